@@ -84,8 +84,11 @@ struct x86_rule {
 		handler, ZYDIS_MNEMONIC_##name, variant                                            \
 	}
 
+#define X86_SSE_AND_AVX(name, handler, variant)                                                    \
+	X86_RULE(name, handler, variant), X86_RULE(V##name, handler, variant)
+
 extern const struct x86_rule x86_move_rules[], x86_arithmetic_rules[], x86_bit_rules[],
-	x86_control_rules[], x86_string_rules[], x86_vector_rules[];
+	x86_control_rules[], x86_string_rules[], x86_vector_rules[], x86_real_rules[];
 
 /* For an instruction with no rule: notes its load, and makes all that it writes unknown. */
 x86_handler x86_run_opaque;

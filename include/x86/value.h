@@ -40,6 +40,14 @@ enum x86_operation {
 	X86_BYTES_EQUAL,
 	X86_BYTES_MINIMUM,
 	X86_BYTES_SIGNS,
+	X86_REAL_ADD, /* of floats or doubles, by their size */
+	X86_REAL_SUB,
+	X86_REAL_MUL,
+	X86_REAL_DIV,
+	X86_REAL_ORDER,	       /* the rflags that comparing them gives */
+	X86_REAL_FROM_INTEGER, /* in these three, b is the size of a */
+	X86_REAL_TRUNCATE,
+	X86_REAL_RESIZE,
 	X86_READ,    /* memory at a */
 	X86_SETTLED, /* a is the result */
 };

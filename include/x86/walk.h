@@ -53,7 +53,7 @@ struct x86_load {
 enum x86_stop {
 	X86_RUNNING,
 	X86_STOP_WINDOW,      /* went as far as was asked, or as there is room for */
-	X86_STOP_UNKNOWN,     /* needed a value that is not modelled, such as floating point */
+	X86_STOP_UNKNOWN,     /* needed a value that is not modelled, such as a vector register's */
 	X86_STOP_DATA,	      /* needed a value that read_data did not give */
 	X86_STOP_CODE,	      /* read_code gave nothing, or nothing that decodes */
 	X86_STOP_SYSTEM_CALL, /* the thread enters the kernel */

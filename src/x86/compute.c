@@ -46,6 +46,77 @@ static uint64_t each_byte(enum x86_operation operation, uint64_t a, uint64_t b)
 	return result;
 }
 
+union real {
+	uint64_t bits;
+	float narrow;
+	double wide;
+};
+
+static double real_from(uint64_t bits, uint64_t size)
+{
+	union real real = { bits };
+
+	return size == 4 ? (double)real.narrow : real.wide;
+}
+
+/* A double is wide enough that float arithmetic done in it still rounds the same. */
+static uint64_t real_bits(double number, unsigned int size)
+{
+	union real real = { 0 };
+
+	if (size == 4)
+		real.narrow = (float)number;
+	else
+		real.wide = number;
+	return real.bits;
+}
+
+/* Out of range, the CPU gives the lowest integer. */
+static uint64_t real_truncate(double number, unsigned int size)
+{
+	uint64_t lowest = x86_mask(size) / 2 + 1;
+
+	if (number < (double)lowest && number > -(double)lowest)
+		return (uint64_t)(int64_t)number;
+	return lowest;
+}
+
+static uint64_t compute_real(enum x86_operation operation, unsigned int size, uint64_t a,
+			     uint64_t b)
+{
+	enum {
+		CARRY = 0x1,
+		PARITY = 0x4,
+		ZERO = 0x40
+	};
+	double x = real_from(a, size), y = real_from(b, size);
+	int64_t integer;
+
+	switch (operation) {
+	case X86_REAL_ADD:
+		return real_bits(x + y, size);
+	case X86_REAL_SUB:
+		return real_bits(x - y, size);
+	case X86_REAL_MUL:
+		return real_bits(x * y, size);
+	case X86_REAL_DIV:
+		return real_bits(x / y, size);
+	case X86_REAL_ORDER:
+		if (__builtin_isunordered(x, y))
+			return CARRY | PARITY | ZERO;
+		if (x < y)
+			return CARRY;
+		return x > y ? 0 : ZERO;
+	case X86_REAL_FROM_INTEGER:
+		integer = x86_signed(a, (unsigned int)b);
+		return real_bits(size == 4 ? (double)(float)integer : (double)integer, size);
+	case X86_REAL_TRUNCATE:
+		return real_truncate(real_from(a, b), size);
+	default:
+		return real_bits(real_from(a, b), size);
+	}
+}
+
 static uint64_t compute_bits(enum x86_operation operation, unsigned int size, uint64_t a,
 			     uint64_t b)
 {
@@ -65,8 +136,11 @@ static uint64_t compute_bits(enum x86_operation operation, unsigned int size, ui
 		return move_masked_bits(a, b, operation == X86_DEPOSIT);
 	case X86_BYTES_SIGNS:
 		return move_masked_bits(a, UINT64_C(0x8080808080808080), false);
-	default:
+	case X86_BYTES_EQUAL:
+	case X86_BYTES_MINIMUM:
 		return each_byte(operation, a, b);
+	default:
+		return compute_real(operation, size, a, b);
 	}
 }
 

@@ -7,8 +7,8 @@
 void x86_decoder_init(struct x86_decoder *decoder)
 {
 	static const struct x86_rule *const tables[] = {
-		x86_move_rules,	   x86_arithmetic_rules, x86_bit_rules,
-		x86_control_rules, x86_vector_rules,	 NULL,
+		x86_move_rules,	  x86_arithmetic_rules, x86_bit_rules, x86_control_rules,
+		x86_vector_rules, x86_real_rules,	NULL,
 	};
 
 	memset(decoder, 0, sizeof(*decoder));

@@ -9,7 +9,7 @@
 
 #ifdef __x86_64__
 
-#define ROUNDS 24
+#define ROUNDS 16
 
 /* Each form starts from four fresh values in rax, rbx, rcx and rdx; rsi points into 512 bytes. */
 #define FORM(text)                                                                                 \
@@ -140,6 +140,24 @@ static void strings_and_vectors(uint64_t (*values)[64])
 		     "mov rcx, [rsi+20]; vzeroupper; vpmovmskb edx, ymm2");
 }
 
+#define REAL(s, other)                                                                             \
+	FORM("pxor xmm0, xmm0; cvtsi2" s " xmm0, rax; cvtsi2" s " xmm1, ebx; mov" s " xmm2, xmm0;" \
+	     "mul" s " xmm0, xmm1; add" s " xmm0, xmm2; div" s " xmm2, xmm1; sub" s " xmm0, xmm2;" \
+	     "mov" s " [rsi], xmm0; mov rdx, [rsi]; cvtt" s "2si eax, xmm2; cvtt" s                \
+	     "2si rcx, xmm0;"                                                                      \
+	     "mov" s " xmm1, [rdi]; comi" s " xmm1, xmm2; ucomi" s " xmm1, [rdi+8];"               \
+	     "cvt" s "2" other " xmm1, xmm0; movq rbx, xmm1")
+
+static void reals(uint64_t (*values)[64])
+{
+	REAL("ss", "sd");
+	REAL("sd", "ss");
+	if (__builtin_cpu_supports("avx"))
+		FORM("vmovdqu ymm0, [rdi]; vcvtsi2ss xmm1, xmm0, eax; vmulss xmm2, xmm1, xmm1;"
+		     "vmovss xmm0, xmm0, xmm2; vmovdqu [rsi], ymm0; mov rbx, [rsi]; mov rcx, [rsi+8];"
+		     "mov rdx, [rsi+16]; vzeroupper");
+}
+
 static int compare_names(const void *a, const void *b)
 {
 	return strcmp(a, b);
@@ -181,6 +199,7 @@ int main(void)
 		bits(&values);
 		moves_and_branches(&values);
 		strings_and_vectors(&values);
+		reals(&values);
 	}
 	return use_libc();
 }

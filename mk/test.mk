@@ -1,0 +1,80 @@
+# Tests, checks, benchmarks and demonstrations. docs/testing.md describes the layers.
+
+SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
+C_FILES := $(wildcard src/*/*.c tests/*/*.c)
+SCRIPTS := .ci/run $(wildcard scripts/* tests/*.bash tests/*/*.bats tests/*/*.bash tests/*/*.sh) \
+	tests/run tests/guest/boot
+
+UNIT_SOURCES := $(wildcard tests/unit/test_*.c)
+SUPPORT := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/support/*.c))
+ifneq ($(HAVE_TIMER),1)
+UNIT_SOURCES := $(filter-out tests/unit/test_x86% tests/unit/test_timer%,$(UNIT_SOURCES))
+endif
+UNITS := $(UNIT_SOURCES:tests/%.c=$(BUILD)/%)
+TOOLS := $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/tools/*.c))
+WORKLOADS := $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/workloads/*.c))
+FUZZERS := $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/fuzz/fuzz_*.c))
+
+.PHONY: test test-programs units fuzzers sanitized lint format fuzz bench demo demo-nvdimm
+
+$(BUILD)/tests/%.o: ALL_CPPFLAGS += -Itests
+
+$(BUILD)/libsupport.a: $(SUPPORT)
+	@rm -f $@
+	@$(AR) rcs $@ $^
+
+define link-test
+@mkdir -p $(@D)
+@$(CC) $(ALL_CFLAGS) $(ALL_LDFLAGS) -o $@ $^ $(LIBS) $(1)
+endef
+
+$(BUILD)/unit/%: $(BUILD)/tests/unit/%.o $(BUILD)/libsupport.a $(LIBRARY)
+	$(call link-test,-lcmocka)
+
+$(BUILD)/tools/%: $(BUILD)/tests/tools/%.o $(BUILD)/libsupport.a $(LIBRARY)
+	$(call link-test)
+
+$(BUILD)/fuzz/%: $(BUILD)/tests/fuzz/%.o $(BUILD)/libsupport.a $(LIBRARY)
+	$(call link-test,-fsanitize=fuzzer)
+
+$(BUILD)/workloads/%: tests/workloads/%.c $(wildcard tests/workloads/*.h)
+	@mkdir -p $(@D)
+	@$(CC) -D_GNU_SOURCE -std=gnu11 -pthread -O2 -g -Wall -Wextra $(if $(WERROR),-Werror) -o $@ $< -lm
+
+units: $(UNITS)
+fuzzers: $(FUZZERS)
+test-programs: $(BUILD)/memtype $(TOOLS) $(WORKLOADS)
+
+# "make build/asan/unit/test_NAME" builds one unit test, and so on.
+$(BUILD)/asan/%: FORCE
+	@$(MAKE) --no-print-directory BUILD=$(BUILD)/asan CC=clang HARDENING=-fPIE \
+		CFLAGS='$(SANITIZE) -fsanitize=fuzzer-no-link' $(if $(filter all,$*),all units fuzzers,$@)
+FORCE:
+
+test: test-programs $(BUILD)/asan/all
+	@BUILD=$(BUILD) tests/run $(LAYERS)
+
+lint: $(ASSETS) $(patsubst %.c,$(BUILD)/tidy/%.ok,$(C_FILES))
+	clang-format --dry-run --Werror $(C_FILES) $(wildcard include/*/*.h tests/*/*.h)
+	shellcheck -x $(SCRIPTS) $(wildcard data/*.bash)
+	mandoc -Tlint -Wwarning $(wildcard man/*.[15])
+
+$(BUILD)/tidy/%.ok: %.c .clang-tidy $(wildcard include/*/*.h) | $(ASSETS)
+	@mkdir -p $(@D)
+	@clang-tidy --quiet $< -- $(ALL_CPPFLAGS) -Itests -std=gnu11 >$@.log 2>&1 || { cat $@.log; exit 1; }
+	@touch $@
+
+format:
+	clang-format -i $(C_FILES) $(wildcard include/*/*.h tests/*/*.h)
+
+fuzz: $(BUILD)/asan/all
+	BUILD=$(BUILD) tests/fuzz/run.sh $(or $(SECONDS_EACH),600)
+
+bench: test-programs
+	BUILD=$(BUILD) tests/bench/run.sh $(ROWS)
+
+demo: test-programs
+	@BUILD=$(BUILD) scripts/demo
+
+demo-nvdimm: test-programs
+	@BUILD=$(BUILD) tests/guest/boot scripts/demo-nvdimm

@@ -1,0 +1,35 @@
+/* Whole reads and writes, and creating files safely as root. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/buffer.h"
+#include "base/error.h"
+
+/* Reads until @size bytes or the end of the file. Returns the count, or a negative errno. */
+ssize_t file_read(int fd, void *bytes, size_t size);
+ssize_t file_read_at(int fd, void *bytes, size_t size, uint64_t offset);
+
+/* Appends all that is left to read. Returns -EFBIG once that is more than @limit bytes. */
+int file_read_all(int fd, struct buffer *out, size_t limit);
+
+/* The same for a path, or standard input for "-". */
+int file_load(struct buffer *out, const char *path, size_t limit, struct error *err);
+
+int file_write(int fd, const void *bytes, size_t size);
+int file_write_at(int fd, const void *bytes, size_t size, uint64_t offset);
+
+/*
+ * Creates @path with @mode and returns its descriptor. A file that is there is kept as PATH.old.
+ * A symbolic link is refused. A character device or a FIFO is opened as it is.
+ */
+int file_create(const char *path, mode_t mode, struct error *err);
+
+/* A descriptor of a new file with no name, in $TMPDIR or /var/tmp. */
+int file_create_unnamed(struct error *err);
+
+/* Replaces @path in one step, so that a reader sees all of the old content or all of the new. */
+int file_replace(const char *path, mode_t mode, const struct buffer *content, struct error *err);
+
+/* Closes *@fd unless it is negative, and sets it to -1. */
+void file_close(int *fd);

@@ -1,0 +1,44 @@
+/*
+ * A hash table of fixed-size entries, stored in place. An entry is a struct that begins with its
+ * key: whole 64-bit words, with no padding in them. Inserting and removing move entries.
+ */
+#pragma once
+
+#include "base/macros.h"
+
+struct hash {
+	uint8_t *entries;
+	uint8_t *tags; /* for each slot: 0 if free, else some bits of its key's hash */
+	size_t count;
+	size_t slots; /* 0 or a power of two */
+	size_t key_size;
+	size_t entry_size;
+};
+
+#define HASH_INIT(entry_type, key_bytes)                                                           \
+	((struct hash){ .key_size = (key_bytes), .entry_size = sizeof(entry_type) })
+
+/* The entry with this key, or NULL. */
+void *hash_find(const struct hash *hash, const void *key);
+
+/* The entry with this key; a new one is zero but for its key. NULL when out of memory. */
+void *hash_insert(struct hash *hash, const void *key);
+
+/* @entry came from hash_find() or hash_insert(). Not for use inside hash_foreach(). */
+void hash_remove(struct hash *hash, void *entry);
+
+/* The entry after @previous, or the first for NULL, in no useful order. */
+void *hash_next(const struct hash *hash, const void *previous);
+
+#define hash_foreach(type, entry, hash)                                                            \
+	for (type *entry = hash_next(hash, NULL); entry; entry = hash_next(hash, entry))
+
+/* Leaves the table empty and usable. */
+void hash_free(struct hash *hash);
+
+static inline uint64_t hash_mix(uint64_t value)
+{
+	value = (value ^ value >> 32) * UINT64_C(0x9e3779b97f4a7c15);
+	value = (value ^ value >> 29) * UINT64_C(0xbf58476d1ce4e5b9);
+	return value ^ value >> 32;
+}

@@ -1,0 +1,35 @@
+/* Text that people saved or pasted, on the way in; names that we do not trust, on the way out. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/error.h"
+
+/*
+ * Appends @bytes to @out as plain UTF-8 with LF line ends, whether they were UTF-8, UTF-16 or
+ * UTF-32, with or without a BOM. Terminal colours and invisible characters are dropped, and
+ * typographic spaces, dashes and quotes become plain ones.
+ */
+int text_normalize(struct buffer *out, const void *bytes, size_t size);
+
+/* Reads the file, or standard input for "-", refusing more than @limit bytes, and normalizes it. */
+int text_load(struct buffer *out, const char *path, size_t limit, struct error *err);
+
+/* Walks over the lines of a string, which it cuts up in place. */
+struct lines {
+	char *rest;
+	unsigned int number; /* of the line last returned, from 1 */
+};
+
+/* The next line without the space around it, or NULL after the last. */
+char *lines_next(struct lines *lines);
+
+char *text_trim(char *text);
+
+/*
+ * Appends @text as valid UTF-8 that is inert on a terminal: control characters, those that change
+ * the direction of writing, and bytes that are not UTF-8 become \xNN.
+ */
+void text_escape(struct buffer *out, const char *text);
+
+/* Appends @text as valid UTF-8, for formats that quote control characters themselves. */
+void text_repair(struct buffer *out, const char *text);

@@ -1,0 +1,25 @@
+/* Numbers as people type and read them. Parsers take the whole string, and return 0 or -EINVAL. */
+#pragma once
+
+#include "base/macros.h"
+
+int parse_u64(const char *text, uint64_t *value);      /* decimal, or hex after 0x */
+int parse_hex(const char *text, uint64_t *value);      /* with or without 0x */
+int parse_real(const char *text, double *value);       /* plain decimal, not negative */
+int parse_size(const char *text, uint64_t *bytes);     /* 4096, 4K, 64GiB, 1.5t */
+int parse_duration(const char *text, uint64_t *ns);    /* 500ms, 2m; bare is seconds */
+int parse_percent(const char *text, double *fraction); /* 90 or 90% gives 0.9 */
+int parse_seconds(const char *text, uint64_t *ns);     /* 1234.000000001, exactly */
+
+/* Returned by value, so that a call can be an argument: printf("%s", format_size(n).text). */
+struct short_text {
+	char text[40];
+};
+
+struct short_text format_size(uint64_t bytes);	   /* 1.50 GiB */
+struct short_text format_count(uint64_t count);	   /* 1,234,567 */
+struct short_text format_duration(uint64_t ns);	   /* 1.25 s */
+struct short_text format_percent(double fraction); /* 53.2%; never 0.0% or 100.0% by rounding */
+
+/* CLOCK_MONOTONIC, the clock of our recordings. */
+uint64_t monotonic_ns(void);

@@ -1,0 +1,71 @@
+#include "base/names.h"
+
+#include <stdarg.h>
+#include <stdlib.h>
+
+#include "base/buffer.h"
+
+struct name {
+	uint64_t digest;
+	char *string;
+};
+
+static uint64_t digest_of(const char *string, size_t length)
+{
+	uint64_t digest = length;
+
+	for (size_t at = 0; at < length; at += 8) {
+		uint64_t word = 0;
+
+		memcpy(&word, string + at, MIN_OF(length - at, 8));
+		digest = hash_mix(digest + word);
+	}
+	return digest;
+}
+
+const char *names_add_bounded(struct names *names, const char *string, size_t limit)
+{
+	size_t length = strnlen(string, limit);
+
+	if (!names->table.entry_size)
+		names->table = HASH_INIT(struct name, sizeof(uint64_t));
+	/* A string whose digest is taken by another has the next free one. */
+	for (uint64_t digest = digest_of(string, length);; digest++) {
+		struct name *name = hash_insert(&names->table, &digest);
+
+		if (!name)
+			return NULL;
+		if (!name->string) {
+			name->string = strndup(string, length);
+			return name->string;
+		}
+		if (strncmp(name->string, string, length) == 0 && !name->string[length])
+			return name->string;
+	}
+}
+
+const char *names_add(struct names *names, const char *string)
+{
+	return names_add_bounded(names, string, strlen(string));
+}
+
+const char *names_format(struct names *names, const char *format, ...)
+{
+	struct buffer text = { 0 };
+	const char *name;
+	va_list args;
+
+	va_start(args, format);
+	buffer_vprintf(&text, format, args);
+	va_end(args);
+	name = text.failed ? NULL : names_add(names, buffer_string(&text));
+	buffer_free(&text);
+	return name;
+}
+
+void names_free(struct names *names)
+{
+	hash_foreach(struct name, name, &names->table)
+		free(name->string);
+	hash_free(&names->table);
+}

@@ -1,0 +1,46 @@
+#include "base/notes.h"
+
+#include "base/buffer.h"
+
+/* Notes can come from a file. Nobody reads this many, and each new one is compared with all. */
+#define NOTES_MAX 256
+
+static bool is_listed(const struct notes *notes, const char *text)
+{
+	vec_foreach(note, &notes->list)
+		if (string_equal(note->text, text))
+			return true;
+	return false;
+}
+
+void notes_add(struct notes *notes, enum note_level level, const char *format, ...)
+{
+	struct buffer text = { 0 };
+	va_list args;
+
+	if (notes->list.count >= NOTES_MAX)
+		return;
+	va_start(args, format);
+	buffer_vprintf(&text, format, args);
+	va_end(args);
+	if (!text.failed && is_listed(notes, text.data)) {
+		buffer_free(&text);
+	} else if (text.failed || vec_append(&notes->list, (struct note){ level, text.data })) {
+		notes->failed = true;
+		buffer_free(&text);
+	}
+}
+
+void notes_add_all(struct notes *notes, const struct notes *more)
+{
+	notes->failed |= more->failed;
+	vec_foreach(note, &more->list)
+		notes_add(notes, note->level, "%s", note->text);
+}
+
+void notes_free(struct notes *notes)
+{
+	vec_foreach(note, &notes->list)
+		free(note->text);
+	vec_free(&notes->list);
+}

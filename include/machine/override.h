@@ -1,0 +1,27 @@
+/* The user's own names for memory: "node2=HBM", "100000000-1ffffffff=CXL". */
+#pragma once
+
+#include "base/error.h"
+#include "base/vec.h"
+
+#define OVERRIDES_MAX 1024
+
+struct override {
+	int node; /* -1 for a range of addresses */
+	uint64_t start;
+	uint64_t end; /* inclusive */
+	char type[64];
+};
+
+/* The first that fits an address wins. A zeroed list is empty; vec_free() frees it. */
+struct overrides {
+	struct override *items;
+	size_t count;
+	size_t capacity;
+};
+
+int overrides_add_rule(struct overrides *overrides, const char *rule, struct error *err);
+
+/* One rule a line; "#" starts a comment. Cuts @text up. */
+int overrides_add_text(struct overrides *overrides, char *text, struct error *err);
+int overrides_add_file(struct overrides *overrides, const char *path, struct error *err);

@@ -1,0 +1,223 @@
+#include "machine/memory_map.h"
+
+struct builder {
+	struct memory_map *map;
+	struct memory_types *types;
+	const struct machine *machine;
+	struct overrides overrides;
+	VEC(uint64_t) edges; /* addresses at which anything begins, or just after it ends */
+	VEC(struct node_range) node_ranges; /* by address */
+};
+
+static int compare_addresses(const void *a, const void *b)
+{
+	return COMPARE(load_u64(a), load_u64(b));
+}
+
+static int add_edges(struct builder *builder, uint64_t start, uint64_t end)
+{
+	return vec_append(&builder->edges, start) ? -ENOMEM : vec_append(&builder->edges, end + 1);
+}
+
+static int collect_overrides(struct builder *builder, const struct overrides *overrides)
+{
+	vec_foreach(override, overrides)
+		if (vec_append(&builder->overrides, *override) ||
+		    (override->node < 0 && add_edges(builder, override->start, override->end)))
+			return -ENOMEM;
+	return 0;
+}
+
+static int collect_edges(struct builder *builder)
+{
+	if (add_edges(builder, 0, 0))
+		return -ENOMEM;
+	vec_foreach(range, &builder->map->iomem.ranges)
+		if (add_edges(builder, range->start, range->end))
+			return -ENOMEM;
+	vec_foreach(range, &builder->machine->node_ranges)
+		if (add_edges(builder, range->start, range->end) ||
+		    vec_append(&builder->node_ranges, *range))
+			return -ENOMEM;
+	vec_sort(&builder->edges, compare_addresses);
+	vec_sort(&builder->node_ranges, compare_addresses);
+	return 0;
+}
+
+/* Segments are placed in rising order; @next is the first node range that is not behind us. */
+static int block_node(const struct builder *builder, uint64_t address, size_t *next)
+{
+	const struct node_range *ranges = builder->node_ranges.items;
+	size_t count = builder->node_ranges.count;
+
+	while (*next < count && ranges[*next].end < address)
+		++*next;
+	if (*next == count || ranges[*next].start > address)
+		return -1;
+	/* A block on the border of two nodes is linked to both, and sysfs does not say where. */
+	if (*next + 1 < count && ranges[*next + 1].start <= address)
+		return -1;
+	return ranges[*next].node;
+}
+
+static void locate(const struct builder *builder, struct memory_segment *segment, size_t *next)
+{
+	const struct machine *machine = builder->machine;
+	const struct iomem_range *ranges = builder->map->iomem.ranges.items;
+	const struct machine_device *device = NULL;
+	const struct machine_node *node;
+
+	for (int at = segment->range; at != IOMEM_NONE && !device; at = ranges[at].parent)
+		device = memory_range_device(machine, &ranges[at]);
+	if (segment->class.is_ram || !ranges)
+		segment->node = block_node(builder, segment->start, next);
+	if (segment->node < 0 && device)
+		segment->node = device->node;
+	/* A kernel without memory hotplug lists no blocks. */
+	if (segment->node < 0 && segment->class.is_ram && machine->nodes.count == 1 &&
+	    !machine->node_ranges.count)
+		segment->node = machine->nodes.items[0].id;
+	node = machine_node(machine, segment->node);
+	segment->home = node ? node->home : -1;
+	if (segment->home < 0 && device)
+		segment->home = device->home;
+}
+
+static int apply_overrides(struct builder *builder, struct memory_segment *segment)
+{
+	vec_foreach(override, &builder->overrides) {
+		int type;
+
+		if (override->node >= 0
+			    ? override->node != segment->node
+			    : segment->start < override->start || segment->start > override->end)
+			continue;
+		type = memory_type_add(builder->types, override->type);
+		segment->class.type = (uint32_t)type;
+		return MIN_OF(type, 0);
+	}
+	return 0;
+}
+
+static int add_segments(struct builder *builder)
+{
+	struct memory_map *map = builder->map;
+	size_t next_node_range = 0;
+
+	vec_foreach(edge, &builder->edges) {
+		struct memory_segment segment = {
+			*edge, UINT64_MAX, { .type = MEMORY_UNKNOWN }, IOMEM_NONE, -1, -1
+		};
+
+		if (map->segments.count && vec_last(&map->segments)->start == *edge)
+			continue;
+		if (*edge && map->segments.count) {
+			vec_last(&map->segments)->end = *edge - 1;
+			segment.range = iomem_find(&map->iomem, *edge);
+			if (segment.range != IOMEM_NONE)
+				segment.class = map->classes[segment.range];
+			locate(builder, &segment, &next_node_range);
+			if (apply_overrides(builder, &segment))
+				return -ENOMEM;
+		}
+		if (vec_append(&map->segments, segment))
+			return -ENOMEM;
+	}
+	map->starts = calloc(map->segments.count + 1, sizeof(*map->starts));
+	for (size_t i = 0; map->starts && i < map->segments.count; i++)
+		map->starts[i] = map->segments.items[i].start;
+	return map->starts ? 0 : -ENOMEM;
+}
+
+static bool has_node(const struct memory_map *map, int node)
+{
+	vec_foreach(segment, &map->segments)
+		if (segment->node == node)
+			return true;
+	return false;
+}
+
+/* An override that names nothing would leave the user believing that it had been applied. */
+static int check_overrides(const struct memory_map *map, const struct overrides *overrides,
+			   struct error *err)
+{
+	vec_foreach(override, overrides)
+		if (override->node >= 0 && !has_node(map, override->node))
+			return error_set(
+				err, ENOENT,
+				"no memory is known to be on node %d: override it by address, as START-END=TYPE",
+				override->node);
+	return 0;
+}
+
+int memory_map_build(struct memory_map *map, struct memory_types *types,
+		     const struct machine *machine, const struct overrides *overrides,
+		     struct error *err)
+{
+	struct builder builder = { .map = map, .types = types, .machine = machine };
+	const struct overrides none = { 0 };
+	int ret = 0;
+
+	*map = (struct memory_map){ .types = types };
+	overrides = overrides ? overrides : &none;
+	if (machine->iomem.size)
+		ret = iomem_parse(&map->iomem, machine->iomem.data, err);
+	if (!ret &&
+	    (memory_map_classify(map, types, machine) || collect_overrides(&builder, overrides) ||
+	     collect_overrides(&builder, &machine->overrides) || collect_edges(&builder) ||
+	     add_segments(&builder)))
+		ret = -ENOMEM;
+	vec_free(&builder.overrides);
+	vec_free(&builder.edges);
+	vec_free(&builder.node_ranges);
+	return ret ? ret : check_overrides(map, overrides, err);
+}
+
+void memory_map_free(struct memory_map *map)
+{
+	iomem_free(&map->iomem);
+	free(map->classes);
+	vec_free(&map->segments);
+	free(map->starts);
+	*map = (struct memory_map){ 0 };
+}
+
+uint64_t memory_map_capacity(const struct memory_map *map, uint32_t type)
+{
+	uint64_t bytes = 0;
+
+	vec_foreach(segment, &map->segments)
+		if (segment->class.type == type && segment->class.is_memory)
+			bytes += memory_segment_size(segment);
+	/* Address 0 is never looked up, but where memory starts there it is a byte like any other.
+	 */
+	if (map->iomem.ranges.count && !map->iomem.ranges.items[0].start &&
+	    map->segments.items[1].class.type == type && map->segments.items[1].class.is_memory)
+		bytes++;
+	return bytes;
+}
+
+void memory_map_path(const struct memory_map *map, int range, struct buffer *out)
+{
+	const struct iomem_range *inner = &map->iomem.ranges.items[range];
+
+	if (inner->parent != IOMEM_NONE) {
+		memory_map_path(map, inner->parent, out);
+		buffer_add_string(out, " / ");
+	}
+	buffer_add_string(out, inner->name);
+}
+
+void memory_map_caveats(const struct machine *machine, struct notes *notes)
+{
+	vec_foreach(node, &machine->nodes)
+		if (node->has_memory_side_cache)
+			notes_add(
+				notes, NOTE_WARNING,
+				"Node %d has a memory-side cache, as in Optane Memory Mode: its System RAM may be slow memory behind a DRAM cache that has no addresses, so addresses cannot tell the two apart. Use App Direct mode to measure them.",
+				node->id);
+	if (machine->is_virtual)
+		notes_add(
+			notes, NOTE_INFO,
+			"This is a virtual machine: addresses are the guest's, and say nothing of the memory that the host puts behind them.");
+}

@@ -1,0 +1,114 @@
+#include "machine/override.h"
+
+#include <ctype.h>
+#include <strings.h>
+
+#include "base/text.h"
+#include "base/units.h"
+
+#define NODE_MAX 65535
+
+static int parse_place(struct override *override, char *place)
+{
+	char *end = strchr(place, '-');
+	uint64_t node;
+
+	if (strncasecmp(place, "node", 4) == 0) {
+		if (parse_u64(text_trim(place + 4), &node) || node > NODE_MAX)
+			return -EINVAL;
+		override->node = (int)node;
+		return 0;
+	}
+	if (!end)
+		return -EINVAL;
+	*end++ = '\0';
+	override->node = -1;
+	if (parse_hex(text_trim(place), &override->start) ||
+	    parse_hex(text_trim(end), &override->end))
+		return -EINVAL;
+	return override->start <= override->end ? 0 : -EINVAL;
+}
+
+static int parse_type(struct override *override, char *type)
+{
+	size_t length = 0;
+
+	for (const char *word; (word = strsep(&type, " \t\"'"));) {
+		if (!*word)
+			continue;
+		if (length + strlen(word) + 2 > sizeof(override->type))
+			return -EINVAL;
+		if (length)
+			override->type[length++] = ' ';
+		string_copy(override->type + length, sizeof(override->type) - length, word);
+		length += strlen(word);
+	}
+	return length && !strchr(override->type, '=') ? 0 : -EINVAL;
+}
+
+int overrides_add_rule(struct overrides *overrides, const char *rule, struct error *err)
+{
+	struct override override = { 0 };
+	char copy[256], *type = copy, *place;
+
+	if (overrides->count == OVERRIDES_MAX)
+		return error_set(err, E2BIG, "more than %d overrides, which is the limit",
+				 OVERRIDES_MAX);
+	string_copy(copy, sizeof(copy), rule);
+	place = text_trim(strsep(&type, "=:"));
+	if (!type || parse_place(&override, place) || parse_type(&override, type))
+		return error_usage(
+			err,
+			"'%.80s' is not an override: write nodeN=TYPE or START-END=TYPE, with hex addresses and a type of at most 60 characters",
+			rule);
+	return vec_append(overrides, override);
+}
+
+/* A title may stand above the rules, as long as it cannot be a rule gone wrong. */
+static bool is_title(const char *line)
+{
+	size_t digits = strspn(line, "0123456789abcdefABCDEFx");
+
+	if (strspn(line, "=-") == strlen(line))
+		return true;
+	return !strchr(line, '=') && strncasecmp(line, "node", 4) != 0 &&
+	       !isdigit((unsigned char)*line) && digits < 8;
+}
+
+int overrides_add_text(struct overrides *overrides, char *text, struct error *err)
+{
+	struct lines lines = { .rest = text };
+	size_t before = overrides->count;
+	char *line;
+
+	while ((line = lines_next(&lines))) {
+		int ret;
+
+		line[strcspn(line, "#")] = '\0';
+		if (!*line || (overrides->count == before && is_title(line)))
+			continue;
+		ret = overrides_add_rule(overrides, line, err);
+		if (ret) {
+			error_prefix(err, "line %u", lines.number);
+			err->usage = false;
+			return ret;
+		}
+	}
+	if (overrides->count == before)
+		return error_set(err, ENODATA, "it has no line like 'node2 = HBM'");
+	return 0;
+}
+
+int overrides_add_file(struct overrides *overrides, const char *path, struct error *err)
+{
+	struct buffer text = { 0 };
+	int ret = text_load(&text, path, MIB, err);
+
+	if (!ret) {
+		ret = overrides_add_text(overrides, text.data, err);
+		if (ret)
+			error_prefix(err, "%s", path);
+	}
+	buffer_free(&text);
+	return ret;
+}

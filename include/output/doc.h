@@ -1,0 +1,105 @@
+/*
+ * A result as a document: the one model from which text, JSON, CSV and HTML are all drawn.
+ *
+ * Most parts have a @key, under which programs get them, and a @title, under which people do.
+ * Leave the key NULL for what is only for people, and the title NULL for what is only for
+ * programs. A title of "" shows a part with no heading.
+ *
+ * Strings are copied. Every function accepts a NULL parent, and running out of memory is
+ * reported once, when the document is rendered; so building one needs no checks.
+ */
+#pragma once
+
+#include "base/names.h"
+#include "base/notes.h"
+#include "output/value.h"
+
+enum doc_kind {
+	DOC_SECTION,   /* a JSON object */
+	DOC_LIST,      /* a JSON array of sections */
+	DOC_FIELD,     /* one value */
+	DOC_TABLE,     /* a JSON array of objects */
+	DOC_PARAGRAPH, /* prose, for people */
+	DOC_FIGURE,    /* markup, for HTML */
+};
+
+enum doc_column_flags {
+	DOC_SHRINKS = 1 << 0,  /* names that may be cut to fit a terminal */
+	DOC_OPTIONAL = 1 << 1, /* people do not see it when it holds only nulls */
+	DOC_SPARE = 1 << 2,    /* dropped, last first, from a terminal that is too narrow */
+};
+
+struct doc_column {
+	const char *key;
+	const char *title;
+	unsigned int flags;
+};
+
+struct doc_node {
+	struct doc *doc;
+	enum doc_kind kind;
+	const char *key;
+	const char *title;
+	struct doc_node *parent, *first, *last, *next;
+	struct doc_node *made_before; /* all nodes are chained, for freeing */
+	struct value value;	      /* of a field, paragraph or figure */
+	bool in_csv;		      /* a field that CSV repeats in each row below it */
+	VEC(struct doc_column) columns;
+	VEC(struct value) cells;
+	VEC(unsigned int) depths; /* for each row; people see it indented */
+	VEC(const char *) legend; /* names of the parts of the table's splits */
+};
+
+struct doc {
+	struct doc_node root;
+	struct doc_node *newest;
+	struct notes notes;    /* follow the result in every format */
+	const char *csv_table; /* the key of the tables that CSV holds */
+	struct names strings;
+	bool failed;
+};
+
+#define doc_foreach(child, node)                                                                   \
+	for (const struct doc_node *child = (node)->first; child; child = child->next)
+
+/* Returns the root, which holds "schema". @title heads an HTML page. @doc must not move. */
+struct doc_node *doc_init(struct doc *doc, const char *title, const char *csv_table);
+void doc_free(struct doc *doc);
+
+/* In a list the key is ignored. Elsewhere, a section with no key lends JSON its members. */
+struct doc_node *doc_section(struct doc_node *parent, const char *key, const char *title);
+struct doc_node *doc_list(struct doc_node *parent, const char *key);
+
+void doc_field(struct doc_node *parent, const char *key, const char *title, struct value value);
+/* A field that is also a column of every CSV row in @parent, after the table's own. */
+void doc_csv_field(struct doc_node *parent, const char *key, const char *title, struct value value);
+
+void doc_paragraph(struct doc_node *parent, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* @markup goes into the page as it is: the caller has escaped the names in it. */
+void doc_figure(struct doc_node *parent, const char *title, const struct buffer *markup);
+
+/* People do not see a table with no rows. */
+struct doc_node *doc_table(struct doc_node *parent, const char *key, const char *title,
+			   const struct doc_column *columns, size_t count);
+/* Adds a column to a table that has no cells yet. */
+void doc_column(struct doc_node *table, struct doc_column column);
+/* Cells fill the rows from left to right. */
+void doc_cells(struct doc_node *table, const struct value *values, size_t count);
+#define doc_row(table, ...)                                                                        \
+	doc_cells(table, (const struct value[]){ __VA_ARGS__ },                                    \
+		  sizeof((const struct value[]){ __VA_ARGS__ }) / sizeof(struct value))
+/* Indents the last whole row. */
+void doc_indent(struct doc_node *table, unsigned int depth);
+/* Names the next part of the splits in this table. */
+void doc_legend(struct doc_node *table, const char *name);
+
+/* Text that lasts as long as the document, for a title or a value; NULL if out of memory. */
+const char *doc_format(struct doc_node *node, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* For renderers. */
+size_t doc_rows(const struct doc_node *table);
+struct value doc_cell(const struct doc_node *table, size_t row, size_t column);
+unsigned int doc_depth(const struct doc_node *table, size_t row);
+bool doc_column_is_shown(const struct doc_node *table, size_t column);
+bool doc_column_is_numeric(const struct doc_node *table, size_t column);

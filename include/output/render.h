@@ -1,0 +1,28 @@
+/* Draws a document in one format. Renderers append to a buffer; the caller writes it out whole. */
+#pragma once
+
+#include "base/error.h"
+#include "output/doc.h"
+
+struct terminal {
+	size_t width; /* columns to fit tables into; 0 when nothing may be cut */
+	bool colour;
+	bool unicode;
+};
+
+void render_text(const struct doc *doc, const struct terminal *terminal, struct buffer *out);
+/* The notes alone, for formats that have no place for them. */
+void render_notes(const struct doc *doc, const struct terminal *terminal, struct buffer *out);
+void render_text_table(const struct doc_node *table, const struct terminal *terminal,
+		       struct buffer *out);
+
+void render_json(const struct doc *doc, struct buffer *out);
+
+/*
+ * The rows of every table with the key @table under one header. "section.key" picks among tables
+ * of one key. Fails if the document has no such table.
+ */
+int render_csv(const struct doc *doc, const char *table, struct buffer *out, struct error *err);
+
+/* One page that needs no other file. */
+void render_html(const struct doc *doc, struct buffer *out) __attribute__((weak));

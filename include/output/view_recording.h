@@ -1,0 +1,14 @@
+/* What every result that is drawn from a recording says about it. */
+#pragma once
+
+#include "output/doc.h"
+#include "recording/recording.h"
+
+/* Adds "complete", "lost" and "throttled", as CSV columns too, and the recording's caveats. */
+void view_recording_quality(struct doc_node *parent, const struct recording *recording);
+
+/* Adds "name", "source", "access" and "weight", as CSV columns too. */
+void view_measurement(struct doc_node *section, const struct measurement *measurement);
+
+/* What a share of @measurement is a share of, for a sentence: "loads", "time", "faults". */
+const char *view_share_noun(const struct measurement *measurement);

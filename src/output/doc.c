@@ -1,0 +1,228 @@
+#include "output/doc.h"
+
+#define SCHEMA_VERSION 1
+
+static const char *keep(struct doc *doc, const char *string)
+{
+	const char *kept = string ? names_add(&doc->strings, string) : NULL;
+
+	doc->failed |= string && !kept;
+	return kept;
+}
+
+static struct value keep_value(struct doc *doc, struct value value)
+{
+	if (value.kind == VALUE_TEXT || value.kind == VALUE_NULL)
+		value.text = keep(doc, value.text);
+	return value;
+}
+
+static struct doc_node *add_node(struct doc_node *parent, enum doc_kind kind, const char *key,
+				 const char *title)
+{
+	struct doc_node *node;
+
+	if (!parent)
+		return NULL;
+	node = malloc(sizeof(*node));
+	if (!node) {
+		parent->doc->failed = true;
+		return NULL;
+	}
+	*node = (struct doc_node){
+		.doc = parent->doc,
+		.kind = kind,
+		.key = keep(parent->doc, key),
+		.title = keep(parent->doc, title),
+		.parent = parent,
+		.made_before = parent->doc->newest,
+	};
+	parent->doc->newest = node;
+	*(parent->last ? &parent->last->next : &parent->first) = node;
+	parent->last = node;
+	return node;
+}
+
+static struct doc_node *add_value(struct doc_node *parent, enum doc_kind kind, const char *key,
+				  const char *title, struct value value)
+{
+	struct doc_node *node = add_node(parent, kind, key, title);
+
+	if (node)
+		node->value = keep_value(node->doc, value);
+	return node;
+}
+
+struct doc_node *doc_init(struct doc *doc, const char *title, const char *csv_table)
+{
+	*doc = (struct doc){ .root = { .doc = doc, .kind = DOC_SECTION }, .csv_table = csv_table };
+	doc->root.title = keep(doc, title);
+	doc_field(&doc->root, "schema", NULL, value_count(SCHEMA_VERSION));
+	return &doc->root;
+}
+
+void doc_free(struct doc *doc)
+{
+	while (doc->newest) {
+		struct doc_node *node = doc->newest;
+
+		doc->newest = node->made_before;
+		vec_free(&node->columns);
+		vec_free(&node->cells);
+		vec_free(&node->depths);
+		vec_free(&node->legend);
+		free(node);
+	}
+	notes_free(&doc->notes);
+	names_free(&doc->strings);
+}
+
+struct doc_node *doc_section(struct doc_node *parent, const char *key, const char *title)
+{
+	return add_node(parent, DOC_SECTION, key, title);
+}
+
+struct doc_node *doc_list(struct doc_node *parent, const char *key)
+{
+	return add_node(parent, DOC_LIST, key, "");
+}
+
+void doc_field(struct doc_node *parent, const char *key, const char *title, struct value value)
+{
+	add_value(parent, DOC_FIELD, key, title, value);
+}
+
+void doc_csv_field(struct doc_node *parent, const char *key, const char *title, struct value value)
+{
+	struct doc_node *field = add_value(parent, DOC_FIELD, key, title, value);
+
+	if (field)
+		field->in_csv = true;
+}
+
+static PRINTF_LIKE(2, 0) const
+	char *keep_formatted(struct doc_node *node, const char *format, va_list args)
+{
+	struct buffer text = { 0 };
+	const char *kept;
+
+	if (!node)
+		return NULL;
+	buffer_vprintf(&text, format, args);
+	node->doc->failed |= text.failed;
+	kept = keep(node->doc, text.data);
+	buffer_free(&text);
+	return kept;
+}
+
+const char *doc_format(struct doc_node *node, const char *format, ...)
+{
+	const char *text;
+	va_list args;
+
+	va_start(args, format);
+	text = keep_formatted(node, format, args);
+	va_end(args);
+	return text;
+}
+
+void doc_paragraph(struct doc_node *parent, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	add_value(parent, DOC_PARAGRAPH, NULL, "",
+		  value_text(keep_formatted(parent, format, args)));
+	va_end(args);
+}
+
+void doc_figure(struct doc_node *parent, const char *title, const struct buffer *markup)
+{
+	if (add_value(parent, DOC_FIGURE, NULL, title, value_text(buffer_string(markup))))
+		parent->doc->failed |= markup->failed;
+}
+
+struct doc_node *doc_table(struct doc_node *parent, const char *key, const char *title,
+			   const struct doc_column *columns, size_t count)
+{
+	struct doc_node *table = add_node(parent, DOC_TABLE, key, title);
+
+	for (size_t i = 0; i < count; i++)
+		doc_column(table, columns[i]);
+	return table;
+}
+
+void doc_column(struct doc_node *table, struct doc_column column)
+{
+	if (!table)
+		return;
+	column.key = keep(table->doc, column.key);
+	column.title = keep(table->doc, column.title);
+	if (vec_append(&table->columns, column))
+		table->doc->failed = true;
+}
+
+void doc_cells(struct doc_node *table, const struct value *values, size_t count)
+{
+	for (size_t i = 0; table && i < count; i++)
+		if (vec_append(&table->cells, keep_value(table->doc, values[i])))
+			table->doc->failed = true;
+}
+
+void doc_indent(struct doc_node *table, unsigned int depth)
+{
+	size_t rows = table ? doc_rows(table) : 0;
+
+	if (!rows)
+		return;
+	if (vec_extend(&table->depths, rows))
+		table->doc->failed = true;
+	else
+		table->depths.items[rows - 1] = depth;
+}
+
+void doc_legend(struct doc_node *table, const char *name)
+{
+	if (table && table->legend.count < VALUE_SPLIT_PARTS &&
+	    vec_append(&table->legend, keep(table->doc, name)))
+		table->doc->failed = true;
+}
+
+size_t doc_rows(const struct doc_node *table)
+{
+	return table->columns.count ? table->cells.count / table->columns.count : 0;
+}
+
+struct value doc_cell(const struct doc_node *table, size_t row, size_t column)
+{
+	return table->cells.items[row * table->columns.count + column];
+}
+
+unsigned int doc_depth(const struct doc_node *table, size_t row)
+{
+	return row < table->depths.count ? table->depths.items[row] : 0;
+}
+
+/* A column's cells are of one kind, or null. */
+static struct value first_known_cell(const struct doc_node *table, size_t column)
+{
+	for (size_t row = 0; row < doc_rows(table); row++)
+		if (doc_cell(table, row, column).kind != VALUE_NULL)
+			return doc_cell(table, row, column);
+	return value_null();
+}
+
+bool doc_column_is_shown(const struct doc_node *table, size_t column)
+{
+	const struct doc_column *spec = &table->columns.items[column];
+
+	return spec->title && (!(spec->flags & DOC_OPTIONAL) ||
+			       first_known_cell(table, column).kind != VALUE_NULL);
+}
+
+bool doc_column_is_numeric(const struct doc_node *table, size_t column)
+{
+	struct value first = first_known_cell(table, column);
+
+	return value_is_number(first) || (first.kind == VALUE_NULL && column > 0);
+}

@@ -1,0 +1,127 @@
+#include "output/render.h"
+
+#include <stdio.h>
+
+#include "base/text.h"
+
+struct csv_writer {
+	struct buffer *out;
+	const char *wanted;
+	const struct doc_node *header; /* the table whose columns head the output */
+	struct buffer choices;	       /* of tables, for the error message */
+	struct buffer scratch;
+	bool mixed;
+	bool row_begun;
+};
+
+static void write_text(struct csv_writer *csv, const char *text)
+{
+	bool quoted;
+
+	buffer_truncate(&csv->scratch, 0);
+	/* A spreadsheet would run this as a formula. */
+	if (strspn(text + strspn(text, " "), "=+-@"))
+		buffer_add_char(&csv->scratch, '\'');
+	text_escape(&csv->scratch, text);
+	text = buffer_string(&csv->scratch);
+	quoted = strpbrk(text, ",;\"");
+	if (quoted)
+		buffer_add_char(csv->out, '"');
+	for (; *text; text++) {
+		if (*text == '"')
+			buffer_add_char(csv->out, '"');
+		buffer_add_char(csv->out, *text);
+	}
+	if (quoted)
+		buffer_add_char(csv->out, '"');
+}
+
+static void write_cell(struct csv_writer *csv, struct value value)
+{
+	if (csv->row_begun)
+		buffer_add_char(csv->out, ',');
+	csv->row_begun = true;
+	if (value.kind == VALUE_TEXT)
+		write_text(csv, value.text);
+	else
+		value_format_exact(value, csv->out);
+}
+
+#define HEADER_ROW SIZE_MAX
+
+static void write_row(struct csv_writer *csv, const struct doc_node *table, size_t row)
+{
+	for (size_t column = 0; column < table->columns.count; column++) {
+		const char *key = table->columns.items[column].key;
+
+		if (key)
+			write_cell(csv, row == HEADER_ROW ? value_text(key)
+							  : doc_cell(table, row, column));
+	}
+	for (const struct doc_node *above = table->parent; above; above = above->parent)
+		doc_foreach(field, above)
+			if (field->in_csv)
+				write_cell(csv, row == HEADER_ROW ? value_text(field->key)
+								  : field->value);
+	buffer_add_char(csv->out, '\n');
+	csv->row_begun = false;
+}
+
+/* Keys come from one pool, so equal ones have one address. */
+static bool same_columns(const struct doc_node *a, const struct doc_node *b)
+{
+	if (a->columns.count != b->columns.count)
+		return false;
+	for (size_t i = 0; i < a->columns.count; i++)
+		if (a->columns.items[i].key != b->columns.items[i].key)
+			return false;
+	return true;
+}
+
+static void visit_table(struct csv_writer *csv, const struct doc_node *table)
+{
+	const char *section = table->parent->key;
+	char name[128], choice[132];
+
+	snprintf(name, sizeof(name), "%s%s%s", section ? section : "", section ? "." : "",
+		 table->key);
+	snprintf(choice, sizeof(choice), " %s,", name);
+	if (!strstr(buffer_string(&csv->choices), choice))
+		buffer_add_string(&csv->choices, choice);
+	if (!string_equal(csv->wanted, name) && !string_equal(csv->wanted, table->key))
+		return;
+	if (!csv->header) {
+		csv->header = table;
+		write_row(csv, table, HEADER_ROW);
+	}
+	csv->mixed |= !same_columns(csv->header, table);
+	for (size_t row = 0; row < doc_rows(table); row++)
+		write_row(csv, table, row);
+}
+
+static void visit(struct csv_writer *csv, const struct doc_node *node)
+{
+	if (node->kind == DOC_TABLE && node->key)
+		visit_table(csv, node);
+	doc_foreach(child, node)
+		visit(csv, child);
+}
+
+int render_csv(const struct doc *doc, const char *table, struct buffer *out, struct error *err)
+{
+	struct csv_writer csv = { .out = out, .wanted = table };
+	int ret = 0;
+
+	visit(&csv, &doc->root);
+	if (csv.scratch.failed || csv.choices.failed) {
+		ret = -ENOMEM;
+	} else if (!csv.header || csv.mixed) {
+		buffer_truncate(&csv.choices, csv.choices.size - 1);
+		ret = error_usage(err,
+				  "'%s' does not name one table of this result; --table takes:%s",
+				  table, buffer_string(&csv.choices));
+	}
+	buffer_free(&csv.scratch);
+	buffer_free(&csv.choices);
+	return ret;
+}

@@ -1,0 +1,293 @@
+/* Tables for a terminal: chooses what fits, and leaves the layout to libsmartcols. */
+#include "output/render.h"
+
+#include <libsmartcols.h>
+#include <wchar.h>
+
+#include "base/text.h"
+
+#define GAP "  "
+#define BAR_WIDTH 20
+#define NARROWEST_NAME 16
+#define NO_BAR SIZE_MAX
+
+struct layout {
+	const struct doc_node *table;
+	const struct terminal *terminal;
+	size_t *widths; /* for each column; 0 if it is not shown */
+	size_t bar;	/* the column of splits, which is always drawn last */
+	struct buffer cell;
+};
+
+/* Colours that people with any common colour blindness tell apart; patterns do without them. */
+static const struct {
+	const char *ascii, *unicode;
+	int colour;
+} part_styles[VALUE_SPLIT_PARTS] = {
+	{ "#", "█", 32 },  { "=", "▒", 214 }, { "+", "▓", 36 },
+	{ ":", "░", 175 }, { "o", "▞", 166 }, { ".", "·", 245 },
+};
+
+/* Steps over one character and returns the columns that it takes. */
+static size_t step(const char **text)
+{
+	mbstate_t state = { 0 };
+	wchar_t character;
+	size_t length = mbrtowc(&character, *text, strnlen(*text, 4), &state);
+	bool known = length >= 1 && length <= 4;
+
+	do /* the text is UTF-8 even where the locale is not */
+		++*text;
+	while ((**text & 0xc0) == 0x80);
+	return known && wcwidth(character) >= 0 ? (size_t)wcwidth(character) : 1;
+}
+
+static size_t display_width(const char *text)
+{
+	size_t width = 0;
+
+	while (*text)
+		width += step(&text);
+	return width;
+}
+
+static const char *format_cell(struct layout *layout, size_t row, size_t column)
+{
+	bool is_first = true;
+
+	for (size_t i = 0; i < column; i++)
+		is_first &= !layout->table->columns.items[i].title;
+	buffer_truncate(&layout->cell, 0);
+	buffer_printf(&layout->cell, "%*s", is_first ? 2 * (int)doc_depth(layout->table, row) : 0,
+		      "");
+	value_format_human(doc_cell(layout->table, row, column), &layout->cell);
+	return buffer_string(&layout->cell);
+}
+
+static const char *format_title(struct layout *layout, size_t column)
+{
+	buffer_truncate(&layout->cell, 0);
+	text_escape(&layout->cell, layout->table->columns.items[column].title);
+	return buffer_string(&layout->cell);
+}
+
+/* Cuts the middle out of the cell: both ends of a path or a function's name tell much. */
+static void shorten_cell(struct layout *layout, size_t width)
+{
+	const char *text = buffer_string(&layout->cell), *head = text, *tail;
+	size_t left = display_width(text), kept = 0;
+	struct buffer cut = { 0 };
+
+	if (left <= width)
+		return;
+	while (kept < (width - 3) / 3)
+		kept += step(&head);
+	for (tail = head, left -= kept; kept + 3 + left > width;)
+		left -= step(&tail);
+	buffer_printf(&cut, "%.*s...%s", (int)(head - text), text, tail);
+	cut.failed |= layout->cell.failed;
+	buffer_free(&layout->cell);
+	layout->cell = cut;
+}
+
+static void measure(struct layout *layout)
+{
+	for (size_t column = 0; column < layout->table->columns.count; column++) {
+		size_t width;
+
+		if (!doc_column_is_shown(layout->table, column))
+			continue;
+		width = display_width(format_title(layout, column));
+		for (size_t row = 0; row < doc_rows(layout->table); row++) {
+			size_t cell = display_width(format_cell(layout, row, column));
+
+			width = MAX_OF(width, cell);
+			if (doc_cell(layout->table, row, column).kind == VALUE_SPLIT)
+				layout->bar = column;
+		}
+		layout->widths[column] = layout->bar == column ? BAR_WIDTH + 2 : MAX_OF(width, 1);
+	}
+}
+
+static size_t total_width(const struct layout *layout)
+{
+	size_t total = 0;
+
+	for (size_t column = 0; column < layout->table->columns.count; column++)
+		total += layout->widths[column] ? layout->widths[column] + strlen(GAP) : 0;
+	return total - strlen(GAP);
+}
+
+static bool narrow_widest_name(struct layout *layout, size_t floor)
+{
+	size_t *widest = NULL;
+
+	for (size_t column = 0; column < layout->table->columns.count; column++)
+		if (layout->table->columns.items[column].flags & DOC_SHRINKS &&
+		    layout->widths[column] > (widest ? *widest : floor))
+			widest = &layout->widths[column];
+	if (widest)
+		--*widest;
+	return widest;
+}
+
+static bool drop_spare_column(struct layout *layout)
+{
+	for (size_t column = layout->table->columns.count; column--;) {
+		if (!(layout->table->columns.items[column].flags & DOC_SPARE) ||
+		    !layout->widths[column])
+			continue;
+		layout->widths[column] = 0;
+		if (layout->bar == column)
+			layout->bar = NO_BAR;
+		return true;
+	}
+	return false;
+}
+
+/* Figures are never cut: a table that still does not fit runs over. */
+static void fit(struct layout *layout)
+{
+	while (layout->terminal->width && total_width(layout) >= layout->terminal->width)
+		if (!narrow_widest_name(layout, 2 * (size_t)NARROWEST_NAME) &&
+		    !drop_spare_column(layout) && !narrow_widest_name(layout, NARROWEST_NAME / 2))
+			break;
+}
+
+static int fill_column(struct layout *layout, struct libscols_table *grid, size_t column,
+		       size_t position)
+{
+	for (size_t row = 0; row < doc_rows(layout->table); row++) {
+		format_cell(layout, row, column);
+		shorten_cell(layout, layout->widths[column]);
+		if (scols_line_set_data(scols_table_get_line(grid, row), position,
+					buffer_string(&layout->cell)))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+static bool in_grid(const struct layout *layout, size_t column)
+{
+	return layout->widths[column] && column != layout->bar;
+}
+
+static int fill_grid(struct layout *layout, struct libscols_table *grid)
+{
+	const struct doc_node *table = layout->table;
+	size_t position = 0;
+
+	scols_table_set_termforce(grid, SCOLS_TERMFORCE_NEVER);
+	scols_table_enable_noencoding(grid, 1);
+	if (scols_table_set_column_separator(grid, GAP))
+		return -ENOMEM;
+	for (size_t column = 0; column < table->columns.count; column++)
+		if (in_grid(layout, column) &&
+		    !scols_table_new_column(grid, format_title(layout, column), 0,
+					    doc_column_is_numeric(table, column) ? SCOLS_FL_RIGHT
+										 : 0))
+			return -ENOMEM;
+	for (size_t row = 0; row < doc_rows(table); row++)
+		if (!scols_table_new_line(grid, NULL))
+			return -ENOMEM;
+	for (size_t column = 0; column < table->columns.count; column++)
+		if (in_grid(layout, column) && fill_column(layout, grid, column, position++))
+			return -ENOMEM;
+	return 0;
+}
+
+static void draw_part(const struct terminal *terminal, size_t part, long length, struct buffer *out)
+{
+	if (length <= 0)
+		return;
+	if (terminal->colour)
+		buffer_printf(out, "\033[38;5;%dm", part_styles[part].colour);
+	while (length--)
+		buffer_add_string(out, terminal->unicode ? part_styles[part].unicode
+							 : part_styles[part].ascii);
+	if (terminal->colour)
+		buffer_add_string(out, "\033[0m");
+}
+
+static void draw_bar(const struct terminal *terminal, struct value split, struct buffer *out)
+{
+	double reached = 0;
+	long drawn = 0;
+
+	if (split.kind != VALUE_SPLIT)
+		return;
+	buffer_add_char(out, '|');
+	for (size_t part = 0; part < VALUE_SPLIT_PARTS; part++) {
+		reached = fmin(reached + fmax(split.split[part], 0), 1);
+		draw_part(terminal, part, lround(reached * BAR_WIDTH) - drawn, out);
+		drawn = lround(reached * BAR_WIDTH);
+	}
+	buffer_printf(out, "%*s|", (int)(BAR_WIDTH - drawn), "");
+}
+
+static void draw_legend(const struct layout *layout, struct buffer *out)
+{
+	for (size_t part = 0; part < layout->table->legend.count; part++) {
+		buffer_add_string(out, GAP);
+		draw_part(layout->terminal, part, 1, out);
+		buffer_add_char(out, ' ');
+		text_escape(out, layout->table->legend.items[part]);
+	}
+	if (layout->table->legend.count)
+		buffer_add_char(out, '\n');
+}
+
+/* Bars are added here because libsmartcols would count their colour codes as width. */
+static void copy_lines(struct layout *layout, char *lines, struct buffer *out)
+{
+	size_t bar_at = total_width(layout) - (BAR_WIDTH + 2);
+
+	for (size_t line = 0; line <= doc_rows(layout->table); line++) {
+		char *text = strsep(&lines, "\n");
+
+		if (!text) {
+			out->failed = true;
+			return;
+		}
+		buffer_add_string(out, text);
+		if (layout->bar != NO_BAR) {
+			size_t width = display_width(text);
+
+			buffer_printf(out, "%*s", (int)(bar_at - MIN_OF(bar_at, width)), "");
+			if (line)
+				draw_bar(layout->terminal,
+					 doc_cell(layout->table, line - 1, layout->bar), out);
+			else
+				buffer_add_string(out, format_title(layout, layout->bar));
+		}
+		while (out->size && out->data[out->size - 1] == ' ')
+			buffer_truncate(out, out->size - 1);
+		buffer_add_char(out, '\n');
+	}
+	if (layout->bar != NO_BAR)
+		draw_legend(layout, out);
+}
+
+void render_text_table(const struct doc_node *table, const struct terminal *terminal,
+		       struct buffer *out)
+{
+	size_t *widths = calloc(table->columns.count, sizeof(*widths));
+	struct layout layout = { table, terminal, widths, .bar = NO_BAR };
+	struct libscols_table *grid = scols_new_table();
+	char *lines = NULL;
+
+	if (widths && grid) {
+		measure(&layout);
+		fit(&layout);
+	}
+	if (widths && grid && !fill_grid(&layout, grid) &&
+	    !scols_print_table_to_string(grid, &lines) && lines)
+		copy_lines(&layout, lines, out);
+	else
+		out->failed = true;
+	out->failed |= layout.cell.failed;
+	free(lines);
+	scols_unref_table(grid);
+	buffer_free(&layout.cell);
+	free(widths);
+}

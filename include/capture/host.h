@@ -1,0 +1,20 @@
+/* The machine that events are opened on. Tests stand in for hardware that they do not have. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "machine/machine.h"
+#include "recording/record.h"
+
+struct host {
+	const struct sysroot *root;
+	struct machine machine;
+	/* perf_event_open(2), which returns a descriptor or a negative errno. */
+	int (*open_event)(const struct host *host, struct perf_event_attr *attr, pid_t pid, int cpu,
+			  int group_fd, unsigned long flags);
+	void *test_state;
+};
+
+/* The caller calls host_free() even on failure. */
+int host_init(struct host *host, const struct sysroot *root, struct error *err);
+void host_free(struct host *host);

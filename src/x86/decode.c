@@ -217,6 +217,14 @@ static void decode_string(const ZydisDecodedInstruction *zydis, struct x86_instr
 		instruction->size = 1;
 }
 
+static bool is_odd_branch(const ZydisDecodedInstruction *zydis)
+{
+	/* The linker pads a relaxed call with an address-size prefix that means nothing. */
+	if (zydis->mnemonic == ZYDIS_MNEMONIC_CALL && zydis->raw.imm[0].is_relative)
+		return false;
+	return zydis->meta.branch_type == ZYDIS_BRANCH_TYPE_FAR || zydis->address_width != 64;
+}
+
 static void choose_handler(const struct x86_rule *rule, const ZydisDecodedInstruction *zydis,
 			   const ZydisDecodedOperand *operands, struct x86_instruction *instruction)
 {
@@ -224,23 +232,17 @@ static void choose_handler(const struct x86_rule *rule, const ZydisDecodedInstru
 	bool simple = is_hint(zydis) || note_memory(zydis, operands, instruction, &memory);
 	bool sets_segment = zydis->operand_count && operands->type == ZYDIS_OPERAND_TYPE_REGISTER &&
 			    ZydisRegisterGetClass(operands->reg.value) == ZYDIS_REGCLASS_SEGMENT;
-	bool odd_branch =
-		instruction->branches &&
-		(zydis->meta.branch_type == ZYDIS_BRANCH_TYPE_FAR || zydis->address_width != 64);
 
-	/* The linker pads a relaxed call with an address-size prefix that means nothing. */
-	if (zydis->mnemonic == ZYDIS_MNEMONIC_CALL && zydis->raw.imm[0].is_relative)
-		odd_branch = false;
-	if (is_out_of_reach(zydis) || sets_segment || odd_branch) {
-		use_stop(instruction);
-	} else if (rule && convert_operands(zydis, operands, instruction)) {
+	use_stop(instruction);
+	if (is_out_of_reach(zydis) || sets_segment ||
+	    (instruction->branches && is_odd_branch(zydis)))
+		return;
+	if (rule && convert_operands(zydis, operands, instruction)) {
 		use_rule(instruction, rule);
 	} else if (simple && !instruction->branches) {
 		instruction->handler = x86_run_opaque;
 		instruction->count = memory.kind == X86_OPERAND_MEMORY;
 		instruction->operands[0] = memory;
-	} else {
-		use_stop(instruction);
 	}
 }
 

@@ -1,0 +1,41 @@
+/*
+ * A view of one running process's memory and page tables, for the length of one tick.
+ *
+ * It never stops the process or writes to it, and reads a page only after pagemap has shown that it
+ * is mapped, so that nothing is faulted in. Device memory is absent from pagemap, and so never
+ * read.
+ */
+#pragma once
+
+#include "machine/sysroot.h"
+
+#define TIMER_PAGE_SIZE 4096
+
+struct timer_memory;
+
+/* NULL when out of memory. */
+struct timer_memory *timer_memory_new(const struct sysroot *root);
+void timer_memory_free(struct timer_memory *memory);
+
+/*
+ * Turns to a process, and forgets all that was read. Reads fail once @effort is
+ * used up: each takes 1, and 3 more for each system call, which makes a unit about a microsecond.
+ * Returns 0, -ESRCH if the process is gone, or why it cannot be opened.
+ */
+int timer_memory_begin(struct timer_memory *memory, uint32_t pid, uint32_t tid,
+		       unsigned int effort);
+
+/* To be told when a pid comes to mean another address space, or none. */
+void timer_memory_forget(struct timer_memory *memory, uint32_t pid);
+
+/* Copies up to the end of the page at most. Returns how many bytes, which is 0 on failure. */
+size_t timer_memory_read(struct timer_memory *memory, uint64_t address, void *bytes, size_t size);
+
+/* Whether a read has failed for want of effort. */
+bool timer_memory_is_spent(const struct timer_memory *memory);
+
+/* The physical address, or 0. */
+uint64_t timer_memory_translate(struct timer_memory *memory, uint64_t address);
+
+/* The thread's fs base, which no sample carries, or 0 if it cannot be found. */
+uint64_t timer_memory_fs_base(struct timer_memory *memory, uint32_t tid);

@@ -1,0 +1,43 @@
+/* Turns one tick into the loads that stand for it, with their physical addresses. */
+#pragma once
+
+#include "capture/timer_kernel.h"
+#include "capture/timer_memory.h"
+#include "recording/timer_stats.h"
+#include "x86/pick.h"
+
+struct timer_tick {
+	uint32_t pid, tid;
+	uint64_t period; /* nanoseconds */
+	bool in_kernel;
+	struct x86_registers registers;
+	const uint8_t *stack; /* as it was at the tick, from the stack pointer up */
+	size_t stack_size;
+};
+
+struct timer_load {
+	uint64_t ip;
+	uint64_t address;  /* 0 if unknown */
+	uint64_t physical; /* likewise */
+	uint64_t period;
+};
+
+/* The periods add up to the tick's. */
+struct timer_loads {
+	struct timer_load items[X86_MAX_PICKS];
+	unsigned int count;
+};
+
+struct timer_follower {
+	struct x86_walker *walker;
+	struct timer_memory *memory;
+	struct timer_kernel kernel;
+	uint64_t seed;
+};
+
+/* Returns 0 or -ENOMEM. Without access to the kernel, its ticks give no loads. */
+int timer_follower_init(struct timer_follower *follower, const struct sysroot *root);
+void timer_follower_free(struct timer_follower *follower);
+
+enum tick_outcome timer_follow(struct timer_follower *follower, const struct timer_tick *tick,
+			       struct timer_loads *loads);

@@ -1,5 +1,5 @@
 /*
- * Charts for doc_figure(): each function appends one SVG picture, with its legend, to a buffer.
+ * Charts for doc_figure(): each function appends the markup of one, with its legend, to a buffer.
  * Names are escaped here. Axes are scaled and labelled to fit the data, and a value that is NAN
  * is left out. The colours are the page's, which people with colour blindness tell apart.
  */

@@ -1,0 +1,140 @@
+#include "output/chart.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+
+#include "output/markup.h"
+#include "output/plot.h"
+
+#define LEVELS 8      /* the classes h0 to h7 */
+#define LEVEL_RATIO 2 /* between the values of one level and the next */
+#define LEFT 128
+#define RIGHT (PLOT_WIDTH - 30)
+#define HEADING_HEIGHT 26
+#define BAND_HEIGHT_MIN 32
+#define ROWS_HEIGHT 300.0 /* of all bands together, unless that makes a row too thin or thick */
+#define AXIS_HEIGHT 52
+
+struct heat_plot {
+	struct buffer *out;
+	const struct heat_chart *chart;
+	double hottest;
+	double row_height;
+};
+
+static double band_height(const struct heat_plot *plot, const struct heat_band *band)
+{
+	return fmax(plot->row_height * (double)band->rows, BAND_HEIGHT_MIN);
+}
+
+/* Sets the scale and the height of a row, and returns the height of all bands. */
+static double measure(struct heat_plot *plot)
+{
+	const struct heat_chart *chart = plot->chart;
+	double rows = 0, height = 0;
+
+	for (size_t i = 0; i < chart->band_count; i++) {
+		const struct heat_band *band = &chart->bands[i];
+
+		rows += (double)band->rows;
+		for (size_t cell = 0; cell < band->rows * chart->columns; cell++)
+			plot->hottest = fmax(plot->hottest, band->values[cell]);
+	}
+	plot->row_height = fmin(fmax(ROWS_HEIGHT / rows, 3), 16);
+	for (size_t i = 0; i < chart->band_count; i++)
+		height += HEADING_HEIGHT + band_height(plot, &chart->bands[i]);
+	return height;
+}
+
+/* -1 for a blank. The lowest level has all that is cooler too. */
+static int level_of(const struct heat_plot *plot, double value)
+{
+	if (!(value > 0))
+		return -1;
+	return (int)fmax(LEVELS - 1 - floor(log(plot->hottest / value) / log(LEVEL_RATIO)), 0);
+}
+
+/* One path, in units of cells, in which neighbours in a row are joined. */
+static void draw_level(const struct heat_plot *plot, const struct heat_band *band, int level)
+{
+	size_t columns = plot->chart->columns;
+
+	buffer_printf(plot->out, "<path class=\"h%d\" d=\"", level);
+	for (size_t row = 0; row < band->rows; row++) {
+		const double *values = &band->values[row * columns];
+
+		for (size_t column = 0, end; column < columns; column = end + 1) {
+			for (end = column; end < columns && level_of(plot, values[end]) == level;)
+				end++;
+			if (end > column)
+				buffer_printf(plot->out, "M%zu %zuH%zuv1H%zuz", column,
+					      band->rows - 1 - row, end, column);
+		}
+	}
+	buffer_add_string(plot->out, "\"/>\n");
+}
+
+static void label_address(struct buffer *out, double y, uint64_t address)
+{
+	char text[24];
+
+	snprintf(text, sizeof(text), "0x%" PRIx64, address);
+	plot_label(out, "end address", LEFT - 7, y, text);
+}
+
+static void draw_band(const struct heat_plot *plot, const struct heat_band *band, double top)
+{
+	double height = band_height(plot, band);
+	struct buffer *out = plot->out;
+
+	buffer_printf(out,
+		      "<rect class=\"layer c%u\" x=\"%d\" y=\"%.1f\" width=\"11\" height=\"11\"/>"
+		      "<rect class=\"blank\" x=\"%d\" y=\"%.1f\" width=\"%d\" height=\"%.1f\"/>",
+		      band->colour % CHART_COLOURS, LEFT, top - 16, LEFT, top, RIGHT - LEFT,
+		      height);
+	plot_label(out, "start title", LEFT + 17, top - 6, band->name);
+	plot_label(out, "end", RIGHT, top - 6, band->detail);
+	label_address(out, top + 10, band->high);
+	label_address(out, top + height - 1, band->low);
+	if (!band->rows || !plot->chart->columns)
+		return;
+	buffer_printf(out,
+		      "<g class=\"cells\" transform=\"translate(%d %.1f) scale(%.4f %.4f)\">\n",
+		      LEFT, top, (RIGHT - LEFT) / (double)plot->chart->columns,
+		      height / (double)band->rows);
+	for (int level = 0; level < LEVELS; level++)
+		draw_level(plot, band, level);
+	buffer_add_string(out, "</g>\n");
+}
+
+static void draw_key(const struct heat_plot *plot)
+{
+	buffer_add_string(plot->out, "<ul class=\"legend heat\"><li>");
+	markup_text(plot->out, plot->chart->scale_title);
+	buffer_add_string(plot->out, ", up to</li>");
+	for (int level = 0; level < LEVELS; level++)
+		buffer_printf(plot->out, "<li><i class=\"box h%d\"></i>%.3g%%</li>", level,
+			      100 * plot->hottest / pow(LEVEL_RATIO, LEVELS - 1 - level));
+	buffer_add_string(plot->out, "</ul>\n");
+}
+
+void chart_heat(struct buffer *out, const struct heat_chart *chart)
+{
+	struct heat_plot plot = { out, chart };
+	struct scale x = scale_of_time(chart->x_title, chart->start_ns,
+				       chart->start_ns + chart->step_ns * (double)chart->columns);
+	double top = 0, height = measure(&plot);
+
+	plot_begin(out, chart->description, height + AXIS_HEIGHT);
+	for (size_t i = 0; i < chart->band_count; i++) {
+		top += HEADING_HEIGHT;
+		draw_band(&plot, &chart->bands[i], top);
+		top += band_height(&plot, &chart->bands[i]);
+	}
+	x.from = LEFT;
+	x.to = RIGHT;
+	plot_x_axis(out, &x, height + 4, height + 4);
+	buffer_add_string(out, "</svg>\n");
+	draw_key(&plot);
+}

@@ -1,0 +1,66 @@
+/*
+ * The rankings behind a hot_curve, for the files that make it; others use hot_set.h.
+ *
+ * No granules are sorted. Those of nearly one score form a class, and a placement takes whole
+ * classes and then a fraction of the next: ties are prorated, as address order is not neutral.
+ */
+#pragma once
+
+#include "analysis/hot_set.h"
+
+/* Sixteen for each doubling of the score. Class 0 is for a score of 0, and is never placed. */
+#define HOT_CLASSES (16 * 100)
+
+/* Of one class while it is being filled; then of that class and all above it. */
+struct hot_class {
+	double granules;
+	double weight; /* in the samples that the ranking is scored on */
+};
+
+struct hot_ranking {
+	struct hot_class classes[HOT_CLASSES + 1];
+};
+
+struct hot_rankings {
+	double block_weights[HOT_BLOCKS];
+	double weight;
+	struct hot_ranking in_sample;
+	/* For each block: scored on it, and ranked on... */
+	struct hot_ranking others[HOT_BLOCKS];
+	struct hot_ranking earlier[HOT_BLOCKS];
+	struct hot_ranking own_half[HOT_BLOCKS]; /* ...the others of its half of the blocks */
+	/* Ranked like own_half, but scored on the other half. */
+	struct hot_ranking other_half[HOT_BLOCKS];
+};
+
+/* The pages from @first up to @end, with their weight in each block and in those around it. */
+struct hot_granule {
+	size_t first, end;
+	double weights[HOT_BLOCKS];
+	double before[HOT_BLOCKS + 1]; /* the last used is the total */
+};
+
+/* Moves @granule, which starts zeroed, on to the next. False after the last. */
+bool hot_granule_next(struct hot_granule *granule, const struct hot_curve *curve);
+
+static inline size_t hot_class_of(double score)
+{
+	uint64_t bits;
+
+	memcpy(&bits, &score, sizeof(bits));
+	return score < 1 ? 0 : MIN_OF((bits >> 48) - (1023 << 4) + 1, HOT_CLASSES - 1);
+}
+
+/* Where a placement of @granules ends: it has all classes above @class, and part of that. */
+struct hot_cut {
+	size_t class;
+	double fraction;
+	double weight; /* that it captures */
+};
+
+struct hot_cut hot_ranking_cut(const struct hot_ranking *ranking, uint64_t granules);
+
+/* The least size at which the share of @curve is @share; 0 if there is none. */
+uint64_t hot_curve_reach(const struct hot_curve *curve, double share);
+
+bool hot_curve_finds_drift(const struct hot_curve *curve);

@@ -1,0 +1,275 @@
+/* Counts the weight of each page in each block of samples. */
+#include "analysis/hot_set.h"
+
+#define BLOCKS_AFTER_MERGE 12
+#define OPEN_WEIGHT_MAX ((UINT64_C(1) << 38) - 1)
+#define REGION_SHIFT (HOT_PAGE_SHIFT + 32)
+
+/* An object is cut into regions, so that a page's key fits one word. */
+struct region {
+	uint64_t object, high_bits;
+	uint64_t number;
+};
+
+static uint16_t pack_weight(uint64_t weight)
+{
+	unsigned int shift;
+
+	if (weight < 2048)
+		return (uint16_t)weight;
+	weight = MIN_OF(weight, UINT64_C(1) << 62);
+	shift = 53 - (unsigned int)__builtin_clzll(weight);
+	/* Rounding up may carry into the exponent, which is right. */
+	return (uint16_t)((shift << 10) + ((weight + (UINT64_C(1) << (shift - 1))) >> shift));
+}
+
+static void add_packed(uint16_t *packed, uint64_t weight)
+{
+	*packed = pack_weight(add_saturating(hot_weight_unpack(*packed), weight));
+}
+
+static void close_page(struct hot_page *page)
+{
+	add_packed(&page->weights[page->open_block], page->open_weight);
+	page->open_weight = 0;
+}
+
+static size_t home_slot(const struct hot_set *set, uint64_t key)
+{
+	return hash_mix(key) & (set->index_slots - 1);
+}
+
+static uint32_t *find_slot(const struct hot_set *set, uint64_t key)
+{
+	size_t slot = home_slot(set, key);
+
+	while (set->index[slot] && set->pages.items[set->index[slot] - 1].key != key)
+		slot = (slot + 1) & (set->index_slots - 1);
+	return &set->index[slot];
+}
+
+/* The old index goes first, so that the two are never held together. */
+static int grow_index(struct hot_set *set)
+{
+	size_t slots = MAX_OF(set->index_slots * 2, 256);
+
+	free(set->index);
+	set->index = slots <= UINT32_MAX ? calloc(slots, sizeof(*set->index)) : NULL;
+	set->index_slots = set->index ? slots : 0;
+	if (!set->index)
+		return -ENOMEM;
+	for (size_t i = 0; i < set->pages.count; i++) {
+		size_t slot = home_slot(set, set->pages.items[i].key);
+
+		while (set->index[slot])
+			slot = (slot + 1) & (slots - 1);
+		set->index[slot] = (uint32_t)i + 1;
+	}
+	return 0;
+}
+
+static void count_sample(struct hot_set *set, const struct hot_pending *sample)
+{
+	uint32_t *slot = find_slot(set, sample->key);
+	size_t block = set->block_count - 1;
+	struct hot_page *page;
+
+	if (!*slot) {
+		set->pages.items[set->pages.count++] = (struct hot_page){ .key = sample->key };
+		*slot = (uint32_t)set->pages.count;
+	}
+	page = &set->pages.items[*slot - 1];
+	if (page->open_block != block || sample->weight > OPEN_WEIGHT_MAX - page->open_weight)
+		close_page(page);
+	page->open_block = block % HOT_BLOCKS;
+	page->tag = sample->tag % HOT_TAGS;
+	if (unlikely(sample->weight > OPEN_WEIGHT_MAX))
+		add_packed(&page->weights[block], sample->weight);
+	else
+		page->open_weight = (page->open_weight + sample->weight) & OPEN_WEIGHT_MAX;
+}
+
+static int count_pending(struct hot_set *set)
+{
+	size_t count = set->pending_count, most_pages = set->pages.count + count;
+
+	set->pending_count = 0;
+	while (most_pages >= set->index_slots / 4 * 3)
+		if (grow_index(set))
+			return -ENOMEM;
+	if (vec_reserve(&set->pages, most_pages))
+		return -ENOMEM;
+	for (size_t i = 0; i < count; i++)
+		__builtin_prefetch(&set->index[home_slot(set, set->pending[i].key)]);
+	for (size_t i = 0; i < count; i++) {
+		uint32_t found = set->index[home_slot(set, set->pending[i].key)];
+
+		if (found) {
+			__builtin_prefetch(&set->pages.items[found - 1]);
+			__builtin_prefetch(&set->pages.items[found - 1].weights[HOT_BLOCKS - 1]);
+		}
+	}
+	for (size_t i = 0; i < count; i++)
+		count_sample(set, &set->pending[i]);
+	return 0;
+}
+
+/* Joins the two neighbours with the fewest draws, and renumbers @targets to match. */
+static void join_smallest_blocks(struct hot_set *set, size_t targets[HOT_BLOCKS])
+{
+	struct hot_block *blocks = set->blocks;
+	size_t best = 0;
+
+	for (size_t i = 1; i + 1 < set->block_count; i++)
+		if (blocks[i].draws + blocks[i + 1].draws <
+		    blocks[best].draws + blocks[best + 1].draws)
+			best = i;
+	blocks[best].draws += blocks[best + 1].draws;
+	blocks[best].end = blocks[best + 1].end;
+	set->block_count--;
+	for (size_t i = best + 1; i < set->block_count; i++)
+		blocks[i] = blocks[i + 1];
+	for (size_t i = 0; i < HOT_BLOCKS; i++)
+		targets[i] -= targets[i] > best;
+}
+
+/* The number of samples is not known in advance, so blocks grow as they come. */
+static void merge_blocks(struct hot_set *set)
+{
+	size_t targets[HOT_BLOCKS];
+
+	for (size_t i = 0; i < HOT_BLOCKS; i++)
+		targets[i] = i;
+	while (set->block_count > BLOCKS_AFTER_MERGE)
+		join_smallest_blocks(set, targets);
+	set->block_draws = set->draws / BLOCKS_AFTER_MERGE;
+	vec_foreach(page, &set->pages) {
+		uint16_t merged[HOT_BLOCKS] = { 0 };
+
+		for (size_t i = 0; i < HOT_BLOCKS; i++) {
+			if (i && targets[i] == targets[i - 1])
+				add_packed(&merged[targets[i]],
+					   hot_weight_unpack(page->weights[i]));
+			else
+				merged[targets[i]] = page->weights[i];
+		}
+		memcpy(page->weights, merged, sizeof(merged));
+		page->open_block = targets[page->open_block] % HOT_BLOCKS;
+	}
+}
+
+static int begin_block(struct hot_set *set, uint64_t time)
+{
+	if (count_pending(set))
+		return -ENOMEM;
+	if (set->block_count == HOT_BLOCKS)
+		merge_blocks(set);
+	set->blocks[set->block_count++] = (struct hot_block){ .start = time };
+	return 0;
+}
+
+/* Blocks end between draws: the loads of one timer tick must not vouch for each other. */
+static int count_draw(struct hot_set *set, uint64_t time)
+{
+	struct hot_block *block = set->block_count ? &set->blocks[set->block_count - 1] : NULL;
+
+	if (block && time && time == block->end)
+		return 0;
+	if ((!block || block->draws >= set->block_draws) && begin_block(set, time))
+		return -ENOMEM;
+	block = &set->blocks[set->block_count - 1];
+	block->draws++;
+	block->end = time;
+	set->draws++;
+	return 0;
+}
+
+int hot_set_add(struct hot_set *set, const struct hot_sample *sample)
+{
+	struct region wanted = { sample->object, sample->offset >> REGION_SHIFT }, *region;
+
+	if (unlikely(!sample->weight))
+		return 0;
+	if (unlikely(!set->regions.entry_size))
+		set->regions = HASH_INIT(struct region, offsetof(struct region, number));
+	region = hash_insert(&set->regions, &wanted);
+	if (!region || count_draw(set, sample->time))
+		return -ENOMEM;
+	if (!region->number)
+		region->number = set->regions.count;
+	set->samples++;
+	set->pending[set->pending_count++] = (struct hot_pending){
+		.key = region->number << 32 | (uint32_t)(sample->offset >> HOT_PAGE_SHIFT),
+		.weight = sample->weight,
+		.tag = sample->tag,
+	};
+	return set->pending_count == ARRAY_SIZE(set->pending) ? count_pending(set) : 0;
+}
+
+static void sort_few_pages(struct hot_page *pages, size_t count)
+{
+	for (size_t i = 1; i < count; i++) {
+		struct hot_page page = pages[i];
+		size_t at = i;
+
+		for (; at && pages[at - 1].key > page.key; at--)
+			pages[at] = pages[at - 1];
+		pages[at] = page;
+	}
+}
+
+/* A radix sort in place, on the highest bits that differ: qsort() would take a copy. */
+static void sort_pages(struct hot_page *pages, size_t count)
+{
+	size_t next[256] = { 0 }, ends[256], total = 0;
+	uint64_t differing = 0;
+	int shift;
+
+	if (count < 24) {
+		sort_few_pages(pages, count);
+		return;
+	}
+	for (size_t i = 1; i < count; i++)
+		differing |= pages[i].key ^ pages[0].key;
+	shift = MAX_OF(56 - __builtin_clzll(differing | 1), 0);
+	for (size_t i = 0; i < count; i++)
+		next[pages[i].key >> shift & 255]++;
+	for (size_t digit = 0; digit < 256; digit++) {
+		ends[digit] = total + next[digit];
+		next[digit] = total;
+		total = ends[digit];
+	}
+	for (size_t digit = 0, start = 0; digit < 256; start = ends[digit++]) {
+		while (next[digit] < ends[digit]) {
+			struct hot_page page = pages[next[digit]];
+			size_t place = next[page.key >> shift & 255]++;
+
+			if ((page.key >> shift & 255) != digit)
+				pages[next[digit]] = pages[place];
+			pages[place] = page;
+		}
+		if (shift)
+			sort_pages(pages + start, ends[digit] - start);
+	}
+}
+
+int hot_set_finish(struct hot_set *set)
+{
+	if (count_pending(set))
+		return -ENOMEM;
+	free(set->index);
+	set->index = NULL;
+	set->index_slots = 0;
+	vec_foreach(page, &set->pages)
+		close_page(page);
+	sort_pages(set->pages.items, set->pages.count);
+	return 0;
+}
+
+void hot_set_free(struct hot_set *set)
+{
+	vec_free(&set->pages);
+	hash_free(&set->regions);
+	free(set->index);
+	*set = (struct hot_set){ 0 };
+}

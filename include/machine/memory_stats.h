@@ -1,0 +1,61 @@
+/* The kernel's own memory counters, in bytes, for each node and for the machine. Cheap to read. */
+#pragma once
+
+#include "base/error.h"
+#include "machine/sysroot.h"
+
+/* These numbers are part of the recording format: add to the end. */
+enum memory_stat {
+	MEMSTAT_TOTAL, /* what the page allocator manages: online memory less boot reservations */
+	MEMSTAT_FREE,
+
+	/* Parts of the used memory, which do not overlap. */
+	MEMSTAT_ANONYMOUS,
+	MEMSTAT_PAGE_CACHE, /* of files and block devices; no shmem and no swap cache */
+	MEMSTAT_SHMEM,
+	MEMSTAT_HUGETLB, /* the pools of all page sizes, in use or not */
+	MEMSTAT_SLAB_RECLAIMABLE,
+	MEMSTAT_SLAB_UNRECLAIMABLE,
+	MEMSTAT_PAGE_TABLES, /* KVM's and the IOMMU's too */
+	MEMSTAT_KERNEL_STACKS,
+
+	/* These overlap the parts. */
+	MEMSTAT_HUGETLB_FREE,
+	MEMSTAT_LOCKED,
+	MEMSTAT_UNEVICTABLE, /* locked memory, ramfs and the like */
+	MEMSTAT_VMALLOC,     /* only for the machine, like the next; may include the stacks */
+	MEMSTAT_PER_CPU,
+	MEMSTATS,
+};
+
+struct memory_counters {
+	int node; /* -1 if they are not of one node */
+	uint64_t bytes[MEMSTATS];
+};
+
+/* Starts zeroed. */
+struct memory_stats {
+	struct memory_counters machine;
+	VEC(struct memory_counters) nodes; /* by rising id; node 0 alone without NUMA */
+};
+
+/* Replaces what @stats holds. Needs no privileges. */
+int memory_stats_read(struct memory_stats *stats, const struct sysroot *root, struct error *err);
+void memory_stats_free(struct memory_stats *stats);
+
+/* NULL if there is no such node. */
+const struct memory_counters *memory_stats_node(const struct memory_stats *stats, int node);
+
+/* The name in JSON and metrics, without a unit: "slab_reclaimable". */
+const char *memory_stat_name(enum memory_stat stat);
+
+void memory_counters_add(struct memory_counters *sum, const struct memory_counters *more);
+uint64_t memory_counters_used(const struct memory_counters *counters);
+/* Slab, page tables and stacks. */
+uint64_t memory_counters_kernel(const struct memory_counters *counters);
+/* Used, and in none of the parts: drivers, socket buffers, vmalloc, free pages that CPUs keep. */
+uint64_t memory_counters_other(const struct memory_counters *counters);
+
+/* For payloads. Decoding replaces what @stats holds, and returns 0, -ENOMEM or -EBADMSG. */
+void memory_stats_encode(const struct memory_stats *stats, struct buffer *out);
+int memory_stats_decode(struct memory_stats *stats, struct cursor *cursor);

@@ -1,0 +1,119 @@
+/*
+ * Who a sample belongs to, and what was mapped at its addresses at that moment. Follows fork,
+ * exec, renames, reuse of ids, mmap, munmap and mremap.
+ *
+ * An analysis that asks for time order passes its records and payloads on to processes_record()
+ * and processes_payload(), or puts processes_consumer() beside its own, and asks from its sample
+ * callback. Names and mappings last until processes_free(); equal names have one address.
+ */
+#pragma once
+
+#include "analysis/address_space.h"
+#include "recording/replay.h"
+
+#define UNKNOWN_NAME "[unknown]"
+#define BUILD_ID_MAX 20
+
+enum mapping_kind {
+	MAPPING_UNKNOWN,
+	MAPPING_KERNEL,
+	MAPPING_ANONYMOUS,
+	MAPPING_HEAP,
+	MAPPING_STACK,
+	MAPPING_FILE,	 /* a device or shared memory too */
+	MAPPING_SPECIAL, /* "[vdso]" and the like */
+};
+
+/*
+ * A file, in whichever processes and places it is mapped; all heaps; all main stacks; or one
+ * anonymous range, which stays the same mapping when mremap moves it. Read its kind, name and size
+ * after the replay: a range may grow, or turn out to be a heap.
+ */
+struct mapping {
+	enum mapping_kind kind;
+	uint32_t index;	  /* mappings are numbered from 0 */
+	const char *name; /* a path, "[anon]", "[heap]", "[stack]", "[kernel]", "[unknown]"... */
+
+	/* Of an anonymous range, else 0: where it was first mapped, and its largest size. */
+	uint64_t start;
+	uint64_t bytes;
+
+	/* Of a file: what tells it from another with the same path. Either may be missing. */
+	const char *build_id; /* in hex; NULL if unknown */
+	uint64_t inode;
+};
+
+struct process {
+	uint64_t pid;	 /* UINT32_MAX if the sample has none */
+	uint32_t serial; /* tells apart processes that had one pid; never 0 */
+	uint32_t space;	 /* the same for address spaces: new at each fork and exec */
+	const char *name;
+	struct span_node *spans;
+
+	struct span_node *anonymous; /* the same addresses as its anonymous spans, in long runs */
+	uint32_t live_threads;
+	bool was_seen_starting;
+};
+
+struct thread {
+	uint64_t tid;
+	uint32_t serial;
+	uint32_t process_serial;
+	const char *name;
+	bool is_live;
+	struct span moving; /* what it has asked mremap to move; no mapping if that is unknown */
+};
+
+struct processes {
+	const struct recording *recording;
+	bool follows_remaps; /* munmap and mremap were recorded */
+	struct hash processes, threads, cgroups;
+	struct names names;
+	struct span_pool pool;
+	VEC(struct mapping *) mappings;
+	struct hash mapping_numbers;
+	struct span unknown, kernel;
+	uint32_t serials;
+};
+
+/* The caller calls processes_free() even on failure. */
+int processes_init(struct processes *processes, const struct recording *recording);
+void processes_free(struct processes *processes);
+
+int processes_record(struct processes *processes, const struct record *record,
+		     const struct origin *origin);
+int processes_payload(struct processes *processes, const struct payload *payload);
+/* A consumer that calls those two and nothing else. */
+struct consumer processes_consumer(struct processes *processes);
+
+/* These two return NULL when out of memory. The result lasts until the next call or record. */
+struct process *processes_find(struct processes *processes, uint32_t pid);
+struct thread *processes_find_thread(struct processes *processes, struct process *process,
+				     uint32_t tid);
+
+/* The path of the cgroup that sample_cgroup() gave, or NULL. */
+const char *processes_cgroup(const struct processes *processes, uint64_t id);
+
+/* Never NULL: the kernel's addresses and unknown ones have a span too. It lasts until a record. */
+static inline const struct span *processes_span(const struct processes *processes,
+						const struct process *process, uint64_t address)
+{
+	const struct span *span;
+
+	if (address >= processes->kernel.start)
+		return &processes->kernel;
+	span = address_space_find(process->spans, address);
+	return span ? span : &processes->unknown;
+}
+
+/* The virtual address of a sample's data; 0 if it has none. */
+static inline uint64_t sample_data_address(const struct measurement *measurement,
+					   const struct sample *sample)
+{
+	return unlikely(measurement->source == SOURCE_IBS)
+		       ? data_source_of(sample, true).virtual_address
+		       : sample_addr(sample);
+}
+
+/* Adds the reasons why this recording's mappings may be missing or out of date. */
+void processes_mapping_caveats(const struct processes *processes, struct notes *notes);

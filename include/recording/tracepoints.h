@@ -1,0 +1,53 @@
+/*
+ * The tracepoint formats in a recording's TRACING_DATA. libtraceevent trusts its input, so it is
+ * given only lines that have been checked, and never the expression that prints an event.
+ */
+#pragma once
+
+#include "base/buffer.h"
+
+#define TRACEPOINT_FORMAT_MAX (256 * KIB)
+#define TRACEPOINT_FIELDS_MAX 64
+
+struct tracing_data {
+	uint32_t page_size;
+	uint32_t system_count;
+	struct cursor systems;
+};
+
+/* What comes before the two header files, and after the last system. */
+void tracing_data_add_start(struct buffer *out, uint32_t page_size);
+void tracing_data_add_end(struct buffer *out);
+
+/* @data points into @feature. Returns 0 or -EBADMSG. */
+int tracing_data_open(struct tracing_data *data, struct cursor feature);
+
+/* Replaces @text with the format of a tracepoint. Returns 0, -ENOENT, -EBADMSG or -ENOMEM. */
+int tracing_data_find(const struct tracing_data *data, const char *system, const char *name,
+		      struct buffer *text);
+
+/* Where a field lies in a sample's raw data. One that the tracepoint lacks has size 0. */
+struct tracepoint_field {
+	uint16_t offset;
+	uint8_t size;	/* 1, 2, 4 or 8 */
+	bool is_string; /* it holds the place and length of a string */
+};
+
+/* Finds the tracepoint's id, and @count fields by their @names. Returns 0, -EBADMSG or -ENOMEM. */
+int tracepoint_parse(const char *format, const char *const *names, struct tracepoint_field *fields,
+		     size_t count, uint64_t *id);
+
+/* The caller has checked that the field lies within @raw. */
+static inline uint64_t tracepoint_number(const uint8_t *raw, struct tracepoint_field field)
+{
+	uint16_t half;
+
+	if (likely(field.size == 8))
+		return load_u64(raw + field.offset);
+	if (field.size == 4)
+		return load_u32(raw + field.offset);
+	if (field.size != 2)
+		return field.size ? raw[field.offset] : 0;
+	memcpy(&half, raw + field.offset, sizeof(half));
+	return half;
+}

@@ -17,7 +17,7 @@ enum attribution_key {
 	KEY_MAPPING,  /* as in struct mapping; an anonymous range's start; its size */
 	KEY_SYMBOL,   /* a function, or an address */
 	KEY_DSO,      /* the path of the code's file */
-	KEY_PAGE,     /* -; the physical address of a base page */
+	KEY_PAGE,     /* -; the physical address of a base page; its size */
 	KEY_TIME,     /* -; the start of a step, on the samples' clock */
 	ATTRIBUTION_KEYS,
 };

@@ -10,9 +10,9 @@
 
 #include "analysis/address_space.h"
 #include "recording/replay.h"
+#include "recording/sideband.h"
 
 #define UNKNOWN_NAME "[unknown]"
-#define BUILD_ID_MAX 20
 
 enum mapping_kind {
 	MAPPING_UNKNOWN,
@@ -52,7 +52,7 @@ struct process {
 
 	struct span_node *anonymous; /* the same addresses as its anonymous spans, in long runs */
 	uint32_t live_threads;
-	bool was_seen_starting;
+	bool was_seen_starting; /* it began during the recording */
 };
 
 struct thread {
@@ -61,17 +61,22 @@ struct thread {
 	uint32_t process_serial;
 	const char *name;
 	bool is_live;
-	struct span moving; /* what it has asked mremap to move; no mapping if that is unknown */
+
+	/* While it is inside mremap: the range that it named, and the address space as it was. */
+	uint64_t move_start, move_bytes;
+	struct span_node *before_move;
 };
 
 struct processes {
 	const struct recording *recording;
-	bool follows_remaps; /* munmap and mremap were recorded */
+	bool follows_remaps;	/* munmap and mremap were recorded */
+	bool has_data_mappings; /* and not only those of code */
 	struct hash processes, threads, cgroups;
 	struct names names;
 	struct span_pool pool;
 	VEC(struct mapping *) mappings;
-	struct hash mapping_numbers;
+	struct hash known_mappings;
+	struct hash listed_build_ids; /* by path, from perf's own table */
 	struct span unknown, kernel;
 	uint32_t serials;
 };
@@ -117,3 +122,8 @@ static inline uint64_t sample_data_address(const struct measurement *measurement
 
 /* Adds the reasons why this recording's mappings may be missing or out of date. */
 void processes_mapping_caveats(const struct processes *processes, struct notes *notes);
+
+/* For processes.c: the part that deals with mappings. */
+int mappings_init(struct processes *processes);
+int mappings_change(struct processes *processes, const struct mmap_record *map);
+int mappings_list_build_id(struct processes *processes, const struct record *record);

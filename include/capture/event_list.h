@@ -21,12 +21,13 @@ struct descriptor {
 struct capture_event {
 	struct perf_event_attr attr;
 	char name[160];
-	struct idlist cpus; /* those that its PMU can be opened on; empty for all */
-	bool joins_group;   /* of the event before it */
-	bool is_twin;	    /* the event before it, on another kind of core */
-	bool most_precise;  /* lower precise_ip until the CPU accepts it */
-	bool has_rate;	    /* its own period or frequency, which -c and -F leave alone */
-	bool is_optional;   /* if it cannot be opened, it is just left without descriptors */
+	struct idlist cpus;   /* those that its PMU can be opened on; empty for all */
+	bool joins_group;     /* of the event before it */
+	bool is_twin;	      /* the event before it, on another kind of core */
+	bool most_precise;    /* lower precise_ip until the CPU accepts it */
+	bool has_rate;	      /* its own period or frequency, which -c and -F leave alone */
+	bool is_optional;     /* if it cannot be opened, it is just left without descriptors */
+	uint64_t period_unit; /* if not 0, its PMU takes only multiples of this */
 
 	/* For a recorder. */
 	int measurement;	   /* its index, or NO_MEASUREMENT */
@@ -75,8 +76,16 @@ enum open_mode {
 int event_list_open(struct event_list *list, const struct host *host, const struct target *target,
 		    enum open_mode mode, struct error *err);
 
-/* Whether @event would open on this thread, for choosing a source. It may change as above. */
-int event_try(struct capture_event *event, const struct host *host, struct error *err);
+/*
+ * Whether the events from @first on would open, on this thread or else on a CPU. They may change
+ * as above.
+ */
+int event_list_try(struct event_list *list, size_t first, const struct host *host, bool on_tasks,
+		   struct error *err);
+
+/* Describes why the kernel refused @event with @result, and the remedy. Returns @result. */
+int event_explain_refusal(const struct capture_event *event, const struct host *host, bool on_tasks,
+			  int result, struct error *err);
 
 /* Events on a command are enabled by its exec, and enabling leaves them to it. */
 void event_list_enable(const struct event_list *list);
@@ -93,6 +102,7 @@ struct reading {
 int event_read(const struct capture_event *event, const struct descriptor *descriptor,
 	       struct reading *reading);
 
+void event_close(struct capture_event *event);
 /* Drops the events from @count on. */
 void event_list_truncate(struct event_list *list, size_t count);
 /* Closes the descriptors too. */

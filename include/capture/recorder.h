@@ -33,7 +33,8 @@ struct record_result {
 	uint64_t samples;
 	uint64_t lost;
 	uint64_t bytes;
-	int exit_code;	    /* the command's, else 0; on failure 126, 127 or 0 */
+	int fd;	       /* of the file that was created for a path, else -1; the caller closes it */
+	int exit_code; /* the command's, else 0; on failure 126, 127 or 0 */
 	int interruption;   /* the signal that ended it, or 0 */
 	struct notes notes; /* also in the file; the caller frees them even on failure */
 };

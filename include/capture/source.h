@@ -41,3 +41,7 @@ int source_add_best(const struct host *host, const struct source_request *reques
 
 /* Gives an event the fields, the clock and the rate that all events of a recording share. */
 void event_prepare_sampling(struct capture_event *event, uint64_t period, uint64_t frequency);
+
+/* Sets this many samples a second, or fewer if the kernel's limit is near. */
+void event_set_default_frequency(struct capture_event *event, const struct host *host,
+				 uint64_t frequency);

@@ -33,6 +33,8 @@ struct target {
 	int interruption;	/* the signal that asked us to stop, or 0 */
 	bool signal_was_shared; /* the terminal sent it to the command too */
 	int signal_fd;
+	size_t pids_ended; /* the first so many are known to be gone */
+	int pid_fd;	   /* of the next one */
 	sigset_t old_signal_mask;
 };
 
@@ -64,3 +66,11 @@ static inline bool target_is_tasks(const struct target *target)
 
 /* The command line, the pids, the cgroup or the CPUs. */
 void target_describe(const struct target *target, char *text, size_t size);
+
+/* The folder of the cgroup that a user calls @name, below the sysroot. */
+int cgroup_find(const struct sysroot *root, const char *name, char path[PATH_MAX],
+		struct error *err);
+
+/* For target_prepare() and target_free(). */
+int target_catch_signals(struct target *target, struct error *err);
+void target_release_signals(struct target *target);

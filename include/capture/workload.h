@@ -10,7 +10,8 @@ struct workload {
 	pid_t pid; /* 0 if there is none, or once it has been reaped */
 	int channel;
 	const char *name;
-	int exit_code; /* as a shell would give it; -1 until it has ended */
+	int exit_code;	    /* as a shell would give it; -1 until it has ended */
+	bool could_not_run; /* so the exit code is 126 or 127 */
 };
 
 struct workload_options {

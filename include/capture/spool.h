@@ -1,0 +1,38 @@
+/* Writes a recording on a thread of its own, so that a slow disk does not hold up the rings. */
+#pragma once
+
+#include <pthread.h>
+
+#include "base/vec.h"
+#include "recording/writer.h"
+
+/* With this much unwritten the caller waits, and the kernel counts what is lost meanwhile. */
+#define SPOOL_BYTES_MAX (256 * MIB)
+
+struct batch {
+	struct buffer plain; /* written first, and never compressed */
+	struct buffer records;
+};
+
+/* Starts zeroed. */
+struct spool {
+	struct writer *writer; /* only the thread uses it, until spool_finish() */
+	pthread_t thread;
+	pthread_mutex_t lock;
+	pthread_cond_t changed;
+	VEC(struct batch) waiting;
+	struct batch spare; /* a written one, whose memory is used again */
+	size_t waiting_bytes;
+	bool is_ending;
+	int failure;
+};
+
+int spool_start(struct spool *spool, struct writer *writer);
+
+/* Takes what is in @batch, and leaves it empty. Returns the writer's first failure, if any yet. */
+int spool_submit(struct spool *spool, struct batch *batch);
+
+/* Waits until all is written, and frees the spool. Does nothing if it was not started. */
+int spool_finish(struct spool *spool);
+
+void batch_free(struct batch *batch);

@@ -1,0 +1,30 @@
+#include "capture/host.h"
+
+#include <sys/syscall.h>
+#include <unistd.h>
+
+static int open_in_kernel(const struct host *host, struct perf_event_attr *attr, pid_t pid, int cpu,
+			  int group_fd, unsigned long flags)
+{
+	long fd = syscall(SYS_perf_event_open, attr, pid, cpu, group_fd,
+			  flags | PERF_FLAG_FD_CLOEXEC);
+
+	return fd < 0 ? errno_result() : (int)fd;
+}
+
+int host_init(struct host *host, const struct sysroot *root, struct error *err)
+{
+	int ret;
+
+	*host = (struct host){ .root = root, .open_event = open_in_kernel };
+	ret = machine_read(&host->machine, root, err);
+	if (!ret && !host->machine.online_cpus.count)
+		return error_set(err, ENOENT,
+				 "cannot read /sys/devices/system/cpu/online: mount sysfs on /sys");
+	return ret;
+}
+
+void host_free(struct host *host)
+{
+	machine_free(&host->machine);
+}

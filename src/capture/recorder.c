@@ -1,0 +1,244 @@
+#include "capture/recorder_private.h"
+
+#include <stdio.h>
+
+#include "base/units.h"
+#include "machine/memory_map.h"
+#include "machine/privilege.h"
+
+#define DRAIN_INTERVAL (200 * NS_PER_MS) /* all that a kill -9 can cost */
+#define RING_BYTES (4 * MIB)
+
+static int take_sample(struct recorder *recorder, const struct record *record)
+{
+	struct recorder_private *private = recorder->private;
+	const struct event *event = events_of_sample(&private->opened, record);
+	struct sample sample;
+	int ret;
+
+	if (!event || !sample_decode(&sample, event, record))
+		return -EPROTO;
+	ret = private->tasks_see_samples ? tasks_sample(recorder, &sample, &private->batch.records)
+					 : 0;
+	return !ret && recorder->events.items[event->index].is_private ? TASK_DROP : ret;
+}
+
+/* perf stops at a record with an id that the file does not list. */
+static void disown_private_event(struct recorder *recorder, const struct record *record)
+{
+	struct buffer *out = &recorder->private->batch.records;
+	const struct event *writer = events_origin(&recorder->private->opened, record).event;
+	uint64_t id = recorder_tracking_id(recorder);
+
+	if (!writer || !recorder->events.items[writer->index].is_private)
+		return;
+	buffer_patch(out, out->size - sizeof(id), &id, sizeof(id));
+	if (record->type == PERF_RECORD_LOST)
+		buffer_patch(out, out->size - record->size + sizeof(*record), &id, sizeof(id));
+}
+
+static int take_record(void *context, const struct record *record)
+{
+	struct recorder *recorder = context;
+	struct recorder_private *private = recorder->private;
+	bool is_sample = record->type == PERF_RECORD_SAMPLE;
+	int ret = is_sample ? take_sample(recorder, record)
+			    : tasks_record(recorder, record, &private->batch.records);
+
+	if (ret)
+		return MIN_OF(ret, 0);
+	buffer_add(&private->batch.records, record, record->size);
+	if (is_sample)
+		return 0;
+	disown_private_event(recorder, record);
+	return losses_add(&private->losses, &private->opened, record);
+}
+
+/* Counted from the batch, since tasks make samples too. */
+static void count_samples(struct recorder_private *private)
+{
+	const struct buffer *records = &private->batch.records;
+
+	for (size_t at = 0; !records->failed && at < records->size;) {
+		const struct record *record = (const struct record *)(records->data + at);
+
+		private->result->samples += record->type == PERF_RECORD_SAMPLE;
+		at += record->size;
+	}
+}
+
+static int drain(struct recorder *recorder)
+{
+	struct recorder_private *private = recorder->private;
+	int ret = rings_drain(&private->rings, take_record, recorder);
+
+	if (ret == -EPROTO)
+		return error_set(
+			recorder->err, EPROTO,
+			"the kernel wrote a record that does not fit its event; please report this with 'uname -a'");
+	return ret ? ret : tasks_end_pass(recorder, &private->batch.records);
+}
+
+static void show_progress(const struct recorder *recorder)
+{
+	const struct recorder_private *private = recorder->private;
+	char text[200];
+
+	if (!recorder->options->progress.show)
+		return;
+	snprintf(text, sizeof(text), "recording for %s: %s samples, %s lost, %s",
+		 format_duration(monotonic_ns() - recorder->target.started).text,
+		 format_count(private->result->samples).text,
+		 format_count(losses_total(&private->losses)).text,
+		 format_size(private->result->bytes).text);
+	progress_show(&recorder->options->progress, text);
+}
+
+static int record_until_over(struct recorder *recorder)
+{
+	struct recorder_private *private = recorder->private;
+	uint64_t pause = recorder->drain_interval_ns;
+	int ret = 0;
+
+	while (!ret &&
+	       target_wait(&recorder->target, private->rings.poll_fd, monotonic_ns() + pause) &&
+	       !tasks_have_failed(recorder)) {
+		ret = drain(recorder);
+		count_samples(private);
+		ret = ret ? ret : recorder_write_pass(recorder);
+		/* A pass carries only so much of a large payload. */
+		pause = recorder_has_payloads(recorder) ? NS_PER_MS : recorder->drain_interval_ns;
+		show_progress(recorder);
+	}
+	progress_show(&recorder->options->progress, NULL);
+	return ret;
+}
+
+static int record(struct recorder *recorder)
+{
+	struct recorder_private *private = recorder->private;
+	int ret = spool_start(&private->spool, &private->writer);
+
+	if (ret)
+		return error_system(recorder->err, -ret, "cannot start a thread");
+	private->session.start = monotonic_ns();
+	event_list_enable(&recorder->events);
+	ret = target_start(&recorder->target, recorder->err);
+	if (ret)
+		return ret;
+	tasks_release(recorder);
+	ret = record_until_over(recorder);
+	event_list_disable(&recorder->events);
+	private->session.end = monotonic_ns();
+	ret = ret ? ret : drain(recorder);
+	ret = ret ? ret : tasks_join(recorder);
+	ret = ret ? ret : tasks_finish(recorder, &private->batch.records);
+	count_samples(private);
+	return ret ? ret : recorder_finish_file(recorder);
+}
+
+/* A recording with a map that cannot be used would be found out only when it is too late. */
+static int check_map(struct recorder *recorder)
+{
+	struct machine *machine = &recorder->host.machine;
+	struct memory_types types = { 0 };
+	struct memory_map map;
+	int ret;
+
+	if (!machine->iomem.size)
+		return error_set(
+			recorder->err, ENOENT,
+			"/proc/iomem is missing, empty or hidden: run on the host, or in a privileged container");
+	ret = memory_map_build(&map, &types, machine, &recorder->options->overrides, recorder->err);
+	memory_map_free(&map);
+	memory_types_free(&types);
+	if (ret == -EPERM)
+		return privilege_explain(
+			recorder->err, PRIVILEGE(CAP_SYS_ADMIN) | PRIVILEGE(CAP_PERFMON),
+			"/proc/iomem shows only zeros; reading it and sampling physical addresses");
+	vec_foreach(override, &recorder->options->overrides)
+		ret = ret ? ret : vec_append(&machine->overrides, *override);
+	return ret;
+}
+
+static int set_up(struct recorder *recorder, const struct sysroot *root)
+{
+	struct buffer first_records = { 0 };
+	int ret = host_init(&recorder->host, root, recorder->err);
+
+	ret = ret ? ret
+		  : target_prepare(&recorder->target, &recorder->options->target, &recorder->host,
+				   recorder->err);
+	ret = ret ? ret : check_map(recorder);
+	ret = ret ? ret : recorder_add_events(recorder);
+	ret = ret ? ret : tasks_prepare(recorder);
+	ret = ret ? ret : recorder_open_events(recorder);
+	ret = ret ? ret : tasks_start(recorder, &first_records);
+	ret = ret ? ret : recorder_begin_file(recorder, &first_records);
+	buffer_free(&first_records);
+	return ret ? ret : tasks_spawn_and_drop_privileges(recorder);
+}
+
+static void tear_down(struct recorder *recorder)
+{
+	struct recorder_private *private = recorder->private;
+	struct record_result *result = private->result;
+
+	recorder->err = &(struct error){ 0 }; /* the first failure stands */
+	tasks_join(recorder);
+	spool_finish(&private->spool);
+	tasks_free(recorder);
+	event_list_free(&recorder->events);
+	rings_free(&private->rings);
+	result->lost = losses_total(&private->losses);
+	losses_caveats(&private->losses, result->samples, &result->notes);
+	if (recorder->target.options)
+		result->exit_code = target_finish(&recorder->target);
+	result->interruption = recorder->target.interruption;
+	target_free(&recorder->target);
+	vec_free(&recorder->measurements);
+	host_free(&recorder->host);
+	events_free(&private->opened);
+	writer_free(&private->writer);
+	batch_free(&private->batch);
+	losses_free(&private->losses);
+	buffer_free(&private->urgent.chunks);
+	buffer_free(&private->payloads.chunks);
+}
+
+int recorder_run(const struct record_options *options, const struct sysroot *root,
+		 struct record_result *result, struct error *err)
+{
+	struct recorder_private private = {
+		.result = result,
+		.lock = PTHREAD_MUTEX_INITIALIZER,
+		.changed = PTHREAD_COND_INITIALIZER,
+	};
+	struct recorder recorder = {
+		.options = options,
+		.features = &private.writer.features,
+		.drain_interval_ns = DRAIN_INTERVAL,
+		.ring_bytes = RING_BYTES,
+		.err = err,
+		.private = &private,
+	};
+	bool could_not_run;
+	int ret;
+
+	*result = (struct record_result){ .fd = -1 };
+	ret = set_up(&recorder, root);
+	ret = ret ? ret : record(&recorder);
+	could_not_run = recorder.target.workload.could_not_run;
+	tear_down(&recorder);
+	if (ret && !could_not_run)
+		result->exit_code = 0;
+	return ret;
+}
+
+void record_options_free(struct record_options *options)
+{
+	vec_free(&options->target.cpus);
+	vec_free(&options->target.pids);
+	vec_free(&options->events);
+	vec_free(&options->overrides);
+}

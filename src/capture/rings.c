@@ -1,0 +1,184 @@
+#include "capture/rings.h"
+
+#include <sys/epoll.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/units.h"
+#include "machine/privilege.h"
+
+#define SMALLEST_DEFAULT (16 * KIB)
+
+static size_t page_size(void)
+{
+	return (size_t)sysconf(_SC_PAGESIZE);
+}
+
+static void close_rings(struct rings *rings)
+{
+	vec_foreach(ring, &rings->all) {
+		if (ring->control)
+			munmap(ring->control, page_size() + ring->size);
+		file_close(&ring->fd);
+	}
+	rings->all.count = 0;
+}
+
+/*
+ * The ring belongs to an idle event on ourselves. One of the target's would signal a hang-up for
+ * ever once its thread had ended, though other threads still write to the ring.
+ */
+static int open_ring(struct ring *ring, const struct host *host)
+{
+	struct perf_event_attr attr = {
+		.type = PERF_TYPE_SOFTWARE,
+		.size = ATTR_SIZE,
+		.config = PERF_COUNT_SW_DUMMY,
+		.disabled = 1,
+		.exclude_kernel = 1,
+		.use_clockid = 1,
+		.clockid = CLOCK_MONOTONIC,
+		.watermark = 1,
+		.wakeup_watermark = (uint32_t)MIN_OF(ring->size / 4, 512 * KIB),
+	};
+	void *mapping;
+
+	ring->fd = host->open_event(host, &attr, 0, ring->cpu, -1, 0);
+	if (ring->fd < 0)
+		return ring->fd;
+	/* Writable, or the kernel would overwrite records that we have not read. */
+	mapping = mmap(NULL, page_size() + ring->size, PROT_READ | PROT_WRITE, MAP_SHARED, ring->fd,
+		       0);
+	if (mapping == MAP_FAILED)
+		return errno_result();
+	ring->control = mapping;
+	ring->data = (const uint8_t *)mapping + page_size();
+	return 0;
+}
+
+static int open_all(struct rings *rings, const struct host *host, const struct idlist *cpus,
+		    uint64_t size)
+{
+	int ret = 0;
+
+	for (size_t i = 0; !ret && i < cpus->count; i++) {
+		rings->all.items[rings->all.count++] =
+			(struct ring){ .cpu = cpus->items[i], .size = size };
+		ret = open_ring(vec_last(&rings->all), host);
+	}
+	if (ret)
+		close_rings(rings);
+	return ret;
+}
+
+static int compare_cpu(const void *cpu, const void *ring)
+{
+	return COMPARE(*(const int *)cpu, ((const struct ring *)ring)->cpu);
+}
+
+static int connect_events(struct rings *rings, const struct event_list *events, struct error *err)
+{
+	vec_foreach(ring, &rings->all)
+		if (epoll_ctl(rings->poll_fd, EPOLL_CTL_ADD, ring->fd,
+			      &(struct epoll_event){ .events = EPOLLIN }))
+			return error_system(err, errno, "cannot watch the buffers");
+	vec_foreach(event, events) {
+		vec_foreach(descriptor, &event->descriptors) {
+			const struct ring *ring =
+				bsearch(&descriptor->cpu, rings->all.items, rings->all.count,
+					sizeof(*ring), compare_cpu);
+
+			if (ioctl(descriptor->fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd))
+				return error_system(err, errno, "cannot send %s to its buffer",
+						    event->name);
+		}
+	}
+	return 0;
+}
+
+int rings_open(struct rings *rings, const struct event_list *events, const struct host *host,
+	       const struct idlist *cpus, uint64_t bytes, bool exact, struct error *err)
+{
+	uint64_t size = page_size();
+	int ret;
+
+	rings->joined = malloc(UINT16_MAX);
+	if (!rings->joined)
+		return -ENOMEM;
+	rings->poll_fd = epoll_create1(EPOLL_CLOEXEC);
+	if (rings->poll_fd < 0)
+		return error_system(err, errno, "cannot watch the buffers");
+	if (vec_reserve(&rings->all, cpus->count))
+		return -ENOMEM;
+	while (size < bytes)
+		size *= 2;
+	ret = open_all(rings, host, cpus, size);
+	while ((ret == -EPERM || ret == -ENOMEM) && !exact && size > SMALLEST_DEFAULT)
+		ret = open_all(rings, host, cpus, size /= 2);
+	if (ret == -EPERM) {
+		privilege_explain(err, PRIVILEGE(CAP_IPC_LOCK), "locking that much");
+		error_prefix(
+			err,
+			"buffers of %s a CPU exceed kernel.perf_event_mlock_kb and ulimit -l; use a smaller -m",
+			format_size(size).text);
+		return ret;
+	}
+	if (ret)
+		return error_system(err, -ret, "cannot map buffers of %s a CPU (try a smaller -m)",
+				    format_size(size).text);
+	return connect_events(rings, events, err);
+}
+
+void rings_free(struct rings *rings)
+{
+	if (!rings->joined)
+		return;
+	close_rings(rings);
+	vec_free(&rings->all);
+	file_close(&rings->poll_fd);
+	free(rings->joined);
+	rings->joined = NULL;
+}
+
+int ring_drain(struct ring *ring, uint8_t *joined,
+	       int (*take)(void *context, const struct record *record), void *context)
+{
+	/* Acquire: no read of a record may move before the read of the head that covers it. */
+	uint64_t head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
+	uint64_t tail = ring->control->data_tail;
+	int ret = 0;
+
+	ring->was_full = head - tail > ring->size - MIN_OF(ring->size / 2, 8 * KIB);
+	while (!ret && tail != head) {
+		size_t at = tail & (ring->size - 1), before_end = ring->size - at;
+		/* Sizes are multiples of 8, so a header itself never wraps. */
+		const struct record *record = (const struct record *)(ring->data + at);
+		size_t size = record->size;
+
+		if (size < sizeof(*record) || size % 8 || size > head - tail)
+			return -EPROTO;
+		if (size > before_end) {
+			memcpy(joined, record, before_end);
+			memcpy(joined + before_end, ring->data, size - before_end);
+			record = (const struct record *)joined;
+		}
+		ret = take(context, record);
+		tail += size;
+	}
+	/* Release: the kernel must not see the space as free before we have finished reading it. */
+	__atomic_store_n(&ring->control->data_tail, tail, __ATOMIC_RELEASE);
+	return ret;
+}
+
+int rings_drain(struct rings *rings, int (*take)(void *context, const struct record *record),
+		void *context)
+{
+	int ret = 0;
+
+	vec_foreach(ring, &rings->all)
+		ret = ret ? ret : ring_drain(ring, rings->joined, take, context);
+	return ret;
+}

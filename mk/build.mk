@@ -33,7 +33,8 @@ all: $(BUILD)/memtype
 objects: $(OBJECTS)
 
 $(BUILD)/memtype: $(MAIN) $(filter-out $(MAIN),$(OBJECTS))
-	$(CC) $(ALL_CFLAGS) $(ALL_LDFLAGS) -o $@ $^ $(LIBS)
+	@echo "  LD $@"
+	@$(CC) $(ALL_CFLAGS) $(ALL_LDFLAGS) -o $@ $^ $(LIBS)
 
 $(LIBRARY): $(filter-out $(MAIN),$(OBJECTS))
 	@rm -f $@

@@ -16,7 +16,8 @@ struct loads_row {
 
 	/* Of a row by region. It includes the rows after it that are deeper. */
 	const struct memory_map *map;
-	int range; /* IOMEM_NONE for the two rows of N/A */
+	int range;	      /* IOMEM_NONE for the two rows of N/A */
+	uint64_t own_samples; /* those that are in no deeper row */
 	enum memory_mode mode;
 	bool is_untranslated; /* the row of N/A for address 0, as opposed to unlisted addresses */
 };

@@ -38,3 +38,6 @@ struct live_map {
 /* The caller calls live_map_free() even on failure. */
 int live_map_read(struct cli *cli, struct live_map *live, const struct map_options *options);
 void live_map_free(struct live_map *live);
+
+#define NO_SAMPLES_MESSAGE                                                                         \
+	"nothing was measured: the target gave no samples. Let it run for longer, sample more often (-c, -F), or see first touches with --source faults"

@@ -18,3 +18,6 @@ int record_options_settle(struct cli *cli, struct record_options *options, char 
 
 /* Records to the file in @options, or the default, and says so. Returns like a command's run(). */
 int record_to_file(struct cli *cli, struct record_options *options);
+
+/* What to return when recorder_run() has failed: a command that cannot run has its own codes. */
+int record_failed(struct cli *cli, const struct record_result *result, int failure);

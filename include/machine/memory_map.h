@@ -69,6 +69,8 @@ static inline uint64_t memory_segment_size(const struct memory_segment *segment)
 
 /* The bytes of memory of one type. */
 uint64_t memory_map_capacity(const struct memory_map *map, uint32_t type);
+/* Adds those of every type to @bytes, by its number. */
+void memory_map_capacities(const struct memory_map *map, uint64_t *bytes);
 
 /* Appends the names of the ranges around and including @range, outermost first. */
 void memory_map_path(const struct memory_map *map, int range, struct buffer *out);

@@ -12,3 +12,7 @@ void view_measurement(struct doc_node *section, const struct measurement *measur
 
 /* What a share of @measurement is a share of, for a sentence: "loads", "time", "faults". */
 const char *view_share_noun(const struct measurement *measurement);
+
+/* Adds the section "recording": where, when and of what it was made. People see it if @is_shown. */
+void view_recording_origin(struct doc_node *parent, const struct recording *recording,
+			   bool is_shown);

@@ -168,6 +168,18 @@ int options_parse(const struct option_group *groups, enum operands operands, int
 	return ret;
 }
 
+/* @column is where the option's own name ended. */
+static void print_explanation(const char *help, int column)
+{
+	do {
+		int length = (int)strcspn(help, "\n");
+
+		printf("%*s%.*s\n", MAX_OF(HELP_COLUMN - column, 2), "", length, help);
+		help += length + (help[length] == '\n');
+		column = 0;
+	} while (*help);
+}
+
 void options_print_help(const struct option_group *groups)
 {
 	for (const struct option_group *group = groups; group->specs; group++) {
@@ -179,7 +191,7 @@ void options_print_help(const struct option_group *groups)
 
 			width += printf("--%s%s%s", spec->name, spec->argument ? " " : "",
 					spec->argument ? spec->argument : "");
-			printf("%*s%s\n", MAX_OF(HELP_COLUMN - width, 2), "", spec->help);
+			print_explanation(spec->help, width);
 		}
 	}
 }

@@ -182,19 +182,30 @@ void memory_map_free(struct memory_map *map)
 	*map = (struct memory_map){ 0 };
 }
 
+static uint64_t memory_bytes(const struct memory_map *map, const struct memory_segment *segment)
+{
+	if (!segment->class.is_memory || segment->range == IOMEM_NONE)
+		return 0;
+	/* Address 0 is never looked up, but where memory starts there it is a byte like any other.
+	 */
+	return memory_segment_size(segment) +
+	       (segment->start == 1 && !map->iomem.ranges.items[segment->range].start);
+}
+
 uint64_t memory_map_capacity(const struct memory_map *map, uint32_t type)
 {
 	uint64_t bytes = 0;
 
 	vec_foreach(segment, &map->segments)
-		if (segment->class.type == type && segment->class.is_memory)
-			bytes += memory_segment_size(segment);
-	/* Address 0 is never looked up, but where memory starts there it is a byte like any other.
-	 */
-	if (map->iomem.ranges.count && !map->iomem.ranges.items[0].start &&
-	    map->segments.items[1].class.type == type && map->segments.items[1].class.is_memory)
-		bytes++;
+		if (segment->class.type == type)
+			bytes += memory_bytes(map, segment);
 	return bytes;
+}
+
+void memory_map_capacities(const struct memory_map *map, uint64_t *bytes)
+{
+	vec_foreach(segment, &map->segments)
+		bytes[segment->class.type] += memory_bytes(map, segment);
 }
 
 void memory_map_path(const struct memory_map *map, int range, struct buffer *out)

@@ -297,7 +297,8 @@ int replay(struct recording *recording, const struct consumer *consumers, size_t
 		struct audience *audience =
 			consumer->in_time_order ? &replayer.ordered : &replayer.direct;
 
-		audience->all[audience->count++] = consumer;
+		if (consumer->sample || consumer->record || consumer->payload)
+			audience->all[audience->count++] = consumer;
 		if (consumer->sample)
 			audience->of_samples[audience->sample_count++] = *consumer;
 	}

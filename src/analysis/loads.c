@@ -1,0 +1,190 @@
+/* Counts samples by segment of the memory map; loads_rows.c then rolls the segments up. */
+#include "analysis/loads.h"
+
+#include <math.h>
+
+#include "base/units.h"
+
+#define FEW_DRAWS 100
+#define NOTABLE_SHARE 0.01 /* of untranslated samples */
+#define LARGE_SHARE 0.10
+
+/* Returns the bin's number plus 1, or 0 if out of memory. */
+static __attribute__((noinline)) uint32_t
+add_bin(struct loads_bins *bins, const struct memory_map *map, size_t map_index, size_t segment)
+{
+	struct loads_bin bin = { (uint32_t)map_index, (uint32_t)segment, 0 };
+	uint32_t **numbers;
+
+	if (vec_extend(&bins->bin_numbers, map_index + 1))
+		return 0;
+	numbers = &bins->bin_numbers.items[map_index];
+	if (!*numbers)
+		*numbers = calloc(map->segments.count, sizeof(**numbers));
+	if (!*numbers || vec_append(&bins->bins, bin) ||
+	    vec_extend(&bins->tallies.rows, bins->bins.count))
+		return 0;
+	(*numbers)[segment] = (uint32_t)bins->bins.count;
+	return (*numbers)[segment];
+}
+
+static int add_sample(void *state, const struct sample *sample)
+{
+	struct loads *loads = state;
+	uint64_t physical, time = sample_time(sample), period = sample_period(sample);
+	const struct memory_map *map;
+	struct loads_bins *bins;
+	size_t map_index, segment;
+	uint32_t number = 0;
+
+	if (sample->event->measurement == NO_MEASUREMENT)
+		return 0;
+	bins = &loads->bins.items[sample->event->measurement];
+	if (!measurement_address(bins->measurement, sample, &physical)) {
+		bins->other_ops++;
+		return 0;
+	}
+	map_index = recording_map_index(loads->recording, time);
+	map = &loads->recording->maps.items[map_index]->map;
+	segment = memory_map_index(map, physical);
+	if (likely(map_index < bins->bin_numbers.count && bins->bin_numbers.items[map_index]))
+		number = bins->bin_numbers.items[map_index][segment];
+	if (unlikely(!number) && !(number = add_bin(bins, map, map_index, segment)))
+		return -ENOMEM;
+	tallies_add(&bins->tallies, number - 1, time, (double)period);
+	bins->bins.items[number - 1].page_bytes += period * sample_data_page_size(sample);
+	bins->squared_weights += (double)period * (double)period;
+	bins->ticks += time != bins->last_tick_time;
+	bins->last_tick_time = time;
+	return 0;
+}
+
+int loads_begin(struct loads *loads, const struct recording *recording, struct consumer *consumer)
+{
+	size_t count = recording->measurements.count;
+
+	*loads = (struct loads){ .recording = recording };
+	if (vec_extend(&loads->tables, count) || vec_extend(&loads->bins, count))
+		return -ENOMEM;
+	for (size_t i = 0; i < count; i++) {
+		loads->bins.items[i].measurement = &recording->measurements.items[i];
+		loads->tables.items[i].measurement = &recording->measurements.items[i];
+	}
+	*consumer = (struct consumer){ .state = loads, .sample = add_sample };
+	return 0;
+}
+
+static void sum_up(struct loads_table *table, const struct loads_bins *bins,
+		   const struct recording *recording)
+{
+	const struct measurement *measurement = table->measurement;
+	double weight;
+
+	for (size_t i = 0; i < bins->bins.count; i++) {
+		tally_merge(&table->all, &bins->tallies.rows.items[i]);
+		table->has_page_bytes |=
+			bins->bins.items[i].page_bytes && measurement->access == ACCESS_FAULTS;
+	}
+	weight = tally_weight(&table->all);
+	table->other_ops = bins->other_ops;
+	table->total = measurement->periods_count ? weight : NAN;
+	table->is_exact = measurement->periods_count && weight == (double)table->all.samples &&
+			  !losses_total(&recording->losses) && !recording->losses.throttles;
+	/* Unequal weights are worth fewer samples; and the loads of one tick go together. */
+	table->draws = weight > 0 ? weight * weight / bins->squared_weights : 0;
+	if (measurement->source == SOURCE_TIMER)
+		table->draws = fmin(table->draws, (double)bins->ticks);
+}
+
+static void note_unknown_addresses(struct notes *notes, const struct loads_table *table)
+{
+	double samples = (double)table->all.samples;
+	double untranslated = (double)table->untranslated / samples;
+
+	if (untranslated >= NOTABLE_SHARE)
+		notes_add(
+			notes, untranslated >= LARGE_SHARE ? NOTE_WARNING : NOTE_INFO,
+			"%s samples of %s (%s) are N/A for lack of a physical address. The kernel gives none for the zero page, for its own vmalloc memory and stacks, or for pages that are not present.",
+			format_count(table->untranslated).text, table->measurement->name,
+			format_percent(untranslated).text);
+	if (table->unlisted)
+		notes_add(
+			notes, NOTE_WARNING,
+			"%s samples of %s (%s) are N/A because their addresses are in no range of the memory map. Is it the whole map, and of the right machine?",
+			format_count(table->unlisted).text, table->measurement->name,
+			format_percent((double)table->unlisted / samples).text);
+}
+
+/* A map of another machine puts samples where no program's data can be. */
+static void note_unlikely_types(struct notes *notes, const struct loads_table *table,
+				const struct recording *recording)
+{
+	double outside = 0;
+
+	vec_foreach(row, &table->regions)
+		if (row->range != IOMEM_NONE && !row->map->classes[row->range].is_memory)
+			outside += (double)row->own_samples;
+	if (recording->map_origin != MAP_RECORDED &&
+	    outside >= NOTABLE_SHARE * (double)table->all.samples)
+		notes_add(
+			notes, NOTE_WARNING,
+			"%s of the samples of %s lie in ranges that are not memory, so the memory map is probably another machine's.",
+			format_percent(outside / (double)table->all.samples).text,
+			table->measurement->name);
+}
+
+static void add_notes(struct loads *loads)
+{
+	const struct recording *recording = loads->recording;
+
+	vec_foreach(table, &loads->tables) {
+		if (!table->all.samples)
+			continue;
+		if (!table->is_exact && table->draws < FEW_DRAWS)
+			notes_add(
+				&loads->notes, NOTE_WARNING,
+				"%s has too few samples for its shares to be trusted. Record for longer, or sample more often (-c, -F).",
+				table->measurement->name);
+		note_unknown_addresses(&loads->notes, table);
+		note_unlikely_types(&loads->notes, table, recording);
+	}
+	vec_foreach(event, &recording->events)
+		if ((*event)->measurement != NO_MEASUREMENT)
+			measurement_caveats(&recording->measurements.items[(*event)->measurement],
+					    *event, &recording->machine, &loads->notes);
+}
+
+int loads_finish(struct loads *loads, struct time_span span)
+{
+	const struct recording *recording = loads->recording;
+	uint64_t start = MAX_OF(recording_start(recording), span.start);
+	uint64_t end = MIN_OF(recording_end(recording), span.end ? span.end : UINT64_MAX);
+
+	loads->duration_ns = end > start ? end - start : 0;
+	for (size_t i = 0; i < loads->tables.count; i++) {
+		sum_up(&loads->tables.items[i], &loads->bins.items[i], recording);
+		if (loads_fill_rows(&loads->tables.items[i], &loads->bins.items[i], recording))
+			return -ENOMEM;
+	}
+	add_notes(loads);
+	return 0;
+}
+
+void loads_free(struct loads *loads)
+{
+	vec_foreach(table, &loads->tables) {
+		vec_free(&table->types);
+		vec_free(&table->nodes);
+		vec_free(&table->regions);
+	}
+	vec_foreach(bins, &loads->bins) {
+		vec_foreach(numbers, &bins->bin_numbers)
+			free(*numbers);
+		vec_free(&bins->bin_numbers);
+		vec_free(&bins->bins);
+		vec_free(&bins->tallies.rows);
+	}
+	vec_free(&loads->tables);
+	vec_free(&loads->bins);
+	notes_free(&loads->notes);
+}

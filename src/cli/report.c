@@ -1,0 +1,67 @@
+#include "cli/report.h"
+
+#define MEMBER(name) offsetof(struct report_options, name)
+
+struct option_group report_options_group(struct report_options *options)
+{
+	static const struct option_spec specs[] = {
+		{ 0, "by", "KEYS",
+		  "group by: type, region, node, process, thread, cgroup,\ncpu, mapping, symbol, dso, page, time",
+		  option_string, MEMBER(by) },
+		{ 0, "filter", "KEY=VALUE", "keep only matching samples; may be repeated",
+		  option_strings, MEMBER(filters) },
+		{ 0, "sort", "KEY", "order the rows by this", option_string, MEMBER(sort) },
+		{ 0, "limit", "ROWS", "show this many rows, and sum up the rest", option_count,
+		  MEMBER(limit) },
+		{ 0, "time", "START,END", "only this span, in the recording's seconds",
+		  option_time_span, MEMBER(span) },
+		{ 0 },
+	};
+
+	return (struct option_group){ "Report", specs, options };
+}
+
+void report_options_free(struct report_options *options)
+{
+	vec_free(&options->map.overrides);
+	vec_free(&options->filters);
+}
+
+static int run(struct cli *cli, int argc, char **argv)
+{
+	struct report_options options = { 0 };
+	const char *input = NULL;
+	const struct option_group groups[] = {
+		input_option(&input),
+		report_options_group(&options),
+		override_options(&options.map.overrides),
+		iomem_option(&options.map),
+		cli_output_options(cli),
+		{ 0 },
+	};
+	struct recording recording;
+	int ret = cli_parse(cli, groups, OPERANDS_NONE, argc, argv, NULL);
+
+	ret = ret || !report_options_check ? ret : report_options_check(cli, &options);
+	if (!ret) {
+		ret = input_open(cli, &recording, input, &options.map);
+		ret = ret ? ret : report_print(cli, &recording, &options);
+		recording_close(&recording);
+	}
+	report_options_free(&options);
+	return ret;
+}
+
+const struct command report_command = {
+	.name = "report",
+	.summary = "show a recording's loads by memory type",
+	.usage = "report [OPTIONS]",
+	.description =
+		"Bins the samples of a recording, memtype's or perf's, by the kind of memory behind\n"
+		"their physical addresses, beside any counters, residency and kernel allocations.",
+	.examples = "memtype report --by region\n"
+		    "memtype report --by process,mapping --limit 10\n"
+		    "memtype report -i perf.data --iomem iomem.txt --format json",
+	.has_html = true,
+	.run = run,
+};

@@ -1,0 +1,110 @@
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "cli/record.h"
+#include "cli/report.h"
+#include "machine/privilege.h"
+
+struct run_options {
+	struct record_options record;
+	struct report_options report;
+};
+
+/* Takes over @fd. */
+static int report_from(struct cli *cli, const struct run_options *options, int fd)
+{
+	struct recording_options reading = { .iomem_path = options->report.map.iomem };
+	struct recording recording;
+	int ret = recording_open_fd(
+		&recording, fd, options->record.output ? options->record.output : "the recording",
+		&reading, &cli->err);
+
+	ret = ret ? ret : report_print(cli, &recording, &options->report);
+	recording_close(&recording);
+	return ret;
+}
+
+/* A command that failed is the more useful thing to exit with: it explains an empty report. */
+static int exit_code_of(struct cli *cli, int command_code, int report_result)
+{
+	if (report_result == -ENODATA && command_code)
+		cli_say(cli, "%s", cli->err.message);
+	else if (report_result < 0)
+		return report_result;
+	return cli->has_workload ? command_code : report_result;
+}
+
+static int record_and_report(struct cli *cli, struct run_options *options)
+{
+	struct record_options *record = &options->record;
+	struct record_result result;
+	int fd = -1, ret;
+
+	if (!record->output && (fd = record->output_fd = file_create_unnamed(&cli->err)) < 0)
+		return fd;
+	/* The report may have to read other users' programs for their symbols, or --iomem. */
+	if (options->report.by || options->report.filters.count || options->report.map.iomem ||
+	    cli->format == FORMAT_HTML)
+		record->keep_privileges = PRIVILEGE(CAP_DAC_READ_SEARCH);
+	ret = recorder_run(record, &cli->root, &result, &cli->err);
+	notes_free(&result.notes); /* the report has them too */
+	if (record->output)
+		fd = result.fd;
+	if (ret) {
+		file_close(&fd);
+		return record_failed(cli, &result, ret);
+	}
+	return exit_code_of(cli, result.exit_code, report_from(cli, options, fd));
+}
+
+static int check_output(struct cli *cli, const char *output)
+{
+	struct stat status;
+
+	if (output &&
+	    (string_equal(output, "-") || (lstat(output, &status) == 0 &&
+					   (S_ISCHR(status.st_mode) || S_ISFIFO(status.st_mode)))))
+		return error_usage(
+			&cli->err,
+			"run reads its recording back, so -o must name a regular file; 'memtype record' can write to a pipe");
+	return 0;
+}
+
+static int run(struct cli *cli, int argc, char **argv)
+{
+	struct run_options options = { 0 };
+	const struct option_group groups[] = {
+		target_options_group(&options.record.target),
+		sampling_options_group(&options.record),
+		record_file_options_group(&options.record),
+		record_extras_group(&options.record),
+		report_options_group(&options.report),
+		override_options(&options.record.overrides),
+		iomem_option(&options.report.map),
+		cli_output_options(cli),
+		{ 0 },
+	};
+	char **command;
+	int ret = cli_parse(cli, groups, OPERANDS_COMMAND, argc, argv, &command);
+
+	ret = ret ? ret : check_output(cli, options.record.output);
+	ret = ret ? ret : record_options_settle(cli, &options.record, command);
+	ret = ret || !report_options_check ? ret : report_options_check(cli, &options.report);
+	ret = ret ? ret : record_and_report(cli, &options);
+	record_options_free(&options.record);
+	report_options_free(&options.report);
+	return ret;
+}
+
+const struct command run_command = {
+	.name = "run",
+	.summary = "show which kind of memory a command loads from",
+	.usage = "run [OPTIONS] -- COMMAND [ARGUMENT...]\n"
+		 "run [OPTIONS] -p PIDS | -G CGROUP | -C CPUS | -a",
+	.description = "Records and reports in one step. The recording is kept only with -o.",
+	.examples = "sudo memtype run -- ./app\n"
+		    "sudo memtype run --user postgres --by mapping,type -- pgbench -T 60\n"
+		    "sudo memtype run -p \"$(pidof redis-server)\" --duration 30 --format json",
+	.has_html = true,
+	.run = run,
+};

@@ -1,0 +1,48 @@
+#!/tools/busybox sh
+# shellcheck shell=sh
+# The guest's first process: mounts, sets the NVDIMMs up, runs the job, and powers off.
+
+box() {
+	/tools/busybox "$@"
+}
+
+attach() {
+	box mount -t 9p -o "trans=virtio,version=9p2000.L,msize=512000$3" "$1" "$2"
+}
+
+set_up_nvdimms() {
+	ndctl create-namespace --force --reconfig namespace0.0 --mode fsdax &&
+		mkfs.ext4 -q -b 4096 -E nodiscard /dev/pmem0 &&
+		box mount -o dax /dev/pmem0 /mnt/pmem &&
+		ndctl create-namespace --force --reconfig namespace1.0 --mode devdax &&
+		ndctl create-namespace --force --reconfig namespace2.0 --mode devdax &&
+		daxctl reconfigure-device --force --mode system-ram dax2.0
+}
+
+for mount in proc:/proc sysfs:/sys devtmpfs:/dev tmpfs:/tmp tracefs:/sys/kernel/tracing \
+	cgroup2:/sys/fs/cgroup; do
+	box mount -t "${mount%%:*}" none "${mount#*:}"
+done
+box ln -s /proc/self/fd /dev/fd
+box ln -s fd/0 /dev/stdin
+box ln -s fd/1 /dev/stdout
+box ln -s fd/2 /dev/stderr
+box hostname guest
+for module in /tools/modules/*; do
+	box insmod "$module"
+done
+attach usr /usr ,ro,cache=loose
+attach top /memtype ,ro,cache=loose
+attach build /build ,ro,cache=loose
+attach work /work ,cache=mmap
+attach job /job
+
+export PATH=/usr/sbin:/usr/bin HOME=/tmp TOP=/memtype BUILD=/build MEMTYPE=/build/memtype
+if set_up_nvdimms >/tmp/nvdimms.log 2>&1 && cd /work; then
+	bash /job/script
+	echo $? >/job/status
+else
+	box cat /tmp/nvdimms.log
+fi
+box sync
+box poweroff -f

@@ -1,0 +1,48 @@
+# What every bats file starts from.
+# shellcheck disable=SC2034,SC2154 # the variables are shared with the tests and with bats
+
+bats_require_minimum_version 1.5.0
+
+TOP=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+BUILD=$(cd "$TOP" && realpath "${BUILD:-build}")
+MEMTYPE=${MEMTYPE:-$BUILD/memtype}
+FIXTURES=$TOP/tests/fixtures
+SHARED=${SHARED:-$TOP/../shared}
+
+# Guest tests check what their script left; all others start in an empty folder.
+setup() {
+	if [[ $BATS_TEST_DIRNAME == */guest ]]; then
+		cd "$GUEST_RESULTS/$(basename "$BATS_TEST_FILENAME" .bats)" || return
+	else
+		cd "$BATS_TEST_TMPDIR" || return
+	fi
+}
+
+# json_is FILTER [FILE]: the filter is true of the file, or else of $output.
+json_is() {
+	local json=$output
+	[[ -z ${2:-} ]] || json=$(<"$2")
+	jq -e "$1" <<<"$json" >/dev/null && [[ -n $json ]] && return
+	printf 'not true: %s\nof: %.4000s\n' "$1" "$json"
+	return 1
+}
+
+# Outside files that the project may not hold are tested where they are at hand.
+need_shared() {
+	[[ -d $SHARED/data ]] || skip "no outside test files in $SHARED"
+}
+
+need_root() {
+	[[ $(id -u) == 0 ]] || skip "needs root"
+}
+
+# wait_until COMMAND...: for up to a minute.
+wait_until() {
+	local tries
+	for ((tries = 0; tries < 3000; tries++)); do
+		"$@" && return
+		sleep 0.02
+	done
+	echo "never became true: $*"
+	return 1
+}

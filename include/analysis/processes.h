@@ -13,6 +13,8 @@
 #include "recording/sideband.h"
 
 #define UNKNOWN_NAME "[unknown]"
+/* Also of every task outside the recorder's pid namespace, so it gets no name and no mappings. */
+#define IDLE_PID 0
 
 enum mapping_kind {
 	MAPPING_UNKNOWN,
@@ -52,7 +54,7 @@ struct process {
 
 	struct span_node *anonymous; /* the same addresses as its anonymous spans, in long runs */
 	uint32_t live_threads;
-	bool was_seen_starting; /* it began during the recording */
+	uint64_t started; /* 0 if before the recording */
 };
 
 struct thread {

@@ -4,9 +4,9 @@
  */
 #pragma once
 
-#include "recording/event.h"
+#include "machine/elf_file.h"
+#include "recording/record.h"
 
-#define BUILD_ID_MAX 20
 #define KERNEL_PID UINT32_MAX /* of the MMAP records for the kernel's own code */
 
 /* The names in MMAP2 records that are no file's. memtype-recording(5) has the details. */
@@ -14,11 +14,6 @@
 #define MAP_NAME_UNMAPPED "[munmap]"
 #define MAP_NAME_MOVE_FROM "[mremap from]"
 #define MAP_NAME_MOVE_TO "[mremap to]"
-
-struct build_id {
-	uint8_t size; /* 0 if there is none */
-	uint8_t bytes[BUILD_ID_MAX];
-};
 
 /* A record holds a build id, or else the device and the inode. */
 struct mmap_record {

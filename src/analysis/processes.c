@@ -2,7 +2,6 @@
 #include "analysis/processes.h"
 
 #define TASK_NAME_MAX 64 /* the kernel's own are shorter */
-#define IDLE_PID 0
 
 struct cgroup {
 	uint64_t id;
@@ -42,7 +41,7 @@ struct process *processes_find(struct processes *processes, uint32_t pid)
 
 	if (likely(process))
 		return process;
-	name = names_add(&processes->names, pid == IDLE_PID ? "swapper" : UNKNOWN_NAME);
+	name = names_add(&processes->names, pid == IDLE_PID ? "[idle or hidden]" : UNKNOWN_NAME);
 	process = name ? hash_insert(&processes->processes, &key) : NULL;
 	if (process) {
 		process->serial = process->space = ++processes->serials;
@@ -109,7 +108,7 @@ static int take_comm(struct processes *processes, const struct comm_record *comm
 
 /* @parent is a copy, since adding a process moves the others. */
 static void begin_process(struct processes *processes, struct process *child, struct process parent,
-			  const char *name)
+			  const char *name, uint64_t time)
 {
 	address_space_share(parent.spans);
 	address_space_share(parent.anonymous);
@@ -121,10 +120,10 @@ static void begin_process(struct processes *processes, struct process *child, st
 				   .name = name,
 				   .spans = parent.spans,
 				   .anonymous = parent.anonymous,
-				   .was_seen_starting = true };
+				   .started = time };
 }
 
-static int take_fork(struct processes *processes, const struct task_record *task)
+static int take_fork(struct processes *processes, const struct task_record *task, uint64_t time)
 {
 	struct process *process = processes_find(processes, task->parent_pid), parent;
 	struct thread *thread =
@@ -140,7 +139,7 @@ static int take_fork(struct processes *processes, const struct task_record *task
 	if (!thread)
 		return -ENOMEM;
 	if (task->tid == task->pid)
-		begin_process(processes, process, parent, name);
+		begin_process(processes, process, parent, name, time);
 	else if (thread->is_live && thread->process_serial == process->serial)
 		process->live_threads--; /* the recorder listed it as it was starting */
 	begin_thread(processes, process, thread, name);
@@ -188,10 +187,13 @@ int processes_record(struct processes *processes, const struct record *record,
 	case PERF_RECORD_MMAP2:
 		return mmap_record_decode(&map, record) ? mappings_change(processes, &map) : 0;
 	case PERF_RECORD_COMM:
-		return comm_record_decode(&comm, record) ? take_comm(processes, &comm) : 0;
+		return comm_record_decode(&comm, record) && comm.pid != IDLE_PID
+			       ? take_comm(processes, &comm)
+			       : 0;
 	case PERF_RECORD_FORK:
-		return task_record_decode(&task, record) && !is_made_up_fork(record, origin)
-			       ? take_fork(processes, &task)
+		return task_record_decode(&task, record) && task.pid != IDLE_PID &&
+				       !is_made_up_fork(record, origin)
+			       ? take_fork(processes, &task, origin->time)
 			       : 0;
 	case PERF_RECORD_EXIT:
 		if (task_record_decode(&task, record))

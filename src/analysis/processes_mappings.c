@@ -58,17 +58,6 @@ static struct mapping *set_apart(struct processes *processes, const struct mappi
 	return processes->mappings.items[mapping->index];
 }
 
-static const char *add_build_id(struct processes *processes, const struct build_id *build_id)
-{
-	char hex[2 * BUILD_ID_MAX + 1] = "";
-
-	for (size_t i = 0; i < build_id->size; i++) {
-		hex[2 * i] = "0123456789abcdef"[build_id->bytes[i] >> 4];
-		hex[2 * i + 1] = "0123456789abcdef"[build_id->bytes[i] & 15];
-	}
-	return names_add(&processes->names, hex);
-}
-
 int mappings_list_build_id(struct processes *processes, const struct record *record)
 {
 	struct listed_build_id *listed;
@@ -79,7 +68,7 @@ int mappings_list_build_id(struct processes *processes, const struct record *rec
 	if (!build_id_record_decode(&build_id, &path, record) || !build_id.size)
 		return 0;
 	path = names_add(&processes->names, path);
-	hex = path ? add_build_id(processes, &build_id) : NULL;
+	hex = path ? names_add(&processes->names, build_id_format(&build_id).text) : NULL;
 	listed = hex ? hash_insert(&processes->listed_build_ids, &(uint64_t){ (uintptr_t)path })
 		     : NULL;
 	if (!listed)
@@ -208,7 +197,7 @@ static const struct mapping *intern_file(struct processes *processes, const stru
 		hash_find(&processes->listed_build_ids, &(uint64_t){ (uintptr_t)file.name });
 
 	if (map->build_id.size)
-		file.build_id = add_build_id(processes, &map->build_id);
+		file.build_id = names_add(&processes->names, build_id_format(&map->build_id).text);
 	else if (listed)
 		file.build_id = listed->build_id;
 	return file.name && (file.build_id || !map->build_id.size) ? intern(processes, file) : NULL;
@@ -310,6 +299,8 @@ int mappings_change(struct processes *processes, const struct mmap_record *map)
 			processes->kernel.start = processes->kernel.offset = map->start;
 		return 0;
 	}
+	if (map->pid == IDLE_PID)
+		return 0;
 	process = processes_find(processes, map->pid);
 	if (!process)
 		return -ENOMEM;

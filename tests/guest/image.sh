@@ -48,9 +48,10 @@ copy_drivers() {
 	local into=$1 number=100 verb path name
 	while read -r verb path _; do
 		name=$(basename "${path%.xz}")
-		[[ $verb == insmod ]] || continue
-		compgen -G "$into/???-$name" >/dev/null ||
-			xz --decompress --stdout --force "$path" >"$into/$((number++))-$name"
+		if [[ $verb == insmod ]] && ! compgen -G "$into/???-$name" >/dev/null; then
+			number=$((number + 1))
+			xz --decompress --stdout --force "$path" >"$into/$number-$name"
+		fi
 	done < <(modprobe --config /dev/null --dirname "$cache/kernel" --show-depends --all \
 		--set-version "$(ls "$cache/kernel/lib/modules")" "${drivers[@]}")
 }

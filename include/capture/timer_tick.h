@@ -1,8 +1,8 @@
 /* Turns one tick into the loads that stand for it, with their physical addresses. */
 #pragma once
 
-#include "capture/timer_kernel.h"
 #include "capture/timer_memory.h"
+#include "machine/kcore.h"
 #include "recording/timer_stats.h"
 #include "x86/pick.h"
 
@@ -31,9 +31,13 @@ struct timer_loads {
 struct timer_follower {
 	struct x86_walker *walker;
 	struct timer_memory *memory;
-	struct timer_kernel kernel;
+	int kcore; /* negative if the kernel cannot be read */
+	struct kcore_layout kernel;
 	uint64_t seed;
 };
+
+/* Needs CAP_SYS_RAWIO. Returns a descriptor, or a negative errno. */
+int timer_open_kcore(const struct sysroot *root, struct kcore_layout *layout);
 
 /* Returns 0 or -ENOMEM. Without access to the kernel, its ticks give no loads. */
 int timer_follower_init(struct timer_follower *follower, const struct sysroot *root);

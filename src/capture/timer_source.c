@@ -2,7 +2,7 @@
  */
 #include "capture/source.h"
 
-#include "capture/timer_kernel.h"
+#include "base/file.h"
 #include "capture/timer_sample.h"
 #include "machine/pagemap.h"
 
@@ -26,8 +26,8 @@ static int add_events(const struct host *host, const struct source_request *requ
 		      struct event_list *list, struct measurement *measurement, struct error *err)
 {
 	struct capture_event *event;
-	struct timer_kernel kernel;
-	int result;
+	struct kcore_layout kernel;
+	int result, kcore;
 
 	if (request->access != ACCESS_LOADS)
 		return error_set(
@@ -39,12 +39,12 @@ static int add_events(const struct host *host, const struct source_request *requ
 	event = event_list_add(list, "cpu-clock", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK);
 	if (!event)
 		return -ENOMEM;
-	event->attr.freq = 1;
-	event->attr.sample_freq = DEFAULT_FREQUENCY;
+	event_set_default_frequency(event, host, DEFAULT_FREQUENCY);
 	event->attr.exclude_idle = 1;
 	/* Lockdown forbids the kernel's registers along with its code. */
-	timer_sample_request(&event->attr, !timer_kernel_open(&kernel, host->root));
-	timer_kernel_close(&kernel);
+	kcore = timer_open_kcore(host->root, &kernel);
+	timer_sample_request(&event->attr, kcore >= 0);
+	file_close(&kcore);
 	*measurement = (struct measurement){
 		.name = "timer",
 		.source = SOURCE_TIMER,

@@ -1,5 +1,9 @@
 #include "capture/timer_tick.h"
 
+#include <fcntl.h>
+
+#include "base/file.h"
+
 /* These bound the cost of a tick: see tests/bench/timer before changing them. */
 #define USER_INSTRUCTIONS 1536
 #define KERNEL_INSTRUCTIONS 256
@@ -17,13 +21,23 @@ struct view {
 	const struct timer_tick *tick;
 };
 
+int timer_open_kcore(const struct sysroot *root, struct kcore_layout *layout)
+{
+	int fd = sysroot_open(root, O_RDONLY, "/proc/kcore");
+
+	if (fd < 0 || (!kcore_read_layout(layout, fd) && layout->text_start))
+		return fd;
+	file_close(&fd);
+	return -ENOEXEC;
+}
+
 int timer_follower_init(struct timer_follower *follower, const struct sysroot *root)
 {
 	*follower = (struct timer_follower){
 		.walker = x86_walker_new(),
 		.memory = timer_memory_new(root),
 	};
-	timer_kernel_open(&follower->kernel, root);
+	follower->kcore = timer_open_kcore(root, &follower->kernel);
 	if (follower->walker && follower->memory)
 		return 0;
 	timer_follower_free(follower);
@@ -34,7 +48,7 @@ void timer_follower_free(struct timer_follower *follower)
 {
 	x86_walker_free(follower->walker);
 	timer_memory_free(follower->memory);
-	timer_kernel_close(&follower->kernel);
+	file_close(&follower->kcore);
 	follower->walker = NULL;
 	follower->memory = NULL;
 }
@@ -161,7 +175,15 @@ static enum tick_outcome follow_user(struct timer_follower *follower, const stru
 
 static size_t read_kernel_code(void *context, uint64_t address, void *bytes, size_t size)
 {
-	return timer_kernel_read_code(context, address, bytes, size);
+	const struct timer_follower *follower = context;
+	const struct kcore_layout *kernel = &follower->kernel;
+	ssize_t got;
+
+	if (address < kernel->text_start || address >= kernel->text_end)
+		return 0;
+	got = file_read_at(follower->kcore, bytes, MIN_OF(size, kernel->text_end - address),
+			   kernel->text_offset + (address - kernel->text_start));
+	return got < 0 ? 0 : (size_t)got;
 }
 
 static bool read_no_data(void *context, uint64_t address, void *bytes, size_t size)
@@ -187,7 +209,7 @@ static bool is_in_loop(const struct x86_window *window, const struct x86_load *l
 static unsigned int find_copy(struct timer_follower *follower, const struct timer_tick *tick,
 			      struct x86_load *copy)
 {
-	const struct x86_target target = { read_kernel_code, read_no_data, &follower->kernel };
+	const struct x86_target target = { read_kernel_code, read_no_data, follower };
 	const struct x86_window *window =
 		x86_walk(follower->walker, &target, &tick->registers, KERNEL_INSTRUCTIONS);
 	bool in_repeat = window->stop == X86_STOP_WINDOW && !window->instructions;
@@ -206,15 +228,15 @@ static enum tick_outcome follow_kernel(struct timer_follower *follower,
 	struct x86_load copy[X86_MAX_LOADS];
 	bool has_user;
 
-	if (follower->kernel.kcore < 0)
+	if (follower->kcore < 0)
 		return TICK_KERNEL_UNREADABLE;
 	pick_loads(follower, tick, copy, find_copy(follower, tick, copy), loads);
 	if (!loads->count)
 		return TICK_KERNEL_NOT_COPYING;
 	has_user = !timer_memory_begin(follower->memory, tick->pid, tick->tid, 0);
 	for (struct timer_load *load = loads->items; load < loads->items + loads->count; load++) {
-		if (timer_is_kernel_address(load->address))
-			load->physical = timer_kernel_translate(&follower->kernel, load->address);
+		if (load->address >= follower->kernel.linear_start)
+			load->physical = kcore_translate(&follower->kernel, load->address);
 		else if (has_user)
 			load->physical = timer_memory_translate(follower->memory, load->address);
 	}

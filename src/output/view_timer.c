@@ -43,7 +43,7 @@ void view_timer(struct doc_node *measurement, const struct timer_stats *stats)
 	if (all.ticks)
 		doc_paragraph(
 			section,
-			"%.1f%% of all ticks gave loads, and the shares above are of that time.",
+			"This is an estimate: loads, cache hits included, are worked out from the registers at each timer tick, and weigh as much as the time spent around them. %.1f%% of all ticks gave loads, and the shares are of that time.",
 			100 * share(all.with_loads, all.ticks));
 	show_outcomes(section, stats, all.ticks);
 }

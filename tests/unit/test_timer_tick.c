@@ -218,8 +218,8 @@ static void the_kernel_gives_loads_only_in_copies(void **state)
 	assert_int_equal(follow(f, "\x48\x8b\x06\xc3"), TICK_KERNEL_NOT_COPYING);
 
 	put(f->kcore, 0, "junk", 4);
-	timer_kernel_close(&f->follower.kernel);
-	assert_int_equal(timer_kernel_open(&f->follower.kernel, &f->root), -ENOEXEC);
+	timer_follower_free(&f->follower);
+	assert_int_equal(timer_follower_init(&f->follower, &f->root), 0);
 	assert_int_equal(follow(f, "\xf3\xa4"), TICK_KERNEL_UNREADABLE);
 }
 

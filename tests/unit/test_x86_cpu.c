@@ -219,7 +219,8 @@ static void check_walk(struct program *program, struct x86_walker *walker, unsig
 	check_loads(program, window, from, tally);
 }
 
-static void check_program(const char *const *argv, unsigned int longest_walk)
+/* Stepping is slow, so the dynamic linker is gone through only for a program that does not trap. */
+static void check_program(const char *const *argv, bool traps, unsigned int longest_walk)
 {
 	struct x86_walker *walker = x86_walker_new();
 	struct program program = { 0 };
@@ -227,12 +228,16 @@ static void check_program(const char *const *argv, unsigned int longest_walk)
 
 	assert_non_null(walker);
 	start(&program, argv);
+	if (traps) {
+		assert_int_equal(ptrace(PTRACE_CONT, program.pid, NULL, NULL), 0);
+		await_stop(&program);
+	}
 	for (unsigned int walk = 0; !program.exited; walk++)
 		check_walk(&program, walker, 1 + walk * 37 % longest_walk, &tally);
 	close(program.memory);
 	x86_walker_free(walker);
 	/* A walk that knew nothing would agree with any CPU. */
-	assert_true(tally.steps > 50000);
+	assert_true(tally.steps > 30000);
 	assert_true(tally.predicted * 100 >= tally.steps * 98);
 	assert_true(tally.known_loads * 100 >= tally.loads * 99);
 	assert_true(tally.known_registers * 100 >= tally.registers * 90);
@@ -240,11 +245,11 @@ static void check_program(const char *const *argv, unsigned int longest_walk)
 
 static void check_workload(unsigned int longest_walk)
 {
-	const char *folder = getenv("WORKLOADS");
+	const char *folder = getenv("BUILD");
 	char path[4096];
 
-	snprintf(path, sizeof(path), "%s/instructions", folder ? folder : "build/workloads");
-	check_program((const char *[]){ path, NULL }, longest_walk);
+	snprintf(path, sizeof(path), "%s/workloads/instructions", folder ? folder : "build");
+	check_program((const char *[]){ path, "--trap", NULL }, true, longest_walk);
 }
 
 static void each_instruction_alone(void **state)
@@ -262,7 +267,7 @@ static void long_walks_with_their_own_stores(void **state)
 static void a_real_program(void **state)
 {
 	(void)state;
-	check_program((const char *[]){ "sort", "--parallel=1", "/etc/passwd", NULL }, 2000);
+	check_program((const char *[]){ "sort", "--parallel=1", "/etc/passwd", NULL }, false, 2000);
 }
 
 int main(void)

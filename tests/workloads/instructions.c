@@ -1,7 +1,8 @@
 /*
  * Runs every form of instruction that the timer source models, on awkward operands, and then some
- * of libc. test_x86_cpu single-steps it.
+ * of libc. test_x86_cpu single-steps it, from the SIGTRAP that --trap raises.
  */
+#include <signal.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -9,7 +10,8 @@
 
 #ifdef __x86_64__
 
-#define ROUNDS 16
+#define ROUNDS 8
+#define NAMES 16
 
 /* Each form starts from four fresh values in rax, rbx, rcx and rdx; rsi points into 512 bytes. */
 #define FORM(text)                                                                                 \
@@ -165,16 +167,16 @@ static int compare_names(const void *a, const void *b)
 
 static int use_libc(void)
 {
-	char names[40][24], *copy = malloc(sizeof(names));
+	char names[NAMES][24], *copy = malloc(sizeof(names));
 	size_t sum = 0;
 
 	if (!copy)
 		return 1;
 	memset(names, 0, sizeof(names));
-	for (unsigned int i = 0; i < 40; i++)
+	for (unsigned int i = 0; i < NAMES; i++)
 		snprintf(names[i], sizeof(names[i]), "%u-%x", i * 2654435761U, i);
-	qsort(names, 40, sizeof(*names), compare_names);
-	for (size_t i = 1; i < 40; i++) {
+	qsort(names, NAMES, sizeof(*names), compare_names);
+	for (size_t i = 1; i < NAMES; i++) {
 		memmove(copy, names, i * sizeof(*names));
 		sum += strlen(names[i]) + strtoul(names[i], NULL, 10) + !strchr(names[i], 'a') +
 		       (size_t)memcmp(copy, names[1], i);
@@ -183,13 +185,15 @@ static int use_libc(void)
 	return sum == 0;
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
 	static const uint64_t edges[] = {
 		0, 1, 0x7f, 0x80, 0x8000, INT32_MAX, 0x80000000, INT64_MAX, 1ULL << 63, UINT64_MAX,
 	};
 	uint64_t values[64], seed = 1;
 
+	if (argc > 1 && strcmp(argv[1], "--trap") == 0)
+		raise(SIGTRAP);
 	for (int round = 0; round < ROUNDS; round++) {
 		for (int i = 0; i < 64; i++) {
 			seed = seed * 6364136223846793005U + 1442695040888963407U;

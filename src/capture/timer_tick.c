@@ -4,10 +4,10 @@
 
 #include "base/file.h"
 
-/* These bound the cost of a tick: see tests/bench/timer before changing them. */
-#define USER_INSTRUCTIONS 1536
+/* These bound the cost of a tick: see tests/bench/timer.sh before changing them. */
+#define USER_INSTRUCTIONS 1280
 #define KERNEL_INSTRUCTIONS 256
-#define READ_EFFORT 144
+#define READ_EFFORT 120
 
 #define FEW_LOADS 8
 

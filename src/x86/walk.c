@@ -5,6 +5,7 @@
 #include <string.h>
 
 #define CACHED_INSTRUCTIONS 16384
+#define CACHE_HINTS 65536
 #define CODE_BYTES 256
 #define LOOK_BACK 64 /* bytes, and the bits of a mask */
 /* More than any one instruction needs, a repeated comparison aside. */
@@ -17,6 +18,12 @@ struct x86_walker {
 	uint64_t code_start;
 	size_t code_size;
 	uint8_t code[CODE_BYTES];
+	/*
+	 * Walks are far apart in time and start with cold CPU caches. So instructions are kept in
+	 * the order they were met, which prefetches well, and a small table says where to look.
+	 */
+	uint16_t hints[CACHE_HINTS];
+	uint16_t oldest;
 	struct x86_instruction cache[CACHED_INSTRUCTIONS];
 };
 
@@ -58,17 +65,21 @@ static bool is_cached(const struct x86_instruction *slot, const uint8_t *bytes, 
 /* From the code that has been read already. */
 static const struct x86_instruction *decode_at(struct x86_walker *walker, uint64_t ip)
 {
-	struct x86_instruction *slot = &walker->cache[(ip ^ ip >> 14) % CACHED_INSTRUCTIONS];
+	uint16_t *hint = &walker->hints[(ip + (ip >> 16) * 40503) % CACHE_HINTS];
 	uint64_t offset = ip - walker->code_start;
 	size_t size;
 
 	if (offset >= walker->code_size)
 		return NULL;
 	size = walker->code_size - offset;
-	if (is_cached(slot, walker->code + offset, size) ||
-	    x86_decode(&walker->decoder, walker->code + offset, size, slot))
-		return slot;
-	return NULL;
+	if (is_cached(&walker->cache[*hint], walker->code + offset, size))
+		return &walker->cache[*hint];
+	if (!x86_decode(&walker->decoder, walker->code + offset, size,
+			&walker->cache[walker->oldest]))
+		return NULL;
+	*hint = walker->oldest;
+	walker->oldest = (uint16_t)((walker->oldest + 1) % CACHED_INSTRUCTIONS);
+	return &walker->cache[*hint];
 }
 
 static const struct x86_instruction *fetch(struct x86_walker *walker, uint64_t ip)

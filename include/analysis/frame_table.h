@@ -1,0 +1,25 @@
+/* Which allocation each live page frame belongs to. Its memory follows the live frames. */
+#pragma once
+
+#include "base/hash.h"
+
+#define FRAME_RUN 512			   /* frames are kept in aligned runs of this many */
+#define FRAME_RUNS_MAX (UINT32_C(1) << 23) /* 16 TiB of 4 KiB pages */
+
+struct frame_table {
+	struct hash runs;
+	uint32_t *spare; /* all zeros */
+};
+
+void frame_table_init(struct frame_table *table);
+void frame_table_free(struct frame_table *table);
+
+/* None of the frames is live, and @holder is not 0. Returns 0, -ENOMEM or -E2BIG. */
+int frame_table_claim(struct frame_table *table, uint64_t first, uint64_t count, uint32_t holder);
+
+/* Is told of @count frames that were taken from @holder. */
+typedef void frames_released(void *context, uint32_t holder, uint64_t count);
+
+/* Takes the frames from whoever holds them. Returns how many were live, or -ENOMEM. */
+int64_t frame_table_release(struct frame_table *table, uint64_t first, uint64_t count,
+			    frames_released *released, void *context);

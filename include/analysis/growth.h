@@ -1,0 +1,82 @@
+/*
+ * A level over time, such as live bytes, and whether it keeps rising. The length of the recording
+ * is not known in advance: slots of time double in length, so that half to all of them are in use.
+ */
+#pragma once
+
+#include "base/macros.h"
+
+#define GROWTH_SLOTS 64
+
+/* Shared by any number of series. Starts zeroed, but for @start. */
+struct growth_clock {
+	uint64_t start;
+	unsigned int shift; /* a slot lasts 1 << shift nanoseconds */
+	unsigned int slot;  /* the present one */
+};
+
+struct growth_slot {
+	uint64_t low, high, last;
+};
+
+/* Starts zeroed. */
+struct growth_series {
+	unsigned int slot; /* the last that is filled in */
+	struct growth_slot slots[GROWTH_SLOTS];
+};
+
+/* False if @time is past the last slot: fold every series and then the clock, and try again. */
+static inline bool growth_clock_advance(struct growth_clock *clock, uint64_t time)
+{
+	uint64_t slot = time > clock->start ? (time - clock->start) >> clock->shift : 0;
+
+	if (slot >= GROWTH_SLOTS)
+		return false;
+	clock->slot = MAX_OF(clock->slot, (unsigned int)slot);
+	return true;
+}
+
+void growth_fold(struct growth_series *series);
+void growth_clock_fold(struct growth_clock *clock);
+
+/* Carries the level forward to @slot. */
+void growth_catch_up(struct growth_series *series, unsigned int slot);
+
+static inline uint64_t growth_level(const struct growth_series *series)
+{
+	return series->slots[series->slot].last;
+}
+
+/* To lower the level, pass the amount negated. */
+static inline void growth_add(struct growth_series *series, const struct growth_clock *clock,
+			      uint64_t amount)
+{
+	struct growth_slot *slot = &series->slots[clock->slot];
+
+	if (unlikely(series->slot != clock->slot))
+		growth_catch_up(series, clock->slot);
+	slot->last += amount;
+	slot->low = MIN_OF(slot->low, slot->last);
+	slot->high = MAX_OF(slot->high, slot->last);
+}
+
+/* In the order of their ranking. */
+enum trend {
+	TREND_GROWING, /* it rose all through the second half, and is not levelling off */
+	TREND_UNCLEAR, /* the same, but the level is not to be trusted: for the caller to set */
+	TREND_STEP,    /* it rose in the second half, but not steadily */
+	TREND_WARM_UP, /* it rose early, and has stayed there or is levelling off */
+	TREND_STEADY,
+};
+
+struct growth {
+	enum trend trend;
+	uint64_t halfway;  /* the level then */
+	uint64_t rise;	   /* of its floor in the second half */
+	double per_second; /* of that rise */
+};
+
+/* @series has caught up with @clock. A rise of less than @least is none. */
+struct growth growth_judge(const struct growth_series *series, const struct growth_clock *clock,
+			   uint64_t least);
+const char *trend_name(enum trend trend);

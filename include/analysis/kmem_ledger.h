@@ -1,0 +1,148 @@
+/*
+ * The books of one allocator. Every allocation and free is entered under its kind, its place in
+ * memory and, if asked for, its process and its address, so all of these add up to the same totals.
+ */
+#pragma once
+
+#include "analysis/growth.h"
+#include "base/hash.h"
+#include "base/vec.h"
+
+#define KMEM_KINDS_MAX 250000
+
+/* Bytes, but for the counts. */
+struct kmem_account {
+	uint64_t allocations;
+	uint64_t requested;
+	uint64_t allocated;
+	uint64_t freed;
+	uint64_t implied_freed;	   /* handed out again with no free recorded */
+	uint64_t live_allocations; /* of which any part is left */
+	uint64_t live_requested;
+	uint64_t ping_pongs; /* frees on another CPU than the allocation */
+};
+
+static inline uint64_t kmem_live(const struct kmem_account *account)
+{
+	return account->allocated - account->freed - account->implied_freed;
+}
+
+void kmem_account_add(struct kmem_account *sum, const struct kmem_account *more);
+
+enum kmem_owner {
+	OWNER_ANONYMOUS,
+	OWNER_PAGE_CACHE,
+	OWNER_OTHER_USER, /* movable, and not known to be either of those */
+	OWNER_RECORDER,	  /* whatever memtype itself caused, such as the cache of its output file */
+	/* From here on it is the kernel's own, and counts as growth. */
+	OWNER_SLAB_RECLAIMABLE,
+	OWNER_SLAB_UNRECLAIMABLE,
+	OWNER_SLAB_UNKNOWN,
+	OWNER_PAGE_TABLES,
+	OWNER_OTHER_KERNEL,
+	KMEM_OWNERS,
+};
+
+static inline bool kmem_owner_is_kernel(enum kmem_owner owner)
+{
+	return owner > OWNER_RECORDER;
+}
+
+/* What allocations have in common. It is a hash key, so it has no padding. */
+struct kmem_kind {
+	uint64_t call_site; /* 0 if unknown */
+	uint64_t gfp_flags;
+	const char *cache; /* from one pool of names; NULL if unknown */
+	uint32_t object_bytes;
+	uint8_t order;
+	uint8_t migrate_type;
+	uint16_t owner;
+};
+
+/* The kernel's own live bytes from one call site. */
+struct kmem_site {
+	uint64_t call_site;
+	struct growth_series live;
+};
+
+struct kmem_kind_account {
+	struct kmem_kind kind;
+	struct kmem_account account;
+	struct kmem_site *site; /* NULL if it is not the kernel's own */
+	const char *freed_to;	/* the cache that frees named */
+	bool freed_to_several;
+};
+
+struct kmem_place {
+	uint32_t type;
+	int node; /* -1 if unknown */
+	struct kmem_account account;
+	uint64_t older_freed; /* bytes that no recorded allocation matches */
+};
+
+struct kmem_process {
+	int64_t pid; /* -1 for interrupts */
+	const char *name;
+	struct kmem_account account;
+};
+
+struct kmem_address {
+	uint64_t address;
+	uint64_t key_kind; /* 0 if one row takes all kinds */
+	uint32_t kind;	   /* of the latest allocation */
+	struct kmem_account account;
+};
+
+/* Where a live allocation is entered: indexes into the ledger. */
+struct kmem_entry {
+	uint32_t kind, place, process;
+};
+
+/* All or a part of an allocation. */
+struct kmem_amount {
+	uint64_t address; /* where the allocation starts */
+	uint64_t bytes;
+	uint64_t requested;
+	bool is_last; /* the rest of these are of frees */
+	bool is_implied;
+	bool is_ping_pong;
+};
+
+enum kmem_addresses {
+	ADDRESSES_NONE,
+	ADDRESSES_ALL,
+	ADDRESSES_LIVE,
+};
+
+struct kmem_ledger {
+	VEC(struct kmem_kind_account) kinds;
+	VEC(struct kmem_place) places;
+	VEC(struct kmem_process) processes; /* empty unless asked for */
+	VEC(struct kmem_site *) sites;
+	struct hash addresses;
+	enum kmem_addresses keeps_addresses;
+	bool parts_addresses_by_kind;
+
+	struct growth_clock clock;
+	struct growth_series live, kernel_live;
+	uint64_t now;
+	uint64_t peak, peak_time;
+
+	struct hash kind_numbers, place_numbers, process_numbers, site_numbers;
+};
+
+void kmem_ledger_init(struct kmem_ledger *ledger);
+void kmem_ledger_free(struct kmem_ledger *ledger);
+
+/* These give an index, making a new account if need be; or -ENOMEM, or -E2BIG. */
+int kmem_ledger_kind(struct kmem_ledger *ledger, const struct kmem_kind *kind);
+int kmem_ledger_place(struct kmem_ledger *ledger, uint32_t type, int node);
+int kmem_ledger_process(struct kmem_ledger *ledger, uint64_t serial);
+
+void kmem_ledger_set_time(struct kmem_ledger *ledger, uint64_t time);
+int kmem_ledger_allocate(struct kmem_ledger *ledger, const struct kmem_entry *entry,
+			 const struct kmem_amount *amount);
+void kmem_ledger_release(struct kmem_ledger *ledger, const struct kmem_entry *entry,
+			 const struct kmem_amount *amount);
+/* Carries every series forward to @end. */
+void kmem_ledger_close(struct kmem_ledger *ledger, uint64_t end);

@@ -7,13 +7,15 @@ SCRIPTS := .ci/run $(wildcard scripts/* tests/*.bash tests/*/*.bats tests/*/*.ba
 
 UNIT_SOURCES := $(wildcard tests/unit/test_*.c)
 SUPPORT := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/support/*.c))
+FUZZ_SOURCES := $(wildcard tests/fuzz/fuzz_*.c)
 ifneq ($(HAVE_TIMER),1)
+FUZZ_SOURCES := $(filter-out tests/fuzz/fuzz_x86.c,$(FUZZ_SOURCES))
 UNIT_SOURCES := $(filter-out tests/unit/test_x86% tests/unit/test_timer%,$(UNIT_SOURCES))
 endif
 UNITS := $(UNIT_SOURCES:tests/%.c=$(BUILD)/%)
 TOOLS := $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/tools/*.c))
 WORKLOADS := $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/workloads/*.c))
-FUZZERS := $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/fuzz/fuzz_*.c))
+FUZZERS := $(FUZZ_SOURCES:tests/%.c=$(BUILD)/%)
 
 .PHONY: test test-programs units fuzzers sanitized lint format fuzz bench demo demo-nvdimm
 

@@ -189,6 +189,12 @@ static int open_everywhere(struct opening *opening, struct error *err)
 		event_close(event);
 		return 0;
 	}
+	if (ret == -ENOENT && target->kind == TARGET_CGROUP && event->attr.type != PERF_TYPE_RAW &&
+	    event->attr.type != PERF_TYPE_HARDWARE && event->attr.type != PERF_TYPE_HW_CACHE)
+		return error_set(
+			err, ENOENT,
+			"%s has no perf_event controller. Enabling any other brings it: echo +memory | sudo tee /sys/fs/cgroup/cgroup.subtree_control",
+			target->cgroup_path);
 	if (ret)
 		return event_explain_refusal(event, opening->host, target_is_tasks(target), ret,
 					     err);

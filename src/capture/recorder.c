@@ -94,18 +94,29 @@ static void show_progress(const struct recorder *recorder)
 	progress_show(&recorder->options->progress, text);
 }
 
+/* The timer source makes a pass for each tick, and a write would add a fifth to its cost. */
+static bool is_worth_writing(struct recorder *recorder, uint64_t last_written)
+{
+	return recorder->private->batch.records.size >= 64 * KIB ||
+	       monotonic_ns() - last_written >= recorder->drain_interval_ns / 2 ||
+	       recorder_has_payloads(recorder);
+}
+
 static int record_until_over(struct recorder *recorder)
 {
 	struct recorder_private *private = recorder->private;
-	uint64_t pause = recorder->drain_interval_ns;
+	uint64_t pause = recorder->drain_interval_ns, written = 0;
 	int ret = 0;
 
 	while (!ret &&
 	       target_wait(&recorder->target, private->rings.poll_fd, monotonic_ns() + pause) &&
 	       !tasks_have_failed(recorder)) {
 		ret = drain(recorder);
-		count_samples(private);
-		ret = ret ? ret : recorder_write_pass(recorder);
+		if (!ret && is_worth_writing(recorder, written)) {
+			count_samples(private);
+			ret = recorder_write_pass(recorder);
+			written = monotonic_ns();
+		}
 		/* A pass carries only so much of a large payload. */
 		pause = recorder_has_payloads(recorder) ? NS_PER_MS : recorder->drain_interval_ns;
 		show_progress(recorder);

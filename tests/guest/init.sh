@@ -23,6 +23,8 @@ for mount in proc:/proc sysfs:/sys devtmpfs:/dev tmpfs:/tmp tracefs:/sys/kernel/
 	cgroup2:/sys/fs/cgroup; do
 	box mount -t "${mount%%:*}" none "${mount#*:}"
 done
+# As systemd would. Until some controller is enabled, cgroups lack even the perf_event one.
+echo +memory >/sys/fs/cgroup/cgroup.subtree_control
 box ln -s /proc/self/fd /dev/fd
 box ln -s fd/0 /dev/stdin
 box ln -s fd/1 /dev/stdout

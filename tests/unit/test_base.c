@@ -1,0 +1,202 @@
+#include "support/unit.h"
+
+#include <math.h>
+
+#include "base/stats.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "capture/rings.h"
+#include "recording/order.h"
+#include "support/synth.h"
+
+struct pair {
+	uint64_t key, value;
+};
+
+static void hash_agrees_with_an_array(void **state)
+{
+	struct hash hash = HASH_INIT(struct pair, sizeof(uint64_t));
+	uint64_t oracle[500] = { 0 }, seed = 1;
+	size_t count = 0;
+
+	for (int step = 1; step < 100000; step++) {
+		uint64_t key = synth_random(&seed) % ARRAY_SIZE(oracle);
+		struct pair *pair = hash_find(&hash, &key);
+
+		assert_int_equal(pair ? pair->value : 0, oracle[key]);
+		count += pair ? (size_t)-1 : 1;
+		oracle[key] = pair ? 0 : (uint64_t)step;
+		if (pair)
+			hash_remove(&hash, pair);
+		else
+			((struct pair *)hash_insert(&hash, &key))->value = oracle[key];
+	}
+	hash_foreach(struct pair, pair, &hash)
+		count--;
+	assert_int_equal(count, 0);
+	hash_free(&hash);
+}
+
+static void units_are_read_exactly(void **state)
+{
+	static const char *const bad[] = { "",	       "K",   "-1",    "1.2.3",
+					   "1 parsec", "16E", "1,000", "0x10" };
+	uint64_t value;
+
+	assert_true(!parse_size("4k", &value) && value == 4096);
+	assert_true(!parse_size("64 GiB", &value) && value == 64 * GIB);
+	assert_true(!parse_size("1.5t", &value) && value == 1536 * GIB);
+	assert_true(!parse_duration("500ms", &value) && value == 500000000);
+	assert_true(!parse_duration("2m", &value) && value == 120000000000);
+	assert_true(!parse_duration("3", &value) && value == 3000000000);
+	assert_true(!parse_seconds("8640000.000000001", &value) && value == 8640000000000001);
+	for (size_t i = 0; i < ARRAY_SIZE(bad); i++)
+		assert_int_equal(parse_size(bad[i], &value), -EINVAL);
+	assert_string_equal(format_size(1536 * MIB).text, "1.50 GiB");
+	assert_string_equal(format_count(1234567).text, "1,234,567");
+	assert_string_equal(format_percent(0.9999).text, ">99.9%");
+	assert_string_equal(format_percent(1e-6).text, "<0.1%");
+}
+
+#define BYTES(literal) literal, sizeof(literal) - 1
+
+static void saved_text_reads_the_same(void **state)
+{
+	static const struct {
+		const char *bytes;
+		size_t size;
+	} forms[] = {
+		{ BYTES("a-b c\nd") },
+		{ BYTES("\xef\xbb\xbf"
+			"a-b c\r\nd") },
+		{ BYTES("a\xe2\x80\x93"
+			"b\xc2\xa0"
+			"c\rd") },
+		{ BYTES("a\x96"
+			"b\xa0"
+			"c\nd") },
+		{ BYTES("\033[01;31ma\033[m-b c\nd") },
+		{ BYTES("\xff\xfe"
+			"a\0-\0b\0 \0c\0\r\0\n\0d\0") },
+		{ BYTES("\0a\0-\0b\0 \0c\0\n\0d") },
+		{ BYTES("\xff\xfe\0\0a\0\0\0-\0\0\0b\0\0\0 \0\0\0c\0\0\0\n\0\0\0d\0\0\0") },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(forms); i++) {
+		struct buffer text = { 0 };
+
+		assert_int_equal(text_normalize(&text, forms[i].bytes, forms[i].size), 0);
+		assert_string_equal(text.data, "a-b c\nd");
+		buffer_free(&text);
+	}
+}
+
+static void names_cannot_drive_a_terminal(void **state)
+{
+	struct buffer safe = { 0 };
+
+	text_escape(&safe, "\033[2J\xc2\x9b\xff\xc0\xaf\xe2\x80\xae\xc3\xa9");
+	assert_string_equal(safe.data, "\\x1b[2J\\xc2\\x9b\\xff\\xc0\\xaf\\xe2\\x80\\xae\xc3\xa9");
+	buffer_free(&safe);
+}
+
+static void t_matches_printed_tables(void **state)
+{
+	assert_true(fabs(stats_t_critical(0.05, 1) - 12.706) < 0.001);
+	assert_true(fabs(stats_t_critical(0.05, 9) - 2.262) < 0.001);
+	assert_true(fabs(stats_t_critical(0.001, 30) - 3.646) < 0.001);
+	assert_true(fabs(stats_t_tail(1.96, 1e6) - 0.05) < 0.0001);
+}
+
+/* Blocks whose shares wander far more than sampling alone would make them. */
+static void intervals_cover_a_share_with_phases(void **state)
+{
+	uint64_t seed = 2;
+	int covered = 0;
+
+	for (int trial = 0; trial < 2000; trial++) {
+		struct block_share share = { 0 };
+		struct interval interval;
+
+		for (int block = 0; block < 20; block++)
+			block_share_add(&share, 10000 * (0.1 + 0.6 * synth_uniform(&seed)), 10000);
+		interval = block_share_interval(&share, 200000);
+		covered += interval.low <= 0.4 && 0.4 <= interval.high;
+	}
+	assert_in_range(covered, 1860, 1940);
+}
+
+static void order_is_a_stable_sort(void **state)
+{
+	struct pair last = { 0 };
+	struct order order = { 0 };
+	uint64_t seed = 3, taken = 0, time;
+	const uint64_t *number;
+
+	for (uint64_t added = 1; added <= 50000; added++) {
+		time = added / 4 + synth_random(&seed) % 100;
+		*(uint64_t *)order_add(&order, time, added % 9973 ? 8 + added % 200 : 300000) =
+			added;
+		while ((added % 1000 == 0) &&
+		       (number = order_take(&order, added == 50000 ? UINT64_MAX : added / 4 - 1,
+					    &time))) {
+			assert_true(time > last.key || (time == last.key && *number > last.value));
+			last = (struct pair){ time, *number };
+			taken++;
+		}
+		assert_true(order.bytes < 2 * MIB);
+	}
+	assert_int_equal(taken, 50000);
+	order_free(&order);
+}
+
+static int check_record(void *context, const struct record *record)
+{
+	uint64_t *expected = context;
+
+	for (size_t at = 0; at + sizeof(*record) < record->size; at += sizeof(uint64_t))
+		assert_int_equal(load_u64(record->body + at), *expected);
+	++*expected;
+	return 0;
+}
+
+static void ring_records_survive_wrapping(void **state)
+{
+	struct perf_event_mmap_page control = { 0 };
+	uint64_t words[32], joined[32], seed = 4, written = 0, expected = 0;
+	struct ring ring = { .control = &control, .data = (uint8_t *)words, .size = sizeof(words) };
+
+	for (int pass = 0; pass < 1000; pass++) {
+		for (int count = 0; count < 3; count++, written++) {
+			uint64_t length = 2 + synth_random(&seed) % 9,
+				 first = control.data_head / 8;
+
+			words[first % 32] = length * 8 << 48 | PERF_RECORD_SAMPLE;
+			for (uint64_t word = 1; word < length; word++)
+				words[(first + word) % 32] = written;
+			control.data_head += length * 8;
+		}
+		assert_int_equal(ring_drain(&ring, (uint8_t *)joined, check_record, &expected), 0);
+		assert_int_equal(control.data_tail, control.data_head);
+	}
+	assert_int_equal(expected, written);
+	words[control.data_head / 8 % 32] = 0;
+	control.data_head += 8;
+	assert_int_equal(ring_drain(&ring, (uint8_t *)joined, check_record, &expected), -EPROTO);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(hash_agrees_with_an_array),
+		cmocka_unit_test(units_are_read_exactly),
+		cmocka_unit_test(saved_text_reads_the_same),
+		cmocka_unit_test(names_cannot_drive_a_terminal),
+		cmocka_unit_test(t_matches_printed_tables),
+		cmocka_unit_test(intervals_cover_a_share_with_phases),
+		cmocka_unit_test(order_is_a_stable_sort),
+		cmocka_unit_test(ring_records_survive_wrapping),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -51,6 +51,12 @@ static inline size_t hot_class_of(double score)
 	return score < 1 ? 0 : MIN_OF((bits >> 48) - (1023 << 4) + 1, HOT_CLASSES - 1);
 }
 
+/* How many independent samples a set is surely worth. */
+static inline double hot_set_worth(const struct hot_set *set)
+{
+	return (double)MIN_OF(set->draws, set->runs);
+}
+
 /* Where a placement of @granules ends: it has all classes above @class, and part of that. */
 struct hot_cut {
 	size_t class;

@@ -16,8 +16,9 @@
 #define HOT_BLOCKS 16
 #define HOT_TAGS (UINT32_C(1) << 22)
 #define HOT_PAGE_SHIFT 12
+#define HOT_REGION_SHIFT (HOT_PAGE_SHIFT + 32)
 #define HOT_GRANULE_MAX (1024 * GIB)
-/* Fewer cannot tell a share to within five points. */
+/* With fewer, the blocks are too small to tell drift from noise. */
 #define HOT_DRAWS_MIN 400
 
 struct hot_sample {
@@ -55,7 +56,9 @@ struct hot_set {
 	struct hot_block blocks[HOT_BLOCKS];
 	size_t block_count;
 	uint64_t samples, draws;
+	uint64_t runs; /* of samples on one page: a burst tells no more than its first sample */
 
+	uint64_t last_key, run_length;
 	uint64_t block_draws; /* at which a block is full */
 	struct hash regions;
 	uint32_t *index; /* open addressing: a page's position plus 1 */
@@ -69,6 +72,12 @@ int hot_set_add(struct hot_set *set, const struct hot_sample *sample);
 int hot_set_finish(struct hot_set *set);
 /* Leaves it empty and usable. */
 void hot_set_free(struct hot_set *set);
+
+/* Within its region, which is its object's offset >> HOT_REGION_SHIFT. */
+static inline uint64_t hot_page_offset(const struct hot_page *page)
+{
+	return (uint64_t)(uint32_t)page->key << HOT_PAGE_SHIFT;
+}
 
 /* Six bits of exponent and ten of fraction: exact up to 2,048, then within 0.05%. */
 static inline uint64_t hot_weight_unpack(uint16_t packed)
@@ -120,13 +129,13 @@ struct hot_question {
 
 enum hot_verdict {
 	HOT_ANSWERED,
-	HOT_TOO_FEW_SAMPLES,
-	HOT_BEYOND_SAMPLES, /* the answer lies in memory that the samples did not reach */
+	HOT_TOO_FEW_SAMPLES, /* to tell the share within two points */
+	HOT_BEYOND_SAMPLES,  /* the answer lies in memory that the samples did not reach */
 };
 
 struct hot_answer {
 	enum hot_verdict verdict;
-	struct hot_curve curve; /* unless there are too few samples */
+	struct hot_curve curve; /* unless there are fewer than HOT_DRAWS_MIN */
 	struct hot_point point; /* if answered */
 };
 

@@ -1,10 +1,13 @@
 /* Picks the granule for a question, and refuses what the samples cannot support. */
+#include <math.h>
+
 #include "analysis/hot_ranking.h"
 
 /* The kernel moves nothing larger than a huge page in one piece. */
 #define CHOSEN_GRANULE_MAX (2 * MIB)
 /* With this coverage, whatever was never sampled cannot add much to a share. */
 #define COVERAGE_NEARLY_ALL 0.95
+#define NOISE_MAX 0.02
 /* A coarser granule must do this much better, or the choice would follow the noise. */
 #define BETTER_SHARE 0.01
 #define BETTER_SIZE 0.95
@@ -18,6 +21,15 @@ static bool can_fill(const struct hot_curve *curve, uint64_t bytes)
 	for (size_t i = 0; i < curve->set->block_count; i++)
 		ranked += curve->rankings->others[i].classes[1].granules;
 	return (double)granules <= ranked / (double)curve->set->block_count;
+}
+
+/* The reach of a 95% interval from the number of samples alone. */
+static double noise(const struct hot_answer *answer)
+{
+	/* A share that came out near 0 or 1 by luck must not vouch for itself. */
+	double lean = fmax(fabs(answer->point.share - 0.5) - NOISE_MAX, 0);
+
+	return 1.96 * sqrt((0.25 - lean * lean) / (double)answer->curve.set->runs);
 }
 
 static void ask(struct hot_answer *answer, const struct hot_question *question)
@@ -34,6 +46,8 @@ static void ask(struct hot_answer *answer, const struct hot_question *question)
 		is_supported = false;
 	answer->verdict = is_supported ? HOT_ANSWERED : HOT_BEYOND_SAMPLES;
 	answer->point = hot_curve_at(curve, is_supported ? bytes : curve->sampled_bytes);
+	if (is_supported && noise(answer) > NOISE_MAX)
+		answer->verdict = HOT_TOO_FEW_SAMPLES;
 }
 
 static bool is_better(const struct hot_answer *coarser, const struct hot_answer *best,
@@ -44,7 +58,7 @@ static bool is_better(const struct hot_answer *coarser, const struct hot_answer 
 	if (coarser->verdict != HOT_ANSWERED)
 		return false;
 	if (question->bytes)
-		return coarser->point.share > best->point.share + BETTER_SHARE;
+		return coarser->point.share > best->point.share + fmax(BETTER_SHARE, noise(best));
 	return (double)coarser->point.bytes < BETTER_SIZE * (double)best->point.bytes;
 }
 

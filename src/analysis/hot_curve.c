@@ -93,23 +93,38 @@ static const struct hot_ranking *headline_ranking(const struct hot_curve *curve,
 	return &(curve->drifting ? curve->rankings->earlier : curve->rankings->others)[block];
 }
 
+/*
+ * A placement is made from all blocks, and so does a little better than rankings that lack one.
+ * Going from half of the blocks to nearly all shows how much: the last block adds no more, for its
+ * size, than those before it.
+ */
+static double gain_of_last_block(const struct hot_curve *curve, uint64_t granules, double share)
+{
+	double blocks = (double)curve->set->block_count, from_half = 0;
+
+	for (size_t i = 0; i < curve->set->block_count; i++)
+		from_half += hot_ranking_cut(&curve->rankings->own_half[i], granules).weight;
+	return fmax(share - from_half / curve->rankings->weight, 0) * log2(blocks / (blocks - 1));
+}
+
 struct hot_point hot_curve_at(const struct hot_curve *curve, uint64_t bytes)
 {
 	const struct hot_rankings *rankings = curve->rankings;
 	uint64_t granules = bytes / curve->granule;
 	struct block_share share = { 0 };
+	struct hot_point point = { bytes };
 
 	for (size_t i = first_scored_block(curve); i < curve->set->block_count; i++)
 		block_share_add(&share,
 				hot_ranking_cut(headline_ranking(curve, i), granules).weight,
 				rankings->block_weights[i]);
-	return (struct hot_point){
-		.bytes = bytes,
-		.share = share.part / share.whole,
-		.interval = block_share_interval(&share, (double)curve->set->draws),
-		.in_sample =
-			hot_ranking_cut(&rankings->in_sample, granules).weight / rankings->weight,
-	};
+	point.share = share.part / share.whole;
+	point.in_sample = hot_ranking_cut(&rankings->in_sample, granules).weight / rankings->weight;
+	point.interval = block_share_interval(&share, hot_set_worth(curve->set));
+	if (point.interval.known)
+		point.interval.high = fmin(
+			point.interval.high + gain_of_last_block(curve, granules, point.share), 1);
+	return point;
 }
 
 int hot_curve_make(struct hot_curve *curve, const struct hot_set *set, uint64_t granule_bytes)

@@ -72,9 +72,9 @@ static bool has_dip(const struct hot_curve *curve, uint64_t bytes)
 		scratch[i] = fabs(shares[i] - usual);
 	spread = DEVIATION_PER_MAD * median(scratch, set->block_count);
 	for (size_t i = 1; i < set->block_count; i++) {
-		double draws = (double)set->blocks[i].draws;
-		double mean_draws = (double)set->draws / (double)set->block_count;
-		double noise = fmax(spread * sqrt(fmax(mean_draws / draws, 1)), 0.5 / sqrt(draws));
+		double part = (double)set->blocks[i].draws / (double)set->draws;
+		double noise = fmax(spread / sqrt(fmin(part * (double)set->block_count, 1)),
+				    0.5 / sqrt(part * hot_set_worth(set)));
 
 		if (usual - shares[i] > fmax(DIP_MIN, DIP_DEVIATIONS * noise))
 			return true;
@@ -85,7 +85,7 @@ static bool has_dip(const struct hot_curve *curve, uint64_t bytes)
 bool hot_curve_finds_drift(const struct hot_curve *curve)
 {
 	static const double parts_of_coverage[] = { 0.3, 0.5, 0.7, 0.9 };
-	double draws = (double)curve->set->draws;
+	double draws = hot_set_worth(curve->set);
 
 	if (curve->set->block_count < HOT_BLOCKS / 2)
 		return false;

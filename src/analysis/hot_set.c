@@ -2,8 +2,8 @@
 #include "analysis/hot_set.h"
 
 #define BLOCKS_AFTER_MERGE 12
+#define RUN_LENGTH_MAX 16
 #define OPEN_WEIGHT_MAX ((UINT64_C(1) << 38) - 1)
-#define REGION_SHIFT (HOT_PAGE_SHIFT + 32)
 
 /* An object is cut into regions, so that a page's key fits one word. */
 struct region {
@@ -168,16 +168,23 @@ static int begin_block(struct hot_set *set, uint64_t time)
 	return 0;
 }
 
-/* Blocks end between draws: the loads of one timer tick must not vouch for each other. */
-static int count_draw(struct hot_set *set, uint64_t time)
+/* Blocks end between draws and between runs, whose samples must not vouch for each other. */
+static int count_draw(struct hot_set *set, uint64_t time, uint64_t key)
 {
 	struct hot_block *block = set->block_count ? &set->blocks[set->block_count - 1] : NULL;
+	bool begins_run = key != set->last_key || set->run_length == RUN_LENGTH_MAX;
 
+	set->samples++;
+	set->runs += begins_run;
+	set->run_length = begins_run ? 1 : set->run_length + 1;
+	set->last_key = key;
 	if (block && time && time == block->end)
 		return 0;
-	if ((!block || block->draws >= set->block_draws) && begin_block(set, time))
-		return -ENOMEM;
-	block = &set->blocks[set->block_count - 1];
+	if (!block || block->draws >= set->block_draws + (begins_run ? 0 : RUN_LENGTH_MAX)) {
+		if (begin_block(set, time))
+			return -ENOMEM;
+		block = &set->blocks[set->block_count - 1];
+	}
 	block->draws++;
 	block->end = time;
 	set->draws++;
@@ -186,23 +193,23 @@ static int count_draw(struct hot_set *set, uint64_t time)
 
 int hot_set_add(struct hot_set *set, const struct hot_sample *sample)
 {
-	struct region wanted = { sample->object, sample->offset >> REGION_SHIFT }, *region;
+	struct region wanted = { sample->object, sample->offset >> HOT_REGION_SHIFT }, *region;
+	uint64_t key;
 
 	if (unlikely(!sample->weight))
 		return 0;
 	if (unlikely(!set->regions.entry_size))
 		set->regions = HASH_INIT(struct region, offsetof(struct region, number));
 	region = hash_insert(&set->regions, &wanted);
-	if (!region || count_draw(set, sample->time))
+	if (!region)
 		return -ENOMEM;
 	if (!region->number)
 		region->number = set->regions.count;
-	set->samples++;
-	set->pending[set->pending_count++] = (struct hot_pending){
-		.key = region->number << 32 | (uint32_t)(sample->offset >> HOT_PAGE_SHIFT),
-		.weight = sample->weight,
-		.tag = sample->tag,
-	};
+	key = region->number << 32 | (uint32_t)(sample->offset >> HOT_PAGE_SHIFT);
+	if (count_draw(set, sample->time, key))
+		return -ENOMEM;
+	set->pending[set->pending_count++] =
+		(struct hot_pending){ key, sample->weight, sample->tag };
 	return set->pending_count == ARRAY_SIZE(set->pending) ? count_pending(set) : 0;
 }
 

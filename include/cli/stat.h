@@ -1,0 +1,31 @@
+/* How "stat" shows counts, whether they are live or come from a file. */
+#pragma once
+
+#include "analysis/counts.h"
+#include "cli/cli.h"
+#include "recording/recording.h"
+
+struct stat_display_options {
+	enum grouping grouping;
+	const char *separator; /* -x */
+	const char *log;       /* NULL or "-" for standard output */
+};
+
+/* It must not move. */
+struct stat_display {
+	struct cli *cli;
+	const struct stat_display_options *options;
+	int fd;
+	struct counts counts; /* the caller sets its events and machine, and feeds it */
+	struct doc doc;
+	struct doc_node *intervals;
+	bool has_intervals;
+};
+
+/* The caller calls stat_display_free() even on failure. */
+int stat_display_begin(struct stat_display *display, struct cli *cli,
+		       const struct stat_display_options *options);
+/* Prints what was not printed with each interval. @recording is NULL for live counts. */
+int stat_display_end(struct stat_display *display, const struct session *session,
+		     struct recording *recording);
+void stat_display_free(struct stat_display *display);

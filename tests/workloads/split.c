@@ -5,7 +5,7 @@
  *
  * PATTERN is stream, random, chase or mixed, in which the first array fits in the cache. The first
  * array lies at 0x10000000000 and the second at 0x20000000000: in a file or device if one is named,
- * or on a NUMA node. It runs for SECONDS of CPU time, and prints how many rounds it made.
+ * or on a NUMA node. It prints "ready", and then loops for SECONDS of CPU time.
  */
 #include <err.h>
 #include <fcntl.h>
@@ -20,14 +20,15 @@
 #include <time.h>
 #include <unistd.h>
 
-#define WORDS (UINT64_C(1) << 23)
+#define UNCACHED_WORDS (1 << 23)
+#define EMULATED_WORDS (1 << 19) /* with FILE or NODE: the test guest is slow to fill more */
 #define CACHED_WORDS 2048
-#define BYTES (WORDS * sizeof(uint64_t))
 #define LOADS_PER_ROUND 200000
 
 struct loop {
 	const uint64_t *first, *second;
 	uint64_t from_first, from_second; /* loads in each trip */
+	uint64_t last;			  /* index of each array */
 	uint64_t i, j, seed, sum;
 };
 
@@ -44,9 +45,9 @@ static struct loop run_stream(struct loop l, uint64_t trips)
 {
 	while (trips--) {
 		for (uint64_t n = l.from_first; n; n--)
-			l.sum += l.first[l.i++ % WORDS];
+			l.sum += l.first[l.i++ & l.last];
 		for (uint64_t n = l.from_second; n; n--)
-			l.sum += l.second[l.j++ % WORDS];
+			l.sum += l.second[l.j++ & l.last];
 	}
 	return l;
 }
@@ -57,9 +58,9 @@ static struct loop run_random(struct loop l, uint64_t trips)
 
 	for (trips *= both; trips; trips--) {
 		if (next_random(&l.seed) < limit)
-			l.sum += l.first[l.seed % WORDS];
+			l.sum += l.first[l.seed & l.last];
 		else
-			l.sum ^= l.second[l.seed % WORDS];
+			l.sum ^= l.second[l.seed & l.last];
 	}
 	return l;
 }
@@ -81,26 +82,28 @@ static struct loop run_mixed(struct loop l, uint64_t trips)
 		for (uint64_t n = l.from_first; n; n--)
 			l.sum += l.first[next_random(&l.seed) % CACHED_WORDS];
 		for (uint64_t n = l.from_second; n; n--)
-			l.sum += l.second[next_random(&l.seed) % WORDS];
+			l.sum += l.second[next_random(&l.seed) & l.last];
 	}
 	return l;
 }
 
-static int open_backing(const char *path)
+static int open_backing(const char *path, size_t bytes)
 {
 	int fd = open(path, O_RDWR | O_CREAT, 0600);
 	struct stat status;
 
-	if (fd < 0 || fstat(fd, &status) || (S_ISREG(status.st_mode) && ftruncate(fd, BYTES)))
+	if (fd < 0 || fstat(fd, &status) ||
+	    (S_ISREG(status.st_mode) && ftruncate(fd, (off_t)bytes)))
 		err(1, "%s", path);
 	return fd;
 }
 
-static const uint64_t *make_array(uintptr_t address, const char *place)
+static const uint64_t *make_array(uintptr_t address, size_t words, const char *place)
 {
-	int fd = place && strchr(place, '/') ? open_backing(place) : -1;
+	size_t bytes = words * sizeof(uint64_t);
+	int fd = place && strchr(place, '/') ? open_backing(place, bytes) : -1;
 	uint64_t *array =
-		mmap((void *)address, BYTES, PROT_READ | PROT_WRITE,
+		mmap((void *)address, bytes, PROT_READ | PROT_WRITE,
 		     MAP_FIXED | (fd < 0 ? MAP_PRIVATE | MAP_ANONYMOUS : MAP_SHARED), fd, 0);
 
 	if (array == MAP_FAILED)
@@ -108,12 +111,12 @@ static const uint64_t *make_array(uintptr_t address, const char *place)
 	if (place && fd < 0) {
 		unsigned long nodes = 1UL << strtoul(place, NULL, 10) % 64;
 
-		if (syscall(SYS_mbind, array, BYTES, MPOL_BIND, &nodes, 65, 0))
+		if (syscall(SYS_mbind, array, bytes, MPOL_BIND, &nodes, 65, 0))
 			err(1, "node %s", place);
 	}
 	/* One cycle through every cache line, made with no loads. */
-	for (uint64_t line = 0; line < WORDS / 8; line++)
-		array[line * 8] = (line * 1664525 + 1013904223) % (WORDS / 8) * 8;
+	for (uint64_t line = 0; line < words / 8; line++)
+		array[line * 8] = (line * 1664525 + 1013904223) % (words / 8) * 8;
 	return array;
 }
 
@@ -127,7 +130,6 @@ int main(int argc, char **argv)
 		{ "mixed", run_mixed },	  { NULL, NULL },
 	};
 	struct loop loop = { .seed = 88172645463325252 };
-	unsigned long rounds = 0;
 	size_t pattern = 0;
 	char *colon;
 	clock_t end;
@@ -141,12 +143,15 @@ int main(int argc, char **argv)
 	loop.from_second = *colon == ':' ? strtoul(colon + 1, NULL, 10) : 0;
 	if (!patterns[pattern].name || !loop.from_first || !loop.from_second)
 		errx(2, "no such pattern or proportion: %s %s", argv[1], argv[2]);
-	loop.first = make_array(0x10000000000, NULL);
-	loop.second = make_array(0x20000000000, argv[4]);
+	loop.last = (argv[4] ? EMULATED_WORDS : UNCACHED_WORDS) - 1;
+	loop.first = make_array(0x10000000000, loop.last + 1, NULL);
+	loop.second = make_array(0x20000000000, loop.last + 1, argv[4]);
+	puts("ready");
+	fflush(stdout);
 	end = clock() + (clock_t)(strtod(argv[3], NULL) * CLOCKS_PER_SEC);
-	for (; clock() < end; rounds++)
+	while (clock() < end)
 		loop = patterns[pattern].run(loop, LOADS_PER_ROUND /
 							   (loop.from_first + loop.from_second));
-	printf("%lu rounds, checksum %lx\n", rounds, loop.sum + loop.i + loop.j);
+	printf("checksum %lx\n", loop.sum + loop.i + loop.j);
 	return 0;
 }

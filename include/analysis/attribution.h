@@ -10,7 +10,8 @@
 
 struct amount {
 	uint64_t samples;
-	double weight; /* the sum of their periods: shares are of this */
+	double weight;	     /* the sum of their periods: shares are of this */
+	uint64_t page_bytes; /* of the pages that they landed on, times their periods */
 };
 
 struct attribution_split {
@@ -71,4 +72,5 @@ static inline void amount_add(struct amount *to, struct amount more)
 {
 	to->samples += more.samples;
 	to->weight += more.weight;
+	to->page_bytes = add_saturating(to->page_bytes, more.page_bytes);
 }

@@ -60,8 +60,6 @@ struct stamp {
 
 void mmap_record_add(struct buffer *out, const struct mmap_record *map, struct stamp stamp);
 void comm_record_add(struct buffer *out, const struct comm_record *comm, struct stamp stamp);
-void task_record_add(struct buffer *out, uint32_t type, const struct task_record *task,
-		     struct stamp stamp);
 void cgroup_record_add(struct buffer *out, const struct cgroup_record *cgroup, struct stamp stamp);
 
 /* The MAPPINGS payload, which says that munmap and mremap are followed from its time on. */

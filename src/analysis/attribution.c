@@ -144,6 +144,9 @@ static inline int count(struct attribution *attribution, const uint64_t *words,
 
 	if (!entry)
 		return -ENOMEM;
+	if (__builtin_mul_overflow(sample_data_page_size(sample), sample_period(sample),
+				   &amount.page_bytes))
+		amount.page_bytes = UINT64_MAX;
 	cell = cell_of(counts, entry);
 	if (attribution->query->wants_tallies) {
 		if (!cell->amount.samples) {

@@ -251,6 +251,10 @@ void processes_mapping_caveats(const struct processes *processes, struct notes *
 		notes_add(
 			notes, NOTE_WARNING,
 			"This recording does not show munmap and mremap, so a buffer that realloc moved may be charged to what was mapped there before. memtype record follows both where it can use the syscall tracepoints.");
+	if (recording->session.target == TARGET_CPUS)
+		notes_add(
+			notes, NOTE_WARNING,
+			"Only some CPUs were recorded, so what was mapped on the others is unknown or charged to an earlier mapping. Record with -a, and use --filter cpu=LIST.");
 	if (losses_total(&recording->losses))
 		notes_add(
 			notes, NOTE_WARNING,

@@ -136,16 +136,6 @@ void comm_record_add(struct buffer *out, const struct comm_record *comm, struct 
 	finish(out, at, comm->pid, comm->tid, stamp);
 }
 
-void task_record_add(struct buffer *out, uint32_t type, const struct task_record *task,
-		     struct stamp stamp)
-{
-	size_t at = record_begin(out, type, 0);
-
-	buffer_add(out, task, sizeof(*task));
-	buffer_add_u64(out, stamp.time);
-	finish(out, at, task->pid, task->tid, stamp);
-}
-
 void cgroup_record_add(struct buffer *out, const struct cgroup_record *cgroup, struct stamp stamp)
 {
 	size_t at = record_begin(out, PERF_RECORD_CGROUP, 0);

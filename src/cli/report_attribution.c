@@ -1,0 +1,157 @@
+/* The part of a report that answers --by, --filter, --sort and --limit, and gives the locality. */
+#include "cli/report.h"
+
+#include "output/view_attribution.h"
+
+#define ROWS_FOR_A_SCREEN 30
+
+struct attribution_state {
+	struct locality locality;
+	struct attribution_query query;
+	struct attribution attribution;
+	struct consumer counter; /* of the attribution; zeroed if the main tables are the answer */
+};
+
+/* The caller frees the filters even on failure. */
+static int parse_query(struct attribution_query *query, const struct report_options *options,
+		       struct error *err)
+{
+	const char *option = "--by";
+	int ret = attribution_parse_keys(query, options->by ? options->by : "type", err);
+
+	if (!ret && options->sort) {
+		option = "--sort";
+		ret = attribution_parse_sort(query, options->sort, err);
+	}
+	for (size_t i = 0; !ret && i < options->filters.count; i++) {
+		option = "--filter";
+		ret = attribution_parse_filter(query, options->filters.items[i], err);
+	}
+	if (ret)
+		error_prefix(err, "%s", option);
+	return ret;
+}
+
+int report_options_check(struct cli *cli, const struct report_options *options)
+{
+	struct attribution_query query = { 0 };
+	int ret = parse_query(&query, options, &cli->err);
+
+	vec_free(&query.filters);
+	return ret;
+}
+
+static bool main_tables_suffice(const struct report_options *options)
+{
+	return !options->sort && !options->limit && !options->filters.count &&
+	       (!options->by || string_equal(options->by, "type") ||
+		string_equal(options->by, "region") || string_equal(options->by, "node"));
+}
+
+static enum rows_audience audience_of(const struct cli *cli)
+{
+	if (cli->format == FORMAT_JSON)
+		return ROWS_FOR_JSON;
+	return cli->format == FORMAT_CSV ? ROWS_FOR_CSV : ROWS_FOR_PEOPLE;
+}
+
+static int begin_rows(struct attribution_state *state, struct report *report)
+{
+	const struct report_options *options = report->options;
+	struct attribution_query *query = &state->query;
+	int ret = parse_query(query, options, &report->cli->err);
+	bool is_timeline = query->keys[0] == KEY_TIME && !options->sort;
+
+	if (ret)
+		return ret;
+	if (is_timeline)
+		query->sorts[query->sort_count++] = (struct attribution_sort){ SORT_BY_KEY };
+	query->limit = options->limit;
+	if (!query->limit && !is_timeline && audience_of(report->cli) == ROWS_FOR_PEOPLE)
+		query->limit = ROWS_FOR_A_SCREEN;
+	query->start = options->span.start;
+	query->root = &report->cli->root;
+	report->shows_rows = true;
+	return attribution_begin(&state->attribution, report->recording, query, &state->counter);
+}
+
+static int take_sample(void *context, const struct sample *sample)
+{
+	struct attribution_state *state = context;
+	int ret = state->locality.needs_samples ? locality_add(&state->locality, sample) : 0;
+
+	return ret || !state->counter.state ? ret
+					    : state->counter.sample(state->counter.state, sample);
+}
+
+static int take_record(void *context, const struct record *record, const struct origin *origin)
+{
+	const struct attribution_state *state = context;
+
+	return state->counter.record(state->counter.state, record, origin);
+}
+
+static int take_payload(void *context, const struct payload *payload)
+{
+	const struct attribution_state *state = context;
+
+	return state->counter.payload(state->counter.state, payload);
+}
+
+static int begin(struct report *report, struct consumer *consumer)
+{
+	struct attribution_state *state = calloc(1, sizeof(*state));
+	int ret = state ? locality_begin(&state->locality, report->recording) : -ENOMEM;
+
+	consumer->state = state;
+	if (!ret && !main_tables_suffice(report->options))
+		ret = begin_rows(state, report);
+	if (ret)
+		return ret;
+	if (state->counter.state)
+		*consumer = (struct consumer){ state, state->counter.in_time_order, take_sample,
+					       take_record, take_payload };
+	else if (state->locality.needs_samples)
+		consumer->sample = take_sample;
+	return 0;
+}
+
+static int finish(void *context, struct report *report)
+{
+	struct attribution_state *state = context;
+	int ret = locality_finish(&state->locality, &report->loads);
+
+	return ret || !report->shows_rows ? ret : attribution_finish(&state->attribution);
+}
+
+static void show_measurement(const void *context, const struct report *report, size_t measurement,
+			     struct doc_node *section)
+{
+	const struct attribution_state *state = context;
+
+	view_attribution(section, report->shows_rows ? &state->attribution : NULL,
+			 &report->loads.tables.items[measurement], measurement,
+			 audience_of(report->cli));
+	/* It is of all samples, which would mislead beside filtered rows. */
+	view_locality(section, &state->locality, measurement,
+		      state->locality.has_remote && !report->options->filters.count);
+}
+
+static void show(const void *context, const struct report *report, struct doc_node *root)
+{
+	const struct attribution_state *state = context;
+
+	view_attribution_query(root, report->shows_rows ? &state->attribution : NULL);
+}
+
+static void free_state(void *context)
+{
+	struct attribution_state *state = context;
+
+	attribution_free(&state->attribution);
+	vec_free(&state->query.filters);
+	locality_free(&state->locality);
+	free(state);
+}
+
+const struct report_part attribution_part = { begin, finish, show_measurement, show, free_state };

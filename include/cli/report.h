@@ -34,6 +34,8 @@ struct report_part {
 				 struct doc_node *section);
 	void (*show)(const void *state, const struct report *report, struct doc_node *root);
 	void (*free)(void *state);
+	/* Adds what opens the document, for people. Only if there is a state. */
+	void (*introduce)(const void *state, const struct report *report, struct doc_node *root);
 };
 
 extern const struct report_part latency_part;

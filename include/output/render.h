@@ -25,4 +25,4 @@ void render_json(const struct doc *doc, struct buffer *out);
 int render_csv(const struct doc *doc, const char *table, struct buffer *out, struct error *err);
 
 /* One page that needs no other file. */
-void render_html(const struct doc *doc, struct buffer *out) __attribute__((weak));
+void render_html(const struct doc *doc, struct buffer *out);

@@ -205,8 +205,8 @@ static void tear_down(struct recorder *recorder)
 	losses_caveats(&private->losses, result->samples, &result->notes);
 	if (recorder->target.options)
 		result->exit_code = target_finish(&recorder->target);
+	target_free(&recorder->target); /* which takes any signal that is still pending */
 	result->interruption = recorder->target.interruption;
-	target_free(&recorder->target);
 	vec_free(&recorder->measurements);
 	host_free(&recorder->host);
 	events_free(&private->opened);

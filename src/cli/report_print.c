@@ -92,6 +92,9 @@ static int print(struct report *report, const struct analyses *analyses)
 	struct doc doc;
 	struct doc_node *root = doc_init(&doc, "Memory use by type", csv_tables[grouping]), *events;
 
+	for (size_t i = 0; i < PART_COUNT; i++)
+		if (analyses->consumers[i].state && parts[i]->introduce)
+			parts[i]->introduce(analyses->consumers[i].state, report, root);
 	view_recording_quality(root, recording);
 	view_recording_origin(root, recording, report->cli->format == FORMAT_HTML);
 	events = doc_list(root, "events");

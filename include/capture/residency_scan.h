@@ -26,3 +26,10 @@ struct residency_request {
  */
 int residency_scan(struct residency *residency, const struct residency_request *request,
 		   struct error *err);
+
+/*
+ * Replaces @residency->charges with a cgroup's memory.numa_stat, with no scan; there are none if it
+ * has no such file. residency_classify() gives them types. The only failure is -ENOMEM.
+ */
+int residency_read_charges(struct residency *residency, const struct sysroot *root,
+			   const char *cgroup_path);

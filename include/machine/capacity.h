@@ -1,6 +1,8 @@
 /* What a machine's memory of each type is given to, and how much of that is in use. */
 #pragma once
 
+#include <sys/types.h>
+
 #include "machine/memory_map.h"
 #include "machine/memory_stats.h"
 
@@ -30,6 +32,7 @@ struct type_capacity {
 struct pmem_filesystem {
 	const char *path;
 	const char *device;
+	dev_t number;
 	uint32_t type;
 	bool is_dax; /* mounted with the dax option, for all files or for some */
 	uint64_t size, used, available;
@@ -57,3 +60,7 @@ bool capacity_type_counters(const struct memory_map *map, const struct memory_st
 
 /* The name in JSON and metrics, without a unit: "fsdax". */
 const char *capacity_use_name(enum capacity_use use);
+
+/* For capacity_read(). The only failure is -ENOMEM. */
+int capacity_find_filesystems(struct capacity *capacity, const struct sysroot *root,
+			      const struct machine *machine, const struct memory_map *map);

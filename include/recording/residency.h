@@ -110,6 +110,11 @@ static inline const struct residency_place *residency_place(const struct residen
 	return &residency->places.items[amount->place];
 }
 
+static inline uint64_t residency_charge_unmapped(const struct residency_charge *charge)
+{
+	return charge->file - MIN_OF(charge->file, charge->file_mapped);
+}
+
 /* For the functions below: all types together. */
 #define RESIDENCY_ANY_TYPE UINT32_MAX
 

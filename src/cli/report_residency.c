@@ -1,0 +1,80 @@
+/* The part of a report that sets resident bytes beside the shares of accesses. */
+#include "cli/report.h"
+
+#include "output/view_tiers.h"
+
+#define DEFAULT_ROWS 100
+
+struct residency_report {
+	struct residency_history history;
+	struct residency_rows rows;
+	struct resident_types types;
+	struct tiers tiers;
+};
+
+static int begin(struct report *report, struct consumer *consumer)
+{
+	struct residency_report *part;
+
+	if (!report->recording->is_ours)
+		return 0;
+	part = calloc(1, sizeof(*part));
+	if (!part)
+		return -ENOMEM;
+	residency_history_begin(&part->history, report->recording, report->options->span, consumer);
+	return 0;
+}
+
+/* The consumer's state is the history, which comes first in the part's. */
+_Static_assert(offsetof(struct residency_report, history) == 0, "one address serves for both");
+
+static int finish(void *state, struct report *report)
+{
+	struct residency_report *part = state;
+	const struct residency *last = residency_history_last(&part->history);
+	uint64_t end = recording_end(report->recording);
+
+	if (!last)
+		return 0;
+	if (report->options->span.end)
+		end = MIN_OF(end, report->options->span.end);
+	part->tiers = (struct tiers){ &part->history, &part->rows, &part->types,
+				      end - MIN_OF(end, last->time) };
+	if (residency_rows_build(&part->rows, last) ||
+	    resident_types_list(&part->types, recording_map(report->recording, last->time), last))
+		return -ENOMEM;
+	vec_foreach(table, &report->loads.tables)
+		vec_foreach(row, &table->types)
+			if (!resident_types_add(&part->types, row->type))
+				return -ENOMEM;
+	return 0;
+}
+
+static const struct tiers *tiers_of(const struct residency_report *part)
+{
+	return part ? &part->tiers : NULL;
+}
+
+static void show_measurement(const void *state, const struct report *report, size_t measurement,
+			     struct doc_node *section)
+{
+	view_tiers(section, tiers_of(state), &report->loads.tables.items[measurement]);
+}
+
+static void show(const void *state, const struct report *report, struct doc_node *root)
+{
+	view_tiers_snapshot(root, tiers_of(state),
+			    report->options->limit ? report->options->limit : DEFAULT_ROWS);
+}
+
+static void free_part(void *state)
+{
+	struct residency_report *part = state;
+
+	vec_free(&part->types);
+	residency_rows_free(&part->rows);
+	residency_history_free(&part->history);
+	free(part);
+}
+
+const struct report_part residency_part = { begin, finish, show_measurement, show, free_part };

@@ -4,7 +4,10 @@
 #include "analysis/overview.h"
 #include "output/doc.h"
 
-/* Installed, resident and accessed by type, for the recording's measurement number @measurement. */
+/* A few sentences on the recording's measurement number @measurement. */
+void view_overview_summary(struct doc_node *parent, const struct overview *overview,
+			   size_t measurement);
+/* Installed, resident and accessed by type. */
 void view_overview_types(struct doc_node *parent, const struct overview *overview,
 			 size_t measurement);
 /* Shares over time, the heat map, and the top processes and mappings. */

@@ -1,0 +1,67 @@
+/* The part of a report that only its HTML page has. */
+#include "cli/report.h"
+
+#include "output/view_overview.h"
+
+static int begin(struct report *report, struct consumer *consumer)
+{
+	struct overview *overview;
+	int ret;
+
+	if (report->cli->format != FORMAT_HTML)
+		return 0;
+	ret = overview_begin(&overview, report->recording, consumer);
+	if (!ret) {
+		overview->span = report->options->span;
+		overview->uses_last_snapshot = true; /* as the tables do */
+		return 0;
+	}
+	overview_free(overview);
+	*consumer = (struct consumer){ 0 };
+	return ret;
+}
+
+static int finish(void *state, struct report *report)
+{
+	if (report->options->filters.count)
+		notes_add(
+			&report->loads.notes, NOTE_INFO,
+			"The summary and the charts are of all samples: --filter applies only to the rows.");
+	return overview_finish(state);
+}
+
+static void introduce(const void *state, const struct report *report, struct doc_node *root)
+{
+	view_overview_summary(root, state, 0);
+	view_overview_types(root, state, 0);
+}
+
+static void show_measurement(const void *state, const struct report *report, size_t measurement,
+			     struct doc_node *section)
+{
+	if (!state)
+		return;
+	if (measurement)
+		view_overview_types(section, state, measurement);
+	view_overview_activity(section, state, measurement);
+}
+
+static void show(const void *state, const struct report *report, struct doc_node *root)
+{
+	if (state)
+		view_overview_kernel(root, state);
+}
+
+static void free_overview(void *state)
+{
+	overview_free(state);
+}
+
+const struct report_part charts_part = {
+	.begin = begin,
+	.finish = finish,
+	.introduce = introduce,
+	.show_measurement = show_measurement,
+	.show = show,
+	.free = free_overview,
+};

@@ -18,6 +18,8 @@
 #define HOT_PAGE_SHIFT 12
 #define HOT_REGION_SHIFT (HOT_PAGE_SHIFT + 32)
 #define HOT_GRANULE_MAX (1024 * GIB)
+/* Unless asked to, we go no coarser than the largest page that the kernel moves whole. */
+#define HOT_CHOSEN_GRANULE_MAX (2 * MIB)
 /* With fewer, the blocks are too small to tell drift from noise. */
 #define HOT_DRAWS_MIN 400
 

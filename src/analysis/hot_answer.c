@@ -3,8 +3,6 @@
 
 #include "analysis/hot_ranking.h"
 
-/* The kernel moves nothing larger than a huge page in one piece. */
-#define CHOSEN_GRANULE_MAX (2 * MIB)
 /* With this coverage, whatever was never sampled cannot add much to a share. */
 #define COVERAGE_NEARLY_ALL 0.95
 #define NOISE_MAX 0.02
@@ -98,7 +96,7 @@ int hot_set_answer(const struct hot_set *set, const struct hot_question *questio
 			hot_curve_free(&tried.curve);
 		}
 		granule *= 8;
-	} while (!question->granule && granule <= CHOSEN_GRANULE_MAX &&
+	} while (!question->granule && granule <= HOT_CHOSEN_GRANULE_MAX &&
 		 (!question->bytes || granule <= question->bytes) &&
 		 could_improve(answer, question));
 	return 0;

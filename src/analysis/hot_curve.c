@@ -120,7 +120,8 @@ struct hot_point hot_curve_at(const struct hot_curve *curve, uint64_t bytes)
 				rankings->block_weights[i]);
 	point.share = share.part / share.whole;
 	point.in_sample = hot_ranking_cut(&rankings->in_sample, granules).weight / rankings->weight;
-	point.interval = block_share_interval(&share, hot_set_worth(curve->set));
+	/* Two samples of a page vouch for each other, so luck can count twice. */
+	point.interval = block_share_interval(&share, hot_set_worth(curve->set) / 2);
 	if (point.interval.known)
 		point.interval.high = fmin(
 			point.interval.high + gain_of_last_block(curve, granules, point.share), 1);

@@ -1,0 +1,313 @@
+/* Adds up the DRAM to install, from the hot set and the kernel's counters for each node. */
+#include <math.h>
+
+#include "analysis/plan_survey.h"
+#include "base/units.h"
+#include "machine/capacity.h"
+
+#define STRUCT_PAGE_BYTES 64
+/* A larger gap between the map and MemTotal is memory that is offline or in a balloon. */
+#define BOOT_RESERVE_MAX(installed) fmax(2.0 * GIB, (installed) / 16)
+
+/* What the target has on one node. */
+struct holding {
+	double ram, hugetlb, files;
+};
+
+struct ledger {
+	const struct recording *recording;
+	const struct memory_map *map;
+	const struct residency *residency; /* may be NULL */
+	struct dram_overhead overhead;
+	double bytes[PLAN_SOCKETS + 1][DRAM_ITEMS];
+	double slow[PLAN_SOCKETS + 1];	  /* the installed slow tier */
+	double unnamed[PLAN_SOCKETS + 1]; /* kernel memory that is in none of the counters */
+	double online_dram[PLAN_SOCKETS + 1];
+	double page_cache, others_on_slow;
+	double target_ram, target_hugetlb_in_dram;
+};
+
+struct dram_overhead dram_overhead_of(const struct machine *machine, double headroom)
+{
+	return (struct dram_overhead){ STRUCT_PAGE_BYTES / fmax(machine->page_size, 4096),
+				       headroom };
+}
+
+double dram_to_install(struct dram_overhead overhead, double contents, double slow)
+{
+	return (contents + slow * overhead.struct_pages) /
+	       (1 / (1 + overhead.headroom) - overhead.struct_pages);
+}
+
+double dram_room(struct dram_overhead overhead, double installed, double slow)
+{
+	return installed / (1 + overhead.headroom) - (installed + slow) * overhead.struct_pages;
+}
+
+static bool is_overhead(size_t item)
+{
+	return item == DRAM_SLOW_STRUCT_PAGES || item == DRAM_OWN_STRUCT_PAGES ||
+	       item == DRAM_HEADROOM;
+}
+
+double dram_contents(const struct plan_dram *dram)
+{
+	double contents = 0;
+
+	for (size_t item = 0; item < DRAM_ITEMS; item++)
+		contents += is_overhead(item) ? 0 : (double)dram->items[item];
+	return contents;
+}
+
+static double excess(double amount, double less)
+{
+	return fmax(amount - less, 0);
+}
+
+static double item_total(const struct ledger *ledger, enum dram_item item)
+{
+	double total = 0;
+
+	for (size_t socket = 0; socket <= PLAN_SOCKETS; socket++)
+		total += ledger->bytes[socket][item];
+	return total;
+}
+
+/* Takes from all sockets in proportion. */
+static void reduce_item(struct ledger *ledger, enum dram_item item, double bytes)
+{
+	double total = item_total(ledger, item);
+
+	for (size_t socket = 0; total > 0 && socket <= PLAN_SOCKETS; socket++)
+		ledger->bytes[socket][item] *= excess(total, bytes) / total;
+}
+
+/* Adds to all sockets in proportion to @weights, which are not all 0. */
+static void spread_item(struct ledger *ledger, enum dram_item item, double bytes,
+			const double *weights)
+{
+	double total = 0;
+
+	for (size_t socket = 0; socket <= PLAN_SOCKETS; socket++)
+		total += weights[socket];
+	for (size_t socket = 0; total > 0 && socket <= PLAN_SOCKETS; socket++)
+		ledger->bytes[socket][item] += bytes * weights[socket] / total;
+	if (!(total > 0))
+		ledger->bytes[PLAN_UNKNOWN_SOCKET][item] += bytes;
+}
+
+static size_t socket_of_node(const struct machine *machine, int id)
+{
+	const struct machine_node *node = machine_node(machine, id);
+	int home = node && node->home >= 0 ? node->home : id;
+
+	/* Without NUMA no CPU names a node. */
+	vec_foreach(cpu, &machine->cpus)
+		if (cpu->socket >= 0 && (cpu->node == home || machine->nodes.count <= 1))
+			return plan_socket_number(cpu->socket);
+	return PLAN_UNKNOWN_SOCKET;
+}
+
+/* The kernel counts these as shmem, and other files as page cache. */
+static bool is_shared_memory(const char *name)
+{
+	return string_starts(name, "/dev/shm/") || string_starts(name, "/memfd:") ||
+	       string_starts(name, "/SYSV") || string_starts(name, "/dev/zero");
+}
+
+/* @holdings has an entry for each node of @stats. */
+static void find_holdings(const struct ledger *ledger, const struct memory_stats *stats,
+			  struct holding *holdings)
+{
+	const struct residency *residency = ledger->residency;
+
+	vec_foreach(mapping, &residency->mappings) {
+		residency_foreach_amount(amount, residency, mapping) {
+			const struct residency_place *place = residency_place(residency, amount);
+			const struct memory_counters *node = memory_stats_node(stats, place->node);
+			struct holding *holding = &holdings[node ? node - stats->nodes.items : 0];
+
+			if (plan_resident_place(ledger->recording, place) == PLACE_STORAGE)
+				continue;
+			holding->ram += (double)amount->total_bytes;
+			if (mapping->is_hugetlb)
+				holding->hugetlb += (double)amount->total_bytes;
+			else if (*mapping->name == '/' && !is_shared_memory(mapping->name))
+				holding->files += (double)amount->total_bytes;
+		}
+	}
+	vec_foreach(charge, &residency->charges) {
+		const struct memory_counters *node = memory_stats_node(stats, charge->node);
+		struct holding *holding = &holdings[node ? node - stats->nodes.items : 0];
+
+		holding->ram += (double)residency_charge_unmapped(charge);
+		holding->files += (double)residency_charge_unmapped(charge);
+	}
+}
+
+static void add_node(struct ledger *ledger, const struct memory_counters *node,
+		     const struct holding *target)
+{
+	size_t socket = socket_of_node(&ledger->recording->machine, node->node);
+	uint32_t type = capacity_node_type(ledger->map, node->node);
+	double *items = ledger->bytes[socket], counters[MEMSTATS], files, others;
+
+	for (size_t i = 0; i < MEMSTATS; i++)
+		counters[i] = (double)node->bytes[i];
+	files = fmin(target->files, counters[MEMSTAT_PAGE_CACHE]);
+	others = excess(counters[MEMSTAT_ANONYMOUS] + counters[MEMSTAT_SHMEM],
+			target->ram - target->hugetlb - files);
+	ledger->target_ram += target->ram;
+	ledger->unnamed[socket] += (double)memory_counters_other(node);
+	ledger->page_cache += counters[MEMSTAT_PAGE_CACHE] - files;
+	/* The kernel's memory cannot migrate, so it belongs in DRAM wherever it is now. */
+	items[DRAM_PAGE_TABLES] += counters[MEMSTAT_PAGE_TABLES];
+	items[DRAM_KERNEL] += (double)memory_counters_kernel(node) - counters[MEMSTAT_PAGE_TABLES] +
+			      (double)memory_counters_other(node);
+	if (type != MEMORY_RAM && type != MEMORY_UNKNOWN) {
+		ledger->slow[socket] += counters[MEMSTAT_TOTAL];
+		ledger->others_on_slow +=
+			others + excess(counters[MEMSTAT_HUGETLB], target->hugetlb);
+		return;
+	}
+	ledger->online_dram[socket] += counters[MEMSTAT_TOTAL];
+	ledger->target_hugetlb_in_dram += target->hugetlb;
+	items[DRAM_HUGETLB] += counters[MEMSTAT_HUGETLB];
+	items[DRAM_LOCKED] += fmax(counters[MEMSTAT_LOCKED], counters[MEMSTAT_UNEVICTABLE]);
+	items[DRAM_OTHER_PROCESSES] += others;
+}
+
+/* Counts once what is both hot and pinned, or both locked and another process's. */
+static void remove_overlaps(struct ledger *ledger, struct plan_dram *dram,
+			    const struct plan_placement *placement)
+{
+	double hot = (double)placement->hot_bytes, hot_hugetlb = 0, locked = 0, hot_locked;
+	double all_locked = item_total(ledger, DRAM_LOCKED);
+
+	vec_foreach(row, &placement->rows) {
+		if (row->place == PLACE_STORAGE)
+			hot = excess(hot, (double)row->hot_bytes); /* a copy: it frees no RAM */
+		else if (row->place == PLACE_DRAM && row->is_hugetlb)
+			hot_hugetlb += (double)row->hot_bytes;
+	}
+	for (size_t i = 0; ledger->residency && i < ledger->residency->processes.count; i++)
+		locked += (double)ledger->residency->processes.items[i].locked_bytes;
+	locked = fmin(fmin(locked, all_locked), ledger->target_ram);
+	/* Which pages are locked is not recorded: this is the least by which the two overlap. */
+	hot_locked = fmin(excess(hot + locked, ledger->target_ram), locked);
+	for (size_t socket = 0; all_locked > 0 && socket <= PLAN_SOCKETS; socket++) {
+		double *items = ledger->bytes[socket];
+
+		items[DRAM_OTHER_PROCESSES] =
+			excess(items[DRAM_OTHER_PROCESSES],
+			       items[DRAM_LOCKED] * (1 - locked / all_locked));
+	}
+	reduce_item(ledger, DRAM_LOCKED, hot_locked);
+	reduce_item(ledger, DRAM_HUGETLB, hot_hugetlb);
+	dram->pinned = excess(ledger->target_hugetlb_in_dram, hot_hugetlb) + locked - hot_locked;
+	dram->cold = excess(ledger->target_ram, hot + dram->pinned);
+	dram->movable =
+		excess(ledger->target_ram, dram->pinned) + (double)placement->hot_bytes - hot;
+}
+
+static void add_boot_reserve(struct ledger *ledger, double installed, struct notes *notes)
+{
+	double reserve = installed * (1 - ledger->overhead.struct_pages);
+
+	for (size_t socket = 0; socket <= PLAN_SOCKETS; socket++)
+		reserve = excess(reserve, ledger->online_dram[socket]);
+	if (reserve <= BOOT_RESERVE_MAX(installed))
+		spread_item(ledger, DRAM_BOOT, reserve, ledger->online_dram);
+	else
+		notes_add(
+			notes, NOTE_WARNING,
+			"%s of the DRAM is offline or was reserved at boot. The total leaves it out: add what a crash kernel or the like needs.",
+			format_size(round_saturating(reserve)).text);
+}
+
+static void add_overheads(struct ledger *ledger, struct plan_dram *dram,
+			  const struct plan_placement *placement)
+{
+	double per_byte = ledger->overhead.struct_pages, installed = 0;
+
+	/* Hotplugged memory got its struct pages from the allocator, and no counter names them. */
+	for (size_t socket = 0; socket <= PLAN_SOCKETS; socket++) {
+		double *kernel = &ledger->bytes[socket][DRAM_KERNEL];
+
+		*kernel -= fmin(ledger->slow[socket] * per_byte, ledger->unnamed[socket]);
+		installed += ledger->slow[socket];
+	}
+	dram->slow_installed = round_saturating(installed);
+	spread_item(ledger, DRAM_SLOW_STRUCT_PAGES,
+		    fmax(installed, (double)dram->slow_needed) * per_byte,
+		    installed > 0 ? ledger->slow : placement->hot_by_socket);
+	for (size_t socket = 0; socket <= PLAN_SOCKETS; socket++) {
+		double *items = ledger->bytes[socket], contents = 0, total;
+
+		for (size_t item = 0; item < DRAM_ITEMS; item++)
+			contents += items[item];
+		total = dram_to_install(ledger->overhead, contents, 0);
+		items[DRAM_OWN_STRUCT_PAGES] = total * per_byte;
+		items[DRAM_HEADROOM] = excess(total * (1 - per_byte), contents);
+	}
+}
+
+static void round_items(struct plan_dram *dram, const struct ledger *ledger)
+{
+	for (size_t socket = 0; socket <= PLAN_SOCKETS; socket++) {
+		for (size_t item = 0; item < DRAM_ITEMS; item++) {
+			uint64_t bytes = round_saturating(ledger->bytes[socket][item]);
+
+			dram->by_socket[socket][item] = bytes;
+			dram->items[item] = add_saturating(dram->items[item], bytes);
+			dram->total = add_saturating(dram->total, bytes);
+		}
+	}
+}
+
+/* Counters with no snapshot of the target will do only if they were read without it running. */
+static const struct memory_stats *usable_counters(const struct plan_survey *survey)
+{
+	const struct residency *peak = residency_history_peak(&survey->residency);
+
+	if (peak)
+		return &peak->machine;
+	return survey->recording->session.target == TARGET_COMMAND
+		       ? residency_history_counters(&survey->residency)
+		       : NULL;
+}
+
+int plan_size_dram(struct plan_dram *dram, const struct plan_survey *survey,
+		   const struct plan_placement *placement, double headroom, struct notes *notes)
+{
+	const struct memory_stats *stats = usable_counters(survey);
+	struct ledger ledger = { survey->recording, recording_map(survey->recording, UINT64_MAX),
+				 residency_history_peak(&survey->residency),
+				 dram_overhead_of(&survey->recording->machine, headroom) };
+	struct holding *holdings;
+
+	*dram = (struct plan_dram){ .installed = memory_map_capacity(ledger.map, MEMORY_RAM) };
+	if (!stats || !stats->nodes.count)
+		return 0;
+	holdings = calloc(stats->nodes.count, sizeof(*holdings));
+	if (!holdings)
+		return -ENOMEM;
+	if (ledger.residency)
+		find_holdings(&ledger, stats, holdings);
+	for (size_t i = 0; i < stats->nodes.count; i++)
+		add_node(&ledger, &stats->nodes.items[i], &holdings[i]);
+	free(holdings);
+	spread_item(&ledger, DRAM_HOT_SET, (double)placement->hot_bytes, placement->hot_by_socket);
+	remove_overlaps(&ledger, dram, placement);
+	add_boot_reserve(&ledger, (double)dram->installed, notes);
+	dram->is_known = true;
+	dram->knows_resident = ledger.residency;
+	dram->page_cache = round_saturating(ledger.page_cache);
+	dram->others_on_slow = ledger.others_on_slow;
+	dram->slow_needed = round_saturating(dram->cold + dram->others_on_slow);
+	add_overheads(&ledger, dram, placement);
+	round_items(dram, &ledger);
+	dram->no_slow_total = round_saturating(dram_to_install(
+		ledger.overhead, dram_contents(dram) + (double)dram->slow_needed, 0));
+	return 0;
+}

@@ -1,0 +1,196 @@
+/* The what-if: fills each candidate's tiers with the hottest data first. */
+#include <math.h>
+#include <strings.h>
+
+#include "analysis/plan_survey.h"
+#include "machine/capacity.h"
+
+/* What all candidates are judged against, in bytes after growth. */
+struct demand {
+	const struct what_if *what_if;
+	const struct hot_curve *curve;
+	const struct plan_dram *dram;
+	struct dram_overhead overhead;
+	double growth;
+	double fixed;		     /* must be in DRAM, however hot or cold */
+	double movable;		     /* the target's, hot set included */
+	size_t order[WHAT_IF_TIERS]; /* of filling */
+};
+
+static bool tier_is_type(const struct what_if *what_if, size_t tier, uint32_t type,
+			 const struct memory_types *types)
+{
+	const char *name = what_if->tiers[tier].name;
+
+	if (tier == WHAT_IF_DRAM)
+		return type == MEMORY_RAM;
+	return strcasecmp(name, memory_type_name(types, type)) == 0 ||
+	       (type == MEMORY_PERSISTENT && strcasecmp(name, "PMEM") == 0);
+}
+
+/* HMAT gives each node's latency from the CPUs nearest to it. Nodes of a type are averaged. */
+static double firmware_latency(const struct recording *recording, const struct what_if *what_if,
+			       size_t tier)
+{
+	const struct memory_map *map = recording_map(recording, UINT64_MAX);
+	double sum = 0, nodes = 0;
+
+	vec_foreach(node, &recording->machine.nodes) {
+		if (!node->read_latency_ns ||
+		    !tier_is_type(what_if, tier, capacity_node_type(map, node->id),
+				  &recording->types))
+			continue;
+		sum += (double)node->read_latency_ns;
+		nodes++;
+	}
+	return nodes > 0 ? sum / nodes : NAN;
+}
+
+/* DRAM comes first, then the others by latency; where that is unknown, as in the file. */
+static void order_tiers(struct demand *demand, const double *latencies)
+{
+	for (size_t tier = 0; tier < demand->what_if->tier_count; tier++) {
+		size_t at = tier;
+
+		for (; at > 1 && latencies[demand->order[at - 1]] > latencies[tier]; at--)
+			demand->order[at] = demand->order[at - 1];
+		demand->order[at] = tier;
+	}
+}
+
+static double share_within(const struct demand *demand, double bytes)
+{
+	if (demand->dram->knows_resident && bytes >= demand->movable)
+		return 1;
+	return hot_curve_at(demand->curve, round_saturating(bytes / demand->growth)).share;
+}
+
+/* The slowest tier gets all that no faster one is known to capture. */
+static void fill_tiers(struct plan_outcome *outcome, const struct demand *demand,
+		       const struct what_if_candidate *candidate, double room)
+{
+	size_t last = WHAT_IF_DRAM;
+	double filled = 0, captured = 0;
+
+	for (size_t i = 0; i < demand->what_if->tier_count; i++) {
+		size_t tier = demand->order[i];
+
+		if (!candidate->bytes[tier])
+			continue;
+		filled += tier == WHAT_IF_DRAM ? room : (double)candidate->bytes[tier];
+		outcome->shares[tier] = fmax(share_within(demand, filled) - captured, 0);
+		captured += outcome->shares[tier];
+		last = tier;
+	}
+	outcome->shares[last] += 1 - captured;
+}
+
+static struct plan_outcome judge(const struct demand *demand,
+				 const struct what_if_candidate *candidate, const double *latencies)
+{
+	const struct what_if *what_if = demand->what_if;
+	double room = (double)candidate->bytes[WHAT_IF_DRAM], slow = 0, lacking;
+	struct plan_outcome outcome = { 0 };
+
+	for (size_t tier = 0; tier < what_if->tier_count; tier++) {
+		double bytes = (double)candidate->bytes[tier];
+
+		slow += tier == WHAT_IF_DRAM ? 0 : bytes;
+		outcome.cost += bytes > 0 ? bytes / GIB * what_if->tiers[tier].price : 0;
+	}
+	if (demand->dram->is_known)
+		room = dram_room(demand->overhead, room, slow) - demand->fixed;
+	/* Without a snapshot, the workload is at least as large as what was sampled. */
+	lacking = demand->dram->knows_resident
+			  ? demand->movable + demand->dram->others_on_slow - room - slow
+			  : (double)demand->curve->set->pages.count * (1 << HOT_PAGE_SHIFT) *
+					    demand->growth -
+				    room - slow;
+	outcome.shortfall = round_saturating(fmax(lacking, -room));
+	outcome.knows_fit = demand->dram->knows_resident || outcome.shortfall;
+	fill_tiers(&outcome, demand, candidate, room);
+	for (size_t tier = 0; tier < what_if->tier_count; tier++) {
+		if (outcome.shortfall) /* it would swap, which this does not model */
+			outcome.shares[tier] = outcome.latency_ns = NAN;
+		else if (outcome.shares[tier] > 0)
+			outcome.latency_ns += outcome.shares[tier] * latencies[tier];
+	}
+	return outcome;
+}
+
+static void size_after_growth(struct plan_model *model, const struct demand *demand, double hot)
+{
+	const struct plan_dram *dram = demand->dram;
+	double slow = demand->growth * dram->cold + dram->others_on_slow;
+	double contents = demand->fixed + demand->growth * hot;
+
+	model->hot_bytes = round_saturating(demand->growth * hot);
+	if (dram->is_known)
+		model->dram_total = round_saturating(dram_to_install(
+			demand->overhead, contents, fmax(slow, (double)dram->slow_installed)));
+	if (!dram->knows_resident)
+		return;
+	model->slow_needed = round_saturating(slow);
+	model->no_slow_total =
+		round_saturating(dram_to_install(demand->overhead, contents + slow, 0));
+}
+
+void plan_run_model(struct plan_model *model, const struct plan_options *options,
+		    const struct recording *recording, const struct measurement *measurement,
+		    const struct hot_answer *answer, const struct plan_dram *dram)
+{
+	const struct what_if *what_if = options->what_if;
+	double hot = (double)answer->point.bytes;
+	struct demand demand = { what_if, &answer->curve, dram,
+				 dram_overhead_of(&recording->machine, options->headroom),
+				 what_if->data_growth * what_if->process_growth };
+
+	*model = (struct plan_model){ 0 };
+	if (dram->is_known)
+		demand.fixed = dram_contents(dram) - hot +
+			       (demand.growth - 1) *
+				       (dram->pinned + (double)dram->items[DRAM_PAGE_TABLES]);
+	demand.movable = demand.growth * dram->movable;
+	for (size_t tier = 0; tier < what_if->tier_count; tier++) {
+		model->from_firmware[tier] = !what_if->tiers[tier].latency_ns;
+		model->latencies[tier] = model->from_firmware[tier]
+						 ? firmware_latency(recording, what_if, tier)
+						 : (double)what_if->tiers[tier].latency_ns;
+	}
+	order_tiers(&demand, model->latencies);
+	size_after_growth(model, &demand, hot);
+	for (size_t i = 0; i < what_if->candidate_count; i++) {
+		model->outcomes[i] = judge(&demand, &what_if->candidates[i], model->latencies);
+		/* Shares of time cannot be weighted by latency: the time already includes it. */
+		if (measurement->weight != WEIGHT_EVENTS)
+			model->outcomes[i].latency_ns = NAN;
+	}
+}
+
+static bool is_worse(const struct plan_outcome *a, const struct plan_outcome *b)
+{
+	if (a->shortfall || b->shortfall)
+		return a->shortfall > b->shortfall;
+	return a->shares[WHAT_IF_DRAM] < b->shares[WHAT_IF_DRAM];
+}
+
+static uint64_t larger_if_known(uint64_t a, uint64_t b)
+{
+	return a && b ? MAX_OF(a, b) : 0;
+}
+
+void plan_merge_models(struct plan_model *model, const struct plan_model *other, size_t candidates)
+{
+	model->hot_bytes = MAX_OF(model->hot_bytes, other->hot_bytes);
+	model->dram_total = larger_if_known(model->dram_total, other->dram_total);
+	model->slow_needed = MAX_OF(model->slow_needed, other->slow_needed);
+	model->no_slow_total = larger_if_known(model->no_slow_total, other->no_slow_total);
+	for (size_t i = 0; i < candidates; i++) {
+		struct plan_outcome *outcome = &model->outcomes[i];
+		bool both_know = outcome->knows_fit && other->outcomes[i].knows_fit;
+
+		if (is_worse(&other->outcomes[i], outcome))
+			*outcome = other->outcomes[i];
+		outcome->knows_fit = both_know || outcome->shortfall;
+	}
+}

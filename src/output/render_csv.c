@@ -10,6 +10,7 @@ struct csv_writer {
 	const struct doc_node *header; /* the table whose columns head the output */
 	struct buffer choices;	       /* of tables, for the error message */
 	struct buffer scratch;
+	bool in_any_section;
 	bool mixed;
 	bool row_begun;
 };
@@ -88,7 +89,7 @@ static void visit_table(struct csv_writer *csv, const struct doc_node *table)
 	snprintf(choice, sizeof(choice), " %s,", name);
 	if (!strstr(buffer_string(&csv->choices), choice))
 		buffer_add_string(&csv->choices, choice);
-	if (!string_equal(csv->wanted, name) && !string_equal(csv->wanted, table->key))
+	if (!string_equal(csv->wanted, csv->in_any_section ? table->key : name))
 		return;
 	if (!csv->header) {
 		csv->header = table;
@@ -113,6 +114,9 @@ int render_csv(const struct doc *doc, const char *table, struct buffer *out, str
 	int ret = 0;
 
 	visit(&csv, &doc->root);
+	csv.in_any_section = !csv.header;
+	if (csv.in_any_section)
+		visit(&csv, &doc->root);
 	if (csv.scratch.failed || csv.choices.failed) {
 		ret = -ENOMEM;
 	} else if (!csv.header || csv.mixed) {

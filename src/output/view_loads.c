@@ -16,6 +16,7 @@ static struct doc_node *begin_table(struct doc_node *section, const struct loads
 				    const struct doc_column *columns, size_t count)
 {
 	const struct loads_table *loads = view->table;
+	bool has_rates = loads->measurement->access != ACCESS_FAULTS;
 	const struct doc_column figures[] = {
 		{ "samples", "count" },
 		{ "share", loads->measurement->weight == WEIGHT_TIME ? "of time" : "percentage" },
@@ -23,6 +24,7 @@ static struct doc_node *begin_table(struct doc_node *section, const struct loads
 		{ "share_high" },
 		{ NULL, "95% interval", DOC_OPTIONAL },
 		{ "estimate", loads->is_exact ? NULL : "estimate", DOC_OPTIONAL | DOC_SPARE },
+		{ "per_second", has_rates ? "per second" : NULL, DOC_OPTIONAL | DOC_SPARE },
 		{ "page_bytes", "bytes", DOC_OPTIONAL },
 	};
 	struct doc_node *table = doc_table(section, key, is_shown ? "" : NULL, columns, count);
@@ -50,6 +52,8 @@ static void add_figures(struct doc_node *table, const struct loads_view *view,
 		value_if(interval.known, value_share(interval.low)),
 		value_if(interval.known, value_share(interval.high)), value_text(range),
 		estimate_of(row->share, view->table->total),
+		value_real(row->share * view->table->total * 1e9 /
+			   (double)view->loads->duration_ns),
 		value_if(view->table->has_page_bytes, value_bytes(row->page_bytes)));
 }
 

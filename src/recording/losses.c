@@ -92,7 +92,7 @@ void losses_caveats(const struct losses *losses, uint64_t samples, struct notes 
 	if (losses->throttles)
 		notes_add(
 			notes, NOTE_WARNING,
-			"The kernel throttled sampling %s times, for %s in all, so busy moments count too little. Sample less often (-c, -F), or raise kernel.perf_event_max_sample_rate.",
+			"The kernel throttled sampling (pauses: %s, for %s in all), so busy moments count too little. Sample less often (-c, -F), or raise kernel.perf_event_max_sample_rate.",
 			format_count(losses->throttles).text,
 			format_duration(losses->throttled_ns).text);
 }

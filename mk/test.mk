@@ -43,9 +43,13 @@ $(BUILD)/workloads/%: tests/workloads/%.c $(wildcard tests/workloads/*.h)
 	@mkdir -p $(@D)
 	@$(CC) -D_GNU_SOURCE -std=gnu11 -pthread -O2 -g -Wall -Wextra $(if $(WERROR),-Werror) -o $@ $< -lm
 
+$(BUILD)/preload/%.so: tests/preload/%.c
+	@mkdir -p $(@D)
+	@$(CC) -D_GNU_SOURCE -std=gnu11 -O2 -Wall -U_FORTIFY_SOURCE -fno-builtin -shared -fPIC -o $@ $< -ldl
+
 units: $(UNITS)
 fuzzers: $(FUZZERS)
-test-programs: $(BUILD)/memtype $(TOOLS) $(WORKLOADS)
+test-programs: $(BUILD)/memtype $(TOOLS) $(WORKLOADS) $(BUILD)/preload/fail_nth.so
 
 # "make build/asan/unit/test_NAME" builds one unit test, and so on.
 $(BUILD)/asan/%: FORCE

@@ -2,7 +2,7 @@
  * Makes an exact number of loads from each kind of memory in the test guest. All go through one
  * virtual address, so that one watchpoint sees them: -e mem:0x10000000040/8:rw:u
  *
- * usage: known_loads DRAM [KMEM FSDAX DEVDAX]
+ * usage: known_loads DRAM [KMEM [FSDAX [DEVDAX]]]
  */
 #include <err.h>
 #include <fcntl.h>
@@ -45,8 +45,8 @@ static volatile uint64_t *place(const struct kind *kind)
 
 int main(int argc, char **argv)
 {
-	if (argc != 2 && argc != 5)
-		errx(2, "usage: known_loads DRAM [KMEM FSDAX DEVDAX]");
+	if (argc < 2 || argc > 5)
+		errx(2, "usage: known_loads DRAM [KMEM [FSDAX [DEVDAX]]]");
 	for (int i = 1; i < argc; i++) {
 		volatile uint64_t *words = place(&kinds[i - 1]);
 

@@ -1,0 +1,20 @@
+load ../helpers
+
+@test "samples after memory is reconfigured are binned by the new map" {
+	run -0 "$MEMTYPE" report -i reconfigured.data --format json
+	json_is '[.events[0].regions[] | select(.own_samples > 0) | [.mode, .own_samples]] == [["devdax", 100], ["kmem", 300]]'
+	json_is '.events[0].regions[] | select(.region == "dax1.0") | .samples == 400'
+	json_is '.notes | any(.text | contains("map changed"))'
+}
+
+@test "a CPU that goes offline keeps its samples, and is named" {
+	run -0 "$MEMTYPE" report -i offline.data --format json
+	json_is '.complete and .events[0].samples == 30 and (.notes | any(.text | contains("CPU 1 went offline")))'
+}
+
+@test "a full disk is an error, and what reached it is reported" {
+	[[ $(<full.status) == 125 ]]
+	grep 'No space left' full.log
+	run -3 "$MEMTYPE" report -i full.data --format json
+	json_is '.events[0].samples > 4000'
+}

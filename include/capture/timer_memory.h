@@ -19,7 +19,7 @@ void timer_memory_free(struct timer_memory *memory);
 
 /*
  * Turns to a process, and forgets all that was read. Reads fail once @effort is
- * used up: each takes 1, and 3 more for each system call, which makes a unit about a microsecond.
+ * used up: a cache line takes 1 and a system call 3, which makes a unit about a microsecond.
  * Returns 0, -ESRCH if the process is gone, or why it cannot be opened.
  */
 int timer_memory_begin(struct timer_memory *memory, uint32_t pid, uint32_t tid,

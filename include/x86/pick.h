@@ -3,15 +3,14 @@
  *
  * Ticks land just after slow loads, so windows keep starting at the same point of a loop. Counting
  * their loads evenly would favour whatever the last, unfinished trip round the loop happens to
- * hold. Here a load's chance rises smoothly from nothing at the window's start and falls to nothing
- * at its end, which leaves about a point of bias at most in a pattern that repeats twice within the
- * window.
+ * hold. Here a load's part rises smoothly from nothing at the window's start and falls to nothing
+ * at its end, which leaves about a point of bias at most in a pattern that fits in it twice.
  */
 #pragma once
 
 #include "x86/walk.h"
 
-#define X86_MAX_PICKS 24
+#define X86_MAX_PICKS 48
 
 struct x86_pick {
 	unsigned int index; /* of the load in its window */
@@ -19,8 +18,8 @@ struct x86_pick {
 };
 
 /*
- * Picks among count loads, at most X86_MAX_LOADS, and returns how many. Their weights add up to
- * exactly the weight given, however few loads there are. *seed is the state of the random choice.
+ * Picks among at most X86_MAX_LOADS loads, and returns how many. Their weights add up to exactly
+ * the weight given, however few loads there are. *seed is the state of the random choice.
  */
-unsigned int x86_pick(unsigned int count, uint64_t weight, uint64_t *seed,
-		      struct x86_pick picks[X86_MAX_PICKS]);
+unsigned int x86_pick(const struct x86_load *loads, unsigned int count, uint64_t weight,
+		      uint64_t *seed, struct x86_pick picks[X86_MAX_PICKS]);

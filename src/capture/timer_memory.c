@@ -9,6 +9,7 @@
 #include "machine/pagemap.h"
 
 #define OPEN_PROCESSES 128
+#define CACHE_LINE 64
 #define MAX_PAGES 32
 #define SYSTEM_CALL_EFFORT 3
 #define MAX_GROUPS 64
@@ -36,6 +37,7 @@ struct timer_memory {
 	uint64_t group_numbers[MAX_GROUPS];
 	uint64_t groups[MAX_GROUPS][GROUP_PAGES];
 	uint64_t page_numbers[MAX_PAGES];
+	uint64_t lines_read[MAX_PAGES]; /* a bit for each cache line */
 	uint8_t pages[MAX_PAGES][TIMER_PAGE_SIZE];
 };
 
@@ -153,36 +155,48 @@ static uint64_t pagemap_entry(struct timer_memory *memory, uint64_t page)
 	return group[page % GROUP_PAGES];
 }
 
-static const uint8_t *page_at(struct timer_memory *memory, uint64_t page)
+static bool has_effort(struct timer_memory *memory)
+{
+	memory->spent |= memory->effort >= memory->max_effort || memory->page_count == MAX_PAGES;
+	return !memory->spent;
+}
+
+/* The page's slot, or -1. */
+static int load_page(struct timer_memory *memory, uint64_t page)
 {
 	unsigned int slot = memory->page_count;
 
-	if (memory->effort++ >= memory->max_effort || slot == MAX_PAGES) {
-		memory->spent = true;
-		return NULL;
-	}
 	for (unsigned int i = 0; i < slot; i++)
 		if (memory->page_numbers[i] == page)
-			return memory->pages[i];
-	if (!(pagemap_entry(memory, page) & PAGEMAP_PRESENT))
-		return NULL;
+			return (int)i;
+	if (!has_effort(memory) || !(pagemap_entry(memory, page) & PAGEMAP_PRESENT))
+		return -1;
 	memory->effort += SYSTEM_CALL_EFFORT;
 	if (pread(memory->current->mem, memory->pages[slot], TIMER_PAGE_SIZE,
 		  (off_t)(page * TIMER_PAGE_SIZE)) != TIMER_PAGE_SIZE)
-		return NULL;
-	memory->page_numbers[memory->page_count++] = page;
-	return memory->pages[slot];
+		return -1;
+	memory->page_numbers[slot] = page;
+	memory->lines_read[slot] = 0;
+	return (int)memory->page_count++;
 }
 
 size_t timer_memory_read(struct timer_memory *memory, uint64_t address, void *bytes, size_t size)
 {
-	const uint8_t *page = page_at(memory, address / TIMER_PAGE_SIZE);
+	int slot = load_page(memory, address / TIMER_PAGE_SIZE);
 	size_t offset = address % TIMER_PAGE_SIZE;
+	uint64_t line = UINT64_C(1) << (offset / CACHE_LINE);
 
-	if (!page)
+	if (slot < 0)
 		return 0;
+	/* Going round a loop again is cheap. New code and data are what take time. */
+	if (!(memory->lines_read[slot] & line)) {
+		if (memory->lines_read[slot] && !has_effort(memory))
+			return 0;
+		memory->lines_read[slot] |= line;
+		memory->effort++;
+	}
 	size = MIN_OF(size, TIMER_PAGE_SIZE - offset);
-	memcpy(bytes, page + offset, size);
+	memcpy(bytes, memory->pages[slot] + offset, size);
 	return size;
 }
 

@@ -7,7 +7,7 @@
 /* These bound the cost of a tick: see tests/bench/timer.sh before changing them. */
 #define USER_INSTRUCTIONS 1280
 #define KERNEL_INSTRUCTIONS 256
-#define READ_EFFORT 120
+#define READ_EFFORT 100
 
 #define FEW_LOADS 8
 
@@ -100,7 +100,7 @@ static void pick_loads(struct timer_follower *follower, const struct timer_tick 
 {
 	struct x86_pick picks[X86_MAX_PICKS];
 
-	loads->count = x86_pick(count, tick->period, &follower->seed, picks);
+	loads->count = x86_pick(window, count, tick->period, &follower->seed, picks);
 	for (unsigned int i = 0; i < loads->count; i++) {
 		const struct x86_load *load = &window[picks[i].index];
 

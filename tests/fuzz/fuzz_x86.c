@@ -36,7 +36,7 @@ static void check(const struct x86_window *window)
 
 	if (window->stop == X86_RUNNING || window->count > X86_MAX_LOADS)
 		abort();
-	for (unsigned int i = x86_pick(window->count, 1000, &seed, picks); i--;)
+	for (unsigned int i = x86_pick(window->loads, window->count, 1000, &seed, picks); i--;)
 		if (picks[i].index >= window->count)
 			abort();
 }

@@ -132,15 +132,18 @@ static enum tick_outcome follow_bytes(struct fixture *f, const char *code, size_
 
 #define follow(f, code) follow_bytes(f, code, sizeof(code) - 1)
 
-static void expect_last(const struct fixture *f, uint64_t address, uint64_t physical)
+static void expect_load(const struct fixture *f, uint64_t address, uint64_t physical)
 {
+	const struct timer_load *found = NULL;
 	uint64_t period = 0;
 
-	for (unsigned int i = 0; i < f->loads.count; i++)
+	for (unsigned int i = 0; i < f->loads.count; i++) {
 		period += f->loads.items[i].period;
+		if (f->loads.items[i].address == address)
+			found = &f->loads.items[i];
+	}
 	assert_int_equal(period, PERIOD);
-	assert_int_equal(f->loads.items[f->loads.count - 1].address, address);
-	assert_int_equal(f->loads.items[f->loads.count - 1].physical, physical);
+	assert_true(found && found->physical == physical);
 }
 
 static void a_page_is_read_only_if_it_is_mapped(void **state)
@@ -152,10 +155,11 @@ static void a_page_is_read_only_if_it_is_mapped(void **state)
 	/* mov rax, [rsi]; mov rax, [rax] */
 	f->tick.registers.general[X86_RSI] = DATA;
 	assert_int_equal(follow(f, "\x48\x8b\x06\x48\x8b\x00" SYSCALL), TICK_USER_FEW_LOADS);
-	expect_last(f, DATA + 64, DATA + 64 + FRAME_OFFSET);
+	expect_load(f, DATA + 64, DATA + 64 + FRAME_OFFSET);
 	f->tick.registers.general[X86_RSI] = ABSENT;
 	assert_int_equal(follow(f, "\x48\x8b\x06\x48\x8b\x00" SYSCALL), TICK_USER_FEW_LOADS);
-	expect_last(f, ABSENT, 0);
+	expect_load(f, ABSENT, 0);
+	assert_int_equal(f->loads.count, 1);
 }
 
 static void the_stack_is_as_it_was_at_the_tick(void **state)
@@ -167,14 +171,15 @@ static void the_stack_is_as_it_was_at_the_tick(void **state)
 	put_word(f->mem, STACK - 8, DATA + 24);
 	/* pop rax; mov rax, [rax] */
 	follow(f, "\x58\x48\x8b\x00" SYSCALL);
-	expect_last(f, DATA + 8, DATA + 8 + FRAME_OFFSET);
+	expect_load(f, DATA + 8, DATA + 8 + FRAME_OFFSET);
 	/* mov rax, [rsp - 8]; mov rax, [rax]: below the stack pointer, only in an unchanged frame
 	 */
 	follow(f, "\x48\x8b\x44\x24\xf8\x48\x8b\x00" SYSCALL);
-	expect_last(f, STACK - 8, STACK - 8 + FRAME_OFFSET);
+	expect_load(f, STACK - 8, STACK - 8 + FRAME_OFFSET);
+	assert_int_equal(f->loads.count, 1);
 	put_word(f->mem, STACK, DATA + 8);
 	follow(f, "\x48\x8b\x44\x24\xf8\x48\x8b\x00" SYSCALL);
-	expect_last(f, DATA + 24, DATA + 24 + FRAME_OFFSET);
+	expect_load(f, DATA + 24, DATA + 24 + FRAME_OFFSET);
 }
 
 static void a_tick_without_loads_says_why(void **state)
@@ -203,18 +208,18 @@ static void the_kernel_gives_loads_only_in_copies(void **state)
 	/* rep movsb, as for read() from a DAX file, for write(), and from vmalloc */
 	registers[X86_RSI] = LINEAR_MAP + PMEM;
 	assert_int_equal(follow(f, "\xf3\xa4"), TICK_KERNEL_LOADS);
-	expect_last(f, LINEAR_MAP + PMEM, PMEM);
+	expect_load(f, LINEAR_MAP + PMEM, PMEM);
 	registers[X86_RSI] = DATA;
 	follow(f, "\xf3\xa4");
-	expect_last(f, DATA, DATA + FRAME_OFFSET);
+	expect_load(f, DATA, DATA + FRAME_OFFSET);
 	registers[X86_RSI] = VMALLOC;
 	follow(f, "\xf3\xa4");
-	expect_last(f, VMALLOC, 0);
+	expect_load(f, VMALLOC, 0);
 	/* 1: mov rax, [rsi]; add rsi, 8; dec ecx; jnz 1b; ret */
 	registers[X86_RSI] = LINEAR_MAP + PMEM;
 	assert_int_equal(follow(f, "\x48\x8b\x06\x48\x83\xc6\x08\xff\xc9\x75\xf5\xc3"),
 			 TICK_KERNEL_LOADS);
-	expect_last(f, LINEAR_MAP + PMEM + 8, PMEM + 8);
+	expect_load(f, LINEAR_MAP + PMEM + 8, PMEM + 8);
 	assert_int_equal(follow(f, "\x48\x8b\x06\xc3"), TICK_KERNEL_NOT_COPYING);
 
 	put(f->kcore, 0, "junk", 4);

@@ -15,8 +15,9 @@ struct stat_display_options {
 struct stat_display {
 	struct cli *cli;
 	const struct stat_display_options *options;
+	const struct session *session;
 	int fd;
-	struct counts counts; /* the caller sets its events and machine, and feeds it */
+	struct counts counts; /* the caller feeds it */
 	struct doc doc;
 	struct doc_node *intervals;
 	bool has_intervals;
@@ -24,8 +25,8 @@ struct stat_display {
 
 /* The caller calls stat_display_free() even on failure. */
 int stat_display_begin(struct stat_display *display, struct cli *cli,
-		       const struct stat_display_options *options);
+		       const struct stat_display_options *options, const struct session *session,
+		       const struct events *events, const struct machine *machine);
 /* Prints what was not printed with each interval. @recording is NULL for live counts. */
-int stat_display_end(struct stat_display *display, const struct session *session,
-		     struct recording *recording);
+int stat_display_end(struct stat_display *display, struct recording *recording);
 void stat_display_free(struct stat_display *display);

@@ -57,10 +57,18 @@ static double block_variance(const struct change_whole *whole, const struct tall
 	return squares / 2 / (weight * weight);
 }
 
+/* Of one draw. One more is added each way, so that a share of 0 or 1 is not taken for certain. */
+static double binomial_variance(double hits, double draws)
+{
+	double share = (hits + 1) / (draws + 2);
+
+	return share * (1 - share);
+}
+
 struct change change_measure(const struct change_test *test, const struct tally parts[SIDES],
 			     double margin)
 {
-	double by_blocks = 0, by_draws, draws = 0, hits = 0, step = 0, excess, reach, pooled;
+	double by_blocks = 0, by_draws, draws = 0, hits = 0, step = 0, apart = 0, excess, reach;
 	struct change change = { .p_value = 1 };
 
 	for (enum side side = OLD; side < SIDES; side++) {
@@ -73,11 +81,12 @@ struct change change_measure(const struct change_test *test, const struct tally 
 		draws += own_draws;
 		hits += own_draws * change.shares[side];
 		step += 1 / own_draws;
+		apart += binomial_variance(own_draws * change.shares[side], own_draws) / own_draws;
 	}
 	change.difference = change.shares[NEW] - change.shares[OLD];
-	/* One more sample each way, so that a share of 0 or 1 is not taken for certain. */
-	pooled = (hits + 1) / (draws + 2);
-	by_draws = sqrt(pooled * (1 - pooled) * step);
+	/* Pooled, as if nothing had changed; but a short recording is not steadied by a long one.
+	 */
+	by_draws = sqrt(fmax(binomial_variance(hits, draws) * step, apart));
 	by_blocks = sqrt(by_blocks);
 	/* Shares move in steps of one sample: half a step is the correction for continuity. */
 	reach = fmax(Z_95 * by_draws + step / 2, test->t_95 * by_blocks);

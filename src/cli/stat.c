@@ -123,8 +123,11 @@ static int parse_all(struct cli *cli, struct stat_options *options, enum mode *m
 	return ret ? ret : parse(cli, options, *mode, argc - (int)(rest - argv), rest);
 }
 
-static int choose_grouping(struct cli *cli, struct stat_options *options)
+static int choose_display(struct cli *cli, struct stat_options *options)
 {
+	if (options->display.separator && cli->format != FORMAT_TEXT)
+		return error_usage(&cli->err,
+				   "-x is a format of its own: leave out -x or --format");
 	for (enum grouping grouping = GROUP_TOTAL; grouping <= GROUP_THREAD; grouping++) {
 		if (!options->groupings[grouping])
 			continue;
@@ -185,36 +188,39 @@ static int settle(struct cli *cli, struct stat_options *options, enum mode mode)
 	return check_grouping(cli, target, grouping);
 }
 
-/* With no @display, standard output carries the recording, and nothing is shown. */
+/* Nothing is shown if standard output carries the recording. */
 static int count_rounds(struct cli *cli, struct counting *counting, struct stat_display *display)
 {
-	int ret = display ? counts_add_records(&display->counts, &counting->records) : 0;
+	bool shows = !writes_to_stdout(counting->options->output) || display->fd != STDOUT_FILENO;
+	int ret = counts_add_records(&display->counts, &counting->records);
 
 	ret = ret ? ret : counting_start(counting, &cli->err);
 	while (!ret && !counting->is_over) {
 		ret = counting_next(counting, &cli->err);
-		if (!ret && display)
+		if (!ret && shows)
 			ret = counts_add_records(&display->counts, &counting->records);
 	}
-	if (ret || !display) {
+	if (ret || !shows) {
 		cli_say_notes(cli, &counting->notes);
 		return ret;
 	}
 	notes_add_all(&display->doc.notes, &counting->notes);
-	return stat_display_end(display, &counting->session, NULL);
+	return stat_display_end(display, NULL);
 }
 
-static int count(struct cli *cli, const struct stat_options *options, struct stat_display *display)
+static int count(struct cli *cli, const struct stat_options *options)
 {
-	bool is_quiet = writes_to_stdout(options->counting.output) && display->fd == STDOUT_FILENO;
+	struct stat_display display;
 	struct counting counting;
 	int ret = counting_open(&counting, &options->counting, &cli->root, &cli->err), exit_code;
 	bool could_not_run;
 
-	display->counts.events = &counting.events;
-	display->counts.machine = &counting.host.machine;
-	display->counts.hides_idle_threads = counting.session.target == TARGET_MACHINE;
-	ret = ret ? ret : count_rounds(cli, &counting, is_quiet ? NULL : display);
+	if (!ret) {
+		ret = stat_display_begin(&display, cli, &options->display, &counting.session,
+					 &counting.events, &counting.host.machine);
+		ret = ret ? ret : count_rounds(cli, &counting, &display);
+		stat_display_free(&display);
+	}
 	could_not_run = counting.target.workload.could_not_run;
 	exit_code = counting_close(&counting);
 	if (could_not_run)
@@ -244,20 +250,28 @@ static int explain_no_counts(struct cli *cli, const struct recording *recording)
 	return EXIT_DAMAGED;
 }
 
-static int report(struct cli *cli, const struct stat_options *options, struct stat_display *display)
+static int replay_rounds(struct cli *cli, const struct stat_options *options,
+			 struct recording *recording)
 {
-	struct consumer consumer = { .state = &display->counts, .record = take_record };
+	struct stat_display display;
+	struct consumer consumer = { .state = &display.counts, .record = take_record };
+	int ret = stat_display_begin(&display, cli, &options->display, &recording->session,
+				     &recording->events, &recording->machine);
+
+	ret = ret ? ret : input_replay(cli, recording, &consumer, 1, (struct time_span){ 0 });
+	if (!ret && !display.counts.rounds)
+		ret = explain_no_counts(cli, recording);
+	ret = ret ? ret : stat_display_end(&display, recording);
+	stat_display_free(&display);
+	return ret ? ret : input_exit_code(recording);
+}
+
+static int report(struct cli *cli, const struct stat_options *options)
+{
 	struct recording recording;
 	int ret = input_open(cli, &recording, options->input, NULL);
 
-	display->counts.events = &recording.events;
-	display->counts.machine = &recording.machine;
-	display->counts.hides_idle_threads = recording.session.target == TARGET_MACHINE;
-	ret = ret ? ret : input_replay(cli, &recording, &consumer, 1, (struct time_span){ 0 });
-	if (!ret && !display->counts.rounds)
-		ret = explain_no_counts(cli, &recording);
-	ret = ret ? ret : stat_display_end(display, &recording.session, &recording);
-	ret = ret ? ret : input_exit_code(&recording);
+	ret = ret ? ret : replay_rounds(cli, options, &recording);
 	recording_close(&recording);
 	return ret;
 }
@@ -265,18 +279,14 @@ static int report(struct cli *cli, const struct stat_options *options, struct st
 static int run(struct cli *cli, int argc, char **argv)
 {
 	struct stat_options options = { 0 };
-	struct stat_display display;
 	enum mode mode = MODE_LIVE;
 	int ret = parse_all(cli, &options, &mode, argc, argv);
 
-	ret = ret ? ret : choose_grouping(cli, &options);
+	ret = ret ? ret : choose_display(cli, &options);
 	if (!ret && mode != MODE_REPORT)
 		ret = settle(cli, &options, mode);
-	if (!ret) {
-		ret = stat_display_begin(&display, cli, &options.display);
-		ret = ret ? ret : (mode == MODE_REPORT ? report : count)(cli, &options, &display);
-		stat_display_free(&display);
-	}
+	if (!ret)
+		ret = mode == MODE_REPORT ? report(cli, &options) : count(cli, &options);
 	vec_free(&options.counting.events);
 	vec_free(&options.counting.target.cpus);
 	vec_free(&options.counting.target.pids);

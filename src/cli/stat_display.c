@@ -36,21 +36,23 @@ static int show_interval(void *context, const struct counts *counts)
 }
 
 int stat_display_begin(struct stat_display *display, struct cli *cli,
-		       const struct stat_display_options *options)
+		       const struct stat_display_options *options, const struct session *session,
+		       const struct events *events, const struct machine *machine)
 {
 	*display = (struct stat_display){
 		.cli = cli,
 		.options = options,
+		.session = session,
 		.fd = STDOUT_FILENO,
-		.counts = { .grouping = options->grouping,
+		.counts = { .events = events,
+			    .machine = machine,
+			    .grouping = options->grouping,
+			    .hides_idle_threads = session->target == TARGET_MACHINE,
 			    .show_interval = show_interval,
 			    .context = display,
 			    .err = &cli->err },
 	};
 	display->intervals = view_counts_intervals(doc_init(&display->doc, NULL, "counters"));
-	if (options->separator && cli->format != FORMAT_TEXT)
-		return error_usage(&cli->err,
-				   "-x is a format of its own: leave out -x or --format");
 	if (options->log && !string_equal(options->log, "-"))
 		display->fd = file_create(options->log, LOG_MODE, &cli->err);
 	return MIN_OF(display->fd, 0);
@@ -87,12 +89,11 @@ static int print_separated(struct stat_display *display)
 	return write_lines(display, &lines);
 }
 
-int stat_display_end(struct stat_display *display, const struct session *session,
-		     struct recording *recording)
+int stat_display_end(struct stat_display *display, struct recording *recording)
 {
 	struct counts *counts = &display->counts;
 	struct doc *doc = &display->doc;
-	const char *target = describe_target(&doc->root, session);
+	const char *target = describe_target(&doc->root, display->session);
 	struct buffer gap = { 0 };
 	int ret = target ? counts_finish(counts) : -ENOMEM;
 

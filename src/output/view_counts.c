@@ -144,7 +144,7 @@ static void add_count_cells(struct doc_node *table, const struct count_row *row,
 struct doc_node *view_counts_intervals(struct doc_node *root)
 {
 	struct doc_node *table =
-		doc_table(root, "intervals", NULL, &(struct doc_column){ "time_seconds" }, 1);
+		doc_table(root, "intervals", NULL, &(struct doc_column){ "time" }, 1);
 
 	add_place_columns(table);
 	add_count_columns(table);
@@ -172,7 +172,7 @@ void view_counts(struct doc_node *root, const struct counts *counts, const char 
 	struct doc_node *table;
 
 	doc_field(root, "target", *target ? "Counted" : NULL, value_text(*target ? target : NULL));
-	doc_field(root, "duration_seconds", "Elapsed", value_seconds(counts->elapsed_ns));
+	doc_field(root, "duration", "Elapsed", value_seconds(counts->elapsed_ns));
 	doc_field(root, "grouping", NULL, value_text(groupings[counts->grouping].key));
 
 	table = doc_table(root, "rows", groupings[counts->grouping].heading, NULL, 0);

@@ -18,8 +18,7 @@ static void add_input(struct doc_node *root, const struct diff_input *input, enu
 	uint64_t duration_ns = input->loads.duration_ns;
 
 	doc_field(node, "file", NULL, value_text(recording->name));
-	doc_field(node, "duration_seconds", NULL,
-		  value_if(duration_ns, value_seconds(duration_ns)));
+	doc_field(node, "duration", NULL, value_if(duration_ns, value_seconds(duration_ns)));
 	doc_field(node, "complete", NULL, value_bool(!recording->damage));
 	doc_field(node, "lost", NULL, value_count(losses_total(&recording->losses)));
 	doc_field(node, "throttled", NULL, value_count(recording->losses.throttles));

@@ -50,7 +50,7 @@ same_by_cpu() {
 	json_is '.events[0] | .counted.events == 100120 and .counted.whole and .counted.coverage > 0.99'
 	json_is '.events[0].types | map({(.type): .estimate}) | add |
 		(.["System RAM"] / 40030 - 1 | fabs) < 0.02 and (.["Persistent Memory"] / 60090 - 1 | fabs) < 0.02'
-	json_is '.duration_seconds as $seconds | .events[0].types[0] | (.per_second * $seconds / .estimate - 1 | fabs) < 0.001'
+	json_is '.recording.duration as $seconds | .events[0].types[0] | (.per_second * $seconds / .estimate - 1 | fabs) < 0.001'
 }
 
 @test "stock perf reads a recording with counter readings, and sees only its samples" {

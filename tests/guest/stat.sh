@@ -5,24 +5,19 @@ set -x
 # shellcheck source=tests/counters.bash
 source "$TOP/tests/counters.bash"
 
-# 30,000 faults on CPU 0 and 20,000 on CPU 1, alone in a cgroup.
-count_faults() {
-	local name=$1 pid
-	shift
-	"$BUILD/workloads/known_faults" --stop 30000 20000 &
-	pid=$!
-	await_stop $pid
-	echo $pid >/sys/fs/cgroup/counted/cgroup.procs
-	"$MEMTYPE" stat record -o "$name.data" -e minor-faults,task-clock -A --format json "$@" -- \
-		bash -c 'release "$0"' $pid >"$name.json"
-	kill -CONT $pid
-	wait $pid
-}
-
+# 30,000 faults on CPU 0 and 20,000 on CPU 1, alone in a cgroup, with three counts around them.
+"$BUILD/workloads/known_faults" --stop 30000 20000 &
+pid=$!
+await_stop $pid
 mkdir /sys/fs/cgroup/counted
-count_faults once -G counted
-count_faults intervals -G counted -I 100
-count_faults machine -a
+echo $pid >/sys/fs/cgroup/counted/cgroup.procs
+stat=("$MEMTYPE" stat -e "minor-faults,task-clock" -A --format json)
+"${stat[@]}" -o once.json record -o once.data -G counted -- \
+	"${stat[@]}" -o intervals.json record -o intervals.data -G counted -I 100 -- \
+	"${stat[@]}" -o machine.json record -o machine.data -a -- \
+	bash -c 'release "$0"' $pid
+kill -CONT $pid
+wait $pid
 rmdir /sys/fs/cgroup/counted
 
 "$MEMTYPE" stat -a --per-thread -e minor-faults,task-clock --format json -- \

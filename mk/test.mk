@@ -17,7 +17,7 @@ TOOLS := $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/tools/*.c))
 WORKLOADS := $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/workloads/*.c))
 FUZZERS := $(FUZZ_SOURCES:tests/%.c=$(BUILD)/%)
 
-.PHONY: test test-programs units fuzzers sanitized lint format fuzz bench demo demo-nvdimm
+.PHONY: FORCE test test-programs units fuzzers sanitized lint format fuzz bench demo demo-nvdimm
 
 $(BUILD)/tests/%.o: ALL_CPPFLAGS += -Itests
 
@@ -60,10 +60,10 @@ FORCE:
 test: test-programs $(BUILD)/asan/all
 	@BUILD=$(BUILD) tests/run $(LAYERS)
 
-lint: $(ASSETS) $(patsubst %.c,$(BUILD)/tidy/%.ok,$(C_FILES))
+lint: pages $(ASSETS) $(patsubst %.c,$(BUILD)/tidy/%.ok,$(C_FILES))
 	clang-format --dry-run --Werror $(C_FILES) $(wildcard include/*/*.h tests/*/*.h)
 	shellcheck -x $(SCRIPTS) $(wildcard data/*.bash)
-	mandoc -Tlint -Wwarning $(wildcard man/*.[15])
+	mandoc -Tlint -Wwarning $(BUILD)/man/*
 
 $(BUILD)/tidy/%.ok: %.c .clang-tidy $(wildcard include/*/*.h) | $(ASSETS)
 	@mkdir -p $(@D)
@@ -84,3 +84,9 @@ demo: test-programs
 
 demo-nvdimm: test-programs
 	@BUILD=$(BUILD) tests/guest/boot scripts/demo-nvdimm
+
+# Other compilers and machines: only whether it compiles, and without the timer, whether it links.
+.PHONY: portability
+portability:
+	$(MAKE) -s BUILD=$(BUILD)/clang CC=clang HAVE_TIMER=0 all
+	$(MAKE) -s BUILD=$(BUILD)/aarch64 CC=aarch64-linux-gnu-gcc objects

@@ -23,8 +23,7 @@ struct source {
 			  struct error *err);
 };
 
-extern const struct source pebs_source, ibs_source, faults_source;
-extern const struct source timer_source __attribute__((weak));
+extern const struct source pebs_source, ibs_source, timer_source, faults_source;
 
 /* In the order that --source auto tries them; NULL after the last. */
 const struct source *source_at(size_t index);

@@ -73,7 +73,5 @@ bool recorder_sleep(struct recorder *recorder, uint64_t ns);
 /* The id for record_add_origin() in a side-band record that a task makes up. From start() on. */
 uint64_t recorder_tracking_id(const struct recorder *recorder);
 
-extern const struct task map_watch_task, kernel_symbols_task;
-#define PENDING __attribute__((weak))
-extern const struct task timer_task PENDING, kmem_task PENDING, tracing_data_task PENDING,
-	processes_task PENDING, remap_task PENDING, counters_task PENDING, residency_task PENDING;
+extern const struct task map_watch_task, kernel_symbols_task, timer_task, kmem_task, remap_task,
+	tracing_data_task, processes_task, counters_task, residency_task;

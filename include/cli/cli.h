@@ -47,11 +47,9 @@ struct command {
 	int (*run)(struct cli *cli, int argc, char **argv);
 };
 
-extern const struct command run_command, record_command, report_command, map_command, check_command,
-	info_command;
-extern const struct command kmem_command __attribute__((weak)), stat_command __attribute__((weak)),
-	usage_command __attribute__((weak)), plan_command __attribute__((weak)),
-	diff_command __attribute__((weak)), export_command __attribute__((weak));
+extern const struct command run_command, record_command, report_command, kmem_command, stat_command,
+	usage_command, plan_command, diff_command, map_command, check_command, info_command;
+extern const struct command export_command __attribute__((weak));
 
 /* --format and --table. */
 struct option_group cli_output_options(struct cli *cli);

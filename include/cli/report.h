@@ -38,17 +38,13 @@ struct report_part {
 	void (*introduce)(const void *state, const struct report *report, struct doc_node *root);
 };
 
-extern const struct report_part latency_part;
-extern const struct report_part counters_part __attribute__((weak)),
-	timer_part __attribute__((weak)), attribution_part __attribute__((weak)),
-	residency_part __attribute__((weak)), kmem_part __attribute__((weak)),
-	charts_part __attribute__((weak));
+extern const struct report_part counters_part, attribution_part, timer_part, latency_part,
+	residency_part, kmem_part, charts_part;
 
 /* --by, --sort, --limit, --filter and --time. */
 struct option_group report_options_group(struct report_options *options);
 /* Finds mistakes in them before any recording is made or read. */
-int report_options_check(struct cli *cli, const struct report_options *options)
-	__attribute__((weak));
+int report_options_check(struct cli *cli, const struct report_options *options);
 void report_options_free(struct report_options *options);
 
 /* Reads @recording through and prints the report. Returns like a command's run(). */

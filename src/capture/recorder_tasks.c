@@ -8,8 +8,12 @@
 
 /* Those that add tracepoints come before the one that saves their formats. */
 static const struct task *const all_tasks[] = {
-	&map_watch_task,    &kernel_symbols_task, &timer_task,	  &kmem_task,	   &remap_task,
-	&tracing_data_task, &processes_task,	  &counters_task, &residency_task,
+	&map_watch_task, &kernel_symbols_task,
+#ifdef HAVE_TIMER
+	&timer_task,
+#endif
+	&kmem_task,	 &remap_task,	       &tracing_data_task,
+	&processes_task, &counters_task,       &residency_task,
 };
 
 _Static_assert(ARRAY_SIZE(all_tasks) <= TASKS_MAX, "raise TASKS_MAX");
@@ -34,8 +38,6 @@ int tasks_prepare(struct recorder *recorder)
 	for (size_t i = 0; !ret && i < ARRAY_SIZE(all_tasks); i++) {
 		void *state = NULL;
 
-		if (!all_tasks[i])
-			continue;
 		ret = all_tasks[i]->prepare(recorder, &state);
 		if (!state)
 			continue;

@@ -4,9 +4,14 @@
 
 const struct source *source_at(size_t index)
 {
-	const struct source *const sources[] = { &pebs_source, &ibs_source,
-						 &timer_source ? &timer_source : &faults_source,
-						 &timer_source ? &faults_source : NULL };
+	static const struct source *const sources[] = {
+		&pebs_source,
+		&ibs_source,
+#ifdef HAVE_TIMER
+		&timer_source,
+#endif
+		&faults_source,
+	};
 
 	return index < ARRAY_SIZE(sources) ? sources[index] : NULL;
 }

@@ -42,7 +42,7 @@ static int run(struct cli *cli, int argc, char **argv)
 	struct recording recording;
 	int ret = cli_parse(cli, groups, OPERANDS_NONE, argc, argv, NULL);
 
-	ret = ret || !report_options_check ? ret : report_options_check(cli, &options);
+	ret = ret ? ret : report_options_check(cli, &options);
 	if (!ret) {
 		ret = input_open(cli, &recording, input, &options.map);
 		ret = ret ? ret : report_print(cli, &recording, &options);

@@ -47,7 +47,7 @@ static int analyse(struct report *report, struct analyses *analyses)
 	}
 	ret = ret ? ret : loads_begin(&report->loads, recording, &consumers[PART_COUNT]);
 	for (size_t i = 0; !ret && i < PART_COUNT; i++)
-		if (parts[i] && parts[i]->begin)
+		if (parts[i]->begin)
 			ret = parts[i]->begin(report, &consumers[i]);
 	ret = ret ? ret
 		  : input_replay(report->cli, recording, consumers, PART_COUNT + 1,
@@ -104,14 +104,14 @@ static int print(struct report *report, const struct analyses *analyses)
 		if (!report->shows_rows)
 			view_loads_meaning(section, &report->loads, index);
 		for (size_t i = 0; i < PART_COUNT; i++)
-			if (parts[i] && parts[i]->show_measurement)
+			if (parts[i]->show_measurement)
 				parts[i]->show_measurement(analyses->consumers[i].state, report,
 							   index, section);
 		if (report->shows_rows)
 			view_loads_meaning(section, &report->loads, index);
 	}
 	for (size_t i = 0; i < PART_COUNT; i++)
-		if (parts[i] && parts[i]->show)
+		if (parts[i]->show)
 			parts[i]->show(analyses->consumers[i].state, report, root);
 	notes_add_all(&doc.notes, &report->loads.notes);
 	return cli_print(report->cli, &doc);

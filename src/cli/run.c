@@ -89,7 +89,7 @@ static int run(struct cli *cli, int argc, char **argv)
 
 	ret = ret ? ret : check_output(cli, options.record.output);
 	ret = ret ? ret : record_options_settle(cli, &options.record, command);
-	ret = ret || !report_options_check ? ret : report_options_check(cli, &options.report);
+	ret = ret ? ret : report_options_check(cli, &options.report);
 	ret = ret ? ret : record_and_report(cli, &options);
 	record_options_free(&options.record);
 	report_options_free(&options.report);

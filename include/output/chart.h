@@ -101,11 +101,11 @@ struct heat_band {
 	const double *values; /* [row * columns + column], from the lowest address; 0 is blank */
 };
 
-/* Addresses by time, coloured on a logarithmic scale. */
+/* Addresses by time, coloured by value for each byte, on a logarithmic scale. */
 struct heat_chart {
 	const char *description;
 	const char *x_title;
-	const char *scale_title; /* the values are fractions: "Share of all loads" */
+	const char *scale_title; /* before a key whose steps are fractions of the hottest cell */
 	double start_ns, step_ns;
 	size_t columns;
 	const struct heat_band *bands;

@@ -4,22 +4,24 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "base/units.h"
 #include "output/markup.h"
 #include "output/plot.h"
 
-#define LEVELS 8      /* the classes h0 to h7 */
-#define LEVEL_RATIO 2 /* between the values of one level and the next */
+#define LEVELS 8 /* the classes h0 to h7 */
+#define NAME_BYTES_MAX 72
 #define LEFT 128
 #define RIGHT (PLOT_WIDTH - 30)
-#define HEADING_HEIGHT 26
+#define HEADING_HEIGHT 30
 #define BAND_HEIGHT_MIN 32
-#define ROWS_HEIGHT 300.0 /* of all bands together, unless that makes a row too thin or thick */
+#define ROWS_HEIGHT 250.0 /* of all bands together, unless that makes a row too thin or thick */
 #define AXIS_HEIGHT 52
 
 struct heat_plot {
 	struct buffer *out;
 	const struct heat_chart *chart;
 	double hottest;
+	double level_ratio; /* between the heat of one level and the next */
 	double row_height;
 };
 
@@ -28,19 +30,30 @@ static double band_height(const struct heat_plot *plot, const struct heat_band *
 	return fmax(plot->row_height * (double)band->rows, BAND_HEIGHT_MIN);
 }
 
+/* By the byte, since the rows of different bands differ in size. */
+static double heat_of(const struct heat_band *band, size_t cell)
+{
+	return band->values[cell] * (double)band->rows / ((double)(band->high - band->low) + 1);
+}
+
 /* Sets the scale and the height of a row, and returns the height of all bands. */
 static double measure(struct heat_plot *plot)
 {
 	const struct heat_chart *chart = plot->chart;
-	double rows = 0, height = 0;
+	double rows = 0, height = 0, coolest = INFINITY;
 
 	for (size_t i = 0; i < chart->band_count; i++) {
 		const struct heat_band *band = &chart->bands[i];
 
 		rows += (double)band->rows;
-		for (size_t cell = 0; cell < band->rows * chart->columns; cell++)
-			plot->hottest = fmax(plot->hottest, band->values[cell]);
+		for (size_t cell = 0; cell < band->rows * chart->columns; cell++) {
+			double heat = heat_of(band, cell);
+
+			plot->hottest = fmax(plot->hottest, heat);
+			coolest = heat > 0 ? fmin(coolest, heat) : coolest;
+		}
 	}
+	plot->level_ratio = fmin(fmax(ceil(pow(plot->hottest / coolest, 1.0 / LEVELS)), 2), 10);
 	plot->row_height = fmin(fmax(ROWS_HEIGHT / rows, 3), 16);
 	for (size_t i = 0; i < chart->band_count; i++)
 		height += HEADING_HEIGHT + band_height(plot, &chart->bands[i]);
@@ -52,7 +65,8 @@ static int level_of(const struct heat_plot *plot, double value)
 {
 	if (!(value > 0))
 		return -1;
-	return (int)fmax(LEVELS - 1 - floor(log(plot->hottest / value) / log(LEVEL_RATIO)), 0);
+	return (int)fmax(LEVELS - 1 - floor(log(plot->hottest / value) / log(plot->level_ratio)),
+			 0);
 }
 
 /* One path, in units of cells, in which neighbours in a row are joined. */
@@ -62,10 +76,10 @@ static void draw_level(const struct heat_plot *plot, const struct heat_band *ban
 
 	buffer_printf(plot->out, "<path class=\"h%d\" d=\"", level);
 	for (size_t row = 0; row < band->rows; row++) {
-		const double *values = &band->values[row * columns];
-
 		for (size_t column = 0, end; column < columns; column = end + 1) {
-			for (end = column; end < columns && level_of(plot, values[end]) == level;)
+			for (end = column;
+			     end < columns &&
+			     level_of(plot, heat_of(band, row * columns + end)) == level;)
 				end++;
 			if (end > column)
 				buffer_printf(plot->out, "M%zu %zuH%zuv1H%zuz", column,
@@ -83,6 +97,18 @@ static void label_address(struct buffer *out, double y, uint64_t address)
 	plot_label(out, "end address", LEFT - 7, y, text);
 }
 
+/* The end of a long path tells the most. */
+static void label_band(struct buffer *out, double y, const char *name)
+{
+	const char *tail = name + strlen(name) - MIN_OF(strlen(name), NAME_BYTES_MAX);
+	char text[NAME_BYTES_MAX + sizeof("...")];
+
+	while (tail > name && (*tail & 0xc0) == 0x80)
+		tail++;
+	snprintf(text, sizeof(text), "%s%.*s", tail > name ? "..." : "", NAME_BYTES_MAX, tail);
+	plot_label(out, "start title", LEFT + 17, y, text);
+}
+
 static void draw_band(const struct heat_plot *plot, const struct heat_band *band, double top)
 {
 	double height = band_height(plot, band);
@@ -93,7 +119,7 @@ static void draw_band(const struct heat_plot *plot, const struct heat_band *band
 		      "<rect class=\"blank\" x=\"%d\" y=\"%.1f\" width=\"%d\" height=\"%.1f\"/>",
 		      band->colour % CHART_COLOURS, LEFT, top - 16, LEFT, top, RIGHT - LEFT,
 		      height);
-	plot_label(out, "start title", LEFT + 17, top - 6, band->name);
+	label_band(out, top - 6, band->name ? band->name : "");
 	plot_label(out, "end", RIGHT, top - 6, band->detail);
 	label_address(out, top + 10, band->high);
 	label_address(out, top + height - 1, band->low);
@@ -110,12 +136,14 @@ static void draw_band(const struct heat_plot *plot, const struct heat_band *band
 
 static void draw_key(const struct heat_plot *plot)
 {
-	buffer_add_string(plot->out, "<ul class=\"legend heat\"><li>");
-	markup_text(plot->out, plot->chart->scale_title);
-	buffer_add_string(plot->out, ", up to</li>");
+	buffer_add_string(plot->out, "<ul class=\"legend heat\">");
+	markup_element(plot->out, "li", plot->chart->scale_title);
 	for (int level = 0; level < LEVELS; level++)
-		buffer_printf(plot->out, "<li><i class=\"box h%d\"></i>%.3g%%</li>", level,
-			      100 * plot->hottest / pow(LEVEL_RATIO, LEVELS - 1 - level));
+		buffer_printf(
+			plot->out, "<li><i class=\"h%d\"></i>%s%s</li>", level,
+			level < LEVELS - 1 ? "1/" : "",
+			format_count(round_saturating(pow(plot->level_ratio, LEVELS - 1 - level)))
+				.text);
 	buffer_add_string(plot->out, "</ul>\n");
 }
 

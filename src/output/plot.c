@@ -8,6 +8,7 @@
 
 #define TICKS_WANTED 8
 #define TICKS_MAX 16
+#define TICK_SLACK 0.02 /* of a step: a tick that close before the axis is drawn at its start */
 #define LARGEST_VALUE 0x1p66 /* beyond any count, size or time */
 #define MARGIN_LEFT 84
 #define MARGIN_RIGHT 30
@@ -148,7 +149,7 @@ static struct short_text tick_text(const struct scale *scale, double value)
 /* Gives the place and the text of tick number @index, or returns false past the last. */
 static bool find_tick(const struct scale *scale, int index, double *place, struct short_text *text)
 {
-	double position = (ceil(scale->low / scale->step) + index) * scale->step;
+	double position = (ceil(scale->low / scale->step - TICK_SLACK) + index) * scale->step;
 
 	*place = place_on_axis(scale, position);
 	*text = tick_text(scale, scale->axis.logarithmic ? exp2(position) : position);

@@ -4,6 +4,7 @@
 #include "machine/memory_type.h"
 #include "output/markup.h"
 
+#define ORIGIN_KEY "recording" /* of the fields that say where the figures are from */
 #define DEEPEST_HEADING 4
 #define DEEPEST_INDENT 12
 #define CONTENTS_FROM 3 /* headings: fewer need no list */
@@ -14,7 +15,8 @@ static const unsigned char style_sheet[] = {
 
 struct page {
 	struct buffer *out;
-	struct buffer contents; /* links to the main headings */
+	struct buffer contents;	       /* links to the main headings */
+	const struct doc_node *origin; /* the section that goes under the title */
 	unsigned int headings;
 	const char *closing; /* of the list of fields, or the summary, that is open */
 	bool in_opening;     /* nothing but paragraphs so far */
@@ -201,6 +203,10 @@ static void write_children(struct page *page, const struct doc_node *node, int l
 	doc_foreach(child, node) {
 		if (!child->title)
 			continue;
+		if (!page->origin && child->key && string_equal(child->key, ORIGIN_KEY)) {
+			page->origin = child;
+			continue;
+		}
 		switch (child->kind) {
 		case DOC_SECTION:
 		case DOC_LIST:
@@ -266,6 +272,21 @@ static void write_head(struct buffer *out, const char *title)
 	buffer_add_string(out, "</style>\n</head>\n");
 }
 
+static void write_origin(struct buffer *out, const struct doc_node *origin)
+{
+	buffer_add_string(out, "<ul class=\"origin\">\n");
+	doc_foreach(field, origin) {
+		if (field->kind != DOC_FIELD || !field->title || field->value.kind == VALUE_NULL)
+			continue;
+		buffer_add_string(out, "<li>");
+		markup_element(out, "span", field->title);
+		buffer_add_char(out, ' ');
+		write_value(out, field->value);
+		buffer_add_string(out, "</li>\n");
+	}
+	buffer_add_string(out, "</ul>\n");
+}
+
 void render_html(const struct doc *doc, struct buffer *out)
 {
 	struct buffer body = { 0 };
@@ -283,6 +304,8 @@ void render_html(const struct doc *doc, struct buffer *out)
 		buffer_printf(out, "\n<a class=\"alert\" href=\"#part%u\">%zu %s: see Caveats</a>",
 			      page.headings, warnings, warnings == 1 ? "warning" : "warnings");
 	buffer_add_string(out, "\n</header>\n");
+	if (page.origin)
+		write_origin(out, page.origin);
 	if (page.headings >= CONTENTS_FROM)
 		buffer_printf(out, "<nav>\n%s</nav>\n", buffer_string(&page.contents));
 	buffer_printf(out, "<main>\n%s</main>\n<footer>memtype %s</footer>\n</body>\n</html>\n",

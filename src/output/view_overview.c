@@ -177,8 +177,7 @@ void view_overview_types(struct doc_node *parent, const struct overview *overvie
 	chart.parts = palette.parts;
 	chart.part_count = palette.count;
 	chart_bars(&markup, &chart);
-	add_figure(parent, "Installed, resident and accessed", &markup,
-		   types_caption(parent, overview, activity));
+	add_figure(parent, "Memory by type", &markup, types_caption(parent, overview, activity));
 }
 
 static void show_over_time(struct doc_node *parent, const struct overview *overview,
@@ -231,18 +230,18 @@ static void show_heat(struct doc_node *parent, const struct overview *overview,
 			.values = band->shares,
 		};
 	}
-	chart_heat(&markup,
-		   &(struct heat_chart){
-			   .description = title,
-			   .x_title = TIME_TITLE,
-			   .scale_title = doc_format(parent, "A cell's share of all %s",
-						     view_share_noun(&activity->measurement)),
-			   .start_ns = (double)since_start(overview, activity->first_time),
-			   .step_ns = (double)(UINT64_C(1) << activity->shift),
-			   .columns = activity->columns,
-			   .bands = drawn,
-			   .band_count = bands->count,
-		   });
+	chart_heat(&markup, &(struct heat_chart){
+				    .description = title,
+				    .x_title = TIME_TITLE,
+				    .scale_title = doc_format(
+					    parent, "Density of %s, as a part of the highest",
+					    view_share_noun(&activity->measurement)),
+				    .start_ns = (double)since_start(overview, activity->first_time),
+				    .step_ns = (double)(UINT64_C(1) << activity->shift),
+				    .columns = activity->columns,
+				    .bands = drawn,
+				    .band_count = bands->count,
+			    });
 	add_figure(
 		parent, title, &markup,
 		doc_format(

@@ -7,23 +7,37 @@ source "$TOP/tests/resident.bash"
 trap release EXIT
 RUNS=${RUNS:-7}
 
-# compare WORK ITEM
-compare() {
-	local limit ratio present
-	hold "$2"
+# time_both ITEM: sets $limit and $cpu.
+time_both() {
+	local present
+	hold "$1"
 	measure "$BUILD/workloads/read_pagemap" "$held"
 	limit=$cpu
 	present=$(<"$BENCH_DIR/stdout")
 	measure "$MEMTYPE" usage -p "$held" --format json
 	agree "$1" "$(jq '[.mappings[].resident_bytes] | add' "$BENCH_DIR/stdout")" "$present"
 	release
-	ratio=$(calc "$cpu / $limit")
-	row "$1" "${ratio}x" "<= 2x reading pagemap" "$ratio <= 2" "$cpu s and $limit s of CPU; $peak KiB"
 }
 
-gib=$((BENCH_LARGE ? 16 : 2))
-compare "usage on a $gib GiB process" "anon:$((gib * 1024))"
-compare "usage on a $gib GiB process, in huge pages" "thp:$((gib * 1024))"
+# The target is for 16 GiB. At an eighth of that, starting up weighs eight times as much, so the
+# small run is judged on what each program takes beyond its time for a tiny process.
+compare() {
+	local whole ratio work="usage, 16 GiB in $2 pages"
+	time_both "$1:$((BENCH_LARGE ? 16384 : 2048))"
+	whole=$(calc "$cpu / $limit")
+	ratio=$whole
+	if ((!BENCH_LARGE)); then
+		work="usage, 2 GiB in $2 pages, less start-up"
+		ratio=$(calc "($cpu - $tiny_cpu) / ($limit - $tiny_limit)")
+	fi
+	row "$work" "${ratio}x" "<= 2x reading pagemap" "$ratio <= 2" \
+		"in all ${whole}x: $cpu s and $limit s of CPU; $peak KiB"
+}
+
+time_both anon:1
+tiny_cpu=$cpu tiny_limit=$limit
+compare anon small
+compare thp huge
 
 hold anon:16
 measure "$MEMTYPE" usage -p "$held"

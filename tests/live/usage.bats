@@ -1,3 +1,4 @@
+# shellcheck disable=SC2154 # hold sets $held
 load ../helpers
 load ../resident
 

@@ -10,6 +10,7 @@
 #include "machine/pagemap.h"
 
 #define PAGEMAP_GUARD (UINT64_C(1) << 58) /* marked as swapped, though nothing is */
+#define RUN_BLOCK 16
 
 /* Pages of one mapping that are in one segment, and all anonymous or all not. */
 struct batch {
@@ -175,6 +176,26 @@ static void add_swapped(struct page_counter *counter, uint64_t entry)
 	scanner->walk.found++;
 }
 
+static size_t run_length(const uint64_t *entries, size_t limit)
+{
+	size_t length;
+
+	if (limit == 1 || entries[1] != entries[0] + 1)
+		return 1;
+	/* Huge pages make most of the work: with no branch in a block, it is done in vectors. */
+	for (length = 0; length + RUN_BLOCK <= limit; length += RUN_BLOCK) {
+		uint64_t differences = 0;
+
+		for (size_t i = 0; i < RUN_BLOCK; i++)
+			differences |= entries[length + i] ^ (entries[0] + length + i);
+		if (differences)
+			break;
+	}
+	while (length < limit && entries[length] == entries[0] + length)
+		length++;
+	return length;
+}
+
 static int count_window(struct page_counter *counter, const uint64_t *entries, size_t count)
 {
 	struct residency_scanner *scanner = counter->scanner;
@@ -193,8 +214,7 @@ static int count_window(struct page_counter *counter, const uint64_t *entries, s
 		if (frame == scanner->zero_frame || unlikely(frame >= frame_max))
 			continue;
 		limit = MIN_OF(count - at, huge_pages - (frame & (huge_pages - 1)));
-		while (length < limit && entries[at + length] == entry + length)
-			length++;
+		length = run_length(entries + at, limit);
 		if (length == huge_pages)
 			inspect_huge_run(counter, entry);
 		if (frame != scanner->huge_zero_frame && add_run(counter, entry, length))

@@ -12,6 +12,7 @@
 /* The names in MMAP2 records that are no file's. memtype-recording(5) has the details. */
 #define MAP_NAME_ANONYMOUS "//anon"
 #define MAP_NAME_UNMAPPED "[munmap]"
+#define MAP_NAME_BREAK "[brk]"
 #define MAP_NAME_MOVE_FROM "[mremap from]"
 #define MAP_NAME_MOVE_TO "[mremap to]"
 

@@ -2,6 +2,7 @@
 #include "analysis/processes.h"
 
 #define ANONYMOUS_NAME "[anon]"
+#define HEAP_NAME "[heap]"
 #define KERNEL_START (UINT64_C(1) << 63)
 #define MOVED_SPANS_MAX 256 /* in one mremap; what lies beyond becomes unknown */
 #define MOVE_KEEPS_SOURCE 4 /* MREMAP_DONTUNMAP, which older headers lack */
@@ -162,7 +163,7 @@ static int map_anonymous(struct processes *processes, struct process *process, c
 				 (struct span){ start, end });
 }
 
-/* When the kernel reports a heap's first growth, it does not yet see that it is the heap. */
+/* The kernel calls a heap anonymous until its second growth, and perf does not record brk. */
 static void recognize_heap(struct processes *processes, const struct process *process,
 			   const struct span *heap)
 {
@@ -180,7 +181,7 @@ static enum mapping_kind kind_of(const char *name)
 {
 	if (string_equal(name, MAP_NAME_ANONYMOUS) || string_starts(name, "[anon:"))
 		return MAPPING_ANONYMOUS;
-	if (string_equal(name, "[heap]"))
+	if (string_equal(name, HEAP_NAME))
 		return MAPPING_HEAP;
 	if (string_equal(name, "[stack]"))
 		return MAPPING_STACK;
@@ -206,7 +207,9 @@ static const struct mapping *intern_file(struct processes *processes, const stru
 static int map_named(struct processes *processes, struct process *process,
 		     const struct mmap_record *map, uint64_t end)
 {
-	enum mapping_kind kind = kind_of(map->name);
+	bool is_heap = end == process->heap_end && string_equal(map->name, MAP_NAME_ANONYMOUS);
+	const char *name = is_heap ? HEAP_NAME : map->name;
+	enum mapping_kind kind = kind_of(name);
 	/* The offset of a heap or stack is its address, which stays put as they grow. */
 	struct span span = { map->start, end, kind == MAPPING_FILE ? map->offset : map->start };
 
@@ -222,7 +225,7 @@ static int map_named(struct processes *processes, struct process *process,
 		break;
 	default:
 		span.offset = kind == MAPPING_SPECIAL ? 0 : span.offset;
-		span.mapping = intern(processes, (struct mapping){ kind, .name = map->name });
+		span.mapping = intern(processes, (struct mapping){ kind, .name = name });
 		if (span.mapping && kind == MAPPING_HEAP)
 			recognize_heap(processes, process, &span);
 	}
@@ -304,6 +307,10 @@ int mappings_change(struct processes *processes, const struct mmap_record *map)
 	process = processes_find(processes, map->pid);
 	if (!process)
 		return -ENOMEM;
+	if (string_equal(map->name, MAP_NAME_BREAK)) {
+		process->heap_end = map->start;
+		return 0;
+	}
 	if (string_equal(map->name, MAP_NAME_UNMAPPED))
 		return unmap(processes, process, map->start, end);
 	if (!begins_move && !string_equal(map->name, MAP_NAME_MOVE_TO))

@@ -1,6 +1,7 @@
 /*
- * The kernel writes no record for munmap or mremap. This watches their tracepoints, and turns each
- * call into an MMAP2 record with a special name, which keeps its place in time among the samples.
+ * The kernel writes no record for munmap or mremap, and reports a heap's first growth as plain
+ * anonymous memory. This watches the tracepoints of those calls and of brk, and turns each call
+ * into an MMAP2 record with a special name, which keeps its place in time among the samples.
  *
  * Old addresses are given up on the way into the call and new ones are taken on the way out, so
  * that another thread's mmap in between is never undone. Arguments are read from the registers,
@@ -17,12 +18,14 @@
 
 #define ERRNO_MAX 4095
 #define USER_END (UINT64_C(1) << 57) /* with the deepest page tables */
+#define PLACES_MAX 50000 /* threads times CPUs: each takes a descriptor for every call */
 #define SHORT_RECORDING (10 * NS_PER_SEC)
 
 enum call {
 	ENTER_MUNMAP,
 	ENTER_MREMAP,
 	EXIT_MREMAP,
+	ENTER_BRK,
 	CALLS
 };
 
@@ -36,7 +39,7 @@ enum call_register {
 };
 
 static const char *const tracepoints[CALLS] = { "sys_enter_munmap", "sys_enter_mremap",
-						"sys_exit_mremap" };
+						"sys_exit_mremap", "sys_enter_brk" };
 
 #if defined(__x86_64__)
 #include <asm/perf_regs.h>
@@ -97,7 +100,8 @@ static int prepare(struct recorder *recorder, void **state)
 	struct remaps *remaps;
 	int tracefs, ret;
 
-	if (!KNOWS_REGISTERS || !recorder->measurements.count)
+	if (!KNOWS_REGISTERS || !recorder->measurements.count ||
+	    recorder->target.threads.count * recorder->target.cpus.count > PLACES_MAX)
 		return 0;
 	tracefs = tracefs_open(recorder->host.root, &(struct error){ 0 });
 	if (tracefs < 0)
@@ -142,7 +146,7 @@ static uint64_t register_value(const struct sample *sample, enum call_register w
 			sizeof(uint64_t) * (1 + (size_t)__builtin_popcountll(lower)));
 }
 
-/* False for a call that the kernel is going to refuse. */
+/* False for a call that is going to change nothing. */
 static bool describe_call(struct mmap_record *map, enum call call, const struct sample *sample,
 			  uint64_t page_size)
 {
@@ -159,6 +163,11 @@ static bool describe_call(struct mmap_record *map, enum call call, const struct 
 		map->name = MAP_NAME_MOVE_FROM;
 		map->flags = (uint32_t)register_value(sample, FLAGS);
 		break;
+	case ENTER_BRK:
+		map->name = MAP_NAME_BREAK;
+		map->start = ALIGN_UP(map->start, page_size);
+		map->length = 0;
+		return map->start;
 	default:
 		map->name = MAP_NAME_MOVE_TO;
 		if (has_failed)

@@ -147,5 +147,5 @@ void cgroup_record_add(struct buffer *out, const struct cgroup_record *cgroup, s
 
 void remaps_encode(struct buffer *json)
 {
-	buffer_add_string(json, "{\"follows\":[\"munmap\",\"mremap\"]}");
+	buffer_add_string(json, "{\"follows\":[\"munmap\",\"mremap\",\"brk\"]}");
 }

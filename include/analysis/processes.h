@@ -55,7 +55,7 @@ struct process {
 	struct span_node *anonymous; /* the same addresses as its anonymous spans, in long runs */
 	uint64_t heap_end;	     /* that it last asked brk for, or 0 */
 	uint32_t live_threads;
-	uint64_t started; /* 0 if before the recording */
+	uint64_t started; /* the time of its fork or last exec; 0 if before the recording */
 };
 
 struct thread {

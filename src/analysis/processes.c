@@ -85,7 +85,7 @@ static void drop_address_space(struct processes *processes, struct process *proc
 	process->heap_end = 0;
 }
 
-static int take_comm(struct processes *processes, const struct comm_record *comm)
+static int take_comm(struct processes *processes, const struct comm_record *comm, uint64_t time)
 {
 	const char *name = names_add_bounded(&processes->names, comm->name, TASK_NAME_MAX);
 	struct process *process = name ? processes_find(processes, comm->pid) : NULL;
@@ -102,6 +102,7 @@ static int take_comm(struct processes *processes, const struct comm_record *comm
 	/* Whichever thread called exec, it is the only one now, under the leader's id. */
 	drop_address_space(processes, process);
 	process->space = ++processes->serials;
+	process->started = time;
 	process->live_threads = 1;
 	thread->is_live = true;
 	return 0;
@@ -189,7 +190,7 @@ int processes_record(struct processes *processes, const struct record *record,
 		return mmap_record_decode(&map, record) ? mappings_change(processes, &map) : 0;
 	case PERF_RECORD_COMM:
 		return comm_record_decode(&comm, record) && comm.pid != IDLE_PID
-			       ? take_comm(processes, &comm)
+			       ? take_comm(processes, &comm, origin->time)
 			       : 0;
 	case PERF_RECORD_FORK:
 		return task_record_decode(&task, record) && task.pid != IDLE_PID &&

@@ -80,7 +80,6 @@ record_waiting() {
 	rows_are symbol symbol '{"load_first": 5, "load_second": 7}'
 	rows_are dso dso "{\"$STEPS\": 12}"
 	cgroup=$(awk -F: '$2 ~ /perf_event/ { path = $3; exit } $1 == 0 { path = $3 } END { print path }' "/proc/$pid/cgroup")
-	[[ -e /sys/fs/cgroup/cgroup.procs || -e /sys/fs/cgroup/perf_event ]] || cgroup='[unknown]'
 	rows_are cgroup cgroup "{\"$cgroup\": 12}"
 }
 

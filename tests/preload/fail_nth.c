@@ -7,6 +7,7 @@
  */
 #include <dlfcn.h>
 #include <errno.h>
+#include <pthread.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -24,6 +25,11 @@ static char kind[16];
 static atomic_long countdown, live;
 static atomic_bool has_failed;
 
+static void spare_child(void)
+{
+	countdown = 0;
+}
+
 static __attribute__((constructor)) void begin(void)
 {
 	const char *order = getenv("FAIL_NTH"), *number = order ? strchr(order, ' ') : NULL;
@@ -32,6 +38,7 @@ static __attribute__((constructor)) void begin(void)
 		snprintf(kind, sizeof(kind), "%.*s", (int)(number - order), order);
 		countdown = strtol(number, NULL, 10);
 	}
+	pthread_atfork(NULL, NULL, spare_child);
 	unsetenv("LD_PRELOAD");
 }
 

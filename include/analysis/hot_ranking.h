@@ -45,10 +45,13 @@ bool hot_granule_next(struct hot_granule *granule, const struct hot_curve *curve
 
 static inline size_t hot_class_of(double score)
 {
-	uint64_t bits;
+	int64_t bits, class;
 
+	/* The exponent of a double, and the first four bits of its fraction. */
 	memcpy(&bits, &score, sizeof(bits));
-	return score < 1 ? 0 : MIN_OF((bits >> 48) - (1023 << 4) + 1, HOT_CLASSES - 1);
+	class = (bits >> 48) - (1023 << 4) + 1;
+	class = MAX_OF(class, 0);
+	return (size_t)MIN_OF(class, HOT_CLASSES - 1);
 }
 
 /* How many independent samples a set is surely worth. */

@@ -20,8 +20,8 @@
 #define HOT_GRANULE_MAX (1024 * GIB)
 /* Unless asked to, we go no coarser than the largest page that the kernel moves whole. */
 #define HOT_CHOSEN_GRANULE_MAX (2 * MIB)
-/* With fewer, the blocks are too small to tell drift from noise. */
-#define HOT_DRAWS_MIN 400
+/* With fewer, the blocks are too small to tell anything. */
+#define HOT_DRAWS_MIN 50
 
 struct hot_sample {
 	/* A page is an offset in an object, which the caller numbers: see analysis/page_names.h. */
@@ -32,7 +32,7 @@ struct hot_sample {
 	uint32_t tag; /* the caller's own, below HOT_TAGS; a page keeps its last */
 };
 
-/* 48 bytes, and about 8 more in the index. */
+/* 48 bytes, and 5 to 7 more in the index. */
 struct hot_page {
 	uint64_t key; /* the number of its region, then 32 bits of page number */
 	/* What it got in the block of its last sample is summed exactly, and packed later. */
@@ -48,8 +48,9 @@ struct hot_block {
 };
 
 struct hot_pending {
-	uint64_t key, weight;
+	uint64_t key, hash, weight;
 	uint32_t tag;
+	size_t slot; /* where the search for it resumes */
 };
 
 /* Starts zeroed. */
@@ -63,9 +64,12 @@ struct hot_set {
 	uint64_t last_key, run_length;
 	uint64_t block_draws; /* at which a block is full */
 	struct hash regions;
-	uint32_t *index; /* open addressing: a page's position plus 1 */
+	uint64_t last_object, last_high_bits, last_region;
+	/* Open addressing. A slot has a page's position plus 1, and above that bits of its hash. */
+	uint32_t *index;
 	size_t index_slots;
-	struct hot_pending pending[32]; /* looked up together, so that their cache misses overlap */
+	uint32_t position_mask;
+	struct hot_pending pending[64]; /* looked up together, so that their cache misses overlap */
 	size_t pending_count;
 };
 
@@ -84,9 +88,20 @@ static inline uint64_t hot_page_offset(const struct hot_page *page)
 /* Six bits of exponent and ten of fraction: exact up to 2,048, then within 0.05%. */
 static inline uint64_t hot_weight_unpack(uint16_t packed)
 {
-	unsigned int exponent = packed >> 10;
+	unsigned int exponent = packed >> 10, shift = exponent - (exponent > 0);
 
-	return exponent ? (uint64_t)(1024 | (packed & 1023)) << (exponent - 1) : packed;
+	return (uint64_t)(packed - (shift << 10)) << shift;
+}
+
+/* The same, in a form that compilers vectorize: the bits are those of a float, but for the bias. */
+static inline double hot_weight_real(uint16_t packed)
+{
+	uint32_t bits = ((uint32_t)packed << 13) + ((127 + 9) << 23), is_small = packed < 1024;
+	float real;
+
+	bits += is_small << 23;
+	memcpy(&real, &bits, sizeof(real));
+	return real - (float)(int32_t)(is_small << 10);
 }
 
 /* The curve of a finished set, for placement in units of one granule. */

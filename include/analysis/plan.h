@@ -54,6 +54,7 @@ struct plan_row {
 	uint64_t start; /* of private memory, if known; else 0 */
 	enum place_kind place;
 	bool is_hugetlb;
+	bool is_code;  /* instruction fetches are not sampled, so it only seems cold */
 	bool is_sized; /* else @bytes is only what was sampled */
 	uint64_t bytes, hot_bytes;
 	double share, hot_share;
@@ -72,6 +73,7 @@ struct plan_move {
 
 enum dram_item {
 	DRAM_HOT_SET,
+	DRAM_CODE,
 	DRAM_KERNEL,
 	DRAM_BOOT,
 	DRAM_PAGE_TABLES,

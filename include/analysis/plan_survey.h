@@ -11,15 +11,21 @@
 /* The circumstances of a sample. Its number is the tag of the page. */
 struct plan_site {
 	struct plan_site_key {
-		uint32_t space, mapping;
-		uint32_t type;
-		uint16_t place, socket; /* the socket is that of the CPU */
-		uint32_t region;	/* of the page's offset */
-		uint32_t is_address;	/* that offset is an address in the process */
+		uint64_t space : 32, mapping : 32;
+		uint64_t type : 32, place : 2;
+		uint64_t socket : 8;	 /* of the CPU */
+		uint64_t region : 21;	 /* of the page's offset */
+		uint64_t is_address : 1; /* that offset is an address in the process */
 	} key;
 	uint32_t tag;
 	uint32_t pid;
 	const char *process;
+};
+
+/* Something that was mapped executable: a file by its name, or memory by process and address. */
+struct plan_code {
+	uint64_t name; /* its address in the pool of the processes, or 0 */
+	uint64_t pid, start;
 };
 
 /* The samples of one measurement. */
@@ -37,6 +43,7 @@ struct plan_survey {
 	struct timer_stats ticks;
 	VEC(struct plan_pages) pages; /* for each measurement */
 	struct hash sites;
+	struct hash code; /* of plan_code */
 };
 
 /*
@@ -53,9 +60,9 @@ enum place_kind plan_place_of(const struct memory_class *class);
 enum place_kind plan_resident_place(const struct recording *recording,
 				    const struct residency_place *place);
 
-static inline uint16_t plan_socket_number(int socket)
+static inline uint8_t plan_socket_number(int socket)
 {
-	return socket >= 0 && socket < PLAN_SOCKETS ? (uint16_t)socket : PLAN_UNKNOWN_SOCKET;
+	return socket >= 0 && socket < PLAN_SOCKETS ? (uint8_t)socket : PLAN_UNKNOWN_SOCKET;
 }
 
 /* Where the hot set is, and who uses it. */

@@ -6,6 +6,7 @@
 /* With this coverage, whatever was never sampled cannot add much to a share. */
 #define COVERAGE_NEARLY_ALL 0.95
 #define NOISE_MAX 0.02
+#define DRAWS_ENOUGH 400
 /* A coarser granule must do this much better, or the choice would follow the noise. */
 #define BETTER_SHARE 0.01
 #define BETTER_SIZE 0.95
@@ -30,6 +31,22 @@ static double noise(const struct hot_answer *answer)
 	return 1.96 * sqrt((0.25 - lean * lean) / (double)answer->curve.set->runs);
 }
 
+/* A timer tick gives many samples. Whether they are worth more than one shows in the blocks. */
+static bool is_too_noisy(const struct hot_answer *answer)
+{
+	const struct hot_curve *curve = &answer->curve;
+	uint64_t granules = answer->point.bytes / curve->granule;
+	struct block_share share = { 0 };
+
+	if (curve->set->draws >= DRAWS_ENOUGH)
+		return noise(answer) > NOISE_MAX;
+	for (size_t i = 0; i < curve->set->block_count; i++)
+		block_share_add(&share,
+				hot_ranking_cut(&curve->rankings->others[i], granules).weight,
+				curve->rankings->block_weights[i]);
+	return fmax(noise(answer), 1.96 * sqrt(block_share_variance(&share))) > NOISE_MAX;
+}
+
 static void ask(struct hot_answer *answer, const struct hot_question *question)
 {
 	const struct hot_curve *curve = &answer->curve;
@@ -44,7 +61,7 @@ static void ask(struct hot_answer *answer, const struct hot_question *question)
 		is_supported = false;
 	answer->verdict = is_supported ? HOT_ANSWERED : HOT_BEYOND_SAMPLES;
 	answer->point = hot_curve_at(curve, is_supported ? bytes : curve->sampled_bytes);
-	if (is_supported && noise(answer) > NOISE_MAX)
+	if (curve->set->runs < DRAWS_ENOUGH || (is_supported && is_too_noisy(answer)))
 		answer->verdict = HOT_TOO_FEW_SAMPLES;
 }
 

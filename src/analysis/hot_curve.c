@@ -16,9 +16,8 @@ bool hot_granule_next(struct hot_granule *granule, const struct hot_curve *curve
 		return false;
 	memset(granule->weights, 0, sizeof(granule->weights));
 	do {
-		for (size_t i = 0; i < set->block_count; i++)
-			granule->weights[i] += (double)(int64_t)hot_weight_unpack(
-				set->pages.items[end].weights[i]);
+		for (size_t i = 0; i < HOT_BLOCKS; i++)
+			granule->weights[i] += hot_weight_real(set->pages.items[end].weights[i]);
 	} while (++end < set->pages.count &&
 		 set->pages.items[end].key >> shift == set->pages.items[first].key >> shift);
 	for (size_t i = 0; i < set->block_count; i++)
@@ -121,7 +120,8 @@ struct hot_point hot_curve_at(const struct hot_curve *curve, uint64_t bytes)
 	point.share = share.part / share.whole;
 	point.in_sample = hot_ranking_cut(&rankings->in_sample, granules).weight / rankings->weight;
 	/* Two samples of a page vouch for each other, so luck can count twice. */
-	point.interval = block_share_interval(&share, hot_set_worth(curve->set) / 2);
+	point.interval = block_share_interval(
+		&share, fmin((double)curve->set->draws, (double)curve->set->runs / 2));
 	if (point.interval.known)
 		point.interval.high = fmin(
 			point.interval.high + gain_of_last_block(curve, granules, point.share), 1);
@@ -229,7 +229,7 @@ static void credit_pages(const struct hot_curve *curve, const struct hot_granule
 		double all = 0, hot = 0;
 
 		for (size_t i = first_scored_block(curve); i < set->block_count; i++) {
-			double weight = (double)(int64_t)hot_weight_unpack(page->weights[i]);
+			double weight = hot_weight_real(page->weights[i]);
 
 			all += weight;
 			hot += weight * placed[i];

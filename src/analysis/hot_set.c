@@ -1,6 +1,9 @@
 /* Counts the weight of each page in each block of samples. */
 #include "analysis/hot_set.h"
 
+#include <sys/mman.h>
+#include <unistd.h>
+
 #define BLOCKS_AFTER_MERGE 12
 #define RUN_LENGTH_MAX 16
 #define OPEN_WEIGHT_MAX ((UINT64_C(1) << 38) - 1)
@@ -11,74 +14,119 @@ struct region {
 	uint64_t number;
 };
 
-static uint16_t pack_weight(uint64_t weight)
+/* Free of branches on the weight, like its inverse: they would be mispredicted all the time. */
+static inline uint16_t pack_weight(uint64_t weight)
 {
-	unsigned int shift;
+	uint64_t capped = MIN_OF(weight, UINT64_C(1) << 62);
+	unsigned int shift = 53 - (unsigned int)__builtin_clzll(capped | 1024);
 
-	if (weight < 2048)
-		return (uint16_t)weight;
-	weight = MIN_OF(weight, UINT64_C(1) << 62);
-	shift = 53 - (unsigned int)__builtin_clzll(weight);
 	/* Rounding up may carry into the exponent, which is right. */
-	return (uint16_t)((shift << 10) + ((weight + (UINT64_C(1) << (shift - 1))) >> shift));
+	return (uint16_t)((shift << 10) + ((capped + (UINT64_C(1) << shift >> 1)) >> shift));
 }
 
-static void add_packed(uint16_t *packed, uint64_t weight)
+static inline void add_packed(uint16_t *packed, uint64_t weight)
 {
 	*packed = pack_weight(add_saturating(hot_weight_unpack(*packed), weight));
 }
 
-static void close_page(struct hot_page *page)
+static inline void close_page(struct hot_page *page)
 {
 	add_packed(&page->weights[page->open_block], page->open_weight);
 	page->open_weight = 0;
 }
 
-static size_t home_slot(const struct hot_set *set, uint64_t key)
+static inline size_t home_slot(const struct hot_set *set, uint64_t hash)
 {
-	return hash_mix(key) & (set->index_slots - 1);
+	return (hash >> 32) * set->index_slots >> 32;
 }
 
-static uint32_t *find_slot(const struct hot_set *set, uint64_t key)
+static inline size_t next_slot(const struct hot_set *set, size_t slot)
 {
-	size_t slot = home_slot(set, key);
+	return slot + 1 == set->index_slots ? 0 : slot + 1;
+}
 
-	while (set->index[slot] && set->pages.items[set->index[slot] - 1].key != key)
-		slot = (slot + 1) & (set->index_slots - 1);
-	return &set->index[slot];
+/* The first slot from @slot on that is free, or may hold the page with @hash. */
+static inline size_t probe(const struct hot_set *set, uint64_t hash, size_t slot)
+{
+	while (set->index[slot] && (set->index[slot] ^ hash) & ~set->position_mask)
+		slot = next_slot(set, slot);
+	return slot;
+}
+
+static inline struct hot_page *page_in(const struct hot_set *set, size_t slot)
+{
+	return &set->pages.items[(set->index[slot] & set->position_mask) - 1];
+}
+
+static inline void fill_slot(struct hot_set *set, size_t slot, uint64_t hash, size_t position)
+{
+	set->index[slot] = ((uint32_t)hash & ~set->position_mask) | ((uint32_t)position + 1);
+}
+
+/*
+ * Samples land all over the tables, and TLB misses took a quarter of the time. The advice covers
+ * the whole of malloc's mapping, since realloc() would have to copy one that it had split.
+ */
+static void ask_for_huge_pages(void *memory, size_t size)
+{
+	size_t lead = (uintptr_t)memory % (size_t)getpagesize();
+
+	if (size >= 4 * MIB)
+		madvise((char *)memory - lead, lead + size, MADV_HUGEPAGE);
+}
+
+static int grow_pages(struct hot_set *set, size_t count)
+{
+	if (vec_reserve(&set->pages, count))
+		return -ENOMEM;
+	ask_for_huge_pages(set->pages.items, set->pages.capacity * sizeof(struct hot_page));
+	return 0;
 }
 
 /* The old index goes first, so that the two are never held together. */
 static int grow_index(struct hot_set *set)
 {
-	size_t slots = MAX_OF(set->index_slots * 2, 256);
+	size_t slots = MAX_OF(set->index_slots / 2 * 3, 256);
 
 	free(set->index);
 	set->index = slots <= UINT32_MAX ? calloc(slots, sizeof(*set->index)) : NULL;
 	set->index_slots = set->index ? slots : 0;
 	if (!set->index)
 		return -ENOMEM;
+	ask_for_huge_pages(set->index, slots * sizeof(*set->index));
+	set->position_mask = UINT32_MAX >> __builtin_clz((uint32_t)slots);
 	for (size_t i = 0; i < set->pages.count; i++) {
-		size_t slot = home_slot(set, set->pages.items[i].key);
+		uint64_t hash = hash_mix(set->pages.items[i].key);
+		size_t slot = home_slot(set, hash), ahead = MIN_OF(i + 16, set->pages.count - 1);
 
+		__builtin_prefetch(
+			&set->index[home_slot(set, hash_mix(set->pages.items[ahead].key))]);
 		while (set->index[slot])
-			slot = (slot + 1) & (slots - 1);
-		set->index[slot] = (uint32_t)i + 1;
+			slot = next_slot(set, slot);
+		fill_slot(set, slot, hash, i);
 	}
 	return 0;
 }
 
+/* There is room for a new one. */
+static inline struct hot_page *find_page(struct hot_set *set, const struct hot_pending *sample)
+{
+	size_t slot = probe(set, sample->hash, sample->slot);
+
+	while (set->index[slot] && page_in(set, slot)->key != sample->key)
+		slot = probe(set, sample->hash, next_slot(set, slot));
+	if (!set->index[slot]) {
+		fill_slot(set, slot, sample->hash, set->pages.count);
+		set->pages.items[set->pages.count++] = (struct hot_page){ .key = sample->key };
+	}
+	return page_in(set, slot);
+}
+
 static void count_sample(struct hot_set *set, const struct hot_pending *sample)
 {
-	uint32_t *slot = find_slot(set, sample->key);
+	struct hot_page *page = find_page(set, sample);
 	size_t block = set->block_count - 1;
-	struct hot_page *page;
 
-	if (!*slot) {
-		set->pages.items[set->pages.count++] = (struct hot_page){ .key = sample->key };
-		*slot = (uint32_t)set->pages.count;
-	}
-	page = &set->pages.items[*slot - 1];
 	if (page->open_block != block || sample->weight > OPEN_WEIGHT_MAX - page->open_weight)
 		close_page(page);
 	page->open_block = block % HOT_BLOCKS;
@@ -94,19 +142,18 @@ static int count_pending(struct hot_set *set)
 	size_t count = set->pending_count, most_pages = set->pages.count + count;
 
 	set->pending_count = 0;
-	while (most_pages >= set->index_slots / 4 * 3)
+	while (most_pages >= set->index_slots / 6 * 5)
 		if (grow_index(set))
 			return -ENOMEM;
-	if (vec_reserve(&set->pages, most_pages))
+	if (most_pages > set->pages.capacity && grow_pages(set, most_pages))
 		return -ENOMEM;
-	for (size_t i = 0; i < count; i++)
-		__builtin_prefetch(&set->index[home_slot(set, set->pending[i].key)]);
 	for (size_t i = 0; i < count; i++) {
-		uint32_t found = set->index[home_slot(set, set->pending[i].key)];
+		struct hot_pending *sample = &set->pending[i];
 
-		if (found) {
-			__builtin_prefetch(&set->pages.items[found - 1]);
-			__builtin_prefetch(&set->pages.items[found - 1].weights[HOT_BLOCKS - 1]);
+		sample->slot = probe(set, sample->hash, home_slot(set, sample->hash));
+		if (set->index[sample->slot]) {
+			__builtin_prefetch(page_in(set, sample->slot));
+			__builtin_prefetch(&page_in(set, sample->slot)->weights[HOT_BLOCKS - 1]);
 		}
 	}
 	for (size_t i = 0; i < count; i++)
@@ -136,24 +183,28 @@ static void join_smallest_blocks(struct hot_set *set, size_t targets[HOT_BLOCKS]
 /* The number of samples is not known in advance, so blocks grow as they come. */
 static void merge_blocks(struct hot_set *set)
 {
-	size_t targets[HOT_BLOCKS];
+	size_t targets[HOT_BLOCKS];	   /* for each old block, its new one */
+	size_t firsts[HOT_BLOCKS] = { 0 }; /* for each new block, the first of its old ones */
+	size_t joined[HOT_BLOCKS] = { 0 }, joins = 0; /* the other old ones, last first */
 
 	for (size_t i = 0; i < HOT_BLOCKS; i++)
 		targets[i] = i;
 	while (set->block_count > BLOCKS_AFTER_MERGE)
 		join_smallest_blocks(set, targets);
 	set->block_draws = set->draws / BLOCKS_AFTER_MERGE;
+	for (size_t i = HOT_BLOCKS; i--;) {
+		firsts[targets[i]] = i;
+		if (i && targets[i] == targets[i - 1])
+			joined[joins++] = i;
+	}
 	vec_foreach(page, &set->pages) {
-		uint16_t merged[HOT_BLOCKS] = { 0 };
+		uint16_t *weights = page->weights;
 
-		for (size_t i = 0; i < HOT_BLOCKS; i++) {
-			if (i && targets[i] == targets[i - 1])
-				add_packed(&merged[targets[i]],
-					   hot_weight_unpack(page->weights[i]));
-			else
-				merged[targets[i]] = page->weights[i];
-		}
-		memcpy(page->weights, merged, sizeof(merged));
+		for (size_t i = 0; i < HOT_BLOCKS - BLOCKS_AFTER_MERGE; i++)
+			add_packed(&weights[joined[i] - 1], hot_weight_unpack(weights[joined[i]]));
+#pragma GCC unroll 16
+		for (size_t i = 0; i < HOT_BLOCKS; i++)
+			weights[i] = i < BLOCKS_AFTER_MERGE ? weights[firsts[i]] : 0;
 		page->open_block = targets[page->open_block] % HOT_BLOCKS;
 	}
 }
@@ -191,25 +242,40 @@ static int count_draw(struct hot_set *set, uint64_t time, uint64_t key)
 	return 0;
 }
 
-int hot_set_add(struct hot_set *set, const struct hot_sample *sample)
+/* 0 when out of memory. */
+static uint64_t region_number(struct hot_set *set, uint64_t object, uint64_t high_bits)
 {
-	struct region wanted = { sample->object, sample->offset >> HOT_REGION_SHIFT }, *region;
-	uint64_t key;
+	struct region *region;
 
-	if (unlikely(!sample->weight))
-		return 0;
-	if (unlikely(!set->regions.entry_size))
+	if (likely(set->last_region && object == set->last_object &&
+		   high_bits == set->last_high_bits))
+		return set->last_region;
+	if (!set->regions.entry_size)
 		set->regions = HASH_INIT(struct region, offsetof(struct region, number));
-	region = hash_insert(&set->regions, &wanted);
+	region = hash_insert(&set->regions, &(struct region){ object, high_bits });
 	if (!region)
-		return -ENOMEM;
+		return 0;
 	if (!region->number)
 		region->number = set->regions.count;
-	key = region->number << 32 | (uint32_t)(sample->offset >> HOT_PAGE_SHIFT);
-	if (count_draw(set, sample->time, key))
+	set->last_object = object;
+	set->last_high_bits = high_bits;
+	return set->last_region = region->number;
+}
+
+int hot_set_add(struct hot_set *set, const struct hot_sample *sample)
+{
+	uint64_t region = region_number(set, sample->object, sample->offset >> HOT_REGION_SHIFT);
+	uint64_t key = region << 32 | (uint32_t)(sample->offset >> HOT_PAGE_SHIFT);
+	uint64_t hash = hash_mix(key);
+
+	if (unlikely(!sample->weight))
+		return region ? 0 : -ENOMEM;
+	if (!region || count_draw(set, sample->time, key))
 		return -ENOMEM;
+	if (likely(set->index))
+		__builtin_prefetch(&set->index[home_slot(set, hash)]);
 	set->pending[set->pending_count++] =
-		(struct hot_pending){ key, sample->weight, sample->tag };
+		(struct hot_pending){ key, hash, sample->weight, sample->tag };
 	return set->pending_count == ARRAY_SIZE(set->pending) ? count_pending(set) : 0;
 }
 

@@ -4,6 +4,9 @@
 #include "analysis/plan_survey.h"
 #include "base/units.h"
 
+/* With fewer, a measurement would be refused, and a worse one that has them is better. */
+#define RUNS_TO_PREFER 1000
+
 /* One recording on its way into the plan. */
 struct visit {
 	struct plan_survey *survey;
@@ -39,7 +42,7 @@ static size_t choose_measurement(const struct plan *plan, const struct plan_surv
 		const struct measurement *measurement = &measurements->items[i];
 		int score = merit(measurement);
 
-		score += survey->pages.items[i].set.draws >= HOT_DRAWS_MIN ? 10 : 0;
+		score += survey->pages.items[i].set.runs >= RUNS_TO_PREFER ? 10 : 0;
 		if (plan->has_answer && measurements_alike(measurement, &plan->detail.measurement))
 			score += 20;
 		if (score > best_score) {

@@ -182,13 +182,15 @@ static void remove_overlaps(struct ledger *ledger, struct plan_dram *dram,
 			    const struct plan_placement *placement)
 {
 	double hot = (double)placement->hot_bytes, hot_hugetlb = 0, locked = 0, hot_locked;
-	double all_locked = item_total(ledger, DRAM_LOCKED);
+	double all_locked = item_total(ledger, DRAM_LOCKED), code = 0;
 
 	vec_foreach(row, &placement->rows) {
 		if (row->place == PLACE_STORAGE)
 			hot = excess(hot, (double)row->hot_bytes); /* a copy: it frees no RAM */
 		else if (row->place == PLACE_DRAM && row->is_hugetlb)
 			hot_hugetlb += (double)row->hot_bytes;
+		else if (row->is_code)
+			code += (double)(row->bytes - row->hot_bytes);
 	}
 	for (size_t i = 0; ledger->residency && i < ledger->residency->processes.count; i++)
 		locked += (double)ledger->residency->processes.items[i].locked_bytes;
@@ -204,7 +206,9 @@ static void remove_overlaps(struct ledger *ledger, struct plan_dram *dram,
 	}
 	reduce_item(ledger, DRAM_LOCKED, hot_locked);
 	reduce_item(ledger, DRAM_HUGETLB, hot_hugetlb);
-	dram->pinned = excess(ledger->target_hugetlb_in_dram, hot_hugetlb) + locked - hot_locked;
+	spread_item(ledger, DRAM_CODE, code, placement->hot_by_socket);
+	dram->pinned =
+		excess(ledger->target_hugetlb_in_dram, hot_hugetlb) + locked - hot_locked + code;
 	dram->cold = excess(ledger->target_ram, hot + dram->pinned);
 	dram->movable =
 		excess(ledger->target_ram, dram->pinned) + (double)placement->hot_bytes - hot;

@@ -41,7 +41,7 @@ static struct plan_move demotion(const struct plan_row *row, double dram_bytes)
 	double freed = (double)move.bytes / dram_bytes;
 
 	/* What merely missed the cut is not cold. The kernel's own memory cannot leave DRAM. */
-	if (-move.gain < freed / 2 && !string_equal(row->mapping, "[kernel]"))
+	if (-move.gain < freed / 2 && !row->is_code && !string_equal(row->mapping, "[kernel]"))
 		move.stake = freed;
 	return move;
 }

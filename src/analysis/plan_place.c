@@ -32,7 +32,7 @@ struct site_row {
 };
 
 struct joiner {
-	const struct plan_survey *survey;
+	struct plan_survey *survey;
 	const struct residency *residency; /* may be NULL */
 	struct plan_placement *placement;
 	struct names *names;
@@ -150,6 +150,19 @@ static int retag(struct joiner *joiner, struct hot_set *set)
 	return 0;
 }
 
+static int mark_code(struct plan_survey *survey, struct plan_row *row, const char *name)
+{
+	struct plan_code code = { 0, (uint64_t)row->pid, row->start };
+
+	if (*name == '/') {
+		code = (struct plan_code){ (uintptr_t)names_add(&survey->processes.names, name) };
+		if (!code.name)
+			return -ENOMEM;
+	}
+	row->is_code |= hash_find(&survey->code, &code) != NULL;
+	return 0;
+}
+
 static int add_resident_bytes(struct joiner *joiner, const struct residency_process *process)
 {
 	const struct residency *residency = joiner->residency;
@@ -164,7 +177,7 @@ static int add_resident_bytes(struct joiner *joiner, const struct residency_proc
 				resident_row(joiner, process, mapping, place->type,
 					     plan_resident_place(joiner->survey->recording, place));
 
-			if (!row)
+			if (!row || mark_code(joiner->survey, row, mapping->name))
 				return -ENOMEM;
 			row->bytes = add_saturating(row->bytes, amount->total_bytes);
 			row->is_sized = true;
@@ -259,7 +272,7 @@ static void add_store_shares(struct plan_placement *placement, const struct hot_
 
 	vec_foreach(page, &stores->pages) {
 		for (size_t i = 0; i < stores->block_count; i++) {
-			double weight = (double)hot_weight_unpack(page->weights[i]);
+			double weight = hot_weight_real(page->weights[i]);
 
 			placement->rows.items[page->tag].store_share += weight;
 			total += weight;

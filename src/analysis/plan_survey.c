@@ -1,6 +1,9 @@
 #include "analysis/plan_survey.h"
 
+#include <sys/mman.h>
+
 #include "analysis/page_names.h"
+#include "recording/sideband.h"
 
 enum place_kind plan_place_of(const struct memory_class *class)
 {
@@ -68,10 +71,10 @@ static int add_sample(struct plan_survey *survey, struct plan_pages *pages,
 		.space = process->space,
 		.mapping = span->mapping->index,
 		.type = class->type,
-		.place = (uint16_t)plan_place_of(class),
+		.place = plan_place_of(class) & 3,
 		.socket = plan_socket_number(
 			machine_cpu_socket(&recording->machine, sample_cpu(sample))),
-		.region = (uint32_t)(page.offset >> HOT_REGION_SHIFT),
+		.region = (uint32_t)(page.offset >> HOT_REGION_SHIFT) & 0xfffffU,
 		.is_address = page.object >= PAGE_OBJECT_PRIVATE,
 	};
 	ret = tag_page(survey, &page, process, &site);
@@ -91,9 +94,27 @@ static int on_sample(void *state, const struct sample *sample)
 			  sample_data_address(measurement, sample), physical);
 }
 
+static int note_code(struct plan_survey *survey, const struct record *record)
+{
+	struct plan_code code = { 0 };
+	struct mmap_record map;
+
+	if (record->type != PERF_RECORD_MMAP2 || !mmap_record_decode(&map, record) ||
+	    !(map.protection & PROT_EXEC))
+		return 0;
+	if (*map.name != '/' || string_equal(map.name, MAP_NAME_ANONYMOUS))
+		code = (struct plan_code){ 0, map.pid, map.start };
+	else if (!(code.name = (uintptr_t)names_add(&survey->processes.names, map.name)))
+		return -ENOMEM;
+	return hash_insert(&survey->code, &code) ? 0 : -ENOMEM;
+}
+
 static int on_record(void *state, const struct record *record, const struct origin *origin)
 {
-	return processes_record(&((struct plan_survey *)state)->processes, record, origin);
+	struct plan_survey *survey = state;
+	int ret = note_code(survey, record);
+
+	return ret ? ret : processes_record(&survey->processes, record, origin);
 }
 
 static int on_payload(void *state, const struct payload *payload)
@@ -132,6 +153,7 @@ int plan_survey_begin(struct plan_survey *survey, struct recording *recording,
 		.recording = recording,
 		.err = err,
 		.sites = HASH_INIT(struct plan_site, sizeof(struct plan_site_key)),
+		.code = HASH_INIT(struct plan_code, sizeof(struct plan_code)),
 	};
 	consumers[0] = (struct consumer){ survey, true, on_sample, on_record, on_payload };
 	residency_history_begin(&survey->residency, recording, (struct time_span){ 0 },
@@ -147,6 +169,7 @@ void plan_survey_free(struct plan_survey *survey)
 		hot_set_free(&pages->set);
 	vec_free(&survey->pages);
 	hash_free(&survey->sites);
+	hash_free(&survey->code);
 	residency_history_free(&survey->residency);
 	processes_free(&survey->processes);
 }

@@ -169,7 +169,7 @@ static void show_curve(struct doc_node *root, const struct plan *plan)
 	if (resident > detail->sampled_bytes)
 		doc_paragraph(
 			section,
-			"Samples fell on %s of the %s resident. The other %s is not proven cold: about %s of %s goes to memory that had no sample before.",
+			"Samples fell on %s of the %s resident. The other %s is not proven cold: memory with no sample in the other blocks took %s of %s.",
 			format_size(detail->sampled_bytes).text, format_size(resident).text,
 			format_size(resident - detail->sampled_bytes).text,
 			format_percent(fmax(1 - detail->coverage, 0)).text,

@@ -8,6 +8,7 @@ static const struct {
 	const char *key, *title;
 } items[DRAM_ITEMS] = {
 	[DRAM_HOT_SET] = { "hot_set", "Hot set" },
+	[DRAM_CODE] = { "code", "Programs and libraries" },
 	[DRAM_KERNEL] = { "kernel", "Kernel: slab, stacks, drivers" },
 	[DRAM_BOOT] = { "boot_reserved", "Kernel: reserved at boot" },
 	[DRAM_PAGE_TABLES] = { "page_tables", "Page tables" },

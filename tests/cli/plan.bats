@@ -132,7 +132,7 @@ refused() {
 @test "the DRAM total is itemised, and counts nothing twice" {
 	server
 	json_is '.dram.items | map({(.name): (.bytes / 1048576 | round)}) | add == {
-		hot_set: 128, kernel: 768, boot_reserved: 512, page_tables: 128, slow_struct_pages: 1024,
+		hot_set: 128, code: 0, kernel: 768, boot_reserved: 512, page_tables: 128, slow_struct_pages: 1024,
 		dram_struct_pages: 205, hugetlb: 2016, locked: 1024, other_processes: 6144, headroom: 1195}'
 	json_is '.dram | .total_bytes == ([.items[].bytes] | add) and .total_bytes == ([.sockets[].total_bytes] | add)'
 	json_is '[.dram.sockets[] | [.socket, .hot_set_bytes / 1048576, .kernel_bytes / 1048576]] == [[0, 96, 512], [1, 32, 256]]'

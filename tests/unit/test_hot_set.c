@@ -217,6 +217,12 @@ static void pages_are_told_apart_and_sorted(void **state)
 	hot_set_free(&set);
 }
 
+static void both_ways_of_unpacking_agree(void **state)
+{
+	for (uint16_t packed = 0; packed <= 53 << 10; packed++)
+		assert_true(hot_weight_real(packed) == (double)hot_weight_unpack(packed));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -228,6 +234,7 @@ int main(void)
 		cmocka_unit_test(weights_count_and_parts_add_up),
 		cmocka_unit_test(a_tick_does_not_vouch_for_itself),
 		cmocka_unit_test(pages_are_told_apart_and_sorted),
+		cmocka_unit_test(both_ways_of_unpacking_agree),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -6,7 +6,7 @@
  */
 #include <err.h>
 #include <fcntl.h>
-#include <stdint.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -49,6 +49,6 @@ int main(int argc, char **argv)
 		present += count_present(fd, start / page_size, end / page_size);
 	}
 	fclose(maps);
-	printf("%llu\n", (unsigned long long)(present * page_size));
+	printf("%" PRIu64 "\n", present * page_size);
 	return 0;
 }

@@ -34,6 +34,11 @@ struct memory_map {
 	struct memory_class *classes; /* for each range of the tree, before overrides */
 	VEC(struct memory_segment) segments;
 	uint64_t *starts; /* of the segments, apart so that a search stays in the cache */
+	/* For equal slices of the addresses, the segment at each one's start; then the last
+	 * segment. */
+	uint32_t *guide;
+	uint64_t guide_last; /* the slice that also takes all addresses above memory */
+	unsigned int guide_shift;
 	const struct memory_types *types;
 };
 
@@ -46,14 +51,15 @@ int memory_map_build(struct memory_map *map, struct memory_types *types,
 		     struct error *err);
 void memory_map_free(struct memory_map *map);
 
-/* Free of branches on the address, which would be mispredicted half the time. */
+/* The guide mostly leaves one segment, so there is no search and no branch to mispredict. */
 static inline size_t memory_map_index(const struct memory_map *map, uint64_t address)
 {
-	const uint64_t *first = map->starts;
+	const uint32_t *guide = &map->guide[MIN_OF(address >> map->guide_shift, map->guide_last)];
+	size_t index = guide[0];
 
-	for (size_t left = map->segments.count; left > 1; left -= left / 2)
-		first = first[left / 2] <= address ? first + left / 2 : first;
-	return (size_t)(first - map->starts);
+	for (size_t left = guide[1] - index + 1; unlikely(left > 1); left -= left / 2)
+		index += map->starts[index + left / 2] <= address ? left / 2 : 0;
+	return index;
 }
 
 static inline const struct memory_segment *memory_map_find(const struct memory_map *map,

@@ -3,6 +3,7 @@
 
 #include "base/progress.h"
 #include "recording/recording.h"
+#include "recording/sample_run.h"
 
 /*
  * Callbacks may be NULL. What they are given lasts only for the call. They return 0 or a negative
@@ -17,6 +18,8 @@ struct consumer {
 	/* All other records, the kernel's and perf's, whatever their time. */
 	int (*record)(void *state, const struct record *record, const struct origin *origin);
 	int (*payload)(void *state, const struct payload *payload);
+	/* In place of sample(), for analyses that must keep up with the disk. */
+	int (*run)(void *state, const struct sample_run *run);
 };
 
 /* On the samples' clock, both ends included. An @end of 0 means no end. */

@@ -9,54 +9,89 @@
 #define NOTABLE_SHARE 0.01 /* of untranslated samples */
 #define LARGE_SHARE 0.10
 
-/* Returns the bin's number plus 1, or 0 if out of memory. */
-static __attribute__((noinline)) uint32_t
-add_bin(struct loads_bins *bins, const struct memory_map *map, size_t map_index, size_t segment)
+/* For each segment of a map, its bin's number plus 1, or 0. NULL if out of memory. */
+static uint32_t *bin_numbers_of(struct loads_bins *bins, const struct memory_map *map,
+				size_t map_index)
 {
-	struct loads_bin bin = { (uint32_t)map_index, (uint32_t)segment, 0 };
 	uint32_t **numbers;
 
 	if (vec_extend(&bins->bin_numbers, map_index + 1))
-		return 0;
+		return NULL;
 	numbers = &bins->bin_numbers.items[map_index];
 	if (!*numbers)
 		*numbers = calloc(map->segments.count, sizeof(**numbers));
-	if (!*numbers || vec_append(&bins->bins, bin) ||
-	    vec_extend(&bins->tallies.rows, bins->bins.count))
-		return 0;
-	(*numbers)[segment] = (uint32_t)bins->bins.count;
-	return (*numbers)[segment];
+	return *numbers;
 }
 
-static int add_sample(void *state, const struct sample *sample)
+static __attribute__((noinline)) uint32_t add_bin(struct loads_bins *bins, size_t map_index,
+						  size_t segment)
+{
+	struct loads_bin bin = { (uint32_t)map_index, (uint32_t)segment, 0 };
+
+	if (vec_append(&bins->bins, bin) || vec_extend(&bins->tallies.rows, bins->bins.count))
+		return 0;
+	return (uint32_t)bins->bins.count;
+}
+
+/* All of @run is under one map, and has these physical addresses. */
+static int count_run(struct loads_bins *bins, const struct recording *recording,
+		     const struct sample_run *run, struct sample_column addresses)
+{
+	struct sample_column times = sample_run_times(run), periods = sample_run_periods(run);
+	struct sample_column page_sizes = sample_run_page_sizes(run);
+	size_t map_index = recording_map_index(recording, column_at(times, 0)), count = run->count;
+	const struct memory_map *map = &recording->maps.items[map_index]->map;
+	uint32_t *numbers = bin_numbers_of(bins, map, map_index);
+	uint64_t ticks = 0, last_time = bins->last_tick_time;
+	double squares = 0;
+
+	if (!numbers)
+		return -ENOMEM;
+	for (size_t i = 0; i < count; i++) {
+		size_t segment = memory_map_index(map, column_at(addresses, i));
+		uint64_t time = column_at(times, i), period = column_at(periods, i);
+		double weight = (double)(int64_t)(period & INT64_MAX); /* signed converts faster */
+
+		if (unlikely(!numbers[segment]) &&
+		    !(numbers[segment] = add_bin(bins, map_index, segment)))
+			return -ENOMEM;
+		tallies_add(&bins->tallies, numbers[segment] - 1, time, weight);
+		if (page_sizes.stride)
+			bins->bins.items[numbers[segment] - 1].page_bytes +=
+				period * column_at(page_sizes, i);
+		squares += weight * weight;
+		ticks += time != last_time;
+		last_time = time;
+	}
+	bins->squared_weights += squares;
+	bins->ticks += ticks;
+	bins->last_tick_time = last_time;
+	return 0;
+}
+
+static int add_run(void *state, const struct sample_run *run)
 {
 	struct loads *loads = state;
-	uint64_t physical, time = sample_time(sample), period = sample_period(sample);
-	const struct memory_map *map;
+	const struct recording *recording = loads->recording;
 	struct loads_bins *bins;
-	size_t map_index, segment;
-	uint32_t number = 0;
+	int ret = 0;
 
-	if (sample->event->measurement == NO_MEASUREMENT)
+	if (run->first.event->measurement == NO_MEASUREMENT)
 		return 0;
-	bins = &loads->bins.items[sample->event->measurement];
-	if (!measurement_address(bins->measurement, sample, &physical)) {
-		bins->other_ops++;
-		return 0;
+	bins = &loads->bins.items[run->first.event->measurement];
+	if (bins->measurement->source != SOURCE_IBS && recording->maps.count == 1)
+		return count_run(bins, recording, run, sample_run_phys_addrs(run));
+	for (size_t i = 0; !ret && i < run->count; i++) {
+		struct sample_run one = { sample_run_at(run, i), 1 };
+		uint64_t physical;
+
+		if (measurement_address(bins->measurement, &one.first, &physical))
+			ret = count_run(bins, recording, &one,
+					(struct sample_column){ (const uint8_t *)&physical, 0 });
+		else
+			bins->other_ops++;
 	}
-	map_index = recording_map_index(loads->recording, time);
-	map = &loads->recording->maps.items[map_index]->map;
-	segment = memory_map_index(map, physical);
-	if (likely(map_index < bins->bin_numbers.count && bins->bin_numbers.items[map_index]))
-		number = bins->bin_numbers.items[map_index][segment];
-	if (unlikely(!number) && !(number = add_bin(bins, map, map_index, segment)))
-		return -ENOMEM;
-	tallies_add(&bins->tallies, number - 1, time, (double)period);
-	bins->bins.items[number - 1].page_bytes += period * sample_data_page_size(sample);
-	bins->squared_weights += (double)period * (double)period;
-	bins->ticks += time != bins->last_tick_time;
-	bins->last_tick_time = time;
-	return 0;
+	return ret;
 }
 
 int loads_begin(struct loads *loads, const struct recording *recording, struct consumer *consumer)
@@ -70,7 +105,7 @@ int loads_begin(struct loads *loads, const struct recording *recording, struct c
 		loads->bins.items[i].measurement = &recording->measurements.items[i];
 		loads->tables.items[i].measurement = &recording->measurements.items[i];
 	}
-	*consumer = (struct consumer){ .state = loads, .sample = add_sample };
+	*consumer = (struct consumer){ .state = loads, .run = add_run };
 	return 0;
 }
 

@@ -1,5 +1,8 @@
 #include "machine/memory_map.h"
 
+#define GUIDE_SLICES_LEAST 4096
+#define GUIDE_SLICES_PER_SEGMENT 16
+
 struct builder {
 	struct memory_map *map;
 	struct memory_types *types;
@@ -123,10 +126,34 @@ static int add_segments(struct builder *builder)
 		if (vec_append(&map->segments, segment))
 			return -ENOMEM;
 	}
-	map->starts = calloc(map->segments.count + 1, sizeof(*map->starts));
-	for (size_t i = 0; map->starts && i < map->segments.count; i++)
+	return 0;
+}
+
+static int add_guide(struct memory_map *map)
+{
+	size_t count = map->segments.count;
+	uint64_t top = 0;
+	uint32_t index = 0;
+
+	map->guide_last = MAX_OF(GUIDE_SLICES_LEAST, GUIDE_SLICES_PER_SEGMENT * count);
+	map->guide = calloc(map->guide_last + 2, sizeof(*map->guide));
+	map->starts = calloc(count + 1, sizeof(*map->starts));
+	if (!map->guide || !map->starts)
+		return -ENOMEM;
+	for (size_t i = 0; i < count; i++) {
 		map->starts[i] = map->segments.items[i].start;
-	return map->starts ? 0 : -ENOMEM;
+		top = map->segments.items[i].class.is_memory ? map->segments.items[i].end : top;
+	}
+	while (top >> map->guide_shift > map->guide_last)
+		map->guide_shift++;
+	map->guide_last = top >> map->guide_shift;
+	for (uint64_t slice = 0; slice <= map->guide_last; slice++) {
+		while (index + 1 < count && map->starts[index + 1] <= slice << map->guide_shift)
+			index++;
+		map->guide[slice] = index;
+	}
+	map->guide[map->guide_last + 1] = (uint32_t)count - 1;
+	return 0;
 }
 
 static bool has_node(const struct memory_map *map, int node)
@@ -165,7 +192,7 @@ int memory_map_build(struct memory_map *map, struct memory_types *types,
 	if (!ret &&
 	    (memory_map_classify(map, types, machine) || collect_overrides(&builder, overrides) ||
 	     collect_overrides(&builder, &machine->overrides) || collect_edges(&builder) ||
-	     add_segments(&builder)))
+	     add_segments(&builder) || add_guide(map)))
 		ret = -ENOMEM;
 	vec_free(&builder.overrides);
 	vec_free(&builder.edges);
@@ -179,6 +206,7 @@ void memory_map_free(struct memory_map *map)
 	free(map->classes);
 	vec_free(&map->segments);
 	free(map->starts);
+	free(map->guide);
 	*map = (struct memory_map){ 0 };
 }
 

@@ -16,7 +16,6 @@ static struct doc_node *begin_table(struct doc_node *section, const struct loads
 				    const struct doc_column *columns, size_t count)
 {
 	const struct loads_table *loads = view->table;
-	bool has_rates = loads->measurement->access != ACCESS_FAULTS;
 	const struct doc_column figures[] = {
 		{ "samples", "count" },
 		{ "share", loads->measurement->weight == WEIGHT_TIME ? "of time" : "percentage" },
@@ -24,7 +23,7 @@ static struct doc_node *begin_table(struct doc_node *section, const struct loads
 		{ "share_high" },
 		{ NULL, "95% interval", DOC_OPTIONAL },
 		{ "estimate", loads->is_exact ? NULL : "estimate", DOC_OPTIONAL | DOC_SPARE },
-		{ "per_second", has_rates ? "per second" : NULL, DOC_OPTIONAL | DOC_SPARE },
+		{ "per_second", loads->is_exact ? NULL : "per second", DOC_OPTIONAL | DOC_SPARE },
 		{ "page_bytes", "bytes", DOC_OPTIONAL },
 	};
 	struct doc_node *table = doc_table(section, key, is_shown ? "" : NULL, columns, count);

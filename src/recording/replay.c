@@ -25,6 +25,7 @@ struct replayer {
 	uint64_t latest_time;  /* of all that went into the order */
 	uint64_t settled_time; /* the same, as it was at the last round */
 	bool overflowed;
+	bool takes_runs; /* every consumer of samples does, and all samples are wanted */
 };
 
 /* Leads each item in the order; the record or the payload follows. */
@@ -47,12 +48,16 @@ int time_span_parse(struct time_span *span, const char *text)
 	return span->end && span->end < span->start ? -EINVAL : 0;
 }
 
-static inline int tell_sample(const struct audience *audience, const struct sample *sample)
+static inline int tell_samples(const struct audience *audience, const struct sample_run *run)
 {
 	int ret = 0;
 
-	for (size_t i = 0; !ret && i < audience->sample_count; i++)
-		ret = audience->of_samples[i].sample(audience->of_samples[i].state, sample);
+	for (size_t i = 0; !ret && i < audience->sample_count; i++) {
+		const struct consumer *consumer = &audience->of_samples[i];
+
+		ret = consumer->run ? consumer->run(consumer->state, run)
+				    : consumer->sample(consumer->state, &run->first);
+	}
 	return ret;
 }
 
@@ -80,12 +85,13 @@ static int tell_payload(const struct audience *audience, const struct payload *p
 static int tell_queued(const struct replayer *replayer, const struct queued *item, uint64_t time)
 {
 	const struct record *record = (const struct record *)(item + 1);
+	struct sample_run run;
 	struct origin origin;
-	struct sample sample;
 
 	if (item->event) {
-		sample_decode(&sample, item->event, record);
-		return tell_sample(&replayer->ordered, &sample);
+		run.count = 1;
+		sample_decode(&run.first, item->event, record);
+		return tell_samples(&replayer->ordered, &run);
 	}
 	if (item->payload_kind)
 		return tell_payload(&replayer->ordered, &(struct payload){ item->payload_kind, time,
@@ -125,26 +131,64 @@ static int enqueue(struct replayer *replayer, uint64_t time, struct queued lead,
 	return release_until(replayer, UINT64_MAX, most / 4 * 3);
 }
 
-static inline int take_sample(struct replayer *replayer, const struct record *record)
+/* Takes the samples that follow in @window for as long as they are like the run's first. */
+static void extend_run(struct replayer *replayer, struct sample_run *run, struct window *window)
+{
+	const struct events *events = &replayer->recording->events;
+	const struct event *event = run->first.event;
+	struct sample_column times = sample_run_times(run);
+	struct sample_column ids = sample_run_column(run, run->first.record->body,
+						     events->items[0]->layout.id, &(uint64_t){ 0 });
+	uint64_t id = column_at(ids, 0), first = replayer->first_time, last = replayer->last_time;
+	const uint8_t *start = (const uint8_t *)run->first.record;
+	size_t size = run->first.record->size, most = 1 + (window->end - window->at) / size, count;
+
+	for (count = 1; count < most; count++) {
+		const struct record *record = (const struct record *)(start + count * size);
+
+		if (record->type != PERF_RECORD_SAMPLE || record->size != size)
+			break;
+		if (unlikely(column_at(ids, count) != id)) {
+			if (events_of_sample(events, record) != event)
+				break;
+			id = column_at(ids, count); /* the same event on another CPU or thread */
+		}
+		first = MIN_OF(first, column_at(times, count));
+		last = MAX_OF(last, column_at(times, count));
+	}
+	replayer->first_time = first;
+	replayer->last_time = last;
+	window->at += (count - 1) * size;
+	run->count = count;
+}
+
+/* @window holds what follows @record, or is NULL. */
+static inline int take_samples(struct replayer *replayer, const struct record *record,
+			       struct window *window)
 {
 	struct recording *recording = replayer->recording;
 	struct event *event = events_of_sample(&recording->events, record);
-	struct sample sample;
+	struct sample_run run;
 	uint64_t time;
 	int ret;
 
-	recording->samples++;
-	if (unlikely(!event || !sample_decode(&sample, event, record))) {
+	if (unlikely(!event || !sample_decode(&run.first, event, record))) {
+		recording->samples++;
 		recording_mark_damaged(recording, "some samples do not fit any of its events");
 		return 0;
 	}
-	event->samples++;
-	time = sample_time(&sample);
+	run.count = 1;
+	if (replayer->takes_runs && window && event->layout.is_fixed &&
+	    event->layout.id == recording->events.items[0]->layout.id)
+		extend_run(replayer, &run, window);
+	recording->samples += run.count;
+	event->samples += run.count;
+	time = sample_time(&run.first);
 	if (time - replayer->span_start > replayer->span_length)
 		return 0;
 	replayer->first_time = MIN_OF(replayer->first_time, time);
 	replayer->last_time = MAX_OF(replayer->last_time, time);
-	ret = tell_sample(&replayer->direct, &sample);
+	ret = tell_samples(&replayer->direct, &run);
 	if (ret || likely(!replayer->ordered.sample_count))
 		return ret;
 	return enqueue(replayer, time, (struct queued){ .event = event }, record, record->size);
@@ -162,7 +206,7 @@ static int take_samples_in_memory(struct replayer *replayer)
 		return 0;
 	window = *recording->stream->current;
 	while (!ret && (record = window_next_sample(&window)))
-		ret = take_sample(replayer, record);
+		ret = take_samples(replayer, record, &window);
 	*recording->stream->current = window;
 	return ret;
 }
@@ -202,7 +246,7 @@ static int take_record(struct replayer *replayer, const struct record *record)
 	int ret;
 
 	if (record->type == PERF_RECORD_SAMPLE)
-		return take_sample(replayer, record);
+		return take_samples(replayer, record, NULL);
 	if (record->type == RECORD_FINISHED_ROUND)
 		return take_round(replayer);
 	origin = events_origin(&replayer->recording->events, record);
@@ -290,6 +334,7 @@ int replay(struct recording *recording, const struct consumer *consumers, size_t
 	if (count > CONSUMERS_MAX)
 		return error_set(err, EINVAL, "too many analyses at once");
 	options = options ? options : &defaults;
+	replayer.takes_runs = time_span_is_all(options->span);
 	replayer.span_start = options->span.start;
 	replayer.span_length =
 		(options->span.end ? options->span.end : UINT64_MAX) - options->span.start;
@@ -297,10 +342,12 @@ int replay(struct recording *recording, const struct consumer *consumers, size_t
 		struct audience *audience =
 			consumer->in_time_order ? &replayer.ordered : &replayer.direct;
 
-		if (consumer->sample || consumer->record || consumer->payload)
+		if (consumer->sample || consumer->run || consumer->record || consumer->payload)
 			audience->all[audience->count++] = consumer;
-		if (consumer->sample)
+		if (consumer->sample || consumer->run)
 			audience->of_samples[audience->sample_count++] = *consumer;
+		replayer.takes_runs &=
+			!consumer->sample && !(consumer->run && consumer->in_time_order);
 	}
 	ret = take_all(&replayer, &options->progress, err);
 	progress_show(&options->progress, NULL);

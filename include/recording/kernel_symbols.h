@@ -12,6 +12,9 @@
 #include "machine/kallsyms.h"
 #include "recording/recording.h"
 
+/* How perf names the mapping of the kernel; the name of the symbol at its offset follows. */
+#define PERF_KERNEL_MAP "[kernel.kallsyms]"
+
 /* Starts zeroed, but for @path. */
 struct kernel_symbols {
 	const char *path; /* of a saved /proc/kallsyms, or NULL */

@@ -19,6 +19,7 @@ struct symbol_saver {
 	int fd; /* whether addresses are shown was settled when it was opened */
 	bool saves_first;
 	uint64_t samples, kernel_samples;
+	uint64_t code_start, code_end;
 	struct buffer modules; /* at the start */
 };
 
@@ -35,8 +36,33 @@ static int prepare(struct recorder *recorder, void **state)
 	return 0;
 }
 
+/* 0 if it is not listed. */
+static uint64_t address_of(const struct buffer *text, const char *line_end)
+{
+	const char *lines = buffer_string(text), *at = strstr(lines, line_end);
+
+	while (at && at > lines && at[-1] != '\n')
+		at--;
+	return at ? strtoull(at, NULL, 16) : 0;
+}
+
+/* perf kmem crashes on a file that does not map the kernel, even at address 0. */
+static void add_kernel_map(const struct symbol_saver *saver, struct buffer *out)
+{
+	size_t at = record_begin(out, PERF_RECORD_MMAP, PERF_RECORD_MISC_KERNEL);
+
+	buffer_add_u32(out, UINT32_MAX);
+	buffer_add_u32(out, 0);
+	buffer_add_u64(out, saver->code_start);
+	buffer_add_u64(out, saver->code_end - saver->code_start);
+	buffer_add_u64(out, saver->code_start);
+	record_add_string(out, PERF_KERNEL_MAP "_stext");
+	record_add_origin(out, 0, 0, 0, 0, recorder_tracking_id(saver->recorder));
+	record_end(out, at);
+}
+
 /* Returns 1, 0 if no symbols can be had, or -ENOMEM. */
-static int save(const struct symbol_saver *saver, bool modules_only)
+static int save(struct symbol_saver *saver, bool modules_only)
 {
 	struct buffer text = { 0 }, packed = { 0 };
 	int ret = saver->fd < 0 || lseek(saver->fd, 0, SEEK_SET)
@@ -44,6 +70,8 @@ static int save(const struct symbol_saver *saver, bool modules_only)
 			  : file_read_all(saver->fd, &text, KALLSYMS_TEXT_MAX);
 
 	kallsyms_keep_functions(&text, modules_only);
+	saver->code_start = address_of(&text, " _stext\n");
+	saver->code_end = address_of(&text, " _etext\n");
 	if (!ret && text.size) {
 		kernel_symbols_encode(&text, &packed);
 		recorder_post(saver->recorder, PAYLOAD_KERNEL_SYMBOLS, 0, &packed);
@@ -81,6 +109,7 @@ static int start(void *state, struct buffer *out)
 		return 0;
 	ret = list_modules(saver, &saver->modules);
 	ret = ret ? ret : save(saver, false);
+	add_kernel_map(saver, out);
 	if (!ret)
 		recorder_note(
 			saver->recorder, NOTE_WARNING,
@@ -98,7 +127,7 @@ static int count_sample(void *state, const struct sample *sample, struct buffer 
 }
 
 /* New modules are listed first, so the old list ends the new one unless a module has gone. */
-static int save_new_modules(const struct symbol_saver *saver)
+static int save_new_modules(struct symbol_saver *saver)
 {
 	const struct buffer *before = &saver->modules;
 	struct buffer now = { 0 };
@@ -117,7 +146,7 @@ static int save_new_modules(const struct symbol_saver *saver)
 
 static int finish(void *state, struct buffer *out)
 {
-	const struct symbol_saver *saver = state;
+	struct symbol_saver *saver = state;
 	int ret = 0;
 
 	if (saver->saves_first)

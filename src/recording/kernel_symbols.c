@@ -5,7 +5,6 @@
 #include <zstd_errors.h>
 
 #define PAYLOADS_MAX 4
-#define PERF_KERNEL_MAP "[kernel.kallsyms]"
 #define MMAP2_EXTRA_SIZE 32 /* the device, inode and protection, before the name */
 
 void kernel_symbols_encode(const struct buffer *text, struct buffer *out)

@@ -2,13 +2,14 @@
 #pragma once
 
 #include "base/hash.h"
+#include "base/vec.h"
 
-#define FRAME_RUN 512			   /* frames are kept in aligned runs of this many */
-#define FRAME_RUNS_MAX (UINT32_C(1) << 23) /* 16 TiB of 4 KiB pages */
+#define FRAME_RUN 64			   /* frames are kept in aligned runs of this many */
+#define FRAME_RUNS_MAX (UINT32_C(1) << 24) /* 4 TiB of 4 KiB pages */
 
 struct frame_table {
 	struct hash runs;
-	uint32_t *spare; /* all zeros */
+	VEC(uint32_t *) spares; /* arrays of holders, all zeros */
 };
 
 void frame_table_init(struct frame_table *table);

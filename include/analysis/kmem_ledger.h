@@ -9,6 +9,7 @@
 #include "base/vec.h"
 
 #define KMEM_KINDS_MAX 250000
+#define KMEM_RECENT_BITS 10
 
 /* Bytes, but for the counts. */
 struct kmem_account {
@@ -129,6 +130,8 @@ struct kmem_ledger {
 	uint64_t peak, peak_time;
 
 	struct hash kind_numbers, place_numbers, process_numbers, site_numbers;
+	/* Guesses that spare nearly all searches of those: indexes plus 1. */
+	uint32_t recent_kinds[1 << KMEM_RECENT_BITS], recent_place;
 };
 
 void kmem_ledger_init(struct kmem_ledger *ledger);
@@ -139,7 +142,31 @@ int kmem_ledger_kind(struct kmem_ledger *ledger, const struct kmem_kind *kind);
 int kmem_ledger_place(struct kmem_ledger *ledger, uint32_t type, int node);
 int kmem_ledger_process(struct kmem_ledger *ledger, uint64_t serial);
 
-void kmem_ledger_set_time(struct kmem_ledger *ledger, uint64_t time);
+static inline size_t kmem_recent_slot(const struct kmem_kind *kind)
+{
+	uint64_t key = kind->call_site + kind->gfp_flags + kind->object_bytes + kind->order;
+
+	return key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - KMEM_RECENT_BITS);
+}
+
+/* A kind that was asked for lately, and is likely to be @kind but for its cache; or NULL. */
+static inline const struct kmem_kind *kmem_ledger_guess(const struct kmem_ledger *ledger,
+							const struct kmem_kind *kind)
+{
+	uint32_t number = ledger->recent_kinds[kmem_recent_slot(kind)];
+
+	return number ? &ledger->kinds.items[number - 1].kind : NULL;
+}
+
+void kmem_ledger_fold(struct kmem_ledger *ledger);
+
+static inline void kmem_ledger_set_time(struct kmem_ledger *ledger, uint64_t time)
+{
+	ledger->now = time;
+	while (unlikely(!growth_clock_advance(&ledger->clock, time)))
+		kmem_ledger_fold(ledger);
+}
+
 int kmem_ledger_allocate(struct kmem_ledger *ledger, const struct kmem_entry *entry,
 			 const struct kmem_amount *amount);
 void kmem_ledger_release(struct kmem_ledger *ledger, const struct kmem_entry *entry,

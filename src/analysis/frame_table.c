@@ -1,8 +1,5 @@
 #include "analysis/frame_table.h"
 
-#include <errno.h>
-#include <stdlib.h>
-
 struct frame_run {
 	uint64_t number;
 	uint32_t *holders; /* for each frame; NULL while one holder has them all */
@@ -20,16 +17,17 @@ void frame_table_free(struct frame_table *table)
 	hash_foreach(struct frame_run, run, &table->runs)
 		free(run->holders);
 	hash_free(&table->runs);
-	free(table->spare);
-	table->spare = NULL;
+	vec_foreach(spare, &table->spares)
+		free(*spare);
+	vec_free(&table->spares);
 }
 
 static int split_run(struct frame_table *table, struct frame_run *run)
 {
 	if (run->holders)
 		return 0;
-	run->holders = table->spare ? table->spare : calloc(FRAME_RUN, sizeof(*run->holders));
-	table->spare = NULL;
+	run->holders = table->spares.count ? table->spares.items[--table->spares.count]
+					   : calloc(FRAME_RUN, sizeof(*run->holders));
 	if (!run->holders)
 		return -ENOMEM;
 	for (size_t i = 0; run->sole_holder && i < FRAME_RUN; i++)
@@ -84,10 +82,8 @@ static uint32_t release_each(uint32_t *holders, uint32_t count, frames_released 
 
 static void drop_run(struct frame_table *table, struct frame_run *run)
 {
-	if (table->spare)
+	if (run->holders && vec_append(&table->spares, run->holders))
 		free(run->holders);
-	else
-		table->spare = run->holders;
 	hash_remove(&table->runs, run);
 }
 

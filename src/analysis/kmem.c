@@ -90,8 +90,10 @@ static int take_record(void *state, const struct record *record, const struct or
 static int take_counters(struct kmem *kmem, struct cursor *data)
 {
 	struct memory_stats stats = { 0 };
+	uint64_t kept_by_cpus = cursor_u64(data);
 	int ret = memory_stats_decode(&stats, data);
 
+	stats.machine.bytes[MEMSTAT_FREE] += kept_by_cpus;
 	if (!ret)
 		kmem->counters[kmem->counter_readings++ > 0] = stats.machine;
 	memory_stats_free(&stats);

@@ -92,7 +92,7 @@ static void note_gaps(struct kmem *kmem)
 	if (kmem->checks.count)
 		notes_add(
 			notes, NOTE_INFO,
-			"Unexplained bytes come from those paths and from free pages that CPUs keep. Except for 'used', they also hold frees of older memory and the recorder's own pages; and the kernel counts whole slabs, not objects.");
+			"Unexplained bytes come from those paths, and from just before and after the tracing. Except for 'used', they also hold frees of older memory and the recorder's own pages; and the kernel counts whole slabs, not objects.");
 }
 
 static void note_unknowns(struct kmem *kmem)
@@ -110,6 +110,10 @@ static void note_unknowns(struct kmem *kmem)
 			notes, NOTE_INFO,
 			"Without %s, pages have no call site, and their owners are told from the flags of the request alone.",
 			kmem->lacks_call_chains ? "call chains" : "symbols");
+	if (slab->is_measured && kmem->options.wants[KMEM_BY_CACHE])
+		notes_add(
+			notes, NOTE_INFO,
+			"The kernel merges caches of like size under the name of the first, unless it is booted with slab_nomerge.");
 	if (kmem->decoder.lacks_frames)
 		notes_add(
 			notes, NOTE_WARNING,
@@ -124,8 +128,19 @@ static void note_unknowns(struct kmem *kmem)
 			"The memory type of slab objects under N/A is unknown. Their addresses are virtual, and placing them takes a recording by memtype that could read /proc/kcore.");
 }
 
+static void note_unclear_trends(struct kmem *kmem, const struct kmem_result *result)
+{
+	vec_foreach(site, &result->growth)
+		if (site->growth.trend == TREND_UNCLEAR)
+			notes_add(
+				&kmem->notes, NOTE_INFO,
+				"An unclear trend is no sign of a leak: more of that site's frees went unrecorded than it rose by.");
+}
+
 void kmem_add_caveats(struct kmem *kmem)
 {
 	note_gaps(kmem);
+	for (size_t i = 0; i < KMEM_ALLOCATORS; i++)
+		note_unclear_trends(kmem, &kmem->results[i]);
 	note_unknowns(kmem);
 }

@@ -68,7 +68,7 @@ static struct kmem_site *find_site(struct kmem_ledger *ledger, uint64_t call_sit
 	return site;
 }
 
-int kmem_ledger_kind(struct kmem_ledger *ledger, const struct kmem_kind *kind)
+static int find_kind(struct kmem_ledger *ledger, const struct kmem_kind *kind)
 {
 	struct numbered_kind *known = hash_insert(&ledger->kind_numbers, kind);
 	struct kmem_site *site = NULL;
@@ -85,7 +85,24 @@ int kmem_ledger_kind(struct kmem_ledger *ledger, const struct kmem_kind *kind)
 	return (int)known->number - 1;
 }
 
-int kmem_ledger_place(struct kmem_ledger *ledger, uint32_t type, int node)
+int kmem_ledger_kind(struct kmem_ledger *ledger, const struct kmem_kind *kind)
+{
+	uint32_t *recent = &ledger->recent_kinds[kmem_recent_slot(kind)];
+	const struct kmem_kind *guess = kmem_ledger_guess(ledger, kind);
+	int index;
+
+	/* Field by field, as @kind was just written: wider loads would wait for those stores. */
+	if (likely(guess && guess->call_site == kind->call_site && guess->cache == kind->cache &&
+		   guess->object_bytes == kind->object_bytes &&
+		   guess->gfp_flags == kind->gfp_flags && guess->owner == kind->owner &&
+		   guess->order == kind->order && guess->migrate_type == kind->migrate_type))
+		return (int)*recent - 1;
+	index = find_kind(ledger, kind);
+	*recent = index < 0 ? 0 : (uint32_t)index + 1;
+	return index;
+}
+
+static int find_place(struct kmem_ledger *ledger, uint32_t type, int node)
 {
 	uint64_t key = (uint64_t)type << 32 | (uint32_t)node;
 	struct numbered *known = hash_insert(&ledger->place_numbers, &key);
@@ -95,7 +112,18 @@ int kmem_ledger_place(struct kmem_ledger *ledger, uint32_t type, int node)
 		return -ENOMEM;
 	if (!known->number)
 		known->number = ledger->places.count;
+	ledger->recent_place = (uint32_t)known->number;
 	return (int)known->number - 1;
+}
+
+int kmem_ledger_place(struct kmem_ledger *ledger, uint32_t type, int node)
+{
+	uint32_t recent = ledger->recent_place;
+
+	if (likely(recent && ledger->places.items[recent - 1].type == type &&
+		   ledger->places.items[recent - 1].node == node))
+		return (int)recent - 1;
+	return find_place(ledger, type, node);
 }
 
 int kmem_ledger_process(struct kmem_ledger *ledger, uint64_t serial)
@@ -110,19 +138,16 @@ int kmem_ledger_process(struct kmem_ledger *ledger, uint64_t serial)
 	return (int)known->number - 1;
 }
 
-void kmem_ledger_set_time(struct kmem_ledger *ledger, uint64_t time)
+void kmem_ledger_fold(struct kmem_ledger *ledger)
 {
-	ledger->now = time;
-	while (unlikely(!growth_clock_advance(&ledger->clock, time))) {
-		vec_foreach(site, &ledger->sites)
-			growth_fold(&(*site)->live);
-		growth_fold(&ledger->live);
-		growth_fold(&ledger->kernel_live);
-		growth_clock_fold(&ledger->clock);
-	}
+	vec_foreach(site, &ledger->sites)
+		growth_fold(&(*site)->live);
+	growth_fold(&ledger->live);
+	growth_fold(&ledger->kernel_live);
+	growth_clock_fold(&ledger->clock);
 }
 
-static void change_level(struct kmem_ledger *ledger, struct kmem_site *site, uint64_t amount)
+static inline void change_level(struct kmem_ledger *ledger, struct kmem_site *site, uint64_t amount)
 {
 	growth_add(&ledger->live, &ledger->clock, amount);
 	if (!site)

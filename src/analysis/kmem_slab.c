@@ -63,6 +63,18 @@ static const char *name_cache(struct kmem *kmem, const struct kmem_event *event)
 				 MIN_OF(event->cache_size, CACHE_NAME_MAX));
 }
 
+/* A call site nearly always has one cache, and comparing its name is cheaper than looking it up. */
+static const char *name_cache_of(struct kmem *kmem, const struct kmem_kind *kind,
+				 const struct kmem_event *event)
+{
+	const struct kmem_kind *guess = kmem_ledger_guess(&kmem->results[KMEM_SLAB].ledger, kind);
+
+	if (likely(guess && guess->cache && !event->cache[event->cache_size - 1] &&
+		   string_equal(guess->cache, event->cache)))
+		return guess->cache;
+	return name_cache(kmem, event);
+}
+
 static void count_cross_node(struct kmem *kmem, const struct sample *sample, int node)
 {
 	int local = machine_cpu_node(&kmem->recording->machine, sample_cpu(sample));
@@ -95,7 +107,7 @@ static int take_allocation(struct kmem *kmem, const struct sample *sample,
 		kind.cache = kmem->kmalloc_name;
 		kind.owner = event->gfp_flags & kmem->gfp.reclaimable ? OWNER_SLAB_RECLAIMABLE
 								      : OWNER_SLAB_UNRECLAIMABLE;
-	} else if (event->cache && !(kind.cache = name_cache(kmem, event))) {
+	} else if (event->cache && !(kind.cache = name_cache_of(kmem, &kind, event))) {
 		return -ENOMEM;
 	}
 	ret = kmem_enter(kmem, ledger, sample, event, &kind, &entry);

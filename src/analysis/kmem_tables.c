@@ -39,6 +39,11 @@ static int compare_grouped(const void *first, const void *second, void *context)
 	return kmem_compare_keys(&a, &b);
 }
 
+static bool is_slab(unsigned int owner)
+{
+	return owner >= OWNER_SLAB_RECLAIMABLE && owner <= OWNER_SLAB_UNKNOWN;
+}
+
 /* A row keeps the cache and the owner that all of it shares; the recorder's part has no say. */
 static void merge_row(struct kmem_row *into, const struct kmem_row *from)
 {
@@ -47,7 +52,9 @@ static void merge_row(struct kmem_row *into, const struct kmem_row *from)
 	if (into->kind.owner == OWNER_RECORDER)
 		into->kind.owner = from->kind.owner;
 	else if (from->kind.owner != OWNER_RECORDER && from->kind.owner != into->kind.owner)
-		into->kind.owner = KMEM_OWNERS;
+		into->kind.owner = is_slab(into->kind.owner) && is_slab(from->kind.owner)
+					   ? OWNER_SLAB_UNKNOWN
+					   : KMEM_OWNERS;
 	kmem_account_add(&into->account, &from->account);
 }
 

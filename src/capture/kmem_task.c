@@ -81,6 +81,20 @@ static int post_layout(struct recorder *recorder)
 	return ret;
 }
 
+/* Each CPU keeps some freed pages to itself, up to gigabytes in all, and they count as used. */
+static int add_pages_kept_by_cpus(const struct recorder *recorder, struct buffer *data)
+{
+	struct buffer text = { 0 };
+	int ret = sysroot_read(recorder->host.root, &text, "/proc/zoneinfo");
+	uint64_t pages = 0;
+
+	for (const char *at = buffer_string(&text); (at = strstr(at, " count:")); at++)
+		pages += strtoull(at + strlen(" count:"), NULL, 10);
+	buffer_add_u64(data, pages * recorder->host.machine.page_size);
+	buffer_free(&text);
+	return ret == -ENOMEM ? ret : 0;
+}
+
 /* They can be compared only with the allocations of the whole machine. */
 static int post_counters(struct recorder *recorder)
 {
@@ -91,6 +105,7 @@ static int post_counters(struct recorder *recorder)
 	if (recorder->target.kind != TARGET_MACHINE)
 		return 0;
 	ret = memory_stats_read(&stats, recorder->host.root, recorder->err);
+	ret = ret ? ret : add_pages_kept_by_cpus(recorder, &data);
 	if (!ret) {
 		memory_stats_encode(&stats, &data);
 		recorder_post(recorder, PAYLOAD_KERNEL_COUNTERS, monotonic_ns(), &data);

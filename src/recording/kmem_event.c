@@ -185,7 +185,7 @@ static bool decode_slab(const struct tracepoint_field *fields, struct sample_byt
 	event->requested = (uint32_t)MIN_OF(requested, UINT32_MAX);
 	event->bytes = (uint32_t)bytes;
 	event->cache_size = place >> 16 & 0xffff;
-	if (name_at + event->cache_size > raw.size)
+	if (event->cache_size && name_at + event->cache_size > raw.size)
 		return false;
 	event->cache = event->cache_size ? (const char *)raw.at + name_at : NULL;
 	return event->failed || (bytes <= UINT32_MAX && requested <= UINT32_MAX);

@@ -3,7 +3,9 @@
  *
  * kernel_memory churn ROUNDS     opens and closes descriptors, a round each millisecond
  * kernel_memory leak ROUNDS      the same, and keeps one eventfd from each round
+ * kernel_memory storm ROUNDS     the same as churn, without a pause
  * kernel_memory fill MIB         writes to every page of a buffer
+ * kernel_memory refill ROUNDS    fills and unmaps 16 MiB, again and again
  * kernel_memory hold PAGES NODE PIPES
  *                                keeps pages on a node and pipes open, prints the time on the
  *                                recording's clock, and releases them
@@ -35,7 +37,7 @@ static void close_pair(const int fds[2])
 	close(fds[1]);
 }
 
-static void churn(long rounds, int leaks)
+static void churn(long rounds, int leaks, int pauses)
 {
 	for (long round = 0; round < rounds; round++) {
 		int fds[2];
@@ -46,7 +48,8 @@ static void churn(long rounds, int leaks)
 		close_pair(fds);
 		require(!close(open("/dev/null", O_RDONLY)), "/dev/null");
 		require(!leaks || eventfd(0, 0) >= 0, "eventfd");
-		usleep(1000);
+		if (pauses)
+			usleep(1000);
 	}
 }
 
@@ -102,6 +105,14 @@ static void hold(long count, long node, long pipes)
 		close(fd);
 }
 
+static void refill(long rounds)
+{
+	const size_t bytes = 16 << 20;
+
+	for (long round = 0; round < rounds; round++)
+		munmap(touch_pages(bytes, -1), bytes);
+}
+
 static long number(const char *text)
 {
 	return strtol(text, NULL, 10);
@@ -109,16 +120,21 @@ static long number(const char *text)
 
 int main(int argc, char **argv)
 {
+	const char *mode = argc > 2 ? argv[1] : "";
 	struct rlimit files;
 
 	require(!getrlimit(RLIMIT_NOFILE, &files), "getrlimit");
 	files.rlim_cur = files.rlim_max;
 	require(!setrlimit(RLIMIT_NOFILE, &files), "setrlimit");
-	if (argc == 3 && (strcmp(argv[1], "churn") == 0 || strcmp(argv[1], "leak") == 0))
-		churn(number(argv[2]), strcmp(argv[1], "leak") == 0);
-	else if (argc == 3 && strcmp(argv[1], "fill") == 0)
+	if (strcmp(mode, "churn") == 0 || strcmp(mode, "leak") == 0)
+		churn(number(argv[2]), strcmp(mode, "leak") == 0, 1);
+	else if (strcmp(mode, "storm") == 0)
+		churn(number(argv[2]), 0, 0);
+	else if (strcmp(mode, "fill") == 0)
 		touch_pages((size_t)number(argv[2]) << 20, -1);
-	else if (argc == 5 && strcmp(argv[1], "hold") == 0)
+	else if (strcmp(mode, "refill") == 0)
+		refill(number(argv[2]));
+	else if (argc == 5 && strcmp(mode, "hold") == 0)
 		hold(number(argv[2]), number(argv[3]), number(argv[4]));
 	else
 		return 2;

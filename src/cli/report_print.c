@@ -4,9 +4,10 @@
 #include "output/view_loads.h"
 #include "output/view_recording.h"
 
+/* In the order that they are shown. The first may stand in for the main table. */
 static const struct report_part *const parts[] = {
-	&counters_part,	 &timer_part, &attribution_part, &latency_part,
-	&residency_part, &kmem_part,  &charts_part,
+	&attribution_part, &counters_part, &timer_part,	 &latency_part,
+	&residency_part,   &kmem_part,	   &charts_part,
 };
 
 #define PART_COUNT ARRAY_SIZE(parts)
@@ -84,6 +85,20 @@ static int check_measured(const struct report *report)
 	return error_set(err, ENODATA, NO_SAMPLES_MESSAGE);
 }
 
+static void show_measurement(const struct report *report, const struct analyses *analyses,
+			     size_t index, struct doc_node *events)
+{
+	struct doc_node *section = view_loads(events, &report->loads, index, grouping_of(report));
+
+	for (size_t i = 0; i < PART_COUNT; i++) {
+		if (parts[i]->show_measurement)
+			parts[i]->show_measurement(analyses->consumers[i].state, report, index,
+						   section);
+		if (i == 0)
+			view_loads_meaning(section, &report->loads, index);
+	}
+}
+
 static int print(struct report *report, const struct analyses *analyses)
 {
 	static const char *const csv_tables[] = { "types", "regions", "nodes", "rows" };
@@ -98,18 +113,8 @@ static int print(struct report *report, const struct analyses *analyses)
 	view_recording_quality(root, recording);
 	view_recording_origin(root, recording, report->cli->format == FORMAT_HTML);
 	events = doc_list(root, "events");
-	for (size_t index = 0; index < report->loads.tables.count; index++) {
-		struct doc_node *section = view_loads(events, &report->loads, index, grouping);
-
-		if (!report->shows_rows)
-			view_loads_meaning(section, &report->loads, index);
-		for (size_t i = 0; i < PART_COUNT; i++)
-			if (parts[i]->show_measurement)
-				parts[i]->show_measurement(analyses->consumers[i].state, report,
-							   index, section);
-		if (report->shows_rows)
-			view_loads_meaning(section, &report->loads, index);
-	}
+	for (size_t index = 0; index < report->loads.tables.count; index++)
+		show_measurement(report, analyses, index, events);
 	for (size_t i = 0; i < PART_COUNT; i++)
 		if (parts[i]->show)
 			parts[i]->show(analyses->consumers[i].state, report, root);

@@ -91,6 +91,9 @@ static int add_sample(void *state, const struct sample *sample)
 	bool is_ranked;
 	int type;
 
+	/* The recorder works only in windows, so its own loads would count for too much. */
+	if (recording->is_ours && sample_pid(sample) == (uint32_t)recording->session.recorder_pid)
+		return 0;
 	if (sample->event->measurement != 0 ||
 	    !measurement_address(&metrics->measurement, sample, &physical))
 		return 0;

@@ -7,6 +7,7 @@
 
 #define HEIGHT 320
 #define LABEL_HEIGHT 17
+#define CHARACTER_WIDTH 8.5 /* a generous mean, in a mark's label */
 
 struct extent {
 	double low, high;
@@ -84,7 +85,8 @@ static void draw_line(struct line_plot *plot, const struct chart_line *line)
 static void draw_mark(struct line_plot *plot, const struct chart_mark *mark, unsigned int *rules)
 {
 	double x = scale_place(&plot->x, mark->x), y;
-	bool on_left = x > plot->x.from + 0.7 * (plot->x.to - plot->x.from);
+	bool on_left = x + CHARACTER_WIDTH * (double)(mark->label ? strlen(mark->label) + 1 : 0) >
+		       PLOT_WIDTH;
 
 	if (!scale_can_show(&plot->x, mark->x))
 		return;

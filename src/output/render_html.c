@@ -7,7 +7,8 @@
 #define ORIGIN_KEY "recording" /* of the fields that say where the figures are from */
 #define DEEPEST_HEADING 4
 #define DEEPEST_INDENT 12
-#define CONTENTS_FROM 3 /* headings: fewer need no list */
+#define NARROW_COLUMNS 3 /* so few would lie too far apart across the page */
+#define CONTENTS_FROM 3	 /* headings: fewer need no list */
 
 static const unsigned char style_sheet[] = {
 #include "page.css.inc"
@@ -142,17 +143,23 @@ static void write_table(struct buffer *out, const struct doc_node *table)
 {
 	const char **classes = calloc(table->columns.count, sizeof(*classes));
 	struct chart_part parts[VALUE_SPLIT_PARTS];
+	size_t shown = 0;
 
 	if (!classes) {
 		out->failed = true;
 		return;
 	}
 	find_parts(table, parts);
-	buffer_add_string(out, "<div class=\"table\"><table>\n<thead><tr>");
 	for (size_t column = 0; column < table->columns.count; column++) {
-		if (!doc_column_is_shown(table, column))
+		classes[column] =
+			doc_column_is_shown(table, column) ? column_class(table, column) : NULL;
+		shown += classes[column] != NULL;
+	}
+	buffer_printf(out, "<div class=\"table\"><table%s>\n<thead><tr>",
+		      shown <= NARROW_COLUMNS ? " class=\"narrow\"" : "");
+	for (size_t column = 0; column < table->columns.count; column++) {
+		if (!classes[column])
 			continue;
-		classes[column] = column_class(table, column);
 		markup_element(out,
 			       doc_column_is_numeric(table, column) ? "th class=\"number\"" : "th",
 			       table->columns.items[column].title);

@@ -42,6 +42,16 @@ is_at_rest() {
 	between $((EPOCHSECONDS - 60)) "$EPOCHSECONDS" "$(metric own.prom memtype_window_end_timestamp_seconds)"
 }
 
+# A busy machine gives the workload fewer ticks, so windows grow until one has enough.
+@test "the hot set is the table of 1 MiB, and not the buffer of 32" {
+	[[ $(uname -m) == x86_64 ]] || skip "needs the timer source"
+	for seconds in 1 4 16 64; do
+		"$MEMTYPE" export -p "$workload" --source timer -F 1999 --duration $seconds >own.prom
+		[[ $(metric own.prom memtype_hot_set_known 'capture="0.9"') == 0 ]] || break
+	done
+	between $((700 << 10)) $((1200 << 10)) "$(metric own.prom memtype_hot_set_bytes 'capture="0.9"')"
+}
+
 @test "the file is rewritten until a signal comes, with no socket and no descriptor left over" {
 	start_exporter --duration 50ms --interval 200ms
 	for _ in 1 2 3 4 5 6 7 8; do

@@ -32,7 +32,7 @@ make_inputs() {
 	head -c 5000000 lines >some-lines
 	cat >work.sql <<-'SQL'
 		CREATE TABLE t AS SELECT value a, hex(randomblob(12)) b, abs(random()) % 1000 c
-			FROM generate_series(1, 800000);
+			FROM generate_series(1, 1600000);
 		CREATE INDEX by_b ON t(b);
 		SELECT c, count(*), max(b) FROM t GROUP BY c;
 		SELECT count(*) FROM t x JOIN t y USING (b);

@@ -147,9 +147,10 @@ void plan_run_model(struct plan_model *model, const struct plan_options *options
 
 	*model = (struct plan_model){ 0 };
 	if (dram->is_known)
-		demand.fixed = dram_contents(dram) - hot +
-			       (demand.growth - 1) *
-				       (dram->pinned + (double)dram->items[DRAM_PAGE_TABLES]);
+		demand.fixed =
+			dram_contents(dram) - hot +
+			(demand.growth - 1) * (dram->pinned - (double)dram->items[DRAM_CODE] +
+					       (double)dram->items[DRAM_PAGE_TABLES]);
 	demand.movable = demand.growth * dram->movable;
 	for (size_t tier = 0; tier < what_if->tier_count; tier++) {
 		model->from_firmware[tier] = !what_if->tiers[tier].latency_ns;

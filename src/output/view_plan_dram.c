@@ -222,7 +222,7 @@ static void state_assumptions(struct doc_node *section, const struct plan *plan)
 
 	buffer_printf(
 		&text,
-		"This is a model: a share of loads is not a slowdown, and bandwidth, prefetching and the cost of moving pages are left out. It assumes that the hottest data is kept in the fastest tier, and that data grows %.3g times and processes %.3g times, with nothing shared and the curve keeping its shape. Page tables grow with them; the kernel and other processes do not.",
+		"This is a model: a share of loads is not a slowdown, and bandwidth, prefetching and the cost of moving pages are left out. It assumes that the hottest data is kept in the fastest tier, and that data grows by a factor of %.3g and processes by %.3g, with nothing shared and the curve keeping its shape. Page tables grow with them; code, the kernel and other processes do not.",
 		what_if->data_growth, what_if->process_growth);
 	if (plan->dram.is_known)
 		buffer_printf(

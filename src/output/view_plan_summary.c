@@ -12,6 +12,7 @@ static void say_hot_set(struct buffer *out, const struct plan *plan)
 {
 	const struct plan_detail *detail = &plan->detail;
 	struct hot_point point = plan_peak(plan)->point;
+	const struct plan_target *nearly_all = &detail->targets[PLAN_TARGETS - 1];
 	size_t answered = plan->windows.count - plan->unanswered;
 
 	buffer_printf(out, "In %s observed", format_duration(plan->observed_ns).text);
@@ -36,6 +37,10 @@ static void say_hot_set(struct buffer *out, const struct plan *plan)
 		buffer_printf(out, "%s of the work went unseen (%s)",
 			      format_percent(plan->unseen).text, plan->unseen_cause);
 	buffer_add_char(out, '.');
+	/* The curve may have a cliff just past the answer, and a buyer should hear of it. */
+	if (nearly_all->size.bytes / 2 > point.bytes)
+		buffer_printf(out, " Capturing %.0f%% would take %s.", 100 * nearly_all->share,
+			      format_size(nearly_all->size.bytes).text);
 }
 
 static const char *measurement_warning(const struct measurement *measurement)
@@ -105,8 +110,10 @@ static void say_moves(struct buffer *out, struct doc_node *root, const struct pl
 			      view_move_subject(root, up), up->action == MOVE_CACHE ? "in" : "to",
 			      100 * up->gain);
 	if (down)
-		buffer_printf(out, "%s%s is little used, and could leave DRAM.",
-			      out->size ? " " : "", view_move_subject(root, down));
+		buffer_printf(
+			out, "%s%s is little used, and could leave DRAM for a loss of %.1f points.",
+			out->size ? " " : "", view_move_subject(root, down),
+			fabs(100 * down->gain));
 }
 
 static void say_limits(struct buffer *out, const struct plan *plan)

@@ -1,0 +1,28 @@
+load ../helpers
+
+address_of() {
+	awk -v name="$1" '$1 == name { print $2 }' layout.txt
+}
+
+@test "the fast size is within a factor of two of the table's" {
+	json_is '.fast.bytes >= 1048576 / 2 and .fast.bytes <= 1048576 * 2 and .drifting == false' plan.json
+}
+
+@test "the top two moves are the table to DRAM and the buffer out of it" {
+	json_is "[.moves[:2][] | [.action, .address, .type, .whole_bytes, .mechanism]] | sort == [
+		[\"demote\", \"$(address_of buffer)\", \"System RAM\", 33554432, \"numactl\"],
+		[\"promote\", \"$(address_of table)\", \"Persistent Memory\", 1048576, \"numactl\"]]" plan.json
+	json_is 'first(.moves[] | select(.action == "promote")) | .gain > 0.8 and .whole_gain > 0.9' plan.json
+	json_is 'first(.moves[] | select(.action == "demote")) | .gain > -0.02 and .bytes > 30000000' plan.json
+}
+
+@test "code, whose fetches are not sampled, stays in DRAM" {
+	json_is 'all(.moves[]; .mapping | contains("libc") | not)' plan.json
+	json_is '.dram.items[] | select(.name == "code") | .bytes > 500000 and .bytes < 4000000' plan.json
+}
+
+@test "the DRAM total adds up, and the buffer fits in the slow tier" {
+	json_is '.dram | .total_bytes == ([.items[].bytes] | add) and .total_bytes < .installed_bytes' plan.json
+	json_is ".dram | .fits and .slow_needed_bytes > 33000000 and .slow_needed_bytes < 40000000 and
+		.slow_installed_bytes == $(awk '{ print $4 * 1024 }' slow.txt)" plan.json
+}

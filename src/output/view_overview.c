@@ -233,9 +233,7 @@ static void show_heat(struct doc_node *parent, const struct overview *overview,
 	chart_heat(&markup, &(struct heat_chart){
 				    .description = title,
 				    .x_title = TIME_TITLE,
-				    .scale_title = doc_format(
-					    parent, "Density of %s, as a part of the highest",
-					    view_share_noun(&activity->measurement)),
+				    .scale_title = "Accesses for each byte, as a part of the most",
 				    .start_ns = (double)since_start(overview, activity->first_time),
 				    .step_ns = (double)(UINT64_C(1) << activity->shift),
 				    .columns = activity->columns,

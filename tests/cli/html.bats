@@ -65,8 +65,9 @@ on_both() {
 	on_both '.figures["Memory by type"].bars |
 		map(.total) == ["192 GiB", "17.0 MiB", "60,000 samples"] and
 		(.[0].parts[2] | near(1 / 3)) and (.[1].parts[1] | near(16 / 17)) and (.[2].parts[1] | near(0.6))'
-	on_both '.figures["Top processes, by share of loads"].bars[0] as $db | ($db.parts[0] | near(0.6)) and
-		$db.colours[0] == .figures["Memory by type"].bars[0].colours[1]'
+	on_both '.figures["Top processes, by share of loads"].bars[0].parts[0] | near(0.6)'
+	on_both '.figures | .["Top processes, by share of loads"].bars[0].colours[0] ==
+		.["Memory by type"].bars[0].colours[1]'
 }
 
 @test "shares over time show the change half-way" {

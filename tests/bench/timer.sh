@@ -46,18 +46,26 @@ make_inputs() {
 }
 
 # The inner stopwatch times the program alone, so the rest of the CPU time is the recorder's.
-program() {
-	local name=$1 own gave translated cost
+recorder_cost() {
+	local options=$1 own
 	shift
-	RUNS=1 measure "${record[@]}" "$BUILD/workloads/stopwatch" 1 /dev/null /dev/null "$@"
+	RUNS=1 measure "$MEMTYPE" record --source timer ${options:+"$options"} -o timer.data -- \
+		"$BUILD/workloads/stopwatch" 1 /dev/null /dev/null "$@"
 	read -r own _ <"$BENCH_DIR/stdout"
-	cost=$(calc "100 * ($cpu - $own) / $own")
+	calc "100 * ($cpu - $own) / $own"
+}
+
+program() {
+	local name=$1 gave translated cost sampling
+	shift
+	sampling=$(recorder_cost --no-residency "$@")
+	cost=$(recorder_cost '' "$@")
 	"$MEMTYPE" report -i timer.data --format json >report.json
 	gave=$(calc "100 * $(jq '.events[0].timer.user_share_with_loads' report.json)")
 	translated=$(calc "100 * $(jq '[.events[0].types[] | select(.type != "N/A").share] | add' report.json)")
 	row "timer: user ticks with a load, $name" "$gave%" "at least 80%" "$gave >= 80"
 	row "timer: loads that translate, $name" "$translated%" "at least 95%" "$translated >= 95"
-	row "timer: recorder's CPU, $name" "$cost%" "at most 3%" "$cost <= 3" "over $own s"
+	row "timer: recorder's CPU, $name" "$cost%" "at most 3%" "$cost <= 3" "$sampling% with --no-residency"
 }
 
 # Short runs, taking turns, so that a drift in the machine's speed falls on both alike.

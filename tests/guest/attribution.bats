@@ -2,9 +2,9 @@
 
 load ../helpers
 
-# rows FILE KEYS COLUMNS JSON
+# rows FILE KEYS COLUMNS JSON [OPTION]...
 rows() {
-	run -0 --separate-stderr "$MEMTYPE" report -i "$1" --by "$2" --format json
+	run -0 --separate-stderr "$MEMTYPE" report -i "$1" --by "$2" --format json "${@:5}"
 	json_is "[.events[0].rows[] | [$3, .samples]] == $4"
 }
 
@@ -22,7 +22,9 @@ rows() {
 @test "two processes on different tiers are told apart by process, cgroup and symbol" {
 	rows two.data process,type '.process, .type' '[["far", "Persistent Memory", 700], ["near", "System RAM", 300]]'
 	rows two.data cgroup,type '.cgroup, .type' '[["/far", "Persistent Memory", 700], ["/near", "System RAM", 300]]'
-	rows two.data symbol,node '.symbol, .node' '[["load_second", 1, 700], ["load_first", 0, 300]]'
+	ln -s "$BUILD" "$BATS_TEST_TMPDIR/build" # where the guest has it
+	rows two.data symbol,node '.symbol, .node' '[["load_second", 1, 700], ["load_first", 0, 300]]' \
+		--sysroot "$BATS_TEST_TMPDIR"
 }
 
 @test "the rows of any grouping add up to the total" {

@@ -51,6 +51,7 @@ struct process {
 	uint32_t space;	 /* the same for address spaces: new at each fork and exec */
 	const char *name;
 	struct span_node *spans;
+	struct span last_code; /* a copy of the span that it last ran in; empty after any change */
 
 	struct span_node *anonymous; /* the same addresses as its anonymous spans, in long runs */
 	uint64_t heap_end;	     /* that it last asked brk for, or 0 */
@@ -112,6 +113,17 @@ static inline const struct span *processes_span(const struct processes *processe
 		return &processes->kernel;
 	span = address_space_find(process->spans, address);
 	return span ? span : &processes->unknown;
+}
+
+/* The same for an instruction pointer, which is nearly always where the last one was. */
+static inline const struct span *processes_code_span(const struct processes *processes,
+						     struct process *process, uint64_t address)
+{
+	struct span *last = &process->last_code;
+
+	if (address - last->start >= last->end - last->start)
+		*last = *processes_span(processes, process, address);
+	return last;
 }
 
 /* The virtual address of a sample's data; 0 if it has none. */

@@ -24,6 +24,14 @@ struct code_place {
 	uint64_t address; /* in a file, the offset */
 };
 
+#define RECENT_PLACES 4096
+
+/* Loads come from few instructions, so most need no search. */
+struct recent_place {
+	struct code_place place;
+	uint64_t function;
+};
+
 struct symbolizer {
 	const struct recording *recording;
 	const struct sysroot *root; /* NULL to look for nothing */
@@ -34,6 +42,7 @@ struct symbolizer {
 	struct hash jits;	  /* by pid */
 	struct kernel_symbols kernel;
 	struct demangler demangler;
+	struct recent_place recent[RECENT_PLACES];
 };
 
 void symbolizer_init(struct symbolizer *symbolizer, const struct recording *recording,

@@ -61,10 +61,11 @@ static int write_thread(struct attribution_counts *counts, const struct subject 
 	return 0;
 }
 
-static inline const struct span *span_at(const struct attribution_counts *counts,
-					 const struct subject *subject, uint64_t address)
+static inline const struct span *code_span(const struct attribution_counts *counts,
+					   const struct subject *subject)
 {
-	return processes_span(&counts->processes, subject->process, address);
+	return processes_code_span(&counts->processes, subject->process,
+				   sample_ip(subject->sample));
 }
 
 static inline int write_symbol(struct attribution_counts *counts, const struct subject *subject,
@@ -72,8 +73,7 @@ static inline int write_symbol(struct attribution_counts *counts, const struct s
 {
 	struct code_place place;
 	int ret = symbolizer_locate(&counts->symbolizer, subject->process,
-				    span_at(counts, subject, sample_ip(subject->sample)),
-				    subject->sample, &place);
+				    code_span(counts, subject), subject->sample, &place);
 
 	words[0] = (uintptr_t)place.code;
 	words[1] = place.address;
@@ -110,13 +110,14 @@ static inline int write_words(struct attribution *attribution, const struct subj
 		*words = sample_cpu(sample);
 		break;
 	case KEY_MAPPING:
-		*words = span_at(counts, subject, sample_data_address(subject->measurement, sample))
+		*words = processes_span(&counts->processes, subject->process,
+					sample_data_address(subject->measurement, sample))
 				 ->mapping->index;
 		break;
 	case KEY_SYMBOL:
 		return write_symbol(counts, subject, words);
 	case KEY_DSO:
-		*words = span_at(counts, subject, sample_ip(sample))->mapping->index;
+		*words = code_span(counts, subject)->mapping->index;
 		break;
 	case KEY_PAGE:
 		*words = subject->physical

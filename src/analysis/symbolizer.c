@@ -108,12 +108,22 @@ static bool may_hold_jit_code(const struct mapping *mapping)
 	return mapping->kind != MAPPING_KERNEL && mapping->kind != MAPPING_SPECIAL;
 }
 
+static uint64_t function_start(struct symbolizer *symbolizer, struct code_place place)
+{
+	struct recent_place *recent = &symbolizer->recent[place.address % RECENT_PLACES];
+	const struct symbol *symbol;
+
+	if (likely(recent->place.address == place.address && recent->place.code == place.code))
+		return recent->function;
+	symbol = symbol_table_find(&place.code->table, place.address);
+	*recent = (struct recent_place){ place, symbol ? symbol->start : place.address };
+	return recent->function;
+}
+
 int symbolizer_locate(struct symbolizer *symbolizer, const struct process *process,
 		      const struct span *span, const struct sample *sample,
 		      struct code_place *place)
 {
-	const struct symbol *symbol;
-
 	place->address = sample_ip(sample);
 	if (unlikely(may_hold_jit_code(span->mapping))) {
 		place->code = jit_code(symbolizer, process);
@@ -123,8 +133,7 @@ int symbolizer_locate(struct symbolizer *symbolizer, const struct process *proce
 	}
 	if (!place->code)
 		return -ENOMEM;
-	symbol = symbol_table_find(&place->code->table, place->address);
-	place->address = symbol ? symbol->start : place->address;
+	place->address = function_start(symbolizer, *place);
 	return 0;
 }
 

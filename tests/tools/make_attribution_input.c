@@ -109,6 +109,7 @@ int main(int argc, char **argv)
 	synth_init(&synth);
 	synth_add_measurement(&synth, SOURCE_PEBS, ACCESS_LOADS);
 	synth.events.items[0]->attr.mmap_data = 1;
+	synth.events.items[0]->attr.sample_type |= PERF_SAMPLE_DATA_SRC; /* for perf --mem-mode */
 	synth_begin(&synth, argv[1]);
 	for (uint32_t i = 0; i < processes; i++)
 		add_process(&synth, &program, FIRST_PID + i);

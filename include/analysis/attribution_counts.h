@@ -9,6 +9,7 @@
 
 #define TIME_STEPS_MAX 20
 #define KEY_WORDS_MAX 2
+#define RECENT_CELLS 4096
 
 /* Follows the words in an entry of the table of cells. */
 struct cell {
@@ -22,6 +23,8 @@ struct attribution_counts {
 	size_t key_count;
 	uint32_t key_set;  /* a bit for each */
 	struct hash cells; /* the first word is the measurement and the type, in two halves */
+	uint64_t words[1 + KEY_WORDS_MAX * ATTRIBUTION_KEYS]; /* of the sample at hand */
+	uint64_t *recent[RECENT_CELLS];
 	struct tallies tallies;
 	bool follows_processes;
 	struct processes processes;

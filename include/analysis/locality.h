@@ -44,5 +44,6 @@ static inline enum locality_kind locality_of(const struct machine *machine, uint
  */
 int locality_begin(struct locality *locality, const struct recording *recording);
 int locality_add(struct locality *locality, const struct sample *sample);
+int locality_add_run(struct locality *locality, const struct sample_run *run);
 int locality_finish(struct locality *locality, const struct loads *loads);
 void locality_free(struct locality *locality);

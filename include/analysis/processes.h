@@ -51,7 +51,8 @@ struct process {
 	uint32_t space;	 /* the same for address spaces: new at each fork and exec */
 	const char *name;
 	struct span_node *spans;
-	struct span last_code; /* a copy of the span that it last ran in; empty after any change */
+	uint64_t
+		version; /* new at each change of its spans, and no other process's; 0 before any */
 
 	struct span_node *anonymous; /* the same addresses as its anonymous spans, in long runs */
 	uint64_t heap_end;	     /* that it last asked brk for, or 0 */
@@ -71,6 +72,14 @@ struct thread {
 	struct span_node *before_move;
 };
 
+#define RECENT_SPANS 1024
+#define RECENT_SPAN_BYTES (16 * MIB) /* of addresses that share a slot */
+
+struct recent_span {
+	uint64_t version; /* of its process */
+	struct span span;
+};
+
 struct processes {
 	const struct recording *recording;
 	bool follows_remaps;	/* munmap and mremap were recorded */
@@ -83,6 +92,8 @@ struct processes {
 	struct hash listed_build_ids; /* by path, from perf's own table */
 	struct span unknown, kernel;
 	uint32_t serials;
+	uint64_t versions;
+	struct recent_span recent[RECENT_SPANS];
 };
 
 /* The caller calls processes_free() even on failure. */
@@ -115,15 +126,20 @@ static inline const struct span *processes_span(const struct processes *processe
 	return span ? span : &processes->unknown;
 }
 
-/* The same for an instruction pointer, which is nearly always where the last one was. */
-static inline const struct span *processes_code_span(const struct processes *processes,
-						     struct process *process, uint64_t address)
+/* The same, for each sample: a search of the tree ends on a branch that cannot be predicted. */
+static inline const struct span *
+processes_recent_span(struct processes *processes, const struct process *process, uint64_t address)
 {
-	struct span *last = &process->last_code;
+	struct recent_span *recent =
+		&processes
+			 ->recent[hash_mix(address / RECENT_SPAN_BYTES + (process->version << 40)) %
+				  RECENT_SPANS];
 
-	if (address - last->start >= last->end - last->start)
-		*last = *processes_span(processes, process, address);
-	return last;
+	if (recent->version != process->version ||
+	    address - recent->span.start >= recent->span.end - recent->span.start)
+		*recent = (struct recent_span){ process->version,
+						*processes_span(processes, process, address) };
+	return &recent->span;
 }
 
 /* The virtual address of a sample's data; 0 if it has none. */

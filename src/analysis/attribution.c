@@ -61,11 +61,11 @@ static int write_thread(struct attribution_counts *counts, const struct subject 
 	return 0;
 }
 
-static inline const struct span *code_span(const struct attribution_counts *counts,
+static inline const struct span *code_span(struct attribution_counts *counts,
 					   const struct subject *subject)
 {
-	return processes_code_span(&counts->processes, subject->process,
-				   sample_ip(subject->sample));
+	return processes_recent_span(&counts->processes, subject->process,
+				     sample_ip(subject->sample));
 }
 
 static inline int write_symbol(struct attribution_counts *counts, const struct subject *subject,
@@ -110,8 +110,8 @@ static inline int write_words(struct attribution *attribution, const struct subj
 		*words = sample_cpu(sample);
 		break;
 	case KEY_MAPPING:
-		*words = processes_span(&counts->processes, subject->process,
-					sample_data_address(subject->measurement, sample))
+		*words = processes_recent_span(&counts->processes, subject->process,
+					       sample_data_address(subject->measurement, sample))
 				 ->mapping->index;
 		break;
 	case KEY_SYMBOL:
@@ -135,11 +135,30 @@ static inline int write_words(struct attribution *attribution, const struct subj
 	return 0;
 }
 
+/* Most samples fall in a few cells, which a hash much weaker than the table's can tell apart. */
+static inline uint64_t *find_cell(struct attribution_counts *counts, const uint64_t *words)
+{
+	size_t length = counts->cells.key_size / sizeof(*words), slots = counts->cells.slots;
+	uint64_t digest = 0, differences = 0, **recent, *entry;
+
+	for (size_t i = 0; i < length; i++)
+		digest = digest * 31 + words[i];
+	recent = &counts->recent[hash_mix(digest) % RECENT_CELLS];
+	for (size_t i = 0; *recent && i < length; i++)
+		differences |= (*recent)[i] ^ words[i];
+	if (*recent && !differences)
+		return *recent;
+	entry = hash_insert(&counts->cells, words);
+	if (counts->cells.slots != slots) /* it grew, and its entries moved */
+		memset(counts->recent, 0, sizeof(counts->recent));
+	return *recent = entry;
+}
+
 static inline int count(struct attribution *attribution, const uint64_t *words,
 			const struct sample *sample)
 {
 	struct attribution_counts *counts = attribution->counts;
-	uint64_t *entry = hash_insert(&counts->cells, words);
+	uint64_t *entry = find_cell(counts, words);
 	struct amount amount = { 1, (double)sample_period(sample) };
 	struct cell *cell;
 
@@ -167,7 +186,7 @@ static int take_sample(void *state, const struct sample *sample)
 	struct attribution_counts *counts = attribution->counts;
 	const struct recording *recording = attribution->recording;
 	struct subject subject = { sample, recording_measurement(recording, sample) };
-	uint64_t words[1 + KEY_WORDS_MAX * ATTRIBUTION_KEYS], *next = words + 1;
+	uint64_t *words = counts->words, *next = words + 1;
 	const struct memory_map *map;
 
 	if (!subject.measurement ||
@@ -177,11 +196,10 @@ static int take_sample(void *state, const struct sample *sample)
 	map = &recording->maps.items[subject.map_index]->map;
 	subject.segment_index = memory_map_index(map, subject.physical);
 	subject.segment = &map->segments.items[subject.segment_index];
-	if (counts->follows_processes) {
-		subject.process = processes_find(&counts->processes, sample_pid(sample));
-		if (!subject.process)
-			return -ENOMEM;
-	}
+	subject.process = processes_find(&counts->processes,
+					 counts->follows_processes ? sample_pid(sample) : IDLE_PID);
+	if (!subject.process)
+		return -ENOMEM;
 	words[0] = halves((uint64_t)sample->event->measurement, subject.segment->class.type);
 	for (size_t i = 0; i < counts->key_count; next += key_words(counts->keys[i++]))
 		if (write_words(attribution, &subject, counts->keys[i], next))

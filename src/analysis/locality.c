@@ -37,6 +37,48 @@ int locality_add(struct locality *locality, const struct sample *sample)
 		   (struct amount){ 1, (double)sample_period(sample) });
 }
 
+static int add_columns(const struct locality *locality, struct locality_table *table,
+		       const struct sample_run *run)
+{
+	const struct recording *recording = locality->recording;
+	const struct memory_map *map = &recording->maps.items[0]->map;
+	struct sample_column addresses = sample_run_phys_addrs(run), cpus = sample_run_cpus(run);
+	struct sample_column periods = sample_run_periods(run);
+
+	if (vec_extend(&table->types, memory_type_count(&recording->types)))
+		return -ENOMEM;
+	for (size_t i = 0, count = run->count; i < count; i++) {
+		const struct memory_segment *segment =
+			memory_map_find(map, column_at(addresses, i));
+		enum locality_kind kind =
+			locality_of(&recording->machine, (uint32_t)column_at(cpus, i), segment);
+		struct amount *amount = &table->types.items[segment->class.type].amounts[kind];
+
+		amount->samples++;
+		amount->weight += (double)column_at(periods, i);
+	}
+	return 0;
+}
+
+int locality_add_run(struct locality *locality, const struct sample_run *run)
+{
+	const struct measurement *measurement =
+		recording_measurement(locality->recording, &run->first);
+	int ret = 0;
+
+	if (!measurement)
+		return 0;
+	if (measurement->source != SOURCE_IBS && locality->recording->maps.count == 1)
+		return add_columns(locality, &locality->tables.items[run->first.event->measurement],
+				   run);
+	for (size_t i = 0; !ret && i < run->count; i++) {
+		struct sample sample = sample_run_at(run, i);
+
+		ret = locality_add(locality, &sample);
+	}
+	return ret;
+}
+
 static int add_bins(const struct locality *locality, struct locality_table *table,
 		    const struct loads_bins *bins)
 {

@@ -82,7 +82,7 @@ static void drop_address_space(struct processes *processes, struct process *proc
 	address_space_release(&processes->pool, process->spans);
 	address_space_release(&processes->pool, process->anonymous);
 	process->spans = process->anonymous = NULL;
-	process->last_code = (struct span){ 0 };
+	process->version = 0;
 	process->heap_end = 0;
 }
 
@@ -122,6 +122,7 @@ static void begin_process(struct processes *processes, struct process *child, st
 				   .space = processes->serials,
 				   .name = name,
 				   .spans = parent.spans,
+				   .version = ++processes->versions,
 				   .anonymous = parent.anonymous,
 				   .started = time };
 }

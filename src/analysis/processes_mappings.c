@@ -307,7 +307,7 @@ int mappings_change(struct processes *processes, const struct mmap_record *map)
 	process = processes_find(processes, map->pid);
 	if (!process)
 		return -ENOMEM;
-	process->last_code = (struct span){ 0 };
+	process->version = ++processes->versions;
 	if (string_equal(map->name, MAP_NAME_BREAK)) {
 		process->heap_end = map->start;
 		return 0;

@@ -80,8 +80,12 @@ static int take_sample(void *context, const struct sample *sample)
 	struct attribution_state *state = context;
 	int ret = state->locality.needs_samples ? locality_add(&state->locality, sample) : 0;
 
-	return ret || !state->counter.state ? ret
-					    : state->counter.sample(state->counter.state, sample);
+	return ret ? ret : state->counter.sample(state->counter.state, sample);
+}
+
+static int take_run(void *context, const struct sample_run *run)
+{
+	return locality_add_run(&((struct attribution_state *)context)->locality, run);
 }
 
 static int take_record(void *context, const struct record *record, const struct origin *origin)
@@ -112,7 +116,7 @@ static int begin(struct report *report, struct consumer *consumer)
 		*consumer = (struct consumer){ state, state->counter.in_time_order, take_sample,
 					       take_record, take_payload };
 	else if (state->locality.needs_samples)
-		consumer->sample = take_sample;
+		consumer->run = take_run;
 	return 0;
 }
 

@@ -3,7 +3,7 @@
 # shellcheck source=tests/bench/lib.sh
 source "$(dirname "$0")/lib.sh"
 
-# Both print "SYMBOL COUNT" lines: perf has no one name for a mapping that ours could be held to.
+# The answers are compared by process and symbol, since perf names mappings in another way.
 ours_by_symbol() {
 	"$MEMTYPE" report -i "$1" --by process,mapping,symbol --format json |
 		jq -r '.events[0].rows[] | "\(.pid) \(.symbol) \(.samples)"'

@@ -111,3 +111,9 @@ on_terminal() {
 		[[ $stderr == *"${mistake%%=*}: "* ]]
 	done
 }
+
+@test "a saved recording of a buffer moved over a file still reads the same" {
+	SOCKETS=$FIXTURES/v1/moved.data rows_are '.process, .mapping, .mapping_bytes, .type, .samples' \
+		'[["steps", "[anon]", 2097152, "System RAM", 20], ["steps", "/mnt/pmem/old", null, "Persistent Memory", 10]]' \
+		--by process,mapping,type
+}

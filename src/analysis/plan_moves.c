@@ -1,8 +1,10 @@
 /* Turns rows into a ranked list of moves. */
 #include "analysis/plan_survey.h"
 
-/* Less than this share of the loads, or of the DRAM in use, is not worth anybody's time. */
-#define STAKE_MIN 0.001
+/* A move that gains less, or frees less by both measures, is not worth anybody's time. */
+#define GAIN_MIN 0.001
+#define FREED_PART_MIN 0.01
+#define FREED_BYTES_MIN (64 * MIB)
 /* Moving a whole mapping is simpler, and is advised unless it costs this much more. */
 #define WHOLE_BYTES_FACTOR 2
 #define WHOLE_EXTRA_LOSS 0.005
@@ -24,7 +26,7 @@ static struct plan_move promotion(const struct plan_row *row)
 		.bytes = row->hot_bytes,
 		.gain = row->hot_share,
 		.whole_gain = row->share,
-		.stake = row->hot_bytes ? row->hot_share : 0,
+		.stake = row->hot_bytes && row->hot_share >= GAIN_MIN ? row->hot_share : 0,
 	};
 }
 
@@ -40,6 +42,8 @@ static struct plan_move demotion(const struct plan_row *row, double dram_bytes)
 	};
 	double freed = (double)move.bytes / dram_bytes;
 
+	if (freed < FREED_PART_MIN && move.bytes < FREED_BYTES_MIN)
+		return move;
 	/* What merely missed the cut is not cold. The kernel's own memory cannot leave DRAM. */
 	if (-move.gain < freed / 2 && !row->is_code && !string_equal(row->mapping, "[kernel]"))
 		move.stake = freed;
@@ -93,7 +97,7 @@ int plan_list_moves(struct plan_detail *detail, const struct plan_placement *pla
 		struct plan_move move =
 			row->place == PLACE_DRAM ? demotion(row, dram_bytes) : promotion(row);
 
-		if (row->place != PLACE_UNKNOWN && move.stake >= STAKE_MIN &&
+		if (row->place != PLACE_UNKNOWN && move.stake > 0 &&
 		    vec_append(&detail->moves, move))
 			return -ENOMEM;
 	}

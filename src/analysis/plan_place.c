@@ -25,7 +25,7 @@ struct known_process {
 
 /* A site, and the row that its pages had last. */
 struct site_row {
-	const struct plan_site *site;
+	struct plan_site site;
 	uint64_t first, last; /* the offsets for which it holds */
 	size_t row;
 	bool is_set;
@@ -111,7 +111,7 @@ static const struct residency_mapping *mapping_at(const struct residency *reside
 
 static struct plan_row *sampled_row(struct joiner *joiner, struct site_row *cached, uint64_t offset)
 {
-	const struct plan_site *site = cached->site;
+	const struct plan_site *site = &cached->site;
 	const struct mapping *mapping = joiner->survey->processes.mappings.items[site->key.mapping];
 	const struct known_process *known = hash_find(&joiner->processes, &(uint64_t){ site->pid });
 	const struct residency_mapping *resident = NULL;
@@ -134,8 +134,8 @@ static int retag(struct joiner *joiner, struct hot_set *set)
 {
 	vec_foreach(page, &set->pages) {
 		struct site_row *site = &joiner->sites[page->tag];
-		uint64_t offset = (uint64_t)site->site->key.region << HOT_REGION_SHIFT |
-				  hot_page_offset(page);
+		uint64_t offset =
+			(uint64_t)site->site.key.region << HOT_REGION_SHIFT | hot_page_offset(page);
 
 		if (!site->is_set || offset < site->first || offset > site->last) {
 			const struct plan_row *row = sampled_row(joiner, site, offset);
@@ -193,7 +193,7 @@ static int index_sites(struct joiner *joiner)
 	if (!joiner->sites)
 		return -ENOMEM;
 	hash_foreach(const struct plan_site, site, &joiner->survey->sites)
-		joiner->sites[site->tag].site = site;
+		joiner->sites[site->tag].site = *site;
 	for (size_t i = 0; joiner->residency && i < joiner->residency->processes.count; i++) {
 		const struct residency_process *process = &joiner->residency->processes.items[i];
 		struct known_process *known =
@@ -214,7 +214,7 @@ static int divide_by_socket(struct joiner *joiner, const struct hot_answer *answ
 	bool has_several = false;
 
 	hash_foreach(const struct plan_site, site, sites)
-		has_several |= site->key.socket != joiner->sites[0].site->key.socket;
+		has_several |= site->key.socket != joiner->sites[0].site.key.socket;
 	if (!has_several) {
 		hash_foreach(const struct plan_site, site, sites)
 			joiner->placement->hot_by_socket[site->key.socket] = 1;

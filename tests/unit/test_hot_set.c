@@ -8,7 +8,7 @@
 
 #define PAGE (4 * KIB)
 #define PAGES 20000
-#define TENTH (PAGES / 10 * PAGE)
+#define TENTH (2000 * PAGE)
 
 struct trial {
 	struct page_stream stream;

@@ -17,6 +17,11 @@ struct cell {
 	size_t tally; /* its row, if there are tallies */
 };
 
+struct recent_cell {
+	uint64_t digest;
+	uint64_t *entry;
+};
+
 struct attribution_counts {
 	/* Those of the query, then those that are only filtered on. */
 	enum attribution_key keys[ATTRIBUTION_KEYS];
@@ -24,7 +29,7 @@ struct attribution_counts {
 	uint32_t key_set;  /* a bit for each */
 	struct hash cells; /* the first word is the measurement and the type, in two halves */
 	uint64_t words[1 + KEY_WORDS_MAX * ATTRIBUTION_KEYS]; /* of the sample at hand */
-	uint64_t *recent[RECENT_CELLS];
+	struct recent_cell recent[RECENT_CELLS];
 	struct tallies tallies;
 	bool follows_processes;
 	struct processes processes;

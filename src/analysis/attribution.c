@@ -139,19 +139,23 @@ static inline int write_words(struct attribution *attribution, const struct subj
 static inline uint64_t *find_cell(struct attribution_counts *counts, const uint64_t *words)
 {
 	size_t length = counts->cells.key_size / sizeof(*words), slots = counts->cells.slots;
-	uint64_t digest = 0, differences = 0, **recent, *entry;
+	uint64_t digest = 0, differences, *entry;
+	struct recent_cell *recent;
 
 	for (size_t i = 0; i < length; i++)
 		digest = digest * 31 + words[i];
 	recent = &counts->recent[hash_mix(digest) % RECENT_CELLS];
-	for (size_t i = 0; *recent && i < length; i++)
-		differences |= (*recent)[i] ^ words[i];
-	if (*recent && !differences)
-		return *recent;
+	/* The digest spares a look at another cell, which is likely to miss the CPU's cache. */
+	differences = !recent->entry || recent->digest != digest;
+	for (size_t i = 0; !differences && i < length; i++)
+		differences = recent->entry[i] ^ words[i];
+	if (!differences)
+		return recent->entry;
 	entry = hash_insert(&counts->cells, words);
 	if (counts->cells.slots != slots) /* it grew, and its entries moved */
 		memset(counts->recent, 0, sizeof(counts->recent));
-	return *recent = entry;
+	*recent = (struct recent_cell){ digest, entry };
+	return entry;
 }
 
 static inline int count(struct attribution *attribution, const uint64_t *words,

@@ -89,7 +89,7 @@ static struct counter counter_of(const struct counts *counts, const struct event
 	};
 
 	string_copy(counter.name, sizeof(counter.name), event->name);
-	if (!counter.unit.scale)
+	if (counter.unit.scale == 0)
 		counter.unit.scale = 1;
 	return counter;
 }

@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 
 load ../helpers
+load ../faults
 
 # shares FILE SEED SAMPLES PART...
 shares() {
@@ -109,4 +110,8 @@ shares() {
 	run -2 "$MEMTYPE" diff a b c
 	run -2 "$MEMTYPE" diff - -
 	run -1 "$MEMTYPE" diff missing missing
+}
+
+@test "each allocation may fail" {
+	fail_each malloc all_or_nothing diff "$FIXTURES"/perf/{file,file}.data --iomem "$FIXTURES/perf/iomem.txt"
 }

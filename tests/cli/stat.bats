@@ -2,6 +2,7 @@
 # memtype stat report on saved files.
 
 load ../helpers
+load ../faults
 
 # In the test guest: 30,000 faults on CPU 0 and 20,000 on CPU 1, with -G, -A and -I 100.
 SAVED=$FIXTURES/v1/stat.data
@@ -61,4 +62,8 @@ SAVED=$FIXTURES/v1/stat.data
 	run -2 "$MEMTYPE" stat report -e cycles
 	run -2 "$MEMTYPE" stat --bogus report
 	run -2 "$MEMTYPE" stat -I soon -p 1
+}
+
+@test "each allocation may fail" {
+	fail_each malloc all_or_nothing stat report -i "$SAVED" --per-node --format json
 }

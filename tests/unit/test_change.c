@@ -1,12 +1,9 @@
 /* How often diff's test is wrong, on seeded streams whose true shares are known. */
-#include <setjmp.h>
-#include <stdarg.h>
 #include <stdlib.h>
-
-#include <cmocka.h>
 
 #include "analysis/change.h"
 #include "support/synth.h"
+#include "support/unit.h"
 
 #define TRIALS 200
 

@@ -1,13 +1,10 @@
 /* Scaling, grouping and damage of counter readings, and the default events of CPUs not at hand. */
-#include <setjmp.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-#include <cmocka.h>
-
 #include "capture/counting.h"
 #include "output/view_counts.h"
+#include "support/unit.h"
 
 #define ATOM_TYPE 10
 

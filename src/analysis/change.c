@@ -89,7 +89,7 @@ struct change change_measure(const struct change_test *test, const struct tally 
 	by_draws = sqrt(fmax(binomial_variance(hits, draws) * step, apart));
 	by_blocks = sqrt(by_blocks);
 	/* Shares move in steps of one sample: half a step is the correction for continuity. */
-	reach = fmax(Z_95 * by_draws + step / 2, test->t_95 * by_blocks);
+	reach = fmax(Z_95 * sqrt(apart) + step / 2, test->t_95 * by_blocks);
 	change.interval = (struct interval){ true, fmax(change.difference - reach, -1),
 					     fmin(change.difference + reach, 1) };
 	excess = fabs(change.difference) - margin;

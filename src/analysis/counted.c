@@ -13,32 +13,36 @@
 #define COVERAGE_TOLERANCE 0.05
 #define SILENT_PERIODS 10
 
-static int add_sample(void *state, const struct sample *sample)
+static void add_to_place(struct counted_place *place, double sampled, size_t samples)
 {
+	place->now.sampled += sampled;
+	place->now.samples += samples;
+}
+
+/* Samples come ring by ring, so the sums are kept in hand for as long as the CPU stays the same. */
+static int add_run(void *state, const struct sample_run *run)
+{
+	struct sample_column periods = sample_run_periods(run), cpus = sample_run_cpus(run);
+	int measurement = run->first.event->measurement;
 	struct counted *counted = state;
-	int measurement = sample->event->measurement;
-	double period = (double)sample_period(sample);
-	uint32_t cpu = sample_cpu(sample);
 	struct counted_table *table;
 
+	if (counted->in_time_order) /* and so one at a time */
+		counted->latest_sample = MAX_OF(counted->latest_sample, sample_time(&run->first));
 	if (measurement == NO_MEASUREMENT)
 		return 0;
 	table = &counted->tables.items[measurement];
-	table->all.now.sampled += period;
-	table->all.now.samples++;
-	if (likely(cpu < table->cpus.count)) {
-		table->cpus.items[cpu].now.sampled += period;
-		table->cpus.items[cpu].now.samples++;
+	for (size_t first = 0, next = 0; first < run->count; first = next) {
+		uint32_t cpu = (uint32_t)column_at(cpus, first);
+		uint64_t sampled = 0;
+
+		for (; next < run->count && (uint32_t)column_at(cpus, next) == cpu; next++)
+			sampled += column_at(periods, next);
+		add_to_place(&table->all, (double)sampled, next - first);
+		if (cpu < table->cpus.count)
+			add_to_place(&table->cpus.items[cpu], (double)sampled, next - first);
 	}
 	return 0;
-}
-
-static int add_sample_in_order(void *state, const struct sample *sample)
-{
-	struct counted *counted = state;
-
-	counted->latest_sample = MAX_OF(counted->latest_sample, sample_time(sample));
-	return add_sample(state, sample);
 }
 
 static bool follows_tasks(const struct counted *counted)
@@ -187,7 +191,7 @@ int counted_begin(struct counted *counted, struct recording *recording, struct t
 		*consumer = (struct consumer){
 			.state = counted,
 			.in_time_order = counted->in_time_order,
-			.sample = counted->in_time_order ? add_sample_in_order : add_sample,
+			.run = add_run,
 			.payload = add_payload,
 		};
 	}

@@ -2,9 +2,14 @@
 
 #include <ctype.h>
 #include <event-parse.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
+#include "base/file.h"
 #include "base/text.h"
 
 #define MAGIC "\027\010\104tracing"
@@ -152,21 +157,66 @@ static int place_field(const struct tep_format_field *found, struct tracepoint_f
 	return 0;
 }
 
-int tracepoint_parse(const char *format, const char *const *names, struct tracepoint_field *fields,
-		     size_t count, uint64_t *id)
-{
-	struct buffer checked = { 0 };
-	struct tep_event *event = NULL;
-	int ret = make_checked_format(format, &checked, id);
-	struct tep_handle *parser = ret ? NULL : tep_alloc();
+struct answer {
+	int result;
+	struct tracepoint_field fields[TRACEPOINT_FIELDS_MAX];
+};
 
-	/* The text is known to be good, so what is left to fail is an allocation. */
-	if (!ret && (!parser || tep_parse_format(parser, &event, checked.data, checked.size, "t")))
+/* Short of memory, the library may also leave fields out and report success. */
+static int find_fields(const struct buffer *checked, const char *const *names,
+		       struct tracepoint_field *fields, size_t count)
+{
+	struct tep_handle *parser = tep_alloc();
+	struct tep_event *event = NULL;
+	int listed = 0, ret = 0;
+
+	for (const char *at = checked->data; (at = strstr(at, "\tfield:")); at++)
+		listed++;
+	if (!parser || tep_parse_format(parser, &event, checked->data, checked->size, "t") ||
+	    event->format.nr_common + event->format.nr_fields != listed)
 		ret = -ENOMEM;
 	for (size_t i = 0; !ret && i < count; i++)
 		ret = place_field(tep_find_field(event, names[i]), &fields[i]);
 	if (parser)
 		tep_free(parser);
+	return ret;
+}
+
+/* libtraceevent crashes when an allocation fails, so it gets a process of its own. */
+static int find_fields_apart(const struct buffer *checked, const char *const *names,
+			     struct tracepoint_field *fields, size_t count)
+{
+	struct answer answer = { 0 };
+	int channel[2];
+	pid_t child;
+
+	if (pipe2(channel, O_CLOEXEC))
+		return -ENOMEM;
+	child = fork();
+	if (!child) {
+		prctl(PR_SET_DUMPABLE, 0);
+		close(STDERR_FILENO);
+		answer.result = find_fields(checked, names, answer.fields, count);
+		_exit(file_write(channel[1], &answer, sizeof(answer)) != 0);
+	}
+	close(channel[1]);
+	if (file_read(channel[0], &answer, sizeof(answer)) != sizeof(answer))
+		answer.result = -ENOMEM;
+	close(channel[0]);
+	if (child > 0)
+		waitpid(child, NULL, 0);
+	memcpy(fields, answer.fields, count * sizeof(*fields));
+	return answer.result;
+}
+
+int tracepoint_parse(const char *format, const char *const *names, struct tracepoint_field *fields,
+		     size_t count, uint64_t *id)
+{
+	struct buffer checked = { 0 };
+	int ret = count > TRACEPOINT_FIELDS_MAX ? -EBADMSG
+						: make_checked_format(format, &checked, id);
+
+	ret = ret ? ret : find_fields_apart(&checked, names, fields, count);
 	buffer_free(&checked);
 	return ret;
 }

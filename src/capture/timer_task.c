@@ -4,6 +4,8 @@
  */
 #include "capture/task.h"
 
+#include <unistd.h>
+
 #include "base/hash.h"
 #include "base/units.h"
 #include "capture/timer_sample.h"
@@ -23,6 +25,7 @@ struct code_change {
 struct timer {
 	struct recorder *recorder;
 	size_t event;
+	uint32_t own_pid;
 	struct timer_follower follower;
 	struct timer_stats stats;
 	uint64_t stats_since;
@@ -48,6 +51,7 @@ static int prepare(struct recorder *recorder, void **state)
 			return -ENOMEM;
 		*state = timer;
 		timer->recorder = recorder;
+		timer->own_pid = (uint32_t)getpid();
 		timer->event = (size_t)(event - recorder->events.items);
 		event->file_sample_type = timer_sample_file_type(&event->attr);
 		/* The sooner a tick is followed, the less its process has changed. */
@@ -77,6 +81,9 @@ static int take_tick(void *state, const struct sample *sample, struct buffer *ou
 
 	if (sample->event->index != timer->event)
 		return 0;
+	/* Following ticks is itself all loads from DRAM, which the machine would not have made. */
+	if (sample_pid(sample) == timer->own_pid)
+		return TASK_DROP;
 	slot = timer->seen++;
 	if (slot >= TICKS_PER_PASS)
 		slot = hash_mix(++timer->draws) % timer->seen;

@@ -77,7 +77,7 @@ int tracing_data_find(const struct tracing_data *data, const char *system, const
 		for (uint32_t left = cursor_u32(&rest); left && !rest.failed; left--) {
 			struct cursor file = take_file(&rest);
 
-			if (!is_wanted || file.left < strlen(start) ||
+			if (!is_wanted || !file.at || file.left < strlen(start) ||
 			    memcmp(file.at, start, strlen(start)) != 0)
 				continue;
 			if (file.left > TRACEPOINT_FORMAT_MAX)

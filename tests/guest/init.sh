@@ -41,7 +41,6 @@ attach job /job
 
 export PATH=/usr/sbin:/usr/bin HOME=/tmp TOP=/memtype BUILD=/build MEMTYPE=/build/memtype
 if set_up_nvdimms >/tmp/nvdimms.log 2>&1 && cd /work; then
-	: >/job/started
 	bash /job/script
 	echo $? >/job/status
 else

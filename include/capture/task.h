@@ -23,6 +23,7 @@ struct recorder {
 	uint64_t drain_interval_ns; /* the longest that a record waits; prepare() may lower it */
 	uint64_t ring_bytes;	    /* wished for on each CPU; prepare() may raise it */
 	struct error *err;	    /* for failures in any callback but run() */
+	uint64_t samples, kernel_samples; /* written so far, those that tasks made included */
 	struct recorder_private *private;
 };
 

@@ -18,7 +18,6 @@ struct symbol_saver {
 	struct recorder *recorder;
 	int fd; /* whether addresses are shown was settled when it was opened */
 	bool saves_first;
-	uint64_t samples, kernel_samples;
 	uint64_t code_start, code_end;
 	struct buffer modules; /* at the start */
 };
@@ -117,15 +116,6 @@ static int start(void *state, struct buffer *out)
 	return MIN_OF(ret, 0);
 }
 
-static int count_sample(void *state, const struct sample *sample, struct buffer *out)
-{
-	struct symbol_saver *saver = state;
-
-	saver->samples++;
-	saver->kernel_samples += sample_in_kernel(sample);
-	return 0;
-}
-
 /* New modules are listed first, so the old list ends the new one unless a module has gone. */
 static int save_new_modules(struct symbol_saver *saver)
 {
@@ -151,7 +141,7 @@ static int finish(void *state, struct buffer *out)
 
 	if (saver->saves_first)
 		ret = save_new_modules(saver);
-	else if (saver->kernel_samples > saver->samples / WORTHWHILE_ONE_IN &&
+	else if (saver->recorder->kernel_samples > saver->recorder->samples / WORTHWHILE_ONE_IN &&
 		 monotonic_ns() - saver->recorder->target.started >= WORTHWHILE_NS)
 		ret = save(saver, false);
 	return MIN_OF(ret, 0);
@@ -169,7 +159,6 @@ static void free_saver(void *state)
 const struct task kernel_symbols_task = {
 	.prepare = prepare,
 	.start = start,
-	.sample = count_sample,
 	.finish = finish,
 	.free = free_saver,
 };

@@ -55,16 +55,22 @@ static int take_record(void *context, const struct record *record)
 }
 
 /* Counted from the batch, since tasks make samples too. */
-static void count_samples(struct recorder_private *private)
+static void count_samples(struct recorder *recorder)
 {
+	struct recorder_private *private = recorder->private;
 	const struct buffer *records = &private->batch.records;
 
 	for (size_t at = 0; !records->failed && at < records->size;) {
 		const struct record *record = (const struct record *)(records->data + at);
 
-		private->result->samples += record->type == PERF_RECORD_SAMPLE;
+		if (record->type == PERF_RECORD_SAMPLE) {
+			recorder->samples++;
+			recorder->kernel_samples +=
+				sample_in_kernel(&(struct sample){ .record = record });
+		}
 		at += record->size;
 	}
+	private->result->samples = recorder->samples;
 }
 
 static int drain(struct recorder *recorder)
@@ -113,7 +119,7 @@ static int record_until_over(struct recorder *recorder)
 	       !tasks_have_failed(recorder)) {
 		ret = drain(recorder);
 		if (!ret && is_worth_writing(recorder, written)) {
-			count_samples(private);
+			count_samples(recorder);
 			ret = recorder_write_pass(recorder);
 			written = monotonic_ns();
 		}
@@ -144,7 +150,7 @@ static int record(struct recorder *recorder)
 	ret = ret ? ret : drain(recorder);
 	ret = ret ? ret : tasks_join(recorder);
 	ret = ret ? ret : tasks_finish(recorder, &private->batch.records);
-	count_samples(private);
+	count_samples(recorder);
 	return ret ? ret : recorder_finish_file(recorder);
 }
 

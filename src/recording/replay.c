@@ -25,7 +25,7 @@ struct replayer {
 	uint64_t latest_time;  /* of all that went into the order */
 	uint64_t settled_time; /* the same, as it was at the last round */
 	bool overflowed;
-	bool takes_runs; /* every consumer of samples does, and all samples are wanted */
+	bool takes_runs; /* every direct consumer of samples does, and all samples are wanted */
 };
 
 /* Leads each item in the order; the record or the payload follows. */
@@ -168,6 +168,7 @@ static inline int take_samples(struct replayer *replayer, const struct record *r
 {
 	struct recording *recording = replayer->recording;
 	struct event *event = events_of_sample(&recording->events, record);
+	struct sample_column times;
 	struct sample_run run;
 	uint64_t time;
 	int ret;
@@ -189,9 +190,13 @@ static inline int take_samples(struct replayer *replayer, const struct record *r
 	replayer->first_time = MIN_OF(replayer->first_time, time);
 	replayer->last_time = MAX_OF(replayer->last_time, time);
 	ret = tell_samples(&replayer->direct, &run);
-	if (ret || likely(!replayer->ordered.sample_count))
+	if (likely(!replayer->ordered.sample_count))
 		return ret;
-	return enqueue(replayer, time, (struct queued){ .event = event }, record, record->size);
+	times = sample_run_times(&run);
+	for (size_t i = 0; !ret && i < run.count; i++)
+		ret = enqueue(replayer, column_at(times, i), (struct queued){ .event = event },
+			      (const uint8_t *)record + i * record->size, record->size);
+	return ret;
 }
 
 /* The bulk of a file goes through here. */
@@ -346,8 +351,7 @@ int replay(struct recording *recording, const struct consumer *consumers, size_t
 			audience->all[audience->count++] = consumer;
 		if (consumer->sample || consumer->run)
 			audience->of_samples[audience->sample_count++] = *consumer;
-		replayer.takes_runs &=
-			!consumer->sample && !(consumer->run && consumer->in_time_order);
+		replayer.takes_runs &= !consumer->sample || consumer->in_time_order;
 	}
 	ret = take_all(&replayer, &options->progress, err);
 	progress_show(&options->progress, NULL);

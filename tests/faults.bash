@@ -10,7 +10,7 @@ try_with_fault() {
 # fail_each KIND CHECK ARGUMENT...: after each fault the command has either failed cleanly or
 # succeeded, and CHECK agrees. It runs outside bats, whose tracing would make it ten times slower.
 fail_each() {
-	export -f fail_each_now try_with_fault "$2"
+	export -f fail_each_now try_with_fault "${2?}"
 	BUILD=$BUILD MEMTYPE=$MEMTYPE bash -c 'fail_each_now "$@"' bash "$@"
 }
 

@@ -48,8 +48,8 @@ struct command {
 };
 
 extern const struct command run_command, record_command, report_command, kmem_command, stat_command,
-	usage_command, plan_command, diff_command, map_command, check_command, info_command;
-extern const struct command export_command __attribute__((weak));
+	usage_command, plan_command, diff_command, export_command, map_command, check_command,
+	info_command;
 
 /* --format and --table. */
 struct option_group cli_output_options(struct cli *cli);

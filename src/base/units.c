@@ -183,6 +183,8 @@ struct short_text format_percent(double fraction)
 {
 	struct short_text out;
 
+	if (fraction < 0 && fraction > -0.0005)
+		return (struct short_text){ ">-0.1%" };
 	if (fraction > 0 && fraction < 0.0005)
 		return (struct short_text){ "<0.1%" };
 	if (fraction >= 0.9995 && fraction < 1 - 1e-12)

@@ -63,21 +63,26 @@ bool listed_event_config(const struct host *host, const char *pmu, const char *n
 	return false;
 }
 
+static bool is_config_word(const char *name)
+{
+	return string_equal(name, "config") || string_equal(name, "config1") ||
+	       string_equal(name, "config2");
+}
+
 static __u64 *config_word(struct perf_event_attr *attr, const char *name)
 {
-	if (string_equal(name, "config"))
-		return &attr->config;
 	if (string_equal(name, "config1"))
 		return &attr->config1;
-	return string_equal(name, "config2") ? &attr->config2 : NULL;
+	return string_equal(name, "config2") ? &attr->config2 : &attr->config;
 }
 
 /* A format such as "config:0-7,32-35" lists the bits that take a value's bits, lowest first. */
 static int place_bits(struct perf_event_attr *attr, char *format, uint64_t value)
 {
-	__u64 *word = config_word(attr, strsep(&format, ":"));
+	const char *name = strsep(&format, ":");
+	__u64 *word = config_word(attr, name);
 	struct idlist bits = { 0 };
-	int ret = word && format ? idlist_parse(&bits, format) : -EINVAL;
+	int ret = is_config_word(name) && format ? idlist_parse(&bits, format) : -EINVAL;
 
 	for (size_t i = 0; !ret && i < bits.count && bits.items[i] < 64; i++, value >>= 1)
 		*word = (*word & ~(UINT64_C(1) << bits.items[i])) | (value & 1) << bits.items[i];
@@ -91,7 +96,7 @@ static int apply_number(const struct host *host, const char *pmu, const char *na
 	char format[128];
 	int ret;
 
-	if (config_word(&event->attr, name)) {
+	if (is_config_word(name)) {
 		*config_word(&event->attr, name) = value;
 		return 0;
 	}

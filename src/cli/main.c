@@ -19,8 +19,7 @@ static void print_overview(FILE *to)
 	      "Commands:\n",
 	      to);
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
-		if (commands[i])
-			fprintf(to, "  %-8s %s\n", commands[i]->name, commands[i]->summary);
+		fprintf(to, "  %-8s %s\n", commands[i]->name, commands[i]->summary);
 	fputs("\nExamples:\n"
 	      "  sudo memtype check\n"
 	      "  sudo memtype run -- ./app\n"
@@ -38,7 +37,7 @@ static bool asks_for_help(const char *word)
 static int run_named(struct cli *cli, int argc, char **argv)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
-		if (!commands[i] || !string_equal(argv[0], commands[i]->name))
+		if (!string_equal(argv[0], commands[i]->name))
 			continue;
 		cli->command = commands[i];
 		return cli->command->run(cli, argc, argv);

@@ -6,11 +6,12 @@ struct option_group report_options_group(struct report_options *options)
 {
 	static const struct option_spec specs[] = {
 		{ 0, "by", "KEYS",
-		  "group by: type, region, node, process, thread, cgroup,\ncpu, mapping, symbol, dso, page, time",
+		  "group by: type, region, node, process, thread, cgroup,\ncpu, mapping, symbol, dso, page, locality, time[:STEP]",
 		  option_string, MEMBER(by) },
-		{ 0, "filter", "KEY=VALUE", "keep only matching samples; may be repeated",
+		{ 0, "filter", "KEY=VALUE", "keep only matching samples, or with != the others",
 		  option_strings, MEMBER(filters) },
-		{ 0, "sort", "KEY", "order the rows by this", option_string, MEMBER(sort) },
+		{ 0, "sort", "KEY", "order the rows by a key, or by type=NAME", option_string,
+		  MEMBER(sort) },
 		{ 0, "limit", "ROWS", "show this many rows, and sum up the rest", option_count,
 		  MEMBER(limit) },
 		{ 0, "time", "START,END", "only this span, in the recording's seconds",

@@ -30,7 +30,7 @@ complete_words() {
 
 @test "every option in the help is in the page, and every option of the page in the help" {
 	for command in $(commands); do
-		sed -n '/^\.TP/{n;p}' "$BUILD/man/memtype-$command.1" | sed 's/\\-/-/g' |
+		sed -n '/^\.T[PQ]/{n;p}' "$BUILD/man/memtype-$command.1" | sed 's/\\-/-/g' |
 			grep -oE -- '--[a-z0-9][a-z0-9-]*' | sort -u | grep -vxE -- '--(help|sysroot)' >documented
 		options_of "$command" | grep -vxE -- '--(help|sysroot)' | diff - documented
 	done

@@ -152,6 +152,7 @@ head_size() {
 }
 
 @test "a result that cannot be written is a failure" {
+	# shellcheck disable=SC2016 # that shell expands them
 	run -1 bash -c '"$0" report -i "$1" >/dev/full' "$MEMTYPE" "$LOADS"
 	[[ $output == *'No space left'* ]]
 }

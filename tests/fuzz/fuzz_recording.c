@@ -23,6 +23,7 @@ static const struct {
 	{ &kmem_command, { "stat", "-i", FILE_WORD, "--slab", "--page", "--caller", "--alloc" } },
 	{ &stat_command, { "report", "-i", FILE_WORD } },
 	{ &plan_command, { "-i", FILE_WORD, "--format", "html" } },
+	{ &export_command, { "-i", FILE_WORD } },
 	{ &diff_command, { FILE_WORD, FILE_WORD, "--format", "csv" } },
 };
 
@@ -39,8 +40,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
 	for (const char *const *word = runs[choice].words; *word; word++)
 		argv[count++] = string_equal(*word, FILE_WORD) ? path : (char *)*word;
-	if (cli.command)
-		cli.command->run(&cli, count, argv);
+	cli.command->run(&cli, count, argv);
 	close(fd);
 	return 0;
 }

@@ -17,7 +17,7 @@ names=("${@:2}")
 seed_recordings() {
 	local file choice
 	find tests/fixtures -name '*.data' -type f -size -64k | while read -r file; do
-		for choice in 0 1 2 3 4 5 6 7; do
+		for choice in 0 1 2 3 4 5 6 7 10; do
 			{ head -c -1 "$file" && printf '%b' "\\0$choice"; } >"$1/${file//\//-}.$choice"
 		done
 	done

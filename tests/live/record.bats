@@ -1,4 +1,5 @@
 # Recording on this machine's kernel, of the tests' own processes only.
+# shellcheck disable=SC2016,SC2030,SC2031,SC2094 # inner shells; bats's subshells; files read later
 load ../helpers
 load ../faults
 
@@ -150,7 +151,6 @@ record_sleeper() {
 @test "--user runs the command with nothing, and the recorder keeps only what it needs" {
 	run -0 --separate-stderr "$MEMTYPE" record --source faults --user nobody -- grep -E '^(Uid|Cap(Prm|Eff))' /proc/self/status
 	[[ $(xargs <<<"$output") == 'Uid: 65534 65534 65534 65534 CapPrm: 0000000000000000 CapEff: 0000000000000000' ]]
-	# shellcheck disable=SC2016 # the command's shell expands it
 	run -0 --separate-stderr "$MEMTYPE" record --source faults -- sh -c 'grep CapEff /proc/$PPID/status'
 	[[ $output == *$'\t0000000000000000' ]]
 }

@@ -55,6 +55,7 @@ static void units_are_read_exactly(void **state)
 	assert_string_equal(format_size(1536 * MIB).text, "1.50 GiB");
 	assert_string_equal(format_count(1234567).text, "1,234,567");
 	assert_string_equal(format_percent(0.9999).text, ">99.9%");
+	assert_string_equal(format_percent(-1e-6).text, ">-0.1%");
 	assert_string_equal(format_percent(1e-6).text, "<0.1%");
 }
 
@@ -95,8 +96,8 @@ static void names_cannot_drive_a_terminal(void **state)
 {
 	struct buffer safe = { 0 };
 
-	text_escape(&safe, "\033[2J\xc2\x9b\xff\xc0\xaf\xe2\x80\xae\xc3\xa9");
-	assert_string_equal(safe.data, "\\x1b[2J\\xc2\\x9b\\xff\\xc0\\xaf\\xe2\\x80\\xae\xc3\xa9");
+	text_escape(&safe, "\033[2J\xc2\x9b\xff\xc0\xaf\xe2\x80\x8f\xc3\xa9");
+	assert_string_equal(safe.data, "\\x1b[2J\\xc2\\x9b\\xff\\xc0\\xaf\\xe2\\x80\\x8f\xc3\xa9");
 	buffer_free(&safe);
 }
 

@@ -146,7 +146,7 @@ static inline size_t kmem_recent_slot(const struct kmem_kind *kind)
 {
 	uint64_t key = kind->call_site + kind->gfp_flags + kind->object_bytes + kind->order;
 
-	return key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - KMEM_RECENT_BITS);
+	return hash_cache_slot(key, 1 << KMEM_RECENT_BITS);
 }
 
 /* A kind that was asked for lately, and is likely to be @kind but for its cache; or NULL. */

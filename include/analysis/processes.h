@@ -130,10 +130,8 @@ static inline const struct span *processes_span(const struct processes *processe
 static inline const struct span *
 processes_recent_span(struct processes *processes, const struct process *process, uint64_t address)
 {
-	struct recent_span *recent =
-		&processes
-			 ->recent[hash_mix(address / RECENT_SPAN_BYTES + (process->version << 40)) %
-				  RECENT_SPANS];
+	uint64_t key = address / RECENT_SPAN_BYTES + (process->version << 40);
+	struct recent_span *recent = &processes->recent[hash_cache_slot(key, RECENT_SPANS)];
 
 	if (recent->version != process->version ||
 	    address - recent->span.start >= recent->span.end - recent->span.start)

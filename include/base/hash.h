@@ -42,3 +42,9 @@ static inline uint64_t hash_mix(uint64_t value)
 	value = (value ^ value >> 29) * UINT64_C(0xbf58476d1ce4e5b9);
 	return value ^ value >> 32;
 }
+
+/* A slot in a cache of @slots, a power of two: cheaper than hash_mix(), as a clash costs little. */
+static inline size_t hash_cache_slot(uint64_t value, size_t slots)
+{
+	return value * UINT64_C(0x9e3779b97f4a7c15) >> (64 - __builtin_ctzll(slots));
+}

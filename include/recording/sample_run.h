@@ -52,14 +52,17 @@ static inline struct sample_column sample_run_periods(const struct sample_run *r
 				 &event->fixed_period);
 }
 
-/* For what the columns do not give. */
+/* For what the columns do not give. Only samples with no field of varying length make runs. */
 static inline struct sample sample_run_at(const struct sample_run *run, size_t index)
 {
-	const uint8_t *first = (const uint8_t *)run->first.record;
-	struct sample sample = run->first;
+	size_t offset = index * run->first.record->size;
 
-	if (index)
-		sample_decode(&sample, sample.event,
-			      (const struct record *)(first + index * sample.record->size));
-	return sample;
+	if (!index)
+		return run->first;
+	return (struct sample){
+		.event = run->first.event,
+		.record = (const struct record *)((const uint8_t *)run->first.record + offset),
+		.middle = run->first.middle + offset,
+		.tail = run->first.tail + offset,
+	};
 }

@@ -144,7 +144,7 @@ static inline uint64_t *find_cell(struct attribution_counts *counts, const uint6
 
 	for (size_t i = 0; i < length; i++)
 		digest = digest * 31 + words[i];
-	recent = &counts->recent[hash_mix(digest) % RECENT_CELLS];
+	recent = &counts->recent[hash_cache_slot(digest, RECENT_CELLS)];
 	/* The digest spares a look at another cell, which is likely to miss the CPU's cache. */
 	differences = !recent->entry || recent->digest != digest;
 	for (size_t i = 0; !differences && i < length; i++)

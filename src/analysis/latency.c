@@ -4,10 +4,17 @@
 
 static bool has_data_source(const struct event *event, const struct recording *recording)
 {
-	return event->measurement != NO_MEASUREMENT &&
-	       (event->attr.sample_type & (PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_WEIGHT_TYPE) ||
-		recording->measurements.items[event->measurement].source == SOURCE_IBS) &&
-	       event->attr.type != PERF_TYPE_SOFTWARE && event->attr.type != PERF_TYPE_BREAKPOINT;
+	const struct measurement *measurement;
+
+	if (event->measurement == NO_MEASUREMENT || event->attr.type == PERF_TYPE_SOFTWARE ||
+	    event->attr.type == PERF_TYPE_BREAKPOINT)
+		return false;
+	measurement = &recording->measurements.items[event->measurement];
+	/* perf record -d asks for the field, but Intel's all-loads event never fills it in. */
+	if (measurement->source == SOURCE_PEBS && measurement->access == ACCESS_LOADS)
+		return false;
+	return measurement->source == SOURCE_IBS ||
+	       event->attr.sample_type & (PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_WEIGHT_TYPE);
 }
 
 bool latencies_are_recorded(const struct recording *recording)

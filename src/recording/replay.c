@@ -25,7 +25,7 @@ struct replayer {
 	uint64_t latest_time;  /* of all that went into the order */
 	uint64_t settled_time; /* the same, as it was at the last round */
 	bool overflowed;
-	bool takes_runs; /* every direct consumer of samples does, and all samples are wanted */
+	bool takes_runs; /* all samples are wanted, so none of a run need be left out */
 };
 
 /* Leads each item in the order; the record or the payload follows. */
@@ -48,6 +48,18 @@ int time_span_parse(struct time_span *span, const char *text)
 	return span->end && span->end < span->start ? -EINVAL : 0;
 }
 
+static inline int tell_each(const struct consumer *consumer, const struct sample_run *run)
+{
+	int ret = consumer->sample(consumer->state, &run->first);
+
+	for (size_t i = 1; !ret && i < run->count; i++) {
+		struct sample sample = sample_run_at(run, i);
+
+		ret = consumer->sample(consumer->state, &sample);
+	}
+	return ret;
+}
+
 static inline int tell_samples(const struct audience *audience, const struct sample_run *run)
 {
 	int ret = 0;
@@ -56,7 +68,7 @@ static inline int tell_samples(const struct audience *audience, const struct sam
 		const struct consumer *consumer = &audience->of_samples[i];
 
 		ret = consumer->run ? consumer->run(consumer->state, run)
-				    : consumer->sample(consumer->state, &run->first);
+				    : tell_each(consumer, run);
 	}
 	return ret;
 }
@@ -351,7 +363,6 @@ int replay(struct recording *recording, const struct consumer *consumers, size_t
 			audience->all[audience->count++] = consumer;
 		if (consumer->sample || consumer->run)
 			audience->of_samples[audience->sample_count++] = *consumer;
-		replayer.takes_runs &= !consumer->sample || consumer->in_time_order;
 	}
 	ret = take_all(&replayer, &options->progress, err);
 	progress_show(&options->progress, NULL);

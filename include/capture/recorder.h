@@ -23,6 +23,7 @@ struct record_options {
 
 	bool kmem_slab, kmem_pages;
 	bool no_residency;
+	bool no_remaps;
 	struct overrides overrides;
 
 	uint64_t keep_privileges; /* that the caller needs afterwards: PRIVILEGE() bits */

@@ -100,7 +100,7 @@ static int prepare(struct recorder *recorder, void **state)
 	struct remaps *remaps;
 	int tracefs, ret;
 
-	if (!KNOWS_REGISTERS || !recorder->measurements.count ||
+	if (!KNOWS_REGISTERS || recorder->options->no_remaps || !recorder->measurements.count ||
 	    recorder->target.threads.count * recorder->target.cpus.count > PLACES_MAX)
 		return 0;
 	tracefs = tracefs_open(recorder->host.root, &(struct error){ 0 });

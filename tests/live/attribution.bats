@@ -141,3 +141,9 @@ record_waiting() {
 	rows_are symbol symbol '{"Table::find(int, unsigned long)": 10}' \
 		--filter 'symbol=Table::find(int, unsigned long)'
 }
+
+@test "--no-remaps leaves system calls alone, and the report says what it cannot see" {
+	record --no-remaps -- "$STEPS" file=old first=10
+	rows_are mapping mapping "{\"$PWD/old\": 10}"
+	json_is 'any(.notes[]; .level == "warning" and (.text | test("mremap")))'
+}

@@ -33,3 +33,14 @@ PIPE=$FIXTURES/v1/loads-pipe.data
 	fail_each malloc all_or_nothing info -i "$PIPE"
 	fail_each read all_or_nothing info -i "$FIXTURES/v1/loads.data"
 }
+
+@test "plan, export and the HTML page survive each failed allocation" {
+	fail_each malloc all_or_nothing plan -i "$FIXTURES/v1/timer.data" --capture 50
+	fail_each malloc all_or_nothing export -i "$PIPE"
+	fail_each malloc all_or_nothing report -i "$FIXTURES/v1/moved.data" --format html
+}
+
+@test "kmem stat survives each failed allocation and read" {
+	fail_each malloc all_or_nothing kmem stat -i "$FIXTURES/v1/kmem.data" --caller -l 2
+	fail_each read all_or_nothing kmem stat -i "$FIXTURES/v1/kmem.data"
+}

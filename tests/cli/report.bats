@@ -166,3 +166,11 @@ head_size() {
 	run -0 "$MEMTYPE" report -i "$SHARED/data/guest/loads.data" --iomem "$SHARED/data/guest/iomem.txt" --format json
 	has_split 400
 }
+
+# Recorded in the guest, from a loop that makes a quarter of its loads from a file on fsdax.
+@test "format version 1 opens with the timer's ticks and with residency" {
+	run -0 "$MEMTYPE" report -i "$FIXTURES/v1/timer.data" --format json
+	json_is '.complete and (.events[0] | .weight == "time" and .estimate == null and .timer.share_with_loads > 0.9)'
+	json_is '.events[0].types[] | select(.type == "Persistent Memory") | .share - 0.25 | fabs < 0.05'
+	json_is '.events[0].residency[] | select(.type == "Persistent Memory") | .resident_bytes == 4194304'
+}

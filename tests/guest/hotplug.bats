@@ -3,7 +3,7 @@ load ../helpers
 @test "samples after memory is reconfigured are binned by the new map" {
 	run -0 "$MEMTYPE" report -i reconfigured.data --format json
 	json_is '[.events[0].regions[] | select(.own_samples > 0) | [.mode, .own_samples]] == [["devdax", 100], ["kmem", 300]]'
-	json_is '.events[0].regions[] | select(.region == "dax1.0") | .samples == 400'
+	json_is '[.events[0].regions[] | select(.region == "dax1.0") | .samples] == [100, 300]'
 	json_is '.notes | any(.text | contains("map changed"))'
 }
 

@@ -7,6 +7,7 @@ known=$BUILD/workloads/known_loads
 # dax1.0 is a device for the first 100 loads. For the next 300 it is RAM, and all of node 1.
 "$MEMTYPE" record "${watch[@]}" -o reconfigured.data -- sh -ec '
 	"$0" 0 0 0 100
+	sleep 0.5
 	daxctl offline-memory dax2.0
 	daxctl reconfigure-device --force --mode system-ram dax1.0
 	"$0" 0 300' "$known"

@@ -20,6 +20,13 @@ int file_write(int fd, const void *bytes, size_t size);
 int file_write_at(int fd, const void *bytes, size_t size, uint64_t offset);
 
 /*
+ * file_write() for a regular file that stands at @offset, with the whole blocks going straight to
+ * the disk where the filesystem allows it. That waits for the disk, but takes no memory and far
+ * less CPU than the page cache does.
+ */
+int file_write_uncached(int fd, const void *bytes, size_t size, uint64_t offset);
+
+/*
  * Creates @path with @mode and returns its descriptor. A file that is there is kept as PATH.old.
  * A symbolic link is refused. A character device or a FIFO is opened as it is.
  */

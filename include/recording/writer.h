@@ -20,6 +20,7 @@ struct writer {
 	int fd;	      /* stays the caller's */
 	bool is_pipe; /* the form that needs no seeking */
 	bool compress;
+	bool spares_cache; /* may change at any time: large writes then wait for the disk */
 	struct features features;
 	struct file_header header;
 	ZSTD_CCtx *zstd;

@@ -9,6 +9,8 @@
 
 #include "base/units.h"
 
+#define DIRECT_BLOCK 4096
+#define DIRECT_CHUNK (1024 * 1024)
 #define AT_POSITION UINT64_MAX /* an offset that means "where the descriptor stands" */
 
 static ssize_t read_fully(int fd, char *bytes, size_t size, uint64_t offset)
@@ -97,6 +99,40 @@ int file_write_at(int fd, const void *bytes, size_t size, uint64_t offset)
 int file_write(int fd, const void *bytes, size_t size)
 {
 	return file_write_at(fd, bytes, size, AT_POSITION);
+}
+
+/* O_DIRECT wants aligned memory. Returns how much was written; any failure is left to the caller.
+ */
+static size_t write_blocks(int fd, const char *bytes, size_t size)
+{
+	_Alignas(DIRECT_BLOCK) char aligned[DIRECT_CHUNK];
+	int flags = fcntl(fd, F_GETFL);
+	size_t done = 0;
+
+	if (flags < 0 || fcntl(fd, F_SETFL, flags | O_DIRECT))
+		return 0;
+	while (done < size) {
+		size_t part = MIN_OF(size - done, sizeof(aligned));
+		ssize_t put = write(fd, memcpy(aligned, bytes + done, part), part);
+
+		if (put <= 0)
+			break;
+		done += (size_t)put;
+	}
+	fcntl(fd, F_SETFL, flags);
+	return done;
+}
+
+int file_write_uncached(int fd, const void *bytes, size_t size, uint64_t offset)
+{
+	size_t done = MIN_OF(size, -offset % DIRECT_BLOCK);
+	int ret = file_write(fd, bytes, done);
+
+	if (ret)
+		return ret;
+	done += write_blocks(fd, (const char *)bytes + done,
+			     (size - done) / DIRECT_BLOCK * DIRECT_BLOCK);
+	return file_write(fd, (const char *)bytes + done, size - done);
 }
 
 /* Whoever planted a FIFO would be sent all that we write. */

@@ -2,6 +2,8 @@
 
 #include "machine/privilege.h"
 
+#define BACKLOG_BYTES (4 * MIB) /* beyond which the disk is not keeping up */
+
 static size_t batch_size(const struct batch *batch)
 {
 	return batch->plain.size + batch->records.size;
@@ -32,6 +34,9 @@ static void write_oldest(struct spool *spool)
 
 	memmove(spool->waiting.items, spool->waiting.items + 1,
 		--spool->waiting.count * sizeof(batch));
+	/* The page cache is costly, and takes memory from the workload; but it can absorb a burst.
+	 */
+	spool->writer->spares_cache = spool->waiting_bytes - size < BACKLOG_BYTES;
 	pthread_mutex_unlock(&spool->lock);
 	failure = failure ? failure : write_batch(spool->writer, &batch);
 	pthread_mutex_lock(&spool->lock);

@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 
+#define UNCACHED_SIZE_LEAST (128 * KIB)
 #define ZSTD_LEVEL 1
 #define SLICE_SIZE (60 * KIB)		  /* fits one record even if it does not compress */
 #define INFLATE_BUFFER_SIZE (1024 * 1024) /* what perf is told to allocate for each record */
@@ -121,6 +122,15 @@ static int write_out(const struct writer *writer, const struct buffer *bytes)
 	return bytes->failed ? -ENOMEM : file_write(writer->fd, bytes->data, bytes->size);
 }
 
+static int write_records(const struct writer *writer, const struct buffer *records)
+{
+	if (!writer->spares_cache || writer->is_pipe || records->failed ||
+	    records->size < UNCACHED_SIZE_LEAST)
+		return write_out(writer, records);
+	return file_write_uncached(writer->fd, records->data, records->size,
+				   writer->header.data.offset + writer->header.data.size);
+}
+
 int writer_begin(struct writer *writer, const struct writer_event *events, size_t count)
 {
 	struct buffer head = { 0 };
@@ -146,7 +156,7 @@ int writer_begin(struct writer *writer, const struct writer_event *events, size_
 
 int writer_add(struct writer *writer, const struct buffer *records)
 {
-	int ret = write_out(writer, records);
+	int ret = write_records(writer, records);
 
 	if (ret || !records->size)
 		return ret;

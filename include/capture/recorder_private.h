@@ -31,13 +31,13 @@ struct recorder_private {
 	struct rings rings;
 	struct writer writer;
 	struct spool spool;
+	struct buffer drained; /* one ring's records, before they are sorted out */
 	struct batch batch;
 	struct losses losses;
 	bool round_is_open; /* records have been written since the last FINISHED_ROUND */
 
 	struct running_task tasks[TASKS_MAX];
 	size_t task_count;
-	bool tasks_see_samples;
 
 	/* What follows is shared with the tasks' threads. */
 	pthread_mutex_t lock;
@@ -52,6 +52,9 @@ struct recorder_private {
 int recorder_add_events(struct recorder *recorder);
 /* Opens all events, the tasks' too, and their rings. */
 int recorder_open_events(struct recorder *recorder);
+
+/* recorder_drain.c: one pass over the rings, into the batch. */
+int recorder_drain(struct recorder *recorder);
 
 /* recorder_file.c: creates the file, and writes all that comes before the first sample. */
 int recorder_begin_file(struct recorder *recorder, const struct buffer *first_records);

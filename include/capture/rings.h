@@ -15,8 +15,8 @@ struct ring {
 /* Starts zeroed. */
 struct rings {
 	VEC(struct ring) all;
-	int poll_fd;	 /* readable, once, when any ring has filled up to its mark */
-	uint8_t *joined; /* for the one record that wraps round a ring's end */
+	int poll_fd; /* readable, once, when any ring has filled up to its mark */
+	bool is_open;
 };
 
 /*
@@ -27,8 +27,5 @@ int rings_open(struct rings *rings, const struct event_list *events, const struc
 	       const struct idlist *cpus, uint64_t bytes, bool exact, struct error *err);
 void rings_free(struct rings *rings);
 
-/* Hands each waiting record to @take, and then gives the space back to the kernel. */
-int ring_drain(struct ring *ring, uint8_t *joined,
-	       int (*take)(void *context, const struct record *record), void *context);
-int rings_drain(struct rings *rings, int (*take)(void *context, const struct record *record),
-		void *context);
+/* Appends all waiting records to @out, and gives their space back to the kernel. */
+void ring_drain(struct ring *ring, struct buffer *out);

@@ -9,82 +9,6 @@
 #define DRAIN_INTERVAL (200 * NS_PER_MS) /* all that a kill -9 can cost */
 #define RING_BYTES (4 * MIB)
 
-static int take_sample(struct recorder *recorder, const struct record *record)
-{
-	struct recorder_private *private = recorder->private;
-	const struct event *event = events_of_sample(&private->opened, record);
-	struct sample sample;
-	int ret;
-
-	if (!event || !sample_decode(&sample, event, record))
-		return -EPROTO;
-	ret = private->tasks_see_samples ? tasks_sample(recorder, &sample, &private->batch.records)
-					 : 0;
-	return !ret && recorder->events.items[event->index].is_private ? TASK_DROP : ret;
-}
-
-/* perf stops at a record with an id that the file does not list. */
-static void disown_private_event(struct recorder *recorder, const struct record *record)
-{
-	struct buffer *out = &recorder->private->batch.records;
-	const struct event *writer = events_origin(&recorder->private->opened, record).event;
-	uint64_t id = recorder_tracking_id(recorder);
-
-	if (!writer || !recorder->events.items[writer->index].is_private)
-		return;
-	buffer_patch(out, out->size - sizeof(id), &id, sizeof(id));
-	if (record->type == PERF_RECORD_LOST)
-		buffer_patch(out, out->size - record->size + sizeof(*record), &id, sizeof(id));
-}
-
-static int take_record(void *context, const struct record *record)
-{
-	struct recorder *recorder = context;
-	struct recorder_private *private = recorder->private;
-	bool is_sample = record->type == PERF_RECORD_SAMPLE;
-	int ret = is_sample ? take_sample(recorder, record)
-			    : tasks_record(recorder, record, &private->batch.records);
-
-	if (ret)
-		return MIN_OF(ret, 0);
-	buffer_add(&private->batch.records, record, record->size);
-	if (is_sample)
-		return 0;
-	disown_private_event(recorder, record);
-	return losses_add(&private->losses, &private->opened, record);
-}
-
-/* Counted from the batch, since tasks make samples too. */
-static void count_samples(struct recorder *recorder)
-{
-	struct recorder_private *private = recorder->private;
-	const struct buffer *records = &private->batch.records;
-
-	for (size_t at = 0; !records->failed && at < records->size;) {
-		const struct record *record = (const struct record *)(records->data + at);
-
-		if (record->type == PERF_RECORD_SAMPLE) {
-			recorder->samples++;
-			recorder->kernel_samples +=
-				sample_in_kernel(&(struct sample){ .record = record });
-		}
-		at += record->size;
-	}
-	private->result->samples = recorder->samples;
-}
-
-static int drain(struct recorder *recorder)
-{
-	struct recorder_private *private = recorder->private;
-	int ret = rings_drain(&private->rings, take_record, recorder);
-
-	if (ret == -EPROTO)
-		return error_set(
-			recorder->err, EPROTO,
-			"the kernel wrote a record that does not fit its event; please report this with 'uname -a'");
-	return ret ? ret : tasks_end_pass(recorder, &private->batch.records);
-}
-
 static void show_progress(const struct recorder *recorder)
 {
 	const struct recorder_private *private = recorder->private;
@@ -94,7 +18,7 @@ static void show_progress(const struct recorder *recorder)
 		return;
 	snprintf(text, sizeof(text), "recording for %s: %s samples, %s lost, %s",
 		 format_duration(monotonic_ns() - recorder->target.started).text,
-		 format_count(private->result->samples).text,
+		 format_count(recorder->samples).text,
 		 format_count(losses_total(&private->losses)).text,
 		 format_size(private->result->bytes).text);
 	progress_show(&recorder->options->progress, text);
@@ -117,9 +41,8 @@ static int record_until_over(struct recorder *recorder)
 	while (!ret &&
 	       target_wait(&recorder->target, private->rings.poll_fd, monotonic_ns() + pause) &&
 	       !tasks_have_failed(recorder)) {
-		ret = drain(recorder);
+		ret = recorder_drain(recorder);
 		if (!ret && is_worth_writing(recorder, written)) {
-			count_samples(recorder);
 			ret = recorder_write_pass(recorder);
 			written = monotonic_ns();
 		}
@@ -147,10 +70,9 @@ static int record(struct recorder *recorder)
 	ret = record_until_over(recorder);
 	event_list_disable(&recorder->events);
 	private->session.end = monotonic_ns();
-	ret = ret ? ret : drain(recorder);
+	ret = ret ? ret : recorder_drain(recorder);
 	ret = ret ? ret : tasks_join(recorder);
 	ret = ret ? ret : tasks_finish(recorder, &private->batch.records);
-	count_samples(recorder);
 	return ret ? ret : recorder_finish_file(recorder);
 }
 
@@ -207,6 +129,7 @@ static void tear_down(struct recorder *recorder)
 	tasks_free(recorder);
 	event_list_free(&recorder->events);
 	rings_free(&private->rings);
+	result->samples = recorder->samples;
 	result->lost = losses_total(&private->losses);
 	losses_caveats(&private->losses, result->samples, &result->notes);
 	if (recorder->target.options)
@@ -217,6 +140,7 @@ static void tear_down(struct recorder *recorder)
 	host_free(&recorder->host);
 	events_free(&private->opened);
 	writer_free(&private->writer);
+	buffer_free(&private->drained);
 	batch_free(&private->batch);
 	losses_free(&private->losses);
 	buffer_free(&private->urgent.chunks);

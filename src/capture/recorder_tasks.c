@@ -44,7 +44,6 @@ int tasks_prepare(struct recorder *recorder)
 		private->tasks[private->task_count++] = (struct running_task){
 			.task = all_tasks[i], .state = state, .recorder = recorder
 		};
-		private->tasks_see_samples |= all_tasks[i]->sample != NULL;
 	}
 	return ret;
 }

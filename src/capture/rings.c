@@ -105,9 +105,7 @@ int rings_open(struct rings *rings, const struct event_list *events, const struc
 	uint64_t size = page_size();
 	int ret;
 
-	rings->joined = malloc(UINT16_MAX);
-	if (!rings->joined)
-		return -ENOMEM;
+	rings->is_open = true;
 	rings->poll_fd = epoll_create1(EPOLL_CLOEXEC);
 	if (rings->poll_fd < 0)
 		return error_system(err, errno, "cannot watch the buffers");
@@ -134,51 +132,25 @@ int rings_open(struct rings *rings, const struct event_list *events, const struc
 
 void rings_free(struct rings *rings)
 {
-	if (!rings->joined)
+	if (!rings->is_open)
 		return;
 	close_rings(rings);
 	vec_free(&rings->all);
 	file_close(&rings->poll_fd);
-	free(rings->joined);
-	rings->joined = NULL;
+	rings->is_open = false;
 }
 
-int ring_drain(struct ring *ring, uint8_t *joined,
-	       int (*take)(void *context, const struct record *record), void *context)
+void ring_drain(struct ring *ring, struct buffer *out)
 {
 	/* Acquire: no read of a record may move before the read of the head that covers it. */
 	uint64_t head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
 	uint64_t tail = ring->control->data_tail;
-	int ret = 0;
+	size_t size = MIN_OF(head - tail, ring->size), at = tail & (ring->size - 1);
+	size_t before_end = MIN_OF(size, ring->size - at);
 
-	ring->was_full = head - tail > ring->size - MIN_OF(ring->size / 2, 8 * KIB);
-	while (!ret && tail != head) {
-		size_t at = tail & (ring->size - 1), before_end = ring->size - at;
-		/* Sizes are multiples of 8, so a header itself never wraps. */
-		const struct record *record = (const struct record *)(ring->data + at);
-		size_t size = record->size;
-
-		if (size < sizeof(*record) || size % 8 || size > head - tail)
-			return -EPROTO;
-		if (size > before_end) {
-			memcpy(joined, record, before_end);
-			memcpy(joined + before_end, ring->data, size - before_end);
-			record = (const struct record *)joined;
-		}
-		ret = take(context, record);
-		tail += size;
-	}
+	ring->was_full = size > ring->size - MIN_OF(ring->size / 2, 8 * KIB);
+	buffer_add(out, ring->data + at, before_end);
+	buffer_add(out, ring->data, size - before_end);
 	/* Release: the kernel must not see the space as free before we have finished reading it. */
-	__atomic_store_n(&ring->control->data_tail, tail, __ATOMIC_RELEASE);
-	return ret;
-}
-
-int rings_drain(struct rings *rings, int (*take)(void *context, const struct record *record),
-		void *context)
-{
-	int ret = 0;
-
-	vec_foreach(ring, &rings->all)
-		ret = ret ? ret : ring_drain(ring, rings->joined, take, context);
-	return ret;
+	__atomic_store_n(&ring->control->data_tail, head, __ATOMIC_RELEASE);
 }

@@ -151,39 +151,24 @@ static void order_is_a_stable_sort(void **state)
 	order_free(&order);
 }
 
-static int check_record(void *context, const struct record *record)
-{
-	uint64_t *expected = context;
-
-	for (size_t at = 0; at + sizeof(*record) < record->size; at += sizeof(uint64_t))
-		assert_int_equal(load_u64(record->body + at), *expected);
-	++*expected;
-	return 0;
-}
-
 static void ring_records_survive_wrapping(void **state)
 {
 	struct perf_event_mmap_page control = { 0 };
-	uint64_t words[32], joined[32], seed = 4, written = 0, expected = 0;
+	uint64_t words[32], seed = 4, written = 0;
 	struct ring ring = { .control = &control, .data = (uint8_t *)words, .size = sizeof(words) };
+	struct buffer drained = { 0 };
 
 	for (int pass = 0; pass < 1000; pass++) {
-		for (int count = 0; count < 3; count++, written++) {
-			uint64_t length = 2 + synth_random(&seed) % 9,
-				 first = control.data_head / 8;
-
-			words[first % 32] = length * 8 << 48 | PERF_RECORD_SAMPLE;
-			for (uint64_t word = 1; word < length; word++)
-				words[(first + word) % 32] = written;
-			control.data_head += length * 8;
-		}
-		assert_int_equal(ring_drain(&ring, (uint8_t *)joined, check_record, &expected), 0);
+		for (uint64_t left = synth_random(&seed) % 33; left; left--, written++)
+			words[written % ARRAY_SIZE(words)] = written;
+		control.data_head = written * sizeof(uint64_t);
+		ring_drain(&ring, &drained);
 		assert_int_equal(control.data_tail, control.data_head);
 	}
-	assert_int_equal(expected, written);
-	words[control.data_head / 8 % 32] = 0;
-	control.data_head += 8;
-	assert_int_equal(ring_drain(&ring, (uint8_t *)joined, check_record, &expected), -EPROTO);
+	assert_int_equal(drained.size, written * sizeof(uint64_t));
+	for (uint64_t word = 0; word < written; word++)
+		assert_int_equal(load_u64(drained.data + word * sizeof(uint64_t)), word);
+	buffer_free(&drained);
 }
 
 int main(void)

@@ -24,11 +24,21 @@ during_storm() {
 	cost=$(calc "$cpu / $samples * 1e6")
 }
 
+# One storm's cost varies by half from run to run, so the least of three is taken.
+least_of_three() {
+	local least=1000 all_lost=0
+	for _ in 1 2 3; do
+		during_storm "$@"
+		least=$(calc "$cost < $least ? $cost : $least") all_lost=$((all_lost + lost))
+	done
+	cost=$least events=$((samples + lost)) lost=$all_lost
+}
+
 fault_storm() {
-	during_storm "$1" "${perf_record[@]}" -d --phys-data -c 1 -e minor-faults,major-faults
-	local theirs=$cost their_events=$((samples + lost)) their_lost=$lost ratio
-	during_storm "$1" "$MEMTYPE" record --source faults -o "$file"
-	agree "thousands of faults" $(((samples + lost) / 1000)) $((their_events / 1000))
+	least_of_three "$1" "${perf_record[@]}" -d --phys-data -c 1 -e minor-faults,major-faults
+	local theirs=$cost their_events=$events their_lost=$lost ratio
+	least_of_three "$1" "$MEMTYPE" record --source faults -o "$file"
+	agree "thousands of faults" $((events / 1000)) $((their_events / 1000))
 	ratio=$(calc "$cost / $theirs")
 	row "recorder CPU a sample, $(($1 / 1000000)) M faults" "${ratio}x" "half of perf's" "$ratio <= 0.5" \
 		"$cost s, $theirs s a million"

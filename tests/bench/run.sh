@@ -12,6 +12,6 @@ echo "$(sed -n '/^model name/{s/.*: //p;q}' /proc/cpuinfo), $(nproc) cores, Linu
 printf '%-52s %10s  %-24s %-6s  %s\n' Work Measured Target '' 'memtype, peer'
 status=0
 for name in "${names[@]}"; do
-	bash "$name.sh" || { echo "$name: failed" >&2; status=1; }
+	bash "./$name.sh" || { echo "$name: failed" >&2; status=1; }
 done
 exit $status

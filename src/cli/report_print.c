@@ -42,10 +42,10 @@ static int analyse(struct report *report, struct analyses *analyses)
 	struct consumer *consumers = analyses->consumers;
 	int ret = 0;
 
-	if (!has_kmem_events(recording)) {
+	if (!has_kmem_events(recording))
 		ret = recording_require_addresses(recording, &report->cli->err);
-		ret = ret ? ret : recording_require_map(recording, &report->cli->err);
-	}
+	if (recording->measurements.count)
+		ret = recording_require_map(recording, &report->cli->err);
 	ret = ret ? ret : loads_begin(&report->loads, recording, &consumers[PART_COUNT]);
 	for (size_t i = 0; !ret && i < PART_COUNT; i++)
 		if (parts[i]->begin)

@@ -44,6 +44,7 @@ struct task {
 	 * These three run on the thread that drains the rings, so they must not block. Records come
 	 * ring by ring, not in time order; a sample's event->index is its place in
 	 * recorder->events. Whole records appended to @out go into the file before the one at hand.
+	 * sample() sees only the samples of private events, and of those with a file_sample_type.
 	 */
 	int (*sample)(void *state, const struct sample *sample, struct buffer *out);
 	int (*record)(void *state, const struct record *record, const struct origin *origin,

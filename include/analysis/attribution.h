@@ -65,9 +65,6 @@ int attribution_begin(struct attribution *attribution, const struct recording *r
 int attribution_finish(struct attribution *attribution);
 void attribution_free(struct attribution *attribution);
 
-/* The part of @row that is of @type, which may be nothing. */
-struct amount attribution_row_on(const struct attribution_row *row, uint32_t type);
-
 static inline void amount_add(struct amount *to, struct amount more)
 {
 	to->samples += more.samples;

@@ -91,6 +91,5 @@ static inline uint32_t cursor_u32(struct cursor *cursor)
 	return bytes ? load_u32(bytes) : 0;
 }
 
-uint16_t cursor_u16(struct cursor *cursor);
 /* A string and its NUL. */
 const char *cursor_string(struct cursor *cursor);

@@ -18,7 +18,6 @@ struct option_group {
 	const char *title;		 /* NULL continues the group before it */
 	const struct option_spec *specs; /* NULL ends a list of groups */
 	void *target;
-	bool long_only; /* its letters mean something else in this command */
 };
 
 /* Setters, by the member's type. */

@@ -29,7 +29,6 @@ struct event {
 	size_t index;
 	int measurement;  /* its index in the recording, or NO_MEASUREMENT */
 	uint64_t samples; /* so far, whatever their time */
-	uint64_t lost;	  /* of its records, where the file says so */
 };
 
 #define EVENT_CACHE_SLOTS 4096

@@ -176,11 +176,3 @@ int attribution_fill_tables(struct attribution *attribution)
 	vec_free(&merger.pieces);
 	return ret;
 }
-
-struct amount attribution_row_on(const struct attribution_row *row, uint32_t type)
-{
-	for (size_t i = 0; i < row->split_count; i++)
-		if (row->splits[i].type == type)
-			return row->splits[i].amount;
-	return (struct amount){ 0 };
-}

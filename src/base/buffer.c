@@ -120,16 +120,6 @@ void buffer_free(struct buffer *buffer)
 	*buffer = (struct buffer){ 0 };
 }
 
-uint16_t cursor_u16(struct cursor *cursor)
-{
-	const void *bytes = cursor_take(cursor, sizeof(uint16_t));
-	uint16_t value = 0;
-
-	if (bytes)
-		memcpy(&value, bytes, sizeof(value));
-	return value;
-}
-
 const char *cursor_string(struct cursor *cursor)
 {
 	size_t length = cursor->left ? strnlen((const char *)cursor->at, cursor->left) : 0;

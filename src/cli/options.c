@@ -94,11 +94,6 @@ struct parser {
 	size_t count;
 };
 
-static char letter_of(const struct option_group *group, const struct option_spec *spec)
-{
-	return (char)(group->long_only ? 0 : spec->letter);
-}
-
 static void build_parser(struct parser *parser, const struct option_group *groups,
 			 enum operands operands)
 {
@@ -107,7 +102,7 @@ static void build_parser(struct parser *parser, const struct option_group *group
 	for (const struct option_group *group = groups; group->specs; group++) {
 		for (const struct option_spec *spec = group->specs;
 		     spec->name && parser->count < OPTIONS_MAX; spec++) {
-			char letter = letter_of(group, spec);
+			char letter = spec->letter;
 
 			if (letter)
 				*letters++ = letter;
@@ -186,7 +181,7 @@ void options_print_help(const struct option_group *groups)
 		if (group->title)
 			printf("\n%s:\n", group->title);
 		for (const struct option_spec *spec = group->specs; spec->name; spec++) {
-			char letter = letter_of(group, spec);
+			char letter = spec->letter;
 			int width = letter ? printf("  -%c, ", letter) : printf("      ");
 
 			width += printf("--%s%s%s", spec->name, spec->argument ? " " : "",

@@ -22,8 +22,6 @@ static void add_lost_samples(struct losses *losses, const struct events *events,
 	if (record->misc & MISC_FILTERED_BY_BPF)
 		return;
 	*total = add_saturating(*total, count);
-	if (origin.event)
-		origin.event->lost = add_saturating(origin.event->lost, count);
 }
 
 static int add_throttle(struct losses *losses, const struct record *record)

@@ -2,8 +2,8 @@ load ../helpers
 
 @test "samples after memory is reconfigured are binned by the new map" {
 	run -0 "$MEMTYPE" report -i reconfigured.data --format json
-	json_is '[.events[0].regions[] | select(.own_samples > 0) | [.mode, .own_samples]] == [["devdax", 100], ["kmem", 300]]'
-	json_is '[.events[0].regions[] | select(.region == "dax1.0") | .samples] == [100, 300]'
+	json_is '[.events[0].regions[] | select(.own_samples > 0) | [.region, .mode, .samples]] == [["dax1.0", "devdax", 100]]'
+	json_is '[.events[1].regions[] | select(.mode == "kmem" and .start >= "0x120000000") | .page_bytes] | add >= 100 * 1048576'
 	json_is '.notes | any(.text | contains("map changed"))'
 }
 

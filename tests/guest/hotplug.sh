@@ -1,19 +1,16 @@
 # shellcheck shell=bash disable=SC2016 # the recorded shells expand their own words
 # Memory and CPUs that change during a recording, and a disk that fills up.
+# Memory that is in use cannot always be taken offline again, so this runs last.
 
 watch=(-c 1 -e mem:0x10000000040/8:rw:u)
 known=$BUILD/workloads/known_loads
 
-# dax1.0 is a device for the first 100 loads. For the next 300 it is RAM, and all of node 1.
-"$MEMTYPE" record "${watch[@]}" -o reconfigured.data -- sh -ec '
+# dax1.0 is a device for 100 loads, and then RAM. 500 MiB on node 1 do not fit in dax2.0 alone.
+"$MEMTYPE" record "${watch[@]}" -e minor-faults -o reconfigured.data -- sh -ec '
 	"$0" 0 0 0 100
 	sleep 0.5
-	daxctl offline-memory dax2.0
 	daxctl reconfigure-device --force --mode system-ram dax1.0
-	"$0" 0 300' "$known"
-daxctl reconfigure-device --force --mode devdax dax1.0
-daxctl online-memory dax2.0
-rm /mnt/pmem/table
+	numactl --membind 1 dd if=/dev/zero of=/dev/null bs=500M count=1' "$known"
 
 online=/sys/devices/system/cpu/cpu1/online
 "$MEMTYPE" record "${watch[@]}" -a -o offline.data -- sh -ec '

@@ -23,7 +23,9 @@ stat_json() {
 @test "pipes that are held open show under alloc_pipe_info, in System RAM" {
 	stat_json --slab --live --caller --time ",$(<held.time)"
 	json_is '[.slab.callers[] | select(.symbol == "alloc_pipe_info") | .live_allocations] == [200, 200]'
-	json_is '[.slab.types[].type] == ["System RAM"]'
+	# Where node 1 is not onlined as movable, a few other objects may be there, but no pipes.
+	json_is '[.slab.types[].type] - ["Persistent Memory"] == ["System RAM"]'
+	json_is 'all(.slab.types[]; (.type == "System RAM") == (.live_allocations >= 200))'
 	json_is '.slab.callers[] | select(.symbol == "__d_alloc" and .cache == "dentry") | .reclaimable'
 }
 

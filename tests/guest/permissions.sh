@@ -41,7 +41,7 @@ done
 echo 2 >$paranoid
 remedy='setcap [a-z_,]+=ep [^ ]+'
 with_remedies map map
-with_remedies timer record --source timer -- "$BUILD/workloads/fault_storm" 5000
+with_remedies timer record --source timer -- bash -c 'for ((i = 0; i < 40000; i++)); do :; done'
 with_remedies kmem kmem record -- true
 with_remedies locked record --source faults -m 64M -- true
 attempt check as_nobody ./memtype check

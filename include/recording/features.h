@@ -36,6 +36,6 @@ void features_read_event_names(const struct features *features, struct events *e
 /* perf's command line, with spaces between the words. */
 void features_read_command(const struct features *features, char *text, size_t size);
 
-/* Describes @machine, and the command line @argv, for stock perf. */
+/* Describes @machine, and the command line @argv, for stock perf. Begin FEATURE_STAT first. */
 void features_add_machine(struct features *features, const struct machine *machine,
 			  char *const *argv);

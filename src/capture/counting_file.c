@@ -85,8 +85,8 @@ static int add_features(struct counting *counting, struct error *err)
 	struct features *features = &counting->writer.features;
 	bool has_tracepoint = false;
 
-	features_add_machine(features, &counting->host.machine, counting->options->argv);
 	features_begin(features, FEATURE_STAT);
+	features_add_machine(features, &counting->host.machine, counting->options->argv);
 	vec_foreach(event, &counting->list)
 		has_tracepoint |= event->attr.type == PERF_TYPE_TRACEPOINT;
 	/* perf stat report needs the formats in a file, and stumbles over them in a pipe. */

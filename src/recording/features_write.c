@@ -41,10 +41,25 @@ static void add_command(struct buffer *out, char *const *argv)
 	}
 }
 
-static void add_nodes(struct buffer *out, const struct machine *machine)
+/*
+ * "perf stat report --per-node" corrupts its heap over a node without CPUs, as those of NVDIMMs
+ * and CXL are. It numbers nodes by their place in the list, so only the last ones can be left out;
+ * that is where the firmware's tables put them.
+ */
+static size_t count_nodes_up_to_last_cpu(const struct machine *machine)
 {
-	buffer_add_u32(out, (uint32_t)machine->nodes.count);
-	vec_foreach(node, &machine->nodes) {
+	for (size_t count = machine->nodes.count; count; count--)
+		vec_foreach(cpu, &machine->cpus)
+			if (cpu->node == machine->nodes.items[count - 1].id)
+				return count;
+	return 0;
+}
+
+static void add_nodes(struct buffer *out, const struct machine *machine, size_t count)
+{
+	buffer_add_u32(out, (uint32_t)count);
+	for (size_t i = 0; i < count; i++) {
+		const struct machine_node *node = &machine->nodes.items[i];
 		struct idlist cpus = { 0 };
 
 		for (size_t cpu = 0; cpu < machine->cpus.count; cpu++)
@@ -82,6 +97,8 @@ void features_add_machine(struct features *features, const struct machine *machi
 			  char *const *argv)
 {
 	struct buffer *counts = features_begin(features, FEATURE_NRCPUS);
+	size_t nodes = features_have(features, FEATURE_STAT) ? count_nodes_up_to_last_cpu(machine)
+							     : machine->nodes.count;
 	char cpuid[64];
 
 	buffer_add_u32(counts, (uint32_t)machine->cpus.count);
@@ -97,7 +114,7 @@ void features_add_machine(struct features *features, const struct machine *machi
 	buffer_add_u64(features_begin(features, FEATURE_TOTAL_MEM), machine->total_bytes / KIB);
 	add_command(features_begin(features, FEATURE_CMDLINE), argv);
 	add_topology(features_begin(features, FEATURE_CPU_TOPOLOGY), machine);
-	if (machine->nodes.count)
-		add_nodes(features_begin(features, FEATURE_NUMA_TOPOLOGY), machine);
+	if (nodes)
+		add_nodes(features_begin(features, FEATURE_NUMA_TOPOLOGY), machine, nodes);
 	add_pmus(features_begin(features, FEATURE_PMU_MAPPINGS), machine);
 }

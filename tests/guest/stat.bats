@@ -36,8 +36,16 @@ same_by_cpu() {
 	run -0 "$MEMTYPE" stat report -i once.data --total -x,
 	[[ ${lines[0]} == 50000,,minor-faults,* ]]
 	for option in --per-node --per-socket; do
-		[[ $(perf stat report -i once.data $option 2>&1 | perf_sum minor-faults) == 50000 ]]
+		run -0 perf stat report -i once.data $option
+		[[ $(perf_sum minor-faults <<<"$output") == 50000 ]]
 	done
+}
+
+@test "perf is told of the node without CPUs in recordings, and not in counts, where it would crash" {
+	run -0 perf report --header-only -I -i once.data
+	[[ $output == *"node0 cpu list : 0-1"* && $output != *node1* ]]
+	run -0 perf report --header-only -I -i loads.data
+	[[ $output == *"node1 meminfo"* ]]
 }
 
 @test "-a --per-thread finds the thread that faulted" {

@@ -49,8 +49,8 @@ int stream_next(struct stream *stream, const struct record **record);
  */
 int stream_take_bytes(struct stream *stream, uint64_t size, struct buffer *out);
 
-/* The next record if it is a sample that is already in memory; else NULL, and nothing is taken. */
-static inline const struct record *window_next_sample(struct window *window)
+/* The next record if it is a sample that is already in memory; else NULL. */
+static inline const struct record *window_peek_sample(const struct window *window)
 {
 	const struct record *record;
 
@@ -60,6 +60,5 @@ static inline const struct record *window_next_sample(struct window *window)
 	if (unlikely(record->type != PERF_RECORD_SAMPLE || record->size < sizeof(*record) ||
 		     record->size > window->end - window->at))
 		return NULL;
-	window->at += record->size;
 	return record;
 }

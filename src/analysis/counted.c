@@ -27,8 +27,9 @@ static int add_run(void *state, const struct sample_run *run)
 	struct counted *counted = state;
 	struct counted_table *table;
 
-	if (counted->in_time_order) /* and so one at a time */
-		counted->latest_sample = MAX_OF(counted->latest_sample, sample_time(&run->first));
+	if (counted->in_time_order)
+		counted->latest_sample = MAX_OF(counted->latest_sample,
+						column_at(sample_run_times(run), run->count - 1));
 	if (measurement == NO_MEASUREMENT)
 		return 0;
 	table = &counted->tables.items[measurement];

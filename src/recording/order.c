@@ -69,7 +69,7 @@ static int begin_block(struct order *order, size_t needed)
 	return 0;
 }
 
-void *order_add(struct order *order, uint64_t time, size_t size)
+void *order_add(struct order *order, uint64_t first, uint64_t last, size_t size)
 {
 	struct order_block *block = order->block;
 	bool is_full;
@@ -77,7 +77,7 @@ void *order_add(struct order *order, uint64_t time, size_t size)
 
 	size = sizeof(*item) + ALIGN_UP(size, 8);
 	is_full = !block || size > block->size - block->used;
-	if (unlikely(is_full || time < order->last_time || !order->open.block)) {
+	if (unlikely(is_full || first < order->last_time || !order->open.block)) {
 		close_run(order);
 		if (vec_reserve(&order->heap, order->heap.count + 1) ||
 		    (is_full && begin_block(order, size)))
@@ -85,10 +85,11 @@ void *order_add(struct order *order, uint64_t time, size_t size)
 		block = order->block;
 		block->users++;
 		order->open =
-			(struct order_run){ time, order->runs++, block, (uint32_t)block->used, 0 };
+			(struct order_run){ first, order->runs++, block, (uint32_t)block->used, 0 };
 	}
 	item = item_at(block, block->used);
-	item->time = order->last_time = time;
+	item->time = first;
+	order->last_time = last;
 	item->size = size;
 	block->used += size;
 	order->open.end = (uint32_t)block->used;
@@ -109,28 +110,40 @@ static void sink_first(struct order *order)
 	heap[at] = sinking;
 }
 
-const void *order_take(struct order *order, uint64_t limit, uint64_t *time)
+bool order_begin_turn(struct order *order, uint64_t limit, struct order_turn *turn)
 {
-	struct order_run *first;
-	const struct item *item;
+	const struct order_run *heap = order->heap.items;
 
-	release(order, order->spent);
-	order->spent = NULL;
 	close_run(order);
-	if (!order->heap.count || order->heap.items[0].time > limit)
-		return NULL;
-	first = &order->heap.items[0];
-	item = item_at(first->block, first->at);
-	first->at += (uint32_t)item->size;
+	if (!order->heap.count || heap[0].time > limit)
+		return false;
+	*turn = (struct order_turn){ item_at(heap[0].block, heap[0].at)->data, heap[0].time,
+				     limit };
+	/* A run that began earlier wins a tie. */
+	for (size_t child = 1; child < MIN_OF(order->heap.count, 3); child++)
+		turn->until = MIN_OF(turn->until,
+				     heap[child].time - (heap[child].number < heap[0].number));
+	return true;
+}
+
+void order_drop_item(struct order *order)
+{
+	struct order_run *first = &order->heap.items[0];
+
+	first->at += (uint32_t)item_at(first->block, first->at)->size;
 	if (first->at < first->end) {
 		first->time = item_at(first->block, first->at)->time;
 	} else {
-		order->spent = first->block;
+		release(order, first->block);
 		*first = order->heap.items[--order->heap.count];
 	}
 	sink_first(order);
-	*time = item->time;
-	return item->data;
+}
+
+void order_keep_item(struct order *order, uint64_t time)
+{
+	order->heap.items[0].time = time;
+	sink_first(order);
 }
 
 void order_free(struct order *order)
@@ -138,7 +151,6 @@ void order_free(struct order *order)
 	close_run(order);
 	vec_foreach(run, &order->heap)
 		release(order, run->block);
-	release(order, order->spent);
 	release(order, order->block);
 	free(order->spare);
 	vec_free(&order->heap);

@@ -7,6 +7,9 @@
 #include "recording/reader.h"
 
 #define CONSUMERS_MAX 16
+#define STRETCH_BYTES (16 * KIB) /* small beside the order's blocks, so that it fills them well */
+/* Each size leads to the next record, so a cache miss would stall the walk. */
+#define PREFETCH_BYTES 1024
 #define RECORDS_PER_PROGRESS 256 /* of those read the slow way, such as the first of a window */
 
 struct audience {
@@ -14,6 +17,7 @@ struct audience {
 	size_t count;
 	struct consumer of_samples[CONSUMERS_MAX];
 	size_t sample_count;
+	bool keeps_totals; /* one of the two does, so most samples are decoded only once */
 };
 
 struct replayer {
@@ -24,15 +28,17 @@ struct replayer {
 	struct order order;
 	uint64_t latest_time;  /* of all that went into the order */
 	uint64_t settled_time; /* the same, as it was at the last round */
+	size_t time_at;	       /* in every sample's record; 0 if the events differ in that */
 	bool overflowed;
 	bool takes_runs; /* all samples are wanted, so none of a run need be left out */
 };
 
-/* Leads each item in the order; the record or the payload follows. */
+/* Leads each item in the order: a stretch of samples that are in order, a record, or a payload. */
 struct queued {
-	const struct event *event; /* of a sample */
-	uint32_t payload_size;
-	uint32_t payload_kind; /* 0 for a record */
+	uint32_t size;
+	uint32_t taken;	       /* bytes of the stretch that have been handed on */
+	uint32_t payload_kind; /* 0 for records */
+	uint32_t is_stretch;
 };
 
 int time_span_parse(struct time_span *span, const char *text)
@@ -94,57 +100,31 @@ static int tell_payload(const struct audience *audience, const struct payload *p
 	return ret;
 }
 
-static int tell_queued(const struct replayer *replayer, const struct queued *item, uint64_t time)
+static inline const struct record *record_at(const struct window *window)
 {
-	const struct record *record = (const struct record *)(item + 1);
-	struct sample_run run;
-	struct origin origin;
-
-	if (item->event) {
-		run.count = 1;
-		sample_decode(&run.first, item->event, record);
-		return tell_samples(&replayer->ordered, &run);
-	}
-	if (item->payload_kind)
-		return tell_payload(&replayer->ordered, &(struct payload){ item->payload_kind, time,
-									   (const char *)(item + 1),
-									   item->payload_size });
-	origin = events_origin(&replayer->recording->events, record);
-	return tell_record(&replayer->ordered, record, &origin);
+	return (const struct record *)(window->bytes + window->at);
 }
 
-/* Hands on all up to @limit, but stops once no more than @bytes_to_keep are held. */
-static int release_until(struct replayer *replayer, uint64_t limit, size_t bytes_to_keep)
+static __attribute__((noinline)) uint64_t decode_time(const struct events *events,
+						      const struct record *record)
 {
-	const struct queued *item;
-	uint64_t time;
-	int ret = 0;
+	const struct event *event = events_of_sample(events, record);
+	struct sample sample;
 
-	while (!ret && replayer->order.bytes > bytes_to_keep &&
-	       (item = order_take(&replayer->order, limit, &time)))
-		ret = tell_queued(replayer, item, time);
-	return ret;
+	return event && sample_decode(&sample, event, record) ? sample_time(&sample) : 0;
 }
 
-static int enqueue(struct replayer *replayer, uint64_t time, struct queued lead, const void *bytes,
-		   size_t size)
+/* Of a sample that has not been checked yet. */
+static inline uint64_t time_of(const struct replayer *replayer, const struct record *record)
 {
-	struct queued *item = order_add(&replayer->order, time, sizeof(lead) + size);
-	/* A directory has no rounds, but its files are read abreast. */
-	size_t most = replayer->recording->is_directory ? ORDER_BYTES_MAX / 2 : ORDER_BYTES_MAX;
-
-	if (!item)
-		return -ENOMEM;
-	*item = lead;
-	memcpy(item + 1, bytes, size);
-	if (likely(replayer->order.bytes <= most))
-		return 0;
-	replayer->overflowed |= !replayer->recording->is_directory;
-	return release_until(replayer, UINT64_MAX, most / 4 * 3);
+	if (likely(replayer->time_at && record->size >= replayer->time_at + sizeof(uint64_t)))
+		return load_u64((const uint8_t *)record + replayer->time_at);
+	return decode_time(&replayer->recording->events, record);
 }
 
-/* Takes the samples that follow in @window for as long as they are like the run's first. */
-static void extend_run(struct replayer *replayer, struct sample_run *run, struct window *window)
+/* Takes the samples that follow in @window, up to @until, while they are like the run's first. */
+static void extend_run(struct replayer *replayer, struct sample_run *run, struct window *window,
+		       uint64_t until)
 {
 	const struct events *events = &replayer->recording->events;
 	const struct event *event = run->first.event;
@@ -153,12 +133,13 @@ static void extend_run(struct replayer *replayer, struct sample_run *run, struct
 						     events->items[0]->layout.id, &(uint64_t){ 0 });
 	uint64_t id = column_at(ids, 0), first = replayer->first_time, last = replayer->last_time;
 	const uint8_t *start = (const uint8_t *)run->first.record;
-	size_t size = run->first.record->size, most = 1 + (window->end - window->at) / size, count;
+	size_t size = run->first.record->size, count = 1, at;
 
-	for (count = 1; count < most; count++) {
+	for (at = window->at; window->end - at >= size; at += size, count++) {
 		const struct record *record = (const struct record *)(start + count * size);
 
-		if (record->type != PERF_RECORD_SAMPLE || record->size != size)
+		if (record->type != PERF_RECORD_SAMPLE || record->size != size ||
+		    column_at(times, count) > until)
 			break;
 		if (unlikely(column_at(ids, count) != id)) {
 			if (events_of_sample(events, record) != event)
@@ -170,62 +151,156 @@ static void extend_run(struct replayer *replayer, struct sample_run *run, struct
 	}
 	replayer->first_time = first;
 	replayer->last_time = last;
-	window->at += (count - 1) * size;
+	window->at = at;
 	run->count = count;
 }
 
-/* @window holds what follows @record, or is NULL. */
-static inline int take_samples(struct replayer *replayer, const struct record *record,
-			       struct window *window)
-{
-	struct recording *recording = replayer->recording;
-	struct event *event = events_of_sample(&recording->events, record);
-	struct sample_column times;
-	struct sample_run run;
-	uint64_t time;
-	int ret;
-
-	if (unlikely(!event || !sample_decode(&run.first, event, record))) {
-		recording->samples++;
-		recording_mark_damaged(recording, "some samples do not fit any of its events");
-		return 0;
-	}
-	run.count = 1;
-	if (replayer->takes_runs && window && event->layout.is_fixed &&
-	    event->layout.id == recording->events.items[0]->layout.id)
-		extend_run(replayer, &run, window);
-	recording->samples += run.count;
-	event->samples += run.count;
-	time = sample_time(&run.first);
-	if (time - replayer->span_start > replayer->span_length)
-		return 0;
-	replayer->first_time = MIN_OF(replayer->first_time, time);
-	replayer->last_time = MAX_OF(replayer->last_time, time);
-	ret = tell_samples(&replayer->direct, &run);
-	if (likely(!replayer->ordered.sample_count))
-		return ret;
-	times = sample_run_times(&run);
-	for (size_t i = 0; !ret && i < run.count; i++)
-		ret = enqueue(replayer, column_at(times, i), (struct queued){ .event = event },
-			      (const uint8_t *)record + i * record->size, record->size);
-	return ret;
-}
-
-/* The bulk of a file goes through here. */
-static int take_samples_in_memory(struct replayer *replayer)
+/*
+ * Hands on the samples at the front of @window, up to @until. The bulk of a file goes through here.
+ */
+static int tell_window(struct replayer *replayer, const struct audience *audience,
+		       struct window *window, uint64_t until)
 {
 	struct recording *recording = replayer->recording;
 	const struct record *record;
-	struct window window;
+	struct sample_run run;
 	int ret = 0;
+
+	while (!ret && (record = window_peek_sample(window))) {
+		struct event *event = events_of_sample(&recording->events, record);
+		uint64_t time = time_of(replayer, record);
+
+		if (time > until)
+			break;
+		window->at += record->size;
+		__builtin_prefetch((const uint8_t *)record + PREFETCH_BYTES);
+		if (unlikely(!event || !sample_decode(&run.first, event, record))) {
+			recording->samples += audience->keeps_totals;
+			recording_mark_damaged(recording,
+					       "some samples do not fit any of its events");
+			continue;
+		}
+		run.count = 1;
+		if (event->layout.is_fixed && replayer->takes_runs &&
+		    event->layout.id == recording->events.items[0]->layout.id)
+			extend_run(replayer, &run, window, until);
+		if (audience->keeps_totals) {
+			recording->samples += run.count;
+			event->samples += run.count;
+		}
+		if (time - replayer->span_start > replayer->span_length)
+			continue;
+		replayer->first_time = MIN_OF(replayer->first_time, time);
+		replayer->last_time = MAX_OF(replayer->last_time, time);
+		ret = tell_samples(audience, &run);
+	}
+	return ret;
+}
+
+static int take_turn(struct replayer *replayer, const struct order_turn *turn)
+{
+	struct queued *item = turn->item;
+	struct window rest = { (uint8_t *)(item + 1), item->taken, item->size };
+	const struct audience *audience = &replayer->ordered;
+	struct origin origin;
+	int ret;
+
+	if (item->is_stretch) {
+		ret = tell_window(replayer, audience, &rest, turn->until);
+		item->taken = (uint32_t)rest.at;
+	} else if (item->payload_kind) {
+		ret = tell_payload(audience,
+				   &(struct payload){ item->payload_kind, turn->time,
+						      (const char *)rest.bytes, item->size });
+	} else {
+		origin = events_origin(&replayer->recording->events, record_at(&rest));
+		ret = tell_record(audience, record_at(&rest), &origin);
+	}
+	if (item->is_stretch && rest.at < rest.end)
+		order_keep_item(&replayer->order, time_of(replayer, record_at(&rest)));
+	else
+		order_drop_item(&replayer->order);
+	return ret;
+}
+
+/* Hands on all up to @limit, but stops once no more than @bytes_to_keep are held. */
+static int release_until(struct replayer *replayer, uint64_t limit, size_t bytes_to_keep)
+{
+	struct order_turn turn;
+	int ret = 0;
+
+	while (!ret && replayer->order.bytes > bytes_to_keep &&
+	       order_begin_turn(&replayer->order, limit, &turn))
+		ret = take_turn(replayer, &turn);
+	return ret;
+}
+
+static int enqueue(struct replayer *replayer, struct time_span times, struct queued lead,
+		   const void *bytes)
+{
+	struct queued *item =
+		order_add(&replayer->order, times.start, times.end, sizeof(lead) + lead.size);
+	/* A directory has no rounds, but its files are read abreast. */
+	size_t most = replayer->recording->is_directory ? ORDER_BYTES_MAX / 2 : ORDER_BYTES_MAX;
+
+	if (!item)
+		return -ENOMEM;
+	*item = lead;
+	memcpy(item + 1, bytes, lead.size);
+	if (likely(replayer->order.bytes <= most))
+		return 0;
+	replayer->overflowed |= !replayer->recording->is_directory;
+	return release_until(replayer, UINT64_MAX, most / 4 * 3);
+}
+
+/* Takes the sample at the front of @window, and those after it for as long as they are in order. */
+static int enqueue_stretch(struct replayer *replayer, struct window *window)
+{
+	struct window stretch = { window->bytes + window->at, 0, window->end - window->at };
+	const struct record *record = record_at(window);
+	struct time_span times = { .start = time_of(replayer, record) };
+	uint64_t time = times.start;
+
+	do {
+		times.end = time;
+		stretch.at += record->size;
+		record = stretch.at < STRETCH_BYTES ? window_peek_sample(&stretch) : NULL;
+	} while (record && (time = time_of(replayer, record)) >= times.end);
+	window->at += stretch.at;
+	stretch = (struct window){ stretch.bytes, 0, stretch.at };
+	/* Outside the span they are only counted. */
+	if (times.end < replayer->span_start ||
+	    times.start > replayer->span_start + replayer->span_length)
+		return tell_window(replayer, &replayer->ordered, &stretch, UINT64_MAX);
+	replayer->latest_time = MAX_OF(replayer->latest_time, times.end);
+	return enqueue(replayer, times,
+		       (struct queued){ .size = (uint32_t)stretch.end, .is_stretch = true },
+		       stretch.bytes);
+}
+
+/* Takes all the samples at the front of @window. */
+static int take_samples(struct replayer *replayer, struct window *window)
+{
+	struct window again = *window;
+	int ret = 0;
+
+	if (replayer->direct.keeps_totals)
+		ret = tell_window(replayer, &replayer->direct, window, UINT64_MAX);
+	if (!replayer->ordered.sample_count)
+		return ret;
+	while (!ret && window_peek_sample(&again))
+		ret = enqueue_stretch(replayer, &again);
+	*window = again;
+	return ret;
+}
+
+static int take_samples_in_memory(struct replayer *replayer)
+{
+	const struct recording *recording = replayer->recording;
 
 	if (!recording->stream || recording->is_directory)
 		return 0;
-	window = *recording->stream->current;
-	while (!ret && (record = window_next_sample(&window)))
-		ret = take_samples(replayer, record, &window);
-	*recording->stream->current = window;
-	return ret;
+	return take_samples(replayer, recording->stream->current);
 }
 
 static int take_payloads(struct replayer *replayer)
@@ -236,11 +311,13 @@ static int take_payloads(struct replayer *replayer)
 	vec_foreach(whole, &assembler->whole) {
 		struct payload payload = { whole->kind, whole->time, whole->data.data,
 					   whole->data.size };
-		struct queued lead = { NULL, (uint32_t)payload.size, payload.kind };
+		struct queued lead = { .size = (uint32_t)payload.size,
+				       .payload_kind = payload.kind };
 
 		ret = ret ? ret : tell_payload(&replayer->direct, &payload);
 		if (!ret && replayer->ordered.count && payload.kind)
-			ret = enqueue(replayer, payload.time, lead, payload.data, payload.size);
+			ret = enqueue(replayer, (struct time_span){ payload.time, payload.time },
+				      lead, payload.data);
 		buffer_free(&whole->data);
 	}
 	assembler->whole.count = replayer->recording->payloads_absorbed = 0;
@@ -263,7 +340,8 @@ static int take_record(struct replayer *replayer, const struct record *record)
 	int ret;
 
 	if (record->type == PERF_RECORD_SAMPLE)
-		return take_samples(replayer, record, NULL);
+		return take_samples(replayer,
+				    &(struct window){ (uint8_t *)record, 0, record->size });
 	if (record->type == RECORD_FINISHED_ROUND)
 		return take_round(replayer);
 	origin = events_origin(&replayer->recording->events, record);
@@ -271,7 +349,8 @@ static int take_record(struct replayer *replayer, const struct record *record)
 	if (ret || !replayer->ordered.count)
 		return ret;
 	replayer->latest_time = MAX_OF(replayer->latest_time, origin.time);
-	return enqueue(replayer, origin.time, (struct queued){ 0 }, record, record->size);
+	return enqueue(replayer, (struct time_span){ origin.time, origin.time },
+		       (struct queued){ .size = record->size }, record);
 }
 
 static int take_head(struct replayer *replayer)
@@ -341,6 +420,16 @@ static void conclude(const struct replayer *replayer)
 			format_size(ORDER_BYTES_MAX).text);
 }
 
+static size_t shared_time_offset(const struct events *events)
+{
+	uint8_t at = events->count ? events->items[0]->layout.time : FIELD_ABSENT;
+
+	vec_foreach(event, events)
+		if ((*event)->layout.time != at)
+			return 0;
+	return at == FIELD_ABSENT ? 0 : sizeof(struct record) + at;
+}
+
 int replay(struct recording *recording, const struct consumer *consumers, size_t count,
 	   const struct replay_options *options, struct error *err)
 {
@@ -364,6 +453,10 @@ int replay(struct recording *recording, const struct consumer *consumers, size_t
 		if (consumer->sample || consumer->run)
 			audience->of_samples[audience->sample_count++] = *consumer;
 	}
+	replayer.time_at = shared_time_offset(&recording->events);
+	replayer.ordered.keeps_totals =
+		replayer.ordered.sample_count && !replayer.direct.sample_count;
+	replayer.direct.keeps_totals = !replayer.ordered.keeps_totals;
 	ret = take_all(&replayer, &options->progress, err);
 	progress_show(&options->progress, NULL);
 	order_free(&replayer.order);

@@ -156,7 +156,7 @@ int stream_next(struct stream *stream, const struct record **record)
 		else if (!stream->damage && !(ret = refill(stream)))
 			return reach_end(stream);
 	}
-	/* Nothing after damage can be trusted, so leave nothing for window_next_sample(). */
+	/* Nothing after damage can be trusted, so leave nothing for window_peek_sample(). */
 	stream->current->at = stream->current->end;
 	return (int)MIN_OF(ret, 0);
 }

@@ -127,27 +127,59 @@ static void intervals_cover_a_share_with_phases(void **state)
 	assert_in_range(covered, 1860, 1940);
 }
 
+/* An item of the order: its records' times and numbers. */
+struct stretch {
+	size_t count, taken;
+	struct pair records[4];
+};
+
+/* Takes all up to @limit, and returns how many records that was. */
+static size_t take_in_order(struct order *order, uint64_t limit, struct pair *last)
+{
+	struct order_turn turn;
+	size_t taken = 0;
+
+	while (order_begin_turn(order, limit, &turn)) {
+		struct stretch *item = turn.item;
+		const struct pair *next = &item->records[item->taken];
+
+		assert_int_equal(turn.time, next->key);
+		assert_in_range(turn.until, turn.time, limit);
+		for (; item->taken < item->count && next->key <= turn.until;
+		     item->taken++, taken++) {
+			assert_true(next->key > last->key ||
+				    (next->key == last->key && next->value > last->value));
+			*last = *next++;
+		}
+		if (item->taken < item->count)
+			order_keep_item(order, next->key);
+		else
+			order_drop_item(order);
+	}
+	return taken;
+}
+
 static void order_is_a_stable_sort(void **state)
 {
 	struct pair last = { 0 };
 	struct order order = { 0 };
-	uint64_t seed = 3, taken = 0, time;
-	const uint64_t *number;
+	uint64_t seed = 3, added = 0, taken = 0;
 
-	for (uint64_t added = 1; added <= 50000; added++) {
-		time = added / 4 + synth_random(&seed) % 100;
-		*(uint64_t *)order_add(&order, time, added % 9973 ? 8 + added % 200 : 300000) =
-			added;
-		while ((added % 1000 == 0) &&
-		       (number = order_take(&order, added == 50000 ? UINT64_MAX : added / 4 - 1,
-					    &time))) {
-			assert_true(time > last.key || (time == last.key && *number > last.value));
-			last = (struct pair){ time, *number };
-			taken++;
-		}
+	for (uint64_t i = 1; i <= 50000; i++) {
+		struct stretch item = { .count = 1 +
+						 synth_random(&seed) % ARRAY_SIZE(item.records) };
+		uint64_t time = i / 4 + synth_random(&seed) % 100;
+
+		for (size_t at = 0; at < item.count; at++, time += synth_random(&seed) % 3)
+			item.records[at] = (struct pair){ time, ++added };
+		*(struct stretch *)order_add(&order, item.records[0].key,
+					     item.records[item.count - 1].key,
+					     i % 9973 ? sizeof(item) + i % 200 : 300000) = item;
+		if (i % 1000 == 0)
+			taken += take_in_order(&order, i / 4 - 1, &last);
 		assert_true(order.bytes < 2 * MIB);
 	}
-	assert_int_equal(taken, 50000);
+	assert_int_equal(taken + take_in_order(&order, UINT64_MAX, &last), added);
 	order_free(&order);
 }
 

@@ -15,12 +15,15 @@ struct frame_table {
 void frame_table_init(struct frame_table *table);
 void frame_table_free(struct frame_table *table);
 
-/* None of the frames is live, and @holder is not 0. Returns 0, -ENOMEM or -E2BIG. */
-int frame_table_claim(struct frame_table *table, uint64_t first, uint64_t count, uint32_t holder);
-
 /* Is told of @count frames that were taken from @holder. */
 typedef void frames_released(void *context, uint32_t holder, uint64_t count);
 
-/* Takes the frames from whoever holds them. Returns how many were live, or -ENOMEM. */
-int64_t frame_table_release(struct frame_table *table, uint64_t first, uint64_t count,
-			    frames_released *released, void *context);
+/*
+ * Takes the frames from whoever holds them, and gives them to @holder, or to nobody for 0. Returns
+ * how many were live, -ENOMEM or -E2BIG.
+ */
+int64_t frame_table_give(struct frame_table *table, uint64_t first, uint64_t count, uint32_t holder,
+			 frames_released *released, void *context);
+
+/* The same for one frame, as most blocks are; but it returns the frame's last holder, or 0. */
+int64_t frame_table_give_one(struct frame_table *table, uint64_t frame, uint32_t holder);

@@ -26,15 +26,9 @@ struct growth_series {
 };
 
 /* False if @time is past the last slot: fold every series and then the clock, and try again. */
-static inline bool growth_clock_advance(struct growth_clock *clock, uint64_t time)
-{
-	uint64_t slot = time > clock->start ? (time - clock->start) >> clock->shift : 0;
-
-	if (slot >= GROWTH_SLOTS)
-		return false;
-	clock->slot = MAX_OF(clock->slot, (unsigned int)slot);
-	return true;
-}
+bool growth_clock_advance(struct growth_clock *clock, uint64_t time);
+/* When the present slot is over. */
+uint64_t growth_clock_slot_end(const struct growth_clock *clock);
 
 void growth_fold(struct growth_series *series);
 void growth_clock_fold(struct growth_clock *clock);
@@ -47,17 +41,25 @@ static inline uint64_t growth_level(const struct growth_series *series)
 	return series->slots[series->slot].last;
 }
 
-/* To lower the level, pass the amount negated. */
-static inline void growth_add(struct growth_series *series, const struct growth_clock *clock,
-			      uint64_t amount)
+/* The slot that is being filled in. */
+static inline struct growth_slot *growth_present(struct growth_series *series,
+						 const struct growth_clock *clock)
 {
-	struct growth_slot *slot = &series->slots[clock->slot];
-
 	if (unlikely(series->slot != clock->slot))
 		growth_catch_up(series, clock->slot);
+	return &series->slots[clock->slot];
+}
+
+static inline void growth_raise(struct growth_slot *slot, uint64_t amount)
+{
 	slot->last += amount;
-	slot->low = MIN_OF(slot->low, slot->last);
 	slot->high = MAX_OF(slot->high, slot->last);
+}
+
+static inline void growth_lower(struct growth_slot *slot, uint64_t amount)
+{
+	slot->last -= amount;
+	slot->low = MIN_OF(slot->low, slot->last);
 }
 
 /* In the order of their ranking. */

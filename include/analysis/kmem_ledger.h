@@ -127,6 +127,7 @@ struct kmem_ledger {
 	struct growth_clock clock;
 	struct growth_series live, kernel_live;
 	uint64_t now;
+	uint64_t slot_end; /* from this time on, kmem_ledger_advance() must come first */
 	uint64_t peak, peak_time;
 
 	struct hash kind_numbers, place_numbers, process_numbers, site_numbers;
@@ -138,11 +139,24 @@ void kmem_ledger_init(struct kmem_ledger *ledger);
 void kmem_ledger_free(struct kmem_ledger *ledger);
 
 /* These give an index, making a new account if need be; or -ENOMEM, or -E2BIG. */
-int kmem_ledger_kind(struct kmem_ledger *ledger, const struct kmem_kind *kind);
-int kmem_ledger_place(struct kmem_ledger *ledger, uint32_t type, int node);
+int kmem_ledger_find_kind(struct kmem_ledger *ledger, struct kmem_kind kind);
+int kmem_ledger_find_place(struct kmem_ledger *ledger, uint32_t type, int node);
 int kmem_ledger_process(struct kmem_ledger *ledger, uint64_t serial);
 
-static inline size_t kmem_recent_slot(const struct kmem_kind *kind)
+/* Moves the clock, and the two series that every entry changes, to @time. */
+void kmem_ledger_advance(struct kmem_ledger *ledger, uint64_t time);
+/* Carries every series forward to @end. */
+void kmem_ledger_close(struct kmem_ledger *ledger, uint64_t end);
+
+/* The parts of an entry that only some tables need. */
+int kmem_ledger_credit_address(struct kmem_ledger *ledger, uint32_t kind,
+			       struct kmem_amount amount);
+void kmem_ledger_debit_address(struct kmem_ledger *ledger, uint32_t kind,
+			       struct kmem_amount amount);
+
+/* What follows is done for each of millions of events. Inline, its arguments stay in registers. */
+
+static ALWAYS_INLINE size_t kmem_recent_slot(const struct kmem_kind *kind)
 {
 	uint64_t key = kind->call_site + kind->gfp_flags + kind->object_bytes + kind->order;
 
@@ -150,26 +164,90 @@ static inline size_t kmem_recent_slot(const struct kmem_kind *kind)
 }
 
 /* A kind that was asked for lately, and is likely to be @kind but for its cache; or NULL. */
-static inline const struct kmem_kind *kmem_ledger_guess(const struct kmem_ledger *ledger,
-							const struct kmem_kind *kind)
+static ALWAYS_INLINE const struct kmem_kind *kmem_ledger_guess(const struct kmem_ledger *ledger,
+							       const struct kmem_kind *kind)
 {
 	uint32_t number = ledger->recent_kinds[kmem_recent_slot(kind)];
 
 	return number ? &ledger->kinds.items[number - 1].kind : NULL;
 }
 
-void kmem_ledger_fold(struct kmem_ledger *ledger);
-
-static inline void kmem_ledger_set_time(struct kmem_ledger *ledger, uint64_t time)
+static ALWAYS_INLINE int kmem_ledger_kind(struct kmem_ledger *ledger, const struct kmem_kind *kind)
 {
-	ledger->now = time;
-	while (unlikely(!growth_clock_advance(&ledger->clock, time)))
-		kmem_ledger_fold(ledger);
+	const struct kmem_kind *guess = kmem_ledger_guess(ledger, kind);
+
+	if (likely(guess && guess->call_site == kind->call_site && guess->cache == kind->cache &&
+		   guess->object_bytes == kind->object_bytes &&
+		   guess->gfp_flags == kind->gfp_flags && guess->owner == kind->owner &&
+		   guess->order == kind->order && guess->migrate_type == kind->migrate_type))
+		return (int)ledger->recent_kinds[kmem_recent_slot(kind)] - 1;
+	return kmem_ledger_find_kind(ledger, *kind);
 }
 
-int kmem_ledger_allocate(struct kmem_ledger *ledger, const struct kmem_entry *entry,
-			 const struct kmem_amount *amount);
-void kmem_ledger_release(struct kmem_ledger *ledger, const struct kmem_entry *entry,
-			 const struct kmem_amount *amount);
-/* Carries every series forward to @end. */
-void kmem_ledger_close(struct kmem_ledger *ledger, uint64_t end);
+static ALWAYS_INLINE int kmem_ledger_place(struct kmem_ledger *ledger, uint32_t type, int node)
+{
+	uint32_t recent = ledger->recent_place;
+
+	if (likely(recent && ledger->places.items[recent - 1].type == type &&
+		   ledger->places.items[recent - 1].node == node))
+		return (int)recent - 1;
+	return kmem_ledger_find_place(ledger, type, node);
+}
+
+static ALWAYS_INLINE void kmem_credit(struct kmem_account *account,
+				      const struct kmem_amount *amount)
+{
+	account->allocations++;
+	account->requested += amount->requested;
+	account->allocated += amount->bytes;
+	account->live_allocations++;
+	account->live_requested += amount->requested;
+}
+
+static ALWAYS_INLINE void kmem_debit(struct kmem_account *account, const struct kmem_amount *amount)
+{
+	*(amount->is_implied ? &account->implied_freed : &account->freed) += amount->bytes;
+	account->live_allocations -= amount->is_last;
+	account->live_requested -= amount->requested;
+	account->ping_pongs += amount->is_ping_pong;
+}
+
+static ALWAYS_INLINE int kmem_ledger_allocate(struct kmem_ledger *ledger, struct kmem_entry entry,
+					      struct kmem_amount amount)
+{
+	struct kmem_kind_account *kind = &ledger->kinds.items[entry.kind];
+	struct growth_slot *all = &ledger->live.slots[ledger->clock.slot];
+
+	kmem_credit(&kind->account, &amount);
+	kmem_credit(&ledger->places.items[entry.place].account, &amount);
+	if (ledger->processes.count)
+		kmem_credit(&ledger->processes.items[entry.process].account, &amount);
+	growth_raise(all, amount.bytes);
+	if (all->last > ledger->peak) {
+		ledger->peak = all->last;
+		ledger->peak_time = ledger->now;
+	}
+	if (kind->site) {
+		growth_raise(&ledger->kernel_live.slots[ledger->clock.slot], amount.bytes);
+		growth_raise(growth_present(&kind->site->live, &ledger->clock), amount.bytes);
+	}
+	return ledger->keeps_addresses ? kmem_ledger_credit_address(ledger, entry.kind, amount) : 0;
+}
+
+static ALWAYS_INLINE void kmem_ledger_release(struct kmem_ledger *ledger, struct kmem_entry entry,
+					      struct kmem_amount amount)
+{
+	struct kmem_kind_account *kind = &ledger->kinds.items[entry.kind];
+
+	kmem_debit(&kind->account, &amount);
+	kmem_debit(&ledger->places.items[entry.place].account, &amount);
+	if (ledger->processes.count)
+		kmem_debit(&ledger->processes.items[entry.process].account, &amount);
+	growth_lower(&ledger->live.slots[ledger->clock.slot], amount.bytes);
+	if (kind->site) {
+		growth_lower(&ledger->kernel_live.slots[ledger->clock.slot], amount.bytes);
+		growth_lower(growth_present(&kind->site->live, &ledger->clock), amount.bytes);
+	}
+	if (ledger->keeps_addresses)
+		kmem_ledger_debit_address(ledger, entry.kind, amount);
+}

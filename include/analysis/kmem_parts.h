@@ -2,17 +2,40 @@
 #pragma once
 
 #include "analysis/kmem.h"
+#include "recording/kmem_decode.h"
+
+/* Takes a sample whose raw data is long enough. Returns -EBADMSG if it makes no sense. */
+typedef int kmem_taker(struct kmem *kmem, const struct sample *sample,
+		       const struct kmem_layout *layout);
+
+kmem_taker kmem_slab_allocate, kmem_slab_release, kmem_pages_allocate, kmem_pages_release;
+
+/* Returns the index of the sample's process in @ledger, or -ENOMEM. */
+int kmem_enter_process(struct kmem *kmem, struct kmem_ledger *ledger, const struct sample *sample,
+		       bool in_interrupt);
 
 /* Fills in the kind and the process of @entry. The recorder's own allocations change owner. */
-int kmem_enter(struct kmem *kmem, struct kmem_ledger *ledger, const struct sample *sample,
-	       const struct kmem_event *event, struct kmem_kind *kind, struct kmem_entry *entry);
+static ALWAYS_INLINE int kmem_enter(struct kmem *kmem, struct kmem_ledger *ledger,
+				    const struct sample *sample, bool in_interrupt,
+				    struct kmem_kind *kind, struct kmem_entry *entry)
+{
+	int recorder = kmem->recording->session.recorder_pid, index;
+
+	if (unlikely(sample_pid(sample) == (uint32_t)recorder) && recorder > 0 && !in_interrupt)
+		kind->owner = OWNER_RECORDER;
+	index = kmem_ledger_kind(ledger, kind);
+	entry->kind = (uint32_t)index;
+	entry->process = 0;
+	if (index >= 0 && kmem->options.wants[KMEM_BY_PROCESS]) {
+		index = kmem_enter_process(kmem, ledger, sample, in_interrupt);
+		entry->process = (uint32_t)index;
+	}
+	return index < 0 ? index : 0;
+}
 
 int kmem_slab_init(struct kmem *kmem);
-int kmem_slab_take(struct kmem *kmem, const struct sample *sample, const struct kmem_event *event);
 /* Names the caches, and tells which are reclaimable, as far as that can be known. */
 int kmem_slab_identify(struct kmem *kmem);
-
-int kmem_pages_take(struct kmem *kmem, const struct sample *sample, const struct kmem_event *event);
 
 void kmem_callchain_init(struct kmem *kmem);
 /* Sets the call site and the owner of a page allocation. */

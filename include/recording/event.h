@@ -18,7 +18,8 @@ struct sample_layout {
 	uint8_t ip, tid, time, addr, id, cpu, period, head_size;
 	uint8_t weight, data_src, middle_size;
 	uint8_t phys_addr, cgroup, data_page_size, tail_size;
-	bool is_fixed; /* nothing lies between the runs */
+	bool is_fixed;	    /* nothing lies between the runs */
+	bool is_tracepoint; /* only raw data does, and perhaps a call chain */
 };
 
 struct event {

@@ -75,7 +75,3 @@ struct kmem_decoder {
 int kmem_decoder_init(struct kmem_decoder *decoder, const struct recording *recording,
 		      struct error *err);
 void kmem_decoder_free(struct kmem_decoder *decoder);
-
-/* Gives KMEM_NO_ACTION for other samples. False if the sample makes no sense. */
-bool kmem_decode(const struct kmem_decoder *decoder, const struct sample *sample,
-		 struct kmem_event *event);

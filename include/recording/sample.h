@@ -24,7 +24,37 @@ struct sample {
 	struct sample_bytes interrupt_regs; /* like user_regs */
 };
 
+static inline bool sample_has(const struct sample *sample, uint64_t field)
+{
+	return sample->event->attr.sample_type & field;
+}
+
 bool sample_decode_varying(struct sample *sample);
+
+/* Tracepoints come by the million, and have no other field of varying length. */
+static inline bool sample_decode_tracepoint(struct sample *sample)
+{
+	const struct sample_layout *layout = &sample->event->layout;
+	const uint8_t *body = sample->record->body;
+	size_t size = sample->record->size - sizeof(*sample->record), at = layout->head_size;
+
+	if (sample_has(sample, PERF_SAMPLE_CALLCHAIN)) {
+		if (at + sizeof(uint64_t) > size || load_u64(body + at) > size)
+			return false;
+		sample->callchain = (struct sample_bytes){ body + at + sizeof(uint64_t),
+							   load_u64(body + at) * sizeof(uint64_t) };
+		at += sizeof(uint64_t) + sample->callchain.size;
+	}
+	if (at + sizeof(uint32_t) > size)
+		return false;
+	sample->raw = (struct sample_bytes){ body + at + sizeof(uint32_t), load_u32(body + at) };
+	at += sizeof(uint32_t) + sample->raw.size;
+	if (at + layout->middle_size + layout->tail_size > size)
+		return false;
+	sample->middle = body + at;
+	sample->tail = sample->middle + layout->middle_size;
+	return true;
+}
 
 /* False if the record is too short for its event. */
 static inline bool sample_decode(struct sample *sample, const struct event *event,
@@ -34,17 +64,14 @@ static inline bool sample_decode(struct sample *sample, const struct event *even
 
 	sample->event = event;
 	sample->record = record;
+	if (layout->is_tracepoint)
+		return sample_decode_tracepoint(sample);
 	if (!layout->is_fixed)
 		return sample_decode_varying(sample);
 	sample->middle = record->body + layout->head_size;
 	sample->tail = sample->middle + layout->middle_size;
 	return record->size >=
 	       sizeof(*record) + layout->head_size + layout->middle_size + layout->tail_size;
-}
-
-static inline bool sample_has(const struct sample *sample, uint64_t field)
-{
-	return sample->event->attr.sample_type & field;
 }
 
 static inline uint64_t sample_field(const uint8_t *run, uint8_t offset, uint64_t fallback)

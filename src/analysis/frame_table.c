@@ -1,5 +1,7 @@
 #include "analysis/frame_table.h"
 
+#include "base/hash_inline.h"
+
 struct frame_run {
 	uint64_t number;
 	uint32_t *holders; /* for each frame; NULL while one holder has them all */
@@ -24,8 +26,6 @@ void frame_table_free(struct frame_table *table)
 
 static int split_run(struct frame_table *table, struct frame_run *run)
 {
-	if (run->holders)
-		return 0;
 	run->holders = table->spares.count ? table->spares.items[--table->spares.count]
 					   : calloc(FRAME_RUN, sizeof(*run->holders));
 	if (!run->holders)
@@ -35,79 +35,87 @@ static int split_run(struct frame_table *table, struct frame_run *run)
 	return 0;
 }
 
-/* How many of the frames lie in the run of the first. */
-static uint32_t part_in_run(uint64_t first, uint64_t count)
+static void drop_run(struct frame_table *table, struct frame_run *run)
 {
-	return (uint32_t)MIN_OF(count, FRAME_RUN - first % FRAME_RUN);
+	if (run->holders && vec_append(&table->spares, run->holders))
+		free(run->holders);
+	hash_remove_inline(&table->runs, HASH_OF_WORDS(struct frame_run), run);
 }
 
-int frame_table_claim(struct frame_table *table, uint64_t first, uint64_t count, uint32_t holder)
+/* Sets *@run, ready for a change to @count of its frames; to NULL if there is nothing to change. */
+static ALWAYS_INLINE int open_run(struct frame_table *table, uint64_t first, uint32_t count,
+				  uint32_t holder, struct frame_run **run)
 {
-	for (uint32_t part; count; first += part, count -= part) {
-		uint64_t number = first / FRAME_RUN;
-		struct frame_run *run;
+	uint64_t number = first / FRAME_RUN;
 
-		part = part_in_run(first, count);
-		if (table->runs.count == FRAME_RUNS_MAX)
-			return -E2BIG;
-		run = hash_insert(&table->runs, &number);
-		if (!run || (part < FRAME_RUN && split_run(table, run)))
-			return -ENOMEM;
-		run->live += part;
-		if (!run->holders)
-			run->sole_holder = holder;
-		for (size_t i = 0; run->holders && i < part; i++)
-			run->holders[first % FRAME_RUN + i] = holder;
-	}
-	return 0;
+	*run = hash_find_inline(&table->runs, HASH_OF_WORDS(struct frame_run), &number);
+	if (!*run && !holder)
+		return 0;
+	if (!*run && table->runs.count == FRAME_RUNS_MAX)
+		return -E2BIG;
+	if (!*run &&
+	    !(*run = hash_insert_inline(&table->runs, HASH_OF_WORDS(struct frame_run), &number)))
+		return -ENOMEM;
+	return count < FRAME_RUN && !(*run)->holders ? split_run(table, *run) : 0;
 }
 
-static uint32_t release_each(uint32_t *holders, uint32_t count, frames_released *released,
-			     void *context)
+int64_t frame_table_give_one(struct frame_table *table, uint64_t frame, uint32_t holder)
+{
+	struct frame_run *run;
+	int ret = open_run(table, frame, 1, holder, &run);
+	uint32_t last;
+
+	if (ret || !run)
+		return ret;
+	last = run->holders[frame % FRAME_RUN];
+	run->holders[frame % FRAME_RUN] = holder;
+	run->live = run->live + !!holder - !!last;
+	if (!run->live)
+		drop_run(table, run);
+	return last;
+}
+
+static uint32_t give_each(uint32_t *holders, uint32_t count, uint32_t holder,
+			  frames_released *released, void *context)
 {
 	uint32_t live = 0;
 
 	for (uint32_t at = 0; at < count;) {
-		uint32_t holder = holders[at], from = at;
+		uint32_t last = holders[at], from = at;
 
-		while (at < count && holders[at] == holder)
-			holders[at++] = 0;
-		if (!holder)
+		while (at < count && holders[at] == last)
+			holders[at++] = holder;
+		if (!last)
 			continue;
-		released(context, holder, at - from);
+		released(context, last, at - from);
 		live += at - from;
 	}
 	return live;
 }
 
-static void drop_run(struct frame_table *table, struct frame_run *run)
-{
-	if (run->holders && vec_append(&table->spares, run->holders))
-		free(run->holders);
-	hash_remove(&table->runs, run);
-}
-
-int64_t frame_table_release(struct frame_table *table, uint64_t first, uint64_t count,
-			    frames_released *released, void *context)
+int64_t frame_table_give(struct frame_table *table, uint64_t first, uint64_t count, uint32_t holder,
+			 frames_released *released, void *context)
 {
 	int64_t total = 0;
 
-	for (uint32_t part; count; first += part, count -= part) {
-		uint64_t number = first / FRAME_RUN;
-		struct frame_run *run = hash_find(&table->runs, &number);
-		uint32_t live = part = part_in_run(first, count);
+	for (uint32_t part, live; count; first += part, count -= part) {
+		struct frame_run *run;
+		int ret;
 
+		part = (uint32_t)MIN_OF(count, FRAME_RUN - first % FRAME_RUN);
+		ret = open_run(table, first, part, holder, &run);
+		if (ret)
+			return ret;
 		if (!run)
 			continue;
-		if (part < FRAME_RUN && split_run(table, run))
-			return -ENOMEM;
-		if (run->holders)
-			live = release_each(run->holders + first % FRAME_RUN, part, released,
-					    context);
-		else
-			released(context, run->sole_holder, FRAME_RUN);
+		live = run->holders ? give_each(run->holders + first % FRAME_RUN, part, holder,
+						released, context)
+				    : run->live;
+		if (!run->holders && live)
+			released(context, run->sole_holder, live);
+		run->sole_holder = holder;
+		run->live = run->live - live + (holder ? part : 0);
 		total += live;
-		run->live -= live;
 		if (!run->live)
 			drop_run(table, run);
 	}

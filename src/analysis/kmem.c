@@ -1,8 +1,8 @@
 /* Takes a recording's records in time order, and hands them to the two allocators' accounts. */
 #include "analysis/kmem_parts.h"
 
-static int enter_process(struct kmem *kmem, struct kmem_ledger *ledger, const struct sample *sample,
-			 bool in_interrupt)
+int kmem_enter_process(struct kmem *kmem, struct kmem_ledger *ledger, const struct sample *sample,
+		       bool in_interrupt)
 {
 	const struct process *process =
 		in_interrupt ? NULL : processes_find(&kmem->processes, sample_pid(sample));
@@ -19,23 +19,6 @@ static int enter_process(struct kmem *kmem, struct kmem_ledger *ledger, const st
 	return index;
 }
 
-int kmem_enter(struct kmem *kmem, struct kmem_ledger *ledger, const struct sample *sample,
-	       const struct kmem_event *event, struct kmem_kind *kind, struct kmem_entry *entry)
-{
-	int recorder = kmem->recording->session.recorder_pid, index;
-
-	if (recorder > 0 && sample_pid(sample) == (uint32_t)recorder && !event->in_interrupt)
-		kind->owner = OWNER_RECORDER;
-	index = kmem_ledger_kind(ledger, kind);
-	entry->kind = (uint32_t)index;
-	entry->process = 0;
-	if (index >= 0 && kmem->options.wants[KMEM_BY_PROCESS]) {
-		index = enter_process(kmem, ledger, sample, event->in_interrupt);
-		entry->process = (uint32_t)index;
-	}
-	return MIN_OF(index, 0);
-}
-
 /* The head of the recording, with its symbols, has been read by the time of the first event. */
 static int begin_events(struct kmem *kmem, uint64_t time)
 {
@@ -48,33 +31,46 @@ static int begin_events(struct kmem *kmem, uint64_t time)
 	return kernel_symbols_load(&kmem->symbols, kmem->recording, kmem->err);
 }
 
-static int take_sample(void *state, const struct sample *sample)
+static int explain(struct kmem *kmem, int failure)
 {
-	struct kmem *kmem = state;
-	struct kmem_result *result;
-	struct kmem_event event;
-	bool is_pages;
-	int ret;
-
-	if (unlikely(!kmem_decode(&kmem->decoder, sample, &event))) {
+	if (failure == -EBADMSG) {
 		recording_mark_damaged(kmem->recording, "some of its allocations make no sense");
 		return 0;
 	}
-	is_pages = KMEM_PAGE_ACTIONS >> event.action & 1;
-	result = &kmem->results[is_pages ? KMEM_PAGES : KMEM_SLAB];
-	if (event.action == KMEM_NO_ACTION || !result->is_measured)
-		return 0;
-	if (unlikely(!kmem->has_begun) && (ret = begin_events(kmem, sample_time(sample))))
-		return ret;
-	kmem_ledger_set_time(&result->ledger, sample_time(sample));
-	ret = is_pages ? kmem_pages_take(kmem, sample, &event)
-		       : kmem_slab_take(kmem, sample, &event);
-	if (likely(ret != -E2BIG))
-		return ret;
+	if (failure != -E2BIG)
+		return failure;
 	return error_set(
 		kmem->err, E2BIG,
 		"%s has more than %d kinds of allocation, or live pages in more than %u runs of %d frames, which is the limit. Read a part of it with --time",
 		kmem->recording->name, KMEM_KINDS_MAX, FRAME_RUNS_MAX, FRAME_RUN);
+}
+
+static int take_sample(void *state, const struct sample *sample)
+{
+	static kmem_taker *const takers[] = {
+		[KMEM_KMALLOC] = kmem_slab_allocate,	 [KMEM_CACHE_ALLOC] = kmem_slab_allocate,
+		[KMEM_KFREE] = kmem_slab_release,	 [KMEM_CACHE_FREE] = kmem_slab_release,
+		[KMEM_PAGE_ALLOC] = kmem_pages_allocate, [KMEM_PAGE_FREE] = kmem_pages_release,
+	};
+	struct kmem *kmem = state;
+	const struct kmem_layout *layout = &kmem->decoder.layouts[sample->event->index];
+	struct kmem_result *result =
+		&kmem->results[layout->action >= KMEM_PAGE_ALLOC ? KMEM_PAGES : KMEM_SLAB];
+	uint64_t time = sample_time(sample);
+	int ret;
+
+	if (layout->action == KMEM_NO_ACTION || !result->is_measured)
+		return 0;
+	if (unlikely(sample->raw.size < layout->size))
+		return explain(kmem, -EBADMSG);
+	result->ledger.now = time;
+	if (unlikely(time >= result->ledger.slot_end)) {
+		if (!kmem->has_begun && (ret = begin_events(kmem, time)))
+			return ret;
+		kmem_ledger_advance(&result->ledger, time);
+	}
+	ret = takers[layout->action](kmem, sample, layout);
+	return likely(!ret) ? 0 : explain(kmem, ret);
 }
 
 static int take_record(void *state, const struct record *record, const struct origin *origin)

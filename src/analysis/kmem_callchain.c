@@ -1,6 +1,8 @@
 /* Who asked for a page, and whose it is: by the call chain, else by the flags of the request. */
 #include "analysis/kmem_parts.h"
 
+#include "base/hash_inline.h"
+
 #define GFP_RECLAIMABLE_SINCE_4_4 0x10
 
 enum role {
@@ -55,7 +57,8 @@ static enum role role_of_function(const struct kernel_symbol *symbol)
 /* Returns an enum role, or -ENOMEM. */
 static int role_at(struct kmem *kmem, uint64_t address)
 {
-	struct frame_role *known = hash_insert(&kmem->frame_roles, &address);
+	struct frame_role *known =
+		hash_insert_inline(&kmem->frame_roles, HASH_OF_WORDS(struct frame_role), &address);
 
 	if (!known)
 		return -ENOMEM;

@@ -85,24 +85,15 @@ static int find_kind(struct kmem_ledger *ledger, const struct kmem_kind *kind)
 	return (int)known->number - 1;
 }
 
-int kmem_ledger_kind(struct kmem_ledger *ledger, const struct kmem_kind *kind)
+int kmem_ledger_find_kind(struct kmem_ledger *ledger, struct kmem_kind kind)
 {
-	uint32_t *recent = &ledger->recent_kinds[kmem_recent_slot(kind)];
-	const struct kmem_kind *guess = kmem_ledger_guess(ledger, kind);
-	int index;
+	int index = find_kind(ledger, &kind);
 
-	/* Field by field, as @kind was just written: wider loads would wait for those stores. */
-	if (likely(guess && guess->call_site == kind->call_site && guess->cache == kind->cache &&
-		   guess->object_bytes == kind->object_bytes &&
-		   guess->gfp_flags == kind->gfp_flags && guess->owner == kind->owner &&
-		   guess->order == kind->order && guess->migrate_type == kind->migrate_type))
-		return (int)*recent - 1;
-	index = find_kind(ledger, kind);
-	*recent = index < 0 ? 0 : (uint32_t)index + 1;
+	ledger->recent_kinds[kmem_recent_slot(&kind)] = index < 0 ? 0 : (uint32_t)index + 1;
 	return index;
 }
 
-static int find_place(struct kmem_ledger *ledger, uint32_t type, int node)
+int kmem_ledger_find_place(struct kmem_ledger *ledger, uint32_t type, int node)
 {
 	uint64_t key = (uint64_t)type << 32 | (uint32_t)node;
 	struct numbered *known = hash_insert(&ledger->place_numbers, &key);
@@ -114,16 +105,6 @@ static int find_place(struct kmem_ledger *ledger, uint32_t type, int node)
 		known->number = ledger->places.count;
 	ledger->recent_place = (uint32_t)known->number;
 	return (int)known->number - 1;
-}
-
-int kmem_ledger_place(struct kmem_ledger *ledger, uint32_t type, int node)
-{
-	uint32_t recent = ledger->recent_place;
-
-	if (likely(recent && ledger->places.items[recent - 1].type == type &&
-		   ledger->places.items[recent - 1].node == node))
-		return (int)recent - 1;
-	return find_place(ledger, type, node);
 }
 
 int kmem_ledger_process(struct kmem_ledger *ledger, uint64_t serial)
@@ -138,7 +119,7 @@ int kmem_ledger_process(struct kmem_ledger *ledger, uint64_t serial)
 	return (int)known->number - 1;
 }
 
-void kmem_ledger_fold(struct kmem_ledger *ledger)
+static void fold(struct kmem_ledger *ledger)
 {
 	vec_foreach(site, &ledger->sites)
 		growth_fold(&(*site)->live);
@@ -147,89 +128,46 @@ void kmem_ledger_fold(struct kmem_ledger *ledger)
 	growth_clock_fold(&ledger->clock);
 }
 
-static inline void change_level(struct kmem_ledger *ledger, struct kmem_site *site, uint64_t amount)
+void kmem_ledger_advance(struct kmem_ledger *ledger, uint64_t time)
 {
-	growth_add(&ledger->live, &ledger->clock, amount);
-	if (!site)
-		return;
-	growth_add(&ledger->kernel_live, &ledger->clock, amount);
-	growth_add(&site->live, &ledger->clock, amount);
-}
-
-static inline void credit(struct kmem_account *account, const struct kmem_amount *amount)
-{
-	account->allocations++;
-	account->requested += amount->requested;
-	account->allocated += amount->bytes;
-	account->live_allocations++;
-	account->live_requested += amount->requested;
-}
-
-static inline void debit(struct kmem_account *account, const struct kmem_amount *amount)
-{
-	*(amount->is_implied ? &account->implied_freed : &account->freed) += amount->bytes;
-	account->live_allocations -= amount->is_last;
-	account->live_requested -= amount->requested;
-	account->ping_pongs += amount->is_ping_pong;
-}
-
-static struct kmem_address address_key(const struct kmem_ledger *ledger,
-				       const struct kmem_entry *entry, uint64_t address)
-{
-	return (struct kmem_address){ address, ledger->parts_addresses_by_kind ? entry->kind : 0 };
-}
-
-int kmem_ledger_allocate(struct kmem_ledger *ledger, const struct kmem_entry *entry,
-			 const struct kmem_amount *amount)
-{
-	struct kmem_kind_account *kind = &ledger->kinds.items[entry->kind];
-
-	if (ledger->keeps_addresses) {
-		struct kmem_address key = address_key(ledger, entry, amount->address);
-		struct kmem_address *row = hash_insert(&ledger->addresses, &key);
-
-		if (!row)
-			return -ENOMEM;
-		row->kind = entry->kind;
-		credit(&row->account, amount);
-	}
-	credit(&kind->account, amount);
-	credit(&ledger->places.items[entry->place].account, amount);
-	if (ledger->processes.count)
-		credit(&ledger->processes.items[entry->process].account, amount);
-	change_level(ledger, kind->site, amount->bytes);
-	if (growth_level(&ledger->live) > ledger->peak) {
-		ledger->peak = growth_level(&ledger->live);
-		ledger->peak_time = ledger->now;
-	}
-	return 0;
-}
-
-void kmem_ledger_release(struct kmem_ledger *ledger, const struct kmem_entry *entry,
-			 const struct kmem_amount *amount)
-{
-	struct kmem_kind_account *kind = &ledger->kinds.items[entry->kind];
-
-	if (ledger->keeps_addresses) {
-		struct kmem_address key = address_key(ledger, entry, amount->address);
-		struct kmem_address *row = hash_find(&ledger->addresses, &key);
-
-		debit(&row->account, amount);
-		if (ledger->keeps_addresses == ADDRESSES_LIVE && !row->account.live_allocations)
-			hash_remove(&ledger->addresses, row);
-	}
-	debit(&kind->account, amount);
-	debit(&ledger->places.items[entry->place].account, amount);
-	if (ledger->processes.count)
-		debit(&ledger->processes.items[entry->process].account, amount);
-	change_level(ledger, kind->site, -amount->bytes);
+	while (!growth_clock_advance(&ledger->clock, time))
+		fold(ledger);
+	ledger->slot_end = growth_clock_slot_end(&ledger->clock);
+	growth_catch_up(&ledger->live, ledger->clock.slot);
+	growth_catch_up(&ledger->kernel_live, ledger->clock.slot);
 }
 
 void kmem_ledger_close(struct kmem_ledger *ledger, uint64_t end)
 {
-	kmem_ledger_set_time(ledger, end);
+	kmem_ledger_advance(ledger, end);
 	vec_foreach(site, &ledger->sites)
 		growth_catch_up(&(*site)->live, ledger->clock.slot);
-	growth_catch_up(&ledger->live, ledger->clock.slot);
-	growth_catch_up(&ledger->kernel_live, ledger->clock.slot);
+}
+
+static struct kmem_address address_key(const struct kmem_ledger *ledger, uint32_t kind,
+				       uint64_t address)
+{
+	return (struct kmem_address){ address, ledger->parts_addresses_by_kind ? kind : 0 };
+}
+
+int kmem_ledger_credit_address(struct kmem_ledger *ledger, uint32_t kind, struct kmem_amount amount)
+{
+	struct kmem_address key = address_key(ledger, kind, amount.address);
+	struct kmem_address *row = hash_insert(&ledger->addresses, &key);
+
+	if (!row)
+		return -ENOMEM;
+	row->kind = kind;
+	kmem_credit(&row->account, &amount);
+	return 0;
+}
+
+void kmem_ledger_debit_address(struct kmem_ledger *ledger, uint32_t kind, struct kmem_amount amount)
+{
+	struct kmem_address key = address_key(ledger, kind, amount.address);
+	struct kmem_address *row = hash_find(&ledger->addresses, &key);
+
+	kmem_debit(&row->account, &amount);
+	if (ledger->keeps_addresses == ADDRESSES_LIVE && !row->account.live_allocations)
+		hash_remove(&ledger->addresses, row);
 }

@@ -6,25 +6,48 @@ struct release {
 	bool is_implied;
 };
 
-static void release_frames(void *context, uint32_t holder, uint64_t count)
+static ALWAYS_INLINE void release_part(struct kmem *kmem, uint32_t holder, uint64_t count,
+				       bool is_implied)
 {
-	const struct release *release = context;
-	struct kmem *kmem = release->kmem;
 	struct kmem_block *block = &kmem->blocks.items[holder - 1];
 	uint64_t bytes = count * kmem->decoder.page_size;
 
 	block->frames_left -= (uint32_t)count;
-	kmem_ledger_release(&kmem->results[KMEM_PAGES].ledger, &block->entry,
-			    &(struct kmem_amount){ block->first_frame, bytes, bytes,
-						   !block->frames_left, release->is_implied });
+	kmem_ledger_release(&kmem->results[KMEM_PAGES].ledger, block->entry,
+			    (struct kmem_amount){ block->first_frame, bytes, bytes,
+						  !block->frames_left, is_implied });
 	if (block->frames_left)
 		return;
 	block->first_frame = kmem->unused_block;
 	kmem->unused_block = holder;
 }
 
+static void release_frames(void *context, uint32_t holder, uint64_t count)
+{
+	const struct release *release = context;
+
+	release_part(release->kmem, holder, count, release->is_implied);
+}
+
+/* Gives the event's frames to @holder, or frees them for 0. Returns how many were live. */
+static ALWAYS_INLINE int64_t give_frames(struct kmem *kmem, const struct kmem_event *event,
+					 uint32_t holder)
+{
+	int64_t last;
+
+	if (event->order)
+		return frame_table_give(&kmem->frames, event->address, UINT64_C(1) << event->order,
+					holder, release_frames,
+					&(struct release){ kmem, holder != 0 });
+	last = frame_table_give_one(&kmem->frames, event->address, holder);
+	if (last <= 0)
+		return last;
+	release_part(kmem, (uint32_t)last, 1, holder != 0);
+	return 1;
+}
+
 /* Returns its index plus 1, or 0 if out of memory. */
-static uint32_t add_block(struct kmem *kmem, struct kmem_block block)
+static ALWAYS_INLINE uint32_t add_block(struct kmem *kmem, struct kmem_block block)
 {
 	uint32_t holder = kmem->unused_block;
 
@@ -38,7 +61,8 @@ static uint32_t add_block(struct kmem *kmem, struct kmem_block block)
 }
 
 /* No block spans two nodes, or two kinds of memory. */
-static int find_place(const struct kmem *kmem, struct kmem_ledger *ledger, uint64_t frame)
+static ALWAYS_INLINE int find_place(const struct kmem *kmem, struct kmem_ledger *ledger,
+				    uint64_t frame)
 {
 	const struct memory_segment *segment;
 	uint64_t address;
@@ -50,8 +74,8 @@ static int find_place(const struct kmem *kmem, struct kmem_ledger *ledger, uint6
 	return kmem_ledger_place(ledger, segment->class.type, segment->node);
 }
 
-static int take_allocation(struct kmem *kmem, const struct sample *sample,
-			   const struct kmem_event *event)
+static ALWAYS_INLINE int take_allocation(struct kmem *kmem, const struct sample *sample,
+					 const struct kmem_event *event)
 {
 	struct kmem_ledger *ledger = &kmem->results[KMEM_PAGES].ledger;
 	struct kmem_block block = { .frames_left = UINT32_C(1) << event->order,
@@ -62,55 +86,61 @@ static int take_allocation(struct kmem *kmem, const struct sample *sample,
 				  .migrate_type = (uint8_t)event->migrate_type };
 	int ret = kmem_callchain_read(kmem, sample, &kind);
 	uint32_t holder;
+	int64_t live;
 
-	ret = ret ? ret : kmem_enter(kmem, ledger, sample, event, &kind, &block.entry);
+	ret = ret ? ret
+		  : kmem_enter(kmem, ledger, sample, event->in_interrupt, &kind, &block.entry);
 	ret = ret ? ret : find_place(kmem, ledger, event->address);
 	if (ret < 0)
 		return ret;
 	block.entry.place = (uint32_t)ret;
-	if (frame_table_release(&kmem->frames, block.first_frame, block.frames_left, release_frames,
-				&(struct release){ kmem, true }) < 0)
-		return -ENOMEM;
 	holder = add_block(kmem, block);
-	if (!holder)
-		return -ENOMEM;
-	ret = frame_table_claim(&kmem->frames, block.first_frame, block.frames_left, holder);
-	return ret ? ret
-		   : kmem_ledger_allocate(ledger, &block.entry,
-					  &(struct kmem_amount){ event->address, bytes, bytes });
+	live = holder ? give_frames(kmem, event, holder) : -ENOMEM;
+	if (live < 0)
+		return (int)live;
+	return kmem_ledger_allocate(ledger, block.entry,
+				    (struct kmem_amount){ event->address, bytes, bytes });
 }
 
-static int take_free(struct kmem *kmem, const struct kmem_event *event)
+int kmem_pages_allocate(struct kmem *kmem, const struct sample *sample,
+			const struct kmem_layout *layout)
 {
 	struct kmem_result *result = &kmem->results[KMEM_PAGES];
-	uint64_t count = UINT64_C(1) << event->order, older;
-	int64_t live = frame_table_release(&kmem->frames, event->address, count, release_frames,
-					   &(struct release){ kmem, false });
+	struct kmem_event event;
+
+	if (unlikely(!kmem_decode_page_alloc(&kmem->decoder, layout, sample->raw, &event)))
+		return -EBADMSG;
+	if (likely(!event.failed))
+		return take_allocation(kmem, sample, &event);
+	result->failures++;
+	result->failed_bytes += (uint64_t)kmem->decoder.page_size << event.order;
+	return 0;
+}
+
+int kmem_pages_release(struct kmem *kmem, const struct sample *sample,
+		       const struct kmem_layout *layout)
+{
+	struct kmem_result *result = &kmem->results[KMEM_PAGES];
+	struct kmem_event event;
+	uint64_t older;
+	int64_t live;
 	int place;
 
+	if (unlikely(!kmem_decode_page_free(layout, sample->raw, &event)))
+		return -EBADMSG;
+	if (unlikely(event.failed))
+		return 0;
+	live = give_frames(kmem, &event, 0);
 	if (live < 0)
 		return (int)live;
 	*(live ? &result->frees : &result->older_frees) += 1;
-	older = (count - (uint64_t)live) * kmem->decoder.page_size;
+	older = ((UINT64_C(1) << event.order) - (uint64_t)live) * kmem->decoder.page_size;
 	if (!older)
 		return 0;
-	place = find_place(kmem, &result->ledger, event->address);
+	place = find_place(kmem, &result->ledger, event.address);
 	if (place < 0)
 		return place;
 	result->ledger.places.items[place].older_freed += older;
 	result->older_freed += older;
-	return 0;
-}
-
-int kmem_pages_take(struct kmem *kmem, const struct sample *sample, const struct kmem_event *event)
-{
-	struct kmem_result *result = &kmem->results[KMEM_PAGES];
-
-	if (event->action == KMEM_PAGE_FREE)
-		return event->failed ? 0 : take_free(kmem, event);
-	if (!event->failed)
-		return take_allocation(kmem, sample, event);
-	result->failures++;
-	result->failed_bytes += (uint64_t)kmem->decoder.page_size << event->order;
 	return 0;
 }

@@ -1,6 +1,7 @@
-/* Follows slab objects by their pointers. kfree() may release any of them, so there is one table.
- */
+/* Follows slab objects by pointer. kfree() may release any of them, so there is one table. */
 #include "analysis/kmem_parts.h"
+
+#include "base/hash_inline.h"
 
 #define ZERO_SIZE_POINTER 16 /* what kmalloc(0) returns */
 #define CACHE_NAME_MAX 63
@@ -41,7 +42,7 @@ static void find_sole_place(struct kmem *kmem, const struct memory_map *map)
 		kmem->sole_node = nodes++ ? -1 : node->id;
 }
 
-static int find_place(struct kmem *kmem, struct kmem_ledger *ledger, uint64_t pointer)
+static ALWAYS_INLINE int find_place(struct kmem *kmem, struct kmem_ledger *ledger, uint64_t pointer)
 {
 	const struct memory_map *map = recording_map(kmem->recording, ledger->now);
 	uint64_t physical = kcore_translate(&kmem->layout.map, pointer);
@@ -57,22 +58,21 @@ static int find_place(struct kmem *kmem, struct kmem_ledger *ledger, uint64_t po
 	return kmem_ledger_place(ledger, kmem->sole_type, kmem->sole_node);
 }
 
-static const char *name_cache(struct kmem *kmem, const struct kmem_event *event)
+static const char *name_cache(struct kmem *kmem, const char *name, size_t size)
 {
-	return names_add_bounded(&kmem->names, event->cache,
-				 MIN_OF(event->cache_size, CACHE_NAME_MAX));
+	return names_add_bounded(&kmem->names, name, MIN_OF(size, CACHE_NAME_MAX));
 }
 
 /* A call site nearly always has one cache, and comparing its name is cheaper than looking it up. */
-static const char *name_cache_of(struct kmem *kmem, const struct kmem_kind *kind,
-				 const struct kmem_event *event)
+static ALWAYS_INLINE const char *name_cache_of(struct kmem *kmem, const struct kmem_kind *kind,
+					       const struct kmem_event *event)
 {
 	const struct kmem_kind *guess = kmem_ledger_guess(&kmem->results[KMEM_SLAB].ledger, kind);
 
 	if (likely(guess && guess->cache && !event->cache[event->cache_size - 1] &&
 		   string_equal(guess->cache, event->cache)))
 		return guess->cache;
-	return name_cache(kmem, event);
+	return name_cache(kmem, event->cache, event->cache_size);
 }
 
 static void count_cross_node(struct kmem *kmem, const struct sample *sample, int node)
@@ -83,17 +83,17 @@ static void count_cross_node(struct kmem *kmem, const struct sample *sample, int
 	kmem->cross_node += node != local;
 }
 
-static void release(struct kmem_ledger *ledger, const struct object *object, bool is_implied,
-		    uint32_t cpu)
+static ALWAYS_INLINE void release(struct kmem_ledger *ledger, const struct object *object,
+				  bool is_implied, uint32_t cpu)
 {
-	kmem_ledger_release(ledger, &object->entry,
-			    &(struct kmem_amount){ object->pointer, object->bytes,
-						   object->requested, true, is_implied,
-						   !is_implied && cpu != object->cpu });
+	kmem_ledger_release(ledger, object->entry,
+			    (struct kmem_amount){ object->pointer, object->bytes, object->requested,
+						  true, is_implied,
+						  !is_implied && cpu != object->cpu });
 }
 
-static int take_allocation(struct kmem *kmem, const struct sample *sample,
-			   const struct kmem_event *event)
+static ALWAYS_INLINE int add_object(struct kmem *kmem, const struct sample *sample,
+				    const struct kmem_event *event)
 {
 	struct kmem_ledger *ledger = &kmem->results[KMEM_SLAB].ledger;
 	struct kmem_kind kind = { .call_site = event->call_site,
@@ -110,68 +110,79 @@ static int take_allocation(struct kmem *kmem, const struct sample *sample,
 	} else if (event->cache && !(kind.cache = name_cache_of(kmem, &kind, event))) {
 		return -ENOMEM;
 	}
-	ret = kmem_enter(kmem, ledger, sample, event, &kind, &entry);
+	ret = kmem_enter(kmem, ledger, sample, event->in_interrupt, &kind, &entry);
 	ret = ret ? ret : find_place(kmem, ledger, event->address);
 	if (ret < 0)
 		return ret;
 	entry.place = (uint32_t)ret;
 	if (event->node >= 0)
 		count_cross_node(kmem, sample, event->node);
-	object = hash_insert(&kmem->objects, &event->address);
+	object = hash_insert_inline(&kmem->objects, HASH_OF_WORDS(struct object), &event->address);
 	if (!object)
 		return -ENOMEM;
-	if (object->bytes)
+	if (unlikely(object->bytes))
 		release(ledger, object, true, 0);
 	*object = (struct object){ event->address, entry, event->bytes, event->requested,
 				   sample_cpu(sample) };
 	return kmem_ledger_allocate(
-		ledger, &entry,
-		&(struct kmem_amount){ event->address, event->bytes, event->requested });
+		ledger, entry,
+		(struct kmem_amount){ event->address, event->bytes, event->requested });
+}
+
+int kmem_slab_allocate(struct kmem *kmem, const struct sample *sample,
+		       const struct kmem_layout *layout)
+{
+	struct kmem_result *result = &kmem->results[KMEM_SLAB];
+	struct kmem_event event = { layout->action };
+
+	if (unlikely(!kmem_decode_slab_alloc(layout, sample->raw, &event)))
+		return -EBADMSG;
+	if (unlikely(event.failed)) {
+		result->failures++;
+		result->failed_bytes += event.requested;
+	}
+	return likely(event.address > ZERO_SIZE_POINTER && event.bytes)
+		       ? add_object(kmem, sample, &event)
+		       : 0;
 }
 
 /* Most kernels name a cache only when an object goes back to it. */
-static int learn_cache(struct kmem *kmem, struct kmem_kind_account *kind,
-		       const struct kmem_event *event)
+static int learn_cache(struct kmem *kmem, struct kmem_kind_account *kind, const char *name,
+		       size_t size)
 {
-	if (!event->cache || kind->kind.cache)
-		return 0;
 	if (kind->freed_to)
-		kind->freed_to_several |= strncmp(kind->freed_to, event->cache,
-						  MIN_OF(event->cache_size, CACHE_NAME_MAX)) != 0;
+		kind->freed_to_several |=
+			strncmp(kind->freed_to, name, MIN_OF(size, CACHE_NAME_MAX)) != 0;
 	else
-		kind->freed_to = name_cache(kmem, event);
+		kind->freed_to = name_cache(kmem, name, size);
 	return kind->freed_to ? 0 : -ENOMEM;
 }
 
-static int take_free(struct kmem *kmem, const struct sample *sample, const struct kmem_event *event)
+int kmem_slab_release(struct kmem *kmem, const struct sample *sample,
+		      const struct kmem_layout *layout)
 {
 	struct kmem_result *result = &kmem->results[KMEM_SLAB];
-	struct object *object = hash_find(&kmem->objects, &event->address);
-	int ret;
+	struct kmem_kind_account *kind;
+	struct kmem_event event;
+	struct object *object;
 
+	if (unlikely(!kmem_decode_slab_free(layout, sample->raw, &event)))
+		return -EBADMSG;
+	if (event.address <= ZERO_SIZE_POINTER)
+		return 0;
+	object = hash_find_inline(&kmem->objects, HASH_OF_WORDS(struct object), &event.address);
 	if (!object) {
 		result->older_frees++;
 		return 0;
 	}
 	result->frees++;
-	ret = learn_cache(kmem, &result->ledger.kinds.items[object->entry.kind], event);
+	kind = &result->ledger.kinds.items[object->entry.kind];
+	if (!kind->kind.cache && event.cache &&
+	    learn_cache(kmem, kind, event.cache, event.cache_size))
+		return -ENOMEM;
 	release(&result->ledger, object, false, sample_cpu(sample));
-	hash_remove(&kmem->objects, object);
-	return ret;
-}
-
-int kmem_slab_take(struct kmem *kmem, const struct sample *sample, const struct kmem_event *event)
-{
-	struct kmem_result *result = &kmem->results[KMEM_SLAB];
-	bool is_object = event->address > ZERO_SIZE_POINTER;
-
-	if (event->action == KMEM_KFREE || event->action == KMEM_CACHE_FREE)
-		return is_object ? take_free(kmem, sample, event) : 0;
-	if (event->failed) {
-		result->failures++;
-		result->failed_bytes += event->requested;
-	}
-	return is_object && event->bytes ? take_allocation(kmem, sample, event) : 0;
+	hash_remove_inline(&kmem->objects, HASH_OF_WORDS(struct object), object);
+	return 0;
 }
 
 /* What is known of the cache with a name, or of all caches with a size. */

@@ -62,6 +62,8 @@ void event_lay_out(struct event *event)
 	uint8_t identifier;
 
 	*layout = (struct sample_layout){ .is_fixed = !(event->attr.sample_type & VARYING_FIELDS) };
+	layout->is_tracepoint = (event->attr.sample_type & VARYING_FIELDS &
+				 ~(uint64_t)PERF_SAMPLE_CALLCHAIN) == PERF_SAMPLE_RAW;
 	identifier = place(event, PERF_SAMPLE_IDENTIFIER, &layout->head_size);
 	layout->ip = place(event, PERF_SAMPLE_IP, &layout->head_size);
 	layout->tid = place(event, PERF_SAMPLE_TID, &layout->head_size);

@@ -51,32 +51,7 @@ static struct sample_bytes take_stack(struct cursor *body)
 	return stack;
 }
 
-/* Tracepoints come by the million, and have no other field of varying length. */
-static inline bool decode_tracepoint(struct sample *sample)
-{
-	const struct sample_layout *layout = &sample->event->layout;
-	const uint8_t *body = sample->record->body;
-	size_t size = sample->record->size - sizeof(*sample->record), at = layout->head_size;
-
-	if (sample_has(sample, PERF_SAMPLE_CALLCHAIN)) {
-		if (at + sizeof(uint64_t) > size || load_u64(body + at) > size)
-			return false;
-		sample->callchain = (struct sample_bytes){ body + at + sizeof(uint64_t),
-							   load_u64(body + at) * sizeof(uint64_t) };
-		at += sizeof(uint64_t) + sample->callchain.size;
-	}
-	if (at + sizeof(uint32_t) > size)
-		return false;
-	sample->raw = (struct sample_bytes){ body + at + sizeof(uint32_t), load_u32(body + at) };
-	at += sizeof(uint32_t) + sample->raw.size;
-	if (at + layout->middle_size + layout->tail_size > size)
-		return false;
-	sample->middle = body + at;
-	sample->tail = sample->middle + layout->middle_size;
-	return true;
-}
-
-static __attribute__((noinline)) bool decode_any(struct sample *sample)
+bool sample_decode_varying(struct sample *sample)
 {
 	const struct perf_event_attr *attr = &sample->event->attr;
 	const struct sample_layout *layout = &sample->event->layout;
@@ -101,15 +76,4 @@ static __attribute__((noinline)) bool decode_any(struct sample *sample)
 		sample->interrupt_regs = take_registers(&body, attr->sample_regs_intr);
 	sample->tail = cursor_take(&body, layout->tail_size);
 	return !body.failed;
-}
-
-bool sample_decode_varying(struct sample *sample)
-{
-	const uint64_t varying = PERF_SAMPLE_READ | PERF_SAMPLE_RAW | PERF_SAMPLE_BRANCH_STACK |
-				 PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER |
-				 PERF_SAMPLE_REGS_INTR;
-
-	if ((sample->event->attr.sample_type & varying) == PERF_SAMPLE_RAW)
-		return decode_tracepoint(sample);
-	return decode_any(sample);
 }

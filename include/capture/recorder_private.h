@@ -31,7 +31,7 @@ struct recorder_private {
 	struct rings rings;
 	struct writer writer;
 	struct spool spool;
-	struct buffer drained; /* one ring's records, before they are sorted out */
+	struct buffer drained; /* a ring's records, from the first that is no plain sample */
 	struct batch batch;
 	struct losses losses;
 	bool round_is_open; /* records have been written since the last FINISHED_ROUND */

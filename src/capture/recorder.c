@@ -8,6 +8,7 @@
 
 #define DRAIN_INTERVAL (200 * NS_PER_MS) /* all that a kill -9 can cost */
 #define RING_BYTES (4 * MIB)
+#define BATCH_BYTES (4 * MIB)
 
 static void show_progress(const struct recorder *recorder)
 {
@@ -24,10 +25,10 @@ static void show_progress(const struct recorder *recorder)
 	progress_show(&recorder->options->progress, text);
 }
 
-/* The timer source makes a pass for each tick, and a write would add a fifth to its cost. */
+/* Each write wakes a thread and the disk, which costs more than copying a megabyte. */
 static bool is_worth_writing(struct recorder *recorder, uint64_t last_written)
 {
-	return recorder->private->batch.records.size >= 64 * KIB ||
+	return recorder->private->batch.records.size >= BATCH_BYTES ||
 	       monotonic_ns() - last_written >= recorder->drain_interval_ns / 2 ||
 	       recorder_has_payloads(recorder);
 }

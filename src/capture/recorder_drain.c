@@ -1,10 +1,11 @@
 /* Moves records from the rings to the batch: most as they are, and the rest by way of the tasks. */
 #include "capture/recorder_private.h"
 
-static inline void count_sample(struct recorder *recorder, const struct record *record)
+#include "recording/stream.h"
+
+static inline bool is_in_kernel(const struct record *record)
 {
-	recorder->samples++;
-	recorder->kernel_samples += sample_in_kernel(&(struct sample){ .record = record });
+	return sample_in_kernel(&(struct sample){ .record = record });
 }
 
 /* Counts the samples that tasks have put in the batch since it was @from bytes long. */
@@ -15,8 +16,10 @@ static void count_made_samples(struct recorder *recorder, size_t from)
 	while (!records->failed && from < records->size) {
 		const struct record *record = (const struct record *)(records->data + from);
 
-		if (record->type == PERF_RECORD_SAMPLE)
-			count_sample(recorder, record);
+		if (record->type == PERF_RECORD_SAMPLE) {
+			recorder->samples++;
+			recorder->kernel_samples += is_in_kernel(record);
+		}
 		from += record->size;
 	}
 }
@@ -47,9 +50,9 @@ static int take_side_band(struct recorder *recorder, const struct record *record
 	return losses_add(&private->losses, &private->opened, record);
 }
 
-static int take_sample(struct recorder *recorder, const struct event *event,
-		       const struct record *record)
+static int take_sample(struct recorder *recorder, const struct record *record)
 {
+	const struct event *event = events_of_sample(&recorder->private->opened, record);
 	struct buffer *out = &recorder->private->batch.records;
 	struct sample sample;
 	int ret;
@@ -69,51 +72,74 @@ static inline bool is_for_tasks(const struct recorder *recorder, const struct ev
 	return opened->is_private || opened->file_sample_type;
 }
 
+/* Counts the samples at the front that go into the file as they are. Returns their size. */
+static size_t count_plain_samples(struct recorder *recorder, const char *records, size_t size)
+{
+	const struct events *opened = &recorder->private->opened;
+	struct window window = { (uint8_t *)records, 0, size };
+	uint64_t samples = 0, in_kernel = 0;
+	const struct record *record;
+
+	for (; (record = window_peek_sample(&window)); window.at += record->size) {
+		const struct event *event = events_of_sample(opened, record);
+
+		if (unlikely(!event || is_for_tasks(recorder, event)))
+			break;
+		samples++;
+		in_kernel += is_in_kernel(record);
+	}
+	recorder->samples += samples;
+	recorder->kernel_samples += in_kernel;
+	return window.at;
+}
+
 static int take_records(struct recorder *recorder, const char *records, size_t size)
 {
 	struct buffer *out = &recorder->private->batch.records;
-	size_t copied = 0; /* the samples from here to the record at hand are copied together */
 	int ret = 0;
 
-	for (size_t at = 0, before; !ret && at < size;) {
+	for (size_t at = 0; !ret && at < size;) {
 		const struct record *record = (const struct record *)(records + at);
-		const struct event *event = NULL;
+		size_t before = out->size, plain;
 
 		if (size - at < sizeof(*record) || record->size < sizeof(*record) ||
 		    record->size > size - at)
 			return -EPROTO;
 		at += record->size;
-		if (record->type == PERF_RECORD_SAMPLE)
-			event = events_of_sample(&recorder->private->opened, record);
-		if (likely(event && !is_for_tasks(recorder, event))) {
-			count_sample(recorder, record);
-			continue;
-		}
-		buffer_add(out, records + copied, at - record->size - copied);
-		copied = at;
-		before = out->size;
-		ret = record->type == PERF_RECORD_SAMPLE ? take_sample(recorder, event, record)
+		ret = record->type == PERF_RECORD_SAMPLE ? take_sample(recorder, record)
 							 : take_side_band(recorder, record);
 		count_made_samples(recorder, before);
+		plain = count_plain_samples(recorder, records + at, size - at);
+		buffer_add(out, records + at, plain);
+		at += plain;
 	}
-	buffer_add(out, records + copied, ret ? 0 : size - copied);
 	return ret;
+}
+
+/* In a storm a ring holds only plain samples, so it is emptied straight into the batch. */
+static int take_ring(struct recorder *recorder, struct ring *ring)
+{
+	struct buffer *out = &recorder->private->batch.records, *rest = &recorder->private->drained;
+	size_t kept = out->size;
+
+	ring_drain(ring, out);
+	if (out->failed || out->size == kept)
+		return buffer_status(out);
+	kept += count_plain_samples(recorder, out->data + kept, out->size - kept);
+	buffer_truncate(rest, 0);
+	buffer_add(rest, out->data + kept, out->size - kept);
+	buffer_truncate(out, kept);
+	return rest->failed ? -ENOMEM : take_records(recorder, rest->data, rest->size);
 }
 
 int recorder_drain(struct recorder *recorder)
 {
 	struct recorder_private *private = recorder->private;
-	struct buffer *drained = &private->drained;
 	size_t before;
 	int ret = 0;
 
-	for (size_t i = 0; !ret && i < private->rings.all.count; i++) {
-		buffer_truncate(drained, 0);
-		ring_drain(&private->rings.all.items[i], drained);
-		ret = drained->failed
-			      ? -ENOMEM
-			      : take_records(recorder, buffer_string(drained), drained->size);
-	}
+	for (size_t i = 0; !ret && i < private->rings.all.count; i++)
+		ret = take_ring(recorder, &private->rings.all.items[i]);
 	if (ret == -EPROTO)
 		return error_set(
 			recorder->err, EPROTO,

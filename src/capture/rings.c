@@ -42,7 +42,7 @@ static int open_ring(struct ring *ring, const struct host *host)
 		.use_clockid = 1,
 		.clockid = CLOCK_MONOTONIC,
 		.watermark = 1,
-		.wakeup_watermark = (uint32_t)MIN_OF(ring->size / 4, 512 * KIB),
+		.wakeup_watermark = (uint32_t)MIN_OF(ring->size / 4, MIB),
 	};
 	void *mapping;
 

@@ -2,7 +2,7 @@
 
 #include "machine/privilege.h"
 
-#define BACKLOG_BYTES (4 * MIB) /* beyond which the disk is not keeping up */
+#define BACKLOG_BYTES (16 * MIB) /* beyond which the disk is not keeping up */
 
 static size_t batch_size(const struct batch *batch)
 {

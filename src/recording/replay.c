@@ -8,8 +8,6 @@
 
 #define CONSUMERS_MAX 16
 #define STRETCH_BYTES (16 * KIB) /* small beside the order's blocks, so that it fills them well */
-/* Each size leads to the next record, so a cache miss would stall the walk. */
-#define PREFETCH_BYTES 1024
 #define RECORDS_PER_PROGRESS 256 /* of those read the slow way, such as the first of a window */
 
 struct audience {
@@ -173,7 +171,6 @@ static int tell_window(struct replayer *replayer, const struct audience *audienc
 		if (time > until)
 			break;
 		window->at += record->size;
-		__builtin_prefetch((const uint8_t *)record + PREFETCH_BYTES);
 		if (unlikely(!event || !sample_decode(&run.first, event, record))) {
 			recording->samples += audience->keeps_totals;
 			recording_mark_damaged(recording,

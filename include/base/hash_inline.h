@@ -15,6 +15,11 @@ struct hash_shape {
 /* For a table whose key is one word. */
 #define HASH_OF_WORDS(entry_type) ((struct hash_shape){ sizeof(uint64_t), sizeof(entry_type) })
 
+static inline struct hash_shape hash_shape_of(const struct hash *hash)
+{
+	return (struct hash_shape){ hash->key_size, hash->entry_size };
+}
+
 int hash_grow(struct hash *hash);
 
 /* A small table is kept sparse: that costs little, and its probes then end at the first slot. */
@@ -75,10 +80,21 @@ static ALWAYS_INLINE void *hash_find_inline(const struct hash *hash, struct hash
 	return hash->tags[slot] ? hash->entries + slot * shape.entry_size : NULL;
 }
 
-static ALWAYS_INLINE void *hash_insert_inline(struct hash *hash, struct hash_shape shape,
-					      const void *key)
+/* Asks the CPU for the slot where a key with this @value of hash_key() is likely to be. */
+static ALWAYS_INLINE void hash_prefetch(const struct hash *hash, uint64_t value)
 {
-	uint64_t value = hash_key(shape, key);
+	size_t slot = value & (hash->slots - 1);
+
+	if (!hash->slots)
+		return;
+	__builtin_prefetch(hash->tags + slot);
+	__builtin_prefetch(hash->entries + slot * hash->entry_size);
+	__builtin_prefetch(hash->entries + (slot + 1) * hash->entry_size - 1);
+}
+
+static ALWAYS_INLINE void *hash_insert_hashed(struct hash *hash, struct hash_shape shape,
+					      const void *key, uint64_t value)
+{
 	uint8_t *entry;
 	size_t slot;
 
@@ -93,6 +109,12 @@ static ALWAYS_INLINE void *hash_insert_inline(struct hash *hash, struct hash_sha
 		memcpy(entry, key, shape.key_size);
 	}
 	return entry;
+}
+
+static ALWAYS_INLINE void *hash_insert_inline(struct hash *hash, struct hash_shape shape,
+					      const void *key)
+{
+	return hash_insert_hashed(hash, shape, key, hash_key(shape, key));
 }
 
 /* Later entries move back into the hole, so a table with steady churn never fills with graves. */

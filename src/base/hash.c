@@ -3,10 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-static struct hash_shape shape_of(const struct hash *hash)
-{
-	return (struct hash_shape){ hash->key_size, hash->entry_size };
-}
+#include "base/vec.h"
 
 static uint8_t *entry_at(const struct hash *hash, size_t slot)
 {
@@ -15,13 +12,14 @@ static uint8_t *entry_at(const struct hash *hash, size_t slot)
 
 int hash_grow(struct hash *hash)
 {
-	struct hash_shape shape = shape_of(hash);
+	struct hash_shape shape = hash_shape_of(hash);
 	struct hash grown = *hash;
 
 	grown.slots = hash->slots ? hash->slots * 2 : 16;
 	grown.entries = calloc(grown.slots, hash->entry_size + 1);
 	if (!grown.entries)
 		return -ENOMEM;
+	prefer_huge_pages(grown.entries, grown.slots * (hash->entry_size + 1));
 	grown.tags = entry_at(&grown, grown.slots);
 	for (size_t old = 0; old < hash->slots; old++) {
 		const uint8_t *entry = entry_at(hash, old);
@@ -40,17 +38,17 @@ int hash_grow(struct hash *hash)
 
 void *hash_find(const struct hash *hash, const void *key)
 {
-	return hash_find_inline(hash, shape_of(hash), key);
+	return hash_find_inline(hash, hash_shape_of(hash), key);
 }
 
 void *hash_insert(struct hash *hash, const void *key)
 {
-	return hash_insert_inline(hash, shape_of(hash), key);
+	return hash_insert_inline(hash, hash_shape_of(hash), key);
 }
 
 void hash_remove(struct hash *hash, void *entry)
 {
-	hash_remove_inline(hash, shape_of(hash), entry);
+	hash_remove_inline(hash, hash_shape_of(hash), entry);
 }
 
 void *hash_next(const struct hash *hash, const void *previous)

@@ -12,15 +12,14 @@ struct name {
 
 static uint64_t digest_of(const char *string, size_t length)
 {
-	uint64_t digest = length;
+	uint64_t digest = length, rest = 0;
+	size_t at = 0;
 
-	for (size_t at = 0; at < length; at += 8) {
-		uint64_t word = 0;
-
-		memcpy(&word, string + at, MIN_OF(length - at, 8));
-		digest = hash_mix(digest + word);
-	}
-	return digest;
+	for (; length - at >= 8; at += 8)
+		digest = hash_mix(digest + load_u64(string + at));
+	for (; at < length; at++)
+		rest = rest << 8 | (uint8_t)string[at];
+	return hash_mix(digest + rest);
 }
 
 const char *names_add_bounded(struct names *names, const char *string, size_t limit)

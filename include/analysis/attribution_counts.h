@@ -9,7 +9,7 @@
 
 #define TIME_STEPS_MAX 20
 #define KEY_WORDS_MAX 2
-#define RECENT_CELLS 4096
+#define WAITING_SAMPLES 16
 
 /* Follows the words in an entry of the table of cells. */
 struct cell {
@@ -17,9 +17,10 @@ struct cell {
 	size_t tally; /* its row, if there are tallies */
 };
 
-struct recent_cell {
-	uint64_t digest;
-	uint64_t *entry;
+/* It is counted a few samples later, when the CPU has fetched its cell. */
+struct waiting_sample {
+	uint64_t hash, time, period, page_size;
+	uint64_t words[1 + KEY_WORDS_MAX * ATTRIBUTION_KEYS];
 };
 
 struct attribution_counts {
@@ -28,8 +29,8 @@ struct attribution_counts {
 	size_t key_count;
 	uint32_t key_set;  /* a bit for each */
 	struct hash cells; /* the first word is the measurement and the type, in two halves */
-	uint64_t words[1 + KEY_WORDS_MAX * ATTRIBUTION_KEYS]; /* of the sample at hand */
-	struct recent_cell recent[RECENT_CELLS];
+	struct waiting_sample waiting[WAITING_SAMPLES];
+	uint64_t taken, counted; /* samples; those in between are waiting */
 	struct tallies tallies;
 	bool follows_processes;
 	struct processes processes;

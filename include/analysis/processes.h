@@ -51,8 +51,7 @@ struct process {
 	uint32_t space;	 /* the same for address spaces: new at each fork and exec */
 	const char *name;
 	struct span_node *spans;
-	uint64_t
-		version; /* new at each change of its spans, and no other process's; 0 before any */
+	uint64_t version; /* new, and unique, at each change of its spans; 0 before any */
 
 	struct span_node *anonymous; /* the same addresses as its anonymous spans, in long runs */
 	uint64_t heap_end;	     /* that it last asked brk for, or 0 */

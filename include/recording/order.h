@@ -39,7 +39,7 @@ struct order_turn {
 /* Returns room, aligned to 8, for an item whose times run from @first to @last; or NULL. */
 void *order_add(struct order *order, uint64_t first, uint64_t last, size_t size);
 
-/* False if nothing is as early as @limit. One of the next two calls must end the turn. */
+/* False if nothing is as early as @limit. Nothing is taken until one of the next two calls. */
 bool order_begin_turn(struct order *order, uint64_t limit, struct order_turn *turn);
 void order_drop_item(struct order *order);
 /* The rest of the item begins at @time. */

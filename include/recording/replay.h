@@ -20,6 +20,8 @@ struct consumer {
 	int (*payload)(void *state, const struct payload *payload);
 	/* In place of sample(), for analyses that must keep up with the disk. */
 	int (*run)(void *state, const struct sample_run *run);
+	/* Samples need their place among the other records, but no order among themselves. */
+	bool samples_commute;
 };
 
 /* On the samples' clock, both ends included. An @end of 0 means no end. */

@@ -2,6 +2,7 @@
 #include "analysis/attribution_counts.h"
 
 #include "analysis/locality.h"
+#include "base/hash_inline.h"
 
 #define FINEST_TIME_STEP UINT64_C(1000)
 
@@ -135,50 +136,27 @@ static inline int write_words(struct attribution *attribution, const struct subj
 	return 0;
 }
 
-/* Most samples fall in a few cells, which a hash much weaker than the table's can tell apart. */
-static inline uint64_t *find_cell(struct attribution_counts *counts, const uint64_t *words)
-{
-	size_t length = counts->cells.key_size / sizeof(*words), slots = counts->cells.slots;
-	uint64_t digest = 0, differences, *entry;
-	struct recent_cell *recent;
-
-	for (size_t i = 0; i < length; i++)
-		digest = digest * 31 + words[i];
-	recent = &counts->recent[hash_cache_slot(digest, RECENT_CELLS)];
-	/* The digest spares a look at another cell, which is likely to miss the CPU's cache. */
-	differences = !recent->entry || recent->digest != digest;
-	for (size_t i = 0; !differences && i < length; i++)
-		differences = recent->entry[i] ^ words[i];
-	if (!differences)
-		return recent->entry;
-	entry = hash_insert(&counts->cells, words);
-	if (counts->cells.slots != slots) /* it grew, and its entries moved */
-		memset(counts->recent, 0, sizeof(counts->recent));
-	*recent = (struct recent_cell){ digest, entry };
-	return entry;
-}
-
-static inline int count(struct attribution *attribution, const uint64_t *words,
-			const struct sample *sample)
+static inline int count_oldest(struct attribution *attribution)
 {
 	struct attribution_counts *counts = attribution->counts;
-	uint64_t *entry = find_cell(counts, words);
-	struct amount amount = { 1, (double)sample_period(sample) };
+	const struct waiting_sample *sample = &counts->waiting[counts->counted++ % WAITING_SAMPLES];
+	uint64_t *entry = hash_insert_hashed(&counts->cells, hash_shape_of(&counts->cells),
+					     sample->words, sample->hash);
+	struct amount amount = { 1, (double)sample->period };
 	struct cell *cell;
 
 	if (!entry)
 		return -ENOMEM;
-	if (__builtin_mul_overflow(sample_data_page_size(sample), sample_period(sample),
-				   &amount.page_bytes))
+	if (__builtin_mul_overflow(sample->page_size, sample->period, &amount.page_bytes))
 		amount.page_bytes = UINT64_MAX;
 	cell = cell_of(counts, entry);
 	if (attribution->query->wants_tallies) {
 		if (!cell->amount.samples) {
-			cell->tally = counts->tallies.rows.count;
-			if (vec_extend(&counts->tallies.rows, cell->tally + 1))
+			cell->tally = counts->tallies.samples.count;
+			if (tallies_add_row(&counts->tallies))
 				return -ENOMEM;
 		}
-		tallies_add(&counts->tallies, cell->tally, sample_time(sample), amount.weight);
+		tallies_add(&counts->tallies, cell->tally, sample->time, amount.weight);
 	}
 	amount_add(&cell->amount, amount);
 	return 0;
@@ -190,7 +168,8 @@ static int take_sample(void *state, const struct sample *sample)
 	struct attribution_counts *counts = attribution->counts;
 	const struct recording *recording = attribution->recording;
 	struct subject subject = { sample, recording_measurement(recording, sample) };
-	uint64_t *words = counts->words, *next = words + 1;
+	struct waiting_sample *waiting = &counts->waiting[counts->taken % WAITING_SAMPLES];
+	uint64_t *words = waiting->words, *next = words + 1;
 	const struct memory_map *map;
 
 	if (!subject.measurement ||
@@ -208,7 +187,12 @@ static int take_sample(void *state, const struct sample *sample)
 	for (size_t i = 0; i < counts->key_count; next += key_words(counts->keys[i++]))
 		if (write_words(attribution, &subject, counts->keys[i], next))
 			return -ENOMEM;
-	return count(attribution, words, sample);
+	waiting->hash = hash_key(hash_shape_of(&counts->cells), (const uint8_t *)words);
+	waiting->time = sample_time(sample);
+	waiting->period = sample_period(sample);
+	waiting->page_size = sample_data_page_size(sample);
+	hash_prefetch(&counts->cells, waiting->hash);
+	return ++counts->taken - counts->counted < WAITING_SAMPLES ? 0 : count_oldest(attribution);
 }
 
 static int take_record(void *state, const struct record *record, const struct origin *origin)
@@ -246,6 +230,7 @@ int attribution_begin(struct attribution *attribution, const struct recording *r
 		      const struct attribution_query *query, struct consumer *consumer)
 {
 	struct attribution_counts *counts = calloc(1, sizeof(*counts));
+	bool starts_at_first_sample;
 
 	*attribution =
 		(struct attribution){ .recording = recording, .query = query, .counts = counts };
@@ -262,10 +247,11 @@ int attribution_begin(struct attribution *attribution, const struct recording *r
 	counts->has_time_origin = attribution->time_origin;
 	symbolizer_init(&counts->symbolizer, recording,
 			counts_have(counts, KEY_SYMBOL) ? query->root : NULL);
+	starts_at_first_sample = counts_have(counts, KEY_TIME) && !counts->has_time_origin;
 	*consumer = (struct consumer){
 		.state = attribution,
-		.in_time_order = counts->follows_processes ||
-				 (counts_have(counts, KEY_TIME) && !counts->has_time_origin),
+		.in_time_order = counts->follows_processes || starts_at_first_sample,
+		.samples_commute = !starts_at_first_sample,
 		.sample = take_sample,
 		.record = take_record,
 		.payload = take_payload,
@@ -280,7 +266,7 @@ static void free_counts(struct attribution *attribution)
 	if (!counts)
 		return;
 	hash_free(&counts->cells);
-	vec_free(&counts->tallies.rows);
+	tallies_free(&counts->tallies);
 	symbolizer_free(&counts->symbolizer);
 	processes_free(&counts->processes);
 	free(counts);
@@ -318,6 +304,8 @@ int attribution_finish(struct attribution *attribution)
 	uint64_t step = attribution->query->time_step;
 	int ret = symbolizer_finish(&counts->symbolizer, &attribution->notes);
 
+	while (!ret && counts->counted < counts->taken)
+		ret = count_oldest(attribution);
 	attribution->time_step = step ? step : choose_time_step(attribution);
 	note_missing_fields(attribution);
 	if (counts_have(counts, KEY_MAPPING))

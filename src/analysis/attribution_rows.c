@@ -71,7 +71,7 @@ static int take_cell(struct merger *merger, uint64_t *words)
 		return ret;
 	amount_add(&table->all, cell->amount);
 	if (attribution->query->wants_tallies)
-		tally_merge(&table->tally, &counts->tallies.rows.items[cell->tally]);
+		tally_merge_row(&table->tally, &counts->tallies, cell->tally);
 	if (!passes_filters(attribution, key.labels)) {
 		amount_add(&table->filtered_out, cell->amount);
 		return 0;
@@ -136,8 +136,8 @@ static int build_rows(struct merger *merger)
 		amount_add(&vec_last(&attribution->splits)->amount, piece->cell->amount);
 		amount_add(&row->amount, piece->cell->amount);
 		if (has_tallies)
-			tally_merge(&attribution->tallies.items[attribution->rows.count - 1],
-				    &attribution->counts->tallies.rows.items[piece->cell->tally]);
+			tally_merge_row(&attribution->tallies.items[attribution->rows.count - 1],
+					&attribution->counts->tallies, piece->cell->tally);
 	}
 	return 0;
 }

@@ -5,6 +5,7 @@
 
 #include "base/units.h"
 
+#define RUN_PART 256
 #define FEW_DRAWS 100
 #define NOTABLE_SHARE 0.01 /* of untranslated samples */
 #define LARGE_SHARE 0.10
@@ -28,12 +29,12 @@ static __attribute__((noinline)) uint32_t add_bin(struct loads_bins *bins, size_
 {
 	struct loads_bin bin = { (uint32_t)map_index, (uint32_t)segment, 0 };
 
-	if (vec_append(&bins->bins, bin) || vec_extend(&bins->tallies.rows, bins->bins.count))
+	if (vec_append(&bins->bins, bin) || tallies_add_row(&bins->tallies))
 		return 0;
 	return (uint32_t)bins->bins.count;
 }
 
-/* All of @run is under one map, and has these physical addresses. */
+/* All of @run is under one map, has these physical addresses, and is at most RUN_PART long. */
 static int count_run(struct loads_bins *bins, const struct recording *recording,
 		     const struct sample_run *run, struct sample_column addresses)
 {
@@ -41,24 +42,28 @@ static int count_run(struct loads_bins *bins, const struct recording *recording,
 	struct sample_column page_sizes = sample_run_page_sizes(run);
 	size_t map_index = recording_map_index(recording, column_at(times, 0)), count = run->count;
 	const struct memory_map *map = &recording->maps.items[map_index]->map;
-	uint32_t *numbers = bin_numbers_of(bins, map, map_index);
+	uint32_t *numbers = bin_numbers_of(bins, map, map_index), rows[RUN_PART];
 	uint64_t ticks = 0, last_time = bins->last_tick_time;
 	double squares = 0;
 
 	if (!numbers)
 		return -ENOMEM;
+	/* Before the sums: on many servers, no load may pass a store whose address is pending. */
 	for (size_t i = 0; i < count; i++) {
 		size_t segment = memory_map_index(map, column_at(addresses, i));
-		uint64_t time = column_at(times, i), period = column_at(periods, i);
-		double weight = (double)(int64_t)(period & INT64_MAX); /* signed converts faster */
 
 		if (unlikely(!numbers[segment]) &&
 		    !(numbers[segment] = add_bin(bins, map_index, segment)))
 			return -ENOMEM;
-		tallies_add(&bins->tallies, numbers[segment] - 1, time, weight);
+		rows[i] = numbers[segment] - 1;
+	}
+	for (size_t i = 0; i < count; i++) {
+		uint64_t time = column_at(times, i), period = column_at(periods, i);
+		double weight = (double)(int64_t)(period & INT64_MAX); /* signed converts faster */
+
+		tallies_add(&bins->tallies, rows[i], time, weight);
 		if (page_sizes.stride)
-			bins->bins.items[numbers[segment] - 1].page_bytes +=
-				period * column_at(page_sizes, i);
+			bins->bins.items[rows[i]].page_bytes += period * column_at(page_sizes, i);
 		squares += weight * weight;
 		ticks += time != last_time;
 		last_time = time;
@@ -79,8 +84,15 @@ static int add_run(void *state, const struct sample_run *run)
 	if (run->first.event->measurement == NO_MEASUREMENT)
 		return 0;
 	bins = &loads->bins.items[run->first.event->measurement];
-	if (bins->measurement->source != SOURCE_IBS && recording->maps.count == 1)
-		return count_run(bins, recording, run, sample_run_phys_addrs(run));
+	if (bins->measurement->source != SOURCE_IBS && recording->maps.count == 1) {
+		for (size_t i = 0; !ret && i < run->count; i += RUN_PART) {
+			struct sample_run part = { sample_run_at(run, i),
+						   MIN_OF(run->count - i, RUN_PART) };
+
+			ret = count_run(bins, recording, &part, sample_run_phys_addrs(&part));
+		}
+		return ret;
+	}
 	for (size_t i = 0; !ret && i < run->count; i++) {
 		struct sample_run one = { sample_run_at(run, i), 1 };
 		uint64_t physical;
@@ -116,7 +128,7 @@ static void sum_up(struct loads_table *table, const struct loads_bins *bins,
 	double weight;
 
 	for (size_t i = 0; i < bins->bins.count; i++) {
-		tally_merge(&table->all, &bins->tallies.rows.items[i]);
+		tally_merge_row(&table->all, &bins->tallies, i);
 		table->has_page_bytes |=
 			bins->bins.items[i].page_bytes && measurement->access == ACCESS_FAULTS;
 	}
@@ -217,7 +229,7 @@ void loads_free(struct loads *loads)
 			free(*numbers);
 		vec_free(&bins->bin_numbers);
 		vec_free(&bins->bins);
-		vec_free(&bins->tallies.rows);
+		tallies_free(&bins->tallies);
 	}
 	vec_free(&loads->tables);
 	vec_free(&loads->bins);

@@ -113,8 +113,11 @@ static int begin(struct report *report, struct consumer *consumer)
 	if (ret)
 		return ret;
 	if (state->counter.state)
-		*consumer = (struct consumer){ state, state->counter.in_time_order, take_sample,
-					       take_record, take_payload };
+		*consumer = (struct consumer){
+			state,	      state->counter.in_time_order,
+			take_sample,  take_record,
+			take_payload, .samples_commute = state->counter.samples_commute
+		};
 	else if (state->locality.needs_samples)
 		consumer->run = take_run;
 	return 0;

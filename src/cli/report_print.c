@@ -88,7 +88,8 @@ static int check_measured(const struct report *report)
 static void show_measurement(const struct report *report, const struct analyses *analyses,
 			     size_t index, struct doc_node *events)
 {
-	struct doc_node *section = view_loads(events, &report->loads, index, grouping_of(report));
+	struct doc_node *section = view_loads(events, &report->loads, index, grouping_of(report),
+					      report->cli->format == FORMAT_JSON);
 
 	for (size_t i = 0; i < PART_COUNT; i++) {
 		if (parts[i]->show_measurement)

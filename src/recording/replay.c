@@ -24,6 +24,8 @@ struct replayer {
 	uint64_t span_start, span_length;
 	uint64_t first_time, last_time;
 	struct order order;
+	struct order barriers; /* where samples commute: the times of all else that is queued */
+	bool samples_commute;
 	uint64_t latest_time;  /* of all that went into the order */
 	uint64_t settled_time; /* the same, as it was at the last round */
 	size_t time_at;	       /* in every sample's record; 0 if the events differ in that */
@@ -220,6 +222,20 @@ static int take_turn(struct replayer *replayer, const struct order_turn *turn)
 	return ret;
 }
 
+/* Samples that commute need not wait for those of other CPUs, only for other records. */
+static void heed_barriers(struct replayer *replayer, struct order_turn *turn, uint64_t limit)
+{
+	const struct queued *item = turn->item;
+	struct order_turn barrier;
+
+	if (!order_begin_turn(&replayer->barriers, UINT64_MAX, &barrier))
+		turn->until = MAX_OF(turn->until, limit);
+	else if (!item->is_stretch)
+		order_drop_item(&replayer->barriers);
+	else if (barrier.time > turn->until)
+		turn->until = MAX_OF(turn->until, MIN_OF(limit, barrier.time - 1));
+}
+
 /* Hands on all up to @limit, but stops once no more than @bytes_to_keep are held. */
 static int release_until(struct replayer *replayer, uint64_t limit, size_t bytes_to_keep)
 {
@@ -227,8 +243,12 @@ static int release_until(struct replayer *replayer, uint64_t limit, size_t bytes
 	int ret = 0;
 
 	while (!ret && replayer->order.bytes > bytes_to_keep &&
-	       order_begin_turn(&replayer->order, limit, &turn))
+	       order_begin_turn(&replayer->order, limit, &turn)) {
+		/* When only making room, any record may be yet to come, so none goes early. */
+		if (replayer->samples_commute)
+			heed_barriers(replayer, &turn, bytes_to_keep ? 0 : limit);
 		ret = take_turn(replayer, &turn);
+	}
 	return ret;
 }
 
@@ -240,10 +260,14 @@ static int enqueue(struct replayer *replayer, struct time_span times, struct que
 	/* A directory has no rounds, but its files are read abreast. */
 	size_t most = replayer->recording->is_directory ? ORDER_BYTES_MAX / 2 : ORDER_BYTES_MAX;
 
-	if (!item)
+	if (!item || (replayer->samples_commute && !lead.is_stretch &&
+		      !order_add(&replayer->barriers, times.start, times.end, 0)))
 		return -ENOMEM;
 	*item = lead;
 	memcpy(item + 1, bytes, lead.size);
+	/* Nothing precedes these, and a large machine's recording begins with a million of them. */
+	if (!times.end && !lead.is_stretch)
+		return release_until(replayer, 0, 0);
 	if (likely(replayer->order.bytes <= most))
 		return 0;
 	replayer->overflowed |= !replayer->recording->is_directory;
@@ -450,6 +474,9 @@ int replay(struct recording *recording, const struct consumer *consumers, size_t
 		if (consumer->sample || consumer->run)
 			audience->of_samples[audience->sample_count++] = *consumer;
 	}
+	replayer.samples_commute = replayer.ordered.sample_count;
+	for (size_t i = 0; i < replayer.ordered.sample_count; i++)
+		replayer.samples_commute &= replayer.ordered.of_samples[i].samples_commute;
 	replayer.time_at = shared_time_offset(&recording->events);
 	replayer.ordered.keeps_totals =
 		replayer.ordered.sample_count && !replayer.direct.sample_count;
@@ -457,6 +484,7 @@ int replay(struct recording *recording, const struct consumer *consumers, size_t
 	ret = take_all(&replayer, &options->progress, err);
 	progress_show(&options->progress, NULL);
 	order_free(&replayer.order);
+	order_free(&replayer.barriers);
 	conclude(&replayer);
 	return ret;
 }

@@ -34,6 +34,7 @@ struct recorder_private {
 	struct buffer drained; /* a ring's records, from the first that is no plain sample */
 	struct batch batch;
 	struct losses losses;
+	size_t round_start; /* in the batch's records */
 	bool round_is_open; /* records have been written since the last FINISHED_ROUND */
 
 	struct running_task tasks[TASKS_MAX];
@@ -58,6 +59,8 @@ int recorder_drain(struct recorder *recorder);
 
 /* recorder_file.c: creates the file, and writes all that comes before the first sample. */
 int recorder_begin_file(struct recorder *recorder, const struct buffer *first_records);
+/* Before a pass that is added to the batch. */
+void recorder_end_long_round(struct recorder *recorder);
 /* Ends the previous round, and hands the batch to the spool. */
 int recorder_write_pass(struct recorder *recorder);
 bool recorder_has_payloads(struct recorder *recorder);

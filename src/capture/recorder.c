@@ -42,6 +42,7 @@ static int record_until_over(struct recorder *recorder)
 	while (!ret &&
 	       target_wait(&recorder->target, private->rings.poll_fd, monotonic_ns() + pause) &&
 	       !tasks_have_failed(recorder)) {
+		recorder_end_long_round(recorder);
 		ret = recorder_drain(recorder);
 		if (!ret && is_worth_writing(recorder, written)) {
 			ret = recorder_write_pass(recorder);

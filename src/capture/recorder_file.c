@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/units.h"
 
+#define LONG_ROUND_BYTES (256 * KIB)
 #define RECORDING_MODE 0600 /* it holds physical and kernel addresses */
 
 static int explain_write(const struct recorder *recorder, int result)
@@ -156,6 +157,18 @@ bool recorder_has_payloads(struct recorder *recorder)
 	return has;
 }
 
+/* A reader holds two rounds in memory to put them in order, so a large batch has several. */
+void recorder_end_long_round(struct recorder *recorder)
+{
+	struct recorder_private *private = recorder->private;
+	struct buffer *records = &private->batch.records;
+
+	if (records->size - private->round_start < LONG_ROUND_BYTES)
+		return;
+	record_end(records, record_begin(records, RECORD_FINISHED_ROUND, 0));
+	private->round_start = records->size;
+}
+
 /*
  * The record that ends a round is held back until the next pass is done, so that it can carry a
  * map that this pass's samples need. There is at most one for each pass: perf flushes at each.
@@ -175,6 +188,7 @@ int recorder_write_pass(struct recorder *recorder)
 		record_end(round, at);
 	}
 	private->round_is_open = private->batch.records.size;
+	private->round_start = 0;
 	private->result->bytes += round->size + private->batch.records.size;
 	return explain_write(recorder, spool_submit(&private->spool, &private->batch));
 }

@@ -100,9 +100,11 @@ static ALWAYS_INLINE int add_object(struct kmem *kmem, const struct sample *samp
 				  .object_bytes = event->bytes,
 				  .owner = OWNER_SLAB_UNKNOWN };
 	struct kmem_entry entry;
+	uint64_t hash = hash_key(HASH_OF_WORDS(struct object), (const uint8_t *)&event->address);
 	struct object *object;
 	int ret;
 
+	hash_prefetch(&kmem->objects, hash);
 	if (event->action == KMEM_KMALLOC) {
 		kind.cache = kmem->kmalloc_name;
 		kind.owner = event->gfp_flags & kmem->gfp.reclaimable ? OWNER_SLAB_RECLAIMABLE
@@ -117,7 +119,8 @@ static ALWAYS_INLINE int add_object(struct kmem *kmem, const struct sample *samp
 	entry.place = (uint32_t)ret;
 	if (event->node >= 0)
 		count_cross_node(kmem, sample, event->node);
-	object = hash_insert_inline(&kmem->objects, HASH_OF_WORDS(struct object), &event->address);
+	object = hash_insert_hashed(&kmem->objects, HASH_OF_WORDS(struct object), &event->address,
+				    hash);
 	if (!object)
 		return -ENOMEM;
 	if (unlikely(object->bytes))

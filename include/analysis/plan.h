@@ -54,8 +54,9 @@ struct plan_row {
 	uint64_t start; /* of private memory, if known; else 0 */
 	enum place_kind place;
 	bool is_hugetlb;
-	bool is_code;  /* instruction fetches are not sampled, so it only seems cold */
-	bool is_sized; /* else @bytes is only what was sampled */
+	bool is_kernel; /* the kernel's addresses: page cache that it copies, or its own memory */
+	bool is_code;	/* instruction fetches are not sampled, so it only seems cold */
+	bool is_sized;	/* else @bytes is only what was sampled */
 	uint64_t bytes, hot_bytes;
 	double share, hot_share;
 	double store_share;
@@ -92,20 +93,25 @@ struct plan_dram {
 	uint64_t items[DRAM_ITEMS];
 	uint64_t total;
 	uint64_t installed, slow_installed;
-	uint64_t page_cache; /* that is not the target's: it can be dropped, and is in no item */
+	uint64_t
+		page_cache; /* neither the target's nor hot: it can be dropped, and is in no item */
 
 	bool knows_resident; /* else nothing below is known */
 	uint64_t slow_needed;
 	uint64_t no_slow_total;
 	/* The target's bytes beside its hot set: those that may go to a slow tier, and the rest. */
 	double cold, pinned;
-	double movable; /* all of the target that is not pinned, and copies of hot storage */
+	double movable; /* all of the target that is not pinned, and hot copies of files */
+	/* What the target uses of files, beyond that and its RAM; and the share which goes there.
+	 */
+	double cold_files, cold_files_share;
 	double others_on_slow;
 };
 
 struct plan_outcome {
 	double cost;		      /* NAN where unknown, like those below */
 	double shares[WHAT_IF_TIERS]; /* of the accesses, that each tier serves */
+	double uncached;	      /* the rest: it goes to files that no tier has room for */
 	double latency_ns;
 	bool knows_fit;
 	uint64_t shortfall; /* of all tiers together; or of DRAM, for what must be there */

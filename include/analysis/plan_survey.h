@@ -107,6 +107,8 @@ void plan_merge_models(struct plan_model *model, const struct plan_model *other,
 /* Adds what qualifies the figures of one window, and notes in @plan how much went unseen. */
 void plan_caveats(struct plan *plan, const struct plan_survey *survey, size_t measurement,
 		  struct notes *notes);
+/* Adds what qualifies the candidates of the what-if, after the last window. */
+void plan_model_caveats(struct plan *plan);
 /* Says why there is no answer, and how to get one. */
 void plan_explain_refusal(const struct hot_set *set, const struct hot_question *question,
 			  const struct hot_answer *answer, struct error *err);

@@ -355,8 +355,10 @@ static int add_up_time(struct plan *plan)
 
 int plan_finish(struct plan *plan, struct error *err)
 {
-	if (plan->has_answer)
+	if (plan->has_answer) {
+		plan_model_caveats(plan);
 		return add_up_time(plan);
+	}
 	*err = plan->refusal;
 	if (plan->is_damaged)
 		error_prefix(err, "the recording is incomplete");

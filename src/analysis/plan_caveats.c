@@ -102,6 +102,19 @@ void plan_caveats(struct plan *plan, const struct plan_survey *survey, size_t me
 	page_caveats(survey, &survey->pages.items[measurement], notes);
 }
 
+void plan_model_caveats(struct plan *plan)
+{
+	const struct what_if *what_if = plan->options.what_if;
+
+	for (size_t i = 0; what_if && i < what_if->candidate_count; i++)
+		if (plan->model.outcomes[i].uncached > 0)
+			notes_add(
+				&plan->notes, NOTE_WARNING,
+				"Candidate '%s' cannot cache all of the files that are used. Up to %s goes to storage, which is in no tier's share, so there is no mean latency.",
+				what_if->candidates[i].name,
+				format_percent(plan->model.outcomes[i].uncached).text);
+}
+
 void plan_explain_refusal(const struct hot_set *set, const struct hot_question *question,
 			  const struct hot_answer *answer, struct error *err)
 {

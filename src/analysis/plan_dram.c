@@ -25,6 +25,7 @@ struct ledger {
 	double online_dram[PLAN_SOCKETS + 1];
 	double page_cache, others_on_slow;
 	double target_ram, target_hugetlb_in_dram;
+	double target_unmapped; /* the part of its RAM that is a cgroup's page cache */
 };
 
 struct dram_overhead dram_overhead_of(const struct machine *machine, double headroom)
@@ -116,7 +117,7 @@ static bool is_shared_memory(const char *name)
 }
 
 /* @holdings has an entry for each node of @stats. */
-static void find_holdings(const struct ledger *ledger, const struct memory_stats *stats,
+static void find_holdings(struct ledger *ledger, const struct memory_stats *stats,
 			  struct holding *holdings)
 {
 	const struct residency *residency = ledger->residency;
@@ -142,6 +143,7 @@ static void find_holdings(const struct ledger *ledger, const struct memory_stats
 
 		holding->ram += (double)residency_charge_unmapped(charge);
 		holding->files += (double)residency_charge_unmapped(charge);
+		ledger->target_unmapped += (double)residency_charge_unmapped(charge);
 	}
 }
 
@@ -177,19 +179,54 @@ static void add_node(struct ledger *ledger, const struct memory_counters *node,
 	items[DRAM_OTHER_PROCESSES] += others;
 }
 
+/* What the kernel read is taken for others' page cache, as far as the target's cannot hold it. */
+static double foreign_cache(const struct ledger *ledger, double kernel_bytes)
+{
+	return fmin(excess(kernel_bytes, ledger->target_unmapped), ledger->page_cache);
+}
+
+/*
+ * Storage, and page cache that is not the target's, are in none of its resident RAM. Returns the
+ * hot bytes of both.
+ */
+static double add_files(const struct ledger *ledger, struct plan_dram *dram,
+			const struct plan_placement *placement)
+{
+	double hot_storage = 0, kernel = 0, hot_kernel = 0, cold_kernel_share = 0, hot_cache,
+	       cold_cache;
+
+	vec_foreach(row, &placement->rows) {
+		if (row->place == PLACE_STORAGE) {
+			hot_storage += (double)row->hot_bytes;
+			dram->cold_files += (double)(row->bytes - row->hot_bytes);
+			dram->cold_files_share += row->share - row->hot_share;
+		} else if (row->is_kernel) {
+			kernel += (double)row->bytes;
+			hot_kernel += (double)row->hot_bytes;
+			cold_kernel_share += row->share - row->hot_share;
+		}
+	}
+	hot_cache = foreign_cache(ledger, hot_kernel);
+	cold_cache = foreign_cache(ledger, kernel) - hot_cache;
+	dram->cold_files += cold_cache;
+	dram->cold_files_share += cold_cache > 0 ? cold_kernel_share : 0;
+	dram->page_cache = round_saturating(ledger->page_cache - hot_cache);
+	return hot_storage + hot_cache;
+}
+
 /* Counts once what is both hot and pinned, or both locked and another process's. */
 static void remove_overlaps(struct ledger *ledger, struct plan_dram *dram,
 			    const struct plan_placement *placement)
 {
-	double hot = (double)placement->hot_bytes, hot_hugetlb = 0, locked = 0, hot_locked;
-	double all_locked = item_total(ledger, DRAM_LOCKED), code = 0;
+	double hot_files = add_files(ledger, dram, placement);
+	double hot = excess((double)placement->hot_bytes, hot_files);
+	double all_locked = item_total(ledger, DRAM_LOCKED), locked = 0, hot_locked;
+	double hot_hugetlb = 0, code = 0;
 
 	vec_foreach(row, &placement->rows) {
-		if (row->place == PLACE_STORAGE)
-			hot = excess(hot, (double)row->hot_bytes); /* a copy: it frees no RAM */
-		else if (row->place == PLACE_DRAM && row->is_hugetlb)
+		if (row->place == PLACE_DRAM && row->is_hugetlb)
 			hot_hugetlb += (double)row->hot_bytes;
-		else if (row->is_code)
+		else if (row->is_code && row->place != PLACE_STORAGE)
 			code += (double)(row->bytes - row->hot_bytes);
 	}
 	for (size_t i = 0; ledger->residency && i < ledger->residency->processes.count; i++)
@@ -210,8 +247,7 @@ static void remove_overlaps(struct ledger *ledger, struct plan_dram *dram,
 	dram->pinned =
 		excess(ledger->target_hugetlb_in_dram, hot_hugetlb) + locked - hot_locked + code;
 	dram->cold = excess(ledger->target_ram, hot + dram->pinned);
-	dram->movable =
-		excess(ledger->target_ram, dram->pinned) + (double)placement->hot_bytes - hot;
+	dram->movable = excess(ledger->target_ram, dram->pinned) + hot_files;
 }
 
 static void add_boot_reserve(struct ledger *ledger, double installed, struct notes *notes)
@@ -306,7 +342,6 @@ int plan_size_dram(struct plan_dram *dram, const struct plan_survey *survey,
 	add_boot_reserve(&ledger, (double)dram->installed, notes);
 	dram->is_known = true;
 	dram->knows_resident = ledger.residency;
-	dram->page_cache = round_saturating(ledger.page_cache);
 	dram->others_on_slow = ledger.others_on_slow;
 	dram->slow_needed = round_saturating(dram->cold + dram->others_on_slow);
 	add_overheads(&ledger, dram, placement);

@@ -5,6 +5,9 @@
 #include "analysis/plan_survey.h"
 #include "machine/capacity.h"
 
+/* A smaller share on files that do not fit is given to the slowest tier. */
+#define UNCACHED_MIN 0.001
+
 /* What all candidates are judged against, in bytes after growth. */
 struct demand {
 	const struct what_if *what_if;
@@ -12,6 +15,8 @@ struct demand {
 	const struct plan_dram *dram;
 	struct dram_overhead overhead;
 	double growth;
+	double hot;
+	double cold_files;	     /* need not fit */
 	double fixed;		     /* must be in DRAM, however hot or cold */
 	double movable;		     /* the target's, hot set included */
 	size_t order[WHAT_IF_TIERS]; /* of filling */
@@ -58,11 +63,30 @@ static void order_tiers(struct demand *demand, const double *latencies)
 	}
 }
 
+static double curve_share(const struct demand *demand, double bytes)
+{
+	return hot_curve_at(demand->curve, round_saturating(bytes / demand->growth)).share;
+}
+
 static double share_within(const struct demand *demand, double bytes)
 {
-	if (demand->dram->knows_resident && bytes >= demand->movable)
+	if (!demand->dram->knows_resident || bytes < demand->movable)
+		return curve_share(demand, bytes);
+	if (bytes >= demand->movable + demand->cold_files)
 		return 1;
-	return hot_curve_at(demand->curve, round_saturating(bytes / demand->growth)).share;
+	return fmax(curve_share(demand, bytes), 1 - demand->dram->cold_files_share);
+}
+
+/* Files beyond the hot set get only the @spare bytes that are left when all else is in the tiers.
+ */
+static double uncached_share(const struct demand *demand, double spare)
+{
+	double share;
+
+	if (!demand->dram->knows_resident || spare >= demand->cold_files)
+		return 0;
+	share = fmin(demand->dram->cold_files_share, 1 - curve_share(demand, demand->hot + spare));
+	return share >= UNCACHED_MIN ? share : 0;
 }
 
 /* The slowest tier gets all that no faster one is known to capture. */
@@ -70,7 +94,7 @@ static void fill_tiers(struct plan_outcome *outcome, const struct demand *demand
 		       const struct what_if_candidate *candidate, double room)
 {
 	size_t last = WHAT_IF_DRAM;
-	double filled = 0, captured = 0;
+	double filled = 0, captured = 0, served = 1 - outcome->uncached;
 
 	for (size_t i = 0; i < demand->what_if->tier_count; i++) {
 		size_t tier = demand->order[i];
@@ -78,11 +102,12 @@ static void fill_tiers(struct plan_outcome *outcome, const struct demand *demand
 		if (!candidate->bytes[tier])
 			continue;
 		filled += tier == WHAT_IF_DRAM ? room : (double)candidate->bytes[tier];
-		outcome->shares[tier] = fmax(share_within(demand, filled) - captured, 0);
+		outcome->shares[tier] =
+			fmax(fmin(share_within(demand, filled), served) - captured, 0);
 		captured += outcome->shares[tier];
 		last = tier;
 	}
-	outcome->shares[last] += 1 - captured;
+	outcome->shares[last] += served - captured;
 }
 
 static struct plan_outcome judge(const struct demand *demand,
@@ -108,6 +133,8 @@ static struct plan_outcome judge(const struct demand *demand,
 				    room - slow;
 	outcome.shortfall = round_saturating(fmax(lacking, -room));
 	outcome.knows_fit = demand->dram->knows_resident || outcome.shortfall;
+	outcome.uncached = outcome.shortfall ? 0 : uncached_share(demand, fmax(-lacking, 0));
+	outcome.latency_ns = outcome.uncached > 0 ? NAN : 0;
 	fill_tiers(&outcome, demand, candidate, room);
 	for (size_t tier = 0; tier < what_if->tier_count; tier++) {
 		if (outcome.shortfall) /* it would swap, which this does not model */
@@ -118,13 +145,13 @@ static struct plan_outcome judge(const struct demand *demand,
 	return outcome;
 }
 
-static void size_after_growth(struct plan_model *model, const struct demand *demand, double hot)
+static void size_after_growth(struct plan_model *model, const struct demand *demand)
 {
 	const struct plan_dram *dram = demand->dram;
 	double slow = demand->growth * dram->cold + dram->others_on_slow;
-	double contents = demand->fixed + demand->growth * hot;
+	double contents = demand->fixed + demand->hot;
 
-	model->hot_bytes = round_saturating(demand->growth * hot);
+	model->hot_bytes = round_saturating(demand->hot);
 	if (dram->is_known)
 		model->dram_total = round_saturating(dram_to_install(
 			demand->overhead, contents, fmax(slow, (double)dram->slow_installed)));
@@ -151,6 +178,8 @@ void plan_run_model(struct plan_model *model, const struct plan_options *options
 			dram_contents(dram) - hot +
 			(demand.growth - 1) * (dram->pinned - (double)dram->items[DRAM_CODE] +
 					       (double)dram->items[DRAM_PAGE_TABLES]);
+	demand.hot = demand.growth * hot;
+	demand.cold_files = demand.growth * dram->cold_files;
 	demand.movable = demand.growth * dram->movable;
 	for (size_t tier = 0; tier < what_if->tier_count; tier++) {
 		model->from_firmware[tier] = !what_if->tiers[tier].latency_ns;
@@ -159,7 +188,7 @@ void plan_run_model(struct plan_model *model, const struct plan_options *options
 						 : (double)what_if->tiers[tier].latency_ns;
 	}
 	order_tiers(&demand, model->latencies);
-	size_after_growth(model, &demand, hot);
+	size_after_growth(model, &demand);
 	for (size_t i = 0; i < what_if->candidate_count; i++) {
 		model->outcomes[i] = judge(&demand, &what_if->candidates[i], model->latencies);
 		/* Shares of time cannot be weighted by latency: the time already includes it. */

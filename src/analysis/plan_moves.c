@@ -45,7 +45,7 @@ static struct plan_move demotion(const struct plan_row *row, double dram_bytes)
 	if (freed < FREED_PART_MIN && move.bytes < FREED_BYTES_MIN)
 		return move;
 	/* What merely missed the cut is not cold. The kernel's own memory cannot leave DRAM. */
-	if (-move.gain < freed / 2 && !row->is_code && !string_equal(row->mapping, "[kernel]"))
+	if (-move.gain < freed / 2 && !row->is_code && !row->is_kernel)
 		move.stake = freed;
 	return move;
 }

@@ -115,9 +115,12 @@ static struct plan_row *sampled_row(struct joiner *joiner, struct site_row *cach
 	const struct mapping *mapping = joiner->survey->processes.mappings.items[site->key.mapping];
 	const struct known_process *known = hash_find(&joiner->processes, &(uint64_t){ site->pid });
 	const struct residency_mapping *resident = NULL;
-	struct plan_row wanted = { site->pid == UINT32_MAX ? -1 : (int64_t)site->pid, site->process,
-				   mapping->name, .start = mapping->start,
-				   .place = site->key.place };
+	struct plan_row wanted = { site->pid == UINT32_MAX ? -1 : (int64_t)site->pid,
+				   site->process,
+				   mapping->name,
+				   .start = mapping->start,
+				   .place = site->key.place,
+				   .is_kernel = mapping->kind == MAPPING_KERNEL };
 
 	cached->first = 0;
 	cached->last = UINT64_MAX;
@@ -126,7 +129,7 @@ static struct plan_row *sampled_row(struct joiner *joiner, struct site_row *cach
 	if (resident)
 		return resident_row(joiner, known->process, resident, site->key.type, wanted.place);
 	return find_row(joiner, wanted, site->key.type,
-			mapping->kind == MAPPING_FILE || mapping->kind == MAPPING_KERNEL);
+			mapping->kind == MAPPING_FILE || wanted.is_kernel);
 }
 
 /* From now on the tag of a page is the number of its row. */

@@ -69,6 +69,7 @@ static inline uint8_t plan_socket_number(int socket)
 struct plan_placement {
 	VEC(struct plan_row) rows;
 	uint64_t hot_bytes;
+	uint64_t unsampled_bytes; /* of those: --fast may ask for more than the samples reach */
 	double hot_by_socket[PLAN_SOCKETS + 1];
 };
 

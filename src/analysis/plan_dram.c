@@ -250,6 +250,22 @@ static void remove_overlaps(struct ledger *ledger, struct plan_dram *dram,
 	dram->movable = excess(ledger->target_ram, dram->pinned) + hot_files;
 }
 
+/* Fast memory that the workload is too small to fill need not be bought. */
+static void trim_hot_set(struct ledger *ledger, const struct plan_dram *dram,
+			 const struct plan_placement *placement, struct notes *notes)
+{
+	double hot = (double)placement->hot_bytes;
+	double empty = fmin(excess(hot, dram->movable + dram->cold_files),
+			    (double)placement->unsampled_bytes);
+
+	if (!ledger->residency || empty <= 0)
+		return;
+	reduce_item(ledger, DRAM_HOT_SET, empty);
+	notes_add(
+		notes, NOTE_INFO,
+		"--fast is more than the workload can fill, so the DRAM total has only what it can.");
+}
+
 static void add_boot_reserve(struct ledger *ledger, double installed, struct notes *notes)
 {
 	double reserve = installed * (1 - ledger->overhead.struct_pages);
@@ -339,6 +355,7 @@ int plan_size_dram(struct plan_dram *dram, const struct plan_survey *survey,
 	free(holdings);
 	spread_item(&ledger, DRAM_HOT_SET, (double)placement->hot_bytes, placement->hot_by_socket);
 	remove_overlaps(&ledger, dram, placement);
+	trim_hot_set(&ledger, dram, placement, notes);
 	add_boot_reserve(&ledger, (double)dram->installed, notes);
 	dram->is_known = true;
 	dram->knows_resident = ledger.residency;

@@ -167,7 +167,7 @@ void plan_run_model(struct plan_model *model, const struct plan_options *options
 		    const struct hot_answer *answer, const struct plan_dram *dram)
 {
 	const struct what_if *what_if = options->what_if;
-	double hot = (double)answer->point.bytes;
+	double hot = (double)(dram->is_known ? dram->items[DRAM_HOT_SET] : answer->point.bytes);
 	struct demand demand = { what_if, &answer->curve, dram,
 				 dram_overhead_of(&recording->machine, options->headroom),
 				 what_if->data_growth * what_if->process_growth };

@@ -312,6 +312,8 @@ int plan_place(struct plan_placement *placement, struct plan_survey *survey, str
 	int ret;
 
 	*placement = (struct plan_placement){ .hot_bytes = answer->point.bytes };
+	placement->unsampled_bytes =
+		answer->point.bytes - MIN_OF(answer->point.bytes, answer->curve.sampled_bytes);
 	stores = stores ? stores : &no_stores;
 	ret = index_sites(&joiner);
 	ret = ret ? ret : divide_by_socket(&joiner, answer);

@@ -87,6 +87,12 @@ enum dram_item {
 	DRAM_ITEMS,
 };
 
+/* How DRAM is taken up by what describes memory, and by headroom. */
+struct dram_overhead {
+	double struct_pages; /* for each byte of any tier */
+	double headroom;
+};
+
 struct plan_dram {
 	bool is_known;
 	uint64_t by_socket[PLAN_SOCKETS + 1][DRAM_ITEMS];
@@ -95,6 +101,9 @@ struct plan_dram {
 	uint64_t installed, slow_installed;
 	uint64_t
 		page_cache; /* neither the target's nor hot: it can be dropped, and is in no item */
+	struct dram_overhead overhead;
+	double slow_tier; /* that the total has struct pages for: as installed, or as needed */
+	double slow_by_socket[PLAN_SOCKETS + 1]; /* weights, by which those are spread */
 
 	bool knows_resident; /* else nothing below is known */
 	uint64_t slow_needed;
@@ -123,6 +132,7 @@ struct plan_model {
 	struct plan_outcome outcomes[WHAT_IF_CANDIDATES];
 	/* After growth. The totals are 0 if unknown. */
 	uint64_t hot_bytes, dram_total, slow_needed, no_slow_total;
+	double contents, slow_tier; /* that the DRAM total is for */
 };
 
 struct plan_stores {
@@ -181,7 +191,7 @@ struct plan {
 	bool has_answer;
 	size_t peak; /* the window with the largest hot set, or the lowest share */
 	struct plan_detail detail;
-	struct plan_dram dram; /* of the window that needs most, as is each figure of the model */
+	struct plan_dram dram; /* enough for every window, as is each figure of the model */
 	struct plan_model model;
 
 	uint64_t observed_ns;

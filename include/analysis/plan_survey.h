@@ -85,25 +85,21 @@ int plan_list_moves(struct plan_detail *detail, const struct plan_placement *pla
 
 int plan_size_dram(struct plan_dram *dram, const struct plan_survey *survey,
 		   const struct plan_placement *placement, double headroom, struct notes *notes);
+/* Makes @kept enough for either window. */
+void plan_merge_dram(struct plan_dram *kept, const struct plan_dram *other);
 
-/* How DRAM is taken up by what describes memory, and by headroom. */
-struct dram_overhead {
-	double struct_pages; /* for each byte of any tier */
-	double headroom;
-};
-
-struct dram_overhead dram_overhead_of(const struct machine *machine, double headroom);
 /* The DRAM to install for @contents beside a tier of @slow bytes; and the reverse. */
 double dram_to_install(struct dram_overhead overhead, double contents, double slow);
 double dram_room(struct dram_overhead overhead, double installed, double slow);
 /* All items but struct pages and headroom. */
 double dram_contents(const struct plan_dram *dram);
 
-void plan_run_model(struct plan_model *model, const struct plan_options *options,
+void plan_run_model(struct plan_model *model, const struct what_if *what_if,
 		    const struct recording *recording, const struct measurement *measurement,
 		    const struct hot_answer *answer, const struct plan_dram *dram);
-/* Keeps the worse of each figure. */
-void plan_merge_models(struct plan_model *model, const struct plan_model *other, size_t candidates);
+/* Keeps the worse of each figure. @dram is that of both windows. */
+void plan_merge_models(struct plan_model *model, const struct plan_model *other,
+		       const struct plan_dram *dram, size_t candidates);
 
 /* Adds what qualifies the figures of one window, and notes in @plan how much went unseen. */
 void plan_caveats(struct plan *plan, const struct plan_survey *survey, size_t measurement,

@@ -188,18 +188,6 @@ static void free_detail(struct plan_detail *detail)
 	names_free(&detail->names);
 }
 
-/* A window that cannot tell its total might be the one that needs most. */
-static void keep_larger_dram(struct plan_dram *kept, const struct plan_dram *other)
-{
-	struct plan_dram larger = other->total > kept->total ? *other : *kept;
-
-	larger.is_known = kept->is_known && other->is_known;
-	larger.knows_resident = kept->knows_resident && other->knows_resident;
-	larger.slow_needed = MAX_OF(kept->slow_needed, other->slow_needed);
-	larger.no_slow_total = MAX_OF(kept->no_slow_total, other->no_slow_total);
-	*kept = larger;
-}
-
 static bool is_new_peak(const struct plan *plan, struct hot_point point)
 {
 	struct hot_point peak = plan->windows.items[plan->peak].point;
@@ -210,20 +198,21 @@ static bool is_new_peak(const struct plan *plan, struct hot_point point)
 
 static void take_answer(struct plan *plan, struct visit *visit)
 {
-	const struct plan_options *options = &plan->options;
-	struct plan_model model;
+	const struct what_if *what_if = plan->options.what_if;
+	struct plan_model model = { 0 };
 
-	if (options->what_if) {
-		plan_run_model(plan->has_answer ? &model : &plan->model, options,
-			       visit->survey->recording, &visit->detail.measurement, &visit->answer,
-			       &visit->dram);
-		if (plan->has_answer)
-			plan_merge_models(&plan->model, &model, options->what_if->candidate_count);
-	}
-	if (plan->has_answer)
-		keep_larger_dram(&plan->dram, &visit->dram);
-	else
+	if (what_if)
+		plan_run_model(&model, what_if, visit->survey->recording,
+			       &visit->detail.measurement, &visit->answer, &visit->dram);
+	if (plan->has_answer) {
+		plan_merge_dram(&plan->dram, &visit->dram);
+		if (what_if)
+			plan_merge_models(&plan->model, &model, &plan->dram,
+					  what_if->candidate_count);
+	} else {
 		plan->dram = visit->dram;
+		plan->model = model;
+	}
 	if (is_new_peak(plan, visit->answer.point)) {
 		free_detail(&plan->detail);
 		plan->detail = visit->detail;

@@ -18,7 +18,6 @@ struct ledger {
 	const struct recording *recording;
 	const struct memory_map *map;
 	const struct residency *residency; /* may be NULL */
-	struct dram_overhead overhead;
 	double bytes[PLAN_SOCKETS + 1][DRAM_ITEMS];
 	double slow[PLAN_SOCKETS + 1];	  /* the installed slow tier */
 	double unnamed[PLAN_SOCKETS + 1]; /* kernel memory that is in none of the counters */
@@ -27,12 +26,6 @@ struct ledger {
 	double target_ram, target_hugetlb_in_dram;
 	double target_unmapped; /* the part of its RAM that is a cgroup's page cache */
 };
-
-struct dram_overhead dram_overhead_of(const struct machine *machine, double headroom)
-{
-	return (struct dram_overhead){ STRUCT_PAGE_BYTES / fmax(machine->page_size, 4096),
-				       headroom };
-}
 
 double dram_to_install(struct dram_overhead overhead, double contents, double slow)
 {
@@ -51,13 +44,18 @@ static bool is_overhead(size_t item)
 	       item == DRAM_HEADROOM;
 }
 
-double dram_contents(const struct plan_dram *dram)
+static double contents_of(const uint64_t items[DRAM_ITEMS])
 {
 	double contents = 0;
 
 	for (size_t item = 0; item < DRAM_ITEMS; item++)
-		contents += is_overhead(item) ? 0 : (double)dram->items[item];
+		contents += is_overhead(item) ? 0 : (double)items[item];
 	return contents;
+}
+
+double dram_contents(const struct plan_dram *dram)
+{
+	return contents_of(dram->items);
 }
 
 static double excess(double amount, double less)
@@ -83,18 +81,21 @@ static void reduce_item(struct ledger *ledger, enum dram_item item, double bytes
 		ledger->bytes[socket][item] *= excess(total, bytes) / total;
 }
 
-/* Adds to all sockets in proportion to @weights, which are not all 0. */
-static void spread_item(struct ledger *ledger, enum dram_item item, double bytes,
-			const double *weights)
+/* With no weights at all, the unknown socket has the whole. */
+static double socket_part(const double *weights, size_t socket)
 {
 	double total = 0;
 
+	for (size_t i = 0; i <= PLAN_SOCKETS; i++)
+		total += weights[i];
+	return total > 0 ? weights[socket] / total : socket == PLAN_UNKNOWN_SOCKET;
+}
+
+static void spread_item(struct ledger *ledger, enum dram_item item, double bytes,
+			const double *weights)
+{
 	for (size_t socket = 0; socket <= PLAN_SOCKETS; socket++)
-		total += weights[socket];
-	for (size_t socket = 0; total > 0 && socket <= PLAN_SOCKETS; socket++)
-		ledger->bytes[socket][item] += bytes * weights[socket] / total;
-	if (!(total > 0))
-		ledger->bytes[PLAN_UNKNOWN_SOCKET][item] += bytes;
+		ledger->bytes[socket][item] += bytes * socket_part(weights, socket);
 }
 
 static size_t socket_of_node(const struct machine *machine, int id)
@@ -266,9 +267,11 @@ static void trim_hot_set(struct ledger *ledger, const struct plan_dram *dram,
 		"--fast is more than the workload can fill, so the DRAM total has only what it can.");
 }
 
-static void add_boot_reserve(struct ledger *ledger, double installed, struct notes *notes)
+static void add_boot_reserve(struct ledger *ledger, const struct plan_dram *dram,
+			     struct notes *notes)
 {
-	double reserve = installed * (1 - ledger->overhead.struct_pages);
+	double installed = (double)dram->installed;
+	double reserve = installed * (1 - dram->overhead.struct_pages);
 
 	for (size_t socket = 0; socket <= PLAN_SOCKETS; socket++)
 		reserve = excess(reserve, ledger->online_dram[socket]);
@@ -281,42 +284,45 @@ static void add_boot_reserve(struct ledger *ledger, double installed, struct not
 			format_size(round_saturating(reserve)).text);
 }
 
-static void add_overheads(struct ledger *ledger, struct plan_dram *dram,
-			  const struct plan_placement *placement)
+static void size_slow_tier(struct ledger *ledger, struct plan_dram *dram,
+			   const struct plan_placement *placement)
 {
-	double per_byte = ledger->overhead.struct_pages, installed = 0;
+	double installed = 0;
 
 	/* Hotplugged memory got its struct pages from the allocator, and no counter names them. */
 	for (size_t socket = 0; socket <= PLAN_SOCKETS; socket++) {
-		double *kernel = &ledger->bytes[socket][DRAM_KERNEL];
-
-		*kernel -= fmin(ledger->slow[socket] * per_byte, ledger->unnamed[socket]);
+		ledger->bytes[socket][DRAM_KERNEL] -=
+			fmin(ledger->slow[socket] * dram->overhead.struct_pages,
+			     ledger->unnamed[socket]);
 		installed += ledger->slow[socket];
 	}
+	dram->others_on_slow = ledger->others_on_slow;
 	dram->slow_installed = round_saturating(installed);
-	spread_item(ledger, DRAM_SLOW_STRUCT_PAGES,
-		    fmax(installed, (double)dram->slow_needed) * per_byte,
-		    installed > 0 ? ledger->slow : placement->hot_by_socket);
-	for (size_t socket = 0; socket <= PLAN_SOCKETS; socket++) {
-		double *items = ledger->bytes[socket], contents = 0, total;
-
-		for (size_t item = 0; item < DRAM_ITEMS; item++)
-			contents += items[item];
-		total = dram_to_install(ledger->overhead, contents, 0);
-		items[DRAM_OWN_STRUCT_PAGES] = total * per_byte;
-		items[DRAM_HEADROOM] = excess(total * (1 - per_byte), contents);
-	}
+	dram->slow_needed = round_saturating(dram->cold + dram->others_on_slow);
+	dram->slow_tier = fmax(installed, (double)dram->slow_needed);
+	memcpy(dram->slow_by_socket, installed > 0 ? ledger->slow : placement->hot_by_socket,
+	       sizeof(dram->slow_by_socket));
 }
 
-static void round_items(struct plan_dram *dram, const struct ledger *ledger)
+/* Sets the struct pages and the headroom of each socket from its other items, and adds all up. */
+static void add_up(struct plan_dram *dram)
 {
-	for (size_t socket = 0; socket <= PLAN_SOCKETS; socket++) {
-		for (size_t item = 0; item < DRAM_ITEMS; item++) {
-			uint64_t bytes = round_saturating(ledger->bytes[socket][item]);
+	double per_byte = dram->overhead.struct_pages;
 
-			dram->by_socket[socket][item] = bytes;
-			dram->items[item] = add_saturating(dram->items[item], bytes);
-			dram->total = add_saturating(dram->total, bytes);
+	memset(dram->items, 0, sizeof(dram->items));
+	dram->total = 0;
+	for (size_t socket = 0; socket <= PLAN_SOCKETS; socket++) {
+		uint64_t *items = dram->by_socket[socket];
+		double slow = dram->slow_tier * socket_part(dram->slow_by_socket, socket);
+		double total = dram_to_install(dram->overhead, contents_of(items), slow);
+
+		items[DRAM_SLOW_STRUCT_PAGES] = round_saturating(slow * per_byte);
+		items[DRAM_OWN_STRUCT_PAGES] = round_saturating(total * per_byte);
+		items[DRAM_HEADROOM] =
+			round_saturating(total - total / (1 + dram->overhead.headroom));
+		for (size_t item = 0; item < DRAM_ITEMS; item++) {
+			dram->items[item] = add_saturating(dram->items[item], items[item]);
+			dram->total = add_saturating(dram->total, items[item]);
 		}
 	}
 }
@@ -338,11 +344,14 @@ int plan_size_dram(struct plan_dram *dram, const struct plan_survey *survey,
 {
 	const struct memory_stats *stats = usable_counters(survey);
 	struct ledger ledger = { survey->recording, recording_map(survey->recording, UINT64_MAX),
-				 residency_history_peak(&survey->residency),
-				 dram_overhead_of(&survey->recording->machine, headroom) };
+				 residency_history_peak(&survey->residency) };
 	struct holding *holdings;
 
-	*dram = (struct plan_dram){ .installed = memory_map_capacity(ledger.map, MEMORY_RAM) };
+	*dram = (struct plan_dram){
+		.installed = memory_map_capacity(ledger.map, MEMORY_RAM),
+		.overhead = { STRUCT_PAGE_BYTES / fmax(survey->recording->machine.page_size, 4096),
+			      headroom },
+	};
 	if (!stats || !stats->nodes.count)
 		return 0;
 	holdings = calloc(stats->nodes.count, sizeof(*holdings));
@@ -356,14 +365,33 @@ int plan_size_dram(struct plan_dram *dram, const struct plan_survey *survey,
 	spread_item(&ledger, DRAM_HOT_SET, (double)placement->hot_bytes, placement->hot_by_socket);
 	remove_overlaps(&ledger, dram, placement);
 	trim_hot_set(&ledger, dram, placement, notes);
-	add_boot_reserve(&ledger, (double)dram->installed, notes);
+	add_boot_reserve(&ledger, dram, notes);
+	size_slow_tier(&ledger, dram, placement);
+	for (size_t socket = 0; socket <= PLAN_SOCKETS; socket++)
+		for (size_t item = 0; item < DRAM_ITEMS; item++)
+			dram->by_socket[socket][item] =
+				round_saturating(ledger.bytes[socket][item]);
+	add_up(dram);
 	dram->is_known = true;
 	dram->knows_resident = ledger.residency;
-	dram->others_on_slow = ledger.others_on_slow;
-	dram->slow_needed = round_saturating(dram->cold + dram->others_on_slow);
-	add_overheads(&ledger, dram, placement);
-	round_items(dram, &ledger);
 	dram->no_slow_total = round_saturating(dram_to_install(
-		ledger.overhead, dram_contents(dram) + (double)dram->slow_needed, 0));
+		dram->overhead, dram_contents(dram) + (double)dram->slow_needed, 0));
 	return 0;
+}
+
+/* One window may need the most DRAM and another the largest slow tier, whose struct pages stay. */
+void plan_merge_dram(struct plan_dram *kept, const struct plan_dram *other)
+{
+	struct plan_dram both = dram_contents(other) > dram_contents(kept) ? *other : *kept;
+
+	/* A window that cannot tell its total might be the one that needs most. */
+	both.is_known = kept->is_known && other->is_known;
+	both.knows_resident = kept->knows_resident && other->knows_resident;
+	both.overhead.struct_pages =
+		fmax(kept->overhead.struct_pages, other->overhead.struct_pages);
+	both.slow_tier = fmax(kept->slow_tier, other->slow_tier);
+	both.slow_needed = MAX_OF(kept->slow_needed, other->slow_needed);
+	both.no_slow_total = MAX_OF(kept->no_slow_total, other->no_slow_total);
+	add_up(&both);
+	*kept = both;
 }

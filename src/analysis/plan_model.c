@@ -13,7 +13,6 @@ struct demand {
 	const struct what_if *what_if;
 	const struct hot_curve *curve;
 	const struct plan_dram *dram;
-	struct dram_overhead overhead;
 	double growth;
 	double hot;
 	double cold_files;	     /* need not fit */
@@ -124,7 +123,7 @@ static struct plan_outcome judge(const struct demand *demand,
 		outcome.cost += bytes > 0 ? bytes / GIB * what_if->tiers[tier].price : 0;
 	}
 	if (demand->dram->is_known)
-		room = dram_room(demand->overhead, room, slow) - demand->fixed;
+		room = dram_room(demand->dram->overhead, room, slow) - demand->fixed;
 	/* Without a snapshot, the workload is at least as large as what was sampled. */
 	lacking = demand->dram->knows_resident
 			  ? demand->movable + demand->dram->others_on_slow - room - slow
@@ -145,31 +144,35 @@ static struct plan_outcome judge(const struct demand *demand,
 	return outcome;
 }
 
+static void size_dram(struct plan_model *model, const struct plan_dram *dram)
+{
+	double total = dram_to_install(dram->overhead, model->contents, model->slow_tier);
+
+	model->dram_total = dram->is_known ? round_saturating(total) : 0;
+}
+
 static void size_after_growth(struct plan_model *model, const struct demand *demand)
 {
 	const struct plan_dram *dram = demand->dram;
 	double slow = demand->growth * dram->cold + dram->others_on_slow;
-	double contents = demand->fixed + demand->hot;
 
 	model->hot_bytes = round_saturating(demand->hot);
-	if (dram->is_known)
-		model->dram_total = round_saturating(dram_to_install(
-			demand->overhead, contents, fmax(slow, (double)dram->slow_installed)));
+	model->contents = demand->fixed + demand->hot;
+	model->slow_tier = fmax(slow, (double)dram->slow_installed);
+	size_dram(model, dram);
 	if (!dram->knows_resident)
 		return;
 	model->slow_needed = round_saturating(slow);
 	model->no_slow_total =
-		round_saturating(dram_to_install(demand->overhead, contents + slow, 0));
+		round_saturating(dram_to_install(dram->overhead, model->contents + slow, 0));
 }
 
-void plan_run_model(struct plan_model *model, const struct plan_options *options,
+void plan_run_model(struct plan_model *model, const struct what_if *what_if,
 		    const struct recording *recording, const struct measurement *measurement,
 		    const struct hot_answer *answer, const struct plan_dram *dram)
 {
-	const struct what_if *what_if = options->what_if;
 	double hot = (double)(dram->is_known ? dram->items[DRAM_HOT_SET] : answer->point.bytes);
 	struct demand demand = { what_if, &answer->curve, dram,
-				 dram_overhead_of(&recording->machine, options->headroom),
 				 what_if->data_growth * what_if->process_growth };
 
 	*model = (struct plan_model){ 0 };
@@ -204,17 +207,16 @@ static bool is_worse(const struct plan_outcome *a, const struct plan_outcome *b)
 	return a->shares[WHAT_IF_DRAM] < b->shares[WHAT_IF_DRAM];
 }
 
-static uint64_t larger_if_known(uint64_t a, uint64_t b)
-{
-	return a && b ? MAX_OF(a, b) : 0;
-}
-
-void plan_merge_models(struct plan_model *model, const struct plan_model *other, size_t candidates)
+void plan_merge_models(struct plan_model *model, const struct plan_model *other,
+		       const struct plan_dram *dram, size_t candidates)
 {
 	model->hot_bytes = MAX_OF(model->hot_bytes, other->hot_bytes);
-	model->dram_total = larger_if_known(model->dram_total, other->dram_total);
+	model->contents = fmax(model->contents, other->contents);
+	model->slow_tier = fmax(model->slow_tier, other->slow_tier);
+	size_dram(model, dram);
 	model->slow_needed = MAX_OF(model->slow_needed, other->slow_needed);
-	model->no_slow_total = larger_if_known(model->no_slow_total, other->no_slow_total);
+	model->no_slow_total =
+		dram->knows_resident ? MAX_OF(model->no_slow_total, other->no_slow_total) : 0;
 	for (size_t i = 0; i < candidates; i++) {
 		struct plan_outcome *outcome = &model->outcomes[i];
 		bool both_know = outcome->knows_fit && other->outcomes[i].knows_fit;

@@ -50,15 +50,19 @@ static double firmware_latency(const struct recording *recording, const struct w
 	return nodes > 0 ? sum / nodes : NAN;
 }
 
-/* DRAM comes first, then the others by latency; where that is unknown, as in the file. */
+/* DRAM comes first. Each other tier goes before the first that is known to be slower, or last. */
 static void order_tiers(struct demand *demand, const double *latencies)
 {
-	for (size_t tier = 0; tier < demand->what_if->tier_count; tier++) {
-		size_t at = tier;
+	size_t *order = demand->order;
 
-		for (; at > 1 && latencies[demand->order[at - 1]] > latencies[tier]; at--)
-			demand->order[at] = demand->order[at - 1];
-		demand->order[at] = tier;
+	order[0] = WHAT_IF_DRAM;
+	for (size_t tier = 1; tier < demand->what_if->tier_count; tier++) {
+		size_t at = 1;
+
+		while (at < tier && !(latencies[order[at]] > latencies[tier]))
+			at++;
+		memmove(&order[at + 1], &order[at], (tier - at) * sizeof(*order));
+		order[at] = tier;
 	}
 }
 

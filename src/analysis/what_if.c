@@ -252,11 +252,20 @@ static int take_setting(struct parser *parser, char *line)
 	return 0;
 }
 
-/* A title may stand above the first heading, as long as it cannot be a setting. */
+/* A title may stand above the first heading, and have a colon unless it reads as a growth. */
 static bool is_title(const struct parser *parser, const char *line)
 {
-	return parser->section == SECTION_NONE && *line != '[' &&
-	       (!strchr(line, '=') || !line[strspn(line, "=")]);
+	char key[WHAT_IF_NAME_SIZE];
+	size_t length = strcspn(line, ":");
+	const char *word;
+
+	if (parser->section != SECTION_NONE || *line == '[')
+		return false;
+	if (strchr(line, '='))
+		return !line[strspn(line, "=")];
+	string_copy(key, MIN_OF(length + 1, sizeof(key)), line);
+	word = tidy(key);
+	return !line[length] || (!same_word(word, "data") && !same_word(word, "processes"));
 }
 
 static char *without_comment(char *line)

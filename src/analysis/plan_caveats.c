@@ -70,6 +70,19 @@ static void event_caveats(const struct recording *recording, size_t measurement,
 	}
 }
 
+static void note_swap(const struct residency *residency, struct notes *notes)
+{
+	uint64_t swapped = 0;
+
+	vec_foreach(mapping, &residency->mappings)
+		swapped = add_saturating(swapped, mapping->swapped_bytes);
+	if (swapped > residency_bytes(residency, RESIDENCY_ANY_TYPE) / 100)
+		notes_add(
+			notes, NOTE_WARNING,
+			"Up to %s of the workload was in swap, and is in no total. To do without swap, add that to either tier.",
+			format_size(swapped).text);
+}
+
 static void page_caveats(const struct plan_survey *survey, const struct plan_pages *pages,
 			 struct notes *notes)
 {
@@ -87,6 +100,7 @@ static void page_caveats(const struct plan_survey *survey, const struct plan_pag
 	if (!peak)
 		return;
 	residency_caveats(peak, notes);
+	note_swap(peak, notes);
 	if (sampled / 5 * 4 > residency_bytes(peak, RESIDENCY_ANY_TYPE))
 		notes_add(
 			notes, NOTE_WARNING,

@@ -148,12 +148,29 @@ static void find_holdings(struct ledger *ledger, const struct memory_stats *stat
 	}
 }
 
+/* Firmware may put slow memory on a node that has DRAM, and then only the map tells them apart. */
+static double slow_beside_dram(const struct ledger *ledger, const struct memory_counters *node,
+			       struct notes *notes)
+{
+	double bytes = 0;
+
+	vec_foreach(segment, &ledger->map->segments)
+		if (segment->node == node->node && plan_place_of(&segment->class) == PLACE_SLOW)
+			bytes += (double)memory_segment_size(segment);
+	if (bytes > 0)
+		notes_add(
+			notes, NOTE_WARNING,
+			"Node %d has slow memory beside other RAM, and the kernel counts them as one. What other processes have there is taken to be in DRAM.",
+			node->node);
+	return fmin(bytes, (double)node->bytes[MEMSTAT_TOTAL]);
+}
+
 static void add_node(struct ledger *ledger, const struct memory_counters *node,
-		     const struct holding *target)
+		     const struct holding *target, struct notes *notes)
 {
 	size_t socket = socket_of_node(&ledger->recording->machine, node->node);
 	uint32_t type = capacity_node_type(ledger->map, node->node);
-	double *items = ledger->bytes[socket], counters[MEMSTATS], files, others;
+	double *items = ledger->bytes[socket], counters[MEMSTATS], files, others, slow;
 
 	for (size_t i = 0; i < MEMSTATS; i++)
 		counters[i] = (double)node->bytes[i];
@@ -173,7 +190,9 @@ static void add_node(struct ledger *ledger, const struct memory_counters *node,
 			others + excess(counters[MEMSTAT_HUGETLB], target->hugetlb);
 		return;
 	}
-	ledger->online_dram[socket] += counters[MEMSTAT_TOTAL];
+	slow = slow_beside_dram(ledger, node, notes);
+	ledger->slow[socket] += slow;
+	ledger->online_dram[socket] += counters[MEMSTAT_TOTAL] - slow;
 	ledger->target_hugetlb_in_dram += target->hugetlb;
 	items[DRAM_HUGETLB] += counters[MEMSTAT_HUGETLB];
 	items[DRAM_LOCKED] += fmax(counters[MEMSTAT_LOCKED], counters[MEMSTAT_UNEVICTABLE]);
@@ -360,7 +379,7 @@ int plan_size_dram(struct plan_dram *dram, const struct plan_survey *survey,
 	if (ledger.residency)
 		find_holdings(&ledger, stats, holdings);
 	for (size_t i = 0; i < stats->nodes.count; i++)
-		add_node(&ledger, &stats->nodes.items[i], &holdings[i]);
+		add_node(&ledger, &stats->nodes.items[i], &holdings[i], notes);
 	free(holdings);
 	spread_item(&ledger, DRAM_HOT_SET, (double)placement->hot_bytes, placement->hot_by_socket);
 	remove_overlaps(&ledger, dram, placement);

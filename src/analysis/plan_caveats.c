@@ -23,15 +23,15 @@ static void weigh_unseen(struct plan *plan, const struct plan_survey *survey, si
 	double lost = (double)losses_total(&recording->losses), seen = 1;
 	double in_kernel = (double)(ticks.ticks - ticks.user_ticks) -
 			   (double)(ticks.with_loads - ticks.user_with_loads);
+	double kept = by_timer ? fmax((double)ticks.ticks + (double)survey->ticks.passed_over,
+				      (double)pages->set.draws)
+			       : (double)recording->samples;
 	const struct {
 		double part, whole;
 		const char *text;
 	} causes[] = {
-		/* What the timer loses are ticks, each of which would have been a draw. */
-		{ lost,
-		  lost + (double)(by_timer ? MAX_OF(ticks.ticks, pages->set.draws)
-					   : recording->samples),
-		  "lost samples" },
+		/* What the timer loses are ticks, whether it would have followed them or not. */
+		{ lost, lost + kept, "lost samples" },
 		{ pages->unnamed_weight, pages->weight, "samples with no address" },
 		{ by_timer ? (double)(ticks.ticks - ticks.with_loads) : 0, (double)ticks.ticks,
 		  2 * in_kernel > (double)(ticks.ticks - ticks.with_loads)

@@ -55,8 +55,7 @@ struct count_row {
 	uint64_t value; /* scaled */
 	struct count raw;
 	bool has_gap;	  /* somewhere it waited and never ran, and nothing is added for that */
-	bool is_confined; /* to some CPUs, so that taking turns cannot be told from being elsewhere
-			   */
+	bool is_confined; /* to some CPUs: taking turns looks like being elsewhere */
 	uint64_t order;
 };
 

@@ -33,16 +33,6 @@ struct hot_rankings {
 	struct hot_ranking other_half[HOT_BLOCKS];
 };
 
-/* The pages from @first up to @end, with their weight in each block and in those around it. */
-struct hot_granule {
-	size_t first, end;
-	double weights[HOT_BLOCKS];
-	double before[HOT_BLOCKS + 1]; /* the last used is the total */
-};
-
-/* Moves @granule, which starts zeroed, on to the next. False after the last. */
-bool hot_granule_next(struct hot_granule *granule, const struct hot_curve *curve);
-
 static inline size_t hot_class_of(double score)
 {
 	int64_t bits, class;

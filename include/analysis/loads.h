@@ -37,8 +37,7 @@ struct loads_table {
 	uint64_t untranslated; /* samples with physical address 0 */
 	uint64_t unlisted;     /* samples whose address is in no range of the map */
 	uint64_t other_ops;    /* IBS samples of other accesses, which are in no figure */
-	/* How many events there were in all; NAN if it cannot be said. Counters may improve on it.
-	 */
+	/* How many events there were in all, or NAN. Counters may improve on it. */
 	double total;
 	bool total_is_counted;
 	struct loads_rows types;   /* by falling share, N/A last */

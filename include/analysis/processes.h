@@ -3,8 +3,8 @@
  * exec, renames, reuse of ids, mmap, munmap and mremap.
  *
  * An analysis that asks for time order passes its records and payloads on to processes_record()
- * and processes_payload(), or puts processes_consumer() beside its own, and asks from its sample
- * callback. Names and mappings last until processes_free(); equal names have one address.
+ * and processes_payload(), and asks from its sample callback. Names and mappings last until
+ * processes_free(); equal names have one address.
  */
 #pragma once
 
@@ -102,8 +102,6 @@ void processes_free(struct processes *processes);
 int processes_record(struct processes *processes, const struct record *record,
 		     const struct origin *origin);
 int processes_payload(struct processes *processes, const struct payload *payload);
-/* A consumer that calls those two and nothing else. */
-struct consumer processes_consumer(struct processes *processes);
 
 /* These two return NULL when out of memory. The result lasts until the next call or record. */
 struct process *processes_find(struct processes *processes, uint32_t pid);

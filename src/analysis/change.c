@@ -84,8 +84,7 @@ struct change change_measure(const struct change_test *test, const struct tally 
 		apart += binomial_variance(own_draws * change.shares[side], own_draws) / own_draws;
 	}
 	change.difference = change.shares[NEW] - change.shares[OLD];
-	/* Pooled, as if nothing had changed; but a short recording is not steadied by a long one.
-	 */
+	/* Pooled, as if nothing had changed; but a long recording cannot steady a short one. */
 	by_draws = sqrt(fmax(binomial_variance(hits, draws) * step, apart));
 	by_blocks = sqrt(by_blocks);
 	/* Shares move in steps of one sample: half a step is the correction for continuity. */

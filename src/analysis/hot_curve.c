@@ -6,7 +6,15 @@
 /* Sums of the same weights in another order may differ in their last bits. */
 #define SHARE_SLACK 1e-9
 
-bool hot_granule_next(struct hot_granule *granule, const struct hot_curve *curve)
+/* The pages from @first up to @end, with their weight in each block and in all before it. */
+struct hot_granule {
+	size_t first, end;
+	double weights[HOT_BLOCKS];
+	double before[HOT_BLOCKS + 1]; /* the last used is the total */
+};
+
+/* Moves @granule, which starts zeroed, on to the next. False after the last. */
+static bool hot_granule_next(struct hot_granule *granule, const struct hot_curve *curve)
 {
 	const struct hot_set *set = curve->set;
 	int shift = __builtin_ctzll(curve->granule) - HOT_PAGE_SHIFT;
@@ -202,8 +210,7 @@ struct hot_size hot_curve_size(const struct hot_curve *curve, double share)
 		.optimistic = least_size(curve, EDGE_IN_SAMPLE, share),
 	};
 
-	/* The edges need not rise steadily, so a search may find a later crossing than the first.
-	 */
+	/* The edges need not rise steadily, so a search may miss the first crossing. */
 	if (size.bytes)
 		size.low = MIN_OF(size.low, size.bytes);
 	return size;

@@ -178,8 +178,7 @@ static int judge_site(struct kmem_result *result, const struct kmem_site *site,
 	struct growth growth = growth_judge(&site->live, &result->ledger.clock,
 					    GROWTH_LEAST_ALLOCATIONS * typical);
 
-	/* Where frees go unrecorded, dead objects count as live until their address is used again.
-	 */
+	/* An object whose free went unrecorded counts as live until its address is reused. */
 	if (growth.trend == TREND_GROWING && account->implied_freed >= growth.rise)
 		growth.trend = TREND_UNCLEAR;
 	result->growing_sites += growth.trend == TREND_GROWING;

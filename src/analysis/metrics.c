@@ -182,8 +182,7 @@ static int size_hot_sets(const struct metrics *metrics, struct metrics_group *gr
 	return ret;
 }
 
-/* A lost record of the timer source is a tick, and the ticks that it passed over are made up for.
- */
+/* A lost record of the timer source is a tick. Those that it passed over are made up for. */
 static double observed_part(const struct metrics *metrics)
 {
 	struct timer_coverage ticks = timer_stats_coverage(&metrics->ticks);

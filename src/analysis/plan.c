@@ -280,16 +280,14 @@ static void take_notes(struct plan *plan, struct visit *visit)
 int plan_add(struct plan *plan, struct plan_survey *survey, struct error *err)
 {
 	struct visit visit = { .survey = survey, .question = plan->options.question };
+	uint64_t finest = visit.question.granule ? visit.question.granule : visit.question.bytes;
 	uint32_t page_size = survey->recording->machine.page_size;
 	int ret;
 
-	if (page_size <= 2 * MIB && !(page_size & (page_size - 1)))
-		visit.question.page_size = page_size;
-	if (MAX_OF(visit.question.granule, visit.question.bytes) &&
-	    (visit.question.granule ? visit.question.granule : visit.question.bytes) <
-		    visit.question.page_size)
+	if (finest && finest < page_size)
 		return error_usage(err, "%s has pages of %s: --granule and --fast cannot be less",
 				   survey->recording->name, format_size(page_size).text);
+	visit.question.page_size = page_size;
 	ret = choose_sets(&visit, plan, err);
 	ret = ret ? ret : answer_question(&visit, &plan->options);
 	if (!ret && visit.answer.verdict == HOT_ANSWERED)

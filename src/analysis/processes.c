@@ -221,24 +221,6 @@ int processes_payload(struct processes *processes, const struct payload *payload
 	return 0;
 }
 
-static int consume_record(void *state, const struct record *record, const struct origin *origin)
-{
-	return processes_record(state, record, origin);
-}
-
-static int consume_payload(void *state, const struct payload *payload)
-{
-	return processes_payload(state, payload);
-}
-
-struct consumer processes_consumer(struct processes *processes)
-{
-	return (struct consumer){ .state = processes,
-				  .in_time_order = true,
-				  .record = consume_record,
-				  .payload = consume_payload };
-}
-
 const char *processes_cgroup(const struct processes *processes, uint64_t id)
 {
 	const struct cgroup *cgroup = hash_find(&processes->cgroups, &id);

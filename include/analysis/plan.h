@@ -111,8 +111,7 @@ struct plan_dram {
 	/* The target's bytes beside its hot set: those that may go to a slow tier, and the rest. */
 	double cold, pinned;
 	double movable; /* all of the target that is not pinned, and hot copies of files */
-	/* What the target uses of files, beyond that and its RAM; and the share which goes there.
-	 */
+	/* Its files beyond that, on storage or in foreign page cache; and their share. */
 	double cold_files, cold_files_share;
 	double others_on_slow;
 };

@@ -80,8 +80,7 @@ static double share_within(const struct demand *demand, double bytes)
 	return fmax(curve_share(demand, bytes), 1 - demand->dram->cold_files_share);
 }
 
-/* Files beyond the hot set get only the @spare bytes that are left when all else is in the tiers.
- */
+/* Files beyond the hot set get only the @spare bytes that all else leaves in the tiers. */
 static double uncached_share(const struct demand *demand, double spare)
 {
 	double share;

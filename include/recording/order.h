@@ -7,9 +7,6 @@
 
 #include "base/vec.h"
 
-/* What may be held back before the oldest is let go regardless. */
-#define ORDER_BYTES_MAX (256 * MIB)
-
 struct order_block;
 
 struct order_run {

@@ -17,5 +17,8 @@ int reader_add_first_map(struct recording *recording, struct error *err);
 int reader_add_later_map(struct recording *recording, const struct whole_payload *payload,
 			 struct error *err);
 
+/* Puts the recording's name in the message for the negative @result, and returns that. */
+int reader_name_failure(const struct recording *recording, int result, struct error *err);
+
 /* The message for -E2BIG from the table of events. */
 int reader_too_many_events(struct error *err);

@@ -51,6 +51,14 @@ static int open_and_describe(struct recording *recording, int fd, struct error *
 	return ret || recording->session.version[0] ? ret : describe_perf_file(recording);
 }
 
+int reader_name_failure(const struct recording *recording, int result, struct error *err)
+{
+	if (result != -ENOMEM && !err->message[0])
+		return error_system(err, -result, "cannot read %s", recording->name);
+	error_prefix(err, "%s", recording->name);
+	return result;
+}
+
 int recording_open_fd(struct recording *recording, int fd, const char *name,
 		      const struct recording_options *options, struct error *err)
 {
@@ -64,11 +72,7 @@ int recording_open_fd(struct recording *recording, int fd, const char *name,
 		return error_system(err, errno, "cannot open %s", name);
 	*err = (struct error){ 0 };
 	ret = open_and_describe(recording, fd, err);
-	if (ret && ret != -ENOMEM && !err->message[0])
-		return error_system(err, -ret, "cannot read %s", name);
-	if (ret)
-		error_prefix(err, "%s", name);
-	return ret ? ret : reader_add_first_map(recording, err);
+	return ret ? reader_name_failure(recording, ret, err) : reader_add_first_map(recording, err);
 }
 
 int recording_open(struct recording *recording, const char *path,

@@ -99,8 +99,7 @@ struct plan_dram {
 	uint64_t items[DRAM_ITEMS];
 	uint64_t total;
 	uint64_t installed, slow_installed;
-	uint64_t
-		page_cache; /* neither the target's nor hot: it can be dropped, and is in no item */
+	uint64_t page_cache; /* neither the target's nor hot: droppable, and in no item */
 	struct dram_overhead overhead;
 	double slow_tier; /* that the total has struct pages for: as installed, or as needed */
 	double slow_by_socket[PLAN_SOCKETS + 1]; /* weights, by which those are spread */

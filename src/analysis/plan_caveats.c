@@ -1,4 +1,6 @@
 /* What a reader must know before trusting a plan, and why there may be none. */
+#include <math.h>
+
 #include "analysis/plan_survey.h"
 #include "base/units.h"
 

@@ -34,8 +34,7 @@ struct memory_map {
 	struct memory_class *classes; /* for each range of the tree, before overrides */
 	VEC(struct memory_segment) segments;
 	uint64_t *starts; /* of the segments, apart so that a search stays in the cache */
-	/* For equal slices of the addresses, the segment at each one's start; then the last
-	 * segment. */
+	/* For equal slices of the addresses, the segment at each one's start; then the last one. */
 	uint32_t *guide;
 	uint64_t guide_last; /* the slice that also takes all addresses above memory */
 	unsigned int guide_shift;
@@ -44,7 +43,8 @@ struct memory_map {
 
 /*
  * Builds the map of @machine. @overrides may be NULL, and come before the machine's own. With no
- * iomem text, all that is not overridden is N/A. The caller frees @map even on failure.
+ * iomem text, all that is not overridden is N/A. The caller frees @map even on failure. -ENOENT
+ * means that one of @overrides names a node with no memory; the map is whole all the same.
  */
 int memory_map_build(struct memory_map *map, struct memory_types *types,
 		     const struct machine *machine, const struct overrides *overrides,
@@ -72,6 +72,10 @@ static inline uint64_t memory_segment_size(const struct memory_segment *segment)
 {
 	return add_saturating(segment->end - segment->start, 1);
 }
+
+/* For counting bytes: address 0, which the map keeps apart, is in a range that starts there. */
+struct memory_segment memory_map_whole_segment(const struct memory_map *map,
+					       const struct memory_segment *segment);
 
 /* The bytes of memory of one type. */
 uint64_t memory_map_capacity(const struct memory_map *map, uint32_t type);

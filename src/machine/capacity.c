@@ -186,13 +186,8 @@ static int add_type(struct capacity *capacity, const struct memory_map *map,
 	if (!type.installed)
 		return 0;
 	vec_foreach(segment, &map->segments) {
-		struct memory_segment whole = *segment;
+		struct memory_segment whole = memory_map_whole_segment(map, segment);
 
-		/* The map keeps address 0 apart, but it is a byte of any range that starts there.
-		 */
-		if (whole.start == 1 && map->iomem.ranges.count &&
-		    !map->iomem.ranges.items[0].start)
-			whole.start = 0;
 		if (whole.class.is_memory && whole.class.type == number)
 			add_segment(&type, &whole, survey);
 	}

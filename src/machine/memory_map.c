@@ -10,6 +10,9 @@ struct builder {
 	struct overrides overrides;
 	VEC(uint64_t) edges; /* addresses at which anything begins, or just after it ends */
 	VEC(struct node_range) node_ranges; /* by address */
+	size_t next_node_range;	    /* the first that starts above the last address asked about */
+	struct node_range furthest; /* of those before it, the one that ends last */
+	uint64_t shared_end;	    /* and where the runner-up ends */
 };
 
 static int compare_addresses(const void *a, const void *b)
@@ -47,23 +50,27 @@ static int collect_edges(struct builder *builder)
 	return 0;
 }
 
-/* Segments are placed in rising order; @next is the first node range that is not behind us. */
-static int block_node(const struct builder *builder, uint64_t address, size_t *next)
+/* Addresses are asked about in rising order, and are never 0. */
+static int block_node(struct builder *builder, uint64_t address)
 {
-	const struct node_range *ranges = builder->node_ranges.items;
-	size_t count = builder->node_ranges.count;
+	struct node_range *furthest = &builder->furthest;
 
-	while (*next < count && ranges[*next].end < address)
-		++*next;
-	if (*next == count || ranges[*next].start > address)
-		return -1;
-	/* A block on the border of two nodes is linked to both, and sysfs does not say where. */
-	if (*next + 1 < count && ranges[*next + 1].start <= address)
-		return -1;
-	return ranges[*next].node;
+	for (; builder->next_node_range < builder->node_ranges.count; builder->next_node_range++) {
+		const struct node_range *range =
+			&builder->node_ranges.items[builder->next_node_range];
+
+		if (range->start > address)
+			break;
+		builder->shared_end =
+			MAX_OF(builder->shared_end, MIN_OF(range->end, furthest->end));
+		if (range->end > furthest->end)
+			*furthest = *range;
+	}
+	/* A block with pages of two nodes is linked to both, and sysfs does not divide it. */
+	return address > builder->shared_end && address <= furthest->end ? furthest->node : -1;
 }
 
-static void locate(const struct builder *builder, struct memory_segment *segment, size_t *next)
+static void locate(struct builder *builder, struct memory_segment *segment)
 {
 	const struct machine *machine = builder->machine;
 	const struct iomem_range *ranges = builder->map->iomem.ranges.items;
@@ -73,7 +80,7 @@ static void locate(const struct builder *builder, struct memory_segment *segment
 	for (int at = segment->range; at != IOMEM_NONE && !device; at = ranges[at].parent)
 		device = memory_range_device(machine, &ranges[at]);
 	if (segment->class.is_ram || !ranges)
-		segment->node = block_node(builder, segment->start, next);
+		segment->node = block_node(builder, segment->start);
 	if (segment->node < 0 && device)
 		segment->node = device->node;
 	/* A kernel without memory hotplug lists no blocks. */
@@ -105,7 +112,6 @@ static int apply_overrides(struct builder *builder, struct memory_segment *segme
 static int add_segments(struct builder *builder)
 {
 	struct memory_map *map = builder->map;
-	size_t next_node_range = 0;
 
 	vec_foreach(edge, &builder->edges) {
 		struct memory_segment segment = {
@@ -119,7 +125,7 @@ static int add_segments(struct builder *builder)
 			segment.range = iomem_find(&map->iomem, *edge);
 			if (segment.range != IOMEM_NONE)
 				segment.class = map->classes[segment.range];
-			locate(builder, &segment, &next_node_range);
+			locate(builder, &segment);
 			if (apply_overrides(builder, &segment))
 				return -ENOMEM;
 		}
@@ -210,14 +216,22 @@ void memory_map_free(struct memory_map *map)
 	*map = (struct memory_map){ 0 };
 }
 
+struct memory_segment memory_map_whole_segment(const struct memory_map *map,
+					       const struct memory_segment *segment)
+{
+	struct memory_segment whole = *segment;
+
+	if (whole.start == 1 && whole.range != IOMEM_NONE &&
+	    !map->iomem.ranges.items[whole.range].start)
+		whole.start = 0;
+	return whole;
+}
+
 static uint64_t memory_bytes(const struct memory_map *map, const struct memory_segment *segment)
 {
-	if (!segment->class.is_memory || segment->range == IOMEM_NONE)
-		return 0;
-	/* Address 0 is never looked up, but where memory starts there it is a byte like any other.
-	 */
-	return memory_segment_size(segment) +
-	       (segment->start == 1 && !map->iomem.ranges.items[segment->range].start);
+	struct memory_segment whole = memory_map_whole_segment(map, segment);
+
+	return whole.class.is_memory ? memory_segment_size(&whole) : 0;
 }
 
 uint64_t memory_map_capacity(const struct memory_map *map, uint32_t type)

@@ -182,6 +182,43 @@ static void sysfs_and_overrides_come_before_names(void **state)
 	release(&built);
 }
 
+/* Blocks of 16 bytes, which a quarter of the time are linked to several nodes. */
+static void a_block_has_a_node_unless_it_has_several(void **state)
+{
+	enum {
+		BLOCKS = 24,
+		NODES = 3,
+		BLOCK_BYTES = 16
+	};
+
+	for (uint64_t seed = 0; seed < 100; seed++) {
+		uint64_t random = seed, links[BLOCKS];
+		struct built built = { 0 };
+
+		for (size_t block = 0; block < BLOCKS; block++)
+			links[block] = synth_random(&random) % 4
+					       ? 1U << block * NODES / BLOCKS
+					       : synth_random(&random) % (1U << NODES);
+		for (int node = 0; node < NODES; node++)
+			for (uint64_t block = 0; block < BLOCKS; block++)
+				if (links[block] >> node & 1)
+					assert_int_equal(machine_add_block(&built.machine, node,
+									   block * BLOCK_BYTES,
+									   BLOCK_BYTES),
+							 0);
+		assert_int_equal(build(&built, "00000000-0000017f : System RAM\n"), 0);
+		for (uint64_t address = 1; address < BLOCKS * BLOCK_BYTES; address++) {
+			uint64_t nodes = links[address / BLOCK_BYTES];
+
+			assert_int_equal(memory_map_find(&built.map, address)->node,
+					 __builtin_popcountll(nodes) == 1 ? __builtin_ctzll(nodes)
+									  : -1);
+		}
+		assert_int_equal(memory_map_capacity(&built.map, MEMORY_RAM), BLOCKS * BLOCK_BYTES);
+		release(&built);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -189,6 +226,7 @@ int main(void)
 		cmocka_unit_test(pasted_lines_read_like_clean_ones),
 		cmocka_unit_test(damaged_lines_are_never_passed_over),
 		cmocka_unit_test(sysfs_and_overrides_come_before_names),
+		cmocka_unit_test(a_block_has_a_node_unless_it_has_several),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -14,6 +14,11 @@ int text_normalize(struct buffer *out, const void *bytes, size_t size);
 /* Reads the file, or standard input for "-", refusing more than @limit bytes, and normalizes it. */
 int text_load(struct buffer *out, const char *path, size_t limit, struct error *err);
 
+/* Gives text_load()'s text to @parse, which may change or take it; its message gets the path. */
+int text_parse_file(const char *path, size_t limit,
+		    int (*parse)(void *result, struct buffer *text, struct error *err),
+		    void *result, struct error *err);
+
 /* Walks over the lines of a string, which it cuts up in place. */
 struct lines {
 	char *rest;

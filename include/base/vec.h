@@ -60,6 +60,5 @@ void *vec_grow(void *items, size_t *capacity, size_t needed, size_t item_size);
 
 #define vec_free(vec) (free((vec)->items), (void)memset(vec, 0, sizeof(*(vec))))
 
-/* For new memory that will be used all over and at random, where TLB misses are most of the cost.
- */
+/* For new memory that will be used at random, where TLB misses are most of the cost. */
 void prefer_huge_pages(void *memory, size_t size);

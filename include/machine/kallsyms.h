@@ -37,4 +37,5 @@ void kallsyms_keep_functions(struct buffer *text, bool modules_only);
 /* The function that holds @address, or NULL. It moves when more are added. */
 const struct kernel_symbol *kallsyms_find(const struct kallsyms *table, uint64_t address);
 
+/* Leaves @table empty. */
 void kallsyms_free(struct kallsyms *table);

@@ -101,8 +101,7 @@ int file_write(int fd, const void *bytes, size_t size)
 	return file_write_at(fd, bytes, size, AT_POSITION);
 }
 
-/* O_DIRECT wants aligned memory. Returns how much was written; any failure is left to the caller.
- */
+/* O_DIRECT wants aligned memory. Returns how much was written; the caller meets any failure. */
 static size_t write_blocks(int fd, const char *bytes, size_t size)
 {
 	_Alignas(DIRECT_BLOCK) char aligned[DIRECT_CHUNK];

@@ -159,6 +159,19 @@ int text_load(struct buffer *out, const char *path, size_t limit, struct error *
 	return ret;
 }
 
+int text_parse_file(const char *path, size_t limit,
+		    int (*parse)(void *result, struct buffer *text, struct error *err),
+		    void *result, struct error *err)
+{
+	struct buffer text = { 0 };
+	int ret = text_load(&text, path, limit, err);
+
+	if (!ret && (ret = parse(result, &text, err)))
+		error_prefix(err, "%s", path);
+	buffer_free(&text);
+	return ret;
+}
+
 char *text_trim(char *text)
 {
 	size_t length = strlen(text);

@@ -154,15 +154,14 @@ int kallsyms_add_text(struct kallsyms *table, struct buffer *text, struct error 
 	return ret;
 }
 
+static int add_loaded(void *table, struct buffer *text, struct error *err)
+{
+	return kallsyms_add_text(table, text, err);
+}
+
 int kallsyms_add_file(struct kallsyms *table, const char *path, struct error *err)
 {
-	struct buffer text = { 0 };
-	int ret = text_load(&text, path, KALLSYMS_TEXT_MAX, err);
-
-	if (!ret && (ret = kallsyms_add_text(table, &text, err)))
-		error_prefix(err, "%s", path);
-	buffer_free(&text);
-	return ret;
+	return text_parse_file(path, KALLSYMS_TEXT_MAX, add_loaded, table, err);
 }
 
 void kallsyms_keep_functions(struct buffer *text, bool modules_only)
@@ -203,4 +202,5 @@ void kallsyms_free(struct kallsyms *table)
 		free(*text);
 	vec_free(&table->texts);
 	vec_free(&table->symbols);
+	*table = (struct kallsyms){ 0 };
 }

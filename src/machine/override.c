@@ -99,16 +99,12 @@ int overrides_add_text(struct overrides *overrides, char *text, struct error *er
 	return 0;
 }
 
+static int add_loaded(void *overrides, struct buffer *text, struct error *err)
+{
+	return overrides_add_text(overrides, text->data, err);
+}
+
 int overrides_add_file(struct overrides *overrides, const char *path, struct error *err)
 {
-	struct buffer text = { 0 };
-	int ret = text_load(&text, path, MIB, err);
-
-	if (!ret) {
-		ret = overrides_add_text(overrides, text.data, err);
-		if (ret)
-			error_prefix(err, "%s", path);
-	}
-	buffer_free(&text);
-	return ret;
+	return text_parse_file(path, MIB, add_loaded, overrides, err);
 }

@@ -4,8 +4,9 @@
 #include <zstd.h>
 #include <zstd_errors.h>
 
+#include "recording/sideband.h"
+
 #define PAYLOADS_MAX 4
-#define MMAP2_EXTRA_SIZE 32 /* the device, inode and protection, before the name */
 
 void kernel_symbols_encode(const struct buffer *text, struct buffer *out)
 {
@@ -24,21 +25,16 @@ void kernel_symbols_encode(const struct buffer *text, struct buffer *out)
 /* perf describes the kernel as a mapping whose offset is the address of the symbol it names. */
 void kernel_symbols_take_record(struct kernel_symbols *symbols, const struct record *record)
 {
-	struct cursor body = record_body(record);
-	const char *name;
-	uint64_t address;
+	struct mmap_record map;
 
 	if ((record->type != PERF_RECORD_MMAP && record->type != PERF_RECORD_MMAP2) ||
-	    (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_KERNEL)
+	    (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_KERNEL ||
+	    !mmap_record_decode(&map, record))
 		return;
-	cursor_take_array(&body, 3, sizeof(uint64_t));
-	address = cursor_u64(&body);
-	cursor_take(&body, record->type == PERF_RECORD_MMAP2 ? MMAP2_EXTRA_SIZE : 0);
-	name = cursor_string(&body);
-	if (string_equal(name, PERF_KERNEL_MAP "_text"))
-		symbols->text_start = address;
-	else if (string_equal(name, PERF_KERNEL_MAP "_stext"))
-		symbols->stext_start = address;
+	if (string_equal(map.name, PERF_KERNEL_MAP "_text"))
+		symbols->text_start = map.offset;
+	else if (string_equal(map.name, PERF_KERNEL_MAP "_stext"))
+		symbols->stext_start = map.offset;
 }
 
 int kernel_symbols_take_payload(struct kernel_symbols *symbols, const struct payload *payload)
@@ -109,7 +105,6 @@ static int load_given(struct kernel_symbols *symbols, struct error *err)
 	if (symbols->table.stext_start)
 		symbols->stext_start = symbols->table.stext_start;
 	kallsyms_free(&symbols->table);
-	symbols->table = (struct kallsyms){ 0 };
 	ret = ret ? ret : kallsyms_add_file(&symbols->table, symbols->path, err);
 	if (ret || !is_displaced(symbols))
 		return ret;
@@ -133,8 +128,7 @@ static int is_this_boot(const struct kernel_symbols *symbols, const struct recor
 {
 	const struct sysroot *root = recording->options.live;
 	const struct machine *machine = &recording->machine;
-	struct buffer stat = { 0 };
-	int64_t booted;
+	uint64_t booted;
 	int ret;
 
 	if (recording->is_ours)
@@ -143,10 +137,8 @@ static int is_this_boot(const struct kernel_symbols *symbols, const struct recor
 	    !line_is(root, "hostname", machine->hostname) ||
 	    !line_is(root, "osrelease", machine->release))
 		return false;
-	ret = sysroot_read(root, &stat, "/proc/stat");
-	booted = labelled_number(buffer_string(&stat), "\nbtime");
-	buffer_free(&stat);
-	return ret == -ENOMEM ? ret : booted >= 0 && recording->modified >= (uint64_t)booted;
+	ret = machine_read_boot_time(root, &booted);
+	return ret ? ret : booted && recording->modified >= booted;
 }
 
 static int load_live(struct kernel_symbols *symbols, const struct recording *recording)

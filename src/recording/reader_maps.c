@@ -21,6 +21,11 @@ static int add_map(struct recording *recording, const struct machine *machine, u
 	timed->since = since;
 	ret = memory_map_build(&timed->map, &recording->types, machine,
 			       recording->options.overrides, err);
+	/* An override's node had memory in the first map, and may be unplugged since. */
+	if (ret == -ENOENT && recording->maps.count) {
+		*err = (struct error){ 0 };
+		ret = 0;
+	}
 	recording->segments += timed->map.segments.count;
 	ret = ret ? ret : vec_append(&recording->maps, timed);
 	if (ret) {
@@ -30,22 +35,15 @@ static int add_map(struct recording *recording, const struct machine *machine, u
 	return ret;
 }
 
-static int use_given_map(struct recording *recording, struct error *err)
+static int use_given_map(void *state, struct buffer *text, struct error *err)
 {
-	const char *path = recording->options.iomem_path;
-	struct buffer *text = &recording->machine.iomem;
-	int ret;
+	struct recording *recording = state;
+	struct buffer *iomem = &recording->machine.iomem;
 
-	buffer_truncate(text, 0);
-	ret = text_load(text, path, IOMEM_TEXT_MAX, err);
-	if (ret)
-		return ret;
-	buffer_add_char(text, '\n'); /* so that an empty file is parsed, and refused */
+	buffer_truncate(iomem, 0);
+	buffer_printf(iomem, "%s\n", buffer_string(text)); /* so that an empty file is refused */
 	recording->map_origin = MAP_GIVEN;
-	ret = text->failed ? -ENOMEM : add_map(recording, &recording->machine, 0, err);
-	if (ret)
-		error_prefix(err, "%s", path);
-	return ret;
+	return iomem->failed ? -ENOMEM : add_map(recording, &recording->machine, 0, err);
 }
 
 /* Names such as "localhost" are shared, so all else that perf states must agree too. */
@@ -60,16 +58,14 @@ static bool is_same_machine(const struct machine *recorded, const struct machine
 
 static int note_reboot(struct recording *recording)
 {
-	struct buffer stat = { 0 };
-	int ret = sysroot_read(recording->options.live, &stat, "/proc/stat");
+	uint64_t booted;
+	int ret = machine_read_boot_time(recording->options.live, &booted);
 
-	if (recording->modified &&
-	    (int64_t)recording->modified < labelled_number(buffer_string(&stat), "\nbtime"))
+	if (recording->modified && recording->modified < booted)
 		notes_add(
 			&recording->notes, NOTE_WARNING,
 			"The machine has been restarted since this was recorded, and its memory map may have changed. Give the old one with --iomem.");
-	buffer_free(&stat);
-	return ret == -ENOMEM ? ret : 0;
+	return ret;
 }
 
 static int borrow_live_map(struct recording *recording, struct error *err)
@@ -102,7 +98,8 @@ int reader_add_first_map(struct recording *recording, struct error *err)
 	if (recording->maps.count)
 		return 0;
 	if (recording->options.iomem_path)
-		return use_given_map(recording, err);
+		return text_parse_file(recording->options.iomem_path, IOMEM_TEXT_MAX, use_given_map,
+				       recording, err);
 	if (recording->machine.iomem.size)
 		recording->map_origin = MAP_RECORDED;
 	else if (recording->options.live && !recording->is_ours)

@@ -50,7 +50,7 @@ bool event_is_measured(const struct event *event, const struct machine *machine)
 /* What @event measures, by its attr, its PMU and the CPU. */
 struct measurement measurement_of(const struct event *event, const struct machine *machine);
 
-/* For perf's files: a measurement for each event, but one for all kinds of core. */
+/* For perf's files: fills the empty list with one for each event, or for all kinds of core. */
 int measurements_infer(struct measurements *measurements, struct events *events,
 		       const struct machine *machine);
 

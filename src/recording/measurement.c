@@ -4,6 +4,8 @@
 
 #include "machine/intel_cpu.h"
 
+#define AMD_RETIRED_OPS 0xc1
+
 static const char *const source_names[] = {
 	[SOURCE_PEBS] = "pebs",
 	[SOURCE_IBS] = "ibs",
@@ -108,15 +110,25 @@ static void describe_intel(struct measurement *measurement, const struct event *
 	measurement->periods_count = false; /* the counter sees only the loads that it tags */
 }
 
+/* The config that ibs_op ran with, also for an event that the core PMU handed to it. */
+static uint64_t ibs_config(const struct event *event, const struct machine *machine)
+{
+	const struct perf_event_attr *attr = &event->attr;
+
+	if (string_equal(pmu_name(event, machine), "ibs_op"))
+		return attr->config;
+	return attr->type == PERF_TYPE_RAW && attr->config == AMD_RETIRED_OPS ? IBS_COUNT_OPS : 0;
+}
+
 static void describe_ibs(struct measurement *measurement, const struct event *event,
 			 const struct machine *machine)
 {
-	uint64_t config = string_equal(pmu_name(event, machine), "ibs_op") ? event->attr.config : 0;
+	uint64_t config = ibs_config(event, machine);
 
 	measurement->source = SOURCE_IBS;
 	measurement->access = config & IBS_MISSES_ONLY ? ACCESS_MISSES : ACCESS_LOADS;
 	/* By default a period is cycles; and the miss filter restarts it without a sample. */
-	measurement->periods_count = (config & (IBS_COUNT_OPS | IBS_MISSES_ONLY)) == IBS_COUNT_OPS;
+	measurement->periods_count &= (config & (IBS_COUNT_OPS | IBS_MISSES_ONLY)) == IBS_COUNT_OPS;
 }
 
 struct measurement measurement_of(const struct event *event, const struct machine *machine)
@@ -164,18 +176,26 @@ bool measurements_alike(const struct measurement *a, const struct measurement *b
 	return true;
 }
 
-/* The measurement that the same event on the other kind of core began, if any. */
+/*
+ * The first measurement that the same event on the other kind of core began, if any. One that has
+ * this kind already would count its accesses twice.
+ */
 static int hybrid_twin(const struct measurements *measurements, const struct events *events,
 		       const struct event *event, const struct machine *machine)
 {
 	struct measurement own = measurement_of(event, machine);
+	bool has_this_kind[EVENTS_MAX] = { false }; /* by measurement */
 
 	if (!string_starts(pmu_name(event, machine), "cpu_") || own.access == ACCESS_OTHER)
 		return NO_MEASUREMENT;
-	for (size_t i = event->index; i--;) {
+	vec_foreach(other, events)
+		if ((*other)->measurement != NO_MEASUREMENT &&
+		    (*other)->attr.type == event->attr.type)
+			has_this_kind[(*other)->measurement] = true;
+	for (size_t i = 0; i < event->index; i++) {
 		const struct event *other = events->items[i];
 
-		if (other->measurement != NO_MEASUREMENT && other->attr.type != event->attr.type &&
+		if (other->measurement != NO_MEASUREMENT && !has_this_kind[other->measurement] &&
 		    string_starts(pmu_name(other, machine), "cpu_") &&
 		    other->attr.exclude_user == event->attr.exclude_user &&
 		    other->attr.exclude_kernel == event->attr.exclude_kernel &&
@@ -256,10 +276,10 @@ void measurement_caveats(const struct measurement *measurement, const struct eve
 			  attr->bp_type == HW_BREAKPOINT_RW
 				  ? ", and 'rw' counts stores to it with the loads"
 				  : "");
-	if (measurement->source == SOURCE_IBS && !(attr->config & IBS_COUNT_OPS))
+	if (measurement->source == SOURCE_IBS && !(ibs_config(event, machine) & IBS_COUNT_OPS))
 		notes_add(
 			notes, NOTE_INFO,
-			"%s picked ops by the cycle, which favours those that follow a stall. Add cnt_ctl=1 to pick them evenly.",
+			"%s picked ops by the cycle, which favours those that follow a stall. ibs_op/cnt_ctl=1/ picks them evenly.",
 			event->name);
 	if (measurement->source == SOURCE_IBS &&
 	    !(attr->sample_type & (PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_RAW)))

@@ -2,6 +2,9 @@
 
 #include "base/json.h"
 
+/* A list of notes is bounded, and those that an analysis adds later must still find room. */
+#define RECORDED_NOTES_MAX 64
+
 static const char *const target_names[] = {
 	[TARGET_COMMAND] = "command", [TARGET_PROCESSES] = "processes", [TARGET_CGROUP] = "cgroup",
 	[TARGET_CPUS] = "cpus",	      [TARGET_MACHINE] = "machine",
@@ -110,7 +113,8 @@ int session_decode(struct session *session, struct events *events,
 	session->recorder_pid = json_get_int(object, "recorder_pid", -1);
 	session->wall_time = json_get_count(object, "wall_time");
 	session->start = json_get_count(object, "start");
-	ret = decode_events(object, events, measurements, machine);
+	/* Without a version the file counts as perf's, whose measurements are inferred. */
+	ret = session->version[0] ? decode_events(object, events, measurements, machine) : -EBADMSG;
 	json_decref(object);
 	return ret;
 }
@@ -135,9 +139,15 @@ int session_decode_note(struct notes *notes, const struct buffer *json)
 
 	if (ret)
 		return ret;
-	notes_add(notes,
-		  string_equal(json_get_text(object, "level"), "note") ? NOTE_INFO : NOTE_WARNING,
-		  "%.1000s", json_get_text(object, "text"));
+	if (notes->list.count < RECORDED_NOTES_MAX)
+		notes_add(notes,
+			  string_equal(json_get_text(object, "level"), "note") ? NOTE_INFO
+									       : NOTE_WARNING,
+			  "%.1000s", json_get_text(object, "text"));
+	else
+		notes_add(notes, NOTE_WARNING,
+			  "The recorder's notes after the first %d are left out.",
+			  RECORDED_NOTES_MAX);
 	json_decref(object);
 	return 0;
 }

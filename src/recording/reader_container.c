@@ -180,20 +180,24 @@ static int open_file_form(struct recording *recording, struct error *err)
 static int spool(struct recording *recording, const char *start, struct error *err)
 {
 	struct stream *stream = recording->stream;
-	int fd = file_create_unnamed(err),
-	    ret = fd < 0 ? fd : file_write(fd, start, PIPE_HEADER_SIZE);
+	int fd = file_create_unnamed(err), ret = 0;
+	ssize_t got = PIPE_HEADER_SIZE;
 	char bytes[64 * KIB];
-	ssize_t got;
 
-	for (recording->bytes = PIPE_HEADER_SIZE; !ret; recording->bytes += (uint64_t)got) {
+	if (fd < 0)
+		return fd;
+	memcpy(bytes, start, PIPE_HEADER_SIZE);
+	while (got > 0 && !(ret = file_write(fd, bytes, (size_t)got))) {
+		recording->bytes += (uint64_t)got;
 		got = file_read(stream->fd, bytes, sizeof(bytes));
-		ret = got < 0 ? (int)got : file_write(fd, bytes, (size_t)got);
-		if (got <= 0)
-			break;
 	}
 	file_close(&stream->fd);
 	stream_init(stream, fd, true, 0, STREAM_TO_END);
-	return ret;
+	if (ret)
+		return error_system(
+			err, -ret,
+			"cannot write a temporary copy of it (set TMPDIR to a folder with room)");
+	return (int)got;
 }
 
 static int check_magic(const char *start, ssize_t size, struct error *err)

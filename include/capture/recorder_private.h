@@ -72,6 +72,7 @@ int tasks_start(struct recorder *recorder, struct buffer *out);
 int tasks_sample(struct recorder *recorder, const struct sample *sample, struct buffer *out);
 int tasks_record(struct recorder *recorder, const struct record *record, struct buffer *out);
 int tasks_end_pass(struct recorder *recorder, struct buffer *out);
+int tasks_end_batch(struct recorder *recorder, struct buffer *out);
 int tasks_finish(struct recorder *recorder, struct buffer *out);
 void tasks_free(struct recorder *recorder);
 

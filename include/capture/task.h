@@ -18,11 +18,9 @@ struct recorder {
 	struct event_list events;
 	struct measurements measurements;
 	struct features *features; /* for the file; fill them no later than start() */
-	size_t tracking_event; /* its index: it has the COMM, FORK, EXIT, MMAP2 and CGROUP records
-				*/
-	uint64_t drain_interval_ns; /* the longest that a record waits; prepare() may lower it */
-	uint64_t ring_bytes;	    /* wished for on each CPU; prepare() may raise it */
-	struct error *err;	    /* for failures in any callback but run() */
+	size_t tracking_event; /* the index of the one with COMM, FORK, EXIT, MMAP2 and CGROUP */
+	uint64_t ring_bytes;   /* wished for on each CPU; prepare() may raise it */
+	struct error *err;     /* for failures in any callback but run() */
 	uint64_t samples, kernel_samples; /* written so far, those that tasks made included */
 	struct recorder_private *private;
 };
@@ -41,7 +39,7 @@ struct task {
 	int (*start)(void *state, struct buffer *out);
 
 	/*
-	 * These three run on the thread that drains the rings, so they must not block. Records come
+	 * These four run on the thread that drains the rings, so they must not block. Records come
 	 * ring by ring, not in time order; a sample's event->index is its place in
 	 * recorder->events. Whole records appended to @out go into the file before the one at hand.
 	 * sample() sees only the samples of private events, and of those with a file_sample_type.
@@ -50,9 +48,10 @@ struct task {
 	int (*record)(void *state, const struct record *record, const struct origin *origin,
 		      struct buffer *out);
 	int (*end_pass)(void *state, struct buffer *out); /* after each pass over the rings */
+	/* The passes so far are about to be written, after any map that is posted now. */
+	int (*end_batch)(void *state, struct buffer *out);
 
-	/* Runs on a thread of its own from when the target starts, until recorder_sleep() says so.
-	 */
+	/* On a thread of its own, from the target's start until recorder_sleep() says to end. */
 	int (*run)(void *state, struct error *err);
 
 	/* The events are disabled and drained, and run() has returned. */

@@ -8,17 +8,15 @@
 #include "base/units.h"
 #include "machine/iomem.h"
 
-#define CHECK_INTERVAL (50 * NS_PER_MS)
-#define SETTLING_CHECKS 10 /* sysfs catches up with a change some time after iomem shows it */
+#define SETTLING_TIME (2 * NS_PER_SEC) /* sysfs catches up with a change after iomem shows it */
 
 struct map_watch {
 	struct recorder *recorder;
-	int iomem_fd; /* the kernel goes by who opened it, so it shows addresses without privileges
-		       */
+	int iomem_fd; /* shows addresses without privileges: the kernel goes by who opened it */
 	struct machine machine;
 	struct buffer iomem, posted;
 	uint64_t last_check;
-	unsigned int settling;
+	uint64_t settled; /* until then, sysfs is read again too */
 };
 
 static void free_watch(void *state)
@@ -95,12 +93,9 @@ static int check_map(struct map_watch *watch)
 			return ret == -ENOMEM ? ret : 0;
 		*known = watch->iomem;
 		watch->iomem = swapped;
-		watch->settling = SETTLING_CHECKS;
+		watch->settled = monotonic_ns() + SETTLING_TIME;
 	}
-	if (!watch->settling)
-		return 0;
-	watch->settling--;
-	return post_if_changed(watch);
+	return watch->last_check < watch->settled ? post_if_changed(watch) : 0;
 }
 
 static int check_cpus(const struct map_watch *watch)
@@ -136,16 +131,9 @@ static int check(void *state, struct buffer *out)
 	return ret ? ret : check_cpus(watch);
 }
 
-static int check_if_due(void *state, struct buffer *out)
-{
-	const struct map_watch *watch = state;
-
-	return monotonic_ns() - watch->last_check < CHECK_INTERVAL ? 0 : check(state, out);
-}
-
 const struct task map_watch_task = {
 	.prepare = prepare,
-	.end_pass = check_if_due,
+	.end_batch = check,
 	.finish = check,
 	.free = free_watch,
 };

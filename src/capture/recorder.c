@@ -29,14 +29,14 @@ static void show_progress(const struct recorder *recorder)
 static bool is_worth_writing(struct recorder *recorder, uint64_t last_written)
 {
 	return recorder->private->batch.records.size >= BATCH_BYTES ||
-	       monotonic_ns() - last_written >= recorder->drain_interval_ns / 2 ||
+	       monotonic_ns() - last_written >= DRAIN_INTERVAL / 2 ||
 	       recorder_has_payloads(recorder);
 }
 
 static int record_until_over(struct recorder *recorder)
 {
 	struct recorder_private *private = recorder->private;
-	uint64_t pause = recorder->drain_interval_ns, written = 0;
+	uint64_t pause = DRAIN_INTERVAL, written = 0;
 	int ret = 0;
 
 	while (!ret &&
@@ -45,11 +45,12 @@ static int record_until_over(struct recorder *recorder)
 		recorder_end_long_round(recorder);
 		ret = recorder_drain(recorder);
 		if (!ret && is_worth_writing(recorder, written)) {
-			ret = recorder_write_pass(recorder);
+			ret = tasks_end_batch(recorder, &private->batch.records);
+			ret = ret ? ret : recorder_write_pass(recorder);
 			written = monotonic_ns();
 		}
 		/* A pass carries only so much of a large payload. */
-		pause = recorder_has_payloads(recorder) ? NS_PER_MS : recorder->drain_interval_ns;
+		pause = recorder_has_payloads(recorder) ? NS_PER_MS : DRAIN_INTERVAL;
 		show_progress(recorder);
 	}
 	progress_show(&recorder->options->progress, NULL);
@@ -160,7 +161,6 @@ int recorder_run(const struct record_options *options, const struct sysroot *roo
 	struct recorder recorder = {
 		.options = options,
 		.features = &private.writer.features,
-		.drain_interval_ns = DRAIN_INTERVAL,
 		.ring_bytes = RING_BYTES,
 		.err = err,
 		.private = &private,

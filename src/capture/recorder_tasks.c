@@ -70,6 +70,11 @@ int tasks_end_pass(struct recorder *recorder, struct buffer *out)
 	return CALL_TASKS(recorder, end_pass, out);
 }
 
+int tasks_end_batch(struct recorder *recorder, struct buffer *out)
+{
+	return CALL_TASKS(recorder, end_batch, out);
+}
+
 int tasks_finish(struct recorder *recorder, struct buffer *out)
 {
 	return CALL_TASKS(recorder, finish, out);
@@ -79,9 +84,12 @@ void tasks_free(struct recorder *recorder)
 {
 	struct recorder_private *private = recorder->private;
 
-	for (size_t i = 0; i < private->task_count; i++)
-		if (private->tasks[i].task->free)
-	private->tasks[i].task->free(private->tasks[i].state);
+	for (size_t i = 0; i < private->task_count; i++) {
+		const struct running_task *running = &private->tasks[i];
+
+		if (running->task->free)
+			running->task->free(running->state);
+	}
 	private->task_count = 0;
 }
 

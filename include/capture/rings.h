@@ -9,7 +9,7 @@ struct ring {
 	struct perf_event_mmap_page *control;
 	const uint8_t *data;
 	uint64_t size; /* of the data: a power of two */
-	bool was_full; /* when it was last drained */
+	bool was_full; /* when records were last taken from it */
 };
 
 /* Starts zeroed. */

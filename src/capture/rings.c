@@ -148,7 +148,9 @@ void ring_drain(struct ring *ring, struct buffer *out)
 	size_t size = MIN_OF(head - tail, ring->size), at = tail & (ring->size - 1);
 	size_t before_end = MIN_OF(size, ring->size - at);
 
-	ring->was_full = size > ring->size - MIN_OF(ring->size / 2, 8 * KIB);
+	/* The kernel tells of a loss only with the next record that it writes. */
+	if (size)
+		ring->was_full = size > ring->size - MIN_OF(ring->size / 2, 8 * KIB);
 	buffer_add(out, ring->data + at, before_end);
 	buffer_add(out, ring->data, size - before_end);
 	/* Release: the kernel must not see the space as free before we have finished reading it. */

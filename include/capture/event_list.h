@@ -32,8 +32,7 @@ struct capture_event {
 	/* For a recorder. */
 	int measurement;	   /* its index, or NO_MEASUREMENT */
 	bool is_private;	   /* a task consumes all its samples; the file does not list it */
-	uint64_t file_sample_type; /* if a task rewrites its samples, the fields that they then have
-				    */
+	uint64_t file_sample_type; /* the fields of its samples, if a task rewrites them */
 
 	VEC(struct descriptor) descriptors;
 };
@@ -84,8 +83,8 @@ int event_list_try(struct event_list *list, size_t first, const struct host *hos
 		   struct error *err);
 
 /* Describes why the kernel refused @event with @result, and the remedy. Returns @result. */
-int event_explain_refusal(const struct capture_event *event, const struct host *host, bool on_tasks,
-			  int result, struct error *err);
+int event_explain_refusal(const struct capture_event *event, const struct host *host,
+			  enum target_kind target, int result, struct error *err);
 
 /* Events on a command are enabled by its exec, and enabling leaves them to it. */
 void event_list_enable(const struct event_list *list);

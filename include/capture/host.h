@@ -18,3 +18,6 @@ struct host {
 /* The caller calls host_free() even on failure. */
 int host_init(struct host *host, const struct sysroot *root, struct error *err);
 void host_free(struct host *host);
+
+/* A kind of core keeps its PMU while all its CPUs are offline, but no event opens on it. */
+bool host_has_online_pmu(const struct host *host, const char *pmu);

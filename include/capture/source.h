@@ -8,6 +8,7 @@ struct source_request {
 	enum access access;
 	uint32_t min_latency; /* for ACCESS_SLOW_LOADS, in core cycles; 0 for the default */
 	bool on_tasks;	      /* the target is a command or processes, not CPUs */
+	bool on_cgroup;
 };
 
 struct source {

@@ -50,7 +50,7 @@ static int find_events(const struct host *host, const char *pmu, struct intel_ev
 	const struct cpu_model *cpu = &host->machine.cpu;
 	const struct intel_cpu *sampled = intel_cpu_find(cpu, pmu);
 
-	if (!machine_pmu_by_name(&host->machine, pmu))
+	if (!host_has_online_pmu(host, pmu))
 		return 0;
 	for (size_t i = 0; i < ARRAY_SIZE(listed_cpus); i++) {
 		const struct listed_cpu *listed = &listed_cpus[i];

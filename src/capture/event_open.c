@@ -176,6 +176,20 @@ static void fit_to_target(struct capture_event *event, const struct target *targ
 		attr->precise_ip = 0; /* the kernel refuses it on an event that does not sample */
 }
 
+/* An unknown event gives the same error, so one that always exists is tried. */
+static bool lacks_controller(const struct opening *opening)
+{
+	const struct target *target = opening->target;
+	struct place place = { opening->host, target->cgroup_fd, target->cpus.items[0], -1,
+			       PERF_FLAG_PID_CGROUP };
+	int fd = open_at(&place, (struct perf_event_attr){ PERF_TYPE_SOFTWARE, ATTR_SIZE,
+							   PERF_COUNT_SW_DUMMY, .disabled = 1 });
+	bool lacks = fd == -ENOENT;
+
+	file_close(&fd);
+	return lacks;
+}
+
 static int open_everywhere(struct opening *opening, struct error *err)
 {
 	const struct target *target = opening->target;
@@ -189,15 +203,13 @@ static int open_everywhere(struct opening *opening, struct error *err)
 		event_close(event);
 		return 0;
 	}
-	if (ret == -ENOENT && target->kind == TARGET_CGROUP && event->attr.type != PERF_TYPE_RAW &&
-	    event->attr.type != PERF_TYPE_HARDWARE && event->attr.type != PERF_TYPE_HW_CACHE)
+	if (ret == -ENOENT && target->kind == TARGET_CGROUP && lacks_controller(opening))
 		return error_set(
 			err, ENOENT,
 			"%s has no perf_event controller. Enabling any other brings it: echo +memory | sudo tee /sys/fs/cgroup/cgroup.subtree_control",
 			target->cgroup_path);
 	if (ret)
-		return event_explain_refusal(event, opening->host, target_is_tasks(target), ret,
-					     err);
+		return event_explain_refusal(event, opening->host, target->kind, ret, err);
 	/* One kind of core may lie outside -C. */
 	if (!event->descriptors.count && !event->is_optional && !event->cpus.count)
 		return error_set(err, ESRCH, "the target ended before it could be measured");
@@ -252,7 +264,8 @@ int event_list_try(struct event_list *list, size_t first, const struct host *hos
 		event->attr.disabled = !event->joins_group;
 		fd = negotiate(&place, event);
 		if (fd < 0) {
-			event_explain_refusal(event, host, on_tasks, fd, err);
+			event_explain_refusal(event, host,
+					      on_tasks ? TARGET_PROCESSES : TARGET_CPUS, fd, err);
 		} else if (event->joins_group) {
 			close(fd);
 		} else {

@@ -118,7 +118,7 @@ static int add_on_cores(const struct parser *parser, const char *terms, bool onl
 	for (size_t i = 0; i < ARRAY_SIZE(cores); i++) {
 		int ret;
 
-		if (!machine_pmu_by_name(&host->machine, cores[i]) ||
+		if (!host_has_online_pmu(host, cores[i]) ||
 		    (only_named && !pmu_has(host, cores[i], "events", terms) &&
 		     !listed_event_config(host, cores[i], terms, &config)))
 			continue;
@@ -199,8 +199,7 @@ static bool looks_like_tracepoint(const char *text)
 	return colon && colon > text && colon[1] && !strpbrk(colon + 1, ":.=") && *text >= 'a';
 }
 
-/* libpfm cannot tell all CPUs that it has tables for, so the table's name for this one goes first.
- */
+/* libpfm does not detect every CPU that it has tables for, so our name for this one goes first. */
 static int encode_with_libpfm(const struct host *host, const char *text,
 			      struct perf_event_attr *attr, const char **reason)
 {

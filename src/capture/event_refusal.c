@@ -40,7 +40,7 @@ static void explain_permission(const struct capture_event *event, const struct h
 }
 
 static bool explain_invalid(const struct capture_event *event, const struct host *host,
-			    bool on_tasks, struct error *err)
+			    enum target_kind target, struct error *err)
 {
 	const struct perf_event_attr *attr = &event->attr;
 	int64_t most = sysroot_read_number(host->root, INT64_MAX,
@@ -57,9 +57,16 @@ static bool explain_invalid(const struct capture_event *event, const struct host
 			err, false,
 			"the CPU refuses %s: a watchpoint is 1, 2, 4 or 8 bytes, aligned to its length, and on x86 either 'rw' or 'w'",
 			event->name);
-	else if (event->period_unit && on_tasks && !machine_kernel_at_least(&host->machine, 6, 2))
-		error_format(err, false,
-			     "before Linux 6.2, IBS cannot follow a process: record with -a or -C");
+	else if (event->period_unit && target != TARGET_CPUS && target != TARGET_MACHINE &&
+		 !machine_kernel_at_least(&host->machine, 6, 2))
+		error_format(
+			err, false,
+			"before Linux 6.2, IBS cannot follow a process or a cgroup: record with -a or -C");
+	else if (event->period_unit && (attr->exclude_user || attr->exclude_kernel))
+		error_format(
+			err, false,
+			"this kernel's IBS cannot tell user from kernel: leave out the modifiers of %s",
+			event->name);
 	else
 		return false;
 	return true;
@@ -80,6 +87,8 @@ static const char *cause_of(int number, const struct perf_event_attr *attr)
 	case EMFILE:
 	case ENFILE:
 		return "it takes a descriptor for each CPU and thread, and there are too many; raise the hard limit (ulimit -Hn), or use -G or -C";
+	case ENODATA:
+		return "this CPU samples it only in a group that mem-loads-aux leads; use --min-latency";
 	case EBUSY:
 		return "another profiler has the PMU to itself; stop that one first";
 	case ENOSYS:
@@ -91,12 +100,14 @@ static const char *cause_of(int number, const struct perf_event_attr *attr)
 	}
 }
 
-int event_explain_refusal(const struct capture_event *event, const struct host *host, bool on_tasks,
-			  int result, struct error *err)
+int event_explain_refusal(const struct capture_event *event, const struct host *host,
+			  enum target_kind target, int result, struct error *err)
 {
+	bool on_tasks = target == TARGET_COMMAND || target == TARGET_PROCESSES;
+
 	if (result == -EACCES || result == -EPERM)
 		explain_permission(event, host, on_tasks, err);
-	else if (result != -EINVAL || !explain_invalid(event, host, on_tasks, err))
+	else if (result != -EINVAL || !explain_invalid(event, host, target, err))
 		error_format(err, false, "cannot open %s: %s", event->name,
 			     cause_of(-result, &event->attr));
 	return result;

@@ -28,3 +28,13 @@ void host_free(struct host *host)
 {
 	machine_free(&host->machine);
 }
+
+bool host_has_online_pmu(const struct host *host, const char *pmu)
+{
+	char cpus[8];
+
+	return machine_pmu_by_name(&host->machine, pmu) &&
+	       (sysroot_read_line(host->root, cpus, sizeof(cpus),
+				  "/sys/bus/event_source/devices/%s/cpus", pmu) ||
+		cpus[0]);
+}

@@ -40,8 +40,7 @@ static bool close_all_others(const struct capture_event *events, size_t count)
 	}
 }
 
-/* It is a grandchild, so that nobody of ours has to wait for it. Only system calls are safe here.
- */
+/* A grandchild, so that nobody of ours has to wait for it. Only system calls are safe here. */
 static _Noreturn void hold(const struct capture_event *events, size_t count)
 {
 	if (close_all_others(events, count) && chdir("/") == 0 &&

@@ -12,7 +12,8 @@ static int add_from_source(struct recorder *recorder)
 {
 	const struct record_options *options = recorder->options;
 	struct source_request request = { options->access, (uint32_t)options->min_latency,
-					  target_is_tasks(&recorder->target) };
+					  target_is_tasks(&recorder->target),
+					  recorder->target.kind == TARGET_CGROUP };
 	struct measurement *measurement = vec_push(&recorder->measurements);
 	const struct source *source = source_at(0);
 	struct notes notes = { 0 };

@@ -62,6 +62,9 @@ int source_add(const struct source *source, const struct host *host,
 	for (size_t i = first; !ret && i < list->count; i++)
 		event_prepare_sampling(&list->items[i], 0, 0);
 	ret = ret ? ret : event_list_try(list, first, host, request->on_tasks, err);
+	/* A PMU that cannot follow a task cannot follow a cgroup. */
+	if (!ret && request->on_cgroup)
+		ret = event_list_try(list, first, host, true, err);
 	if (ret)
 		event_list_truncate(list, first);
 	return ret;

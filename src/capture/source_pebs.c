@@ -134,7 +134,7 @@ static int add_events(const struct host *host, const struct source_request *requ
 		struct choice choice;
 		int ret;
 
-		if (!machine_pmu_by_name(&host->machine, pmus[i]))
+		if (!host_has_online_pmu(host, pmus[i]))
 			continue;
 		ret = choose(host, pmus[i], request, &choice, err);
 		if (ret)

@@ -34,8 +34,7 @@ static void write_oldest(struct spool *spool)
 
 	memmove(spool->waiting.items, spool->waiting.items + 1,
 		--spool->waiting.count * sizeof(batch));
-	/* The page cache is costly, and takes memory from the workload; but it can absorb a burst.
-	 */
+	/* The page cache is costly and takes the workload's memory, but it absorbs a burst. */
 	spool->writer->spares_cache = spool->waiting_bytes - size < BACKLOG_BYTES;
 	pthread_mutex_unlock(&spool->lock);
 	failure = failure ? failure : write_batch(spool->writer, &batch);

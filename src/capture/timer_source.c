@@ -1,5 +1,4 @@
-/* Loads worked out from the registers at each tick of a clock. timer_task.c does the working out.
- */
+/* Loads worked out, by timer_task.c, from the registers at each tick of a clock. */
 #include "capture/source.h"
 
 #include "base/file.h"

@@ -29,8 +29,7 @@ struct timer {
 	struct timer_follower follower;
 	struct timer_stats stats;
 	uint64_t stats_since;
-	/* Of this pass and the one before, whose later rings were read after some of these ticks.
-	 */
+	/* Of this pass and the last, whose later rings were read after some of these ticks. */
 	VEC(struct code_change) changes;
 	size_t old_changes;
 	uint64_t seen; /* ticks in this pass */

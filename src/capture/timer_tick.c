@@ -11,8 +11,7 @@
 
 #define FEW_LOADS 8
 
-/* Leaf functions keep values this far below the stack pointer, where a tick's copy does not reach.
- */
+/* Leaf functions keep values this far below the stack pointer, outside a tick's copy. */
 #define RED_ZONE 128
 #define FRAME_CHECK 16
 

@@ -8,8 +8,7 @@ struct option_spec {
 	const char *name;     /* NULL ends a table */
 	const char *argument; /* its placeholder in the help; NULL if it takes none */
 	const char *help;
-	/* Given the member at @offset in the group's target. Its message need not name the option.
-	 */
+	/* Gets the member at @offset in the group's target. It need not name the option. */
 	int (*set)(void *member, const char *argument, struct error *err);
 	size_t offset;
 };

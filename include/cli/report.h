@@ -18,8 +18,7 @@ struct report {
 	const struct report_options *options;
 	struct recording *recording;
 	struct loads loads;
-	/* The attribution part sets this in begin(): its "rows" replace the main table for people.
-	 */
+	/* The attribution part sets this in begin(): for people, "rows" is the main table. */
 	bool shows_rows;
 };
 

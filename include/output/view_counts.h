@@ -21,8 +21,7 @@ void view_counts_interval_text(const struct counts *counts, struct buffer *out);
 void view_counts_separated(const struct counts *counts, const struct count_rows *rows,
 			   bool is_interval, const char *separator, struct buffer *out);
 
-/* For the two files of the view. The first two are for people; @ns is the time that a row covers.
- */
+/* For the two files of the view. The first two are for people; a row covers @ns. */
 struct value view_count_amount(const struct count_row *row);
 void view_count_remark(const struct count_row *row, uint64_t ns, char *text, size_t size);
 /* Of a clock, in seconds a second. NAN if it was not counted. */

@@ -9,10 +9,10 @@ struct audience {
 	struct recording *recording;
 	uint64_t span_start, span_length;
 	uint64_t first_time, last_time; /* of the samples handed on; UINT64_MAX and 0 without any */
-	size_t time_at;			/* in every sample's record; 0 if the events differ in that */
-	bool takes_runs;		/* all samples are wanted, so none of a run is left out */
-	bool keeps_totals;		/* it counts the recording's samples, as one audience must */
-	bool samples_commute;		/* it takes samples, and they commute for all that do */
+	size_t time_at;	      /* in every sample's record; 0 if the events differ in that */
+	bool takes_runs;      /* all samples are wanted, so none of a run is left out */
+	bool keeps_totals;    /* it counts the recording's samples, as one audience must */
+	bool samples_commute; /* it takes samples, and they commute for all that do */
 
 	struct consumer of_samples[AUDIENCE_MAX];
 	size_t sample_count;

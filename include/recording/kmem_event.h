@@ -66,8 +66,7 @@ struct kmem_decoder {
 	uint32_t page_size;
 	struct flag_names gfp_names;
 	bool is_sampled;   /* some event was not recorded at every occurrence */
-	bool lacks_frames; /* before Linux 4.1: frame numbers are right only relative to each other
-			    */
+	bool lacks_frames; /* before Linux 4.1: only the distances between frames are right */
 	bool has_old_migrate_types;
 };
 

@@ -75,8 +75,7 @@ struct recording {
 	size_t segments;
 };
 
-/* @path may be "-". The caller calls recording_close() even on failure. @recording must not move.
- */
+/* @path may be "-". Call recording_close() even on failure. @recording must not move. */
 int recording_open(struct recording *recording, const char *path,
 		   const struct recording_options *options, struct error *err);
 /* The same from the start of @fd, which it takes over. */

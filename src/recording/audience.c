@@ -142,7 +142,7 @@ int audience_tell_samples(struct audience *audience, struct window *window, uint
 }
 
 int audience_tell_record(const struct audience *audience, const struct record *record,
-		       const struct origin *origin)
+			 const struct origin *origin)
 {
 	int ret = 0;
 

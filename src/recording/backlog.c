@@ -33,9 +33,9 @@ static int take_turn(struct backlog *backlog, const struct order_turn *turn)
 		ret = audience_tell_samples(audience, &rest, turn->until);
 		item->taken = (uint32_t)rest.at;
 	} else if (item->kind == HELD_PAYLOAD) {
-		ret = audience_tell_payload(audience,
-				   &(struct payload){ item->payload_kind, turn->time,
-						      (const char *)rest.bytes, item->size });
+		ret = audience_tell_payload(
+			audience, &(struct payload){ item->payload_kind, turn->time,
+						     (const char *)rest.bytes, item->size });
 	} else {
 		origin = events_origin(&audience->recording->events, record_at(&rest));
 		ret = audience_tell_record(audience, record_at(&rest), &origin);
@@ -115,8 +115,8 @@ static int add_stretch(struct backlog *backlog, struct window *window)
 	window->at += stretch.at;
 	/* Outside the span they are only counted. */
 	if (last < audience->span_start || first > audience->span_start + audience->span_length)
-		return audience_tell_samples(audience, &(struct window){ stretch.bytes, 0, stretch.at },
-					     UINT64_MAX);
+		return audience_tell_samples(
+			audience, &(struct window){ stretch.bytes, 0, stretch.at }, UINT64_MAX);
 	backlog->latest_time = MAX_OF(backlog->latest_time, last);
 	return hold(backlog, first, last, (struct held){ HELD_STRETCH, (uint32_t)stretch.at },
 		    stretch.bytes);

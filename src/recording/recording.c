@@ -72,7 +72,8 @@ int recording_open_fd(struct recording *recording, int fd, const char *name,
 		return error_system(err, errno, "cannot open %s", name);
 	*err = (struct error){ 0 };
 	ret = open_and_describe(recording, fd, err);
-	return ret ? reader_name_failure(recording, ret, err) : reader_add_first_map(recording, err);
+	return ret ? reader_name_failure(recording, ret, err)
+		   : reader_add_first_map(recording, err);
 }
 
 int recording_open(struct recording *recording, const char *path,

@@ -78,7 +78,8 @@ static int take_record(struct replayer *replayer, const struct record *record)
 				    &(struct window){ (uint8_t *)record, 0, record->size });
 	if (record->type == RECORD_FINISHED_ROUND) {
 		ret = take_payloads(replayer);
-		return ret ? ret : backlog_end_round(&replayer->backlog, replayer->direct.last_time);
+		return ret ? ret
+			   : backlog_end_round(&replayer->backlog, replayer->direct.last_time);
 	}
 	origin = events_origin(&replayer->recording->events, record);
 	ret = audience_tell_record(&replayer->direct, record, &origin);
@@ -138,7 +139,8 @@ static int take_all(struct replayer *replayer, const struct progress *progress, 
 
 static void conclude(const struct replayer *replayer)
 {
-	const struct audience *counter = replayer->direct.keeps_totals ? &replayer->direct : &replayer->ordered;
+	const struct audience *counter =
+		replayer->direct.keeps_totals ? &replayer->direct : &replayer->ordered;
 	struct recording *recording = replayer->recording;
 
 	recording->first_sample_time = MIN_OF(counter->first_time, counter->last_time);
@@ -157,7 +159,8 @@ int replay(struct recording *recording, const struct consumer *consumers, size_t
 	   const struct replay_options *options, struct error *err)
 {
 	const struct replay_options defaults = { 0 };
-	struct replayer replayer = { .recording = recording, .backlog.audience = &replayer.ordered };
+	struct replayer replayer = { .recording = recording,
+				     .backlog.audience = &replayer.ordered };
 	int ret;
 
 	if (count > AUDIENCE_MAX)
@@ -168,7 +171,7 @@ int replay(struct recording *recording, const struct consumer *consumers, size_t
 	for (size_t i = 0; i < count; i++)
 		audience_add(consumers[i].in_time_order ? &replayer.ordered : &replayer.direct,
 			     &consumers[i]);
-	/* One that decodes the samples anyway counts them, so that none is decoded just for that. */
+	/* One that decodes the samples anyway counts them, so none is decoded just for that. */
 	replayer.ordered.keeps_totals =
 		replayer.ordered.sample_count && !replayer.direct.sample_count;
 	replayer.direct.keeps_totals = !replayer.ordered.keeps_totals;

@@ -79,8 +79,7 @@ static void run_flagless_shift(struct x86_cpu *cpu, const struct x86_instruction
 			    shift_count(cpu, instruction)));
 }
 
-/* The variant is what to do to the bit: X86_OR, X86_XOR, X86_AND to clear it, X86_READ to keep it.
- */
+/* The variant is what to do to the bit: X86_OR, X86_XOR, X86_AND to clear, X86_READ to keep. */
 static void run_bit_test(struct x86_cpu *cpu, const struct x86_instruction *instruction)
 {
 	struct x86_operand word = instruction->operands[0];

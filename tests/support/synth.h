@@ -40,8 +40,7 @@ struct synth_sample {
 
 void synth_init(struct synth *synth);
 
-/* An event with the usual fields, and PERIOD, that is a measurement of its own. Returns its index.
- */
+/* An event with the usual fields and PERIOD, as a measurement of its own. Returns its index. */
 size_t synth_add_measurement(struct synth *synth, enum source_kind source, enum access access);
 /* Any event, in no measurement. IDENTIFIER, TID, TIME and CPU are added. */
 size_t synth_add_event(struct synth *synth, const char *name, struct perf_event_attr attr);

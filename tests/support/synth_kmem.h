@@ -1,5 +1,4 @@
-/* Adds the kernel's allocation tracepoints to a synthetic recording, in the layouts of real
- * kernels. */
+/* Adds allocation tracepoints to a synthetic recording, in the layouts of real kernels. */
 #pragma once
 
 #include "analysis/kmem.h"

@@ -1,5 +1,4 @@
-/* What is read of the kernel's own descriptions: symbols, its memory layout and tracepoint formats.
- */
+/* What is read of the kernel's symbols, memory layout and tracepoint formats. */
 #include <elf.h>
 #include <setjmp.h>
 #include <stdarg.h>

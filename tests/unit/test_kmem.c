@@ -209,8 +209,7 @@ static void add_tick(struct script *script, uint64_t tick, uint64_t ticks)
 	add_object(script, KMEM_KMALLOC, 1, tick % batch, NULL);
 	for (uint64_t i = 0; tick % batch == batch - 1 && i < batch; i++)
 		add_object(script, KMEM_KFREE, 1, i, NULL);
-	/* Churn whose frees are never traced, over a pool that it takes all the time to go round.
-	 */
+	/* Churn whose frees are never traced, over a pool that takes all the time to go round. */
 	add_object(script, KMEM_KMALLOC, 2, apart + tick / 4, NULL);
 	if (tick < ticks / 4)
 		add_object(script, KMEM_KMALLOC, 3, 2 * apart + tick, NULL);

@@ -172,8 +172,7 @@ static void the_stack_is_as_it_was_at_the_tick(void **state)
 	/* pop rax; mov rax, [rax] */
 	follow(f, "\x58\x48\x8b\x00" SYSCALL);
 	expect_load(f, DATA + 8, DATA + 8 + FRAME_OFFSET);
-	/* mov rax, [rsp - 8]; mov rax, [rax]: below the stack pointer, only in an unchanged frame
-	 */
+	/* mov rax, [rsp - 8]; mov rax, [rax]: below rsp, so only in an unchanged frame */
 	follow(f, "\x48\x8b\x44\x24\xf8\x48\x8b\x00" SYSCALL);
 	expect_load(f, STACK - 8, STACK - 8 + FRAME_OFFSET);
 	assert_int_equal(f->loads.count, 1);

@@ -15,7 +15,7 @@ enum loads_grouping {
 
 /* Adds a measurement's section to the list @events, and returns it. */
 struct doc_node *view_loads(struct doc_node *events, const struct loads *loads, size_t measurement,
-			    enum loads_grouping shown, bool for_json);
+			    enum loads_grouping shown, bool for_programs);
 
 /* A sentence or two on what the figures in @section are. */
 void view_loads_meaning(struct doc_node *section, const struct loads *loads, size_t measurement);

@@ -42,10 +42,10 @@ static int analyse(struct report *report, struct analyses *analyses)
 	struct consumer *consumers = analyses->consumers;
 	int ret = 0;
 
-	if (!has_kmem_events(recording))
-		ret = recording_require_addresses(recording, &report->cli->err);
 	if (recording->measurements.count)
 		ret = recording_require_map(recording, &report->cli->err);
+	else if (!has_kmem_events(recording))
+		ret = recording_require_addresses(recording, &report->cli->err);
 	ret = ret ? ret : loads_begin(&report->loads, recording, &consumers[PART_COUNT]);
 	for (size_t i = 0; !ret && i < PART_COUNT; i++)
 		if (parts[i]->begin)
@@ -88,8 +88,9 @@ static int check_measured(const struct report *report)
 static void show_measurement(const struct report *report, const struct analyses *analyses,
 			     size_t index, struct doc_node *events)
 {
-	struct doc_node *section = view_loads(events, &report->loads, index, grouping_of(report),
-					      report->cli->format == FORMAT_JSON);
+	bool for_programs = report->cli->format == FORMAT_JSON || report->cli->format == FORMAT_CSV;
+	struct doc_node *section =
+		view_loads(events, &report->loads, index, grouping_of(report), for_programs);
 
 	for (size_t i = 0; i < PART_COUNT; i++) {
 		if (parts[i]->show_measurement)

@@ -126,7 +126,7 @@ static void add_regions(struct doc_node *section, const struct loads_view *view,
 }
 
 struct doc_node *view_loads(struct doc_node *events, const struct loads *loads, size_t measurement,
-			    enum loads_grouping shown, bool for_json)
+			    enum loads_grouping shown, bool for_programs)
 {
 	const struct loads_table *table = &loads->tables.items[measurement];
 	struct loads_view view = { loads, table, &loads->recording->types };
@@ -146,7 +146,7 @@ struct doc_node *view_loads(struct doc_node *events, const struct loads *loads, 
 		section, "other_ops", NULL,
 		value_if(table->measurement->source == SOURCE_IBS, value_count(table->other_ops)));
 	add_types(section, &view, shown == LOADS_BY_TYPE);
-	if (for_json || shown == LOADS_BY_REGION) /* there may be thousands */
+	if (for_programs || shown == LOADS_BY_REGION) /* there may be thousands */
 		add_regions(section, &view, shown == LOADS_BY_REGION);
 	add_nodes(section, &view, shown == LOADS_BY_NODE);
 	return section;

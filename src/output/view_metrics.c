@@ -66,18 +66,20 @@ static void write_capacity(struct metrics_view *view)
 	const struct metrics *metrics = view->metrics;
 
 	metric_begin(&view->writer, "memtype_installed_bytes", "Memory in the machine's map.");
-	foreach_type(type, metrics) if (type->installed)
-		write_bytes(view, type, NULL, type->installed);
+	foreach_type(type, metrics)
+		if (type->installed)
+			write_bytes(view, type, NULL, type->installed);
 	metric_begin(&view->writer, "memtype_assigned_bytes",
 		     "Installed memory by what it is given to.");
-	foreach_type(type, metrics) for (enum capacity_use use = 0; use < CAPACITY_USES;
-					 use++) if (metrics->has_uses && type->installed)
-		write_bytes(view, type, capacity_use_name(use), type->uses[use]);
+	foreach_type(type, metrics)
+		for (enum capacity_use use = 0; use < CAPACITY_USES; use++)
+			if (metrics->has_uses && type->installed)
+				write_bytes(view, type, capacity_use_name(use), type->uses[use]);
 	metric_begin(&view->writer, "memtype_resident_bytes",
 		     "What the target has resident, DAX mappings included, each frame once.");
-	foreach_type(type,
-		     metrics) if (metrics->has_resident && (type->installed || type->resident))
-		write_bytes(view, type, NULL, type->resident);
+	foreach_type(type, metrics)
+		if (metrics->has_resident && (type->installed || type->resident))
+			write_bytes(view, type, NULL, type->resident);
 	write_single(view, "memtype_resident_age_seconds",
 		     "How long before the end of the window the resident bytes were counted.", NULL,
 		     metrics->has_resident ? seconds(metrics->resident_age_ns) : NAN);
@@ -88,12 +90,12 @@ static void write_counters(struct metrics_view *view)
 	const struct metrics *metrics = view->metrics;
 
 	metric_begin(&view->writer, "memtype_free_bytes", "Online memory that is free.");
-	foreach_type(type, metrics) if (type->has_counters)
-		write_bytes(view, type, NULL, type->counters.bytes[MEMSTAT_FREE]);
+	foreach_type(type, metrics)
+		if (type->has_counters)
+			write_bytes(view, type, NULL, type->counters.bytes[MEMSTAT_FREE]);
 	metric_begin(&view->writer, "memtype_used_bytes",
 		     "Online memory that is in use, by the kernel's counters.");
-	foreach_type(type, metrics)
-	{
+	foreach_type(type, metrics) {
 		if (!type->has_counters)
 			continue;
 		for (enum memory_stat stat = MEMSTAT_ANONYMOUS; stat <= MEMSTAT_HUGETLB; stat++)
@@ -103,10 +105,10 @@ static void write_counters(struct metrics_view *view)
 	}
 	metric_begin(&view->writer, "memtype_kernel_bytes",
 		     "The parts of the memory that the kernel itself uses.");
-	foreach_type(type, metrics) for (enum memory_stat stat = MEMSTAT_SLAB_RECLAIMABLE;
-					 type->has_counters && stat <= MEMSTAT_KERNEL_STACKS;
-					 stat++)
-		write_bytes(view, type, memory_stat_name(stat), type->counters.bytes[stat]);
+	foreach_type(type, metrics)
+		for (enum memory_stat stat = MEMSTAT_SLAB_RECLAIMABLE;
+		     type->has_counters && stat <= MEMSTAT_KERNEL_STACKS; stat++)
+			write_bytes(view, type, memory_stat_name(stat), type->counters.bytes[stat]);
 }
 
 /* A type that is installed has series even with no samples, so that they do not come and go. */

@@ -61,6 +61,12 @@ struct option_group cli_output_options(struct cli *cli);
 int cli_parse(struct cli *cli, const struct option_group *groups, enum operands kind, int argc,
 	      char **argv, char ***operands);
 
+/*
+ * For a command that measures first: a wrong --table would be found out only when the result is
+ * drawn, and lose it. @tables are the result's, as render_csv() lists them.
+ */
+int cli_check_table(struct cli *cli, const char *tables);
+
 /* Writes @doc to @fd in the chosen format, and frees it. */
 int cli_print_to(struct cli *cli, struct doc *doc, int fd);
 /* The same to standard output. */

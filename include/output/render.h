@@ -24,5 +24,7 @@ void render_json(const struct doc *doc, struct buffer *out);
  */
 int render_csv(const struct doc *doc, const char *table, struct buffer *out, struct error *err);
 
+#define NO_SUCH_TABLE "'%s' does not name one table of this result; --table takes: "
+
 /* One page that needs no other file. */
 void render_html(const struct doc *doc, struct buffer *out);

@@ -107,6 +107,22 @@ int cli_parse(struct cli *cli, const struct option_group *groups, enum operands 
 	return ret;
 }
 
+int cli_check_table(struct cli *cli, const char *tables)
+{
+	const char *name = cli->csv_table;
+
+	if (!name)
+		return 0;
+	for (const char *at = tables; (at = strstr(at, name)); at++) {
+		const char *end = at + strlen(name);
+
+		if ((at == tables || strchr(" .", at[-1])) && (!*end || *end == ',') &&
+		    !strchr(name, ','))
+			return 0;
+	}
+	return error_usage(&cli->err, NO_SUCH_TABLE "%s", name, tables);
+}
+
 static bool is_smart_terminal(int fd)
 {
 	const char *term = getenv("TERM");

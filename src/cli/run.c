@@ -5,6 +5,11 @@
 #include "cli/report.h"
 #include "machine/privilege.h"
 
+#define TABLES                                                                                      \
+	"types, regions, nodes, rows, locality, counted.cpus, timer.outcomes, latency, residency, " \
+	"snapshot.processes, snapshot.process_types, snapshot.mappings, snapshot.open_files, "      \
+	"snapshot.cgroup_nodes, slab.types, page.types"
+
 struct run_options {
 	struct record_options record;
 	struct report_options report;
@@ -70,6 +75,21 @@ static int check_output(struct cli *cli, const char *output)
 	return 0;
 }
 
+/* The map is not needed until the workload has run. A pipe cannot be read twice. */
+static int check_map(struct cli *cli, const struct map_options *map)
+{
+	struct live_map given;
+	struct stat status;
+	int ret;
+
+	if (!map->iomem || string_equal(map->iomem, "-") ||
+	    (stat(map->iomem, &status) == 0 && S_ISFIFO(status.st_mode)))
+		return 0;
+	ret = live_map_read(cli, &given, map);
+	live_map_free(&given);
+	return ret;
+}
+
 static int run(struct cli *cli, int argc, char **argv)
 {
 	struct run_options options = { 0 };
@@ -90,6 +110,8 @@ static int run(struct cli *cli, int argc, char **argv)
 	ret = ret ? ret : check_output(cli, options.record.output);
 	ret = ret ? ret : record_options_settle(cli, &options.record, command);
 	ret = ret ? ret : report_options_check(cli, &options.report);
+	ret = ret ? ret : cli_check_table(cli, TABLES);
+	ret = ret ? ret : check_map(cli, &options.report.map);
 	ret = ret ? ret : record_and_report(cli, &options);
 	record_options_free(&options.record);
 	report_options_free(&options.report);

@@ -167,6 +167,7 @@ static int settle(struct cli *cli, struct stat_options *options, enum mode mode)
 	struct counting_options *counting = &options->counting;
 	struct target_options *target = &counting->target;
 	enum grouping grouping = options->display.grouping;
+	int ret;
 
 	if (mode == MODE_RECORD && !counting->output)
 		counting->output = DEFAULT_RECORDING;
@@ -185,7 +186,8 @@ static int settle(struct cli *cli, struct stat_options *options, enum mode mode)
 	counting->aggregation = grouping == GROUP_CPU	   ? STAT_BY_CPU
 				: grouping == GROUP_SOCKET ? STAT_BY_SOCKET
 							   : STAT_IN_TOTAL;
-	return check_grouping(cli, target, grouping);
+	ret = cli_check_table(cli, "intervals, rows, counters");
+	return ret ? ret : check_grouping(cli, target, grouping);
 }
 
 /* Nothing is shown if standard output carries the recording. */

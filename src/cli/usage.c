@@ -12,6 +12,9 @@
 
 #define TEXT_ROWS 20
 #define INTERVAL_MIN (10 * NS_PER_MS)
+#define TABLES                                                                                      \
+	"types, nodes, filesystems, processes, process_types, mappings, open_files, cgroup_nodes, " \
+	"growth.trends, growth.readings, growth.type_readings"
 
 struct usage_options {
 	struct idlist pids;
@@ -287,6 +290,8 @@ static int run_usage(struct cli *cli, int argc, char **argv)
 
 	if (!ret)
 		ret = check_options(&run.options, &cli->err);
+	if (!ret && run.options.interval_ns)
+		ret = cli_check_table(cli, TABLES);
 	if (!ret)
 		ret = measure(&run);
 	vec_free(&run.options.pids);

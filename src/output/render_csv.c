@@ -121,9 +121,7 @@ int render_csv(const struct doc *doc, const char *table, struct buffer *out, str
 		ret = -ENOMEM;
 	} else if (!csv.header || csv.mixed) {
 		buffer_truncate(&csv.choices, csv.choices.size - 1);
-		ret = error_usage(err,
-				  "'%s' does not name one table of this result; --table takes:%s",
-				  table, buffer_string(&csv.choices));
+		ret = error_usage(err, NO_SUCH_TABLE "%s", table, text_trim(csv.choices.data));
 	}
 	buffer_free(&csv.scratch);
 	buffer_free(&csv.choices);

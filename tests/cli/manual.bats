@@ -58,3 +58,31 @@ complete_words() {
 	run -125 "$MEMTYPE" run --by nonsense -- touch ran
 	[[ ! -e ran && ! -e memtype.data ]]
 }
+
+# tables_of COMMAND...: what it offers in place of a wrong --table.
+tables_of() {
+	"$MEMTYPE" "$@" --format csv --table nonsense 2>&1 | sed -n 's/.*--table takes: //p' | grep .
+}
+
+@test "a wrong table or map is refused before anything is measured" {
+	run -125 "$MEMTYPE" run --format csv --table type -- touch ran
+	run -125 "$MEMTYPE" stat --format csv --table row -- touch ran
+	run -2 timeout 20 "$MEMTYPE" usage -I 1 --format csv --table reading
+	echo 'no map' >iomem.txt
+	for map in iomem.txt missing.txt; do
+		run -125 "$MEMTYPE" run --iomem $map -- touch ran
+		[[ $output == *$map* ]]
+	done
+	[[ ! -e ran ]]
+}
+
+@test "the tables that are offered before measuring are those of the result" {
+	need_root
+	[[ $(tables_of run -a) == "$(tables_of report -i "$FIXTURES/v1/loads.data")" ]]
+	[[ $(tables_of stat) == "$(tables_of stat report -i "$FIXTURES/v1/stat.data")" ]]
+	[[ $(tables_of usage -I 1) == "$(tables_of usage)" ]]
+	[[ $(tables_of run -a) == 'types, regions, '* ]]
+	for table in readings growth.readings; do
+		run -0 "$MEMTYPE" usage -I 10ms --duration 20ms --format csv --table $table
+	done
+}

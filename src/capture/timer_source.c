@@ -6,7 +6,7 @@
 #include "machine/pagemap.h"
 
 /* Following a tick is dear, but gives many samples. Odd, to stay out of step with other timers. */
-#define DEFAULT_FREQUENCY 61
+#define DEFAULT_FREQUENCY 47
 #define YAMA_NO_ATTACH 3
 
 static int check_host(const struct host *host, struct error *err)

@@ -1,147 +1,90 @@
 /* Hardware events on targets and machines that the kernel treats specially, against a mock. */
 #include "support/unit.h"
 
-#include <fcntl.h>
-
 #include "capture/counting.h"
-#include "capture/source.h"
-#include "support/fake_root.h"
+#include "support/rig.h"
 
-#define ATOM_TYPE 10
-#define IBS_TYPE 11
-#define UNKNOWN_CONFIG 0xff
-#define LOAD_LATENCY 0x1cd
-
-struct bench {
-	struct fake_root fake;
-	struct host host;
-	bool lacks_controller;
-	struct event_list events;
-	struct measurement measurement;
-	struct error err;
-};
-
-/* The refusals of perf_event_alloc(), perf_cgroup_connect() and the x86 drivers. */
-static int open_in_mock(const struct host *host, struct perf_event_attr *attr, pid_t pid, int cpu,
-			int group_fd, unsigned long flags)
+static void begin_amd(struct rig *rig, const char *release)
 {
-	const struct bench *bench = host->test_state;
-
-	if (attr->type == ATOM_TYPE || attr->config == UNKNOWN_CONFIG)
-		return -ENOENT;
-	if (attr->config == LOAD_LATENCY && group_fd < 0)
-		return -ENODATA;
-	if (attr->type == IBS_TYPE &&
-	    (attr->exclude_kernel || (pid >= 0 && !machine_kernel_at_least(&host->machine, 6, 2))))
-		return -EINVAL;
-	if (flags & PERF_FLAG_PID_CGROUP && bench->lacks_controller)
-		return -ENOENT;
-	return open("/dev/null", O_RDONLY | O_CLOEXEC);
+	rig_begin(rig, "AuthenticAMD", 25, 1, release);
+	fake_root_write(&rig->fake, "/sys/bus/event_source/devices/ibs_op/type", "%d\n", IBS_TYPE);
+	rig_boot(rig);
 }
 
-static void begin(struct bench *bench, const char *vendor, int family, int model,
-		  const char *release)
-{
-	*bench = (struct bench){ 0 };
-	fake_root_create(&bench->fake);
-	fake_root_describe(&bench->fake, vendor, family, model, release, "0-1");
-}
-
-static void boot(struct bench *bench)
-{
-	assert_int_equal(host_init(&bench->host, &bench->fake.root, &bench->err), 0);
-	bench->host.open_event = open_in_mock;
-	bench->host.test_state = bench;
-}
-
-static void begin_amd(struct bench *bench, const char *release)
-{
-	begin(bench, "AuthenticAMD", 25, 1, release);
-	fake_root_write(&bench->fake, "/sys/bus/event_source/devices/ibs_op/type", "%d\n",
-			IBS_TYPE);
-	boot(bench);
-}
-
-static void end(struct bench *bench)
-{
-	event_list_free(&bench->events);
-	host_free(&bench->host);
-	fake_root_remove(&bench->fake);
-}
-
-static int open_on_cgroup(struct bench *bench, const char *text)
+static int open_on_cgroup(struct rig *rig, const char *text)
 {
 	struct target target = { .options = &(struct target_options){ 0 },
 				 .kind = TARGET_CGROUP,
-				 .cpus = bench->host.machine.online_cpus,
+				 .cpus = rig->host.machine.online_cpus,
 				 .cgroup_fd = 100 };
 
-	event_list_truncate(&bench->events, 0);
-	assert_int_equal(event_list_parse(&bench->events, &bench->host, text, &bench->err), 0);
-	return event_list_open(&bench->events, &bench->host, &target, OPEN_TO_SAMPLE, &bench->err);
+	event_list_truncate(&rig->events, 0);
+	assert_int_equal(event_list_parse(&rig->events, &rig->host, text, &rig->err), 0);
+	return event_list_open(&rig->events, &rig->host, &target, OPEN_TO_SAMPLE, &rig->err);
 }
 
 static void ibs_is_chosen_for_a_cgroup_only_where_it_can_follow_one(void **state)
 {
 	struct notes notes = { 0 };
-	struct bench bench;
+	struct rig rig;
 
 	for (int can_follow = 0; can_follow < 2; can_follow++) {
-		begin_amd(&bench, can_follow ? "6.2.0" : "6.1.0");
-		assert_int_equal(
-			source_add_best(&bench.host, &(struct source_request){ .on_cgroup = true },
-					&bench.events, &bench.measurement, &notes, &bench.err),
-			0);
-		assert_int_equal(bench.measurement.source == SOURCE_IBS, can_follow);
-		assert_int_equal(open_on_cgroup(&bench, "ibs_op//"), can_follow ? 0 : -EINVAL);
+		begin_amd(&rig, can_follow ? "6.2.0" : "6.1.0");
+		assert_int_equal(source_add_best(&rig.host,
+						 &(struct source_request){ .on_cgroup = true },
+						 &rig.events, &rig.measurement, &notes, &rig.err),
+				 0);
+		assert_int_equal(rig.measurement.source == SOURCE_IBS, can_follow);
+		assert_int_equal(open_on_cgroup(&rig, "ibs_op//"), can_follow ? 0 : -EINVAL);
 		if (!can_follow)
-			assert_contains(bench.err.message, "-a or -C");
-		end(&bench);
+			assert_contains(rig.err.message, "-a or -C");
+		rig_end(&rig);
 	}
 	notes_free(&notes);
 }
 
 static void each_refusal_names_its_own_cause(void **state)
 {
-	struct bench bench;
+	struct rig rig;
 
-	begin(&bench, "GenuineIntel", 6, 0x8f, "6.12.0");
-	fake_root_add_core_pmu(&bench.fake, "cpu", PERF_TYPE_RAW, NULL);
-	boot(&bench);
-	assert_int_equal(open_on_cgroup(&bench, "r1cd:pp"), -ENODATA);
-	assert_contains(bench.err.message, "mem-loads-aux");
-	assert_int_equal(open_on_cgroup(&bench, "rff"), -ENOENT);
-	assert_contains(bench.err.message, "no such event");
-	bench.lacks_controller = true;
-	assert_int_equal(open_on_cgroup(&bench, "r81d0:P"), -ENOENT);
-	assert_contains(bench.err.message, "no perf_event controller");
-	end(&bench);
+	rig_begin(&rig, "GenuineIntel", 6, 0x8f, "6.12.0");
+	fake_root_add_core_pmu(&rig.fake, "cpu", PERF_TYPE_RAW, NULL);
+	rig_boot(&rig);
+	rig.latency_needs_leader = true;
+	assert_int_equal(open_on_cgroup(&rig, "r1cd:pp"), -ENODATA);
+	assert_contains(rig.err.message, "mem-loads-aux");
+	assert_int_equal(open_on_cgroup(&rig, "rff"), -ENOENT);
+	assert_contains(rig.err.message, "no such event");
+	rig.lacks_controller = true;
+	assert_int_equal(open_on_cgroup(&rig, "r81d0:P"), -ENOENT);
+	assert_contains(rig.err.message, "no perf_event controller");
+	rig_end(&rig);
 
-	begin_amd(&bench, "6.12.0");
-	assert_int_equal(open_on_cgroup(&bench, "ibs_op//u"), -EINVAL);
-	assert_contains(bench.err.message, "leave out the modifiers");
-	end(&bench);
+	begin_amd(&rig, "6.12.0");
+	assert_int_equal(open_on_cgroup(&rig, "ibs_op//u"), -EINVAL);
+	assert_contains(rig.err.message, "leave out the modifiers");
+	rig_end(&rig);
 }
 
 static void a_kind_of_core_with_no_cpu_online_gets_no_event(void **state)
 {
-	struct bench bench;
+	struct rig rig;
 
-	begin(&bench, "GenuineIntel", 6, 0x97, "6.12.0");
-	fake_root_add_core_pmu(&bench.fake, "cpu_core", PERF_TYPE_RAW, "0-1");
-	fake_root_add_core_pmu(&bench.fake, "cpu_atom", ATOM_TYPE, "");
-	boot(&bench);
-	assert_int_equal(source_add(&pebs_source, &bench.host, &(struct source_request){ 0 },
-				    &bench.events, &bench.measurement, &bench.err),
+	rig_begin(&rig, "GenuineIntel", 6, 0x97, "6.12.0");
+	fake_root_add_core_pmu(&rig.fake, "cpu_core", PERF_TYPE_RAW, "0-3");
+	fake_root_add_core_pmu(&rig.fake, "cpu_atom", ATOM_TYPE, "");
+	rig_boot(&rig);
+	assert_int_equal(source_add(&pebs_source, &rig.host, &(struct source_request){ 0 },
+				    &rig.events, &rig.measurement, &rig.err),
 			 0);
-	assert_int_equal(bench.events.count, 1);
-	assert_int_equal(open_on_cgroup(&bench, "r81d0:P"), 0);
-	assert_int_equal(counting_add_default_events(&bench.events, &bench.host, &bench.err), 0);
-	vec_foreach(event, &bench.events) {
+	assert_int_equal(rig.events.count, 1);
+	assert_int_equal(open_on_cgroup(&rig, "r81d0:P"), 0);
+	assert_int_equal(counting_add_default_events(&rig.events, &rig.host, &rig.err), 0);
+	vec_foreach(event, &rig.events) {
 		assert_int_not_equal(event->attr.type, ATOM_TYPE);
 		assert_int_not_equal(event->attr.config >> 32, ATOM_TYPE);
 	}
-	end(&bench);
+	rig_end(&rig);
 }
 
 int main(void)

@@ -4,89 +4,32 @@
  */
 #include "support/unit.h"
 
-#include <fcntl.h>
 #include <linux/hw_breakpoint.h>
 #include <time.h>
 
-#include "capture/source.h"
-#include "support/fake_root.h"
+#include "support/rig.h"
 
-#define ATOM_TYPE 10
-#define IBS_TYPE 11
 #define FIELDS                                                                                     \
 	(PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |            \
 	 PERF_SAMPLE_ADDR | PERF_SAMPLE_CPU | PERF_SAMPLE_PERIOD | PERF_SAMPLE_PHYS_ADDR |         \
 	 PERF_SAMPLE_CGROUP)
 #define LATENCY_FIELDS (PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_WEIGHT)
 
-/* A machine, and a kernel that refuses what the real one would. */
-struct bench {
-	struct fake_root fake;
-	struct host host;
-	unsigned int max_precise;
-	uint64_t unknown_fields, unknown_formats;
-	struct event_list events;
-	struct measurement measurement;
-	struct error err;
-};
-
-static int open_in_mock(const struct host *host, struct perf_event_attr *attr, pid_t pid, int cpu,
-			int group_fd, unsigned long flags)
+static void begin_intel(struct rig *rig, int model, bool is_hybrid)
 {
-	const struct bench *bench = host->test_state;
-	bool is_hybrid = machine_pmu_by_name(&host->machine, "cpu_atom");
-
-	if (attr->sample_type & bench->unknown_fields || attr->read_format & bench->unknown_formats)
-		return -EINVAL;
-	if (attr->precise_ip > bench->max_precise)
-		return -EOPNOTSUPP;
-	if (is_hybrid && attr->type != PERF_TYPE_SOFTWARE &&
-	    (attr->type == ATOM_TYPE) != (cpu >= 2))
-		return -ENOENT;
-	if (attr->type == IBS_TYPE &&
-	    (attr->exclude_guest || attr->exclude_hv || (!attr->freq && attr->sample_period % 16) ||
-	     (pid >= 0 && !machine_kernel_at_least(&host->machine, 6, 2))))
-		return -EINVAL;
-	return open("/dev/null", O_RDONLY | O_CLOEXEC);
-}
-
-static void begin(struct bench *bench, const char *vendor, int family, int model,
-		  const char *release)
-{
-	*bench = (struct bench){ .max_precise = 3 };
-	fake_root_create(&bench->fake);
-	fake_root_describe(&bench->fake, vendor, family, model, release, "0-3");
-}
-
-static void boot(struct bench *bench)
-{
-	assert_int_equal(host_init(&bench->host, &bench->fake.root, &bench->err), 0);
-	bench->host.open_event = open_in_mock;
-	bench->host.test_state = bench;
-}
-
-static void begin_intel(struct bench *bench, int model, bool is_hybrid)
-{
-	begin(bench, "GenuineIntel", 6, model, "6.12.0");
-	fake_root_add_core_pmu(&bench->fake, is_hybrid ? "cpu_core" : "cpu", PERF_TYPE_RAW,
+	rig_begin(rig, "GenuineIntel", 6, model, "6.12.0");
+	fake_root_add_core_pmu(&rig->fake, is_hybrid ? "cpu_core" : "cpu", PERF_TYPE_RAW,
 			       is_hybrid ? "0-1" : NULL);
 	if (is_hybrid)
-		fake_root_add_core_pmu(&bench->fake, "cpu_atom", ATOM_TYPE, "2-3");
-	boot(bench);
+		fake_root_add_core_pmu(&rig->fake, "cpu_atom", ATOM_TYPE, "2-3");
+	rig_boot(rig);
 }
 
-static void end(struct bench *bench)
+static int add(struct rig *rig, const struct source *source, enum access access)
 {
-	event_list_free(&bench->events);
-	host_free(&bench->host);
-	fake_root_remove(&bench->fake);
-}
-
-static int add(struct bench *bench, const struct source *source, enum access access)
-{
-	event_list_truncate(&bench->events, 0);
-	return source_add(source, &bench->host, &(struct source_request){ access, 0, true },
-			  &bench->events, &bench->measurement, &bench->err);
+	event_list_truncate(&rig->events, 0);
+	return source_add(source, &rig->host, &(struct source_request){ access, 0, true },
+			  &rig->events, &rig->measurement, &rig->err);
 }
 
 static struct perf_event_attr sampled(uint32_t type, uint64_t config, uint64_t frequency)
@@ -117,21 +60,20 @@ static struct perf_event_attr pebs(uint32_t type, uint64_t config, uint64_t min_
 	return attr;
 }
 
-static void assert_attr(const struct bench *bench, size_t index, struct perf_event_attr expected)
+static void assert_attr(const struct rig *rig, size_t index, struct perf_event_attr expected)
 {
-	assert_true(index < bench->events.count);
-	assert_memory_equal(&bench->events.items[index].attr, &expected, sizeof(expected));
+	assert_true(index < rig->events.count);
+	assert_memory_equal(&rig->events.items[index].attr, &expected, sizeof(expected));
 }
 
-static void assert_single(struct bench *bench, enum access access, uint64_t config,
-			  uint64_t latency)
+static void assert_single(struct rig *rig, enum access access, uint64_t config, uint64_t latency)
 {
-	assert_int_equal(add(bench, &pebs_source, access), config ? 0 : -ENOTSUP);
-	assert_int_equal(bench->events.count, config != 0);
+	assert_int_equal(add(rig, &pebs_source, access), config ? 0 : -ENOTSUP);
+	assert_int_equal(rig->events.count, config != 0);
 	if (config)
-		assert_attr(bench, 0, pebs(PERF_TYPE_RAW, config, latency));
+		assert_attr(rig, 0, pebs(PERF_TYPE_RAW, config, latency));
 	else
-		assert_contains(bench->err.message, "carries an address");
+		assert_contains(rig->err.message, "carries an address");
 }
 
 static void each_intel_core_gets_its_events(void **state)
@@ -149,18 +91,18 @@ static void each_intel_core_gets_its_events(void **state)
 		{ { 0xaf, 0xb6 }, "mem_uops", 0, 0x5d0 },
 		{ { 0x5c, 0x5f, 0x7a, 0x86, 0x96, 0x9c }, "mem_uops", 0x80d1, 0 },
 	};
-	struct bench bench;
+	struct rig rig;
 
 	for (size_t row = 0; row < ARRAY_SIZE(rows); row++) {
 		for (const int *model = rows[row].models; *model; model++) {
-			begin_intel(&bench, *model, false);
-			assert_single(&bench, ACCESS_LOADS, 0x81d0, 0);
-			assert_contains(bench.measurement.name, rows[row].loads);
-			assert_contains(bench.measurement.name, "_retired.all_loads:P");
-			assert_single(&bench, ACCESS_STORES, 0x82d0, 0);
-			assert_single(&bench, ACCESS_MISSES, rows[row].misses, 0);
-			assert_single(&bench, ACCESS_SLOW_LOADS, rows[row].latency, 30);
-			end(&bench);
+			begin_intel(&rig, *model, false);
+			assert_single(&rig, ACCESS_LOADS, 0x81d0, 0);
+			assert_contains(rig.measurement.name, rows[row].loads);
+			assert_contains(rig.measurement.name, "_retired.all_loads:P");
+			assert_single(&rig, ACCESS_STORES, 0x82d0, 0);
+			assert_single(&rig, ACCESS_MISSES, rows[row].misses, 0);
+			assert_single(&rig, ACCESS_SLOW_LOADS, rows[row].latency, 30);
+			rig_end(&rig);
 		}
 	}
 }
@@ -168,132 +110,131 @@ static void each_intel_core_gets_its_events(void **state)
 static void sandy_and_ivy_bridge_get_load_latency_under_its_own_name(void **state)
 {
 	static const int models[] = { 0x2a, 0x2d, 0x3a, 0x3e };
-	struct bench bench;
+	struct rig rig;
 
 	for (size_t i = 0; i < ARRAY_SIZE(models); i++) {
-		begin_intel(&bench, models[i], false);
-		assert_single(&bench, ACCESS_LOADS, 0x1cd, 3);
-		assert_int_equal(bench.measurement.access, ACCESS_SLOW_LOADS);
-		assert_single(&bench, ACCESS_STORES, 0x2cd, 0);
-		assert_single(&bench, ACCESS_MISSES, 0, 0);
-		end(&bench);
+		begin_intel(&rig, models[i], false);
+		assert_single(&rig, ACCESS_LOADS, 0x1cd, 3);
+		assert_int_equal(rig.measurement.access, ACCESS_SLOW_LOADS);
+		assert_single(&rig, ACCESS_STORES, 0x2cd, 0);
+		assert_single(&rig, ACCESS_MISSES, 0, 0);
+		rig_end(&rig);
 	}
 }
 
 static void cores_without_addresses_and_unknown_ones_are_refused(void **state)
 {
 	static const int models[] = { 0x37, 0x4c, 0x4d, 0x57, 0x85, 0x1a, 0x2c };
-	struct bench bench;
+	struct rig rig;
 
 	for (size_t i = 0; i < ARRAY_SIZE(models); i++) {
-		begin_intel(&bench, models[i], false);
-		assert_single(&bench, ACCESS_LOADS, 0, 0);
-		end(&bench);
+		begin_intel(&rig, models[i], false);
+		assert_single(&rig, ACCESS_LOADS, 0, 0);
+		rig_end(&rig);
 	}
-	begin_intel(&bench, 0xfe, false);
-	assert_int_equal(add(&bench, &pebs_source, ACCESS_LOADS), -ENODEV);
-	assert_contains(bench.err.message, "model 0xfe");
-	end(&bench);
+	begin_intel(&rig, 0xfe, false);
+	assert_int_equal(add(&rig, &pebs_source, ACCESS_LOADS), -ENODEV);
+	assert_contains(rig.err.message, "model 0xfe");
+	rig_end(&rig);
 }
 
 static void hybrid_cpus_get_an_event_on_each_kind_of_core(void **state)
 {
 	static const int models[] = { 0x97, 0x9a, 0xb7, 0xba, 0xbf, 0xaa, 0xac, 0xbd };
-	struct bench bench;
+	struct rig rig;
 
 	for (size_t i = 0; i < ARRAY_SIZE(models); i++) {
-		begin_intel(&bench, models[i], true);
-		assert_int_equal(add(&bench, &pebs_source, ACCESS_LOADS), 0);
-		assert_int_equal(bench.events.count, 2);
-		assert_attr(&bench, 0, pebs(PERF_TYPE_RAW, 0x81d0, 0));
-		assert_attr(&bench, 1, pebs(ATOM_TYPE, 0x81d0, 0));
-		assert_string_equal(bench.events.items[1].name,
+		begin_intel(&rig, models[i], true);
+		assert_int_equal(add(&rig, &pebs_source, ACCESS_LOADS), 0);
+		assert_int_equal(rig.events.count, 2);
+		assert_attr(&rig, 0, pebs(PERF_TYPE_RAW, 0x81d0, 0));
+		assert_attr(&rig, 1, pebs(ATOM_TYPE, 0x81d0, 0));
+		assert_string_equal(rig.events.items[1].name,
 				    "cpu_atom/mem_uops_retired.all_loads/P");
-		assert_true(idlist_has(&bench.events.items[1].cpus, 3));
-		assert_false(idlist_has(&bench.events.items[1].cpus, 1));
+		assert_true(idlist_has(&rig.events.items[1].cpus, 3));
+		assert_false(idlist_has(&rig.events.items[1].cpus, 1));
 		/* Misses on one kind of core alone would be a wrong share. */
-		assert_int_equal(add(&bench, &pebs_source, ACCESS_MISSES), i < 5 ? 0 : -ENOTSUP);
-		end(&bench);
+		assert_int_equal(add(&rig, &pebs_source, ACCESS_MISSES), i < 5 ? 0 : -ENOTSUP);
+		rig_end(&rig);
 	}
 }
 
 static void load_latency_gets_its_leader_where_sysfs_lists_one(void **state)
 {
 	struct perf_event_attr member = pebs(PERF_TYPE_RAW, 0x1cd, 30);
-	struct bench bench;
+	struct rig rig;
 
-	begin_intel(&bench, 0x8f, false);
-	fake_root_write(&bench.fake, "/sys/bus/event_source/devices/cpu/events/mem-loads-aux",
+	begin_intel(&rig, 0x8f, false);
+	fake_root_write(&rig.fake, "/sys/bus/event_source/devices/cpu/events/mem-loads-aux",
 			"event=0x03,umask=0x82\n");
-	assert_int_equal(add(&bench, &pebs_source, ACCESS_SLOW_LOADS), 0);
-	assert_int_equal(bench.events.items[0].attr.config, 0x8203);
-	assert_int_equal(bench.events.items[0].attr.sample_period, 0);
-	assert_true(bench.events.items[1].joins_group);
+	assert_int_equal(add(&rig, &pebs_source, ACCESS_SLOW_LOADS), 0);
+	assert_int_equal(rig.events.items[0].attr.config, 0x8203);
+	assert_int_equal(rig.events.items[0].attr.sample_period, 0);
+	assert_true(rig.events.items[1].joins_group);
 	member.disabled = 0;
-	assert_attr(&bench, 1, member);
-	assert_single(&bench, ACCESS_LOADS, 0x81d0, 0);
-	end(&bench);
+	assert_attr(&rig, 1, member);
+	assert_single(&rig, ACCESS_LOADS, 0x81d0, 0);
+	rig_end(&rig);
 }
 
 static void precision_is_lowered_but_never_to_zero(void **state)
 {
-	struct bench bench;
+	struct rig rig;
 
-	begin_intel(&bench, 0x55, false);
-	bench.max_precise = 1;
-	assert_int_equal(add(&bench, &pebs_source, ACCESS_LOADS), 0);
-	assert_int_equal(bench.events.items[0].attr.precise_ip, 1);
-	bench.max_precise = 0;
-	assert_int_equal(add(&bench, &pebs_source, ACCESS_LOADS), -EOPNOTSUPP);
-	end(&bench);
+	begin_intel(&rig, 0x55, false);
+	rig.max_precise = 1;
+	assert_int_equal(add(&rig, &pebs_source, ACCESS_LOADS), 0);
+	assert_int_equal(rig.events.items[0].attr.precise_ip, 1);
+	rig.max_precise = 0;
+	assert_int_equal(add(&rig, &pebs_source, ACCESS_LOADS), -EOPNOTSUPP);
+	rig_end(&rig);
 }
 
 static void an_older_kernel_loses_only_what_it_lacks(void **state)
 {
 	struct perf_event_attr expected = pebs(PERF_TYPE_RAW, 0x81d0, 0);
-	struct bench bench;
+	struct rig rig;
 
-	begin_intel(&bench, 0x55, false);
-	bench.unknown_fields = PERF_SAMPLE_CGROUP;
+	begin_intel(&rig, 0x55, false);
+	rig.unknown_fields = PERF_SAMPLE_CGROUP;
 	expected.sample_type &= ~(uint64_t)PERF_SAMPLE_CGROUP;
-	assert_int_equal(add(&bench, &pebs_source, ACCESS_LOADS), 0);
-	assert_attr(&bench, 0, expected);
-	bench.unknown_formats = PERF_FORMAT_LOST;
+	assert_int_equal(add(&rig, &pebs_source, ACCESS_LOADS), 0);
+	assert_attr(&rig, 0, expected);
+	rig.unknown_formats = PERF_FORMAT_LOST;
 	expected.read_format = 0;
-	assert_int_equal(add(&bench, &pebs_source, ACCESS_LOADS), 0);
-	assert_attr(&bench, 0, expected);
-	end(&bench);
+	assert_int_equal(add(&rig, &pebs_source, ACCESS_LOADS), 0);
+	assert_attr(&rig, 0, expected);
+	rig_end(&rig);
 }
 
 /* A fixed period is what lets PEBS batch; the time on another clock is what stops it. */
 static void a_fixed_period_is_not_batched(void **state)
 {
 	struct perf_event_attr expected = pebs(PERF_TYPE_RAW, 0x81d0, 0);
-	struct bench bench;
+	struct rig rig;
 
-	begin_intel(&bench, 0x6a, false);
-	assert_int_equal(add(&bench, &pebs_source, ACCESS_LOADS), 0);
-	event_prepare_sampling(&bench.events.items[0], 10007, 0);
+	begin_intel(&rig, 0x6a, false);
+	assert_int_equal(add(&rig, &pebs_source, ACCESS_LOADS), 0);
+	event_prepare_sampling(&rig.events.items[0], 10007, 0);
 	expected.freq = 0;
 	expected.sample_period = 10007;
 	expected.sample_type &= ~(uint64_t)PERF_SAMPLE_PERIOD;
-	assert_attr(&bench, 0, expected);
-	end(&bench);
+	assert_attr(&rig, 0, expected);
+	rig_end(&rig);
 }
 
-static void begin_amd(struct bench *bench, const char *release, bool is_zen4)
+static void begin_amd(struct rig *rig, const char *release, bool is_zen4)
 {
-	begin(bench, "AuthenticAMD", 25, is_zen4 ? 17 : 1, release);
-	fake_root_add_core_pmu(&bench->fake, "cpu", PERF_TYPE_RAW, NULL);
-	fake_root_write(&bench->fake, "/sys/bus/event_source/devices/ibs_op/type", "%d\n",
-			IBS_TYPE);
-	fake_root_write(&bench->fake, "/sys/bus/event_source/devices/ibs_op/format/cnt_ctl",
+	rig_begin(rig, "AuthenticAMD", 25, is_zen4 ? 17 : 1, release);
+	fake_root_add_core_pmu(&rig->fake, "cpu", PERF_TYPE_RAW, NULL);
+	fake_root_write(&rig->fake, "/sys/bus/event_source/devices/ibs_op/type", "%d\n", IBS_TYPE);
+	fake_root_write(&rig->fake, "/sys/bus/event_source/devices/ibs_op/format/cnt_ctl",
 			"config:19\n");
 	if (is_zen4)
-		fake_root_write(&bench->fake,
+		fake_root_write(&rig->fake,
 				"/sys/bus/event_source/devices/ibs_op/format/l3missonly",
 				"config:16\n");
-	boot(bench);
+	rig_boot(rig);
 }
 
 static struct perf_event_attr ibs(uint64_t config, uint64_t more_fields)
@@ -316,47 +257,47 @@ static void ibs_follows_the_kernel_version(void **state)
 		     { "6.12.1", 0, 0 },
 		     { "6.15.0", 0, 0 },
 		     { "7.1.0", 0, 0 } };
-	struct bench bench;
+	struct rig rig;
 
 	for (size_t i = 0; i < ARRAY_SIZE(rows); i++) {
-		begin_amd(&bench, rows[i].release, false);
-		assert_int_equal(add(&bench, &pebs_source, ACCESS_LOADS), -ENODEV);
-		assert_int_equal(add(&bench, &ibs_source, ACCESS_LOADS), rows[i].on_tasks);
+		begin_amd(&rig, rows[i].release, false);
+		assert_int_equal(add(&rig, &pebs_source, ACCESS_LOADS), -ENODEV);
+		assert_int_equal(add(&rig, &ibs_source, ACCESS_LOADS), rows[i].on_tasks);
 		if (rows[i].on_tasks)
-			assert_contains(bench.err.message, "-a or -C");
-		event_list_truncate(&bench.events, 0);
-		assert_int_equal(source_add(&ibs_source, &bench.host, &(struct source_request){ 0 },
-					    &bench.events, &bench.measurement, &bench.err),
+			assert_contains(rig.err.message, "-a or -C");
+		event_list_truncate(&rig.events, 0);
+		assert_int_equal(source_add(&ibs_source, &rig.host, &(struct source_request){ 0 },
+					    &rig.events, &rig.measurement, &rig.err),
 				 0);
-		assert_attr(&bench, 0, ibs(1 << 19, rows[i].more_fields));
-		event_prepare_sampling(&bench.events.items[0], 1000, 0);
-		assert_int_equal(bench.events.items[0].attr.sample_period, 1008);
-		end(&bench);
+		assert_attr(&rig, 0, ibs(1 << 19, rows[i].more_fields));
+		event_prepare_sampling(&rig.events.items[0], 1000, 0);
+		assert_int_equal(rig.events.items[0].attr.sample_period, 1008);
+		rig_end(&rig);
 	}
 }
 
 static void ibs_filters_misses_in_hardware_where_it_can(void **state)
 {
-	struct bench bench;
+	struct rig rig;
 
 	for (int is_zen4 = 0; is_zen4 < 2; is_zen4++) {
-		begin_amd(&bench, "6.12.0", is_zen4);
-		assert_int_equal(add(&bench, &ibs_source, ACCESS_MISSES), 0);
-		assert_attr(&bench, 0, ibs(is_zen4 ? 0x90000 : 0x80000, 0));
-		assert_int_equal(add(&bench, &ibs_source, ACCESS_STORES), 0);
-		assert_attr(&bench, 0, ibs(0x80000, 0));
-		assert_int_equal(add(&bench, &faults_source, ACCESS_MISSES), -ENOTSUP);
-		end(&bench);
+		begin_amd(&rig, "6.12.0", is_zen4);
+		assert_int_equal(add(&rig, &ibs_source, ACCESS_MISSES), 0);
+		assert_attr(&rig, 0, ibs(is_zen4 ? 0x90000 : 0x80000, 0));
+		assert_int_equal(add(&rig, &ibs_source, ACCESS_STORES), 0);
+		assert_attr(&rig, 0, ibs(0x80000, 0));
+		assert_int_equal(add(&rig, &faults_source, ACCESS_MISSES), -ENOTSUP);
+		rig_end(&rig);
 	}
 }
 
-static const struct perf_event_attr *parse(struct bench *bench, const char *text, size_t count)
+static const struct perf_event_attr *parse(struct rig *rig, const char *text, size_t count)
 {
-	event_list_truncate(&bench->events, 0);
-	if (event_list_parse(&bench->events, &bench->host, text, &bench->err))
-		fail_msg("%s", bench->err.message);
-	assert_int_equal(bench->events.count, count);
-	return &vec_last(&bench->events)->attr;
+	event_list_truncate(&rig->events, 0);
+	if (event_list_parse(&rig->events, &rig->host, text, &rig->err))
+		fail_msg("%s", rig->err.message);
+	assert_int_equal(rig->events.count, count);
+	return &vec_last(&rig->events)->attr;
 }
 
 static void every_spelling_gives_the_same_event(void **state)
@@ -372,32 +313,32 @@ static void every_spelling_gives_the_same_event(void **state)
 		"r81d0:pp",
 	};
 	const struct perf_event_attr *attr;
-	struct bench bench;
+	struct rig rig;
 
-	begin_intel(&bench, 0x8f, false);
+	begin_intel(&rig, 0x8f, false);
 	for (size_t i = 0; i < ARRAY_SIZE(spellings); i++) {
-		attr = parse(&bench, spellings[i], 1);
+		attr = parse(&rig, spellings[i], 1);
 		assert_int_equal(attr->type, PERF_TYPE_RAW);
 		assert_int_equal(attr->config, 0x81d0);
 		assert_int_equal(attr->precise_ip, 2);
 		assert_false(attr->exclude_user || attr->exclude_kernel);
 	}
-	assert_int_equal(parse(&bench, "mem_load_retired.local_pmm", 1)->config, 0x80d1);
-	assert_int_equal(parse(&bench, "cpu/event=0x1c3,inv/", 1)->config, 0x1008000c3);
-	assert_int_equal(parse(&bench, "cpu/mem-loads,ldlat=50/P", 1)->config1, 50);
-	assert_int_equal(parse(&bench, "LLC-load-misses", 1)->config, 0x10002);
-	attr = parse(&bench, "cpu/event=1,umask=2/,minor-faults,mem:0x40/8:w:u", 3);
+	assert_int_equal(parse(&rig, "mem_load_retired.local_pmm", 1)->config, 0x80d1);
+	assert_int_equal(parse(&rig, "cpu/event=0x1c3,inv/", 1)->config, 0x1008000c3);
+	assert_int_equal(parse(&rig, "cpu/mem-loads,ldlat=50/P", 1)->config1, 50);
+	assert_int_equal(parse(&rig, "LLC-load-misses", 1)->config, 0x10002);
+	attr = parse(&rig, "cpu/event=1,umask=2/,minor-faults,mem:0x40/8:w:u", 3);
 	assert_true(attr->bp_addr == 0x40 && attr->bp_len == 8 && attr->bp_type == HW_BREAKPOINT_W);
 	assert_true(attr->exclude_kernel && !attr->exclude_user);
-	assert_true(parse(&bench, "cs,{cycles,instructions}:k", 3)->exclude_user);
-	assert_true(bench.events.items[2].joins_group && !bench.events.items[1].joins_group);
-	end(&bench);
+	assert_true(parse(&rig, "cs,{cycles,instructions}:k", 3)->exclude_user);
+	assert_true(rig.events.items[2].joins_group && !rig.events.items[1].joins_group);
+	rig_end(&rig);
 
-	begin_intel(&bench, 0x97, true);
-	assert_int_equal(parse(&bench, "r81d0:P", 2)->type, ATOM_TYPE);
-	assert_true(bench.events.items[1].is_twin);
-	assert_int_equal(parse(&bench, "instructions", 2)->config, (uint64_t)ATOM_TYPE << 32 | 1);
-	end(&bench);
+	begin_intel(&rig, 0x97, true);
+	assert_int_equal(parse(&rig, "r81d0:P", 2)->type, ATOM_TYPE);
+	assert_true(rig.events.items[1].is_twin);
+	assert_int_equal(parse(&rig, "instructions", 2)->config, (uint64_t)ATOM_TYPE << 32 | 1);
+	rig_end(&rig);
 }
 
 static void bad_events_are_named(void **state)
@@ -413,15 +354,14 @@ static void bad_events_are_named(void **state)
 		{ "{cs,cs", "lacks its '}'" },
 		{ "snb::MEM_UOP_RETIRED.ANY_LOADS", "not an event" },
 	};
-	struct bench bench;
+	struct rig rig;
 
-	begin_intel(&bench, 0x8f, false);
+	begin_intel(&rig, 0x8f, false);
 	for (size_t i = 0; i < ARRAY_SIZE(rows); i++) {
-		assert_true(event_list_parse(&bench.events, &bench.host, rows[i][0], &bench.err) <
-			    0);
-		assert_contains(bench.err.message, rows[i][1]);
+		assert_true(event_list_parse(&rig.events, &rig.host, rows[i][0], &rig.err) < 0);
+		assert_contains(rig.err.message, rows[i][1]);
 	}
-	end(&bench);
+	rig_end(&rig);
 }
 
 int main(void)

@@ -167,7 +167,7 @@ static const char *meaning_of(struct doc_node *section, const struct measurement
 				  " Only loads slower than %u cycles are sampled, not all loads.",
 				  measurement->min_latency);
 	case ACCESS_FAULTS:
-		return " Faults are first touches, not loads: they show where pages were placed, not how much they are used. Bytes are of the page that each fault landed on; the kernel may map its neighbours too.";
+		return " Faults are first touches, not loads: they show where pages were placed, not how much they are used.";
 	case ACCESS_OTHER:
 		return " memtype does not know this event as a kind of memory access.";
 	case ACCESS_STORES:
@@ -197,8 +197,12 @@ void view_loads_meaning(struct doc_node *section, const struct loads *loads, siz
 		amount = doc_format(section, "%s samples of %s", samples.text, noun);
 	if (!amount || !meaning)
 		return;
-	doc_paragraph(section, "%s%s%s.%s", amount, loads->duration_ns ? " in " : "",
-		      loads->duration_ns ? format_duration(loads->duration_ns).text : "", meaning);
+	doc_paragraph(
+		section, "%s%s%s.%s%s", amount, loads->duration_ns ? " in " : "",
+		loads->duration_ns ? format_duration(loads->duration_ns).text : "", meaning,
+		table->has_page_bytes
+			? " Bytes are of the page that each fault landed on; the kernel may map its neighbours too."
+			: "");
 }
 
 static struct value cycles_at(const struct latency_row *row, double fraction)

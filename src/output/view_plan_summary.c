@@ -79,10 +79,15 @@ static void say_dram(struct buffer *out, const struct plan_dram *dram)
 		return;
 	}
 	if (dram->slow_needed)
-		buffer_printf(out, ", beside %s of slower memory",
-			      format_size(dram->slow_needed).text);
-	buffer_printf(out, "; or %s with no slow tier. The machine has %s of DRAM and ",
-		      format_size(dram->no_slow_total).text, format_size(dram->installed).text);
+		buffer_printf(out, ", beside %s of slower memory; or %s with no slow tier",
+			      format_size(dram->slow_needed).text,
+			      format_size(dram->no_slow_total).text);
+	else if (dram->slow_installed) /* whose struct pages are in the total */
+		buffer_printf(out, "; no slow tier is needed, and without it %s will do",
+			      format_size(dram->no_slow_total).text);
+	else
+		buffer_add_string(out, "; no slow tier is needed");
+	buffer_printf(out, ". The machine has %s of DRAM and ", format_size(dram->installed).text);
 	if (dram->slow_installed)
 		buffer_printf(out, "%s of slower memory%s.", format_size(dram->slow_installed).text,
 			      dram->slow_installed < dram->slow_needed ? ", which is too little"

@@ -32,8 +32,8 @@ compare() {
 	[[ $BENCH_LARGE == 1 ]] || return 0
 
 	record "$allocator" "$2" $(($3 * 10))
-	# Twice, as the first run reads the file from the disk.
-	RUNS=2 measure "$MEMTYPE" kmem stat "--$allocator" --caller -i "$file" --format json
+	# The first runs pay the kernel for filling the page cache: one is not enough for 6 GiB.
+	RUNS=5 measure "$MEMTYPE" kmem stat "--$allocator" --caller -i "$file" --format json
 	ratio=$(calc "$cpu / $our_cpu")
 	row "  at ten times the size, its time" "$ratio" "at most 12" "$ratio <= 12" "$cpu s"
 	ratio=$(calc "$peak / $our_peak")

@@ -46,7 +46,7 @@ sums_are() {
 		plan $order --capture 99.9 --what-if tiers.conf
 		sums_are '(.dram.slow_needed_bytes | mib) == 32768 - 64 and item("slow_struct_pages") == 511'
 		# 99.9% may leave out a granule of the hot set.
-		sums_are '[.dram.total_bytes, .what_if.dram_bytes | held - 511] | all(. == 1024 or . == 1022)'
+		sums_are '[.dram.total_bytes, .what_if.dram_bytes | held - 511] | . == [1024, 1024] or . == [1022, 1022]'
 	done
 }
 

@@ -23,7 +23,8 @@ static int open_in_mock(const struct host *host, struct perf_event_attr *attr, p
 	if (rig->latency_needs_leader && attr->config == LOAD_LATENCY && group_fd < 0)
 		return -ENODATA;
 	if (attr->type == IBS_TYPE &&
-	    (attr->exclude_guest || attr->exclude_hv || (!attr->freq && attr->sample_period % 16) ||
+	    (attr->exclude_kernel || attr->exclude_guest || attr->exclude_hv ||
+	     (!attr->freq && attr->sample_period % 16) ||
 	     (pid >= 0 && !machine_kernel_at_least(&host->machine, 6, 2))))
 		return -EINVAL;
 	return open("/dev/null", O_RDONLY | O_CLOEXEC);

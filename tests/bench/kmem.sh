@@ -32,7 +32,7 @@ compare() {
 	[[ $BENCH_LARGE == 1 ]] || return 0
 
 	record "$allocator" "$2" $(($3 * 10))
-	# The first runs pay the kernel for filling the page cache: one is not enough for 6 GiB.
+	# The first runs pay the kernel for filling the page cache, two of them at 6 GiB.
 	RUNS=5 measure "$MEMTYPE" kmem stat "--$allocator" --caller -i "$file" --format json
 	ratio=$(calc "$cpu / $our_cpu")
 	row "  at ten times the size, its time" "$ratio" "at most 12" "$ratio <= 12" "$cpu s"

@@ -1,7 +1,7 @@
 # The program. BUILD names the folder, so that other compilers and sanitizers each have their own.
 
 PACKAGES := libtraceevent libcap libzstd smartcols jansson libdw libelf
-SOURCES := $(wildcard src/*/*.c)
+SOURCES := $(sort $(shell find src -name "*.c"))
 
 # The timer source decodes x86-64 with Zydis, and is left out without either.
 HAVE_TIMER ?= $(shell printf '\043include <Zydis/Zydis.h>\nint v[ZYDIS_VERSION >> 48 >= 4 ? __x86_64__ : -1];' | \
@@ -10,14 +10,14 @@ ifeq ($(HAVE_TIMER),1)
 TIMER_FLAGS := -DHAVE_TIMER
 TIMER_LIBS := -lZydis
 else
-SOURCES := $(filter-out src/x86/% src/capture/timer%,$(SOURCES))
+SOURCES := $(sort $(shell find src -name "*.c"))
 endif
 
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes \
 	-Wformat=2 -Wundef -Wvla -Wpointer-arith -Wimplicit-fallthrough -Wno-format-nonliteral \
 	-Wno-missing-field-initializers -Wno-unused-parameter $(if $(WERROR),-Werror)
 HARDENING ?= -fPIE -fstack-protector-strong -fstack-clash-protection -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2
-ALL_CPPFLAGS := -D_GNU_SOURCE -DMEMTYPE_VERSION='"$(VERSION)"' $(TIMER_FLAGS) -Iinclude -Idata \
+ALL_CPPFLAGS := -D_GNU_SOURCE -DMEMTYPE_VERSION='"$(VERSION)"' $(TIMER_FLAGS) -Iinclude -Isrc -Idata \
 	-I$(BUILD)/gen $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES) 2>/dev/null)) $(CPPFLAGS)
 ALL_CFLAGS := -std=gnu11 -pthread $(WARNINGS) $(HARDENING) $(CFLAGS)
 ALL_LDFLAGS := -pie -Wl,-z,relro,-z,now,--as-needed $(LDFLAGS)
@@ -58,4 +58,4 @@ clean:
 	rm -rf $(BUILD)
 
 .SECONDARY:
--include $(wildcard $(BUILD)/*/*.d $(BUILD)/*/*/*.d)
+-include $(OBJECTS:.o=.d) $(wildcard $(BUILD)/tests/*/*.d)

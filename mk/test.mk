@@ -1,8 +1,10 @@
 # Tests, checks, benchmarks and demonstrations. docs/testing.md describes the layers.
 
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
-C_FILES := $(wildcard src/*/*.c tests/*/*.c)
-SCRIPTS := .ci/run $(wildcard scripts/* tests/*.bash tests/*/*.bats tests/*/*.bash tests/*/*.sh) \
+C_FILES := $(sort $(shell find src tests -name "*.c"))
+HEADERS := $(sort $(shell find include src tests -name "*.h"))
+SCRIPTS := .ci/run $(filter-out scripts/check-layers,$(wildcard scripts/*)) \
+	$(wildcard tests/*.bash tests/*/*.bats tests/*/*.bash tests/*/*.sh) \
 	tests/run tests/guest/boot
 
 UNIT_SOURCES := $(wildcard tests/unit/test_*.c)
@@ -61,17 +63,17 @@ test: test-programs $(BUILD)/asan/all
 	@BUILD=$(BUILD) tests/run $(LAYERS)
 
 lint: pages $(ASSETS) $(patsubst %.c,$(BUILD)/tidy/%.ok,$(C_FILES))
-	clang-format --dry-run --Werror $(C_FILES) $(wildcard include/*/*.h tests/*/*.h)
+	clang-format --dry-run --Werror $(C_FILES) $(HEADERS)
 	shellcheck -x $(SCRIPTS) $(wildcard data/*.bash)
 	mandoc -Tlint -Wwarning $(BUILD)/man/*
 
-$(BUILD)/tidy/%.ok: %.c .clang-tidy $(wildcard include/*/*.h) | $(ASSETS)
+$(BUILD)/tidy/%.ok: %.c .clang-tidy $(HEADERS) | $(ASSETS)
 	@mkdir -p $(@D)
 	@clang-tidy --quiet $< -- $(ALL_CPPFLAGS) -Itests -std=gnu11 >$@.log 2>&1 || { cat $@.log; exit 1; }
 	@touch $@
 
 format:
-	clang-format -i $(C_FILES) $(wildcard include/*/*.h tests/*/*.h)
+	clang-format -i $(C_FILES) $(HEADERS)
 
 fuzz: $(BUILD)/asan/all
 	BUILD=$(BUILD) tests/fuzz/run.sh $(or $(SECONDS_EACH),600)

@@ -4,7 +4,7 @@
 #include <sys/types.h>
 
 #include "machine/machine.h"
-#include "recording/record.h"
+#include "recording/format/record.h"
 
 struct host {
 	const struct sysroot *root;

@@ -9,7 +9,7 @@
  */
 #pragma once
 
-#include "machine/kallsyms.h"
+#include "machine/symbols/kallsyms.h"
 #include "recording/recording.h"
 
 /* How perf names the mapping of the kernel; the name of the symbol at its offset follows. */

@@ -1,9 +1,9 @@
 /* The kernel's allocation tracepoints, in one form whatever their layout in the recorded kernel. */
 #pragma once
 
-#include "recording/flag_names.h"
+#include "recording/format/flag_names.h"
 #include "recording/recording.h"
-#include "recording/tracepoints.h"
+#include "recording/format/tracepoints.h"
 
 #define KMEM_ORDER_MAX 20 /* a gigantic page is freed with order 18 */
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/notes.h"
-#include "recording/event.h"
+#include "recording/format/event.h"
 
 /* Starts zeroed. */
 struct losses {

@@ -8,11 +8,11 @@
 #pragma once
 
 #include "base/error.h"
-#include "machine/memory_map.h"
-#include "recording/features.h"
+#include "machine/map/memory_map.h"
+#include "recording/format/features.h"
 #include "recording/losses.h"
-#include "recording/payload.h"
-#include "recording/session.h"
+#include "recording/format/payload.h"
+#include "recording/payloads/session.h"
 #include "recording/stream.h"
 
 #define RECORDING_MAPS_MAX 4096

@@ -3,7 +3,7 @@
 
 #include <zstd.h>
 
-#include "recording/record.h"
+#include "recording/format/record.h"
 
 #define STREAM_TO_END UINT64_MAX
 

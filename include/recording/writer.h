@@ -6,7 +6,7 @@
 
 #include <zstd.h>
 
-#include "recording/features.h"
+#include "recording/format/features.h"
 
 struct writer_event {
 	struct perf_event_attr attr;

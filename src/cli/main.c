@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "cli/cli.h"
+#include "options/command.h"
 
 static const struct command *const commands[] = {
 	&run_command,	 &record_command, &report_command, &kmem_command,

@@ -1,8 +1,8 @@
-#include "cli/record.h"
+#include "options/record_options.h"
 
 #include "base/file.h"
 #include "base/units.h"
-#include "cli/input.h"
+#include "options/input.h"
 
 int record_failed(struct cli *cli, const struct record_result *result, int failure)
 {

@@ -1,7 +1,7 @@
 /* The part of a report that answers --by, --filter, --sort and --limit, and gives the locality. */
 #include "cli/report.h"
 
-#include "output/view_attribution.h"
+#include "features/loads/attribution/view_attribution.h"
 
 #define ROWS_FOR_A_SCREEN 30
 

@@ -1,7 +1,7 @@
 /* The part of a report that only its HTML page has. */
 #include "cli/report.h"
 
-#include "output/view_overview.h"
+#include "features/loads/dashboard/view_dashboard.h"
 
 static int begin(struct report *report, struct consumer *consumer)
 {

@@ -1,7 +1,7 @@
 /* The part of a report that sets the counters against the samples. */
 #include "cli/report.h"
 
-#include "output/view_counted.h"
+#include "features/loads/view_event_totals.h"
 
 static void free_counted(void *state)
 {

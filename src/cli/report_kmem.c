@@ -1,6 +1,6 @@
 #include "cli/report.h"
 
-#include "output/view_kmem.h"
+#include "features/kmem/view_kmem.h"
 
 static void free_kmem(void *state)
 {

@@ -1,6 +1,6 @@
 #include "cli/report.h"
 
-#include "output/view_loads.h"
+#include "features/loads/view_loads.h"
 
 static int begin(struct report *report, struct consumer *consumer)
 {

@@ -1,7 +1,7 @@
 /* The part of a report that sets resident bytes beside the shares of accesses. */
 #include "cli/report.h"
 
-#include "output/view_tiers.h"
+#include "features/usage/view_residency_beside_loads.h"
 
 #define DEFAULT_ROWS 100
 

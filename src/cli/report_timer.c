@@ -1,7 +1,7 @@
 /* The part of a report that says how much of the time the timer source could account for. */
 #include "cli/report.h"
 
-#include "output/view_timer.h"
+#include "features/loads/view_timer.h"
 
 struct timer_report {
 	struct report *report;

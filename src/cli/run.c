@@ -1,7 +1,7 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
-#include "cli/record.h"
+#include "options/record_options.h"
 #include "cli/report.h"
 #include "machine/privilege.h"
 

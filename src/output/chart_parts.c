@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "machine/memory_type.h"
+#include "machine/map/memory_type.h"
 #include "output/markup.h"
 #include "output/plot.h"
 

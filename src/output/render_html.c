@@ -1,7 +1,7 @@
 /* A document as one page with no script, which loads nothing. */
 #include "output/render.h"
 
-#include "machine/memory_type.h"
+#include "machine/map/memory_type.h"
 #include "output/markup.h"
 
 #define ORIGIN_KEY "recording" /* of the fields that say where the figures are from */

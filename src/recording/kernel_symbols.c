@@ -4,7 +4,7 @@
 #include <zstd.h>
 #include <zstd_errors.h>
 
-#include "recording/sideband.h"
+#include "recording/format/sideband.h"
 
 #define PAYLOADS_MAX 4
 

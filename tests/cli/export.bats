@@ -113,9 +113,9 @@ export_host() {
 	local name
 	while read -r name; do
 		grep -qw "$name" "$TOP/man/memtype-export.1"
-	done < <(grep -o '"memtype_[a-z_]*"' "$TOP/src/output/view_metrics.c" | tr -d '"')
+	done < <(grep -o '"memtype_[a-z_]*"' "$TOP/src/features/export/view_metrics.c" | tr -d '"')
 	while read -r name; do
-		grep -q "\"$name\"" "$TOP/src/output/view_metrics.c"
+		grep -q "\"$name\"" "$TOP/src/features/export/view_metrics.c"
 	done < <(grep -oP '(?<!:)memtype_\w+' "$TOP/data/memtype-rules.yml")
 }
 

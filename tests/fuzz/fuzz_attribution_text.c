@@ -1,9 +1,9 @@
 /* The options of attribution, a JIT's perf map, and a line of /proc/PID/maps. */
 #include <stdlib.h>
 
-#include "analysis/attribution_query.h"
-#include "machine/proc_maps.h"
-#include "machine/symbol_table.h"
+#include "features/loads/attribution/attribution_query.h"
+#include "machine/pages/proc_maps.h"
+#include "machine/symbols/symbol_table.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

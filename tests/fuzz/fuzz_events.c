@@ -1,5 +1,5 @@
 /* The syntax of -e, on a hybrid CPU. Nothing is opened. */
-#include "capture/event_list.h"
+#include "capture/events/event_list.h"
 #include "support/fake_root.h"
 #include "support/fuzz.h"
 

@@ -1,6 +1,6 @@
 /* A saved memory map, and a file of overrides: the text is tried as both. */
 #include "base/text.h"
-#include "machine/memory_map.h"
+#include "machine/map/memory_map.h"
 #include "support/fuzz.h"
 
 static void check_segments(const struct memory_map *map)

@@ -1,5 +1,5 @@
 #include "base/text.h"
-#include "machine/kallsyms.h"
+#include "machine/symbols/kallsyms.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "cli/cli.h"
+#include "options/command.h"
 #include "support/fuzz.h"
 
 #define FILE_WORD "{}"

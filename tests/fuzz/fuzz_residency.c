@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "output/render.h"
-#include "output/view_residency.h"
+#include "features/usage/view_residency.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -1,7 +1,7 @@
 #include <stdlib.h>
 
-#include "recording/flag_names.h"
-#include "recording/tracepoints.h"
+#include "recording/format/flag_names.h"
+#include "recording/format/tracepoints.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -1,7 +1,7 @@
 /* Any bytes as a what-if file. */
 #include <stdlib.h>
 
-#include "analysis/what_if.h"
+#include "features/plan/what_if.h"
 #include "base/text.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "x86/pick.h"
+#include "capture/timer/x86/pick.h"
 
 struct input {
 	const uint8_t *bytes;

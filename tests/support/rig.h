@@ -1,7 +1,7 @@
 /* A made-up machine, and a kernel that refuses the events that the real one would. */
 #pragma once
 
-#include "capture/source.h"
+#include "capture/events/source.h"
 #include "support/fake_root.h"
 
 #define ATOM_TYPE 10

@@ -5,8 +5,8 @@
  */
 #pragma once
 
-#include "recording/payload.h"
-#include "recording/session.h"
+#include "recording/format/payload.h"
+#include "recording/payloads/session.h"
 #include "recording/writer.h"
 
 /* The default map: 64 GiB of each, on nodes 0, 1 and 2. Node 0 has the CPUs 0 and 1. */

@@ -1,7 +1,7 @@
 /* Adds allocation tracepoints to a synthetic recording, in the layouts of real kernels. */
 #pragma once
 
-#include "analysis/kmem.h"
+#include "features/kmem/kmem.h"
 #include "support/synth.h"
 
 enum synth_kernel {

@@ -1,7 +1,7 @@
 /* The records of tasks and mappings, appended to a synth's records or to any other buffer. */
 #pragma once
 
-#include "recording/sideband.h"
+#include "recording/format/sideband.h"
 
 void synth_name(struct buffer *out, uint64_t time, uint32_t pid, uint32_t tid, const char *name);
 void synth_exec(struct buffer *out, uint64_t time, uint32_t pid, const char *name);

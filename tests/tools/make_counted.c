@@ -13,7 +13,7 @@
  */
 #include <err.h>
 
-#include "recording/counter_readings.h"
+#include "recording/payloads/counter_readings.h"
 #include "support/synth.h"
 
 #define START (100 * NS_PER_SEC)

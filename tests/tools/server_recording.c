@@ -10,8 +10,8 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-#include "recording/residency.h"
-#include "recording/sideband.h"
+#include "recording/payloads/residency.h"
+#include "recording/format/sideband.h"
 #include "support/synth.h"
 
 #define PID 100

@@ -10,8 +10,8 @@
 #include <sys/mman.h>
 
 #include "base/units.h"
-#include "recording/sideband.h"
-#include "recording/timer_stats.h"
+#include "recording/format/sideband.h"
+#include "recording/payloads/timer_stats.h"
 #include "support/page_stream.h"
 #include "support/synth.h"
 

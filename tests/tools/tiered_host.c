@@ -11,8 +11,8 @@
 #include <err.h>
 #include <time.h>
 
-#include "recording/residency.h"
-#include "recording/sideband.h"
+#include "recording/payloads/residency.h"
+#include "recording/format/sideband.h"
 #include "support/synth.h"
 
 #define START (1000 * NS_PER_SEC)

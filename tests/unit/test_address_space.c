@@ -1,5 +1,5 @@
 /* Trees that share their nodes, against plain arrays with an entry for each address. */
-#include "analysis/processes.h"
+#include "model/processes.h"
 #include "support/synth.h"
 #include "support/unit.h"
 

@@ -5,8 +5,8 @@
 #include "base/stats.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "capture/rings.h"
-#include "recording/order.h"
+#include "capture/recorder/rings.h"
+#include "recording/time_order.h"
 #include "support/synth.h"
 
 struct pair {

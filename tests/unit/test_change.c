@@ -1,7 +1,7 @@
 /* How often diff's test is wrong, on seeded streams whose true shares are known. */
 #include <stdlib.h>
 
-#include "analysis/change.h"
+#include "features/diff/change.h"
 #include "support/synth.h"
 #include "support/unit.h"
 

@@ -2,8 +2,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "capture/recorder_private.h"
-#include "recording/counter_readings.h"
+#include "capture/recorder/recorder_private.h"
+#include "recording/payloads/counter_readings.h"
 #include "support/unit.h"
 
 #define SAMPLED_ID 77

@@ -2,8 +2,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "capture/counting.h"
-#include "output/view_counts.h"
+#include "capture/counting/counter_session.h"
+#include "features/stat/view_counters.h"
 #include "support/unit.h"
 
 #define ATOM_TYPE 10

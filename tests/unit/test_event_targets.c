@@ -1,7 +1,7 @@
 /* Hardware events on targets and machines that the kernel treats specially, against a mock. */
 #include "support/unit.h"
 
-#include "capture/counting.h"
+#include "capture/counting/counter_session.h"
 #include "support/rig.h"
 
 static void begin_amd(struct rig *rig, const char *release)

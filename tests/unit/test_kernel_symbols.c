@@ -6,10 +6,10 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "machine/kallsyms.h"
-#include "machine/kcore.h"
-#include "recording/flag_names.h"
-#include "recording/tracepoints.h"
+#include "machine/symbols/kallsyms.h"
+#include "machine/symbols/kcore.h"
+#include "recording/format/flag_names.h"
+#include "recording/format/tracepoints.h"
 
 #include <cmocka.h>
 

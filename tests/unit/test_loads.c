@@ -4,8 +4,8 @@
 #include <math.h>
 #include <unistd.h>
 
-#include "analysis/latency.h"
-#include "analysis/loads.h"
+#include "features/loads/latency.h"
+#include "features/loads/loads.h"
 #include "base/file.h"
 #include "support/synth.h"
 

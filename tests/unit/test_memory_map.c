@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "machine/memory_map.h"
+#include "machine/map/memory_map.h"
 #include "support/synth.h"
 
 struct built {

@@ -1,5 +1,5 @@
 /* Histories that a live test cannot arrange: reuse of ids, races between threads, merged ranges. */
-#include "analysis/processes.h"
+#include "model/processes.h"
 #include "support/synth_tasks.h"
 #include "support/unit.h"
 

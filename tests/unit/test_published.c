@@ -4,10 +4,10 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "analysis/overview.h"
-#include "capture/cgroup_charges.h"
-#include "output/view_metrics.h"
-#include "recording/sideband.h"
+#include "features/loads/dashboard/dashboard.h"
+#include "capture/scan/cgroup_charges.h"
+#include "features/export/view_metrics.h"
+#include "recording/format/sideband.h"
 #include "support/fake_root.h"
 #include "support/synth.h"
 

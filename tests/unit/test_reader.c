@@ -3,7 +3,7 @@
 
 #include <unistd.h>
 
-#include "recording/replay.h"
+#include "model/replay.h"
 #include "support/synth.h"
 
 #define ATOM_TYPE 10

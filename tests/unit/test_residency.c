@@ -12,10 +12,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "analysis/residency_history.h"
+#include "model/residency_history.h"
 #include "base/file.h"
-#include "capture/residency_scan.h"
-#include "machine/pagemap.h"
+#include "capture/scan/residency_scan.h"
+#include "machine/pages/pagemap.h"
 #include "support/synth.h"
 
 #define PAGE ((uint64_t)sysconf(_SC_PAGESIZE))

@@ -1,7 +1,7 @@
 /* Draining a ring, with plain memory in the kernel's place. */
 #include "support/unit.h"
 
-#include "capture/rings.h"
+#include "capture/recorder/rings.h"
 
 static void a_ring_stays_marked_full_until_a_record_could_tell_of_the_loss(void **state)
 {

@@ -1,8 +1,8 @@
 /* The text files that name code and mappings. */
 #include <sys/mman.h>
 
-#include "machine/proc_maps.h"
-#include "machine/symbol_table.h"
+#include "machine/pages/proc_maps.h"
+#include "machine/symbols/symbol_table.h"
 #include "support/unit.h"
 
 static const char *name_at(const struct symbol_table *table, uint64_t address)

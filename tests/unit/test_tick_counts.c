@@ -4,7 +4,7 @@
 #include <stdint.h>
 #include <cmocka.h>
 
-#include "recording/timer_stats.h"
+#include "recording/payloads/timer_stats.h"
 
 static int add(struct timer_stats *stats, const char *json, uint64_t time, struct time_span span)
 {

@@ -12,8 +12,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "capture/timer_tick.h"
-#include "machine/pagemap.h"
+#include "capture/timer/timer_tick.h"
+#include "machine/pages/pagemap.h"
 
 #define PID 5000000 /* more than any real one */
 #define PERIOD 10101010

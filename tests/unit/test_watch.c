@@ -6,9 +6,9 @@
 #include <cmocka.h>
 #include <math.h>
 
-#include "analysis/watch.h"
+#include "features/usage/kernel_trend.h"
 #include "output/render.h"
-#include "output/view_usage.h"
+#include "features/usage/view_usage.h"
 #include "support/synth.h"
 
 #define BASE (200 * MIB)

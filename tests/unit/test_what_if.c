@@ -1,6 +1,6 @@
 #include <math.h>
 
-#include "analysis/what_if.h"
+#include "features/plan/what_if.h"
 #include "base/buffer.h"
 #include "support/unit.h"
 

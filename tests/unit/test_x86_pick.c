@@ -4,7 +4,7 @@
 #include <stdint.h>
 #include <cmocka.h>
 
-#include "x86/pick.h"
+#include "capture/timer/x86/pick.h"
 
 /* In each period, the first loads are from one page and the others are scattered. */
 static void fill(struct x86_load *loads, unsigned int period, unsigned int first)

@@ -7,7 +7,7 @@
 
 #include <string.h>
 
-#include "x86/walk.h"
+#include "capture/timer/x86/walk.h"
 
 #define CODE 0x400000
 #define PADDING 128 /* of nops, before the code */

@@ -1,0 +1,108 @@
+/* The events to be sampled or counted: from their names to open descriptors. */
+#pragma once
+
+#include "capture/host.h"
+#include "capture/target/target.h"
+#include "recording/format/event.h"
+
+/* What every event of a recording carries, and what one that samples memory adds. */
+#define SAMPLE_ORIGIN                                                                              \
+	(PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU)
+#define SAMPLE_MEMORY                                                                              \
+	(PERF_SAMPLE_IP | PERF_SAMPLE_ADDR | PERF_SAMPLE_PHYS_ADDR | PERF_SAMPLE_CGROUP)
+
+struct descriptor {
+	int fd;
+	int cpu;   /* -1 for any */
+	pid_t tid; /* -1 for any */
+	uint64_t id;
+};
+
+struct capture_event {
+	struct perf_event_attr attr;
+	char name[160];
+	struct idlist cpus;   /* those that its PMU can be opened on; empty for all */
+	bool joins_group;     /* of the event before it */
+	bool is_twin;	      /* the event before it, on another kind of core */
+	bool most_precise;    /* lower precise_ip until the CPU accepts it */
+	bool has_rate;	      /* its own period or frequency, which -c and -F leave alone */
+	bool is_optional;     /* if it cannot be opened, it is just left without descriptors */
+	uint64_t period_unit; /* if not 0, its PMU takes only multiples of this */
+
+	/* For a recorder. */
+	int measurement;	   /* its index, or NO_MEASUREMENT */
+	bool is_private;	   /* a task consumes all its samples; the file does not list it */
+	uint64_t file_sample_type; /* the fields of its samples, if a task rewrites them */
+
+	VEC(struct descriptor) descriptors;
+};
+
+/* A zeroed list is empty. Adding moves the events. */
+struct event_list {
+	struct capture_event *items;
+	size_t count;
+	size_t capacity;
+};
+
+/* NULL if out of memory. */
+struct capture_event *event_list_add(struct event_list *list, const char *name, uint32_t type,
+				     uint64_t config);
+
+/* Adds @config of the sysfs PMU @pmu, which the host has, for the CPUs of that PMU. */
+struct capture_event *event_list_add_on_pmu(struct event_list *list, const struct host *host,
+					    const char *name, const char *pmu, uint64_t config);
+
+/* Adds @system:@name. Returns -ENOENT, with a message, if this kernel has none such. */
+int event_list_add_tracepoint(struct event_list *list, const struct host *host, const char *system,
+			      const char *name, struct error *err);
+
+/*
+ * Adds the events of one -e argument: generic, libpfm, PMU, raw, watchpoint and tracepoint names,
+ * with commas between them and {} around groups. A core event of a hybrid CPU adds its twin too.
+ */
+int event_list_parse(struct event_list *list, const struct host *host, const char *text,
+		     struct error *err);
+
+enum open_mode {
+	OPEN_TO_SAMPLE, /* tasks get a descriptor on each CPU, as rings need */
+	OPEN_TO_COUNT,	/* tasks get one for any CPU */
+};
+
+/*
+ * Opens every event, disabled, on @target. What an older kernel refuses and a recording can do
+ * without is dropped from the attr. A refusal is explained with its remedy.
+ */
+int event_list_open(struct event_list *list, const struct host *host, const struct target *target,
+		    enum open_mode mode, struct error *err);
+
+/*
+ * Whether the events from @first on would open, on this thread or else on a CPU. They may change
+ * as above.
+ */
+int event_list_try(struct event_list *list, size_t first, const struct host *host, bool on_tasks,
+		   struct error *err);
+
+/* Describes why the kernel refused @event with @result, and the remedy. Returns @result. */
+int event_explain_refusal(const struct capture_event *event, const struct host *host,
+			  enum target_kind target, int result, struct error *err);
+
+/* Events on a command are enabled by its exec, and enabling leaves them to it. */
+void event_list_enable(const struct event_list *list);
+void event_list_disable(const struct event_list *list);
+
+struct reading {
+	uint64_t value;
+	uint64_t enabled_ns;
+	uint64_t running_ns;
+	uint64_t lost; /* if the attr has PERF_FORMAT_LOST */
+};
+
+/* The totals so far, those of inherited events included. Safe from any thread. */
+int event_read(const struct capture_event *event, const struct descriptor *descriptor,
+	       struct reading *reading);
+
+void event_close(struct capture_event *event);
+/* Drops the events from @count on. */
+void event_list_truncate(struct event_list *list, size_t count);
+/* Closes the descriptors too. */
+void event_list_free(struct event_list *list);

@@ -1,0 +1,47 @@
+/* A way of sampling memory accesses. Each is one file. */
+#pragma once
+
+#include "capture/events/event_list.h"
+#include "recording/format/measurement.h"
+
+struct source_request {
+	enum access access;
+	uint32_t min_latency; /* for ACCESS_SLOW_LOADS, in core cycles; 0 for the default */
+	bool on_tasks;	      /* the target is a command or processes, not CPUs */
+	bool on_cgroup;
+};
+
+struct source {
+	enum source_kind kind;
+	const char *summary; /* what it measures, for check */
+	/*
+	 * Adds its events with their default rate, and names the measurement that they form; or
+	 * says why it cannot work here, or cannot give this access. SAMPLE_ORIGIN is added for it,
+	 * and -c or -F replace the rate. Whether the kernel accepts the events is tried afterwards.
+	 */
+	int (*add_events)(const struct host *host, const struct source_request *request,
+			  struct event_list *list, struct measurement *measurement,
+			  struct error *err);
+};
+
+extern const struct source pebs_source, ibs_source, timer_source, faults_source;
+
+/* In the order that --source auto tries them; NULL after the last. */
+const struct source *source_at(size_t index);
+
+/* Adds the events of @source if they can be opened here, and leaves @list as it was if not. */
+int source_add(const struct source *source, const struct host *host,
+	       const struct source_request *request, struct event_list *list,
+	       struct measurement *measurement, struct error *err);
+
+/* The same for the first source that works. Notes say why better ones did not. */
+int source_add_best(const struct host *host, const struct source_request *request,
+		    struct event_list *list, struct measurement *measurement, struct notes *notes,
+		    struct error *err);
+
+/* Gives an event the fields, the clock and the rate that all events of a recording share. */
+void event_prepare_sampling(struct capture_event *event, uint64_t period, uint64_t frequency);
+
+/* Sets this many samples a second, or fewer if the kernel's limit is near. */
+void event_set_default_frequency(struct capture_event *event, const struct host *host,
+				 uint64_t frequency);

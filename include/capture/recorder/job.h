@@ -1,0 +1,78 @@
+/*
+ * What a recorder does beside copying the rings to the file: each job is a task, in its own file.
+ * Callbacks may be NULL. They return 0, or a negative errno that ends the recording.
+ */
+#pragma once
+
+#include "capture/recorder/recorder.h"
+#include "recording/format/features.h"
+#include "recording/format/payload.h"
+
+#define TASK_DROP 1 /* from sample() or record(): it stays out of the file */
+
+/* The part of a recorder that tasks see. */
+struct recorder {
+	const struct record_options *options;
+	struct host host;
+	struct target target;
+	struct event_list events;
+	struct measurements measurements;
+	struct features *features; /* for the file; fill them no later than start() */
+	size_t tracking_event; /* the index of the one with COMM, FORK, EXIT, MMAP2 and CGROUP */
+	uint64_t ring_bytes;   /* wished for on each CPU; prepare() may raise it */
+	struct error *err;     /* for failures in any callback but run() */
+	uint64_t samples, kernel_samples; /* written so far, those that tasks made included */
+	struct recorder_private *private;
+};
+
+struct task {
+	/*
+	 * The target and the sampled events are known, but nothing is open. A task sets *@state if
+	 * it has work in this recording, and may add events, which event_prepare_sampling() then
+	 * gets with their own rate. Without a state, no other callback is called.
+	 */
+	int (*prepare)(struct recorder *recorder, void **state);
+	/*
+	 * The events are open and disabled, and all privileges are still there. Payloads posted now
+	 * come before the first sample, however large, and are followed by the records put in @out.
+	 */
+	int (*start)(void *state, struct buffer *out);
+
+	/*
+	 * These four run on the thread that drains the rings, so they must not block. Records come
+	 * ring by ring, not in time order; a sample's event->index is its place in
+	 * recorder->events. Whole records appended to @out go into the file before the one at hand.
+	 * sample() sees only the samples of private events, and of those with a file_sample_type.
+	 */
+	int (*sample)(void *state, const struct sample *sample, struct buffer *out);
+	int (*record)(void *state, const struct record *record, const struct origin *origin,
+		      struct buffer *out);
+	int (*end_pass)(void *state, struct buffer *out); /* after each pass over the rings */
+	/* The passes so far are about to be written, after any map that is posted now. */
+	int (*end_batch)(void *state, struct buffer *out);
+
+	/* On a thread of its own, from the target's start until recorder_sleep() says to end. */
+	int (*run)(void *state, struct error *err);
+
+	/* The events are disabled and drained, and run() has returned. */
+	int (*finish)(void *state, struct buffer *out);
+	void (*free)(void *state);
+
+	/* PRIVILEGE() bits that it needs after start(): for run(), and for all the others. */
+	uint64_t run_privileges;
+	uint64_t privileges;
+};
+
+/* These three may be called from any thread. Running out of memory in them ends the recording. */
+void recorder_post(struct recorder *recorder, enum payload_kind kind, uint64_t time,
+		   const struct buffer *data);
+void recorder_note(struct recorder *recorder, enum note_level level, const char *format, ...)
+	PRINTF_LIKE(3, 4);
+/* Returns false, early, once the recording is ending. With 0 it only asks. */
+bool recorder_sleep(struct recorder *recorder, uint64_t ns);
+
+/* The id for record_add_origin() in a side-band record that a task makes up. From start() on. */
+uint64_t recorder_tracking_id(const struct recorder *recorder);
+
+extern const struct task map_watch_task, kernel_symbols_task, timer_task, kmem_task, remap_task,
+	tracing_data_task, processes_task, counters_task, residency_task;

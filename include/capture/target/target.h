@@ -1,0 +1,76 @@
+/* What is measured, and for how long: until it ends, the duration is over, or a signal comes. */
+#pragma once
+
+#include <limits.h>
+
+#include "capture/host.h"
+#include "capture/target/workload.h"
+#include "recording/payloads/session.h"
+
+/* With any of the first four, a command only sets the length of the measurement, as in perf. */
+struct target_options {
+	bool all_cpus;
+	struct idlist cpus;
+	struct idlist pids;
+	const char *cgroup;
+	char *const *command; /* NULL for none */
+	const char *user;
+	uint64_t duration_ns; /* 0 for no limit */
+	bool stdout_to_stderr;
+};
+
+struct target {
+	const struct target_options *options;
+	const struct sysroot *root;
+	enum target_kind kind;
+	struct idlist cpus;	    /* to measure on */
+	struct idlist pids;	    /* of a command or of processes */
+	struct idlist threads;	    /* of those, as they were when it was prepared */
+	char cgroup_path[PATH_MAX]; /* of its folder, below the sysroot */
+	int cgroup_fd;
+	struct workload workload;
+	uint64_t started;	/* monotonic */
+	int interruption;	/* the signal that asked us to stop, or 0 */
+	bool signal_was_shared; /* the terminal sent it to the command too */
+	int signal_fd;
+	size_t pids_ended; /* the first so many are known to be gone */
+	int pid_fd;	   /* of the next one */
+	sigset_t old_signal_mask;
+};
+
+/*
+ * Checks the options, finds the CPUs, threads or cgroup, and forks the command. From here to
+ * target_free(), SIGINT, SIGTERM and SIGHUP end the measurement and not the program; so call it
+ * before starting threads. The caller calls target_free() even on failure.
+ */
+int target_prepare(struct target *target, const struct target_options *options,
+		   const struct host *host, struct error *err);
+
+/* Lets the command run, and starts the duration. */
+int target_start(struct target *target, struct error *err);
+
+/*
+ * Sleeps until @fd is readable (-1 for none), the monotonic @deadline has come, or the measurement
+ * is over. Returns false once it is over.
+ */
+bool target_wait(struct target *target, int fd, uint64_t deadline);
+
+/* Ends a command that still runs. Returns the exit code to pass on: its own, else 0. */
+int target_finish(struct target *target);
+void target_free(struct target *target);
+
+static inline bool target_is_tasks(const struct target *target)
+{
+	return target->kind == TARGET_COMMAND || target->kind == TARGET_PROCESSES;
+}
+
+/* The command line, the pids, the cgroup or the CPUs. */
+void target_describe(const struct target *target, char *text, size_t size);
+
+/* The folder of the cgroup that a user calls @name, below the sysroot. */
+int cgroup_find(const struct sysroot *root, const char *name, char path[PATH_MAX],
+		struct error *err);
+
+/* For target_prepare() and target_free(). */
+int target_catch_signals(struct target *target, struct error *err);
+void target_release_signals(struct target *target);

@@ -1,0 +1,97 @@
+/*
+ * What is at each physical address. The iomem tree, the nodes, the devices and the overrides are
+ * flattened into segments that cover all addresses, so a lookup is one search and cannot fail.
+ */
+#pragma once
+
+#include "base/notes.h"
+#include "machine/map/iomem.h"
+#include "machine/machine.h"
+#include "machine/map/memory_type.h"
+
+/* What a range of the tree, or a segment, is. */
+struct memory_class {
+	uint32_t type;
+	enum memory_mode mode;
+	bool is_memory; /* as opposed to a device's registers, or an empty CXL window */
+	bool is_ram;	/* the page allocator has it, or may have once it is online */
+};
+
+struct memory_segment {
+	uint64_t start;
+	uint64_t end; /* inclusive */
+	struct memory_class class;
+	int range; /* the innermost in the tree, or IOMEM_NONE */
+	int node;  /* -1 if unknown */
+	int home;  /* the node whose CPUs it is local to; -1 if unknown */
+};
+
+/* The first segment is address 0 alone, which is the kernel's word for "unknown". */
+#define SEGMENT_UNTRANSLATED 0
+
+struct memory_map {
+	struct iomem iomem;
+	struct memory_class *classes; /* for each range of the tree, before overrides */
+	VEC(struct memory_segment) segments;
+	uint64_t *starts; /* of the segments, apart so that a search stays in the cache */
+	/* For equal slices of the addresses, the segment at each one's start; then the last one. */
+	uint32_t *guide;
+	uint64_t guide_last; /* the slice that also takes all addresses above memory */
+	unsigned int guide_shift;
+	const struct memory_types *types;
+};
+
+/*
+ * Builds the map of @machine. @overrides may be NULL, and come before the machine's own. With no
+ * iomem text, all that is not overridden is N/A. The caller frees @map even on failure. -ENOENT
+ * means that one of @overrides names a node with no memory; the map is whole all the same.
+ */
+int memory_map_build(struct memory_map *map, struct memory_types *types,
+		     const struct machine *machine, const struct overrides *overrides,
+		     struct error *err);
+void memory_map_free(struct memory_map *map);
+
+/* The guide mostly leaves one segment, so there is no search and no branch to mispredict. */
+static inline size_t memory_map_index(const struct memory_map *map, uint64_t address)
+{
+	const uint32_t *guide = &map->guide[MIN_OF(address >> map->guide_shift, map->guide_last)];
+	size_t index = guide[0];
+
+	for (size_t left = guide[1] - index + 1; unlikely(left > 1); left -= left / 2)
+		index += map->starts[index + left / 2] <= address ? left / 2 : 0;
+	return index;
+}
+
+static inline const struct memory_segment *memory_map_find(const struct memory_map *map,
+							   uint64_t address)
+{
+	return &map->segments.items[memory_map_index(map, address)];
+}
+
+static inline uint64_t memory_segment_size(const struct memory_segment *segment)
+{
+	return add_saturating(segment->end - segment->start, 1);
+}
+
+/* For counting bytes: address 0, which the map keeps apart, is in a range that starts there. */
+struct memory_segment memory_map_whole_segment(const struct memory_map *map,
+					       const struct memory_segment *segment);
+
+/* The bytes of memory of one type. */
+uint64_t memory_map_capacity(const struct memory_map *map, uint32_t type);
+/* Adds those of every type to @bytes, by its number. */
+void memory_map_capacities(const struct memory_map *map, uint64_t *bytes);
+
+/* Appends the names of the ranges around and including @range, outermost first. */
+void memory_map_path(const struct memory_map *map, int range, struct buffer *out);
+
+/* Adds the reasons why this machine's addresses may not tell its kinds of memory apart. */
+void memory_map_caveats(const struct machine *machine, struct notes *notes);
+
+/* Fills @map->classes from the tree. For memory_map_build(). */
+int memory_map_classify(struct memory_map *map, struct memory_types *types,
+			const struct machine *machine);
+
+/* The device that sysfs has under the name of a range, or NULL. */
+const struct machine_device *memory_range_device(const struct machine *machine,
+						 const struct iomem_range *range);

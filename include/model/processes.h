@@ -1,0 +1,155 @@
+/*
+ * Who a sample belongs to, and what was mapped at its addresses at that moment. Follows fork,
+ * exec, renames, reuse of ids, mmap, munmap and mremap.
+ *
+ * An analysis that asks for time order passes its records and payloads on to processes_record()
+ * and processes_payload(), and asks from its sample callback. Names and mappings last until
+ * processes_free(); equal names have one address.
+ */
+#pragma once
+
+#include "model/address_space.h"
+#include "model/replay.h"
+#include "recording/format/sideband.h"
+
+#define UNKNOWN_NAME "[unknown]"
+/* Also of every task outside the recorder's pid namespace, so it gets no name and no mappings. */
+#define IDLE_PID 0
+
+enum mapping_kind {
+	MAPPING_UNKNOWN,
+	MAPPING_KERNEL,
+	MAPPING_ANONYMOUS,
+	MAPPING_HEAP,
+	MAPPING_STACK,
+	MAPPING_FILE,	 /* a device or shared memory too */
+	MAPPING_SPECIAL, /* "[vdso]" and the like */
+};
+
+/*
+ * A file, in whichever processes and places it is mapped; all heaps; all main stacks; or one
+ * anonymous range, which stays the same mapping when mremap moves it. Read its kind, name and size
+ * after the replay: a range may grow, or turn out to be a heap.
+ */
+struct mapping {
+	enum mapping_kind kind;
+	uint32_t index;	  /* mappings are numbered from 0 */
+	const char *name; /* a path, "[anon]", "[heap]", "[stack]", "[kernel]", "[unknown]"... */
+
+	/* Of an anonymous range, else 0: where it was first mapped, and its largest size. */
+	uint64_t start;
+	uint64_t bytes;
+
+	/* Of a file: what tells it from another with the same path. Either may be missing. */
+	const char *build_id; /* in hex; NULL if unknown */
+	uint64_t inode;
+};
+
+struct process {
+	uint64_t pid;	 /* UINT32_MAX if the sample has none */
+	uint32_t serial; /* tells apart processes that had one pid; never 0 */
+	uint32_t space;	 /* the same for address spaces: new at each fork and exec */
+	const char *name;
+	struct span_node *spans;
+	uint64_t version; /* new, and unique, at each change of its spans; 0 before any */
+
+	struct span_node *anonymous; /* the same addresses as its anonymous spans, in long runs */
+	uint64_t heap_end;	     /* that it last asked brk for, or 0 */
+	uint32_t live_threads;
+	uint64_t started; /* the time of its fork or last exec; 0 if before the recording */
+};
+
+struct thread {
+	uint64_t tid;
+	uint32_t serial;
+	uint32_t process_serial;
+	const char *name;
+	bool is_live;
+
+	/* While it is inside mremap: the range that it named, and the address space as it was. */
+	uint64_t move_start, move_bytes;
+	struct span_node *before_move;
+};
+
+#define RECENT_SPANS 1024
+#define RECENT_SPAN_BYTES (16 * MIB) /* of addresses that share a slot */
+
+struct recent_span {
+	uint64_t version; /* of its process */
+	struct span span;
+};
+
+struct processes {
+	const struct recording *recording;
+	bool follows_remaps;	/* munmap and mremap were recorded */
+	bool has_data_mappings; /* and not only those of code */
+	struct hash processes, threads, cgroups;
+	struct names names;
+	struct span_pool pool;
+	VEC(struct mapping *) mappings;
+	struct hash known_mappings;
+	struct hash listed_build_ids; /* by path, from perf's own table */
+	struct span unknown, kernel;
+	uint32_t serials;
+	uint64_t versions;
+	struct recent_span recent[RECENT_SPANS];
+};
+
+/* The caller calls processes_free() even on failure. */
+int processes_init(struct processes *processes, const struct recording *recording);
+void processes_free(struct processes *processes);
+
+int processes_record(struct processes *processes, const struct record *record,
+		     const struct origin *origin);
+int processes_payload(struct processes *processes, const struct payload *payload);
+
+/* These two return NULL when out of memory. The result lasts until the next call or record. */
+struct process *processes_find(struct processes *processes, uint32_t pid);
+struct thread *processes_find_thread(struct processes *processes, struct process *process,
+				     uint32_t tid);
+
+/* The path of the cgroup that sample_cgroup() gave, or NULL. */
+const char *processes_cgroup(const struct processes *processes, uint64_t id);
+
+/* Never NULL: the kernel's addresses and unknown ones have a span too. It lasts until a record. */
+static inline const struct span *processes_span(const struct processes *processes,
+						const struct process *process, uint64_t address)
+{
+	const struct span *span;
+
+	if (address >= processes->kernel.start)
+		return &processes->kernel;
+	span = address_space_find(process->spans, address);
+	return span ? span : &processes->unknown;
+}
+
+/* The same, for each sample: a search of the tree ends on a branch that cannot be predicted. */
+static inline const struct span *
+processes_recent_span(struct processes *processes, const struct process *process, uint64_t address)
+{
+	uint64_t key = address / RECENT_SPAN_BYTES + (process->version << 40);
+	struct recent_span *recent = &processes->recent[hash_cache_slot(key, RECENT_SPANS)];
+
+	if (recent->version != process->version ||
+	    address - recent->span.start >= recent->span.end - recent->span.start)
+		*recent = (struct recent_span){ process->version,
+						*processes_span(processes, process, address) };
+	return &recent->span;
+}
+
+/* The virtual address of a sample's data; 0 if it has none. */
+static inline uint64_t sample_data_address(const struct measurement *measurement,
+					   const struct sample *sample)
+{
+	return unlikely(measurement->source == SOURCE_IBS)
+		       ? data_source_of(sample, true).virtual_address
+		       : sample_addr(sample);
+}
+
+/* Adds the reasons why this recording's mappings may be missing or out of date. */
+void processes_mapping_caveats(const struct processes *processes, struct notes *notes);
+
+/* For processes.c: the part that deals with mappings. */
+int mappings_init(struct processes *processes);
+int mappings_change(struct processes *processes, const struct mmap_record *map);
+int mappings_list_build_id(struct processes *processes, const struct record *record);

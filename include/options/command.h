@@ -1,0 +1,80 @@
+/* What all commands share. */
+#pragma once
+
+#include "base/progress.h"
+#include "options/parser.h"
+#include "machine/sysroot.h"
+#include "output/doc.h"
+
+enum exit_code {
+	EXIT_DONE = 0,
+	EXIT_FAILED = 1,
+	EXIT_USAGE = 2,
+	EXIT_DAMAGED = 3,
+	EXIT_REGRESSION = 4,
+	EXIT_FAILED_WITH_COMMAND = 125, /* any failure of ours, when there is a command to run */
+};
+
+enum format {
+	FORMAT_TEXT,
+	FORMAT_JSON,
+	FORMAT_CSV,
+	FORMAT_HTML
+};
+
+struct cli {
+	const struct command *command;
+	char **argv; /* all of it */
+	struct sysroot root;
+	enum format format;
+	const char *csv_table; /* from --table */
+	bool has_workload;     /* so failures exit with 125; cli_parse() sets it */
+	bool printed_help;
+	struct progress progress; /* on standard error, if that is a terminal */
+	uint64_t progress_due;
+	bool progress_shown;
+	struct error err;
+};
+
+struct command {
+	const char *name;
+	const char *summary; /* one line, for the list of commands */
+	const char *usage;   /* a line for each form, each without "memtype " */
+	const char *description;
+	const char *examples; /* lines, as they are to be shown */
+	bool has_html;
+	/* Returns an exit code, or a negative errno with the message in @cli->err. */
+	int (*run)(struct cli *cli, int argc, char **argv);
+};
+
+extern const struct command run_command, record_command, report_command, kmem_command, stat_command,
+	usage_command, plan_command, diff_command, export_command, map_command, check_command,
+	info_command;
+
+/* --format and --table. */
+struct option_group cli_output_options(struct cli *cli);
+
+/*
+ * Parses @groups, --sysroot and --help. After printing the help it returns -ECANCELED, which a
+ * command passes on like any failure. @operands may be NULL for OPERANDS_NONE.
+ */
+int cli_parse(struct cli *cli, const struct option_group *groups, enum operands kind, int argc,
+	      char **argv, char ***operands);
+
+/*
+ * For a command that measures first: a wrong --table would be found out only when the result is
+ * drawn, and lose it. @tables are the result's, as render_csv() lists them.
+ */
+int cli_check_table(struct cli *cli, const char *tables);
+
+/* Writes @doc to @fd in the chosen format, and frees it. */
+int cli_print_to(struct cli *cli, struct doc *doc, int fd);
+/* The same to standard output. */
+int cli_print(struct cli *cli, struct doc *doc);
+
+/* A line on standard error, after "memtype: ", with any names in it made inert. */
+void cli_say(struct cli *cli, const char *format, ...) PRINTF_LIKE(2, 3);
+void cli_say_notes(struct cli *cli, const struct notes *notes);
+
+/* Sets up the progress line. */
+void cli_init(struct cli *cli, char **argv);

@@ -1,8 +1,0 @@
-/* What is in a recording. */
-#pragma once
-
-#include "analysis/inventory.h"
-#include "output/doc.h"
-
-void view_info(struct doc_node *root, const struct recording *recording,
-	       const struct inventory *inventory);

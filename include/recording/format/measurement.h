@@ -1,0 +1,78 @@
+/*
+ * What samples mean. A measurement is one or more events whose samples may be merged by period:
+ * minor and major faults, or the same event on P-cores and E-cores. Unlike measurements are never
+ * merged, compared or summed.
+ */
+#pragma once
+
+#include "base/notes.h"
+#include "machine/machine.h"
+#include "recording/format/data_source.h"
+
+enum source_kind {
+	SOURCE_PEBS,
+	SOURCE_IBS,
+	SOURCE_TIMER,
+	SOURCE_FAULTS,
+	SOURCE_WATCHPOINT,
+	SOURCE_OTHER,
+};
+
+/* What a share is a share of. */
+enum weight {
+	WEIGHT_EVENTS,
+	WEIGHT_TIME,
+	WEIGHT_FAULTS,
+};
+
+struct measurement {
+	char name[160];
+	enum source_kind source;
+	enum access access;
+	enum weight weight;
+	uint32_t min_latency; /* of slow loads, in core cycles */
+	bool periods_count;   /* the sum of the periods estimates how many accesses there were */
+};
+
+struct measurements {
+	struct measurement *items;
+	size_t count;
+	size_t capacity;
+};
+
+const char *source_name(enum source_kind source);
+enum source_kind source_from_name(const char *name);
+const char *weight_name(enum weight weight);
+
+/* Whether an event gives samples to bin by address, as opposed to side-band or kmem records. */
+bool event_is_measured(const struct event *event, const struct machine *machine);
+
+/* What @event measures, by its attr, its PMU and the CPU. */
+struct measurement measurement_of(const struct event *event, const struct machine *machine);
+
+/* For perf's files: fills the empty list with one for each event, or for all kinds of core. */
+int measurements_infer(struct measurements *measurements, struct events *events,
+		       const struct machine *machine);
+
+/* Whether two measurements, of any recordings, may be compared. */
+bool measurements_alike(const struct measurement *a, const struct measurement *b);
+
+/* Adds what a reader must know to read the samples of @event rightly. */
+void measurement_caveats(const struct measurement *measurement, const struct event *event,
+			 const struct machine *machine, struct notes *notes);
+
+bool measurement_ibs_address(const struct measurement *measurement, const struct sample *sample,
+			     uint64_t *physical);
+
+/*
+ * Gives the physical address of a sample, which is 0 if it could not be translated. False for a
+ * sample that is not of the measured access at all.
+ */
+static inline bool measurement_address(const struct measurement *measurement,
+				       const struct sample *sample, uint64_t *physical)
+{
+	if (unlikely(measurement->source == SOURCE_IBS))
+		return measurement_ibs_address(measurement, sample, physical);
+	*physical = sample_phys_addr(sample);
+	return true;
+}

@@ -1,0 +1,60 @@
+/*
+ * The TIMER payload: what became of the timer source's ticks. Each counts those since the last,
+ * about a second earlier. The samples of one tick share its time, thread and CPU.
+ */
+#pragma once
+
+#include "model/replay.h"
+
+enum tick_outcome {
+	TICK_USER_LOADS,
+	TICK_USER_FEW_LOADS, /* too few to even out where the tick landed */
+	TICK_KERNEL_LOADS,
+	TICK_NO_LOAD_NEARBY,
+	TICK_UNKNOWN_VALUE,
+	TICK_UNREADABLE_VALUE,
+	TICK_SYSTEM_CALL,
+	TICK_UNSUPPORTED_INSTRUCTION,
+	TICK_STALE_VALUE,
+	TICK_CODE_GONE,
+	TICK_NOT_PERMITTED,
+	TICK_NOT_64_BIT,
+	TICK_TOO_LATE,
+	TICK_KERNEL_NOT_COPYING,
+	TICK_KERNEL_UNREADABLE,
+	TICK_OTHER, /* one that a later version knows */
+	TICK_OUTCOMES,
+};
+
+struct tick_outcome_info {
+	const char *name; /* in recordings and in JSON */
+	const char *text;
+	bool gives_loads;
+	bool in_kernel;
+};
+
+/* Starts zeroed. */
+struct timer_stats {
+	uint64_t outcomes[TICK_OUTCOMES];
+	uint64_t passed_over; /* at random, by a busy recorder; the others weigh more for it */
+};
+
+/* Of the ticks that were followed. */
+struct timer_coverage {
+	uint64_t ticks, with_loads;
+	uint64_t user_ticks, user_with_loads;
+};
+
+const struct tick_outcome_info *tick_outcome_info(enum tick_outcome outcome);
+
+/* @since is when the counting began; the time of the payload is when it ended. */
+void timer_stats_encode(const struct timer_stats *stats, uint64_t since, struct buffer *json);
+
+/*
+ * Adds a TIMER payload if it overlaps @span, and passes over any other. Returns 0, -ENOMEM or
+ * -EBADMSG.
+ */
+int timer_stats_add(struct timer_stats *stats, const struct payload *payload,
+		    struct time_span span);
+
+struct timer_coverage timer_stats_coverage(const struct timer_stats *stats);

@@ -1,0 +1,345 @@
+/* The syntax of -e. */
+#include "capture/events/event_list.h"
+
+#include <linux/hw_breakpoint.h>
+#include <strings.h>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "capture/events/encode.h"
+#include "machine/intel_cpu.h"
+
+#define MODIFIERS "ukhpPGHD"
+#define EVENT_TEXT_MAX 256
+#define EXTENDED_TYPE_SHIFT 32 /* where a generic event's config names a hybrid CPU's PMU */
+
+struct parser {
+	struct event_list *list;
+	const struct host *host;
+	const char *name; /* of the event at hand, as typed */
+	struct error *err;
+};
+
+static bool is_modifiers(const char *text)
+{
+	return *text && !text[strspn(text, MODIFIERS)];
+}
+
+/* Moves every trailing ":mods" from @text to @modifiers, which is as large. */
+static void cut_modifiers(char *text, char *modifiers)
+{
+	for (char *colon; (colon = strrchr(text, ':')) && is_modifiers(colon + 1); *colon = '\0')
+		modifiers = stpcpy(modifiers, colon + 1);
+}
+
+static void apply_privilege_levels(const struct parser *parser, struct capture_event *event,
+				   const char *modifiers)
+{
+	struct perf_event_attr *attr = &event->attr;
+
+	if (!strpbrk(modifiers, "ukh"))
+		return;
+	attr->exclude_user = !strchr(modifiers, 'u');
+	attr->exclude_kernel = !strchr(modifiers, 'k');
+	attr->exclude_hv = !strchr(modifiers, 'h');
+	/* IBS refuses every exclusion, but newer kernels filter these two in software if asked. */
+	if (event->period_unit && pmu_has(parser->host, "ibs_op", "format", "swfilt")) {
+		attr->config2 |= 1;
+		attr->exclude_hv = 0;
+	}
+}
+
+static void apply_modifiers(const struct parser *parser, size_t first, const char *modifiers)
+{
+	unsigned int precision = 0;
+
+	for (const char *letter = modifiers; *letter; letter++)
+		precision += *letter == 'p' ? 1 : *letter == 'P' ? 3 : 0;
+	for (size_t i = first; i < parser->list->count; i++) {
+		struct capture_event *event = &parser->list->items[i];
+		struct perf_event_attr *attr = &event->attr;
+
+		apply_privilege_levels(parser, event, modifiers);
+		if (strpbrk(modifiers, "GH")) {
+			attr->exclude_host = !strchr(modifiers, 'H');
+			attr->exclude_guest = !strchr(modifiers, 'G');
+		}
+		if (strchr(modifiers, 'D') && !event->joins_group)
+			attr->pinned = 1;
+		if (precision) {
+			attr->precise_ip = MIN_OF(precision, 3) & 3;
+			event->most_precise = strchr(modifiers, 'P');
+		}
+	}
+}
+
+/* After "mem:": ADDRESS[/LENGTH][:rwx] */
+static int add_watchpoint(const struct parser *parser, char *text)
+{
+	char *length_text = strsep(&text, ":");
+	const char *address_text = strsep(&length_text, "/"), *access = text ? text : "rw";
+	uint64_t address, length = strchr(access, 'x') ? sizeof(long) : HW_BREAKPOINT_LEN_4;
+	struct capture_event *event;
+
+	if (parse_u64(address_text, &address) || (length_text && parse_u64(length_text, &length)) ||
+	    !*access || access[strspn(access, "rwx")])
+		return error_usage(
+			parser->err,
+			"write a watchpoint as mem:ADDRESS/LENGTH:rw, such as mem:0x601040/8:rw:u");
+	event = event_list_add(parser->list, parser->name, PERF_TYPE_BREAKPOINT, 0);
+	if (!event)
+		return -ENOMEM;
+	event->attr.bp_addr = address;
+	event->attr.bp_len = length;
+	event->attr.bp_type = (strchr(access, 'r') ? HW_BREAKPOINT_R : 0) |
+			      (strchr(access, 'w') ? HW_BREAKPOINT_W : 0) |
+			      (strchr(access, 'x') ? HW_BREAKPOINT_X : 0);
+	return 0;
+}
+
+static int add_on_pmu(const struct parser *parser, const char *pmu, const char *terms)
+{
+	struct capture_event *event =
+		event_list_add_on_pmu(parser->list, parser->host, parser->name, pmu, 0);
+	char copy[EVENT_TEXT_MAX];
+
+	string_copy(copy, sizeof(copy), terms);
+	return event ? pmu_apply_terms(parser->host, pmu, copy, event, parser->err) : -ENOMEM;
+}
+
+/* Adds @terms on each kind of core; with @only_named, on those that have an event of that name. */
+static int add_on_cores(const struct parser *parser, const char *terms, bool only_named)
+{
+	static const char *const cores[] = { "cpu", "cpu_core", "cpu_atom" };
+	const struct host *host = parser->host;
+	size_t first = parser->list->count;
+	uint64_t config;
+
+	for (size_t i = 0; i < ARRAY_SIZE(cores); i++) {
+		int ret;
+
+		if (!host_has_online_pmu(host, cores[i]) ||
+		    (only_named && !pmu_has(host, cores[i], "events", terms) &&
+		     !listed_event_config(host, cores[i], terms, &config)))
+			continue;
+		ret = add_on_pmu(parser, cores[i], terms);
+		if (ret)
+			return ret;
+		vec_last(parser->list)->is_twin = parser->list->count > first + 1;
+	}
+	return parser->list->count > first ? 0 : -ENOENT;
+}
+
+/* PMU/TERMS/MODIFIERS */
+static int add_pmu_event(const struct parser *parser, char *text, char *modifiers)
+{
+	const char *pmu = strsep(&text, "/"), *terms = strsep(&text, "/");
+	int ret = -ENOENT;
+
+	if (!text || (*text && !is_modifiers(text)))
+		return error_usage(
+			parser->err,
+			"write it as PMU/TERMS/MODIFIERS, such as cpu/event=0xd0,umask=0x81/pp");
+	stpcpy(modifiers + strlen(modifiers), text);
+	if (machine_pmu_by_name(&parser->host->machine, pmu))
+		return add_on_pmu(parser, pmu, terms);
+	if (string_equal(pmu, "cpu"))
+		ret = add_on_cores(parser, terms, false);
+	if (ret == -ENOENT)
+		return error_set(
+			parser->err, ENOENT,
+			"this machine has no PMU '%s'; 'memtype check' shows what it can measure",
+			pmu);
+	return ret;
+}
+
+/* A raw or generic event must be opened on each kind of core, or it would miss the E-cores. */
+static int add_encoded(const struct parser *parser, const struct perf_event_attr *attr)
+{
+	struct event_list *list = parser->list;
+	bool is_generic = attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE;
+	bool on_each_kind = machine_pmu_by_name(&parser->host->machine, "cpu_atom") &&
+			    (is_generic || attr->type == PERF_TYPE_RAW);
+	size_t first = list->count;
+	int ret = on_each_kind ? add_on_cores(parser, "", false)
+			       : (event_list_add(list, parser->name, attr->type, 0) ? 0 : -ENOMEM);
+
+	for (size_t i = first; !ret && i < list->count; i++) {
+		struct capture_event *event = &list->items[i];
+		uint32_t type = event->attr.type;
+
+		event->attr = *attr;
+		event->has_rate = attr->sample_period;
+		if (on_each_kind && is_generic)
+			event->attr.config |= (uint64_t)type << EXTENDED_TYPE_SHIFT;
+		else
+			event->attr.type = type;
+	}
+	return ret;
+}
+
+static int add_tracepoint(const struct parser *parser, const char *text)
+{
+	char system[EVENT_TEXT_MAX], *name = system;
+	int ret;
+
+	string_copy(system, sizeof(system), text);
+	strsep(&name, ":");
+	ret = event_list_add_tracepoint(parser->list, parser->host, system, name, parser->err);
+	if (!ret)
+		string_copy(vec_last(parser->list)->name, sizeof(vec_last(parser->list)->name),
+			    parser->name);
+	return ret;
+}
+
+static bool looks_like_tracepoint(const char *text)
+{
+	const char *colon = strchr(text, ':');
+
+	return colon && colon > text && colon[1] && !strpbrk(colon + 1, ":.=") && *text >= 'a';
+}
+
+/* libpfm does not detect every CPU that it has tables for, so our name for this one goes first. */
+static int encode_with_libpfm(const struct host *host, const char *text,
+			      struct perf_event_attr *attr, const char **reason)
+{
+	const struct intel_cpu *cpu = intel_cpu_find(&host->machine.cpu, "cpu");
+	char qualified[2 * EVENT_TEXT_MAX];
+
+	if (!libpfm_encode(text, true, attr, reason))
+		return 0;
+	if (!cpu || !cpu->libpfm_pmu)
+		return -ENOENT;
+	stpcpy(stpcpy(qualified, cpu->libpfm_pmu), "::");
+	if (strncasecmp(text, qualified, strlen(qualified)) == 0)
+		qualified[0] = '\0';
+	stpcpy(qualified + strlen(qualified), text);
+	return libpfm_encode(qualified, false, attr, reason);
+}
+
+static int add_named(const struct parser *parser, const char *text)
+{
+	struct perf_event_attr attr = { .type = PERF_TYPE_RAW, .size = ATTR_SIZE };
+	const char *reason = "";
+	uint64_t config;
+	int ret;
+
+	if (attr_from_generic_name(&attr, text) || cache_event_encode(text, &attr))
+		return add_encoded(parser, &attr);
+	if (*text == 'r' && !parse_hex(text + 1, &config)) {
+		attr.config = config;
+		return add_encoded(parser, &attr);
+	}
+	ret = add_on_cores(parser, text, true);
+	if (ret != -ENOENT)
+		return ret;
+	ret = looks_like_tracepoint(text) ? add_tracepoint(parser, text) : -ENOENT;
+	if (!ret || ret == -ENOMEM)
+		return ret;
+	if (!encode_with_libpfm(parser->host, text, &attr, &reason)) {
+		*parser->err = (struct error){ 0 };
+		return add_encoded(parser, &attr);
+	}
+	if (looks_like_tracepoint(text))
+		return ret;
+	return error_usage(
+		parser->err,
+		"it is not an event of this machine (libpfm: %s); 'memtype check' shows what can be measured, and memtype-record(1) the spellings",
+		reason);
+}
+
+static int parse_event(struct parser *parser, const char *text, size_t length)
+{
+	char typed[EVENT_TEXT_MAX], bare[EVENT_TEXT_MAX], modifiers[EVENT_TEXT_MAX] = "";
+	size_t first = parser->list->count;
+	int ret;
+
+	if (length >= sizeof(typed) || first >= EVENTS_MAX / 2)
+		return error_usage(parser->err, "the limits are %d events, of %d characters each",
+				   EVENTS_MAX / 2, EVENT_TEXT_MAX - 1);
+	string_copy(typed, length + 1, text);
+	parser->name = text_trim(typed);
+	if (!*parser->name)
+		return error_usage(parser->err, "an event's name is missing");
+	string_copy(bare, sizeof(bare), parser->name);
+	cut_modifiers(bare, modifiers);
+	if (string_starts(bare, "mem:"))
+		ret = add_watchpoint(parser, bare + strlen("mem:"));
+	else if (strchr(bare, '/'))
+		ret = add_pmu_event(parser, bare, modifiers);
+	else
+		ret = add_named(parser, bare);
+	if (ret)
+		error_prefix(parser->err, "event '%s'", parser->name);
+	else
+		apply_modifiers(parser, first, modifiers);
+	parser->name = NULL;
+	return ret;
+}
+
+/* Commas between a PMU's slashes belong to its terms. A watchpoint has just one slash. */
+static size_t event_length(const char *text)
+{
+	bool has_terms = !string_starts(text + strspn(text, " "), "mem:"), in_terms = false;
+	size_t length = 0;
+
+	for (; text[length] && (in_terms || !strchr(",{}", text[length])); length++)
+		in_terms ^= has_terms && text[length] == '/';
+	return length;
+}
+
+/* *@text is after the "{", and ends up after the "}" and any modifiers. */
+static int parse_group(struct parser *parser, const char **text)
+{
+	size_t first = parser->list->count, length;
+	char modifiers[16] = "";
+	int ret;
+
+	do {
+		length = event_length(*text);
+		ret = parse_event(parser, *text, length);
+		if (ret)
+			return ret;
+		*text += length;
+	} while (**text == ',' && ++*text);
+	if (**text != '}')
+		return error_usage(parser->err, "a group of events lacks its '}'");
+	for (size_t i = first + 1; i < parser->list->count; i++) {
+		if (parser->list->items[i].is_twin)
+			return error_usage(
+				parser->err,
+				"a group cannot span both kinds of core: write one with cpu_core/.../ and one with cpu_atom/.../");
+		parser->list->items[i].joins_group = true;
+	}
+	if (*++*text != ':')
+		return 0;
+	length = strspn(++*text, MODIFIERS);
+	string_copy(modifiers, MIN_OF(length + 1, sizeof(modifiers)), *text);
+	apply_modifiers(parser, first, modifiers);
+	*text += length;
+	return 0;
+}
+
+int event_list_parse(struct event_list *list, const struct host *host, const char *text,
+		     struct error *err)
+{
+	struct parser parser = { .list = list, .host = host, .err = err };
+
+	for (;; text++) {
+		size_t length = event_length(text);
+		int ret;
+
+		if (*text == '{') {
+			text++;
+			ret = parse_group(&parser, &text);
+		} else {
+			ret = parse_event(&parser, text, length);
+			text += length;
+		}
+		if (ret || !*text)
+			return ret;
+		if (*text != ',')
+			return error_usage(err, "'%s' was not expected in the list of events",
+					   text);
+	}
+}

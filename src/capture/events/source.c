@@ -1,0 +1,98 @@
+#include "capture/events/source.h"
+
+#include <time.h>
+
+const struct source *source_at(size_t index)
+{
+	static const struct source *const sources[] = {
+		&pebs_source,
+		&ibs_source,
+#ifdef HAVE_TIMER
+		&timer_source,
+#endif
+		&faults_source,
+	};
+
+	return index < ARRAY_SIZE(sources) ? sources[index] : NULL;
+}
+
+void event_prepare_sampling(struct capture_event *event, uint64_t period, uint64_t frequency)
+{
+	struct perf_event_attr *attr = &event->attr;
+
+	if (!event->has_rate && (period || frequency)) {
+		attr->freq = !period;
+		attr->sample_period = period ? period : frequency;
+	}
+	if (!attr->freq && event->period_unit)
+		attr->sample_period = ALIGN_UP(attr->sample_period, event->period_unit);
+	/* With this field and a fixed period, a software event would sample every occurrence. */
+	attr->sample_type &= ~(uint64_t)PERF_SAMPLE_PERIOD;
+	attr->sample_type |= SAMPLE_ORIGIN | (attr->freq ? PERF_SAMPLE_PERIOD : 0);
+	attr->read_format |= PERF_FORMAT_LOST;
+	attr->sample_id_all = 1;
+	/*
+	 * Besides letting us stamp records, a clock other than the CPU's own keeps PEBS from
+	 * batching samples, whose addresses would be translated after pages may have moved.
+	 */
+	attr->use_clockid = 1;
+	attr->clockid = CLOCK_MONOTONIC;
+}
+
+void event_set_default_frequency(struct capture_event *event, const struct host *host,
+				 uint64_t frequency)
+{
+	/* The kernel lowers its limit by itself when interrupts take long. */
+	int64_t most = sysroot_read_number(host->root, INT64_MAX,
+					   "/proc/sys/kernel/perf_event_max_sample_rate");
+
+	event->attr.freq = 1;
+	event->attr.sample_freq = MIN_OF(frequency, (uint64_t)MAX_OF(most / 2, 1));
+}
+
+int source_add(const struct source *source, const struct host *host,
+	       const struct source_request *request, struct event_list *list,
+	       struct measurement *measurement, struct error *err)
+{
+	size_t first = list->count;
+	int ret;
+
+	*measurement = (struct measurement){ .source = source->kind, .access = request->access };
+	ret = source->add_events(host, request, list, measurement, err);
+	for (size_t i = first; !ret && i < list->count; i++)
+		event_prepare_sampling(&list->items[i], 0, 0);
+	ret = ret ? ret : event_list_try(list, first, host, request->on_tasks, err);
+	/* A PMU that cannot follow a task cannot follow a cgroup. */
+	if (!ret && request->on_cgroup)
+		ret = event_list_try(list, first, host, true, err);
+	if (ret)
+		event_list_truncate(list, first);
+	return ret;
+}
+
+int source_add_best(const struct host *host, const struct source_request *request,
+		    struct event_list *list, struct measurement *measurement, struct notes *notes,
+		    struct error *err)
+{
+	struct buffer reasons = { 0 };
+	const struct source *source;
+	int ret = -ENOENT;
+
+	for (size_t i = 0; ret && ret != -ENOMEM && (source = source_at(i)); i++) {
+		ret = source_add(source, host, request, list, measurement, err);
+		if (ret)
+			buffer_printf(&reasons, "%s%s: %s", i ? "; " : "",
+				      source_name(source->kind), err->message);
+	}
+	if (!ret && reasons.size)
+		notes_add(notes, NOTE_INFO, "The %s source was the best that works here (%s).",
+			  source_name(measurement->source), reasons.data);
+	if (!ret || ret == -ENOMEM)
+		*err = (struct error){ 0 };
+	else if (ret != -EACCES && ret != -EPERM)
+		error_format(err, false, "no source can sample %s here (%s)",
+			     access_noun(request->access), buffer_string(&reasons));
+	notes->failed |= reasons.failed;
+	buffer_free(&reasons);
+	return ret;
+}

@@ -1,0 +1,121 @@
+#include "capture/events/tracing_data.h"
+
+#include <stdio.h>
+
+#include "base/file.h"
+#include "capture/recorder/job.h"
+#include "machine/tracefs.h"
+#include "recording/format/tracepoints.h"
+
+struct builder {
+	int tracefs;
+	struct buffer *out;
+	struct buffer file;
+	struct error *err;
+};
+
+static bool is_listed_tracepoint(const struct capture_event *event)
+{
+	return event->attr.type == PERF_TYPE_TRACEPOINT && !event->is_private;
+}
+
+static bool is_first_of_its_kind(const struct event_list *list, const struct capture_event *event)
+{
+	for (const struct capture_event *other = list->items; other < event; other++)
+		if (is_listed_tracepoint(other) && other->attr.config == event->attr.config)
+			return false;
+	return is_listed_tracepoint(event);
+}
+
+static uint32_t count_tracepoints(const struct event_list *list)
+{
+	uint32_t count = 0;
+
+	vec_foreach(event, list)
+		count += is_first_of_its_kind(list, event);
+	return count;
+}
+
+static int add_file(struct builder *builder, const char *path)
+{
+	int ret = tracefs_read(builder->tracefs, path, &builder->file);
+
+	if (ret)
+		return error_system(builder->err, -ret, "cannot read %s in tracefs", path);
+	buffer_add_u64(builder->out, builder->file.size);
+	buffer_add(builder->out, builder->file.data, builder->file.size);
+	return 0;
+}
+
+static int add_header(struct builder *builder, const char *name)
+{
+	char path[32];
+
+	snprintf(path, sizeof(path), "events/%s", name);
+	buffer_add(builder->out, name, strlen(name) + 1);
+	return add_file(builder, path);
+}
+
+/* Each tracepoint goes in as a system of its own, which readers take as well as a grouped list. */
+static int add_tracepoint(struct builder *builder, const struct capture_event *event)
+{
+	char copy[sizeof(event->name)], path[2 * sizeof(copy)], *rest = copy;
+	const char *system, *name;
+
+	string_copy(copy, sizeof(copy), event->name);
+	system = strsep(&rest, ":");
+	name = strsep(&rest, ":/");
+	if (!name)
+		return error_usage(builder->err, "name the tracepoint '%s' as SYSTEM:NAME",
+				   event->name);
+	snprintf(path, sizeof(path), "events/%s/%s/format", system, name);
+	buffer_add(builder->out, system, strlen(system) + 1);
+	buffer_add_u32(builder->out, 1);
+	return add_file(builder, path);
+}
+
+int tracing_data_build(const struct event_list *list, const struct host *host, struct buffer *out,
+		       struct error *err)
+{
+	struct builder builder = { .out = out, .err = err };
+	uint32_t count = count_tracepoints(list);
+	int ret;
+
+	if (!count)
+		return 0;
+	builder.tracefs = tracefs_open(host->root, err);
+	if (builder.tracefs < 0)
+		return builder.tracefs;
+	tracing_data_add_start(out, host->machine.page_size);
+	ret = add_header(&builder, "header_page");
+	ret = ret ? ret : add_header(&builder, "header_event");
+	buffer_add_u32(out, 0); /* ftrace's own events */
+	buffer_add_u32(out, count);
+	vec_foreach(event, list)
+		if (!ret && is_first_of_its_kind(list, event))
+			ret = add_tracepoint(&builder, event);
+	tracing_data_add_end(out);
+	buffer_free(&builder.file);
+	file_close(&builder.tracefs);
+	return ret ? ret : buffer_status(out);
+}
+
+static int prepare(struct recorder *recorder, void **state)
+{
+	if (count_tracepoints(&recorder->events))
+		*state = recorder;
+	return 0;
+}
+
+static int start(void *state, struct buffer *out)
+{
+	struct recorder *recorder = state;
+	struct buffer *formats = features_begin(recorder->features, FEATURE_TRACING_DATA);
+	int ret = tracing_data_build(&recorder->events, &recorder->host, formats, recorder->err);
+
+	if (!ret)
+		recorder_post(recorder, PAYLOAD_TRACING_DATA, 0, formats);
+	return ret;
+}
+
+const struct task tracing_data_task = { .prepare = prepare, .start = start };

@@ -1,0 +1,179 @@
+/*
+ * Saves the values of the sampled events as the recording goes on.
+ *
+ * The kernel throttles a hardware event by stopping it, count and all. So each gets a second
+ * counter that only counts; a software event goes on counting by itself.
+ */
+#include "capture/recorder/job.h"
+
+#include "base/units.h"
+#include "recording/payloads/counter_readings.h"
+#include "recording/format/stat_records.h"
+
+#define INTERVAL NS_PER_SEC
+#define BYTES_PER_INTERVAL (4 * KIB) /* more readings than that are taken less often */
+#define REST_PER_WORK 200	     /* reading takes at most 0.5% of the time */
+
+struct counters {
+	struct recorder *recorder;
+	struct event_list separate;
+	VEC(uint64_t) separate_ids;	  /* of the sampled event that each stands beside */
+	VEC(struct counter_reading) sums; /* by CPU plus 1 */
+	struct buffer payload;
+};
+
+static bool is_counted(const struct recorder *recorder, const struct capture_event *event)
+{
+	return event->measurement != NO_MEASUREMENT && !event->is_private &&
+	       measurement_is_counted(&recorder->measurements.items[event->measurement]);
+}
+
+static int prepare(struct recorder *recorder, void **state)
+{
+	vec_foreach(event, &recorder->events) {
+		struct counters *counters;
+
+		if (!is_counted(recorder, event))
+			continue;
+		*state = counters = calloc(1, sizeof(*counters));
+		if (!counters)
+			return -ENOMEM;
+		counters->recorder = recorder;
+		break;
+	}
+	return 0;
+}
+
+static int add_separate(struct counters *counters, const struct capture_event *sampled)
+{
+	const struct perf_event_attr *attr = &sampled->attr;
+	struct capture_event *event =
+		event_list_add(&counters->separate, sampled->name, attr->type, attr->config);
+	int ret = 0;
+
+	if (!event)
+		return -ENOMEM;
+	event->is_optional = true;
+	event->attr.config1 = attr->config1;
+	event->attr.config2 = attr->config2;
+	event->attr.exclude_user = attr->exclude_user;
+	event->attr.exclude_kernel = attr->exclude_kernel;
+	event->attr.exclude_hv = attr->exclude_hv;
+	event->attr.exclude_host = attr->exclude_host;
+	/* A precise event never sees a guest. */
+	event->attr.exclude_guest = attr->exclude_guest || attr->precise_ip;
+	vec_foreach(cpu, &sampled->cpus)
+		ret = ret ? ret : idlist_add(&event->cpus, *cpu);
+	return ret ? ret : vec_append(&counters->separate_ids, sampled->descriptors.items[0].id);
+}
+
+static int start(void *state, struct buffer *out)
+{
+	struct counters *counters = state;
+	struct recorder *recorder = counters->recorder;
+	struct error ignored = { 0 };
+	int ret = 0;
+
+	vec_foreach(event, &recorder->events)
+		if (!ret && is_counted(recorder, event) && event->descriptors.count &&
+		    attr_is_hardware(&event->attr))
+			ret = add_separate(counters, event);
+	if (ret || !counters->separate.count)
+		return ret;
+	/* The sampled events' own values will do without them. */
+	ret = event_list_open(&counters->separate, &recorder->host, &recorder->target,
+			      OPEN_TO_COUNT, &ignored);
+	if (ret)
+		event_list_free(&counters->separate);
+	return ret == -ENOMEM ? ret : 0;
+}
+
+/* Fails with -ENODATA if any part of the count is missing. */
+static int add_event(struct counters *counters, const struct capture_event *event, uint64_t id,
+		     uint32_t flags)
+{
+	counters->sums.count = 0;
+	vec_foreach(descriptor, &event->descriptors) {
+		size_t place = descriptor->cpu < 0 ? 0 : (size_t)descriptor->cpu + 1;
+		struct counter_reading *sum;
+		struct reading reading;
+
+		if (vec_extend(&counters->sums, place + 1))
+			return -ENOMEM;
+		if (event_read(event, descriptor, &reading))
+			return -ENODATA;
+		sum = &counters->sums.items[place];
+		*sum = (struct counter_reading){ id,
+						 descriptor->cpu,
+						 flags,
+						 sum->value + reading.value,
+						 sum->enabled_ns + reading.enabled_ns,
+						 sum->running_ns + reading.running_ns };
+	}
+	vec_foreach(sum, &counters->sums)
+		if (sum->id)
+			counter_readings_add(&counters->payload, sum);
+	return 0;
+}
+
+static int post_readings(struct counters *counters, bool is_final)
+{
+	struct recorder *recorder = counters->recorder;
+	uint64_t began = monotonic_ns();
+	int ret = 0;
+
+	buffer_truncate(&counters->payload, 0);
+	counter_readings_begin(&counters->payload, is_final);
+	vec_foreach(event, &recorder->events)
+		if (!ret && is_counted(recorder, event) && event->descriptors.count)
+			ret = add_event(counters, event, event->descriptors.items[0].id, 0);
+	for (size_t i = 0; !ret && i < counters->separate.count; i++)
+		ret = add_event(counters, &counters->separate.items[i],
+				counters->separate_ids.items[i], READING_SEPARATE);
+	if (!ret)
+		recorder_post(recorder, PAYLOAD_COUNTERS, began + (monotonic_ns() - began) / 2,
+			      &counters->payload);
+	return ret == -ENODATA ? 0 : ret;
+}
+
+static int run(void *state, struct error *err)
+{
+	struct counters *counters = state;
+	uint64_t rest = INTERVAL;
+	int ret = 0;
+
+	event_list_enable(&counters->separate);
+	while (!ret && recorder_sleep(counters->recorder, rest)) {
+		uint64_t began = monotonic_ns();
+
+		ret = post_readings(counters, false);
+		rest = MAX_OF(INTERVAL * (1 + counters->payload.size / BYTES_PER_INTERVAL),
+			      (monotonic_ns() - began) * REST_PER_WORK);
+	}
+	event_list_disable(&counters->separate);
+	return ret;
+}
+
+static int finish(void *state, struct buffer *out)
+{
+	return post_readings(state, true);
+}
+
+static void free_counters(void *state)
+{
+	struct counters *counters = state;
+
+	event_list_free(&counters->separate);
+	vec_free(&counters->separate_ids);
+	vec_free(&counters->sums);
+	buffer_free(&counters->payload);
+	free(counters);
+}
+
+const struct task counters_task = {
+	.prepare = prepare,
+	.start = start,
+	.run = run,
+	.finish = finish,
+	.free = free_counters,
+};

@@ -1,0 +1,139 @@
+/* Notices when memory is added, removed or reconfigured, or a CPU comes or goes, mid-recording. */
+#include "capture/recorder/job.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/units.h"
+#include "machine/map/iomem.h"
+
+#define SETTLING_TIME (2 * NS_PER_SEC) /* sysfs catches up with a change after iomem shows it */
+
+struct map_watch {
+	struct recorder *recorder;
+	int iomem_fd; /* shows addresses without privileges: the kernel goes by who opened it */
+	struct machine machine;
+	struct buffer iomem, posted;
+	uint64_t last_check;
+	uint64_t settled; /* until then, sysfs is read again too */
+};
+
+static void free_watch(void *state)
+{
+	struct map_watch *watch = state;
+
+	file_close(&watch->iomem_fd);
+	machine_free(&watch->machine);
+	buffer_free(&watch->iomem);
+	buffer_free(&watch->posted);
+	free(watch);
+}
+
+static int prepare(struct recorder *recorder, void **state)
+{
+	struct map_watch *watch = calloc(1, sizeof(*watch));
+
+	if (!watch)
+		return -ENOMEM;
+	*state = watch;
+	watch->recorder = recorder;
+	watch->last_check = monotonic_ns();
+	watch->iomem_fd = sysroot_open(recorder->host.root, O_RDONLY, "/proc/iomem");
+	if (watch->iomem_fd < 0)
+		return error_system(recorder->err, -watch->iomem_fd, "cannot open /proc/iomem");
+	/* A copy of its own: other tasks read the host's from their threads. */
+	machine_encode(&recorder->host.machine, &watch->posted);
+	if (watch->posted.failed)
+		return -ENOMEM;
+	return machine_decode(&watch->machine, watch->posted.data, watch->posted.size);
+}
+
+/* The new map holds from the last check on: what was added since then has been in use since. */
+static int post_if_changed(struct map_watch *watch)
+{
+	struct buffer json = { 0 };
+	int ret = machine_read_memory(&watch->machine, watch->recorder->host.root);
+
+	machine_encode(&watch->machine, &json);
+	ret = ret ? ret : buffer_status(&json);
+	if (!ret && !string_equal(json.data, watch->posted.data)) {
+		recorder_post(watch->recorder, PAYLOAD_MACHINE, watch->last_check, &json);
+		buffer_free(&watch->posted);
+		watch->posted = json;
+		return 0;
+	}
+	buffer_free(&json);
+	return ret;
+}
+
+/* A read that overlaps a change can give a torn map. The next check then gets a whole one. */
+static int check_whole(const struct buffer *text)
+{
+	struct iomem iomem = { 0 };
+	int ret = iomem_parse(&iomem, buffer_string(text), &(struct error){ 0 });
+
+	iomem_free(&iomem);
+	return ret;
+}
+
+static int check_map(struct map_watch *watch)
+{
+	struct buffer *known = &watch->machine.iomem, swapped = *known;
+	int ret;
+
+	buffer_truncate(&watch->iomem, 0);
+	lseek(watch->iomem_fd, 0, SEEK_SET);
+	ret = file_read_all(watch->iomem_fd, &watch->iomem, IOMEM_TEXT_MAX);
+	if (ret)
+		return error_system(watch->recorder->err, -ret, "cannot read /proc/iomem again");
+	if (!string_equal(watch->iomem.data, buffer_string(known))) {
+		ret = check_whole(&watch->iomem);
+		if (ret)
+			return ret == -ENOMEM ? ret : 0;
+		*known = watch->iomem;
+		watch->iomem = swapped;
+		watch->settled = monotonic_ns() + SETTLING_TIME;
+	}
+	return watch->last_check < watch->settled ? post_if_changed(watch) : 0;
+}
+
+static int check_cpus(const struct map_watch *watch)
+{
+	struct recorder *recorder = watch->recorder;
+	const struct target *target = &recorder->target;
+	struct idlist online = { 0 };
+	int ret = sysroot_read_ids(recorder->host.root, &online, "/sys/devices/system/cpu/online");
+
+	vec_foreach(cpu, &target->cpus)
+		if (!ret && !idlist_has(&online, *cpu) && !target_is_tasks(target))
+			recorder_note(
+				recorder, NOTE_WARNING,
+				"CPU %d went offline during the recording, and gave no samples from then on, even if it came back.",
+				*cpu);
+	vec_foreach(cpu, &online)
+		if (!idlist_has(&target->cpus, *cpu) && !target->options->cpus.count)
+			recorder_note(
+				recorder, NOTE_WARNING,
+				"CPU %d came online during the recording, and what ran on it was not sampled.",
+				*cpu);
+	vec_free(&online);
+	return ret == -ENOMEM ? ret : 0;
+}
+
+static int check(void *state, struct buffer *out)
+{
+	struct map_watch *watch = state;
+	uint64_t now = monotonic_ns();
+	int ret = check_map(watch);
+
+	watch->last_check = now;
+	return ret ? ret : check_cpus(watch);
+}
+
+const struct task map_watch_task = {
+	.prepare = prepare,
+	.end_batch = check,
+	.finish = check,
+	.free = free_watch,
+};

@@ -1,0 +1,210 @@
+/*
+ * The kernel reports only what changes. This writes the records for the threads, mappings and
+ * cgroups that were there already, with time 0 so that they come before all else.
+ */
+#include "capture/recorder/job.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "machine/pages/proc_maps.h"
+#include "recording/format/sideband.h"
+
+struct known_file {
+	uint64_t device, inode;
+	struct build_id build_id;
+	bool was_read;
+};
+
+struct census {
+	const struct sysroot *root;
+	const struct perf_event_attr *tracking;
+	struct stamp stamp;
+	struct buffer *out;
+	struct hash files;
+	struct folder threads;
+	struct proc_maps maps;
+};
+
+static int find_build_id(struct census *census, int tid, const struct proc_map *map,
+			 struct build_id *build_id)
+{
+	const char *root = census->root->path ? census->root->path : "";
+	struct known_file *known =
+		hash_insert(&census->files,
+			    (uint64_t[]){ (uint64_t)map->major << 32 | map->minor, map->inode });
+	struct elf_file file;
+
+	if (!known)
+		return -ENOMEM;
+	/* The first leads to the very file, deleted or not, but not everyone may follow it. */
+	if (!known->was_read && (elf_file_open(&file, "%s/proc/%d/map_files/%" PRIx64 "-%" PRIx64,
+					       root, tid, map->start, map->end) ||
+				 elf_file_open(&file, "%s/proc/%d/root%s", root, tid, map->name))) {
+		known->was_read = file.status.st_ino == map->inode;
+		if (known->was_read)
+			known->build_id = file.build_id;
+		elf_file_close(&file);
+	}
+	*build_id = known->build_id;
+	return 0;
+}
+
+static int add_mapping(struct census *census, int pid, int tid, const struct proc_map *map)
+{
+	struct mmap_record record = {
+		.pid = (uint32_t)pid,
+		.tid = (uint32_t)pid,
+		.start = map->start,
+		.length = map->end - map->start,
+		.offset = map->offset,
+		.major = map->major,
+		.minor = map->minor,
+		.inode = map->inode,
+		.protection = (uint32_t)map->protection,
+		.flags = map->is_shared ? MAP_SHARED : MAP_PRIVATE,
+		.name = *map->name ? map->name : MAP_NAME_ANONYMOUS,
+	};
+	int ret = map->protection & PROT_EXEC && map->inode && census->tracking->build_id
+			  ? find_build_id(census, tid, map, &record.build_id)
+			  : 0;
+
+	if (strlen(record.name) < PATH_MAX)
+		mmap_record_add(census->out, &record, census->stamp);
+	return ret;
+}
+
+/* A task may end at any moment, so only a lack of memory is a failure. */
+static int add_process(struct census *census, int pid)
+{
+	bool needs_maps = census->tracking->mmap;
+	int ret = sysroot_list(census->root, &census->threads, "/proc/%d/task", pid);
+
+	vec_foreach(entry, &census->threads) {
+		int tid = name_number(entry->name, "");
+		char name[64];
+
+		if (ret || sysroot_read_line(census->root, name, sizeof(name),
+					     "/proc/%d/task/%d/comm", pid, tid))
+			continue;
+		name[15] = '\0'; /* as in the kernel's records; /proc adds what a worker is doing */
+		comm_record_add(census->out,
+				&(struct comm_record){ (uint32_t)pid, (uint32_t)tid, .name = name },
+				census->stamp);
+		if (!needs_maps)
+			continue;
+		/* A leader that has ended has no maps, while its other threads go on. */
+		if (proc_maps_read(&census->maps, census->root, tid) == -ENOMEM)
+			return -ENOMEM;
+		needs_maps = !census->maps.count;
+		vec_foreach(map, &census->maps)
+			ret = ret ? ret : add_mapping(census, pid, tid, map);
+	}
+	return ret;
+}
+
+static int add_processes(struct census *census, const struct target *target)
+{
+	struct folder all = { 0 };
+	int ret = 0;
+
+	if (target->kind == TARGET_COMMAND) /* its exec tells all */
+		return 0;
+	vec_foreach(pid, &target->pids)
+		ret = ret ? ret : add_process(census, *pid);
+	if (ret || target_is_tasks(target))
+		return ret;
+	ret = sysroot_list(census->root, &all, "/proc");
+	vec_foreach(entry, &all)
+		if (!ret && name_number(entry->name, "") > 0)
+			ret = add_process(census, name_number(entry->name, ""));
+	vec_free(&all);
+	return ret;
+}
+
+/* A cgroup's id is the inode number of its folder. @path is its own, and grows for those below. */
+static int add_cgroups(struct census *census, int parent, const char *name, char path[PATH_MAX])
+{
+	size_t length = strlen(path);
+	const struct dirent *entry;
+	struct stat status;
+	DIR *folder;
+	int fd, ret = 0;
+
+	if (fstatat(parent, name, &status, 0))
+		return 0;
+	cgroup_record_add(census->out,
+			  &(struct cgroup_record){ status.st_ino, length ? path : "/" },
+			  census->stamp);
+	/* Most are leaves, and listing their dozens of files is what would take the time. */
+	fd = status.st_nlink == 2 ? -1 : openat(parent, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (fd < 0)
+		return 0;
+	folder = fdopendir(fd);
+	if (!folder) {
+		close(fd);
+		return -ENOMEM;
+	}
+	while (!ret && (entry = readdir(folder)))
+		if (entry->d_type == DT_DIR && !string_equal(entry->d_name, ".") &&
+		    !string_equal(entry->d_name, "..") &&
+		    (size_t)snprintf(path + length, PATH_MAX - length, "/%s", entry->d_name) <
+			    PATH_MAX - length)
+			ret = add_cgroups(census, fd, entry->d_name, path);
+	closedir(folder);
+	return ret;
+}
+
+static int add_all_cgroups(struct census *census)
+{
+	char path[PATH_MAX];
+	int top, ret;
+
+	if (!census->tracking->cgroup || cgroup_find(census->root, "/", path, &(struct error){ 0 }))
+		return 0;
+	top = sysroot_open(census->root, O_PATH | O_DIRECTORY, "%s", path);
+	if (top < 0)
+		return 0;
+	*path = '\0';
+	ret = add_cgroups(census, top, ".", path);
+	close(top);
+	return ret;
+}
+
+static int prepare(struct recorder *recorder, void **state)
+{
+	struct perf_event_attr *tracking = &recorder->events.items[recorder->tracking_event].attr;
+
+	tracking->build_id = tracking->mmap2;
+	*state = recorder;
+	return 0;
+}
+
+static int start(void *state, struct buffer *out)
+{
+	struct recorder *recorder = state;
+	struct capture_event *tracking = &recorder->events.items[recorder->tracking_event];
+	struct census census = {
+		.root = recorder->host.root,
+		.tracking = &tracking->attr,
+		.stamp = { .id = recorder_tracking_id(recorder) },
+		.out = out,
+		.files = HASH_INIT(struct known_file, 2 * sizeof(uint64_t)),
+	};
+	int ret;
+
+	/* What changes while we look is then recorded, and replayed on top of what we saw. */
+	event_list_enable(&(struct event_list){ tracking, 1 });
+	ret = add_all_cgroups(&census);
+	ret = ret ? ret : add_processes(&census, &recorder->target);
+	hash_free(&census.files);
+	vec_free(&census.threads);
+	proc_maps_free(&census.maps);
+	return ret ? ret : buffer_status(out);
+}
+
+const struct task processes_task = { .prepare = prepare, .start = start };

@@ -1,0 +1,13 @@
+/*
+ * Closing the last event of a tracepoint makes the kernel wait for every CPU to leave it, some
+ * 50 ms for each tracepoint. A short recording would spend most of its time there.
+ */
+#pragma once
+
+#include "capture/events/event_list.h"
+
+/*
+ * Leaves a process behind that holds one descriptor of each of @events, and nothing else, for a
+ * fraction of a second. Closing ours then costs nothing. If that fails, closing is merely slow.
+ */
+void late_close(const struct capture_event *events, size_t count);

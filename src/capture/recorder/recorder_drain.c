@@ -1,0 +1,151 @@
+/* Moves records from the rings to the batch: most as they are, and the rest by way of the tasks. */
+#include "capture/recorder/recorder_private.h"
+
+#include "recording/stream.h"
+
+static inline bool is_in_kernel(const struct record *record)
+{
+	return sample_in_kernel(&(struct sample){ .record = record });
+}
+
+/* Counts the samples that tasks have put in the batch since it was @from bytes long. */
+static void count_made_samples(struct recorder *recorder, size_t from)
+{
+	const struct buffer *records = &recorder->private->batch.records;
+
+	while (!records->failed && from < records->size) {
+		const struct record *record = (const struct record *)(records->data + from);
+
+		if (record->type == PERF_RECORD_SAMPLE) {
+			recorder->samples++;
+			recorder->kernel_samples += is_in_kernel(record);
+		}
+		from += record->size;
+	}
+}
+
+/* perf stops at a record with an id that the file does not list. */
+static void disown_private_event(struct recorder *recorder, const struct record *record)
+{
+	struct buffer *out = &recorder->private->batch.records;
+	const struct event *writer = events_origin(&recorder->private->opened, record).event;
+	uint64_t id = recorder_tracking_id(recorder);
+
+	if (!writer || !recorder->events.items[writer->index].is_private)
+		return;
+	buffer_patch(out, out->size - sizeof(id), &id, sizeof(id));
+	if (record->type == PERF_RECORD_LOST)
+		buffer_patch(out, out->size - record->size + sizeof(*record), &id, sizeof(id));
+}
+
+static int take_side_band(struct recorder *recorder, const struct record *record)
+{
+	struct recorder_private *private = recorder->private;
+	int ret = tasks_record(recorder, record, &private->batch.records);
+
+	if (ret)
+		return MIN_OF(ret, 0);
+	buffer_add(&private->batch.records, record, record->size);
+	disown_private_event(recorder, record);
+	return losses_add(&private->losses, &private->opened, record);
+}
+
+static int take_sample(struct recorder *recorder, const struct record *record)
+{
+	const struct event *event = events_of_sample(&recorder->private->opened, record);
+	struct buffer *out = &recorder->private->batch.records;
+	struct sample sample;
+	int ret;
+
+	if (!event || !sample_decode(&sample, event, record))
+		return -EPROTO;
+	ret = tasks_sample(recorder, &sample, out);
+	if (!ret && !recorder->events.items[event->index].is_private)
+		buffer_add(out, record, record->size);
+	return MIN_OF(ret, 0);
+}
+
+static inline bool is_for_tasks(const struct recorder *recorder, const struct event *event)
+{
+	const struct capture_event *opened = &recorder->events.items[event->index];
+
+	return opened->is_private || opened->file_sample_type;
+}
+
+/* Counts the samples at the front that go into the file as they are. Returns their size. */
+static size_t count_plain_samples(struct recorder *recorder, const char *records, size_t size)
+{
+	const struct events *opened = &recorder->private->opened;
+	struct window window = { (uint8_t *)records, 0, size };
+	uint64_t samples = 0, in_kernel = 0;
+	const struct record *record;
+
+	for (; (record = window_peek_sample(&window)); window.at += record->size) {
+		const struct event *event = events_of_sample(opened, record);
+
+		if (unlikely(!event || is_for_tasks(recorder, event)))
+			break;
+		samples++;
+		in_kernel += is_in_kernel(record);
+	}
+	recorder->samples += samples;
+	recorder->kernel_samples += in_kernel;
+	return window.at;
+}
+
+static int take_records(struct recorder *recorder, const char *records, size_t size)
+{
+	struct buffer *out = &recorder->private->batch.records;
+	int ret = 0;
+
+	for (size_t at = 0; !ret && at < size;) {
+		const struct record *record = (const struct record *)(records + at);
+		size_t before = out->size, plain;
+
+		if (size - at < sizeof(*record) || record->size < sizeof(*record) ||
+		    record->size > size - at)
+			return -EPROTO;
+		at += record->size;
+		ret = record->type == PERF_RECORD_SAMPLE ? take_sample(recorder, record)
+							 : take_side_band(recorder, record);
+		count_made_samples(recorder, before);
+		plain = count_plain_samples(recorder, records + at, size - at);
+		buffer_add(out, records + at, plain);
+		at += plain;
+	}
+	return ret;
+}
+
+/* In a storm a ring holds only plain samples, so it is emptied straight into the batch. */
+static int take_ring(struct recorder *recorder, struct ring *ring)
+{
+	struct buffer *out = &recorder->private->batch.records, *rest = &recorder->private->drained;
+	size_t kept = out->size;
+
+	ring_drain(ring, out);
+	if (out->failed || out->size == kept)
+		return buffer_status(out);
+	kept += count_plain_samples(recorder, out->data + kept, out->size - kept);
+	buffer_truncate(rest, 0);
+	buffer_add(rest, out->data + kept, out->size - kept);
+	buffer_truncate(out, kept);
+	return rest->failed ? -ENOMEM : take_records(recorder, rest->data, rest->size);
+}
+
+int recorder_drain(struct recorder *recorder)
+{
+	struct recorder_private *private = recorder->private;
+	size_t before;
+	int ret = 0;
+
+	for (size_t i = 0; !ret && i < private->rings.all.count; i++)
+		ret = take_ring(recorder, &private->rings.all.items[i]);
+	if (ret == -EPROTO)
+		return error_set(
+			recorder->err, EPROTO,
+			"the kernel wrote a record that does not fit its event; please report this with 'uname -a'");
+	before = private->batch.records.size;
+	ret = ret ? ret : tasks_end_pass(recorder, &private->batch.records);
+	count_made_samples(recorder, before);
+	return ret;
+}

@@ -1,0 +1,187 @@
+/* Decides which events a recording has, and opens them. */
+#include "capture/recorder/recorder_private.h"
+
+#include "machine/intel_cpu.h"
+
+#define HARDWARE_FREQUENCY 4000
+#define CLOCK_FREQUENCY 1000
+#define RINGS_BYTES_IN_ALL (512 * MIB) /* of the default size, on a machine with many CPUs */
+#define RING_BYTES_LEAST (512 * KIB)
+
+static int add_from_source(struct recorder *recorder)
+{
+	const struct record_options *options = recorder->options;
+	struct source_request request = { options->access, (uint32_t)options->min_latency,
+					  target_is_tasks(&recorder->target),
+					  recorder->target.kind == TARGET_CGROUP };
+	struct measurement *measurement = vec_push(&recorder->measurements);
+	const struct source *source = source_at(0);
+	struct notes notes = { 0 };
+	int ret;
+
+	for (size_t i = 1; source && options->has_source && source->kind != options->source; i++)
+		source = source_at(i);
+	if (!measurement)
+		return -ENOMEM;
+	if (!source)
+		return error_set(
+			recorder->err, ENOTSUP,
+			"this build has no %s source: it needs x86-64 and Zydis; use --source faults",
+			source_name(options->source));
+	if (options->has_source)
+		ret = source_add(source, &recorder->host, &request, &recorder->events, measurement,
+				 recorder->err);
+	else
+		ret = source_add_best(&recorder->host, &request, &recorder->events, measurement,
+				      &notes, recorder->err);
+	if (ret && options->has_source)
+		error_prefix(recorder->err, "--source %s", source_name(options->source));
+	vec_foreach(note, &notes.list)
+		recorder_note(recorder, note->level, "%s", note->text);
+	ret = notes.failed ? -ENOMEM : ret;
+	notes_free(&notes);
+	vec_foreach(event, &recorder->events)
+		if (event->attr.sample_period) /* a group's leader may take no samples */
+			event->measurement = 0;
+	return ret;
+}
+
+static struct event as_recorded(const struct capture_event *event)
+{
+	struct event recorded = { .attr = event->attr };
+
+	string_copy(recorded.name, sizeof(recorded.name), event->name);
+	return recorded;
+}
+
+/* Asks for what the event can tell, at a rate that suits its kind. */
+static void complete_named(struct recorder *recorder, struct capture_event *event)
+{
+	const struct machine *machine = &recorder->host.machine;
+	struct perf_event_attr *attr = &event->attr;
+	const struct machine_pmu *pmu = machine_pmu_by_type(machine, attr->type);
+	struct event recorded;
+	struct measurement meaning;
+
+	attr->sample_type |= SAMPLE_MEMORY;
+	/* Without PEBS there is no address, and an address is the point. */
+	if (!attr->precise_ip && pmu && pmu_is_core(pmu->name) && cpu_is_intel(&machine->cpu) &&
+	    (attr->config & INTEL_EVENT_MASK) != INTEL_LOADS_AUX) {
+		attr->precise_ip = 3;
+		event->most_precise = true;
+	}
+	recorded = as_recorded(event);
+	meaning = measurement_of(&recorded, machine);
+	if (meaning.source == SOURCE_FAULTS)
+		attr->sample_type |= PERF_SAMPLE_DATA_PAGE_SIZE;
+	if (meaning.source == SOURCE_IBS || meaning.access == ACCESS_SLOW_LOADS)
+		attr->sample_type |= PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_WEIGHT;
+	if (attr->type == PERF_TYPE_TRACEPOINT ||
+	    (meaning.source == SOURCE_IBS && !machine_kernel_at_least(machine, 6, 1)))
+		attr->sample_type |= PERF_SAMPLE_RAW;
+	if (event->has_rate)
+		return;
+	if (meaning.weight == WEIGHT_TIME)
+		event_set_default_frequency(event, &recorder->host, CLOCK_FREQUENCY);
+	else if (attr->type == PERF_TYPE_SOFTWARE || attr->type == PERF_TYPE_TRACEPOINT ||
+		 attr->type == PERF_TYPE_BREAKPOINT)
+		attr->sample_period = 1;
+	else
+		event_set_default_frequency(event, &recorder->host, HARDWARE_FREQUENCY);
+}
+
+static int add_named(struct recorder *recorder)
+{
+	const struct machine *machine = &recorder->host.machine;
+	int ret = 0;
+
+	vec_foreach(text, &recorder->options->events)
+		ret = ret ? ret
+			  : event_list_parse(&recorder->events, &recorder->host, *text,
+					     recorder->err);
+	for (size_t i = 0; !ret && i < recorder->events.count; i++) {
+		struct capture_event *event = &recorder->events.items[i];
+		struct event recorded;
+
+		complete_named(recorder, event);
+		recorded = as_recorded(event);
+		if (!event_is_measured(&recorded, machine))
+			continue;
+		if (!event->is_twin)
+			ret = vec_append(&recorder->measurements,
+					 measurement_of(&recorded, machine));
+		event->measurement = (int)recorder->measurements.count - 1;
+	}
+	return ret;
+}
+
+/* Side-band records have an event of their own: it runs on every kind of core, and loses apart. */
+static int add_tracking(struct recorder *recorder)
+{
+	bool has_samples = recorder->measurements.count;
+	struct capture_event *event = event_list_add(&recorder->events, "dummy:u",
+						     PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
+	struct perf_event_attr *attr;
+
+	if (!event)
+		return -ENOMEM;
+	recorder->tracking_event = recorder->events.count - 1;
+	attr = &event->attr;
+	attr->sample_period = 1;
+	attr->exclude_kernel = attr->exclude_hv = 1;
+	attr->comm = attr->comm_exec = attr->task = 1;
+	attr->mmap = attr->mmap2 = attr->mmap_data = attr->cgroup = has_samples;
+	/* perf script wants every event to have the fields that it is asked to print. */
+	attr->sample_type = has_samples ? SAMPLE_MEMORY : PERF_SAMPLE_IP;
+	event_prepare_sampling(event, 0, 0);
+	return 0;
+}
+
+int recorder_add_events(struct recorder *recorder)
+{
+	const struct record_options *options = recorder->options;
+	int ret = 0;
+
+	if (options->events.count)
+		ret = add_named(recorder);
+	else if (!options->skips_accesses)
+		ret = add_from_source(recorder);
+	if (ret)
+		return ret;
+	vec_foreach(event, &recorder->events)
+		event_prepare_sampling(event, options->period, options->frequency);
+	return add_tracking(recorder);
+}
+
+static int index_events(struct recorder *recorder)
+{
+	struct events *opened = &recorder->private->opened;
+	int ret = 0;
+
+	vec_foreach(event, &recorder->events) {
+		ret = ret ? ret : events_add(opened, &event->attr, sizeof(event->attr));
+		vec_foreach(descriptor, &event->descriptors)
+			ret = ret ? ret : events_add_id(opened, *vec_last(opened), descriptor->id);
+	}
+	return ret;
+}
+
+int recorder_open_events(struct recorder *recorder)
+{
+	const struct idlist *cpus = &recorder->target.cpus;
+	uint64_t pages = recorder->options->ring_pages, bytes = recorder->ring_bytes;
+	int ret;
+
+	for (size_t i = recorder->tracking_event + 1; i < recorder->events.count; i++)
+		event_prepare_sampling(&recorder->events.items[i], 0, 0);
+	ret = event_list_open(&recorder->events, &recorder->host, &recorder->target, OPEN_TO_SAMPLE,
+			      recorder->err);
+	ret = ret ? ret : index_events(recorder);
+	if (ret)
+		return ret;
+	while (bytes > RING_BYTES_LEAST && bytes * cpus->count > RINGS_BYTES_IN_ALL)
+		bytes /= 2;
+	return rings_open(&recorder->private->rings, &recorder->events, &recorder->host, cpus,
+			  pages ? pages * recorder->host.machine.page_size : bytes, pages != 0,
+			  recorder->err);
+}

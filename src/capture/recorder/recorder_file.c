@@ -1,0 +1,251 @@
+/* What a recorder writes, from the header to the END payload. */
+#include "capture/recorder/recorder_private.h"
+
+#include <time.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/units.h"
+
+#define LONG_ROUND_BYTES (256 * KIB)
+#define RECORDING_MODE 0600 /* it holds physical and kernel addresses */
+
+static int explain_write(const struct recorder *recorder, int result)
+{
+	const char *output = recorder->options->output;
+
+	if (result >= 0 || result == -ENOMEM)
+		return result;
+	if (result == -E2BIG)
+		return error_set(
+			recorder->err, E2BIG,
+			"the target has too many threads and CPUs for a pipe: write to a file, or use -G");
+	if (!output)
+		return error_system(
+			recorder->err, -result,
+			"cannot write the temporary recording (set TMPDIR to a folder with room)");
+	if (string_equal(output, "-"))
+		return error_system(recorder->err, -result, "cannot write to standard output");
+	error_format(
+		recorder->err, false,
+		"cannot write %s: %s. What reached it can still be read; make room, or record less (-z, -c, -F)",
+		output, strerror(-result));
+	return result;
+}
+
+static int open_output(struct recorder *recorder)
+{
+	const struct record_options *options = recorder->options;
+	struct writer *writer = &recorder->private->writer;
+
+	writer->compress = options->compress;
+	if (options->output && string_equal(options->output, "-")) {
+		writer->fd = STDOUT_FILENO;
+		writer->is_pipe = true;
+		return 0;
+	}
+	writer->fd = options->output ? file_create(options->output, RECORDING_MODE, recorder->err)
+				     : options->output_fd;
+	if (writer->fd < 0)
+		return writer->fd;
+	if (options->output)
+		recorder->private->result->fd = writer->fd;
+	writer->is_pipe = writer_needs_pipe_form(writer->fd);
+	return 0;
+}
+
+static bool is_in_file(const struct capture_event *event)
+{
+	return !event->is_private &&
+	       (event->descriptors.count || event->measurement != NO_MEASUREMENT);
+}
+
+/* The events as the file lists them: for the writer, and for the SESSION payload. */
+struct listing {
+	VEC(struct writer_event) written;
+	VEC(uint64_t) ids;
+	struct events events;
+};
+
+static int list_events(const struct recorder *recorder, struct listing *listing)
+{
+	if (vec_reserve(&listing->ids, recorder->private->opened.ids.count))
+		return -ENOMEM;
+	vec_foreach(event, &recorder->events) {
+		struct writer_event written = { event->attr, event->name,
+						listing->ids.items + listing->ids.count,
+						event->descriptors.count };
+		struct event *listed;
+
+		if (!is_in_file(event))
+			continue;
+		if (event->file_sample_type)
+			written.attr.sample_type = event->file_sample_type;
+		vec_foreach(descriptor, &event->descriptors)
+			listing->ids.items[listing->ids.count++] = descriptor->id;
+		if (vec_append(&listing->written, written) ||
+		    events_add(&listing->events, &written.attr, sizeof(written.attr)))
+			return -ENOMEM;
+		listed = *vec_last(&listing->events);
+		listed->measurement = event->measurement;
+		string_copy(listed->name, sizeof(listed->name), event->name);
+	}
+	return 0;
+}
+
+/* The machine and the session come first, then whatever the tasks have posted. */
+static void describe(struct recorder *recorder, const struct events *events, struct buffer *out)
+{
+	struct recorder_private *private = recorder->private;
+	struct session *session = &private->session;
+	struct payload_queue first = { 0 };
+	struct buffer json = { 0 };
+
+	*session = (struct session){
+		.version = MEMTYPE_VERSION,
+		.target = recorder->target.kind,
+		.recorder_pid = getpid(),
+		.wall_time = (uint64_t)time(NULL),
+		.start = monotonic_ns(),
+	};
+	target_describe(&recorder->target, session->target_text, sizeof(session->target_text));
+	machine_encode(&recorder->host.machine, &json);
+	payload_queue_add(&first, PAYLOAD_MACHINE, 0, &json);
+	buffer_truncate(&json, 0);
+	session_encode(session, events, &recorder->measurements, &json);
+	payload_queue_add(&first, PAYLOAD_SESSION, 0, &json);
+	payload_queue_flush(&first, out);
+	payload_queue_flush(&private->payloads, out);
+	buffer_free(&first.chunks);
+	buffer_free(&json);
+}
+
+int recorder_begin_file(struct recorder *recorder, const struct buffer *first_records)
+{
+	struct writer *writer = &recorder->private->writer;
+	struct listing listing = { 0 };
+	struct buffer head = { 0 };
+	int ret = list_events(recorder, &listing);
+
+	features_add_machine(&writer->features, &recorder->host.machine, recorder->options->argv);
+	describe(recorder, &listing.events, &head);
+	ret = ret ? ret : buffer_status(&head);
+	ret = ret ? ret : open_output(recorder);
+	if (!ret) {
+		ret = writer_begin(writer, listing.written.items, listing.written.count);
+		ret = ret ? ret : writer_add(writer, &head);
+		ret = explain_write(recorder,
+				    ret ? ret : writer_add_compressible(writer, first_records));
+	}
+	vec_free(&listing.written);
+	vec_free(&listing.ids);
+	events_free(&listing.events);
+	buffer_free(&head);
+	return ret;
+}
+
+bool recorder_has_payloads(struct recorder *recorder)
+{
+	struct recorder_private *private = recorder->private;
+	bool has;
+
+	pthread_mutex_lock(&private->lock);
+	has = !payload_queue_is_empty(&private->urgent) ||
+	      !payload_queue_is_empty(&private->payloads) || private->urgent.chunks.failed ||
+	      private->payloads.chunks.failed;
+	pthread_mutex_unlock(&private->lock);
+	return has;
+}
+
+/* A reader holds two rounds in memory to put them in order, so a large batch has several. */
+void recorder_end_long_round(struct recorder *recorder)
+{
+	struct recorder_private *private = recorder->private;
+	struct buffer *records = &private->batch.records;
+
+	if (records->size - private->round_start < LONG_ROUND_BYTES)
+		return;
+	record_end(records, record_begin(records, RECORD_FINISHED_ROUND, 0));
+	private->round_start = records->size;
+}
+
+/*
+ * The record that ends a round is held back until the next pass is done, so that it can carry a
+ * map that this pass's samples need. There is at most one for each pass: perf flushes at each.
+ */
+int recorder_write_pass(struct recorder *recorder)
+{
+	struct recorder_private *private = recorder->private;
+	struct buffer *round = &private->batch.plain;
+
+	if (private->round_is_open || recorder_has_payloads(recorder)) {
+		size_t at = record_begin(round, RECORD_FINISHED_ROUND, 0);
+
+		pthread_mutex_lock(&private->lock);
+		payload_queue_take(&private->urgent, round, at);
+		payload_queue_take(&private->payloads, round, at);
+		pthread_mutex_unlock(&private->lock);
+		record_end(round, at);
+	}
+	private->round_is_open = private->batch.records.size;
+	private->round_start = 0;
+	private->result->bytes += round->size + private->batch.records.size;
+	return explain_write(recorder, spool_submit(&private->spool, &private->batch));
+}
+
+/* Each event's own count of its lost records, in the form that perf gives it. */
+static int add_lost_counts(struct recorder *recorder, struct buffer *out)
+{
+	struct recorder_private *private = recorder->private;
+	bool is_counted = true;
+
+	vec_foreach(event, &recorder->events) {
+		uint64_t lost = 0;
+		size_t at;
+
+		vec_foreach(descriptor, &event->descriptors) {
+			struct reading reading;
+
+			is_counted &= !event_read(event, descriptor, &reading) &&
+				      event->attr.read_format & PERF_FORMAT_LOST;
+			lost += reading.lost;
+		}
+		if (!lost)
+			continue;
+		at = record_begin(out, PERF_RECORD_LOST_SAMPLES, 0);
+		buffer_add_u64(out, lost);
+		record_add_origin(out, 0, 0, 0, 0,
+				  event->is_private ? recorder_tracking_id(recorder)
+						    : event->descriptors.items[0].id);
+		record_end(out, at);
+		private->losses.counted += lost;
+	}
+	vec_foreach(ring, &private->rings.all)
+		if (ring->was_full && !is_counted)
+			recorder_note(
+				recorder, NOTE_WARNING,
+				"A buffer was full when the recording ended, and this kernel cannot say how much was lost then. Use larger buffers (-m).");
+	return buffer_status(out);
+}
+
+int recorder_finish_file(struct recorder *recorder)
+{
+	struct recorder_private *private = recorder->private;
+	struct buffer json = { 0 }, tail = { 0 };
+	int ret = add_lost_counts(recorder, &private->batch.records), written;
+
+	ret = ret ? ret : recorder_write_pass(recorder);
+	written = explain_write(recorder, spool_finish(&private->spool));
+	if (ret || written)
+		return ret ? ret : written;
+	session_encode_end(&private->session, &json);
+	payload_queue_add(&private->payloads, PAYLOAD_END, private->session.end, &json);
+	payload_queue_flush(&private->urgent, &tail);
+	payload_queue_flush(&private->payloads, &tail);
+	ret = writer_add(&private->writer, &tail);
+	ret = ret ? ret : writer_finish(&private->writer);
+	private->result->bytes = private->writer.header.data.size;
+	buffer_free(&json);
+	buffer_free(&tail);
+	return explain_write(recorder, ret);
+}

@@ -1,0 +1,235 @@
+#include "capture/recorder/recorder_private.h"
+
+#include <stdio.h>
+#include <time.h>
+
+#include "base/units.h"
+#include "machine/privilege.h"
+
+/* Those that add tracepoints come before the one that saves their formats. */
+static const struct task *const all_tasks[] = {
+	&map_watch_task, &kernel_symbols_task,
+#ifdef HAVE_TIMER
+	&timer_task,
+#endif
+	&kmem_task,	 &remap_task,	       &tracing_data_task,
+	&processes_task, &counters_task,       &residency_task,
+};
+
+_Static_assert(ARRAY_SIZE(all_tasks) <= TASKS_MAX, "raise TASKS_MAX");
+
+/* Calls a callback of each task that has it, until one returns other than 0. */
+#define CALL_TASKS(recorder, callback, ...)                                                        \
+	({                                                                                         \
+		const struct running_task *running = (recorder)->private->tasks;                   \
+		int result = 0;                                                                    \
+		for (size_t left = (recorder)->private->task_count; left && !result;               \
+		     left--, running++)                                                            \
+			if (running->task->callback)                                               \
+				result = running->task->callback(running->state, __VA_ARGS__);     \
+		result;                                                                            \
+	})
+
+int tasks_prepare(struct recorder *recorder)
+{
+	struct recorder_private *private = recorder->private;
+	int ret = 0;
+
+	for (size_t i = 0; !ret && i < ARRAY_SIZE(all_tasks); i++) {
+		void *state = NULL;
+
+		ret = all_tasks[i]->prepare(recorder, &state);
+		if (!state)
+			continue;
+		private->tasks[private->task_count++] = (struct running_task){
+			.task = all_tasks[i], .state = state, .recorder = recorder
+		};
+	}
+	return ret;
+}
+
+int tasks_start(struct recorder *recorder, struct buffer *out)
+{
+	return CALL_TASKS(recorder, start, out);
+}
+
+int tasks_sample(struct recorder *recorder, const struct sample *sample, struct buffer *out)
+{
+	return CALL_TASKS(recorder, sample, sample, out);
+}
+
+int tasks_record(struct recorder *recorder, const struct record *record, struct buffer *out)
+{
+	struct origin origin = events_origin(&recorder->private->opened, record);
+
+	return CALL_TASKS(recorder, record, record, &origin, out);
+}
+
+int tasks_end_pass(struct recorder *recorder, struct buffer *out)
+{
+	return CALL_TASKS(recorder, end_pass, out);
+}
+
+int tasks_end_batch(struct recorder *recorder, struct buffer *out)
+{
+	return CALL_TASKS(recorder, end_batch, out);
+}
+
+int tasks_finish(struct recorder *recorder, struct buffer *out)
+{
+	return CALL_TASKS(recorder, finish, out);
+}
+
+void tasks_free(struct recorder *recorder)
+{
+	struct recorder_private *private = recorder->private;
+
+	for (size_t i = 0; i < private->task_count; i++) {
+		const struct running_task *running = &private->tasks[i];
+
+		if (running->task->free)
+			running->task->free(running->state);
+	}
+	private->task_count = 0;
+}
+
+static void enter_phase(struct recorder_private *private, enum phase phase)
+{
+	pthread_mutex_lock(&private->lock);
+	private->phase = phase;
+	pthread_cond_broadcast(&private->changed);
+	pthread_mutex_unlock(&private->lock);
+}
+
+static void *run_task(void *argument)
+{
+	struct running_task *running = argument;
+	struct recorder_private *private = running->recorder->private;
+
+	running->result = privilege_keep(running->task->run_privileges, 0, &running->err);
+	pthread_mutex_lock(&private->lock);
+	while (private->phase == PHASE_PREPARING)
+		pthread_cond_wait(&private->changed, &private->lock);
+	pthread_mutex_unlock(&private->lock);
+	if (!running->result && running->recorder->target.started)
+		running->result = running->task->run(running->state, &running->err);
+	pthread_mutex_lock(&private->lock);
+	private->task_failed |= running->result < 0;
+	pthread_mutex_unlock(&private->lock);
+	return NULL;
+}
+
+int tasks_spawn_and_drop_privileges(struct recorder *recorder)
+{
+	struct recorder_private *private = recorder->private;
+	uint64_t needed = recorder->options->keep_privileges;
+
+	for (size_t i = 0; i < private->task_count; i++) {
+		struct running_task *running = &private->tasks[i];
+		int ret = running->task->run
+				  ? pthread_create(&running->thread, NULL, run_task, running)
+				  : 0;
+
+		if (ret)
+			return error_system(recorder->err, ret, "cannot start a thread");
+		running->has_thread = running->task->run != NULL;
+		needed |= running->task->privileges;
+	}
+	/* A command that changes its user can then still be told to end. */
+	return privilege_keep(needed, recorder->target.workload.pid ? PRIVILEGE(CAP_KILL) : 0,
+			      recorder->err);
+}
+
+void tasks_release(struct recorder *recorder)
+{
+	enter_phase(recorder->private, PHASE_RECORDING);
+}
+
+bool tasks_have_failed(struct recorder *recorder)
+{
+	bool failed;
+
+	pthread_mutex_lock(&recorder->private->lock);
+	failed = recorder->private->task_failed;
+	pthread_mutex_unlock(&recorder->private->lock);
+	return failed;
+}
+
+int tasks_join(struct recorder *recorder)
+{
+	struct recorder_private *private = recorder->private;
+	int ret = 0;
+
+	enter_phase(private, PHASE_ENDING);
+	for (size_t i = 0; i < private->task_count; i++) {
+		struct running_task *running = &private->tasks[i];
+
+		if (!running->has_thread)
+			continue;
+		pthread_join(running->thread, NULL);
+		running->has_thread = false;
+		if (!ret && running->result < 0) {
+			ret = running->result;
+			*recorder->err = running->err;
+		}
+	}
+	return ret;
+}
+
+bool recorder_sleep(struct recorder *recorder, uint64_t ns)
+{
+	struct recorder_private *private = recorder->private;
+	uint64_t deadline = add_saturating(monotonic_ns(), ns);
+	struct timespec until = { (time_t)(deadline / NS_PER_SEC), (long)(deadline % NS_PER_SEC) };
+	bool goes_on;
+
+	pthread_mutex_lock(&private->lock);
+	while (ns && private->phase != PHASE_ENDING &&
+	       pthread_cond_clockwait(&private->changed, &private->lock, CLOCK_MONOTONIC, &until) ==
+		       0)
+		;
+	goes_on = private->phase != PHASE_ENDING;
+	pthread_mutex_unlock(&private->lock);
+	return goes_on;
+}
+
+void recorder_post(struct recorder *recorder, enum payload_kind kind, uint64_t time,
+		   const struct buffer *data)
+{
+	struct recorder_private *private = recorder->private;
+
+	pthread_mutex_lock(&private->lock);
+	payload_queue_add(kind == PAYLOAD_MACHINE ? &private->urgent : &private->payloads, kind,
+			  time, data);
+	pthread_mutex_unlock(&private->lock);
+}
+
+void recorder_note(struct recorder *recorder, enum note_level level, const char *format, ...)
+{
+	struct recorder_private *private = recorder->private;
+	struct notes *notes = &private->result->notes;
+	struct buffer json = { 0 };
+	char text[1000];
+	va_list args;
+	size_t known;
+	bool is_new;
+
+	va_start(args, format);
+	vsnprintf(text, sizeof(text), format, args);
+	va_end(args);
+	pthread_mutex_lock(&private->lock);
+	known = notes->list.count;
+	notes_add(notes, level, "%s", text);
+	is_new = notes->list.count > known || notes->failed;
+	pthread_mutex_unlock(&private->lock);
+	if (!is_new)
+		return;
+	session_encode_note(level, text, &json);
+	recorder_post(recorder, PAYLOAD_NOTE, monotonic_ns(), &json);
+	buffer_free(&json);
+}
+
+uint64_t recorder_tracking_id(const struct recorder *recorder)
+{
+	return recorder->events.items[recorder->tracking_event].descriptors.items[0].id;
+}

@@ -1,0 +1,84 @@
+/* The parts of a recorder that its own files share. Tasks use task.h. */
+#pragma once
+
+#include "capture/recorder/rings.h"
+#include "capture/recorder/write_queue.h"
+#include "capture/recorder/job.h"
+#include "recording/losses.h"
+
+#define TASKS_MAX 12
+
+enum phase {
+	PHASE_PREPARING,
+	PHASE_RECORDING,
+	PHASE_ENDING
+};
+
+struct running_task {
+	const struct task *task;
+	void *state;
+	struct recorder *recorder;
+	pthread_t thread;
+	bool has_thread;
+	int result; /* of run() */
+	struct error err;
+};
+
+struct recorder_private {
+	struct record_result *result;
+	struct session session;
+	struct events opened; /* to decode records by; in the order of recorder->events */
+	struct rings rings;
+	struct writer writer;
+	struct spool spool;
+	struct buffer drained; /* a ring's records, from the first that is no plain sample */
+	struct batch batch;
+	struct losses losses;
+	size_t round_start; /* in the batch's records */
+	bool round_is_open; /* records have been written since the last FINISHED_ROUND */
+
+	struct running_task tasks[TASKS_MAX];
+	size_t task_count;
+
+	/* What follows is shared with the tasks' threads. */
+	pthread_mutex_t lock;
+	pthread_cond_t changed;
+	enum phase phase;
+	bool task_failed;
+	struct payload_queue urgent; /* maps, which must come before the samples that need them */
+	struct payload_queue payloads;
+};
+
+/* recorder_events.c: adds the sampled events and the tracking one, and the measurements. */
+int recorder_add_events(struct recorder *recorder);
+/* Opens all events, the tasks' too, and their rings. */
+int recorder_open_events(struct recorder *recorder);
+
+/* recorder_drain.c: one pass over the rings, into the batch. */
+int recorder_drain(struct recorder *recorder);
+
+/* recorder_file.c: creates the file, and writes all that comes before the first sample. */
+int recorder_begin_file(struct recorder *recorder, const struct buffer *first_records);
+/* Before a pass that is added to the batch. */
+void recorder_end_long_round(struct recorder *recorder);
+/* Ends the previous round, and hands the batch to the spool. */
+int recorder_write_pass(struct recorder *recorder);
+bool recorder_has_payloads(struct recorder *recorder);
+int recorder_finish_file(struct recorder *recorder);
+
+/* recorder_tasks.c: each calls that callback of every task. */
+int tasks_prepare(struct recorder *recorder);
+int tasks_start(struct recorder *recorder, struct buffer *out);
+int tasks_sample(struct recorder *recorder, const struct sample *sample, struct buffer *out);
+int tasks_record(struct recorder *recorder, const struct record *record, struct buffer *out);
+int tasks_end_pass(struct recorder *recorder, struct buffer *out);
+int tasks_end_batch(struct recorder *recorder, struct buffer *out);
+int tasks_finish(struct recorder *recorder, struct buffer *out);
+void tasks_free(struct recorder *recorder);
+
+/* Starts the threads, which wait for tasks_release(), and gives up what is no longer needed. */
+int tasks_spawn_and_drop_privileges(struct recorder *recorder);
+void tasks_release(struct recorder *recorder);
+bool tasks_have_failed(struct recorder *recorder);
+/* Stops the threads, and returns the first failure among them. */
+int tasks_join(struct recorder *recorder);

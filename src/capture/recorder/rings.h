@@ -1,0 +1,31 @@
+/* One ring buffer for each CPU, into which all events write. */
+#pragma once
+
+#include "capture/events/event_list.h"
+
+struct ring {
+	int fd;
+	int cpu;
+	struct perf_event_mmap_page *control;
+	const uint8_t *data;
+	uint64_t size; /* of the data: a power of two */
+	bool was_full; /* when records were last taken from it */
+};
+
+/* Starts zeroed. */
+struct rings {
+	VEC(struct ring) all;
+	int poll_fd; /* readable, once, when any ring has filled up to its mark */
+	bool is_open;
+};
+
+/*
+ * Maps rings of @bytes each, or as large as may be locked unless @exact, and sends every event's
+ * records to them. The caller calls rings_free() even on failure.
+ */
+int rings_open(struct rings *rings, const struct event_list *events, const struct host *host,
+	       const struct idlist *cpus, uint64_t bytes, bool exact, struct error *err);
+void rings_free(struct rings *rings);
+
+/* Appends all waiting records to @out, and gives their space back to the kernel. */
+void ring_drain(struct ring *ring, struct buffer *out);

@@ -1,0 +1,271 @@
+/* Counts the pages of one mapping, a run of consecutive frames at a time. */
+#include "capture/scan/residency_scanner.h"
+
+#include <fcntl.h>
+#include <linux/kernel-page-flags.h>
+#include <sys/mman.h>
+
+#include "base/file.h"
+#include "machine/map/dax.h"
+#include "machine/pages/pagemap.h"
+
+#define PAGEMAP_GUARD (UINT64_C(1) << 58) /* marked as swapped, though nothing is */
+#define RUN_BLOCK 16
+
+/* Pages of one mapping that are in one segment, and all anonymous or all not. */
+struct batch {
+	uint64_t first_frame, frame_count; /* of the segment */
+	size_t segment;
+	uint64_t file_bit;
+	uint64_t pages;
+	struct new_frames fresh;
+};
+
+struct page_counter {
+	struct residency_scanner *scanner;
+	struct residency_mapping mapping;
+	struct batch batch;
+	bool has_seen_flags;
+};
+
+/* Reading untouched private memory maps the zero page, so our own pagemap tells where it is. */
+static uint64_t find_zero_frame(const struct sysroot *root, unsigned int page_shift)
+{
+	size_t size = (size_t)1 << page_shift;
+	void *page = mmap(NULL, size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	uint64_t entry = 0;
+	int fd;
+
+	if (page == MAP_FAILED)
+		return NO_FRAME;
+	(void)*(volatile const char *)page;
+	fd = sysroot_open(root, O_RDONLY, "/proc/self/pagemap");
+	if (fd >= 0)
+		pagemap_read(fd, (uintptr_t)page >> page_shift, &entry, 1);
+	file_close(&fd);
+	munmap(page, size);
+	return entry & PAGEMAP_PRESENT ? entry & PAGEMAP_FRAME : NO_FRAME;
+}
+
+void scanner_prepare_pages(struct residency_scanner *scanner)
+{
+	const struct sysroot *root = scanner->request->root;
+
+	scanner->page_flags_fd = sysroot_open(root, O_RDONLY, "/proc/kpageflags");
+	scanner->zero_frame = find_zero_frame(root, scanner->walk.page_shift);
+	scanner->huge_zero_frame = NO_FRAME;
+}
+
+int scanner_place(struct residency_scanner *scanner, size_t segment)
+{
+	const struct memory_segment *range = &scanner->request->map->segments.items[segment];
+	struct residency *residency = scanner->residency;
+
+	if (!scanner->place_numbers[segment]) {
+		if (vec_append(&residency->places, (struct residency_place){ .start = range->start,
+									     .end = range->end }))
+			return -ENOMEM;
+		scanner->place_numbers[segment] = (uint32_t)residency->places.count;
+	}
+	return (int)scanner->place_numbers[segment] - 1;
+}
+
+static int end_batch(struct page_counter *counter)
+{
+	struct residency_scanner *scanner = counter->scanner;
+	struct residency *residency = scanner->residency;
+	const struct batch *batch = &counter->batch;
+	unsigned int shift = scanner->walk.page_shift;
+	size_t at = counter->mapping.first_amount;
+	struct residency_amount *amount;
+	int place;
+
+	if (!batch->pages)
+		return 0;
+	place = scanner_place(scanner, batch->segment);
+	if (place < 0)
+		return place;
+	while (at < residency->amounts.count &&
+	       residency->amounts.items[at].place != (uint32_t)place)
+		at++;
+	if (vec_extend(&residency->amounts, at + 1) ||
+	    vec_extend(&scanner->anonymous_bytes, at + 1))
+		return -ENOMEM;
+	amount = &residency->amounts.items[at];
+	amount->place = (uint32_t)place;
+	amount->bytes += batch->pages << shift;
+	amount->process_bytes += batch->fresh.in_process << shift;
+	amount->total_bytes += batch->fresh.in_all << shift;
+	if (!batch->file_bit)
+		scanner->anonymous_bytes.items[at] += batch->fresh.in_all << shift;
+	return 0;
+}
+
+/* A page belongs to the segment of its first byte. */
+static void begin_batch(struct page_counter *counter, uint64_t entry)
+{
+	const struct memory_map *map = counter->scanner->request->map;
+	unsigned int shift = counter->scanner->walk.page_shift;
+	uint64_t frame = entry & PAGEMAP_FRAME;
+	size_t segment = memory_map_index(map, frame << shift);
+	uint64_t first = (map->segments.items[segment].start + (UINT64_C(1) << shift) - 1) >> shift;
+
+	counter->batch = (struct batch){
+		.first_frame = first,
+		.frame_count = (map->segments.items[segment].end >> shift) - first + 1,
+		.segment = segment,
+		.file_bit = entry & PAGEMAP_FILE_OR_SHARED,
+	};
+}
+
+static int add_run(struct page_counter *counter, uint64_t entry, uint64_t pages)
+{
+	struct batch *batch = &counter->batch;
+
+	counter->scanner->walk.found += pages;
+	while (pages) {
+		uint64_t frame = entry & PAGEMAP_FRAME, here;
+
+		if (unlikely(frame - batch->first_frame >= batch->frame_count ||
+			     (entry & PAGEMAP_FILE_OR_SHARED) != batch->file_bit)) {
+			if (end_batch(counter))
+				return -ENOMEM;
+			begin_batch(counter, entry);
+		}
+		here = MIN_OF(pages, batch->first_frame + batch->frame_count - frame);
+		if (frame_set_add(&counter->scanner->frames, frame, here, &batch->fresh))
+			return -ENOMEM;
+		batch->pages += here;
+		entry += here;
+		pages -= here;
+	}
+	return 0;
+}
+
+/*
+ * Looks at the flags of a run that is as long as a huge page, where they can tell something new:
+ * once in each mapping, and for each shared one that could be the huge zero page.
+ */
+static void inspect_huge_run(struct page_counter *counter, uint64_t entry)
+{
+	struct residency_scanner *scanner = counter->scanner;
+	uint64_t frame = entry & PAGEMAP_FRAME, flags = 0;
+	bool may_be_zero = scanner->huge_zero_frame == NO_FRAME && !(entry & PAGEMAP_EXCLUSIVE) &&
+			   !counter->mapping.is_hugetlb;
+
+	if (scanner->page_flags_fd < 0 || (counter->has_seen_flags && !may_be_zero))
+		return;
+	if (!memory_map_find(scanner->request->map, frame << scanner->walk.page_shift)
+		     ->class.is_ram)
+		return;
+	counter->has_seen_flags = true;
+	file_read_at(scanner->page_flags_fd, &flags, sizeof(flags), frame * sizeof(flags));
+	counter->mapping.is_hugetlb |= flags >> KPF_HUGE & 1;
+	if (flags >> KPF_ZERO_PAGE & 1)
+		scanner->huge_zero_frame = frame;
+}
+
+/* Without swap in use, such an entry is only a marker, or a page on its way to another node. */
+static void add_swapped(struct page_counter *counter, uint64_t entry)
+{
+	struct residency_scanner *scanner = counter->scanner;
+
+	if (!scanner->process_has_swap || entry & PAGEMAP_GUARD)
+		return;
+	counter->mapping.swapped_bytes += UINT64_C(1) << scanner->walk.page_shift;
+	scanner->walk.found++;
+}
+
+static size_t run_length(const uint64_t *entries, size_t limit)
+{
+	size_t length;
+
+	if (limit == 1 || entries[1] != entries[0] + 1)
+		return 1;
+	/* Huge pages make most of the work: with no branch in a block, it is done in vectors. */
+	for (length = 0; length + RUN_BLOCK <= limit; length += RUN_BLOCK) {
+		uint64_t differences = 0;
+
+		for (size_t i = 0; i < RUN_BLOCK; i++)
+			differences |= entries[length + i] ^ (entries[0] + length + i);
+		if (differences)
+			break;
+	}
+	while (length < limit && entries[length] == entries[0] + length)
+		length++;
+	return length;
+}
+
+static int count_window(struct page_counter *counter, const uint64_t *entries, size_t count)
+{
+	struct residency_scanner *scanner = counter->scanner;
+	uint64_t huge_pages = scanner->walk.huge_pages;
+	uint64_t frame_max = UINT64_MAX >> scanner->walk.page_shift;
+
+	for (size_t at = 0, length; at < count; at += length) {
+		uint64_t entry = entries[at], frame = entry & PAGEMAP_FRAME, limit;
+
+		length = 1;
+		if (!(entry & PAGEMAP_PRESENT)) {
+			if (unlikely(entry & PAGEMAP_SWAPPED))
+				add_swapped(counter, entry);
+			continue;
+		}
+		if (frame == scanner->zero_frame || unlikely(frame >= frame_max))
+			continue;
+		limit = MIN_OF(count - at, huge_pages - (frame & (huge_pages - 1)));
+		length = run_length(entries + at, limit);
+		if (length == huge_pages)
+			inspect_huge_run(counter, entry);
+		if (frame != scanner->huge_zero_frame && add_run(counter, entry, length))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+static int count_pages(struct page_counter *counter, const struct proc_map *map)
+{
+	struct residency_scanner *scanner = counter->scanner;
+	const struct residency_request *request = scanner->request;
+	struct page_walk *walk = &scanner->walk;
+	ssize_t count;
+
+	page_walk_begin_mapping(walk, map);
+	while ((count = page_walk_next(walk)) > 0) {
+		if (count_window(counter, walk->entries, (size_t)count))
+			return -ENOMEM;
+		scanner->found_bytes += (walk->found - walk->found_before) << walk->page_shift;
+		if (request->goes_on && !request->goes_on(request->context, scanner->found_bytes))
+			return -ECANCELED;
+	}
+	return count ? (int)count : end_batch(counter);
+}
+
+int scanner_add_mapping(struct residency_scanner *scanner, const struct proc_map *map)
+{
+	struct residency *residency = scanner->residency;
+	struct page_counter counter = { .scanner = scanner };
+	struct residency_mapping *mapping = &counter.mapping;
+	int ret;
+
+	/* The kernel's walk has no case for such pages: it would unmap them, and show a hole. */
+	if (dax_page_size(scanner->request->root, map->name) >= GIB) {
+		residency->unscanned_bytes += map->end - map->start;
+		return 0;
+	}
+	*mapping = (struct residency_mapping){
+		.start = map->start,
+		.end = map->end,
+		.is_shared = map->is_shared,
+		.first_amount = residency->amounts.count,
+	};
+	ret = count_pages(&counter, map);
+	mapping->amount_count = residency->amounts.count - mapping->first_amount;
+	if (ret || (!mapping->amount_count && !mapping->swapped_bytes))
+		return ret;
+	mapping->name = names_add(&residency->names, *map->name ? map->name : "[anon]");
+	if (!mapping->name || vec_append(&residency->mappings, *mapping))
+		return -ENOMEM;
+	vec_last(&residency->processes)->mapping_count++;
+	return 0;
+}

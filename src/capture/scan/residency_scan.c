@@ -1,0 +1,251 @@
+/* Goes through the processes of a scan, any of which may end or exec at any moment. */
+#include "capture/scan/residency_scanner.h"
+
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/units.h"
+#include "machine/pages/pagemap.h"
+#include "machine/privilege.h"
+
+#define ATTEMPTS 3 /* an exec during the scan replaces the address space that was being read */
+
+enum outcome {
+	SCANNED,
+	NO_MEMORY, /* a kernel thread, a zombie, or a process that is gone */
+	ENDED,	   /* while it was being read */
+	DENIED,
+};
+
+/* The outcome that a failed open or read stands for, or the failure itself. */
+static int outcome_of(int failure)
+{
+	if (failure == -ENOENT || failure == -ESRCH)
+		return NO_MEMORY;
+	return failure == -EACCES || failure == -EPERM ? DENIED : failure;
+}
+
+static uint64_t status_bytes(const struct buffer *status, const char *label)
+{
+	int64_t kib = labelled_number(buffer_string(status), label);
+
+	return kib > 0 ? (uint64_t)kib * KIB : 0;
+}
+
+static int begin_process(struct residency_scanner *scanner, pid_t pid, pid_t thread, int fd)
+{
+	const struct sysroot *root = scanner->request->root;
+	struct residency *residency = scanner->residency;
+	struct residency_process process = { pid, .first_mapping = residency->mappings.count };
+	struct buffer status = { 0 };
+	int ret = sysroot_read(root, &status, "/proc/%d/status", thread);
+	char name[64];
+
+	process.page_table_bytes = status_bytes(&status, "\nVmPTE");
+	process.locked_bytes = status_bytes(&status, "\nVmLck");
+	scanner->process_has_swap = status_bytes(&status, "\nVmSwap");
+	page_walk_begin_process(&scanner->walk, thread, fd, status_bytes(&status, "\nVmRSS"));
+	buffer_free(&status);
+	sysroot_read_line(root, name, sizeof(name), "/proc/%d/comm", pid);
+	process.name = names_add(&residency->names, name);
+	if (ret == -ENOMEM || !process.name)
+		return -ENOMEM;
+	return vec_append(&residency->processes, process);
+}
+
+static int add_mappings(struct residency_scanner *scanner, int fd)
+{
+	uint64_t done = 0, entry;
+	int ret = 0;
+
+	vec_foreach(map, &scanner->maps) {
+		/* The file is made in pieces, so one that changed meanwhile may come twice. */
+		map->start = MAX_OF(map->start, done);
+		if (!ret && map->start < map->end)
+			ret = scanner_add_mapping(scanner, map);
+		done = MAX_OF(done, map->end);
+	}
+	if (ret && ret != -ESRCH)
+		return ret;
+	/* Reads give nothing once the address space is gone; until then, all of them were whole. */
+	if (ret || pagemap_read(fd, 0, &entry, 1) != 1)
+		return ENDED;
+	return scanner_note_mapped_files(scanner);
+}
+
+/* Half a process would pass for a small one, so it is kept only if it lasted. */
+static int read_process(struct residency_scanner *scanner, pid_t pid, pid_t thread, int fd)
+{
+	struct residency *residency = scanner->residency;
+	const struct residency before = *residency;
+	int ret = begin_process(scanner, pid, thread, fd);
+
+	if (!ret)
+		ret = add_mappings(scanner, fd);
+	frame_set_end_process(&scanner->frames, ret == SCANNED);
+	if (ret != SCANNED) {
+		residency->processes.count = before.processes.count;
+		residency->mappings.count = before.mappings.count;
+		residency->amounts.count = scanner->anonymous_bytes.count = before.amounts.count;
+		residency->unscanned_bytes = before.unscanned_bytes;
+	}
+	return ret;
+}
+
+/* The pagemap comes first, so that it is never of a later address space than the maps. */
+static int scan_thread(struct residency_scanner *scanner, pid_t pid, pid_t thread)
+{
+	const struct sysroot *root = scanner->request->root;
+	int fd = pagemap_open(root, thread);
+	int ret = fd < 0 ? fd : proc_maps_read(&scanner->maps, root, thread);
+
+	if (ret)
+		ret = outcome_of(ret);
+	else
+		ret = scanner->maps.count ? read_process(scanner, pid, thread, fd) : NO_MEMORY;
+	file_close(&fd);
+	return ret;
+}
+
+/* When the first thread of a process has exited, only the others lead to its memory. */
+static int scan_any_thread(struct residency_scanner *scanner, pid_t pid)
+{
+	struct folder threads = { 0 };
+	int ret = scan_thread(scanner, pid, pid);
+
+	if (ret == NO_MEMORY &&
+	    sysroot_list(scanner->request->root, &threads, "/proc/%d/task", pid))
+		ret = -ENOMEM;
+	vec_foreach(entry, &threads) {
+		pid_t thread = name_number(entry->name, "");
+
+		if (ret == NO_MEMORY && thread > 0 && thread != pid)
+			ret = scan_thread(scanner, pid, thread);
+	}
+	vec_free(&threads);
+	return ret;
+}
+
+static int scan_process(struct residency_scanner *scanner, pid_t pid, struct error *err)
+{
+	int ret = scan_any_thread(scanner, pid);
+	bool was_cut_short = ret == ENDED;
+
+	for (int attempt = 1; ret == ENDED && attempt < ATTEMPTS; attempt++)
+		ret = scan_any_thread(scanner, pid);
+	if (ret == DENIED)
+		scanner->residency->denied_processes++;
+	else if (ret > 0 && was_cut_short)
+		scanner->residency->ended_processes++;
+	if (ret == -EACCES)
+		return privilege_explain(err, PRIVILEGES_PAGEMAP,
+					 "reading physical addresses from pagemap");
+	if (ret < 0 && ret != -ENOMEM && ret != -ECANCELED)
+		return error_system(err, -ret, "cannot read the memory of process %d", pid);
+	return MIN_OF(ret, 0);
+}
+
+static int list_all(const struct sysroot *root, struct idlist *pids)
+{
+	struct folder folder = { 0 };
+	int ret = sysroot_list(root, &folder, "/proc");
+	pid_t self = root->path ? 0 : getpid();
+
+	vec_foreach(entry, &folder) {
+		pid_t pid = name_number(entry->name, "");
+
+		if (!ret && pid > 0 && pid != self)
+			ret = idlist_add(pids, pid);
+	}
+	vec_free(&folder);
+	return ret;
+}
+
+static int scan_processes(struct residency_scanner *scanner, struct error *err)
+{
+	const struct residency_request *request = scanner->request;
+	struct idlist listed = { 0 };
+	const struct idlist *pids = &listed;
+	int ret = 0;
+
+	if (request->cgroup_path)
+		ret = scanner_list_cgroup(request, &listed);
+	else if (request->pids)
+		pids = request->pids;
+	else
+		ret = list_all(request->root, &listed);
+	if (ret && ret != -ENOMEM)
+		ret = error_system(err, -ret, "cannot list the processes of %s",
+				   request->cgroup_path);
+	vec_foreach(pid, pids)
+		if (!ret)
+			ret = scan_process(scanner, *pid, err);
+	vec_free(&listed);
+	return ret;
+}
+
+static int scanner_init(struct residency_scanner *scanner, struct residency *residency,
+			const struct residency_request *request)
+{
+	*scanner = (struct residency_scanner){
+		.request = request,
+		.residency = residency,
+		.place_numbers = calloc(request->map->segments.count, sizeof(uint32_t)),
+		.page_flags_fd = -1,
+		.has_dax = request->machine->devices.count,
+		.known_files = HASH_INIT(struct file_identity, sizeof(struct file_identity)),
+	};
+	if (page_walk_init(&scanner->walk, request->root) || !scanner->place_numbers)
+		return -ENOMEM;
+	scanner_prepare_pages(scanner);
+	return 0;
+}
+
+static void scanner_free(struct residency_scanner *scanner)
+{
+	proc_maps_free(&scanner->maps);
+	page_walk_free(&scanner->walk);
+	frame_set_free(&scanner->frames);
+	free(scanner->place_numbers);
+	vec_free(&scanner->anonymous_bytes);
+	hash_free(&scanner->known_files);
+	file_close(&scanner->page_flags_fd);
+}
+
+static int finish(struct residency_scanner *scanner, struct error *err)
+{
+	const struct residency_request *request = scanner->request;
+	struct residency *residency = scanner->residency;
+
+	vec_foreach(amount, &residency->amounts)
+		residency->places.items[amount->place].bytes += amount->total_bytes;
+	if (request->cgroup_path && scanner_add_charges(scanner))
+		return -ENOMEM;
+	residency_classify(residency, request->map);
+	return memory_stats_read(&residency->machine, request->root, err);
+}
+
+int residency_scan(struct residency *residency, const struct residency_request *request,
+		   struct error *err)
+{
+	uint64_t started = monotonic_ns();
+	struct residency_scanner scanner;
+	int ret;
+
+	residency_free(residency);
+	ret = scanner_init(&scanner, residency, request);
+	if (!ret)
+		ret = pagemap_check_access(request->root, err);
+	if (!ret)
+		ret = scan_processes(&scanner, err);
+	if (!ret)
+		ret = scanner_add_open_files(&scanner);
+	if (!ret)
+		ret = finish(&scanner, err);
+	scanner_free(&scanner);
+	residency->has_target = !ret;
+	residency->is_cgroup = request->cgroup_path;
+	residency->time = monotonic_ns();
+	residency->scan_ns = residency->time - started;
+	return ret;
+}

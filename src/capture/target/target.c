@@ -1,0 +1,169 @@
+/* Finds what is to be measured. */
+#include "capture/target/target.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+
+#include "base/file.h"
+
+static int check_options(const struct target_options *options, struct error *err)
+{
+	if (options->pids.count && (options->all_cpus || options->cgroup))
+		return error_usage(err, "-p cannot be combined with -a or -G: choose one target");
+	if (options->user && !options->command)
+		return error_usage(err, "--user is for a command: add -- COMMAND");
+	if (!options->command && !options->all_cpus && !options->cpus.count &&
+	    !options->pids.count && !options->cgroup)
+		return error_usage(
+			err, "name what to measure: -- COMMAND, -p PIDS, -G CGROUP, -C CPUS or -a");
+	return 0;
+}
+
+static enum target_kind kind_of(const struct target_options *options)
+{
+	if (options->pids.count)
+		return TARGET_PROCESSES;
+	if (options->cgroup)
+		return TARGET_CGROUP;
+	if (options->cpus.count)
+		return TARGET_CPUS;
+	return options->all_cpus ? TARGET_MACHINE : TARGET_COMMAND;
+}
+
+static int find_cpus(struct target *target, const struct idlist *online, struct error *err)
+{
+	const struct idlist *wanted = target->options->cpus.count ? &target->options->cpus : online;
+
+	vec_foreach(cpu, wanted) {
+		if (!idlist_has(online, *cpu))
+			return error_set(
+				err, ENODEV,
+				"CPU %d is not online; /sys/devices/system/cpu/online lists those that are",
+				*cpu);
+		if (idlist_add(&target->cpus, *cpu))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+/* A thread's id stands for its whole process. */
+static int add_process(struct target *target, int id, struct error *err)
+{
+	struct folder threads = { 0 };
+	struct buffer status = { 0 };
+	int ret = sysroot_read(target->root, &status, "/proc/%d/status", id);
+	int pid = (int)labelled_number(buffer_string(&status), "\nTgid");
+
+	buffer_free(&status);
+	if (pid <= 0)
+		return ret == -ENOMEM ? ret : error_set(err, ESRCH, "there is no process %d", id);
+	ret = idlist_add(&target->pids, pid);
+	ret = ret ? ret : sysroot_list(target->root, &threads, "/proc/%d/task", pid);
+	vec_foreach(thread, &threads)
+		if (!ret && name_number(thread->name, "") > 0)
+			ret = idlist_add(&target->threads, name_number(thread->name, ""));
+	vec_free(&threads);
+	return ret;
+}
+
+int cgroup_find(const struct sysroot *root, const char *name, char path[PATH_MAX],
+		struct error *err)
+{
+	/* Version 1's controller, version 2 alone or beside it, a systemd unit, a full path. */
+	static const char *const places[] = { "/sys/fs/cgroup/perf_event/", "/sys/fs/cgroup/",
+					      "/sys/fs/cgroup/unified/",
+					      "/sys/fs/cgroup/system.slice/", "/" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(places); i++) {
+		size_t length;
+
+		snprintf(path, PATH_MAX, "%s%s", places[i], name + strspn(name, "/"));
+		for (length = strlen(path); length > 1 && path[length - 1] == '/';)
+			path[--length] = '\0';
+		if (sysroot_exists(root, "%s/cgroup.procs", path))
+			return 0;
+	}
+	return error_set(
+		err, ENOENT,
+		"there is no cgroup '%s': give its path below /sys/fs/cgroup, as /proc/PID/cgroup shows it",
+		name);
+}
+
+static int open_cgroup(struct target *target, struct error *err)
+{
+	int ret = cgroup_find(target->root, target->options->cgroup, target->cgroup_path, err);
+
+	if (ret)
+		return ret;
+	target->cgroup_fd =
+		sysroot_open(target->root, O_RDONLY | O_DIRECTORY, "%s", target->cgroup_path);
+	if (target->cgroup_fd < 0)
+		return error_system(err, -target->cgroup_fd, "cannot open %s", target->cgroup_path);
+	return 0;
+}
+
+static int fork_command(struct target *target, struct error *err)
+{
+	const struct target_options *options = target->options;
+	struct workload_options workload = { options->command, options->user,
+					     options->stdout_to_stderr, &target->old_signal_mask };
+	int ret = workload_prepare(&target->workload, &workload, err);
+
+	if (ret || target->kind != TARGET_COMMAND)
+		return ret;
+	ret = idlist_add(&target->pids, target->workload.pid);
+	return ret ? ret : idlist_add(&target->threads, target->workload.pid);
+}
+
+int target_prepare(struct target *target, const struct target_options *options,
+		   const struct host *host, struct error *err)
+{
+	int ret;
+
+	*target = (struct target){
+		.options = options,
+		.root = host->root,
+		.kind = kind_of(options),
+		.cgroup_fd = -1,
+		.workload = { .channel = -1, .exit_code = -1 },
+		.signal_fd = -1,
+		.pid_fd = -1,
+	};
+	ret = check_options(options, err);
+	ret = ret ? ret : find_cpus(target, &host->machine.online_cpus, err);
+	vec_foreach(pid, &options->pids)
+		ret = ret ? ret : add_process(target, *pid, err);
+	if (!ret && options->cgroup)
+		ret = open_cgroup(target, err);
+	ret = ret ? ret : target_catch_signals(target, err);
+	return ret || !options->command ? ret : fork_command(target, err);
+}
+
+void target_free(struct target *target)
+{
+	if (!target->options)
+		return;
+	workload_free(&target->workload);
+	target_release_signals(target);
+	file_close(&target->cgroup_fd);
+	file_close(&target->pid_fd);
+	vec_free(&target->cpus);
+	vec_free(&target->pids);
+	vec_free(&target->threads);
+}
+
+void target_describe(const struct target *target, char *text, size_t size)
+{
+	struct buffer words = { 0 };
+
+	if (target->kind == TARGET_COMMAND)
+		for (char *const *word = target->options->command; *word; word++)
+			buffer_printf(&words, "%s%s", words.size ? " " : "", *word);
+	else if (target->kind == TARGET_CGROUP)
+		buffer_add_string(&words, target->options->cgroup);
+	else
+		idlist_format(target->kind == TARGET_PROCESSES ? &target->pids : &target->cpus,
+			      &words);
+	string_copy(text, size, buffer_string(&words));
+	buffer_free(&words);
+}

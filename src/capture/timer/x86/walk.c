@@ -1,0 +1,221 @@
+/* Fetches instructions, through the cache, and runs them. */
+#include "capture/timer/x86/cpu.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define CACHED_INSTRUCTIONS 16384
+#define CACHE_HINTS 65536
+#define CODE_BYTES 256
+#define LOOK_BACK 64 /* bytes, and the bits of a mask */
+/* More than any one instruction needs, a repeated comparison aside. */
+#define PENDING_HEADROOM 256
+
+struct x86_walker {
+	struct x86_cpu cpu;
+	struct x86_decoder decoder;
+	/* The code last read in this walk. */
+	uint64_t code_start;
+	size_t code_size;
+	uint8_t code[CODE_BYTES];
+	/*
+	 * Walks are far apart in time and start with cold CPU caches. So instructions are kept in
+	 * the order they were met, which prefetches well, and a small table says where to look.
+	 */
+	uint16_t hints[CACHE_HINTS];
+	uint16_t oldest;
+	struct x86_instruction cache[CACHED_INSTRUCTIONS];
+};
+
+struct x86_walker *x86_walker_new(void)
+{
+	struct x86_walker *walker = calloc(1, sizeof(*walker));
+
+	if (walker)
+		x86_decoder_init(&walker->decoder);
+	return walker;
+}
+
+void x86_walker_free(struct x86_walker *walker)
+{
+	free(walker);
+}
+
+static bool read_more_code(struct x86_walker *walker)
+{
+	const struct x86_target *target = walker->cpu.pool.target;
+	size_t have = walker->code_size;
+
+	walker->code_size += target->read_code(target->context, walker->code_start + have,
+					       walker->code + have, CODE_BYTES - have);
+	return walker->code_size > have;
+}
+
+static bool is_cached(const struct x86_instruction *slot, const uint8_t *bytes, size_t size)
+{
+	if (!slot->length || slot->length > size)
+		return false;
+	/* Quicker than a call to memcmp(), for three or four bytes. */
+	for (unsigned int i = 0; i < slot->length; i++)
+		if (slot->bytes[i] != bytes[i])
+			return false;
+	return true;
+}
+
+/* From the code that has been read already. */
+static const struct x86_instruction *decode_at(struct x86_walker *walker, uint64_t ip)
+{
+	uint16_t *hint = &walker->hints[(ip + (ip >> 16) * 40503) % CACHE_HINTS];
+	uint64_t offset = ip - walker->code_start;
+	size_t size;
+
+	if (offset >= walker->code_size)
+		return NULL;
+	size = walker->code_size - offset;
+	if (is_cached(&walker->cache[*hint], walker->code + offset, size))
+		return &walker->cache[*hint];
+	if (!x86_decode(&walker->decoder, walker->code + offset, size,
+			&walker->cache[walker->oldest]))
+		return NULL;
+	*hint = walker->oldest;
+	walker->oldest = (uint16_t)((walker->oldest + 1) % CACHED_INSTRUCTIONS);
+	return &walker->cache[*hint];
+}
+
+static const struct x86_instruction *fetch(struct x86_walker *walker, uint64_t ip)
+{
+	const struct x86_instruction *instruction = decode_at(walker, ip);
+
+	if (instruction)
+		return instruction;
+	walker->code_start = ip;
+	walker->code_size = 0;
+	while (!instruction && walker->code_size < X86_MAX_LENGTH && read_more_code(walker))
+		instruction = decode_at(walker, ip);
+	return instruction;
+}
+
+static void step(struct x86_walker *walker)
+{
+	struct x86_cpu *cpu = &walker->cpu;
+	const struct x86_instruction *instruction = fetch(walker, cpu->ip);
+
+	if (!instruction) {
+		x86_stop(cpu, X86_STOP_CODE);
+		return;
+	}
+	cpu->next_ip = cpu->ip + instruction->length;
+	instruction->handler(cpu, instruction);
+	if (cpu->window.stop) {
+		/* It may be half done. */
+		x86_flags_forget(&cpu->flags, instruction->flags_written);
+		for (unsigned int left = instruction->general_written; left; left &= left - 1)
+			cpu->general[__builtin_ctz(left)] = x86_unknown();
+		return;
+	}
+	cpu->ip = cpu->next_ip;
+	cpu->window.instructions++;
+}
+
+const struct x86_window *x86_walk(struct x86_walker *walker, const struct x86_target *target,
+				  const struct x86_registers *start, unsigned int max_instructions)
+{
+	struct x86_cpu *cpu = &walker->cpu;
+
+	x86_cpu_reset(cpu, target, start);
+	walker->code_size = 0;
+	while (!cpu->window.stop) {
+		if (cpu->window.instructions == max_instructions ||
+		    cpu->pool.count > X86_MAX_PENDING - PENDING_HEADROOM)
+			x86_stop(cpu, X86_STOP_WINDOW);
+		else
+			step(walker);
+	}
+	return &cpu->window;
+}
+
+/*
+ * Bit N is set if an instruction surely starts N bytes into the code before ip. One of the first
+ * fifteen bytes starts a real one, so a start is sure if every decoding that ends at ip has it.
+ */
+static uint64_t find_starts(struct x86_walker *walker, uint64_t ip)
+{
+	uint64_t sure = UINT64_MAX;
+
+	walker->code_start = ip - LOOK_BACK;
+	walker->code_size = 0;
+	while (walker->code_size < LOOK_BACK)
+		if (!read_more_code(walker))
+			return 0;
+	for (unsigned int first = 0; first < X86_MAX_LENGTH; first++) {
+		const struct x86_instruction *instruction;
+		unsigned int offset = first;
+		uint64_t starts = 0;
+
+		while (offset < LOOK_BACK &&
+		       (instruction = decode_at(walker, walker->code_start + offset))) {
+			starts |= UINT64_C(1) << offset;
+			offset += instruction->length;
+		}
+		if (offset == LOOK_BACK)
+			sure &= starts;
+	}
+	return sure == UINT64_MAX ? 0 : sure;
+}
+
+static bool only_fills_vectors(const struct x86_instruction *instruction)
+{
+	return instruction->fills_vector && !instruction->general_written && !instruction->stores;
+}
+
+const struct x86_window *x86_walk_back(struct x86_walker *walker, const struct x86_target *target,
+				       const struct x86_registers *start)
+{
+	struct x86_registers earlier = *start;
+	unsigned int count = 0;
+	uint64_t starts;
+
+	x86_cpu_reset(&walker->cpu, target, start);
+	starts = find_starts(walker, start->ip);
+	for (unsigned int offset = LOOK_BACK; offset--;) {
+		uint64_t ip = walker->code_start + offset;
+		const struct x86_instruction *instruction;
+
+		if (!(starts >> offset & 1))
+			continue;
+		instruction = decode_at(walker, ip);
+		if (!instruction || ip + instruction->length != earlier.ip ||
+		    !only_fills_vectors(instruction))
+			break;
+		earlier.ip = ip;
+		count++;
+	}
+	return x86_walk(walker, target, &earlier, count);
+}
+
+void x86_walk_result(struct x86_walker *walker, struct x86_registers *end, uint32_t *known_general,
+		     uint64_t *known_flags)
+{
+	struct x86_cpu *cpu = &walker->cpu;
+
+	*end = (struct x86_registers){ .ip = cpu->ip, .fs_base = cpu->fs_base };
+	*known_general = 0;
+	*known_flags = 0;
+	for (unsigned int i = 0; i < X86_REGISTERS; i++) {
+		struct x86_value value = x86_force(&cpu->pool, cpu->general[i]);
+
+		if (value.state == X86_KNOWN) {
+			end->general[i] = value.bits;
+			*known_general |= 1U << i;
+		}
+	}
+	for (enum x86_flag flag = 0; flag < X86_FLAGS; flag++) {
+		struct x86_value value =
+			x86_force(&cpu->pool, x86_flag(&cpu->flags, &cpu->pool, flag));
+
+		if (value.state == X86_KNOWN) {
+			end->flags |= value.bits ? x86_flag_mask(flag) : 0;
+			*known_flags |= x86_flag_mask(flag);
+		}
+	}
+}

@@ -1,0 +1,117 @@
+/*
+ * Noise is taken in two ways, and a change must exceed both: as if the samples were independent,
+ * which holds however few there are; and from how blocks of time differ, which shows bursts.
+ */
+#include "features/diff/change.h"
+
+#include <math.h>
+
+#define Z_95 1.959964
+
+static size_t count_blocks(const struct change_whole *whole)
+{
+	size_t blocks = 0;
+
+	for (size_t block = 0; block < TALLY_BLOCKS; block++)
+		blocks += whole->tally.weights[block] > 0;
+	return blocks;
+}
+
+void change_test_prepare(struct change_test *test)
+{
+	size_t fewest = TALLY_BLOCKS;
+
+	for (enum side side = OLD; side < SIDES; side++) {
+		size_t blocks = count_blocks(&test->wholes[side]);
+
+		if (!test->wholes[side].is_exact && blocks > 1)
+			fewest = MIN_OF(fewest, blocks);
+	}
+	/* Neighbouring differences share a block, which costs a third of their freedom. */
+	test->degrees = (double)fewest * 2 / 3;
+	test->t_95 = stats_t_critical(0.05, test->degrees);
+}
+
+/*
+ * Each block is set against the one before it, not against the mean: a program's phases recur in
+ * every run and are no noise, yet would hide even a large change. The blocks form a ring.
+ */
+static double block_variance(const struct change_whole *whole, const struct tally *part,
+			     double share)
+{
+	double first = NAN, previous = NAN, squares = 0, weight = tally_weight(&whole->tally);
+
+	for (size_t block = 0; !whole->is_exact && block < TALLY_BLOCKS; block++) {
+		double residual = part->weights[block] - share * whole->tally.weights[block];
+
+		if (whole->tally.weights[block] <= 0)
+			continue;
+		if (isnan(first))
+			first = residual;
+		else
+			squares += (residual - previous) * (residual - previous);
+		previous = residual;
+	}
+	if (!isnan(first))
+		squares += (first - previous) * (first - previous);
+	return squares / 2 / (weight * weight);
+}
+
+/* Of one draw. One more is added each way, so that a share of 0 or 1 is not taken for certain. */
+static double binomial_variance(double hits, double draws)
+{
+	double share = (hits + 1) / (draws + 2);
+
+	return share * (1 - share);
+}
+
+struct change change_measure(const struct change_test *test, const struct tally parts[SIDES],
+			     double margin)
+{
+	double by_blocks = 0, by_draws, draws = 0, hits = 0, step = 0, apart = 0, excess, reach;
+	struct change change = { .p_value = 1 };
+
+	for (enum side side = OLD; side < SIDES; side++) {
+		const struct change_whole *whole = &test->wholes[side];
+		double share = tally_weight(&parts[side]) / tally_weight(&whole->tally);
+		double own_draws = fmax(whole->draws, 1);
+
+		change.shares[side] = fmin(share, 1);
+		by_blocks += block_variance(whole, &parts[side], share);
+		draws += own_draws;
+		hits += own_draws * change.shares[side];
+		step += 1 / own_draws;
+		apart += binomial_variance(own_draws * change.shares[side], own_draws) / own_draws;
+	}
+	change.difference = change.shares[NEW] - change.shares[OLD];
+	/* Pooled, as if nothing had changed; but a long recording cannot steady a short one. */
+	by_draws = sqrt(fmax(binomial_variance(hits, draws) * step, apart));
+	by_blocks = sqrt(by_blocks);
+	/* Shares move in steps of one sample: half a step is the correction for continuity. */
+	reach = fmax(Z_95 * sqrt(apart) + step / 2, test->t_95 * by_blocks);
+	change.interval = (struct interval){ true, fmax(change.difference - reach, -1),
+					     fmin(change.difference + reach, 1) };
+	excess = fabs(change.difference) - margin;
+	if (excess > step / 2)
+		change.p_value =
+			fmax(erfc((excess - step / 2) / by_draws / M_SQRT2),
+			     by_blocks > 0 ? stats_t_tail(excess / by_blocks, test->degrees) : 0);
+	return change;
+}
+
+static int compare_p_values(const void *a, const void *b)
+{
+	return COMPARE(**(double *const *)a, **(double *const *)b);
+}
+
+void change_adjust(double **p_values, size_t count)
+{
+	double highest = 0;
+
+	if (count)
+		qsort(p_values, count, sizeof(*p_values), compare_p_values);
+	for (size_t i = 0; i < count; i++) {
+		highest = fmax(highest, fmin(*p_values[i] * (double)(count - i), 1));
+		*p_values[i] = highest;
+	}
+}

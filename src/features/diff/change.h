@@ -1,0 +1,40 @@
+/* Whether a share differs between two recordings by more than their sampling noise. */
+#pragma once
+
+#include "features/loads/block_sums.h"
+
+enum side {
+	OLD,
+	NEW,
+	SIDES,
+};
+
+/* What the shares of one recording are shares of. */
+struct change_whole {
+	struct tally tally;
+	double draws;  /* how many independent samples they are worth, at most */
+	bool is_exact; /* every event is in it, so how they fell in time is no noise */
+};
+
+/* What all rows of one comparison share. */
+struct change_test {
+	struct change_whole wholes[SIDES];
+	double degrees; /* of freedom, of the noise that the blocks of time show */
+	double t_95;
+};
+
+struct change {
+	double shares[SIDES];
+	double difference;
+	struct interval interval; /* 95%, of the difference, for this row alone */
+	/* The chance of so large a difference if the true one were no more than the margin. */
+	double p_value;
+};
+
+/* After the wholes are set. Neither may be empty. */
+void change_test_prepare(struct change_test *test);
+struct change change_measure(const struct change_test *test, const struct tally parts[SIDES],
+			     double margin);
+
+/* Holm's method: raises the values, so that the chance of any false alarm is within their level. */
+void change_adjust(double **p_values, size_t count);

@@ -1,0 +1,127 @@
+#include "options/input.h"
+#include "features/diff/view_diff.h"
+
+#define DEFAULT_MIN_EFFECT 0.01
+#define TEXT_ROWS 10
+
+struct options {
+	struct diff_options diff;
+	struct map_options map;
+	const char *old_iomem;
+	uint64_t limit;
+};
+
+#define AT(member) offsetof(struct options, member)
+
+static int parse(struct cli *cli, struct options *options, int argc, char **argv, char ***paths)
+{
+	static const struct option_spec specs[] = {
+		{ 0, "min-effect", "POINTS", "smaller changes of a share do not count (1)",
+		  option_percent, AT(diff.min_effect) },
+		{ 0, "fail-above", "POINTS", "exit with 4 if the share on slow memory rose by more",
+		  option_percent, AT(diff.fail_above) },
+		{ 0, "slow", "TYPE", "a type of memory that is slow (all but System RAM)",
+		  option_strings, AT(diff.slow_types) },
+		{ 0, "limit", "ROWS", "of processes and of mappings (10 in text, else all)",
+		  option_count, AT(limit) },
+		{ 0 },
+	};
+	static const struct option_spec map_specs[] = {
+		{ 0, "old-iomem", "FILE", "the same for OLD alone", option_string, AT(old_iomem) },
+		{ 0 },
+	};
+	const struct option_group groups[] = {
+		{ "Comparison", specs, options }, override_options(&options->map.overrides),
+		iomem_option(&options->map),	  { NULL, map_specs, options },
+		cli_output_options(cli),	  { 0 },
+	};
+	int ret = cli_parse(cli, groups, OPERANDS_ANYWHERE, argc, argv, paths);
+
+	if (ret)
+		return ret;
+	if (!(*paths)[OLD] || !(*paths)[NEW] || (*paths)[SIDES])
+		return error_usage(&cli->err, "name two recordings: memtype diff OLD NEW");
+	if (string_equal((*paths)[OLD], "-") && string_equal((*paths)[NEW], "-"))
+		return error_usage(&cli->err, "only one recording can come from standard input");
+	if (!options->limit && cli->format == FORMAT_TEXT)
+		options->limit = TEXT_ROWS;
+	return 0;
+}
+
+static int open_side(struct cli *cli, struct recording *recording, const char *path,
+		     const struct map_options *map)
+{
+	int ret = input_open(cli, recording, path, map);
+
+	ret = ret ? ret : recording_require_addresses(recording, &cli->err);
+	return ret ? ret : recording_require_map(recording, &cli->err);
+}
+
+static int compare(struct cli *cli, const struct options *options,
+		   struct recording recordings[SIDES])
+{
+	struct diff diff;
+	struct doc doc;
+	int ret = diff_init(&diff, &options->diff, recordings, &cli->err);
+
+	for (enum side side = OLD; !ret && side < SIDES; side++) {
+		struct consumer consumers[DIFF_CONSUMERS] = { 0 };
+
+		ret = diff_begin(&diff, side, consumers);
+		ret = ret ? ret
+			  : input_replay(cli, &recordings[side], consumers, DIFF_CONSUMERS,
+					 (struct time_span){ 0 });
+	}
+	ret = ret ? ret : diff_finish(&diff, &cli->err);
+	if (!ret) {
+		view_diff(doc_init(&doc, NULL, "types"), &diff, options->limit);
+		ret = cli_print(cli, &doc);
+	}
+	if (!ret && diff.is_regression)
+		ret = EXIT_REGRESSION;
+	diff_free(&diff);
+	ret = ret ? ret : input_exit_code(&recordings[OLD]);
+	return ret ? ret : input_exit_code(&recordings[NEW]);
+}
+
+static int open_and_compare(struct cli *cli, const struct options *options, char **paths)
+{
+	struct map_options old_map = options->map;
+	struct recording recordings[SIDES];
+	int ret;
+
+	if (options->old_iomem)
+		old_map.iomem = options->old_iomem;
+	ret = open_side(cli, &recordings[OLD], paths[OLD], &old_map);
+	if (!ret) {
+		ret = open_side(cli, &recordings[NEW], paths[NEW], &options->map);
+		ret = ret ? ret : compare(cli, options, recordings);
+		recording_close(&recordings[NEW]);
+	}
+	recording_close(&recordings[OLD]);
+	return ret;
+}
+
+static int run(struct cli *cli, int argc, char **argv)
+{
+	struct options options = { .diff = { .min_effect = DEFAULT_MIN_EFFECT, .fail_above = -1 } };
+	char **paths;
+	int ret = parse(cli, &options, argc, argv, &paths);
+
+	ret = ret ? ret : open_and_compare(cli, &options, paths);
+	vec_free(&options.diff.slow_types);
+	vec_free(&options.map.overrides);
+	return ret;
+}
+
+const struct command diff_command = {
+	.name = "diff",
+	.summary = "show what changed between two recordings",
+	.usage = "diff [OPTIONS] OLD NEW",
+	.description =
+		"Compares the shares of each memory type, process and mapping, matched by name, and\n"
+		"says which changes exceed sampling noise. Changes are in percentage points.",
+	.examples = "sudo memtype diff before.data after.data\n"
+		    "sudo memtype diff --fail-above 5 baseline.data memtype.data",
+	.run = run,
+};

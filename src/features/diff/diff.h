@@ -1,0 +1,85 @@
+/*
+ * What changed between two recordings, by memory type, process and mapping. Rows are matched by
+ * name, and only like measurements are compared.
+ */
+#pragma once
+
+#include "features/loads/attribution/attribution.h"
+#include "features/diff/change.h"
+#include "features/loads/event_totals.h"
+
+#define DIFF_FALSE_ALARMS 0.05 /* the chance that any row is called changed by mistake */
+
+struct diff_options {
+	double min_effect;	      /* as a difference of shares, like the next */
+	double fail_above;	      /* negative for no gate */
+	VEC(const char *) slow_types; /* none for all but System RAM */
+};
+
+enum diff_level {
+	DIFF_TYPES,
+	DIFF_PROCESSES,
+	DIFF_MAPPINGS,
+	DIFF_LEVELS,
+};
+
+struct diff_row {
+	const char *type;
+	const char *process; /* NULL in a table of types */
+	const char *mapping; /* NULL but in a table of mappings */
+	uint64_t samples[SIDES];
+	struct change change;
+	bool is_significant;
+};
+
+struct diff_rows {
+	struct diff_row *items;
+	size_t count;
+	size_t capacity;
+};
+
+/* One measurement that both recordings have. */
+struct diff_pair {
+	size_t indexes[SIDES];
+	const struct loads_table *tables[SIDES];
+	struct diff_rows levels[DIFF_LEVELS]; /* significant rows first, then by size of change */
+
+	/* The share on slow memory, of the samples whose type is known. */
+	bool has_slow;
+	bool has_unknown_type;
+	struct diff_row slow;
+	bool is_regression;
+};
+
+/* The analyses of one recording. */
+struct diff_input {
+	struct recording *recording;
+	struct loads loads;
+	struct counted counted;
+	struct attribution attribution;
+};
+
+#define DIFF_CONSUMERS 3
+
+/* It must not move. */
+struct diff {
+	const struct diff_options *options;
+	struct attribution_query query;
+	struct diff_input inputs[SIDES];
+	VEC(struct diff_pair) pairs;
+	size_t significant; /* rows, of all tables */
+	bool is_regression;
+	struct notes notes;
+};
+
+/* Fails if they have no like measurement. The caller calls diff_free() even on failure. */
+int diff_init(struct diff *diff, const struct diff_options *options,
+	      struct recording recordings[SIDES], struct error *err);
+/* Gives what to replay one side with. */
+int diff_begin(struct diff *diff, enum side side, struct consumer consumers[DIFF_CONSUMERS]);
+/* After both replays. Fails if there are no samples to compare, or none for the gate to judge. */
+int diff_finish(struct diff *diff, struct error *err);
+void diff_free(struct diff *diff);
+
+/* For diff_finish(): fills the rows of @pair, with p-values that are not yet adjusted. */
+int diff_fill_pair(const struct diff *diff, struct diff_pair *pair);

@@ -1,0 +1,133 @@
+/* Matches the rows of two recordings by name, and measures each one's change. */
+#include "features/diff/diff.h"
+
+#include <math.h>
+#include <strings.h>
+
+/* A row of either recording. Its labels are a type, a process and a mapping, as the levels are. */
+struct entry {
+	const struct attribution_row *row;
+	enum side side;
+};
+
+struct entries {
+	struct entry *items;
+	size_t count;
+	size_t capacity;
+};
+
+static const char *name_of(const struct entry *entry, enum diff_level level)
+{
+	return entry->row->labels[level].name;
+}
+
+static int compare_down_to(const struct entry *a, const struct entry *b, enum diff_level last)
+{
+	int order = 0;
+
+	for (enum diff_level level = DIFF_TYPES; !order && level <= last; level++)
+		order = strcmp(name_of(a, level), name_of(b, level));
+	return order;
+}
+
+static int compare_entries(const void *a, const void *b)
+{
+	return compare_down_to(a, b, DIFF_MAPPINGS);
+}
+
+static struct diff_row measure_row(const struct change_test *test, const struct tally parts[SIDES],
+				   double margin)
+{
+	return (struct diff_row){ .samples = { parts[OLD].samples, parts[NEW].samples },
+				  .change = change_measure(test, parts, margin) };
+}
+
+static int fill_level(const struct diff *diff, const struct change_test *test,
+		      const struct entries *entries, enum diff_level level, struct diff_rows *rows)
+{
+	for (size_t start = 0, end = 0; start < entries->count; start = end) {
+		const struct entry *first = &entries->items[start];
+		struct tally parts[SIDES] = { 0 };
+		struct diff_row row;
+
+		for (; end < entries->count && !compare_down_to(first, &entries->items[end], level);
+		     end++)
+			tally_merge(&parts[entries->items[end].side],
+				    entries->items[end].row->tally);
+		row = measure_row(test, parts, diff->options->min_effect);
+		row.type = name_of(first, DIFF_TYPES);
+		row.process = level >= DIFF_PROCESSES ? name_of(first, DIFF_PROCESSES) : NULL;
+		row.mapping = level >= DIFF_MAPPINGS ? name_of(first, DIFF_MAPPINGS) : NULL;
+		if (vec_append(rows, row))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+static bool is_slow(const struct diff_options *options, const struct label *type)
+{
+	vec_foreach(name, &options->slow_types)
+		if (strcasecmp(*name, type->name) == 0)
+			return true;
+	return !options->slow_types.count && type->number != MEMORY_RAM;
+}
+
+/* Samples of no known type are left out, or more of them would pass for a gain. */
+static void fill_slow(const struct diff *diff, const struct change_test *all,
+		      const struct entries *entries, struct diff_pair *pair)
+{
+	const struct diff_options *options = diff->options;
+	struct tally parts[SIDES] = { 0 };
+	struct change_test test = { 0 };
+
+	vec_foreach(entry, entries) {
+		const struct label *type = &entry->row->labels[DIFF_TYPES];
+
+		pair->has_unknown_type |= type->number == MEMORY_UNKNOWN;
+		if (type->number == MEMORY_UNKNOWN)
+			continue;
+		tally_merge(&test.wholes[entry->side].tally, entry->row->tally);
+		if (is_slow(options, type))
+			tally_merge(&parts[entry->side], entry->row->tally);
+	}
+	for (enum side side = OLD; side < SIDES; side++) {
+		struct change_whole *known = &test.wholes[side];
+		const struct change_whole *whole = &all->wholes[side];
+
+		if (!(tally_weight(&known->tally) > 0))
+			return;
+		known->draws =
+			whole->draws * (double)known->tally.samples / (double)whole->tally.samples;
+		known->is_exact = whole->is_exact;
+	}
+	change_test_prepare(&test);
+	pair->has_slow = true;
+	pair->slow = measure_row(&test, parts,
+				 options->fail_above < 0
+					 ? options->min_effect
+					 : fmin(options->min_effect, options->fail_above));
+}
+
+int diff_fill_pair(const struct diff *diff, struct diff_pair *pair)
+{
+	struct entries entries = { 0 };
+	struct change_test test;
+	int ret = 0;
+
+	for (enum side side = OLD; side < SIDES; side++) {
+		const struct attribution_table *table =
+			&diff->inputs[side].attribution.tables.items[pair->indexes[side]];
+
+		test.wholes[side] = (struct change_whole){ table->tally, pair->tables[side]->draws,
+							   pair->tables[side]->is_exact };
+		for (size_t i = 0; !ret && i < table->row_count; i++)
+			ret = vec_append(&entries, (struct entry){ &table->rows[i], side });
+	}
+	change_test_prepare(&test);
+	vec_sort(&entries, compare_entries);
+	for (enum diff_level level = DIFF_TYPES; !ret && level < DIFF_LEVELS; level++)
+		ret = fill_level(diff, &test, &entries, level, &pair->levels[level]);
+	fill_slow(diff, &test, &entries, pair);
+	vec_free(&entries);
+	return ret;
+}

@@ -1,0 +1,236 @@
+#include "features/export/export.h"
+
+#include <libgen.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "model/residency_history.h"
+#include "base/file.h"
+#include "base/units.h"
+#include "options/record_options.h"
+#include "features/export/view_metrics.h"
+
+#define DEFAULT_WINDOW (10 * NS_PER_SEC)
+#define DEFAULT_INTERVAL (60 * NS_PER_SEC)
+#define INTERVAL_MAX (UINT64_C(86400) * NS_PER_SEC)
+#define DEFAULT_TOP 10
+#define DEFAULT_DEPTH 2 /* a systemd service */
+#define DEPTH_MAX 16
+#define FILE_MODE 0644 /* node_exporter runs as a user of its own */
+#define SUFFIX ".prom"
+
+#define MEMBER(name) offsetof(struct export_options, name)
+
+static int set_top(void *member, const char *argument, struct error *err)
+{
+	if (parse_u64(argument, member) || *(uint64_t *)member > METRICS_TOP_MAX)
+		return error_usage(err, "'%s' is not a number from 0 to %d", argument,
+				   METRICS_TOP_MAX);
+	return 0;
+}
+
+static int set_depth(void *member, const char *argument, struct error *err)
+{
+	if (option_count(member, argument, err) || *(uint64_t *)member > DEPTH_MAX)
+		return error_usage(err, "'%s' is not a number from 1 to %d", argument, DEPTH_MAX);
+	return 0;
+}
+
+static const struct option_spec export_specs[] = {
+	{ 'o', "output", "FILE", "keep rewriting this file (default: print one window)",
+	  option_string, MEMBER(output) },
+	{ 0, "duration", "TIME", "sample for this long in each interval (10s)", option_duration,
+	  MEMBER(record.target.duration_ns) },
+	{ 0, "interval", "TIME", "take one window in this time (1m)", option_duration,
+	  MEMBER(interval_ns) },
+	{ 0, "once", NULL, "stop after one window", option_flag, MEMBER(once) },
+	{ 0, "top", "COUNT", "cgroups to name by samples, and as many by bytes (10)", set_top,
+	  MEMBER(metrics.top) },
+	{ 0, "depth", "LEVELS", "deeper cgroups count towards their ancestor (2)", set_depth,
+	  MEMBER(metrics.depth) },
+	{ 0, "no-residency", NULL, "do not count the target's resident bytes", option_flag,
+	  MEMBER(record.no_residency) },
+	{ 'i', "input", "FILE", "export a recording, and sample nothing", option_string,
+	  MEMBER(input) },
+	{ 0 },
+};
+
+static const struct option_spec target_specs[] = {
+	{ 'a', "all-cpus", NULL, "the whole machine (the default)", option_flag,
+	  MEMBER(record.target.all_cpus) },
+	{ 'p', "pid", "PIDS", "running processes, until they have ended", option_ids,
+	  MEMBER(record.target.pids) },
+	{ 'G', "cgroup", "CGROUP", "a cgroup, by its path or its systemd unit", option_string,
+	  MEMBER(record.target.cgroup) },
+	{ 0 },
+};
+
+static bool asks_to_sample(const struct export_options *options)
+{
+	const struct record_options *record = &options->record;
+
+	return record->target.all_cpus || record->target.pids.count || record->target.cgroup ||
+	       record->target.duration_ns || options->interval_ns || record->has_source ||
+	       record->access || record->min_latency || record->events.count || record->period ||
+	       record->frequency;
+}
+
+static int settle_live(struct cli *cli, struct export_options *options)
+{
+	struct target_options *target = &options->record.target;
+
+	if (options->map.iomem)
+		return error_usage(&cli->err, "--iomem is for a recording: add -i FILE");
+	if (options->interval_ns && options->once)
+		return error_usage(
+			&cli->err,
+			"--interval is for rewriting a file: give -o FILE, and no --once");
+	if (options->record.events.count > 1)
+		return error_usage(&cli->err, "export takes one measurement: give one -e");
+	if (!options->interval_ns)
+		options->interval_ns = MAX_OF(DEFAULT_INTERVAL, target->duration_ns);
+	if (!target->duration_ns)
+		target->duration_ns = MIN_OF(DEFAULT_WINDOW, options->interval_ns);
+	if (target->duration_ns > options->interval_ns || options->interval_ns > INTERVAL_MAX)
+		return error_usage(
+			&cli->err,
+			"--duration must fit in --interval, and that may be at most 24h");
+	target->all_cpus |= !target->pids.count && !target->cgroup;
+	vec_foreach(override, &options->map.overrides)
+		if (vec_append(&options->record.overrides, *override))
+			return -ENOMEM;
+	return record_options_settle(cli, &options->record, NULL);
+}
+
+/* The file is replaced by a rename, which must not hit a device, a link or a folder. */
+static int check_output(struct cli *cli, const char *path)
+{
+	size_t length = strlen(path);
+	char folder[PATH_MAX];
+	struct stat status;
+
+	if (string_equal(path, "-"))
+		return 0;
+	if (lstat(path, &status) == 0 && !S_ISREG(status.st_mode))
+		return error_usage(&cli->err,
+				   "%s is not a regular file: name one such as memtype" SUFFIX
+				   ", or - for standard output",
+				   path);
+	string_copy(folder, sizeof(folder), path);
+	if (euidaccess(dirname(folder), W_OK | X_OK))
+		return error_system(&cli->err, errno, "cannot write in the folder of %s", path);
+	if (length < strlen(SUFFIX) || !string_equal(path + length - strlen(SUFFIX), SUFFIX))
+		cli_say(cli, "warning: node_exporter reads only files whose names end in " SUFFIX);
+	return 0;
+}
+
+int export_write(struct cli *cli, const struct export_options *options, struct metrics *metrics)
+{
+	struct buffer text = { 0 };
+	int ret = metrics_finish(metrics);
+
+	if (!ret)
+		view_metrics(metrics, &text);
+	ret = ret ? ret : buffer_status(&text);
+	if (!ret && !string_equal(options->output, "-"))
+		ret = file_replace(options->output, FILE_MODE, &text, &cli->err);
+	else if (!ret && (ret = file_write(STDOUT_FILENO, text.data, text.size)))
+		ret = error_system(&cli->err, -ret, "cannot write the result");
+	buffer_free(&text);
+	return ret;
+}
+
+void export_say_caveats(struct cli *cli, const struct recording *recording)
+{
+	const struct measurement *measurement = &recording->measurements.items[0];
+	struct notes notes = { 0 };
+
+	recording_caveats(recording, &notes);
+	if (recording->measurements.count > 1)
+		notes_add(&notes, NOTE_INFO, "Only the first measurement, %s, is exported.",
+			  measurement->name);
+	if (measurement->access == ACCESS_FAULTS)
+		notes_add(&notes, NOTE_WARNING,
+			  "Faults are first touches and not loads, so there is no hot set.");
+	cli_say_notes(cli, &notes);
+	notes_free(&notes);
+}
+
+static int export_recording(struct cli *cli, const struct export_options *options,
+			    struct recording *recording)
+{
+	const struct time_span all = { 0 };
+	struct residency_history history;
+	const struct residency *snapshot;
+	struct consumer consumers[2];
+	struct metrics metrics;
+	int ret = metrics_init(&metrics, recording, &options->metrics);
+
+	consumers[0] = metrics_consumer(&metrics);
+	residency_history_begin(&history, recording, all, &consumers[1]);
+	ret = ret ? ret : input_replay(cli, recording, consumers, ARRAY_SIZE(consumers), all);
+	ret = ret ? ret : metrics_add_memory(&metrics, residency_history_counters(&history));
+	snapshot = options->record.no_residency ? NULL : residency_history_last(&history);
+	ret = ret || !snapshot ? ret : metrics_add_resident(&metrics, snapshot);
+	ret = ret ? ret : export_write(cli, options, &metrics);
+	if (!ret)
+		export_say_caveats(cli, recording);
+	residency_history_free(&history);
+	metrics_free(&metrics);
+	return ret ? ret : input_exit_code(recording);
+}
+
+static int export_file(struct cli *cli, const struct export_options *options)
+{
+	struct recording recording;
+	int ret = input_open(cli, &recording, options->input, &options->map);
+
+	ret = ret ? ret : recording_require_addresses(&recording, &cli->err);
+	ret = ret ? ret : recording_require_map(&recording, &cli->err);
+	ret = ret ? ret : export_recording(cli, options, &recording);
+	recording_close(&recording);
+	return ret;
+}
+
+static int run(struct cli *cli, int argc, char **argv)
+{
+	struct export_options options = { .output = "-",
+					  .metrics = { DEFAULT_TOP, DEFAULT_DEPTH } };
+	const struct option_group groups[] = {
+		{ "Export", export_specs, &options },
+		{ "Target", target_specs, &options },
+		sampling_options_group(&options.record),
+		override_options(&options.map.overrides),
+		iomem_option(&options.map),
+		{ 0 },
+	};
+	int ret = cli_parse(cli, groups, OPERANDS_NONE, argc, argv, NULL);
+
+	options.once |= string_equal(options.output, "-");
+	if (!ret && options.input && asks_to_sample(&options))
+		ret = error_usage(
+			&cli->err,
+			"-i exports a recording as it is: leave out the options for sampling");
+	ret = ret || options.input ? ret : settle_live(cli, &options);
+	ret = ret ? ret : check_output(cli, options.output);
+	if (!ret)
+		ret = options.input ? export_file(cli, &options) : export_live(cli, &options);
+	record_options_free(&options.record);
+	vec_free(&options.map.overrides);
+	return ret;
+}
+
+const struct command export_command = {
+	.name = "export",
+	.summary = "keep a file of metrics for Prometheus up to date",
+	.usage = "export [OPTIONS] [-a | -p PIDS | -G CGROUP]\n"
+		 "export [OPTIONS] -i FILE",
+	.description =
+		"Samples for a part of every interval, and rewrites a file for node_exporter's textfile\n"
+		"collector: capacity, residency, kernel memory, accesses and the hot set, by memory type\n"
+		"and by cgroup. It opens no port.",
+	.examples = "sudo memtype export\n"
+		    "sudo memtype export -o /var/lib/prometheus/node-exporter/memtype.prom\n"
+		    "sudo memtype export -G postgresql.service --access misses -o db.prom",
+	.run = run,
+};

@@ -1,0 +1,23 @@
+/* What the options of "export" ask for, and the steps that carry it out. */
+#pragma once
+
+#include "features/export/metrics.h"
+#include "capture/recorder/recorder.h"
+#include "options/input.h"
+
+struct export_options {
+	const char *input;  /* a recording to use in place of sampling */
+	const char *output; /* a path, or "-" */
+	struct record_options record;
+	struct map_options map;
+	uint64_t interval_ns;
+	bool once;
+	struct metrics_options metrics;
+};
+
+/* Samples a window in every interval until a signal comes, or the target's processes have ended. */
+int export_live(struct cli *cli, struct export_options *options);
+
+/* Finishes @metrics, and writes them where @options say. */
+int export_write(struct cli *cli, const struct export_options *options, struct metrics *metrics);
+void export_say_caveats(struct cli *cli, const struct recording *recording);

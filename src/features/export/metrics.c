@@ -1,0 +1,230 @@
+/* The sampled part of an export: samples and hot sets, of the target and of each cgroup. */
+#include "features/export/metrics.h"
+
+#include <math.h>
+
+#include "model/page_identity.h"
+
+const double metrics_captures[METRICS_CAPTURES] = { 0.9, 0.95, 0.99 };
+
+struct cgroup_id {
+	uint64_t id;
+	struct metrics_group *group;
+};
+
+static int describe_event(struct metrics *metrics)
+{
+	const struct measurement *measurement = &metrics->measurement;
+
+	if (measurement->access == ACCESS_OTHER || measurement->source == SOURCE_WATCHPOINT)
+		metrics->event = metrics_label(metrics, measurement->name);
+	else if (measurement->min_latency)
+		metrics->event =
+			names_format(&metrics->names, "latency>%u", measurement->min_latency);
+	else
+		return 0;
+	return metrics->event ? 0 : -ENOMEM;
+}
+
+int metrics_init(struct metrics *metrics, struct recording *recording,
+		 const struct metrics_options *options)
+{
+	const struct session *session = &recording->session;
+
+	*metrics = (struct metrics){
+		.options = *options,
+		.scope = session->target ? target_kind_name(session->target) : "unknown",
+		.measurement = recording->measurements.items[0],
+		.recording = recording,
+		.cgroups_by_id = HASH_INIT(struct cgroup_id, sizeof(uint64_t)),
+		.cgroups_by_name = HASH_INIT(struct metrics_named_group, sizeof(const char *)),
+	};
+	if (processes_init(&metrics->processes, recording))
+		return -ENOMEM;
+	/* Installed memory has the first claim to a name. */
+	vec_foreach(segment, &recording_map(recording, 0)->segments)
+		if (segment->class.is_memory &&
+		    metrics_type_index(metrics, segment->class.type) < 0)
+			return -ENOMEM;
+	/* A command's arguments may hold secrets, and anyone can read the file. */
+	if (session->target != TARGET_MACHINE && session->target != TARGET_COMMAND &&
+	    !(metrics->target = metrics_label(metrics, session->target_text)))
+		return -ENOMEM;
+	return describe_event(metrics);
+}
+
+/* An id whose path is not known yet is asked for again. */
+static struct metrics_group *cgroup_of(struct metrics *metrics, const struct sample *sample)
+{
+	uint64_t id = sample_cgroup(sample);
+	struct cgroup_id *known = hash_find(&metrics->cgroups_by_id, &id);
+	const char *path = known ? NULL : processes_cgroup(&metrics->processes, id);
+	struct metrics_group *group = known ? known->group : metrics_cgroup(metrics, path);
+
+	if (!path || !group)
+		return group;
+	known = hash_insert(&metrics->cgroups_by_id, &id);
+	return known ? known->group = group : NULL;
+}
+
+static int add_to_group(struct metrics *metrics, struct metrics_group *group,
+			const struct hot_sample *sample, bool is_ranked)
+{
+	size_t pages = group->pages.pages.count;
+
+	group->samples[sample->tag]++;
+	group->weights[sample->tag] += (double)sample->weight;
+	if (is_ranked && hot_set_add(&group->pages, sample))
+		return -ENOMEM;
+	metrics->pages += group->pages.pages.count - pages;
+	return 0;
+}
+
+static int add_sample(void *state, const struct sample *sample)
+{
+	struct metrics *metrics = state;
+	const struct recording *recording = metrics->recording;
+	struct hot_sample page = { .time = sample_time(sample), .weight = sample_period(sample) };
+	const struct process *process;
+	struct metrics_group *cgroup;
+	uint64_t physical, address;
+	bool is_ranked;
+	int type;
+
+	/* The recorder works only in windows, so its own loads would count for too much. */
+	if (recording->is_ours && sample_pid(sample) == (uint32_t)recording->session.recorder_pid)
+		return 0;
+	if (sample->event->measurement != 0 ||
+	    !measurement_address(&metrics->measurement, sample, &physical))
+		return 0;
+	type = metrics_type_index(
+		metrics,
+		memory_map_find(recording_map(recording, page.time), physical)->class.type);
+	if (type < 0)
+		return type;
+	page.tag = (uint32_t)type;
+	process = processes_find(&metrics->processes, sample_pid(sample));
+	if (!process)
+		return -ENOMEM;
+	address = sample_data_address(&metrics->measurement, sample);
+	is_ranked = page_name(&page, process, processes_span(&metrics->processes, process, address),
+			      address, physical);
+	metrics->unplaced_weight += is_ranked ? 0 : (double)page.weight;
+	/* First touches cannot make a hot set. */
+	is_ranked &=
+		metrics->measurement.access != ACCESS_FAULTS && metrics->pages < METRICS_PAGES_MAX;
+	if (add_to_group(metrics, &metrics->all, &page, is_ranked))
+		return -ENOMEM;
+	if (!metrics->options.top)
+		return 0;
+	cgroup = cgroup_of(metrics, sample);
+	return cgroup ? add_to_group(metrics, cgroup, &page, is_ranked && *cgroup->name == '/')
+		      : -ENOMEM;
+}
+
+static int add_record(void *state, const struct record *record, const struct origin *origin)
+{
+	struct metrics *metrics = state;
+
+	return processes_record(&metrics->processes, record, origin);
+}
+
+static int add_payload(void *state, const struct payload *payload)
+{
+	struct metrics *metrics = state;
+	int ret = timer_stats_add(&metrics->ticks, payload, (struct time_span){ 0 });
+
+	if (ret != -EBADMSG)
+		return ret ? ret : processes_payload(&metrics->processes, payload);
+	recording_mark_damaged(metrics->recording, "a count of timer ticks is damaged");
+	return 0;
+}
+
+struct consumer metrics_consumer(struct metrics *metrics)
+{
+	return (struct consumer){ metrics, true, add_sample, add_record, add_payload };
+}
+
+/* A granule's pages that were never sampled are taken to lie where its sampled ones do. */
+static void split_by_type(struct metrics_hot_set *hot, const struct hot_answer *answer)
+{
+	struct hot_part parts[METRICS_TYPES] = { 0 };
+	double all = 0, so_far = 0, given = 0;
+
+	hot_curve_place(&answer->curve, answer->point.bytes, parts);
+	for (size_t type = 0; type < METRICS_TYPES; type++)
+		all += parts[type].hot_bytes;
+	for (size_t type = 0; all > 0 && type < METRICS_TYPES; type++) {
+		so_far += parts[type].hot_bytes;
+		hot->bytes[type] = round(so_far / all * (double)answer->point.bytes) - given;
+		given += hot->bytes[type];
+	}
+	hot->is_known = all > 0;
+	hot->drifting = answer->curve.drifting;
+}
+
+static int size_hot_sets(const struct metrics *metrics, struct metrics_group *group)
+{
+	int ret = hot_set_finish(&group->pages);
+
+	for (size_t i = 0; !ret && i < METRICS_CAPTURES; i++) {
+		struct hot_question question = { .share = metrics_captures[i],
+						 .page_size =
+							 metrics->recording->machine.page_size };
+		struct hot_answer answer;
+
+		ret = hot_set_answer(&group->pages, &question, &answer);
+		if (!ret && answer.verdict == HOT_ANSWERED)
+			split_by_type(&group->hot[i], &answer);
+		hot_curve_free(&answer.curve);
+	}
+	hot_set_free(&group->pages);
+	return ret;
+}
+
+/* A lost record of the timer source is a tick. Those that it passed over are made up for. */
+static double observed_part(const struct metrics *metrics)
+{
+	struct timer_coverage ticks = timer_stats_coverage(&metrics->ticks);
+	double lost = (double)metrics->lost, weight = metrics_weight(&metrics->all);
+	double kept = (double)metrics->recording->samples, useful = 1;
+
+	if (metrics->measurement.source == SOURCE_TIMER) {
+		kept = (double)ticks.ticks + (double)metrics->ticks.passed_over;
+		useful = ticks.ticks ? (double)ticks.with_loads / (double)ticks.ticks : NAN;
+	}
+	if (weight > 0)
+		useful *= 1 - metrics->unplaced_weight / weight;
+	return kept + lost > 0 ? useful * kept / (kept + lost) : NAN;
+}
+
+int metrics_finish(struct metrics *metrics)
+{
+	const struct recording *recording = metrics->recording;
+	int ret = metrics->options.top ? metrics_keep_top_cgroups(metrics) : 0;
+
+	metrics->window_ns = recording_end(recording) - recording_start(recording);
+	if (recording->session.wall_time)
+		metrics->end_time = add_saturating(recording->session.wall_time,
+						   metrics->window_ns / NS_PER_SEC);
+	metrics->lost = losses_total(&recording->losses);
+	metrics->throttles = recording->losses.throttles;
+	metrics->observed = observed_part(metrics);
+	ret = ret ? ret : size_hot_sets(metrics, &metrics->all);
+	vec_foreach(cgroup, &metrics->cgroups)
+		ret = ret ? ret : size_hot_sets(metrics, *cgroup);
+	return ret;
+}
+
+void metrics_free(struct metrics *metrics)
+{
+	vec_foreach(cgroup, &metrics->cgroups)
+		metrics_group_free(*cgroup);
+	vec_free(&metrics->cgroups);
+	hot_set_free(&metrics->all.pages);
+	processes_free(&metrics->processes);
+	hash_free(&metrics->cgroups_by_id);
+	hash_free(&metrics->cgroups_by_name);
+	vec_free(&metrics->type_places);
+	names_free(&metrics->names);
+}

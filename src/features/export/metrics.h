@@ -1,0 +1,120 @@
+/*
+ * What "export" publishes of one window of sampling. Its size has a bound whatever the machine
+ * runs: types and cgroups past a limit are counted together as METRICS_OTHER.
+ *
+ * Call metrics_init(), replay one recording into metrics_consumer(), add what is known of the
+ * machine's memory, and call metrics_finish(). Functions return 0 or -ENOMEM.
+ */
+#pragma once
+
+#include "features/plan/hot_set/hot_set.h"
+#include "model/processes.h"
+#include "machine/meminfo/capacity.h"
+#include "recording/payloads/residency.h"
+#include "recording/payloads/timer_stats.h"
+
+#define METRICS_OTHER "[other]"
+#define METRICS_TYPES 16
+#define METRICS_CGROUPS_MAX 4096 /* that are ranked */
+#define METRICS_TOP_MAX 100
+#define METRICS_LABEL_MAX 200 /* bytes */
+/* In all hot sets together. Samples after that are left out of them. */
+#define METRICS_PAGES_MAX (UINT32_C(1) << 21)
+
+#define METRICS_CAPTURES 3
+extern const double metrics_captures[METRICS_CAPTURES];
+
+/* Arrays by type are indexed like metrics->types. */
+struct metrics_hot_set {
+	bool is_known;
+	bool drifting;
+	double bytes[METRICS_TYPES]; /* by where the pages are now */
+};
+
+/* The whole target, or one cgroup. */
+struct metrics_group {
+	const char *name;
+	uint64_t samples[METRICS_TYPES];
+	double weights[METRICS_TYPES];
+	uint64_t charged[METRICS_TYPES];
+	bool has_charges;
+	struct metrics_hot_set hot[METRICS_CAPTURES];
+
+	struct hot_set pages;
+	bool is_top;
+};
+
+struct metrics_named_group {
+	const char *name;
+	struct metrics_group *group;
+};
+
+struct metrics_type {
+	const char *name;
+	uint64_t installed;
+	uint64_t uses[CAPACITY_USES];
+	bool has_counters;
+	struct memory_counters counters;
+	uint64_t resident;
+};
+
+struct metrics_options {
+	uint64_t top;	/* cgroups by samples, and as many by bytes */
+	uint64_t depth; /* of a cgroup's path; those below count towards it */
+};
+
+/* Every name is a label: valid, inert UTF-8 of bounded length, and unlike the others. */
+struct metrics {
+	struct metrics_options options;
+	const char *scope, *target;
+	struct measurement measurement;
+	const char *event; /* what tells it from others of its access and weight, or NULL */
+	uint64_t end_time; /* in seconds since 1970; 0 if unknown */
+	uint64_t window_ns;
+	uint64_t lost, throttles;
+	double observed; /* the part of the accesses that samples stand for; NAN if unknown */
+
+	struct metrics_type types[METRICS_TYPES];
+	size_t type_count;
+	bool has_uses, has_resident;
+	uint64_t resident_age_ns;
+
+	struct metrics_group all;
+	VEC(struct metrics_group *) cgroups; /* once finished: the top ones by name, and the rest */
+
+	struct recording *recording;
+	struct processes processes;
+	struct timer_stats ticks;
+	struct names names;
+	struct hash cgroups_by_id, cgroups_by_name;
+	VEC(uint8_t) type_places; /* for each of the recording's types: its index plus 1, or 0 */
+	size_t pages;
+	double unplaced_weight; /* of samples with no address */
+};
+
+/*
+ * Only the first measurement of @recording is used. The caller calls metrics_free() even on
+ * failure. @metrics must not move.
+ */
+int metrics_init(struct metrics *metrics, struct recording *recording,
+		 const struct metrics_options *options);
+struct consumer metrics_consumer(struct metrics *metrics);
+
+/* After the replay. Types are those of the recording's last map; @stats may be NULL. */
+int metrics_add_memory(struct metrics *metrics, const struct memory_stats *stats);
+int metrics_add_uses(struct metrics *metrics, const struct capacity *capacity);
+int metrics_add_resident(struct metrics *metrics, const struct residency *residency);
+/* What @cgroup is charged for on @node, beyond what is added for its descendants. */
+int metrics_add_charge(struct metrics *metrics, const char *cgroup, int node, uint64_t bytes);
+
+int metrics_finish(struct metrics *metrics);
+void metrics_free(struct metrics *metrics);
+
+double metrics_weight(const struct metrics_group *group);
+
+/* For the functions above. Labels and groups are NULL when out of memory. */
+const char *metrics_label(struct metrics *metrics, const char *text);
+int metrics_type_index(struct metrics *metrics, uint32_t type); /* or -ENOMEM */
+struct metrics_group *metrics_cgroup(struct metrics *metrics, const char *path);
+int metrics_keep_top_cgroups(struct metrics *metrics);
+void metrics_group_free(struct metrics_group *group);

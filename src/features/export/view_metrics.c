@@ -1,0 +1,276 @@
+#include "features/export/view_metrics.h"
+
+#include <math.h>
+#include <stdio.h>
+
+#include "base/units.h"
+#include "output/prometheus.h"
+
+struct metrics_view {
+	struct metric_writer writer;
+	const struct metrics *metrics;
+	const struct metric_label *measurement;
+};
+
+/* The figure of one group for one type, or NAN. */
+typedef double group_figure(const struct metrics *metrics, const struct metrics_group *group,
+			    size_t type);
+
+static double seconds(uint64_t ns)
+{
+	return (double)ns / (double)NS_PER_SEC;
+}
+
+static void write_single(struct metrics_view *view, const char *name, const char *help,
+			 const struct metric_label *labels, double value)
+{
+	metric_begin(&view->writer, name, help);
+	metric_series(&view->writer, labels, NULL, value);
+}
+
+static void write_bytes(struct metrics_view *view, const struct metrics_type *type, const char *use,
+			uint64_t bytes)
+{
+	metric_series(&view->writer, METRIC_LABELS({ "type", type->name }, { "use", use }), NULL,
+		      (double)bytes);
+}
+
+#define foreach_type(type, metrics)                                                                \
+	for (const struct metrics_type *type = (metrics)->types;                                   \
+	     type < (metrics)->types + (metrics)->type_count; type++)
+
+static void write_window(struct metrics_view *view)
+{
+	const struct metrics *metrics = view->metrics;
+
+	write_single(view, "memtype_build_info", "The version of memtype that wrote this file.",
+		     METRIC_LABELS({ "version", MEMTYPE_VERSION }), 1);
+	write_single(view, "memtype_window_end_timestamp_seconds",
+		     "When the window of sampling ended.", NULL,
+		     metrics->end_time ? (double)metrics->end_time : NAN);
+	write_single(view, "memtype_window_seconds", "The length of the window of sampling.", NULL,
+		     seconds(metrics->window_ns));
+	write_single(view, "memtype_lost_records", "Records that the kernel dropped in the window.",
+		     view->measurement, (double)metrics->lost);
+	write_single(view, "memtype_throttles",
+		     "Times that the kernel paused sampling in the window.", view->measurement,
+		     (double)metrics->throttles);
+	write_single(
+		view, "memtype_observed_ratio",
+		"The part of the work that samples stand for. Below 1, rates and hot sets are lower bounds.",
+		view->measurement, metrics->observed);
+}
+
+static void write_capacity(struct metrics_view *view)
+{
+	const struct metrics *metrics = view->metrics;
+
+	metric_begin(&view->writer, "memtype_installed_bytes", "Memory in the machine's map.");
+	foreach_type(type, metrics)
+		if (type->installed)
+			write_bytes(view, type, NULL, type->installed);
+	metric_begin(&view->writer, "memtype_assigned_bytes",
+		     "Installed memory by what it is given to.");
+	foreach_type(type, metrics)
+		for (enum capacity_use use = 0; use < CAPACITY_USES; use++)
+			if (metrics->has_uses && type->installed)
+				write_bytes(view, type, capacity_use_name(use), type->uses[use]);
+	metric_begin(&view->writer, "memtype_resident_bytes",
+		     "What the target has resident, DAX mappings included, each frame once.");
+	foreach_type(type, metrics)
+		if (metrics->has_resident && (type->installed || type->resident))
+			write_bytes(view, type, NULL, type->resident);
+	write_single(view, "memtype_resident_age_seconds",
+		     "How long before the end of the window the resident bytes were counted.", NULL,
+		     metrics->has_resident ? seconds(metrics->resident_age_ns) : NAN);
+}
+
+static void write_counters(struct metrics_view *view)
+{
+	const struct metrics *metrics = view->metrics;
+
+	metric_begin(&view->writer, "memtype_free_bytes", "Online memory that is free.");
+	foreach_type(type, metrics)
+		if (type->has_counters)
+			write_bytes(view, type, NULL, type->counters.bytes[MEMSTAT_FREE]);
+	metric_begin(&view->writer, "memtype_used_bytes",
+		     "Online memory that is in use, by the kernel's counters.");
+	foreach_type(type, metrics) {
+		if (!type->has_counters)
+			continue;
+		for (enum memory_stat stat = MEMSTAT_ANONYMOUS; stat <= MEMSTAT_HUGETLB; stat++)
+			write_bytes(view, type, memory_stat_name(stat), type->counters.bytes[stat]);
+		write_bytes(view, type, "kernel", memory_counters_kernel(&type->counters));
+		write_bytes(view, type, "other", memory_counters_other(&type->counters));
+	}
+	metric_begin(&view->writer, "memtype_kernel_bytes",
+		     "The parts of the memory that the kernel itself uses.");
+	foreach_type(type, metrics)
+		for (enum memory_stat stat = MEMSTAT_SLAB_RECLAIMABLE;
+		     type->has_counters && stat <= MEMSTAT_KERNEL_STACKS; stat++)
+			write_bytes(view, type, memory_stat_name(stat), type->counters.bytes[stat]);
+}
+
+/* A type that is installed has series even with no samples, so that they do not come and go. */
+static bool is_sampled_type(const struct metrics *metrics, size_t type)
+{
+	return metrics->types[type].installed || metrics->all.samples[type];
+}
+
+static double samples_of(const struct metrics *metrics, const struct metrics_group *group,
+			 size_t type)
+{
+	return (double)group->samples[type];
+}
+
+static double share_of(const struct metrics *metrics, const struct metrics_group *group,
+		       size_t type)
+{
+	double whole = metrics_weight(&metrics->all);
+
+	return whole > 0 ? group->weights[type] / whole : NAN;
+}
+
+static double events_of(const struct metrics *metrics, const struct metrics_group *group,
+			size_t type)
+{
+	bool counts =
+		metrics->measurement.periods_count && metrics->measurement.weight != WEIGHT_TIME;
+
+	return counts && metrics->window_ns ? group->weights[type] / seconds(metrics->window_ns)
+					    : NAN;
+}
+
+/* The period of a clock's sample is in nanoseconds. */
+static double cpus_of(const struct metrics *metrics, const struct metrics_group *group, size_t type)
+{
+	return metrics->measurement.weight == WEIGHT_TIME && metrics->window_ns
+		       ? group->weights[type] / (double)metrics->window_ns
+		       : NAN;
+}
+
+static void write_group_figure(struct metrics_view *view, const struct metrics_group *group,
+			       group_figure *figure)
+{
+	const struct metrics *metrics = view->metrics;
+
+	for (size_t type = 0; type < metrics->type_count; type++)
+		if (is_sampled_type(metrics, type))
+			metric_series(&view->writer, view->measurement,
+				      METRIC_LABELS({ "cgroup", group->name },
+						    { "type", metrics->types[type].name }),
+				      figure(metrics, group, type));
+}
+
+static void write_figure(struct metrics_view *view, const char *name, const char *cgroup_name,
+			 const char *help, group_figure *figure)
+{
+	metric_begin(&view->writer, name, help);
+	write_group_figure(view, &view->metrics->all, figure);
+	metric_begin(&view->writer, cgroup_name, help);
+	vec_foreach(cgroup, &view->metrics->cgroups)
+		write_group_figure(view, *cgroup, figure);
+}
+
+static struct short_text capture_label(size_t capture)
+{
+	struct short_text label;
+
+	snprintf(label.text, sizeof(label.text), "%g", metrics_captures[capture]);
+	return label;
+}
+
+static void write_hot_bytes(struct metrics_view *view, const struct metrics_group *group)
+{
+	const struct metrics *metrics = view->metrics;
+
+	for (size_t capture = 0; capture < METRICS_CAPTURES; capture++) {
+		struct short_text label = capture_label(capture);
+
+		for (size_t type = 0; group->hot[capture].is_known && type < metrics->type_count;
+		     type++)
+			if (is_sampled_type(metrics, type))
+				metric_series(&view->writer, view->measurement,
+					      METRIC_LABELS({ "cgroup", group->name },
+							    { "capture", label.text },
+							    { "type", metrics->types[type].name }),
+					      group->hot[capture].bytes[type]);
+	}
+}
+
+static void write_hot_flag(struct metrics_view *view, size_t capture, bool flag)
+{
+	struct short_text label = capture_label(capture);
+
+	metric_series(&view->writer, view->measurement, METRIC_LABELS({ "capture", label.text }),
+		      flag);
+}
+
+static void write_hot_sets(struct metrics_view *view)
+{
+	const char *help =
+		"The bytes that capture a share of the accesses in the window, by where they are now.";
+	const struct metrics_hot_set *hot = view->metrics->all.hot;
+
+	metric_begin(&view->writer, "memtype_hot_set_known",
+		     "1 if the samples can tell the size of the hot set, else 0.");
+	for (size_t capture = 0; capture < METRICS_CAPTURES; capture++)
+		write_hot_flag(view, capture, hot[capture].is_known);
+	metric_begin(&view->writer, "memtype_hot_set_drifting",
+		     "1 if the hot set moved within the window, else 0.");
+	for (size_t capture = 0; capture < METRICS_CAPTURES; capture++)
+		if (hot[capture].is_known)
+			write_hot_flag(view, capture, hot[capture].drifting);
+	metric_begin(&view->writer, "memtype_hot_set_bytes", help);
+	write_hot_bytes(view, &view->metrics->all);
+	metric_begin(&view->writer, "memtype_cgroup_hot_set_bytes", help);
+	vec_foreach(cgroup, &view->metrics->cgroups)
+		write_hot_bytes(view, *cgroup);
+}
+
+static void write_charges(struct metrics_view *view)
+{
+	const struct metrics *metrics = view->metrics;
+
+	metric_begin(
+		&view->writer, "memtype_cgroup_charged_bytes",
+		"Anonymous memory, page cache and shmem that a cgroup is charged for. DAX is charged to none.");
+	vec_foreach(cgroup, &metrics->cgroups)
+		for (size_t type = 0; (*cgroup)->has_charges && type < metrics->type_count; type++)
+			if (metrics->types[type].has_counters || (*cgroup)->charged[type])
+				metric_series(&view->writer,
+					      METRIC_LABELS({ "cgroup", (*cgroup)->name },
+							    { "type", metrics->types[type].name }),
+					      NULL, (double)(*cgroup)->charged[type]);
+}
+
+void view_metrics(const struct metrics *metrics, struct buffer *out)
+{
+	const struct measurement *measurement = &metrics->measurement;
+	struct metrics_view view = {
+		.writer = { out, METRIC_LABELS({ "scope", metrics->scope },
+					       { "target", metrics->target }) },
+		.metrics = metrics,
+		.measurement = METRIC_LABELS({ "source", source_name(measurement->source) },
+					     { "access", access_name(measurement->access) },
+					     { "weight", weight_name(measurement->weight) },
+					     { "event", metrics->event }),
+	};
+
+	write_window(&view);
+	write_capacity(&view);
+	write_counters(&view);
+	write_charges(&view);
+	write_figure(&view, "memtype_samples", "memtype_cgroup_samples",
+		     "Samples taken in the window.", samples_of);
+	write_figure(
+		&view, "memtype_share_ratio", "memtype_cgroup_share_ratio",
+		"The share of all the target's accesses in the window; the weight label says of what.",
+		share_of);
+	write_figure(&view, "memtype_events_per_second", "memtype_cgroup_events_per_second",
+		     "Accesses or faults a second, estimated from the samples' periods.",
+		     events_of);
+	write_figure(&view, "memtype_busy_cpus", "memtype_cgroup_busy_cpus",
+		     "CPU seconds a second that were spent around the sampled loads.", cpus_of);
+	write_hot_sets(&view);
+}

@@ -1,0 +1,36 @@
+#include "options/command.h"
+#include "features/inspect/view_check.h"
+
+static int run(struct cli *cli, int argc, char **argv)
+{
+	const struct option_group groups[] = { cli_output_options(cli), { 0 } };
+	int ret = cli_parse(cli, groups, OPERANDS_NONE, argc, argv, NULL);
+	struct survey survey;
+	struct doc doc;
+
+	if (ret)
+		return ret;
+	ret = survey_take(&survey, &cli->root, &cli->err);
+	if (!ret) {
+		view_check(doc_init(&doc, "What can be measured", "sources"), &survey);
+		ret = cli_print(cli, &doc);
+	}
+	if (!ret && !survey.chosen)
+		ret = error_set(&cli->err, EACCES, "nothing can be recorded: %s",
+				survey.has_map
+					? survey.sources.items[survey.sources.count - 1].detail
+					: survey.features.items[0].detail);
+	survey_free(&survey);
+	return ret;
+}
+
+const struct command check_command = {
+	.name = "check",
+	.summary = "show what can be measured here, and how to enable the rest",
+	.usage = "check [OPTIONS]",
+	.description =
+		"Tries every source and feature without recording anything. For each that does not\n"
+		"work, it names the cause and the remedy. It exits with 1 if nothing can be recorded.",
+	.examples = "sudo memtype check\nmemtype check --format json",
+	.run = run,
+};

@@ -1,0 +1,44 @@
+#include "options/input.h"
+#include "features/inspect/view_info.h"
+
+static int print_info(struct cli *cli, struct recording *recording)
+{
+	struct inventory inventory;
+	struct consumer consumer = inventory_begin(&inventory);
+	int ret = input_replay(cli, recording, &consumer, 1, (struct time_span){ 0 });
+	struct doc doc;
+
+	if (ret)
+		return ret;
+	view_info(doc_init(&doc, "Recording", "events"), recording, &inventory);
+	ret = cli_print(cli, &doc);
+	return ret ? ret : input_exit_code(recording);
+}
+
+static int run(struct cli *cli, int argc, char **argv)
+{
+	const char *input = NULL;
+	const struct option_group groups[] = { input_option(&input),
+					       cli_output_options(cli),
+					       { 0 } };
+	struct recording recording;
+	int ret = cli_parse(cli, groups, OPERANDS_NONE, argc, argv, NULL);
+
+	if (ret)
+		return ret;
+	ret = input_open(cli, &recording, input, NULL);
+	ret = ret ? ret : print_info(cli, &recording);
+	recording_close(&recording);
+	return ret;
+}
+
+const struct command info_command = {
+	.name = "info",
+	.summary = "show what is in a recording",
+	.usage = "info [OPTIONS]",
+	.description =
+		"Shows where and when a recording was made, its events and records, what was lost,\n"
+		"and whether it is whole. It reads any perf.data file.",
+	.examples = "memtype info\nmemtype info -i perf.data --format json",
+	.run = run,
+};

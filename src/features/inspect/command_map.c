@@ -1,0 +1,74 @@
+#include "base/units.h"
+#include "options/input.h"
+#include "features/inspect/view_map.h"
+
+struct addresses {
+	uint64_t *items;
+	size_t count;
+	size_t capacity;
+};
+
+static int parse_addresses(struct addresses *addresses, char **words, struct error *err)
+{
+	for (; *words; words++) {
+		uint64_t address;
+
+		if (parse_hex(*words, &address))
+			return error_usage(
+				err, "'%s' is not a physical address in hex, such as 0x140000000",
+				*words);
+		if (vec_append(addresses, address))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+static int print_map(struct cli *cli, const struct map_options *options,
+		     const struct addresses *addresses)
+{
+	struct live_map live;
+	struct doc doc;
+	int ret = live_map_read(cli, &live, options);
+
+	if (!ret) {
+		view_map(doc_init(&doc, "Memory map", addresses->count ? "addresses" : "regions"),
+			 &live.map, addresses->items, addresses->count);
+		memory_map_caveats(&live.machine, &doc.notes);
+		ret = cli_print(cli, &doc);
+	}
+	live_map_free(&live);
+	return ret;
+}
+
+static int run(struct cli *cli, int argc, char **argv)
+{
+	struct map_options options = { 0 };
+	const struct option_group groups[] = {
+		override_options(&options.overrides),
+		iomem_option(&options),
+		cli_output_options(cli),
+		{ 0 },
+	};
+	struct addresses addresses = { 0 };
+	char **words;
+	int ret = cli_parse(cli, groups, OPERANDS_ANYWHERE, argc, argv, &words);
+
+	ret = ret ? ret : parse_addresses(&addresses, words, &cli->err);
+	ret = ret ? ret : print_map(cli, &options, &addresses);
+	vec_free(&addresses);
+	vec_free(&options.overrides);
+	return ret;
+}
+
+const struct command map_command = {
+	.name = "map",
+	.summary = "show this machine's memory, or what is at an address",
+	.usage = "map [OPTIONS] [ADDRESS...]",
+	.description =
+		"Shows /proc/iomem as a tree, with the type, mode and node of each range and the\n"
+		"capacity of each type; or looks up physical addresses, which are in hex.",
+	.examples = "sudo memtype map\n"
+		    "memtype map --iomem iomem.txt 0x140000000\n"
+		    "sudo memtype map --override node2=HBM --format json",
+	.run = run,
+};

@@ -1,0 +1,45 @@
+#include "features/inspect/view_check.h"
+
+#include "features/inspect/view_map.h"
+
+/* Remedies are too long for a cell, so people get them as sentences below the table. */
+static void add_findings(struct doc_node *root, const char *key, const char *title,
+			 const struct findings *findings)
+{
+	const struct doc_column columns[] = {
+		{ "name", title },
+		{ "works", "works" },
+		{ "summary", "for", DOC_SHRINKS },
+		{ "detail" },
+	};
+	struct doc_node *table = doc_table(root, key, "", columns, ARRAY_SIZE(columns));
+	const struct finding *end = findings->items + findings->count;
+
+	for (const struct finding *finding = findings->items; finding < end; finding++)
+		doc_row(table, value_text(finding->name), value_bool(finding->works),
+			value_text(finding->summary), value_text(finding->detail));
+	for (const struct finding *finding = findings->items; finding < end; finding++)
+		doc_paragraph(root, "%s: %s", finding->name, finding->detail);
+}
+
+void view_check(struct doc_node *root, const struct survey *survey)
+{
+	const struct machine *machine = &survey->host.machine;
+
+	doc_field(root, "kernel", "Kernel", value_text(machine->release));
+	doc_field(root, "cpu", "CPU", value_text(machine->cpu.name[0] ? machine->cpu.name : NULL));
+	doc_field(root, "virtual", "Virtual machine", value_bool(machine->is_virtual));
+	doc_field(root, "perf_event_paranoid", NULL, value_real(survey->paranoid_level));
+	doc_field(root, "source", "--source auto",
+		  survey->chosen ? value_text(survey->chosen)
+				 : value_missing("nothing can be recorded"));
+	if (survey->chosen)
+		doc_paragraph(root, "That is the first of the sources below that works.");
+	view_capacities(root, &survey->map, "Memory");
+	add_findings(doc_section(root, NULL, "Sources"), "sources", "--source", &survey->sources);
+	add_findings(doc_section(root, NULL, "Other accesses"), "accesses", "--access",
+		     &survey->accesses);
+	add_findings(doc_section(root, NULL, "Other features"), "features", "Feature",
+		     &survey->features);
+	memory_map_caveats(machine, &root->doc->notes);
+}

@@ -1,0 +1,158 @@
+#include "features/inspect/view_info.h"
+
+#include "features/inspect/view_recording.h"
+
+static const char *const record_names[RECORD_TYPES_COUNTED] = {
+	[1] = "MMAP",
+	"LOST",
+	"COMM",
+	"EXIT",
+	"THROTTLE",
+	"UNTHROTTLE",
+	"FORK",
+	"READ",
+	"SAMPLE",
+	"MMAP2",
+	"AUX",
+	"ITRACE_START",
+	"LOST_SAMPLES",
+	"SWITCH",
+	"SWITCH_CPU_WIDE",
+	"NAMESPACES",
+	"KSYMBOL",
+	"BPF_EVENT",
+	"CGROUP",
+	"TEXT_POKE",
+	"AUX_OUTPUT_HW_ID",
+	[RECORD_ATTR] = "ATTR",
+	"EVENT_TYPE",
+	"TRACING_DATA",
+	"BUILD_ID",
+	"FINISHED_ROUND",
+	"ID_INDEX",
+	"AUXTRACE_INFO",
+	"AUXTRACE",
+	"AUXTRACE_ERROR",
+	"THREAD_MAP",
+	"CPU_MAP",
+	"STAT_CONFIG",
+	"STAT",
+	"STAT_ROUND",
+	"EVENT_UPDATE",
+	"TIME_CONV",
+	"FEATURE",
+	"COMPRESSED",
+	"FINISHED_INIT",
+};
+
+static const char *const payload_names[PAYLOAD_KINDS] = {
+	[PAYLOAD_MACHINE] = "machine",
+	[PAYLOAD_SESSION] = "session",
+	[PAYLOAD_END] = "end",
+	[PAYLOAD_NOTE] = "note",
+	[PAYLOAD_TRACING_DATA] = "tracing_data",
+	[PAYLOAD_KERNEL_SYMBOLS] = "kernel_symbols",
+	[PAYLOAD_KERNEL_LAYOUT] = "kernel_layout",
+	[PAYLOAD_KERNEL_COUNTERS] = "kernel_counters",
+	[PAYLOAD_COUNTERS] = "counters",
+	[PAYLOAD_MAPPINGS] = "mappings",
+	[PAYLOAD_RESIDENCY] = "residency",
+	[PAYLOAD_TIMER] = "timer",
+};
+
+static void add_summary(struct doc_node *root, const struct recording *recording)
+{
+	static const char *const maps[] = { "none: give one with --iomem", "in the recording",
+					    "given", "none, but this machine's applies" };
+	const char *form = recording->is_directory ? "directory"
+			   : recording->is_pipe	   ? "pipe"
+						   : "file";
+
+	doc_field(root, NULL, "Span",
+		  value_if(recording_end(recording),
+			   value_text(doc_format(root, "%.6f,%.6f (for --time)",
+						 (double)recording_start(recording) / NS_PER_SEC,
+						 (double)recording_end(recording) / NS_PER_SEC))));
+	doc_field(root, NULL, "Written by",
+		  value_text(recording->is_ours
+				     ? doc_format(root, "memtype %s", recording->session.version)
+				     : "perf, or another tool"));
+	doc_field(root, "format_version", NULL,
+		  value_if(recording->is_ours, value_count(RECORDING_FORMAT_VERSION)));
+	doc_field(root, "form", "Form", value_text(form));
+	doc_field(root, "compressed", "Compressed",
+		  value_bool(recording->streams.items[recording->streams.count - 1]->packed_bytes));
+	doc_field(root, "bytes", "Size", value_if(recording->bytes, value_bytes(recording->bytes)));
+	doc_field(root, NULL, "Memory map", value_text(maps[recording->map_origin]));
+	doc_field(root, "samples", "Samples", value_count(recording->samples));
+	doc_field(root, NULL, "Lost", value_count(losses_total(&recording->losses)));
+	doc_field(root, NULL, "Complete", value_bool(!recording->damage));
+}
+
+static void add_events(struct doc_node *root, const struct recording *recording)
+{
+	static const struct doc_column columns[] = {
+		{ "name", "Event", DOC_SHRINKS },      { "samples", "samples" },
+		{ "period", "period", DOC_OPTIONAL },  { "frequency", "Hz", DOC_OPTIONAL },
+		{ "physical_addresses", "addresses" }, { "source", "source", DOC_OPTIONAL },
+		{ "access", "access", DOC_OPTIONAL },  { "measurement" },
+	};
+	struct doc_node *table = doc_table(root, "events", "Events", columns, ARRAY_SIZE(columns));
+
+	for (size_t i = 0; i < recording->events.count; i++) {
+		const struct event *event = recording->events.items[i];
+		const struct measurement *measured =
+			event->measurement < 0 ? NULL
+					       : &recording->measurements.items[event->measurement];
+		struct value rate =
+			value_if(event->attr.sample_period, value_count(event->attr.sample_period));
+
+		doc_row(table, value_text(event->name), value_count(event->samples),
+			value_if(!event->attr.freq, rate), value_if(event->attr.freq, rate),
+			value_bool(measured),
+			value_text(measured ? source_name(measured->source) : NULL),
+			value_text(measured ? access_name(measured->access) : NULL),
+			value_text(measured ? measured->name : NULL));
+	}
+}
+
+static void add_records(struct doc_node *root, const struct recording *recording)
+{
+	static const struct doc_column columns[] = { { "name", "Record" },
+						     { "type" },
+						     { "count", "count" } };
+	struct doc_node *table = doc_table(root, "records", "", columns, ARRAY_SIZE(columns));
+
+	for (unsigned int type = 0; type < RECORD_TYPES_COUNTED; type++)
+		if (recording->record_counts[type])
+			doc_row(table,
+				value_text(record_names[type]
+						   ? record_names[type]
+						   : doc_format(table, "unknown (%u)", type)),
+				value_id(type), value_count(recording->record_counts[type]));
+}
+
+static void add_payloads(struct doc_node *root, const struct inventory *inventory)
+{
+	static const struct doc_column columns[] = { { "kind", "Payload" },
+						     { "count", "count" },
+						     { "bytes", "size" } };
+	struct doc_node *table = doc_table(root, "payloads", "", columns, ARRAY_SIZE(columns));
+
+	for (size_t kind = PAYLOAD_MACHINE; kind < PAYLOAD_KINDS; kind++)
+		if (inventory->payloads[kind].count)
+			doc_row(table, value_text(payload_names[kind]),
+				value_count(inventory->payloads[kind].count),
+				value_bytes(inventory->payloads[kind].bytes));
+}
+
+void view_info(struct doc_node *root, const struct recording *recording,
+	       const struct inventory *inventory)
+{
+	view_recording_quality(root, recording);
+	view_recording_origin(root, recording, true);
+	add_summary(doc_section(root, NULL, "Contents"), recording);
+	add_events(root, recording);
+	add_records(root, recording);
+	add_payloads(root, inventory);
+}

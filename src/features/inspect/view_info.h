@@ -1,0 +1,8 @@
+/* What is in a recording. */
+#pragma once
+
+#include "features/inspect/payload_counts.h"
+#include "output/doc.h"
+
+void view_info(struct doc_node *root, const struct recording *recording,
+	       const struct inventory *inventory);

@@ -1,0 +1,129 @@
+#include "features/inspect/view_map.h"
+
+#include <inttypes.h>
+
+struct range_summary {
+	uint32_t type;
+	int node;
+};
+
+/* A range has a node, or an overridden type, if its segments agree on one. */
+static struct range_summary summarize(const struct memory_map *map, size_t index)
+{
+	const struct iomem_range *range = &map->iomem.ranges.items[index];
+	const struct memory_segment *segment = memory_map_find(map, MAX_OF(range->start, 1));
+	struct range_summary summary = { segment->class.type, segment->node };
+	bool mixes_types = false, mixes_nodes = false;
+
+	while (segment->end < range->end) {
+		segment++;
+		mixes_types |= segment->class.type != summary.type;
+		mixes_nodes |=
+			segment->node >= 0 && summary.node >= 0 && segment->node != summary.node;
+		summary.node = MAX_OF(summary.node, segment->node);
+	}
+	return (struct range_summary){ mixes_types ? map->classes[index].type : summary.type,
+				       mixes_nodes ? -1 : summary.node };
+}
+
+static void add_ranges(struct doc_node *root, const struct memory_map *map, bool is_shown)
+{
+	static const struct doc_column columns[] = {
+		{ "region", "Region", DOC_SHRINKS },
+		{ "depth" },
+		{ "start" },
+		{ "end" },
+		{ NULL, "range" },
+		{ "bytes", "size" },
+		{ "type" },
+		{ NULL, "type", DOC_SPARE },
+		{ "mode", "mode", DOC_OPTIONAL },
+		{ "node", "node", DOC_OPTIONAL | DOC_SPARE },
+	};
+	struct doc_node *table =
+		doc_table(root, "regions", is_shown ? "" : NULL, columns, ARRAY_SIZE(columns));
+
+	for (size_t i = 0; i < map->iomem.ranges.count; i++) {
+		const struct iomem_range *range = &map->iomem.ranges.items[i];
+		struct range_summary summary = summarize(map, i);
+		struct value type = value_text(memory_type_name(map->types, summary.type));
+
+		doc_row(table, value_text(range->name), value_count(range->depth),
+			value_address(range->start), value_address(range->end),
+			value_text(doc_format(table, "%08" PRIx64 "-%08" PRIx64, range->start,
+					      range->end)),
+			value_bytes(add_saturating(range->end - range->start, 1)), type,
+			value_if(map->classes[i].is_memory, type),
+			value_text(memory_mode_name(map->classes[i].mode)), value_id(summary.node));
+		doc_indent(table, range->depth);
+	}
+}
+
+void view_capacities(struct doc_node *parent, const struct memory_map *map, const char *title)
+{
+	static const struct doc_column columns[] = {
+		{ "type", "Memory type", DOC_SHRINKS },
+		{ "bytes", "capacity" },
+		{ "share", "percentage" },
+	};
+	struct doc_node *table = doc_table(parent, "types", title, columns, ARRAY_SIZE(columns));
+	size_t count = memory_type_count(map->types);
+	uint64_t *bytes = calloc(count, sizeof(*bytes));
+	double total = 0;
+
+	if (!bytes || !table) {
+		if (table)
+			table->doc->failed = true;
+		free(bytes);
+		return;
+	}
+	memory_map_capacities(map, bytes);
+	for (size_t type = 0; type < count; type++)
+		total += (double)bytes[type];
+	for (uint32_t type = 0; type < count; type++)
+		if (bytes[type])
+			doc_row(table, value_text(memory_type_name(map->types, type)),
+				value_bytes(bytes[type]), value_share((double)bytes[type] / total));
+	free(bytes);
+}
+
+static void add_addresses(struct doc_node *root, const struct memory_map *map,
+			  const uint64_t *addresses, size_t count)
+{
+	static const struct doc_column columns[] = {
+		{ "address", "Address" },
+		{ "type", "type" },
+		{ "mode", "mode", DOC_OPTIONAL },
+		{ "node", "node", DOC_OPTIONAL },
+		{ "region", "region", DOC_SHRINKS },
+	};
+	struct doc_node *table = doc_table(root, "addresses", "", columns, ARRAY_SIZE(columns));
+	struct buffer path = { 0 };
+
+	for (size_t i = 0; table && i < count; i++) {
+		const struct memory_segment *segment = memory_map_find(map, addresses[i]);
+		struct value region =
+			value_missing(addresses[i] ? "not in the memory map"
+						   : "0 is the kernel's word for unknown");
+
+		buffer_truncate(&path, 0);
+		if (segment->range != IOMEM_NONE) {
+			memory_map_path(map, segment->range, &path);
+			region = value_text(buffer_string(&path));
+		}
+		doc_row(table, value_address(addresses[i]),
+			value_text(memory_type_name(map->types, segment->class.type)),
+			value_text(memory_mode_name(segment->class.mode)), value_id(segment->node),
+			region);
+		table->doc->failed |= path.failed;
+	}
+	buffer_free(&path);
+}
+
+void view_map(struct doc_node *root, const struct memory_map *map, const uint64_t *addresses,
+	      size_t count)
+{
+	add_ranges(root, map, !count);
+	view_capacities(root, map, count ? NULL : "");
+	add_addresses(root, map, addresses, count);
+}

@@ -1,0 +1,60 @@
+#include "features/inspect/view_recording.h"
+
+#include <time.h>
+
+void view_recording_quality(struct doc_node *parent, const struct recording *recording)
+{
+	doc_csv_field(parent, "complete", NULL, value_bool(!recording->damage));
+	doc_csv_field(parent, "lost", NULL, value_count(losses_total(&recording->losses)));
+	doc_csv_field(parent, "throttled", NULL, value_count(recording->losses.throttles));
+	if (parent)
+		recording_caveats(recording, &parent->doc->notes);
+}
+
+void view_measurement(struct doc_node *section, const struct measurement *measurement)
+{
+	doc_csv_field(section, "name", NULL, value_text(measurement->name));
+	doc_csv_field(section, "source", NULL, value_text(source_name(measurement->source)));
+	doc_csv_field(section, "access", NULL, value_text(access_name(measurement->access)));
+	doc_csv_field(section, "weight", NULL, value_text(weight_name(measurement->weight)));
+}
+
+const char *view_share_noun(const struct measurement *measurement)
+{
+	return measurement->weight == WEIGHT_TIME ? "time" : access_noun(measurement->access);
+}
+
+static struct value text_if_any(const char *text)
+{
+	return value_text(*text ? text : NULL);
+}
+
+void view_recording_origin(struct doc_node *parent, const struct recording *recording,
+			   bool is_shown)
+{
+	static const char *const map_origins[] = { NULL, "recorded", "given", "live" };
+	struct doc_node *section = doc_section(parent, "recording", is_shown ? "" : NULL);
+	const struct session *session = &recording->session;
+	uint64_t start = recording_start(recording), end = recording_end(recording);
+	time_t wall_time = (time_t)session->wall_time;
+	char date[32] = "";
+	struct tm utc;
+
+	/* The date of one of perf's files is only that of its last change. */
+	if (recording->is_ours && gmtime_r(&wall_time, &utc))
+		strftime(date, sizeof(date), "%Y-%m-%dT%H:%M:%SZ", &utc);
+	doc_field(section, "host", "Host", text_if_any(recording->machine.hostname));
+	doc_field(section, "kernel", "Kernel", text_if_any(recording->machine.release));
+	doc_field(section, "cpu", "CPU", text_if_any(recording->machine.cpu.name));
+	doc_field(section, "date", "Date", text_if_any(date));
+	doc_field(section, "target_kind", NULL, value_text(target_kind_name(session->target)));
+	doc_field(section, "target", NULL, text_if_any(session->target_text));
+	doc_field(section, NULL, "Target",
+		  value_text(doc_format(section, "%s%s%s",
+					session->target ? target_kind_name(session->target) : "",
+					session->target ? " " : "", session->target_text)));
+	doc_field(section, "start", NULL, value_if(start, value_seconds(start)));
+	doc_field(section, "end", NULL, value_if(end, value_seconds(end)));
+	doc_field(section, "duration", "Duration", value_if(end, value_seconds(end - start)));
+	doc_field(section, "map", NULL, value_text(map_origins[recording->map_origin]));
+}

@@ -1,0 +1,292 @@
+#include "options/input.h"
+#include "options/record_options.h"
+#include "features/kmem/view_kmem.h"
+
+struct options {
+	struct kmem_options kmem;
+	struct record_options record;
+	struct map_options map;
+	const char *input;
+	bool names[KMEM_ALLOCATORS]; /* --slab and --page */
+	bool command_only;
+	bool force;
+	/* The latest that were named, which -s and -l apply to. */
+	enum kmem_allocator allocator;
+	enum kmem_table table;
+};
+
+static int choose_allocator(struct options *options, enum kmem_allocator allocator)
+{
+	options->names[allocator] = true;
+	options->allocator = allocator;
+	return 0;
+}
+
+static int choose_table(struct options *options, enum kmem_table table)
+{
+	options->kmem.wants[table] = true;
+	options->table = table;
+	return 0;
+}
+
+#define CHOICE(name, choose, value)                                                                \
+	static int name(void *member, const char *argument, struct error *err)                     \
+	{                                                                                          \
+		return choose(member, value);                                                      \
+	}
+
+CHOICE(set_slab, choose_allocator, KMEM_SLAB)
+CHOICE(set_page, choose_allocator, KMEM_PAGES)
+CHOICE(set_caller, choose_table, KMEM_BY_CALLER)
+CHOICE(set_alloc, choose_table, KMEM_BY_ADDRESS)
+CHOICE(set_cache, choose_table, KMEM_BY_CACHE)
+CHOICE(set_process, choose_table, KMEM_BY_PROCESS)
+
+static int set_sort(void *member, const char *argument, struct error *err)
+{
+	struct options *options = member;
+
+	return kmem_sort_parse(&options->kmem.sorts[options->allocator][options->table],
+			       options->allocator, argument, err);
+}
+
+static int set_lines(void *member, const char *argument, struct error *err)
+{
+	struct options *options = member;
+
+	return option_count(&options->kmem.lines[options->table], argument, err);
+}
+
+#define MEMBER(name) offsetof(struct options, name)
+
+static const struct option_spec allocator_specs[] = {
+	{ 0, "slab", NULL, "the slab allocator", set_slab, 0 },
+	{ 0, "page", NULL, "the page allocator", set_page, 0 },
+	{ 0 },
+};
+
+static const struct option_spec command_specs[] = {
+	{ 0, "no-all-cpus", NULL, "only the command and its children", option_flag,
+	  MEMBER(command_only) },
+	{ 0 },
+};
+
+static const struct option_spec table_specs[] = {
+	{ 0, "caller", NULL, "add a table by call site", set_caller, 0 },
+	{ 0, "alloc", NULL, "add a table by pointer or frame", set_alloc, 0 },
+	{ 0, "cache", NULL, "add a table by slab cache", set_cache, 0 },
+	{ 0, "process", NULL, "add a table by process", set_process, 0 },
+	{ 's', "sort", "KEYS",
+	  "order the table and allocator named before it by:\ncallsite, bytes, hit, live; ptr, pingpong, frag (slab);\npage, order, migtype, gfp (pages)",
+	  set_sort, 0 },
+	{ 'l', "line", "ROWS", "limit the table named before it", set_lines, 0 },
+	{ 0, "live", NULL, "show only what is still allocated", option_flag, MEMBER(kmem.live) },
+	{ 0, "raw-ip", NULL, "show addresses in place of symbols", option_flag,
+	  MEMBER(kmem.raw_ip) },
+	{ 'v', "verbose", NULL, "show addresses beside symbols", option_flag,
+	  MEMBER(kmem.verbose) },
+	{ 0 },
+};
+
+static const struct option_spec input_specs[] = {
+	{ 0, "time", "START,END", "only this span, in the recording's seconds", option_time_span,
+	  MEMBER(kmem.span) },
+	{ 0, "kallsyms", "FILE", "take symbols from a saved /proc/kallsyms", option_string,
+	  MEMBER(kmem.kallsyms) },
+	{ 'f', "force", NULL, "has no effect; perf needs it for others' files", option_flag,
+	  MEMBER(force) },
+	{ 0 },
+};
+
+static int parse(struct cli *cli, struct options *options, enum operands kind, int argc,
+		 char **argv, char ***operands)
+{
+	struct option_group groups[] = {
+		{ "Allocators (both, unless one is named)", allocator_specs, options },
+		target_options_group(&options->record.target),
+		{ NULL, command_specs, options },
+		record_file_options_group(&options->record),
+		input_option(&options->input),
+		{ NULL, input_specs, options },
+		{ "Tables", table_specs, options },
+		override_options(&options->map.overrides),
+		iomem_option(&options->map),
+		cli_output_options(cli),
+		{ 0 },
+	};
+
+	groups[1].title = "Target of record (the whole machine, unless one is named)";
+	return cli_parse(cli, groups, kind, argc, argv, operands);
+}
+
+static void free_options(struct options *options)
+{
+	record_options_free(&options->record);
+	vec_free(&options->map.overrides);
+}
+
+/* Options may stand on both sides of the verb, so only a trial parse can tell where it is. */
+static int find_verb(struct cli *cli, int argc, char **argv)
+{
+	struct options ignored = { 0 };
+	struct cli trial = *cli;
+	char **operands;
+
+	parse(&trial, &ignored, OPERANDS_COMMAND, argc, argv, &operands);
+	free_options(&ignored);
+	cli->printed_help = trial.printed_help;
+	return trial.printed_help ? -ECANCELED : (int)(operands - argv);
+}
+
+static bool is_chosen(const struct options *options, enum kmem_allocator allocator)
+{
+	return options->names[allocator] ||
+	       (!options->names[KMEM_SLAB] && !options->names[KMEM_PAGES]);
+}
+
+static bool names_target(const struct target_options *target)
+{
+	return target->all_cpus || target->cpus.count || target->pids.count || target->cgroup;
+}
+
+static int run_record(struct cli *cli, struct options *options, char **command)
+{
+	struct record_options *record = &options->record;
+	int ret = record_options_settle(cli, record, command);
+
+	record->target.all_cpus |= !names_target(&record->target) && !options->command_only;
+	record->skips_accesses = record->no_residency = true;
+	record->kmem_slab = is_chosen(options, KMEM_SLAB);
+	record->kmem_pages = is_chosen(options, KMEM_PAGES);
+	record->overrides = options->map.overrides;
+	options->map.overrides = (struct overrides){ 0 };
+	return ret ? ret : record_to_file(cli, record);
+}
+
+static int check_recorded(struct cli *cli, const struct options *options, const struct kmem *kmem)
+{
+	const char *name = kmem->recording->name;
+
+	if (options->names[KMEM_PAGES] && !kmem->results[KMEM_PAGES].is_measured)
+		return error_set(
+			&cli->err, ENODATA,
+			"%s has no page allocations. Record them with: sudo memtype kmem record",
+			name);
+	if (options->names[KMEM_SLAB] && !kmem->results[KMEM_SLAB].is_measured)
+		return error_set(
+			&cli->err, ENODATA,
+			"%s has no slab allocations. Record them with: sudo memtype kmem record",
+			name);
+	if (!kmem_is_measured(kmem))
+		return error_set(
+			&cli->err, ENODATA,
+			"%s has no kernel allocations. Record them with: sudo memtype kmem record",
+			name);
+	return 0;
+}
+
+static const char *default_csv_table(const struct options *options)
+{
+	static const char *const keys[KMEM_TABLES] = { "addresses", "callers", "caches",
+						       "processes" };
+
+	return options->kmem.wants[options->table] ? keys[options->table] : "types";
+}
+
+static int analyse(struct cli *cli, const struct options *options, struct recording *recording)
+{
+	struct consumer consumer;
+	struct kmem kmem;
+	struct doc doc;
+	int ret = kmem_begin(&kmem, recording, &options->kmem, &consumer, &cli->err);
+
+	ret = ret ? ret : check_recorded(cli, options, &kmem);
+	ret = ret ? ret : input_replay(cli, recording, &consumer, 1, options->kmem.span);
+	if (!ret && !kmem.has_begun && !time_span_is_all(options->kmem.span))
+		ret = error_set(
+			&cli->err, ENODATA,
+			"there are no allocations in that --time; 'memtype info' shows the recording's span");
+	ret = ret ? ret : kmem_finish(&kmem);
+	if (!ret) {
+		view_kmem(doc_init(&doc, "Kernel allocations", default_csv_table(options)), &kmem);
+		ret = cli_print(cli, &doc);
+	}
+	kmem_free(&kmem);
+	return ret ? ret : input_exit_code(recording);
+}
+
+static int run_stat(struct cli *cli, struct options *options)
+{
+	const struct record_options *record = &options->record;
+	struct recording recording;
+	int ret;
+
+	if (names_target(&record->target) || options->command_only || record->target.duration_ns ||
+	    record->target.user || record->output || record->ring_pages || record->compress)
+		return error_usage(
+			&cli->err,
+			"a target, -o, -m and -z are for 'kmem record'; 'kmem stat' reads the file given with -i");
+	for (enum kmem_allocator allocator = 0; allocator < KMEM_ALLOCATORS; allocator++)
+		options->kmem.skips[allocator] = !is_chosen(options, allocator);
+	ret = input_open(cli, &recording, options->input, &options->map);
+	ret = ret ? ret : analyse(cli, options, &recording);
+	recording_close(&recording);
+	return ret;
+}
+
+/* perf takes "rec" and longer. */
+static bool is_record(const char *verb)
+{
+	return strlen(verb) >= strlen("rec") && string_starts("record", verb);
+}
+
+static int run_verb(struct cli *cli, const char *verb, int argc, char **argv)
+{
+	struct options options = { 0 };
+	char **command;
+	int ret = parse(cli, &options, is_record(verb) ? OPERANDS_COMMAND : OPERANDS_NONE, argc,
+			argv, &command);
+
+	if (!ret)
+		ret = is_record(verb) ? run_record(cli, &options, command)
+				      : run_stat(cli, &options);
+	free_options(&options);
+	return ret;
+}
+
+static int run(struct cli *cli, int argc, char **argv)
+{
+	int at = find_verb(cli, argc, argv), ret;
+	char **rest;
+
+	if (at < 0)
+		return at;
+	if (at == argc)
+		return error_usage(&cli->err, "kmem needs 'record' or 'stat'");
+	if (!is_record(argv[at]) && !string_equal(argv[at], "stat"))
+		return error_usage(&cli->err, "'%s' is neither 'record' nor 'stat'", argv[at]);
+	rest = calloc((size_t)argc, sizeof(*rest));
+	if (!rest)
+		return -ENOMEM;
+	for (int i = 0; i < argc - 1; i++)
+		rest[i] = argv[i + (i >= at)];
+	ret = run_verb(cli, argv[at], argc - 1, rest);
+	free(rest);
+	return ret;
+}
+
+const struct command kmem_command = {
+	.name = "kmem",
+	.summary = "show what the kernel allocated, freed and kept",
+	.usage = "kmem record [OPTIONS] [-- COMMAND [ARGUMENT...]]\n"
+		 "kmem stat [OPTIONS]",
+	.description =
+		"Records the kernel's slab and page allocations, and accounts for them by memory\n"
+		"type, owner and call site, with the sites that keep growing first. It also reads\n"
+		"the files of 'perf kmem record'. Options may come before the verb too.",
+	.examples = "sudo memtype kmem record --duration 30\n"
+		    "sudo memtype kmem stat\n"
+		    "sudo memtype kmem stat --slab --live --caller -l 10\n"
+		    "memtype kmem stat -i perf.data --kallsyms kallsyms.txt --page --caller -s hit",
+	.run = run,
+};

@@ -1,0 +1,146 @@
+/* What the traced allocations leave out: set beside the kernel's counters, and said in words. */
+#include "features/kmem/kmem_parts.h"
+
+static uint64_t live_of(const struct kmem_result *result, enum kmem_owner owner)
+{
+	vec_foreach(row, &result->owners)
+		if (row->kind.owner == owner)
+			return kmem_live(&row->account);
+	return 0;
+}
+
+static uint64_t sum_of(const struct memory_counters *counters, enum memory_stat first,
+		       enum memory_stat last)
+{
+	uint64_t sum = 0;
+
+	for (enum memory_stat stat = first; stat <= last; stat++)
+		sum += counters->bytes[stat];
+	return sum;
+}
+
+static int add_check(struct kmem *kmem, const char *name, enum memory_stat first,
+		     enum memory_stat last, enum kmem_allocator allocator, uint64_t traced)
+{
+	return vec_append(&kmem->checks,
+			  (struct kmem_check){ name, sum_of(&kmem->counters[0], first, last),
+					       sum_of(&kmem->counters[1], first, last),
+					       kmem->results[allocator].is_measured,
+					       (int64_t)traced });
+}
+
+int kmem_check_counters(struct kmem *kmem)
+{
+	const struct kmem_result *pages = &kmem->results[KMEM_PAGES];
+	struct kmem_check used = { "used", memory_counters_used(&kmem->counters[0]),
+				   memory_counters_used(&kmem->counters[1]), pages->is_measured,
+				   (int64_t)(kmem_live(&pages->total) - pages->older_freed) };
+
+	if (kmem->counter_readings < 2 || !time_span_is_all(kmem->options.span))
+		return 0;
+	if (vec_append(&kmem->checks, used) ||
+	    add_check(kmem, "anonymous", MEMSTAT_ANONYMOUS, MEMSTAT_ANONYMOUS, KMEM_PAGES,
+		      live_of(pages, OWNER_ANONYMOUS)) ||
+	    add_check(kmem, "page_cache", MEMSTAT_PAGE_CACHE, MEMSTAT_SHMEM, KMEM_PAGES,
+		      live_of(pages, OWNER_PAGE_CACHE)) ||
+	    add_check(kmem, "page_tables", MEMSTAT_PAGE_TABLES, MEMSTAT_PAGE_TABLES, KMEM_PAGES,
+		      live_of(pages, OWNER_PAGE_TABLES)))
+		return -ENOMEM;
+	return add_check(kmem, "slab", MEMSTAT_SLAB_RECLAIMABLE, MEMSTAT_SLAB_UNRECLAIMABLE,
+			 KMEM_SLAB, kmem_live(&kmem->results[KMEM_SLAB].total));
+}
+
+static bool is_partly_recorded(const struct kmem *kmem, enum kmem_allocator allocator,
+			       unsigned int actions)
+{
+	return kmem->results[allocator].is_measured && (kmem->decoder.actions & actions) != actions;
+}
+
+static void note_gaps(struct kmem *kmem)
+{
+	const struct recording *recording = kmem->recording;
+	struct notes *notes = &kmem->notes;
+
+	if (losses_total(&recording->losses))
+		notes_add(
+			notes, NOTE_WARNING,
+			"With events lost, allocated and freed bytes are lower bounds, and live bytes and trends may be wrong either way.");
+	if (kmem->decoder.is_sampled)
+		notes_add(
+			notes, NOTE_WARNING,
+			"The tracepoints were sampled, so most allocations and frees are missing and these figures are not totals. Record with: memtype kmem record");
+	if (is_partly_recorded(kmem, KMEM_SLAB, KMEM_SLAB_ACTIONS) ||
+	    is_partly_recorded(kmem, KMEM_PAGES, KMEM_PAGE_ACTIONS))
+		notes_add(
+			notes, NOTE_WARNING,
+			"Only some of the allocation and free tracepoints were recorded, so freed, net and live bytes are not to be trusted. Record with: memtype kmem record");
+	if (recording->session.target == TARGET_UNKNOWN)
+		notes_add(
+			notes, NOTE_INFO,
+			"perf's file does not say what was recorded. Unless it was the whole machine, live bytes are an upper bound and no proof of a leak. What perf itself caused, such as the cache of its file, is included.");
+	else if (recording->session.target != TARGET_MACHINE)
+		notes_add(
+			notes, NOTE_WARNING,
+			"Only a part of the machine was recorded. Frees by other tasks, on other CPUs, through RCU and at exit are missing, so live bytes are an upper bound and no proof of a leak. Record with -a to see them.");
+	if (kmem->options.wants[KMEM_BY_PROCESS])
+		notes_add(
+			notes, NOTE_INFO,
+			"Memory counts for the process that allocated it, whoever uses it now. A process's live bytes are an upper bound and no proof of a leak.");
+	notes_add(
+		notes, NOTE_INFO,
+		"Bulk allocations and frees have no tracepoint. A free that was missed shows as implied once its address is used again, and as live until then. Slab is made of pages: do not add the two.");
+	if (kmem->checks.count)
+		notes_add(
+			notes, NOTE_INFO,
+			"Unexplained bytes come from those paths, and from just before and after the tracing. Except for 'used', they also hold frees of older memory and the recorder's own pages; and the kernel counts whole slabs, not objects.");
+}
+
+static void note_unknowns(struct kmem *kmem)
+{
+	const struct kmem_result *slab = &kmem->results[KMEM_SLAB];
+	bool has_symbols = kmem->symbols.table.symbols.count;
+	struct notes *notes = &kmem->notes;
+
+	if (!has_symbols)
+		notes_add(
+			notes, NOTE_INFO,
+			"There are no kernel symbols of the recorded boot, so call sites have no names. Save its /proc/kallsyms as root, and add --kallsyms FILE.");
+	if (kmem->results[KMEM_PAGES].is_measured && (kmem->lacks_call_chains || !has_symbols))
+		notes_add(
+			notes, NOTE_INFO,
+			"Without %s, pages have no call site, and their owners are told from the flags of the request alone.",
+			kmem->lacks_call_chains ? "call chains" : "symbols");
+	if (slab->is_measured && kmem->options.wants[KMEM_BY_CACHE])
+		notes_add(
+			notes, NOTE_INFO,
+			"The kernel merges caches of like size under the name of the first, unless it is booted with slab_nomerge.");
+	if (kmem->decoder.lacks_frames)
+		notes_add(
+			notes, NOTE_WARNING,
+			"This kernel traces pages without frame numbers. Their memory type is unknown, and partial frees assume a struct page of 64 bytes.");
+	if (kmem->recording->map_origin == MAP_NONE)
+		notes_add(
+			notes, NOTE_INFO,
+			"The file has no memory map, so memory types are unknown. Save /proc/iomem as root on the recorded machine, and add --iomem FILE.");
+	else if (slab->types.count && vec_last(&slab->types)->type == MEMORY_UNKNOWN)
+		notes_add(
+			notes, NOTE_INFO,
+			"The memory type of slab objects under N/A is unknown. Their addresses are virtual, and placing them takes a recording by memtype that could read /proc/kcore.");
+}
+
+static void note_unclear_trends(struct kmem *kmem, const struct kmem_result *result)
+{
+	vec_foreach(site, &result->growth)
+		if (site->growth.trend == TREND_UNCLEAR)
+			notes_add(
+				&kmem->notes, NOTE_INFO,
+				"An unclear trend is no sign of a leak: more of that site's frees went unrecorded than it rose by.");
+}
+
+void kmem_add_caveats(struct kmem *kmem)
+{
+	note_gaps(kmem);
+	for (size_t i = 0; i < KMEM_ALLOCATORS; i++)
+		note_unclear_trends(kmem, &kmem->results[i]);
+	note_unknowns(kmem);
+}

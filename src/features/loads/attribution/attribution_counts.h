@@ -1,0 +1,66 @@
+/*
+ * For attribution alone. While the samples go by they are counted in cells, under words that are
+ * cheap to find. Names, filters and merging wait until the end, and cost nothing for each sample.
+ */
+#pragma once
+
+#include "features/loads/attribution/attribution.h"
+#include "model/symbols/symbolizer.h"
+
+#define TIME_STEPS_MAX 20
+#define KEY_WORDS_MAX 2
+#define WAITING_SAMPLES 16
+
+/* Follows the words in an entry of the table of cells. */
+struct cell {
+	struct amount amount;
+	size_t tally; /* its row, if there are tallies */
+};
+
+/* It is counted a few samples later, when the CPU has fetched its cell. */
+struct waiting_sample {
+	uint64_t hash, time, period, page_size;
+	uint64_t words[1 + KEY_WORDS_MAX * ATTRIBUTION_KEYS];
+};
+
+struct attribution_counts {
+	/* Those of the query, then those that are only filtered on. */
+	enum attribution_key keys[ATTRIBUTION_KEYS];
+	size_t key_count;
+	uint32_t key_set;  /* a bit for each */
+	struct hash cells; /* the first word is the measurement and the type, in two halves */
+	struct waiting_sample waiting[WAITING_SAMPLES];
+	uint64_t taken, counted; /* samples; those in between are waiting */
+	struct tallies tallies;
+	bool follows_processes;
+	struct processes processes;
+	struct symbolizer symbolizer;
+	uint64_t page_size;
+	bool has_time_origin;
+};
+
+static inline size_t key_words(enum attribution_key key)
+{
+	if (key == KEY_TYPE)
+		return 0;
+	return key == KEY_PROCESS || key == KEY_THREAD || key == KEY_SYMBOL ? 2 : 1;
+}
+
+static inline bool counts_have(const struct attribution_counts *counts, enum attribution_key key)
+{
+	return counts->key_set >> key & 1;
+}
+
+static inline struct cell *cell_of(const struct attribution_counts *counts, uint64_t *words)
+{
+	return (struct cell *)(words + counts->cells.key_size / sizeof(*words));
+}
+
+/* Gives a cell's label for each of the counts' keys, with its names in @attribution. */
+int attribution_label_cell(struct attribution *attribution, const uint64_t *words,
+			   struct label *labels);
+/* Fills the tables from the cells. */
+int attribution_fill_tables(struct attribution *attribution);
+/* Puts @rows in the query's order. */
+int attribution_sort_rows(const struct attribution *attribution, struct attribution_row *rows,
+			  size_t count);

@@ -1,0 +1,131 @@
+/*
+ * The heat maps of an overview. Which addresses matter is known only at the end, so a bounded,
+ * random part of the samples is kept and binned then.
+ */
+#include "features/loads/dashboard/dashboard.h"
+
+#define POINTS_MAX (1U << 18) /* in all measurements */
+#define POINTS_MIN 1024	      /* in each */
+#define ROWS_MAX 32
+#define ROW_BYTES_MIN 4096
+#define MAPPING_BANDS_MAX 4
+#define BAND_SHARE_MIN 0.01
+
+/* Which points a band shows: those of a mapping by offset, else those of a slot by address. */
+struct band_choice {
+	const char *name;
+	const struct mapping *mapping;
+	unsigned int slot;
+};
+
+static uint64_t next_random(struct overview *overview)
+{
+	return hash_mix(overview->random += UINT64_C(0x9e3779b97f4a7c15));
+}
+
+int overview_heat_add(struct overview *overview, struct overview_activity *activity,
+		      const struct heat_point *point)
+{
+	size_t kept = 0;
+
+	if (next_random(overview) & ((UINT64_C(1) << activity->thinning) - 1))
+		return 0;
+	if (vec_append(&activity->points, *point))
+		return -ENOMEM;
+	if (activity->points.count < MAX_OF(POINTS_MAX / overview->activities.count, POINTS_MIN))
+		return 0;
+	vec_foreach(earlier, &activity->points)
+		if (next_random(overview) & 1)
+			activity->points.items[kept++] = *earlier;
+	activity->points.count = kept;
+	activity->thinning++;
+	return 0;
+}
+
+static bool position_in(const struct band_choice *choice, const struct heat_point *point,
+			uint64_t *position)
+{
+	*position = choice->mapping ? point->offset : point->physical;
+	return choice->mapping ? point->mapping == choice->mapping : point->slot == choice->slot;
+}
+
+/* Rows are a power of two long, and aligned. False if the band has no points. */
+static bool lay_out(struct overview_band *band, const struct overview_activity *activity,
+		    const struct band_choice *choice)
+{
+	uint64_t low = UINT64_MAX, high = 0, position;
+
+	vec_foreach(point, &activity->points) {
+		if (position_in(choice, point, &position)) {
+			low = MIN_OF(low, position);
+			high = MAX_OF(high, position);
+		}
+	}
+	if (low > high)
+		return false;
+	if (choice->mapping && choice->mapping->bytes > high) { /* its cold ends tell as much */
+		low = 0;
+		high = choice->mapping->bytes - 1;
+	}
+	for (band->row_bytes = ROW_BYTES_MIN;
+	     high / band->row_bytes - low / band->row_bytes >= ROWS_MAX;)
+		band->row_bytes *= 2;
+	band->low = low / band->row_bytes * band->row_bytes;
+	band->rows = (high - band->low) / band->row_bytes + 1;
+	return true;
+}
+
+static int add_band(struct overview_bands *bands, const struct overview_activity *activity,
+		    struct band_choice choice)
+{
+	struct overview_band band = { .name = choice.name, .slot = choice.slot };
+	double weight = 0;
+	uint64_t position;
+
+	vec_foreach(point, &activity->points)
+		weight += point->weight;
+	if (!(weight > 0) || !lay_out(&band, activity, &choice))
+		return 0;
+	band.shares = calloc(band.rows * activity->columns, sizeof(*band.shares));
+	if (!band.shares || vec_append(bands, band)) {
+		free(band.shares);
+		return -ENOMEM;
+	}
+	vec_foreach(point, &activity->points) {
+		uint64_t since = point->time - MIN_OF(point->time, activity->first_time);
+
+		if (position_in(&choice, point, &position))
+			band.shares[(position - band.low) / band.row_bytes * activity->columns +
+				    (since >> activity->shift)] += point->weight / weight;
+	}
+	return 0;
+}
+
+static unsigned int main_slot(const struct overview_user *user)
+{
+	unsigned int best = 0;
+
+	for (unsigned int slot = 1; slot < OVERVIEW_SLOTS; slot++)
+		best = user->weights[slot] > user->weights[best] ? slot : best;
+	return best;
+}
+
+int overview_heat_finish(const struct overview *overview, struct overview_activity *activity)
+{
+	int ret = 0;
+
+	for (unsigned int slot = 0; !ret && slot < OVERVIEW_SLOT_UNKNOWN; slot++)
+		ret = add_band(&activity->by_type, activity,
+			       (struct band_choice){ overview->slots[slot].name, NULL, slot });
+	for (size_t i = 0; !ret && i < activity->mappings.count; i++) {
+		const struct overview_user *user = &activity->mappings.users[i];
+
+		if (activity->by_mapping.count < MAPPING_BANDS_MAX &&
+		    user->weight >= BAND_SHARE_MIN * activity->weight &&
+		    user->mapping->kind != MAPPING_UNKNOWN && user->mapping->kind != MAPPING_KERNEL)
+			ret = add_band(
+				&activity->by_mapping, activity,
+				(struct band_choice){ user->name, user->mapping, main_slot(user) });
+	}
+	return ret;
+}

@@ -1,0 +1,346 @@
+#include "features/loads/dashboard/view_dashboard.h"
+
+#include "base/units.h"
+#include "output/markup.h"
+#include "features/inspect/view_recording.h"
+
+#define TIME_TITLE "Time since the recording began"
+
+_Static_assert(OVERVIEW_SLOTS == CHART_COLOURS, "a slot is a colour");
+
+/* The slots that a chart shows. */
+struct palette {
+	struct chart_part parts[OVERVIEW_SLOTS];
+	size_t count;
+};
+
+static struct palette palette_of(const struct overview *overview, const double *amounts)
+{
+	struct palette palette = { 0 };
+
+	for (unsigned int slot = 0; slot < OVERVIEW_SLOTS; slot++)
+		if (amounts[slot] > 0)
+			palette.parts[palette.count++] =
+				(struct chart_part){ overview->slots[slot].name, slot };
+	return palette;
+}
+
+static const double *pick(const struct palette *palette, const double *by_slot, double *by_part)
+{
+	for (size_t i = 0; i < palette->count; i++)
+		by_part[i] = by_slot[palette->parts[i].colour];
+	return by_part;
+}
+
+static const struct overview_activity *activity_of(const struct overview *overview, size_t index)
+{
+	const struct overview_activity *activity =
+		index < overview->activities.count ? overview->activities.items[index] : NULL;
+
+	return activity && activity->weight > 0 ? activity : NULL;
+}
+
+static uint64_t since_start(const struct overview *overview, uint64_t time)
+{
+	return time - MIN_OF(time, overview->start);
+}
+
+/* Frees @markup. */
+static void add_figure(struct doc_node *parent, const char *title, struct buffer *markup,
+		       const char *caption)
+{
+	if (caption)
+		markup_element(markup, "figcaption", caption);
+	doc_figure(parent, title, markup);
+	buffer_free(markup);
+}
+
+/* Appends "A 60.0%, B 30.0% and C 10.0%". */
+static void list_shares(struct buffer *out, const struct overview *overview, const double *amounts,
+			double whole)
+{
+	struct palette palette = palette_of(overview, amounts);
+
+	for (size_t i = 0; i < palette.count; i++) {
+		unsigned int slot = palette.parts[i].colour;
+
+		buffer_printf(out, "%s%s %s %s",
+			      !i		      ? ""
+			      : i + 1 < palette.count ? ", "
+						      : " and ",
+			      format_percent(amounts[slot] / whole).text,
+			      slot == OVERVIEW_SLOT_UNKNOWN ? "at" : "in",
+			      slot == OVERVIEW_SLOT_UNKNOWN ? "unknown addresses"
+							    : palette.parts[i].name);
+	}
+}
+
+static void summarize_resident(struct buffer *out, const struct overview *overview)
+{
+	double resident[OVERVIEW_SLOTS];
+
+	if (!overview->resident_bytes)
+		return;
+	for (size_t slot = 0; slot < OVERVIEW_SLOTS; slot++)
+		resident[slot] = (double)overview->slots[slot].resident;
+	buffer_printf(out, "The target held %s: ", format_size(overview->resident_bytes).text);
+	list_shares(out, overview, resident, (double)overview->resident_bytes);
+	buffer_add_string(out, ". ");
+}
+
+void view_overview_summary(struct doc_node *parent, const struct overview *overview,
+			   size_t measurement)
+{
+	const struct overview_activity *activity = activity_of(overview, measurement);
+	const struct overview_user *busiest;
+	struct buffer text = { 0 };
+
+	if (!activity || !parent)
+		return;
+	if (activity->measurement.weight == WEIGHT_TIME)
+		buffer_add_string(&text, "Weighted by time, the sampled loads were ");
+	else
+		buffer_printf(&text, "The sampled %s were ",
+			      access_noun(activity->measurement.access));
+	list_shares(&text, overview, activity->weights, activity->weight);
+	doc_paragraph(parent, "%s.%s", buffer_string(&text),
+		      activity->measurement.access == ACCESS_FAULTS
+			      ? " Faults show where pages were placed, not how much they are used."
+			      : "");
+	buffer_truncate(&text, 0);
+	summarize_resident(&text, overview);
+	busiest = &activity->processes.users[0];
+	doc_paragraph(parent, "%sThe busiest process was %s, with %s of the %s.",
+		      buffer_string(&text), busiest->name,
+		      format_percent(busiest->weight / activity->weight).text,
+		      view_share_noun(&activity->measurement));
+	parent->doc->failed |= text.failed;
+	buffer_free(&text);
+}
+
+static const char *types_caption(struct doc_node *parent, const struct overview *overview,
+				 const struct overview_activity *activity)
+{
+	const char *resident = "The recording has no snapshot of what was resident.";
+
+	if (overview->has_resident)
+		resident = doc_format(
+			parent, "Resident is what the target held at its %s snapshot, %s in.",
+			overview->uses_last_snapshot ? "last" : "largest",
+			format_duration(since_start(overview, overview->resident_time)).text);
+	if (!activity || !resident)
+		return resident;
+	return doc_format(parent, "%s Accessed is the share of %s.", resident,
+			  view_share_noun(&activity->measurement));
+}
+
+void view_overview_types(struct doc_node *parent, const struct overview *overview,
+			 size_t measurement)
+{
+	const struct overview_activity *activity = activity_of(overview, measurement);
+	double installed[OVERVIEW_SLOTS], resident[OVERVIEW_SLOTS], any[OVERVIEW_SLOTS];
+	double values[3][OVERVIEW_SLOTS];
+	struct chart_bar bars[3];
+	struct bar_chart chart = { "Installed, resident and accessed memory by type",
+				   .bars = bars };
+	struct buffer markup = { 0 };
+	struct palette palette;
+	uint64_t capacity = 0;
+
+	for (size_t slot = 0; slot < OVERVIEW_SLOTS; slot++) {
+		installed[slot] = (double)overview->slots[slot].installed;
+		resident[slot] = (double)overview->slots[slot].resident;
+		any[slot] =
+			installed[slot] + resident[slot] + (activity ? activity->weights[slot] : 0);
+		capacity = add_saturating(capacity, overview->slots[slot].installed);
+	}
+	palette = palette_of(overview, any);
+	if (capacity)
+		bars[chart.bar_count++] =
+			(struct chart_bar){ "Installed",
+					    doc_format(parent, "%s", format_size(capacity).text),
+					    pick(&palette, installed, values[0]) };
+	if (overview->has_resident)
+		bars[chart.bar_count++] =
+			(struct chart_bar){ "Resident",
+					    doc_format(parent, "%s",
+						       format_size(overview->resident_bytes).text),
+					    pick(&palette, resident, values[1]) };
+	if (activity)
+		bars[chart.bar_count++] =
+			(struct chart_bar){ "Accessed",
+					    doc_format(parent, "%s samples",
+						       format_count(activity->samples).text),
+					    pick(&palette, activity->weights, values[2]) };
+	if (!chart.bar_count)
+		return;
+	chart.parts = palette.parts;
+	chart.part_count = palette.count;
+	chart_bars(&markup, &chart);
+	add_figure(parent, "Memory by type", &markup, types_caption(parent, overview, activity));
+}
+
+static void show_over_time(struct doc_node *parent, const struct overview *overview,
+			   const struct overview_activity *activity)
+{
+	struct palette palette = palette_of(overview, activity->weights);
+	double values[OVERVIEW_COLUMNS * OVERVIEW_SLOTS];
+	uint64_t step = UINT64_C(1) << activity->shift;
+	struct buffer markup = { 0 };
+
+	for (size_t column = 0; column < activity->columns; column++)
+		pick(&palette, activity->over_time[column], &values[column * palette.count]);
+	chart_stack(&markup,
+		    &(struct stack_chart){
+			    .description = "Each memory type's share over time",
+			    .x_title = TIME_TITLE,
+			    .y_title = doc_format(parent, "Share of %s",
+						  view_share_noun(&activity->measurement)),
+			    .start_ns = (double)since_start(overview, activity->first_time),
+			    .step_ns = (double)step,
+			    .columns = activity->columns,
+			    .parts = palette.parts,
+			    .part_count = palette.count,
+			    .values = values,
+		    });
+	add_figure(parent, "Shares over time", &markup,
+		   doc_format(parent, "Each column is %s. A blank one has no samples.",
+			      format_duration(step).text));
+}
+
+static void show_heat(struct doc_node *parent, const struct overview *overview,
+		      const struct overview_activity *activity, const struct overview_bands *bands,
+		      const char *title)
+{
+	struct heat_band drawn[OVERVIEW_SLOTS];
+	struct buffer markup = { 0 };
+
+	if (!bands->count)
+		return;
+	for (size_t i = 0; i < bands->count; i++) {
+		const struct overview_band *band = &bands->items[i];
+
+		drawn[i] = (struct heat_band){
+			.name = band->name,
+			.detail = doc_format(parent, "%s a row", format_size(band->row_bytes).text),
+			.colour = band->slot,
+			.low = band->low,
+			.high = band->low + band->rows * band->row_bytes - 1,
+			.rows = band->rows,
+			.values = band->shares,
+		};
+	}
+	chart_heat(&markup, &(struct heat_chart){
+				    .description = title,
+				    .x_title = TIME_TITLE,
+				    .scale_title = "Accesses for each byte, as a part of the most",
+				    .start_ns = (double)since_start(overview, activity->first_time),
+				    .step_ns = (double)(UINT64_C(1) << activity->shift),
+				    .columns = activity->columns,
+				    .bands = drawn,
+				    .band_count = bands->count,
+			    });
+	add_figure(
+		parent, title, &markup,
+		doc_format(
+			parent,
+			"Drawn from %s samples. A blank cell has none, which does not prove it cold.",
+			activity->thinning ? "a random part of the" : "all the"));
+}
+
+static void show_top(struct doc_node *parent, const struct overview *overview,
+		     const struct overview_activity *activity, const struct overview_top *top,
+		     const char *noun)
+{
+	const char *title = doc_format(parent, "Top %s, by share of %s", noun,
+				       view_share_noun(&activity->measurement));
+	struct palette palette = palette_of(overview, activity->weights);
+	double values[OVERVIEW_TOP + 1][OVERVIEW_SLOTS];
+	struct chart_bar bars[OVERVIEW_TOP + 1];
+	size_t count = top->count + (top->rest_count > 0);
+	struct buffer markup = { 0 };
+
+	for (size_t i = 0; i < count; i++) {
+		const struct overview_user *user = i < top->count ? &top->users[i] : &top->rest;
+
+		bars[i] = (struct chart_bar){
+			i < top->count
+				? user->name
+				: doc_format(parent, "%s more", format_count(top->rest_count).text),
+			doc_format(parent, "%s",
+				   format_percent(user->weight / activity->weight).text),
+			pick(&palette, user->weights, values[i]),
+		};
+	}
+	chart_bars(&markup, &(struct bar_chart){ title, palette.parts, palette.count, bars, count,
+						 activity->weight });
+	add_figure(parent, title, &markup, NULL);
+}
+
+void view_overview_activity(struct doc_node *parent, const struct overview *overview,
+			    size_t measurement)
+{
+	const struct overview_activity *activity = activity_of(overview, measurement);
+
+	if (!activity)
+		return;
+	if (activity->columns > 1) {
+		show_over_time(parent, overview, activity);
+		show_heat(parent, overview, activity, &activity->by_type,
+			  "Heat map of physical addresses");
+		show_heat(parent, overview, activity, &activity->by_mapping,
+			  "Heat map of the busiest mappings, by offset");
+	}
+	show_top(parent, overview, activity, &activity->processes, "processes");
+	show_top(parent, overview, activity, &activity->mappings, "mappings");
+}
+
+void view_overview_kernel(struct doc_node *parent, const struct overview *overview)
+{
+	static const struct {
+		enum memory_stat stat;
+		const char *name;
+	} kinds[] = {
+		{ MEMSTAT_SLAB_UNRECLAIMABLE, "Unreclaimable slab" },
+		{ MEMSTAT_SLAB_RECLAIMABLE, "Reclaimable slab" },
+		{ MEMSTAT_PAGE_TABLES, "Page tables" },
+		{ MEMSTAT_KERNEL_STACKS, "Kernel stacks" },
+	};
+	const struct overview_reading *readings = overview->readings.items;
+	size_t count = overview->readings.count;
+	struct chart_line lines[ARRAY_SIZE(kinds)];
+	struct chart_point *points;
+	struct buffer markup = { 0 };
+
+	if (count < 2)
+		return;
+	points = calloc(count * ARRAY_SIZE(kinds), sizeof(*points));
+	markup.failed = !points;
+	for (unsigned int kind = 0; points && kind < ARRAY_SIZE(kinds); kind++) {
+		uint64_t first = readings[0].counters.bytes[kinds[kind].stat];
+
+		for (size_t i = 0; i < count; i++)
+			points[kind * count + i] = (struct chart_point){
+				(double)since_start(overview, readings[i].time),
+				(double)readings[i].counters.bytes[kinds[kind].stat] - (double)first
+			};
+		lines[kind] =
+			(struct chart_line){ doc_format(parent, "%s, from %s", kinds[kind].name,
+							format_size(first).text),
+					     &points[kind * count], count, 4 - kind,
+					     .dashed = kind % 2 };
+	}
+	if (points)
+		chart_lines(&markup, &(struct line_chart){ "The change in kernel memory over time",
+							   { TIME_TITLE, CHART_NANOSECONDS },
+							   { "Change", CHART_BYTES },
+							   lines,
+							   ARRAY_SIZE(lines) });
+	add_figure(
+		parent, "Kernel memory growth", &markup,
+		doc_format(
+			parent,
+			"The kernel's own counters for the whole machine, read %zu times. Recording takes some kernel memory too.",
+			count));
+	free(points);
+}

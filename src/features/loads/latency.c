@@ -1,0 +1,108 @@
+#include "features/loads/latency.h"
+
+#include <math.h>
+
+static bool has_data_source(const struct event *event, const struct recording *recording)
+{
+	const struct measurement *measurement;
+
+	if (event->measurement == NO_MEASUREMENT || event->attr.type == PERF_TYPE_SOFTWARE ||
+	    event->attr.type == PERF_TYPE_BREAKPOINT)
+		return false;
+	measurement = &recording->measurements.items[event->measurement];
+	/* perf record -d asks for the field, but Intel's all-loads event never fills it in. */
+	if (measurement->source == SOURCE_PEBS && measurement->access == ACCESS_LOADS)
+		return false;
+	return measurement->source == SOURCE_IBS ||
+	       event->attr.sample_type & (PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_WEIGHT_TYPE);
+}
+
+bool latencies_are_recorded(const struct recording *recording)
+{
+	vec_foreach(event, &recording->events)
+		if (has_data_source(*event, recording))
+			return true;
+	return false;
+}
+
+static size_t bucket_of(uint32_t cycles)
+{
+	size_t doublings = 0;
+
+	while (cycles >> doublings >= 2 * LATENCY_STEPS)
+		doublings++;
+	return MIN_OF(doublings * LATENCY_STEPS + (cycles >> doublings), LATENCY_BUCKETS - 1);
+}
+
+static double lowest_in_bucket(size_t bucket)
+{
+	size_t doublings = MAX_OF(bucket / LATENCY_STEPS, 1) - 1;
+
+	return (double)((bucket - doublings * LATENCY_STEPS) << doublings);
+}
+
+static int add_sample(void *state, const struct sample *sample)
+{
+	struct latencies *latencies = state;
+	const struct recording *recording = latencies->recording;
+	const struct measurement *measurement = recording_measurement(recording, sample);
+	double period = (double)sample_period(sample);
+	struct latency_table *table;
+	struct data_source source;
+	struct latency_row *row;
+	uint64_t physical;
+	uint32_t type;
+
+	if (!has_data_source(sample->event, recording) ||
+	    !measurement_address(measurement, sample, &physical))
+		return 0;
+	source = data_source_of(sample, measurement->source == SOURCE_IBS);
+	if (source.served_by == SERVED_UNKNOWN && !source.latency)
+		return 0;
+	/* By the address, never by the data source: Intel calls CXL memory PMEM. */
+	type = memory_map_find(recording_map(recording, sample_time(sample)), physical)->class.type;
+	table = &latencies->tables.items[sample->event->measurement];
+	if (vec_extend(&table->types, (size_t)type + 1))
+		return -ENOMEM;
+	row = &table->types.items[type];
+	if (!row->buckets && !(row->buckets = calloc(LATENCY_BUCKETS, sizeof(*row->buckets))))
+		return -ENOMEM;
+	row->samples++;
+	row->with_source += source.served_by != SERVED_UNKNOWN ? period : 0;
+	row->from_cache += source.served_by == SERVED_BY_CACHE ? period : 0;
+	if (source.latency) {
+		row->with_latency += period;
+		row->buckets[bucket_of(source.latency)] += period;
+	}
+	return 0;
+}
+
+int latencies_begin(struct latencies *latencies, const struct recording *recording,
+		    struct consumer *consumer)
+{
+	*latencies = (struct latencies){ .recording = recording };
+	*consumer = (struct consumer){ .state = latencies, .sample = add_sample };
+	return vec_extend(&latencies->tables, recording->measurements.count);
+}
+
+void latencies_free(struct latencies *latencies)
+{
+	vec_foreach(table, &latencies->tables) {
+		vec_foreach(row, &table->types)
+			free(row->buckets);
+		vec_free(&table->types);
+	}
+	vec_free(&latencies->tables);
+}
+
+double latency_percentile(const struct latency_row *row, double fraction)
+{
+	double reached = 0;
+
+	for (size_t bucket = 0; row->with_latency > 0 && bucket < LATENCY_BUCKETS; bucket++) {
+		reached += row->buckets[bucket];
+		if (reached >= fraction * row->with_latency)
+			return lowest_in_bucket(bucket);
+	}
+	return NAN;
+}

@@ -1,0 +1,158 @@
+/* Rolls the segments that samples fell in up into rows by type, by node and by region. */
+#include "features/loads/loads.h"
+
+/* A region keeps its row from one map to the next as long as it is the same region. */
+struct row_key {
+	uint64_t first, second, third, fourth;
+};
+
+struct row_number {
+	struct row_key key;
+	size_t number; /* plus 1 */
+};
+
+struct grouping {
+	struct loads_rows *rows;
+	struct hash numbers;
+};
+
+struct bin_view {
+	const struct memory_map *map;
+	const struct memory_segment *segment;
+	struct tally tally;
+	uint64_t page_bytes;
+};
+
+/* Adds the bin to the row with @key, which starts as @first. Returns the row, or NULL. */
+static struct loads_row *add_to_row(struct grouping *grouping, struct row_key key,
+				    const struct loads_row *first, const struct bin_view *bin)
+{
+	struct row_number *entry = hash_insert(&grouping->numbers, &key);
+	struct loads_row *row;
+
+	if (!entry || (!entry->number && vec_append(grouping->rows, *first)))
+		return NULL;
+	if (!entry->number)
+		entry->number = grouping->rows->count;
+	row = &grouping->rows->items[entry->number - 1];
+	tally_merge(&row->tally, &bin->tally);
+	row->page_bytes += bin->page_bytes;
+	if (row->node != first->node)
+		row->node = -1;
+	return row;
+}
+
+static int add_to_regions(struct grouping *regions, struct names *names, const struct bin_view *bin)
+{
+	const struct memory_segment *segment = bin->segment;
+	struct loads_row first = { .type = segment->class.type,
+				   .node = segment->node,
+				   .map = bin->map,
+				   .range = segment->range,
+				   .is_untranslated = !segment->start };
+
+	do {
+		struct row_key key = { first.type, first.is_untranslated, UINT64_MAX };
+		const struct iomem_range *range = NULL;
+		struct loads_row *row;
+
+		if (first.range != IOMEM_NONE) {
+			range = &bin->map->iomem.ranges.items[first.range];
+			first.mode = bin->map->classes[first.range].mode;
+			key = (struct row_key){ range->start, range->end, range->depth,
+						(uintptr_t)names_add(names, range->name) };
+		}
+		row = range && !key.fourth ? NULL : add_to_row(regions, key, &first, bin);
+		if (!row)
+			return -ENOMEM;
+		if (first.range == segment->range)
+			row->own_samples += bin->tally.samples;
+		if (range && row->type != first.type) /* an override covers only a part of it */
+			row->type = bin->map->classes[first.range].type;
+		first.range = range ? range->parent : IOMEM_NONE;
+	} while (first.range != IOMEM_NONE);
+	return 0;
+}
+
+static int compare_types(const void *left, const void *right)
+{
+	const struct loads_row *a = left, *b = right;
+
+	if (a->type != MEMORY_UNKNOWN && b->type != MEMORY_UNKNOWN && a->share != b->share)
+		return COMPARE(b->share, a->share);
+	return memory_type_compare(a->type, b->type);
+}
+
+static int compare_nodes(const void *left, const void *right)
+{
+	const struct loads_row *a = left, *b = right;
+
+	return a->node != b->node ? COMPARE((unsigned int)a->node, (unsigned int)b->node)
+				  : memory_type_compare(a->type, b->type);
+}
+
+static int compare_regions(const void *left, const void *right)
+{
+	const struct loads_row *a = left, *b = right;
+	const struct iomem_range *first, *second;
+
+	if (a->range == IOMEM_NONE || b->range == IOMEM_NONE)
+		return COMPARE((a->range == IOMEM_NONE) + a->is_untranslated,
+			       (b->range == IOMEM_NONE) + b->is_untranslated);
+	first = &a->map->iomem.ranges.items[a->range];
+	second = &b->map->iomem.ranges.items[b->range];
+	if (first->start != second->start)
+		return COMPARE(first->start, second->start);
+	return first->end != second->end ? COMPARE(second->end, first->end)
+					 : COMPARE(first->depth, second->depth);
+}
+
+static void finish_rows(struct loads_rows *rows, const struct loads_table *table,
+			int (*compare)(const void *, const void *))
+{
+	vec_foreach(row, rows) {
+		struct block_share share = tally_share(&row->tally, &table->all);
+
+		row->share = share.whole > 0 ? share.part / share.whole : 0;
+		if (!table->is_exact)
+			row->interval = block_share_interval(&share, table->draws);
+	}
+	vec_sort(rows, compare);
+}
+
+int loads_fill_rows(struct loads_table *table, const struct loads_bins *bins,
+		    const struct recording *recording)
+{
+	const struct hash empty = HASH_INIT(struct row_number, sizeof(struct row_key));
+	struct grouping types = { &table->types, empty }, nodes = { &table->nodes, empty },
+			regions = { &table->regions, empty };
+	struct names names = { 0 };
+	int ret = 0;
+
+	for (size_t i = 0; !ret && i < bins->bins.count; i++) {
+		const struct loads_bin *counted = &bins->bins.items[i];
+		const struct memory_map *map = &recording->maps.items[counted->map]->map;
+		struct bin_view bin = { map, &map->segments.items[counted->segment],
+					tallies_row(&bins->tallies, i), counted->page_bytes };
+		struct loads_row first = { .type = bin.segment->class.type,
+					   .node = bin.segment->node };
+
+		if (counted->segment == SEGMENT_UNTRANSLATED)
+			table->untranslated += bin.tally.samples;
+		else if (first.type == MEMORY_UNKNOWN)
+			table->unlisted += bin.tally.samples;
+		if (!add_to_row(&types, (struct row_key){ first.type }, &first, &bin) ||
+		    !add_to_row(&nodes, (struct row_key){ first.type, (uint32_t)first.node },
+				&first, &bin))
+			ret = -ENOMEM;
+		ret = ret ? ret : add_to_regions(&regions, &names, &bin);
+	}
+	finish_rows(&table->types, table, compare_types);
+	finish_rows(&table->nodes, table, compare_nodes);
+	finish_rows(&table->regions, table, compare_regions);
+	hash_free(&types.numbers);
+	hash_free(&nodes.numbers);
+	hash_free(&regions.numbers);
+	names_free(&names);
+	return ret;
+}

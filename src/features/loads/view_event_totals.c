@@ -1,0 +1,44 @@
+#include "features/loads/view_event_totals.h"
+
+#include "base/units.h"
+
+static void add_cpus(struct doc_node *parent, const struct counted_table *table)
+{
+	static const struct doc_column columns[] = {
+		{ "cpu" }, { "events" }, { "samples" }, { "sampled_events" }, { "coverage" },
+	};
+	struct doc_node *rows = doc_table(parent, "cpus", NULL, columns, ARRAY_SIZE(columns));
+
+	for (size_t cpu = 0; table->is_known && cpu < table->cpus.count; cpu++) {
+		struct counted_point own = counted_between(&table->cpus.items[cpu]);
+
+		if (table->cpus.items[cpu].reading && (own.events > 0 || own.samples))
+			doc_row(rows, value_id((int64_t)cpu),
+				value_count(round_saturating(own.events)), value_count(own.samples),
+				value_count(round_saturating(own.sampled)),
+				value_share(own.sampled / own.events));
+	}
+}
+
+void view_counted(struct doc_node *section, const struct counted *counted, size_t measurement)
+{
+	static const struct counted_table none;
+	const struct counted_table *table = counted ? &counted->tables.items[measurement] : &none;
+	struct counted_point all = counted_between(&table->all);
+	struct doc_node *node = doc_section(section, "counted", "");
+	bool known = table->is_known, is_whole = counted && counted->is_whole;
+
+	doc_field(node, "events", NULL, value_if(known, value_count(round_saturating(all.events))));
+	doc_field(node, "sampled_events", NULL,
+		  value_if(known, value_count(round_saturating(all.sampled))));
+	doc_field(node, "coverage", NULL, value_if(known, value_share(all.sampled / all.events)));
+	doc_field(node, "whole", NULL, value_if(known, value_bool(is_whole)));
+	doc_field(node, "scaled", NULL, value_if(known, value_bool(table->is_scaled)));
+	add_cpus(node, table);
+	if (known && all.events > 0)
+		doc_paragraph(node, "The samples stand for %s of the %s events counted%s.",
+			      format_percent(all.sampled / all.events).text,
+			      format_count(round_saturating(all.events)).text,
+			      is_whole ? ""
+				       : " between the first and the last reading of this span");
+}

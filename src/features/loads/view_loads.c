@@ -1,0 +1,246 @@
+#include "features/loads/view_loads.h"
+
+#include <inttypes.h>
+
+#include "base/units.h"
+#include "features/inspect/view_recording.h"
+
+struct loads_view {
+	const struct loads *loads;
+	const struct loads_table *table;
+	const struct memory_types *types;
+};
+
+static struct doc_node *begin_table(struct doc_node *section, const struct loads_view *view,
+				    const char *key, bool is_shown,
+				    const struct doc_column *columns, size_t count)
+{
+	const struct loads_table *loads = view->table;
+	const struct doc_column figures[] = {
+		{ "samples", "count" },
+		{ "share", loads->measurement->weight == WEIGHT_TIME ? "of time" : "percentage" },
+		{ "share_low" },
+		{ "share_high" },
+		{ NULL, "95% interval", DOC_OPTIONAL },
+		{ "estimate", loads->is_exact ? NULL : "estimate", DOC_OPTIONAL | DOC_SPARE },
+		{ "per_second", loads->is_exact ? NULL : "per second", DOC_OPTIONAL | DOC_SPARE },
+		{ "page_bytes", "bytes", DOC_OPTIONAL },
+	};
+	struct doc_node *table = doc_table(section, key, is_shown ? "" : NULL, columns, count);
+
+	for (size_t i = 0; i < ARRAY_SIZE(figures); i++)
+		doc_column(table, figures[i]);
+	return table;
+}
+
+static struct value estimate_of(double share, double total)
+{
+	return value_if(isfinite(total), value_count(round_saturating(share * total)));
+}
+
+static void add_figures(struct doc_node *table, const struct loads_view *view,
+			const struct loads_row *row)
+{
+	struct interval interval = row->interval;
+	const char *range = interval.known ? doc_format(table, "%.1f-%.1f%%", interval.low * 100,
+							interval.high * 100)
+					   : NULL;
+
+	/* Not grouped in thousands, so that scripts written for perf's table can read it. */
+	doc_row(table, value_id((int64_t)row->tally.samples), value_share(row->share),
+		value_if(interval.known, value_share(interval.low)),
+		value_if(interval.known, value_share(interval.high)), value_text(range),
+		estimate_of(row->share, view->table->total),
+		value_real(row->share * view->table->total * 1e9 /
+			   (double)view->loads->duration_ns),
+		value_if(view->table->has_page_bytes, value_bytes(row->page_bytes)));
+}
+
+static struct value type_of(const struct loads_view *view, const struct loads_row *row)
+{
+	return value_text(memory_type_name(view->types, row->type));
+}
+
+static void add_types(struct doc_node *section, const struct loads_view *view, bool is_shown)
+{
+	static const struct doc_column columns[] = { { "type", "Memory type", DOC_SHRINKS } };
+	struct doc_node *table = begin_table(section, view, "types", is_shown, columns, 1);
+
+	vec_foreach(row, &view->table->types) {
+		doc_row(table, type_of(view, row));
+		add_figures(table, view, row);
+	}
+}
+
+static void add_nodes(struct doc_node *section, const struct loads_view *view, bool is_shown)
+{
+	static const struct doc_column columns[] = { { "node", "Node" },
+						     { "type", "Memory type", DOC_SHRINKS } };
+	struct doc_node *table = begin_table(section, view, "nodes", is_shown, columns, 2);
+
+	vec_foreach(row, &view->table->nodes) {
+		doc_row(table, row->node < 0 ? value_missing("unknown") : value_id(row->node),
+			type_of(view, row));
+		add_figures(table, view, row);
+	}
+}
+
+static void add_region(struct doc_node *table, const struct loads_view *view,
+		       const struct loads_row *row)
+{
+	const struct iomem_range none = { .name = row->is_untranslated ? "no physical address"
+								       : "not in the memory map" };
+	bool is_listed = row->range != IOMEM_NONE;
+	const struct iomem_range *range =
+		is_listed ? &row->map->iomem.ranges.items[row->range] : &none;
+
+	doc_row(table, value_text(range->name), value_count(range->depth),
+		value_if(is_listed, value_address(range->start)),
+		value_if(is_listed, value_address(range->end)),
+		value_if(is_listed, value_text(doc_format(table, "%" PRIx64 "-%" PRIx64,
+							  range->start, range->end))),
+		type_of(view, row), value_text(memory_mode_name(row->mode)), value_id(row->node),
+		value_count(row->own_samples));
+	add_figures(table, view, row);
+	doc_indent(table, range->depth);
+}
+
+static void add_regions(struct doc_node *section, const struct loads_view *view, bool is_shown)
+{
+	static const struct doc_column columns[] = {
+		{ "region", "Region", DOC_SHRINKS },
+		{ "depth" },
+		{ "start" },
+		{ "end" },
+		{ NULL, "range", DOC_SPARE },
+		{ "type", "type", DOC_SPARE },
+		{ "mode", "mode", DOC_OPTIONAL },
+		{ "node", "node", DOC_OPTIONAL | DOC_SPARE },
+		{ "own_samples" },
+	};
+	struct doc_node *table =
+		begin_table(section, view, "regions", is_shown, columns, ARRAY_SIZE(columns));
+
+	vec_foreach(row, &view->table->regions)
+		add_region(table, view, row);
+}
+
+struct doc_node *view_loads(struct doc_node *events, const struct loads *loads, size_t measurement,
+			    enum loads_grouping shown, bool for_programs)
+{
+	const struct loads_table *table = &loads->tables.items[measurement];
+	struct loads_view view = { loads, table, &loads->recording->types };
+	struct doc_node *section = doc_section(
+		events, NULL, doc_format(events, "Event: %s", table->measurement->name));
+
+	view_measurement(section, table->measurement);
+	doc_field(section, "min_latency", NULL,
+		  value_if(table->measurement->access == ACCESS_SLOW_LOADS,
+			   value_count(table->measurement->min_latency)));
+	doc_field(section, "samples", NULL, value_count(table->all.samples));
+	doc_field(section, "exact", NULL, value_bool(table->is_exact));
+	doc_field(section, "estimate", NULL, estimate_of(1, table->total));
+	doc_field(section, "untranslated", NULL, value_count(table->untranslated));
+	doc_field(section, "unlisted", NULL, value_count(table->unlisted));
+	doc_field(
+		section, "other_ops", NULL,
+		value_if(table->measurement->source == SOURCE_IBS, value_count(table->other_ops)));
+	add_types(section, &view, shown == LOADS_BY_TYPE);
+	if (for_programs || shown == LOADS_BY_REGION) /* there may be thousands */
+		add_regions(section, &view, shown == LOADS_BY_REGION);
+	add_nodes(section, &view, shown == LOADS_BY_NODE);
+	return section;
+}
+
+/* The timer source and watchpoints have their own words elsewhere. */
+static const char *meaning_of(struct doc_node *section, const struct measurement *measurement)
+{
+	if (measurement->source == SOURCE_TIMER || measurement->source == SOURCE_WATCHPOINT)
+		return "";
+	switch (measurement->access) {
+	case ACCESS_LOADS:
+		return " Cache hits are included: this shows where the loaded data lives, not the traffic to it (see --access misses).";
+	case ACCESS_MISSES:
+		return " These are loads that no cache served; lines that the prefetcher brought in are not seen.";
+	case ACCESS_SLOW_LOADS:
+		return doc_format(section,
+				  " Only loads slower than %u cycles are sampled, not all loads.",
+				  measurement->min_latency);
+	case ACCESS_FAULTS:
+		return " Faults are first touches, not loads: they show where pages were placed, not how much they are used.";
+	case ACCESS_OTHER:
+		return " memtype does not know this event as a kind of memory access.";
+	case ACCESS_STORES:
+		break;
+	}
+	return "";
+}
+
+void view_loads_meaning(struct doc_node *section, const struct loads *loads, size_t measurement)
+{
+	const struct loads_table *table = &loads->tables.items[measurement];
+	const char *noun = access_noun(table->measurement->access);
+	const char *meaning = meaning_of(section, table->measurement), *amount;
+	struct short_text samples = format_count(table->all.samples);
+
+	if (!table->all.samples) {
+		doc_paragraph(section, "No samples.");
+		return;
+	}
+	if (table->is_exact)
+		amount = doc_format(section, "All %s %s were recorded", samples.text, noun);
+	else if (isfinite(table->total))
+		amount = doc_format(section, "%s samples of %s%s %s", samples.text,
+				    table->total_is_counted ? "" : "an estimated ",
+				    format_count(round_saturating(table->total)).text, noun);
+	else
+		amount = doc_format(section, "%s samples of %s", samples.text, noun);
+	if (!amount || !meaning)
+		return;
+	doc_paragraph(
+		section, "%s%s%s.%s%s", amount, loads->duration_ns ? " in " : "",
+		loads->duration_ns ? format_duration(loads->duration_ns).text : "", meaning,
+		table->has_page_bytes
+			? " Bytes are of the page that each fault landed on; the kernel may map its neighbours too."
+			: "");
+}
+
+static struct value cycles_at(const struct latency_row *row, double fraction)
+{
+	double cycles = latency_percentile(row, fraction);
+
+	return value_if(isfinite(cycles), value_count(round_saturating(cycles)));
+}
+
+void view_latency(struct doc_node *section, const struct latencies *latencies, size_t measurement)
+{
+	static const struct doc_column columns[] = {
+		{ "type", "Memory type", DOC_SHRINKS },
+		{ "samples", "count" },
+		{ "cache_share", "from cache", DOC_OPTIONAL },
+		{ "p50_cycles", "p50", DOC_OPTIONAL },
+		{ "p90_cycles", "p90", DOC_OPTIONAL },
+		{ "p99_cycles", "p99", DOC_OPTIONAL },
+	};
+	const struct recording *recording = latencies ? latencies->recording : NULL;
+	bool is_ibs = recording && recording->measurements.items[measurement].source == SOURCE_IBS;
+	struct doc_node *table =
+		doc_table(section, "latency",
+			  is_ibs ? "Served from cache, and latency of L1 misses in core cycles"
+				 : "Served from cache, and latency in core cycles",
+			  columns, ARRAY_SIZE(columns));
+
+	for (uint32_t type = 0;
+	     latencies && type < latencies->tables.items[measurement].types.count; type++) {
+		const struct latency_row *row =
+			&latencies->tables.items[measurement].types.items[type];
+
+		if (row->samples)
+			doc_row(table, value_text(memory_type_name(&recording->types, type)),
+				value_count(row->samples),
+				value_share(row->with_source > 0
+						    ? row->from_cache / row->with_source
+						    : NAN),
+				cycles_at(row, 0.5), cycles_at(row, 0.9), cycles_at(row, 0.99));
+	}
+}

@@ -1,0 +1,120 @@
+/* Picks the granule for a question, and refuses what the samples cannot support. */
+#include <math.h>
+
+#include "features/plan/hot_set/hot_ranking.h"
+
+/* With this coverage, whatever was never sampled cannot add much to a share. */
+#define COVERAGE_NEARLY_ALL 0.95
+#define NOISE_MAX 0.02
+#define DRAWS_ENOUGH 400
+/* A coarser granule must do this much better, or the choice would follow the noise. */
+#define BETTER_SHARE 0.01
+#define BETTER_SIZE 0.95
+
+/* Whether the rankings, each of which lacks a block, have enough granules to fill @bytes. */
+static bool can_fill(const struct hot_curve *curve, uint64_t bytes)
+{
+	uint64_t granules = bytes / curve->granule;
+	double ranked = 0;
+
+	for (size_t i = 0; i < curve->set->block_count; i++)
+		ranked += curve->rankings->others[i].classes[1].granules;
+	return (double)granules <= ranked / (double)curve->set->block_count;
+}
+
+/* The reach of a 95% interval from the number of samples alone. */
+static double noise(const struct hot_answer *answer)
+{
+	/* A share that came out near 0 or 1 by luck must not vouch for itself. */
+	double lean = fmax(fabs(answer->point.share - 0.5) - NOISE_MAX, 0);
+
+	return 1.96 * sqrt((0.25 - lean * lean) / (double)answer->curve.set->runs);
+}
+
+/* A timer tick gives many samples. Whether they are worth more than one shows in the blocks. */
+static bool is_too_noisy(const struct hot_answer *answer)
+{
+	const struct hot_curve *curve = &answer->curve;
+	uint64_t granules = answer->point.bytes / curve->granule;
+	struct block_share share = { 0 };
+
+	if (curve->set->draws >= DRAWS_ENOUGH)
+		return noise(answer) > NOISE_MAX;
+	for (size_t i = 0; i < curve->set->block_count; i++)
+		block_share_add(&share,
+				hot_ranking_cut(&curve->rankings->others[i], granules).weight,
+				curve->rankings->block_weights[i]);
+	return fmax(noise(answer), 1.96 * sqrt(block_share_variance(&share))) > NOISE_MAX;
+}
+
+static void ask(struct hot_answer *answer, const struct hot_question *question)
+{
+	const struct hot_curve *curve = &answer->curve;
+	uint64_t bytes =
+		question->bytes ? question->bytes : hot_curve_reach(curve, question->share);
+	bool is_supported =
+		question->bytes ? curve->coverage >= COVERAGE_NEARLY_ALL || can_fill(curve, bytes)
+				: bytes > 0;
+
+	/* No number of samples shows that nothing else is ever touched. */
+	if (question->share >= 1)
+		is_supported = false;
+	answer->verdict = is_supported ? HOT_ANSWERED : HOT_BEYOND_SAMPLES;
+	answer->point = hot_curve_at(curve, is_supported ? bytes : curve->sampled_bytes);
+	if (curve->set->runs < DRAWS_ENOUGH || (is_supported && is_too_noisy(answer)))
+		answer->verdict = HOT_TOO_FEW_SAMPLES;
+}
+
+static bool is_better(const struct hot_answer *coarser, const struct hot_answer *best,
+		      const struct hot_question *question)
+{
+	if (best->verdict != HOT_ANSWERED)
+		return true;
+	if (coarser->verdict != HOT_ANSWERED)
+		return false;
+	if (question->bytes)
+		return coarser->point.share > best->point.share + fmax(BETTER_SHARE, noise(best));
+	return (double)coarser->point.bytes < BETTER_SIZE * (double)best->point.bytes;
+}
+
+/* A coarser granule pools the samples of neighbours, but cannot beat the optimistic edge. */
+static bool could_improve(const struct hot_answer *best, const struct hot_question *question)
+{
+	if (best->verdict != HOT_ANSWERED)
+		return true;
+	if (question->bytes)
+		return best->point.in_sample > best->point.share + BETTER_SHARE;
+	return (double)hot_curve_size(&best->curve, question->share).optimistic <
+	       BETTER_SIZE * (double)best->point.bytes;
+}
+
+int hot_set_answer(const struct hot_set *set, const struct hot_question *question,
+		   struct hot_answer *answer)
+{
+	uint64_t granule = MAX_OF(question->page_size, UINT64_C(1) << HOT_PAGE_SHIFT);
+	bool drifts = false;
+
+	*answer = (struct hot_answer){ .verdict = HOT_TOO_FEW_SAMPLES };
+	if (set->draws < HOT_DRAWS_MIN)
+		return 0;
+	granule = question->granule ? question->granule : granule;
+	do {
+		struct hot_answer tried;
+
+		if (hot_curve_make(&tried.curve, set, granule))
+			return -ENOMEM;
+		/* Drift is the workload's: a granule that hides it does not cure it. */
+		drifts = tried.curve.drifting = drifts || tried.curve.drifting;
+		ask(&tried, question);
+		if (is_better(&tried, answer, question) || drifts != answer->curve.drifting) {
+			hot_curve_free(&answer->curve);
+			*answer = tried;
+		} else {
+			hot_curve_free(&tried.curve);
+		}
+		granule *= 8;
+	} while (!question->granule && granule <= HOT_CHOSEN_GRANULE_MAX &&
+		 (!question->bytes || granule <= question->bytes) &&
+		 could_improve(answer, question));
+	return 0;
+}

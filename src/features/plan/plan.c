@@ -1,0 +1,360 @@
+/* Answers the question for each recording, and keeps the peak. */
+#include <math.h>
+
+#include "features/plan/plan_steps.h"
+#include "base/units.h"
+
+/* With fewer, a measurement would be refused, and a worse one that has them is better. */
+#define RUNS_TO_PREFER 1000
+
+/* One recording on its way into the plan. */
+struct visit {
+	struct plan_survey *survey;
+	size_t measurement;
+	struct hot_set *set, *stores; /* the second may be NULL */
+	struct hot_question question;
+	struct hot_answer answer;
+	struct plan_detail detail;
+	struct plan_dram dram;
+	struct notes notes;
+};
+
+/* Only misses reach memory, so the nearer a measurement is to them the better it sizes. */
+static int merit(const struct measurement *measurement)
+{
+	static const int merits[] = {
+		[ACCESS_MISSES] = 6, [ACCESS_SLOW_LOADS] = 5, [ACCESS_LOADS] = 4,
+		[ACCESS_STORES] = 2, [ACCESS_OTHER] = 1,      [ACCESS_FAULTS] = -100,
+	};
+
+	if (measurement->source == SOURCE_WATCHPOINT)
+		return 0;
+	return merits[measurement->access] - (measurement->weight == WEIGHT_TIME);
+}
+
+static size_t choose_measurement(const struct plan *plan, const struct plan_survey *survey)
+{
+	const struct measurements *measurements = &survey->recording->measurements;
+	size_t best = 0;
+	int best_score = INT32_MIN;
+
+	for (size_t i = 0; i < measurements->count; i++) {
+		const struct measurement *measurement = &measurements->items[i];
+		int score = merit(measurement);
+
+		score += survey->pages.items[i].set.runs >= RUNS_TO_PREFER ? 10 : 0;
+		if (plan->has_answer && measurements_alike(measurement, &plan->detail.measurement))
+			score += 20;
+		if (score > best_score) {
+			best_score = score;
+			best = i;
+		}
+	}
+	return best;
+}
+
+static int choose_sets(struct visit *visit, const struct plan *plan, struct error *err)
+{
+	struct plan_survey *survey = visit->survey;
+	const struct measurements *measurements = &survey->recording->measurements;
+	const struct measurement *chosen, *earlier = &plan->detail.measurement;
+
+	visit->measurement = choose_measurement(plan, survey);
+	visit->set = &survey->pages.items[visit->measurement].set;
+	chosen = &measurements->items[visit->measurement];
+	if (plan->has_answer && !measurements_alike(chosen, earlier))
+		return error_set(
+			err, EINVAL,
+			"%s measures %s (%s, by %s), unlike the recordings before it (%s, by %s). Plan them apart, or record them all alike",
+			survey->recording->name, access_noun(chosen->access), chosen->name,
+			weight_name(chosen->weight), earlier->name, weight_name(earlier->weight));
+	for (size_t i = 0; i < measurements->count; i++)
+		if (i != visit->measurement && measurements->items[i].access == ACCESS_STORES)
+			visit->stores = &survey->pages.items[i].set;
+	return hot_set_finish(visit->set) || (visit->stores && hot_set_finish(visit->stores))
+		       ? -ENOMEM
+		       : 0;
+}
+
+static int answer_question(struct visit *visit, const struct plan_options *options)
+{
+	static const double lower_shares[] = { 0.8, 0.5, 0.25 };
+	int ret = hot_set_answer(visit->set, &visit->question, &visit->answer);
+
+	for (size_t i = 0; !ret && options->may_lower_share && i < ARRAY_SIZE(lower_shares); i++) {
+		if (visit->answer.verdict != HOT_BEYOND_SAMPLES || !visit->answer.curve.drifting)
+			break;
+		visit->question.share = lower_shares[i];
+		hot_curve_free(&visit->answer.curve);
+		ret = hot_set_answer(visit->set, &visit->question, &visit->answer);
+	}
+	return ret;
+}
+
+/* Four points for each doubling of the size. */
+static int trace_curve(struct plan_detail *detail, const struct hot_curve *curve)
+{
+	uint64_t all = curve->sampled_bytes / curve->granule;
+
+	for (uint64_t granules = 1, step = 1; granules < all; granules += step) {
+		if (vec_append(&detail->curve, hot_curve_at(curve, granules * curve->granule)))
+			return -ENOMEM;
+		step *= granules == 8 * step ? 2 : 1;
+	}
+	return vec_append(&detail->curve, hot_curve_at(curve, curve->sampled_bytes));
+}
+
+/* A share that is beyond the samples may be within reach of a coarser granule. */
+static int size_target(struct plan_target *target, const struct visit *visit, double share)
+{
+	const struct hot_curve *curve = &visit->answer.curve;
+	struct hot_question question = { .share = share, .page_size = curve->granule * 8 };
+	struct hot_answer coarser;
+	int ret;
+
+	*target = (struct plan_target){ share, hot_curve_size(curve, share), curve->granule };
+	if (target->size.bytes || visit->question.granule || curve->drifting ||
+	    question.page_size > HOT_CHOSEN_GRANULE_MAX)
+		return 0;
+	ret = hot_set_answer(visit->set, &question, &coarser);
+	if (!ret && coarser.verdict == HOT_ANSWERED)
+		*target = (struct plan_target){ share, hot_curve_size(&coarser.curve, share),
+						coarser.curve.granule };
+	hot_curve_free(&coarser.curve);
+	return ret;
+}
+
+static int describe_curve(struct visit *visit)
+{
+	static const double targets[PLAN_TARGETS] = { 0.5, 0.8, 0.9, 0.95, 0.99 };
+	const struct residency *peak = residency_history_peak(&visit->survey->residency);
+	const struct hot_curve *curve = &visit->answer.curve;
+	struct plan_detail *detail = &visit->detail;
+
+	detail->measurement = visit->survey->recording->measurements.items[visit->measurement];
+	detail->measurement_index = visit->measurement;
+	detail->granule = curve->granule;
+	detail->sampled_bytes = curve->sampled_bytes;
+	detail->resident_bytes = peak ? residency_bytes(peak, RESIDENCY_ANY_TYPE) : 0;
+	detail->coverage = curve->coverage;
+	if (!visit->question.bytes)
+		detail->size = hot_curve_size(curve, visit->question.share);
+	for (size_t i = 0; i < PLAN_TARGETS; i++)
+		if (size_target(&detail->targets[i], visit, targets[i]))
+			return -ENOMEM;
+	detail->drift = hot_curve_drift(curve, visit->answer.point.bytes);
+	memcpy(detail->blocks, visit->set->blocks, sizeof(detail->blocks));
+	detail->block_count = visit->set->block_count;
+	return trace_curve(detail, curve);
+}
+
+static int describe_stores(struct visit *visit)
+{
+	struct hot_answer answer;
+	int ret;
+
+	if (!visit->stores)
+		return 0;
+	ret = hot_set_answer(visit->stores, &visit->question, &answer);
+	visit->detail.stores =
+		(struct plan_stores){ true, visit->stores->samples, answer.verdict, answer.point };
+	hot_curve_free(&answer.curve);
+	return ret;
+}
+
+static int describe(struct visit *visit, const struct plan_options *options)
+{
+	struct plan_placement placement = { 0 };
+	int ret = describe_curve(visit);
+
+	ret = ret ? ret : describe_stores(visit);
+	if (!ret)
+		ret = plan_place(&placement, visit->survey, visit->set, &visit->answer,
+				 visit->stores, &visit->detail.names);
+	if (!ret)
+		ret = plan_list_moves(&visit->detail, &placement, visit->survey->recording,
+				      options->moves_max);
+	if (!ret)
+		ret = plan_size_dram(&visit->dram, visit->survey, &placement, options->headroom,
+				     &visit->notes);
+	vec_free(&placement.rows);
+	return ret;
+}
+
+static void free_detail(struct plan_detail *detail)
+{
+	vec_free(&detail->curve);
+	vec_free(&detail->moves);
+	names_free(&detail->names);
+}
+
+static bool is_new_peak(const struct plan *plan, struct hot_point point)
+{
+	struct hot_point peak = plan->windows.items[plan->peak].point;
+
+	return !plan->has_answer || point.bytes > peak.bytes ||
+	       (point.bytes == peak.bytes && point.share < peak.share);
+}
+
+static void take_answer(struct plan *plan, struct visit *visit)
+{
+	const struct what_if *what_if = plan->options.what_if;
+	struct plan_model model = { 0 };
+
+	if (what_if)
+		plan_run_model(&model, what_if, visit->survey->recording,
+			       &visit->detail.measurement, &visit->answer, &visit->dram);
+	if (plan->has_answer) {
+		plan_merge_dram(&plan->dram, &visit->dram);
+		if (what_if)
+			plan_merge_models(&plan->model, &model, &plan->dram,
+					  what_if->candidate_count);
+	} else {
+		plan->dram = visit->dram;
+		plan->model = model;
+	}
+	if (is_new_peak(plan, visit->answer.point)) {
+		free_detail(&plan->detail);
+		plan->detail = visit->detail;
+		visit->detail = (struct plan_detail){ 0 };
+		plan->peak = plan->windows.count - 1;
+	}
+	plan->has_answer = true;
+	plan->drifting |= visit->answer.curve.drifting;
+}
+
+static void take_refusal(struct plan *plan, struct visit *visit)
+{
+	struct error why = { 0 };
+
+	plan_explain_refusal(visit->set, &visit->question, &visit->answer, &why);
+	error_prefix(&why, "%s", visit->survey->recording->name);
+	notes_add(&plan->notes, NOTE_WARNING, "Left out, though it may be the peak: %s.",
+		  why.message);
+	if (!plan->unanswered++)
+		plan->refusal = why;
+}
+
+static int add_window(struct plan *plan, const struct visit *visit)
+{
+	const struct recording *recording = visit->survey->recording;
+	const char *host = recording->machine.hostname;
+	struct plan_window window = {
+		.name = recording->name,
+		.start = recording_start(recording),
+		.end = recording_end(recording),
+		.wall_time = recording->session.wall_time,
+		.samples = visit->set->samples,
+		.verdict = visit->answer.verdict,
+		.point = visit->answer.point,
+		.drifting = visit->answer.curve.drifting,
+		.dram_total = visit->dram.total,
+	};
+
+	string_copy(window.boot_id, sizeof(window.boot_id), recording->machine.boot_id);
+	if (!plan->windows.count)
+		string_copy(plan->hostname, sizeof(plan->hostname), host);
+	else if (!string_equal(plan->hostname, host))
+		notes_add(
+			&plan->notes, NOTE_WARNING,
+			"The recordings are of several machines. The plan is for one machine that could take the place of any of them, and is not their sum.");
+	plan->is_damaged |= recording->damage != NULL;
+	plan->lost = add_saturating(plan->lost, losses_total(&recording->losses));
+	plan->throttles = add_saturating(plan->throttles, recording->losses.throttles);
+	return vec_append(&plan->windows, window);
+}
+
+/* Damage and losses belong to one file, and are told with its name. */
+static void take_notes(struct plan *plan, struct visit *visit)
+{
+	const struct recording *recording = visit->survey->recording;
+
+	if (plan->options.has_many_inputs &&
+	    (recording->damage || losses_total(&recording->losses)))
+		notes_add(&plan->notes, NOTE_WARNING, "%s %s.", recording->name,
+			  recording->damage ? "is incomplete" : "lost samples");
+	recording_caveats(recording, &plan->notes);
+	notes_add_all(&plan->notes, &visit->notes);
+}
+
+int plan_add(struct plan *plan, struct plan_survey *survey, struct error *err)
+{
+	struct visit visit = { .survey = survey, .question = plan->options.question };
+	uint64_t finest = visit.question.granule ? visit.question.granule : visit.question.bytes;
+	uint32_t page_size = survey->recording->machine.page_size;
+	int ret;
+
+	if (finest && finest < page_size)
+		return error_usage(err, "%s has pages of %s: --granule and --fast cannot be less",
+				   survey->recording->name, format_size(page_size).text);
+	visit.question.page_size = page_size;
+	ret = choose_sets(&visit, plan, err);
+	ret = ret ? ret : answer_question(&visit, &plan->options);
+	if (!ret && visit.answer.verdict == HOT_ANSWERED)
+		ret = describe(&visit, &plan->options);
+	ret = ret ? ret : add_window(plan, &visit);
+	if (!ret && visit.answer.verdict == HOT_ANSWERED) {
+		plan_caveats(plan, survey, visit.measurement, &visit.notes);
+		take_answer(plan, &visit);
+	} else if (!ret) {
+		take_refusal(plan, &visit);
+	}
+	take_notes(plan, &visit);
+	notes_free(&visit.notes);
+	free_detail(&visit.detail);
+	hot_curve_free(&visit.answer.curve);
+	return ret;
+}
+
+static int compare_windows(const void *left, const void *right)
+{
+	const struct plan_window *a = left, *b = right;
+	int order = strcmp(a->boot_id, b->boot_id);
+
+	return order ? order : COMPARE(a->start, b->start);
+}
+
+/* Recordings of one boot share a clock, and time that two of them cover counts once. */
+static int add_up_time(struct plan *plan)
+{
+	size_t count = plan->windows.count;
+	struct plan_window *sorted = calloc(count + 1, sizeof(*sorted));
+	uint64_t covered_until = 0;
+
+	if (!sorted)
+		return -ENOMEM;
+	memcpy(sorted, plan->windows.items, count * sizeof(*sorted));
+	qsort(sorted, count, sizeof(*sorted), compare_windows);
+	for (size_t i = 0; i < count; i++) {
+		const struct plan_window *window = &sorted[i];
+
+		if (!i || !window->boot_id[0] || !string_equal(window->boot_id, window[-1].boot_id))
+			covered_until = 0;
+		if (window->verdict != HOT_ANSWERED || window->end <= covered_until)
+			continue;
+		plan->observed_ns = add_saturating(
+			plan->observed_ns, window->end - MAX_OF(window->start, covered_until));
+		covered_until = window->end;
+	}
+	free(sorted);
+	return 0;
+}
+
+int plan_finish(struct plan *plan, struct error *err)
+{
+	if (plan->has_answer) {
+		plan_model_caveats(plan);
+		return add_up_time(plan);
+	}
+	*err = plan->refusal;
+	if (plan->is_damaged)
+		error_prefix(err, "the recording is incomplete");
+	return -ENODATA;
+}
+
+void plan_free(struct plan *plan)
+{
+	vec_free(&plan->windows);
+	free_detail(&plan->detail);
+	notes_free(&plan->notes);
+}

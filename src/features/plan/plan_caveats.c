@@ -1,0 +1,171 @@
+/* What a reader must know before trusting a plan, and why there may be none. */
+#include <math.h>
+
+#include "features/plan/plan_steps.h"
+#include "base/units.h"
+
+/* With more of the work unseen than this, the plan is called a lower bound. */
+#define UNSEEN_MAX 0.1
+
+#define RECORD_MORE                                                                                \
+	"Record for longer (--duration), while the workload is busy, or sample more often (a higher -F, or a lower -c)"
+
+bool plan_is_lower_bound(const struct plan *plan)
+{
+	return plan->unseen > UNSEEN_MAX || plan->unanswered;
+}
+
+/* The causes compound; the largest names the whole. */
+static void weigh_unseen(struct plan *plan, const struct plan_survey *survey, size_t measurement)
+{
+	const struct recording *recording = survey->recording;
+	const struct plan_pages *pages = &survey->pages.items[measurement];
+	struct timer_coverage ticks = timer_stats_coverage(&survey->ticks);
+	bool by_timer = recording->measurements.items[measurement].source == SOURCE_TIMER;
+	double lost = (double)losses_total(&recording->losses), seen = 1;
+	double in_kernel = (double)(ticks.ticks - ticks.user_ticks) -
+			   (double)(ticks.with_loads - ticks.user_with_loads);
+	double kept = by_timer ? fmax((double)ticks.ticks + (double)survey->ticks.passed_over,
+				      (double)pages->set.draws)
+			       : (double)recording->samples;
+	const struct {
+		double part, whole;
+		const char *text;
+	} causes[] = {
+		/* What the timer loses are ticks, whether it would have followed them or not. */
+		{ lost, lost + kept, "lost samples" },
+		{ pages->unnamed_weight, pages->weight, "samples with no address" },
+		{ by_timer ? (double)(ticks.ticks - ticks.with_loads) : 0, (double)ticks.ticks,
+		  2 * in_kernel > (double)(ticks.ticks - ticks.with_loads)
+			  ? "time in the kernel"
+			  : "code that the timer could not follow" },
+	};
+	const char *cause = NULL;
+	double largest = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(causes); i++) {
+		double fraction = causes[i].whole > 0 ? causes[i].part / causes[i].whole : 0;
+
+		seen *= 1 - fraction;
+		cause = fraction > largest ? causes[i].text : cause;
+		largest = MAX_OF(largest, fraction);
+	}
+	if (1 - seen > plan->unseen) {
+		plan->unseen = 1 - seen;
+		plan->unseen_cause = cause;
+	}
+}
+
+static void event_caveats(const struct recording *recording, size_t measurement,
+			  struct notes *notes)
+{
+	vec_foreach(event, &recording->events) {
+		if ((*event)->measurement != (int)measurement)
+			continue;
+		measurement_caveats(&recording->measurements.items[measurement], *event,
+				    &recording->machine, notes);
+		if ((*event)->attr.exclude_kernel &&
+		    recording->measurements.items[measurement].source != SOURCE_TIMER)
+			notes_add(
+				notes, NOTE_WARNING,
+				"The kernel's accesses were not sampled, so files that are read with read() and network buffers are in no hot set.");
+	}
+}
+
+static void note_swap(const struct residency *residency, struct notes *notes)
+{
+	uint64_t swapped = 0;
+
+	vec_foreach(mapping, &residency->mappings)
+		swapped = add_saturating(swapped, mapping->swapped_bytes);
+	if (swapped > residency_bytes(residency, RESIDENCY_ANY_TYPE) / 100)
+		notes_add(
+			notes, NOTE_WARNING,
+			"Up to %s of the workload was in swap, and is in no total. To do without swap, add that to either tier.",
+			format_size(swapped).text);
+}
+
+static void page_caveats(const struct plan_survey *survey, const struct plan_pages *pages,
+			 struct notes *notes)
+{
+	const struct residency *peak = residency_history_peak(&survey->residency);
+	uint64_t sampled = (uint64_t)pages->set.pages.count << HOT_PAGE_SHIFT;
+
+	if (pages->by_frame > pages->set.samples / 100)
+		notes_add(
+			notes, NOTE_WARNING,
+			"Samples lack virtual addresses, so pages go by their frames: one that migrated counts twice, and a reused frame once. Add -d to perf record.");
+	else if (!survey->processes.has_data_mappings)
+		notes_add(
+			notes, NOTE_WARNING,
+			"The recording lists no data mappings, so memory that processes share counts once for each of them. Record with memtype, or with perf record -d.");
+	if (!peak)
+		return;
+	residency_caveats(peak, notes);
+	note_swap(peak, notes);
+	if (sampled / 5 * 4 > residency_bytes(peak, RESIDENCY_ANY_TYPE))
+		notes_add(
+			notes, NOTE_WARNING,
+			"More pages were sampled (%s) than were ever seen resident. Either they are page cache, or memory came and went, and then less is needed at any one time.",
+			format_size(sampled).text);
+}
+
+void plan_caveats(struct plan *plan, const struct plan_survey *survey, size_t measurement,
+		  struct notes *notes)
+{
+	weigh_unseen(plan, survey, measurement);
+	event_caveats(survey->recording, measurement, notes);
+	page_caveats(survey, &survey->pages.items[measurement], notes);
+}
+
+void plan_model_caveats(struct plan *plan)
+{
+	const struct what_if *what_if = plan->options.what_if;
+
+	for (size_t i = 0; what_if && i < what_if->candidate_count; i++)
+		if (plan->model.outcomes[i].uncached > 0)
+			notes_add(
+				&plan->notes, NOTE_WARNING,
+				"Candidate '%s' cannot cache all of the files that are used. Up to %s goes to storage, which is in no tier's share, so there is no mean latency.",
+				what_if->candidates[i].name,
+				format_percent(plan->model.outcomes[i].uncached).text);
+}
+
+void plan_explain_refusal(const struct hot_set *set, const struct hot_question *question,
+			  const struct hot_answer *answer, struct error *err)
+{
+	const struct hot_curve *curve = &answer->curve;
+	const char *or_coarser = question->granule ? ", or leave --granule out" : "";
+
+	if (answer->verdict == HOT_TOO_FEW_SAMPLES)
+		error_format(
+			err, false,
+			"too few samples for a plan: it has %s with an address, worth %s independent ones, and needs up to 2,500. " RECORD_MORE,
+			format_count(set->samples).text,
+			format_count(MIN_OF(set->draws, set->runs)).text);
+	else if (question->share >= 1)
+		error_format(
+			err, false,
+			"no number of samples can show what captures 100%%: that takes all resident memory, which 'memtype usage' shows. Ask for less, such as --capture 99");
+	else if (question->bytes)
+		error_format(
+			err, false,
+			"too few samples to tell what %s would capture: they reach only %s, in granules of %s, which captures %s. " RECORD_MORE
+			"; or ask about a smaller size%s",
+			format_size(question->bytes).text, format_size(curve->sampled_bytes).text,
+			format_size(curve->granule).text, format_percent(curve->coverage).text,
+			or_coarser);
+	else if (curve->drifting)
+		error_format(
+			err, false,
+			"the hot set drifts: no placement made from earlier samples captures %s, and the best captures %s. Ask for less with --capture, or give a size with --fast; or record for longer, to cover the workload's whole cycle",
+			format_percent(question->share).text,
+			format_percent(answer->point.share).text);
+	else
+		error_format(
+			err, false,
+			"too few samples to tell what captures %s: in granules of %s they vouch for only %s, and the rest falls on memory that was sampled once or never. " RECORD_MORE
+			"; or ask for less with --capture%s",
+			format_percent(question->share).text, format_size(curve->granule).text,
+			format_percent(answer->point.share).text, or_coarser);
+}

@@ -1,0 +1,332 @@
+/*
+ * Joins sampled pages with a residency snapshot. Files meet by name. Private pages meet by address,
+ * one by one, since the kernel merges and splits anonymous mappings as it likes.
+ */
+#include <math.h>
+
+#include "features/plan/plan_steps.h"
+
+#define DELETED " (deleted)"
+
+struct known_row {
+	struct row_key {
+		uint64_t owner; /* the pid; 0 for what processes share */
+		uint64_t name;	/* its address in the pool */
+		uint64_t start;
+		uint64_t type_and_place;
+	} key;
+	size_t number; /* plus 1 */
+};
+
+struct known_process {
+	uint64_t pid;
+	const struct residency_process *process;
+};
+
+/* A site, and the row that its pages had last. */
+struct site_row {
+	struct plan_site site;
+	uint64_t first, last; /* the offsets for which it holds */
+	size_t row;
+	bool is_set;
+};
+
+struct joiner {
+	struct plan_survey *survey;
+	const struct residency *residency; /* may be NULL */
+	struct plan_placement *placement;
+	struct names *names;
+	struct hash rows, processes;
+	struct site_row *sites;
+};
+
+/* The row like @wanted, made if need be; NULL if out of memory. Names need not be pooled yet. */
+static struct plan_row *find_row(struct joiner *joiner, struct plan_row wanted, uint32_t type,
+				 bool is_shared)
+{
+	struct plan_placement *placement = joiner->placement;
+	size_t length = strlen(wanted.mapping), suffix = strlen(DELETED);
+	struct known_row *known;
+
+	if (length > suffix && string_equal(wanted.mapping + length - suffix, DELETED))
+		length -= suffix;
+	wanted.mapping = names_add_bounded(joiner->names, wanted.mapping, length);
+	wanted.start = is_shared ? 0 : wanted.start;
+	known = hash_insert(&joiner->rows,
+			    &(struct row_key){ is_shared ? 0 : (uint64_t)wanted.pid,
+					       (uintptr_t)wanted.mapping, wanted.start,
+					       (uint64_t)type * PLACE_KINDS + wanted.place });
+	if (!known || !wanted.mapping)
+		return NULL;
+	if (known->number)
+		return &placement->rows.items[known->number - 1];
+	wanted.process = names_add(joiner->names, wanted.process);
+	wanted.type =
+		names_add(joiner->names, memory_type_name(&joiner->survey->recording->types, type));
+	if (!wanted.process || !wanted.type || placement->rows.count == HOT_TAGS ||
+	    vec_append(&placement->rows, wanted))
+		return NULL;
+	known->number = placement->rows.count;
+	return vec_last(&placement->rows);
+}
+
+static struct plan_row *resident_row(struct joiner *joiner, const struct residency_process *process,
+				     const struct residency_mapping *mapping, uint32_t type,
+				     enum place_kind place)
+{
+	struct plan_row wanted = { process->pid, process->name, mapping->name,
+				   .start = mapping->start, .place = place };
+
+	return find_row(joiner, wanted, type, *mapping->name == '/');
+}
+
+/* The mapping of @process around @address, or NULL; @site gets the range with the same answer. */
+static const struct residency_mapping *mapping_at(const struct residency *residency,
+						  const struct residency_process *process,
+						  uint64_t address, struct site_row *site)
+{
+	size_t low = 0, high = process->mapping_count;
+
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+		const struct residency_mapping *mapping =
+			&residency->mappings.items[process->first_mapping + middle];
+
+		if (!mapping->end) { /* the small ones, which come last */
+			high = middle;
+		} else if (address < mapping->start) {
+			site->last = mapping->start - 1;
+			high = middle;
+		} else if (address >= mapping->end) {
+			site->first = mapping->end;
+			low = middle + 1;
+		} else {
+			site->first = mapping->start;
+			site->last = mapping->end - 1;
+			return mapping;
+		}
+	}
+	return NULL;
+}
+
+static struct plan_row *sampled_row(struct joiner *joiner, struct site_row *cached, uint64_t offset)
+{
+	const struct plan_site *site = &cached->site;
+	const struct mapping *mapping = joiner->survey->processes.mappings.items[site->key.mapping];
+	const struct known_process *known = hash_find(&joiner->processes, &(uint64_t){ site->pid });
+	const struct residency_mapping *resident = NULL;
+	struct plan_row wanted = { site->pid == UINT32_MAX ? -1 : (int64_t)site->pid,
+				   site->process,
+				   mapping->name,
+				   .start = mapping->start,
+				   .place = site->key.place,
+				   .is_kernel = mapping->kind == MAPPING_KERNEL };
+
+	cached->first = 0;
+	cached->last = UINT64_MAX;
+	if (known && site->key.is_address)
+		resident = mapping_at(joiner->residency, known->process, offset, cached);
+	if (resident)
+		return resident_row(joiner, known->process, resident, site->key.type, wanted.place);
+	return find_row(joiner, wanted, site->key.type,
+			mapping->kind == MAPPING_FILE || wanted.is_kernel);
+}
+
+/* From now on the tag of a page is the number of its row. */
+static int retag(struct joiner *joiner, struct hot_set *set)
+{
+	vec_foreach(page, &set->pages) {
+		struct site_row *site = &joiner->sites[page->tag];
+		uint64_t offset =
+			(uint64_t)site->site.key.region << HOT_REGION_SHIFT | hot_page_offset(page);
+
+		if (!site->is_set || offset < site->first || offset > site->last) {
+			const struct plan_row *row = sampled_row(joiner, site, offset);
+
+			if (!row)
+				return -ENOMEM;
+			site->row = (size_t)(row - joiner->placement->rows.items);
+			site->is_set = true;
+		}
+		page->tag = site->row % HOT_TAGS;
+	}
+	return 0;
+}
+
+static int mark_code(struct plan_survey *survey, struct plan_row *row, const char *name)
+{
+	struct plan_code code = { 0, (uint64_t)row->pid, row->start };
+
+	if (*name == '/') {
+		code = (struct plan_code){ (uintptr_t)names_add(&survey->processes.names, name) };
+		if (!code.name)
+			return -ENOMEM;
+	}
+	row->is_code |= hash_find(&survey->code, &code) != NULL;
+	return 0;
+}
+
+static int add_resident_bytes(struct joiner *joiner, const struct residency_process *process)
+{
+	const struct residency *residency = joiner->residency;
+
+	residency_foreach_mapping(mapping, residency, process) {
+		/* Samples cannot be matched with the small mappings, which would all seem cold. */
+		if (!mapping->end)
+			continue;
+		residency_foreach_amount(amount, residency, mapping) {
+			const struct residency_place *place = residency_place(residency, amount);
+			struct plan_row *row =
+				resident_row(joiner, process, mapping, place->type,
+					     plan_resident_place(joiner->survey->recording, place));
+
+			if (!row || mark_code(joiner->survey, row, mapping->name))
+				return -ENOMEM;
+			row->bytes = add_saturating(row->bytes, amount->total_bytes);
+			row->is_sized = true;
+			row->is_hugetlb |= mapping->is_hugetlb;
+		}
+	}
+	return 0;
+}
+
+static int index_sites(struct joiner *joiner)
+{
+	joiner->sites = calloc(joiner->survey->sites.count + 1, sizeof(*joiner->sites));
+	if (!joiner->sites)
+		return -ENOMEM;
+	hash_foreach(const struct plan_site, site, &joiner->survey->sites)
+		joiner->sites[site->tag].site = *site;
+	for (size_t i = 0; joiner->residency && i < joiner->residency->processes.count; i++) {
+		const struct residency_process *process = &joiner->residency->processes.items[i];
+		struct known_process *known =
+			hash_insert(&joiner->processes, &(uint64_t){ (uint32_t)process->pid });
+
+		if (!known)
+			return -ENOMEM;
+		known->process = process;
+	}
+	return 0;
+}
+
+/* Hot data should be local to the CPUs that use it, wherever it is now. */
+static int divide_by_socket(struct joiner *joiner, const struct hot_answer *answer)
+{
+	const struct hash *sites = &joiner->survey->sites;
+	struct hot_part *parts;
+	bool has_several = false;
+
+	hash_foreach(const struct plan_site, site, sites)
+		has_several |= site->key.socket != joiner->sites[0].site.key.socket;
+	if (!has_several) {
+		hash_foreach(const struct plan_site, site, sites)
+			joiner->placement->hot_by_socket[site->key.socket] = 1;
+		return 0;
+	}
+	parts = calloc(sites->count + 1, sizeof(*parts));
+	if (!parts)
+		return -ENOMEM;
+	hot_curve_place(&answer->curve, answer->point.bytes, parts);
+	hash_foreach(const struct plan_site, site, sites)
+		joiner->placement->hot_by_socket[site->key.socket] += parts[site->tag].hot_bytes;
+	free(parts);
+	return 0;
+}
+
+static int add_shares(struct plan_placement *placement, const struct hot_answer *answer)
+{
+	struct hot_part *parts = calloc(placement->rows.count + 1, sizeof(*parts));
+
+	if (!parts)
+		return -ENOMEM;
+	hot_curve_place(&answer->curve, answer->point.bytes, parts);
+	for (size_t i = 0; i < placement->rows.count; i++) {
+		struct plan_row *row = &placement->rows.items[i];
+
+		row->share = parts[i].share;
+		row->hot_share = parts[i].hot_share;
+		if (!row->is_sized)
+			row->bytes = round_saturating(parts[i].sampled_bytes);
+		/* A coarse granule may be larger than the mapping that it lies in. */
+		row->hot_bytes = MIN_OF(round_saturating(parts[i].hot_bytes), row->bytes);
+	}
+	free(parts);
+	return 0;
+}
+
+/* A mapping may have grown since the snapshot: it has at least the pages that were sampled. */
+static int count_sampled_pages(struct plan_placement *placement, const struct hot_set *set)
+{
+	uint64_t *bytes = calloc(placement->rows.count + 1, sizeof(*bytes));
+
+	if (!bytes)
+		return -ENOMEM;
+	vec_foreach(page, &set->pages)
+		bytes[page->tag] += UINT64_C(1) << HOT_PAGE_SHIFT;
+	for (size_t i = 0; i < placement->rows.count; i++)
+		placement->rows.items[i].bytes = MAX_OF(placement->rows.items[i].bytes, bytes[i]);
+	free(bytes);
+	return 0;
+}
+
+static void add_store_shares(struct plan_placement *placement, const struct hot_set *stores)
+{
+	double total = 0;
+
+	vec_foreach(page, &stores->pages) {
+		for (size_t i = 0; i < stores->block_count; i++) {
+			double weight = hot_weight_real(page->weights[i]);
+
+			placement->rows.items[page->tag].store_share += weight;
+			total += weight;
+		}
+	}
+	vec_foreach(row, &placement->rows)
+		row->store_share = total > 0 ? row->store_share / total : NAN;
+}
+
+/* The last is nearest to how the pages were last sampled, unless the workload was winding down. */
+static const struct residency *snapshot_for_rows(const struct residency_history *history)
+{
+	const struct residency *last = residency_history_last(history);
+	const struct residency *peak = residency_history_peak(history);
+
+	return last && residency_bytes(last, RESIDENCY_ANY_TYPE) >=
+				       residency_bytes(peak, RESIDENCY_ANY_TYPE) / 4 * 3
+		       ? last
+		       : peak;
+}
+
+int plan_place(struct plan_placement *placement, struct plan_survey *survey, struct hot_set *set,
+	       const struct hot_answer *answer, struct hot_set *stores, struct names *names)
+{
+	struct hot_set no_stores = { 0 };
+	struct joiner joiner = {
+		survey,
+		snapshot_for_rows(&survey->residency),
+		placement,
+		names,
+		HASH_INIT(struct known_row, sizeof(struct row_key)),
+		HASH_INIT(struct known_process, sizeof(uint64_t)),
+	};
+	int ret;
+
+	*placement = (struct plan_placement){ .hot_bytes = answer->point.bytes };
+	placement->unsampled_bytes =
+		answer->point.bytes - MIN_OF(answer->point.bytes, answer->curve.sampled_bytes);
+	stores = stores ? stores : &no_stores;
+	ret = index_sites(&joiner);
+	ret = ret ? ret : divide_by_socket(&joiner, answer);
+	ret = ret ? ret : retag(&joiner, set);
+	ret = ret ? ret : retag(&joiner, stores);
+	for (size_t i = 0; !ret && joiner.residency && i < joiner.residency->processes.count; i++)
+		ret = add_resident_bytes(&joiner, &joiner.residency->processes.items[i]);
+	ret = ret ? ret : count_sampled_pages(placement, set);
+	ret = ret ? ret : add_shares(placement, answer);
+	if (!ret)
+		add_store_shares(placement, stores);
+	free(joiner.sites);
+	hash_free(&joiner.rows);
+	hash_free(&joiner.processes);
+	return ret;
+}

@@ -1,0 +1,232 @@
+/* What should move, by what means, and how long that holds. */
+#include <inttypes.h>
+
+#include "base/units.h"
+#include "output/chart.h"
+#include "features/plan/view_plan.h"
+#include "features/inspect/view_recording.h"
+
+/* The bit of kernel.numa_balancing that turns promotion on. */
+#define NUMA_BALANCING_TIERING 2
+
+/* A process may have many anonymous mappings, which only their addresses tell apart. */
+static const char *mapping_label(struct doc_node *node, const struct plan_row *row)
+{
+	if (row->start && string_starts(row->mapping, "[anon"))
+		return doc_format(node, "%s 0x%" PRIx64, row->mapping, row->start);
+	return row->mapping;
+}
+
+const char *view_move_subject(struct doc_node *node, const struct plan_move *move)
+{
+	const char *what = move->row.mapping, *subject;
+
+	if (string_equal(what, "[anon]"))
+		what = "anonymous memory";
+	else if (string_equal(what, "[kernel]"))
+		what = "what the kernel reads";
+	else if (string_equal(what, "[unknown]"))
+		what = "memory";
+	subject = doc_format(node, "%s of %s in %s", format_size(move->bytes).text, what,
+			     move->row.process);
+	return subject ? subject : "";
+}
+
+static void list_moves(struct doc_node *section, const struct plan_detail *detail)
+{
+	static const char *const actions[] = { "promote", "demote", "cache" };
+	static const char *const mechanisms[] = { "numactl", "tiering", "application" };
+	static const struct doc_column columns[] = {
+		{ "action", "Move" },
+		{ "process", "Process", DOC_SHRINKS },
+		{ "pid", "PID", DOC_SPARE },
+		{ "mapping" },
+		{ "address" },
+		{ NULL, "Mapping", DOC_SHRINKS },
+		{ "type", "Now on", DOC_SHRINKS },
+		{ "bytes", "Pages" },
+		{ "gain", "Gain" },
+		{ "whole_bytes", "Whole" },
+		{ "whole_gain", "Gain" },
+		{ "store_share", "Stores", DOC_OPTIONAL | DOC_SPARE },
+		{ "mechanism", "By" },
+	};
+	struct doc_node *table = doc_table(section, "moves", "", columns, ARRAY_SIZE(columns));
+
+	vec_foreach(move, &detail->moves) {
+		const struct plan_row *row = &move->row;
+
+		doc_row(table, value_text(actions[move->action]), value_text(row->process),
+			value_id(row->pid), value_text(row->mapping),
+			value_if(row->start, value_address(row->start)),
+			value_text(mapping_label(section, row)), value_text(row->type),
+			value_bytes(move->bytes), value_share(move->gain),
+			value_if(row->is_sized, value_bytes(row->bytes)),
+			value_share(move->whole_gain), value_share(row->store_share),
+			value_text(mechanisms[move->mechanism]));
+	}
+}
+
+static void explain_numactl(struct doc_node *section, const struct plan_detail *detail)
+{
+	if (detail->dram_node < 0 || detail->slow_node < 0 ||
+	    detail->dram_node == detail->slow_node)
+		doc_paragraph(
+			section,
+			"numactl: once the slow tier is a NUMA node, bind the mapping, or a range of it, to a node with mbind(2), or start its process under numactl --preferred.");
+	else
+		doc_paragraph(
+			section,
+			"numactl: bind the mapping, or a range of it, with mbind(2): DRAM is node %d, and the slow tier node %d. To move a whole process, start it under 'numactl --membind=%d', or run 'migratepages PID %d %d'.",
+			detail->dram_node, detail->slow_node, detail->dram_node, detail->slow_node,
+			detail->dram_node);
+}
+
+static const char *setting_state(int value, int bit)
+{
+	if (value < 0)
+		return "unknown";
+	return value & bit ? "on" : "off";
+}
+
+static void explain_mechanisms(struct doc_node *section, const struct plan_detail *detail)
+{
+	struct doc_node *tiering = doc_section(section, "tiering", NULL);
+	bool is_used[MOVE_MECHANISMS] = { false };
+
+	doc_field(tiering, "numa_balancing", NULL, value_id(detail->numa_balancing));
+	doc_field(tiering, "demotion_enabled", NULL,
+		  value_if(detail->demotion_enabled >= 0, value_bool(detail->demotion_enabled)));
+	vec_foreach(move, &detail->moves)
+		is_used[move->mechanism] = true;
+	if (is_used[BY_NUMACTL])
+		explain_numactl(section, detail);
+	if (is_used[BY_NUMACTL] || is_used[BY_TIERING])
+		doc_paragraph(
+			section,
+			"tiering: the kernel moves single pages. Promotion was %s (sysctl kernel.numa_balancing=2 turns it on), and demotion %s (1 in /sys/kernel/mm/numa/demotion_enabled).",
+			setting_state(detail->numa_balancing, NUMA_BALANCING_TIERING),
+			setting_state(detail->demotion_enabled, 1));
+	if (is_used[BY_APPLICATION])
+		doc_paragraph(
+			section,
+			"application: fsdax and devdax data is storage, and cannot be moved to DRAM. Cache it there, by enlarging the application's own cache or mounting without dax.");
+}
+
+void view_plan_moves(struct doc_node *root, const struct plan *plan)
+{
+	const struct plan_detail *detail = &plan->detail;
+	struct doc_node *section = doc_section(root, NULL, "What should move");
+	struct doc_node *now = doc_section(section, "now", NULL);
+
+	doc_field(now, "dram_share", NULL, value_share(detail->share_by_place[PLACE_DRAM]));
+	doc_field(now, "slow_share", NULL, value_share(detail->share_by_place[PLACE_SLOW]));
+	doc_field(now, "storage_share", NULL, value_share(detail->share_by_place[PLACE_STORAGE]));
+	doc_field(now, "unknown_share", NULL, value_share(detail->share_by_place[PLACE_UNKNOWN]));
+	if (detail->moves.count)
+		doc_paragraph(
+			section,
+			"A gain is the change in the share of %s that DRAM serves: by moving the right pages, or the whole mapping.",
+			view_share_noun(&detail->measurement));
+	else
+		doc_paragraph(section,
+			      "No hot data was found on slow memory, and no cold data in DRAM.");
+	list_moves(section, detail);
+	doc_field(section, "moves_left_out", detail->moves_left_out ? "More moves (--limit)" : NULL,
+		  value_count(detail->moves_left_out));
+	if (!detail->resident_bytes)
+		doc_paragraph(
+			section,
+			"With no residency snapshot, only pages that were sampled are listed: the coldest memory is missing.");
+	if (detail->share_by_place[PLACE_UNKNOWN] >= 0.01)
+		doc_paragraph(section, "For %s of %s the type of memory is unknown.",
+			      format_percent(detail->share_by_place[PLACE_UNKNOWN]).text,
+			      view_share_noun(&detail->measurement));
+	explain_mechanisms(section, detail);
+}
+
+static uint64_t since_start(const struct plan *plan, uint64_t time)
+{
+	return time - MIN_OF(time, plan_peak(plan)->start);
+}
+
+static void draw_blocks(struct doc_node *section, const struct plan *plan)
+{
+	const struct plan_detail *detail = &plan->detail;
+	struct chart_point held_out[HOT_BLOCKS], forward[HOT_BLOCKS];
+	const struct chart_line lines[] = {
+		{ "Placed from all other blocks", held_out, detail->block_count, 0 },
+		{ "Placed from earlier blocks", forward, detail->block_count, 1, .dashed = true },
+	};
+	struct buffer markup = { 0 };
+
+	for (size_t i = 0; i < detail->block_count; i++) {
+		double middle = ((double)since_start(plan, detail->blocks[i].start) +
+				 (double)since_start(plan, detail->blocks[i].end)) /
+				2;
+
+		held_out[i] = (struct chart_point){ middle, detail->drift.held_out[i] };
+		forward[i] = (struct chart_point){ middle, detail->drift.forward[i] };
+	}
+	chart_lines(&markup, &(struct line_chart){ "The share that the hot set captures, over time",
+						   { "Time", CHART_NANOSECONDS },
+						   { "Share captured", CHART_SHARE },
+						   lines,
+						   ARRAY_SIZE(lines) });
+	doc_figure(section, "", &markup);
+	buffer_free(&markup);
+}
+
+/* Returns the lowest share of any block. */
+static double list_blocks(struct doc_node *section, const struct plan *plan)
+{
+	static const struct doc_column columns[] = {
+		{ "start_seconds", "From" },
+		{ "end_seconds", "To" },
+		{ "share", "Placed from all others" },
+		{ "forward_share", "From earlier ones" },
+	};
+	const struct plan_detail *detail = &plan->detail;
+	struct doc_node *table = doc_table(section, "blocks", plan_peak(plan)->drifting ? "" : NULL,
+					   columns, ARRAY_SIZE(columns));
+	double lowest = 1;
+
+	for (size_t i = 0; i < detail->block_count; i++) {
+		doc_row(table, value_seconds(since_start(plan, detail->blocks[i].start)),
+			value_seconds(since_start(plan, detail->blocks[i].end)),
+			value_share(detail->drift.held_out[i]),
+			value_share(detail->drift.forward[i]));
+		lowest = fmin(lowest, detail->drift.held_out[i]);
+	}
+	return lowest;
+}
+
+void view_plan_drift(struct doc_node *root, const struct plan *plan)
+{
+	const struct hot_drift *drift = &plan->detail.drift;
+	const struct plan_window *peak = plan_peak(plan);
+	struct doc_node *section = doc_section(root, "drift", "Drift");
+	/* The part of the placement that went stale is the part that would have to be replaced. */
+	double stale = drift->fresh > 0 ? fmax(1 - drift->stale / drift->fresh, 0) : 0;
+	bool has_rate = peak->drifting && drift->age_ns;
+	uint64_t rate = has_rate ? round_saturating(stale * (double)peak->point.bytes * NS_PER_SEC /
+						    (double)drift->age_ns)
+				 : 0;
+
+	doc_field(section, "fresh_share", NULL, value_share(drift->fresh));
+	doc_field(section, "stale_share", NULL, value_share(drift->stale));
+	doc_field(section, "age_seconds", NULL, value_seconds(drift->age_ns));
+	doc_field(section, "bytes_per_second", NULL, value_if(has_rate, value_bytes(rate)));
+	doc_paragraph(
+		section,
+		"%s A placement made from half of the samples captures %s in that half, and %s in the other, about %s away.",
+		peak->drifting ? "The hot set drifts." : "No drift was found.",
+		format_percent(drift->fresh).text, format_percent(drift->stale).text,
+		format_duration(drift->age_ns).text);
+	if (rate)
+		doc_paragraph(section, "Keeping up takes about %s of promotions a second, or more.",
+			      format_size(rate).text);
+	draw_blocks(section, plan);
+	doc_field(section, "lowest_share", "Lowest share in any block of time",
+		  value_share(list_blocks(section, plan)));
+}

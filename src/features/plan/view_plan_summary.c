@@ -1,0 +1,158 @@
+/* The sentences that open a plan, for somebody who reads no further. */
+#include "base/units.h"
+#include "features/plan/view_plan.h"
+#include "features/inspect/view_recording.h"
+
+/* A working day: less than this has surely missed some of what the machine does. */
+#define SHORT_OBSERVATION (8 * 3600 * NS_PER_SEC)
+/* Less is not worth a manager's attention. */
+#define GAIN_MIN 0.01
+
+static void say_hot_set(struct buffer *out, const struct plan *plan)
+{
+	const struct plan_detail *detail = &plan->detail;
+	struct hot_point point = plan_peak(plan)->point;
+	const struct plan_target *nearly_all = &detail->targets[PLAN_TARGETS - 1];
+	size_t answered = plan->windows.count - plan->unanswered;
+
+	buffer_printf(out, "In %s observed", format_duration(plan->observed_ns).text);
+	if (answered > 1)
+		buffer_printf(out, " over %zu recordings, at the peak", answered);
+	buffer_printf(out, ", %s of fast memory would have captured %s of %s",
+		      format_size(point.bytes).text, format_percent(point.share).text,
+		      detail->measurement.weight == WEIGHT_TIME
+			      ? "time spent around loads"
+			      : view_share_noun(&detail->measurement));
+	if (point.interval.known)
+		buffer_printf(out, " (%s to %s)", format_percent(point.interval.low).text,
+			      format_percent(point.interval.high).text);
+	if (detail->resident_bytes)
+		buffer_printf(out, ", out of %s resident",
+			      format_size(detail->resident_bytes).text);
+	if (plan_is_lower_bound(plan))
+		buffer_add_string(out, "; the memory needed is a lower bound, because ");
+	if (plan->unanswered)
+		buffer_printf(out, "%zu of the recordings could not be used", plan->unanswered);
+	else if (plan_is_lower_bound(plan))
+		buffer_printf(out, "%s of the work went unseen (%s)",
+			      format_percent(plan->unseen).text, plan->unseen_cause);
+	buffer_add_char(out, '.');
+	/* The curve may have a cliff just past the answer, and a buyer should hear of it. */
+	if (nearly_all->size.bytes / 2 > point.bytes)
+		buffer_printf(out, " Capturing %.0f%% would take %s.", 100 * nearly_all->share,
+			      format_size(nearly_all->size.bytes).text);
+}
+
+static const char *measurement_warning(const struct measurement *measurement)
+{
+	if (measurement->source == SOURCE_WATCHPOINT)
+		return "This rests on a watchpoint, which sees one word, so it says nothing of the rest of the workload.";
+	if (measurement->weight == WEIGHT_TIME)
+		return "This rests on timer samples of all loads, where cache hits make the hot set look small; cache misses are the right measure for sizing.";
+	switch (measurement->access) {
+	case ACCESS_MISSES:
+		return "This rests on cache misses, the right measure for sizing.";
+	case ACCESS_SLOW_LOADS:
+		return "This rests on slow loads, which are close to cache misses but favour memory that is slow now.";
+	case ACCESS_LOADS:
+		return "This rests on all loads, where cache hits make the hot set look small; record with --access misses before you buy.";
+	case ACCESS_STORES:
+		return "This rests on stores alone, and leaves out all that is only read; record with --access misses before you buy.";
+	default:
+		return "This rests on an event whose meaning memtype does not know; record with --access misses before you buy.";
+	}
+}
+
+static void say_dram(struct buffer *out, const struct plan_dram *dram)
+{
+	if (!dram->is_known) {
+		buffer_add_string(
+			out,
+			"The DRAM to install cannot be told without a snapshot of the machine's memory, which 'memtype record' takes.");
+		return;
+	}
+	buffer_printf(out, "Install %s of DRAM in all", format_size(dram->total).text);
+	if (!dram->knows_resident) {
+		buffer_add_string(
+			out,
+			", and room for the workload's cold data, whose size was not recorded.");
+		return;
+	}
+	if (dram->slow_needed)
+		buffer_printf(out, ", beside %s of slower memory; or %s with no slow tier",
+			      format_size(dram->slow_needed).text,
+			      format_size(dram->no_slow_total).text);
+	else if (dram->slow_installed) /* whose struct pages are in the total */
+		buffer_printf(out, "; no slow tier is needed, and without it %s will do",
+			      format_size(dram->no_slow_total).text);
+	else
+		buffer_add_string(out, "; no slow tier is needed");
+	buffer_printf(out, ". The machine has %s of DRAM and ", format_size(dram->installed).text);
+	if (dram->slow_installed)
+		buffer_printf(out, "%s of slower memory%s.", format_size(dram->slow_installed).text,
+			      dram->slow_installed < dram->slow_needed ? ", which is too little"
+								       : "");
+	else
+		buffer_add_string(out, "no slow tier.");
+}
+
+static void say_moves(struct buffer *out, struct doc_node *root, const struct plan_detail *detail)
+{
+	const struct plan_move *up = NULL, *down = NULL;
+
+	vec_foreach(move, &detail->moves) {
+		if (move->action == MOVE_DEMOTE)
+			down = down ? down : move;
+		else if (!up && move->gain >= GAIN_MIN)
+			up = move;
+	}
+	if (detail->share_by_place[PLACE_UNKNOWN] < 0.5)
+		buffer_printf(out, "DRAM serves %s now.",
+			      format_percent(detail->share_by_place[PLACE_DRAM]).text);
+	if (up)
+		buffer_printf(out, "%s%s %s %s DRAM would add %.0f points.", out->size ? " " : "",
+			      up->action == MOVE_CACHE ? "Caching" : "Moving",
+			      view_move_subject(root, up), up->action == MOVE_CACHE ? "in" : "to",
+			      100 * up->gain);
+	if (down)
+		buffer_printf(
+			out, "%s%s is little used, and could leave DRAM for a loss of %.1f points.",
+			out->size ? " " : "", view_move_subject(root, down),
+			fabs(100 * down->gain));
+}
+
+static void say_limits(struct buffer *out, const struct plan *plan)
+{
+	if (plan_peak(plan)->drifting)
+		buffer_add_string(
+			out,
+			"The hot set drifts, so the share is that of a placement made from earlier samples only. ");
+	else if (plan->drifting)
+		buffer_add_string(out, "The hot set drifts in some of the recordings. ");
+	buffer_add_string(out, measurement_warning(&plan->detail.measurement));
+	if (plan->observed_ns < SHORT_OBSERVATION)
+		buffer_add_string(
+			out,
+			" Whatever ran at other times, such as a nightly batch, is not in the plan.");
+}
+
+void view_plan_summary(struct doc_node *root, const struct plan *plan)
+{
+	struct buffer parts[4] = { 0 }, all = { 0 };
+
+	say_hot_set(&parts[0], plan);
+	say_dram(&parts[1], &plan->dram);
+	say_moves(&parts[2], root, &plan->detail);
+	say_limits(&parts[3], plan);
+	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
+		if (parts[i].size) {
+			doc_paragraph(root, "%s", parts[i].data);
+			buffer_printf(&all, "%s%s", all.size ? " " : "", parts[i].data);
+		}
+		root->doc->failed |= parts[i].failed;
+		buffer_free(&parts[i]);
+	}
+	doc_field(root, "summary", NULL, value_text(buffer_string(&all)));
+	root->doc->failed |= all.failed;
+	buffer_free(&all);
+}

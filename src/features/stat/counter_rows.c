@@ -1,0 +1,184 @@
+/* Scales each reading by its own share of the time, and only then adds them up. */
+#include "features/stat/counter_values.h"
+
+static uint64_t rise(uint64_t now, uint64_t before)
+{
+	return now > before ? now - before : 0;
+}
+
+/* Twins that follow a task are both enabled all the time, and each runs on its kind of core. */
+static struct count slot_count(const struct count now[CORE_KINDS],
+			       const struct count before[CORE_KINDS])
+{
+	struct count sum = { 0 };
+
+	for (size_t kind = 0; kind < CORE_KINDS; kind++) {
+		uint64_t enabled_ns = rise(now[kind].enabled_ns, before[kind].enabled_ns);
+		uint64_t running_ns = rise(now[kind].running_ns, before[kind].running_ns);
+
+		sum.value = add_saturating(sum.value, rise(now[kind].value, before[kind].value));
+		sum.running_ns = add_saturating(sum.running_ns, running_ns);
+		sum.enabled_ns = MAX_OF(sum.enabled_ns, enabled_ns);
+	}
+	return sum;
+}
+
+static int place_of(const struct counts *counts, enum grouping grouping,
+		    const struct count_slot *slot)
+{
+	switch (grouping) {
+	case GROUP_CPU:
+		return slot->cpu;
+	case GROUP_SOCKET:
+		return machine_cpu_socket(counts->machine, (uint32_t)slot->cpu);
+	case GROUP_NODE:
+		return machine_cpu_node(counts->machine, (uint32_t)slot->cpu);
+	case GROUP_THREAD:
+		return (int)counts->threads.items[slot->thread].tid;
+	default:
+		return -1;
+	}
+}
+
+/* As perf has it: the events of a socket or node stand together, but the CPUs of an event do. */
+static uint64_t order_of(enum grouping grouping, size_t counter, int place)
+{
+	if (grouping == GROUP_SOCKET || grouping == GROUP_NODE)
+		return (uint64_t)(uint32_t)place << 32 | counter;
+	return (uint64_t)counter << 32 | (uint32_t)place;
+}
+
+/* A thread's counter that is kept to some CPUs also waits while the thread is on the others. */
+static bool is_confined(const struct counts *counts, const struct count_slot *slot)
+{
+	return counts->threads.items[slot->thread].tid >= 0 &&
+	       (slot->cpu >= 0 || counts->counters.items[slot->counter].is_one_core_kind);
+}
+
+static struct count_row row_of(const struct counts *counts, enum grouping grouping,
+			       const struct count_slot *slot, struct count count)
+{
+	struct count_row row = {
+		.counter = &counts->counters.items[slot->counter],
+		.place = place_of(counts, grouping, slot),
+		.thread =
+			grouping == GROUP_THREAD ? counts->threads.items[slot->thread].name : NULL,
+		.cpus = slot->cpu >= 0,
+		.value = count.value,
+	};
+
+	if (is_confined(counts, slot))
+		count.enabled_ns = count.running_ns;
+	if (count.running_ns && count.running_ns < count.enabled_ns)
+		row.value = round_saturating((double)count.value * (double)count.enabled_ns /
+					     (double)count.running_ns);
+	row.has_gap = count.enabled_ns && !count.running_ns;
+	row.raw = count;
+	row.is_confined = is_confined(counts, slot);
+	row.order = order_of(grouping, slot->counter, row.place);
+	return row;
+}
+
+static int compare_rows(const void *a, const void *b)
+{
+	return COMPARE(((const struct count_row *)a)->order, ((const struct count_row *)b)->order);
+}
+
+static void merge_row(struct count_row *into, const struct count_row *from)
+{
+	into->cpus += from->cpus;
+	into->has_gap |= from->has_gap;
+	into->value = add_saturating(into->value, from->value);
+	into->raw.value = add_saturating(into->raw.value, from->raw.value);
+	into->raw.enabled_ns = add_saturating(into->raw.enabled_ns, from->raw.enabled_ns);
+	into->raw.running_ns = add_saturating(into->raw.running_ns, from->raw.running_ns);
+}
+
+static void merge_rows(struct count_rows *rows, bool drops_idle)
+{
+	size_t kept = 0;
+
+	vec_sort(rows, compare_rows);
+	vec_foreach(row, rows) {
+		if (drops_idle && !row->raw.enabled_ns)
+			continue;
+		if (kept && rows->items[kept - 1].order == row->order)
+			merge_row(&rows->items[kept - 1], row);
+		else
+			rows->items[kept++] = *row;
+	}
+	rows->count = kept;
+}
+
+/* An event that could not be opened has no readings; it gets a row wherever the first event has. */
+static int add_unsupported(const struct counts *counts, enum grouping grouping,
+			   struct count_rows *rows)
+{
+	size_t measured = rows->count;
+
+	for (size_t index = 0; index < counts->counters.count; index++) {
+		const struct counter *counter = &counts->counters.items[index];
+
+		for (size_t i = 0; !counter->is_supported && i < measured; i++) {
+			const struct count_row *model = &rows->items[i];
+			struct count_row row = { counter, model->place, model->thread, model->cpus,
+						 .order = order_of(grouping, index, model->place) };
+
+			if (model->counter != rows->items[0].counter)
+				continue;
+			if (rows->count >= 2 * (size_t)COUNTS_SLOTS_MAX)
+				return counts_refuse_size(counts->err);
+			if (vec_append(rows, row))
+				return -ENOMEM;
+		}
+	}
+	if (rows->count > measured)
+		vec_sort(rows, compare_rows);
+	return 0;
+}
+
+static enum count_status status_of(const struct count_row *row)
+{
+	if (!row->counter->is_supported)
+		return COUNT_NOT_SUPPORTED;
+	if (!row->raw.running_ns)
+		return COUNT_NOT_COUNTED;
+	return row->has_gap || row->raw.running_ns < row->raw.enabled_ns ? COUNT_SCALED
+									 : COUNT_EXACT;
+}
+
+static int finish_rows(const struct counts *counts, enum grouping grouping, struct count_rows *rows)
+{
+	int ret;
+
+	merge_rows(rows, grouping == GROUP_THREAD && counts->hides_idle_threads);
+	ret = add_unsupported(counts, grouping, rows);
+	vec_foreach(row, rows)
+		row->status = status_of(row);
+	return ret;
+}
+
+int counts_fill_round(const struct counts *counts, struct count_rows *rows)
+{
+	rows->count = 0;
+	vec_foreach(number, &counts->round_slots) {
+		const struct count_slot *slot = &counts->slots.items[*number];
+
+		if (vec_append(rows, row_of(counts, counts->grouping, slot,
+					    slot_count(slot->read, slot->settled))))
+			return -ENOMEM;
+	}
+	return finish_rows(counts, counts->grouping, rows);
+}
+
+int counts_fill_all(const struct counts *counts, enum grouping grouping, struct count_rows *rows)
+{
+	static const struct count start[CORE_KINDS];
+
+	rows->count = 0;
+	vec_foreach(slot, &counts->slots)
+		if (vec_append(rows,
+			       row_of(counts, grouping, slot, slot_count(slot->settled, start))))
+			return -ENOMEM;
+	return finish_rows(counts, grouping, rows);
+}

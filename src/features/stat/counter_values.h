@@ -1,0 +1,118 @@
+/*
+ * Counter values from perf's stat records, live or saved: by interval and in all, in total and by
+ * CPU, socket, node or thread. Readings count only once their round has ended.
+ */
+#pragma once
+
+#include "base/error.h"
+#include "base/notes.h"
+#include "machine/machine.h"
+#include "recording/format/event.h"
+#include "recording/format/stat_records.h"
+
+/* Of events, CPUs and threads taken together. */
+#define COUNTS_SLOTS_MAX (UINT32_C(1) << 20)
+#define CORE_KINDS 2 /* of a hybrid CPU */
+
+enum grouping {
+	GROUP_AS_RECORDED, /* becomes one of the others at the first reading */
+	GROUP_TOTAL,
+	GROUP_CPU,
+	GROUP_SOCKET,
+	GROUP_NODE,
+	GROUP_THREAD,
+};
+
+enum count_status {
+	COUNT_EXACT,
+	COUNT_SCALED, /* it ran for a part of the time, and is an estimate */
+	COUNT_NOT_COUNTED,
+	COUNT_NOT_SUPPORTED,
+};
+
+/* An event, or the same event on both kinds of core. */
+struct counter {
+	char name[160];
+	struct stat_unit unit;
+	bool is_clock; /* it counts nanoseconds */
+	bool is_hardware;
+	bool is_one_core_kind;
+	bool is_supported;
+};
+
+struct count {
+	uint64_t value;
+	uint64_t enabled_ns;
+	uint64_t running_ns;
+};
+
+struct count_row {
+	const struct counter *counter;
+	int place;	    /* the CPU, socket, node or thread id; -1 for a total, or if unknown */
+	const char *thread; /* its name, or NULL */
+	uint32_t cpus;	    /* how many were added up */
+	enum count_status status;
+	uint64_t value; /* scaled */
+	struct count raw;
+	bool has_gap;	  /* somewhere it waited and never ran, and nothing is added for that */
+	bool is_confined; /* to some CPUs: taking turns looks like being elsewhere */
+	uint64_t order;
+};
+
+struct count_rows {
+	struct count_row *items;
+	size_t count;
+	size_t capacity;
+};
+
+/* One counter on one CPU or thread. */
+struct count_slot {
+	uint32_t counter;
+	int32_t cpu;
+	uint32_t thread;
+	bool in_round;
+	struct count read[CORE_KINDS];	  /* in the round under way */
+	struct count settled[CORE_KINDS]; /* as of the last whole round */
+};
+
+struct counts {
+	/* The caller zeroes it all and sets these. */
+	const struct events *events;
+	const struct machine *machine;
+	enum grouping grouping;
+	bool hides_idle_threads;
+	/* Called at the end of each interval, with @rows filled for it. May be NULL. */
+	int (*show_interval)(void *context, const struct counts *counts);
+	void *context;
+	struct error *err;
+
+	VEC(struct counter) counters;
+	struct stat_config config;
+	uint64_t rounds;
+	uint64_t elapsed_ns; /* up to the last round */
+	uint64_t round_ns;   /* the length of that round */
+	bool is_damaged;
+	struct count_rows rows;	  /* by the grouping; after counts_finish(), for all of the time */
+	struct count_rows totals; /* after counts_finish(): one for each counter */
+	struct notes notes;
+
+	/* For the analysis alone. */
+	VEC(struct stat_unit) units; /* by event */
+	VEC(uint32_t) parts;	     /* by event: its counter * CORE_KINDS + its kind of core */
+	VEC(struct stat_thread) threads;
+	VEC(struct count_slot) slots;
+	struct hash slot_numbers;
+	VEC(uint32_t) round_slots;
+};
+
+/* Passes over records of other types. */
+int counts_add_record(struct counts *counts, const struct record *record);
+/* The same for a run of whole records. */
+int counts_add_records(struct counts *counts, const struct buffer *records);
+int counts_finish(struct counts *counts);
+void counts_free(struct counts *counts);
+
+/* For the two files of the analysis: fill @rows for the round under way, or for all rounds. */
+int counts_fill_round(const struct counts *counts, struct count_rows *rows);
+int counts_fill_all(const struct counts *counts, enum grouping grouping, struct count_rows *rows);
+int counts_refuse_size(struct error *err);

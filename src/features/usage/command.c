@@ -1,0 +1,315 @@
+#include <signal.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/units.h"
+#include "capture/scan/residency_scan.h"
+#include "capture/target/target.h"
+#include "options/input.h"
+#include "machine/privilege.h"
+#include "features/usage/view_usage.h"
+
+#define TEXT_ROWS 20
+#define INTERVAL_MIN (10 * NS_PER_MS)
+#define TABLES                                                                                      \
+	"types, nodes, filesystems, processes, process_types, mappings, open_files, cgroup_nodes, " \
+	"growth.trends, growth.readings, growth.type_readings"
+
+struct usage_options {
+	struct idlist pids;
+	const char *cgroup;
+	bool all;
+	uint64_t limit;
+	uint64_t interval_ns;
+	uint64_t duration_ns;
+	struct map_options map;
+};
+
+struct usage_run {
+	struct cli *cli;
+	struct usage_options options;
+	struct live_map live;
+	struct capacity capacity;
+	struct buffer target;
+	struct residency residency;
+	struct residency_rows rows;
+	struct resident_types types;
+	struct watch watch;
+};
+
+#define MEMBER(name) offsetof(struct usage_options, name)
+
+static const struct option_spec target_specs[] = {
+	{ 'p', "pid", "PIDS", "what these processes have resident", option_ids, MEMBER(pids) },
+	{ 'G', "cgroup", "CGROUP", "the same for a cgroup, with its page cache", option_string,
+	  MEMBER(cgroup) },
+	{ 'a', "all", NULL, "the same for every process", option_flag, MEMBER(all) },
+	{ 0, "limit", "N", "list the N largest processes and mappings (20 in text, else all)",
+	  option_count, MEMBER(limit) },
+	{ 0 },
+};
+
+static const struct option_spec watch_specs[] = {
+	{ 'I', "interval", "T", "read the counters this often, and judge kernel growth",
+	  option_duration, MEMBER(interval_ns) },
+	{ 0, "duration", "T", "stop after this long, and not only at Ctrl-C", option_duration,
+	  MEMBER(duration_ns) },
+	{ 0 },
+};
+
+static int count_targets(const struct usage_options *options)
+{
+	return !!options->pids.count + !!options->cgroup + options->all;
+}
+
+static int check_options(const struct usage_options *options, struct error *err)
+{
+	if (count_targets(options) > 1)
+		return error_usage(err, "give only one of -p, -G and -a");
+	if (options->interval_ns && count_targets(options))
+		return error_usage(err,
+				   "-I watches the whole machine, so it takes no -p, -G or -a");
+	if (options->duration_ns && !options->interval_ns)
+		return error_usage(err, "--duration is for -I, as in: -I 1s --duration 1m");
+	if (options->interval_ns && options->interval_ns < INTERVAL_MIN)
+		return error_usage(err, "-I must be at least 10ms");
+	if (options->duration_ns && options->interval_ns > options->duration_ns)
+		return error_usage(
+			err, "-I is %s, which is longer than --duration; a bare number is seconds",
+			format_duration(options->interval_ns).text);
+	return 0;
+}
+
+/* A thread's number stands for its process. */
+static int find_processes(struct cli *cli, const struct idlist *given, struct idlist *pids)
+{
+	struct buffer status = { 0 };
+	int ret = 0;
+
+	vec_foreach(id, given) {
+		int64_t pid;
+
+		ret = sysroot_read(&cli->root, &status, "/proc/%d/status", *id);
+		pid = labelled_number(buffer_string(&status), "\nTgid");
+		if (ret == -ENOENT || ret == -ESRCH)
+			ret = error_set(&cli->err, ESRCH, "there is no process %d", *id);
+		else if (ret != -ENOMEM)
+			ret = idlist_add(pids, pid > 0 ? (int)pid : *id);
+		if (ret)
+			break;
+	}
+	buffer_free(&status);
+	return ret;
+}
+
+static bool show_scan(void *context, uint64_t bytes)
+{
+	struct cli *cli = context;
+	char text[80];
+
+	if (cli->progress.show) {
+		snprintf(text, sizeof(text), "scanned %s", format_size(bytes).text);
+		progress_show(&cli->progress, text);
+	}
+	return true;
+}
+
+static int explain_no_process(struct usage_run *run)
+{
+	if (run->residency.denied_processes)
+		return privilege_explain(&run->cli->err, PRIVILEGES_PAGEMAP,
+					 "reading another user's process");
+	return error_set(&run->cli->err, ESRCH,
+			 "no process has memory to scan: it has ended, or is a kernel thread");
+}
+
+static int scan(struct usage_run *run)
+{
+	const struct usage_options *options = &run->options;
+	struct cli *cli = run->cli;
+	char cgroup_path[PATH_MAX];
+	struct idlist pids = { 0 };
+	struct residency_request request = {
+		.root = &cli->root,
+		.machine = &run->live.machine,
+		.map = &run->live.map,
+		.pids = options->pids.count ? &pids : NULL,
+		.cgroup_path = options->cgroup ? cgroup_path : NULL,
+		.goes_on = show_scan,
+		.context = cli,
+	};
+	int ret = options->cgroup ? cgroup_find(&cli->root, options->cgroup, cgroup_path, &cli->err)
+				  : find_processes(cli, &options->pids, &pids);
+
+	if (!ret)
+		ret = residency_scan(&run->residency, &request, &cli->err);
+	if (!ret && !run->residency.processes.count &&
+	    (!options->cgroup || run->residency.denied_processes))
+		ret = explain_no_process(run);
+	if (!ret && options->cgroup)
+		buffer_add_string(&run->target, cgroup_path);
+	idlist_format(&pids, &run->target);
+	vec_free(&pids);
+	if (!ret)
+		ret = buffer_status(&run->target);
+	return ret ? ret : residency_rows_build(&run->rows, &run->residency);
+}
+
+static int take_reading(struct usage_run *run, struct memory_stats *stats)
+{
+	struct cli *cli = run->cli;
+	struct buffer line = { 0 };
+	int ret = memory_stats_read(stats, &cli->root, &cli->err);
+
+	if (!ret)
+		ret = watch_add(&run->watch, monotonic_ns(), stats, &run->live.map);
+	if (ret || cli->format != FORMAT_TEXT)
+		return ret;
+	view_watch_line(&run->watch, &line);
+	ret = buffer_status(&line);
+	if (!ret && (ret = file_write(STDOUT_FILENO, line.data, line.size)))
+		ret = error_system(&cli->err, -ret, "cannot write the result");
+	buffer_free(&line);
+	return ret;
+}
+
+/* False if one of @signals came first. */
+static bool sleep_until(uint64_t due, const sigset_t *signals)
+{
+	for (;;) {
+		uint64_t now = monotonic_ns(), left = due - MIN_OF(due, now);
+		struct timespec pause = { (time_t)(left / NS_PER_SEC), (long)(left % NS_PER_SEC) };
+
+		if (sigtimedwait(signals, NULL, &pause) > 0)
+			return false;
+		if (errno != EINTR)
+			return true;
+	}
+}
+
+/* The signals stay blocked afterwards, so that a second Ctrl-C cannot cut the result short. */
+static int keep_watch(struct usage_run *run)
+{
+	const struct usage_options *options = &run->options;
+	uint64_t interval = options->interval_ns, elapsed = 0;
+	uint64_t length = options->duration_ns ? options->duration_ns : UINT64_MAX;
+	struct memory_stats stats = { 0 };
+	sigset_t signals;
+	int ret;
+
+	sigemptyset(&signals);
+	sigaddset(&signals, SIGINT);
+	sigaddset(&signals, SIGTERM);
+	sigprocmask(SIG_BLOCK, &signals, NULL);
+	if (!options->duration_ns)
+		cli_say(run->cli, "reading every %s; Ctrl-C gives the verdict",
+			format_duration(interval).text);
+	for (ret = take_reading(run, &stats); !ret && elapsed < length;) {
+		uint64_t due =
+			MIN_OF(add_saturating(elapsed - elapsed % interval, interval), length);
+
+		if (!sleep_until(add_saturating(run->watch.started, due), &signals))
+			break;
+		ret = take_reading(run, &stats);
+		elapsed = watch_duration(&run->watch);
+	}
+	memory_stats_free(&stats);
+	if (!ret && run->cli->format == FORMAT_TEXT)
+		file_write(STDOUT_FILENO, "\n", 1); /* a failure shows when the result is written */
+	return ret;
+}
+
+static const char *target_kind(const struct usage_options *options)
+{
+	if (options->cgroup)
+		return target_kind_name(TARGET_CGROUP);
+	if (options->pids.count)
+		return target_kind_name(TARGET_PROCESSES);
+	return options->all ? target_kind_name(TARGET_MACHINE) : NULL;
+}
+
+static int print(struct usage_run *run)
+{
+	const struct usage_options *options = &run->options;
+	size_t default_limit = run->cli->format == FORMAT_TEXT ? TEXT_ROWS : SIZE_MAX;
+	struct usage usage = {
+		.map = &run->live.map,
+		.capacity = &run->capacity,
+		.types = &run->types,
+		.target_kind = target_kind(options),
+		.target = run->target.size ? run->target.data : NULL,
+		.rows = run->rows.residency ? &run->rows : NULL,
+		.limit = options->limit ? options->limit : default_limit,
+		.watch = options->interval_ns ? &run->watch : NULL,
+	};
+	struct doc doc;
+
+	view_usage(doc_init(&doc, "Memory usage", usage.watch ? "readings" : "types"), &usage);
+	memory_map_caveats(&run->live.machine, &doc.notes);
+	return cli_print(run->cli, &doc);
+}
+
+static int measure(struct usage_run *run)
+{
+	struct cli *cli = run->cli;
+	int ret = live_map_read(cli, &run->live, &run->options.map);
+
+	if (!ret && count_targets(&run->options))
+		ret = scan(run);
+	if (!ret && run->options.interval_ns)
+		ret = keep_watch(run);
+	if (!ret)
+		ret = capacity_read(&run->capacity, &cli->root, &run->live.machine, &run->live.map,
+				    &cli->err);
+	if (!ret)
+		ret = resident_types_list(&run->types, &run->live.map, run->rows.residency);
+	if (!ret)
+		ret = print(run);
+	watch_free(&run->watch);
+	vec_free(&run->types);
+	residency_rows_free(&run->rows);
+	residency_free(&run->residency);
+	buffer_free(&run->target);
+	capacity_free(&run->capacity);
+	live_map_free(&run->live);
+	return ret;
+}
+
+static int run_usage(struct cli *cli, int argc, char **argv)
+{
+	struct usage_run run = { .cli = cli };
+	const struct option_group groups[] = {
+		{ "Resident memory", target_specs, &run.options },
+		{ "Over time", watch_specs, &run.options },
+		override_options(&run.options.map.overrides),
+		cli_output_options(cli),
+		{ 0 },
+	};
+	int ret = cli_parse(cli, groups, OPERANDS_NONE, argc, argv, NULL);
+
+	if (!ret)
+		ret = check_options(&run.options, &cli->err);
+	if (!ret && run.options.interval_ns)
+		ret = cli_check_table(cli, TABLES);
+	if (!ret)
+		ret = measure(&run);
+	vec_free(&run.options.pids);
+	vec_free(&run.options.map.overrides);
+	return ret;
+}
+
+const struct command usage_command = {
+	.name = "usage",
+	.summary = "show installed, used and resident bytes of each memory type",
+	.usage = "usage [-p PIDS | -G CGROUP | -a] [OPTIONS]\n"
+		 "usage -I INTERVAL [--duration T] [OPTIONS]",
+	.description =
+		"Shows how much memory of each type is installed, online, used and free. For processes\n"
+		"or a cgroup it adds what they have resident, DAX mappings included. It takes no samples.",
+	.examples = "sudo memtype usage\n"
+		    "sudo memtype usage -p \"$(pgrep -d, postgres)\"\n"
+		    "sudo memtype usage -G system.slice/redis.service\n"
+		    "sudo memtype usage -I 5s --duration 10m",
+	.run = run_usage,
+};

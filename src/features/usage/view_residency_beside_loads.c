@@ -1,0 +1,114 @@
+#include "features/usage/view_residency_beside_loads.h"
+
+#include "base/units.h"
+#include "features/inspect/view_recording.h"
+
+static bool has_snapshot(const struct tiers *tiers)
+{
+	return tiers && tiers->rows;
+}
+
+static struct value accessed_share(const struct loads_table *table, uint32_t type)
+{
+	vec_foreach(row, &table->types)
+		if (row->type == type)
+			return value_share(row->share);
+	return value_if(table->all.samples, value_share(0));
+}
+
+static void add_age(struct doc_node *section, const struct tiers *tiers)
+{
+	const struct residency_history *history = tiers->history;
+
+	if (!history->count)
+		doc_paragraph(
+			section,
+			"Resident bytes are from a snapshot before the time asked for, %s before its end.",
+			format_duration(tiers->age_ns).text);
+	else if (history->count == 1)
+		doc_paragraph(section, "Resident bytes are from one snapshot, %s before the end.",
+			      format_duration(tiers->age_ns).text);
+	else
+		doc_paragraph(
+			section,
+			"Resident bytes are from the last of %s snapshots, %s before the end.",
+			format_count(history->count).text, format_duration(tiers->age_ns).text);
+}
+
+static struct doc_node *begin_table(struct doc_node *section, const struct tiers *tiers,
+				    const struct measurement *measurement)
+{
+	bool shows_peak = has_snapshot(tiers) &&
+			  residency_history_peak(tiers->history) != tiers->rows->residency;
+	const struct doc_column columns[] = {
+		{ "type", "Type", DOC_SHRINKS },
+		{ "installed_bytes", "Installed" },
+		{ "resident_bytes", "Resident" },
+		{ "peak_resident_bytes", shows_peak ? "At the peak" : NULL, DOC_SPARE },
+		{ "resident_share", "Of resident" },
+		{ "accessed_share", doc_format(section, "Of %s", view_share_noun(measurement)) },
+	};
+
+	return doc_table(section, "residency",
+			 has_snapshot(tiers) ? "Installed, resident and accessed" : NULL, columns,
+			 ARRAY_SIZE(columns));
+}
+
+void view_tiers(struct doc_node *section, const struct tiers *tiers,
+		const struct loads_table *table)
+{
+	struct doc_node *rows = begin_table(section, tiers, table->measurement);
+	const struct residency *peak;
+	uint64_t all;
+
+	if (!has_snapshot(tiers))
+		return;
+	peak = residency_history_peak(tiers->history);
+	all = residency_bytes(tiers->rows->residency, RESIDENCY_ANY_TYPE);
+	vec_foreach(line, tiers->types)
+		doc_row(rows,
+			value_text(memory_type_name(&tiers->history->recording->types, line->type)),
+			value_if(line->installed_bytes, value_bytes(line->installed_bytes)),
+			value_bytes(line->bytes), value_bytes(residency_bytes(peak, line->type)),
+			value_share((double)line->bytes / (double)all),
+			accessed_share(table, line->type));
+	add_age(section, tiers);
+}
+
+static void add_caveats(struct notes *notes, const struct tiers *tiers)
+{
+	const struct residency *residency = tiers->rows->residency;
+	uint64_t unmapped = 0;
+
+	residency_caveats(residency, notes);
+	if (tiers->history->recording->session.target == TARGET_CPUS)
+		notes_add(notes, NOTE_INFO,
+			  "Resident bytes are those of all processes, whichever CPUs they ran on.");
+	vec_foreach(file, &residency->files)
+		unmapped = add_saturating(unmapped, file->bytes);
+	if (unmapped)
+		notes_add(
+			notes, NOTE_INFO,
+			"The target also had %s of DAX files open but not mapped, such as %s. They are not in the resident bytes.",
+			format_size(unmapped).text, residency->files.items[0].name);
+}
+
+void view_tiers_snapshot(struct doc_node *root, const struct tiers *tiers, size_t limit)
+{
+	struct doc_node *section = doc_section(root, "snapshot", NULL);
+	struct residency_view view = { .limit = limit };
+	bool known = has_snapshot(tiers);
+
+	if (known) {
+		view.rows = tiers->rows;
+		view.types = &tiers->history->recording->types;
+	}
+	doc_field(section, "count", NULL, value_count(known ? tiers->history->count : 0));
+	doc_field(section, "time", NULL,
+		  known ? value_seconds(tiers->rows->residency->time) : value_null());
+	doc_field(section, "age_seconds", NULL,
+		  known ? value_seconds(tiers->age_ns) : value_null());
+	view_residency(section, &view);
+	if (known && root)
+		add_caveats(&root->doc->notes, tiers);
+}

@@ -1,0 +1,317 @@
+#include "features/usage/view_usage.h"
+
+#include "base/units.h"
+
+static const struct {
+	const char *title;
+	enum memory_stat stat;
+	bool is_kernel;
+} used_parts[] = {
+	{ "Anonymous", MEMSTAT_ANONYMOUS },
+	{ "Page cache", MEMSTAT_PAGE_CACHE },
+	{ "Shmem", MEMSTAT_SHMEM },
+	{ "Hugetlb pool", MEMSTAT_HUGETLB },
+	{ "Reclaimable slab", MEMSTAT_SLAB_RECLAIMABLE, true },
+	{ "Unreclaimable slab", MEMSTAT_SLAB_UNRECLAIMABLE, true },
+	{ "Page tables", MEMSTAT_PAGE_TABLES, true },
+	{ "Stacks", MEMSTAT_KERNEL_STACKS, true },
+};
+
+static const char *const use_titles[CAPACITY_USES] = {
+	[CAPACITY_ONLINE] = "Online as RAM",
+	[CAPACITY_OFFLINE] = "Offline",
+	[CAPACITY_FSDAX] = "fsdax",
+	[CAPACITY_DEVDAX] = "devdax",
+	[CAPACITY_BLOCK] = "Sector or raw",
+	[CAPACITY_METADATA] = "Lost to metadata",
+	[CAPACITY_ALIGNMENT] = "Lost to alignment",
+	[CAPACITY_UNASSIGNED] = "Unassigned",
+};
+
+static void add_bytes_column(struct doc_node *table, const char *name)
+{
+	doc_column(table, (struct doc_column){ doc_format(table, "%s_bytes", name) });
+}
+
+void view_counter_columns(struct doc_node *table)
+{
+	for (enum memory_stat stat = MEMSTAT_ANONYMOUS; stat <= MEMSTAT_UNEVICTABLE; stat++)
+		add_bytes_column(table, memory_stat_name(stat));
+	add_bytes_column(table, "kernel");
+	add_bytes_column(table, "other");
+}
+
+void view_counter_cells(struct doc_node *table, const struct memory_counters *counters, bool known)
+{
+	for (enum memory_stat stat = MEMSTAT_ANONYMOUS; stat <= MEMSTAT_UNEVICTABLE; stat++)
+		doc_row(table, value_if(known, value_bytes(counters->bytes[stat])));
+	doc_row(table, value_if(known, value_bytes(memory_counters_kernel(counters))),
+		value_if(known, value_bytes(memory_counters_other(counters))));
+}
+
+static const char *type_name(const struct usage *usage, uint32_t type)
+{
+	return memory_type_name(usage->map->types, type);
+}
+
+static struct type_capacity capacity_of(const struct usage *usage, uint32_t type)
+{
+	vec_foreach(known, &usage->capacity->types)
+		if (known->type == type)
+			return *known;
+	return (struct type_capacity){ .type = type };
+}
+
+/* Online, but never given to the page allocator: struct pages, the kernel's image, kdump. */
+static uint64_t reserved_bytes(const struct type_capacity *type)
+{
+	uint64_t online = type->uses[CAPACITY_ONLINE];
+
+	return online - MIN_OF(online, type->counters.bytes[MEMSTAT_TOTAL]);
+}
+
+static void add_type_row(struct doc_node *table, const struct usage *usage,
+			 const struct resident_type *line)
+{
+	const struct residency none = { 0 };
+	const struct residency *residency = usage->rows ? usage->rows->residency : &none;
+	const struct type_capacity type = capacity_of(usage, line->type);
+	uint64_t all = residency_bytes(residency, RESIDENCY_ANY_TYPE);
+	bool counted = type.has_counters, installed = type.installed;
+
+	doc_row(table, value_text(type_name(usage, line->type)),
+		value_if(installed, value_bytes(type.installed)),
+		value_if(installed, value_bytes(type.uses[CAPACITY_ONLINE])),
+		value_if(counted, value_bytes(memory_counters_used(&type.counters))),
+		value_if(counted, value_bytes(type.counters.bytes[MEMSTAT_FREE])),
+		value_if(usage->rows, value_bytes(line->bytes)),
+		value_share((double)line->bytes / (double)all),
+		value_if(usage->rows, value_bytes(residency_mapped_bytes(residency, line->type))),
+		value_if(residency->charges.count,
+			 value_bytes(residency_unmapped_bytes(residency, line->type))),
+		value_if(counted, value_bytes(reserved_bytes(&type))));
+	view_counter_cells(table, &type.counters, counted);
+	for (enum capacity_use use = CAPACITY_OFFLINE; use < CAPACITY_USES; use++)
+		doc_row(table, value_if(installed, value_bytes(type.uses[use])));
+}
+
+static void add_types(struct doc_node *root, const struct usage *usage)
+{
+	static const struct doc_column columns[] = {
+		{ "type", "Type", DOC_SHRINKS },
+		{ "installed_bytes", "Installed" },
+		{ "online_bytes", "Online", DOC_SPARE },
+		{ "used_bytes", "Used" },
+		{ "free_bytes", "Free" },
+		{ "resident_bytes", "Resident", DOC_OPTIONAL },
+		{ "resident_share", "Share", DOC_OPTIONAL | DOC_SPARE },
+		{ "mapped_bytes" },
+		{ "unmapped_cache_bytes" },
+		{ "reserved_bytes" },
+	};
+	struct doc_node *table = doc_table(root, "types", usage->watch ? NULL : "Memory by type",
+					   columns, ARRAY_SIZE(columns));
+
+	view_counter_columns(table);
+	for (enum capacity_use use = CAPACITY_OFFLINE; use < CAPACITY_USES; use++)
+		add_bytes_column(table, capacity_use_name(use));
+	vec_foreach(line, usage->types)
+		add_type_row(table, usage, line);
+}
+
+/* For people, the many figures of a type read better down a column. */
+static struct doc_node *begin_breakdown(struct doc_node *root, const struct usage *usage,
+					const char *title)
+{
+	struct doc_node *table = doc_table(root, NULL, "", &(struct doc_column){ NULL, title }, 1);
+
+	vec_foreach(type, &usage->capacity->types)
+		doc_column(table,
+			   (struct doc_column){ NULL, type_name(usage, type->type), DOC_OPTIONAL });
+	return table;
+}
+
+static struct value ram_value(const struct type_capacity *type, uint64_t bytes)
+{
+	return value_if(type->has_counters && type->uses[CAPACITY_ONLINE], value_bytes(bytes));
+}
+
+static void add_used_parts(struct doc_node *table, const struct capacity *capacity, bool of_kernel)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(used_parts); i++) {
+		if (used_parts[i].is_kernel != of_kernel)
+			continue;
+		doc_row(table, value_text(used_parts[i].title));
+		vec_foreach(type, &capacity->types)
+			doc_row(table, ram_value(type, type->counters.bytes[used_parts[i].stat]));
+		doc_indent(table, of_kernel ? 2 : 1);
+	}
+}
+
+static void add_sum(struct doc_node *table, const struct capacity *capacity, const char *title,
+		    uint64_t (*sum)(const struct memory_counters *counters), unsigned int depth)
+{
+	doc_row(table, value_text(title));
+	vec_foreach(type, &capacity->types)
+		doc_row(table, ram_value(type, sum(&type->counters)));
+	doc_indent(table, depth);
+}
+
+static void add_online_breakdown(struct doc_node *root, const struct usage *usage)
+{
+	const struct capacity *capacity = usage->capacity;
+	struct doc_node *table;
+	bool any = false;
+
+	vec_foreach(type, &capacity->types)
+		any |= type->has_counters && type->uses[CAPACITY_ONLINE];
+	if (!any)
+		return;
+	table = begin_breakdown(root, usage, "Online memory");
+	add_sum(table, capacity, "Used", memory_counters_used, 0);
+	add_used_parts(table, capacity, false);
+	add_sum(table, capacity, "Kernel", memory_counters_kernel, 1);
+	add_used_parts(table, capacity, true);
+	add_sum(table, capacity, "Other", memory_counters_other, 1);
+	doc_row(table, value_text("Free"));
+	vec_foreach(type, &capacity->types)
+		doc_row(table, ram_value(type, type->counters.bytes[MEMSTAT_FREE]));
+	doc_row(table, value_text("Reserved by the kernel"));
+	vec_foreach(type, &capacity->types)
+		doc_row(table, ram_value(type, reserved_bytes(type)));
+}
+
+static bool is_used_by_any(const struct capacity *capacity, enum capacity_use use)
+{
+	vec_foreach(type, &capacity->types)
+		if (type->uses[use])
+			return true;
+	return false;
+}
+
+static void add_installed_breakdown(struct doc_node *root, const struct usage *usage)
+{
+	struct doc_node *table;
+	bool all_online = true;
+
+	vec_foreach(type, &usage->capacity->types)
+		all_online &= type->uses[CAPACITY_ONLINE] == type->installed;
+	if (all_online)
+		return;
+	table = begin_breakdown(root, usage, "Installed memory");
+	for (enum capacity_use use = 0; use < CAPACITY_USES; use++) {
+		if (!is_used_by_any(usage->capacity, use))
+			continue;
+		doc_row(table, value_text(use_titles[use]));
+		vec_foreach(type, &usage->capacity->types)
+			doc_row(table, value_bytes(type->uses[use]));
+	}
+}
+
+static void add_nodes(struct doc_node *root, const struct usage *usage, bool for_people)
+{
+	static const struct doc_column columns[] = {
+		{ "node", "Node" },	    { "type", "Type", DOC_SHRINKS },
+		{ "total_bytes", "Total" }, { "used_bytes", "Used" },
+		{ "free_bytes", "Free" },   { NULL, "Kernel" },
+	};
+	const struct memory_stats *stats = &usage->capacity->stats;
+	bool is_telling = stats->nodes.count > 1;
+	struct doc_node *table;
+
+	vec_foreach(type, &usage->capacity->types)
+		is_telling |= !type->has_counters;
+	table = doc_table(root, "nodes", for_people && is_telling ? "By node" : NULL, columns,
+			  ARRAY_SIZE(columns));
+	view_counter_columns(table);
+	vec_foreach(node, &stats->nodes) {
+		uint32_t type = capacity_node_type(usage->map, node->node);
+
+		if (!node->bytes[MEMSTAT_TOTAL])
+			continue;
+		doc_row(table, value_id(node->node),
+			value_if(type != MEMORY_UNKNOWN, value_text(type_name(usage, type))),
+			value_bytes(node->bytes[MEMSTAT_TOTAL]),
+			value_bytes(memory_counters_used(node)),
+			value_bytes(node->bytes[MEMSTAT_FREE]),
+			value_bytes(memory_counters_kernel(node)));
+		view_counter_cells(table, node, true);
+	}
+}
+
+static void add_filesystems(struct doc_node *root, const struct usage *usage, bool for_people)
+{
+	static const struct doc_column columns[] = {
+		{ "path", "Mounted on", DOC_SHRINKS },
+		{ "device", "Device", DOC_SPARE },
+		{ "type" },
+		{ "dax", "DAX" },
+		{ "size_bytes", "Size" },
+		{ "used_bytes", "Used" },
+		{ "available_bytes", "Available" },
+	};
+	struct doc_node *table = doc_table(root, "filesystems",
+					   for_people ? "Filesystems on persistent memory" : NULL,
+					   columns, ARRAY_SIZE(columns));
+
+	vec_foreach(filesystem, &usage->capacity->filesystems)
+		doc_row(table, value_text(filesystem->path), value_text(filesystem->device),
+			value_text(type_name(usage, filesystem->type)),
+			value_bool(filesystem->is_dax), value_bytes(filesystem->size),
+			value_bytes(filesystem->used), value_bytes(filesystem->available));
+}
+
+static void add_caveats(struct notes *notes, const struct usage *usage)
+{
+	vec_foreach(type, &usage->capacity->types)
+		if (!type->has_counters)
+			notes_add(
+				notes, NOTE_WARNING,
+				"Used and free bytes of %s are unknown: the kernel counts by node, and it shares a node with another type.",
+				type_name(usage, type->type));
+	if (!usage->watch && (is_used_by_any(usage->capacity, CAPACITY_FSDAX) ||
+			      is_used_by_any(usage->capacity, CAPACITY_DEVDAX)))
+		notes_add(
+			notes, NOTE_INFO,
+			"Used and free are of online memory alone. fsdax and devdax memory is resident where a process has mapped and touched it.");
+	if (usage->rows)
+		residency_caveats(usage->rows->residency, notes);
+}
+
+static void add_headline(struct doc_node *root, const struct residency *residency)
+{
+	size_t count = residency->processes.count;
+	uint64_t unmapped = residency_unmapped_bytes(residency, RESIDENCY_ANY_TYPE);
+
+	doc_paragraph(root, "%s resident in %s %s%s%s.",
+		      format_size(residency_bytes(residency, RESIDENCY_ANY_TYPE)).text,
+		      format_count(count).text, count == 1 ? "process" : "processes",
+		      count > 1 ? ", with shared pages counted once" : "",
+		      unmapped ? doc_format(root, "; %s of it is page cache that nobody maps",
+					    format_size(unmapped).text)
+			       : "");
+}
+
+void view_usage(struct doc_node *root, const struct usage *usage)
+{
+	bool is_of_machine = !usage->rows && !usage->watch;
+	struct doc_node *target;
+
+	if (usage->rows)
+		add_headline(root, usage->rows->residency);
+	target = doc_section(root, "target", NULL);
+	doc_field(target, "kind", NULL, value_text(usage->target_kind));
+	doc_field(target, "name", NULL, value_text(usage->target));
+	add_types(root, usage);
+	if (is_of_machine) {
+		add_online_breakdown(root, usage);
+		add_installed_breakdown(root, usage);
+	}
+	add_nodes(root, usage, is_of_machine);
+	add_filesystems(root, usage, is_of_machine);
+	view_residency(root, &(struct residency_view){ usage->rows, usage->map->types, usage->limit,
+						       .for_people = true });
+	view_watch(root, usage->watch, usage->map->types);
+	if (root)
+		add_caveats(&root->doc->notes, usage);
+}

@@ -1,0 +1,28 @@
+/* The result of "usage": a machine's memory by type, a target's share of it, and kernel growth. */
+#pragma once
+
+#include "features/usage/kernel_trend.h"
+#include "features/usage/view_residency.h"
+
+struct usage {
+	const struct memory_map *map;
+	const struct capacity *capacity;
+	const struct resident_types *types;
+	const char *target_kind; /* NULL for the machine alone, like the next two */
+	const char *target;	 /* the pids or the cgroup */
+	const struct residency_rows *rows;
+	size_t limit;
+	const struct watch *watch; /* NULL unless it was watched */
+};
+
+void view_usage(struct doc_node *root, const struct usage *usage);
+
+/* Adds a column, for programs, for each of the kernel's counters; and then their cells. */
+void view_counter_columns(struct doc_node *table);
+void view_counter_cells(struct doc_node *table, const struct memory_counters *counters, bool known);
+
+/* Adds "growth". @watch may be NULL. */
+void view_watch(struct doc_node *root, const struct watch *watch, const struct memory_types *types);
+
+/* A line of text for the newest reading, under a heading if it is the first. */
+void view_watch_line(const struct watch *watch, struct buffer *out);

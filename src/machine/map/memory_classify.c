@@ -1,0 +1,172 @@
+/* Gives each range of the iomem tree its type and mode. */
+#include "machine/map/memory_map.h"
+
+#include <ctype.h>
+#include <strings.h>
+
+static const struct {
+	const char *name;
+	uint32_t type;
+} rules[] = {
+#define RULE(name, type) { name, type },
+#include "type_rules.def"
+#undef RULE
+};
+
+/* When several fit, the earlier in the rules wins. */
+static size_t precedence(uint32_t type)
+{
+	size_t rank = 0;
+
+	while (rank < ARRAY_SIZE(rules) && rules[rank].type != type)
+		rank++;
+	return rank;
+}
+
+/* Whether @name is a device such as "dax0.1"; @prefix_length stops before its number. */
+static bool is_device(const char *name, const char *prefix, size_t prefix_length)
+{
+	return strncasecmp(name, prefix, prefix_length) == 0 &&
+	       isdigit((unsigned char)name[prefix_length]);
+}
+
+static bool fits(const char *name, const char *pattern)
+{
+	size_t length = strcspn(pattern, "#");
+
+	return pattern[length] ? is_device(name, pattern, length) : iomem_name_is(name, pattern);
+}
+
+const struct machine_device *memory_range_device(const struct machine *machine,
+						 const struct iomem_range *range)
+{
+	if (!fits(range->name, "dax#") && !fits(range->name, "namespace#") &&
+	    !fits(range->name, "region#"))
+		return NULL;
+	vec_foreach(device, &machine->devices)
+		if (string_equal(device->name, range->name))
+			return device;
+	return NULL;
+}
+
+/* The devices of the map by number, to pair daxX.Y with namespaceX.Y. */
+struct device_pair {
+	uint64_t number;
+	bool has_dax;
+	bool has_namespace;
+};
+
+static uint64_t device_number(const char *name)
+{
+	char *end;
+	uint64_t region = strtoull(name + strcspn(name, "0123456789"), &end, 10);
+
+	return region << 32 | (*end == '.' ? (uint32_t)strtoul(end + 1, NULL, 10) : UINT32_MAX);
+}
+
+static int pair_devices(const struct iomem *iomem, struct hash *pairs)
+{
+	vec_foreach(range, &iomem->ranges) {
+		bool is_dax = fits(range->name, "dax#");
+		struct device_pair *pair;
+
+		if (!is_dax && !fits(range->name, "namespace#"))
+			continue;
+		pair = hash_insert(pairs, &(uint64_t){ device_number(range->name) });
+		if (!pair)
+			return -ENOMEM;
+		*(is_dax ? &pair->has_dax : &pair->has_namespace) = true;
+	}
+	return 0;
+}
+
+static bool is_paired(const struct hash *pairs, const char *name)
+{
+	const struct device_pair *pair = hash_find(pairs, &(uint64_t){ device_number(name) });
+
+	return pair && pair->has_dax && pair->has_namespace;
+}
+
+/* The type that a range has by its own name, or MEMORY_UNKNOWN. */
+static uint32_t own_type(const char *name, const struct machine_device *device,
+			 const struct hash *pairs)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(rules); i++)
+		if (fits(name, rules[i].name))
+			return rules[i].type;
+	if (device && string_equal(device->bus, "cxl"))
+		return MEMORY_CXL;
+	if (fits(name, "dax#") &&
+	    ((device && string_equal(device->bus, "nvdimm")) || is_paired(pairs, name)))
+		return MEMORY_PERSISTENT;
+	return MEMORY_UNKNOWN;
+}
+
+/* Without sysfs a raw namespace looks like an fsdax one; but no sample can resolve to it. */
+static enum memory_mode namespace_mode(const char *name, const struct machine_device *device,
+				       const struct hash *pairs)
+{
+	const char *mode = device ? device->mode : "";
+
+	if (string_equal(mode, "devdax") || (!*mode && is_paired(pairs, name)))
+		return MEMORY_MODE_METADATA;
+	if (string_equal(mode, "sector"))
+		return MEMORY_MODE_SECTOR;
+	return string_equal(mode, "raw") ? MEMORY_MODE_RAW : MEMORY_MODE_FSDAX;
+}
+
+static enum memory_mode mode_of(const char *name, const struct machine_device *device,
+				const struct hash *pairs, const struct memory_class *around)
+{
+	/* Before Linux 5.8, memory from the kmem driver had no suffix. */
+	if (fits(name, "System RAM") &&
+	    (strcasestr(name, "(kmem)") || around->mode == MEMORY_MODE_DEVDAX ||
+	     around->type == MEMORY_PERSISTENT))
+		return MEMORY_MODE_KMEM;
+	if (fits(name, "dax#"))
+		return MEMORY_MODE_DEVDAX;
+	if (fits(name, "btt#"))
+		return MEMORY_MODE_SECTOR;
+	if (fits(name, "pfn#"))
+		return MEMORY_MODE_FSDAX;
+	return fits(name, "namespace#") ? namespace_mode(name, device, pairs) : around->mode;
+}
+
+static int classify(struct memory_map *map, struct memory_types *types,
+		    const struct machine *machine, const struct hash *pairs, size_t index)
+{
+	const struct iomem_range *range = &map->iomem.ranges.items[index];
+	const struct machine_device *device = memory_range_device(machine, range);
+	struct memory_class around = { .type = MEMORY_UNKNOWN }, *class = &map->classes[index];
+	uint32_t own = own_type(range->name, device, pairs);
+	int named;
+
+	if (range->parent != IOMEM_NONE)
+		around = map->classes[range->parent];
+	class->type = precedence(own) < precedence(around.type) ? own : around.type;
+	class->mode = mode_of(range->name, device, pairs, &around);
+	class->is_ram = around.is_ram || own == MEMORY_RAM;
+	/* A CXL window is only address space, until a region is made in it. */
+	class->is_memory = around.is_memory || class->mode != MEMORY_MODE_NONE ||
+			   (own != MEMORY_UNKNOWN && !fits(range->name, "CXL Window")) ||
+			   (class->type == MEMORY_CXL && fits(range->name, "region#"));
+	if (class->type != MEMORY_UNKNOWN)
+		return 0;
+	named = memory_type_add(types, range->name);
+	class->type = (uint32_t)named;
+	return MIN_OF(named, 0);
+}
+
+int memory_map_classify(struct memory_map *map, struct memory_types *types,
+			const struct machine *machine)
+{
+	struct hash pairs = HASH_INIT(struct device_pair, sizeof(uint64_t));
+	int ret;
+
+	map->classes = calloc(map->iomem.ranges.count + 1, sizeof(*map->classes));
+	ret = map->classes ? pair_devices(&map->iomem, &pairs) : -ENOMEM;
+	for (size_t i = 0; !ret && i < map->iomem.ranges.count; i++)
+		ret = classify(map, types, machine, &pairs, i);
+	hash_free(&pairs);
+	return ret;
+}

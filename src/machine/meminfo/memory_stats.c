@@ -1,0 +1,232 @@
+#include "machine/meminfo/memory_stats.h"
+
+#include <stdio.h>
+
+#include "machine/machine.h"
+
+#define NODES "/sys/devices/system/node"
+#define STATS_MAX 1024 /* in a payload of a later version */
+
+static const char *const stat_names[MEMSTATS] = {
+	[MEMSTAT_TOTAL] = "total",
+	[MEMSTAT_FREE] = "free",
+	[MEMSTAT_ANONYMOUS] = "anonymous",
+	[MEMSTAT_PAGE_CACHE] = "page_cache",
+	[MEMSTAT_SHMEM] = "shmem",
+	[MEMSTAT_HUGETLB] = "hugetlb",
+	[MEMSTAT_SLAB_RECLAIMABLE] = "slab_reclaimable",
+	[MEMSTAT_SLAB_UNRECLAIMABLE] = "slab_unreclaimable",
+	[MEMSTAT_PAGE_TABLES] = "page_tables",
+	[MEMSTAT_KERNEL_STACKS] = "kernel_stacks",
+	[MEMSTAT_HUGETLB_FREE] = "hugetlb_free",
+	[MEMSTAT_LOCKED] = "locked",
+	[MEMSTAT_UNEVICTABLE] = "unevictable",
+	[MEMSTAT_VMALLOC] = "vmalloc",
+	[MEMSTAT_PER_CPU] = "per_cpu",
+};
+
+const char *memory_stat_name(enum memory_stat stat)
+{
+	return stat_names[stat];
+}
+
+/* The label must be a whole word: "Cached:" also ends "SwapCached:". */
+static uint64_t meminfo_bytes(const char *text, const char *label)
+{
+	for (const char *at = text; (at = strstr(at, label)); at++)
+		if (at == text || at[-1] == '\n' || at[-1] == ' ')
+			return strtoull(at + strlen(label), NULL, 10) * KIB;
+	return 0;
+}
+
+/* Counters are read one after another, so a part may for a moment exceed its whole. */
+static uint64_t less(uint64_t whole, uint64_t part)
+{
+	return whole - MIN_OF(whole, part);
+}
+
+static void parse_meminfo(struct memory_counters *counters, const char *text)
+{
+	uint64_t *bytes = counters->bytes;
+	uint64_t cached = meminfo_bytes(text, "Cached:") + meminfo_bytes(text, "Buffers:");
+
+	if (strstr(text, "FilePages:"))
+		cached =
+			less(meminfo_bytes(text, "FilePages:"), meminfo_bytes(text, "SwapCached:"));
+	bytes[MEMSTAT_TOTAL] = meminfo_bytes(text, "MemTotal:");
+	bytes[MEMSTAT_FREE] = meminfo_bytes(text, "MemFree:");
+	bytes[MEMSTAT_ANONYMOUS] = meminfo_bytes(text, "AnonPages:");
+	bytes[MEMSTAT_SHMEM] = meminfo_bytes(text, "Shmem:");
+	bytes[MEMSTAT_PAGE_CACHE] = less(cached, bytes[MEMSTAT_SHMEM]);
+	bytes[MEMSTAT_SLAB_RECLAIMABLE] = meminfo_bytes(text, "SReclaimable:");
+	bytes[MEMSTAT_SLAB_UNRECLAIMABLE] = meminfo_bytes(text, "SUnreclaim:");
+	bytes[MEMSTAT_PAGE_TABLES] =
+		meminfo_bytes(text, "PageTables:") + meminfo_bytes(text, "SecPageTables:");
+	bytes[MEMSTAT_KERNEL_STACKS] = meminfo_bytes(text, "KernelStack:");
+	bytes[MEMSTAT_LOCKED] = meminfo_bytes(text, "Mlocked:");
+	bytes[MEMSTAT_UNEVICTABLE] = meminfo_bytes(text, "Unevictable:");
+	bytes[MEMSTAT_VMALLOC] = meminfo_bytes(text, "VmallocUsed:");
+	bytes[MEMSTAT_PER_CPU] = meminfo_bytes(text, "Percpu:");
+}
+
+/* meminfo counts only huge pages of the default size. */
+static int read_hugetlb(struct memory_counters *counters, const struct sysroot *root,
+			const char *parent)
+{
+	struct folder pools = { 0 };
+	int ret = sysroot_list(root, &pools, "%s/hugepages", parent);
+
+	vec_foreach(pool, &pools) {
+		int64_t kib = labelled_number(pool->name, "hugepages-");
+		int64_t pages = sysroot_read_number(root, 0, "%s/hugepages/%s/nr_hugepages", parent,
+						    pool->name);
+		int64_t unused =
+			pages ? sysroot_read_number(root, 0, "%s/hugepages/%s/free_hugepages",
+						    parent, pool->name)
+			      : 0;
+
+		if (kib <= 0)
+			continue;
+		counters->bytes[MEMSTAT_HUGETLB] += (uint64_t)pages * (uint64_t)kib * KIB;
+		counters->bytes[MEMSTAT_HUGETLB_FREE] += (uint64_t)unused * (uint64_t)kib * KIB;
+	}
+	vec_free(&pools);
+	return ret;
+}
+
+static int read_node(struct memory_stats *stats, const struct sysroot *root, int node,
+		     struct buffer *text)
+{
+	struct memory_counters counters = { .node = node };
+	char folder[64];
+	int ret;
+
+	snprintf(folder, sizeof(folder), NODES "/node%d", node);
+	ret = sysroot_read(root, text, "%s/meminfo", folder);
+	if (ret)
+		return ret == -ENOENT ? 0 : ret; /* it has just been unplugged */
+	parse_meminfo(&counters, buffer_string(text));
+	ret = read_hugetlb(&counters, root, folder);
+	return ret ? ret : vec_append(&stats->nodes, counters);
+}
+
+static int read_nodes(struct memory_stats *stats, const struct sysroot *root, struct buffer *text)
+{
+	struct folder folder = { 0 };
+	int ret = sysroot_list(root, &folder, NODES);
+
+	vec_foreach(entry, &folder)
+		if (!ret && name_number(entry->name, "node") >= 0)
+			ret = read_node(stats, root, name_number(entry->name, "node"), text);
+	vec_free(&folder);
+	if (ret || stats->nodes.count)
+		return ret;
+	ret = vec_append(&stats->nodes, stats->machine);
+	if (!ret)
+		stats->nodes.items[0].node = 0;
+	return ret;
+}
+
+int memory_stats_read(struct memory_stats *stats, const struct sysroot *root, struct error *err)
+{
+	struct buffer text = { 0 };
+	int ret = sysroot_read(root, &text, "/proc/meminfo");
+
+	stats->machine = (struct memory_counters){ .node = -1 };
+	stats->nodes.count = 0;
+	parse_meminfo(&stats->machine, buffer_string(&text));
+	if (ret)
+		ret = error_system(err, -ret, "cannot read /proc/meminfo");
+	else if (!stats->machine.bytes[MEMSTAT_TOTAL])
+		ret = error_set(err, EINVAL, "/proc/meminfo has no MemTotal line");
+	else if ((ret = read_hugetlb(&stats->machine, root, "/sys/kernel/mm")) ||
+		 (ret = read_nodes(stats, root, &text)))
+		ret = error_system(err, -ret, "cannot read the memory counters in " NODES);
+	buffer_free(&text);
+	return ret;
+}
+
+void memory_stats_free(struct memory_stats *stats)
+{
+	vec_free(&stats->nodes);
+	*stats = (struct memory_stats){ 0 };
+}
+
+const struct memory_counters *memory_stats_node(const struct memory_stats *stats, int node)
+{
+	vec_foreach(counters, &stats->nodes)
+		if (counters->node == node)
+			return counters;
+	return NULL;
+}
+
+void memory_counters_add(struct memory_counters *sum, const struct memory_counters *more)
+{
+	for (size_t i = 0; i < MEMSTATS; i++)
+		sum->bytes[i] = add_saturating(sum->bytes[i], more->bytes[i]);
+}
+
+static uint64_t sum_of(const struct memory_counters *counters, enum memory_stat first,
+		       enum memory_stat last)
+{
+	uint64_t sum = 0;
+
+	for (size_t i = first; i <= last; i++)
+		sum = add_saturating(sum, counters->bytes[i]);
+	return sum;
+}
+
+uint64_t memory_counters_used(const struct memory_counters *counters)
+{
+	return less(counters->bytes[MEMSTAT_TOTAL], counters->bytes[MEMSTAT_FREE]);
+}
+
+uint64_t memory_counters_kernel(const struct memory_counters *counters)
+{
+	return sum_of(counters, MEMSTAT_SLAB_RECLAIMABLE, MEMSTAT_KERNEL_STACKS);
+}
+
+uint64_t memory_counters_other(const struct memory_counters *counters)
+{
+	return less(memory_counters_used(counters),
+		    sum_of(counters, MEMSTAT_ANONYMOUS, MEMSTAT_KERNEL_STACKS));
+}
+
+static void encode_counters(const struct memory_counters *counters, struct buffer *out)
+{
+	buffer_add_u32(out, (uint32_t)counters->node);
+	buffer_add(out, counters->bytes, sizeof(counters->bytes));
+}
+
+void memory_stats_encode(const struct memory_stats *stats, struct buffer *out)
+{
+	buffer_add_u32(out, MEMSTATS);
+	buffer_add_u32(out, (uint32_t)stats->nodes.count);
+	encode_counters(&stats->machine, out);
+	vec_foreach(counters, &stats->nodes)
+		encode_counters(counters, out);
+}
+
+static struct memory_counters decode_counters(struct cursor *cursor, uint32_t count)
+{
+	struct memory_counters counters = { .node = (int)cursor_u32(cursor) };
+	const void *values = cursor_take_array(cursor, count, sizeof(uint64_t));
+
+	if (values)
+		memcpy(counters.bytes, values, sizeof(counters.bytes));
+	return counters;
+}
+
+int memory_stats_decode(struct memory_stats *stats, struct cursor *cursor)
+{
+	uint32_t count = cursor_u32(cursor), nodes = cursor_u32(cursor);
+
+	stats->nodes.count = 0;
+	if (count < MEMSTATS || count > STATS_MAX || nodes > MACHINE_NODES_MAX)
+		return -EBADMSG;
+	stats->machine = decode_counters(cursor, count);
+	while (nodes-- && !cursor->failed)
+		if (vec_append(&stats->nodes, decode_counters(cursor, count)))
+			return -ENOMEM;
+	return cursor->failed ? -EBADMSG : 0;
+}

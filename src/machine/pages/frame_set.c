@@ -1,0 +1,75 @@
+#include "machine/pages/frame_set.h"
+
+#define WORD_BITS 64
+#define CHUNK_WORDS ((UINT64_C(1) << FRAME_CHUNK_SHIFT) / WORD_BITS)
+
+struct frame_chunk {
+	uint64_t number;
+	struct frame_word *words;
+};
+
+static int select_chunk(struct frame_set *set, uint64_t number)
+{
+	struct frame_chunk *chunk;
+
+	if (!set->chunks.entry_size)
+		set->chunks = HASH_INIT(struct frame_chunk, sizeof(uint64_t));
+	chunk = hash_find(&set->chunks, &number);
+	if (!chunk && !(chunk = hash_insert(&set->chunks, &number)))
+		return -ENOMEM;
+	if (!chunk->words)
+		chunk->words = calloc(CHUNK_WORDS, sizeof(*chunk->words));
+	set->last_chunk = number;
+	set->last_words = chunk->words;
+	return chunk->words ? 0 : -ENOMEM;
+}
+
+/* Nearly always all or none, and baseline x86-64 has no instruction to count bits. */
+static uint64_t count_bits(uint64_t bits, uint64_t all, uint64_t count)
+{
+	if (bits == all)
+		return count;
+	return bits ? (uint64_t)__builtin_popcountll(bits) : 0;
+}
+
+int frame_set_add(struct frame_set *set, uint64_t frame, uint64_t count, struct new_frames *fresh)
+{
+	while (count) {
+		uint64_t first = frame % WORD_BITS, here = MIN_OF(count, WORD_BITS - first);
+		uint64_t bits = UINT64_MAX >> (WORD_BITS - here) << first, unmet;
+		struct frame_word *word;
+
+		if ((!set->last_words || set->last_chunk != frame >> FRAME_CHUNK_SHIFT) &&
+		    select_chunk(set, frame >> FRAME_CHUNK_SHIFT))
+			return -ENOMEM;
+		word = &set->last_words[frame / WORD_BITS % CHUNK_WORDS];
+		if (!word->current && vec_append(&set->touched, word))
+			return -ENOMEM;
+		unmet = bits & ~word->current;
+		word->current |= bits;
+		fresh->in_process += count_bits(unmet, bits, here);
+		fresh->in_all += count_bits(unmet & ~word->earlier, bits, here);
+		frame += here;
+		count -= here;
+	}
+	return 0;
+}
+
+void frame_set_end_process(struct frame_set *set, bool keep)
+{
+	vec_foreach(word, &set->touched) {
+		if (keep)
+			(*word)->earlier |= (*word)->current;
+		(*word)->current = 0;
+	}
+	set->touched.count = 0;
+}
+
+void frame_set_free(struct frame_set *set)
+{
+	hash_foreach(struct frame_chunk, chunk, &set->chunks)
+		free(chunk->words);
+	hash_free(&set->chunks);
+	vec_free(&set->touched);
+	set->last_words = NULL;
+}

@@ -1,0 +1,66 @@
+#include "machine/pages/proc_maps.h"
+
+#include <ctype.h>
+#include <sys/mman.h>
+
+/* Takes a number and the @separator after it. sscanf() would cost more than the kernel's side. */
+static bool take_number(const char **at, int base, char separator, uint64_t *value)
+{
+	char *end;
+
+	if (!isxdigit((unsigned char)**at))
+		return false;
+	*value = strtoull(*at, &end, base);
+	if (end == *at || (*end && *end != separator))
+		return false;
+	*at = *end ? end + 1 : end;
+	return true;
+}
+
+static bool take_permissions(const char **at, struct proc_map *map)
+{
+	const char *letters = *at;
+
+	if (strcspn(letters, " ") != 4 || !letters[4])
+		return false;
+	map->protection = (letters[0] == 'r' ? PROT_READ : 0) |
+			  (letters[1] == 'w' ? PROT_WRITE : 0) |
+			  (letters[2] == 'x' ? PROT_EXEC : 0);
+	map->is_shared = letters[3] == 's';
+	*at += 5;
+	return true;
+}
+
+bool proc_map_parse(struct proc_map *map, const char *line)
+{
+	uint64_t major, minor;
+
+	if (!take_number(&line, 16, '-', &map->start) || !take_number(&line, 16, ' ', &map->end) ||
+	    !take_permissions(&line, map) || !take_number(&line, 16, ' ', &map->offset) ||
+	    !take_number(&line, 16, ':', &major) || !take_number(&line, 16, ' ', &minor) ||
+	    !take_number(&line, 10, ' ', &map->inode))
+		return false;
+	map->major = (uint32_t)major;
+	map->minor = (uint32_t)minor;
+	map->name = line + strspn(line, " ");
+	return map->start < map->end;
+}
+
+int proc_maps_read(struct proc_maps *maps, const struct sysroot *root, pid_t pid)
+{
+	int ret = sysroot_read(root, &maps->text, "/proc/%d/maps", pid);
+	char *rest = maps->text.data;
+	struct proc_map map;
+
+	maps->count = 0;
+	while (!ret && rest)
+		if (proc_map_parse(&map, strsep(&rest, "\n")))
+			ret = vec_append(maps, map);
+	return ret;
+}
+
+void proc_maps_free(struct proc_maps *maps)
+{
+	buffer_free(&maps->text);
+	vec_free(maps);
+}

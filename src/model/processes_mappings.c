@@ -1,0 +1,324 @@
+/* Applies MMAP records to address spaces, and decides what counts as one mapping. */
+#include "model/processes.h"
+
+#define ANONYMOUS_NAME "[anon]"
+#define HEAP_NAME "[heap]"
+#define KERNEL_START (UINT64_C(1) << 63)
+#define MOVED_SPANS_MAX 256 /* in one mremap; what lies beyond becomes unknown */
+#define MOVE_KEEPS_SOURCE 4 /* MREMAP_DONTUNMAP, which older headers lack */
+
+struct known_mapping {
+	struct mapping_key {
+		uint64_t name, build_id; /* addresses in the pool of names */
+		uint64_t inode, start, bytes;
+	} key;
+	struct mapping *mapping;
+};
+
+struct listed_build_id {
+	uint64_t path;
+	const char *build_id; /* NULL if the path is listed with several */
+};
+
+static struct mapping_key key_of(const struct mapping *mapping)
+{
+	return (struct mapping_key){ (uintptr_t)mapping->name, (uintptr_t)mapping->build_id,
+				     mapping->inode, mapping->start, mapping->bytes };
+}
+
+/* The one mapping that is like @wanted, whose name need not be in the pool yet. */
+static struct mapping *intern(struct processes *processes, struct mapping wanted)
+{
+	struct known_mapping *known;
+	struct mapping_key key;
+	struct mapping *made;
+
+	wanted.name = names_add(&processes->names, wanted.name);
+	key = key_of(&wanted);
+	known = wanted.name ? hash_insert(&processes->known_mappings, &key) : NULL;
+	if (!known || known->mapping)
+		return known ? known->mapping : NULL;
+	made = malloc(sizeof(*made));
+	if (!made || vec_append(&processes->mappings, made)) {
+		free(made);
+		return NULL;
+	}
+	*made = wanted;
+	made->index = (uint32_t)processes->mappings.count - 1;
+	return known->mapping = made;
+}
+
+/* For a range that is about to change: a later one in its old place is another mapping. */
+static struct mapping *set_apart(struct processes *processes, const struct mapping *mapping)
+{
+	struct mapping_key key = key_of(mapping);
+	struct known_mapping *known = hash_find(&processes->known_mappings, &key);
+
+	if (known && known->mapping == mapping)
+		hash_remove(&processes->known_mappings, known);
+	return processes->mappings.items[mapping->index];
+}
+
+int mappings_list_build_id(struct processes *processes, const struct record *record)
+{
+	struct listed_build_id *listed;
+	struct build_id build_id;
+	const char *path, *hex;
+	size_t count = processes->listed_build_ids.count;
+
+	if (!build_id_record_decode(&build_id, &path, record) || !build_id.size)
+		return 0;
+	path = names_add(&processes->names, path);
+	hex = path ? names_add(&processes->names, build_id_format(&build_id).text) : NULL;
+	listed = hex ? hash_insert(&processes->listed_build_ids, &(uint64_t){ (uintptr_t)path })
+		     : NULL;
+	if (!listed)
+		return -ENOMEM;
+	listed->build_id =
+		processes->listed_build_ids.count > count || listed->build_id == hex ? hex : NULL;
+	return 0;
+}
+
+static int list_build_ids(struct processes *processes)
+{
+	struct cursor table = features_cursor(&processes->recording->features, FEATURE_BUILD_ID);
+	int ret = 0;
+
+	while (!ret && table.left >= sizeof(struct record)) {
+		const struct record *entry = (const struct record *)table.at;
+
+		if (entry->size < sizeof(*entry) || !cursor_take(&table, entry->size))
+			break;
+		ret = mappings_list_build_id(processes, entry);
+	}
+	return ret;
+}
+
+int mappings_init(struct processes *processes)
+{
+	processes->known_mappings = HASH_INIT(struct known_mapping, sizeof(struct mapping_key));
+	processes->listed_build_ids = HASH_INIT(struct listed_build_id, sizeof(uint64_t));
+	processes->unknown.mapping =
+		intern(processes, (struct mapping){ MAPPING_UNKNOWN, .name = UNKNOWN_NAME });
+	processes->kernel =
+		(struct span){ KERNEL_START, UINT64_MAX, KERNEL_START,
+			       intern(processes,
+				      (struct mapping){ MAPPING_KERNEL, .name = "[kernel]" }) };
+	vec_foreach(event, &processes->recording->events)
+		processes->has_data_mappings |= (*event)->attr.mmap_data;
+	return processes->unknown.mapping && processes->kernel.mapping ? list_build_ids(processes)
+								       : -ENOMEM;
+}
+
+static int unmap(struct processes *processes, struct process *process, uint64_t start, uint64_t end)
+{
+	int ret = address_space_remove(&processes->pool, &process->spans, start, end);
+
+	return ret ? ret : address_space_remove(&processes->pool, &process->anonymous, start, end);
+}
+
+static int put(struct processes *processes, struct process *process, struct span span)
+{
+	struct span_pool *pool = &processes->pool;
+	int ret = span.mapping ? address_space_put(pool, &process->spans, span) : -ENOMEM;
+
+	if (ret)
+		return ret;
+	return span.mapping->kind == MAPPING_ANONYMOUS && processes->follows_remaps
+		       ? address_space_put(pool, &process->anonymous, span)
+		       : address_space_remove(pool, &process->anonymous, span.start, span.end);
+}
+
+static int put_new_range(struct processes *processes, struct process *process, const char *name,
+			 uint64_t start, uint64_t end)
+{
+	struct mapping range = { MAPPING_ANONYMOUS, .name = name, .start = start,
+				 .bytes = end - start };
+
+	return put(processes, process, (struct span){ start, end, 0, intern(processes, range) });
+}
+
+/*
+ * The kernel merges neighbouring anonymous mappings, and reports the whole; mprotect reports a
+ * part. Only the addresses that were not anonymous before are a new buffer. That can be told only
+ * if we hear of what is unmapped, so otherwise the process has no anonymous runs.
+ */
+static int map_anonymous(struct processes *processes, struct process *process, const char *name,
+			 uint64_t start, uint64_t end)
+{
+	int ret = 0;
+
+	for (uint64_t at = start; !ret && at < end;) {
+		const struct span *run = address_space_next(process->anonymous, at);
+		uint64_t gap_end = run ? MIN_OF(run->start, end) : end;
+		uint64_t next = run ? run->end : end;
+
+		if (at < gap_end)
+			ret = put_new_range(processes, process, name, at, gap_end);
+		at = next;
+	}
+	if (ret || !processes->follows_remaps)
+		return ret;
+	return address_space_put(&processes->pool, &process->anonymous,
+				 (struct span){ start, end });
+}
+
+/* The kernel calls a heap anonymous until its second growth, and perf does not record brk. */
+static void recognize_heap(struct processes *processes, const struct process *process,
+			   const struct span *heap)
+{
+	const struct span *earlier = address_space_find(process->spans, heap->start);
+	struct mapping *mapping;
+
+	if (!earlier || earlier->mapping->kind != MAPPING_ANONYMOUS ||
+	    earlier->mapping->start != heap->start)
+		return;
+	mapping = set_apart(processes, earlier->mapping);
+	*mapping = (struct mapping){ MAPPING_HEAP, mapping->index, heap->mapping->name };
+}
+
+static enum mapping_kind kind_of(const char *name)
+{
+	if (string_equal(name, MAP_NAME_ANONYMOUS) || string_starts(name, "[anon:"))
+		return MAPPING_ANONYMOUS;
+	if (string_equal(name, HEAP_NAME))
+		return MAPPING_HEAP;
+	if (string_equal(name, "[stack]"))
+		return MAPPING_STACK;
+	if (!*name || string_equal(name, "//toolong") || string_equal(name, "//enomem"))
+		return MAPPING_UNKNOWN;
+	return *name == '[' ? MAPPING_SPECIAL : MAPPING_FILE;
+}
+
+static const struct mapping *intern_file(struct processes *processes, const struct mmap_record *map)
+{
+	struct mapping file = { MAPPING_FILE, .name = names_add(&processes->names, map->name),
+				.inode = map->inode };
+	const struct listed_build_id *listed =
+		hash_find(&processes->listed_build_ids, &(uint64_t){ (uintptr_t)file.name });
+
+	if (map->build_id.size)
+		file.build_id = names_add(&processes->names, build_id_format(&map->build_id).text);
+	else if (listed)
+		file.build_id = listed->build_id;
+	return file.name && (file.build_id || !map->build_id.size) ? intern(processes, file) : NULL;
+}
+
+static int map_named(struct processes *processes, struct process *process,
+		     const struct mmap_record *map, uint64_t end)
+{
+	bool is_heap = end == process->heap_end && string_equal(map->name, MAP_NAME_ANONYMOUS);
+	const char *name = is_heap ? HEAP_NAME : map->name;
+	enum mapping_kind kind = kind_of(name);
+	/* The offset of a heap or stack is its address, which stays put as they grow. */
+	struct span span = { map->start, end, kind == MAPPING_FILE ? map->offset : map->start };
+
+	switch (kind) {
+	case MAPPING_UNKNOWN:
+		return unmap(processes, process, map->start, end);
+	case MAPPING_ANONYMOUS:
+		return map_anonymous(processes, process,
+				     *map->name == '[' ? map->name : ANONYMOUS_NAME, map->start,
+				     end);
+	case MAPPING_FILE:
+		span.mapping = intern_file(processes, map);
+		break;
+	default:
+		span.offset = kind == MAPPING_SPECIAL ? 0 : span.offset;
+		span.mapping = intern(processes, (struct mapping){ kind, .name = name });
+		if (span.mapping && kind == MAPPING_HEAP)
+			recognize_heap(processes, process, &span);
+	}
+	return put(processes, process, span);
+}
+
+/* Another thread may be given the old addresses before this one returns, so they go at once. */
+static int begin_move(struct processes *processes, struct process *process, struct thread *thread,
+		      const struct mmap_record *map, uint64_t end)
+{
+	address_space_release(&processes->pool, thread->before_move);
+	thread->before_move = address_space_share(process->spans);
+	thread->move_start = map->start;
+	thread->move_bytes = end - map->start;
+	return map->flags & MOVE_KEEPS_SOURCE ? 0 : unmap(processes, process, map->start, end);
+}
+
+static int move_spans(struct processes *processes, struct process *process,
+		      const struct thread *thread, uint64_t to, uint64_t bytes)
+{
+	/* A length of 0 asks for a second view of shared memory. */
+	uint64_t from = thread->move_start, kept = MAX_OF(MIN_OF(thread->move_bytes, bytes), 1);
+	uint64_t at = from, end = add_saturating(from, kept);
+	int ret = 0;
+
+	for (size_t count = 0; !ret && at < end && count < MOVED_SPANS_MAX; count++) {
+		const struct span *old = address_space_next(thread->before_move, at);
+		struct span moved;
+
+		if (!old || old->start >= end)
+			break;
+		at = MAX_OF(at, old->start);
+		moved = (struct span){ to + (at - from),
+				       to + (old->end < end ? old->end - from : bytes),
+				       old->offset + (at - old->start), old->mapping };
+		at = old->end;
+		if (moved.mapping->kind == MAPPING_ANONYMOUS) {
+			struct mapping *range = set_apart(processes, moved.mapping);
+
+			range->bytes =
+				MAX_OF(range->bytes, moved.offset + (moved.end - moved.start));
+		}
+		ret = put(processes, process, moved);
+	}
+	return ret;
+}
+
+static int end_move(struct processes *processes, struct process *process, struct thread *thread,
+		    uint64_t start, uint64_t end)
+{
+	int ret = unmap(processes, process, start, end);
+
+	if (!ret && start < end)
+		ret = move_spans(processes, process, thread, start, end - start);
+	else if (!ret && thread->move_bytes) /* it failed, and all is as it was */
+		ret = move_spans(processes, process, thread, thread->move_start,
+				 thread->move_bytes);
+	address_space_release(&processes->pool, thread->before_move);
+	thread->before_move = NULL;
+	return ret;
+}
+
+int mappings_change(struct processes *processes, const struct mmap_record *map)
+{
+	uint64_t end = add_saturating(map->start, map->length);
+	bool begins_move = string_equal(map->name, MAP_NAME_MOVE_FROM);
+	struct process *process;
+	struct thread *thread;
+
+	if (map->pid == KERNEL_PID) {
+		/* A 32-bit kernel begins below the middle of our addresses. */
+		if (string_starts(map->name, "[kernel.kallsyms]") && map->start >= 2 * GIB &&
+		    map->start < 4 * GIB)
+			processes->kernel.start = processes->kernel.offset = map->start;
+		return 0;
+	}
+	if (map->pid == IDLE_PID)
+		return 0;
+	process = processes_find(processes, map->pid);
+	if (!process)
+		return -ENOMEM;
+	process->version = ++processes->versions;
+	if (string_equal(map->name, MAP_NAME_BREAK)) {
+		process->heap_end = map->start;
+		return 0;
+	}
+	if (string_equal(map->name, MAP_NAME_UNMAPPED))
+		return unmap(processes, process, map->start, end);
+	if (!begins_move && !string_equal(map->name, MAP_NAME_MOVE_TO))
+		return map_named(processes, process, map, end);
+	thread = processes_find_thread(processes, process, map->tid);
+	if (!thread)
+		return -ENOMEM;
+	return begins_move ? begin_move(processes, process, thread, map, end)
+			   : end_move(processes, process, thread, map->start, end);
+}

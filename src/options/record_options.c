@@ -1,0 +1,150 @@
+/* The options of the commands that measure a target. */
+#include "options/record_options.h"
+
+#include <unistd.h>
+
+#include "base/units.h"
+
+#define RING_BYTES_MAX (4 * GIB)
+#define LATENCY_MAX 65535 /* the width of the hardware's threshold */
+
+#define TARGET(name) offsetof(struct target_options, name)
+#define RECORD(name) offsetof(struct record_options, name)
+
+struct option_group target_options_group(struct target_options *options)
+{
+	static const struct option_spec specs[] = {
+		{ 'a', "all-cpus", NULL, "the whole machine", option_flag, TARGET(all_cpus) },
+		{ 'C', "cpu", "CPUS", "all that runs on these CPUs, such as 0-3,8", option_ids,
+		  TARGET(cpus) },
+		{ 'p', "pid", "PIDS", "running processes, their threads and new children",
+		  option_ids, TARGET(pids) },
+		{ 'G', "cgroup", "CGROUP", "a cgroup, by its path or its systemd unit",
+		  option_string, TARGET(cgroup) },
+		{ 0, "duration", "TIME", "stop after this long, such as 30s or 10m",
+		  option_duration, TARGET(duration_ns) },
+		{ 0, "user", "NAME", "run the command as this user", option_string, TARGET(user) },
+		{ 0 },
+	};
+
+	return (struct option_group){ "Target", specs, options };
+}
+
+static int set_source(void *member, const char *argument, struct error *err)
+{
+	struct record_options *options = member;
+
+	options->has_source = !string_equal(argument, "auto");
+	options->source = source_from_name(argument);
+	if (options->has_source && options->source > SOURCE_FAULTS)
+		return error_usage(err, "'%s' is not one of auto, pebs, ibs, timer, faults",
+				   argument);
+	return 0;
+}
+
+static int set_access(void *member, const char *argument, struct error *err)
+{
+	*(enum access *)member = access_from_name(argument);
+	if (*(enum access *)member > ACCESS_SLOW_LOADS)
+		return error_usage(err, "'%s' is not one of loads, misses, stores, slow_loads",
+				   argument);
+	return 0;
+}
+
+struct option_group sampling_options_group(struct record_options *options)
+{
+	static const struct option_spec specs[] = {
+		{ 0, "source", "SOURCE", "auto, pebs, ibs, timer or faults", set_source, 0 },
+		{ 0, "access", "KIND", "loads, misses, stores or slow_loads", set_access,
+		  RECORD(access) },
+		{ 0, "min-latency", "CYCLES", "sample loads slower than this, with their latency",
+		  option_count, RECORD(min_latency) },
+		{ 'e', "event", "EVENTS", "sample these in place of a source; may be repeated",
+		  option_strings, RECORD(events) },
+		{ 'c', "count", "PERIOD", "take one sample in this many events", option_count,
+		  RECORD(period) },
+		{ 'F', "freq", "HZ", "take about this many samples a second", option_count,
+		  RECORD(frequency) },
+		{ 0 },
+	};
+
+	return (struct option_group){ "Sampling", specs, options };
+}
+
+/* As in perf: a number of pages, or a size with a unit. */
+static int set_ring_pages(void *member, const char *argument, struct error *err)
+{
+	uint64_t page = (uint64_t)sysconf(_SC_PAGESIZE), *pages = member, bytes;
+
+	if (parse_u64(argument, pages))
+		*pages = parse_size(argument, &bytes) ? 0 : bytes / page + (bytes % page != 0);
+	if (!*pages || *pages > RING_BYTES_MAX / page)
+		return error_usage(err,
+				   "'%s' is not a number of pages or a size, from one page to 4G",
+				   argument);
+	return 0;
+}
+
+struct option_group record_file_options_group(struct record_options *options)
+{
+	static const struct option_spec specs[] = {
+		{ 'o', "output", "FILE", "write the recording here (- for stdout)", option_string,
+		  RECORD(output) },
+		{ 'm', "mmap-pages", "PAGES", "buffer for each CPU, in pages or as a size",
+		  set_ring_pages, RECORD(ring_pages) },
+		{ 'z', "compress", NULL, "compress the samples with zstd", option_flag,
+		  RECORD(compress) },
+		{ 0 },
+	};
+
+	return (struct option_group){ "Recording", specs, options };
+}
+
+static int set_kmem(void *member, const char *argument, struct error *err)
+{
+	struct record_options *options = member;
+
+	options->kmem_slab = options->kmem_pages = true;
+	return 0;
+}
+
+struct option_group record_extras_group(struct record_options *options)
+{
+	static const struct option_spec specs[] = {
+		{ 0, "kmem", NULL, "also record the kernel's slab and page allocations", set_kmem,
+		  0 },
+		{ 0, "no-residency", NULL, "take no snapshots of resident memory", option_flag,
+		  RECORD(no_residency) },
+		{ 0, "no-remaps", NULL, "do not trace the system calls that move mappings",
+		  option_flag, RECORD(no_remaps) },
+		{ 0 },
+	};
+
+	return (struct option_group){ NULL, specs, options };
+}
+
+int record_options_settle(struct cli *cli, struct record_options *options, char **operands)
+{
+	bool to_stdout = options->output && string_equal(options->output, "-");
+
+	options->target.command = operands && operands[0] ? operands : NULL;
+	options->target.stdout_to_stderr = to_stdout || cli->format != FORMAT_TEXT;
+	options->argv = cli->argv;
+	options->progress = cli->progress;
+	if (options->min_latency && options->access == ACCESS_LOADS)
+		options->access = ACCESS_SLOW_LOADS;
+	if (options->period && options->frequency)
+		return error_usage(&cli->err, "-c and -F both set the rate: give one of them");
+	if (options->events.count && (options->has_source || options->access != ACCESS_LOADS))
+		return error_usage(
+			&cli->err,
+			"-e names the events itself: leave out --source, --access and --min-latency");
+	if (options->min_latency > LATENCY_MAX ||
+	    (options->min_latency && options->access != ACCESS_SLOW_LOADS))
+		return error_usage(&cli->err, "--min-latency is for loads, and at most %d",
+				   LATENCY_MAX);
+	if (to_stdout && isatty(STDOUT_FILENO))
+		return error_usage(&cli->err,
+				   "-o - writes a binary recording: redirect it, or pipe it");
+	return 0;
+}

@@ -1,0 +1,168 @@
+#include "recording/format/stat_records.h"
+
+#include <math.h>
+
+enum {
+	UPDATE_UNIT,
+	UPDATE_SCALE,
+	UPDATE_NAME,
+};
+
+enum {
+	CONFIG_AGGREGATION,
+	CONFIG_INTERVAL,
+	CONFIG_SCALE,
+	CONFIG_TERMS,
+};
+
+enum {
+	ROUND_INTERVAL,
+	ROUND_FINAL,
+};
+
+#define CPU_MAP_LIST 0
+#define CPU_MAP_ANY UINT16_MAX
+
+static void add_record(struct buffer *out, uint32_t type, const void *body, size_t size)
+{
+	size_t at = record_begin(out, type, 0);
+
+	buffer_add(out, body, size);
+	record_end(out, at);
+}
+
+void stat_add_threads(struct buffer *out, const struct stat_thread *threads, size_t count)
+{
+	for (size_t done = 0, part; done < count; done += part) {
+		size_t at = record_begin(out, RECORD_THREAD_MAP, 0);
+
+		part = MIN_OF(count - done, STAT_THREADS_PER_RECORD);
+		buffer_add_u64(out, part);
+		buffer_add(out, threads + done, part * sizeof(*threads));
+		record_end(out, at);
+	}
+}
+
+void stat_add_cpus(struct buffer *out, const struct idlist *cpus)
+{
+	size_t at = record_begin(out, RECORD_CPU_MAP, 0), count = cpus ? cpus->count : 1;
+
+	buffer_add_u16(out, CPU_MAP_LIST);
+	buffer_add_u16(out, (uint16_t)count);
+	for (size_t i = 0; i < count; i++)
+		buffer_add_u16(out, (uint16_t)(cpus ? cpus->items[i] : CPU_MAP_ANY));
+	record_end(out, at);
+}
+
+void stat_add_config(struct buffer *out, struct stat_config config)
+{
+	size_t at = record_begin(out, RECORD_STAT_CONFIG, 0);
+	const uint64_t terms[CONFIG_TERMS] = { config.aggregation, config.interval_ms, true };
+
+	buffer_add_u64(out, CONFIG_TERMS);
+	for (size_t tag = 0; tag < CONFIG_TERMS; tag++) {
+		buffer_add_u64(out, tag);
+		buffer_add_u64(out, terms[tag]);
+	}
+	record_end(out, at);
+}
+
+static void add_update(struct buffer *out, uint64_t what, uint64_t id, const void *data,
+		       size_t size)
+{
+	size_t at = record_begin(out, RECORD_EVENT_UPDATE, 0);
+
+	buffer_add_u64(out, what);
+	buffer_add_u64(out, id);
+	buffer_add(out, data, size);
+	record_end(out, at);
+}
+
+void stat_add_name(struct buffer *out, uint64_t id, const char *name)
+{
+	add_update(out, UPDATE_NAME, id, name, strlen(name) + 1);
+}
+
+void stat_add_unit(struct buffer *out, uint64_t id, const struct stat_unit *unit)
+{
+	add_update(out, UPDATE_UNIT, id, unit->name, strlen(unit->name) + 1);
+	add_update(out, UPDATE_SCALE, id, &unit->scale, sizeof(unit->scale));
+}
+
+void stat_add_reading(struct buffer *out, const struct stat_reading *reading)
+{
+	add_record(out, RECORD_STAT, reading, sizeof(*reading));
+}
+
+void stat_add_round(struct buffer *out, bool is_interval, uint64_t elapsed_ns)
+{
+	const uint64_t words[] = { is_interval ? ROUND_INTERVAL : ROUND_FINAL, elapsed_ns };
+
+	add_record(out, RECORD_STAT_ROUND, words, sizeof(words));
+}
+
+bool stat_take_config(const struct record *record, struct stat_config *config)
+{
+	struct cursor body = record_body(record);
+
+	for (uint64_t left = cursor_u64(&body); left && !body.failed; left--) {
+		uint64_t tag = cursor_u64(&body), value = cursor_u64(&body);
+
+		if (tag == CONFIG_AGGREGATION && !body.failed)
+			config->aggregation = value;
+		else if (tag == CONFIG_INTERVAL)
+			config->interval_ms = value;
+	}
+	return !body.failed;
+}
+
+bool stat_take_reading(const struct record *record, struct stat_reading *reading)
+{
+	struct cursor body = record_body(record);
+	const void *bytes = cursor_take(&body, sizeof(*reading));
+
+	if (bytes)
+		memcpy(reading, bytes, sizeof(*reading));
+	return bytes;
+}
+
+bool stat_take_round(const struct record *record, bool *is_interval, uint64_t *elapsed_ns)
+{
+	struct cursor body = record_body(record);
+
+	*is_interval = cursor_u64(&body) == ROUND_INTERVAL;
+	*elapsed_ns = cursor_u64(&body);
+	return !body.failed;
+}
+
+bool stat_take_threads(const struct record *record, const void **threads, size_t *count)
+{
+	struct cursor body = record_body(record);
+
+	*count = cursor_u64(&body);
+	*threads = cursor_take_array(&body, *count, sizeof(struct stat_thread));
+	return !body.failed;
+}
+
+uint64_t stat_update_id(const struct record *record)
+{
+	struct cursor body = record_body(record);
+
+	cursor_u64(&body);
+	return cursor_u64(&body);
+}
+
+void stat_update_unit(const struct record *record, struct stat_unit *unit)
+{
+	struct cursor body = record_body(record);
+	uint64_t what = cursor_u64(&body), bits;
+	double scale;
+
+	cursor_u64(&body);
+	if (what == UPDATE_UNIT && !body.failed)
+		string_copy(unit->name, sizeof(unit->name), cursor_string(&body));
+	bits = what == UPDATE_SCALE ? cursor_u64(&body) : 0;
+	memcpy(&scale, &bits, sizeof(scale));
+	if (isnormal(scale) && scale > 0)
+		unit->scale = scale;
+}

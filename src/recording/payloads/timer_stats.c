@@ -1,0 +1,95 @@
+#include "recording/payloads/timer_stats.h"
+
+#include "base/json.h"
+
+static const struct tick_outcome_info outcomes[TICK_OUTCOMES] = {
+	[TICK_USER_LOADS] = { "user_loads", "loads in user space", .gives_loads = true },
+	[TICK_USER_FEW_LOADS] = { "user_few_loads", "loads in user space, but only a few",
+				  .gives_loads = true },
+	[TICK_KERNEL_LOADS] = { "kernel_loads", "loads in a kernel copy", .gives_loads = true,
+				.in_kernel = true },
+	[TICK_NO_LOAD_NEARBY] = { "no_load_nearby", "none: the code only computes or stores" },
+	[TICK_UNKNOWN_VALUE] = { "unknown_value", "none: a value that cannot be worked out" },
+	[TICK_UNREADABLE_VALUE] = { "unreadable_value", "none: a value that cannot be read" },
+	[TICK_SYSTEM_CALL] = { "system_call", "none: a system call came first" },
+	[TICK_UNSUPPORTED_INSTRUCTION] = { "unsupported_instruction",
+					   "none: an instruction that is not followed" },
+	[TICK_STALE_VALUE] = { "stale_value", "none: memory had changed since the tick" },
+	[TICK_CODE_GONE] = { "code_gone", "none: the process had ended, or changed its code" },
+	[TICK_NOT_PERMITTED] = { "not_permitted", "none: the process cannot be opened" },
+	[TICK_NOT_64_BIT] = { "not_64_bit", "none: a 32-bit process" },
+	[TICK_TOO_LATE] = { "too_late", "none: the recorder came to it too late" },
+	[TICK_KERNEL_NOT_COPYING] = { "kernel_not_copying", "none: in the kernel, outside a copy",
+				      .in_kernel = true },
+	[TICK_KERNEL_UNREADABLE] = { "kernel_unreadable", "none: in a kernel that cannot be read",
+				     .in_kernel = true },
+	[TICK_OTHER] = { "other", "none: a reason that this version does not know" },
+};
+
+const struct tick_outcome_info *tick_outcome_info(enum tick_outcome outcome)
+{
+	return &outcomes[outcome];
+}
+
+void timer_stats_encode(const struct timer_stats *stats, uint64_t since, struct buffer *json)
+{
+	json_t *counts = json_object();
+
+	for (size_t i = 0; i < TICK_OUTCOMES; i++)
+		if (stats->outcomes[i] &&
+		    json_object_set_new(counts, outcomes[i].name,
+					json_integer((json_int_t)stats->outcomes[i])))
+			json->failed = true;
+	json_finish(json, json_pack("{sI sI so}", "since", (json_int_t)since, "passed_over",
+				    (json_int_t)stats->passed_over, "outcomes", counts));
+}
+
+static void add_counts(struct timer_stats *stats, json_t *counts)
+{
+	for (void *at = json_object_iter(counts); at; at = json_object_iter_next(counts, at)) {
+		const char *name = json_object_iter_key(at);
+		size_t i = 0;
+
+		while (i < TICK_OTHER && !string_equal(outcomes[i].name, name))
+			i++;
+		stats->outcomes[i] =
+			add_saturating(stats->outcomes[i], json_get_count(counts, name));
+	}
+}
+
+int timer_stats_add(struct timer_stats *stats, const struct payload *payload, struct time_span span)
+{
+	json_t *object;
+	int result;
+
+	if (payload->kind != PAYLOAD_TIMER || payload->time < span.start)
+		return 0;
+	result = json_parse_object(payload->data, payload->size, &object);
+	if (result)
+		return result;
+	if (!span.end || json_get_count(object, "since") <= span.end) {
+		add_counts(stats, json_object_get(object, "outcomes"));
+		stats->passed_over =
+			add_saturating(stats->passed_over, json_get_count(object, "passed_over"));
+	}
+	json_decref(object);
+	return 0;
+}
+
+struct timer_coverage timer_stats_coverage(const struct timer_stats *stats)
+{
+	struct timer_coverage coverage = { 0 };
+
+	for (size_t i = 0; i < TICK_OUTCOMES; i++) {
+		uint64_t ticks = stats->outcomes[i],
+			 with_loads = outcomes[i].gives_loads ? ticks : 0;
+
+		coverage.ticks = add_saturating(coverage.ticks, ticks);
+		coverage.with_loads = add_saturating(coverage.with_loads, with_loads);
+		if (outcomes[i].in_kernel)
+			continue;
+		coverage.user_ticks = add_saturating(coverage.user_ticks, ticks);
+		coverage.user_with_loads = add_saturating(coverage.user_with_loads, with_loads);
+	}
+	return coverage;
+}

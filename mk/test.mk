@@ -63,6 +63,7 @@ test: test-programs $(BUILD)/asan/all
 	@BUILD=$(BUILD) tests/run $(LAYERS)
 
 lint: pages $(ASSETS) $(patsubst %.c,$(BUILD)/tidy/%.ok,$(C_FILES))
+	scripts/check-layers
 	clang-format --dry-run --Werror $(C_FILES) $(HEADERS)
 	shellcheck -x $(SCRIPTS) $(wildcard data/*.bash)
 	mandoc -Tlint -Wwarning $(BUILD)/man/*

@@ -3,6 +3,8 @@
 
 #include "base/vec.h"
 
+#define NOTE_CODE_SIZE 40
+
 enum note_level {
 	NOTE_INFO,    /* helps to read the figures */
 	NOTE_WARNING, /* the figures may mislead */
@@ -10,6 +12,7 @@ enum note_level {
 
 struct note {
 	enum note_level level;
+	char code[NOTE_CODE_SIZE];
 	char *text;
 };
 
@@ -18,9 +21,12 @@ struct notes {
 	bool failed; /* a note was dropped for lack of memory, so the result must not be shown */
 };
 
-/* Notes are whole sentences. */
-void notes_add(struct notes *notes, enum note_level level, const char *format, ...)
-	PRINTF_LIKE(3, 4);
+/*
+ * The text is whole sentences, and may change between releases. @code, in lower case with
+ * underscores, never does: programs match on it, and memtype-notes(7) must list it.
+ */
+void notes_add(struct notes *notes, enum note_level level, const char *code, const char *format,
+	       ...) PRINTF_LIKE(4, 5);
 void notes_add_all(struct notes *notes, const struct notes *more);
 void notes_free(struct notes *notes);
 

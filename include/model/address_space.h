@@ -8,7 +8,7 @@
 
 struct mapping;
 
-struct span {
+struct mapped_range {
 	uint64_t start;
 	uint64_t end;	 /* exclusive */
 	uint64_t offset; /* of @start, in the file or in the anonymous range */
@@ -16,39 +16,40 @@ struct span {
 };
 
 /* A tree is a pointer to its root, and NULL is an empty one. */
-struct span_node {
-	struct span span;
-	struct span_node *child[2]; /* lower and higher addresses */
+struct range_node {
+	struct mapped_range range;
+	struct range_node *child[2]; /* lower and higher addresses */
 	uint32_t priority;
 	uint32_t users;
 };
 
 /* Owns the nodes of any number of trees. Starts zeroed. */
-struct span_pool {
-	VEC(struct span_node *) blocks;
-	struct span_node *unused;
+struct range_pool {
+	VEC(struct range_node *) blocks;
+	struct range_node *unused;
 	uint64_t random;
 	bool failed;
 };
 
 /* Both cut whatever overlaps the range. After -ENOMEM the trees are only fit to be freed. */
-int address_space_put(struct span_pool *pool, struct span_node **tree, struct span span);
-int address_space_remove(struct span_pool *pool, struct span_node **tree, uint64_t start,
+int address_space_put(struct range_pool *pool, struct range_node **tree, struct mapped_range range);
+int address_space_remove(struct range_pool *pool, struct range_node **tree, uint64_t start,
 			 uint64_t end);
 
 /* A copy of @tree, to be released apart from it. */
-struct span_node *address_space_share(struct span_node *tree);
-void address_space_release(struct span_pool *pool, struct span_node *tree);
+struct range_node *address_space_share(struct range_node *tree);
+void address_space_release(struct range_pool *pool, struct range_node *tree);
 /* Ends all trees at once. */
-void span_pool_free(struct span_pool *pool);
+void range_pool_free(struct range_pool *pool);
 
 /* The first span that ends after @address, or NULL. It lasts until any tree changes. */
-const struct span *address_space_next(const struct span_node *tree, uint64_t address);
+const struct mapped_range *address_space_next(const struct range_node *tree, uint64_t address);
 
 /* The same if it holds @address. */
-static inline const struct span *address_space_find(const struct span_node *tree, uint64_t address)
+static inline const struct mapped_range *address_space_find(const struct range_node *tree,
+							    uint64_t address)
 {
-	while (tree && address - tree->span.start >= tree->span.end - tree->span.start)
-		tree = tree->child[address > tree->span.start];
-	return tree ? &tree->span : NULL;
+	while (tree && address - tree->range.start >= tree->range.end - tree->range.start)
+		tree = tree->child[address > tree->range.start];
+	return tree ? &tree->range : NULL;
 }

@@ -50,11 +50,11 @@ struct process {
 	uint32_t serial; /* tells apart processes that had one pid; never 0 */
 	uint32_t space;	 /* the same for address spaces: new at each fork and exec */
 	const char *name;
-	struct span_node *spans;
+	struct range_node *ranges;
 	uint64_t version; /* new, and unique, at each change of its spans; 0 before any */
 
-	struct span_node *anonymous; /* the same addresses as its anonymous spans, in long runs */
-	uint64_t heap_end;	     /* that it last asked brk for, or 0 */
+	struct range_node *anonymous; /* the same addresses as its anonymous spans, in long runs */
+	uint64_t heap_end;	      /* that it last asked brk for, or 0 */
 	uint32_t live_threads;
 	uint64_t started; /* the time of its fork or last exec; 0 if before the recording */
 };
@@ -68,15 +68,15 @@ struct thread {
 
 	/* While it is inside mremap: the range that it named, and the address space as it was. */
 	uint64_t move_start, move_bytes;
-	struct span_node *before_move;
+	struct range_node *before_move;
 };
 
-#define RECENT_SPANS 1024
-#define RECENT_SPAN_BYTES (16 * MIB) /* of addresses that share a slot */
+#define RECENT_RANGES 1024
+#define RECENT_RANGE_BYTES (16 * MIB) /* of addresses that share a slot */
 
-struct recent_span {
+struct recent_range {
 	uint64_t version; /* of its process */
-	struct span span;
+	struct mapped_range range;
 };
 
 struct processes {
@@ -85,14 +85,14 @@ struct processes {
 	bool has_data_mappings; /* and not only those of code */
 	struct hash processes, threads, cgroups;
 	struct names names;
-	struct span_pool pool;
+	struct range_pool pool;
 	VEC(struct mapping *) mappings;
 	struct hash known_mappings;
 	struct hash listed_build_ids; /* by path, from perf's own table */
-	struct span unknown, kernel;
+	struct mapped_range unknown, kernel;
 	uint32_t serials;
 	uint64_t versions;
-	struct recent_span recent[RECENT_SPANS];
+	struct recent_range recent[RECENT_RANGES];
 };
 
 /* The caller calls processes_free() even on failure. */
@@ -112,29 +112,29 @@ struct thread *processes_find_thread(struct processes *processes, struct process
 const char *processes_cgroup(const struct processes *processes, uint64_t id);
 
 /* Never NULL: the kernel's addresses and unknown ones have a span too. It lasts until a record. */
-static inline const struct span *processes_span(const struct processes *processes,
-						const struct process *process, uint64_t address)
+static inline const struct mapped_range *
+processes_range(const struct processes *processes, const struct process *process, uint64_t address)
 {
-	const struct span *span;
+	const struct mapped_range *range;
 
 	if (address >= processes->kernel.start)
 		return &processes->kernel;
-	span = address_space_find(process->spans, address);
-	return span ? span : &processes->unknown;
+	range = address_space_find(process->ranges, address);
+	return range ? range : &processes->unknown;
 }
 
 /* The same, for each sample: a search of the tree ends on a branch that cannot be predicted. */
-static inline const struct span *
-processes_recent_span(struct processes *processes, const struct process *process, uint64_t address)
+static inline const struct mapped_range *
+processes_recent_range(struct processes *processes, const struct process *process, uint64_t address)
 {
-	uint64_t key = address / RECENT_SPAN_BYTES + (process->version << 40);
-	struct recent_span *recent = &processes->recent[hash_cache_slot(key, RECENT_SPANS)];
+	uint64_t key = address / RECENT_RANGE_BYTES + (process->version << 40);
+	struct recent_range *recent = &processes->recent[hash_cache_slot(key, RECENT_RANGES)];
 
 	if (recent->version != process->version ||
-	    address - recent->span.start >= recent->span.end - recent->span.start)
-		*recent = (struct recent_span){ process->version,
-						*processes_span(processes, process, address) };
-	return &recent->span;
+	    address - recent->range.start >= recent->range.end - recent->range.start)
+		*recent = (struct recent_range){ process->version,
+						 *processes_range(processes, process, address) };
+	return &recent->range;
 }
 
 /* The virtual address of a sample's data; 0 if it has none. */

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/progress.h"
-#include "options/parser.h"
 #include "machine/sysroot.h"
+#include "options/parser.h"
 #include "output/doc.h"
 
 enum exit_code {

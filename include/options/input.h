@@ -1,8 +1,8 @@
 /* Options and steps shared by the commands that read a recording or this machine's map. */
 #pragma once
 
-#include "options/command.h"
 #include "model/replay.h"
+#include "options/command.h"
 
 #define DEFAULT_RECORDING "memtype.data"
 

@@ -113,6 +113,3 @@ struct heat_chart {
 };
 
 void chart_heat(struct buffer *out, const struct heat_chart *chart);
-
-/* The colour that a memory type has in every chart. */
-unsigned int chart_type_colour(uint32_t type);

@@ -12,6 +12,7 @@
 
 #include "base/names.h"
 #include "base/notes.h"
+#include "output/chart.h"
 #include "output/value.h"
 
 enum doc_kind {
@@ -46,8 +47,8 @@ struct doc_node {
 	bool in_csv;		      /* a field that CSV repeats in each row below it */
 	VEC(struct doc_column) columns;
 	VEC(struct value) cells;
-	VEC(unsigned int) depths; /* for each row; people see it indented */
-	VEC(const char *) legend; /* names of the parts of the table's splits */
+	VEC(unsigned int) depths;      /* for each row; people see it indented */
+	VEC(struct chart_part) legend; /* the parts of the table's splits */
 };
 
 struct doc {
@@ -92,7 +93,7 @@ void doc_cells(struct doc_node *table, const struct value *values, size_t count)
 /* Indents the last whole row. */
 void doc_indent(struct doc_node *table, unsigned int depth);
 /* Names the next part of the splits in this table. */
-void doc_legend(struct doc_node *table, const char *name);
+void doc_legend(struct doc_node *table, const char *name, unsigned int colour);
 
 /* Text that lasts as long as the document, for a title or a value; NULL if out of memory. */
 const char *doc_format(struct doc_node *node, const char *format, ...) PRINTF_LIKE(2, 3);

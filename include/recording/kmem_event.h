@@ -2,8 +2,8 @@
 #pragma once
 
 #include "recording/format/flag_names.h"
-#include "recording/recording.h"
 #include "recording/format/tracepoints.h"
+#include "recording/recording.h"
 
 #define KMEM_ORDER_MAX 20 /* a gigantic page is freed with order 18 */
 

@@ -10,8 +10,8 @@
 #include "base/error.h"
 #include "machine/map/memory_map.h"
 #include "recording/format/features.h"
-#include "recording/losses.h"
 #include "recording/format/payload.h"
+#include "recording/losses.h"
 #include "recording/payloads/session.h"
 #include "recording/stream.h"
 

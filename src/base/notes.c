@@ -13,8 +13,10 @@ static bool is_listed(const struct notes *notes, const char *text)
 	return false;
 }
 
-void notes_add(struct notes *notes, enum note_level level, const char *format, ...)
+void notes_add(struct notes *notes, enum note_level level, const char *code, const char *format,
+	       ...)
 {
+	struct note note = { .level = level };
 	struct buffer text = { 0 };
 	va_list args;
 
@@ -23,9 +25,11 @@ void notes_add(struct notes *notes, enum note_level level, const char *format, .
 	va_start(args, format);
 	buffer_vprintf(&text, format, args);
 	va_end(args);
+	string_copy(note.code, sizeof(note.code), code);
+	note.text = text.data;
 	if (!text.failed && is_listed(notes, text.data)) {
 		buffer_free(&text);
-	} else if (text.failed || vec_append(&notes->list, (struct note){ level, text.data })) {
+	} else if (text.failed || vec_append(&notes->list, note)) {
 		notes->failed = true;
 		buffer_free(&text);
 	}
@@ -35,7 +39,7 @@ void notes_add_all(struct notes *notes, const struct notes *more)
 {
 	notes->failed |= more->failed;
 	vec_foreach(note, &more->list)
-		notes_add(notes, note->level, "%s", note->text);
+		notes_add(notes, note->level, note->code, "%s", note->text);
 }
 
 void notes_free(struct notes *notes)

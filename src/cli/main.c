@@ -12,7 +12,7 @@ static const struct command *const commands[] = {
 	&export_command, &map_command,	  &check_command,  &info_command,
 };
 
-static void print_overview(FILE *to)
+static void print_commands(FILE *to)
 {
 	fputs("Usage: memtype COMMAND [OPTIONS]\n\n"
 	      "Shows which kind of memory a workload uses: DRAM, persistent memory or CXL.\n\n"
@@ -61,13 +61,13 @@ static void move_sysroot_after_name(int argc, char **argv)
 static int dispatch(struct cli *cli, int argc, char **argv)
 {
 	if (argc < 1) {
-		print_overview(stderr);
+		print_commands(stderr);
 		return EXIT_USAGE;
 	}
 	if (asks_for_help(argv[0]) && argc > 1)
 		return run_named(cli, 2, (char *[]){ argv[1], "--help", NULL });
 	if (asks_for_help(argv[0])) {
-		print_overview(stdout);
+		print_commands(stdout);
 		return EXIT_DONE;
 	}
 	if (string_equal(argv[0], "--version") || string_equal(argv[0], "-V")) {

@@ -48,7 +48,7 @@ static bool main_tables_suffice(const struct report_options *options)
 		string_equal(options->by, "region") || string_equal(options->by, "node"));
 }
 
-static enum rows_audience audience_of(const struct cli *cli)
+static enum rows_format rows_format_of(const struct cli *cli)
 {
 	if (cli->format == FORMAT_JSON)
 		return ROWS_FOR_JSON;
@@ -67,7 +67,7 @@ static int begin_rows(struct attribution_state *state, struct report *report)
 	if (is_timeline)
 		query->sorts[query->sort_count++] = (struct attribution_sort){ SORT_BY_KEY };
 	query->limit = options->limit;
-	if (!query->limit && !is_timeline && audience_of(report->cli) == ROWS_FOR_PEOPLE)
+	if (!query->limit && !is_timeline && rows_format_of(report->cli) == ROWS_FOR_PEOPLE)
 		query->limit = ROWS_FOR_A_SCREEN;
 	query->start = options->span.start;
 	query->root = &report->cli->root;
@@ -138,7 +138,7 @@ static void show_measurement(const void *context, const struct report *report, s
 
 	view_attribution(section, report->shows_rows ? &state->attribution : NULL,
 			 &report->loads.tables.items[measurement], measurement,
-			 audience_of(report->cli));
+			 rows_format_of(report->cli));
 	/* It is of all samples, which would mislead beside filtered rows. */
 	view_locality(section, &state->locality, measurement,
 		      state->locality.has_remote && !report->options->filters.count);

@@ -5,18 +5,18 @@
 
 static int begin(struct report *report, struct consumer *consumer)
 {
-	struct overview *overview;
+	struct dashboard *dashboard;
 	int ret;
 
 	if (report->cli->format != FORMAT_HTML)
 		return 0;
-	ret = overview_begin(&overview, report->recording, consumer);
+	ret = dashboard_begin(&dashboard, report->recording, consumer);
 	if (!ret) {
-		overview->span = report->options->span;
-		overview->uses_last_snapshot = true; /* as the tables do */
+		dashboard->span = report->options->span;
+		dashboard->uses_last_snapshot = true; /* as the tables do */
 		return 0;
 	}
-	overview_free(overview);
+	dashboard_free(dashboard);
 	*consumer = (struct consumer){ 0 };
 	return ret;
 }
@@ -25,15 +25,15 @@ static int finish(void *state, struct report *report)
 {
 	if (report->options->filters.count)
 		notes_add(
-			&report->loads.notes, NOTE_INFO,
+			&report->loads.notes, NOTE_INFO, "filter_not_in_charts",
 			"The summary and the charts are of all samples: --filter applies only to the rows.");
-	return overview_finish(state);
+	return dashboard_finish(state);
 }
 
 static void introduce(const void *state, const struct report *report, struct doc_node *root)
 {
-	view_overview_summary(root, state, 0);
-	view_overview_types(root, state, 0);
+	view_dashboard_summary(root, state, 0);
+	view_dashboard_types(root, state, 0);
 }
 
 static void show_measurement(const void *state, const struct report *report, size_t measurement,
@@ -42,19 +42,19 @@ static void show_measurement(const void *state, const struct report *report, siz
 	if (!state)
 		return;
 	if (measurement)
-		view_overview_types(section, state, measurement);
-	view_overview_activity(section, state, measurement);
+		view_dashboard_types(section, state, measurement);
+	view_dashboard_activity(section, state, measurement);
 }
 
 static void show(const void *state, const struct report *report, struct doc_node *root)
 {
 	if (state)
-		view_overview_kernel(root, state);
+		view_dashboard_kernel(root, state);
 }
 
-static void free_overview(void *state)
+static void free_dashboard(void *state)
 {
-	overview_free(state);
+	dashboard_free(state);
 }
 
 const struct report_part charts_part = {
@@ -63,5 +63,5 @@ const struct report_part charts_part = {
 	.introduce = introduce,
 	.show_measurement = show_measurement,
 	.show = show,
-	.free = free_overview,
+	.free = free_dashboard,
 };

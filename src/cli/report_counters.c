@@ -3,22 +3,22 @@
 
 #include "features/loads/view_event_totals.h"
 
-static void free_counted(void *state)
+static void free_totals(void *state)
 {
 	if (state)
-		counted_free(state);
+		event_totals_free(state);
 	free(state);
 }
 
 static int begin(struct report *report, struct consumer *consumer)
 {
-	struct counted *counted = malloc(sizeof(*counted));
-	int ret =
-		counted ? counted_begin(counted, report->recording, report->options->span, consumer)
-			: -ENOMEM;
+	struct event_totals *totals = malloc(sizeof(*totals));
+	int ret = totals ? event_totals_begin(totals, report->recording, report->options->span,
+					      consumer)
+			 : -ENOMEM;
 
 	if (ret || !consumer->state) {
-		free_counted(counted);
+		free_totals(totals);
 		*consumer = (struct consumer){ 0 };
 	}
 	return ret;
@@ -26,19 +26,19 @@ static int begin(struct report *report, struct consumer *consumer)
 
 static int finish(void *state, struct report *report)
 {
-	counted_apply(state, &report->loads);
+	event_totals_apply(state, &report->loads);
 	return 0;
 }
 
 static void show_measurement(const void *state, const struct report *report, size_t measurement,
 			     struct doc_node *section)
 {
-	view_counted(section, state, measurement);
+	view_event_totals(section, state, measurement);
 }
 
 const struct report_part counters_part = {
 	.begin = begin,
 	.finish = finish,
 	.show_measurement = show_measurement,
-	.free = free_counted,
+	.free = free_totals,
 };

@@ -1,8 +1,8 @@
 /* Runs the main analysis and every part over a recording, and puts their views together. */
 #include "cli/report.h"
 
-#include "features/loads/view_loads.h"
 #include "features/inspect/view_recording.h"
+#include "features/loads/view_loads.h"
 
 /* In the order that they are shown. The first may stand in for the main table. */
 static const struct report_part *const parts[] = {

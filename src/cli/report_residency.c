@@ -5,16 +5,16 @@
 
 #define DEFAULT_ROWS 100
 
-struct residency_report {
+struct residency_state {
 	struct residency_history history;
 	struct residency_rows rows;
 	struct resident_types types;
-	struct tiers tiers;
+	struct residency_report resident;
 };
 
 static int begin(struct report *report, struct consumer *consumer)
 {
-	struct residency_report *part;
+	struct residency_state *part;
 
 	if (!report->recording->is_ours)
 		return 0;
@@ -26,11 +26,11 @@ static int begin(struct report *report, struct consumer *consumer)
 }
 
 /* The consumer's state is the history, which comes first in the part's. */
-_Static_assert(offsetof(struct residency_report, history) == 0, "one address serves for both");
+_Static_assert(offsetof(struct residency_state, history) == 0, "one address serves for both");
 
 static int finish(void *state, struct report *report)
 {
-	struct residency_report *part = state;
+	struct residency_state *part = state;
 	const struct residency *last = residency_history_last(&part->history);
 	uint64_t end = recording_end(report->recording);
 
@@ -38,8 +38,8 @@ static int finish(void *state, struct report *report)
 		return 0;
 	if (report->options->span.end)
 		end = MIN_OF(end, report->options->span.end);
-	part->tiers = (struct tiers){ &part->history, &part->rows, &part->types,
-				      end - MIN_OF(end, last->time) };
+	part->resident = (struct residency_report){ &part->history, &part->rows, &part->types,
+						    end - MIN_OF(end, last->time) };
 	if (residency_rows_build(&part->rows, last) ||
 	    resident_types_list(&part->types, recording_map(report->recording, last->time), last))
 		return -ENOMEM;
@@ -50,26 +50,27 @@ static int finish(void *state, struct report *report)
 	return 0;
 }
 
-static const struct tiers *tiers_of(const struct residency_report *part)
+static const struct residency_report *report_of(const struct residency_state *part)
 {
-	return part ? &part->tiers : NULL;
+	return part ? &part->resident : NULL;
 }
 
 static void show_measurement(const void *state, const struct report *report, size_t measurement,
 			     struct doc_node *section)
 {
-	view_tiers(section, tiers_of(state), &report->loads.tables.items[measurement]);
+	view_residency_beside_loads(section, report_of(state),
+				    &report->loads.tables.items[measurement]);
 }
 
 static void show(const void *state, const struct report *report, struct doc_node *root)
 {
-	view_tiers_snapshot(root, tiers_of(state),
-			    report->options->limit ? report->options->limit : DEFAULT_ROWS);
+	view_residency_snapshot(root, report_of(state),
+				report->options->limit ? report->options->limit : DEFAULT_ROWS);
 }
 
 static void free_part(void *state)
 {
-	struct residency_report *part = state;
+	struct residency_state *part = state;
 
 	vec_free(&part->types);
 	residency_rows_free(&part->rows);

@@ -1,9 +1,9 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
-#include "options/record_options.h"
 #include "cli/report.h"
 #include "machine/privilege.h"
+#include "options/record_options.h"
 
 #define TABLES                                                                                      \
 	"types, regions, nodes, rows, locality, counted.cpus, timer.outcomes, latency, residency, " \

@@ -7,12 +7,12 @@
 #define BLOCK_NODES 1024
 
 struct halves {
-	struct span_node *low, *high;
+	struct range_node *low, *high;
 };
 
-static struct span_node *take_node(struct span_pool *pool)
+static struct range_node *take_node(struct range_pool *pool)
 {
-	struct span_node *node = pool->unused;
+	struct range_node *node = pool->unused;
 
 	if (node) {
 		pool->unused = node->child[0];
@@ -31,31 +31,31 @@ static struct span_node *take_node(struct span_pool *pool)
 	return node;
 }
 
-static struct span_node *new_node(struct span_pool *pool, struct span span)
+static struct range_node *new_node(struct range_pool *pool, struct mapped_range range)
 {
-	struct span_node *node = take_node(pool);
+	struct range_node *node = take_node(pool);
 
 	/* A file that could foresee the priorities could make the tree as deep as it is large. */
 	if (!pool->random)
 		pool->random = monotonic_ns();
 	if (node)
-		*node = (struct span_node){ .span = span,
-					    .priority = (uint32_t)hash_mix(pool->random++),
-					    .users = 1 };
+		*node = (struct range_node){ .range = range,
+					     .priority = (uint32_t)hash_mix(pool->random++),
+					     .users = 1 };
 	return node;
 }
 
-struct span_node *address_space_share(struct span_node *tree)
+struct range_node *address_space_share(struct range_node *tree)
 {
 	if (tree)
 		tree->users++;
 	return tree;
 }
 
-void address_space_release(struct span_pool *pool, struct span_node *tree)
+void address_space_release(struct range_pool *pool, struct range_node *tree)
 {
 	while (tree && !--tree->users) {
-		struct span_node *higher = tree->child[1];
+		struct range_node *higher = tree->child[1];
 
 		address_space_release(pool, tree->child[0]);
 		tree->child[0] = pool->unused;
@@ -65,9 +65,9 @@ void address_space_release(struct span_pool *pool, struct span_node *tree)
 }
 
 /* Trades a use of @node for a node that may be changed; NULL when out of memory. */
-static struct span_node *unshare_node(struct span_pool *pool, struct span_node *node)
+static struct range_node *unshare_node(struct range_pool *pool, struct range_node *node)
 {
-	struct span_node *copy;
+	struct range_node *copy;
 
 	if (!node || node->users == 1)
 		return node;
@@ -82,10 +82,11 @@ static struct span_node *unshare_node(struct span_pool *pool, struct span_node *
 	return copy;
 }
 
-static struct span_node *join(struct span_pool *pool, struct span_node *low, struct span_node *high)
+static struct range_node *join(struct range_pool *pool, struct range_node *low,
+			       struct range_node *high)
 {
 	bool low_leads;
-	struct span_node *root;
+	struct range_node *root;
 
 	if (!low || !high)
 		return low ? low : high;
@@ -99,32 +100,32 @@ static struct span_node *join(struct span_pool *pool, struct span_node *low, str
 }
 
 /* A span that straddles @address stays in the low half, cut short, and @rest gets the remainder. */
-static struct halves split_nodes(struct span_pool *pool, struct span_node *tree, uint64_t address,
-				 struct span *rest)
+static struct halves split_nodes(struct range_pool *pool, struct range_node *tree, uint64_t address,
+				 struct mapped_range *rest)
 {
-	struct span_node *root = unshare_node(pool, tree);
+	struct range_node *root = unshare_node(pool, tree);
 	struct halves halves = { 0 };
 
 	if (!root)
 		return halves;
-	if (root->span.start >= address) {
+	if (root->range.start >= address) {
 		halves = split_nodes(pool, root->child[0], address, rest);
 		root->child[0] = halves.high;
 		return (struct halves){ halves.low, root };
 	}
-	if (root->span.end > address) {
-		*rest = root->span;
+	if (root->range.end > address) {
+		*rest = root->range;
 		rest->offset += address - rest->start;
-		rest->start = root->span.end = address;
+		rest->start = root->range.end = address;
 	}
 	halves = split_nodes(pool, root->child[1], address, rest);
 	root->child[1] = halves.low;
 	return (struct halves){ root, halves.high };
 }
 
-static struct halves split(struct span_pool *pool, struct span_node *tree, uint64_t address)
+static struct halves split(struct range_pool *pool, struct range_node *tree, uint64_t address)
 {
-	struct span rest = { 0 };
+	struct mapped_range rest = { 0 };
 	struct halves halves = split_nodes(pool, tree, address, &rest);
 
 	if (rest.end)
@@ -132,8 +133,8 @@ static struct halves split(struct span_pool *pool, struct span_node *tree, uint6
 	return halves;
 }
 
-static int replace(struct span_pool *pool, struct span_node **tree, uint64_t start, uint64_t end,
-		   struct span_node *node)
+static int replace(struct range_pool *pool, struct range_node **tree, uint64_t start, uint64_t end,
+		   struct range_node *node)
 {
 	struct halves at_start = split(pool, *tree, start);
 	struct halves at_end = split(pool, at_start.high, end);
@@ -143,36 +144,36 @@ static int replace(struct span_pool *pool, struct span_node **tree, uint64_t sta
 	return pool->failed ? -ENOMEM : 0;
 }
 
-int address_space_put(struct span_pool *pool, struct span_node **tree, struct span span)
+int address_space_put(struct range_pool *pool, struct range_node **tree, struct mapped_range range)
 {
-	return span.start < span.end
-		       ? replace(pool, tree, span.start, span.end, new_node(pool, span))
+	return range.start < range.end
+		       ? replace(pool, tree, range.start, range.end, new_node(pool, range))
 		       : 0;
 }
 
-int address_space_remove(struct span_pool *pool, struct span_node **tree, uint64_t start,
+int address_space_remove(struct range_pool *pool, struct range_node **tree, uint64_t start,
 			 uint64_t end)
 {
-	const struct span *first = address_space_next(*tree, start);
+	const struct mapped_range *first = address_space_next(*tree, start);
 
 	return start < end && first && first->start < end ? replace(pool, tree, start, end, NULL)
 							  : 0;
 }
 
-const struct span *address_space_next(const struct span_node *tree, uint64_t address)
+const struct mapped_range *address_space_next(const struct range_node *tree, uint64_t address)
 {
-	const struct span *found = NULL;
+	const struct mapped_range *found = NULL;
 
 	while (tree) {
-		bool is_below = tree->span.end <= address;
+		bool is_below = tree->range.end <= address;
 
-		found = is_below ? found : &tree->span;
+		found = is_below ? found : &tree->range;
 		tree = tree->child[is_below];
 	}
 	return found;
 }
 
-void span_pool_free(struct span_pool *pool)
+void range_pool_free(struct range_pool *pool)
 {
 	vec_foreach(block, &pool->blocks)
 		free(*block);

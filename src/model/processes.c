@@ -31,7 +31,7 @@ void processes_free(struct processes *processes)
 	vec_foreach(mapping, &processes->mappings)
 		free(*mapping);
 	vec_free(&processes->mappings);
-	span_pool_free(&processes->pool);
+	range_pool_free(&processes->pool);
 	names_free(&processes->names);
 }
 
@@ -82,9 +82,9 @@ struct thread *processes_find_thread(struct processes *processes, struct process
 
 static void drop_address_space(struct processes *processes, struct process *process)
 {
-	address_space_release(&processes->pool, process->spans);
+	address_space_release(&processes->pool, process->ranges);
 	address_space_release(&processes->pool, process->anonymous);
-	process->spans = process->anonymous = NULL;
+	process->ranges = process->anonymous = NULL;
 	process->version = 0;
 	process->heap_end = 0;
 }
@@ -116,7 +116,7 @@ static int take_comm(struct processes *processes, const struct comm_record *comm
 static void begin_process(struct processes *processes, struct process *child, struct process parent,
 			  const char *name, uint64_t time)
 {
-	address_space_share(parent.spans);
+	address_space_share(parent.ranges);
 	address_space_share(parent.anonymous);
 	drop_address_space(processes, child);
 	processes->serials++;
@@ -124,7 +124,7 @@ static void begin_process(struct processes *processes, struct process *child, st
 				   .serial = processes->serials,
 				   .space = processes->serials,
 				   .name = name,
-				   .spans = parent.spans,
+				   .ranges = parent.ranges,
 				   .version = ++processes->versions,
 				   .anonymous = parent.anonymous,
 				   .started = time };
@@ -234,18 +234,18 @@ void processes_mapping_caveats(const struct processes *processes, struct notes *
 
 	if (!processes->has_data_mappings)
 		notes_add(
-			notes, NOTE_WARNING,
+			notes, NOTE_WARNING, "no_data_mappings",
 			"This recording lists no data mappings, so they are unknown. Record with memtype, or with perf record -d.");
 	else if (!processes->follows_remaps)
 		notes_add(
-			notes, NOTE_WARNING,
+			notes, NOTE_WARNING, "remaps_not_followed",
 			"This recording does not show munmap and mremap, so a buffer that realloc moved may be charged to what was mapped there before. memtype record follows both where it can use the syscall tracepoints.");
 	if (recording->session.target == TARGET_CPUS)
 		notes_add(
-			notes, NOTE_WARNING,
+			notes, NOTE_WARNING, "mappings_of_some_cpus",
 			"Only some CPUs were recorded, so what was mapped on the others is unknown or charged to an earlier mapping. Record with -a, and use --filter cpu=LIST.");
 	if (losses_total(&recording->losses))
 		notes_add(
-			notes, NOTE_WARNING,
+			notes, NOTE_WARNING, "mappings_lost",
 			"Some of the lost records may have told of new mappings, whose samples are then unknown or charged to an earlier mapping.");
 }

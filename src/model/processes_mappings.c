@@ -4,8 +4,8 @@
 #define ANONYMOUS_NAME "[anon]"
 #define HEAP_NAME "[heap]"
 #define KERNEL_START (UINT64_C(1) << 63)
-#define MOVED_SPANS_MAX 256 /* in one mremap; what lies beyond becomes unknown */
-#define MOVE_KEEPS_SOURCE 4 /* MREMAP_DONTUNMAP, which older headers lack */
+#define MOVED_RANGES_MAX 256 /* in one mremap; what lies beyond becomes unknown */
+#define MOVE_KEEPS_SOURCE 4  /* MREMAP_DONTUNMAP, which older headers lack */
 
 struct known_mapping {
 	struct mapping_key {
@@ -100,10 +100,10 @@ int mappings_init(struct processes *processes)
 	processes->listed_build_ids = HASH_INIT(struct listed_build_id, sizeof(uint64_t));
 	processes->unknown.mapping =
 		intern(processes, (struct mapping){ MAPPING_UNKNOWN, .name = UNKNOWN_NAME });
-	processes->kernel =
-		(struct span){ KERNEL_START, UINT64_MAX, KERNEL_START,
-			       intern(processes,
-				      (struct mapping){ MAPPING_KERNEL, .name = "[kernel]" }) };
+	processes->kernel = (struct mapped_range){
+		KERNEL_START, UINT64_MAX, KERNEL_START,
+		intern(processes, (struct mapping){ MAPPING_KERNEL, .name = "[kernel]" })
+	};
 	vec_foreach(event, &processes->recording->events)
 		processes->has_data_mappings |= (*event)->attr.mmap_data;
 	return processes->unknown.mapping && processes->kernel.mapping ? list_build_ids(processes)
@@ -112,21 +112,21 @@ int mappings_init(struct processes *processes)
 
 static int unmap(struct processes *processes, struct process *process, uint64_t start, uint64_t end)
 {
-	int ret = address_space_remove(&processes->pool, &process->spans, start, end);
+	int ret = address_space_remove(&processes->pool, &process->ranges, start, end);
 
 	return ret ? ret : address_space_remove(&processes->pool, &process->anonymous, start, end);
 }
 
-static int put(struct processes *processes, struct process *process, struct span span)
+static int put(struct processes *processes, struct process *process, struct mapped_range range)
 {
-	struct span_pool *pool = &processes->pool;
-	int ret = span.mapping ? address_space_put(pool, &process->spans, span) : -ENOMEM;
+	struct range_pool *pool = &processes->pool;
+	int ret = range.mapping ? address_space_put(pool, &process->ranges, range) : -ENOMEM;
 
 	if (ret)
 		return ret;
-	return span.mapping->kind == MAPPING_ANONYMOUS && processes->follows_remaps
-		       ? address_space_put(pool, &process->anonymous, span)
-		       : address_space_remove(pool, &process->anonymous, span.start, span.end);
+	return range.mapping->kind == MAPPING_ANONYMOUS && processes->follows_remaps
+		       ? address_space_put(pool, &process->anonymous, range)
+		       : address_space_remove(pool, &process->anonymous, range.start, range.end);
 }
 
 static int put_new_range(struct processes *processes, struct process *process, const char *name,
@@ -135,7 +135,8 @@ static int put_new_range(struct processes *processes, struct process *process, c
 	struct mapping range = { MAPPING_ANONYMOUS, .name = name, .start = start,
 				 .bytes = end - start };
 
-	return put(processes, process, (struct span){ start, end, 0, intern(processes, range) });
+	return put(processes, process,
+		   (struct mapped_range){ start, end, 0, intern(processes, range) });
 }
 
 /*
@@ -149,7 +150,7 @@ static int map_anonymous(struct processes *processes, struct process *process, c
 	int ret = 0;
 
 	for (uint64_t at = start; !ret && at < end;) {
-		const struct span *run = address_space_next(process->anonymous, at);
+		const struct mapped_range *run = address_space_next(process->anonymous, at);
 		uint64_t gap_end = run ? MIN_OF(run->start, end) : end;
 		uint64_t next = run ? run->end : end;
 
@@ -160,14 +161,14 @@ static int map_anonymous(struct processes *processes, struct process *process, c
 	if (ret || !processes->follows_remaps)
 		return ret;
 	return address_space_put(&processes->pool, &process->anonymous,
-				 (struct span){ start, end });
+				 (struct mapped_range){ start, end });
 }
 
 /* The kernel calls a heap anonymous until its second growth, and perf does not record brk. */
 static void recognize_heap(struct processes *processes, const struct process *process,
-			   const struct span *heap)
+			   const struct mapped_range *heap)
 {
-	const struct span *earlier = address_space_find(process->spans, heap->start);
+	const struct mapped_range *earlier = address_space_find(process->ranges, heap->start);
 	struct mapping *mapping;
 
 	if (!earlier || earlier->mapping->kind != MAPPING_ANONYMOUS ||
@@ -211,7 +212,8 @@ static int map_named(struct processes *processes, struct process *process,
 	const char *name = is_heap ? HEAP_NAME : map->name;
 	enum mapping_kind kind = kind_of(name);
 	/* The offset of a heap or stack is its address, which stays put as they grow. */
-	struct span span = { map->start, end, kind == MAPPING_FILE ? map->offset : map->start };
+	struct mapped_range range = { map->start, end,
+				      kind == MAPPING_FILE ? map->offset : map->start };
 
 	switch (kind) {
 	case MAPPING_UNKNOWN:
@@ -221,15 +223,15 @@ static int map_named(struct processes *processes, struct process *process,
 				     *map->name == '[' ? map->name : ANONYMOUS_NAME, map->start,
 				     end);
 	case MAPPING_FILE:
-		span.mapping = intern_file(processes, map);
+		range.mapping = intern_file(processes, map);
 		break;
 	default:
-		span.offset = kind == MAPPING_SPECIAL ? 0 : span.offset;
-		span.mapping = intern(processes, (struct mapping){ kind, .name = name });
-		if (span.mapping && kind == MAPPING_HEAP)
-			recognize_heap(processes, process, &span);
+		range.offset = kind == MAPPING_SPECIAL ? 0 : range.offset;
+		range.mapping = intern(processes, (struct mapping){ kind, .name = name });
+		if (range.mapping && kind == MAPPING_HEAP)
+			recognize_heap(processes, process, &range);
 	}
-	return put(processes, process, span);
+	return put(processes, process, range);
 }
 
 /* Another thread may be given the old addresses before this one returns, so they go at once. */
@@ -237,30 +239,30 @@ static int begin_move(struct processes *processes, struct process *process, stru
 		      const struct mmap_record *map, uint64_t end)
 {
 	address_space_release(&processes->pool, thread->before_move);
-	thread->before_move = address_space_share(process->spans);
+	thread->before_move = address_space_share(process->ranges);
 	thread->move_start = map->start;
 	thread->move_bytes = end - map->start;
 	return map->flags & MOVE_KEEPS_SOURCE ? 0 : unmap(processes, process, map->start, end);
 }
 
-static int move_spans(struct processes *processes, struct process *process,
-		      const struct thread *thread, uint64_t to, uint64_t bytes)
+static int move_ranges(struct processes *processes, struct process *process,
+		       const struct thread *thread, uint64_t to, uint64_t bytes)
 {
 	/* A length of 0 asks for a second view of shared memory. */
 	uint64_t from = thread->move_start, kept = MAX_OF(MIN_OF(thread->move_bytes, bytes), 1);
 	uint64_t at = from, end = add_saturating(from, kept);
 	int ret = 0;
 
-	for (size_t count = 0; !ret && at < end && count < MOVED_SPANS_MAX; count++) {
-		const struct span *old = address_space_next(thread->before_move, at);
-		struct span moved;
+	for (size_t count = 0; !ret && at < end && count < MOVED_RANGES_MAX; count++) {
+		const struct mapped_range *old = address_space_next(thread->before_move, at);
+		struct mapped_range moved;
 
 		if (!old || old->start >= end)
 			break;
 		at = MAX_OF(at, old->start);
-		moved = (struct span){ to + (at - from),
-				       to + (old->end < end ? old->end - from : bytes),
-				       old->offset + (at - old->start), old->mapping };
+		moved = (struct mapped_range){ to + (at - from),
+					       to + (old->end < end ? old->end - from : bytes),
+					       old->offset + (at - old->start), old->mapping };
 		at = old->end;
 		if (moved.mapping->kind == MAPPING_ANONYMOUS) {
 			struct mapping *range = set_apart(processes, moved.mapping);
@@ -279,10 +281,10 @@ static int end_move(struct processes *processes, struct process *process, struct
 	int ret = unmap(processes, process, start, end);
 
 	if (!ret && start < end)
-		ret = move_spans(processes, process, thread, start, end - start);
+		ret = move_ranges(processes, process, thread, start, end - start);
 	else if (!ret && thread->move_bytes) /* it failed, and all is as it was */
-		ret = move_spans(processes, process, thread, thread->move_start,
-				 thread->move_bytes);
+		ret = move_ranges(processes, process, thread, thread->move_start,
+				  thread->move_bytes);
 	address_space_release(&processes->pool, thread->before_move);
 	thread->before_move = NULL;
 	return ret;

@@ -8,11 +8,11 @@
 #include "recording/time_order.h"
 
 /* What may be held back before the oldest is let go regardless. */
-#define BACKLOG_BYTES_MAX (256 * MIB)
+#define REORDER_BYTES_MAX (256 * MIB)
 
-/* Starts zeroed, but for @audience. */
-struct backlog {
-	struct audience *audience;
+/* Starts zeroed, but for @group. */
+struct reorder_queue {
+	struct consumer_group *group;
 	struct order order;
 	struct order barriers; /* where samples commute: the times of all else that is held */
 	uint64_t latest_time;  /* of the kernel's records that have been held */
@@ -21,11 +21,12 @@ struct backlog {
 };
 
 /* Takes all the samples at the front of @window. */
-int backlog_add_samples(struct backlog *backlog, struct window *window);
-int backlog_add_record(struct backlog *backlog, const struct record *record, uint64_t time);
-int backlog_add_payload(struct backlog *backlog, const struct payload *payload);
+int reorder_queue_add_samples(struct reorder_queue *queue, struct window *window);
+int reorder_queue_add_record(struct reorder_queue *queue, const struct record *record,
+			     uint64_t time);
+int reorder_queue_add_payload(struct reorder_queue *queue, const struct payload *payload);
 
 /* At a FINISHED_ROUND record. @seen_time is the latest of the samples that were not added. */
-int backlog_end_round(struct backlog *backlog, uint64_t seen_time);
-int backlog_flush(struct backlog *backlog);
-void backlog_free(struct backlog *backlog);
+int reorder_queue_end_round(struct reorder_queue *queue, uint64_t seen_time);
+int reorder_queue_flush(struct reorder_queue *queue);
+void reorder_queue_free(struct reorder_queue *queue);

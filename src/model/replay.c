@@ -10,22 +10,9 @@
 
 struct replayer {
 	struct recording *recording;
-	struct audience direct, ordered;
-	struct backlog backlog; /* of the ordered audience */
+	struct consumer_group direct, ordered;
+	struct reorder_queue queue; /* of the ordered audience */
 };
-
-int time_span_parse(struct time_span *span, const char *text)
-{
-	char copy[64], *end = copy, *start;
-
-	*span = (struct time_span){ 0 };
-	string_copy(copy, sizeof(copy), text);
-	start = strsep(&end, ",");
-	if ((*start && parse_seconds(start, &span->start)) ||
-	    (end && *end && (parse_seconds(end, &span->end) || !span->end)))
-		return -EINVAL;
-	return span->end && span->end < span->start ? -EINVAL : 0;
-}
 
 /* Takes all the samples at the front of @window. */
 static int take_samples(struct replayer *replayer, struct window *window)
@@ -34,11 +21,11 @@ static int take_samples(struct replayer *replayer, struct window *window)
 	int ret = 0;
 
 	if (replayer->direct.keeps_totals)
-		ret = audience_tell_samples(&replayer->direct, window, UINT64_MAX);
+		ret = consumer_group_take_samples(&replayer->direct, window, UINT64_MAX);
 	if (ret || !replayer->ordered.sample_count)
 		return ret;
 	*window = again;
-	return backlog_add_samples(&replayer->backlog, window);
+	return reorder_queue_add_samples(&replayer->queue, window);
 }
 
 static int take_samples_in_memory(struct replayer *replayer)
@@ -59,9 +46,9 @@ static int take_payloads(struct replayer *replayer)
 		struct payload payload = { whole->kind, whole->time, whole->data.data,
 					   whole->data.size };
 
-		ret = ret ? ret : audience_tell_payload(&replayer->direct, &payload);
+		ret = ret ? ret : consumer_group_take_payload(&replayer->direct, &payload);
 		if (!ret && replayer->ordered.count)
-			ret = backlog_add_payload(&replayer->backlog, &payload);
+			ret = reorder_queue_add_payload(&replayer->queue, &payload);
 		buffer_free(&whole->data);
 	}
 	assembler->whole.count = replayer->recording->payloads_absorbed = 0;
@@ -79,13 +66,13 @@ static int take_record(struct replayer *replayer, const struct record *record)
 	if (record->type == RECORD_FINISHED_ROUND) {
 		ret = take_payloads(replayer);
 		return ret ? ret
-			   : backlog_end_round(&replayer->backlog, replayer->direct.last_time);
+			   : reorder_queue_end_round(&replayer->queue, replayer->direct.last_time);
 	}
 	origin = events_origin(&replayer->recording->events, record);
-	ret = audience_tell_record(&replayer->direct, record, &origin);
+	ret = consumer_group_take_record(&replayer->direct, record, &origin);
 	if (ret || !replayer->ordered.count)
 		return ret;
-	return backlog_add_record(&replayer->backlog, record, origin.time);
+	return reorder_queue_add_record(&replayer->queue, record, origin.time);
 }
 
 static int take_head(struct replayer *replayer)
@@ -128,7 +115,7 @@ static int take_all(struct replayer *replayer, const struct progress *progress, 
 		if (ret < 0)
 			return reader_name_failure(replayer->recording, ret, err);
 		if (!ret)
-			return backlog_flush(&replayer->backlog);
+			return reorder_queue_flush(&replayer->queue);
 		ret = take_record(replayer, record);
 		ret = ret ? ret : take_samples_in_memory(replayer);
 		if (count % RECORDS_PER_PROGRESS == 0)
@@ -139,7 +126,7 @@ static int take_all(struct replayer *replayer, const struct progress *progress, 
 
 static void conclude(const struct replayer *replayer)
 {
-	const struct audience *counter =
+	const struct consumer_group *counter =
 		replayer->direct.keeps_totals ? &replayer->direct : &replayer->ordered;
 	struct recording *recording = replayer->recording;
 
@@ -148,36 +135,36 @@ static void conclude(const struct replayer *replayer)
 	recording->record_counts[PERF_RECORD_SAMPLE] = recording->samples;
 	if (recording->is_ours && !recording->session.end)
 		recording_mark_damaged(recording, "its recorder did not finish it");
-	if (replayer->backlog.overflowed)
+	if (replayer->queue.overflowed)
 		notes_add(
-			&recording->notes, NOTE_WARNING,
+			&recording->notes, NOTE_WARNING, "order_overflow",
 			"More than %s of records came without a mark of order, so some may have been taken out of time order.",
-			format_size(BACKLOG_BYTES_MAX).text);
+			format_size(REORDER_BYTES_MAX).text);
 }
 
 int replay(struct recording *recording, const struct consumer *consumers, size_t count,
 	   const struct replay_options *options, struct error *err)
 {
 	const struct replay_options defaults = { 0 };
-	struct replayer replayer = { .recording = recording,
-				     .backlog.audience = &replayer.ordered };
+	struct replayer replayer = { .recording = recording, .queue.group = &replayer.ordered };
 	int ret;
 
-	if (count > AUDIENCE_MAX)
+	if (count > CONSUMERS_MAX)
 		return error_set(err, EINVAL, "too many analyses at once");
 	options = options ? options : &defaults;
-	audience_init(&replayer.direct, recording, options->span);
-	audience_init(&replayer.ordered, recording, options->span);
+	consumer_group_init(&replayer.direct, recording, options->span);
+	consumer_group_init(&replayer.ordered, recording, options->span);
 	for (size_t i = 0; i < count; i++)
-		audience_add(consumers[i].in_time_order ? &replayer.ordered : &replayer.direct,
-			     &consumers[i]);
+		consumer_group_add(consumers[i].in_time_order ? &replayer.ordered
+							      : &replayer.direct,
+				   &consumers[i]);
 	/* One that decodes the samples anyway counts them, so none is decoded just for that. */
 	replayer.ordered.keeps_totals =
 		replayer.ordered.sample_count && !replayer.direct.sample_count;
 	replayer.direct.keeps_totals = !replayer.ordered.keeps_totals;
 	ret = take_all(&replayer, &options->progress, err);
 	progress_show(&options->progress, NULL);
-	backlog_free(&replayer.backlog);
+	reorder_queue_free(&replayer.queue);
 	conclude(&replayer);
 	return ret;
 }

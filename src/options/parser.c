@@ -4,8 +4,8 @@
 #include <stdio.h>
 
 #include "base/idlist.h"
+#include "base/time_span.h"
 #include "base/units.h"
-#include "model/replay.h"
 
 #define OPTIONS_MAX 80
 #define FIRST_LONG_CODE 256 /* getopt's codes for options with no letter */

@@ -3,20 +3,10 @@
 
 #include <math.h>
 
-#include "machine/map/memory_type.h"
 #include "output/markup.h"
 #include "output/plot.h"
 
 #define STACK_HEIGHT 240
-
-unsigned int chart_type_colour(uint32_t type)
-{
-	if (type == MEMORY_UNKNOWN)
-		return CHART_GREY;
-	if (type < MEMORY_UNKNOWN)
-		return type;
-	return MEMORY_UNKNOWN + (type - MEMORY_FIXED_TYPES) % (CHART_GREY - MEMORY_UNKNOWN);
-}
 
 /* The share of @column that the parts before @part have. */
 static double share_below(const struct stack_chart *chart, size_t column, size_t part)

@@ -181,10 +181,10 @@ void doc_indent(struct doc_node *table, unsigned int depth)
 		table->depths.items[rows - 1] = depth;
 }
 
-void doc_legend(struct doc_node *table, const char *name)
+void doc_legend(struct doc_node *table, const char *name, unsigned int colour)
 {
 	if (table && table->legend.count < VALUE_SPLIT_PARTS &&
-	    vec_append(&table->legend, keep(table->doc, name)))
+	    vec_append(&table->legend, (struct chart_part){ keep(table->doc, name), colour }))
 		table->doc->failed = true;
 }
 

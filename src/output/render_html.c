@@ -1,7 +1,6 @@
 /* A document as one page with no script, which loads nothing. */
 #include "output/render.h"
 
-#include "machine/map/memory_type.h"
 #include "output/markup.h"
 
 #define ORIGIN_KEY "recording" /* of the fields that say where the figures are from */
@@ -64,33 +63,11 @@ static void write_heading(struct page *page, const char *title, int level)
 	buffer_printf(page->out, "</h%d>\n", level);
 }
 
-static uint32_t fixed_type_named(const char *name)
-{
-	const struct memory_types none = { 0 };
-	uint32_t type = 0;
-
-	while (type < MEMORY_FIXED_TYPES && !string_equal(name, memory_type_name(&none, type)))
-		type++;
-	return type;
-}
-
-/* Parts that are memory types get the colours that those have in the charts. */
 static void find_parts(const struct doc_node *table, struct chart_part parts[VALUE_SPLIT_PARTS])
 {
-	uint32_t other_type = MEMORY_FIXED_TYPES;
-	bool are_types = false;
-
-	vec_foreach(name, &table->legend)
-		are_types |= fixed_type_named(*name) < MEMORY_FIXED_TYPES;
-	for (unsigned int i = 0; i < VALUE_SPLIT_PARTS; i++) {
-		const char *name = i < table->legend.count ? table->legend.items[i] : "";
-		uint32_t type = fixed_type_named(name);
-
-		parts[i] = (struct chart_part){ name, i < VALUE_SPLIT_PARTS - 1 ? i : CHART_GREY };
-		if (are_types)
-			parts[i].colour =
-				chart_type_colour(type < MEMORY_FIXED_TYPES ? type : other_type++);
-	}
+	for (size_t i = 0; i < VALUE_SPLIT_PARTS; i++)
+		parts[i] = i < table->legend.count ? table->legend.items[i]
+						   : (struct chart_part){ "", CHART_GREY };
 }
 
 static const char *column_class(const struct doc_node *table, size_t column)

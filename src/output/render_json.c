@@ -129,7 +129,8 @@ static void write_notes(struct json_writer *json, const struct notes *notes)
 	vec_foreach(note, &notes->list) {
 		begin_item(json, NULL);
 		buffer_printf(json->out,
-			      "{\"level\": \"%s\", \"text\": ", note_level_name(note->level));
+			      "{\"code\": \"%s\", \"level\": \"%s\", \"text\": ", note->code,
+			      note_level_name(note->level));
 		write_string(json, note->text);
 		buffer_add_char(json->out, '}');
 	}

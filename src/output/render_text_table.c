@@ -231,7 +231,7 @@ static void draw_legend(const struct layout *layout, struct buffer *out)
 		buffer_add_string(out, GAP);
 		draw_part(layout->terminal, part, 1, out);
 		buffer_add_char(out, ' ');
-		text_escape(out, layout->table->legend.items[part]);
+		text_escape(out, layout->table->legend.items[part].name);
 	}
 	if (layout->table->legend.count)
 		buffer_add_char(out, '\n');

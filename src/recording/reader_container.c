@@ -177,7 +177,7 @@ static int open_file_form(struct recording *recording, struct error *err)
 }
 
 /* The file form needs seeking, so one that arrives through a pipe is copied first. */
-static int spool(struct recording *recording, const char *start, struct error *err)
+static int copy(struct recording *recording, const char *start, struct error *err)
 {
 	struct stream *stream = recording->stream;
 	int fd = file_create_unnamed(err), ret = 0;
@@ -241,7 +241,7 @@ static int open_file(struct recording *recording, int fd, struct error *err)
 	recording->is_pipe = load_u64(start + 8) == PIPE_HEADER_SIZE;
 	if (ret || recording->is_pipe)
 		return ret;
-	ret = seekable ? 0 : spool(recording, start, err);
+	ret = seekable ? 0 : copy(recording, start, err);
 	return ret ? ret : open_file_form(recording, err);
 }
 

@@ -63,7 +63,7 @@ static int note_reboot(struct recording *recording)
 
 	if (recording->modified && recording->modified < booted)
 		notes_add(
-			&recording->notes, NOTE_WARNING,
+			&recording->notes, NOTE_WARNING, "machine_restarted",
 			"The machine has been restarted since this was recorded, and its memory map may have changed. Give the old one with --iomem.");
 	return ret;
 }

@@ -157,14 +157,15 @@ static void map_caveats(const struct recording *recording, struct notes *notes)
 {
 	if (recording->map_origin == MAP_LIVE)
 		notes_add(
-			notes, NOTE_INFO,
+			notes, NOTE_INFO, "map_from_live_machine",
 			"The file has no memory map. It was recorded on this machine, so the live /proc/iomem is used.");
 	if (recording->map_origin == MAP_GIVEN && recording->is_ours)
-		notes_add(notes, NOTE_INFO, "The memory map is from %s, not the recording's own.",
+		notes_add(notes, NOTE_INFO, "map_given",
+			  "The memory map is from %s, not the recording's own.",
 			  recording->options.iomem_path);
 	if (recording->maps.count > 1)
 		notes_add(
-			notes, NOTE_INFO,
+			notes, NOTE_INFO, "map_changed",
 			"The memory map changed during the recording. Each sample is binned by the map of its time.");
 	if (recording->map_origin != MAP_NONE)
 		memory_map_caveats(&recording->machine, notes);
@@ -173,12 +174,12 @@ static void map_caveats(const struct recording *recording, struct notes *notes)
 void recording_caveats(const struct recording *recording, struct notes *notes)
 {
 	if (recording->damage)
-		notes_add(notes, NOTE_WARNING,
+		notes_add(notes, NOTE_WARNING, "recording_incomplete",
 			  "The recording is incomplete: %s. All that is intact is reported.",
 			  recording->damage);
 	losses_caveats(&recording->losses, recording->samples, notes);
 	if (recording->has_arm_spe)
-		notes_add(notes, NOTE_WARNING,
+		notes_add(notes, NOTE_WARNING, "arm_spe_ignored",
 			  "The recording holds Arm SPE data, which memtype does not decode yet.");
 	notes_add_all(notes, &recording->notes);
 	map_caveats(recording, notes);

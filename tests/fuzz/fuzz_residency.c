@@ -1,8 +1,8 @@
 /* Decodes a RESIDENCY payload, draws it, and checks that saving it again keeps its total. */
 #include <stdlib.h>
 
-#include "output/render.h"
 #include "features/usage/view_residency.h"
+#include "output/render.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

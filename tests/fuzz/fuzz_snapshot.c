@@ -1,6 +1,6 @@
 /* The machine's snapshot, from its JSON to the map. */
-#include "machine/map/memory_map.h"
 #include "features/inspect/view_map.h"
+#include "machine/map/memory_map.h"
 #include "support/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

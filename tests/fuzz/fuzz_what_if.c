@@ -1,8 +1,8 @@
 /* Any bytes as a what-if file. */
 #include <stdlib.h>
 
-#include "features/plan/what_if.h"
 #include "base/text.h"
+#include "features/plan/what_if.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

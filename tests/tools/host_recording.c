@@ -10,8 +10,8 @@
 #include <sys/mman.h>
 
 #include "base/units.h"
-#include "recording/payloads/residency.h"
 #include "recording/format/sideband.h"
+#include "recording/payloads/residency.h"
 #include "support/synth.h"
 
 #define PID 100
@@ -89,8 +89,8 @@ static void add_mapping(struct residency *residency, struct residency_mapping ma
 	mapping.amount_count = 1;
 	require(vec_append(&residency->mappings, mapping));
 	require(vec_append(
-		&residency->places,
-		(struct residency_place){ first_frame, first_frame + SYNTH_TIER_SIZE - 1 }));
+		&residency->ranges,
+		(struct residency_range){ first_frame, first_frame + SYNTH_TIER_SIZE - 1 }));
 	require(vec_append(&residency->amounts,
 			   (struct residency_amount){ index, bytes, bytes, bytes }));
 }

@@ -10,8 +10,8 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-#include "recording/payloads/residency.h"
 #include "recording/format/sideband.h"
+#include "recording/payloads/residency.h"
 #include "support/synth.h"
 
 #define PID 100
@@ -19,7 +19,7 @@
 #define SAMPLES 20000
 #define SECOND_RAM (SYNTH_RAM + SYNTH_TIER_SIZE)
 
-enum place {
+enum range {
 	DRAM_0,
 	DRAM_1,
 	CXL,
@@ -33,7 +33,7 @@ static const struct area {
 	const char *name;
 	uint64_t start, bytes, hot_bytes;
 	unsigned int tenths, cpu;
-	enum place place;
+	enum range range;
 	bool is_hugetlb;
 } areas[] = {
 	{ "[anon]", 1024 * GIB, 64 * MIB, 64 * MIB, 5, 0, CXL },
@@ -108,8 +108,8 @@ static void add_snapshot(struct synth *synth, uint64_t cxl_bytes)
 	describe_counters(&residency.machine, cxl_bytes);
 	for (size_t i = 0; i < ARRAY_SIZE(place_starts); i++)
 		require(vec_append(
-			&residency.places,
-			(struct residency_place){ place_starts[i],
+			&residency.ranges,
+			(struct residency_range){ place_starts[i],
 						  place_starts[i] + SYNTH_TIER_SIZE - 1 }));
 	require(vec_append(
 		&residency.processes,
@@ -122,7 +122,7 @@ static void add_snapshot(struct synth *synth, uint64_t cxl_bytes)
 					   area->start, area->start + area->bytes, area->name,
 					   *area->name == '/', area->is_hugetlb, 0, i, 1 }));
 		require(vec_append(&residency.amounts,
-				   (struct residency_amount){ area->place, area->bytes, area->bytes,
+				   (struct residency_amount){ area->range, area->bytes, area->bytes,
 							      area->bytes }));
 	}
 	residency_encode(&residency, ARRAY_SIZE(areas), &data);
@@ -156,7 +156,7 @@ static void add_access(struct synth *synth, size_t event, const struct area *are
 	synth_sample(synth, (struct synth_sample){ event, PID, PID, area->cpu,
 						   synth->last_time + NS_PER_MS,
 						   .addr = area->start + offset,
-						   .phys_addr = place_starts[area->place] + offset,
+						   .phys_addr = place_starts[area->range] + offset,
 						   .period = 1009 });
 }
 

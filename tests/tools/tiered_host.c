@@ -11,8 +11,8 @@
 #include <err.h>
 #include <time.h>
 
-#include "recording/payloads/residency.h"
 #include "recording/format/sideband.h"
+#include "recording/payloads/residency.h"
 #include "support/synth.h"
 
 #define START (1000 * NS_PER_SEC)
@@ -71,8 +71,8 @@ static void add_snapshot(struct synth *synth, uint64_t scale, uint64_t second)
 		uint64_t bytes = program->bytes * scale;
 
 		failed |= vec_append(
-			&snapshot.places,
-			(struct residency_place){ program->physical,
+			&snapshot.ranges,
+			(struct residency_range){ program->physical,
 						  program->physical + SYNTH_TIER_SIZE - 1,
 						  .bytes = bytes });
 		failed |= vec_append(&snapshot.processes,

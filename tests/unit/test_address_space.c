@@ -7,7 +7,7 @@
 #define SPACES 4
 
 struct space {
-	struct span_node *tree;
+	struct range_node *tree;
 	const struct mapping *mappings[ADDRESSES];
 	uint64_t offsets[ADDRESSES];
 };
@@ -17,28 +17,29 @@ static void assert_same(const struct space *space)
 	uint64_t next_mapped = ADDRESSES;
 
 	for (uint64_t address = ADDRESSES; address--;) {
-		const struct span *span = address_space_find(space->tree, address);
-		const struct span *next = address_space_next(space->tree, address);
+		const struct mapped_range *range = address_space_find(space->tree, address);
+		const struct mapped_range *next = address_space_next(space->tree, address);
 
-		assert_ptr_equal(span ? span->mapping : NULL, space->mappings[address]);
-		if (span)
-			assert_int_equal(span->offset + address - span->start,
+		assert_ptr_equal(range ? range->mapping : NULL, space->mappings[address]);
+		if (range)
+			assert_int_equal(range->offset + address - range->start,
 					 space->offsets[address]);
-		next_mapped = span ? address : next_mapped;
+		next_mapped = range ? address : next_mapped;
 		assert_int_equal(next ? MAX_OF(next->start, address) : ADDRESSES, next_mapped);
 	}
 }
 
-static void change(struct span_pool *pool, struct space *space, const struct mapping *mapping,
+static void change(struct range_pool *pool, struct space *space, const struct mapping *mapping,
 		   uint64_t *random)
 {
 	uint64_t start = synth_random(random) % ADDRESSES, offset = synth_random(random) % 1000;
 	uint64_t length = synth_random(random) % 12, end = MIN_OF(start + length, ADDRESSES);
 
-	assert_int_equal(mapping ? address_space_put(pool, &space->tree,
-						     (struct span){ start, end, offset, mapping })
-				 : address_space_remove(pool, &space->tree, start, end),
-			 0);
+	assert_int_equal(
+		mapping ? address_space_put(pool, &space->tree,
+					    (struct mapped_range){ start, end, offset, mapping })
+			: address_space_remove(pool, &space->tree, start, end),
+		0);
 	for (uint64_t address = start; address < end; address++) {
 		space->mappings[address] = mapping;
 		space->offsets[address] = offset + address - start;
@@ -49,7 +50,7 @@ static void changes_reach_only_their_own_tree(void **state)
 {
 	static const struct mapping mappings[8];
 	struct space spaces[SPACES] = { 0 };
-	struct span_pool pool = { 0 };
+	struct range_pool pool = { 0 };
 	uint64_t random = 1;
 
 	for (int step = 0; step < 5000; step++) {
@@ -69,7 +70,7 @@ static void changes_reach_only_their_own_tree(void **state)
 			assert_same(&spaces[i]);
 	}
 	assert_int_equal(pool.blocks.count, 1); /* or nodes were not given back */
-	span_pool_free(&pool);
+	range_pool_free(&pool);
 }
 
 int main(void)

@@ -15,20 +15,20 @@ struct stream {
 };
 
 static void draw(struct stream stream, uint64_t *seed, struct change_whole *whole,
-		 struct tally *part)
+		 struct block_sums *part)
 {
 	bool in_part = false;
 
-	*whole = (struct change_whole){ .tally.samples = stream.samples, .draws = stream.samples };
-	*part = (struct tally){ 0 };
+	*whole = (struct change_whole){ .sums.samples = stream.samples, .draws = stream.samples };
+	*part = (struct block_sums){ 0 };
 	for (unsigned int i = 0; i < stream.samples; i++) {
-		size_t block = (size_t)i * TALLY_BLOCKS / stream.samples;
+		size_t block = (size_t)i * TIME_BLOCKS / stream.samples;
 
 		if (stream.is_phased)
 			in_part = i < stream.share * stream.samples;
 		else if (i % MAX_OF(stream.burst, 1) == 0)
 			in_part = synth_uniform(seed) < stream.share;
-		whole->tally.weights[block]++;
+		whole->sums.weights[block]++;
 		part->weights[block] += in_part;
 	}
 }
@@ -45,7 +45,7 @@ static struct outcome run_trials(struct stream old, struct stream new, int trial
 	uint64_t seed = 1;
 
 	for (int trial = 0; trial < trials; trial++) {
-		struct tally parts[SIDES];
+		struct block_sums parts[SIDES];
 		struct change change;
 
 		draw(old, &seed, &test.wholes[OLD], &parts[OLD]);

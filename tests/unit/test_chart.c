@@ -115,12 +115,12 @@ static void a_page_escapes_every_part_and_hides_what_is_for_programs(void **stat
 
 	doc_row(table, value_text(HOSTILE), value_text("secret"),
 		(struct value){ .kind = VALUE_SPLIT, .split = { 0.25F } });
-	doc_legend(table, "CXL");
-	doc_legend(table, HOSTILE);
+	doc_legend(table, "CXL", 2);
+	doc_legend(table, HOSTILE, 4);
 	doc_field(section, NULL, HOSTILE, value_missing(HOSTILE));
 	doc_field(section, "secret", NULL, value_text("secret"));
 	doc_paragraph(section, HOSTILE);
-	notes_add(&doc.notes, NOTE_WARNING, HOSTILE);
+	notes_add(&doc.notes, NOTE_WARNING, "hostile", HOSTILE);
 	render_html(&doc, &out);
 	assert_null(strstr(out.data, "<b "));
 	assert_null(strstr(out.data, "secret"));

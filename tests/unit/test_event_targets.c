@@ -79,7 +79,7 @@ static void a_kind_of_core_with_no_cpu_online_gets_no_event(void **state)
 			 0);
 	assert_int_equal(rig.events.count, 1);
 	assert_int_equal(open_on_cgroup(&rig, "r81d0:P"), 0);
-	assert_int_equal(counting_add_default_events(&rig.events, &rig.host, &rig.err), 0);
+	assert_int_equal(default_events_add(&rig.events, &rig.host, &rig.err), 0);
 	vec_foreach(event, &rig.events) {
 		assert_int_not_equal(event->attr.type, ATOM_TYPE);
 		assert_int_not_equal(event->attr.config >> 32, ATOM_TYPE);

@@ -26,7 +26,7 @@ static void assert_within(double value, double expected, double tolerance)
 static void add(struct hot_set *set, uint64_t page, uint64_t time, uint64_t weight, uint32_t tag)
 {
 	assert_int_equal(
-		hot_set_add(set, &(struct hot_sample){ 1, page * PAGE, time, weight, tag }), 0);
+		hot_set_add(set, &(struct hot_sample){ { 1, page * PAGE }, time, weight, tag }), 0);
 }
 
 /* The stream enters another phase at each multiple of @phase_length samples. */
@@ -205,9 +205,10 @@ static void pages_are_told_apart_and_sorted(void **state)
 
 		for (uint64_t n = 0; n < 5000; n++)
 			assert_int_equal(
-				hot_set_add(&set,
-					    &(struct hot_sample){
-						    n % 3, synth_random(&seed) >> n % 20, 0, 1 }),
+				hot_set_add(
+					&set,
+					&(struct hot_sample){
+						{ n % 3, synth_random(&seed) >> n % 20 }, 0, 1 }),
 				0);
 	}
 	assert_int_equal(hot_set_finish(&set), 0);

@@ -4,9 +4,9 @@
 #include <math.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "features/loads/latency.h"
 #include "features/loads/loads.h"
-#include "base/file.h"
 #include "support/synth.h"
 
 struct trial {
@@ -99,7 +99,7 @@ static void shares_are_weighted_by_period(void **state)
 	    (struct synth_sample){ .phys_addr = SYNTH_PMEM + SYNTH_TIER_SIZE - 1, .period = 1 });
 	add(trial, 99, (struct synth_sample){ .phys_addr = SYNTH_RAM, .period = 10000 });
 	table = analyse(trial);
-	assert_int_equal(row_of(table, MEMORY_PERSISTENT)->tally.samples, 10000);
+	assert_int_equal(row_of(table, MEMORY_PERSISTENT)->sums.samples, 10000);
 	assert_true(fabs(row_of(table, MEMORY_PERSISTENT)->share - 0.01) < 1e-12);
 	assert_true(table->total == 1e6 && !table->is_exact);
 }
@@ -156,8 +156,8 @@ static void later_samples_are_binned_by_the_later_map(void **state)
 	add(trial, 2, (struct synth_sample){ .phys_addr = SYNTH_RAM });
 	table = analyse(trial);
 	assert_int_equal(table->unlisted, 6);
-	assert_int_equal(row_of(table, MEMORY_SOFT_RESERVED)->tally.samples, 7);
-	assert_int_equal(table->regions.items[0].tally.samples, 4);
+	assert_int_equal(row_of(table, MEMORY_SOFT_RESERVED)->sums.samples, 7);
+	assert_int_equal(table->regions.items[0].sums.samples, 4);
 }
 
 static void add_loss(struct trial *trial, uint32_t type, uint64_t count, uint64_t time)
@@ -247,7 +247,7 @@ static void ibs_is_read_from_raw_registers(void **state)
 	add_raw_op(trial, 1, 0, 0x20001, SYNTH_RAM);
 	table = analyse(trial);
 	assert_true(table->measurement->source == SOURCE_IBS && table->other_ops == 17);
-	assert_true(row_of(table, MEMORY_PERSISTENT)->tally.samples == 8 &&
+	assert_true(row_of(table, MEMORY_PERSISTENT)->sums.samples == 8 &&
 		    table->untranslated == 1);
 	assert_true(isnan(table->total)); /* its periods are cycles */
 	slow = &trial->latencies.tables.items[0].types.items[MEMORY_PERSISTENT];

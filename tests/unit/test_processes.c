@@ -55,7 +55,7 @@ static const struct process *process(struct world *world, uint32_t pid)
 
 static const struct mapping *at(struct world *world, uint32_t pid, uint64_t address)
 {
-	return processes_span(&world->processes, process(world, pid), address)->mapping;
+	return processes_range(&world->processes, process(world, pid), address)->mapping;
 }
 
 static void a_child_has_a_copy_until_it_execs(void **state)

@@ -4,9 +4,9 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "features/loads/dashboard/dashboard.h"
 #include "capture/scan/cgroup_charges.h"
 #include "features/export/view_metrics.h"
+#include "features/loads/dashboard/dashboard.h"
 #include "recording/format/sideband.h"
 #include "support/fake_root.h"
 #include "support/synth.h"
@@ -19,7 +19,7 @@ struct trial {
 	uint64_t time;
 	struct recording recording;
 	struct metrics metrics;
-	struct overview *overview;
+	struct dashboard *dashboard;
 	struct buffer text;
 };
 
@@ -42,7 +42,7 @@ static int tear_down(void **state)
 	struct trial *trial = *state;
 
 	metrics_free(&trial->metrics);
-	overview_free(trial->overview);
+	dashboard_free(trial->dashboard);
 	recording_close(&trial->recording);
 	buffer_free(&trial->text);
 	unlink(trial->path);
@@ -80,9 +80,9 @@ static void analyse(struct trial *trial, uint64_t top)
 	assert_int_equal(
 		metrics_init(&trial->metrics, recording, &(struct metrics_options){ top, 2 }), 0);
 	consumers[0] = metrics_consumer(&trial->metrics);
-	assert_int_equal(overview_begin(&trial->overview, recording, &consumers[1]), 0);
+	assert_int_equal(dashboard_begin(&trial->dashboard, recording, &consumers[1]), 0);
 	assert_int_equal(replay(recording, consumers, 2, &(struct replay_options){ 0 }, &err), 0);
-	assert_int_equal(overview_finish(trial->overview), 0);
+	assert_int_equal(dashboard_finish(trial->dashboard), 0);
 	assert_int_equal(metrics_add_memory(&trial->metrics, NULL), 0);
 }
 
@@ -96,7 +96,7 @@ static const char *publish(struct trial *trial)
 static void ten_thousand_programs_give_a_few_rows_that_add_up(void **state)
 {
 	struct trial *trial = *state;
-	const struct overview_top *top;
+	const struct dashboard_top *top;
 	char path[32];
 
 	synth_begin(&trial->synth, trial->path);
@@ -112,11 +112,11 @@ static void ten_thousand_programs_give_a_few_rows_that_add_up(void **state)
 	assert_string_equal(trial->metrics.cgroups.items[1]->name, "/pods/00070");
 	assert_string_equal(trial->metrics.cgroups.items[2]->name, "/pods/00700");
 
-	top = &trial->overview->activities.items[0]->processes;
+	top = &trial->dashboard->activities.items[0]->processes;
 	assert_string_equal(top->users[0].name, "p700");
 	assert_string_equal(top->users[2].name, "p1");
-	assert_int_equal(top->rest_count, 10000 - OVERVIEW_TOP);
-	assert_int_equal(top->rest.weight, 10000 - OVERVIEW_TOP);
+	assert_int_equal(top->rest_count, 10000 - DASHBOARD_TOP);
+	assert_int_equal(top->rest.weight, 10000 - DASHBOARD_TOP);
 }
 
 static void types_past_the_limits_are_summed(void **state)
@@ -138,8 +138,8 @@ static void types_past_the_limits_are_summed(void **state)
 	/* Installed types keep their names, however late they come. The recorder is left out. */
 	assert_contains(publish(trial), "type=\"[other]\"} 28\n");
 	assert_contains(trial->text.data, "weight=\"events\",type=\"CXL\"} 1\n");
-	assert_string_equal(trial->overview->slots[6].name, "Other types");
-	assert_int_equal(trial->overview->activities.items[0]->weights[6], 38);
+	assert_string_equal(trial->dashboard->slots[6].name, "Other types");
+	assert_int_equal(trial->dashboard->activities.items[0]->weights[6], 38);
 }
 
 static void names_that_look_alike_are_one_and_long_ones_stay_apart(void **state)
@@ -227,8 +227,8 @@ static void losses_and_samples_with_no_address_are_not_observed(void **state)
 static void a_thinned_heat_map_keeps_its_proportions(void **state)
 {
 	struct trial *trial = *state;
-	const struct overview_activity *activity;
-	const struct overview_band *band;
+	const struct dashboard_activity *activity;
+	const struct dashboard_band *band;
 	double lowest_row = 0;
 
 	synth_begin(&trial->synth, trial->path);
@@ -238,7 +238,7 @@ static void a_thinned_heat_map_keeps_its_proportions(void **state)
 			(struct synth_sample){ .time = 1 + i,
 					       .phys_addr = SYNTH_RAM + (i % 4 ? 0 : GIB - 1) });
 	analyse(trial, 0);
-	activity = trial->overview->activities.items[0];
+	activity = trial->dashboard->activities.items[0];
 	band = &activity->by_type.items[0];
 	assert_int_equal(activity->thinning, 1);
 	assert_int_equal(band->row_bytes * band->rows, GIB);

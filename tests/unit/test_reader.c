@@ -159,7 +159,7 @@ static void many_notes_leave_room_for_other_caveats(void **state)
 		struct buffer text = { 0 }, json = { 0 };
 
 		buffer_printf(&text, "CPU %d went offline.", cpu);
-		session_encode_note(NOTE_WARNING, text.data, &json);
+		session_encode_note(NOTE_WARNING, "test_note", text.data, &json);
 		synth_payload(&reading->synth, PAYLOAD_NOTE, 1, &json);
 		buffer_free(&text);
 		buffer_free(&json);

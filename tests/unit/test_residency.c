@@ -12,10 +12,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "model/residency_history.h"
 #include "base/file.h"
 #include "capture/scan/residency_scan.h"
 #include "machine/pages/pagemap.h"
+#include "model/residency_history.h"
 #include "support/synth.h"
 
 #define PAGE ((uint64_t)sysconf(_SC_PAGESIZE))
@@ -296,12 +296,12 @@ static void devdax_in_gigantic_pages_is_owned_up_to(void **state)
 static void record_snapshots(const char *path)
 {
 	static const uint64_t sizes[] = { 10, 50, 30, 40, 20 };
-	struct residency_place place = { SYNTH_RAM, SYNTH_RAM + GIB - 1 };
+	struct residency_range range = { SYNTH_RAM, SYNTH_RAM + GIB - 1 };
 	struct residency_process process = { 1, "a", .mapping_count = 1 };
 	struct residency_mapping mapping = { 1, 2, "b", .amount_count = 1 };
 	struct residency_amount amount;
 	struct residency snapshot = { .has_target = true,
-				      .places = { &place, 1 },
+				      .ranges = { &range, 1 },
 				      .processes = { &process, 1 },
 				      .mappings = { &mapping, 1 },
 				      .amounts = { &amount, 1 } };

@@ -9,7 +9,7 @@
 #include "recording/format/stat_records.h"
 #include "recording/writer.h"
 
-struct counting_options {
+struct counter_session_options {
 	struct target_options target;
 	VEC(const char *) events; /* -e arguments; none for the defaults */
 	uint64_t interval_ns;	  /* 0 for one round, at the end */
@@ -20,8 +20,8 @@ struct counting_options {
 };
 
 /* It must not move. */
-struct counting {
-	const struct counting_options *options;
+struct counter_session {
+	const struct counter_session_options *options;
 	struct host host;
 	struct target target;
 	struct target scope; /* what the events are opened on; it owns nothing */
@@ -35,21 +35,22 @@ struct counting {
 	bool is_over; /* the last round has been read */
 };
 
-/* Gives the records that come before any round. The caller calls counting_close() in any case. */
-int counting_open(struct counting *counting, const struct counting_options *options,
-		  const struct sysroot *root, struct error *err);
+/* Gives the records that come before any round. The caller calls counter_session_close() in any
+ * case. */
+int counter_session_open(struct counter_session *counters,
+			 const struct counter_session_options *options, const struct sysroot *root,
+			 struct error *err);
 /* If the command cannot be run, target.workload says so. */
-int counting_start(struct counting *counting, struct error *err);
+int counter_session_start(struct counter_session *counters, struct error *err);
 /* Waits for the next round and gives it. After the last, the file is complete. */
-int counting_next(struct counting *counting, struct error *err);
+int counter_session_next(struct counter_session *counters, struct error *err);
 /* Ends a command that still runs, and returns the exit code to pass on. */
-int counting_close(struct counting *counting);
+int counter_session_close(struct counter_session *counters);
 
 /* Loads, stores, misses and the CPU's events for each kind of memory; faults; task clock. */
-int counting_add_default_events(struct event_list *list, const struct host *host,
-				struct error *err);
+int default_events_add(struct event_list *list, const struct host *host, struct error *err);
 
 /* For counting.c: the file, up to the first stat record; each run of records; and its end. */
-int counting_file_begin(struct counting *counting, struct error *err);
-int counting_file_add(struct counting *counting, struct error *err);
-int counting_file_end(struct counting *counting, struct error *err);
+int counter_file_begin(struct counter_session *counters, struct error *err);
+int counter_file_add(struct counter_session *counters, struct error *err);
+int counter_file_end(struct counter_session *counters, struct error *err);

@@ -9,3 +9,5 @@
  */
 int tracing_data_build(const struct event_list *list, const struct host *host, struct buffer *out,
 		       struct error *err);
+/* How many distinct tracepoints that would describe. */
+uint32_t tracing_data_count(const struct event_list *list);

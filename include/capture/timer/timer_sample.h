@@ -2,6 +2,7 @@
 #pragma once
 
 #include "capture/timer/timer_tick.h"
+#include "recording/format/sample.h"
 
 /* Enough for the frames that a walk returns through. */
 #define TIMER_STACK_BYTES 2048

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "capture/timer/timer_memory.h"
+#include "capture/timer/x86/pick.h"
 #include "machine/symbols/kcore.h"
 #include "recording/payloads/timer_stats.h"
-#include "capture/timer/x86/pick.h"
 
 struct timer_tick {
 	uint32_t pid, tid;

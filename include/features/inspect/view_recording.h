@@ -16,3 +16,6 @@ const char *view_share_noun(const struct measurement *measurement);
 /* Adds the section "recording": where, when and of what it was made. People see it if @is_shown. */
 void view_recording_origin(struct doc_node *parent, const struct recording *recording,
 			   bool is_shown);
+
+/* The colour that a memory type has in every chart. */
+unsigned int view_type_colour(uint32_t type);

@@ -6,9 +6,9 @@
 
 #include "features/kmem/frame_table.h"
 #include "features/kmem/kmem_ledger.h"
-#include "model/processes.h"
-#include "machine/symbols/kernel_layout.h"
 #include "machine/meminfo/memory_stats.h"
+#include "machine/symbols/kernel_layout.h"
+#include "model/processes.h"
 #include "recording/kernel_symbols.h"
 #include "recording/kmem_event.h"
 
@@ -128,7 +128,7 @@ struct kmem {
 	bool has_begun;
 	struct hash objects;
 	const char *kmalloc_name;
-	const struct memory_map *sole_place_map; /* the map that the next two were found for */
+	const struct memory_map *sole_location_map; /* the map that the next two were found for */
 	uint32_t sole_type;
 	int sole_node;
 	struct frame_table frames;

@@ -4,9 +4,9 @@
  */
 #pragma once
 
-#include "features/kmem/growth.h"
 #include "base/hash.h"
 #include "base/vec.h"
+#include "features/kmem/growth.h"
 
 #define KMEM_KINDS_MAX 250000
 #define KMEM_RECENT_BITS 10
@@ -74,7 +74,7 @@ struct kmem_kind_account {
 	bool freed_to_several;
 };
 
-struct kmem_place {
+struct kmem_location {
 	uint32_t type;
 	int node; /* -1 if unknown */
 	struct kmem_account account;
@@ -96,7 +96,7 @@ struct kmem_address {
 
 /* Where a live allocation is entered: indexes into the ledger. */
 struct kmem_entry {
-	uint32_t kind, place, process;
+	uint32_t kind, location, process;
 };
 
 /* All or a part of an allocation. */
@@ -117,7 +117,7 @@ enum kmem_addresses {
 
 struct kmem_ledger {
 	VEC(struct kmem_kind_account) kinds;
-	VEC(struct kmem_place) places;
+	VEC(struct kmem_location) locations;
 	VEC(struct kmem_process) processes; /* empty unless asked for */
 	VEC(struct kmem_site *) sites;
 	struct hash addresses;
@@ -130,9 +130,9 @@ struct kmem_ledger {
 	uint64_t slot_end; /* from this time on, kmem_ledger_advance() must come first */
 	uint64_t peak, peak_time;
 
-	struct hash kind_numbers, place_numbers, process_numbers, site_numbers;
+	struct hash kind_numbers, location_numbers, process_numbers, site_numbers;
 	/* Guesses that spare nearly all searches of those: indexes plus 1. */
-	uint32_t recent_kinds[1 << KMEM_RECENT_BITS], recent_place;
+	uint32_t recent_kinds[1 << KMEM_RECENT_BITS], recent_location;
 };
 
 void kmem_ledger_init(struct kmem_ledger *ledger);
@@ -140,7 +140,7 @@ void kmem_ledger_free(struct kmem_ledger *ledger);
 
 /* These give an index, making a new account if need be; or -ENOMEM, or -E2BIG. */
 int kmem_ledger_find_kind(struct kmem_ledger *ledger, struct kmem_kind kind);
-int kmem_ledger_find_place(struct kmem_ledger *ledger, uint32_t type, int node);
+int kmem_ledger_find_location(struct kmem_ledger *ledger, uint32_t type, int node);
 int kmem_ledger_process(struct kmem_ledger *ledger, uint64_t serial);
 
 /* Moves the clock, and the two series that every entry changes, to @time. */
@@ -184,14 +184,14 @@ static ALWAYS_INLINE int kmem_ledger_kind(struct kmem_ledger *ledger, const stru
 	return kmem_ledger_find_kind(ledger, *kind);
 }
 
-static ALWAYS_INLINE int kmem_ledger_place(struct kmem_ledger *ledger, uint32_t type, int node)
+static ALWAYS_INLINE int kmem_ledger_location(struct kmem_ledger *ledger, uint32_t type, int node)
 {
-	uint32_t recent = ledger->recent_place;
+	uint32_t recent = ledger->recent_location;
 
-	if (likely(recent && ledger->places.items[recent - 1].type == type &&
-		   ledger->places.items[recent - 1].node == node))
+	if (likely(recent && ledger->locations.items[recent - 1].type == type &&
+		   ledger->locations.items[recent - 1].node == node))
 		return (int)recent - 1;
-	return kmem_ledger_find_place(ledger, type, node);
+	return kmem_ledger_find_location(ledger, type, node);
 }
 
 static ALWAYS_INLINE void kmem_credit(struct kmem_account *account,
@@ -219,7 +219,7 @@ static ALWAYS_INLINE int kmem_ledger_allocate(struct kmem_ledger *ledger, struct
 	struct growth_slot *all = &ledger->live.slots[ledger->clock.slot];
 
 	kmem_credit(&kind->account, &amount);
-	kmem_credit(&ledger->places.items[entry.place].account, &amount);
+	kmem_credit(&ledger->locations.items[entry.location].account, &amount);
 	if (ledger->processes.count)
 		kmem_credit(&ledger->processes.items[entry.process].account, &amount);
 	growth_raise(all, amount.bytes);
@@ -240,7 +240,7 @@ static ALWAYS_INLINE void kmem_ledger_release(struct kmem_ledger *ledger, struct
 	struct kmem_kind_account *kind = &ledger->kinds.items[entry.kind];
 
 	kmem_debit(&kind->account, &amount);
-	kmem_debit(&ledger->places.items[entry.place].account, &amount);
+	kmem_debit(&ledger->locations.items[entry.location].account, &amount);
 	if (ledger->processes.count)
 		kmem_debit(&ledger->processes.items[entry.process].account, &amount);
 	growth_lower(&ledger->live.slots[ledger->clock.slot], amount.bytes);

@@ -9,59 +9,60 @@
 
 #include "features/loads/loads.h"
 
-struct counted_point {
+struct event_totals_point {
 	double events;	/* by the counters */
 	double sampled; /* the sum of the samples' periods */
 	uint64_t samples;
 };
 
 /* A measurement on one CPU, or on all. */
-struct counted_place {
-	struct counted_point now; /* its events are those of the reading at hand */
-	struct counted_point first, last;
+struct event_totals_scope {
+	struct event_totals_point now; /* its events are those of the reading at hand */
+	struct event_totals_point first, last;
 	uint64_t reading; /* the number of the last that it was in */
 };
 
 /* What one reading's counters of one kind add up to. */
-struct counted_sum {
+struct event_totals_sum {
 	double value, scaled_value;
 	double running_ns, longest_enabled_ns;
 	size_t entries;
 };
 
-struct counted_table {
+struct event_totals_table {
 	bool is_known;	/* there are readings to compare between */
 	bool is_scaled; /* the counters took turns, so their values are estimates */
-	struct counted_place all;
-	VEC(struct counted_place) cpus;
+	struct event_totals_scope all;
+	VEC(struct event_totals_scope) cpus;
 
 	bool is_wanted, is_hardware, has_separate;
-	struct counted_sum own, separate;
+	struct event_totals_sum own, separate;
 };
 
-struct counted {
+struct event_totals {
 	struct recording *recording;
 	struct time_span span;
-	VEC(struct counted_table) tables; /* one for each measurement */
-	bool is_whole;			  /* the readings enclose all of the recording */
+	VEC(struct event_totals_table) tables; /* one for each measurement */
+	bool is_whole;			       /* the readings enclose all of the recording */
 
 	bool in_time_order, starts_at_zero, ends_with_final;
 	uint64_t readings;
 	uint64_t latest_sample;
-	VEC(struct counted_table *) touched;
+	VEC(struct event_totals_table *) touched;
 };
 
-/* Leaves @consumer zeroed if no measurement can be counted. The caller calls counted_free(). */
-int counted_begin(struct counted *counted, struct recording *recording, struct time_span span,
-		  struct consumer *consumer);
+/* Leaves @consumer zeroed if no measurement can be counted. The caller calls event_totals_free().
+ */
+int event_totals_begin(struct event_totals *totals, struct recording *recording,
+		       struct time_span span, struct consumer *consumer);
 /* After loads_finish(): corrects the totals in @loads, and adds to its notes. */
-void counted_apply(struct counted *counted, struct loads *loads);
-void counted_free(struct counted *counted);
+void event_totals_apply(struct event_totals *totals, struct loads *loads);
+void event_totals_free(struct event_totals *totals);
 
 /* From the first reading to the last. */
-static inline struct counted_point counted_between(const struct counted_place *place)
+static inline struct event_totals_point event_totals_between(const struct event_totals_scope *scope)
 {
-	return (struct counted_point){ MAX_OF(place->last.events - place->first.events, 0),
-				       place->last.sampled - place->first.sampled,
-				       place->last.samples - place->first.samples };
+	return (struct event_totals_point){ MAX_OF(scope->last.events - scope->first.events, 0),
+					    scope->last.sampled - scope->first.sampled,
+					    scope->last.samples - scope->first.samples };
 }

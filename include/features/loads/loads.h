@@ -6,7 +6,7 @@
 
 struct loads_row {
 	uint32_t type;
-	struct tally tally;
+	struct block_sums sums;
 	double share;
 	struct interval interval; /* of the share; unknown if nothing was left out by sampling */
 	uint64_t page_bytes;	  /* of the pages that faults landed on */
@@ -30,7 +30,7 @@ struct loads_rows {
 
 struct loads_table {
 	const struct measurement *measurement;
-	struct tally all;
+	struct block_sums all;
 	double draws;  /* how many independent samples they are worth, at most */
 	bool is_exact; /* every event was sampled, and none was lost */
 	bool has_page_bytes;
@@ -68,7 +68,7 @@ struct loads_bin {
 
 struct loads_bins {
 	const struct measurement *measurement;
-	struct tallies tallies;
+	struct block_table by_block;
 	VEC(struct loads_bin) bins;  /* beside the tallies' rows */
 	VEC(uint32_t *) bin_numbers; /* for each map and segment: its bin plus 1, or 0 */
 	double squared_weights;

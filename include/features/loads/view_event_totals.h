@@ -4,5 +4,6 @@
 #include "features/loads/event_totals.h"
 #include "output/doc.h"
 
-/* Adds "counted", whose figures are null if @counted is NULL or has nothing on @measurement. */
-void view_counted(struct doc_node *section, const struct counted *counted, size_t measurement);
+/* Adds "counted", whose figures are null if @totals is NULL or has nothing on @measurement. */
+void view_event_totals(struct doc_node *section, const struct event_totals *totals,
+		       size_t measurement);

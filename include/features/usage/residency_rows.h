@@ -26,7 +26,7 @@ struct resident_process {
 struct resident_mapping {
 	const struct residency_process *process;
 	const struct residency_mapping *mapping;
-	const struct residency_place *place; /* one of those that it is in */
+	const struct residency_range *range; /* one of those that it is in */
 	uint64_t bytes;
 	uint64_t counted_bytes; /* less frames that another row has: adds up to the target's */
 };

@@ -5,8 +5,8 @@
 #pragma once
 
 #include "base/notes.h"
-#include "machine/map/iomem.h"
 #include "machine/machine.h"
+#include "machine/map/iomem.h"
 #include "machine/map/memory_type.h"
 
 /* What a range of the tree, or a segment, is. */

@@ -5,8 +5,8 @@
  */
 #pragma once
 
-#include "model/processes.h"
 #include "machine/symbols/demangler.h"
+#include "model/processes.h"
 #include "recording/kernel_symbols.h"
 
 /* The functions of one file, or of one process's JIT. */
@@ -19,16 +19,16 @@ struct code {
 };
 
 /* Equal for all addresses of a function, but for the kernel's, whose symbols come last. */
-struct code_place {
+struct code_location {
 	const struct code *code;
 	uint64_t address; /* in a file, the offset */
 };
 
-#define RECENT_PLACES 4096
+#define RECENT_LOCATIONS 4096
 
 /* Loads come from few instructions, so most need no search. */
-struct recent_place {
-	struct code_place place;
+struct recent_location {
+	struct code_location location;
 	uint64_t function;
 };
 
@@ -42,23 +42,23 @@ struct symbolizer {
 	struct hash jits;	  /* by pid */
 	struct kernel_symbols kernel;
 	struct demangler demangler;
-	struct recent_place recent[RECENT_PLACES];
+	struct recent_location recent[RECENT_LOCATIONS];
 };
 
 void symbolizer_init(struct symbolizer *symbolizer, const struct recording *recording,
 		     const struct sysroot *root);
 void symbolizer_free(struct symbolizer *symbolizer);
 
-/* @span holds the instruction pointer of @sample in @process. */
+/* @range holds the instruction pointer of @sample in @process. */
 int symbolizer_locate(struct symbolizer *symbolizer, const struct process *process,
-		      const struct span *span, const struct sample *sample,
-		      struct code_place *place);
+		      const struct mapped_range *range, const struct sample *sample,
+		      struct code_location *location);
 
 /* After the replay, and before asking for names. Says which files were not to be had. */
 int symbolizer_finish(struct symbolizer *symbolizer, struct notes *notes);
 
 /* A function, "FILE+0xOFFSET" or an address, added to @names. NULL when out of memory. */
-const char *symbolizer_name(struct symbolizer *symbolizer, struct code_place place,
+const char *symbolizer_name(struct symbolizer *symbolizer, struct code_location location,
 			    struct names *names);
 
 /* For symbolizer_locate(): they look for the symbols of @code, which ran in @process at @time. */

@@ -11,10 +11,10 @@
 #include "machine/meminfo/memory_stats.h"
 
 #define RESIDENCY_OTHER_MAPPINGS "[small mappings]"
-#define RESIDENCY_NO_PLACE UINT32_MAX
+#define RESIDENCY_NO_RANGE UINT32_MAX
 
 /* A range of physical memory that is all of one kind. Several places may be of the same kind. */
-struct residency_place {
+struct residency_range {
 	uint64_t start;
 	uint64_t end;  /* inclusive */
 	uint32_t type; /* MEMORY_UNKNOWN if the reader's map cuts it into several types */
@@ -26,7 +26,7 @@ struct residency_place {
 
 /* What one mapping has in one place. A frame that is mapped twice belongs to its first mapping. */
 struct residency_amount {
-	uint32_t place;		/* its index */
+	uint32_t range;		/* its index */
 	uint64_t bytes;		/* all of it: the figure for this mapping alone */
 	uint64_t process_bytes; /* less frames met before in the process: adds up to the process */
 	uint64_t total_bytes;	/* less frames met before anywhere: adds up to the target */
@@ -55,7 +55,7 @@ struct residency_process {
 struct residency_file {
 	int pid; /* of the first process that has it open */
 	const char *name;
-	uint32_t place; /* of its device, or RESIDENCY_NO_PLACE */
+	uint32_t range; /* of its device, or RESIDENCY_NO_RANGE */
 	uint64_t bytes;
 };
 
@@ -74,7 +74,7 @@ struct residency {
 	struct memory_stats machine;
 	bool has_target; /* else there is nothing below: only the machine's counters were read */
 
-	VEC(struct residency_place) places;
+	VEC(struct residency_range) ranges;
 	VEC(struct residency_process) processes;
 	VEC(struct residency_mapping) mappings;
 	VEC(struct residency_amount) amounts;
@@ -104,10 +104,10 @@ struct residency {
 		    *first_##amount = amount;                                                      \
 	     amount && amount < first_##amount + (mapping)->amount_count; amount++)
 
-static inline const struct residency_place *residency_place(const struct residency *residency,
+static inline const struct residency_range *residency_range(const struct residency *residency,
 							    const struct residency_amount *amount)
 {
-	return &residency->places.items[amount->place];
+	return &residency->ranges.items[amount->range];
 }
 
 static inline uint64_t residency_charge_unmapped(const struct residency_charge *charge)

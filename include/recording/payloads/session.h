@@ -30,7 +30,8 @@ const char *target_kind_name(enum target_kind kind);
 void session_encode(const struct session *session, const struct events *events,
 		    const struct measurements *measurements, struct buffer *json);
 void session_encode_end(const struct session *session, struct buffer *json);
-void session_encode_note(enum note_level level, const char *text, struct buffer *json);
+void session_encode_note(enum note_level level, const char *code, const char *text,
+			 struct buffer *json);
 
 /* These return 0, -ENOMEM or -EBADMSG. */
 int session_decode(struct session *session, struct events *events,

@@ -4,7 +4,8 @@
  */
 #pragma once
 
-#include "model/replay.h"
+#include "base/time_span.h"
+#include "recording/format/payload.h"
 
 enum tick_outcome {
 	TICK_USER_LOADS,

@@ -9,9 +9,9 @@
 
 #define FILE_MODE 0600 /* it names processes, and the addresses of devices */
 
-static int explain_write(const struct counting *counting, int result, struct error *err)
+static int explain_write(const struct counter_session *counters, int result, struct error *err)
 {
-	const char *output = counting->options->output;
+	const char *output = counters->options->output;
 
 	if (result >= 0 || result == -ENOMEM)
 		return result;
@@ -23,17 +23,17 @@ static int explain_write(const struct counting *counting, int result, struct err
 			    string_equal(output, "-") ? "to standard output" : output);
 }
 
-static int write_header(struct counting *counting)
+static int write_header(struct counter_session *counters)
 {
 	VEC(struct writer_event) events = { 0 };
 	VEC(uint64_t) ids = { 0 };
 	size_t id_count = 0;
 	int ret;
 
-	vec_foreach(event, &counting->list)
+	vec_foreach(event, &counters->list)
 		id_count += event->descriptors.count;
 	ret = vec_reserve(&ids, id_count);
-	vec_foreach(event, &counting->list) {
+	vec_foreach(event, &counters->list) {
 		ret = ret ? ret
 			  : vec_append(&events, (struct writer_event){ event->attr, event->name,
 								       ids.items + ids.count,
@@ -41,14 +41,14 @@ static int write_header(struct counting *counting)
 		for (size_t i = 0; !ret && i < event->descriptors.count; i++)
 			ids.items[ids.count++] = event->descriptors.items[i].id;
 	}
-	ret = ret ? ret : writer_begin(&counting->writer, events.items, events.count);
+	ret = ret ? ret : writer_begin(&counters->writer, events.items, events.count);
 	vec_free(&events);
 	vec_free(&ids);
 	return ret;
 }
 
 /* Takes over @json. */
-static int write_payload(struct counting *counting, enum payload_kind kind, uint64_t time,
+static int write_payload(struct counter_session *counters, enum payload_kind kind, uint64_t time,
 			 struct buffer *json)
 {
 	struct payload_queue queue = { 0 };
@@ -57,49 +57,49 @@ static int write_payload(struct counting *counting, enum payload_kind kind, uint
 
 	payload_queue_add(&queue, kind, time, json);
 	payload_queue_flush(&queue, &records);
-	ret = writer_add(&counting->writer, &records);
+	ret = writer_add(&counters->writer, &records);
 	buffer_free(&queue.chunks);
 	buffer_free(&records);
 	buffer_free(json);
 	return ret;
 }
 
-static int write_description(struct counting *counting)
+static int write_description(struct counter_session *counters)
 {
 	struct buffer machine = { 0 }, session = { 0 };
 	int ret;
 
 	/* Counts need no memory map, and most users see only zeros in it. */
-	buffer_free(&counting->host.machine.iomem);
-	machine_encode(&counting->host.machine, &machine);
-	ret = write_payload(counting, PAYLOAD_MACHINE, 0, &machine);
+	buffer_free(&counters->host.machine.iomem);
+	machine_encode(&counters->host.machine, &machine);
+	ret = write_payload(counters, PAYLOAD_MACHINE, 0, &machine);
 	if (ret)
 		return ret;
-	session_encode(&counting->session, &counting->events, &(struct measurements){ 0 },
+	session_encode(&counters->session, &counters->events, &(struct measurements){ 0 },
 		       &session);
-	return write_payload(counting, PAYLOAD_SESSION, 0, &session);
+	return write_payload(counters, PAYLOAD_SESSION, 0, &session);
 }
 
-static int add_features(struct counting *counting, struct error *err)
+static int add_features(struct counter_session *counters, struct error *err)
 {
-	struct features *features = &counting->writer.features;
+	struct features *features = &counters->writer.features;
 	bool has_tracepoint = false;
 
 	features_begin(features, FEATURE_STAT);
-	features_add_machine(features, &counting->host.machine, counting->options->argv);
-	vec_foreach(event, &counting->list)
+	features_add_machine(features, &counters->host.machine, counters->options->argv);
+	vec_foreach(event, &counters->list)
 		has_tracepoint |= event->attr.type == PERF_TYPE_TRACEPOINT;
 	/* perf stat report needs the formats in a file, and stumbles over them in a pipe. */
-	if (!has_tracepoint || counting->writer.is_pipe)
+	if (!has_tracepoint || counters->writer.is_pipe)
 		return 0;
-	return tracing_data_build(&counting->list, &counting->host,
+	return tracing_data_build(&counters->list, &counters->host,
 				  features_begin(features, FEATURE_TRACING_DATA), err);
 }
 
-int counting_file_begin(struct counting *counting, struct error *err)
+int counter_file_begin(struct counter_session *counters, struct error *err)
 {
-	const char *output = counting->options->output;
-	struct writer *writer = &counting->writer;
+	const char *output = counters->options->output;
+	struct writer *writer = &counters->writer;
 	int ret;
 
 	if (!output)
@@ -109,28 +109,28 @@ int counting_file_begin(struct counting *counting, struct error *err)
 	if (writer->fd < 0)
 		return writer->fd;
 	writer->is_pipe = writer->fd == STDOUT_FILENO || writer_needs_pipe_form(writer->fd);
-	ret = add_features(counting, err);
+	ret = add_features(counters, err);
 	if (ret)
 		return ret;
-	ret = write_header(counting);
-	return explain_write(counting, ret ? ret : write_description(counting), err);
+	ret = write_header(counters);
+	return explain_write(counters, ret ? ret : write_description(counters), err);
 }
 
-int counting_file_add(struct counting *counting, struct error *err)
+int counter_file_add(struct counter_session *counters, struct error *err)
 {
-	if (!counting->options->output)
+	if (!counters->options->output)
 		return 0;
-	return explain_write(counting, writer_add(&counting->writer, &counting->records), err);
+	return explain_write(counters, writer_add(&counters->writer, &counters->records), err);
 }
 
-int counting_file_end(struct counting *counting, struct error *err)
+int counter_file_end(struct counter_session *counters, struct error *err)
 {
 	struct buffer json = { 0 };
 	int ret;
 
-	if (!counting->options->output)
+	if (!counters->options->output)
 		return 0;
-	session_encode_end(&counting->session, &json);
-	ret = write_payload(counting, PAYLOAD_END, counting->session.end, &json);
-	return explain_write(counting, ret ? ret : writer_finish(&counting->writer), err);
+	session_encode_end(&counters->session, &json);
+	ret = write_payload(counters, PAYLOAD_END, counters->session.end, &json);
+	return explain_write(counters, ret ? ret : writer_finish(&counters->writer), err);
 }

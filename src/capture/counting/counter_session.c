@@ -25,28 +25,27 @@ static int list_all_threads(const struct sysroot *root, struct idlist *threads)
 	return ret;
 }
 
-static int choose_scope(struct counting *counting)
+static int choose_scope(struct counter_session *counters)
 {
 	int ret;
 
-	counting->scope = counting->target;
-	if (!counting->options->by_thread || counting->target.kind != TARGET_MACHINE)
+	counters->scope = counters->target;
+	if (!counters->options->by_thread || counters->target.kind != TARGET_MACHINE)
 		return 0;
-	ret = list_all_threads(counting->host.root, &counting->all_threads);
-	counting->scope.kind = TARGET_PROCESSES;
-	counting->scope.threads = counting->all_threads;
+	ret = list_all_threads(counters->host.root, &counters->all_threads);
+	counters->scope.kind = TARGET_PROCESSES;
+	counters->scope.threads = counters->all_threads;
 	return ret;
 }
 
-static int add_events(struct counting *counting, struct error *err)
+static int add_events(struct counter_session *counters, struct error *err)
 {
-	const struct counting_options *options = counting->options;
-	struct event_list *list = &counting->list;
-	int ret =
-		options->events.count ? 0 : counting_add_default_events(list, &counting->host, err);
+	const struct counter_session_options *options = counters->options;
+	struct event_list *list = &counters->list;
+	int ret = options->events.count ? 0 : default_events_add(list, &counters->host, err);
 
 	vec_foreach(text, &options->events)
-		ret = ret ? ret : event_list_parse(list, &counting->host, *text, err);
+		ret = ret ? ret : event_list_parse(list, &counters->host, *text, err);
 	vec_foreach(event, list) {
 		event->is_optional = true;
 		event->attr.sample_period = 0;
@@ -64,7 +63,7 @@ static bool means_unsupported(const struct capture_event *event, int result)
 }
 
 /* Opens @event once more, alone, since "not supported" must not hide a lack of permission. */
-static int check_unopened(struct counting *counting, const struct capture_event *event,
+static int check_unopened(struct counter_session *counters, const struct capture_event *event,
 			  struct error *err)
 {
 	struct capture_event alone = *event;
@@ -72,30 +71,30 @@ static int check_unopened(struct counting *counting, const struct capture_event 
 
 	alone.is_optional = alone.joins_group = false;
 	memset(&alone.descriptors, 0, sizeof(alone.descriptors));
-	ret = event_list_open(&(struct event_list){ &alone, 1, 1 }, &counting->host,
-			      &counting->scope, OPEN_TO_COUNT, err);
+	ret = event_list_open(&(struct event_list){ &alone, 1, 1 }, &counters->host,
+			      &counters->scope, OPEN_TO_COUNT, err);
 	if (!ret && alone.descriptors.count)
 		ret = error_set(
 			err, EBUSY,
 			"%s cannot be counted together with the rest of its group: make the group smaller",
 			event->name);
 	event_close(&alone);
-	if (ret == -EINVAL && target_is_tasks(&counting->scope) && event->cpus.count)
-		notes_add(&counting->notes, NOTE_INFO,
+	if (ret == -EINVAL && target_is_tasks(&counters->scope) && event->cpus.count)
+		notes_add(&counters->notes, NOTE_INFO, "event_needs_cpus",
 			  "%s may be unable to follow a process: count it with -a.", event->name);
 	return means_unsupported(event, ret) ? 0 : ret;
 }
 
-static int open_events(struct counting *counting, struct error *err)
+static int open_events(struct counter_session *counters, struct error *err)
 {
-	int ret = event_list_open(&counting->list, &counting->host, &counting->scope, OPEN_TO_COUNT,
+	int ret = event_list_open(&counters->list, &counters->host, &counters->scope, OPEN_TO_COUNT,
 				  err);
 	bool any_is_open = false;
 
-	vec_foreach(event, &counting->list) {
+	vec_foreach(event, &counters->list) {
 		any_is_open |= event->descriptors.count > 0;
 		if (!ret && !event->descriptors.count)
-			ret = check_unopened(counting, event, err);
+			ret = check_unopened(counters, event, err);
 	}
 	if (!ret && !any_is_open) {
 		if (!err->message[0])
@@ -108,17 +107,17 @@ static int open_events(struct counting *counting, struct error *err)
 	return ret;
 }
 
-static int describe_events(struct counting *counting)
+static int describe_events(struct counter_session *counters)
 {
-	vec_foreach(event, &counting->list) {
-		int ret = events_add(&counting->events, &event->attr, sizeof(event->attr));
-		struct event *listed = ret ? NULL : *vec_last(&counting->events);
+	vec_foreach(event, &counters->list) {
+		int ret = events_add(&counters->events, &event->attr, sizeof(event->attr));
+		struct event *listed = ret ? NULL : *vec_last(&counters->events);
 
 		if (ret)
 			return ret;
 		string_copy(listed->name, sizeof(listed->name), event->name);
 		vec_foreach(descriptor, &event->descriptors)
-			if ((ret = events_add_id(&counting->events, listed, descriptor->id)))
+			if ((ret = events_add_id(&counters->events, listed, descriptor->id)))
 				return ret;
 	}
 	return 0;
@@ -146,9 +145,9 @@ static struct stat_unit unit_of(const struct host *host, const struct capture_ev
 	return unit;
 }
 
-static int add_threads(struct counting *counting)
+static int add_threads(struct counter_session *counters)
 {
-	const struct target *scope = &counting->scope;
+	const struct target *scope = &counters->scope;
 	size_t count = MAX_OF(scope->threads.count, 1);
 	struct stat_thread *threads = calloc(count, sizeof(*threads));
 
@@ -164,23 +163,23 @@ static int add_threads(struct counting *counting)
 	if (scope->kind == TARGET_COMMAND)
 		string_copy(threads[0].name, sizeof(threads[0].name),
 			    basename(scope->options->command[0]));
-	stat_add_threads(&counting->records, threads, count);
+	stat_add_threads(&counters->records, threads, count);
 	free(threads);
-	if (count > STAT_THREADS_PER_RECORD && counting->options->output)
-		notes_add(&counting->notes, NOTE_INFO,
+	if (count > STAT_THREADS_PER_RECORD && counters->options->output)
+		notes_add(&counters->notes, NOTE_INFO, "too_many_threads_for_perf",
 			  "perf cannot read a file of more than %zu threads; memtype can.",
 			  STAT_THREADS_PER_RECORD);
 	return 0;
 }
 
-static int add_head(struct counting *counting)
+static int add_head(struct counter_session *counters)
 {
-	const struct counting_options *options = counting->options;
-	bool follows_threads = target_is_tasks(&counting->scope) && !options->target.cpus.count;
-	struct buffer *out = &counting->records;
+	const struct counter_session_options *options = counters->options;
+	bool follows_threads = target_is_tasks(&counters->scope) && !options->target.cpus.count;
+	struct buffer *out = &counters->records;
 
-	vec_foreach(event, &counting->list) {
-		struct stat_unit unit = unit_of(&counting->host, event);
+	vec_foreach(event, &counters->list) {
+		struct stat_unit unit = unit_of(&counters->host, event);
 
 		if (!event->descriptors.count)
 			continue;
@@ -188,65 +187,66 @@ static int add_head(struct counting *counting)
 		if (unit.name[0] || unit.scale != 1)
 			stat_add_unit(out, event->descriptors.items[0].id, &unit);
 	}
-	if (add_threads(counting))
+	if (add_threads(counters))
 		return -ENOMEM;
-	stat_add_cpus(out, follows_threads ? NULL : &counting->scope.cpus);
+	stat_add_cpus(out, follows_threads ? NULL : &counters->scope.cpus);
 	stat_add_config(out, (struct stat_config){ options->aggregation,
 						   options->interval_ns / NS_PER_MS });
 	return buffer_status(out);
 }
 
-static void describe_session(struct counting *counting)
+static void describe_session(struct counter_session *counters)
 {
-	struct session *session = &counting->session;
+	struct session *session = &counters->session;
 
 	*session = (struct session){
 		.version = MEMTYPE_VERSION,
-		.target = counting->target.kind,
+		.target = counters->target.kind,
 		.recorder_pid = getpid(),
 		.wall_time = (uint64_t)time(NULL),
 		.start = monotonic_ns(),
 	};
-	target_describe(&counting->target, session->target_text, sizeof(session->target_text));
+	target_describe(&counters->target, session->target_text, sizeof(session->target_text));
 }
 
-int counting_open(struct counting *counting, const struct counting_options *options,
-		  const struct sysroot *root, struct error *err)
+int counter_session_open(struct counter_session *counters,
+			 const struct counter_session_options *options, const struct sysroot *root,
+			 struct error *err)
 {
 	int ret;
 
-	*counting = (struct counting){ .options = options, .writer.fd = -1 };
-	ret = host_init(&counting->host, root, err);
-	ret = ret ? ret : target_prepare(&counting->target, &options->target, &counting->host, err);
-	ret = ret ? ret : add_events(counting, err);
-	ret = ret ? ret : choose_scope(counting);
-	ret = ret ? ret : open_events(counting, err);
-	ret = ret ? ret : describe_events(counting);
-	ret = ret ? ret : add_head(counting);
+	*counters = (struct counter_session){ .options = options, .writer.fd = -1 };
+	ret = host_init(&counters->host, root, err);
+	ret = ret ? ret : target_prepare(&counters->target, &options->target, &counters->host, err);
+	ret = ret ? ret : add_events(counters, err);
+	ret = ret ? ret : choose_scope(counters);
+	ret = ret ? ret : open_events(counters, err);
+	ret = ret ? ret : describe_events(counters);
+	ret = ret ? ret : add_head(counters);
 	if (ret)
 		return ret;
-	describe_session(counting);
-	ret = counting_file_begin(counting, err);
-	return ret ? ret : counting_file_add(counting, err);
+	describe_session(counters);
+	ret = counter_file_begin(counters, err);
+	return ret ? ret : counter_file_add(counters, err);
 }
 
-int counting_start(struct counting *counting, struct error *err)
+int counter_session_start(struct counter_session *counters, struct error *err)
 {
 	/* A command that changes its user can then still be told to end. */
-	int ret = privilege_keep(0, counting->target.workload.pid ? PRIVILEGE(CAP_KILL) : 0, err);
+	int ret = privilege_keep(0, counters->target.workload.pid ? PRIVILEGE(CAP_KILL) : 0, err);
 
 	if (ret)
 		return ret;
-	counting->session.start = monotonic_ns();
-	event_list_enable(&counting->list);
-	return target_start(&counting->target, err);
+	counters->session.start = monotonic_ns();
+	event_list_enable(&counters->list);
+	return target_start(&counters->target, err);
 }
 
 /* An event's descriptors are in the order of the threads. */
-static int read_event(struct counting *counting, const struct capture_event *event,
+static int read_event(struct counter_session *counters, const struct capture_event *event,
 		      struct error *err)
 {
-	const struct idlist *threads = &counting->scope.threads;
+	const struct idlist *threads = &counters->scope.threads;
 	uint32_t thread = 0;
 
 	vec_foreach(descriptor, &event->descriptors) {
@@ -258,7 +258,7 @@ static int read_event(struct counting *counting, const struct capture_event *eve
 			return error_system(err, -ret, "cannot read %s", event->name);
 		while (thread + 1 < threads->count && threads->items[thread] < descriptor->tid)
 			thread++;
-		stat_add_reading(&counting->records,
+		stat_add_reading(&counters->records,
 				 &(struct stat_reading){ descriptor->id, descriptor->cpu, thread,
 							 reading.value, reading.enabled_ns,
 							 reading.running_ns });
@@ -267,45 +267,45 @@ static int read_event(struct counting *counting, const struct capture_event *eve
 }
 
 /* On a grid from the start, so that intervals neither drift nor bunch up after a delay. */
-static uint64_t next_deadline(const struct counting *counting)
+static uint64_t next_deadline(const struct counter_session *counters)
 {
-	uint64_t interval = counting->options->interval_ns, now = monotonic_ns();
+	uint64_t interval = counters->options->interval_ns, now = monotonic_ns();
 
 	if (!interval)
 		return UINT64_MAX;
-	return add_saturating(now, interval - (now - counting->session.start) % interval);
+	return add_saturating(now, interval - (now - counters->session.start) % interval);
 }
 
-int counting_next(struct counting *counting, struct error *err)
+int counter_session_next(struct counter_session *counters, struct error *err)
 {
 	int ret = 0;
 
-	counting->is_over = !target_wait(&counting->target, -1, next_deadline(counting));
-	if (counting->is_over)
-		event_list_disable(&counting->list);
-	counting->session.end = monotonic_ns();
-	buffer_truncate(&counting->records, 0);
-	vec_foreach(event, &counting->list)
-		ret = ret ? ret : read_event(counting, event, err);
-	stat_add_round(&counting->records, counting->options->interval_ns,
-		       counting->session.end - counting->session.start);
-	ret = ret ? ret : counting_file_add(counting, err);
-	return ret || !counting->is_over ? ret : counting_file_end(counting, err);
+	counters->is_over = !target_wait(&counters->target, -1, next_deadline(counters));
+	if (counters->is_over)
+		event_list_disable(&counters->list);
+	counters->session.end = monotonic_ns();
+	buffer_truncate(&counters->records, 0);
+	vec_foreach(event, &counters->list)
+		ret = ret ? ret : read_event(counters, event, err);
+	stat_add_round(&counters->records, counters->options->interval_ns,
+		       counters->session.end - counters->session.start);
+	ret = ret ? ret : counter_file_add(counters, err);
+	return ret || !counters->is_over ? ret : counter_file_end(counters, err);
 }
 
-int counting_close(struct counting *counting)
+int counter_session_close(struct counter_session *counters)
 {
-	int exit_code = counting->target.options ? target_finish(&counting->target) : 0;
+	int exit_code = counters->target.options ? target_finish(&counters->target) : 0;
 
-	if (counting->writer.fd != STDOUT_FILENO)
-		file_close(&counting->writer.fd);
-	writer_free(&counting->writer);
-	event_list_free(&counting->list);
-	events_free(&counting->events);
-	target_free(&counting->target);
-	host_free(&counting->host);
-	vec_free(&counting->all_threads);
-	buffer_free(&counting->records);
-	notes_free(&counting->notes);
+	if (counters->writer.fd != STDOUT_FILENO)
+		file_close(&counters->writer.fd);
+	writer_free(&counters->writer);
+	event_list_free(&counters->list);
+	events_free(&counters->events);
+	target_free(&counters->target);
+	host_free(&counters->host);
+	vec_free(&counters->all_threads);
+	buffer_free(&counters->records);
+	notes_free(&counters->notes);
 	return exit_code;
 }

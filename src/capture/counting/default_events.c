@@ -93,7 +93,7 @@ static int add_on_hybrid(struct event_list *list, const struct host *host,
 	return ret || !small->name ? ret : add_on_pmu(list, host, name, "cpu_atom", small);
 }
 
-int counting_add_default_events(struct event_list *list, const struct host *host, struct error *err)
+int default_events_add(struct event_list *list, const struct host *host, struct error *err)
 {
 	struct intel_event plain[ROLES] = { 0 }, big[ROLES] = { 0 }, small[ROLES] = { 0 };
 	int ret = find_events(host, "cpu", plain);

@@ -85,7 +85,8 @@ int source_add_best(const struct host *host, const struct source_request *reques
 				      source_name(source->kind), err->message);
 	}
 	if (!ret && reasons.size)
-		notes_add(notes, NOTE_INFO, "The %s source was the best that works here (%s).",
+		notes_add(notes, NOTE_INFO, "source_fallback",
+			  "The %s source was the best that works here (%s).",
 			  source_name(measurement->source), reasons.data);
 	if (!ret || ret == -ENOMEM)
 		*err = (struct error){ 0 };

@@ -3,7 +3,6 @@
 #include <stdio.h>
 
 #include "base/file.h"
-#include "capture/recorder/job.h"
 #include "machine/tracefs.h"
 #include "recording/format/tracepoints.h"
 
@@ -27,7 +26,7 @@ static bool is_first_of_its_kind(const struct event_list *list, const struct cap
 	return is_listed_tracepoint(event);
 }
 
-static uint32_t count_tracepoints(const struct event_list *list)
+uint32_t tracing_data_count(const struct event_list *list)
 {
 	uint32_t count = 0;
 
@@ -78,7 +77,7 @@ int tracing_data_build(const struct event_list *list, const struct host *host, s
 		       struct error *err)
 {
 	struct builder builder = { .out = out, .err = err };
-	uint32_t count = count_tracepoints(list);
+	uint32_t count = tracing_data_count(list);
 	int ret;
 
 	if (!count)
@@ -99,23 +98,3 @@ int tracing_data_build(const struct event_list *list, const struct host *host, s
 	file_close(&builder.tracefs);
 	return ret ? ret : buffer_status(out);
 }
-
-static int prepare(struct recorder *recorder, void **state)
-{
-	if (count_tracepoints(&recorder->events))
-		*state = recorder;
-	return 0;
-}
-
-static int start(void *state, struct buffer *out)
-{
-	struct recorder *recorder = state;
-	struct buffer *formats = features_begin(recorder->features, FEATURE_TRACING_DATA);
-	int ret = tracing_data_build(&recorder->events, &recorder->host, formats, recorder->err);
-
-	if (!ret)
-		recorder_post(recorder, PAYLOAD_TRACING_DATA, 0, formats);
-	return ret;
-}
-
-const struct task tracing_data_task = { .prepare = prepare, .start = start };

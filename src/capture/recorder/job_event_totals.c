@@ -7,8 +7,8 @@
 #include "capture/recorder/job.h"
 
 #include "base/units.h"
-#include "recording/payloads/counter_readings.h"
 #include "recording/format/stat_records.h"
+#include "recording/payloads/counter_readings.h"
 
 #define INTERVAL NS_PER_SEC
 #define BYTES_PER_INTERVAL (4 * KIB) /* more readings than that are taken less often */
@@ -170,7 +170,7 @@ static void free_counters(void *state)
 	free(counters);
 }
 
-const struct task counters_task = {
+const struct recorder_job event_totals_job = {
 	.prepare = prepare,
 	.start = start,
 	.run = run,

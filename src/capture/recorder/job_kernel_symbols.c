@@ -111,7 +111,7 @@ static int start(void *state, struct buffer *out)
 	add_kernel_map(saver, out);
 	if (!ret)
 		recorder_note(
-			saver->recorder, NOTE_WARNING,
+			saver->recorder, NOTE_WARNING, "kallsyms_hidden",
 			"/proc/kallsyms showed no addresses, so call sites have no names. That needs CAP_SYSLOG, and kernel.kptr_restrict below 2.");
 	return MIN_OF(ret, 0);
 }
@@ -126,7 +126,7 @@ static int save_new_modules(struct symbol_saver *saver)
 	if (!ret && !string_equal(buffer_string(&now), buffer_string(before))) {
 		if (!strstr(buffer_string(&now), buffer_string(before)))
 			recorder_note(
-				saver->recorder, NOTE_WARNING,
+				saver->recorder, NOTE_WARNING, "module_unloaded",
 				"A module was unloaded during the recording. Where another took its place, call sites may have the wrong name.");
 		ret = save(saver, true);
 	}
@@ -156,7 +156,7 @@ static void free_saver(void *state)
 	free(saver);
 }
 
-const struct task kernel_symbols_task = {
+const struct recorder_job kernel_symbols_job = {
 	.prepare = prepare,
 	.start = start,
 	.finish = finish,

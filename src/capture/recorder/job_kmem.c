@@ -3,8 +3,8 @@
 
 #include "base/units.h"
 #include "capture/recorder/job.h"
-#include "machine/symbols/kernel_layout.h"
 #include "machine/meminfo/memory_stats.h"
+#include "machine/symbols/kernel_layout.h"
 #include "recording/kmem_event.h"
 
 /* Enough to get out of the allocator, and to the code that tells whose page it is. */
@@ -129,4 +129,4 @@ static int finish(void *state, struct buffer *out)
 	return post_counters(state);
 }
 
-const struct task kmem_task = { .prepare = prepare, .start = start, .finish = finish };
+const struct recorder_job kmem_job = { .prepare = prepare, .start = start, .finish = finish };

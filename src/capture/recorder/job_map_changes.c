@@ -10,7 +10,7 @@
 
 #define SETTLING_TIME (2 * NS_PER_SEC) /* sysfs catches up with a change after iomem shows it */
 
-struct map_watch {
+struct map_changes {
 	struct recorder *recorder;
 	int iomem_fd; /* shows addresses without privileges: the kernel goes by who opened it */
 	struct machine machine;
@@ -19,48 +19,48 @@ struct map_watch {
 	uint64_t settled; /* until then, sysfs is read again too */
 };
 
-static void free_watch(void *state)
+static void free_changes(void *state)
 {
-	struct map_watch *watch = state;
+	struct map_changes *changes = state;
 
-	file_close(&watch->iomem_fd);
-	machine_free(&watch->machine);
-	buffer_free(&watch->iomem);
-	buffer_free(&watch->posted);
-	free(watch);
+	file_close(&changes->iomem_fd);
+	machine_free(&changes->machine);
+	buffer_free(&changes->iomem);
+	buffer_free(&changes->posted);
+	free(changes);
 }
 
 static int prepare(struct recorder *recorder, void **state)
 {
-	struct map_watch *watch = calloc(1, sizeof(*watch));
+	struct map_changes *changes = calloc(1, sizeof(*changes));
 
-	if (!watch)
+	if (!changes)
 		return -ENOMEM;
-	*state = watch;
-	watch->recorder = recorder;
-	watch->last_check = monotonic_ns();
-	watch->iomem_fd = sysroot_open(recorder->host.root, O_RDONLY, "/proc/iomem");
-	if (watch->iomem_fd < 0)
-		return error_system(recorder->err, -watch->iomem_fd, "cannot open /proc/iomem");
+	*state = changes;
+	changes->recorder = recorder;
+	changes->last_check = monotonic_ns();
+	changes->iomem_fd = sysroot_open(recorder->host.root, O_RDONLY, "/proc/iomem");
+	if (changes->iomem_fd < 0)
+		return error_system(recorder->err, -changes->iomem_fd, "cannot open /proc/iomem");
 	/* A copy of its own: other tasks read the host's from their threads. */
-	machine_encode(&recorder->host.machine, &watch->posted);
-	if (watch->posted.failed)
+	machine_encode(&recorder->host.machine, &changes->posted);
+	if (changes->posted.failed)
 		return -ENOMEM;
-	return machine_decode(&watch->machine, watch->posted.data, watch->posted.size);
+	return machine_decode(&changes->machine, changes->posted.data, changes->posted.size);
 }
 
 /* The new map holds from the last check on: what was added since then has been in use since. */
-static int post_if_changed(struct map_watch *watch)
+static int post_if_changed(struct map_changes *changes)
 {
 	struct buffer json = { 0 };
-	int ret = machine_read_memory(&watch->machine, watch->recorder->host.root);
+	int ret = machine_read_memory(&changes->machine, changes->recorder->host.root);
 
-	machine_encode(&watch->machine, &json);
+	machine_encode(&changes->machine, &json);
 	ret = ret ? ret : buffer_status(&json);
-	if (!ret && !string_equal(json.data, watch->posted.data)) {
-		recorder_post(watch->recorder, PAYLOAD_MACHINE, watch->last_check, &json);
-		buffer_free(&watch->posted);
-		watch->posted = json;
+	if (!ret && !string_equal(json.data, changes->posted.data)) {
+		recorder_post(changes->recorder, PAYLOAD_MACHINE, changes->last_check, &json);
+		buffer_free(&changes->posted);
+		changes->posted = json;
 		return 0;
 	}
 	buffer_free(&json);
@@ -77,30 +77,30 @@ static int check_whole(const struct buffer *text)
 	return ret;
 }
 
-static int check_map(struct map_watch *watch)
+static int check_map(struct map_changes *changes)
 {
-	struct buffer *known = &watch->machine.iomem, swapped = *known;
+	struct buffer *known = &changes->machine.iomem, swapped = *known;
 	int ret;
 
-	buffer_truncate(&watch->iomem, 0);
-	lseek(watch->iomem_fd, 0, SEEK_SET);
-	ret = file_read_all(watch->iomem_fd, &watch->iomem, IOMEM_TEXT_MAX);
+	buffer_truncate(&changes->iomem, 0);
+	lseek(changes->iomem_fd, 0, SEEK_SET);
+	ret = file_read_all(changes->iomem_fd, &changes->iomem, IOMEM_TEXT_MAX);
 	if (ret)
-		return error_system(watch->recorder->err, -ret, "cannot read /proc/iomem again");
-	if (!string_equal(watch->iomem.data, buffer_string(known))) {
-		ret = check_whole(&watch->iomem);
+		return error_system(changes->recorder->err, -ret, "cannot read /proc/iomem again");
+	if (!string_equal(changes->iomem.data, buffer_string(known))) {
+		ret = check_whole(&changes->iomem);
 		if (ret)
 			return ret == -ENOMEM ? ret : 0;
-		*known = watch->iomem;
-		watch->iomem = swapped;
-		watch->settled = monotonic_ns() + SETTLING_TIME;
+		*known = changes->iomem;
+		changes->iomem = swapped;
+		changes->settled = monotonic_ns() + SETTLING_TIME;
 	}
-	return watch->last_check < watch->settled ? post_if_changed(watch) : 0;
+	return changes->last_check < changes->settled ? post_if_changed(changes) : 0;
 }
 
-static int check_cpus(const struct map_watch *watch)
+static int check_cpus(const struct map_changes *changes)
 {
-	struct recorder *recorder = watch->recorder;
+	struct recorder *recorder = changes->recorder;
 	const struct target *target = &recorder->target;
 	struct idlist online = { 0 };
 	int ret = sysroot_read_ids(recorder->host.root, &online, "/sys/devices/system/cpu/online");
@@ -108,13 +108,13 @@ static int check_cpus(const struct map_watch *watch)
 	vec_foreach(cpu, &target->cpus)
 		if (!ret && !idlist_has(&online, *cpu) && !target_is_tasks(target))
 			recorder_note(
-				recorder, NOTE_WARNING,
+				recorder, NOTE_WARNING, "cpu_offline",
 				"CPU %d went offline during the recording, and gave no samples from then on, even if it came back.",
 				*cpu);
 	vec_foreach(cpu, &online)
 		if (!idlist_has(&target->cpus, *cpu) && !target->options->cpus.count)
 			recorder_note(
-				recorder, NOTE_WARNING,
+				recorder, NOTE_WARNING, "cpu_online",
 				"CPU %d came online during the recording, and what ran on it was not sampled.",
 				*cpu);
 	vec_free(&online);
@@ -123,17 +123,17 @@ static int check_cpus(const struct map_watch *watch)
 
 static int check(void *state, struct buffer *out)
 {
-	struct map_watch *watch = state;
+	struct map_changes *changes = state;
 	uint64_t now = monotonic_ns();
-	int ret = check_map(watch);
+	int ret = check_map(changes);
 
-	watch->last_check = now;
-	return ret ? ret : check_cpus(watch);
+	changes->last_check = now;
+	return ret ? ret : check_cpus(changes);
 }
 
-const struct task map_watch_task = {
+const struct recorder_job map_changes_job = {
 	.prepare = prepare,
 	.end_batch = check,
 	.finish = check,
-	.free = free_watch,
+	.free = free_changes,
 };

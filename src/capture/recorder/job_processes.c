@@ -207,4 +207,4 @@ static int start(void *state, struct buffer *out)
 	return ret ? ret : buffer_status(out);
 }
 
-const struct task processes_task = { .prepare = prepare, .start = start };
+const struct recorder_job processes_job = { .prepare = prepare, .start = start };

@@ -206,7 +206,7 @@ static void free_state(void *state)
 	free(remaps);
 }
 
-const struct task remap_task = {
+const struct recorder_job remap_job = {
 	.prepare = prepare,
 	.start = start,
 	.sample = take_sample,

@@ -255,10 +255,11 @@ static int run(void *state, struct error *err)
 	       recorder_sleep(recorder, next_pause(monotonic_ns() - started, thread_cpu_ns())));
 	if (ret == -ECANCELED && !snapshots->count)
 		recorder_note(
-			recorder, NOTE_INFO,
+			recorder, NOTE_INFO, "residency_unfinished",
 			"The recording ended before the first scan of resident memory did. Record for longer, or use 'memtype usage'.");
 	else if (ret && ret != -ECANCELED)
-		recorder_note(recorder, NOTE_WARNING, "Snapshots of resident memory stopped: %s.",
+		recorder_note(recorder, NOTE_WARNING, "residency_stopped",
+			      "Snapshots of resident memory stopped: %s.",
 			      error_message(&failure, ret));
 	return 0;
 }
@@ -278,7 +279,7 @@ static void free_snapshots(void *state)
 	free(snapshots);
 }
 
-const struct task residency_task = {
+const struct recorder_job residency_job = {
 	.prepare = prepare,
 	.start = start,
 	.record = on_record,

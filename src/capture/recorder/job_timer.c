@@ -82,13 +82,13 @@ static int take_tick(void *state, const struct sample *sample, struct buffer *ou
 		return 0;
 	/* Following ticks is itself all loads from DRAM, which the machine would not have made. */
 	if (sample_pid(sample) == timer->own_pid)
-		return TASK_DROP;
+		return JOB_DROP;
 	slot = timer->seen++;
 	if (slot >= TICKS_PER_PASS)
 		slot = hash_mix(++timer->draws) % timer->seen;
 	if (slot < TICKS_PER_PASS)
 		timer_sample_take(&timer->ticks[slot], sample);
-	return TASK_DROP;
+	return JOB_DROP;
 }
 
 static int watch_record(void *state, const struct record *record, const struct origin *origin,
@@ -194,7 +194,7 @@ static void free_timer(void *state)
 	free(timer);
 }
 
-const struct task timer_task = {
+const struct recorder_job timer_job = {
 	.prepare = prepare,
 	.start = start,
 	.sample = take_tick,

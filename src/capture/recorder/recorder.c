@@ -41,11 +41,11 @@ static int record_until_over(struct recorder *recorder)
 
 	while (!ret &&
 	       target_wait(&recorder->target, private->rings.poll_fd, monotonic_ns() + pause) &&
-	       !tasks_have_failed(recorder)) {
+	       !jobs_have_failed(recorder)) {
 		recorder_end_long_round(recorder);
 		ret = recorder_drain(recorder);
 		if (!ret && is_worth_writing(recorder, written)) {
-			ret = tasks_end_batch(recorder, &private->batch.records);
+			ret = jobs_end_batch(recorder, &private->batch.records);
 			ret = ret ? ret : recorder_write_pass(recorder);
 			written = monotonic_ns();
 		}
@@ -60,7 +60,7 @@ static int record_until_over(struct recorder *recorder)
 static int record(struct recorder *recorder)
 {
 	struct recorder_private *private = recorder->private;
-	int ret = spool_start(&private->spool, &private->writer);
+	int ret = write_queue_start(&private->queue, &private->writer);
 
 	if (ret)
 		return error_system(recorder->err, -ret, "cannot start a thread");
@@ -69,13 +69,13 @@ static int record(struct recorder *recorder)
 	ret = target_start(&recorder->target, recorder->err);
 	if (ret)
 		return ret;
-	tasks_release(recorder);
+	jobs_release(recorder);
 	ret = record_until_over(recorder);
 	event_list_disable(&recorder->events);
 	private->session.end = monotonic_ns();
 	ret = ret ? ret : recorder_drain(recorder);
-	ret = ret ? ret : tasks_join(recorder);
-	ret = ret ? ret : tasks_finish(recorder, &private->batch.records);
+	ret = ret ? ret : jobs_join(recorder);
+	ret = ret ? ret : jobs_finish(recorder, &private->batch.records);
 	return ret ? ret : recorder_finish_file(recorder);
 }
 
@@ -113,12 +113,12 @@ static int set_up(struct recorder *recorder, const struct sysroot *root)
 				   recorder->err);
 	ret = ret ? ret : check_map(recorder);
 	ret = ret ? ret : recorder_add_events(recorder);
-	ret = ret ? ret : tasks_prepare(recorder);
+	ret = ret ? ret : jobs_prepare(recorder);
 	ret = ret ? ret : recorder_open_events(recorder);
-	ret = ret ? ret : tasks_start(recorder, &first_records);
+	ret = ret ? ret : jobs_start(recorder, &first_records);
 	ret = ret ? ret : recorder_begin_file(recorder, &first_records);
 	buffer_free(&first_records);
-	return ret ? ret : tasks_spawn_and_drop_privileges(recorder);
+	return ret ? ret : jobs_spawn_and_drop_privileges(recorder);
 }
 
 static void tear_down(struct recorder *recorder)
@@ -127,9 +127,9 @@ static void tear_down(struct recorder *recorder)
 	struct record_result *result = private->result;
 
 	recorder->err = &(struct error){ 0 }; /* the first failure stands */
-	tasks_join(recorder);
-	spool_finish(&private->spool);
-	tasks_free(recorder);
+	jobs_join(recorder);
+	write_queue_finish(&private->queue);
+	jobs_free(recorder);
 	event_list_free(&recorder->events);
 	rings_free(&private->rings);
 	result->samples = recorder->samples;

@@ -41,7 +41,7 @@ static void disown_private_event(struct recorder *recorder, const struct record 
 static int take_side_band(struct recorder *recorder, const struct record *record)
 {
 	struct recorder_private *private = recorder->private;
-	int ret = tasks_record(recorder, record, &private->batch.records);
+	int ret = jobs_record(recorder, record, &private->batch.records);
 
 	if (ret)
 		return MIN_OF(ret, 0);
@@ -59,7 +59,7 @@ static int take_sample(struct recorder *recorder, const struct record *record)
 
 	if (!event || !sample_decode(&sample, event, record))
 		return -EPROTO;
-	ret = tasks_sample(recorder, &sample, out);
+	ret = jobs_sample(recorder, &sample, out);
 	if (!ret && !recorder->events.items[event->index].is_private)
 		buffer_add(out, record, record->size);
 	return MIN_OF(ret, 0);
@@ -145,7 +145,7 @@ int recorder_drain(struct recorder *recorder)
 			recorder->err, EPROTO,
 			"the kernel wrote a record that does not fit its event; please report this with 'uname -a'");
 	before = private->batch.records.size;
-	ret = ret ? ret : tasks_end_pass(recorder, &private->batch.records);
+	ret = ret ? ret : jobs_end_pass(recorder, &private->batch.records);
 	count_made_samples(recorder, before);
 	return ret;
 }

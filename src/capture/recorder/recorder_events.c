@@ -37,7 +37,7 @@ static int add_from_source(struct recorder *recorder)
 	if (ret && options->has_source)
 		error_prefix(recorder->err, "--source %s", source_name(options->source));
 	vec_foreach(note, &notes.list)
-		recorder_note(recorder, note->level, "%s", note->text);
+		recorder_note(recorder, note->level, note->code, "%s", note->text);
 	ret = notes.failed ? -ENOMEM : ret;
 	notes_free(&notes);
 	vec_foreach(event, &recorder->events)

@@ -190,7 +190,7 @@ int recorder_write_pass(struct recorder *recorder)
 	private->round_is_open = private->batch.records.size;
 	private->round_start = 0;
 	private->result->bytes += round->size + private->batch.records.size;
-	return explain_write(recorder, spool_submit(&private->spool, &private->batch));
+	return explain_write(recorder, write_queue_submit(&private->queue, &private->batch));
 }
 
 /* Each event's own count of its lost records, in the form that perf gives it. */
@@ -223,7 +223,7 @@ static int add_lost_counts(struct recorder *recorder, struct buffer *out)
 	vec_foreach(ring, &private->rings.all)
 		if (ring->was_full && !is_counted)
 			recorder_note(
-				recorder, NOTE_WARNING,
+				recorder, NOTE_WARNING, "loss_unknown",
 				"A buffer was full when the recording ended, and this kernel cannot say how much was lost then. Use larger buffers (-m).");
 	return buffer_status(out);
 }
@@ -235,7 +235,7 @@ int recorder_finish_file(struct recorder *recorder)
 	int ret = add_lost_counts(recorder, &private->batch.records), written;
 
 	ret = ret ? ret : recorder_write_pass(recorder);
-	written = explain_write(recorder, spool_finish(&private->spool));
+	written = explain_write(recorder, write_queue_finish(&private->queue));
 	if (ret || written)
 		return ret ? ret : written;
 	session_encode_end(&private->session, &json);

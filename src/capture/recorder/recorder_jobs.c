@@ -7,90 +7,90 @@
 #include "machine/privilege.h"
 
 /* Those that add tracepoints come before the one that saves their formats. */
-static const struct task *const all_tasks[] = {
-	&map_watch_task, &kernel_symbols_task,
+static const struct recorder_job *const all_jobs[] = {
+	&map_changes_job, &kernel_symbols_job,
 #ifdef HAVE_TIMER
-	&timer_task,
+	&timer_job,
 #endif
-	&kmem_task,	 &remap_task,	       &tracing_data_task,
-	&processes_task, &counters_task,       &residency_task,
+	&kmem_job,	  &remap_job,	       &tracing_data_job,
+	&processes_job,	  &event_totals_job,   &residency_job,
 };
 
-_Static_assert(ARRAY_SIZE(all_tasks) <= TASKS_MAX, "raise TASKS_MAX");
+_Static_assert(ARRAY_SIZE(all_jobs) <= JOBS_MAX, "raise TASKS_MAX");
 
 /* Calls a callback of each task that has it, until one returns other than 0. */
-#define CALL_TASKS(recorder, callback, ...)                                                        \
+#define CALL_JOBS(recorder, callback, ...)                                                         \
 	({                                                                                         \
-		const struct running_task *running = (recorder)->private->tasks;                   \
+		const struct running_job *running = (recorder)->private->jobs;                     \
 		int result = 0;                                                                    \
-		for (size_t left = (recorder)->private->task_count; left && !result;               \
+		for (size_t left = (recorder)->private->job_count; left && !result;                \
 		     left--, running++)                                                            \
-			if (running->task->callback)                                               \
-				result = running->task->callback(running->state, __VA_ARGS__);     \
+			if (running->job->callback)                                                \
+				result = running->job->callback(running->state, __VA_ARGS__);      \
 		result;                                                                            \
 	})
 
-int tasks_prepare(struct recorder *recorder)
+int jobs_prepare(struct recorder *recorder)
 {
 	struct recorder_private *private = recorder->private;
 	int ret = 0;
 
-	for (size_t i = 0; !ret && i < ARRAY_SIZE(all_tasks); i++) {
+	for (size_t i = 0; !ret && i < ARRAY_SIZE(all_jobs); i++) {
 		void *state = NULL;
 
-		ret = all_tasks[i]->prepare(recorder, &state);
+		ret = all_jobs[i]->prepare(recorder, &state);
 		if (!state)
 			continue;
-		private->tasks[private->task_count++] = (struct running_task){
-			.task = all_tasks[i], .state = state, .recorder = recorder
-		};
+		private->jobs[private->job_count++] = (struct running_job){ .job = all_jobs[i],
+									    .state = state,
+									    .recorder = recorder };
 	}
 	return ret;
 }
 
-int tasks_start(struct recorder *recorder, struct buffer *out)
+int jobs_start(struct recorder *recorder, struct buffer *out)
 {
-	return CALL_TASKS(recorder, start, out);
+	return CALL_JOBS(recorder, start, out);
 }
 
-int tasks_sample(struct recorder *recorder, const struct sample *sample, struct buffer *out)
+int jobs_sample(struct recorder *recorder, const struct sample *sample, struct buffer *out)
 {
-	return CALL_TASKS(recorder, sample, sample, out);
+	return CALL_JOBS(recorder, sample, sample, out);
 }
 
-int tasks_record(struct recorder *recorder, const struct record *record, struct buffer *out)
+int jobs_record(struct recorder *recorder, const struct record *record, struct buffer *out)
 {
 	struct origin origin = events_origin(&recorder->private->opened, record);
 
-	return CALL_TASKS(recorder, record, record, &origin, out);
+	return CALL_JOBS(recorder, record, record, &origin, out);
 }
 
-int tasks_end_pass(struct recorder *recorder, struct buffer *out)
+int jobs_end_pass(struct recorder *recorder, struct buffer *out)
 {
-	return CALL_TASKS(recorder, end_pass, out);
+	return CALL_JOBS(recorder, end_pass, out);
 }
 
-int tasks_end_batch(struct recorder *recorder, struct buffer *out)
+int jobs_end_batch(struct recorder *recorder, struct buffer *out)
 {
-	return CALL_TASKS(recorder, end_batch, out);
+	return CALL_JOBS(recorder, end_batch, out);
 }
 
-int tasks_finish(struct recorder *recorder, struct buffer *out)
+int jobs_finish(struct recorder *recorder, struct buffer *out)
 {
-	return CALL_TASKS(recorder, finish, out);
+	return CALL_JOBS(recorder, finish, out);
 }
 
-void tasks_free(struct recorder *recorder)
+void jobs_free(struct recorder *recorder)
 {
 	struct recorder_private *private = recorder->private;
 
-	for (size_t i = 0; i < private->task_count; i++) {
-		const struct running_task *running = &private->tasks[i];
+	for (size_t i = 0; i < private->job_count; i++) {
+		const struct running_job *running = &private->jobs[i];
 
-		if (running->task->free)
-			running->task->free(running->state);
+		if (running->job->free)
+			running->job->free(running->state);
 	}
-	private->task_count = 0;
+	private->job_count = 0;
 }
 
 static void enter_phase(struct recorder_private *private, enum phase phase)
@@ -101,68 +101,68 @@ static void enter_phase(struct recorder_private *private, enum phase phase)
 	pthread_mutex_unlock(&private->lock);
 }
 
-static void *run_task(void *argument)
+static void *run_job(void *argument)
 {
-	struct running_task *running = argument;
+	struct running_job *running = argument;
 	struct recorder_private *private = running->recorder->private;
 
-	running->result = privilege_keep(running->task->run_privileges, 0, &running->err);
+	running->result = privilege_keep(running->job->run_privileges, 0, &running->err);
 	pthread_mutex_lock(&private->lock);
 	while (private->phase == PHASE_PREPARING)
 		pthread_cond_wait(&private->changed, &private->lock);
 	pthread_mutex_unlock(&private->lock);
 	if (!running->result && running->recorder->target.started)
-		running->result = running->task->run(running->state, &running->err);
+		running->result = running->job->run(running->state, &running->err);
 	pthread_mutex_lock(&private->lock);
-	private->task_failed |= running->result < 0;
+	private->job_failed |= running->result < 0;
 	pthread_mutex_unlock(&private->lock);
 	return NULL;
 }
 
-int tasks_spawn_and_drop_privileges(struct recorder *recorder)
+int jobs_spawn_and_drop_privileges(struct recorder *recorder)
 {
 	struct recorder_private *private = recorder->private;
 	uint64_t needed = recorder->options->keep_privileges;
 
-	for (size_t i = 0; i < private->task_count; i++) {
-		struct running_task *running = &private->tasks[i];
-		int ret = running->task->run
-				  ? pthread_create(&running->thread, NULL, run_task, running)
+	for (size_t i = 0; i < private->job_count; i++) {
+		struct running_job *running = &private->jobs[i];
+		int ret = running->job->run
+				  ? pthread_create(&running->thread, NULL, run_job, running)
 				  : 0;
 
 		if (ret)
 			return error_system(recorder->err, ret, "cannot start a thread");
-		running->has_thread = running->task->run != NULL;
-		needed |= running->task->privileges;
+		running->has_thread = running->job->run != NULL;
+		needed |= running->job->privileges;
 	}
 	/* A command that changes its user can then still be told to end. */
 	return privilege_keep(needed, recorder->target.workload.pid ? PRIVILEGE(CAP_KILL) : 0,
 			      recorder->err);
 }
 
-void tasks_release(struct recorder *recorder)
+void jobs_release(struct recorder *recorder)
 {
 	enter_phase(recorder->private, PHASE_RECORDING);
 }
 
-bool tasks_have_failed(struct recorder *recorder)
+bool jobs_have_failed(struct recorder *recorder)
 {
 	bool failed;
 
 	pthread_mutex_lock(&recorder->private->lock);
-	failed = recorder->private->task_failed;
+	failed = recorder->private->job_failed;
 	pthread_mutex_unlock(&recorder->private->lock);
 	return failed;
 }
 
-int tasks_join(struct recorder *recorder)
+int jobs_join(struct recorder *recorder)
 {
 	struct recorder_private *private = recorder->private;
 	int ret = 0;
 
 	enter_phase(private, PHASE_ENDING);
-	for (size_t i = 0; i < private->task_count; i++) {
-		struct running_task *running = &private->tasks[i];
+	for (size_t i = 0; i < private->job_count; i++) {
+		struct running_job *running = &private->jobs[i];
 
 		if (!running->has_thread)
 			continue;
@@ -204,7 +204,8 @@ void recorder_post(struct recorder *recorder, enum payload_kind kind, uint64_t t
 	pthread_mutex_unlock(&private->lock);
 }
 
-void recorder_note(struct recorder *recorder, enum note_level level, const char *format, ...)
+void recorder_note(struct recorder *recorder, enum note_level level, const char *code,
+		   const char *format, ...)
 {
 	struct recorder_private *private = recorder->private;
 	struct notes *notes = &private->result->notes;
@@ -219,12 +220,12 @@ void recorder_note(struct recorder *recorder, enum note_level level, const char 
 	va_end(args);
 	pthread_mutex_lock(&private->lock);
 	known = notes->list.count;
-	notes_add(notes, level, "%s", text);
+	notes_add(notes, level, code, "%s", text);
 	is_new = notes->list.count > known || notes->failed;
 	pthread_mutex_unlock(&private->lock);
 	if (!is_new)
 		return;
-	session_encode_note(level, text, &json);
+	session_encode_note(level, code, text, &json);
 	recorder_post(recorder, PAYLOAD_NOTE, monotonic_ns(), &json);
 	buffer_free(&json);
 }

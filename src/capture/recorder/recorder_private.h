@@ -1,12 +1,12 @@
 /* The parts of a recorder that its own files share. Tasks use task.h. */
 #pragma once
 
+#include "capture/recorder/job.h"
 #include "capture/recorder/rings.h"
 #include "capture/recorder/write_queue.h"
-#include "capture/recorder/job.h"
 #include "recording/losses.h"
 
-#define TASKS_MAX 12
+#define JOBS_MAX 12
 
 enum phase {
 	PHASE_PREPARING,
@@ -14,8 +14,8 @@ enum phase {
 	PHASE_ENDING
 };
 
-struct running_task {
-	const struct task *task;
+struct running_job {
+	const struct recorder_job *job;
 	void *state;
 	struct recorder *recorder;
 	pthread_t thread;
@@ -30,21 +30,21 @@ struct recorder_private {
 	struct events opened; /* to decode records by; in the order of recorder->events */
 	struct rings rings;
 	struct writer writer;
-	struct spool spool;
+	struct write_queue queue;
 	struct buffer drained; /* a ring's records, from the first that is no plain sample */
 	struct batch batch;
 	struct losses losses;
 	size_t round_start; /* in the batch's records */
 	bool round_is_open; /* records have been written since the last FINISHED_ROUND */
 
-	struct running_task tasks[TASKS_MAX];
-	size_t task_count;
+	struct running_job jobs[JOBS_MAX];
+	size_t job_count;
 
 	/* What follows is shared with the tasks' threads. */
 	pthread_mutex_t lock;
 	pthread_cond_t changed;
 	enum phase phase;
-	bool task_failed;
+	bool job_failed;
 	struct payload_queue urgent; /* maps, which must come before the samples that need them */
 	struct payload_queue payloads;
 };
@@ -67,18 +67,18 @@ bool recorder_has_payloads(struct recorder *recorder);
 int recorder_finish_file(struct recorder *recorder);
 
 /* recorder_tasks.c: each calls that callback of every task. */
-int tasks_prepare(struct recorder *recorder);
-int tasks_start(struct recorder *recorder, struct buffer *out);
-int tasks_sample(struct recorder *recorder, const struct sample *sample, struct buffer *out);
-int tasks_record(struct recorder *recorder, const struct record *record, struct buffer *out);
-int tasks_end_pass(struct recorder *recorder, struct buffer *out);
-int tasks_end_batch(struct recorder *recorder, struct buffer *out);
-int tasks_finish(struct recorder *recorder, struct buffer *out);
-void tasks_free(struct recorder *recorder);
+int jobs_prepare(struct recorder *recorder);
+int jobs_start(struct recorder *recorder, struct buffer *out);
+int jobs_sample(struct recorder *recorder, const struct sample *sample, struct buffer *out);
+int jobs_record(struct recorder *recorder, const struct record *record, struct buffer *out);
+int jobs_end_pass(struct recorder *recorder, struct buffer *out);
+int jobs_end_batch(struct recorder *recorder, struct buffer *out);
+int jobs_finish(struct recorder *recorder, struct buffer *out);
+void jobs_free(struct recorder *recorder);
 
-/* Starts the threads, which wait for tasks_release(), and gives up what is no longer needed. */
-int tasks_spawn_and_drop_privileges(struct recorder *recorder);
-void tasks_release(struct recorder *recorder);
-bool tasks_have_failed(struct recorder *recorder);
+/* Starts the threads, which wait for jobs_release(), and gives up what is no longer needed. */
+int jobs_spawn_and_drop_privileges(struct recorder *recorder);
+void jobs_release(struct recorder *recorder);
+bool jobs_have_failed(struct recorder *recorder);
 /* Stops the threads, and returns the first failure among them. */
-int tasks_join(struct recorder *recorder);
+int jobs_join(struct recorder *recorder);

@@ -26,84 +26,84 @@ static int write_batch(struct writer *writer, struct batch *batch)
 }
 
 /* Called, and returns, with the lock held. */
-static void write_oldest(struct spool *spool)
+static void write_oldest(struct write_queue *queue)
 {
-	struct batch batch = spool->waiting.items[0];
+	struct batch batch = queue->waiting.items[0];
 	size_t size = batch_size(&batch);
-	int failure = spool->failure;
+	int failure = queue->failure;
 
-	memmove(spool->waiting.items, spool->waiting.items + 1,
-		--spool->waiting.count * sizeof(batch));
+	memmove(queue->waiting.items, queue->waiting.items + 1,
+		--queue->waiting.count * sizeof(batch));
 	/* The page cache is costly and takes the workload's memory, but it absorbs a burst. */
-	spool->writer->spares_cache = spool->waiting_bytes - size < BACKLOG_BYTES;
-	pthread_mutex_unlock(&spool->lock);
-	failure = failure ? failure : write_batch(spool->writer, &batch);
-	pthread_mutex_lock(&spool->lock);
-	spool->failure = failure;
-	spool->waiting_bytes -= size;
-	batch_free(&spool->spare);
-	spool->spare = batch;
-	pthread_cond_broadcast(&spool->changed);
+	queue->writer->spares_cache = queue->waiting_bytes - size < BACKLOG_BYTES;
+	pthread_mutex_unlock(&queue->lock);
+	failure = failure ? failure : write_batch(queue->writer, &batch);
+	pthread_mutex_lock(&queue->lock);
+	queue->failure = failure;
+	queue->waiting_bytes -= size;
+	batch_free(&queue->spare);
+	queue->spare = batch;
+	pthread_cond_broadcast(&queue->changed);
 }
 
 static void *write_until_ended(void *argument)
 {
-	struct spool *spool = argument;
+	struct write_queue *queue = argument;
 
 	privilege_keep(0, 0, &(struct error){ 0 });
-	pthread_mutex_lock(&spool->lock);
-	while (spool->waiting.count || !spool->is_ending) {
-		if (spool->waiting.count)
-			write_oldest(spool);
+	pthread_mutex_lock(&queue->lock);
+	while (queue->waiting.count || !queue->is_ending) {
+		if (queue->waiting.count)
+			write_oldest(queue);
 		else
-			pthread_cond_wait(&spool->changed, &spool->lock);
+			pthread_cond_wait(&queue->changed, &queue->lock);
 	}
-	pthread_mutex_unlock(&spool->lock);
+	pthread_mutex_unlock(&queue->lock);
 	return NULL;
 }
 
-int spool_start(struct spool *spool, struct writer *writer)
+int write_queue_start(struct write_queue *queue, struct writer *writer)
 {
 	int ret;
 
-	*spool = (struct spool){ .writer = writer,
-				 .lock = PTHREAD_MUTEX_INITIALIZER,
-				 .changed = PTHREAD_COND_INITIALIZER };
-	ret = pthread_create(&spool->thread, NULL, write_until_ended, spool);
+	*queue = (struct write_queue){ .writer = writer,
+				       .lock = PTHREAD_MUTEX_INITIALIZER,
+				       .changed = PTHREAD_COND_INITIALIZER };
+	ret = pthread_create(&queue->thread, NULL, write_until_ended, queue);
 	if (ret)
-		spool->writer = NULL;
+		queue->writer = NULL;
 	return -ret;
 }
 
-int spool_submit(struct spool *spool, struct batch *batch)
+int write_queue_submit(struct write_queue *queue, struct batch *batch)
 {
 	int ret = batch->plain.failed || batch->records.failed ? -ENOMEM : 0;
 
-	pthread_mutex_lock(&spool->lock);
-	while (spool->waiting_bytes > SPOOL_BYTES_MAX)
-		pthread_cond_wait(&spool->changed, &spool->lock);
-	ret = ret ? ret : spool->failure;
-	if (!ret && batch_size(batch) && !(ret = vec_append(&spool->waiting, *batch))) {
-		spool->waiting_bytes += batch_size(batch);
-		*batch = spool->spare;
-		spool->spare = (struct batch){ 0 };
-		pthread_cond_broadcast(&spool->changed);
+	pthread_mutex_lock(&queue->lock);
+	while (queue->waiting_bytes > WRITE_QUEUE_BYTES_MAX)
+		pthread_cond_wait(&queue->changed, &queue->lock);
+	ret = ret ? ret : queue->failure;
+	if (!ret && batch_size(batch) && !(ret = vec_append(&queue->waiting, *batch))) {
+		queue->waiting_bytes += batch_size(batch);
+		*batch = queue->spare;
+		queue->spare = (struct batch){ 0 };
+		pthread_cond_broadcast(&queue->changed);
 	}
-	pthread_mutex_unlock(&spool->lock);
+	pthread_mutex_unlock(&queue->lock);
 	return ret;
 }
 
-int spool_finish(struct spool *spool)
+int write_queue_finish(struct write_queue *queue)
 {
-	if (!spool->writer)
+	if (!queue->writer)
 		return 0;
-	pthread_mutex_lock(&spool->lock);
-	spool->is_ending = true;
-	pthread_cond_broadcast(&spool->changed);
-	pthread_mutex_unlock(&spool->lock);
-	pthread_join(spool->thread, NULL);
-	vec_free(&spool->waiting);
-	batch_free(&spool->spare);
-	spool->writer = NULL;
-	return spool->failure;
+	pthread_mutex_lock(&queue->lock);
+	queue->is_ending = true;
+	pthread_cond_broadcast(&queue->changed);
+	pthread_mutex_unlock(&queue->lock);
+	pthread_join(queue->thread, NULL);
+	vec_free(&queue->waiting);
+	batch_free(&queue->spare);
+	queue->writer = NULL;
+	return queue->failure;
 }

@@ -7,7 +7,7 @@
 #include "recording/writer.h"
 
 /* With this much unwritten the caller waits, and the kernel counts what is lost meanwhile. */
-#define SPOOL_BYTES_MAX (256 * MIB)
+#define WRITE_QUEUE_BYTES_MAX (256 * MIB)
 
 struct batch {
 	struct buffer plain; /* written first, and never compressed */
@@ -15,8 +15,8 @@ struct batch {
 };
 
 /* Starts zeroed. */
-struct spool {
-	struct writer *writer; /* only the thread uses it, until spool_finish() */
+struct write_queue {
+	struct writer *writer; /* only the thread uses it, until write_queue_finish() */
 	pthread_t thread;
 	pthread_mutex_t lock;
 	pthread_cond_t changed;
@@ -27,12 +27,12 @@ struct spool {
 	int failure;
 };
 
-int spool_start(struct spool *spool, struct writer *writer);
+int write_queue_start(struct write_queue *queue, struct writer *writer);
 
 /* Takes what is in @batch, and leaves it empty. Returns the writer's first failure, if any yet. */
-int spool_submit(struct spool *spool, struct batch *batch);
+int write_queue_submit(struct write_queue *queue, struct batch *batch);
 
 /* Waits until all is written, and frees the spool. Does nothing if it was not started. */
-int spool_finish(struct spool *spool);
+int write_queue_finish(struct write_queue *queue);
 
 void batch_free(struct batch *batch);

@@ -96,7 +96,7 @@ static void add_found(struct residency_scanner *scanner, const struct residency_
 
 	residency_foreach_amount(amount, residency, mapping) {
 		const struct memory_segment *segment = memory_map_find(
-			scanner->request->map, residency_place(residency, amount)->start);
+			scanner->request->map, residency_range(residency, amount)->start);
 		struct residency_charge *charge = charge_of(residency, segment->node);
 		uint64_t anonymous =
 			scanner->anonymous_bytes.items[amount - residency->amounts.items];

@@ -46,7 +46,7 @@ static int add_file(struct residency_scanner *scanner, pid_t pid, const char *de
 	const struct residency_request *request = scanner->request;
 	struct file_identity identity = { makedev(status->stx_dev_major, status->stx_dev_minor),
 					  status->stx_ino };
-	struct residency_file file = { .pid = pid, .place = RESIDENCY_NO_PLACE };
+	struct residency_file file = { .pid = pid, .range = RESIDENCY_NO_RANGE };
 	const struct machine_device *device;
 	char path[PATH_MAX];
 
@@ -58,12 +58,12 @@ static int add_file(struct residency_scanner *scanner, pid_t pid, const char *de
 	    sysroot_read_link(request->root, path, sizeof(path), "/proc/%d/fd/%s", pid, descriptor))
 		return 0;
 	if (device && device->start) {
-		int place = scanner_place(scanner,
+		int range = scanner_range(scanner,
 					  memory_map_index(request->map, dax_data_address(device)));
 
-		if (place < 0)
-			return place;
-		file.place = (uint32_t)place;
+		if (range < 0)
+			return range;
+		file.range = (uint32_t)range;
 	}
 	file.name = names_add(&scanner->residency->names, path);
 	return file.name ? vec_append(&scanner->residency->files, file) : -ENOMEM;

@@ -56,18 +56,18 @@ void scanner_prepare_pages(struct residency_scanner *scanner)
 	scanner->huge_zero_frame = NO_FRAME;
 }
 
-int scanner_place(struct residency_scanner *scanner, size_t segment)
+int scanner_range(struct residency_scanner *scanner, size_t segment)
 {
 	const struct memory_segment *range = &scanner->request->map->segments.items[segment];
 	struct residency *residency = scanner->residency;
 
-	if (!scanner->place_numbers[segment]) {
-		if (vec_append(&residency->places, (struct residency_place){ .start = range->start,
+	if (!scanner->range_numbers[segment]) {
+		if (vec_append(&residency->ranges, (struct residency_range){ .start = range->start,
 									     .end = range->end }))
 			return -ENOMEM;
-		scanner->place_numbers[segment] = (uint32_t)residency->places.count;
+		scanner->range_numbers[segment] = (uint32_t)residency->ranges.count;
 	}
-	return (int)scanner->place_numbers[segment] - 1;
+	return (int)scanner->range_numbers[segment] - 1;
 }
 
 static int end_batch(struct page_counter *counter)
@@ -78,21 +78,21 @@ static int end_batch(struct page_counter *counter)
 	unsigned int shift = scanner->walk.page_shift;
 	size_t at = counter->mapping.first_amount;
 	struct residency_amount *amount;
-	int place;
+	int range;
 
 	if (!batch->pages)
 		return 0;
-	place = scanner_place(scanner, batch->segment);
-	if (place < 0)
-		return place;
+	range = scanner_range(scanner, batch->segment);
+	if (range < 0)
+		return range;
 	while (at < residency->amounts.count &&
-	       residency->amounts.items[at].place != (uint32_t)place)
+	       residency->amounts.items[at].range != (uint32_t)range)
 		at++;
 	if (vec_extend(&residency->amounts, at + 1) ||
 	    vec_extend(&scanner->anonymous_bytes, at + 1))
 		return -ENOMEM;
 	amount = &residency->amounts.items[at];
-	amount->place = (uint32_t)place;
+	amount->range = (uint32_t)range;
 	amount->bytes += batch->pages << shift;
 	amount->process_bytes += batch->fresh.in_process << shift;
 	amount->total_bytes += batch->fresh.in_all << shift;

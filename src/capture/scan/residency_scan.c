@@ -190,12 +190,12 @@ static int scanner_init(struct residency_scanner *scanner, struct residency *res
 	*scanner = (struct residency_scanner){
 		.request = request,
 		.residency = residency,
-		.place_numbers = calloc(request->map->segments.count, sizeof(uint32_t)),
+		.range_numbers = calloc(request->map->segments.count, sizeof(uint32_t)),
 		.page_flags_fd = -1,
 		.has_dax = request->machine->devices.count,
 		.known_files = HASH_INIT(struct file_identity, sizeof(struct file_identity)),
 	};
-	if (page_walk_init(&scanner->walk, request->root) || !scanner->place_numbers)
+	if (page_walk_init(&scanner->walk, request->root) || !scanner->range_numbers)
 		return -ENOMEM;
 	scanner_prepare_pages(scanner);
 	return 0;
@@ -206,7 +206,7 @@ static void scanner_free(struct residency_scanner *scanner)
 	proc_maps_free(&scanner->maps);
 	page_walk_free(&scanner->walk);
 	frame_set_free(&scanner->frames);
-	free(scanner->place_numbers);
+	free(scanner->range_numbers);
 	vec_free(&scanner->anonymous_bytes);
 	hash_free(&scanner->known_files);
 	file_close(&scanner->page_flags_fd);
@@ -218,7 +218,7 @@ static int finish(struct residency_scanner *scanner, struct error *err)
 	struct residency *residency = scanner->residency;
 
 	vec_foreach(amount, &residency->amounts)
-		residency->places.items[amount->place].bytes += amount->total_bytes;
+		residency->ranges.items[amount->range].bytes += amount->total_bytes;
 	if (request->cgroup_path && scanner_add_charges(scanner))
 		return -ENOMEM;
 	residency_classify(residency, request->map);

@@ -18,7 +18,7 @@ struct residency_scanner {
 	struct proc_maps maps;
 	struct page_walk walk;
 	struct frame_set frames;
-	uint32_t *place_numbers;       /* for each segment: its place plus 1, or 0 */
+	uint32_t *range_numbers;       /* for each segment: its place plus 1, or 0 */
 	VEC(uint64_t) anonymous_bytes; /* beside the amounts: that part of their total_bytes */
 	uint64_t found_bytes;
 	bool process_has_swap;
@@ -37,7 +37,7 @@ void scanner_prepare_pages(struct residency_scanner *scanner);
 int scanner_add_mapping(struct residency_scanner *scanner, const struct proc_map *map);
 
 /* The index of the place for the map's segment number @segment, or -ENOMEM. */
-int scanner_place(struct residency_scanner *scanner, size_t segment);
+int scanner_range(struct residency_scanner *scanner, size_t segment);
 
 /* The first is told the maps of each process; the second comes after all of them. */
 int scanner_note_mapped_files(struct residency_scanner *scanner);

@@ -12,14 +12,14 @@ static size_t count_blocks(const struct change_whole *whole)
 {
 	size_t blocks = 0;
 
-	for (size_t block = 0; block < TALLY_BLOCKS; block++)
-		blocks += whole->tally.weights[block] > 0;
+	for (size_t block = 0; block < TIME_BLOCKS; block++)
+		blocks += whole->sums.weights[block] > 0;
 	return blocks;
 }
 
 void change_test_prepare(struct change_test *test)
 {
-	size_t fewest = TALLY_BLOCKS;
+	size_t fewest = TIME_BLOCKS;
 
 	for (enum side side = OLD; side < SIDES; side++) {
 		size_t blocks = count_blocks(&test->wholes[side]);
@@ -36,15 +36,15 @@ void change_test_prepare(struct change_test *test)
  * Each block is set against the one before it, not against the mean: a program's phases recur in
  * every run and are no noise, yet would hide even a large change. The blocks form a ring.
  */
-static double block_variance(const struct change_whole *whole, const struct tally *part,
+static double block_variance(const struct change_whole *whole, const struct block_sums *part,
 			     double share)
 {
-	double first = NAN, previous = NAN, squares = 0, weight = tally_weight(&whole->tally);
+	double first = NAN, previous = NAN, squares = 0, weight = block_sums_weight(&whole->sums);
 
-	for (size_t block = 0; !whole->is_exact && block < TALLY_BLOCKS; block++) {
-		double residual = part->weights[block] - share * whole->tally.weights[block];
+	for (size_t block = 0; !whole->is_exact && block < TIME_BLOCKS; block++) {
+		double residual = part->weights[block] - share * whole->sums.weights[block];
 
-		if (whole->tally.weights[block] <= 0)
+		if (whole->sums.weights[block] <= 0)
 			continue;
 		if (isnan(first))
 			first = residual;
@@ -65,7 +65,7 @@ static double binomial_variance(double hits, double draws)
 	return share * (1 - share);
 }
 
-struct change change_measure(const struct change_test *test, const struct tally parts[SIDES],
+struct change change_measure(const struct change_test *test, const struct block_sums parts[SIDES],
 			     double margin)
 {
 	double by_blocks = 0, by_draws, draws = 0, hits = 0, step = 0, apart = 0, excess, reach;
@@ -73,7 +73,7 @@ struct change change_measure(const struct change_test *test, const struct tally 
 
 	for (enum side side = OLD; side < SIDES; side++) {
 		const struct change_whole *whole = &test->wholes[side];
-		double share = tally_weight(&parts[side]) / tally_weight(&whole->tally);
+		double share = block_sums_weight(&parts[side]) / block_sums_weight(&whole->sums);
 		double own_draws = fmax(whole->draws, 1);
 
 		change.shares[side] = fmin(share, 1);

@@ -11,7 +11,7 @@ enum side {
 
 /* What the shares of one recording are shares of. */
 struct change_whole {
-	struct tally tally;
+	struct block_sums sums;
 	double draws;  /* how many independent samples they are worth, at most */
 	bool is_exact; /* every event is in it, so how they fell in time is no noise */
 };
@@ -33,7 +33,7 @@ struct change {
 
 /* After the wholes are set. Neither may be empty. */
 void change_test_prepare(struct change_test *test);
-struct change change_measure(const struct change_test *test, const struct tally parts[SIDES],
+struct change change_measure(const struct change_test *test, const struct block_sums parts[SIDES],
 			     double margin);
 
 /* Holm's method: raises the values, so that the chance of any false alarm is within their level. */

@@ -1,5 +1,5 @@
-#include "options/input.h"
 #include "features/diff/view_diff.h"
+#include "options/input.h"
 
 #define DEFAULT_MIN_EFFECT 0.01
 #define TEXT_ROWS 10

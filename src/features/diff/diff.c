@@ -61,7 +61,7 @@ int diff_init(struct diff *diff, const struct diff_options *options,
 				     [DIFF_MAPPINGS] = KEY_MAPPING },
 			   .key_count = DIFF_LEVELS,
 			   .by_name = true,
-			   .wants_tallies = true },
+			   .wants_block_sums = true },
 		.inputs = { { &recordings[OLD] }, { &recordings[NEW] } },
 	};
 	ret = pair_up(diff, paired, true);
@@ -69,7 +69,7 @@ int diff_init(struct diff *diff, const struct diff_options *options,
 	for (enum side side = OLD; side < SIDES; side++)
 		for (size_t i = 0; i < recordings[side].measurements.count; i++)
 			if (!paired[side][i])
-				notes_add(&diff->notes, NOTE_INFO,
+				notes_add(&diff->notes, NOTE_INFO, "measurement_unmatched",
 					  "Only the %s recording has %s, so that is not compared.",
 					  side_names[side], measurement_at(diff, side, i)->name);
 	return ret || diff->pairs.count ? ret : refuse_unlike(diff, err);
@@ -81,8 +81,8 @@ int diff_begin(struct diff *diff, enum side side, struct consumer consumers[DIFF
 	int ret = loads_begin(&input->loads, input->recording, &consumers[0]);
 
 	ret = ret ? ret
-		  : counted_begin(&input->counted, input->recording, (struct time_span){ 0 },
-				  &consumers[1]);
+		  : event_totals_begin(&input->totals, input->recording, (struct time_span){ 0 },
+				       &consumers[1]);
 	return ret ? ret
 		   : attribution_begin(&input->attribution, input->recording, &diff->query,
 				       &consumers[2]);
@@ -94,7 +94,7 @@ static int finish_input(struct diff_input *input)
 
 	if (ret)
 		return ret;
-	counted_apply(&input->counted, &input->loads);
+	event_totals_apply(&input->totals, &input->loads);
 	return attribution_finish(&input->attribution);
 }
 
@@ -120,10 +120,10 @@ static void add_caveats(struct diff *diff)
 	for (enum side side = OLD; side < SIDES; side++) {
 		vec_foreach(note, &own[side].list) {
 			if (has_note(&own[side == OLD ? NEW : OLD], note->text))
-				notes_add(&diff->notes, note->level, "%s", note->text);
+				notes_add(&diff->notes, note->level, note->code, "%s", note->text);
 			else
-				notes_add(&diff->notes, note->level, "In the %s recording: %s",
-					  side_names[side], note->text);
+				notes_add(&diff->notes, note->level, note->code,
+					  "In the %s recording: %s", side_names[side], note->text);
 		}
 	}
 	notes_free(&own[OLD]);
@@ -141,11 +141,11 @@ static int drop_empty_pairs(struct diff *diff, struct error *err)
 		for (enum side side = OLD; side < SIDES; side++) {
 			pair->tables[side] =
 				&diff->inputs[side].loads.tables.items[pair->indexes[side]];
-			if (tally_weight(&pair->tables[side]->all) > 0)
+			if (block_sums_weight(&pair->tables[side]->all) > 0)
 				continue;
 			has_both = false;
 			empty = side;
-			notes_add(&diff->notes, NOTE_WARNING,
+			notes_add(&diff->notes, NOTE_WARNING, "measurement_empty",
 				  "The %s recording has no samples of %s, so that is not compared.",
 				  side_names[side], pair->tables[side]->measurement->name);
 		}
@@ -253,7 +253,7 @@ static int judge_slow(struct diff *diff, struct diff_pair *pair, struct error *e
 	diff->is_regression |= pair->is_regression;
 	if (!pair->is_regression)
 		notes_add(
-			&diff->notes, NOTE_WARNING,
+			&diff->notes, NOTE_WARNING, "gate_inconclusive",
 			"The noise in %s could hide a rise of %.1f points on slow memory, which is above the limit. Record for longer to be sure.",
 			name, 100 * change->interval.high);
 	return 0;
@@ -287,7 +287,7 @@ void diff_free(struct diff *diff)
 	vec_free(&diff->pairs);
 	for (enum side side = OLD; side < SIDES; side++) {
 		loads_free(&diff->inputs[side].loads);
-		counted_free(&diff->inputs[side].counted);
+		event_totals_free(&diff->inputs[side].totals);
 		attribution_free(&diff->inputs[side].attribution);
 	}
 	notes_free(&diff->notes);

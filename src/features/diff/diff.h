@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "features/loads/attribution/attribution.h"
 #include "features/diff/change.h"
+#include "features/loads/attribution/attribution.h"
 #include "features/loads/event_totals.h"
 
 #define DIFF_FALSE_ALARMS 0.05 /* the chance that any row is called changed by mistake */
@@ -55,7 +55,7 @@ struct diff_pair {
 struct diff_input {
 	struct recording *recording;
 	struct loads loads;
-	struct counted counted;
+	struct event_totals totals;
 	struct attribution attribution;
 };
 

@@ -35,8 +35,8 @@ static int compare_entries(const void *a, const void *b)
 	return compare_down_to(a, b, DIFF_MAPPINGS);
 }
 
-static struct diff_row measure_row(const struct change_test *test, const struct tally parts[SIDES],
-				   double margin)
+static struct diff_row measure_row(const struct change_test *test,
+				   const struct block_sums parts[SIDES], double margin)
 {
 	return (struct diff_row){ .samples = { parts[OLD].samples, parts[NEW].samples },
 				  .change = change_measure(test, parts, margin) };
@@ -47,13 +47,13 @@ static int fill_level(const struct diff *diff, const struct change_test *test,
 {
 	for (size_t start = 0, end = 0; start < entries->count; start = end) {
 		const struct entry *first = &entries->items[start];
-		struct tally parts[SIDES] = { 0 };
+		struct block_sums parts[SIDES] = { 0 };
 		struct diff_row row;
 
 		for (; end < entries->count && !compare_down_to(first, &entries->items[end], level);
 		     end++)
-			tally_merge(&parts[entries->items[end].side],
-				    entries->items[end].row->tally);
+			block_sums_merge(&parts[entries->items[end].side],
+					 entries->items[end].row->sums);
 		row = measure_row(test, parts, diff->options->min_effect);
 		row.type = name_of(first, DIFF_TYPES);
 		row.process = level >= DIFF_PROCESSES ? name_of(first, DIFF_PROCESSES) : NULL;
@@ -77,7 +77,7 @@ static void fill_slow(const struct diff *diff, const struct change_test *all,
 		      const struct entries *entries, struct diff_pair *pair)
 {
 	const struct diff_options *options = diff->options;
-	struct tally parts[SIDES] = { 0 };
+	struct block_sums parts[SIDES] = { 0 };
 	struct change_test test = { 0 };
 
 	vec_foreach(entry, entries) {
@@ -86,18 +86,18 @@ static void fill_slow(const struct diff *diff, const struct change_test *all,
 		pair->has_unknown_type |= type->number == MEMORY_UNKNOWN;
 		if (type->number == MEMORY_UNKNOWN)
 			continue;
-		tally_merge(&test.wholes[entry->side].tally, entry->row->tally);
+		block_sums_merge(&test.wholes[entry->side].sums, entry->row->sums);
 		if (is_slow(options, type))
-			tally_merge(&parts[entry->side], entry->row->tally);
+			block_sums_merge(&parts[entry->side], entry->row->sums);
 	}
 	for (enum side side = OLD; side < SIDES; side++) {
 		struct change_whole *known = &test.wholes[side];
 		const struct change_whole *whole = &all->wholes[side];
 
-		if (!(tally_weight(&known->tally) > 0))
+		if (!(block_sums_weight(&known->sums) > 0))
 			return;
 		known->draws =
-			whole->draws * (double)known->tally.samples / (double)whole->tally.samples;
+			whole->draws * (double)known->sums.samples / (double)whole->sums.samples;
 		known->is_exact = whole->is_exact;
 	}
 	change_test_prepare(&test);
@@ -118,7 +118,7 @@ int diff_fill_pair(const struct diff *diff, struct diff_pair *pair)
 		const struct attribution_table *table =
 			&diff->inputs[side].attribution.tables.items[pair->indexes[side]];
 
-		test.wholes[side] = (struct change_whole){ table->tally, pair->tables[side]->draws,
+		test.wholes[side] = (struct change_whole){ table->sums, pair->tables[side]->draws,
 							   pair->tables[side]->is_exact };
 		for (size_t i = 0; !ret && i < table->row_count; i++)
 			ret = vec_append(&entries, (struct entry){ &table->rows[i], side });

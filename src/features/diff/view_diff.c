@@ -194,7 +194,7 @@ void view_diff(struct doc_node *root, const struct diff *diff, size_t limit)
 	}
 	notes_add_all(&root->doc->notes, &diff->notes);
 	notes_add(
-		&root->doc->notes, NOTE_INFO,
+		&root->doc->notes, NOTE_INFO, "significance",
 		"A row rose or fell if its change exceeds %g point%s by more than sampling noise, allowing for the number of rows. Runs can differ for other reasons: compare two runs of one setup to see by how much.",
 		100 * options->min_effect, options->min_effect == 0.01 ? "" : "s");
 }

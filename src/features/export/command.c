@@ -4,11 +4,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "model/residency_history.h"
 #include "base/file.h"
 #include "base/units.h"
-#include "options/record_options.h"
 #include "features/export/view_metrics.h"
+#include "model/residency_history.h"
+#include "options/record_options.h"
 
 #define DEFAULT_WINDOW (10 * NS_PER_SEC)
 #define DEFAULT_INTERVAL (60 * NS_PER_SEC)
@@ -147,10 +147,10 @@ void export_say_caveats(struct cli *cli, const struct recording *recording)
 
 	recording_caveats(recording, &notes);
 	if (recording->measurements.count > 1)
-		notes_add(&notes, NOTE_INFO, "Only the first measurement, %s, is exported.",
-			  measurement->name);
+		notes_add(&notes, NOTE_INFO, "first_measurement_only",
+			  "Only the first measurement, %s, is exported.", measurement->name);
 	if (measurement->access == ACCESS_FAULTS)
-		notes_add(&notes, NOTE_WARNING,
+		notes_add(&notes, NOTE_WARNING, "faults_not_loads",
 			  "Faults are first touches and not loads, so there is no hot set.");
 	cli_say_notes(cli, &notes);
 	notes_free(&notes);

@@ -1,8 +1,8 @@
 /* What the options of "export" ask for, and the steps that carry it out. */
 #pragma once
 
-#include "features/export/metrics.h"
 #include "capture/recorder/recorder.h"
+#include "features/export/metrics.h"
 #include "options/input.h"
 
 struct export_options {

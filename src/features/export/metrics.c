@@ -107,8 +107,9 @@ static int add_sample(void *state, const struct sample *sample)
 	if (!process)
 		return -ENOMEM;
 	address = sample_data_address(&metrics->measurement, sample);
-	is_ranked = page_name(&page, process, processes_span(&metrics->processes, process, address),
-			      address, physical);
+	is_ranked = page_identify(&page.id, process,
+				  processes_range(&metrics->processes, process, address), address,
+				  physical);
 	metrics->unplaced_weight += is_ranked ? 0 : (double)page.weight;
 	/* First touches cannot make a hot set. */
 	is_ranked &=
@@ -225,6 +226,6 @@ void metrics_free(struct metrics *metrics)
 	processes_free(&metrics->processes);
 	hash_free(&metrics->cgroups_by_id);
 	hash_free(&metrics->cgroups_by_name);
-	vec_free(&metrics->type_places);
+	vec_free(&metrics->type_indexes);
 	names_free(&metrics->names);
 }

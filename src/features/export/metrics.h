@@ -8,8 +8,8 @@
 #pragma once
 
 #include "features/plan/hot_set/hot_set.h"
-#include "model/processes.h"
 #include "machine/meminfo/capacity.h"
+#include "model/processes.h"
 #include "recording/payloads/residency.h"
 #include "recording/payloads/timer_stats.h"
 
@@ -87,7 +87,7 @@ struct metrics {
 	struct timer_stats ticks;
 	struct names names;
 	struct hash cgroups_by_id, cgroups_by_name;
-	VEC(uint8_t) type_places; /* for each of the recording's types: its index plus 1, or 0 */
+	VEC(uint8_t) type_indexes; /* for each of the recording's types: its index plus 1, or 0 */
 	size_t pages;
 	double unplaced_weight; /* of samples with no address */
 };

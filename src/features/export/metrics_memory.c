@@ -21,13 +21,13 @@ int metrics_type_index(struct metrics *metrics, uint32_t type)
 {
 	int index;
 
-	if (likely(type < metrics->type_places.count && metrics->type_places.items[type]))
-		return metrics->type_places.items[type] - 1;
-	if (vec_extend(&metrics->type_places, (size_t)type + 1))
+	if (likely(type < metrics->type_indexes.count && metrics->type_indexes.items[type]))
+		return metrics->type_indexes.items[type] - 1;
+	if (vec_extend(&metrics->type_indexes, (size_t)type + 1))
 		return -ENOMEM;
 	index = place_type(metrics, memory_type_name(&metrics->recording->types, type));
 	if (index >= 0)
-		metrics->type_places.items[type] = (uint8_t)(index + 1);
+		metrics->type_indexes.items[type] = (uint8_t)(index + 1);
 	return index;
 }
 

@@ -1,26 +1,25 @@
-#include "options/command.h"
 #include "features/inspect/view_check.h"
+#include "options/command.h"
 
 static int run(struct cli *cli, int argc, char **argv)
 {
 	const struct option_group groups[] = { cli_output_options(cli), { 0 } };
 	int ret = cli_parse(cli, groups, OPERANDS_NONE, argc, argv, NULL);
-	struct survey survey;
+	struct support_check check;
 	struct doc doc;
 
 	if (ret)
 		return ret;
-	ret = survey_take(&survey, &cli->root, &cli->err);
+	ret = support_check_run(&check, &cli->root, &cli->err);
 	if (!ret) {
-		view_check(doc_init(&doc, "What can be measured", "sources"), &survey);
+		view_check(doc_init(&doc, "What can be measured", "sources"), &check);
 		ret = cli_print(cli, &doc);
 	}
-	if (!ret && !survey.chosen)
+	if (!ret && !check.chosen)
 		ret = error_set(&cli->err, EACCES, "nothing can be recorded: %s",
-				survey.has_map
-					? survey.sources.items[survey.sources.count - 1].detail
-					: survey.features.items[0].detail);
-	survey_free(&survey);
+				check.has_map ? check.sources.items[check.sources.count - 1].detail
+					      : check.features.items[0].detail);
+	support_check_free(&check);
 	return ret;
 }
 

@@ -1,16 +1,16 @@
-#include "options/input.h"
 #include "features/inspect/view_info.h"
+#include "options/input.h"
 
 static int print_info(struct cli *cli, struct recording *recording)
 {
-	struct inventory inventory;
-	struct consumer consumer = inventory_begin(&inventory);
+	struct payload_counts counts;
+	struct consumer consumer = payload_counts_begin(&counts);
 	int ret = input_replay(cli, recording, &consumer, 1, (struct time_span){ 0 });
 	struct doc doc;
 
 	if (ret)
 		return ret;
-	view_info(doc_init(&doc, "Recording", "events"), recording, &inventory);
+	view_info(doc_init(&doc, "Recording", "events"), recording, &counts);
 	ret = cli_print(cli, &doc);
 	return ret ? ret : input_exit_code(recording);
 }

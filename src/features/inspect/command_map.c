@@ -1,6 +1,6 @@
 #include "base/units.h"
-#include "options/input.h"
 #include "features/inspect/view_map.h"
+#include "options/input.h"
 
 struct addresses {
 	uint64_t *items;

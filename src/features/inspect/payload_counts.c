@@ -2,15 +2,15 @@
 
 static int count_payload(void *state, const struct payload *payload)
 {
-	struct inventory *inventory = state;
+	struct payload_counts *counts = state;
 
-	inventory->payloads[payload->kind].count++;
-	inventory->payloads[payload->kind].bytes += payload->size;
+	counts->payloads[payload->kind].count++;
+	counts->payloads[payload->kind].bytes += payload->size;
 	return 0;
 }
 
-struct consumer inventory_begin(struct inventory *inventory)
+struct consumer payload_counts_begin(struct payload_counts *counts)
 {
-	*inventory = (struct inventory){ 0 };
-	return (struct consumer){ .state = inventory, .payload = count_payload };
+	*counts = (struct payload_counts){ 0 };
+	return (struct consumer){ .state = counts, .payload = count_payload };
 }

@@ -3,11 +3,11 @@
 
 #include "model/replay.h"
 
-struct inventory {
+struct payload_counts {
 	struct {
 		uint64_t count;
 		uint64_t bytes;
 	} payloads[PAYLOAD_KINDS];
 };
 
-struct consumer inventory_begin(struct inventory *inventory);
+struct consumer payload_counts_begin(struct payload_counts *counts);

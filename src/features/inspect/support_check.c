@@ -18,17 +18,17 @@ static int add_finding(struct findings *findings, const char *name, const char *
 }
 
 /* Some kernels have IBS only for whole CPUs. */
-static int try_source(struct survey *survey, const struct source *source, enum access access,
+static int try_source(struct support_check *check, const struct source *source, enum access access,
 		      char *detail, size_t size, struct error *err)
 {
 	struct source_request request = { .access = access, .on_tasks = true };
 	struct measurement measurement;
 	struct event_list events = { 0 };
-	int ret = source_add(source, &survey->host, &request, &events, &measurement, err);
+	int ret = source_add(source, &check->host, &request, &events, &measurement, err);
 
 	if (ret == -EINVAL && source->kind == SOURCE_IBS) {
 		request.on_tasks = false;
-		ret = source_add(source, &survey->host, &request, &events, &measurement, err);
+		ret = source_add(source, &check->host, &request, &events, &measurement, err);
 	}
 	snprintf(detail, size, "%s%s%s", measurement.name,
 		 measurement.access == ACCESS_SLOW_LOADS ? ", which sees only slow loads" : "",
@@ -37,7 +37,7 @@ static int try_source(struct survey *survey, const struct source *source, enum a
 	return ret;
 }
 
-static int survey_sources(struct survey *survey)
+static int check_sources(struct support_check *check)
 {
 	const struct source *source;
 	int ret = 0;
@@ -45,17 +45,17 @@ static int survey_sources(struct survey *survey)
 	for (size_t i = 0; !ret && (source = source_at(i)); i++) {
 		struct error err = { 0 };
 		char detail[256];
-		int result = try_source(survey, source, ACCESS_LOADS, detail, sizeof(detail), &err);
+		int result = try_source(check, source, ACCESS_LOADS, detail, sizeof(detail), &err);
 
-		if (!result && !survey->chosen && survey->has_map)
-			survey->chosen = source_name(source->kind);
-		ret = add_finding(&survey->sources, source_name(source->kind), source->summary,
+		if (!result && !check->chosen && check->has_map)
+			check->chosen = source_name(source->kind);
+		ret = add_finding(&check->sources, source_name(source->kind), source->summary,
 				  result, detail, &err);
 	}
 	return ret;
 }
 
-static int survey_access(struct survey *survey, enum access access, const char *summary)
+static int check_access(struct support_check *check, enum access access, const char *summary)
 {
 	const struct source *source;
 	struct error err = { 0 };
@@ -63,17 +63,17 @@ static int survey_access(struct survey *survey, enum access access, const char *
 	char detail[256] = "";
 
 	for (size_t i = 0; result && result != -ENOMEM && (source = source_at(i)); i++)
-		result = try_source(survey, source, access, detail, sizeof(detail), &err);
+		result = try_source(check, source, access, detail, sizeof(detail), &err);
 	error_format(&err, false, "no source that works here can sample them; it takes %s",
 		     access == ACCESS_SLOW_LOADS ? "PEBS" : "PEBS or IBS");
-	return add_finding(&survey->accesses, access_name(access), summary, result, detail, &err);
+	return add_finding(&check->accesses, access_name(access), summary, result, detail, &err);
 }
 
-static int survey_map(struct survey *survey)
+static int check_map(struct support_check *check)
 {
 	struct error err = { 0 };
-	int result = survey->host.machine.iomem.size
-			     ? memory_map_build(&survey->map, &survey->types, &survey->host.machine,
+	int result = check->host.machine.iomem.size
+			     ? memory_map_build(&check->map, &check->types, &check->host.machine,
 						NULL, &err)
 			     : error_set(&err, ENOENT, "/proc/iomem is missing, empty or hidden");
 
@@ -81,77 +81,77 @@ static int survey_map(struct survey *survey)
 		privilege_explain(
 			&err, PRIVILEGE(CAP_SYS_ADMIN) | PRIVILEGE(CAP_PERFMON),
 			"/proc/iomem shows only zeros; reading it and sampling physical addresses");
-	survey->has_map = !result;
-	return add_finding(&survey->features, "map", "every recording, map and usage", result,
+	check->has_map = !result;
+	return add_finding(&check->features, "map", "every recording, map and usage", result,
 			   "/proc/iomem", &err);
 }
 
-static int survey_tracepoints(struct survey *survey)
+static int check_tracepoints(struct support_check *check)
 {
 	struct event_list events = { 0 };
 	struct error err = { 0 };
 	int result =
-		event_list_add_tracepoint(&events, &survey->host, "kmem", "mm_page_alloc", &err);
+		event_list_add_tracepoint(&events, &check->host, "kmem", "mm_page_alloc", &err);
 
 	if (!result) {
 		events.items[0].attr.sample_period = 1;
 		events.items[0].attr.sample_type = PERF_SAMPLE_RAW;
-		result = event_list_try(&events, 0, &survey->host, true, &err);
+		result = event_list_try(&events, 0, &check->host, true, &err);
 	}
 	event_list_free(&events);
-	return add_finding(&survey->features, "tracepoints", "kmem and --kmem", result, "kmem:*",
+	return add_finding(&check->features, "tracepoints", "kmem and --kmem", result, "kmem:*",
 			   &err);
 }
 
-static int survey_pagemap(struct survey *survey)
+static int check_pagemap(struct support_check *check)
 {
 	struct error err = { 0 };
-	int result = pagemap_check_access(survey->host.root, &err);
+	int result = pagemap_check_access(check->host.root, &err);
 
 	if (!result && (!privilege_has(CAP_SYS_PTRACE) || !privilege_has(CAP_DAC_READ_SEARCH)))
 		return add_finding(
-			&survey->features, "pagemap", "usage and residency", 0,
+			&check->features, "pagemap", "usage and residency", 0,
 			"only of this user's processes; others' need CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH",
 			&err);
-	return add_finding(&survey->features, "pagemap", "usage and residency", result,
+	return add_finding(&check->features, "pagemap", "usage and residency", result,
 			   "/proc/PID/pagemap", &err);
 }
 
-static int survey_whole_machine(struct survey *survey)
+static int check_whole_machine(struct support_check *check)
 {
 	struct event_list events = { 0 };
 	struct error err = { 0 };
 	int result = event_list_add(&events, "an event on a whole CPU", PERF_TYPE_SOFTWARE,
 				    PERF_COUNT_SW_DUMMY)
-			     ? event_list_try(&events, 0, &survey->host, false, &err)
+			     ? event_list_try(&events, 0, &check->host, false, &err)
 			     : -ENOMEM;
 
 	event_list_free(&events);
-	return add_finding(&survey->features, "system_wide", "-a, -C and -G", result, "allowed",
+	return add_finding(&check->features, "system_wide", "-a, -C and -G", result, "allowed",
 			   &err);
 }
 
-int survey_take(struct survey *survey, const struct sysroot *root, struct error *err)
+int support_check_run(struct support_check *check, const struct sysroot *root, struct error *err)
 {
 	int ret;
 
-	memset(survey, 0, sizeof(*survey));
-	ret = host_init(&survey->host, root, err);
+	memset(check, 0, sizeof(*check));
+	ret = host_init(&check->host, root, err);
 	if (ret)
 		return ret;
-	survey->paranoid_level = privilege_paranoid_level(root);
-	if (survey_map(survey) || survey_sources(survey) ||
-	    survey_access(survey, ACCESS_MISSES, "loads that reach memory; the best for sizing") ||
-	    survey_access(survey, ACCESS_STORES, "stores") ||
-	    survey_access(survey, ACCESS_SLOW_LOADS, "slow loads, with their latency") ||
-	    survey_whole_machine(survey) || survey_tracepoints(survey) || survey_pagemap(survey))
+	check->paranoid_level = privilege_paranoid_level(root);
+	if (check_map(check) || check_sources(check) ||
+	    check_access(check, ACCESS_MISSES, "loads that reach memory; the best for sizing") ||
+	    check_access(check, ACCESS_STORES, "stores") ||
+	    check_access(check, ACCESS_SLOW_LOADS, "slow loads, with their latency") ||
+	    check_whole_machine(check) || check_tracepoints(check) || check_pagemap(check))
 		return -ENOMEM;
 	return 0;
 }
 
-void survey_free(struct survey *survey)
+void support_check_free(struct support_check *check)
 {
-	memory_map_free(&survey->map);
-	memory_types_free(&survey->types);
-	host_free(&survey->host);
+	memory_map_free(&check->map);
+	memory_types_free(&check->types);
+	host_free(&check->host);
 }

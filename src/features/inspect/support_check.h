@@ -4,7 +4,7 @@
 #include "capture/events/source.h"
 #include "machine/map/memory_map.h"
 
-#define SURVEY_FINDINGS_MAX 16
+#define FINDINGS_MAX 16
 
 struct finding {
 	const char *name;
@@ -14,11 +14,11 @@ struct finding {
 };
 
 struct findings {
-	struct finding items[SURVEY_FINDINGS_MAX];
+	struct finding items[FINDINGS_MAX];
 	size_t count;
 };
 
-struct survey {
+struct support_check {
 	struct host host;
 	int paranoid_level;
 	struct memory_types types;
@@ -30,6 +30,6 @@ struct survey {
 	const char *chosen; /* the source that --source auto would use, or NULL */
 };
 
-/* The caller calls survey_free() even on failure. @survey must not move. */
-int survey_take(struct survey *survey, const struct sysroot *root, struct error *err);
-void survey_free(struct survey *survey);
+/* The caller calls support_check_free() even on failure. @check must not move. */
+int support_check_run(struct support_check *check, const struct sysroot *root, struct error *err);
+void support_check_free(struct support_check *check);

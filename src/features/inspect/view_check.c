@@ -22,24 +22,24 @@ static void add_findings(struct doc_node *root, const char *key, const char *tit
 		doc_paragraph(root, "%s: %s", finding->name, finding->detail);
 }
 
-void view_check(struct doc_node *root, const struct survey *survey)
+void view_check(struct doc_node *root, const struct support_check *check)
 {
-	const struct machine *machine = &survey->host.machine;
+	const struct machine *machine = &check->host.machine;
 
 	doc_field(root, "kernel", "Kernel", value_text(machine->release));
 	doc_field(root, "cpu", "CPU", value_text(machine->cpu.name[0] ? machine->cpu.name : NULL));
 	doc_field(root, "virtual", "Virtual machine", value_bool(machine->is_virtual));
-	doc_field(root, "perf_event_paranoid", NULL, value_real(survey->paranoid_level));
+	doc_field(root, "perf_event_paranoid", NULL, value_real(check->paranoid_level));
 	doc_field(root, "source", "--source auto",
-		  survey->chosen ? value_text(survey->chosen)
-				 : value_missing("nothing can be recorded"));
-	if (survey->chosen)
+		  check->chosen ? value_text(check->chosen)
+				: value_missing("nothing can be recorded"));
+	if (check->chosen)
 		doc_paragraph(root, "That is the first of the sources below that works.");
-	view_capacities(root, &survey->map, "Memory");
-	add_findings(doc_section(root, NULL, "Sources"), "sources", "--source", &survey->sources);
+	view_capacities(root, &check->map, "Memory");
+	add_findings(doc_section(root, NULL, "Sources"), "sources", "--source", &check->sources);
 	add_findings(doc_section(root, NULL, "Other accesses"), "accesses", "--access",
-		     &survey->accesses);
+		     &check->accesses);
 	add_findings(doc_section(root, NULL, "Other features"), "features", "Feature",
-		     &survey->features);
+		     &check->features);
 	memory_map_caveats(machine, &root->doc->notes);
 }

@@ -132,7 +132,7 @@ static void add_records(struct doc_node *root, const struct recording *recording
 				value_id(type), value_count(recording->record_counts[type]));
 }
 
-static void add_payloads(struct doc_node *root, const struct inventory *inventory)
+static void add_payloads(struct doc_node *root, const struct payload_counts *counts)
 {
 	static const struct doc_column columns[] = { { "kind", "Payload" },
 						     { "count", "count" },
@@ -140,19 +140,19 @@ static void add_payloads(struct doc_node *root, const struct inventory *inventor
 	struct doc_node *table = doc_table(root, "payloads", "", columns, ARRAY_SIZE(columns));
 
 	for (size_t kind = PAYLOAD_MACHINE; kind < PAYLOAD_KINDS; kind++)
-		if (inventory->payloads[kind].count)
+		if (counts->payloads[kind].count)
 			doc_row(table, value_text(payload_names[kind]),
-				value_count(inventory->payloads[kind].count),
-				value_bytes(inventory->payloads[kind].bytes));
+				value_count(counts->payloads[kind].count),
+				value_bytes(counts->payloads[kind].bytes));
 }
 
 void view_info(struct doc_node *root, const struct recording *recording,
-	       const struct inventory *inventory)
+	       const struct payload_counts *counts)
 {
 	view_recording_quality(root, recording);
 	view_recording_origin(root, recording, true);
 	add_summary(doc_section(root, NULL, "Contents"), recording);
 	add_events(root, recording);
 	add_records(root, recording);
-	add_payloads(root, inventory);
+	add_payloads(root, counts);
 }

@@ -5,4 +5,4 @@
 #include "output/doc.h"
 
 void view_info(struct doc_node *root, const struct recording *recording,
-	       const struct inventory *inventory);
+	       const struct payload_counts *counts);

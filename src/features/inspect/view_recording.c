@@ -58,3 +58,12 @@ void view_recording_origin(struct doc_node *parent, const struct recording *reco
 	doc_field(section, "duration", "Duration", value_if(end, value_seconds(end - start)));
 	doc_field(section, "map", NULL, value_text(map_origins[recording->map_origin]));
 }
+
+unsigned int view_type_colour(uint32_t type)
+{
+	if (type == MEMORY_UNKNOWN)
+		return CHART_GREY;
+	if (type < MEMORY_UNKNOWN)
+		return type;
+	return MEMORY_UNKNOWN + (type - MEMORY_FIXED_TYPES) % (CHART_GREY - MEMORY_UNKNOWN);
+}

@@ -1,6 +1,6 @@
+#include "features/kmem/view_kmem.h"
 #include "options/input.h"
 #include "options/record_options.h"
-#include "features/kmem/view_kmem.h"
 
 struct options {
 	struct kmem_options kmem;

@@ -63,35 +63,35 @@ static void note_gaps(struct kmem *kmem)
 
 	if (losses_total(&recording->losses))
 		notes_add(
-			notes, NOTE_WARNING,
+			notes, NOTE_WARNING, "kmem_events_lost",
 			"With events lost, allocated and freed bytes are lower bounds, and live bytes and trends may be wrong either way.");
 	if (kmem->decoder.is_sampled)
 		notes_add(
-			notes, NOTE_WARNING,
+			notes, NOTE_WARNING, "kmem_sampled",
 			"The tracepoints were sampled, so most allocations and frees are missing and these figures are not totals. Record with: memtype kmem record");
 	if (is_partly_recorded(kmem, KMEM_SLAB, KMEM_SLAB_ACTIONS) ||
 	    is_partly_recorded(kmem, KMEM_PAGES, KMEM_PAGE_ACTIONS))
 		notes_add(
-			notes, NOTE_WARNING,
+			notes, NOTE_WARNING, "kmem_tracepoints_missing",
 			"Only some of the allocation and free tracepoints were recorded, so freed, net and live bytes are not to be trusted. Record with: memtype kmem record");
 	if (recording->session.target == TARGET_UNKNOWN)
 		notes_add(
-			notes, NOTE_INFO,
+			notes, NOTE_INFO, "kmem_target_unknown",
 			"perf's file does not say what was recorded. Unless it was the whole machine, live bytes are an upper bound and no proof of a leak. What perf itself caused, such as the cache of its file, is included.");
 	else if (recording->session.target != TARGET_MACHINE)
 		notes_add(
-			notes, NOTE_WARNING,
+			notes, NOTE_WARNING, "kmem_partial_target",
 			"Only a part of the machine was recorded. Frees by other tasks, on other CPUs, through RCU and at exit are missing, so live bytes are an upper bound and no proof of a leak. Record with -a to see them.");
 	if (kmem->options.wants[KMEM_BY_PROCESS])
 		notes_add(
-			notes, NOTE_INFO,
+			notes, NOTE_INFO, "kmem_charged_to_allocator",
 			"Memory counts for the process that allocated it, whoever uses it now. A process's live bytes are an upper bound and no proof of a leak.");
 	notes_add(
-		notes, NOTE_INFO,
+		notes, NOTE_INFO, "kmem_untraced_paths",
 		"Bulk allocations and frees have no tracepoint. A free that was missed shows as implied once its address is used again, and as live until then. Slab is made of pages: do not add the two.");
 	if (kmem->checks.count)
 		notes_add(
-			notes, NOTE_INFO,
+			notes, NOTE_INFO, "kmem_unexplained_bytes",
 			"Unexplained bytes come from those paths, and from just before and after the tracing. Except for 'used', they also hold frees of older memory and the recorder's own pages; and the kernel counts whole slabs, not objects.");
 }
 
@@ -103,28 +103,28 @@ static void note_unknowns(struct kmem *kmem)
 
 	if (!has_symbols)
 		notes_add(
-			notes, NOTE_INFO,
+			notes, NOTE_INFO, "kmem_no_symbols",
 			"There are no kernel symbols of the recorded boot, so call sites have no names. Save its /proc/kallsyms as root, and add --kallsyms FILE.");
 	if (kmem->results[KMEM_PAGES].is_measured && (kmem->lacks_call_chains || !has_symbols))
 		notes_add(
-			notes, NOTE_INFO,
+			notes, NOTE_INFO, "kmem_no_page_callers",
 			"Without %s, pages have no call site, and their owners are told from the flags of the request alone.",
 			kmem->lacks_call_chains ? "call chains" : "symbols");
 	if (slab->is_measured && kmem->options.wants[KMEM_BY_CACHE])
 		notes_add(
-			notes, NOTE_INFO,
+			notes, NOTE_INFO, "kmem_merged_caches",
 			"The kernel merges caches of like size under the name of the first, unless it is booted with slab_nomerge.");
 	if (kmem->decoder.lacks_frames)
 		notes_add(
-			notes, NOTE_WARNING,
+			notes, NOTE_WARNING, "kmem_no_frames",
 			"This kernel traces pages without frame numbers. Their memory type is unknown, and partial frees assume a struct page of 64 bytes.");
 	if (kmem->recording->map_origin == MAP_NONE)
 		notes_add(
-			notes, NOTE_INFO,
+			notes, NOTE_INFO, "kmem_no_map",
 			"The file has no memory map, so memory types are unknown. Save /proc/iomem as root on the recorded machine, and add --iomem FILE.");
 	else if (slab->types.count && vec_last(&slab->types)->type == MEMORY_UNKNOWN)
 		notes_add(
-			notes, NOTE_INFO,
+			notes, NOTE_INFO, "kmem_slab_type_unknown",
 			"The memory type of slab objects under N/A is unknown. Their addresses are virtual, and placing them takes a recording by memtype that could read /proc/kcore.");
 }
 
@@ -133,7 +133,7 @@ static void note_unclear_trends(struct kmem *kmem, const struct kmem_result *res
 	vec_foreach(site, &result->growth)
 		if (site->growth.trend == TREND_UNCLEAR)
 			notes_add(
-				&kmem->notes, NOTE_INFO,
+				&kmem->notes, NOTE_INFO, "kmem_unclear_trend",
 				"An unclear trend is no sign of a leak: more of that site's frees went unrecorded than it rose by.");
 }
 

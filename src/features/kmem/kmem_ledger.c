@@ -30,7 +30,7 @@ void kmem_ledger_init(struct kmem_ledger *ledger)
 	*ledger = (struct kmem_ledger){
 		.addresses = HASH_INIT(struct kmem_address, 2 * sizeof(uint64_t)),
 		.kind_numbers = HASH_INIT(struct numbered_kind, sizeof(struct kmem_kind)),
-		.place_numbers = HASH_INIT(struct numbered, sizeof(uint64_t)),
+		.location_numbers = HASH_INIT(struct numbered, sizeof(uint64_t)),
 		.process_numbers = HASH_INIT(struct numbered, sizeof(uint64_t)),
 		.site_numbers = HASH_INIT(struct numbered, sizeof(uint64_t)),
 	};
@@ -42,11 +42,11 @@ void kmem_ledger_free(struct kmem_ledger *ledger)
 		free(*site);
 	vec_free(&ledger->sites);
 	vec_free(&ledger->kinds);
-	vec_free(&ledger->places);
+	vec_free(&ledger->locations);
 	vec_free(&ledger->processes);
 	hash_free(&ledger->addresses);
 	hash_free(&ledger->kind_numbers);
-	hash_free(&ledger->place_numbers);
+	hash_free(&ledger->location_numbers);
 	hash_free(&ledger->process_numbers);
 	hash_free(&ledger->site_numbers);
 }
@@ -93,17 +93,17 @@ int kmem_ledger_find_kind(struct kmem_ledger *ledger, struct kmem_kind kind)
 	return index;
 }
 
-int kmem_ledger_find_place(struct kmem_ledger *ledger, uint32_t type, int node)
+int kmem_ledger_find_location(struct kmem_ledger *ledger, uint32_t type, int node)
 {
 	uint64_t key = (uint64_t)type << 32 | (uint32_t)node;
-	struct numbered *known = hash_insert(&ledger->place_numbers, &key);
+	struct numbered *known = hash_insert(&ledger->location_numbers, &key);
 
-	if (!known ||
-	    (!known->number && vec_append(&ledger->places, (struct kmem_place){ type, node })))
+	if (!known || (!known->number &&
+		       vec_append(&ledger->locations, (struct kmem_location){ type, node })))
 		return -ENOMEM;
 	if (!known->number)
-		known->number = ledger->places.count;
-	ledger->recent_place = (uint32_t)known->number;
+		known->number = ledger->locations.count;
+	ledger->recent_location = (uint32_t)known->number;
 	return (int)known->number - 1;
 }
 

@@ -71,7 +71,7 @@ static ALWAYS_INLINE int find_place(const struct kmem *kmem, struct kmem_ledger 
 	    __builtin_mul_overflow(frame, kmem->decoder.page_size, &address))
 		address = 0;
 	segment = memory_map_find(recording_map(kmem->recording, ledger->now), address);
-	return kmem_ledger_place(ledger, segment->class.type, segment->node);
+	return kmem_ledger_location(ledger, segment->class.type, segment->node);
 }
 
 static ALWAYS_INLINE int take_allocation(struct kmem *kmem, const struct sample *sample,
@@ -93,7 +93,7 @@ static ALWAYS_INLINE int take_allocation(struct kmem *kmem, const struct sample 
 	ret = ret ? ret : find_place(kmem, ledger, event->address);
 	if (ret < 0)
 		return ret;
-	block.entry.place = (uint32_t)ret;
+	block.entry.location = (uint32_t)ret;
 	holder = add_block(kmem, block);
 	live = holder ? give_frames(kmem, event, holder) : -ENOMEM;
 	if (live < 0)
@@ -124,7 +124,7 @@ int kmem_pages_release(struct kmem *kmem, const struct sample *sample,
 	struct kmem_event event;
 	uint64_t older;
 	int64_t live;
-	int place;
+	int location;
 
 	if (unlikely(!kmem_decode_page_free(layout, sample->raw, &event)))
 		return -EBADMSG;
@@ -137,10 +137,10 @@ int kmem_pages_release(struct kmem *kmem, const struct sample *sample,
 	older = ((UINT64_C(1) << event.order) - (uint64_t)live) * kmem->decoder.page_size;
 	if (!older)
 		return 0;
-	place = find_place(kmem, &result->ledger, event.address);
-	if (place < 0)
-		return place;
-	result->ledger.places.items[place].older_freed += older;
+	location = find_place(kmem, &result->ledger, event.address);
+	if (location < 0)
+		return location;
+	result->ledger.locations.items[location].older_freed += older;
 	result->older_freed += older;
 	return 0;
 }

@@ -22,12 +22,12 @@ int kmem_slab_init(struct kmem *kmem)
 }
 
 /* Where all RAM is of one type, or on one node, so is slab, whatever its address. */
-static void find_sole_place(struct kmem *kmem, const struct memory_map *map)
+static void find_sole_location(struct kmem *kmem, const struct memory_map *map)
 {
 	size_t nodes = 0;
 	bool is_first = true;
 
-	kmem->sole_place_map = map;
+	kmem->sole_location_map = map;
 	kmem->sole_type = MEMORY_UNKNOWN;
 	vec_foreach(segment, &map->segments) {
 		if (!segment->class.is_ram)
@@ -51,11 +51,11 @@ static ALWAYS_INLINE int find_place(struct kmem *kmem, struct kmem_ledger *ledge
 		const struct memory_segment *segment = memory_map_find(map, physical);
 
 		if (segment->class.is_ram)
-			return kmem_ledger_place(ledger, segment->class.type, segment->node);
+			return kmem_ledger_location(ledger, segment->class.type, segment->node);
 	}
-	if (unlikely(map != kmem->sole_place_map))
-		find_sole_place(kmem, map);
-	return kmem_ledger_place(ledger, kmem->sole_type, kmem->sole_node);
+	if (unlikely(map != kmem->sole_location_map))
+		find_sole_location(kmem, map);
+	return kmem_ledger_location(ledger, kmem->sole_type, kmem->sole_node);
 }
 
 static const char *name_cache(struct kmem *kmem, const char *name, size_t size)
@@ -116,7 +116,7 @@ static ALWAYS_INLINE int add_object(struct kmem *kmem, const struct sample *samp
 	ret = ret ? ret : find_place(kmem, ledger, event->address);
 	if (ret < 0)
 		return ret;
-	entry.place = (uint32_t)ret;
+	entry.location = (uint32_t)ret;
 	if (event->node >= 0)
 		count_cross_node(kmem, sample, event->node);
 	object = hash_insert_hashed(&kmem->objects, HASH_OF_WORDS(struct object), &event->address,

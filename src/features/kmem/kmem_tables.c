@@ -86,14 +86,14 @@ static int group_kinds(struct kmem_rows *rows, const struct kmem_ledger *ledger,
 
 static int list_places(struct kmem_result *result)
 {
-	vec_foreach(place, &result->ledger.places) {
+	vec_foreach(location, &result->ledger.locations) {
 		if (vec_append(&result->nodes,
-			       (struct kmem_row){ .type = place->type,
-						  .node = place->node,
-						  .account = place->account,
-						  .older_freed = place->older_freed }))
+			       (struct kmem_row){ .type = location->type,
+						  .node = location->node,
+						  .account = location->account,
+						  .older_freed = location->older_freed }))
 			return -ENOMEM;
-		kmem_account_add(&result->total, &place->account);
+		kmem_account_add(&result->total, &location->account);
 	}
 	vec_sort(&result->nodes, kmem_compare_keys);
 	vec_foreach(row, &result->nodes) {

@@ -1,7 +1,7 @@
 /* The kernel's allocations as a part of the report. */
-#include "output/chart.h"
-#include "features/kmem/view_kmem.h"
 #include "features/inspect/view_recording.h"
+#include "features/kmem/view_kmem.h"
+#include "output/chart.h"
 
 static const struct kmem_row *find_type(const struct kmem_result *result, uint32_t type)
 {

@@ -2,102 +2,103 @@
 
 #define ROWS_AT_ONCE 64
 
-int tallies_add_row(struct tallies *tallies)
+int block_table_add_row(struct block_table *by_block)
 {
-	for (size_t block = 0; block < TALLY_BLOCKS; block++)
-		if (vec_extend(&tallies->weights[block], tallies->samples.count + 1))
+	for (size_t block = 0; block < TIME_BLOCKS; block++)
+		if (vec_extend(&by_block->weights[block], by_block->samples.count + 1))
 			return -ENOMEM;
-	return vec_append(&tallies->samples, 0);
+	return vec_append(&by_block->samples, 0);
 }
 
-struct tally tallies_row(const struct tallies *tallies, size_t row)
+struct block_sums block_table_row(const struct block_table *by_block, size_t row)
 {
-	struct tally tally = { tallies->samples.items[row] };
+	struct block_sums sums = { by_block->samples.items[row] };
 
-	for (size_t block = 0; block < TALLY_BLOCKS; block++)
-		tally.weights[block] = tallies->weights[block].items[row];
-	return tally;
+	for (size_t block = 0; block < TIME_BLOCKS; block++)
+		sums.weights[block] = by_block->weights[block].items[row];
+	return sums;
 }
 
-void tallies_free(struct tallies *tallies)
+void block_table_free(struct block_table *by_block)
 {
-	vec_free(&tallies->samples);
-	for (size_t block = 0; block < TALLY_BLOCKS; block++)
-		vec_free(&tallies->weights[block]);
+	vec_free(&by_block->samples);
+	for (size_t block = 0; block < TIME_BLOCKS; block++)
+		vec_free(&by_block->weights[block]);
 }
 
-static void merge_block_pairs(struct tallies *tallies, size_t first_row, size_t rows)
+static void merge_block_pairs(struct block_table *by_block, size_t first_row, size_t rows)
 {
-	double merged[TALLY_BLOCKS][ROWS_AT_ONCE] = { 0 };
+	double merged[TIME_BLOCKS][ROWS_AT_ONCE] = { 0 };
 
-	for (uint64_t i = 0, block = tallies->first; i < tallies->blocks; i++, block++)
+	for (uint64_t i = 0, block = by_block->first; i < by_block->blocks; i++, block++)
 		for (size_t row = 0; row < rows; row++)
-			merged[block / 2 % TALLY_BLOCKS][row] +=
-				tallies->weights[block % TALLY_BLOCKS].items[first_row + row];
-	for (size_t block = 0; block < TALLY_BLOCKS; block++)
-		memcpy(&tallies->weights[block].items[first_row], merged[block],
+			merged[block / 2 % TIME_BLOCKS][row] +=
+				by_block->weights[block % TIME_BLOCKS].items[first_row + row];
+	for (size_t block = 0; block < TIME_BLOCKS; block++)
+		memcpy(&by_block->weights[block].items[first_row], merged[block],
 		       rows * sizeof(double));
 }
 
-static void double_block_length(struct tallies *tallies)
+static void double_block_length(struct block_table *by_block)
 {
-	uint64_t last = tallies->first + tallies->blocks - 1;
+	uint64_t last = by_block->first + by_block->blocks - 1;
 
-	for (size_t row = 0; row < tallies->samples.count; row += ROWS_AT_ONCE)
-		merge_block_pairs(tallies, row, MIN_OF(tallies->samples.count - row, ROWS_AT_ONCE));
-	tallies->shift++;
-	tallies->first /= 2;
-	tallies->blocks = last / 2 - tallies->first + 1;
+	for (size_t row = 0; row < by_block->samples.count; row += ROWS_AT_ONCE)
+		merge_block_pairs(by_block, row,
+				  MIN_OF(by_block->samples.count - row, ROWS_AT_ONCE));
+	by_block->shift++;
+	by_block->first /= 2;
+	by_block->blocks = last / 2 - by_block->first + 1;
 }
 
-void tallies_widen(struct tallies *tallies, uint64_t time)
+void block_table_widen(struct block_table *by_block, uint64_t time)
 {
-	if (!tallies->blocks) {
-		tallies->first = time;
-		tallies->blocks = 1;
+	if (!by_block->blocks) {
+		by_block->first = time;
+		by_block->blocks = 1;
 	}
 	for (;;) {
-		uint64_t block = time >> tallies->shift;
-		uint64_t first = MIN_OF(block, tallies->first);
-		uint64_t last = MAX_OF(block, tallies->first + tallies->blocks - 1);
+		uint64_t block = time >> by_block->shift;
+		uint64_t first = MIN_OF(block, by_block->first);
+		uint64_t last = MAX_OF(block, by_block->first + by_block->blocks - 1);
 
-		if (last - first < TALLY_BLOCKS) {
-			tallies->first = first;
-			tallies->blocks = last - first + 1;
+		if (last - first < TIME_BLOCKS) {
+			by_block->first = first;
+			by_block->blocks = last - first + 1;
 			return;
 		}
-		double_block_length(tallies);
+		double_block_length(by_block);
 	}
 }
 
-void tally_merge(struct tally *into, const struct tally *from)
+void block_sums_merge(struct block_sums *into, const struct block_sums *from)
 {
 	into->samples += from->samples;
-	for (size_t block = 0; block < TALLY_BLOCKS; block++)
+	for (size_t block = 0; block < TIME_BLOCKS; block++)
 		into->weights[block] += from->weights[block];
 }
 
-void tally_merge_row(struct tally *into, const struct tallies *tallies, size_t row)
+void block_sums_merge_row(struct block_sums *into, const struct block_table *by_block, size_t row)
 {
-	struct tally from = tallies_row(tallies, row);
+	struct block_sums from = block_table_row(by_block, row);
 
-	tally_merge(into, &from);
+	block_sums_merge(into, &from);
 }
 
-double tally_weight(const struct tally *tally)
+double block_sums_weight(const struct block_sums *sums)
 {
 	double weight = 0;
 
-	for (size_t block = 0; block < TALLY_BLOCKS; block++)
-		weight += tally->weights[block];
+	for (size_t block = 0; block < TIME_BLOCKS; block++)
+		weight += sums->weights[block];
 	return weight;
 }
 
-struct block_share tally_share(const struct tally *part, const struct tally *whole)
+struct block_share block_sums_share(const struct block_sums *part, const struct block_sums *whole)
 {
 	struct block_share share = { 0 };
 
-	for (size_t block = 0; block < TALLY_BLOCKS; block++)
+	for (size_t block = 0; block < TIME_BLOCKS; block++)
 		block_share_add(&share, part->weights[block], whole->weights[block]);
 	return share;
 }

@@ -3,8 +3,8 @@
 #include <math.h>
 
 #include "base/units.h"
-#include "recording/payloads/counter_readings.h"
 #include "recording/format/stat_records.h"
+#include "recording/payloads/counter_readings.h"
 
 #define PLACES_MAX (1 << 16)	      /* measurements times CPUs; past it, only totals are kept */
 #define LATENESS_MAX (20 * NS_PER_MS) /* of a reading, behind the samples that follow it */
@@ -13,10 +13,10 @@
 #define COVERAGE_TOLERANCE 0.05
 #define SILENT_PERIODS 10
 
-static void add_to_place(struct counted_place *place, double sampled, size_t samples)
+static void add_to_place(struct event_totals_scope *scope, double sampled, size_t samples)
 {
-	place->now.sampled += sampled;
-	place->now.samples += samples;
+	scope->now.sampled += sampled;
+	scope->now.samples += samples;
 }
 
 /* Samples come ring by ring, so the sums are kept in hand for as long as the CPU stays the same. */
@@ -24,15 +24,15 @@ static int add_run(void *state, const struct sample_run *run)
 {
 	struct sample_column periods = sample_run_periods(run), cpus = sample_run_cpus(run);
 	int measurement = run->first.event->measurement;
-	struct counted *counted = state;
-	struct counted_table *table;
+	struct event_totals *totals = state;
+	struct event_totals_table *table;
 
-	if (counted->in_time_order)
-		counted->latest_sample = MAX_OF(counted->latest_sample,
-						column_at(sample_run_times(run), run->count - 1));
+	if (totals->in_time_order)
+		totals->latest_sample = MAX_OF(totals->latest_sample,
+					       column_at(sample_run_times(run), run->count - 1));
 	if (measurement == NO_MEASUREMENT)
 		return 0;
-	table = &counted->tables.items[measurement];
+	table = &totals->tables.items[measurement];
 	for (size_t first = 0, next = 0; first < run->count; first = next) {
 		uint32_t cpu = (uint32_t)column_at(cpus, first);
 		uint64_t sampled = 0;
@@ -46,49 +46,49 @@ static int add_run(void *state, const struct sample_run *run)
 	return 0;
 }
 
-static bool follows_tasks(const struct counted *counted)
+static bool follows_tasks(const struct event_totals *totals)
 {
-	enum target_kind target = counted->recording->session.target;
+	enum target_kind target = totals->recording->session.target;
 
 	return target == TARGET_COMMAND || target == TARGET_PROCESSES;
 }
 
-static void settle(const struct counted *counted, struct counted_place *place)
+static void settle(const struct event_totals *totals, struct event_totals_scope *scope)
 {
-	place->last = place->now;
-	if (counted->readings == 1 && !counted->starts_at_zero)
-		place->first = place->now;
+	scope->last = scope->now;
+	if (totals->readings == 1 && !totals->starts_at_zero)
+		scope->first = scope->now;
 }
 
 /* Both counters of an event can only fall short, so the higher one is believed. */
-static void add_to_cpu(const struct counted *counted, struct counted_place *cpu, double events)
+static void add_to_cpu(const struct event_totals *totals, struct event_totals_scope *cpu,
+		       double events)
 {
-	cpu->now.events =
-		cpu->reading == counted->readings ? fmax(cpu->now.events, events) : events;
-	cpu->reading = counted->readings;
-	settle(counted, cpu);
+	cpu->now.events = cpu->reading == totals->readings ? fmax(cpu->now.events, events) : events;
+	cpu->reading = totals->readings;
+	settle(totals, cpu);
 }
 
-static int add_reading(struct counted *counted, const struct counter_reading *reading)
+static int add_reading(struct event_totals *totals, const struct counter_reading *reading)
 {
-	const struct event *event = events_by_id(&counted->recording->events, reading->id);
+	const struct event *event = events_by_id(&totals->recording->events, reading->id);
 	double value = (double)reading->value, scaled = value;
-	struct counted_table *table;
-	struct counted_sum *sum;
+	struct event_totals_table *table;
+	struct event_totals_sum *sum;
 
 	if (!event || event->measurement == NO_MEASUREMENT)
 		return 0;
-	table = &counted->tables.items[event->measurement];
+	table = &totals->tables.items[event->measurement];
 	if (!table->is_wanted)
 		return 0;
-	if (table->all.reading != counted->readings) {
-		table->own = table->separate = (struct counted_sum){ 0 };
-		table->all.reading = counted->readings;
-		if (vec_append(&counted->touched, table))
+	if (table->all.reading != totals->readings) {
+		table->own = table->separate = (struct event_totals_sum){ 0 };
+		table->all.reading = totals->readings;
+		if (vec_append(&totals->touched, table))
 			return -ENOMEM;
 	}
 	table->is_hardware = attr_is_hardware(&event->attr);
-	if (table->is_hardware && !follows_tasks(counted) && reading->running_ns &&
+	if (table->is_hardware && !follows_tasks(totals) && reading->running_ns &&
 	    reading->running_ns < reading->enabled_ns)
 		scaled *= (double)reading->enabled_ns / (double)reading->running_ns;
 	sum = reading->flags & READING_SEPARATE ? &table->separate : &table->own;
@@ -98,7 +98,7 @@ static int add_reading(struct counted *counted, const struct counter_reading *re
 	sum->longest_enabled_ns = fmax(sum->longest_enabled_ns, (double)reading->enabled_ns);
 	sum->entries++;
 	if ((uint32_t)reading->cpu < table->cpus.count)
-		add_to_cpu(counted, &table->cpus.items[reading->cpu], scaled);
+		add_to_cpu(totals, &table->cpus.items[reading->cpu], scaled);
 	return 0;
 }
 
@@ -106,71 +106,71 @@ static int add_reading(struct counted *counted, const struct counter_reading *re
  * A task's counter on one CPU stays enabled while the task is on another. So it has waited for its
  * turn only if the counters of all CPUs together ran for less than that time.
  */
-static double scale_sum(const struct counted *counted, const struct counted_table *table,
-			const struct counted_sum *sum)
+static double scale_sum(const struct event_totals *totals, const struct event_totals_table *table,
+			const struct event_totals_sum *sum)
 {
-	if (table->is_hardware && follows_tasks(counted) && sum->running_ns > 0 &&
-	    table->own.entries >= counted->recording->machine.online_cpus.count &&
+	if (table->is_hardware && follows_tasks(totals) && sum->running_ns > 0 &&
+	    table->own.entries >= totals->recording->machine.online_cpus.count &&
 	    sum->longest_enabled_ns > sum->running_ns * READ_SKEW)
 		return sum->value * sum->longest_enabled_ns / sum->running_ns;
 	return sum->scaled_value;
 }
 
-static void end_reading(const struct counted *counted, struct counted_table *table)
+static void end_reading(const struct event_totals *totals, struct event_totals_table *table)
 {
-	double own = scale_sum(counted, table, &table->own);
-	double separate = scale_sum(counted, table, &table->separate);
+	double own = scale_sum(totals, table, &table->own);
+	double separate = scale_sum(totals, table, &table->separate);
 
 	table->all.now.events = fmax(own, separate);
 	table->has_separate = table->separate.running_ns > 0;
 	table->is_scaled =
 		own >= separate ? own > table->own.value : separate > table->separate.value;
-	table->is_known = counted->starts_at_zero || counted->readings > 1;
-	settle(counted, &table->all);
+	table->is_known = totals->starts_at_zero || totals->readings > 1;
+	settle(totals, &table->all);
 }
 
 /* Whether the samples so far are those that came before the reading. */
-static bool is_usable(const struct counted *counted, uint64_t time, bool is_final)
+static bool is_usable(const struct event_totals *totals, uint64_t time, bool is_final)
 {
-	if (time < counted->span.start || (counted->span.end && time > counted->span.end))
+	if (time < totals->span.start || (totals->span.end && time > totals->span.end))
 		return false;
-	return is_final || (counted->in_time_order &&
-			    counted->latest_sample <= add_saturating(time, LATENESS_MAX));
+	return is_final || (totals->in_time_order &&
+			    totals->latest_sample <= add_saturating(time, LATENESS_MAX));
 }
 
 static int add_payload(void *state, const struct payload *payload)
 {
-	struct counted *counted = state;
+	struct event_totals *totals = state;
 	struct counter_readings readings;
 	int ret = 0;
 
 	if (payload->kind != PAYLOAD_COUNTERS)
 		return 0;
 	if (counter_readings_decode(&readings, payload)) {
-		recording_mark_damaged(counted->recording, "a reading of its counters is damaged");
+		recording_mark_damaged(totals->recording, "a reading of its counters is damaged");
 		return 0;
 	}
-	if (!is_usable(counted, payload->time, readings.is_final))
+	if (!is_usable(totals, payload->time, readings.is_final))
 		return 0;
-	counted->readings++;
-	counted->ends_with_final = readings.is_final;
-	counted->touched.count = 0;
+	totals->readings++;
+	totals->ends_with_final = readings.is_final;
+	totals->touched.count = 0;
 	for (size_t i = 0; !ret && i < readings.count; i++) {
 		struct counter_reading reading = counter_readings_at(&readings, i);
 
-		ret = add_reading(counted, &reading);
+		ret = add_reading(totals, &reading);
 	}
-	vec_foreach(table, &counted->touched)
-		end_reading(counted, *table);
+	vec_foreach(table, &totals->touched)
+		end_reading(totals, *table);
 	return ret;
 }
 
-int counted_begin(struct counted *counted, struct recording *recording, struct time_span span,
-		  struct consumer *consumer)
+int event_totals_begin(struct event_totals *totals, struct recording *recording,
+		       struct time_span span, struct consumer *consumer)
 {
 	size_t cpus = recording->machine.cpus.count;
 
-	*counted = (struct counted){
+	*totals = (struct event_totals){
 		.recording = recording,
 		.span = span,
 		.starts_at_zero = span.start <= recording->session.start,
@@ -179,19 +179,19 @@ int counted_begin(struct counted *counted, struct recording *recording, struct t
 				 recording->lacks_features || recording->damage,
 	};
 	*consumer = (struct consumer){ 0 };
-	if (vec_extend(&counted->tables, recording->measurements.count))
+	if (vec_extend(&totals->tables, recording->measurements.count))
 		return -ENOMEM;
-	for (size_t i = 0; recording->is_ours && i < counted->tables.count; i++) {
-		struct counted_table *table = &counted->tables.items[i];
+	for (size_t i = 0; recording->is_ours && i < totals->tables.count; i++) {
+		struct event_totals_table *table = &totals->tables.items[i];
 
 		table->is_wanted = measurement_is_counted(&recording->measurements.items[i]);
 		if (!table->is_wanted)
 			continue;
-		if (cpus * counted->tables.count <= PLACES_MAX && vec_extend(&table->cpus, cpus))
+		if (cpus * totals->tables.count <= PLACES_MAX && vec_extend(&table->cpus, cpus))
 			return -ENOMEM;
 		*consumer = (struct consumer){
-			.state = counted,
-			.in_time_order = counted->in_time_order,
+			.state = totals,
+			.in_time_order = totals->in_time_order,
 			.run = add_run,
 			.payload = add_payload,
 		};
@@ -199,16 +199,16 @@ int counted_begin(struct counted *counted, struct recording *recording, struct t
 	return 0;
 }
 
-static void note_silent_cpus(const struct counted_table *table, const char *name,
+static void note_silent_cpus(const struct event_totals_table *table, const char *name,
 			     struct notes *notes)
 {
-	struct counted_point all = counted_between(&table->all);
+	struct event_totals_point all = event_totals_between(&table->all);
 	struct buffer text = { 0 };
 	struct idlist silent = { 0 };
 	double events = 0;
 
 	for (size_t cpu = 0; all.samples && cpu < table->cpus.count; cpu++) {
-		struct counted_point own = counted_between(&table->cpus.items[cpu]);
+		struct event_totals_point own = event_totals_between(&table->cpus.items[cpu]);
 
 		if (own.samples || own.events < SILENT_PERIODS * all.sampled / (double)all.samples)
 			continue;
@@ -218,7 +218,7 @@ static void note_silent_cpus(const struct counted_table *table, const char *name
 	idlist_format(&silent, &text);
 	if (silent.count)
 		notes_add(
-			notes, NOTE_WARNING,
+			notes, NOTE_WARNING, "silent_cpus",
 			"CPU%s %.200s counted %s of %s but gave no samples, so the shares say nothing about that work.",
 			silent.count > 1 ? "s" : "", buffer_string(&text),
 			format_percent(fmin(events / all.events, 1)).text, name);
@@ -227,72 +227,72 @@ static void note_silent_cpus(const struct counted_table *table, const char *name
 	vec_free(&silent);
 }
 
-static void add_caveats(const struct counted *counted, const struct counted_table *table,
+static void add_caveats(const struct event_totals *totals, const struct event_totals_table *table,
 			const char *name, struct notes *notes)
 {
-	struct counted_point all = counted_between(&table->all);
+	struct event_totals_point all = event_totals_between(&table->all);
 
 	if (all.sampled < all.events * (1 - COVERAGE_TOLERANCE))
 		notes_add(
-			notes, NOTE_WARNING,
+			notes, NOTE_WARNING, "samples_cover_few_events",
 			"The samples of %s stand for only %s of the events that were counted. The counts by type take the rest to be like them.",
 			name, format_percent(all.sampled / all.events).text);
 	if (all.sampled > all.events * (1 + COVERAGE_TOLERANCE))
 		notes_add(
-			notes, NOTE_WARNING,
+			notes, NOTE_WARNING, "periods_exceed_count",
 			"The periods of %s add up to more events than were counted, so the shares are rough. Sample at a fixed period (-c).",
 			name);
 	if (table->is_scaled)
 		notes_add(
-			notes, NOTE_INFO,
+			notes, NOTE_INFO, "count_scaled",
 			"%s took turns with other events on the hardware counters, so its count is scaled up to all of the time.",
 			name);
-	if (table->is_hardware && !table->has_separate && counted->recording->losses.throttles)
+	if (table->is_hardware && !table->has_separate && totals->recording->losses.throttles)
 		notes_add(
-			notes, NOTE_WARNING,
+			notes, NOTE_WARNING, "count_throttled",
 			"Throttling also stopped the counter of %s, so its count is a lower bound.",
 			name);
 	note_silent_cpus(table, name, notes);
 }
 
-static void take_all_samples(struct counted_place *place)
+static void take_all_samples(struct event_totals_scope *scope)
 {
-	place->last.sampled = place->now.sampled;
-	place->last.samples = place->now.samples;
+	scope->last.sampled = scope->now.sampled;
+	scope->last.samples = scope->now.samples;
 }
 
-void counted_apply(struct counted *counted, struct loads *loads)
+void event_totals_apply(struct event_totals *totals, struct loads *loads)
 {
-	counted->is_whole = counted->starts_at_zero && counted->ends_with_final;
+	totals->is_whole = totals->starts_at_zero && totals->ends_with_final;
 	/* The final reading may stand before the last samples in the file, but it covers them. */
-	vec_foreach(table, &counted->tables) {
-		if (!counted->ends_with_final)
+	vec_foreach(table, &totals->tables) {
+		if (!totals->ends_with_final)
 			break;
 		take_all_samples(&table->all);
 		vec_foreach(cpu, &table->cpus)
 			take_all_samples(cpu);
 	}
-	for (size_t i = 0; i < counted->tables.count; i++) {
-		const struct counted_table *table = &counted->tables.items[i];
-		struct counted_point all = counted_between(&table->all);
+	for (size_t i = 0; i < totals->tables.count; i++) {
+		const struct event_totals_table *table = &totals->tables.items[i];
+		struct event_totals_point all = event_totals_between(&table->all);
 		struct loads_table *result = &loads->tables.items[i];
 
 		if (!table->is_known)
 			continue;
-		if (counted->is_whole) {
+		if (totals->is_whole) {
 			result->total = all.events;
 			result->total_is_counted = !table->is_scaled;
 		} else if (all.samples >= SAMPLES_TO_SCALE_BY && all.sampled > 0) {
 			result->total = table->all.now.sampled * all.events / all.sampled;
 		}
-		add_caveats(counted, table, result->measurement->name, &loads->notes);
+		add_caveats(totals, table, result->measurement->name, &loads->notes);
 	}
 }
 
-void counted_free(struct counted *counted)
+void event_totals_free(struct event_totals *totals)
 {
-	vec_foreach(table, &counted->tables)
+	vec_foreach(table, &totals->tables)
 		vec_free(&table->cpus);
-	vec_free(&counted->tables);
-	vec_free(&counted->touched);
+	vec_free(&totals->tables);
+	vec_free(&totals->touched);
 }

@@ -29,7 +29,7 @@ static __attribute__((noinline)) uint32_t add_bin(struct loads_bins *bins, size_
 {
 	struct loads_bin bin = { (uint32_t)map_index, (uint32_t)segment, 0 };
 
-	if (vec_append(&bins->bins, bin) || tallies_add_row(&bins->tallies))
+	if (vec_append(&bins->bins, bin) || block_table_add_row(&bins->by_block))
 		return 0;
 	return (uint32_t)bins->bins.count;
 }
@@ -61,7 +61,7 @@ static int count_run(struct loads_bins *bins, const struct recording *recording,
 		uint64_t time = column_at(times, i), period = column_at(periods, i);
 		double weight = (double)(int64_t)(period & INT64_MAX); /* signed converts faster */
 
-		tallies_add(&bins->tallies, rows[i], time, weight);
+		block_table_add(&bins->by_block, rows[i], time, weight);
 		if (page_sizes.stride)
 			bins->bins.items[rows[i]].page_bytes += period * column_at(page_sizes, i);
 		squares += weight * weight;
@@ -128,11 +128,11 @@ static void sum_up(struct loads_table *table, const struct loads_bins *bins,
 	double weight;
 
 	for (size_t i = 0; i < bins->bins.count; i++) {
-		tally_merge_row(&table->all, &bins->tallies, i);
+		block_sums_merge_row(&table->all, &bins->by_block, i);
 		table->has_page_bytes |=
 			bins->bins.items[i].page_bytes && measurement->access == ACCESS_FAULTS;
 	}
-	weight = tally_weight(&table->all);
+	weight = block_sums_weight(&table->all);
 	table->other_ops = bins->other_ops;
 	table->total = measurement->periods_count ? weight : NAN;
 	table->is_exact = measurement->periods_count && weight == (double)table->all.samples &&
@@ -151,12 +151,13 @@ static void note_unknown_addresses(struct notes *notes, const struct loads_table
 	if (untranslated >= NOTABLE_SHARE)
 		notes_add(
 			notes, untranslated >= LARGE_SHARE ? NOTE_WARNING : NOTE_INFO,
+			"no_physical_address",
 			"%s samples of %s (%s) are N/A for lack of a physical address. The kernel gives none for the zero page, for its own vmalloc memory and stacks, or for pages that are not present.",
 			format_count(table->untranslated).text, table->measurement->name,
 			format_percent(untranslated).text);
 	if (table->unlisted)
 		notes_add(
-			notes, NOTE_WARNING,
+			notes, NOTE_WARNING, "address_not_in_map",
 			"%s samples of %s (%s) are N/A because their addresses are in no range of the memory map. Is it the whole map, and of the right machine?",
 			format_count(table->unlisted).text, table->measurement->name,
 			format_percent((double)table->unlisted / samples).text);
@@ -174,7 +175,7 @@ static void note_unlikely_types(struct notes *notes, const struct loads_table *t
 	if (recording->map_origin != MAP_RECORDED &&
 	    outside >= NOTABLE_SHARE * (double)table->all.samples)
 		notes_add(
-			notes, NOTE_WARNING,
+			notes, NOTE_WARNING, "addresses_not_memory",
 			"%s of the samples of %s lie in ranges that are not memory, so the memory map is probably another machine's.",
 			format_percent(outside / (double)table->all.samples).text,
 			table->measurement->name);
@@ -189,7 +190,7 @@ static void add_notes(struct loads *loads)
 			continue;
 		if (!table->is_exact && table->draws < FEW_DRAWS)
 			notes_add(
-				&loads->notes, NOTE_WARNING,
+				&loads->notes, NOTE_WARNING, "thin_samples",
 				"%s has too few samples for its shares to be trusted. Record for longer, or sample more often (-c, -F).",
 				table->measurement->name);
 		note_unknown_addresses(&loads->notes, table);
@@ -229,7 +230,7 @@ void loads_free(struct loads *loads)
 			free(*numbers);
 		vec_free(&bins->bin_numbers);
 		vec_free(&bins->bins);
-		tallies_free(&bins->tallies);
+		block_table_free(&bins->by_block);
 	}
 	vec_free(&loads->tables);
 	vec_free(&loads->bins);

@@ -19,7 +19,7 @@ struct grouping {
 struct bin_view {
 	const struct memory_map *map;
 	const struct memory_segment *segment;
-	struct tally tally;
+	struct block_sums sums;
 	uint64_t page_bytes;
 };
 
@@ -35,7 +35,7 @@ static struct loads_row *add_to_row(struct grouping *grouping, struct row_key ke
 	if (!entry->number)
 		entry->number = grouping->rows->count;
 	row = &grouping->rows->items[entry->number - 1];
-	tally_merge(&row->tally, &bin->tally);
+	block_sums_merge(&row->sums, &bin->sums);
 	row->page_bytes += bin->page_bytes;
 	if (row->node != first->node)
 		row->node = -1;
@@ -66,7 +66,7 @@ static int add_to_regions(struct grouping *regions, struct names *names, const s
 		if (!row)
 			return -ENOMEM;
 		if (first.range == segment->range)
-			row->own_samples += bin->tally.samples;
+			row->own_samples += bin->sums.samples;
 		if (range && row->type != first.type) /* an override covers only a part of it */
 			row->type = bin->map->classes[first.range].type;
 		first.range = range ? range->parent : IOMEM_NONE;
@@ -111,7 +111,7 @@ static void finish_rows(struct loads_rows *rows, const struct loads_table *table
 			int (*compare)(const void *, const void *))
 {
 	vec_foreach(row, rows) {
-		struct block_share share = tally_share(&row->tally, &table->all);
+		struct block_share share = block_sums_share(&row->sums, &table->all);
 
 		row->share = share.whole > 0 ? share.part / share.whole : 0;
 		if (!table->is_exact)
@@ -133,14 +133,14 @@ int loads_fill_rows(struct loads_table *table, const struct loads_bins *bins,
 		const struct loads_bin *counted = &bins->bins.items[i];
 		const struct memory_map *map = &recording->maps.items[counted->map]->map;
 		struct bin_view bin = { map, &map->segments.items[counted->segment],
-					tallies_row(&bins->tallies, i), counted->page_bytes };
+					block_table_row(&bins->by_block, i), counted->page_bytes };
 		struct loads_row first = { .type = bin.segment->class.type,
 					   .node = bin.segment->node };
 
 		if (counted->segment == SEGMENT_UNTRANSLATED)
-			table->untranslated += bin.tally.samples;
+			table->untranslated += bin.sums.samples;
 		else if (first.type == MEMORY_UNKNOWN)
-			table->unlisted += bin.tally.samples;
+			table->unlisted += bin.sums.samples;
 		if (!add_to_row(&types, (struct row_key){ first.type }, &first, &bin) ||
 		    !add_to_row(&nodes, (struct row_key){ first.type, (uint32_t)first.node },
 				&first, &bin))

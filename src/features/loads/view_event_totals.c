@@ -2,7 +2,7 @@
 
 #include "base/units.h"
 
-static void add_cpus(struct doc_node *parent, const struct counted_table *table)
+static void add_cpus(struct doc_node *parent, const struct event_totals_table *table)
 {
 	static const struct doc_column columns[] = {
 		{ "cpu" }, { "events" }, { "samples" }, { "sampled_events" }, { "coverage" },
@@ -10,7 +10,7 @@ static void add_cpus(struct doc_node *parent, const struct counted_table *table)
 	struct doc_node *rows = doc_table(parent, "cpus", NULL, columns, ARRAY_SIZE(columns));
 
 	for (size_t cpu = 0; table->is_known && cpu < table->cpus.count; cpu++) {
-		struct counted_point own = counted_between(&table->cpus.items[cpu]);
+		struct event_totals_point own = event_totals_between(&table->cpus.items[cpu]);
 
 		if (table->cpus.items[cpu].reading && (own.events > 0 || own.samples))
 			doc_row(rows, value_id((int64_t)cpu),
@@ -20,13 +20,15 @@ static void add_cpus(struct doc_node *parent, const struct counted_table *table)
 	}
 }
 
-void view_counted(struct doc_node *section, const struct counted *counted, size_t measurement)
+void view_event_totals(struct doc_node *section, const struct event_totals *totals,
+		       size_t measurement)
 {
-	static const struct counted_table none;
-	const struct counted_table *table = counted ? &counted->tables.items[measurement] : &none;
-	struct counted_point all = counted_between(&table->all);
+	static const struct event_totals_table none;
+	const struct event_totals_table *table =
+		totals ? &totals->tables.items[measurement] : &none;
+	struct event_totals_point all = event_totals_between(&table->all);
 	struct doc_node *node = doc_section(section, "counted", "");
-	bool known = table->is_known, is_whole = counted && counted->is_whole;
+	bool known = table->is_known, is_whole = totals && totals->is_whole;
 
 	doc_field(node, "events", NULL, value_if(known, value_count(round_saturating(all.events))));
 	doc_field(node, "sampled_events", NULL,

@@ -47,7 +47,7 @@ static void add_figures(struct doc_node *table, const struct loads_view *view,
 					   : NULL;
 
 	/* Not grouped in thousands, so that scripts written for perf's table can read it. */
-	doc_row(table, value_id((int64_t)row->tally.samples), value_share(row->share),
+	doc_row(table, value_id((int64_t)row->sums.samples), value_share(row->share),
 		value_if(interval.known, value_share(interval.low)),
 		value_if(interval.known, value_share(interval.high)), value_text(range),
 		estimate_of(row->share, view->table->total),

@@ -1,7 +1,7 @@
 #include "features/loads/dashboard/dashboard.h"
 #include "features/plan/plan_steps.h"
-#include "options/input.h"
 #include "features/plan/view_plan.h"
+#include "options/input.h"
 
 #define MOVES_DEFAULT 20
 
@@ -96,36 +96,36 @@ static int settle(struct cli *cli, const struct plan_arguments *arguments,
 	return 0;
 }
 
-/* For a page, *@peak_overview follows the peak window. */
+/* For a page, *@peak_dashboard follows the peak window. */
 static int survey_recording(struct cli *cli, struct recording *recording, struct plan *plan,
-			    struct overview **peak_overview)
+			    struct dashboard **peak_dashboard)
 {
-	struct consumer consumers[PLAN_SURVEY_CONSUMERS + 1];
-	struct overview *overview = NULL;
-	struct plan_survey survey;
-	size_t count = PLAN_SURVEY_CONSUMERS;
-	int ret = plan_survey_begin(&survey, recording, consumers, &cli->err);
+	struct consumer consumers[PLAN_INPUT_CONSUMERS + 1];
+	struct dashboard *dashboard = NULL;
+	struct plan_input input;
+	size_t count = PLAN_INPUT_CONSUMERS;
+	int ret = plan_input_begin(&input, recording, consumers, &cli->err);
 
 	if (!ret && cli->format == FORMAT_HTML)
-		ret = overview_begin(&overview, recording, &consumers[count++]);
+		ret = dashboard_begin(&dashboard, recording, &consumers[count++]);
 	ret = ret ? ret : input_replay(cli, recording, consumers, count, (struct time_span){ 0 });
-	ret = ret ? ret : plan_add(plan, &survey, &cli->err);
-	if (!ret && overview && plan->has_answer && plan->peak == plan->windows.count - 1) {
-		struct overview *earlier = *peak_overview;
+	ret = ret ? ret : plan_add(plan, &input, &cli->err);
+	if (!ret && dashboard && plan->has_answer && plan->peak == plan->windows.count - 1) {
+		struct dashboard *earlier = *peak_dashboard;
 
-		ret = overview_finish(overview);
-		*peak_overview = overview;
-		overview = earlier;
+		ret = dashboard_finish(dashboard);
+		*peak_dashboard = dashboard;
+		dashboard = earlier;
 	}
-	if (overview)
-		overview_free(overview);
-	plan_survey_free(&survey);
+	if (dashboard)
+		dashboard_free(dashboard);
+	plan_input_free(&input);
 	return ret;
 }
 
 static int make_plan(struct cli *cli, const struct plan_arguments *arguments, struct plan *plan)
 {
-	struct overview *overview = NULL;
+	struct dashboard *dashboard = NULL;
 	struct doc doc;
 	int ret = 0;
 
@@ -133,16 +133,16 @@ static int make_plan(struct cli *cli, const struct plan_arguments *arguments, st
 		struct recording recording;
 
 		ret = input_open(cli, &recording, arguments->inputs.items[i], &arguments->map);
-		ret = ret ? ret : survey_recording(cli, &recording, plan, &overview);
+		ret = ret ? ret : survey_recording(cli, &recording, plan, &dashboard);
 		recording_close(&recording);
 	}
 	ret = ret ? ret : plan_finish(plan, &cli->err);
 	if (!ret) {
-		view_plan(&doc, plan, overview);
+		view_plan(&doc, plan, dashboard);
 		ret = cli_print(cli, &doc);
 	}
-	if (overview)
-		overview_free(overview);
+	if (dashboard)
+		dashboard_free(dashboard);
 	return ret || !plan->is_damaged ? ret : EXIT_DAMAGED;
 }
 

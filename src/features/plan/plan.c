@@ -1,15 +1,15 @@
 /* Answers the question for each recording, and keeps the peak. */
 #include <math.h>
 
-#include "features/plan/plan_steps.h"
 #include "base/units.h"
+#include "features/plan/plan_steps.h"
 
 /* With fewer, a measurement would be refused, and a worse one that has them is better. */
 #define RUNS_TO_PREFER 1000
 
 /* One recording on its way into the plan. */
 struct visit {
-	struct plan_survey *survey;
+	struct plan_input *input;
 	size_t measurement;
 	struct hot_set *set, *stores; /* the second may be NULL */
 	struct hot_question question;
@@ -32,9 +32,9 @@ static int merit(const struct measurement *measurement)
 	return merits[measurement->access] - (measurement->weight == WEIGHT_TIME);
 }
 
-static size_t choose_measurement(const struct plan *plan, const struct plan_survey *survey)
+static size_t choose_measurement(const struct plan *plan, const struct plan_input *input)
 {
-	const struct measurements *measurements = &survey->recording->measurements;
+	const struct measurements *measurements = &input->recording->measurements;
 	size_t best = 0;
 	int best_score = INT32_MIN;
 
@@ -42,7 +42,7 @@ static size_t choose_measurement(const struct plan *plan, const struct plan_surv
 		const struct measurement *measurement = &measurements->items[i];
 		int score = merit(measurement);
 
-		score += survey->pages.items[i].set.runs >= RUNS_TO_PREFER ? 10 : 0;
+		score += input->pages.items[i].set.runs >= RUNS_TO_PREFER ? 10 : 0;
 		if (plan->has_answer && measurements_alike(measurement, &plan->detail.measurement))
 			score += 20;
 		if (score > best_score) {
@@ -55,22 +55,22 @@ static size_t choose_measurement(const struct plan *plan, const struct plan_surv
 
 static int choose_sets(struct visit *visit, const struct plan *plan, struct error *err)
 {
-	struct plan_survey *survey = visit->survey;
-	const struct measurements *measurements = &survey->recording->measurements;
+	struct plan_input *input = visit->input;
+	const struct measurements *measurements = &input->recording->measurements;
 	const struct measurement *chosen, *earlier = &plan->detail.measurement;
 
-	visit->measurement = choose_measurement(plan, survey);
-	visit->set = &survey->pages.items[visit->measurement].set;
+	visit->measurement = choose_measurement(plan, input);
+	visit->set = &input->pages.items[visit->measurement].set;
 	chosen = &measurements->items[visit->measurement];
 	if (plan->has_answer && !measurements_alike(chosen, earlier))
 		return error_set(
 			err, EINVAL,
 			"%s measures %s (%s, by %s), unlike the recordings before it (%s, by %s). Plan them apart, or record them all alike",
-			survey->recording->name, access_noun(chosen->access), chosen->name,
+			input->recording->name, access_noun(chosen->access), chosen->name,
 			weight_name(chosen->weight), earlier->name, weight_name(earlier->weight));
 	for (size_t i = 0; i < measurements->count; i++)
 		if (i != visit->measurement && measurements->items[i].access == ACCESS_STORES)
-			visit->stores = &survey->pages.items[i].set;
+			visit->stores = &input->pages.items[i].set;
 	return hot_set_finish(visit->set) || (visit->stores && hot_set_finish(visit->stores))
 		       ? -ENOMEM
 		       : 0;
@@ -127,11 +127,11 @@ static int size_target(struct plan_target *target, const struct visit *visit, do
 static int describe_curve(struct visit *visit)
 {
 	static const double targets[PLAN_TARGETS] = { 0.5, 0.8, 0.9, 0.95, 0.99 };
-	const struct residency *peak = residency_history_peak(&visit->survey->residency);
+	const struct residency *peak = residency_history_peak(&visit->input->residency);
 	const struct hot_curve *curve = &visit->answer.curve;
 	struct plan_detail *detail = &visit->detail;
 
-	detail->measurement = visit->survey->recording->measurements.items[visit->measurement];
+	detail->measurement = visit->input->recording->measurements.items[visit->measurement];
 	detail->measurement_index = visit->measurement;
 	detail->granule = curve->granule;
 	detail->sampled_bytes = curve->sampled_bytes;
@@ -169,13 +169,13 @@ static int describe(struct visit *visit, const struct plan_options *options)
 
 	ret = ret ? ret : describe_stores(visit);
 	if (!ret)
-		ret = plan_place(&placement, visit->survey, visit->set, &visit->answer,
-				 visit->stores, &visit->detail.names);
+		ret = plan_join_placement(&placement, visit->input, visit->set, &visit->answer,
+					  visit->stores, &visit->detail.names);
 	if (!ret)
-		ret = plan_list_moves(&visit->detail, &placement, visit->survey->recording,
+		ret = plan_list_moves(&visit->detail, &placement, visit->input->recording,
 				      options->moves_max);
 	if (!ret)
-		ret = plan_size_dram(&visit->dram, visit->survey, &placement, options->headroom,
+		ret = plan_size_dram(&visit->dram, visit->input, &placement, options->headroom,
 				     &visit->notes);
 	vec_free(&placement.rows);
 	return ret;
@@ -202,8 +202,8 @@ static void take_answer(struct plan *plan, struct visit *visit)
 	struct plan_model model = { 0 };
 
 	if (what_if)
-		plan_run_model(&model, what_if, visit->survey->recording,
-			       &visit->detail.measurement, &visit->answer, &visit->dram);
+		plan_run_model(&model, what_if, visit->input->recording, &visit->detail.measurement,
+			       &visit->answer, &visit->dram);
 	if (plan->has_answer) {
 		plan_merge_dram(&plan->dram, &visit->dram);
 		if (what_if)
@@ -228,16 +228,16 @@ static void take_refusal(struct plan *plan, struct visit *visit)
 	struct error why = { 0 };
 
 	plan_explain_refusal(visit->set, &visit->question, &visit->answer, &why);
-	error_prefix(&why, "%s", visit->survey->recording->name);
-	notes_add(&plan->notes, NOTE_WARNING, "Left out, though it may be the peak: %s.",
-		  why.message);
+	error_prefix(&why, "%s", visit->input->recording->name);
+	notes_add(&plan->notes, NOTE_WARNING, "window_left_out",
+		  "Left out, though it may be the peak: %s.", why.message);
 	if (!plan->unanswered++)
 		plan->refusal = why;
 }
 
 static int add_window(struct plan *plan, const struct visit *visit)
 {
-	const struct recording *recording = visit->survey->recording;
+	const struct recording *recording = visit->input->recording;
 	const char *host = recording->machine.hostname;
 	struct plan_window window = {
 		.name = recording->name,
@@ -256,7 +256,7 @@ static int add_window(struct plan *plan, const struct visit *visit)
 		string_copy(plan->hostname, sizeof(plan->hostname), host);
 	else if (!string_equal(plan->hostname, host))
 		notes_add(
-			&plan->notes, NOTE_WARNING,
+			&plan->notes, NOTE_WARNING, "several_machines",
 			"The recordings are of several machines. The plan is for one machine that could take the place of any of them, and is not their sum.");
 	plan->is_damaged |= recording->damage != NULL;
 	plan->lost = add_saturating(plan->lost, losses_total(&recording->losses));
@@ -267,26 +267,26 @@ static int add_window(struct plan *plan, const struct visit *visit)
 /* Damage and losses belong to one file, and are told with its name. */
 static void take_notes(struct plan *plan, struct visit *visit)
 {
-	const struct recording *recording = visit->survey->recording;
+	const struct recording *recording = visit->input->recording;
 
 	if (plan->options.has_many_inputs &&
 	    (recording->damage || losses_total(&recording->losses)))
-		notes_add(&plan->notes, NOTE_WARNING, "%s %s.", recording->name,
-			  recording->damage ? "is incomplete" : "lost samples");
+		notes_add(&plan->notes, NOTE_WARNING, "window_incomplete", "%s %s.",
+			  recording->name, recording->damage ? "is incomplete" : "lost samples");
 	recording_caveats(recording, &plan->notes);
 	notes_add_all(&plan->notes, &visit->notes);
 }
 
-int plan_add(struct plan *plan, struct plan_survey *survey, struct error *err)
+int plan_add(struct plan *plan, struct plan_input *input, struct error *err)
 {
-	struct visit visit = { .survey = survey, .question = plan->options.question };
+	struct visit visit = { .input = input, .question = plan->options.question };
 	uint64_t finest = visit.question.granule ? visit.question.granule : visit.question.bytes;
-	uint32_t page_size = survey->recording->machine.page_size;
+	uint32_t page_size = input->recording->machine.page_size;
 	int ret;
 
 	if (finest && finest < page_size)
 		return error_usage(err, "%s has pages of %s: --granule and --fast cannot be less",
-				   survey->recording->name, format_size(page_size).text);
+				   input->recording->name, format_size(page_size).text);
 	visit.question.page_size = page_size;
 	ret = choose_sets(&visit, plan, err);
 	ret = ret ? ret : answer_question(&visit, &plan->options);
@@ -294,7 +294,7 @@ int plan_add(struct plan *plan, struct plan_survey *survey, struct error *err)
 		ret = describe(&visit, &plan->options);
 	ret = ret ? ret : add_window(plan, &visit);
 	if (!ret && visit.answer.verdict == HOT_ANSWERED) {
-		plan_caveats(plan, survey, visit.measurement, &visit.notes);
+		plan_caveats(plan, input, visit.measurement, &visit.notes);
 		take_answer(plan, &visit);
 	} else if (!ret) {
 		take_refusal(plan, &visit);

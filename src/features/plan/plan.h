@@ -1,7 +1,7 @@
 /*
  * The capacity plan: how much fast memory a workload needs, what DRAM to install, what to move.
  *
- * Each recording is a window. A plan_survey reads one, plan_add() takes it in, and plan_finish()
+ * Each recording is a window. A plan_input reads one, plan_add() takes it in, and plan_finish()
  * ends the plan after the last. The details are those of the peak window. A plan outlives its
  * recordings.
  */
@@ -26,12 +26,12 @@ struct plan_options {
 	const struct what_if *what_if; /* may be NULL */
 };
 
-enum place_kind {
-	PLACE_UNKNOWN,
-	PLACE_DRAM,
-	PLACE_SLOW,    /* any other RAM: its pages can move */
-	PLACE_STORAGE, /* fsdax and devdax: it can be cached, never moved */
-	PLACE_KINDS,
+enum memory_role {
+	ROLE_UNKNOWN,
+	ROLE_DRAM,
+	ROLE_SLOW,    /* any other RAM: its pages can move */
+	ROLE_STORAGE, /* fsdax and devdax: it can be cached, never moved */
+	ROLE_KINDS,
 };
 
 enum move_action {
@@ -52,7 +52,7 @@ struct plan_row {
 	int64_t pid; /* -1 for the kernel; of a file, the first that was seen with it */
 	const char *process, *mapping, *type;
 	uint64_t start; /* of private memory, if known; else 0 */
-	enum place_kind place;
+	enum memory_role role;
 	bool is_hugetlb;
 	bool is_kernel; /* the kernel's addresses: page cache that it copies, or its own memory */
 	bool is_code;	/* instruction fetches are not sampled, so it only seems cold */
@@ -174,7 +174,7 @@ struct plan_detail {
 	size_t block_count;
 	struct plan_stores stores;
 
-	double share_by_place[PLACE_KINDS]; /* as things are */
+	double share_by_role[ROLE_KINDS]; /* as things are */
 	VEC(struct plan_move) moves;
 	size_t moves_left_out;
 	int dram_node, slow_node; /* for the first move's commands; -1 if there is none */
@@ -204,10 +204,10 @@ struct plan {
 	struct notes notes;
 };
 
-struct plan_survey;
+struct plan_input;
 
 /* Fails if the recording's measurement is unlike those before it. */
-int plan_add(struct plan *plan, struct plan_survey *survey, struct error *err);
+int plan_add(struct plan *plan, struct plan_input *input, struct error *err);
 /* Fails, with the remedy, if no window could be answered. */
 int plan_finish(struct plan *plan, struct error *err);
 void plan_free(struct plan *plan);

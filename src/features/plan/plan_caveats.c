@@ -1,8 +1,8 @@
 /* What a reader must know before trusting a plan, and why there may be none. */
 #include <math.h>
 
-#include "features/plan/plan_steps.h"
 #include "base/units.h"
+#include "features/plan/plan_steps.h"
 
 /* With more of the work unseen than this, the plan is called a lower bound. */
 #define UNSEEN_MAX 0.1
@@ -16,16 +16,16 @@ bool plan_is_lower_bound(const struct plan *plan)
 }
 
 /* The causes compound; the largest names the whole. */
-static void weigh_unseen(struct plan *plan, const struct plan_survey *survey, size_t measurement)
+static void weigh_unseen(struct plan *plan, const struct plan_input *input, size_t measurement)
 {
-	const struct recording *recording = survey->recording;
-	const struct plan_pages *pages = &survey->pages.items[measurement];
-	struct timer_coverage ticks = timer_stats_coverage(&survey->ticks);
+	const struct recording *recording = input->recording;
+	const struct plan_pages *pages = &input->pages.items[measurement];
+	struct timer_coverage ticks = timer_stats_coverage(&input->ticks);
 	bool by_timer = recording->measurements.items[measurement].source == SOURCE_TIMER;
 	double lost = (double)losses_total(&recording->losses), seen = 1;
 	double in_kernel = (double)(ticks.ticks - ticks.user_ticks) -
 			   (double)(ticks.with_loads - ticks.user_with_loads);
-	double kept = by_timer ? fmax((double)ticks.ticks + (double)survey->ticks.passed_over,
+	double kept = by_timer ? fmax((double)ticks.ticks + (double)input->ticks.passed_over,
 				      (double)pages->set.draws)
 			       : (double)recording->samples;
 	const struct {
@@ -67,7 +67,7 @@ static void event_caveats(const struct recording *recording, size_t measurement,
 		if ((*event)->attr.exclude_kernel &&
 		    recording->measurements.items[measurement].source != SOURCE_TIMER)
 			notes_add(
-				notes, NOTE_WARNING,
+				notes, NOTE_WARNING, "kernel_not_sampled",
 				"The kernel's accesses were not sampled, so files that are read with read() and network buffers are in no hot set.");
 	}
 }
@@ -80,24 +80,24 @@ static void note_swap(const struct residency *residency, struct notes *notes)
 		swapped = add_saturating(swapped, mapping->swapped_bytes);
 	if (swapped > residency_bytes(residency, RESIDENCY_ANY_TYPE) / 100)
 		notes_add(
-			notes, NOTE_WARNING,
+			notes, NOTE_WARNING, "swapped_memory",
 			"Up to %s of the workload was in swap, and is in no total. To do without swap, add that to either tier.",
 			format_size(swapped).text);
 }
 
-static void page_caveats(const struct plan_survey *survey, const struct plan_pages *pages,
+static void page_caveats(const struct plan_input *input, const struct plan_pages *pages,
 			 struct notes *notes)
 {
-	const struct residency *peak = residency_history_peak(&survey->residency);
+	const struct residency *peak = residency_history_peak(&input->residency);
 	uint64_t sampled = (uint64_t)pages->set.pages.count << HOT_PAGE_SHIFT;
 
 	if (pages->by_frame > pages->set.samples / 100)
 		notes_add(
-			notes, NOTE_WARNING,
+			notes, NOTE_WARNING, "no_virtual_addresses",
 			"Samples lack virtual addresses, so pages go by their frames: one that migrated counts twice, and a reused frame once. Add -d to perf record.");
-	else if (!survey->processes.has_data_mappings)
+	else if (!input->processes.has_data_mappings)
 		notes_add(
-			notes, NOTE_WARNING,
+			notes, NOTE_WARNING, "shared_pages_overcounted",
 			"The recording lists no data mappings, so memory that processes share counts once for each of them. Record with memtype, or with perf record -d.");
 	if (!peak)
 		return;
@@ -105,17 +105,17 @@ static void page_caveats(const struct plan_survey *survey, const struct plan_pag
 	note_swap(peak, notes);
 	if (sampled / 5 * 4 > residency_bytes(peak, RESIDENCY_ANY_TYPE))
 		notes_add(
-			notes, NOTE_WARNING,
+			notes, NOTE_WARNING, "sampled_exceeds_resident",
 			"More pages were sampled (%s) than were ever seen resident. Either they are page cache, or memory came and went, and then less is needed at any one time.",
 			format_size(sampled).text);
 }
 
-void plan_caveats(struct plan *plan, const struct plan_survey *survey, size_t measurement,
+void plan_caveats(struct plan *plan, const struct plan_input *input, size_t measurement,
 		  struct notes *notes)
 {
-	weigh_unseen(plan, survey, measurement);
-	event_caveats(survey->recording, measurement, notes);
-	page_caveats(survey, &survey->pages.items[measurement], notes);
+	weigh_unseen(plan, input, measurement);
+	event_caveats(input->recording, measurement, notes);
+	page_caveats(input, &input->pages.items[measurement], notes);
 }
 
 void plan_model_caveats(struct plan *plan)
@@ -125,7 +125,7 @@ void plan_model_caveats(struct plan *plan)
 	for (size_t i = 0; what_if && i < what_if->candidate_count; i++)
 		if (plan->model.outcomes[i].uncached > 0)
 			notes_add(
-				&plan->notes, NOTE_WARNING,
+				&plan->notes, NOTE_WARNING, "candidate_cannot_cache",
 				"Candidate '%s' cannot cache all of the files that are used. Up to %s goes to storage, which is in no tier's share, so there is no mean latency.",
 				what_if->candidates[i].name,
 				format_percent(plan->model.outcomes[i].uncached).text);

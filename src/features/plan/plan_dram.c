@@ -1,8 +1,8 @@
 /* Adds up the DRAM to install, from the hot set and the kernel's counters for each node. */
 #include <math.h>
 
-#include "features/plan/plan_steps.h"
 #include "base/units.h"
+#include "features/plan/plan_steps.h"
 #include "machine/meminfo/capacity.h"
 
 #define STRUCT_PAGE_BYTES 64
@@ -125,11 +125,11 @@ static void find_holdings(struct ledger *ledger, const struct memory_stats *stat
 
 	vec_foreach(mapping, &residency->mappings) {
 		residency_foreach_amount(amount, residency, mapping) {
-			const struct residency_place *place = residency_place(residency, amount);
-			const struct memory_counters *node = memory_stats_node(stats, place->node);
+			const struct residency_range *range = residency_range(residency, amount);
+			const struct memory_counters *node = memory_stats_node(stats, range->node);
 			struct holding *holding = &holdings[node ? node - stats->nodes.items : 0];
 
-			if (plan_resident_place(ledger->recording, place) == PLACE_STORAGE)
+			if (plan_resident_role(ledger->recording, range) == ROLE_STORAGE)
 				continue;
 			holding->ram += (double)amount->total_bytes;
 			if (mapping->is_hugetlb)
@@ -155,11 +155,11 @@ static double slow_beside_dram(const struct ledger *ledger, const struct memory_
 	double bytes = 0;
 
 	vec_foreach(segment, &ledger->map->segments)
-		if (segment->node == node->node && plan_place_of(&segment->class) == PLACE_SLOW)
+		if (segment->node == node->node && plan_role_of(&segment->class) == ROLE_SLOW)
 			bytes += (double)memory_segment_size(segment);
 	if (bytes > 0)
 		notes_add(
-			notes, NOTE_WARNING,
+			notes, NOTE_WARNING, "mixed_node",
 			"Node %d has slow memory beside other RAM, and the kernel counts them as one. What other processes have there is taken to be in DRAM.",
 			node->node);
 	return fmin(bytes, (double)node->bytes[MEMSTAT_TOTAL]);
@@ -216,7 +216,7 @@ static double add_files(const struct ledger *ledger, struct plan_dram *dram,
 	       cold_cache;
 
 	vec_foreach(row, &placement->rows) {
-		if (row->place == PLACE_STORAGE) {
+		if (row->role == ROLE_STORAGE) {
 			hot_storage += (double)row->hot_bytes;
 			dram->cold_files += (double)(row->bytes - row->hot_bytes);
 			dram->cold_files_share += row->share - row->hot_share;
@@ -244,9 +244,9 @@ static void remove_overlaps(struct ledger *ledger, struct plan_dram *dram,
 	double hot_hugetlb = 0, code = 0;
 
 	vec_foreach(row, &placement->rows) {
-		if (row->place == PLACE_DRAM && row->is_hugetlb)
+		if (row->role == ROLE_DRAM && row->is_hugetlb)
 			hot_hugetlb += (double)row->hot_bytes;
-		else if (row->is_code && row->place != PLACE_STORAGE)
+		else if (row->is_code && row->role != ROLE_STORAGE)
 			code += (double)(row->bytes - row->hot_bytes);
 	}
 	for (size_t i = 0; ledger->residency && i < ledger->residency->processes.count; i++)
@@ -282,7 +282,7 @@ static void trim_hot_set(struct ledger *ledger, const struct plan_dram *dram,
 		return;
 	reduce_item(ledger, DRAM_HOT_SET, empty);
 	notes_add(
-		notes, NOTE_INFO,
+		notes, NOTE_INFO, "fast_exceeds_workload",
 		"--fast is more than the workload can fill, so the DRAM total has only what it can.");
 }
 
@@ -298,7 +298,7 @@ static void add_boot_reserve(struct ledger *ledger, const struct plan_dram *dram
 		spread_item(ledger, DRAM_BOOT, reserve, ledger->online_dram);
 	else
 		notes_add(
-			notes, NOTE_WARNING,
+			notes, NOTE_WARNING, "dram_reserved",
 			"%s of the DRAM is offline or was reserved at boot. The total leaves it out: add what a crash kernel or the like needs.",
 			format_size(round_saturating(reserve)).text);
 }
@@ -347,28 +347,28 @@ static void add_up(struct plan_dram *dram)
 }
 
 /* Counters with no snapshot of the target will do only if they were read without it running. */
-static const struct memory_stats *usable_counters(const struct plan_survey *survey)
+static const struct memory_stats *usable_counters(const struct plan_input *input)
 {
-	const struct residency *peak = residency_history_peak(&survey->residency);
+	const struct residency *peak = residency_history_peak(&input->residency);
 
 	if (peak)
 		return &peak->machine;
-	return survey->recording->session.target == TARGET_COMMAND
-		       ? residency_history_counters(&survey->residency)
+	return input->recording->session.target == TARGET_COMMAND
+		       ? residency_history_counters(&input->residency)
 		       : NULL;
 }
 
-int plan_size_dram(struct plan_dram *dram, const struct plan_survey *survey,
+int plan_size_dram(struct plan_dram *dram, const struct plan_input *input,
 		   const struct plan_placement *placement, double headroom, struct notes *notes)
 {
-	const struct memory_stats *stats = usable_counters(survey);
-	struct ledger ledger = { survey->recording, recording_map(survey->recording, UINT64_MAX),
-				 residency_history_peak(&survey->residency) };
+	const struct memory_stats *stats = usable_counters(input);
+	struct ledger ledger = { input->recording, recording_map(input->recording, UINT64_MAX),
+				 residency_history_peak(&input->residency) };
 	struct holding *holdings;
 
 	*dram = (struct plan_dram){
 		.installed = memory_map_capacity(ledger.map, MEMORY_RAM),
-		.overhead = { STRUCT_PAGE_BYTES / fmax(survey->recording->machine.page_size, 4096),
+		.overhead = { STRUCT_PAGE_BYTES / fmax(input->recording->machine.page_size, 4096),
 			      headroom },
 	};
 	if (!stats || !stats->nodes.count)

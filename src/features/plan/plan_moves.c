@@ -12,7 +12,7 @@
 /* The kernel's tiering leaves hugetlb pages alone, and only it can move unmapped page cache. */
 static enum move_mechanism mechanism_for(const struct plan_row *row, bool whole_will_do)
 {
-	if (row->place == PLACE_STORAGE)
+	if (row->role == ROLE_STORAGE)
 		return BY_APPLICATION;
 	return row->is_hugetlb || (whole_will_do && row->is_sized) ? BY_NUMACTL : BY_TIERING;
 }
@@ -21,7 +21,7 @@ static struct plan_move promotion(const struct plan_row *row)
 {
 	return (struct plan_move){
 		.row = *row,
-		.action = row->place == PLACE_STORAGE ? MOVE_CACHE : MOVE_PROMOTE,
+		.action = row->role == ROLE_STORAGE ? MOVE_CACHE : MOVE_PROMOTE,
 		.mechanism = mechanism_for(row, row->bytes / WHOLE_BYTES_FACTOR <= row->hot_bytes),
 		.bytes = row->hot_bytes,
 		.gain = row->hot_share,
@@ -67,11 +67,11 @@ static void find_nodes(struct plan_detail *detail, const struct recording *recor
 {
 	detail->dram_node = detail->slow_node = -1;
 	vec_foreach(segment, &recording_map(recording, UINT64_MAX)->segments) {
-		enum place_kind place = plan_place_of(&segment->class);
+		enum memory_role role = plan_role_of(&segment->class);
 
-		if (place == PLACE_DRAM && detail->dram_node < 0)
+		if (role == ROLE_DRAM && detail->dram_node < 0)
 			detail->dram_node = segment->node;
-		if (place == PLACE_SLOW && detail->slow_node < 0 && segment->node >= 0) {
+		if (role == ROLE_SLOW && detail->slow_node < 0 && segment->node >= 0) {
 			detail->slow_node = segment->node;
 			if (segment->home >= 0 && segment->home != segment->node)
 				detail->dram_node = segment->home;
@@ -87,18 +87,17 @@ int plan_list_moves(struct plan_detail *detail, const struct plan_placement *pla
 	double dram_bytes = 1;
 
 	vec_foreach(row, &placement->rows) {
-		detail->share_by_place[row->place] += row->share;
-		if (row->place != PLACE_DRAM)
+		detail->share_by_role[row->role] += row->share;
+		if (row->role != ROLE_DRAM)
 			continue;
 		dram_bytes += (double)row->bytes;
 		detail->stores.share_in_dram += row->store_share;
 	}
 	vec_foreach(row, &placement->rows) {
 		struct plan_move move =
-			row->place == PLACE_DRAM ? demotion(row, dram_bytes) : promotion(row);
+			row->role == ROLE_DRAM ? demotion(row, dram_bytes) : promotion(row);
 
-		if (row->place != PLACE_UNKNOWN && move.stake > 0 &&
-		    vec_append(&detail->moves, move))
+		if (row->role != ROLE_UNKNOWN && move.stake > 0 && vec_append(&detail->moves, move))
 			return -ENOMEM;
 	}
 	vec_sort(&detail->moves, compare_moves);

@@ -32,7 +32,7 @@ struct site_row {
 };
 
 struct joiner {
-	struct plan_survey *survey;
+	struct plan_input *input;
 	const struct residency *residency; /* may be NULL */
 	struct plan_placement *placement;
 	struct names *names;
@@ -55,14 +55,14 @@ static struct plan_row *find_row(struct joiner *joiner, struct plan_row wanted, 
 	known = hash_insert(&joiner->rows,
 			    &(struct row_key){ is_shared ? 0 : (uint64_t)wanted.pid,
 					       (uintptr_t)wanted.mapping, wanted.start,
-					       (uint64_t)type * PLACE_KINDS + wanted.place });
+					       (uint64_t)type * ROLE_KINDS + wanted.role });
 	if (!known || !wanted.mapping)
 		return NULL;
 	if (known->number)
 		return &placement->rows.items[known->number - 1];
 	wanted.process = names_add(joiner->names, wanted.process);
 	wanted.type =
-		names_add(joiner->names, memory_type_name(&joiner->survey->recording->types, type));
+		names_add(joiner->names, memory_type_name(&joiner->input->recording->types, type));
 	if (!wanted.process || !wanted.type || placement->rows.count == HOT_TAGS ||
 	    vec_append(&placement->rows, wanted))
 		return NULL;
@@ -72,10 +72,10 @@ static struct plan_row *find_row(struct joiner *joiner, struct plan_row wanted, 
 
 static struct plan_row *resident_row(struct joiner *joiner, const struct residency_process *process,
 				     const struct residency_mapping *mapping, uint32_t type,
-				     enum place_kind place)
+				     enum memory_role role)
 {
 	struct plan_row wanted = { process->pid, process->name, mapping->name,
-				   .start = mapping->start, .place = place };
+				   .start = mapping->start, .role = role };
 
 	return find_row(joiner, wanted, type, *mapping->name == '/');
 }
@@ -112,14 +112,14 @@ static const struct residency_mapping *mapping_at(const struct residency *reside
 static struct plan_row *sampled_row(struct joiner *joiner, struct site_row *cached, uint64_t offset)
 {
 	const struct plan_site *site = &cached->site;
-	const struct mapping *mapping = joiner->survey->processes.mappings.items[site->key.mapping];
+	const struct mapping *mapping = joiner->input->processes.mappings.items[site->key.mapping];
 	const struct known_process *known = hash_find(&joiner->processes, &(uint64_t){ site->pid });
 	const struct residency_mapping *resident = NULL;
 	struct plan_row wanted = { site->pid == UINT32_MAX ? -1 : (int64_t)site->pid,
 				   site->process,
 				   mapping->name,
 				   .start = mapping->start,
-				   .place = site->key.place,
+				   .role = site->key.role,
 				   .is_kernel = mapping->kind == MAPPING_KERNEL };
 
 	cached->first = 0;
@@ -127,7 +127,7 @@ static struct plan_row *sampled_row(struct joiner *joiner, struct site_row *cach
 	if (known && site->key.is_address)
 		resident = mapping_at(joiner->residency, known->process, offset, cached);
 	if (resident)
-		return resident_row(joiner, known->process, resident, site->key.type, wanted.place);
+		return resident_row(joiner, known->process, resident, site->key.type, wanted.role);
 	return find_row(joiner, wanted, site->key.type,
 			mapping->kind == MAPPING_FILE || wanted.is_kernel);
 }
@@ -153,16 +153,16 @@ static int retag(struct joiner *joiner, struct hot_set *set)
 	return 0;
 }
 
-static int mark_code(struct plan_survey *survey, struct plan_row *row, const char *name)
+static int mark_code(struct plan_input *input, struct plan_row *row, const char *name)
 {
 	struct plan_code code = { 0, (uint64_t)row->pid, row->start };
 
 	if (*name == '/') {
-		code = (struct plan_code){ (uintptr_t)names_add(&survey->processes.names, name) };
+		code = (struct plan_code){ (uintptr_t)names_add(&input->processes.names, name) };
 		if (!code.name)
 			return -ENOMEM;
 	}
-	row->is_code |= hash_find(&survey->code, &code) != NULL;
+	row->is_code |= hash_find(&input->code, &code) != NULL;
 	return 0;
 }
 
@@ -175,12 +175,12 @@ static int add_resident_bytes(struct joiner *joiner, const struct residency_proc
 		if (!mapping->end)
 			continue;
 		residency_foreach_amount(amount, residency, mapping) {
-			const struct residency_place *place = residency_place(residency, amount);
+			const struct residency_range *range = residency_range(residency, amount);
 			struct plan_row *row =
-				resident_row(joiner, process, mapping, place->type,
-					     plan_resident_place(joiner->survey->recording, place));
+				resident_row(joiner, process, mapping, range->type,
+					     plan_resident_role(joiner->input->recording, range));
 
-			if (!row || mark_code(joiner->survey, row, mapping->name))
+			if (!row || mark_code(joiner->input, row, mapping->name))
 				return -ENOMEM;
 			row->bytes = add_saturating(row->bytes, amount->total_bytes);
 			row->is_sized = true;
@@ -192,10 +192,10 @@ static int add_resident_bytes(struct joiner *joiner, const struct residency_proc
 
 static int index_sites(struct joiner *joiner)
 {
-	joiner->sites = calloc(joiner->survey->sites.count + 1, sizeof(*joiner->sites));
+	joiner->sites = calloc(joiner->input->sites.count + 1, sizeof(*joiner->sites));
 	if (!joiner->sites)
 		return -ENOMEM;
-	hash_foreach(const struct plan_site, site, &joiner->survey->sites)
+	hash_foreach(const struct plan_site, site, &joiner->input->sites)
 		joiner->sites[site->tag].site = *site;
 	for (size_t i = 0; joiner->residency && i < joiner->residency->processes.count; i++) {
 		const struct residency_process *process = &joiner->residency->processes.items[i];
@@ -212,7 +212,7 @@ static int index_sites(struct joiner *joiner)
 /* Hot data should be local to the CPUs that use it, wherever it is now. */
 static int divide_by_socket(struct joiner *joiner, const struct hot_answer *answer)
 {
-	const struct hash *sites = &joiner->survey->sites;
+	const struct hash *sites = &joiner->input->sites;
 	struct hot_part *parts;
 	bool has_several = false;
 
@@ -297,13 +297,14 @@ static const struct residency *snapshot_for_rows(const struct residency_history 
 		       : peak;
 }
 
-int plan_place(struct plan_placement *placement, struct plan_survey *survey, struct hot_set *set,
-	       const struct hot_answer *answer, struct hot_set *stores, struct names *names)
+int plan_join_placement(struct plan_placement *placement, struct plan_input *input,
+			struct hot_set *set, const struct hot_answer *answer,
+			struct hot_set *stores, struct names *names)
 {
 	struct hot_set no_stores = { 0 };
 	struct joiner joiner = {
-		survey,
-		snapshot_for_rows(&survey->residency),
+		input,
+		snapshot_for_rows(&input->residency),
 		placement,
 		names,
 		HASH_INIT(struct known_row, sizeof(struct row_key)),

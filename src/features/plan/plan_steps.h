@@ -6,13 +6,13 @@
 #include "model/residency_history.h"
 #include "recording/payloads/timer_stats.h"
 
-#define PLAN_SURVEY_CONSUMERS 2
+#define PLAN_INPUT_CONSUMERS 2
 
 /* The circumstances of a sample. Its number is the tag of the page. */
 struct plan_site {
 	struct plan_site_key {
 		uint64_t space : 32, mapping : 32;
-		uint64_t type : 32, place : 2;
+		uint64_t type : 32, role : 2;
 		uint64_t socket : 8;	 /* of the CPU */
 		uint64_t region : 21;	 /* of the page's offset */
 		uint64_t is_address : 1; /* that offset is an address in the process */
@@ -35,7 +35,7 @@ struct plan_pages {
 	uint64_t by_frame; /* samples of user code that had no virtual address */
 };
 
-struct plan_survey {
+struct plan_input {
 	struct recording *recording;
 	struct error *err;
 	struct processes processes;
@@ -48,17 +48,17 @@ struct plan_survey {
 
 /*
  * Fills @consumers for the replay. Fails if the recording has nothing to make a curve from. The
- * caller calls plan_survey_free() even then. @survey must not move.
+ * caller calls plan_input_free() even then. @input must not move.
  */
-int plan_survey_begin(struct plan_survey *survey, struct recording *recording,
-		      struct consumer consumers[PLAN_SURVEY_CONSUMERS], struct error *err);
-void plan_survey_free(struct plan_survey *survey);
+int plan_input_begin(struct plan_input *input, struct recording *recording,
+		     struct consumer consumers[PLAN_INPUT_CONSUMERS], struct error *err);
+void plan_input_free(struct plan_input *input);
 
 /* The rest is for plan_add(). */
 
-enum place_kind plan_place_of(const struct memory_class *class);
-enum place_kind plan_resident_place(const struct recording *recording,
-				    const struct residency_place *place);
+enum memory_role plan_role_of(const struct memory_class *class);
+enum memory_role plan_resident_role(const struct recording *recording,
+				    const struct residency_range *range);
 
 static inline uint8_t plan_socket_number(int socket)
 {
@@ -77,13 +77,14 @@ struct plan_placement {
  * Joins samples and residency into rows, whose names go to @names. The tags of both sets are used
  * up. @stores may be NULL. The caller frees the rows even on failure.
  */
-int plan_place(struct plan_placement *placement, struct plan_survey *survey, struct hot_set *set,
-	       const struct hot_answer *answer, struct hot_set *stores, struct names *names);
+int plan_join_placement(struct plan_placement *placement, struct plan_input *input,
+			struct hot_set *set, const struct hot_answer *answer,
+			struct hot_set *stores, struct names *names);
 
 int plan_list_moves(struct plan_detail *detail, const struct plan_placement *placement,
 		    const struct recording *recording, size_t moves_max);
 
-int plan_size_dram(struct plan_dram *dram, const struct plan_survey *survey,
+int plan_size_dram(struct plan_dram *dram, const struct plan_input *input,
 		   const struct plan_placement *placement, double headroom, struct notes *notes);
 /* Makes @kept enough for either window. */
 void plan_merge_dram(struct plan_dram *kept, const struct plan_dram *other);
@@ -102,7 +103,7 @@ void plan_merge_models(struct plan_model *model, const struct plan_model *other,
 		       const struct plan_dram *dram, size_t candidates);
 
 /* Adds what qualifies the figures of one window, and notes in @plan how much went unseen. */
-void plan_caveats(struct plan *plan, const struct plan_survey *survey, size_t measurement,
+void plan_caveats(struct plan *plan, const struct plan_input *input, size_t measurement,
 		  struct notes *notes);
 /* Adds what qualifies the candidates of the what-if, after the last window. */
 void plan_model_caveats(struct plan *plan);

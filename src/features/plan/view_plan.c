@@ -4,9 +4,9 @@
 #include <time.h>
 
 #include "base/units.h"
-#include "output/chart.h"
-#include "features/loads/dashboard/view_dashboard.h"
 #include "features/inspect/view_recording.h"
+#include "features/loads/dashboard/view_dashboard.h"
+#include "output/chart.h"
 
 /* People see the curve at doubling sizes, up to this many. */
 #define CURVE_ROWS 8
@@ -243,18 +243,18 @@ static void list_windows(struct doc_node *root, const struct plan *plan)
 	}
 }
 
-static void show_overview(struct doc_node *root, const struct plan *plan,
-			  const struct overview *overview)
+static void show_dashboard(struct doc_node *root, const struct plan *plan,
+			   const struct dashboard *dashboard)
 {
 	struct doc_node *section = doc_section(
 		root, NULL, plan->windows.count > 1 ? "The peak recording" : "The recording");
 
-	view_overview_types(section, overview, plan->detail.measurement_index);
-	view_overview_activity(section, overview, plan->detail.measurement_index);
-	view_overview_kernel(section, overview);
+	view_dashboard_types(section, dashboard, plan->detail.measurement_index);
+	view_dashboard_activity(section, dashboard, plan->detail.measurement_index);
+	view_dashboard_kernel(section, dashboard);
 }
 
-void view_plan(struct doc *doc, const struct plan *plan, const struct overview *overview)
+void view_plan(struct doc *doc, const struct plan *plan, const struct dashboard *dashboard)
 {
 	char title[128];
 	struct doc_node *root;
@@ -272,6 +272,6 @@ void view_plan(struct doc *doc, const struct plan *plan, const struct overview *
 	view_plan_drift(root, plan);
 	view_plan_model(root, plan);
 	list_windows(root, plan);
-	if (overview)
-		show_overview(root, plan, overview);
+	if (dashboard)
+		show_dashboard(root, plan, dashboard);
 }

@@ -5,8 +5,8 @@
 #include "features/plan/plan.h"
 #include "output/doc.h"
 
-/* Initializes and fills @doc. @overview is of the peak window, and may be NULL. */
-void view_plan(struct doc *doc, const struct plan *plan, const struct overview *overview);
+/* Initializes and fills @doc. @dashboard is of the peak window, and may be NULL. */
+void view_plan(struct doc *doc, const struct plan *plan, const struct dashboard *dashboard);
 
 /* Its parts. */
 void view_plan_summary(struct doc_node *root, const struct plan *plan);

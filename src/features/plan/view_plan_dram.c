@@ -1,8 +1,8 @@
 /* The DRAM to install, and the what-if model of other machines. */
 #include "base/units.h"
-#include "output/chart.h"
-#include "features/plan/view_plan.h"
 #include "features/inspect/view_recording.h"
+#include "features/plan/view_plan.h"
+#include "output/chart.h"
 
 static const struct {
 	const char *key, *title;
@@ -81,9 +81,9 @@ static void list_for_people(struct doc_node *section, const struct plan_dram *dr
 
 static void draw_choices(struct doc_node *section, const struct plan_dram *dram)
 {
-	const struct chart_part parts[] = { { "DRAM", chart_type_colour(MEMORY_RAM) },
+	const struct chart_part parts[] = { { "DRAM", view_type_colour(MEMORY_RAM) },
 					    { "Slower memory",
-					      chart_type_colour(MEMORY_PERSISTENT) } };
+					      view_type_colour(MEMORY_PERSISTENT) } };
 	const double values[][2] = {
 		{ (double)dram->total, (double)dram->slow_needed },
 		{ (double)dram->no_slow_total, 0 },
@@ -209,7 +209,7 @@ static void list_tiers(struct doc_node *section, const struct plan *plan)
 				 value_text(plan->model.from_firmware[tier] ? "hmat" : "file")));
 		if (!isfinite(latency) && plan->detail.measurement.weight == WEIGHT_EVENTS)
 			notes_add(
-				&section->doc->notes, NOTE_INFO,
+				&section->doc->notes, NOTE_INFO, "latency_unknown",
 				"The firmware (HMAT) gives no latency for %s. For mean latencies, set one under [tier %s].",
 				what_if->tiers[tier].name, what_if->tiers[tier].name);
 	}
@@ -233,7 +233,7 @@ static void state_assumptions(struct doc_node *section, const struct plan *plan)
 		buffer_add_string(
 			&text,
 			" The recording does not tell what else is in DRAM, so all of each candidate's DRAM is given to the workload.");
-	if (plan->detail.share_by_place[PLACE_STORAGE] > 0)
+	if (plan->detail.share_by_role[ROLE_STORAGE] > 0)
 		buffer_add_string(&text,
 				  " Data on fsdax or devdax is taken to be cached in the tiers.");
 	if (plan->detail.measurement.weight != WEIGHT_EVENTS)

@@ -2,9 +2,9 @@
 #include <inttypes.h>
 
 #include "base/units.h"
-#include "output/chart.h"
-#include "features/plan/view_plan.h"
 #include "features/inspect/view_recording.h"
+#include "features/plan/view_plan.h"
+#include "output/chart.h"
 
 /* The bit of kernel.numa_balancing that turns promotion on. */
 #define NUMA_BALANCING_TIERING 2
@@ -119,10 +119,10 @@ void view_plan_moves(struct doc_node *root, const struct plan *plan)
 	struct doc_node *section = doc_section(root, NULL, "What should move");
 	struct doc_node *now = doc_section(section, "now", NULL);
 
-	doc_field(now, "dram_share", NULL, value_share(detail->share_by_place[PLACE_DRAM]));
-	doc_field(now, "slow_share", NULL, value_share(detail->share_by_place[PLACE_SLOW]));
-	doc_field(now, "storage_share", NULL, value_share(detail->share_by_place[PLACE_STORAGE]));
-	doc_field(now, "unknown_share", NULL, value_share(detail->share_by_place[PLACE_UNKNOWN]));
+	doc_field(now, "dram_share", NULL, value_share(detail->share_by_role[ROLE_DRAM]));
+	doc_field(now, "slow_share", NULL, value_share(detail->share_by_role[ROLE_SLOW]));
+	doc_field(now, "storage_share", NULL, value_share(detail->share_by_role[ROLE_STORAGE]));
+	doc_field(now, "unknown_share", NULL, value_share(detail->share_by_role[ROLE_UNKNOWN]));
 	if (detail->moves.count)
 		doc_paragraph(
 			section,
@@ -138,9 +138,9 @@ void view_plan_moves(struct doc_node *root, const struct plan *plan)
 		doc_paragraph(
 			section,
 			"With no residency snapshot, only pages that were sampled are listed: the coldest memory is missing.");
-	if (detail->share_by_place[PLACE_UNKNOWN] >= 0.01)
+	if (detail->share_by_role[ROLE_UNKNOWN] >= 0.01)
 		doc_paragraph(section, "For %s of %s the type of memory is unknown.",
-			      format_percent(detail->share_by_place[PLACE_UNKNOWN]).text,
+			      format_percent(detail->share_by_role[ROLE_UNKNOWN]).text,
 			      view_share_noun(&detail->measurement));
 	explain_mechanisms(section, detail);
 }

@@ -1,7 +1,7 @@
 /* The sentences that open a plan, for somebody who reads no further. */
 #include "base/units.h"
-#include "features/plan/view_plan.h"
 #include "features/inspect/view_recording.h"
+#include "features/plan/view_plan.h"
 
 /* A working day: less than this has surely missed some of what the machine does. */
 #define SHORT_OBSERVATION (8 * 3600 * NS_PER_SEC)
@@ -106,9 +106,9 @@ static void say_moves(struct buffer *out, struct doc_node *root, const struct pl
 		else if (!up && move->gain >= GAIN_MIN)
 			up = move;
 	}
-	if (detail->share_by_place[PLACE_UNKNOWN] < 0.5)
+	if (detail->share_by_role[ROLE_UNKNOWN] < 0.5)
 		buffer_printf(out, "DRAM serves %s now.",
-			      format_percent(detail->share_by_place[PLACE_DRAM]).text);
+			      format_percent(detail->share_by_role[ROLE_DRAM]).text);
 	if (up)
 		buffer_printf(out, "%s%s %s %s DRAM would add %.0f points.", out->size ? " " : "",
 			      up->action == MOVE_CACHE ? "Caching" : "Moving",

@@ -14,7 +14,7 @@ enum mode {
 };
 
 struct stat_options {
-	struct counting_options counting;
+	struct counter_session_options counters;
 	struct stat_display_options display;
 	bool groupings[GROUP_THREAD + 1];
 	const char *input;
@@ -48,9 +48,9 @@ static int set_separator(void *member, const char *argument, struct error *err)
 
 static const struct option_spec event_specs[] = {
 	{ 'e', "event", "EVENTS", "count these, in place of the defaults", option_strings,
-	  AT(counting.events) },
+	  AT(counters.events) },
 	{ 'I', "interval-print", "MS", "read the counters every MS milliseconds", set_interval,
-	  AT(counting.interval_ns) },
+	  AT(counters.interval_ns) },
 	{ 0 },
 };
 
@@ -82,7 +82,7 @@ static const struct option_spec log_specs[] = {
 static const struct option_spec file_specs[] = {
 	SEPARATOR_SPEC,
 	{ 'o', "output", "FILE", "the recording (memtype.data; - for standard output)",
-	  option_string, AT(counting.output) },
+	  option_string, AT(counters.output) },
 	{ 0 },
 };
 
@@ -90,7 +90,7 @@ static int parse(struct cli *cli, struct stat_options *options, enum mode mode, 
 		 char **argv)
 {
 	const struct option_group groups[] = {
-		target_options_group(&options->counting.target),
+		target_options_group(&options->counters.target),
 		mode == MODE_REPORT ? input_option(&options->input)
 				    : (struct option_group){ "Counters", event_specs, options },
 		{ "Rows", grouping_specs, options },
@@ -164,14 +164,14 @@ static bool writes_to_stdout(const char *path)
 
 static int settle(struct cli *cli, struct stat_options *options, enum mode mode)
 {
-	struct counting_options *counting = &options->counting;
-	struct target_options *target = &counting->target;
+	struct counter_session_options *counters = &options->counters;
+	struct target_options *target = &counters->target;
 	enum grouping grouping = options->display.grouping;
 	int ret;
 
-	if (mode == MODE_RECORD && !counting->output)
-		counting->output = DEFAULT_RECORDING;
-	if (writes_to_stdout(counting->output) && isatty(STDOUT_FILENO))
+	if (mode == MODE_RECORD && !counters->output)
+		counters->output = DEFAULT_RECORDING;
+	if (writes_to_stdout(counters->output) && isatty(STDOUT_FILENO))
 		return error_usage(
 			&cli->err,
 			"a recording is not written to a terminal: pipe it, or name a file with -o");
@@ -179,11 +179,11 @@ static int settle(struct cli *cli, struct stat_options *options, enum mode mode)
 	/* As with perf. */
 	target->all_cpus |= !target->command && !target->pids.count && !target->cgroup;
 	target->stdout_to_stderr = cli->format != FORMAT_TEXT || options->display.separator ||
-				   writes_to_stdout(counting->output) ||
+				   writes_to_stdout(counters->output) ||
 				   writes_to_stdout(options->display.log);
-	counting->argv = cli->argv;
-	counting->by_thread = grouping == GROUP_THREAD;
-	counting->aggregation = grouping == GROUP_CPU	   ? STAT_BY_CPU
+	counters->argv = cli->argv;
+	counters->by_thread = grouping == GROUP_THREAD;
+	counters->aggregation = grouping == GROUP_CPU	   ? STAT_BY_CPU
 				: grouping == GROUP_SOCKET ? STAT_BY_SOCKET
 							   : STAT_IN_TOTAL;
 	ret = cli_check_table(cli, "intervals, rows, counters");
@@ -191,40 +191,42 @@ static int settle(struct cli *cli, struct stat_options *options, enum mode mode)
 }
 
 /* Nothing is shown if standard output carries the recording. */
-static int count_rounds(struct cli *cli, struct counting *counting, struct stat_display *display)
+static int count_rounds(struct cli *cli, struct counter_session *counters,
+			struct stat_display *display)
 {
-	bool shows = !writes_to_stdout(counting->options->output) || display->fd != STDOUT_FILENO;
-	int ret = counts_add_records(&display->counts, &counting->records);
+	bool shows = !writes_to_stdout(counters->options->output) || display->fd != STDOUT_FILENO;
+	int ret = counter_values_add_records(&display->values, &counters->records);
 
-	ret = ret ? ret : counting_start(counting, &cli->err);
-	while (!ret && !counting->is_over) {
-		ret = counting_next(counting, &cli->err);
+	ret = ret ? ret : counter_session_start(counters, &cli->err);
+	while (!ret && !counters->is_over) {
+		ret = counter_session_next(counters, &cli->err);
 		if (!ret && shows)
-			ret = counts_add_records(&display->counts, &counting->records);
+			ret = counter_values_add_records(&display->values, &counters->records);
 	}
 	if (ret || !shows) {
-		cli_say_notes(cli, &counting->notes);
+		cli_say_notes(cli, &counters->notes);
 		return ret;
 	}
-	notes_add_all(&display->doc.notes, &counting->notes);
+	notes_add_all(&display->doc.notes, &counters->notes);
 	return stat_display_end(display, NULL);
 }
 
 static int count(struct cli *cli, const struct stat_options *options)
 {
 	struct stat_display display;
-	struct counting counting;
-	int ret = counting_open(&counting, &options->counting, &cli->root, &cli->err), exit_code;
+	struct counter_session counters;
+	int ret = counter_session_open(&counters, &options->counters, &cli->root, &cli->err),
+	    exit_code;
 	bool could_not_run;
 
 	if (!ret) {
-		ret = stat_display_begin(&display, cli, &options->display, &counting.session,
-					 &counting.events, &counting.host.machine);
-		ret = ret ? ret : count_rounds(cli, &counting, &display);
+		ret = stat_display_begin(&display, cli, &options->display, &counters.session,
+					 &counters.events, &counters.host.machine);
+		ret = ret ? ret : count_rounds(cli, &counters, &display);
 		stat_display_free(&display);
 	}
-	could_not_run = counting.target.workload.could_not_run;
-	exit_code = counting_close(&counting);
+	could_not_run = counters.target.workload.could_not_run;
+	exit_code = counter_session_close(&counters);
 	if (could_not_run)
 		cli_say(cli, "%s", error_message(&cli->err, ret));
 	return ret && !could_not_run ? ret : exit_code;
@@ -232,7 +234,7 @@ static int count(struct cli *cli, const struct stat_options *options)
 
 static int take_record(void *state, const struct record *record, const struct origin *origin)
 {
-	return counts_add_record(state, record);
+	return counter_values_add_record(state, record);
 }
 
 static int explain_no_counts(struct cli *cli, const struct recording *recording)
@@ -256,12 +258,12 @@ static int replay_rounds(struct cli *cli, const struct stat_options *options,
 			 struct recording *recording)
 {
 	struct stat_display display;
-	struct consumer consumer = { .state = &display.counts, .record = take_record };
+	struct consumer consumer = { .state = &display.values, .record = take_record };
 	int ret = stat_display_begin(&display, cli, &options->display, &recording->session,
 				     &recording->events, &recording->machine);
 
 	ret = ret ? ret : input_replay(cli, recording, &consumer, 1, (struct time_span){ 0 });
-	if (!ret && !display.counts.rounds)
+	if (!ret && !display.values.rounds)
 		ret = explain_no_counts(cli, recording);
 	ret = ret ? ret : stat_display_end(&display, recording);
 	stat_display_free(&display);
@@ -289,9 +291,9 @@ static int run(struct cli *cli, int argc, char **argv)
 		ret = settle(cli, &options, mode);
 	if (!ret)
 		ret = mode == MODE_REPORT ? report(cli, &options) : count(cli, &options);
-	vec_free(&options.counting.events);
-	vec_free(&options.counting.target.cpus);
-	vec_free(&options.counting.target.pids);
+	vec_free(&options.counters.events);
+	vec_free(&options.counters.target.cpus);
+	vec_free(&options.counters.target.pids);
 	return ret;
 }
 

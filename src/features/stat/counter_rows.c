@@ -23,59 +23,59 @@ static struct count slot_count(const struct count now[CORE_KINDS],
 	return sum;
 }
 
-static int place_of(const struct counts *counts, enum grouping grouping,
+static int place_of(const struct counter_values *values, enum grouping grouping,
 		    const struct count_slot *slot)
 {
 	switch (grouping) {
 	case GROUP_CPU:
 		return slot->cpu;
 	case GROUP_SOCKET:
-		return machine_cpu_socket(counts->machine, (uint32_t)slot->cpu);
+		return machine_cpu_socket(values->machine, (uint32_t)slot->cpu);
 	case GROUP_NODE:
-		return machine_cpu_node(counts->machine, (uint32_t)slot->cpu);
+		return machine_cpu_node(values->machine, (uint32_t)slot->cpu);
 	case GROUP_THREAD:
-		return (int)counts->threads.items[slot->thread].tid;
+		return (int)values->threads.items[slot->thread].tid;
 	default:
 		return -1;
 	}
 }
 
 /* As perf has it: the events of a socket or node stand together, but the CPUs of an event do. */
-static uint64_t order_of(enum grouping grouping, size_t counter, int place)
+static uint64_t order_of(enum grouping grouping, size_t counter, int group_id)
 {
 	if (grouping == GROUP_SOCKET || grouping == GROUP_NODE)
-		return (uint64_t)(uint32_t)place << 32 | counter;
-	return (uint64_t)counter << 32 | (uint32_t)place;
+		return (uint64_t)(uint32_t)group_id << 32 | counter;
+	return (uint64_t)counter << 32 | (uint32_t)group_id;
 }
 
 /* A thread's counter that is kept to some CPUs also waits while the thread is on the others. */
-static bool is_confined(const struct counts *counts, const struct count_slot *slot)
+static bool is_confined(const struct counter_values *values, const struct count_slot *slot)
 {
-	return counts->threads.items[slot->thread].tid >= 0 &&
-	       (slot->cpu >= 0 || counts->counters.items[slot->counter].is_one_core_kind);
+	return values->threads.items[slot->thread].tid >= 0 &&
+	       (slot->cpu >= 0 || values->counters.items[slot->counter].is_one_core_kind);
 }
 
-static struct count_row row_of(const struct counts *counts, enum grouping grouping,
+static struct count_row row_of(const struct counter_values *values, enum grouping grouping,
 			       const struct count_slot *slot, struct count count)
 {
 	struct count_row row = {
-		.counter = &counts->counters.items[slot->counter],
-		.place = place_of(counts, grouping, slot),
+		.counter = &values->counters.items[slot->counter],
+		.group_id = place_of(values, grouping, slot),
 		.thread =
-			grouping == GROUP_THREAD ? counts->threads.items[slot->thread].name : NULL,
+			grouping == GROUP_THREAD ? values->threads.items[slot->thread].name : NULL,
 		.cpus = slot->cpu >= 0,
 		.value = count.value,
 	};
 
-	if (is_confined(counts, slot))
+	if (is_confined(values, slot))
 		count.enabled_ns = count.running_ns;
 	if (count.running_ns && count.running_ns < count.enabled_ns)
 		row.value = round_saturating((double)count.value * (double)count.enabled_ns /
 					     (double)count.running_ns);
 	row.has_gap = count.enabled_ns && !count.running_ns;
 	row.raw = count;
-	row.is_confined = is_confined(counts, slot);
-	row.order = order_of(grouping, slot->counter, row.place);
+	row.is_confined = is_confined(values, slot);
+	row.order = order_of(grouping, slot->counter, row.group_id);
 	return row;
 }
 
@@ -111,23 +111,25 @@ static void merge_rows(struct count_rows *rows, bool drops_idle)
 }
 
 /* An event that could not be opened has no readings; it gets a row wherever the first event has. */
-static int add_unsupported(const struct counts *counts, enum grouping grouping,
+static int add_unsupported(const struct counter_values *values, enum grouping grouping,
 			   struct count_rows *rows)
 {
 	size_t measured = rows->count;
 
-	for (size_t index = 0; index < counts->counters.count; index++) {
-		const struct counter *counter = &counts->counters.items[index];
+	for (size_t index = 0; index < values->counters.count; index++) {
+		const struct counter *counter = &values->counters.items[index];
 
 		for (size_t i = 0; !counter->is_supported && i < measured; i++) {
 			const struct count_row *model = &rows->items[i];
-			struct count_row row = { counter, model->place, model->thread, model->cpus,
-						 .order = order_of(grouping, index, model->place) };
+			struct count_row row = {
+				counter, model->group_id, model->thread, model->cpus,
+				.order = order_of(grouping, index, model->group_id)
+			};
 
 			if (model->counter != rows->items[0].counter)
 				continue;
-			if (rows->count >= 2 * (size_t)COUNTS_SLOTS_MAX)
-				return counts_refuse_size(counts->err);
+			if (rows->count >= 2 * (size_t)COUNTER_SLOTS_MAX)
+				return counter_values_refuse_size(values->err);
 			if (vec_append(rows, row))
 				return -ENOMEM;
 		}
@@ -147,38 +149,40 @@ static enum count_status status_of(const struct count_row *row)
 									 : COUNT_EXACT;
 }
 
-static int finish_rows(const struct counts *counts, enum grouping grouping, struct count_rows *rows)
+static int finish_rows(const struct counter_values *values, enum grouping grouping,
+		       struct count_rows *rows)
 {
 	int ret;
 
-	merge_rows(rows, grouping == GROUP_THREAD && counts->hides_idle_threads);
-	ret = add_unsupported(counts, grouping, rows);
+	merge_rows(rows, grouping == GROUP_THREAD && values->hides_idle_threads);
+	ret = add_unsupported(values, grouping, rows);
 	vec_foreach(row, rows)
 		row->status = status_of(row);
 	return ret;
 }
 
-int counts_fill_round(const struct counts *counts, struct count_rows *rows)
+int counter_values_fill_round(const struct counter_values *values, struct count_rows *rows)
 {
 	rows->count = 0;
-	vec_foreach(number, &counts->round_slots) {
-		const struct count_slot *slot = &counts->slots.items[*number];
+	vec_foreach(number, &values->round_slots) {
+		const struct count_slot *slot = &values->slots.items[*number];
 
-		if (vec_append(rows, row_of(counts, counts->grouping, slot,
+		if (vec_append(rows, row_of(values, values->grouping, slot,
 					    slot_count(slot->read, slot->settled))))
 			return -ENOMEM;
 	}
-	return finish_rows(counts, counts->grouping, rows);
+	return finish_rows(values, values->grouping, rows);
 }
 
-int counts_fill_all(const struct counts *counts, enum grouping grouping, struct count_rows *rows)
+int counter_values_fill_all(const struct counter_values *values, enum grouping grouping,
+			    struct count_rows *rows)
 {
 	static const struct count start[CORE_KINDS];
 
 	rows->count = 0;
-	vec_foreach(slot, &counts->slots)
+	vec_foreach(slot, &values->slots)
 		if (vec_append(rows,
-			       row_of(counts, grouping, slot, slot_count(slot->settled, start))))
+			       row_of(values, grouping, slot, slot_count(slot->settled, start))))
 			return -ENOMEM;
-	return finish_rows(counts, grouping, rows);
+	return finish_rows(values, grouping, rows);
 }

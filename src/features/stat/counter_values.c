@@ -13,28 +13,28 @@ struct slot_number {
 	uint32_t number; /* plus 1 */
 };
 
-int counts_refuse_size(struct error *err)
+int counter_values_refuse_size(struct error *err)
 {
 	return error_set(
 		err, E2BIG,
 		"events times CPUs or threads exceed the limit of %s counters: count fewer",
-		format_count(COUNTS_SLOTS_MAX).text);
+		format_count(COUNTER_SLOTS_MAX).text);
 }
 
-static int mark_damaged(struct counts *counts)
+static int mark_damaged(struct counter_values *values)
 {
-	counts->is_damaged = true;
+	values->is_damaged = true;
 	return 0;
 }
 
 /* "cpu_core" or "cpu_atom" for an event of a hybrid CPU's cores, else NULL. */
-static const char *core_kind(const struct counts *counts, const struct event *event)
+static const char *core_kind(const struct counter_values *values, const struct event *event)
 {
 	const struct perf_event_attr *attr = &event->attr;
 	bool is_generic = attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE;
 	uint32_t type = is_generic ? (uint32_t)(attr->config >> PERF_PMU_TYPE_SHIFT) : attr->type;
 	const struct machine_pmu *pmu =
-		machine_pmu_by_type(counts->machine, is_generic && !type ? PERF_TYPE_RAW : type);
+		machine_pmu_by_type(values->machine, is_generic && !type ? PERF_TYPE_RAW : type);
 
 	if (pmu)
 		return string_starts(pmu->name, "cpu_") && pmu_is_core(pmu->name) ? pmu->name
@@ -58,17 +58,17 @@ static void name_without_pmu(const struct event *event, const char *pmu, char *n
 }
 
 /* Makes the last counter cover both kinds of core, if @event is the twin of the one before it. */
-static bool join_twin(struct counts *counts, const struct event *event)
+static bool join_twin(struct counter_values *values, const struct event *event)
 {
-	const struct event *before = event->index ? counts->events->items[event->index - 1] : NULL;
-	const char *kind = core_kind(counts, event);
-	const char *other_kind = before ? core_kind(counts, before) : NULL;
+	const struct event *before = event->index ? values->events->items[event->index - 1] : NULL;
+	const char *kind = core_kind(values, event);
+	const char *other_kind = before ? core_kind(values, before) : NULL;
 	char name[sizeof(event->name)], other_name[sizeof(event->name)];
 	struct counter *counter;
 
 	if (!kind || !other_kind || string_equal(kind, other_kind))
 		return false;
-	counter = vec_last(&counts->counters);
+	counter = vec_last(&values->counters);
 	name_without_pmu(event, kind, name, sizeof(name));
 	name_without_pmu(before, other_kind, other_name, sizeof(other_name));
 	if (!counter->is_one_core_kind || !string_equal(name, other_name))
@@ -78,14 +78,14 @@ static bool join_twin(struct counts *counts, const struct event *event)
 	return true;
 }
 
-static struct counter counter_of(const struct counts *counts, const struct event *event)
+static struct counter counter_of(const struct counter_values *values, const struct event *event)
 {
 	struct counter counter = {
-		.unit = counts->units.items[event->index],
+		.unit = values->units.items[event->index],
 		.is_clock = attr_is_software(&event->attr, PERF_COUNT_SW_TASK_CLOCK) ||
 			    attr_is_software(&event->attr, PERF_COUNT_SW_CPU_CLOCK),
 		.is_hardware = attr_is_hardware(&event->attr),
-		.is_one_core_kind = core_kind(counts, event),
+		.is_one_core_kind = core_kind(values, event),
 	};
 
 	string_copy(counter.name, sizeof(counter.name), event->name);
@@ -95,79 +95,80 @@ static struct counter counter_of(const struct counts *counts, const struct event
 }
 
 /* By the first reading, all names and units have been given. */
-static int settle_counters(struct counts *counts, const struct stat_reading *first)
+static int settle_counters(struct counter_values *values, const struct stat_reading *first)
 {
-	uint64_t recorded = counts->config.aggregation;
+	uint64_t recorded = values->config.aggregation;
 
-	counts->slot_numbers = HASH_INIT(struct slot_number, offsetof(struct slot_number, number));
-	if (vec_extend(&counts->units, counts->events->count))
+	values->slot_numbers = HASH_INIT(struct slot_number, offsetof(struct slot_number, number));
+	if (vec_extend(&values->units, values->events->count))
 		return -ENOMEM;
-	vec_foreach(event, counts->events) {
-		bool is_twin = join_twin(counts, *event);
+	vec_foreach(event, values->events) {
+		bool is_twin = join_twin(values, *event);
 
-		if ((!is_twin && vec_append(&counts->counters, counter_of(counts, *event))) ||
-		    vec_append(&counts->parts,
-			       (uint32_t)(counts->counters.count - 1) * CORE_KINDS + is_twin))
+		if ((!is_twin && vec_append(&values->counters, counter_of(values, *event))) ||
+		    vec_append(&values->parts,
+			       (uint32_t)(values->counters.count - 1) * CORE_KINDS + is_twin))
 			return -ENOMEM;
 	}
-	if (counts->grouping != GROUP_AS_RECORDED)
+	if (values->grouping != GROUP_AS_RECORDED)
 		return 0;
-	counts->grouping = GROUP_TOTAL;
+	values->grouping = GROUP_TOTAL;
 	if (first->cpu >= 0 && recorded == STAT_BY_CPU)
-		counts->grouping = GROUP_CPU;
+		values->grouping = GROUP_CPU;
 	if (recorded == STAT_BY_SOCKET &&
-	    machine_cpu_socket(counts->machine, (uint32_t)first->cpu) >= 0)
-		counts->grouping = GROUP_SOCKET;
+	    machine_cpu_socket(values->machine, (uint32_t)first->cpu) >= 0)
+		values->grouping = GROUP_SOCKET;
 	return 0;
 }
 
-static int check_grouping(const struct counts *counts, const struct stat_reading *reading)
+static int check_grouping(const struct counter_values *values, const struct stat_reading *reading)
 {
-	enum grouping grouping = counts->grouping;
+	enum grouping grouping = values->grouping;
 	uint32_t cpu = (uint32_t)reading->cpu;
 
 	if (grouping == GROUP_TOTAL)
 		return 0;
-	if (grouping == GROUP_THREAD && counts->threads.items[reading->thread].tid < 0)
+	if (grouping == GROUP_THREAD && values->threads.items[reading->thread].tid < 0)
 		return error_set(
-			counts->err, ENODATA,
+			values->err, ENODATA,
 			"these counts were taken by CPU, so they cannot be split by thread: record with -p, or with -a --per-thread");
 	if (grouping != GROUP_THREAD && reading->cpu < 0)
 		return error_set(
-			counts->err, ENODATA,
+			values->err, ENODATA,
 			"these counts followed threads from CPU to CPU, so they cannot be split by CPU, socket or node: record with -a, -C or -G");
-	if ((grouping == GROUP_SOCKET && machine_cpu_socket(counts->machine, cpu) < 0) ||
-	    (grouping == GROUP_NODE && machine_cpu_node(counts->machine, cpu) < 0))
-		return error_set(counts->err, ENODATA,
+	if ((grouping == GROUP_SOCKET && machine_cpu_socket(values->machine, cpu) < 0) ||
+	    (grouping == GROUP_NODE && machine_cpu_node(values->machine, cpu) < 0))
+		return error_set(values->err, ENODATA,
 				 "the %s of CPU %u is not known: use -A to split the counts by CPU",
 				 grouping == GROUP_SOCKET ? "socket" : "node", cpu);
 	return 0;
 }
 
-static int find_slot(struct counts *counts, uint32_t counter, const struct stat_reading *reading,
-		     uint32_t *number)
+static int find_slot(struct counter_values *values, uint32_t counter,
+		     const struct stat_reading *reading, uint32_t *number)
 {
 	struct slot_number key = { counter, reading->cpu, reading->thread };
-	struct slot_number *entry = hash_insert(&counts->slot_numbers, &key);
+	struct slot_number *entry = hash_insert(&values->slot_numbers, &key);
 	int ret;
 
 	if (!entry)
 		return -ENOMEM;
 	if (!entry->number) {
-		ret = counts->slots.count == COUNTS_SLOTS_MAX ? counts_refuse_size(counts->err)
-							      : check_grouping(counts, reading);
+		ret = values->slots.count == COUNTER_SLOTS_MAX
+			      ? counter_values_refuse_size(values->err)
+			      : check_grouping(values, reading);
 		ret = ret ? ret
-			  : vec_append(&counts->slots,
+			  : vec_append(&values->slots,
 				       (struct count_slot){ counter, key.cpu, key.thread });
 		if (ret)
 			return ret;
-		entry->number = (uint32_t)counts->slots.count;
+		entry->number = (uint32_t)values->slots.count;
 	}
 	*number = entry->number - 1;
 	return 0;
 }
 
-static int add_reading(struct counts *counts, const struct record *record)
+static int add_reading(struct counter_values *values, const struct record *record)
 {
 	struct stat_reading reading;
 	const struct event *event;
@@ -176,67 +177,67 @@ static int add_reading(struct counts *counts, const struct record *record)
 	int ret;
 
 	if (!stat_take_reading(record, &reading))
-		return mark_damaged(counts);
-	event = events_by_id(counts->events, reading.id);
-	if (!event || reading.thread >= counts->threads.count || reading.cpu < -1)
-		return mark_damaged(counts);
-	if (!counts->counters.count && (ret = settle_counters(counts, &reading)))
+		return mark_damaged(values);
+	event = events_by_id(values->events, reading.id);
+	if (!event || reading.thread >= values->threads.count || reading.cpu < -1)
+		return mark_damaged(values);
+	if (!values->counters.count && (ret = settle_counters(values, &reading)))
 		return ret;
-	part = counts->parts.items[event->index];
-	ret = find_slot(counts, part / CORE_KINDS, &reading, &number);
+	part = values->parts.items[event->index];
+	ret = find_slot(values, part / CORE_KINDS, &reading, &number);
 	if (ret)
 		return ret;
-	counts->counters.items[part / CORE_KINDS].is_supported = true;
-	slot = &counts->slots.items[number];
+	values->counters.items[part / CORE_KINDS].is_supported = true;
+	slot = &values->slots.items[number];
 	slot->read[part % CORE_KINDS] =
 		(struct count){ reading.value, reading.enabled_ns, reading.running_ns };
-	if (!slot->in_round && vec_append(&counts->round_slots, number))
+	if (!slot->in_round && vec_append(&values->round_slots, number))
 		return -ENOMEM;
 	slot->in_round = true;
 	return 0;
 }
 
-static int end_round(struct counts *counts, const struct record *record)
+static int end_round(struct counter_values *values, const struct record *record)
 {
 	uint64_t elapsed_ns;
 	bool is_interval;
 	int ret = 0;
 
 	if (!stat_take_round(record, &is_interval, &elapsed_ns))
-		return mark_damaged(counts);
-	if (!counts->round_slots.count)
+		return mark_damaged(values);
+	if (!values->round_slots.count)
 		return 0;
-	counts->rounds++;
-	counts->round_ns = elapsed_ns - MIN_OF(elapsed_ns, counts->elapsed_ns);
-	counts->elapsed_ns += counts->round_ns;
-	if (is_interval && counts->show_interval) {
-		ret = counts_fill_round(counts, &counts->rows);
-		ret = ret ? ret : counts->show_interval(counts->context, counts);
+	values->rounds++;
+	values->round_ns = elapsed_ns - MIN_OF(elapsed_ns, values->elapsed_ns);
+	values->elapsed_ns += values->round_ns;
+	if (is_interval && values->show_interval) {
+		ret = counter_values_fill_round(values, &values->rows);
+		ret = ret ? ret : values->show_interval(values->context, values);
 	}
-	vec_foreach(number, &counts->round_slots) {
-		struct count_slot *slot = &counts->slots.items[*number];
+	vec_foreach(number, &values->round_slots) {
+		struct count_slot *slot = &values->slots.items[*number];
 
 		memcpy(slot->settled, slot->read, sizeof(slot->settled));
 		slot->in_round = false;
 	}
-	counts->round_slots.count = 0;
+	values->round_slots.count = 0;
 	return ret;
 }
 
-static int add_threads(struct counts *counts, const struct record *record)
+static int add_threads(struct counter_values *values, const struct record *record)
 {
-	size_t count, before = counts->threads.count;
+	size_t count, before = values->threads.count;
 	const void *bytes;
 
 	if (!stat_take_threads(record, &bytes, &count))
-		return mark_damaged(counts);
-	if (before + count > COUNTS_SLOTS_MAX)
-		return counts_refuse_size(counts->err);
-	if (vec_extend(&counts->threads, before + count))
+		return mark_damaged(values);
+	if (before + count > COUNTER_SLOTS_MAX)
+		return counter_values_refuse_size(values->err);
+	if (vec_extend(&values->threads, before + count))
 		return -ENOMEM;
-	memcpy(counts->threads.items + before, bytes, count * sizeof(struct stat_thread));
-	for (size_t i = before; i < counts->threads.count; i++) {
-		struct stat_thread *thread = &counts->threads.items[i];
+	memcpy(values->threads.items + before, bytes, count * sizeof(struct stat_thread));
+	for (size_t i = before; i < values->threads.count; i++) {
+		struct stat_thread *thread = &values->threads.items[i];
 
 		thread->name[sizeof(thread->name) - 1] = '\0';
 		thread->tid = (int32_t)thread->tid;
@@ -244,99 +245,99 @@ static int add_threads(struct counts *counts, const struct record *record)
 	return 0;
 }
 
-static int update_unit(struct counts *counts, const struct record *record)
+static int update_unit(struct counter_values *values, const struct record *record)
 {
-	const struct event *event = events_by_id(counts->events, stat_update_id(record));
+	const struct event *event = events_by_id(values->events, stat_update_id(record));
 
-	if (vec_extend(&counts->units, counts->events->count))
+	if (vec_extend(&values->units, values->events->count))
 		return -ENOMEM;
 	if (event)
-		stat_update_unit(record, &counts->units.items[event->index]);
+		stat_update_unit(record, &values->units.items[event->index]);
 	return 0;
 }
 
-int counts_add_record(struct counts *counts, const struct record *record)
+int counter_values_add_record(struct counter_values *values, const struct record *record)
 {
 	switch (record->type) {
 	case RECORD_STAT:
-		return add_reading(counts, record);
+		return add_reading(values, record);
 	case RECORD_STAT_ROUND:
-		return end_round(counts, record);
+		return end_round(values, record);
 	case RECORD_THREAD_MAP:
-		return add_threads(counts, record);
+		return add_threads(values, record);
 	case RECORD_EVENT_UPDATE:
-		return update_unit(counts, record);
+		return update_unit(values, record);
 	case RECORD_STAT_CONFIG:
-		return stat_take_config(record, &counts->config) ? 0 : mark_damaged(counts);
+		return stat_take_config(record, &values->config) ? 0 : mark_damaged(values);
 	default:
 		return 0;
 	}
 }
 
-int counts_add_records(struct counts *counts, const struct buffer *records)
+int counter_values_add_records(struct counter_values *values, const struct buffer *records)
 {
 	int ret = buffer_status(records);
 
 	for (size_t at = 0; !ret && at < records->size;) {
 		const struct record *record = (const struct record *)(records->data + at);
 
-		ret = counts_add_record(counts, record);
+		ret = counter_values_add_record(values, record);
 		at += record->size;
 	}
 	return ret;
 }
 
-static void add_caveats(struct counts *counts, const struct count_row *total)
+static void add_caveats(struct counter_values *values, const struct count_row *total)
 {
 	const char *name = total->counter->name;
 
 	if (total->status == COUNT_SCALED)
 		notes_add(
-			&counts->notes, NOTE_INFO,
+			&values->notes, NOTE_INFO, "count_scaled",
 			"Scaled counts are estimates: their events took turns on too few hardware counters. Count fewer at once (-e) for exact ones.");
 	if (total->status == COUNT_SCALED && total->has_gap)
 		notes_add(
-			&counts->notes, NOTE_WARNING,
+			&values->notes, NOTE_WARNING, "counter_never_ran",
 			"%s never got its turn on some CPUs or threads, and its total leaves those out.",
 			name);
 	if (total->is_confined && total->counter->is_hardware)
 		notes_add(
-			&counts->notes, NOTE_INFO,
+			&values->notes, NOTE_INFO, "counter_not_scaled",
 			"Hardware events that follow a thread on some CPUs only are not scaled: if they took turns on the counters, they are too low.");
 	if (total->status <= COUNT_SCALED && total->counter->is_one_core_kind)
-		notes_add(&counts->notes, NOTE_INFO,
+		notes_add(&values->notes, NOTE_INFO, "one_core_kind",
 			  "%s counts on one of this CPU's two kinds of core only.", name);
 }
 
-int counts_finish(struct counts *counts)
+int counter_values_finish(struct counter_values *values)
 {
-	int ret = counts_fill_all(counts, GROUP_TOTAL, &counts->totals);
+	int ret = counter_values_fill_all(values, GROUP_TOTAL, &values->totals);
 
 	/* After its last interval, perf reads all counters once more and ends no round. */
-	counts->is_damaged |=
-		counts->round_slots.count && counts->round_slots.count < counts->slots.count;
-	counts->rows.count = 0;
-	if (!ret && counts->grouping > GROUP_TOTAL)
-		ret = counts_fill_all(counts, counts->grouping, &counts->rows);
-	vec_foreach(total, &counts->totals)
-		add_caveats(counts, total);
-	if (counts->grouping == GROUP_THREAD)
+	values->is_damaged |=
+		values->round_slots.count && values->round_slots.count < values->slots.count;
+	values->rows.count = 0;
+	if (!ret && values->grouping > GROUP_TOTAL)
+		ret = counter_values_fill_all(values, values->grouping, &values->rows);
+	vec_foreach(total, &values->totals)
+		add_caveats(values, total);
+	if (values->grouping == GROUP_THREAD)
 		notes_add(
-			&counts->notes, NOTE_INFO,
+			&values->notes, NOTE_INFO, "thread_counts_inherited",
 			"A thread's counts include the threads and processes that it started meanwhile.");
 	return ret;
 }
 
-void counts_free(struct counts *counts)
+void counter_values_free(struct counter_values *values)
 {
-	vec_free(&counts->counters);
-	vec_free(&counts->rows);
-	vec_free(&counts->totals);
-	notes_free(&counts->notes);
-	vec_free(&counts->units);
-	vec_free(&counts->parts);
-	vec_free(&counts->threads);
-	vec_free(&counts->slots);
-	hash_free(&counts->slot_numbers);
-	vec_free(&counts->round_slots);
+	vec_free(&values->counters);
+	vec_free(&values->rows);
+	vec_free(&values->totals);
+	notes_free(&values->notes);
+	vec_free(&values->units);
+	vec_free(&values->parts);
+	vec_free(&values->threads);
+	vec_free(&values->slots);
+	hash_free(&values->slot_numbers);
+	vec_free(&values->round_slots);
 }

@@ -11,7 +11,7 @@
 #include "recording/format/stat_records.h"
 
 /* Of events, CPUs and threads taken together. */
-#define COUNTS_SLOTS_MAX (UINT32_C(1) << 20)
+#define COUNTER_SLOTS_MAX (UINT32_C(1) << 20)
 #define CORE_KINDS 2 /* of a hybrid CPU */
 
 enum grouping {
@@ -48,7 +48,7 @@ struct count {
 
 struct count_row {
 	const struct counter *counter;
-	int place;	    /* the CPU, socket, node or thread id; -1 for a total, or if unknown */
+	int group_id;	    /* the CPU, socket, node or thread id; -1 for a total, or if unknown */
 	const char *thread; /* its name, or NULL */
 	uint32_t cpus;	    /* how many were added up */
 	enum count_status status;
@@ -75,14 +75,14 @@ struct count_slot {
 	struct count settled[CORE_KINDS]; /* as of the last whole round */
 };
 
-struct counts {
+struct counter_values {
 	/* The caller zeroes it all and sets these. */
 	const struct events *events;
 	const struct machine *machine;
 	enum grouping grouping;
 	bool hides_idle_threads;
 	/* Called at the end of each interval, with @rows filled for it. May be NULL. */
-	int (*show_interval)(void *context, const struct counts *counts);
+	int (*show_interval)(void *context, const struct counter_values *values);
 	void *context;
 	struct error *err;
 
@@ -92,8 +92,9 @@ struct counts {
 	uint64_t elapsed_ns; /* up to the last round */
 	uint64_t round_ns;   /* the length of that round */
 	bool is_damaged;
-	struct count_rows rows;	  /* by the grouping; after counts_finish(), for all of the time */
-	struct count_rows totals; /* after counts_finish(): one for each counter */
+	struct count_rows
+		rows; /* by the grouping; after counter_values_finish(), for all of the time */
+	struct count_rows totals; /* after counter_values_finish(): one for each counter */
 	struct notes notes;
 
 	/* For the analysis alone. */
@@ -106,13 +107,14 @@ struct counts {
 };
 
 /* Passes over records of other types. */
-int counts_add_record(struct counts *counts, const struct record *record);
+int counter_values_add_record(struct counter_values *values, const struct record *record);
 /* The same for a run of whole records. */
-int counts_add_records(struct counts *counts, const struct buffer *records);
-int counts_finish(struct counts *counts);
-void counts_free(struct counts *counts);
+int counter_values_add_records(struct counter_values *values, const struct buffer *records);
+int counter_values_finish(struct counter_values *values);
+void counter_values_free(struct counter_values *values);
 
 /* For the two files of the analysis: fill @rows for the round under way, or for all rounds. */
-int counts_fill_round(const struct counts *counts, struct count_rows *rows);
-int counts_fill_all(const struct counts *counts, enum grouping grouping, struct count_rows *rows);
-int counts_refuse_size(struct error *err);
+int counter_values_fill_round(const struct counter_values *values, struct count_rows *rows);
+int counter_values_fill_all(const struct counter_values *values, enum grouping grouping,
+			    struct count_rows *rows);
+int counter_values_refuse_size(struct error *err);

@@ -19,7 +19,7 @@ static int write_lines(struct stat_display *display, struct buffer *lines)
 	return ret;
 }
 
-static int show_interval(void *context, const struct counts *counts)
+static int show_interval(void *context, const struct counter_values *values)
 {
 	struct stat_display *display = context;
 	const char *separator = display->options->separator;
@@ -27,11 +27,11 @@ static int show_interval(void *context, const struct counts *counts)
 
 	display->has_intervals = true;
 	if (separator)
-		view_counts_separated(counts, &counts->rows, true, separator, &lines);
+		view_counters_separated(values, &values->rows, true, separator, &lines);
 	else if (display->cli->format == FORMAT_TEXT)
-		view_counts_interval_text(counts, &lines);
+		view_counters_interval_text(values, &lines);
 	else
-		view_counts_add_interval(display->intervals, counts);
+		view_counters_add_interval(display->intervals, values);
 	return write_lines(display, &lines);
 }
 
@@ -44,7 +44,7 @@ int stat_display_begin(struct stat_display *display, struct cli *cli,
 		.options = options,
 		.session = session,
 		.fd = STDOUT_FILENO,
-		.counts = { .events = events,
+		.values = { .events = events,
 			    .machine = machine,
 			    .grouping = options->grouping,
 			    .hides_idle_threads = session->target == TARGET_MACHINE,
@@ -52,7 +52,7 @@ int stat_display_begin(struct stat_display *display, struct cli *cli,
 			    .context = display,
 			    .err = &cli->err },
 	};
-	display->intervals = view_counts_intervals(doc_init(&display->doc, NULL, "counters"));
+	display->intervals = view_counters_intervals(doc_init(&display->doc, NULL, "counters"));
 	if (options->log && !string_equal(options->log, "-"))
 		display->fd = file_create(options->log, LOG_MODE, &cli->err);
 	return MIN_OF(display->fd, 0);
@@ -77,41 +77,41 @@ static const char *describe_target(struct doc_node *root, const struct session *
 /* As with perf, the intervals have no totals after them, which a script would add in. */
 static int print_separated(struct stat_display *display)
 {
-	const struct counts *counts = &display->counts;
-	struct buffer lines = { .failed = display->doc.notes.failed || counts->notes.failed };
+	const struct counter_values *values = &display->values;
+	struct buffer lines = { .failed = display->doc.notes.failed || values->notes.failed };
 
 	if (!display->has_intervals)
-		view_counts_separated(
-			counts, counts->grouping > GROUP_TOTAL ? &counts->rows : &counts->totals,
+		view_counters_separated(
+			values, values->grouping > GROUP_TOTAL ? &values->rows : &values->totals,
 			false, display->options->separator, &lines);
 	cli_say_notes(display->cli, &display->doc.notes);
-	cli_say_notes(display->cli, &counts->notes);
+	cli_say_notes(display->cli, &values->notes);
 	return write_lines(display, &lines);
 }
 
 int stat_display_end(struct stat_display *display, struct recording *recording)
 {
-	struct counts *counts = &display->counts;
+	struct counter_values *values = &display->values;
 	struct doc *doc = &display->doc;
 	const char *target = describe_target(&doc->root, display->session);
 	struct buffer gap = { 0 };
-	int ret = target ? counts_finish(counts) : -ENOMEM;
+	int ret = target ? counter_values_finish(values) : -ENOMEM;
 
 	if (ret)
 		return ret;
-	if (recording && counts->is_damaged)
+	if (recording && values->is_damaged)
 		recording_mark_damaged(recording, "some of its readings are cut short or damaged");
 	if (recording && recording->damage)
-		notes_add(&doc->notes, NOTE_WARNING,
+		notes_add(&doc->notes, NOTE_WARNING, "recording_incomplete",
 			  "The recording is incomplete: %s. Every finished interval is reported.",
 			  recording->damage);
 	if (display->options->separator)
 		return print_separated(display);
 	doc_csv_field(&doc->root, "complete", NULL, value_bool(!recording || !recording->damage));
-	view_counts(&doc->root, counts, target);
+	view_counters(&doc->root, values, target);
 	if (display->has_intervals)
 		doc->csv_table = "intervals";
-	else if (counts->grouping > GROUP_TOTAL)
+	else if (values->grouping > GROUP_TOTAL)
 		doc->csv_table = "rows";
 	if (display->has_intervals && display->cli->format == FORMAT_TEXT)
 		buffer_add_char(&gap, '\n');
@@ -123,6 +123,6 @@ void stat_display_free(struct stat_display *display)
 {
 	if (display->fd != STDOUT_FILENO)
 		file_close(&display->fd);
-	counts_free(&display->counts);
+	counter_values_free(&display->values);
 	doc_free(&display->doc);
 }

@@ -17,7 +17,7 @@ struct stat_display {
 	const struct stat_display_options *options;
 	const struct session *session;
 	int fd;
-	struct counts counts; /* the caller feeds it */
+	struct counter_values values; /* the caller feeds it */
 	struct doc doc;
 	struct doc_node *intervals;
 	bool has_intervals;

@@ -11,11 +11,11 @@
 #define ID_WIDTH 6
 #define THREAD_WIDTH 23 /* a name, a dash and an id */
 
-static int name_width(const struct counts *counts)
+static int name_width(const struct counter_values *values)
 {
 	size_t width = strlen("Event");
 
-	vec_foreach(counter, &counts->counters)
+	vec_foreach(counter, &values->counters)
 		width = MAX_OF(width, strlen(counter->name));
 	return (int)width;
 }
@@ -40,37 +40,37 @@ static void end_line(struct buffer *out)
 
 static void name_thread(const struct count_row *row, char *text, size_t size)
 {
-	snprintf(text, size, "%s-%d", row->thread, row->place);
+	snprintf(text, size, "%s-%d", row->thread, row->group_id);
 }
 
-void view_counts_interval_text(const struct counts *counts, struct buffer *out)
+void view_counters_interval_text(const struct counter_values *values, struct buffer *out)
 {
-	const char *place = view_count_place_title(counts->grouping);
-	int place_width = counts->grouping == GROUP_THREAD ? -THREAD_WIDTH : ID_WIDTH;
-	int width = name_width(counts);
+	const char *group_id = view_count_group_title(values->grouping);
+	int place_width = values->grouping == GROUP_THREAD ? -THREAD_WIDTH : ID_WIDTH;
+	int width = name_width(values);
 	char text[96];
 
-	if (counts->rounds == 1) {
+	if (values->rounds == 1) {
 		buffer_printf(out, "%*s", TIME_WIDTH, "Seconds");
-		if (place)
-			add_cell(out, place_width, value_text(place));
+		if (group_id)
+			add_cell(out, place_width, value_text(group_id));
 		buffer_printf(out, "  %-*s  %*s  %*s\n", width, "Event", NUMBER_WIDTH, "Count",
 			      NUMBER_WIDTH, "Per second");
 	}
-	vec_foreach(row, &counts->rows) {
-		double rate = view_count_rate(row, counts->round_ns);
+	vec_foreach(row, &values->rows) {
+		double rate = view_count_rate(row, values->round_ns);
 
-		buffer_printf(out, "%*.3f", TIME_WIDTH, (double)counts->elapsed_ns / 1e9);
+		buffer_printf(out, "%*.3f", TIME_WIDTH, (double)values->elapsed_ns / 1e9);
 		if (row->thread)
 			name_thread(row, text, sizeof(text));
-		if (place)
+		if (group_id)
 			add_cell(out, place_width,
-				 row->thread ? value_text(text) : value_id(row->place));
+				 row->thread ? value_text(text) : value_id(row->group_id));
 		add_cell(out, -width, value_text(row->counter->name));
 		add_cell(out, NUMBER_WIDTH, view_count_amount(row));
 		add_cell(out, NUMBER_WIDTH,
 			 row->counter->is_clock || isnan(rate) ? value_text("") : value_real(rate));
-		view_count_remark(row, counts->round_ns, text, sizeof(text));
+		view_count_remark(row, values->round_ns, text, sizeof(text));
 		add_cell(out, 0, value_text(text));
 		end_line(out);
 	}
@@ -103,10 +103,10 @@ static void add_place(struct buffer *out, enum grouping grouping, const struct c
 	char thread[64];
 
 	if (grouping == GROUP_CPU) {
-		buffer_printf(out, "CPU%d%s", row->place, separator);
+		buffer_printf(out, "CPU%d%s", row->group_id, separator);
 	} else if (grouping == GROUP_SOCKET || grouping == GROUP_NODE) {
-		buffer_printf(out, "%c%d%s%u%s", grouping == GROUP_SOCKET ? 'S' : 'N', row->place,
-			      separator, row->cpus, separator);
+		buffer_printf(out, "%c%d%s%u%s", grouping == GROUP_SOCKET ? 'S' : 'N',
+			      row->group_id, separator, row->cpus, separator);
 	} else if (row->thread) {
 		name_thread(row, thread, sizeof(thread));
 		add_name(out, thread, separator);
@@ -129,22 +129,22 @@ static void add_amount(struct buffer *out, const struct count_row *row, const ch
 	add_name(out, counter->is_clock ? "msec" : counter->unit.name, separator);
 }
 
-void view_counts_separated(const struct counts *counts, const struct count_rows *rows,
-			   bool is_interval, const char *separator, struct buffer *out)
+void view_counters_separated(const struct counter_values *values, const struct count_rows *rows,
+			     bool is_interval, const char *separator, struct buffer *out)
 {
 	vec_foreach(row, rows) {
 		double rate =
-			view_count_rate(row, is_interval ? counts->round_ns : counts->elapsed_ns);
+			view_count_rate(row, is_interval ? values->round_ns : values->elapsed_ns);
 		const struct count *raw = &row->raw;
 		double percent = raw->running_ns < raw->enabled_ns
 					 ? 100 * (double)raw->running_ns / (double)raw->enabled_ns
 					 : 100;
 
 		if (is_interval) {
-			value_format_exact(value_seconds(counts->elapsed_ns), out);
+			value_format_exact(value_seconds(values->elapsed_ns), out);
 			buffer_add_string(out, separator);
 		}
-		add_place(out, counts->grouping, row, separator);
+		add_place(out, values->grouping, row, separator);
 		add_amount(out, row, separator);
 		add_name(out, row->counter->name, separator);
 		buffer_printf(out, "%" PRIu64 "%s%.2f%s", raw->running_ns, separator,

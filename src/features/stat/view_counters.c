@@ -24,7 +24,7 @@ static const struct {
 	[GROUP_THREAD] = { "thread", "Thread", "By thread" },
 };
 
-const char *view_count_place_title(enum grouping grouping)
+const char *view_count_group_title(enum grouping grouping)
 {
 	return groupings[grouping].title;
 }
@@ -99,7 +99,7 @@ static void add_place_cells(struct doc_node *table, enum grouping chosen,
 			    const struct count_row *row)
 {
 	for (enum grouping grouping = GROUP_CPU; grouping <= GROUP_THREAD; grouping++)
-		doc_row(table, value_if(grouping == chosen, value_id(row->place)));
+		doc_row(table, value_if(grouping == chosen, value_id(row->group_id)));
 	doc_row(table, value_text(row->thread));
 }
 
@@ -141,7 +141,7 @@ static void add_count_cells(struct doc_node *table, const struct count_row *row,
 		is_clock || isnan(rate) ? value_missing("") : value_real(rate), value_text(remark));
 }
 
-struct doc_node *view_counts_intervals(struct doc_node *root)
+struct doc_node *view_counters_intervals(struct doc_node *root)
 {
 	struct doc_node *table =
 		doc_table(root, "intervals", NULL, &(struct doc_column){ "time" }, 1);
@@ -151,41 +151,41 @@ struct doc_node *view_counts_intervals(struct doc_node *root)
 	return table;
 }
 
-void view_counts_add_interval(struct doc_node *intervals, const struct counts *counts)
+void view_counters_add_interval(struct doc_node *intervals, const struct counter_values *values)
 {
 	if (intervals && doc_rows(intervals) >= VIEW_INTERVAL_ROWS_MAX) {
 		notes_add(
-			&intervals->doc->notes, NOTE_WARNING,
+			&intervals->doc->notes, NOTE_WARNING, "intervals_truncated",
 			"The intervals stop after %s rows; the totals cover all of the time. Use -x to get every interval.",
 			format_count(VIEW_INTERVAL_ROWS_MAX).text);
 		return;
 	}
-	vec_foreach(row, &counts->rows) {
-		doc_row(intervals, value_seconds(counts->elapsed_ns));
-		add_place_cells(intervals, counts->grouping, row);
-		add_count_cells(intervals, row, counts->round_ns);
+	vec_foreach(row, &values->rows) {
+		doc_row(intervals, value_seconds(values->elapsed_ns));
+		add_place_cells(intervals, values->grouping, row);
+		add_count_cells(intervals, row, values->round_ns);
 	}
 }
 
-void view_counts(struct doc_node *root, const struct counts *counts, const char *target)
+void view_counters(struct doc_node *root, const struct counter_values *values, const char *target)
 {
 	struct doc_node *table;
 
 	doc_field(root, "target", *target ? "Counted" : NULL, value_text(*target ? target : NULL));
-	doc_field(root, "duration", "Elapsed", value_seconds(counts->elapsed_ns));
-	doc_field(root, "grouping", NULL, value_text(groupings[counts->grouping].key));
+	doc_field(root, "duration", "Elapsed", value_seconds(values->elapsed_ns));
+	doc_field(root, "grouping", NULL, value_text(groupings[values->grouping].key));
 
-	table = doc_table(root, "rows", groupings[counts->grouping].heading, NULL, 0);
+	table = doc_table(root, "rows", groupings[values->grouping].heading, NULL, 0);
 	add_place_columns(table);
 	add_count_columns(table);
-	vec_foreach(row, &counts->rows) {
-		add_place_cells(table, counts->grouping, row);
-		add_count_cells(table, row, counts->elapsed_ns);
+	vec_foreach(row, &values->rows) {
+		add_place_cells(table, values->grouping, row);
+		add_count_cells(table, row, values->elapsed_ns);
 	}
 
 	table = doc_table(root, "counters", "In total", NULL, 0);
 	add_count_columns(table);
-	vec_foreach(row, &counts->totals)
-		add_count_cells(table, row, counts->elapsed_ns);
-	notes_add_all(&root->doc->notes, &counts->notes);
+	vec_foreach(row, &values->totals)
+		add_count_cells(table, row, values->elapsed_ns);
+	notes_add_all(&root->doc->notes, &values->notes);
 }

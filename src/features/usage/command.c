@@ -6,9 +6,9 @@
 #include "base/units.h"
 #include "capture/scan/residency_scan.h"
 #include "capture/target/target.h"
-#include "options/input.h"
-#include "machine/privilege.h"
 #include "features/usage/view_usage.h"
+#include "machine/privilege.h"
+#include "options/input.h"
 
 #define TEXT_ROWS 20
 #define INTERVAL_MIN (10 * NS_PER_MS)
@@ -35,7 +35,7 @@ struct usage_run {
 	struct residency residency;
 	struct residency_rows rows;
 	struct resident_types types;
-	struct watch watch;
+	struct kernel_history history;
 };
 
 #define MEMBER(name) offsetof(struct usage_options, name)
@@ -163,10 +163,10 @@ static int take_reading(struct usage_run *run, struct memory_stats *stats)
 	int ret = memory_stats_read(stats, &cli->root, &cli->err);
 
 	if (!ret)
-		ret = watch_add(&run->watch, monotonic_ns(), stats, &run->live.map);
+		ret = kernel_history_add(&run->history, monotonic_ns(), stats, &run->live.map);
 	if (ret || cli->format != FORMAT_TEXT)
 		return ret;
-	view_watch_line(&run->watch, &line);
+	view_kernel_trend_line(&run->history, &line);
 	ret = buffer_status(&line);
 	if (!ret && (ret = file_write(STDOUT_FILENO, line.data, line.size)))
 		ret = error_system(&cli->err, -ret, "cannot write the result");
@@ -189,7 +189,7 @@ static bool sleep_until(uint64_t due, const sigset_t *signals)
 }
 
 /* The signals stay blocked afterwards, so that a second Ctrl-C cannot cut the result short. */
-static int keep_watch(struct usage_run *run)
+static int follow_kernel_memory(struct usage_run *run)
 {
 	const struct usage_options *options = &run->options;
 	uint64_t interval = options->interval_ns, elapsed = 0;
@@ -209,10 +209,10 @@ static int keep_watch(struct usage_run *run)
 		uint64_t due =
 			MIN_OF(add_saturating(elapsed - elapsed % interval, interval), length);
 
-		if (!sleep_until(add_saturating(run->watch.started, due), &signals))
+		if (!sleep_until(add_saturating(run->history.started, due), &signals))
 			break;
 		ret = take_reading(run, &stats);
-		elapsed = watch_duration(&run->watch);
+		elapsed = kernel_history_duration(&run->history);
 	}
 	memory_stats_free(&stats);
 	if (!ret && run->cli->format == FORMAT_TEXT)
@@ -241,11 +241,11 @@ static int print(struct usage_run *run)
 		.target = run->target.size ? run->target.data : NULL,
 		.rows = run->rows.residency ? &run->rows : NULL,
 		.limit = options->limit ? options->limit : default_limit,
-		.watch = options->interval_ns ? &run->watch : NULL,
+		.history = options->interval_ns ? &run->history : NULL,
 	};
 	struct doc doc;
 
-	view_usage(doc_init(&doc, "Memory usage", usage.watch ? "readings" : "types"), &usage);
+	view_usage(doc_init(&doc, "Memory usage", usage.history ? "readings" : "types"), &usage);
 	memory_map_caveats(&run->live.machine, &doc.notes);
 	return cli_print(run->cli, &doc);
 }
@@ -258,7 +258,7 @@ static int measure(struct usage_run *run)
 	if (!ret && count_targets(&run->options))
 		ret = scan(run);
 	if (!ret && run->options.interval_ns)
-		ret = keep_watch(run);
+		ret = follow_kernel_memory(run);
 	if (!ret)
 		ret = capacity_read(&run->capacity, &cli->root, &run->live.machine, &run->live.map,
 				    &cli->err);
@@ -266,7 +266,7 @@ static int measure(struct usage_run *run)
 		ret = resident_types_list(&run->types, &run->live.map, run->rows.residency);
 	if (!ret)
 		ret = print(run);
-	watch_free(&run->watch);
+	kernel_history_free(&run->history);
 	vec_free(&run->types);
 	residency_rows_free(&run->rows);
 	residency_free(&run->residency);

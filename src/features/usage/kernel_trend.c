@@ -12,31 +12,31 @@
 static const struct {
 	const char *name;
 	enum memory_stat stat;
-} counters[WATCH_COUNTERS] = {
-	[WATCH_KERNEL] = { "kernel" },
-	[WATCH_SLAB_RECLAIMABLE] = { .stat = MEMSTAT_SLAB_RECLAIMABLE },
-	[WATCH_SLAB_UNRECLAIMABLE] = { .stat = MEMSTAT_SLAB_UNRECLAIMABLE },
-	[WATCH_PAGE_TABLES] = { .stat = MEMSTAT_PAGE_TABLES },
-	[WATCH_KERNEL_STACKS] = { .stat = MEMSTAT_KERNEL_STACKS },
-	[WATCH_VMALLOC] = { .stat = MEMSTAT_VMALLOC },
-	[WATCH_PER_CPU] = { .stat = MEMSTAT_PER_CPU },
-	[WATCH_OTHER] = { "other" },
+} counters[KERNEL_TREND_COUNTERS] = {
+	[KERNEL_TREND_KERNEL] = { "kernel" },
+	[KERNEL_TREND_SLAB_RECLAIMABLE] = { .stat = MEMSTAT_SLAB_RECLAIMABLE },
+	[KERNEL_TREND_SLAB_UNRECLAIMABLE] = { .stat = MEMSTAT_SLAB_UNRECLAIMABLE },
+	[KERNEL_TREND_PAGE_TABLES] = { .stat = MEMSTAT_PAGE_TABLES },
+	[KERNEL_TREND_KERNEL_STACKS] = { .stat = MEMSTAT_KERNEL_STACKS },
+	[KERNEL_TREND_VMALLOC] = { .stat = MEMSTAT_VMALLOC },
+	[KERNEL_TREND_PER_CPU] = { .stat = MEMSTAT_PER_CPU },
+	[KERNEL_TREND_OTHER] = { "other" },
 };
 
-const char *watch_counter_name(enum watch_counter counter)
+const char *kernel_trend_counter_name(enum kernel_trend_counter counter)
 {
 	return counters[counter].name ? counters[counter].name
 				      : memory_stat_name(counters[counter].stat);
 }
 
-const char *watch_verdict_name(enum watch_verdict verdict)
+const char *kernel_trend_verdict_name(enum kernel_trend_verdict verdict)
 {
 	static const char *const names[] = { "too_brief", "level", "growing", "shrinking" };
 
 	return names[verdict];
 }
 
-static int find_types(struct watch *watch, const struct memory_stats *stats,
+static int find_types(struct kernel_history *history, const struct memory_stats *stats,
 		      const struct memory_map *map)
 {
 	vec_foreach(node, &stats->nodes) {
@@ -44,87 +44,88 @@ static int find_types(struct watch *watch, const struct memory_stats *stats,
 		struct memory_counters sum;
 		bool is_listed = false;
 
-		vec_foreach(listed, &watch->types)
+		vec_foreach(listed, &history->types)
 			is_listed |= *listed == type;
 		if (!is_listed && type != MEMORY_UNKNOWN && node->bytes[MEMSTAT_TOTAL] &&
 		    capacity_type_counters(map, stats, type, &sum) &&
-		    vec_append(&watch->types, type))
+		    vec_append(&history->types, type))
 			return -ENOMEM;
 	}
 	return 0;
 }
 
-static void drop_every_other(struct watch *watch)
+static void drop_every_other(struct kernel_history *history)
 {
-	struct watch_reading *readings = watch->readings.items;
+	struct kernel_reading *readings = history->readings.items;
 
-	for (size_t i = 0; i < watch->readings.count; i++) {
+	for (size_t i = 0; i < history->readings.count; i++) {
 		if (i % 2)
 			free(readings[i].types);
 		else
 			readings[i / 2] = readings[i];
 	}
-	watch->readings.count = (watch->readings.count + 1) / 2;
-	watch->thinned++;
+	history->readings.count = (history->readings.count + 1) / 2;
+	history->thinned++;
 }
 
 /* The kept readings stay evenly spaced; the newest is kept beside them until the next comes. */
-static void make_room(struct watch *watch)
+static void make_room(struct kernel_history *history)
 {
-	if (watch->taken && (watch->taken - 1) % (UINT64_C(1) << watch->thinned))
-		free(watch->readings.items[--watch->readings.count].types);
-	if (watch->readings.count == WATCH_READINGS_MAX)
-		drop_every_other(watch);
+	if (history->taken && (history->taken - 1) % (UINT64_C(1) << history->thinned))
+		free(history->readings.items[--history->readings.count].types);
+	if (history->readings.count == KERNEL_TREND_READINGS_MAX)
+		drop_every_other(history);
 }
 
-int watch_add(struct watch *watch, uint64_t time, const struct memory_stats *stats,
-	      const struct memory_map *map)
+int kernel_history_add(struct kernel_history *history, uint64_t time,
+		       const struct memory_stats *stats, const struct memory_map *map)
 {
-	struct watch_reading reading = { .machine = stats->machine };
+	struct kernel_reading reading = { .machine = stats->machine };
 
-	if (!watch->taken) {
-		watch->started = time;
-		if (find_types(watch, stats, map))
+	if (!history->taken) {
+		history->started = time;
+		if (find_types(history, stats, map))
 			return -ENOMEM;
 	}
-	reading.time = time - watch->started;
-	reading.types = calloc(watch->types.count + 1, sizeof(*reading.types));
+	reading.time = time - history->started;
+	reading.types = calloc(history->types.count + 1, sizeof(*reading.types));
 	if (!reading.types)
 		return -ENOMEM;
-	for (size_t i = 0; i < watch->types.count; i++)
-		capacity_type_counters(map, stats, watch->types.items[i], &reading.types[i]);
-	make_room(watch);
-	if (vec_append(&watch->readings, reading)) {
+	for (size_t i = 0; i < history->types.count; i++)
+		capacity_type_counters(map, stats, history->types.items[i], &reading.types[i]);
+	make_room(history);
+	if (vec_append(&history->readings, reading)) {
 		free(reading.types);
 		return -ENOMEM;
 	}
-	watch->taken++;
+	history->taken++;
 	return 0;
 }
 
-void watch_free(struct watch *watch)
+void kernel_history_free(struct kernel_history *history)
 {
-	vec_foreach(reading, &watch->readings)
+	vec_foreach(reading, &history->readings)
 		free(reading->types);
-	vec_free(&watch->readings);
-	vec_free(&watch->types);
+	vec_free(&history->readings);
+	vec_free(&history->types);
 }
 
 struct series {
-	const struct watch *watch;
-	enum watch_counter counter;
+	const struct kernel_history *history;
+	enum kernel_trend_counter counter;
 	size_t type;
 };
 
 static uint64_t value_at(const struct series *series, size_t index)
 {
-	const struct watch_reading *reading = &series->watch->readings.items[index];
-	const struct memory_counters *values =
-		series->type == WATCH_MACHINE ? &reading->machine : &reading->types[series->type];
+	const struct kernel_reading *reading = &series->history->readings.items[index];
+	const struct memory_counters *values = series->type == KERNEL_TREND_MACHINE
+						       ? &reading->machine
+						       : &reading->types[series->type];
 
-	if (series->counter == WATCH_KERNEL)
+	if (series->counter == KERNEL_TREND_KERNEL)
 		return memory_counters_kernel(values);
-	if (series->counter == WATCH_OTHER)
+	if (series->counter == KERNEL_TREND_OTHER)
 		return memory_counters_other(values);
 	return values->bytes[counters[series->counter].stat];
 }
@@ -136,14 +137,14 @@ struct floor_point {
 
 static struct floor_point floor_of(const struct series *series, size_t stretch)
 {
-	size_t count = series->watch->readings.count;
-	size_t lowest = count * stretch / WATCH_STRETCHES;
+	size_t count = series->history->readings.count;
+	size_t lowest = count * stretch / KERNEL_TREND_STRETCHES;
 
-	for (size_t i = lowest; i < count * (stretch + 1) / WATCH_STRETCHES; i++)
+	for (size_t i = lowest; i < count * (stretch + 1) / KERNEL_TREND_STRETCHES; i++)
 		if (value_at(series, i) < value_at(series, lowest))
 			lowest = i;
 	return (struct floor_point){ (double)value_at(series, lowest),
-				     series->watch->readings.items[lowest].time };
+				     series->history->readings.items[lowest].time };
 }
 
 /* One step, however high, is no trend: all but one must go the way of @change, and none back. */
@@ -151,7 +152,7 @@ static bool is_steady(const struct floor_point *floors, double change)
 {
 	size_t pauses = 0;
 
-	for (size_t i = 1; i < WATCH_STRETCHES; i++) {
+	for (size_t i = 1; i < KERNEL_TREND_STRETCHES; i++) {
 		double part = (floors[i].bytes - floors[i - 1].bytes) / change;
 
 		if (part < -1.0 / STEP_FRACTION)
@@ -163,35 +164,39 @@ static bool is_steady(const struct floor_point *floors, double change)
 
 static uint64_t least_change(const struct series *series)
 {
-	uint64_t total = series->watch->readings.items[0].machine.bytes[MEMSTAT_TOTAL];
+	uint64_t total = series->history->readings.items[0].machine.bytes[MEMSTAT_TOTAL];
 
-	return series->counter == WATCH_OTHER ? MAX_OF(OTHER_CHANGE_MIN, total / OTHER_FRACTION)
-					      : CHANGE_MIN;
+	return series->counter == KERNEL_TREND_OTHER
+		       ? MAX_OF(OTHER_CHANGE_MIN, total / OTHER_FRACTION)
+		       : CHANGE_MIN;
 }
 
-struct watch_trend watch_trend(const struct watch *watch, enum watch_counter counter, size_t type)
+struct kernel_trend kernel_trend(const struct kernel_history *history,
+				 enum kernel_trend_counter counter, size_t type)
 {
-	const struct series series = { watch, counter, type };
-	struct watch_trend trend = { WATCH_TOO_BRIEF, value_at(&series, 0),
-				     value_at(&series, watch->readings.count - 1), NAN };
-	struct floor_point floors[WATCH_STRETCHES], *end = &floors[WATCH_STRETCHES - 1];
+	const struct series series = { history, counter, type };
+	struct kernel_trend trend = { KERNEL_TREND_TOO_BRIEF, value_at(&series, 0),
+				      value_at(&series, history->readings.count - 1), NAN };
+	struct floor_point floors[KERNEL_TREND_STRETCHES],
+		*end = &floors[KERNEL_TREND_STRETCHES - 1];
 	double low = INFINITY, high = 0, change;
 
 	trend.tolerance = MAX_OF(least_change(&series), trend.first / LEVEL_FRACTION);
-	if (watch->readings.count < WATCH_STRETCHES || watch_duration(watch) < WATCH_TREND_MIN_NS)
+	if (history->readings.count < KERNEL_TREND_STRETCHES ||
+	    kernel_history_duration(history) < KERNEL_TREND_TREND_MIN_NS)
 		return trend;
-	for (size_t i = 0; i < WATCH_STRETCHES; i++) {
+	for (size_t i = 0; i < KERNEL_TREND_STRETCHES; i++) {
 		floors[i] = floor_of(&series, i);
 		low = fmin(low, floors[i].bytes);
 		high = fmax(high, floors[i].bytes);
 	}
 	change = end->bytes - floors[0].bytes;
 	if (fabs(change) >= (double)least_change(&series) && is_steady(floors, change)) {
-		trend.verdict = change > 0 ? WATCH_GROWING : WATCH_SHRINKING;
+		trend.verdict = change > 0 ? KERNEL_TREND_GROWING : KERNEL_TREND_SHRINKING;
 		trend.per_second = change * NS_PER_SEC / (double)(end->time - floors[0].time);
 	} else if (high - low <= (double)trend.tolerance &&
-		   watch_duration(watch) >= WATCH_LEVEL_MIN_NS) {
-		trend.verdict = WATCH_LEVEL;
+		   kernel_history_duration(history) >= KERNEL_TREND_LEVEL_MIN_NS) {
+		trend.verdict = KERNEL_TREND_LEVEL;
 	}
 	return trend;
 }

@@ -6,66 +6,67 @@
 
 #include "machine/meminfo/capacity.h"
 
-#define WATCH_READINGS_MAX 4096 /* beyond it every other one is dropped */
-#define WATCH_STRETCHES 6
-#define WATCH_TREND_MIN_NS (5 * NS_PER_SEC)
-#define WATCH_LEVEL_MIN_NS (30 * NS_PER_SEC)
+#define KERNEL_TREND_READINGS_MAX 4096 /* beyond it every other one is dropped */
+#define KERNEL_TREND_STRETCHES 6
+#define KERNEL_TREND_TREND_MIN_NS (5 * NS_PER_SEC)
+#define KERNEL_TREND_LEVEL_MIN_NS (30 * NS_PER_SEC)
 
-enum watch_verdict {
-	WATCH_TOO_BRIEF, /* for any verdict, or for how much it swings */
-	WATCH_LEVEL,
-	WATCH_GROWING,
-	WATCH_SHRINKING,
+enum kernel_trend_verdict {
+	KERNEL_TREND_TOO_BRIEF, /* for any verdict, or for how much it swings */
+	KERNEL_TREND_LEVEL,
+	KERNEL_TREND_GROWING,
+	KERNEL_TREND_SHRINKING,
 };
 
-enum watch_counter {
-	WATCH_KERNEL, /* the sum of the next four */
-	WATCH_SLAB_RECLAIMABLE,
-	WATCH_SLAB_UNRECLAIMABLE,
-	WATCH_PAGE_TABLES,
-	WATCH_KERNEL_STACKS,
-	WATCH_VMALLOC,
-	WATCH_PER_CPU,
-	WATCH_OTHER,
-	WATCH_COUNTERS,
+enum kernel_trend_counter {
+	KERNEL_TREND_KERNEL, /* the sum of the next four */
+	KERNEL_TREND_SLAB_RECLAIMABLE,
+	KERNEL_TREND_SLAB_UNRECLAIMABLE,
+	KERNEL_TREND_PAGE_TABLES,
+	KERNEL_TREND_KERNEL_STACKS,
+	KERNEL_TREND_VMALLOC,
+	KERNEL_TREND_PER_CPU,
+	KERNEL_TREND_OTHER,
+	KERNEL_TREND_COUNTERS,
 };
 
-struct watch_trend {
-	enum watch_verdict verdict;
+struct kernel_trend {
+	enum kernel_trend_verdict verdict;
 	uint64_t first, last;
 	double per_second;  /* of the floor; NAN unless it is growing or shrinking */
 	uint64_t tolerance; /* a level floor stays within this */
 };
 
-struct watch_reading {
+struct kernel_reading {
 	uint64_t time; /* since the first */
 	struct memory_counters machine;
 	struct memory_counters *types; /* beside the watch's; all zeros where unknown */
 };
 
 /* Starts zeroed. */
-struct watch {
+struct kernel_history {
 	VEC(uint32_t) types; /* that had counters of their own at the start */
-	VEC(struct watch_reading) readings;
+	VEC(struct kernel_reading) readings;
 	uint64_t started;
 	uint64_t taken;
 	unsigned int thinned; /* how often half of the readings were dropped */
 };
 
-int watch_add(struct watch *watch, uint64_t time, const struct memory_stats *stats,
-	      const struct memory_map *map);
-void watch_free(struct watch *watch);
+int kernel_history_add(struct kernel_history *history, uint64_t time,
+		       const struct memory_stats *stats, const struct memory_map *map);
+void kernel_history_free(struct kernel_history *history);
 
-/* For watch_trend(), in place of an index of @watch->types. */
-#define WATCH_MACHINE SIZE_MAX
+/* For kernel_trend(), in place of an index of @history->types. */
+#define KERNEL_TREND_MACHINE SIZE_MAX
 
 /* Needs a reading. */
-struct watch_trend watch_trend(const struct watch *watch, enum watch_counter counter, size_t type);
+struct kernel_trend kernel_trend(const struct kernel_history *history,
+				 enum kernel_trend_counter counter, size_t type);
 
-static inline uint64_t watch_duration(const struct watch *watch)
+static inline uint64_t kernel_history_duration(const struct kernel_history *history)
 {
-	return watch->readings.count ? vec_last(&watch->readings)->time : 0;
+	return history->readings.count ? vec_last(&history->readings)->time : 0;
 }
 
-const char *watch_verdict_name(enum watch_verdict verdict);
-const char *watch_counter_name(enum watch_counter counter);
+const char *kernel_trend_verdict_name(enum kernel_trend_verdict verdict);
+const char *kernel_trend_counter_name(enum kernel_trend_counter counter);

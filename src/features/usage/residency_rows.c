@@ -31,8 +31,8 @@ static int add_resident(struct resident_types *types, uint32_t type, uint64_t by
 
 static int add_resident_types(struct resident_types *types, const struct residency *residency)
 {
-	vec_foreach(place, &residency->places)
-		if (add_resident(types, place->type, place->bytes))
+	vec_foreach(range, &residency->ranges)
+		if (add_resident(types, range->type, range->bytes))
 			return -ENOMEM;
 	vec_foreach(charge, &residency->charges)
 		if (add_resident(types, charge->type, residency_charge_unmapped(charge)))
@@ -51,7 +51,7 @@ int resident_types_list(struct resident_types *types, const struct memory_map *m
 	return residency ? add_resident_types(types, residency) : 0;
 }
 
-static bool is_same_kind(const struct residency_place *a, const struct residency_place *b)
+static bool is_same_kind(const struct residency_range *a, const struct residency_range *b)
 {
 	return a->type == b->type && a->mode == b->mode && a->node == b->node;
 }
@@ -62,18 +62,18 @@ static int add_mapping(struct residency_rows *rows, const struct residency_proce
 	size_t first = rows->mappings.count;
 
 	residency_foreach_amount(amount, rows->residency, mapping) {
-		const struct residency_place *place = residency_place(rows->residency, amount);
+		const struct residency_range *range = residency_range(rows->residency, amount);
 		struct resident_mapping *row;
 		size_t at = first;
 
 		while (at < rows->mappings.count &&
-		       !is_same_kind(rows->mappings.items[at].place, place))
+		       !is_same_kind(rows->mappings.items[at].range, range))
 			at++;
 		if (vec_extend(&rows->mappings, at + 1))
 			return -ENOMEM;
 		row = &rows->mappings.items[at];
 		*row = (struct resident_mapping){
-			process, mapping, place, add_saturating(row->bytes, amount->bytes),
+			process, mapping, range, add_saturating(row->bytes, amount->bytes),
 			add_saturating(row->counted_bytes, amount->total_bytes)
 		};
 	}
@@ -107,7 +107,7 @@ static int compare_mappings(const void *first, const void *second)
 	if (a->bytes != b->bytes)
 		return COMPARE(b->bytes, a->bytes);
 	return a->mapping != b->mapping ? COMPARE(a->mapping, b->mapping)
-					: COMPARE(a->place, b->place);
+					: COMPARE(a->range, b->range);
 }
 
 int residency_rows_build(struct residency_rows *rows, const struct residency *residency)

@@ -126,8 +126,8 @@ static void add_mappings(struct doc_node *parent, const struct residency_view *v
 		const struct resident_mapping *row = &rows->mappings.items[at];
 		const struct residency_mapping *mapping = row->mapping;
 
-		doc_row(table, value_bytes(row->bytes), type_value(view, row->place->type),
-			value_text(memory_mode_name(row->place->mode)), value_id(row->place->node),
+		doc_row(table, value_bytes(row->bytes), type_value(view, row->range->type),
+			value_text(memory_mode_name(row->range->mode)), value_id(row->range->node),
 			value_id(row->process->pid), value_text(row->process->name),
 			value_if(mapping->end, value_address(mapping->start)),
 			value_if(mapping->end, value_address(mapping->end)),
@@ -156,13 +156,13 @@ static void add_files(struct doc_node *parent, const struct residency_view *view
 	if (!residency)
 		return;
 	vec_foreach(file, &residency->files) {
-		const struct residency_place nowhere = { .type = MEMORY_UNKNOWN };
-		const struct residency_place *place =
-			file->place == RESIDENCY_NO_PLACE ? &nowhere
-							  : &residency->places.items[file->place];
+		const struct residency_range nowhere = { .type = MEMORY_UNKNOWN };
+		const struct residency_range *range =
+			file->range == RESIDENCY_NO_RANGE ? &nowhere
+							  : &residency->ranges.items[file->range];
 
-		doc_row(table, value_bytes(file->bytes), type_value(view, place->type),
-			value_text(memory_mode_name(place->mode)), value_id(file->pid),
+		doc_row(table, value_bytes(file->bytes), type_value(view, range->type),
+			value_text(memory_mode_name(range->mode)), value_id(file->pid),
 			value_text(file->name));
 	}
 }

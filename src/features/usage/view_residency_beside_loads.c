@@ -3,9 +3,9 @@
 #include "base/units.h"
 #include "features/inspect/view_recording.h"
 
-static bool has_snapshot(const struct tiers *tiers)
+static bool has_snapshot(const struct residency_report *resident)
 {
-	return tiers && tiers->rows;
+	return resident && resident->rows;
 }
 
 static struct value accessed_share(const struct loads_table *table, uint32_t type)
@@ -16,30 +16,31 @@ static struct value accessed_share(const struct loads_table *table, uint32_t typ
 	return value_if(table->all.samples, value_share(0));
 }
 
-static void add_age(struct doc_node *section, const struct tiers *tiers)
+static void add_age(struct doc_node *section, const struct residency_report *resident)
 {
-	const struct residency_history *history = tiers->history;
+	const struct residency_history *history = resident->history;
 
 	if (!history->count)
 		doc_paragraph(
 			section,
 			"Resident bytes are from a snapshot before the time asked for, %s before its end.",
-			format_duration(tiers->age_ns).text);
+			format_duration(resident->age_ns).text);
 	else if (history->count == 1)
 		doc_paragraph(section, "Resident bytes are from one snapshot, %s before the end.",
-			      format_duration(tiers->age_ns).text);
+			      format_duration(resident->age_ns).text);
 	else
 		doc_paragraph(
 			section,
 			"Resident bytes are from the last of %s snapshots, %s before the end.",
-			format_count(history->count).text, format_duration(tiers->age_ns).text);
+			format_count(history->count).text, format_duration(resident->age_ns).text);
 }
 
-static struct doc_node *begin_table(struct doc_node *section, const struct tiers *tiers,
+static struct doc_node *begin_table(struct doc_node *section,
+				    const struct residency_report *resident,
 				    const struct measurement *measurement)
 {
-	bool shows_peak = has_snapshot(tiers) &&
-			  residency_history_peak(tiers->history) != tiers->rows->residency;
+	bool shows_peak = has_snapshot(resident) &&
+			  residency_history_peak(resident->history) != resident->rows->residency;
 	const struct doc_column columns[] = {
 		{ "type", "Type", DOC_SHRINKS },
 		{ "installed_bytes", "Installed" },
@@ -50,65 +51,67 @@ static struct doc_node *begin_table(struct doc_node *section, const struct tiers
 	};
 
 	return doc_table(section, "residency",
-			 has_snapshot(tiers) ? "Installed, resident and accessed" : NULL, columns,
-			 ARRAY_SIZE(columns));
+			 has_snapshot(resident) ? "Installed, resident and accessed" : NULL,
+			 columns, ARRAY_SIZE(columns));
 }
 
-void view_tiers(struct doc_node *section, const struct tiers *tiers,
-		const struct loads_table *table)
+void view_residency_beside_loads(struct doc_node *section, const struct residency_report *resident,
+				 const struct loads_table *table)
 {
-	struct doc_node *rows = begin_table(section, tiers, table->measurement);
+	struct doc_node *rows = begin_table(section, resident, table->measurement);
 	const struct residency *peak;
 	uint64_t all;
 
-	if (!has_snapshot(tiers))
+	if (!has_snapshot(resident))
 		return;
-	peak = residency_history_peak(tiers->history);
-	all = residency_bytes(tiers->rows->residency, RESIDENCY_ANY_TYPE);
-	vec_foreach(line, tiers->types)
+	peak = residency_history_peak(resident->history);
+	all = residency_bytes(resident->rows->residency, RESIDENCY_ANY_TYPE);
+	vec_foreach(line, resident->types)
 		doc_row(rows,
-			value_text(memory_type_name(&tiers->history->recording->types, line->type)),
+			value_text(
+				memory_type_name(&resident->history->recording->types, line->type)),
 			value_if(line->installed_bytes, value_bytes(line->installed_bytes)),
 			value_bytes(line->bytes), value_bytes(residency_bytes(peak, line->type)),
 			value_share((double)line->bytes / (double)all),
 			accessed_share(table, line->type));
-	add_age(section, tiers);
+	add_age(section, resident);
 }
 
-static void add_caveats(struct notes *notes, const struct tiers *tiers)
+static void add_caveats(struct notes *notes, const struct residency_report *resident)
 {
-	const struct residency *residency = tiers->rows->residency;
+	const struct residency *residency = resident->rows->residency;
 	uint64_t unmapped = 0;
 
 	residency_caveats(residency, notes);
-	if (tiers->history->recording->session.target == TARGET_CPUS)
-		notes_add(notes, NOTE_INFO,
+	if (resident->history->recording->session.target == TARGET_CPUS)
+		notes_add(notes, NOTE_INFO, "residency_all_cpus",
 			  "Resident bytes are those of all processes, whichever CPUs they ran on.");
 	vec_foreach(file, &residency->files)
 		unmapped = add_saturating(unmapped, file->bytes);
 	if (unmapped)
 		notes_add(
-			notes, NOTE_INFO,
+			notes, NOTE_INFO, "dax_files_unmapped",
 			"The target also had %s of DAX files open but not mapped, such as %s. They are not in the resident bytes.",
 			format_size(unmapped).text, residency->files.items[0].name);
 }
 
-void view_tiers_snapshot(struct doc_node *root, const struct tiers *tiers, size_t limit)
+void view_residency_snapshot(struct doc_node *root, const struct residency_report *resident,
+			     size_t limit)
 {
 	struct doc_node *section = doc_section(root, "snapshot", NULL);
 	struct residency_view view = { .limit = limit };
-	bool known = has_snapshot(tiers);
+	bool known = has_snapshot(resident);
 
 	if (known) {
-		view.rows = tiers->rows;
-		view.types = &tiers->history->recording->types;
+		view.rows = resident->rows;
+		view.types = &resident->history->recording->types;
 	}
-	doc_field(section, "count", NULL, value_count(known ? tiers->history->count : 0));
+	doc_field(section, "count", NULL, value_count(known ? resident->history->count : 0));
 	doc_field(section, "time", NULL,
-		  known ? value_seconds(tiers->rows->residency->time) : value_null());
+		  known ? value_seconds(resident->rows->residency->time) : value_null());
 	doc_field(section, "age_seconds", NULL,
-		  known ? value_seconds(tiers->age_ns) : value_null());
+		  known ? value_seconds(resident->age_ns) : value_null());
 	view_residency(section, &view);
 	if (known && root)
-		add_caveats(&root->doc->notes, tiers);
+		add_caveats(&root->doc->notes, resident);
 }

@@ -109,7 +109,7 @@ static void add_types(struct doc_node *root, const struct usage *usage)
 		{ "unmapped_cache_bytes" },
 		{ "reserved_bytes" },
 	};
-	struct doc_node *table = doc_table(root, "types", usage->watch ? NULL : "Memory by type",
+	struct doc_node *table = doc_table(root, "types", usage->history ? NULL : "Memory by type",
 					   columns, ARRAY_SIZE(columns));
 
 	view_counter_columns(table);
@@ -266,13 +266,13 @@ static void add_caveats(struct notes *notes, const struct usage *usage)
 	vec_foreach(type, &usage->capacity->types)
 		if (!type->has_counters)
 			notes_add(
-				notes, NOTE_WARNING,
+				notes, NOTE_WARNING, "used_bytes_unknown",
 				"Used and free bytes of %s are unknown: the kernel counts by node, and it shares a node with another type.",
 				type_name(usage, type->type));
-	if (!usage->watch && (is_used_by_any(usage->capacity, CAPACITY_FSDAX) ||
-			      is_used_by_any(usage->capacity, CAPACITY_DEVDAX)))
+	if (!usage->history && (is_used_by_any(usage->capacity, CAPACITY_FSDAX) ||
+				is_used_by_any(usage->capacity, CAPACITY_DEVDAX)))
 		notes_add(
-			notes, NOTE_INFO,
+			notes, NOTE_INFO, "online_memory_only",
 			"Used and free are of online memory alone. fsdax and devdax memory is resident where a process has mapped and touched it.");
 	if (usage->rows)
 		residency_caveats(usage->rows->residency, notes);
@@ -294,7 +294,7 @@ static void add_headline(struct doc_node *root, const struct residency *residenc
 
 void view_usage(struct doc_node *root, const struct usage *usage)
 {
-	bool is_of_machine = !usage->rows && !usage->watch;
+	bool is_of_machine = !usage->rows && !usage->history;
 	struct doc_node *target;
 
 	if (usage->rows)
@@ -311,7 +311,7 @@ void view_usage(struct doc_node *root, const struct usage *usage)
 	add_filesystems(root, usage, is_of_machine);
 	view_residency(root, &(struct residency_view){ usage->rows, usage->map->types, usage->limit,
 						       .for_people = true });
-	view_watch(root, usage->watch, usage->map->types);
+	view_kernel_trend(root, usage->history, usage->map->types);
 	if (root)
 		add_caveats(&root->doc->notes, usage);
 }

@@ -12,7 +12,7 @@ struct usage {
 	const char *target;	 /* the pids or the cgroup */
 	const struct residency_rows *rows;
 	size_t limit;
-	const struct watch *watch; /* NULL unless it was watched */
+	const struct kernel_history *history; /* NULL unless it was watched */
 };
 
 void view_usage(struct doc_node *root, const struct usage *usage);
@@ -21,8 +21,9 @@ void view_usage(struct doc_node *root, const struct usage *usage);
 void view_counter_columns(struct doc_node *table);
 void view_counter_cells(struct doc_node *table, const struct memory_counters *counters, bool known);
 
-/* Adds "growth". @watch may be NULL. */
-void view_watch(struct doc_node *root, const struct watch *watch, const struct memory_types *types);
+/* Adds "growth". @history may be NULL. */
+void view_kernel_trend(struct doc_node *root, const struct kernel_history *history,
+		       const struct memory_types *types);
 
 /* A line of text for the newest reading, under a heading if it is the first. */
-void view_watch_line(const struct watch *watch, struct buffer *out);
+void view_kernel_trend_line(const struct kernel_history *history, struct buffer *out);

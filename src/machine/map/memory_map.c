@@ -266,11 +266,11 @@ void memory_map_caveats(const struct machine *machine, struct notes *notes)
 	vec_foreach(node, &machine->nodes)
 		if (node->has_memory_side_cache)
 			notes_add(
-				notes, NOTE_WARNING,
+				notes, NOTE_WARNING, "memory_side_cache",
 				"Node %d has a memory-side cache, as in Optane Memory Mode: its System RAM may be slow memory behind a DRAM cache that has no addresses, so addresses cannot tell the two apart. Use App Direct mode to measure them.",
 				node->id);
 	if (machine->is_virtual)
 		notes_add(
-			notes, NOTE_INFO,
+			notes, NOTE_INFO, "virtual_machine",
 			"This is a virtual machine: addresses are the guest's, and say nothing of the memory that the host puts behind them.");
 }

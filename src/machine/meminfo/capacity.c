@@ -5,19 +5,19 @@
 
 #define BLOCKS "/sys/devices/system/memory"
 
-struct span {
+struct mapped_range {
 	uint64_t start;
 	uint64_t end; /* inclusive */
 };
 
 struct spans {
-	struct span *items;
+	struct mapped_range *items;
 	size_t count;
 	size_t capacity;
 };
 
 /* What sysfs knows and the map does not. */
-struct survey {
+struct capacity_reader {
 	struct spans offline;
 	struct spans metadata;	  /* at the start of namespaces that have a block device */
 	struct spans dax_devices; /* whole; the map has only what the driver could use of them */
@@ -94,7 +94,7 @@ static int add_span(struct spans *spans, uint64_t start, uint64_t size)
 		vec_last(spans)->end += size;
 		return 0;
 	}
-	return vec_append(spans, (struct span){ start, start + size - 1 });
+	return vec_append(spans, (struct mapped_range){ start, start + size - 1 });
 }
 
 static int find_offline(struct spans *offline, const struct sysroot *root)
@@ -120,8 +120,8 @@ static int find_offline(struct spans *offline, const struct sysroot *root)
 	return ret;
 }
 
-static int survey_devices(struct survey *survey, const struct sysroot *root,
-			  const struct machine *machine, const struct memory_map *map)
+static int read_devices(struct capacity_reader *reader, const struct sysroot *root,
+			const struct machine *machine, const struct memory_map *map)
 {
 	int ret = 0;
 
@@ -132,11 +132,11 @@ static int survey_devices(struct survey *survey, const struct sysroot *root,
 		if (ret || !device)
 			continue;
 		if (string_starts(device->name, "dax") && device->start) {
-			ret = add_span(&survey->dax_devices, device->start, device->size);
+			ret = add_span(&reader->dax_devices, device->start, device->size);
 		} else if (string_starts(device->name, "namespace")) {
 			usable = dax_namespace_usable_bytes(root, device->name);
 			if (usable && usable < size)
-				ret = add_span(&survey->metadata, range->start, size - usable);
+				ret = add_span(&reader->metadata, range->start, size - usable);
 		}
 	}
 	return ret;
@@ -158,27 +158,27 @@ static void divide(struct type_capacity *type, const struct memory_segment *segm
 }
 
 static void add_segment(struct type_capacity *type, const struct memory_segment *segment,
-			const struct survey *survey)
+			const struct capacity_reader *reader)
 {
 	enum memory_mode mode = segment->class.mode;
 
 	if (segment->class.is_ram)
-		divide(type, segment, &survey->offline, CAPACITY_OFFLINE, CAPACITY_ONLINE);
+		divide(type, segment, &reader->offline, CAPACITY_OFFLINE, CAPACITY_ONLINE);
 	else if (mode == MEMORY_MODE_FSDAX)
-		divide(type, segment, &survey->metadata, CAPACITY_METADATA, CAPACITY_FSDAX);
+		divide(type, segment, &reader->metadata, CAPACITY_METADATA, CAPACITY_FSDAX);
 	else if (mode == MEMORY_MODE_SECTOR || mode == MEMORY_MODE_RAW)
-		divide(type, segment, &survey->metadata, CAPACITY_METADATA, CAPACITY_BLOCK);
+		divide(type, segment, &reader->metadata, CAPACITY_METADATA, CAPACITY_BLOCK);
 	else if (mode == MEMORY_MODE_DEVDAX)
 		type->uses[CAPACITY_DEVDAX] += memory_segment_size(segment);
 	else if (mode == MEMORY_MODE_METADATA)
 		type->uses[CAPACITY_METADATA] += memory_segment_size(segment);
 	else
-		divide(type, segment, &survey->dax_devices, CAPACITY_ALIGNMENT,
+		divide(type, segment, &reader->dax_devices, CAPACITY_ALIGNMENT,
 		       CAPACITY_UNASSIGNED);
 }
 
 static int add_type(struct capacity *capacity, const struct memory_map *map,
-		    const struct survey *survey, uint32_t number)
+		    const struct capacity_reader *reader, uint32_t number)
 {
 	struct type_capacity type = { .type = number };
 
@@ -189,7 +189,7 @@ static int add_type(struct capacity *capacity, const struct memory_map *map,
 		struct memory_segment whole = memory_map_whole_segment(map, segment);
 
 		if (whole.class.is_memory && whole.class.type == number)
-			add_segment(&type, &whole, survey);
+			add_segment(&type, &whole, reader);
 	}
 	type.has_counters = capacity_type_counters(map, &capacity->stats, number, &type.counters);
 	return vec_append(&capacity->types, type);
@@ -203,7 +203,7 @@ static int compare_types(const void *a, const void *b)
 
 /* Most types of a large map are the names of devices, which have no memory. */
 static int add_types(struct capacity *capacity, const struct memory_map *map,
-		     const struct survey *survey)
+		     const struct capacity_reader *reader)
 {
 	struct idlist types = { 0 };
 	int ret = 0;
@@ -213,7 +213,7 @@ static int add_types(struct capacity *capacity, const struct memory_map *map,
 			ret = idlist_add(&types, (int)segment->class.type);
 	vec_foreach(type, &types)
 		if (!ret)
-			ret = add_type(capacity, map, survey, (uint32_t)*type);
+			ret = add_type(capacity, map, reader, (uint32_t)*type);
 	vec_free(&types);
 	vec_sort(&capacity->types, compare_types);
 	return ret;
@@ -222,19 +222,19 @@ static int add_types(struct capacity *capacity, const struct memory_map *map,
 int capacity_read(struct capacity *capacity, const struct sysroot *root,
 		  const struct machine *machine, const struct memory_map *map, struct error *err)
 {
-	struct survey survey = { 0 };
+	struct capacity_reader reader = { 0 };
 	int ret;
 
 	capacity_free(capacity);
 	ret = memory_stats_read(&capacity->stats, root, err);
 	if (!ret &&
-	    (find_offline(&survey.offline, root) || survey_devices(&survey, root, machine, map) ||
-	     add_types(capacity, map, &survey) ||
+	    (find_offline(&reader.offline, root) || read_devices(&reader, root, machine, map) ||
+	     add_types(capacity, map, &reader) ||
 	     capacity_find_filesystems(capacity, root, machine, map)))
 		ret = -ENOMEM;
-	vec_free(&survey.offline);
-	vec_free(&survey.metadata);
-	vec_free(&survey.dax_devices);
+	vec_free(&reader.offline);
+	vec_free(&reader.metadata);
+	vec_free(&reader.dax_devices);
 	return ret;
 }
 

@@ -108,32 +108,34 @@ static bool may_hold_jit_code(const struct mapping *mapping)
 	return mapping->kind != MAPPING_KERNEL && mapping->kind != MAPPING_SPECIAL;
 }
 
-static uint64_t function_start(struct symbolizer *symbolizer, struct code_place place)
+static uint64_t function_start(struct symbolizer *symbolizer, struct code_location location)
 {
-	struct recent_place *recent = &symbolizer->recent[place.address % RECENT_PLACES];
+	struct recent_location *recent = &symbolizer->recent[location.address % RECENT_LOCATIONS];
 	const struct symbol *symbol;
 
-	if (likely(recent->place.address == place.address && recent->place.code == place.code))
+	if (likely(recent->location.address == location.address &&
+		   recent->location.code == location.code))
 		return recent->function;
-	symbol = symbol_table_find(&place.code->table, place.address);
-	*recent = (struct recent_place){ place, symbol ? symbol->start : place.address };
+	symbol = symbol_table_find(&location.code->table, location.address);
+	*recent = (struct recent_location){ location, symbol ? symbol->start : location.address };
 	return recent->function;
 }
 
 int symbolizer_locate(struct symbolizer *symbolizer, const struct process *process,
-		      const struct span *span, const struct sample *sample,
-		      struct code_place *place)
+		      const struct mapped_range *range, const struct sample *sample,
+		      struct code_location *location)
 {
-	place->address = sample_ip(sample);
-	if (unlikely(may_hold_jit_code(span->mapping))) {
-		place->code = jit_code(symbolizer, process);
+	location->address = sample_ip(sample);
+	if (unlikely(may_hold_jit_code(range->mapping))) {
+		location->code = jit_code(symbolizer, process);
 	} else {
-		place->code = file_code(symbolizer, span->mapping, process, sample_time(sample));
-		place->address += span->offset - span->start;
+		location->code =
+			file_code(symbolizer, range->mapping, process, sample_time(sample));
+		location->address += range->offset - range->start;
 	}
-	if (!place->code)
+	if (!location->code)
 		return -ENOMEM;
-	place->address = function_start(symbolizer, *place);
+	location->address = function_start(symbolizer, *location);
 	return 0;
 }
 
@@ -144,7 +146,7 @@ static int load_kernel_symbols(struct symbolizer *symbolizer, struct notes *note
 
 	if (!symbolizer->kernel.table.symbols.count)
 		notes_add(
-			notes, NOTE_INFO,
+			notes, NOTE_INFO, "no_kernel_symbols",
 			"Kernel code is shown by address: the symbols of the recorded boot are not at hand.");
 	return ret == -ENOMEM ? ret : 0;
 }
@@ -168,7 +170,7 @@ int symbolizer_finish(struct symbolizer *symbolizer, struct notes *notes)
 		buffer_printf(&named, " and %zu more", missing - FILES_NAMED_IN_NOTE);
 	if (missing)
 		notes_add(
-			notes, NOTE_INFO,
+			notes, NOTE_INFO, "symbol_files_missing",
 			"Code is shown by its offset in files that are missing here or are not the recorded build: %s. Give --sysroot a folder that holds them.",
 			buffer_string(&named));
 	ret = ret ? ret : buffer_status(&named);
@@ -176,27 +178,27 @@ int symbolizer_finish(struct symbolizer *symbolizer, struct notes *notes)
 	return ret;
 }
 
-const char *symbolizer_name(struct symbolizer *symbolizer, struct code_place place,
+const char *symbolizer_name(struct symbolizer *symbolizer, struct code_location location,
 			    struct names *names)
 {
-	const struct symbol *symbol = symbol_table_find(&place.code->table, place.address);
-	const struct mapping *mapping = place.code->mapping;
+	const struct symbol *symbol = symbol_table_find(&location.code->table, location.address);
+	const struct mapping *mapping = location.code->mapping;
 	const char *slash;
 
 	if (symbol)
 		return demangler_add_name(&symbolizer->demangler, names,
-					  symbol_name(&place.code->table, symbol));
+					  symbol_name(&location.code->table, symbol));
 	if (mapping && mapping->kind == MAPPING_KERNEL) {
 		const struct kernel_symbol *function =
-			kallsyms_find(&symbolizer->kernel.table, place.address);
+			kallsyms_find(&symbolizer->kernel.table, location.address);
 
 		if (function)
 			return names_add(names, function->name);
 	} else if (mapping) {
 		slash = strrchr(mapping->name, '/');
 		return names_format(names, "%s+%#" PRIx64, slash ? slash + 1 : mapping->name,
-				    place.address);
+				    location.address);
 	}
-	return place.address ? names_format(names, "%#" PRIx64, place.address)
-			     : names_add(names, UNKNOWN_NAME);
+	return location.address ? names_format(names, "%#" PRIx64, location.address)
+				: names_add(names, UNKNOWN_NAME);
 }

@@ -242,17 +242,17 @@ static void intel_caveats(const struct measurement *measurement, const struct ev
 	const struct intel_cpu *cpu = intel_cpu_find(&machine->cpu, pmu_name(event, machine));
 
 	if (!event->attr.precise_ip)
-		notes_add(notes, NOTE_WARNING,
+		notes_add(notes, NOTE_WARNING, "event_not_precise",
 			  "%s is not precise, so its samples have no address. Add :P to the event.",
 			  event->name);
 	else if (cpu && measurement->access == ACCESS_LOADS && !cpu->events[ACCESS_LOADS].name)
 		notes_add(
-			notes, NOTE_WARNING,
+			notes, NOTE_WARNING, "event_without_address",
 			"On %s, %s carries no valid data address, so its table means nothing. Let 'memtype record' choose the event.",
 			cpu->name, event->name);
 	else if (is_batched(&event->attr))
 		notes_add(
-			notes, NOTE_WARNING,
+			notes, NOTE_WARNING, "late_translation",
 			"%s was sampled in batches and translated late: a page that moved meanwhile has the wrong type or none. Record with memtype, or add -k mono to perf record.",
 			event->name);
 }
@@ -264,27 +264,28 @@ void measurement_caveats(const struct measurement *measurement, const struct eve
 
 	if (attr_is_software(attr, PERF_COUNT_SW_PAGE_FAULTS))
 		notes_add(
-			notes, NOTE_WARNING,
+			notes, NOTE_WARNING, "faults_before_page",
 			"page-faults fires before the page is there, so first touches have no address and copies show the old page. Use minor-faults and major-faults.");
 	if (attr->freq && !(attr->sample_type & PERF_SAMPLE_PERIOD))
 		notes_add(
-			notes, NOTE_WARNING,
+			notes, NOTE_WARNING, "periods_not_recorded",
 			"The samples of %s stand for varying periods that were not recorded, so they are all weighted alike. Add -P to perf record.",
 			event->name);
 	if (measurement->source == SOURCE_WATCHPOINT)
-		notes_add(notes, NOTE_INFO, "A watchpoint sees only the word that it watches%s.",
+		notes_add(notes, NOTE_INFO, "watchpoint_scope",
+			  "A watchpoint sees only the word that it watches%s.",
 			  attr->bp_type == HW_BREAKPOINT_RW
 				  ? ", and 'rw' counts stores to it with the loads"
 				  : "");
 	if (measurement->source == SOURCE_IBS && !(ibs_config(event, machine) & IBS_COUNT_OPS))
 		notes_add(
-			notes, NOTE_INFO,
+			notes, NOTE_INFO, "ibs_cycle_bias",
 			"%s picked ops by the cycle, which favours those that follow a stall. ibs_op/cnt_ctl=1/ picks them evenly.",
 			event->name);
 	if (measurement->source == SOURCE_IBS &&
 	    !(attr->sample_type & (PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_RAW)))
 		notes_add(
-			notes, NOTE_WARNING,
+			notes, NOTE_WARNING, "ibs_without_op_kind",
 			"%s was recorded without the kind of each op, so its loads cannot be told apart. Add -d to perf record.",
 			event->name);
 	if (is_intel_core_event(event, machine))

@@ -15,9 +15,9 @@ uint64_t residency_mapped_bytes(const struct residency *residency, uint32_t type
 {
 	uint64_t bytes = 0;
 
-	vec_foreach(place, &residency->places)
-		if (is_wanted(place->type, type))
-			bytes = add_saturating(bytes, place->bytes);
+	vec_foreach(range, &residency->ranges)
+		if (is_wanted(range->type, type))
+			bytes = add_saturating(bytes, range->bytes);
 	return bytes;
 }
 
@@ -44,7 +44,7 @@ uint64_t residency_process_bytes(const struct residency *residency,
 
 	residency_foreach_mapping(mapping, residency, process)
 		residency_foreach_amount(amount, residency, mapping)
-			if (is_wanted(residency_place(residency, amount)->type, type))
+			if (is_wanted(residency_range(residency, amount)->type, type))
 				bytes = add_saturating(bytes, amount->process_bytes);
 	return bytes;
 }
@@ -55,31 +55,31 @@ uint64_t residency_mapping_bytes(const struct residency *residency,
 	uint64_t bytes = 0;
 
 	residency_foreach_amount(amount, residency, mapping)
-		if (is_wanted(residency_place(residency, amount)->type, type))
+		if (is_wanted(residency_range(residency, amount)->type, type))
 			bytes = add_saturating(bytes, amount->bytes);
 	return bytes;
 }
 
-static void classify_place(struct residency_place *place, const struct memory_map *map)
+static void classify_range(struct residency_range *range, const struct memory_map *map)
 {
 	/* The byte at address 0 is a segment of its own, which says nothing of its page. */
-	size_t first = memory_map_index(map, MAX_OF(place->start, 1));
-	size_t last = memory_map_index(map, place->end);
+	size_t first = memory_map_index(map, MAX_OF(range->start, 1));
+	size_t last = memory_map_index(map, range->end);
 	const struct memory_segment *segments = map->segments.items;
 
-	place->type = segments[first].class.type;
-	place->mode = segments[first].class.mode;
-	place->node = segments[first].node;
-	place->home = segments[first].home;
+	range->type = segments[first].class.type;
+	range->mode = segments[first].class.mode;
+	range->node = segments[first].node;
+	range->home = segments[first].home;
 	for (size_t i = first + 1; i <= last; i++) {
 		bool gives_up = i - first > SEGMENTS_IN_PLACE_MAX;
 
-		if (gives_up || segments[i].class.type != place->type)
-			place->type = MEMORY_UNKNOWN;
-		if (gives_up || segments[i].class.mode != place->mode)
-			place->mode = MEMORY_MODE_NONE;
-		if (gives_up || segments[i].node != place->node)
-			place->node = place->home = -1;
+		if (gives_up || segments[i].class.type != range->type)
+			range->type = MEMORY_UNKNOWN;
+		if (gives_up || segments[i].class.mode != range->mode)
+			range->mode = MEMORY_MODE_NONE;
+		if (gives_up || segments[i].node != range->node)
+			range->node = range->home = -1;
 		if (gives_up)
 			break;
 	}
@@ -87,8 +87,8 @@ static void classify_place(struct residency_place *place, const struct memory_ma
 
 void residency_classify(struct residency *residency, const struct memory_map *map)
 {
-	vec_foreach(place, &residency->places)
-		classify_place(place, map);
+	vec_foreach(range, &residency->ranges)
+		classify_range(range, map);
 	vec_foreach(charge, &residency->charges)
 		charge->type = capacity_node_type(map, charge->node);
 }
@@ -97,22 +97,22 @@ static void add_omissions(const struct residency *residency, struct notes *notes
 {
 	if (residency->denied_processes)
 		notes_add(
-			notes, NOTE_WARNING,
+			notes, NOTE_WARNING, "processes_denied",
 			"Processes left out of the resident bytes because they may not be read: %u. Run as root, or with CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH.",
 			residency->denied_processes);
 	if (residency->ended_processes)
 		notes_add(
-			notes, NOTE_INFO,
+			notes, NOTE_INFO, "processes_ended",
 			"Processes left out of the resident bytes because they ended during the scan: %u.",
 			residency->ended_processes);
 	if (residency->unscanned_bytes)
 		notes_add(
-			notes, NOTE_WARNING,
+			notes, NOTE_WARNING, "devdax_unscanned",
 			"The resident bytes leave out %s of devdax mappings in 1 GiB pages, which pagemap cannot show.",
 			format_size(residency->unscanned_bytes).text);
 	if (residency->is_cgroup && !residency->charges.count)
 		notes_add(
-			notes, NOTE_WARNING,
+			notes, NOTE_WARNING, "cgroup_cache_unknown",
 			"The resident bytes leave out the cgroup's unmapped page cache, which needs cgroup v2's memory.numa_stat: enable the memory controller in its parent's cgroup.subtree_control.");
 }
 
@@ -125,19 +125,19 @@ void residency_caveats(const struct residency *residency, struct notes *notes)
 	add_omissions(residency, notes);
 	if (unknown)
 		notes_add(
-			notes, NOTE_WARNING,
+			notes, NOTE_WARNING, "resident_type_unknown",
 			"The type of %s of resident memory is unknown: it is in no range of the map, or was counted for a node or range that has several types.",
 			format_size(unknown).text);
 	if (!residency->is_cgroup)
 		notes_add(
-			notes, NOTE_INFO,
+			notes, NOTE_INFO, "resident_means_mapped",
 			"Resident means mapped and present. Files that are only read or written through the page cache are left out; a cgroup (-G) includes them.");
 }
 
 void residency_free(struct residency *residency)
 {
 	memory_stats_free(&residency->machine);
-	vec_free(&residency->places);
+	vec_free(&residency->ranges);
 	vec_free(&residency->processes);
 	vec_free(&residency->mappings);
 	vec_free(&residency->amounts);

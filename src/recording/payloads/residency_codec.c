@@ -3,7 +3,7 @@
 
 #include <limits.h>
 
-#define PLACES_MAX 65536
+#define RANGES_MAX 65536
 
 /* Part of the format, like the flags. Readers skip other kinds, and the rest of a longer entry. */
 enum entry_kind {
@@ -46,7 +46,7 @@ static void encode_mapping(const struct residency_mapping *mapping, struct buffe
 
 static void encode_amount(const struct residency_amount *amount, struct buffer *out)
 {
-	ADD_ENTRY(out, ENTRY_AMOUNT, NULL, amount->place, amount->bytes, amount->process_bytes,
+	ADD_ENTRY(out, ENTRY_AMOUNT, NULL, amount->range, amount->bytes, amount->process_bytes,
 		  amount->total_bytes);
 }
 
@@ -83,7 +83,7 @@ struct small_mappings {
 static int fold_amount(struct small_mappings *small, const struct residency_amount *amount)
 {
 	vec_foreach(sum, &small->amounts) {
-		if (sum->place != amount->place)
+		if (sum->range != amount->range)
 			continue;
 		sum->bytes += amount->bytes;
 		sum->process_bytes += amount->process_bytes;
@@ -132,12 +132,12 @@ void residency_encode(const struct residency *residency, size_t mappings_max, st
 	ADD_ENTRY(out, ENTRY_TARGET, NULL, residency->is_cgroup ? TARGET_IS_CGROUP : 0U,
 		  residency->scan_ns, residency->ended_processes, residency->denied_processes,
 		  residency->unscanned_bytes);
-	vec_foreach(place, &residency->places)
-		ADD_ENTRY(out, ENTRY_PLACE, NULL, place->start, place->end);
+	vec_foreach(range, &residency->ranges)
+		ADD_ENTRY(out, ENTRY_PLACE, NULL, range->start, range->end);
 	vec_foreach(process, &residency->processes)
 		encode_process(residency, process, least, out);
 	vec_foreach(file, &residency->files)
-		ADD_ENTRY(out, ENTRY_FILE, file->name, (uint64_t)file->pid, file->place,
+		ADD_ENTRY(out, ENTRY_FILE, file->name, (uint64_t)file->pid, file->range,
 			  file->bytes);
 	vec_foreach(charge, &residency->charges)
 		ADD_ENTRY(out, ENTRY_CHARGE, NULL, (uint64_t)charge->node, charge->anonymous,
@@ -165,14 +165,14 @@ static int decode_target(struct residency *residency, struct cursor *entry)
 	return 0;
 }
 
-static int decode_place(struct residency *residency, struct cursor *entry)
+static int decode_range(struct residency *residency, struct cursor *entry)
 {
-	struct residency_place place = { .start = cursor_u64(entry) };
+	struct residency_range range = { .start = cursor_u64(entry) };
 
-	place.end = cursor_u64(entry);
-	if (place.end < place.start || residency->places.count == PLACES_MAX)
+	range.end = cursor_u64(entry);
+	if (range.end < range.start || residency->ranges.count == RANGES_MAX)
 		return -EBADMSG;
-	return vec_append(&residency->places, place);
+	return vec_append(&residency->ranges, range);
 }
 
 static int decode_process(struct residency *residency, struct cursor *entry)
@@ -206,17 +206,17 @@ static int decode_mapping(struct residency *residency, struct cursor *entry)
 
 static int decode_amount(struct residency *residency, struct cursor *entry)
 {
-	struct residency_amount amount = { .place = take_small(entry, PLACES_MAX) };
-	struct residency_place *place;
+	struct residency_amount amount = { .range = take_small(entry, RANGES_MAX) };
+	struct residency_range *range;
 
 	amount.bytes = cursor_u64(entry);
 	amount.process_bytes = cursor_u64(entry);
 	amount.total_bytes = cursor_u64(entry);
-	if (!residency->mappings.count || amount.place >= residency->places.count ||
+	if (!residency->mappings.count || amount.range >= residency->ranges.count ||
 	    amount.total_bytes > amount.process_bytes || amount.process_bytes > amount.bytes)
 		return -EBADMSG;
-	place = &residency->places.items[amount.place];
-	place->bytes = add_saturating(place->bytes, amount.total_bytes);
+	range = &residency->ranges.items[amount.range];
+	range->bytes = add_saturating(range->bytes, amount.total_bytes);
 	vec_last(&residency->mappings)->amount_count++;
 	return vec_append(&residency->amounts, amount);
 }
@@ -225,10 +225,10 @@ static int decode_file(struct residency *residency, struct cursor *entry)
 {
 	struct residency_file file = { .pid = (int)take_small(entry, INT_MAX) };
 
-	file.place = take_small(entry, RESIDENCY_NO_PLACE);
+	file.range = take_small(entry, RESIDENCY_NO_RANGE);
 	file.bytes = cursor_u64(entry);
 	file.name = names_add(&residency->names, cursor_string(entry));
-	if (file.place != RESIDENCY_NO_PLACE && file.place >= residency->places.count)
+	if (file.range != RESIDENCY_NO_RANGE && file.range >= residency->ranges.count)
 		return -EBADMSG;
 	return file.name ? vec_append(&residency->files, file) : -ENOMEM;
 }
@@ -250,7 +250,7 @@ static int decode_charge(struct residency *residency, struct cursor *entry)
 static int decode_entry(struct residency *residency, struct cursor *cursor)
 {
 	static int (*const decoders[])(struct residency *, struct cursor *) = {
-		[ENTRY_TARGET] = decode_target,	  [ENTRY_PLACE] = decode_place,
+		[ENTRY_TARGET] = decode_target,	  [ENTRY_PLACE] = decode_range,
 		[ENTRY_PROCESS] = decode_process, [ENTRY_MAPPING] = decode_mapping,
 		[ENTRY_AMOUNT] = decode_amount,	  [ENTRY_FILE] = decode_file,
 		[ENTRY_CHARGE] = decode_charge,

@@ -47,10 +47,11 @@ void session_encode_end(const struct session *session, struct buffer *json)
 				    (json_int_t)session->end));
 }
 
-void session_encode_note(enum note_level level, const char *text, struct buffer *json)
+void session_encode_note(enum note_level level, const char *code, const char *text,
+			 struct buffer *json)
 {
-	json_finish(json, json_pack("{ss so}", "level", note_level_name(level), "text",
-				    json_from_text(text)));
+	json_finish(json, json_pack("{ss ss so}", "level", note_level_name(level), "code", code,
+				    "text", json_from_text(text)));
 }
 
 /* The attr cannot show all: the timer's looks like any clock, and IBS has one for all accesses. */
@@ -132,6 +133,16 @@ int session_decode_end(struct session *session, const struct buffer *json)
 	return 0;
 }
 
+/* Files of release 1 have no codes, and a file cannot be trusted to hold a well-formed one. */
+static const char *recorded_code(const json_t *note)
+{
+	const char *code = json_get_text(note, "code");
+
+	return *code && !code[strspn(code, "abcdefghijklmnopqrstuvwxyz0123456789_")]
+		       ? code
+		       : "recorder_note";
+}
+
 int session_decode_note(struct notes *notes, const struct buffer *json)
 {
 	json_t *object;
@@ -143,9 +154,9 @@ int session_decode_note(struct notes *notes, const struct buffer *json)
 		notes_add(notes,
 			  string_equal(json_get_text(object, "level"), "note") ? NOTE_INFO
 									       : NOTE_WARNING,
-			  "%.1000s", json_get_text(object, "text"));
+			  recorded_code(object), "%.1000s", json_get_text(object, "text"));
 	else
-		notes_add(notes, NOTE_WARNING,
+		notes_add(notes, NOTE_WARNING, "notes_truncated",
 			  "The recorder's notes after the first %d are left out.",
 			  RECORDED_NOTES_MAX);
 	json_decref(object);

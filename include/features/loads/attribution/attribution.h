@@ -24,13 +24,13 @@ struct attribution_row {
 	struct amount amount;
 	const struct attribution_split *splits; /* in the order of memory_type_compare() */
 	size_t split_count;
-	const struct tally *tally; /* NULL unless the query wants tallies */
+	const struct block_sums *sums; /* NULL unless the query wants tallies */
 };
 
 struct attribution_table {
 	const struct measurement *measurement;
 	struct amount all;
-	struct tally tally; /* of all, if the query wants tallies */
+	struct block_sums sums; /* of all, if the query wants tallies */
 	struct amount filtered_out;
 	struct amount omitted; /* by the limit */
 	size_t omitted_rows;
@@ -47,12 +47,12 @@ struct attribution {
 	uint64_t time_step;
 	struct notes notes; /* on what could not be named */
 
-	struct attribution_counts *counts;
+	struct attribution_cells *cells;
 	struct names names;
 	VEC(struct attribution_row) rows;
 	VEC(struct label) labels;
 	VEC(struct attribution_split) splits;
-	VEC(struct tally) tallies;
+	VEC(struct block_sums) by_block;
 };
 
 /*

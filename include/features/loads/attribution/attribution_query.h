@@ -62,7 +62,7 @@ struct attribution_query {
 	uint64_t time_step; /* 0 for a round one that gives at most 20 steps */
 	uint64_t start;	    /* of the span that is replayed, if it has one */
 	bool by_name; /* processes, threads and mappings of one name are one, with no number */
-	bool wants_tallies;
+	bool wants_block_sums;
 	const struct sysroot *root; /* where to look for symbols; NULL to show addresses */
 };
 

@@ -3,13 +3,7 @@
 
 #include "features/loads/attribution/attribution.h"
 #include "features/loads/loads.h"
-
-enum locality_kind {
-	LOCALITY_LOCAL,
-	LOCALITY_REMOTE,
-	LOCALITY_UNKNOWN, /* the CPU's node or the memory's is not known */
-	LOCALITY_KINDS,
-};
+#include "model/locality.h"
 
 struct type_locality {
 	struct amount amounts[LOCALITY_KINDS];
@@ -26,16 +20,6 @@ struct locality {
 	bool has_remote;
 	VEC(struct locality_table) tables; /* one for each measurement */
 };
-
-/* Memory without CPUs of its own is local to the nearest node that has some. */
-static inline enum locality_kind locality_of(const struct machine *machine, uint32_t cpu,
-					     const struct memory_segment *segment)
-{
-	int node = cpu < machine->cpus.count ? machine->cpus.items[cpu].node : -1;
-
-	return (node | segment->home) < 0 ? LOCALITY_UNKNOWN
-					  : (enum locality_kind)(node != segment->home);
-}
 
 /*
  * Where all CPUs are on one node, the main tables already hold the answer. Only otherwise does this

@@ -5,13 +5,13 @@
 #include "output/doc.h"
 
 /* A few sentences on the recording's measurement number @measurement. */
-void view_overview_summary(struct doc_node *parent, const struct overview *overview,
-			   size_t measurement);
-/* Installed, resident and accessed by type. */
-void view_overview_types(struct doc_node *parent, const struct overview *overview,
-			 size_t measurement);
-/* Shares over time, the heat map, and the top processes and mappings. */
-void view_overview_activity(struct doc_node *parent, const struct overview *overview,
+void view_dashboard_summary(struct doc_node *parent, const struct dashboard *dashboard,
 			    size_t measurement);
+/* Installed, resident and accessed by type. */
+void view_dashboard_types(struct doc_node *parent, const struct dashboard *dashboard,
+			  size_t measurement);
+/* Shares over time, the heat map, and the top processes and mappings. */
+void view_dashboard_activity(struct doc_node *parent, const struct dashboard *dashboard,
+			     size_t measurement);
 /* Kernel memory over time, if the recording has the kernel's counters. */
-void view_overview_kernel(struct doc_node *parent, const struct overview *overview);
+void view_dashboard_kernel(struct doc_node *parent, const struct dashboard *dashboard);

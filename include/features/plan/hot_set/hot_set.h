@@ -12,6 +12,7 @@
 #include "base/hash.h"
 #include "base/stats.h"
 #include "base/vec.h"
+#include "model/page_identity.h"
 
 #define HOT_BLOCKS 16
 #define HOT_TAGS (UINT32_C(1) << 22)
@@ -24,9 +25,7 @@
 #define HOT_DRAWS_MIN 50
 
 struct hot_sample {
-	/* A page is an offset in an object, which the caller numbers: see analysis/page_names.h. */
-	uint64_t object;
-	uint64_t offset;
+	struct page_id id;
 	uint64_t time; /* samples of one time, unless it is 0, are one draw */
 	uint64_t weight;
 	uint32_t tag; /* the caller's own, below HOT_TAGS; a page keeps its last */

@@ -6,7 +6,7 @@
 
 #include <Zydis/Zydis.h>
 
-#include "capture/timer/x86/walk.h"
+#include "capture/timer/x86/thread.h"
 
 #define X86_MAX_LENGTH 15
 #define X86_MAX_OPERANDS 3

@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "capture/timer/x86/walk.h"
+#include "capture/timer/x86/thread.h"
 
 #define X86_MAX_PENDING 8192
 

@@ -1,4 +1,6 @@
 /* Fetches instructions, through the cache, and runs them. */
+#include "capture/timer/x86/walk.h"
+
 #include "capture/timer/x86/cpu.h"
 
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 /* Counts samples in cells. attribution_labels.c reads the words that are written here. */
-#include "features/loads/attribution/attribution_counts.h"
+#include "features/loads/attribution/attribution_cells.h"
 
-#include "features/loads/attribution/locality.h"
 #include "base/hash_inline.h"
+#include "model/locality.h"
 
 #define FINEST_TIME_STEP UINT64_C(1000)
 
@@ -29,9 +29,9 @@ static uint64_t time_word(struct attribution *attribution, uint64_t time)
 {
 	uint64_t step = attribution->query->time_step, elapsed;
 
-	if (!attribution->counts->has_time_origin)
+	if (!attribution->cells->has_time_origin)
 		attribution->time_origin = time;
-	attribution->counts->has_time_origin = true;
+	attribution->cells->has_time_origin = true;
 	elapsed = time - MIN_OF(time, attribution->time_origin);
 	if (!step)
 		for (step = FINEST_TIME_STEP; elapsed / TIME_STEPS_MAX / 10 >= step;)
@@ -49,10 +49,10 @@ static uint64_t choose_time_step(const struct attribution *attribution)
 			return step > least ? step : 2 * step > least ? 2 * step : 5 * step;
 }
 
-static int write_thread(struct attribution_counts *counts, const struct subject *subject,
+static int write_thread(struct attribution_cells *cells, const struct subject *subject,
 			uint64_t *words)
 {
-	const struct thread *thread = processes_find_thread(&counts->processes, subject->process,
+	const struct thread *thread = processes_find_thread(&cells->processes, subject->process,
 							    sample_tid(subject->sample));
 
 	if (!thread)
@@ -62,19 +62,19 @@ static int write_thread(struct attribution_counts *counts, const struct subject 
 	return 0;
 }
 
-static inline const struct span *code_span(struct attribution_counts *counts,
-					   const struct subject *subject)
+static inline const struct mapped_range *code_range(struct attribution_cells *cells,
+						    const struct subject *subject)
 {
-	return processes_recent_span(&counts->processes, subject->process,
-				     sample_ip(subject->sample));
+	return processes_recent_range(&cells->processes, subject->process,
+				      sample_ip(subject->sample));
 }
 
-static inline int write_symbol(struct attribution_counts *counts, const struct subject *subject,
+static inline int write_symbol(struct attribution_cells *cells, const struct subject *subject,
 			       uint64_t *words)
 {
-	struct code_place place;
-	int ret = symbolizer_locate(&counts->symbolizer, subject->process,
-				    code_span(counts, subject), subject->sample, &place);
+	struct code_location place;
+	int ret = symbolizer_locate(&cells->symbolizer, subject->process,
+				    code_range(cells, subject), subject->sample, &place);
 
 	words[0] = (uintptr_t)place.code;
 	words[1] = place.address;
@@ -84,7 +84,7 @@ static inline int write_symbol(struct attribution_counts *counts, const struct s
 static inline int write_words(struct attribution *attribution, const struct subject *subject,
 			      enum attribution_key key, uint64_t *words)
 {
-	struct attribution_counts *counts = attribution->counts;
+	struct attribution_cells *cells = attribution->cells;
 	const struct sample *sample = subject->sample;
 
 	switch (key) {
@@ -103,7 +103,7 @@ static inline int write_words(struct attribution *attribution, const struct subj
 		words[1] = (uintptr_t)subject->process->name;
 		break;
 	case KEY_THREAD:
-		return write_thread(counts, subject, words);
+		return write_thread(cells, subject, words);
 	case KEY_CGROUP:
 		*words = sample_cgroup(sample);
 		break;
@@ -111,19 +111,18 @@ static inline int write_words(struct attribution *attribution, const struct subj
 		*words = sample_cpu(sample);
 		break;
 	case KEY_MAPPING:
-		*words = processes_recent_span(&counts->processes, subject->process,
-					       sample_data_address(subject->measurement, sample))
+		*words = processes_recent_range(&cells->processes, subject->process,
+						sample_data_address(subject->measurement, sample))
 				 ->mapping->index;
 		break;
 	case KEY_SYMBOL:
-		return write_symbol(counts, subject, words);
+		return write_symbol(cells, subject, words);
 	case KEY_DSO:
-		*words = code_span(counts, subject)->mapping->index;
+		*words = code_range(cells, subject)->mapping->index;
 		break;
 	case KEY_PAGE:
-		*words = subject->physical
-				 ? subject->physical / counts->page_size * counts->page_size
-				 : NO_NUMBER;
+		*words = subject->physical ? subject->physical / cells->page_size * cells->page_size
+					   : NO_NUMBER;
 		break;
 	case KEY_TIME:
 		*words = sample_has(sample, PERF_SAMPLE_TIME)
@@ -138,9 +137,9 @@ static inline int write_words(struct attribution *attribution, const struct subj
 
 static inline int count_oldest(struct attribution *attribution)
 {
-	struct attribution_counts *counts = attribution->counts;
-	const struct waiting_sample *sample = &counts->waiting[counts->counted++ % WAITING_SAMPLES];
-	uint64_t *entry = hash_insert_hashed(&counts->cells, hash_shape_of(&counts->cells),
+	struct attribution_cells *cells = attribution->cells;
+	const struct waiting_sample *sample = &cells->waiting[cells->counted++ % WAITING_SAMPLES];
+	uint64_t *entry = hash_insert_hashed(&cells->table, hash_shape_of(&cells->table),
 					     sample->words, sample->hash);
 	struct amount amount = { 1, (double)sample->period };
 	struct cell *cell;
@@ -149,14 +148,14 @@ static inline int count_oldest(struct attribution *attribution)
 		return -ENOMEM;
 	if (__builtin_mul_overflow(sample->page_size, sample->period, &amount.page_bytes))
 		amount.page_bytes = UINT64_MAX;
-	cell = cell_of(counts, entry);
-	if (attribution->query->wants_tallies) {
+	cell = cell_of(cells, entry);
+	if (attribution->query->wants_block_sums) {
 		if (!cell->amount.samples) {
-			cell->tally = counts->tallies.samples.count;
-			if (tallies_add_row(&counts->tallies))
+			cell->sums = cells->by_block.samples.count;
+			if (block_table_add_row(&cells->by_block))
 				return -ENOMEM;
 		}
-		tallies_add(&counts->tallies, cell->tally, sample->time, amount.weight);
+		block_table_add(&cells->by_block, cell->sums, sample->time, amount.weight);
 	}
 	amount_add(&cell->amount, amount);
 	return 0;
@@ -165,10 +164,10 @@ static inline int count_oldest(struct attribution *attribution)
 static int take_sample(void *state, const struct sample *sample)
 {
 	struct attribution *attribution = state;
-	struct attribution_counts *counts = attribution->counts;
+	struct attribution_cells *cells = attribution->cells;
 	const struct recording *recording = attribution->recording;
 	struct subject subject = { sample, recording_measurement(recording, sample) };
-	struct waiting_sample *waiting = &counts->waiting[counts->taken % WAITING_SAMPLES];
+	struct waiting_sample *waiting = &cells->waiting[cells->taken % WAITING_SAMPLES];
 	uint64_t *words = waiting->words, *next = words + 1;
 	const struct memory_map *map;
 
@@ -179,98 +178,98 @@ static int take_sample(void *state, const struct sample *sample)
 	map = &recording->maps.items[subject.map_index]->map;
 	subject.segment_index = memory_map_index(map, subject.physical);
 	subject.segment = &map->segments.items[subject.segment_index];
-	subject.process = processes_find(&counts->processes,
-					 counts->follows_processes ? sample_pid(sample) : IDLE_PID);
+	subject.process = processes_find(&cells->processes,
+					 cells->follows_processes ? sample_pid(sample) : IDLE_PID);
 	if (!subject.process)
 		return -ENOMEM;
 	words[0] = halves((uint64_t)sample->event->measurement, subject.segment->class.type);
-	for (size_t i = 0; i < counts->key_count; next += key_words(counts->keys[i++]))
-		if (write_words(attribution, &subject, counts->keys[i], next))
+	for (size_t i = 0; i < cells->key_count; next += key_words(cells->keys[i++]))
+		if (write_words(attribution, &subject, cells->keys[i], next))
 			return -ENOMEM;
-	waiting->hash = hash_key(hash_shape_of(&counts->cells), (const uint8_t *)words);
+	waiting->hash = hash_key(hash_shape_of(&cells->table), (const uint8_t *)words);
 	waiting->time = sample_time(sample);
 	waiting->period = sample_period(sample);
 	waiting->page_size = sample_data_page_size(sample);
-	hash_prefetch(&counts->cells, waiting->hash);
-	return ++counts->taken - counts->counted < WAITING_SAMPLES ? 0 : count_oldest(attribution);
+	hash_prefetch(&cells->table, waiting->hash);
+	return ++cells->taken - cells->counted < WAITING_SAMPLES ? 0 : count_oldest(attribution);
 }
 
 static int take_record(void *state, const struct record *record, const struct origin *origin)
 {
-	struct attribution_counts *counts = ((struct attribution *)state)->counts;
+	struct attribution_cells *cells = ((struct attribution *)state)->cells;
 
-	kernel_symbols_take_record(&counts->symbolizer.kernel, record);
-	if (!counts->follows_processes && record->type != PERF_RECORD_CGROUP)
+	kernel_symbols_take_record(&cells->symbolizer.kernel, record);
+	if (!cells->follows_processes && record->type != PERF_RECORD_CGROUP)
 		return 0;
-	return processes_record(&counts->processes, record, origin);
+	return processes_record(&cells->processes, record, origin);
 }
 
 static int take_payload(void *state, const struct payload *payload)
 {
-	struct attribution_counts *counts = ((struct attribution *)state)->counts;
-	int ret = processes_payload(&counts->processes, payload);
+	struct attribution_cells *cells = ((struct attribution *)state)->cells;
+	int ret = processes_payload(&cells->processes, payload);
 
-	return ret || !counts_have(counts, KEY_SYMBOL)
+	return ret || !cells_have_key(cells, KEY_SYMBOL)
 		       ? ret
-		       : kernel_symbols_take_payload(&counts->symbolizer.kernel, payload);
+		       : kernel_symbols_take_payload(&cells->symbolizer.kernel, payload);
 }
 
-static void add_key(struct attribution_counts *counts, enum attribution_key key)
+static void add_key(struct attribution_cells *cells, enum attribution_key key)
 {
-	if (counts_have(counts, key))
+	if (cells_have_key(cells, key))
 		return;
-	counts->key_set |= UINT32_C(1) << key;
-	counts->keys[counts->key_count++] = key;
-	counts->cells.key_size += key_words(key) * sizeof(uint64_t);
-	counts->follows_processes |= key == KEY_PROCESS || key == KEY_THREAD ||
-				     key == KEY_MAPPING || key == KEY_SYMBOL || key == KEY_DSO;
+	cells->key_set |= UINT32_C(1) << key;
+	cells->keys[cells->key_count++] = key;
+	cells->table.key_size += key_words(key) * sizeof(uint64_t);
+	cells->follows_processes |= key == KEY_PROCESS || key == KEY_THREAD || key == KEY_MAPPING ||
+				    key == KEY_SYMBOL || key == KEY_DSO;
 }
 
 int attribution_begin(struct attribution *attribution, const struct recording *recording,
 		      const struct attribution_query *query, struct consumer *consumer)
 {
-	struct attribution_counts *counts = calloc(1, sizeof(*counts));
+	struct attribution_cells *cells = calloc(1, sizeof(*cells));
 	bool starts_at_first_sample;
 
 	*attribution =
-		(struct attribution){ .recording = recording, .query = query, .counts = counts };
-	if (!counts)
+		(struct attribution){ .recording = recording, .query = query, .cells = cells };
+	if (!cells)
 		return -ENOMEM;
-	counts->cells.key_size = sizeof(uint64_t);
+	cells->table.key_size = sizeof(uint64_t);
 	for (size_t i = 0; i < query->key_count; i++)
-		add_key(counts, query->keys[i]);
+		add_key(cells, query->keys[i]);
 	vec_foreach(filter, &query->filters)
-		add_key(counts, filter->key);
-	counts->cells.entry_size = counts->cells.key_size + sizeof(struct cell);
-	counts->page_size = recording->machine.page_size ? recording->machine.page_size : 4 * KIB;
+		add_key(cells, filter->key);
+	cells->table.entry_size = cells->table.key_size + sizeof(struct cell);
+	cells->page_size = recording->machine.page_size ? recording->machine.page_size : 4 * KIB;
 	attribution->time_origin = MAX_OF(query->start, recording->session.start);
-	counts->has_time_origin = attribution->time_origin;
-	symbolizer_init(&counts->symbolizer, recording,
-			counts_have(counts, KEY_SYMBOL) ? query->root : NULL);
-	starts_at_first_sample = counts_have(counts, KEY_TIME) && !counts->has_time_origin;
+	cells->has_time_origin = attribution->time_origin;
+	symbolizer_init(&cells->symbolizer, recording,
+			cells_have_key(cells, KEY_SYMBOL) ? query->root : NULL);
+	starts_at_first_sample = cells_have_key(cells, KEY_TIME) && !cells->has_time_origin;
 	*consumer = (struct consumer){
 		.state = attribution,
-		.in_time_order = counts->follows_processes || starts_at_first_sample,
+		.in_time_order = cells->follows_processes || starts_at_first_sample,
 		.samples_commute = !starts_at_first_sample,
 		.sample = take_sample,
 		.record = take_record,
 		.payload = take_payload,
 	};
-	return processes_init(&counts->processes, recording);
+	return processes_init(&cells->processes, recording);
 }
 
-static void free_counts(struct attribution *attribution)
+static void free_cells(struct attribution *attribution)
 {
-	struct attribution_counts *counts = attribution->counts;
+	struct attribution_cells *cells = attribution->cells;
 
-	if (!counts)
+	if (!cells)
 		return;
-	hash_free(&counts->cells);
-	tallies_free(&counts->tallies);
-	symbolizer_free(&counts->symbolizer);
-	processes_free(&counts->processes);
-	free(counts);
-	attribution->counts = NULL;
+	hash_free(&cells->table);
+	block_table_free(&cells->by_block);
+	symbolizer_free(&cells->symbolizer);
+	processes_free(&cells->processes);
+	free(cells);
+	attribution->cells = NULL;
 }
 
 /* A key that the samples have no field for would give one row of "[unknown]" and no reason. */
@@ -289,40 +288,40 @@ static void note_missing_fields(struct attribution *attribution)
 
 	for (size_t i = 0; i < ARRAY_SIZE(needs); i++)
 		vec_foreach(event, &attribution->recording->events)
-			if (counts_have(attribution->counts, needs[i].key) &&
+			if (cells_have_key(attribution->cells, needs[i].key) &&
 			    (*event)->measurement != NO_MEASUREMENT &&
 			    !((*event)->attr.sample_type & needs[i].field))
 				notes_add(
-					&attribution->notes, NOTE_WARNING,
+					&attribution->notes, NOTE_WARNING, "key_not_recorded",
 					"These samples do not tell their %s. memtype record saves it where the kernel can, and perf record with %s.",
 					attribution_key_name(needs[i].key), needs[i].option);
 }
 
 int attribution_finish(struct attribution *attribution)
 {
-	struct attribution_counts *counts = attribution->counts;
+	struct attribution_cells *cells = attribution->cells;
 	uint64_t step = attribution->query->time_step;
-	int ret = symbolizer_finish(&counts->symbolizer, &attribution->notes);
+	int ret = symbolizer_finish(&cells->symbolizer, &attribution->notes);
 
-	while (!ret && counts->counted < counts->taken)
+	while (!ret && cells->counted < cells->taken)
 		ret = count_oldest(attribution);
 	attribution->time_step = step ? step : choose_time_step(attribution);
 	note_missing_fields(attribution);
-	if (counts_have(counts, KEY_MAPPING))
-		processes_mapping_caveats(&counts->processes, &attribution->notes);
+	if (cells_have_key(cells, KEY_MAPPING))
+		processes_mapping_caveats(&cells->processes, &attribution->notes);
 	ret = ret ? ret : attribution_fill_tables(attribution);
-	free_counts(attribution);
+	free_cells(attribution);
 	return attribution->notes.failed ? -ENOMEM : ret;
 }
 
 void attribution_free(struct attribution *attribution)
 {
-	free_counts(attribution);
+	free_cells(attribution);
 	vec_free(&attribution->tables);
 	vec_free(&attribution->rows);
 	vec_free(&attribution->labels);
 	vec_free(&attribution->splits);
-	vec_free(&attribution->tallies);
+	vec_free(&attribution->by_block);
 	names_free(&attribution->names);
 	notes_free(&attribution->notes);
 }

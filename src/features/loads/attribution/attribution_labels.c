@@ -1,7 +1,7 @@
 /* Turns the words of a cell, as attribution.c wrote them, into labels. */
-#include "features/loads/attribution/attribution_counts.h"
+#include "features/loads/attribution/attribution_cells.h"
 
-#include "features/loads/attribution/locality.h"
+#include "model/locality.h"
 
 static uint64_t number_or_none(uint64_t word)
 {
@@ -42,7 +42,7 @@ static struct label label_task(struct attribution *attribution, const uint64_t *
 
 static struct label label_mapping(struct attribution *attribution, uint64_t index, bool with_range)
 {
-	const struct mapping *mapping = attribution->counts->processes.mappings.items[index];
+	const struct mapping *mapping = attribution->cells->processes.mappings.items[index];
 	struct label label = named(attribution, mapping->name);
 
 	if (with_range && mapping->kind == MAPPING_ANONYMOUS) {
@@ -56,8 +56,8 @@ static struct label label_with_name(struct attribution *attribution, enum attrib
 				    uint32_t type, const uint64_t *words)
 {
 	static const char *const localities[LOCALITY_KINDS] = { "local", "remote" };
-	struct attribution_counts *counts = attribution->counts;
-	struct code_place place;
+	struct attribution_cells *cells = attribution->cells;
+	struct code_location place;
 
 	switch (key) {
 	case KEY_REGION:
@@ -69,14 +69,15 @@ static struct label label_with_name(struct attribution *attribution, enum attrib
 		return label_task(attribution, words);
 	case KEY_CGROUP:
 		return named(attribution,
-			     *words ? processes_cgroup(&counts->processes, *words) : NULL);
+			     *words ? processes_cgroup(&cells->processes, *words) : NULL);
 	case KEY_MAPPING:
 	case KEY_DSO:
 		return label_mapping(attribution, *words, key == KEY_MAPPING);
 	case KEY_SYMBOL:
-		place = (struct code_place){ (const struct code *)(uintptr_t)words[0], words[1] };
+		place = (struct code_location){ (const struct code *)(uintptr_t)words[0],
+						words[1] };
 		return (struct label){
-			symbolizer_name(&counts->symbolizer, place, &attribution->names), NO_NUMBER
+			symbolizer_name(&cells->symbolizer, place, &attribution->names), NO_NUMBER
 		};
 	default:
 		return (struct label){ names_add(&attribution->names,
@@ -95,8 +96,7 @@ static int label_key(struct attribution *attribution, enum attribution_key key, 
 		*label = (struct label){ .number = number_or_none(*words) };
 		return 0;
 	case KEY_PAGE:
-		*label =
-			(struct label){ .number = *words, .extra = attribution->counts->page_size };
+		*label = (struct label){ .number = *words, .extra = attribution->cells->page_size };
 		return 0;
 	case KEY_TIME:
 		*label = (struct label){ .number = *words };
@@ -112,11 +112,11 @@ static int label_key(struct attribution *attribution, enum attribution_key key, 
 int attribution_label_cell(struct attribution *attribution, const uint64_t *words,
 			   struct label *labels)
 {
-	const struct attribution_counts *counts = attribution->counts;
+	const struct attribution_cells *cells = attribution->cells;
 	uint32_t type = (uint32_t)*words++;
 	int ret = 0;
 
-	for (size_t i = 0; !ret && i < counts->key_count; words += key_words(counts->keys[i++]))
-		ret = label_key(attribution, counts->keys[i], type, words, &labels[i]);
+	for (size_t i = 0; !ret && i < cells->key_count; words += key_words(cells->keys[i++]))
+		ret = label_key(attribution, cells->keys[i], type, words, &labels[i]);
 	return ret;
 }

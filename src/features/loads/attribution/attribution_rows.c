@@ -1,5 +1,5 @@
 /* Filters the cells, and merges those with the same labels into rows. */
-#include "features/loads/attribution/attribution_counts.h"
+#include "features/loads/attribution/attribution_cells.h"
 
 /* A hash key: only as many labels count as the query has keys. Its row's number follows them. */
 struct row_key {
@@ -23,10 +23,10 @@ struct merger {
 
 static bool passes_filters(const struct attribution *attribution, const struct label *labels)
 {
-	const struct attribution_counts *counts = attribution->counts;
+	const struct attribution_cells *cells = attribution->cells;
 
-	for (size_t i = 0; attribution->query->filters.count && i < counts->key_count; i++)
-		if (!attribution_keeps(attribution->query, counts->keys[i], &labels[i]))
+	for (size_t i = 0; attribution->query->filters.count && i < cells->key_count; i++)
+		if (!attribution_keeps(attribution->query, cells->keys[i], &labels[i]))
 			return false;
 	return true;
 }
@@ -61,8 +61,8 @@ static int add_piece(struct merger *merger, const struct row_key *key, struct pi
 static int take_cell(struct merger *merger, uint64_t *words)
 {
 	struct attribution *attribution = merger->attribution;
-	const struct attribution_counts *counts = attribution->counts;
-	const struct cell *cell = cell_of(counts, words);
+	const struct attribution_cells *cells = attribution->cells;
+	const struct cell *cell = cell_of(cells, words);
 	struct attribution_table *table = &attribution->tables.items[*words >> 32];
 	struct row_key key;
 	int ret = attribution_label_cell(attribution, words, key.labels);
@@ -70,8 +70,8 @@ static int take_cell(struct merger *merger, uint64_t *words)
 	if (ret)
 		return ret;
 	amount_add(&table->all, cell->amount);
-	if (attribution->query->wants_tallies)
-		tally_merge_row(&table->tally, &counts->tallies, cell->tally);
+	if (attribution->query->wants_block_sums)
+		block_sums_merge_row(&table->sums, &cells->by_block, cell->sums);
 	if (!passes_filters(attribution, key.labels)) {
 		amount_add(&table->filtered_out, cell->amount);
 		return 0;
@@ -102,8 +102,8 @@ static struct attribution_row *begin_row(struct attribution *attribution, const 
 	*row = (struct attribution_row){
 		.labels = &attribution->labels.items[piece->row * attribution->query->key_count],
 		.splits = &attribution->splits.items[attribution->splits.count],
-		.tally = attribution->query->wants_tallies ? &attribution->tallies.items[index]
-							   : NULL,
+		.sums = attribution->query->wants_block_sums ? &attribution->by_block.items[index]
+							     : NULL,
 	};
 	if (!table->row_count++)
 		table->rows = row;
@@ -114,7 +114,7 @@ static struct attribution_row *begin_row(struct attribution *attribution, const 
 static int build_rows(struct merger *merger)
 {
 	struct attribution *attribution = merger->attribution;
-	bool has_tallies = attribution->query->wants_tallies;
+	bool has_block_sums = attribution->query->wants_block_sums;
 	size_t rows = merger->row_numbers.count;
 	struct attribution_row *row = NULL;
 
@@ -122,7 +122,7 @@ static int build_rows(struct merger *merger)
 	if (vec_reserve(&attribution->rows, rows) ||
 	    vec_reserve(&attribution->labels, attribution->labels.count) ||
 	    vec_reserve(&attribution->splits, merger->pieces.count) ||
-	    vec_extend(&attribution->tallies, has_tallies ? rows : 0))
+	    vec_extend(&attribution->by_block, has_block_sums ? rows : 0))
 		return -ENOMEM;
 	vec_sort(&merger->pieces, compare_pieces);
 	vec_foreach(piece, &merger->pieces) {
@@ -135,9 +135,10 @@ static int build_rows(struct merger *merger)
 		}
 		amount_add(&vec_last(&attribution->splits)->amount, piece->cell->amount);
 		amount_add(&row->amount, piece->cell->amount);
-		if (has_tallies)
-			tally_merge_row(&attribution->tallies.items[attribution->rows.count - 1],
-					&attribution->counts->tallies, piece->cell->tally);
+		if (has_block_sums)
+			block_sums_merge_row(
+				&attribution->by_block.items[attribution->rows.count - 1],
+				&attribution->cells->by_block, piece->cell->sums);
 	}
 	return 0;
 }
@@ -165,7 +166,7 @@ int attribution_fill_tables(struct attribution *attribution)
 	};
 	int ret = vec_extend(&attribution->tables, measurements->count);
 
-	hash_foreach(uint64_t, words, &attribution->counts->cells)
+	hash_foreach(uint64_t, words, &attribution->cells->table)
 		ret = ret ? ret : take_cell(&merger, words);
 	ret = ret ? ret : build_rows(&merger);
 	for (size_t i = 0; !ret && i < measurements->count; i++) {

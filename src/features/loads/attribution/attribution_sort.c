@@ -1,5 +1,5 @@
 /* The order of rows. It is total, so that a report is the same every time. */
-#include "features/loads/attribution/attribution_counts.h"
+#include "features/loads/attribution/attribution_cells.h"
 
 struct sorter {
 	const struct attribution_query *query;

@@ -86,13 +86,13 @@ static int add_bins(const struct locality *locality, struct locality_table *tabl
 
 	for (size_t i = 0; !ret && i < bins->bins.count; i++) {
 		const struct loads_bin *bin = &bins->bins.items[i];
-		struct tally tally = tallies_row(&bins->tallies, i);
+		struct block_sums sums = block_table_row(&bins->by_block, i);
 		const struct memory_segment *segment = &locality->recording->maps.items[bin->map]
 								->map.segments.items[bin->segment];
 		bool is_known = locality->only_node >= 0 && segment->home >= 0;
 
 		ret = add(table, segment->class.type, is_known ? LOCALITY_LOCAL : LOCALITY_UNKNOWN,
-			  (struct amount){ tally.samples, tally_weight(&tally) });
+			  (struct amount){ sums.samples, block_sums_weight(&sums) });
 	}
 	return ret;
 }

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/units.h"
+#include "features/inspect/view_recording.h"
 
 #define KEY_COLUMNS_MAX 3
 
@@ -30,7 +31,7 @@ struct rows_view {
 	const struct attribution *attribution;
 	const struct attribution_table *rows;
 	const struct loads_table *loads;
-	enum rows_audience audience;
+	enum rows_format format;
 	struct doc_node *table;
 	enum attribution_key keys[ATTRIBUTION_KEYS]; /* the query's come first */
 	size_t key_count;
@@ -45,8 +46,8 @@ static void list_keys(struct rows_view *view, const struct attribution_query *qu
 	memcpy(view->keys, query->keys, sizeof(view->keys));
 	view->key_count = query->key_count;
 	view->is_by_type = attribution_key_position(query, KEY_TYPE) >= 0;
-	for (enum attribution_key key = 0;
-	     view->audience == ROWS_FOR_JSON && key < ATTRIBUTION_KEYS; key++)
+	for (enum attribution_key key = 0; view->format == ROWS_FOR_JSON && key < ATTRIBUTION_KEYS;
+	     key++)
 		if (attribution_key_position(query, key) < 0)
 			view->keys[view->key_count++] = key;
 }
@@ -63,7 +64,7 @@ static void list_types(struct rows_view *view)
 	size_t sampled = 0;
 
 	vec_foreach(row, types)
-		if (row->tally.samples && sampled++ < VALUE_SPLIT_PARTS)
+		if (row->sums.samples && sampled++ < VALUE_SPLIT_PARTS)
 			view->types[view->type_count++] = row->type;
 	view->has_more_types = sampled > VALUE_SPLIT_PARTS;
 	qsort(view->types, view->type_count - view->has_more_types, sizeof(*view->types),
@@ -75,6 +76,13 @@ static const char *part_name(const struct rows_view *view, size_t part)
 	if (view->has_more_types && part == view->type_count - 1)
 		return "other types";
 	return memory_type_name(&view->attribution->recording->types, view->types[part]);
+}
+
+static unsigned int part_colour(const struct rows_view *view, size_t part)
+{
+	if (view->has_more_types && part == view->type_count - 1)
+		return CHART_GREY;
+	return view_type_colour(view->types[part]);
 }
 
 static bool shows_type_columns(const struct rows_view *view)
@@ -93,10 +101,10 @@ static void add_columns(struct rows_view *view)
 	doc_column(view->table, (struct doc_column){ "samples", "count" });
 	doc_column(view->table, (struct doc_column){ "share", of_time ? "of time" : "share" });
 	doc_column(view->table, (struct doc_column){ "page_bytes", "bytes", DOC_OPTIONAL });
-	if (view->audience != ROWS_FOR_PEOPLE)
+	if (view->format != ROWS_FOR_PEOPLE)
 		return;
 	for (size_t part = 0; part < view->type_count; part++) {
-		doc_legend(view->table, part_name(view, part));
+		doc_legend(view->table, part_name(view, part), part_colour(view, part));
 		if (shows_type_columns(view))
 			doc_column(view->table,
 				   (struct doc_column){ NULL, part_name(view, part), DOC_SPARE });
@@ -109,7 +117,7 @@ static void add_columns(struct rows_view *view)
 static struct value name_value(const struct rows_view *view, enum attribution_key key,
 			       const struct label *label)
 {
-	if (view->audience != ROWS_FOR_PEOPLE || key != KEY_MAPPING || label->number == NO_NUMBER)
+	if (view->format != ROWS_FOR_PEOPLE || key != KEY_MAPPING || label->number == NO_NUMBER)
 		return value_text(label->name);
 	return value_text(doc_format(view->table, "%s %s at %#" PRIx64, label->name,
 				     format_size(label->extra).text, label->number));
@@ -120,7 +128,7 @@ static struct value time_value(const struct rows_view *view, uint64_t time)
 {
 	int digits = 9;
 
-	if (view->audience != ROWS_FOR_PEOPLE)
+	if (view->format != ROWS_FOR_PEOPLE)
 		return value_seconds(time);
 	for (uint64_t step = view->attribution->time_step; digits && step % 10 == 0; step /= 10)
 		digits--;
@@ -186,7 +194,7 @@ static void add_row(const struct rows_view *view, const struct attribution_row *
 	doc_row(view->table, value_count(row->amount.samples),
 		value_share(row->amount.weight / view->rows->all.weight),
 		value_if(view->loads->has_page_bytes, value_bytes(row->amount.page_bytes)));
-	if (view->audience == ROWS_FOR_PEOPLE)
+	if (view->format == ROWS_FOR_PEOPLE)
 		add_split(view, row);
 }
 
@@ -229,15 +237,14 @@ static void explain(struct doc_node *section, const struct rows_view *view)
 }
 
 void view_attribution(struct doc_node *section, const struct attribution *attribution,
-		      const struct loads_table *loads, size_t measurement,
-		      enum rows_audience audience)
+		      const struct loads_table *loads, size_t measurement, enum rows_format format)
 {
 	const struct attribution_table no_rows = { 0 };
 	struct rows_view view = {
 		.attribution = attribution,
 		.rows = attribution ? &attribution->tables.items[measurement] : &no_rows,
 		.loads = loads,
-		.audience = audience,
+		.format = format,
 		.table = doc_table(section, "rows", "", NULL, 0),
 	};
 

@@ -18,24 +18,24 @@ struct band_choice {
 	unsigned int slot;
 };
 
-static uint64_t next_random(struct overview *overview)
+static uint64_t next_random(struct dashboard *dashboard)
 {
-	return hash_mix(overview->random += UINT64_C(0x9e3779b97f4a7c15));
+	return hash_mix(dashboard->random += UINT64_C(0x9e3779b97f4a7c15));
 }
 
-int overview_heat_add(struct overview *overview, struct overview_activity *activity,
-		      const struct heat_point *point)
+int dashboard_heat_add(struct dashboard *dashboard, struct dashboard_activity *activity,
+		       const struct heat_point *point)
 {
 	size_t kept = 0;
 
-	if (next_random(overview) & ((UINT64_C(1) << activity->thinning) - 1))
+	if (next_random(dashboard) & ((UINT64_C(1) << activity->thinning) - 1))
 		return 0;
 	if (vec_append(&activity->points, *point))
 		return -ENOMEM;
-	if (activity->points.count < MAX_OF(POINTS_MAX / overview->activities.count, POINTS_MIN))
+	if (activity->points.count < MAX_OF(POINTS_MAX / dashboard->activities.count, POINTS_MIN))
 		return 0;
 	vec_foreach(earlier, &activity->points)
-		if (next_random(overview) & 1)
+		if (next_random(dashboard) & 1)
 			activity->points.items[kept++] = *earlier;
 	activity->points.count = kept;
 	activity->thinning++;
@@ -50,7 +50,7 @@ static bool position_in(const struct band_choice *choice, const struct heat_poin
 }
 
 /* Rows are a power of two long, and aligned. False if the band has no points. */
-static bool lay_out(struct overview_band *band, const struct overview_activity *activity,
+static bool lay_out(struct dashboard_band *band, const struct dashboard_activity *activity,
 		    const struct band_choice *choice)
 {
 	uint64_t low = UINT64_MAX, high = 0, position;
@@ -75,10 +75,10 @@ static bool lay_out(struct overview_band *band, const struct overview_activity *
 	return true;
 }
 
-static int add_band(struct overview_bands *bands, const struct overview_activity *activity,
+static int add_band(struct dashboard_bands *bands, const struct dashboard_activity *activity,
 		    struct band_choice choice)
 {
-	struct overview_band band = { .name = choice.name, .slot = choice.slot };
+	struct dashboard_band band = { .name = choice.name, .slot = choice.slot };
 	double weight = 0;
 	uint64_t position;
 
@@ -101,24 +101,24 @@ static int add_band(struct overview_bands *bands, const struct overview_activity
 	return 0;
 }
 
-static unsigned int main_slot(const struct overview_user *user)
+static unsigned int main_slot(const struct dashboard_user *user)
 {
 	unsigned int best = 0;
 
-	for (unsigned int slot = 1; slot < OVERVIEW_SLOTS; slot++)
+	for (unsigned int slot = 1; slot < DASHBOARD_SLOTS; slot++)
 		best = user->weights[slot] > user->weights[best] ? slot : best;
 	return best;
 }
 
-int overview_heat_finish(const struct overview *overview, struct overview_activity *activity)
+int dashboard_heat_finish(const struct dashboard *dashboard, struct dashboard_activity *activity)
 {
 	int ret = 0;
 
-	for (unsigned int slot = 0; !ret && slot < OVERVIEW_SLOT_UNKNOWN; slot++)
+	for (unsigned int slot = 0; !ret && slot < DASHBOARD_SLOT_UNKNOWN; slot++)
 		ret = add_band(&activity->by_type, activity,
-			       (struct band_choice){ overview->slots[slot].name, NULL, slot });
+			       (struct band_choice){ dashboard->slots[slot].name, NULL, slot });
 	for (size_t i = 0; !ret && i < activity->mappings.count; i++) {
-		const struct overview_user *user = &activity->mappings.users[i];
+		const struct dashboard_user *user = &activity->mappings.users[i];
 
 		if (activity->by_mapping.count < MAPPING_BANDS_MAX &&
 		    user->weight >= BAND_SHARE_MIN * activity->weight &&

@@ -3,10 +3,10 @@
 
 #include "base/units.h"
 
-int overview_user_add(struct hash *weights, const struct overview_user *user, unsigned int slot)
+int dashboard_user_add(struct hash *weights, const struct dashboard_user *user, unsigned int slot)
 {
 	size_t known = weights->count;
-	struct overview_user *entry = hash_insert(weights, user);
+	struct dashboard_user *entry = hash_insert(weights, user);
 
 	if (!entry)
 		return -ENOMEM;
@@ -19,7 +19,7 @@ int overview_user_add(struct hash *weights, const struct overview_user *user, un
 }
 
 /* Ties are broken by what a recording holds, so that the same file gives the same page. */
-static bool ranks_before(const struct overview_user *a, const struct overview_user *b)
+static bool ranks_before(const struct dashboard_user *a, const struct dashboard_user *b)
 {
 	if (a->weight != b->weight)
 		return a->weight > b->weight;
@@ -27,31 +27,31 @@ static bool ranks_before(const struct overview_user *a, const struct overview_us
 			  : strcmp(a->process, b->process) < 0;
 }
 
-static void add_to_rest(struct overview_top *top, const struct overview_user *user)
+static void add_to_rest(struct dashboard_top *top, const struct dashboard_user *user)
 {
-	for (size_t slot = 0; slot < OVERVIEW_SLOTS; slot++)
+	for (size_t slot = 0; slot < DASHBOARD_SLOTS; slot++)
 		top->rest.weights[slot] += user->weights[slot];
 	top->rest.weight += user->weight;
 	top->rest_count++;
 }
 
-static void rank(struct overview_top *top, struct overview_user user)
+static void rank(struct dashboard_top *top, struct dashboard_user user)
 {
 	for (size_t i = 0; i < top->count; i++) {
-		struct overview_user holder = top->users[i];
+		struct dashboard_user holder = top->users[i];
 
 		if (ranks_before(&user, &holder)) {
 			top->users[i] = user;
 			user = holder;
 		}
 	}
-	if (top->count < OVERVIEW_TOP)
+	if (top->count < DASHBOARD_TOP)
 		top->users[top->count++] = user;
 	else
 		add_to_rest(top, &user);
 }
 
-static const char *name_user(const struct overview_user *user, struct names *names)
+static const char *name_user(const struct dashboard_user *user, struct names *names)
 {
 	const struct mapping *mapping = user->mapping;
 	const char *process = user->process ? user->process : "several processes";
@@ -66,9 +66,9 @@ static const char *name_user(const struct overview_user *user, struct names *nam
 	return names_add(names, mapping->name);
 }
 
-int overview_top_finish(struct overview_top *top, const struct hash *weights, struct names *names)
+int dashboard_top_finish(struct dashboard_top *top, const struct hash *weights, struct names *names)
 {
-	hash_foreach(const struct overview_user, user, weights)
+	hash_foreach(const struct dashboard_user, user, weights)
 		rank(top, *user);
 	for (size_t i = 0; i < top->count; i++) {
 		top->users[i].name = name_user(&top->users[i], names);

@@ -1,27 +1,27 @@
 #include "features/loads/dashboard/view_dashboard.h"
 
 #include "base/units.h"
-#include "output/markup.h"
 #include "features/inspect/view_recording.h"
+#include "output/markup.h"
 
 #define TIME_TITLE "Time since the recording began"
 
-_Static_assert(OVERVIEW_SLOTS == CHART_COLOURS, "a slot is a colour");
+_Static_assert(DASHBOARD_SLOTS == CHART_COLOURS, "a slot is a colour");
 
 /* The slots that a chart shows. */
 struct palette {
-	struct chart_part parts[OVERVIEW_SLOTS];
+	struct chart_part parts[DASHBOARD_SLOTS];
 	size_t count;
 };
 
-static struct palette palette_of(const struct overview *overview, const double *amounts)
+static struct palette palette_of(const struct dashboard *dashboard, const double *amounts)
 {
 	struct palette palette = { 0 };
 
-	for (unsigned int slot = 0; slot < OVERVIEW_SLOTS; slot++)
+	for (unsigned int slot = 0; slot < DASHBOARD_SLOTS; slot++)
 		if (amounts[slot] > 0)
 			palette.parts[palette.count++] =
-				(struct chart_part){ overview->slots[slot].name, slot };
+				(struct chart_part){ dashboard->slots[slot].name, slot };
 	return palette;
 }
 
@@ -32,17 +32,17 @@ static const double *pick(const struct palette *palette, const double *by_slot, 
 	return by_part;
 }
 
-static const struct overview_activity *activity_of(const struct overview *overview, size_t index)
+static const struct dashboard_activity *activity_of(const struct dashboard *dashboard, size_t index)
 {
-	const struct overview_activity *activity =
-		index < overview->activities.count ? overview->activities.items[index] : NULL;
+	const struct dashboard_activity *activity =
+		index < dashboard->activities.count ? dashboard->activities.items[index] : NULL;
 
 	return activity && activity->weight > 0 ? activity : NULL;
 }
 
-static uint64_t since_start(const struct overview *overview, uint64_t time)
+static uint64_t since_start(const struct dashboard *dashboard, uint64_t time)
 {
-	return time - MIN_OF(time, overview->start);
+	return time - MIN_OF(time, dashboard->start);
 }
 
 /* Frees @markup. */
@@ -56,10 +56,10 @@ static void add_figure(struct doc_node *parent, const char *title, struct buffer
 }
 
 /* Appends "A 60.0%, B 30.0% and C 10.0%". */
-static void list_shares(struct buffer *out, const struct overview *overview, const double *amounts,
-			double whole)
+static void list_shares(struct buffer *out, const struct dashboard *dashboard,
+			const double *amounts, double whole)
 {
-	struct palette palette = palette_of(overview, amounts);
+	struct palette palette = palette_of(dashboard, amounts);
 
 	for (size_t i = 0; i < palette.count; i++) {
 		unsigned int slot = palette.parts[i].colour;
@@ -69,30 +69,30 @@ static void list_shares(struct buffer *out, const struct overview *overview, con
 			      : i + 1 < palette.count ? ", "
 						      : " and ",
 			      format_percent(amounts[slot] / whole).text,
-			      slot == OVERVIEW_SLOT_UNKNOWN ? "at" : "in",
-			      slot == OVERVIEW_SLOT_UNKNOWN ? "unknown addresses"
-							    : palette.parts[i].name);
+			      slot == DASHBOARD_SLOT_UNKNOWN ? "at" : "in",
+			      slot == DASHBOARD_SLOT_UNKNOWN ? "unknown addresses"
+							     : palette.parts[i].name);
 	}
 }
 
-static void summarize_resident(struct buffer *out, const struct overview *overview)
+static void summarize_resident(struct buffer *out, const struct dashboard *dashboard)
 {
-	double resident[OVERVIEW_SLOTS];
+	double resident[DASHBOARD_SLOTS];
 
-	if (!overview->resident_bytes)
+	if (!dashboard->resident_bytes)
 		return;
-	for (size_t slot = 0; slot < OVERVIEW_SLOTS; slot++)
-		resident[slot] = (double)overview->slots[slot].resident;
-	buffer_printf(out, "The target held %s: ", format_size(overview->resident_bytes).text);
-	list_shares(out, overview, resident, (double)overview->resident_bytes);
+	for (size_t slot = 0; slot < DASHBOARD_SLOTS; slot++)
+		resident[slot] = (double)dashboard->slots[slot].resident;
+	buffer_printf(out, "The target held %s: ", format_size(dashboard->resident_bytes).text);
+	list_shares(out, dashboard, resident, (double)dashboard->resident_bytes);
 	buffer_add_string(out, ". ");
 }
 
-void view_overview_summary(struct doc_node *parent, const struct overview *overview,
-			   size_t measurement)
+void view_dashboard_summary(struct doc_node *parent, const struct dashboard *dashboard,
+			    size_t measurement)
 {
-	const struct overview_activity *activity = activity_of(overview, measurement);
-	const struct overview_user *busiest;
+	const struct dashboard_activity *activity = activity_of(dashboard, measurement);
+	const struct dashboard_user *busiest;
 	struct buffer text = { 0 };
 
 	if (!activity || !parent)
@@ -102,13 +102,13 @@ void view_overview_summary(struct doc_node *parent, const struct overview *overv
 	else
 		buffer_printf(&text, "The sampled %s were ",
 			      access_noun(activity->measurement.access));
-	list_shares(&text, overview, activity->weights, activity->weight);
+	list_shares(&text, dashboard, activity->weights, activity->weight);
 	doc_paragraph(parent, "%s.%s", buffer_string(&text),
 		      activity->measurement.access == ACCESS_FAULTS
 			      ? " Faults show where pages were placed, not how much they are used."
 			      : "");
 	buffer_truncate(&text, 0);
-	summarize_resident(&text, overview);
+	summarize_resident(&text, dashboard);
 	busiest = &activity->processes.users[0];
 	doc_paragraph(parent, "%sThe busiest process was %s, with %s of the %s.",
 		      buffer_string(&text), busiest->name,
@@ -118,28 +118,28 @@ void view_overview_summary(struct doc_node *parent, const struct overview *overv
 	buffer_free(&text);
 }
 
-static const char *types_caption(struct doc_node *parent, const struct overview *overview,
-				 const struct overview_activity *activity)
+static const char *types_caption(struct doc_node *parent, const struct dashboard *dashboard,
+				 const struct dashboard_activity *activity)
 {
 	const char *resident = "The recording has no snapshot of what was resident.";
 
-	if (overview->has_resident)
+	if (dashboard->has_resident)
 		resident = doc_format(
 			parent, "Resident is what the target held at its %s snapshot, %s in.",
-			overview->uses_last_snapshot ? "last" : "largest",
-			format_duration(since_start(overview, overview->resident_time)).text);
+			dashboard->uses_last_snapshot ? "last" : "largest",
+			format_duration(since_start(dashboard, dashboard->resident_time)).text);
 	if (!activity || !resident)
 		return resident;
 	return doc_format(parent, "%s Accessed is the share of %s.", resident,
 			  view_share_noun(&activity->measurement));
 }
 
-void view_overview_types(struct doc_node *parent, const struct overview *overview,
-			 size_t measurement)
+void view_dashboard_types(struct doc_node *parent, const struct dashboard *dashboard,
+			  size_t measurement)
 {
-	const struct overview_activity *activity = activity_of(overview, measurement);
-	double installed[OVERVIEW_SLOTS], resident[OVERVIEW_SLOTS], any[OVERVIEW_SLOTS];
-	double values[3][OVERVIEW_SLOTS];
+	const struct dashboard_activity *activity = activity_of(dashboard, measurement);
+	double installed[DASHBOARD_SLOTS], resident[DASHBOARD_SLOTS], any[DASHBOARD_SLOTS];
+	double values[3][DASHBOARD_SLOTS];
 	struct chart_bar bars[3];
 	struct bar_chart chart = { "Installed, resident and accessed memory by type",
 				   .bars = bars };
@@ -147,24 +147,24 @@ void view_overview_types(struct doc_node *parent, const struct overview *overvie
 	struct palette palette;
 	uint64_t capacity = 0;
 
-	for (size_t slot = 0; slot < OVERVIEW_SLOTS; slot++) {
-		installed[slot] = (double)overview->slots[slot].installed;
-		resident[slot] = (double)overview->slots[slot].resident;
+	for (size_t slot = 0; slot < DASHBOARD_SLOTS; slot++) {
+		installed[slot] = (double)dashboard->slots[slot].installed;
+		resident[slot] = (double)dashboard->slots[slot].resident;
 		any[slot] =
 			installed[slot] + resident[slot] + (activity ? activity->weights[slot] : 0);
-		capacity = add_saturating(capacity, overview->slots[slot].installed);
+		capacity = add_saturating(capacity, dashboard->slots[slot].installed);
 	}
-	palette = palette_of(overview, any);
+	palette = palette_of(dashboard, any);
 	if (capacity)
 		bars[chart.bar_count++] =
 			(struct chart_bar){ "Installed",
 					    doc_format(parent, "%s", format_size(capacity).text),
 					    pick(&palette, installed, values[0]) };
-	if (overview->has_resident)
+	if (dashboard->has_resident)
 		bars[chart.bar_count++] =
 			(struct chart_bar){ "Resident",
 					    doc_format(parent, "%s",
-						       format_size(overview->resident_bytes).text),
+						       format_size(dashboard->resident_bytes).text),
 					    pick(&palette, resident, values[1]) };
 	if (activity)
 		bars[chart.bar_count++] =
@@ -177,14 +177,14 @@ void view_overview_types(struct doc_node *parent, const struct overview *overvie
 	chart.parts = palette.parts;
 	chart.part_count = palette.count;
 	chart_bars(&markup, &chart);
-	add_figure(parent, "Memory by type", &markup, types_caption(parent, overview, activity));
+	add_figure(parent, "Memory by type", &markup, types_caption(parent, dashboard, activity));
 }
 
-static void show_over_time(struct doc_node *parent, const struct overview *overview,
-			   const struct overview_activity *activity)
+static void show_over_time(struct doc_node *parent, const struct dashboard *dashboard,
+			   const struct dashboard_activity *activity)
 {
-	struct palette palette = palette_of(overview, activity->weights);
-	double values[OVERVIEW_COLUMNS * OVERVIEW_SLOTS];
+	struct palette palette = palette_of(dashboard, activity->weights);
+	double values[DASHBOARD_COLUMNS * DASHBOARD_SLOTS];
 	uint64_t step = UINT64_C(1) << activity->shift;
 	struct buffer markup = { 0 };
 
@@ -196,7 +196,7 @@ static void show_over_time(struct doc_node *parent, const struct overview *overv
 			    .x_title = TIME_TITLE,
 			    .y_title = doc_format(parent, "Share of %s",
 						  view_share_noun(&activity->measurement)),
-			    .start_ns = (double)since_start(overview, activity->first_time),
+			    .start_ns = (double)since_start(dashboard, activity->first_time),
 			    .step_ns = (double)step,
 			    .columns = activity->columns,
 			    .parts = palette.parts,
@@ -208,17 +208,17 @@ static void show_over_time(struct doc_node *parent, const struct overview *overv
 			      format_duration(step).text));
 }
 
-static void show_heat(struct doc_node *parent, const struct overview *overview,
-		      const struct overview_activity *activity, const struct overview_bands *bands,
-		      const char *title)
+static void show_heat(struct doc_node *parent, const struct dashboard *dashboard,
+		      const struct dashboard_activity *activity,
+		      const struct dashboard_bands *bands, const char *title)
 {
-	struct heat_band drawn[OVERVIEW_SLOTS];
+	struct heat_band drawn[DASHBOARD_SLOTS];
 	struct buffer markup = { 0 };
 
 	if (!bands->count)
 		return;
 	for (size_t i = 0; i < bands->count; i++) {
-		const struct overview_band *band = &bands->items[i];
+		const struct dashboard_band *band = &bands->items[i];
 
 		drawn[i] = (struct heat_band){
 			.name = band->name,
@@ -230,16 +230,17 @@ static void show_heat(struct doc_node *parent, const struct overview *overview,
 			.values = band->shares,
 		};
 	}
-	chart_heat(&markup, &(struct heat_chart){
-				    .description = title,
-				    .x_title = TIME_TITLE,
-				    .scale_title = "Accesses for each byte, as a part of the most",
-				    .start_ns = (double)since_start(overview, activity->first_time),
-				    .step_ns = (double)(UINT64_C(1) << activity->shift),
-				    .columns = activity->columns,
-				    .bands = drawn,
-				    .band_count = bands->count,
-			    });
+	chart_heat(&markup,
+		   &(struct heat_chart){
+			   .description = title,
+			   .x_title = TIME_TITLE,
+			   .scale_title = "Accesses for each byte, as a part of the most",
+			   .start_ns = (double)since_start(dashboard, activity->first_time),
+			   .step_ns = (double)(UINT64_C(1) << activity->shift),
+			   .columns = activity->columns,
+			   .bands = drawn,
+			   .band_count = bands->count,
+		   });
 	add_figure(
 		parent, title, &markup,
 		doc_format(
@@ -248,20 +249,20 @@ static void show_heat(struct doc_node *parent, const struct overview *overview,
 			activity->thinning ? "a random part of the" : "all the"));
 }
 
-static void show_top(struct doc_node *parent, const struct overview *overview,
-		     const struct overview_activity *activity, const struct overview_top *top,
+static void show_top(struct doc_node *parent, const struct dashboard *dashboard,
+		     const struct dashboard_activity *activity, const struct dashboard_top *top,
 		     const char *noun)
 {
 	const char *title = doc_format(parent, "Top %s, by share of %s", noun,
 				       view_share_noun(&activity->measurement));
-	struct palette palette = palette_of(overview, activity->weights);
-	double values[OVERVIEW_TOP + 1][OVERVIEW_SLOTS];
-	struct chart_bar bars[OVERVIEW_TOP + 1];
+	struct palette palette = palette_of(dashboard, activity->weights);
+	double values[DASHBOARD_TOP + 1][DASHBOARD_SLOTS];
+	struct chart_bar bars[DASHBOARD_TOP + 1];
 	size_t count = top->count + (top->rest_count > 0);
 	struct buffer markup = { 0 };
 
 	for (size_t i = 0; i < count; i++) {
-		const struct overview_user *user = i < top->count ? &top->users[i] : &top->rest;
+		const struct dashboard_user *user = i < top->count ? &top->users[i] : &top->rest;
 
 		bars[i] = (struct chart_bar){
 			i < top->count
@@ -277,25 +278,25 @@ static void show_top(struct doc_node *parent, const struct overview *overview,
 	add_figure(parent, title, &markup, NULL);
 }
 
-void view_overview_activity(struct doc_node *parent, const struct overview *overview,
-			    size_t measurement)
+void view_dashboard_activity(struct doc_node *parent, const struct dashboard *dashboard,
+			     size_t measurement)
 {
-	const struct overview_activity *activity = activity_of(overview, measurement);
+	const struct dashboard_activity *activity = activity_of(dashboard, measurement);
 
 	if (!activity)
 		return;
 	if (activity->columns > 1) {
-		show_over_time(parent, overview, activity);
-		show_heat(parent, overview, activity, &activity->by_type,
+		show_over_time(parent, dashboard, activity);
+		show_heat(parent, dashboard, activity, &activity->by_type,
 			  "Heat map of physical addresses");
-		show_heat(parent, overview, activity, &activity->by_mapping,
+		show_heat(parent, dashboard, activity, &activity->by_mapping,
 			  "Heat map of the busiest mappings, by offset");
 	}
-	show_top(parent, overview, activity, &activity->processes, "processes");
-	show_top(parent, overview, activity, &activity->mappings, "mappings");
+	show_top(parent, dashboard, activity, &activity->processes, "processes");
+	show_top(parent, dashboard, activity, &activity->mappings, "mappings");
 }
 
-void view_overview_kernel(struct doc_node *parent, const struct overview *overview)
+void view_dashboard_kernel(struct doc_node *parent, const struct dashboard *dashboard)
 {
 	static const struct {
 		enum memory_stat stat;
@@ -306,8 +307,8 @@ void view_overview_kernel(struct doc_node *parent, const struct overview *overvi
 		{ MEMSTAT_PAGE_TABLES, "Page tables" },
 		{ MEMSTAT_KERNEL_STACKS, "Kernel stacks" },
 	};
-	const struct overview_reading *readings = overview->readings.items;
-	size_t count = overview->readings.count;
+	const struct dashboard_reading *readings = dashboard->readings.items;
+	size_t count = dashboard->readings.count;
 	struct chart_line lines[ARRAY_SIZE(kinds)];
 	struct chart_point *points;
 	struct buffer markup = { 0 };
@@ -321,7 +322,7 @@ void view_overview_kernel(struct doc_node *parent, const struct overview *overvi
 
 		for (size_t i = 0; i < count; i++)
 			points[kind * count + i] = (struct chart_point){
-				(double)since_start(overview, readings[i].time),
+				(double)since_start(dashboard, readings[i].time),
 				(double)readings[i].counters.bytes[kinds[kind].stat] - (double)first
 			};
 		lines[kind] =

@@ -264,8 +264,9 @@ static uint64_t region_number(struct hot_set *set, uint64_t object, uint64_t hig
 
 int hot_set_add(struct hot_set *set, const struct hot_sample *sample)
 {
-	uint64_t region = region_number(set, sample->object, sample->offset >> HOT_REGION_SHIFT);
-	uint64_t key = region << 32 | (uint32_t)(sample->offset >> HOT_PAGE_SHIFT);
+	uint64_t region =
+		region_number(set, sample->id.object, sample->id.offset >> HOT_REGION_SHIFT);
+	uint64_t key = region << 32 | (uint32_t)(sample->id.offset >> HOT_PAGE_SHIFT);
 	uint64_t hash = hash_mix(key);
 
 	if (unlikely(!sample->weight))

@@ -14,7 +14,7 @@
 /* Follows the words in an entry of the table of cells. */
 struct cell {
 	struct amount amount;
-	size_t tally; /* its row, if there are tallies */
+	size_t sums; /* its row, if there are tallies */
 };
 
 /* It is counted a few samples later, when the CPU has fetched its cell. */
@@ -23,15 +23,15 @@ struct waiting_sample {
 	uint64_t words[1 + KEY_WORDS_MAX * ATTRIBUTION_KEYS];
 };
 
-struct attribution_counts {
+struct attribution_cells {
 	/* Those of the query, then those that are only filtered on. */
 	enum attribution_key keys[ATTRIBUTION_KEYS];
 	size_t key_count;
 	uint32_t key_set;  /* a bit for each */
-	struct hash cells; /* the first word is the measurement and the type, in two halves */
+	struct hash table; /* the first word is the measurement and the type, in two halves */
 	struct waiting_sample waiting[WAITING_SAMPLES];
 	uint64_t taken, counted; /* samples; those in between are waiting */
-	struct tallies tallies;
+	struct block_table by_block;
 	bool follows_processes;
 	struct processes processes;
 	struct symbolizer symbolizer;
@@ -46,14 +46,14 @@ static inline size_t key_words(enum attribution_key key)
 	return key == KEY_PROCESS || key == KEY_THREAD || key == KEY_SYMBOL ? 2 : 1;
 }
 
-static inline bool counts_have(const struct attribution_counts *counts, enum attribution_key key)
+static inline bool cells_have_key(const struct attribution_cells *cells, enum attribution_key key)
 {
-	return counts->key_set >> key & 1;
+	return cells->key_set >> key & 1;
 }
 
-static inline struct cell *cell_of(const struct attribution_counts *counts, uint64_t *words)
+static inline struct cell *cell_of(const struct attribution_cells *cells, uint64_t *words)
 {
-	return (struct cell *)(words + counts->cells.key_size / sizeof(*words));
+	return (struct cell *)(words + cells->table.key_size / sizeof(*words));
 }
 
 /* Gives a cell's label for each of the counts' keys, with its names in @attribution. */

@@ -67,11 +67,11 @@ static int record_readings(enum access access, bool has_free_counter,
 	void *state = NULL;
 
 	add_sampled_event(&recorder, access);
-	assert_int_equal(counters_task.prepare(&recorder, &state), 0);
+	assert_int_equal(event_totals_job.prepare(&recorder, &state), 0);
 	if (state) {
-		assert_int_equal(counters_task.start(state, &out), 0);
-		assert_int_equal(counters_task.finish(state, &out), 0);
-		counters_task.free(state);
+		assert_int_equal(event_totals_job.start(state, &out), 0);
+		assert_int_equal(event_totals_job.finish(state, &out), 0);
+		event_totals_job.free(state);
 		payload_queue_flush(&private.payloads, &out);
 		assert_int_equal(payload_assemble(&assembler, (const struct record *)out.data), 0);
 	}

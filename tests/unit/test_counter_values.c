@@ -12,13 +12,13 @@ struct fixture {
 	struct machine machine;
 	struct events events;
 	struct buffer records, lines;
-	struct counts counts;
+	struct counter_values values;
 	struct error err;
 };
 
-static int keep_interval(void *context, const struct counts *counts)
+static int keep_interval(void *context, const struct counter_values *values)
 {
-	view_counts_separated(counts, &counts->rows, true, ",", context);
+	view_counters_separated(values, &values->rows, true, ",", context);
 	return 0;
 }
 
@@ -33,12 +33,12 @@ static int set_up(void **state)
 	for (int cpu = 0; cpu < 4; cpu++)
 		*machine_add_cpu(&fixture->machine, (uint32_t)cpu) =
 			(struct machine_cpu){ .node = cpu, .socket = cpu / 2 };
-	fixture->counts = (struct counts){ .events = &fixture->events,
-					   .machine = &fixture->machine,
-					   .grouping = GROUP_TOTAL,
-					   .show_interval = keep_interval,
-					   .context = &fixture->lines,
-					   .err = &fixture->err };
+	fixture->values = (struct counter_values){ .events = &fixture->events,
+						   .machine = &fixture->machine,
+						   .grouping = GROUP_TOTAL,
+						   .show_interval = keep_interval,
+						   .context = &fixture->lines,
+						   .err = &fixture->err };
 	*state = fixture;
 	return 0;
 }
@@ -47,7 +47,7 @@ static int tear_down(void **state)
 {
 	struct fixture *fixture = *state;
 
-	counts_free(&fixture->counts);
+	counter_values_free(&fixture->values);
 	buffer_free(&fixture->records);
 	buffer_free(&fixture->lines);
 	events_free(&fixture->events);
@@ -85,8 +85,8 @@ static void add_reading(struct fixture *fixture, uint64_t id, int cpu, struct co
 
 static void finish(struct fixture *fixture)
 {
-	assert_int_equal(counts_add_records(&fixture->counts, &fixture->records), 0);
-	assert_int_equal(counts_finish(&fixture->counts), 0);
+	assert_int_equal(counter_values_add_records(&fixture->values, &fixture->records), 0);
+	assert_int_equal(counter_values_finish(&fixture->values), 0);
 }
 
 static void assert_row(const struct count_rows *rows, size_t index, enum count_status status,
@@ -99,7 +99,7 @@ static void assert_row(const struct count_rows *rows, size_t index, enum count_s
 
 static bool has_note(const struct fixture *fixture, const char *words)
 {
-	vec_foreach(note, &fixture->counts.notes.list)
+	vec_foreach(note, &fixture->values.notes.list)
 		if (strstr(note->text, words))
 			return true;
 	return false;
@@ -109,7 +109,7 @@ static void each_cpu_is_scaled_before_adding(void **state)
 {
 	struct fixture *fixture = *state;
 
-	fixture->counts.grouping = GROUP_SOCKET;
+	fixture->values.grouping = GROUP_SOCKET;
 	add_event(fixture, "loads", PERF_TYPE_RAW);
 	add_event(fixture, "absent", PERF_TYPE_RAW);
 	add_thread(fixture, -1, "");
@@ -119,9 +119,10 @@ static void each_cpu_is_scaled_before_adding(void **state)
 	add_reading(fixture, 1, 3, (struct count){ 0, 100, 100 });
 	stat_add_round(&fixture->records, false, NS_PER_SEC);
 	finish(fixture);
-	assert_row(&fixture->counts.totals, 0, COUNT_SCALED, 4017);
+	assert_row(&fixture->values.totals, 0, COUNT_SCALED, 4017);
 	assert_true(has_note(fixture, "estimates"));
-	view_counts_separated(&fixture->counts, &fixture->counts.rows, false, ",", &fixture->lines);
+	view_counters_separated(&fixture->values, &fixture->values.rows, false, ",",
+				&fixture->lines);
 	assert_string_equal(buffer_string(&fixture->lines),
 			    "S0,2,4010,,loads,125,62.50,4010.000,/sec\n"
 			    "S0,2,<not supported>,,absent,0,100.00,,\n"
@@ -133,15 +134,15 @@ static void a_counter_that_never_ran_is_no_zero(void **state)
 {
 	struct fixture *fixture = *state;
 
-	fixture->counts.grouping = GROUP_CPU;
+	fixture->values.grouping = GROUP_CPU;
 	add_event(fixture, "loads", PERF_TYPE_RAW);
 	add_thread(fixture, -1, "");
 	add_reading(fixture, 1, 0, (struct count){ 50, 100, 100 });
 	add_reading(fixture, 1, 1, (struct count){ 0, 100, 0 });
 	stat_add_round(&fixture->records, false, 100);
 	finish(fixture);
-	assert_row(&fixture->counts.rows, 1, COUNT_NOT_COUNTED, 0);
-	assert_row(&fixture->counts.totals, 0, COUNT_SCALED, 50);
+	assert_row(&fixture->values.rows, 1, COUNT_NOT_COUNTED, 0);
+	assert_row(&fixture->values.totals, 0, COUNT_SCALED, 50);
 	assert_true(has_note(fixture, "never got its turn"));
 }
 
@@ -165,8 +166,8 @@ static void intervals_are_differences_and_half_a_round_is_left_out(void **state)
 			    "1.000000000,1,,b,100,100.00,1.000,/sec\n"
 			    "3.000000000,40,,a,50,50.00,20.000,/sec\n"
 			    "3.000000000,<not counted>,,b,0,0.00,,\n");
-	assert_row(&fixture->counts.totals, 0, COUNT_SCALED, 40);
-	assert_true(fixture->counts.is_damaged);
+	assert_row(&fixture->values.totals, 0, COUNT_SCALED, 40);
+	assert_true(fixture->values.is_damaged);
 }
 
 static void two_kinds_of_core_add_up_unscaled(void **state)
@@ -188,10 +189,10 @@ static void two_kinds_of_core_add_up_unscaled(void **state)
 	add_reading(fixture, 3, -1, (struct count){ 14, 100, 70 });
 	stat_add_round(&fixture->records, false, 100);
 	finish(fixture);
-	assert_int_equal(fixture->counts.totals.count, 2);
-	assert_string_equal(fixture->counts.counters.items[0].name, "loads:u");
-	assert_row(&fixture->counts.totals, 0, COUNT_EXACT, 1000);
-	assert_row(&fixture->counts.totals, 1, COUNT_EXACT, 14);
+	assert_int_equal(fixture->values.totals.count, 2);
+	assert_string_equal(fixture->values.counters.items[0].name, "loads:u");
+	assert_row(&fixture->values.totals, 0, COUNT_EXACT, 1000);
+	assert_row(&fixture->values.totals, 1, COUNT_EXACT, 14);
 	assert_true(has_note(fixture, "two kinds of core"));
 }
 
@@ -204,14 +205,14 @@ static void a_thread_on_other_cpus_is_not_made_up_for(void **state)
 	add_reading(fixture, 1, 0, (struct count){ 40, 100, 10 });
 	stat_add_round(&fixture->records, false, 100);
 	finish(fixture);
-	assert_row(&fixture->counts.totals, 0, COUNT_EXACT, 40);
+	assert_row(&fixture->values.totals, 0, COUNT_EXACT, 40);
 }
 
 static void units_apply_and_names_stay_one_inert_field(void **state)
 {
 	struct fixture *fixture = *state;
 
-	fixture->counts.grouping = GROUP_THREAD;
+	fixture->values.grouping = GROUP_THREAD;
 	add_event(fixture, "imc/event=4,umask=3/", 20);
 	stat_add_unit(&fixture->records, 1, &(struct stat_unit){ "MiB", 0x1p-14 });
 	add_thread(fixture, 7, "=a\033\"");
@@ -235,8 +236,8 @@ static void readings_of_nothing_known_are_damage(void **state)
 	record_end(&fixture->records, record_begin(&fixture->records, RECORD_STAT, 0));
 	stat_add_round(&fixture->records, false, 100);
 	finish(fixture);
-	assert_true(fixture->counts.is_damaged);
-	assert_int_equal(fixture->counts.rounds, 0);
+	assert_true(fixture->values.is_damaged);
+	assert_int_equal(fixture->values.rounds, 0);
 }
 
 static void assert_defaults(struct cpu_model cpu, bool is_hybrid, const char *expected)
@@ -255,7 +256,7 @@ static void assert_defaults(struct cpu_model cpu, bool is_hybrid, const char *ex
 					      (struct machine_pmu){ "cpu_atom", ATOM_TYPE })
 			 : vec_append(&host.machine.pmus, (struct machine_pmu){ "cpu", 4 });
 	assert_false(failed);
-	assert_int_equal(counting_add_default_events(&list, &host, &err), 0);
+	assert_int_equal(default_events_add(&list, &host, &err), 0);
 	vec_foreach(event, &list)
 		buffer_printf(&text, "%u:%llx ", event->attr.type,
 			      (unsigned long long)event->attr.config);

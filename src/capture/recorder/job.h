@@ -8,7 +8,7 @@
 #include "recording/format/features.h"
 #include "recording/format/payload.h"
 
-#define TASK_DROP 1 /* from sample() or record(): it stays out of the file */
+#define JOB_DROP 1 /* from sample() or record(): it stays out of the file */
 
 /* The part of a recorder that tasks see. */
 struct recorder {
@@ -25,7 +25,7 @@ struct recorder {
 	struct recorder_private *private;
 };
 
-struct task {
+struct recorder_job {
 	/*
 	 * The target and the sampled events are known, but nothing is open. A task sets *@state if
 	 * it has work in this recording, and may add events, which event_prepare_sampling() then
@@ -66,13 +66,13 @@ struct task {
 /* These three may be called from any thread. Running out of memory in them ends the recording. */
 void recorder_post(struct recorder *recorder, enum payload_kind kind, uint64_t time,
 		   const struct buffer *data);
-void recorder_note(struct recorder *recorder, enum note_level level, const char *format, ...)
-	PRINTF_LIKE(3, 4);
+void recorder_note(struct recorder *recorder, enum note_level level, const char *code,
+		   const char *format, ...) PRINTF_LIKE(4, 5);
 /* Returns false, early, once the recording is ending. With 0 it only asks. */
 bool recorder_sleep(struct recorder *recorder, uint64_t ns);
 
 /* The id for record_add_origin() in a side-band record that a task makes up. From start() on. */
 uint64_t recorder_tracking_id(const struct recorder *recorder);
 
-extern const struct task map_watch_task, kernel_symbols_task, timer_task, kmem_task, remap_task,
-	tracing_data_task, processes_task, counters_task, residency_task;
+extern const struct recorder_job map_changes_job, kernel_symbols_job, timer_job, kmem_job,
+	remap_job, tracing_data_job, processes_job, event_totals_job, residency_job;

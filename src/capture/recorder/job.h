@@ -1,5 +1,5 @@
 /*
- * What a recorder does beside copying the rings to the file: each job is a task, in its own file.
+ * What a recorder does beside copying the rings to the file: each job has a file in capture/jobs.
  * Callbacks may be NULL. They return 0, or a negative errno that ends the recording.
  */
 #pragma once
@@ -10,7 +10,7 @@
 
 #define JOB_DROP 1 /* from sample() or record(): it stays out of the file */
 
-/* The part of a recorder that tasks see. */
+/* The part of a recorder that jobs see. */
 struct recorder {
 	const struct record_options *options;
 	struct host host;
@@ -21,13 +21,13 @@ struct recorder {
 	size_t tracking_event; /* the index of the one with COMM, FORK, EXIT, MMAP2 and CGROUP */
 	uint64_t ring_bytes;   /* wished for on each CPU; prepare() may raise it */
 	struct error *err;     /* for failures in any callback but run() */
-	uint64_t samples, kernel_samples; /* written so far, those that tasks made included */
+	uint64_t samples, kernel_samples; /* written so far, those that jobs made included */
 	struct recorder_private *private;
 };
 
 struct recorder_job {
 	/*
-	 * The target and the sampled events are known, but nothing is open. A task sets *@state if
+	 * The target and the sampled events are known, but nothing is open. A job sets *@state if
 	 * it has work in this recording, and may add events, which event_prepare_sampling() then
 	 * gets with their own rate. Without a state, no other callback is called.
 	 */
@@ -71,7 +71,7 @@ void recorder_note(struct recorder *recorder, enum note_level level, const char 
 /* Returns false, early, once the recording is ending. With 0 it only asks. */
 bool recorder_sleep(struct recorder *recorder, uint64_t ns);
 
-/* The id for record_add_origin() in a side-band record that a task makes up. From start() on. */
+/* The id for record_add_origin() in a side-band record that a job makes up. From start() on. */
 uint64_t recorder_tracking_id(const struct recorder *recorder);
 
 extern const struct recorder_job map_changes_job, kernel_symbols_job, timer_job, kmem_job,

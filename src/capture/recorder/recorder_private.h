@@ -1,4 +1,4 @@
-/* The parts of a recorder that its own files share. Tasks use task.h. */
+/* The parts of a recorder that its own files share. Jobs use job.h. */
 #pragma once
 
 #include "capture/recorder/job.h"
@@ -40,7 +40,7 @@ struct recorder_private {
 	struct running_job jobs[JOBS_MAX];
 	size_t job_count;
 
-	/* What follows is shared with the tasks' threads. */
+	/* What follows is shared with the jobs' threads. */
 	pthread_mutex_t lock;
 	pthread_cond_t changed;
 	enum phase phase;
@@ -51,7 +51,7 @@ struct recorder_private {
 
 /* recorder_events.c: adds the sampled events and the tracking one, and the measurements. */
 int recorder_add_events(struct recorder *recorder);
-/* Opens all events, the tasks' too, and their rings. */
+/* Opens all events, the jobs' too, and their rings. */
 int recorder_open_events(struct recorder *recorder);
 
 /* recorder_drain.c: one pass over the rings, into the batch. */
@@ -61,12 +61,12 @@ int recorder_drain(struct recorder *recorder);
 int recorder_begin_file(struct recorder *recorder, const struct buffer *first_records);
 /* Before a pass that is added to the batch. */
 void recorder_end_long_round(struct recorder *recorder);
-/* Ends the previous round, and hands the batch to the spool. */
+/* Ends the previous round, and hands the batch to the write queue. */
 int recorder_write_pass(struct recorder *recorder);
 bool recorder_has_payloads(struct recorder *recorder);
 int recorder_finish_file(struct recorder *recorder);
 
-/* recorder_tasks.c: each calls that callback of every task. */
+/* recorder_jobs.c: each calls that callback of every job. */
 int jobs_prepare(struct recorder *recorder);
 int jobs_start(struct recorder *recorder, struct buffer *out);
 int jobs_sample(struct recorder *recorder, const struct sample *sample, struct buffer *out);

@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 #include "base/units.h"
-#include "capture/recorder/late_close.h"
+#include "capture/jobs/late_close.h"
 #include "machine/tracefs.h"
 #include "recording/format/sideband.h"
 

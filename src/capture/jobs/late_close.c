@@ -1,4 +1,4 @@
-#include "capture/recorder/late_close.h"
+#include "capture/jobs/late_close.h"
 
 #include <sys/prctl.h>
 #include <sys/syscall.h>

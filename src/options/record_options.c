@@ -19,6 +19,8 @@ struct option_group target_options_group(struct target_options *options)
 		  TARGET(cpus) },
 		{ 'p', "pid", "PIDS", "running processes, their threads and new children",
 		  option_ids, TARGET(pids) },
+		{ 0, "tree", NULL, "with -p, also the descendants that exist already", option_flag,
+		  TARGET(tree) },
 		{ 'G', "cgroup", "CGROUP", "a cgroup, by its path or its systemd unit",
 		  option_string, TARGET(cgroup) },
 		{ 0, "duration", "TIME", "stop after this long, such as 30s or 10m",

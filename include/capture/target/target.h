@@ -12,6 +12,7 @@ struct target_options {
 	bool all_cpus;
 	struct idlist cpus;
 	struct idlist pids;
+	bool tree; /* also the descendants that @pids have already */
 	const char *cgroup;
 	char *const *command; /* NULL for none */
 	const char *user;
@@ -24,7 +25,7 @@ struct target {
 	const struct sysroot *root;
 	enum target_kind kind;
 	struct idlist cpus;	    /* to measure on */
-	struct idlist pids;	    /* of a command or of processes */
+	struct idlist pids;	    /* of a command, or of processes with their tree if asked */
 	struct idlist threads;	    /* of those, as they were when it was prepared */
 	char cgroup_path[PATH_MAX]; /* of its folder, below the sysroot */
 	int cgroup_fd;

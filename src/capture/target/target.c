@@ -5,11 +5,16 @@
 #include <stdio.h>
 
 #include "base/file.h"
+#include "machine/process_tree.h"
 
 static int check_options(const struct target_options *options, struct error *err)
 {
 	if (options->pids.count && (options->all_cpus || options->cgroup))
 		return error_usage(err, "-p cannot be combined with -a or -G: choose one target");
+	if (options->tree && !options->pids.count)
+		return error_usage(
+			err,
+			"--tree is for -p: add -p PIDS. A command's descendants are always included");
 	if (options->user && !options->command)
 		return error_usage(err, "--user is for a command: add -- COMMAND");
 	if (!options->command && !options->all_cpus && !options->cpus.count &&
@@ -49,7 +54,6 @@ static int find_cpus(struct target *target, const struct idlist *online, struct 
 /* A thread's id stands for its whole process. */
 static int add_process(struct target *target, int id, struct error *err)
 {
-	struct folder threads = { 0 };
 	struct buffer status = { 0 };
 	int ret = sysroot_read(target->root, &status, "/proc/%d/status", id);
 	int pid = (int)labelled_number(buffer_string(&status), "\nTgid");
@@ -57,12 +61,31 @@ static int add_process(struct target *target, int id, struct error *err)
 	buffer_free(&status);
 	if (pid <= 0)
 		return ret == -ENOMEM ? ret : error_set(err, ESRCH, "there is no process %d", id);
-	ret = idlist_add(&target->pids, pid);
-	ret = ret ? ret : sysroot_list(target->root, &threads, "/proc/%d/task", pid);
+	return idlist_add(&target->pids, pid);
+}
+
+static int add_threads(struct target *target, int pid)
+{
+	struct folder threads = { 0 };
+	int ret = sysroot_list(target->root, &threads, "/proc/%d/task", pid);
+
 	vec_foreach(thread, &threads)
 		if (!ret && name_number(thread->name, "") > 0)
 			ret = idlist_add(&target->threads, name_number(thread->name, ""));
 	vec_free(&threads);
+	return ret;
+}
+
+static int find_processes(struct target *target, struct error *err)
+{
+	int ret = 0;
+
+	vec_foreach(pid, &target->options->pids)
+		ret = ret ? ret : add_process(target, *pid, err);
+	if (!ret && target->options->tree)
+		ret = process_tree_extend(&target->pids, target->root);
+	vec_foreach(pid, &target->pids)
+		ret = ret ? ret : add_threads(target, *pid);
 	return ret;
 }
 
@@ -131,8 +154,7 @@ int target_prepare(struct target *target, const struct target_options *options,
 	};
 	ret = check_options(options, err);
 	ret = ret ? ret : find_cpus(target, &host->machine.online_cpus, err);
-	vec_foreach(pid, &options->pids)
-		ret = ret ? ret : add_process(target, *pid, err);
+	ret = ret ? ret : find_processes(target, err);
 	if (!ret && options->cgroup)
 		ret = open_cgroup(target, err);
 	ret = ret ? ret : target_catch_signals(target, err);
@@ -162,7 +184,8 @@ void target_describe(const struct target *target, char *text, size_t size)
 	else if (target->kind == TARGET_CGROUP)
 		buffer_add_string(&words, target->options->cgroup);
 	else
-		idlist_format(target->kind == TARGET_PROCESSES ? &target->pids : &target->cpus,
+		idlist_format(target->kind == TARGET_PROCESSES ? &target->options->pids
+							       : &target->cpus,
 			      &words);
 	string_copy(text, size, buffer_string(&words));
 	buffer_free(&words);

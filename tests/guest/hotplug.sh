@@ -1,6 +1,7 @@
 # shellcheck shell=bash disable=SC2016 # the recorded shells expand their own words
 # Memory and CPUs that change during a recording, and a disk that fills up.
-# Memory that is in use cannot always be taken offline again, so this runs last.
+# Memory that is in use cannot always be taken offline again.
+# order: last
 
 watch=(-c 1 -e mem:0x10000000040/8:rw:u)
 known=$BUILD/workloads/known_loads

@@ -1,6 +1,6 @@
 #!/tools/busybox sh
 # shellcheck shell=sh
-# The guest's first process: mounts, sets the NVDIMMs up, runs the job, and powers off.
+# The guest's first process: mounts, sets any NVDIMMs up, runs the job, and powers off.
 
 box() {
 	/tools/busybox "$@"
@@ -11,6 +11,7 @@ attach() {
 }
 
 set_up_nvdimms() {
+	[ -e /sys/firmware/acpi/tables/NFIT ] || return 0
 	ndctl create-namespace --force --reconfig namespace0.0 --mode fsdax &&
 		mkfs.ext4 -q -b 4096 -E nodiscard /dev/pmem0 &&
 		box mount -o dax /dev/pmem0 /mnt/pmem &&
@@ -39,7 +40,8 @@ attach build /build ,ro,cache=loose
 attach work /work ,cache=mmap
 attach job /job
 
-export PATH=/usr/sbin:/usr/bin HOME=/tmp TOP=/memtype BUILD=/build MEMTYPE=/build/memtype
+MACHINE=$(box cat /job/machine)
+export MACHINE PATH=/usr/sbin:/usr/bin HOME=/tmp TOP=/memtype BUILD=/build MEMTYPE=/build/memtype
 if set_up_nvdimms >/tmp/nvdimms.log 2>&1 && cd /work; then
 	bash /job/script
 	echo $? >/job/status

@@ -60,6 +60,9 @@ struct option_group cli_output_options(struct cli *cli);
  */
 int cli_parse(struct cli *cli, const struct option_group *groups, enum operands kind, int argc,
 	      char **argv, char ***operands);
+/* The same for a command that has verbs, such as "stat record". */
+int cli_parse_forms(struct cli *cli, const struct option_form *forms, int argc, char **argv,
+		    struct parsed_options *parsed);
 
 /*
  * For a command that measures first: a wrong --table would be found out only when the result is

@@ -3,16 +3,27 @@
 
 #include "base/error.h"
 
+enum option_kind {
+	OPTION_LISTED,	/* shown by --help */
+	OPTION_HIDDEN,	/* another spelling, or one that has no effect; it may lack a setter */
+	OPTION_REFUSED, /* perf's; the help, or if NULL the one before it, gives the alternative */
+};
+
 struct option_spec {
-	char letter;	      /* 0 for none */
-	const char *name;     /* NULL ends a table */
-	const char *argument; /* its placeholder in the help; NULL if it takes none */
+	char letter;	  /* 0 for none */
+	const char *name; /* "" for none; NULL ends a table */
+	/* Its placeholder in the help; NULL if it takes none; like "[=N]" if it may be left out. */
+	const char *argument;
 	const char *help;
 	/* Gets the member at @offset in the group's target. It need not name the option. */
 	int (*set)(void *member, const char *argument, struct error *err);
 	size_t offset;
+	enum option_kind kind;
+	/* For an argument that may be left out: whether the next word is it. May be NULL. */
+	bool (*takes_word)(const char *word);
 };
 
+/* Of two options with one letter or name, the first in the list of groups has it. */
 struct option_group {
 	const char *title;		 /* NULL continues the group before it */
 	const struct option_spec *specs; /* NULL ends a list of groups */
@@ -37,12 +48,27 @@ enum operands {
 	OPERANDS_COMMAND,  /* the first one ends the options */
 };
 
+/*
+ * One form of a command. The first in a list has no verb, and holds the options that may come
+ * before the verbs of the others. Three letters of a verb are enough, as in perf.
+ */
+struct option_form {
+	const char *verb;
+	const struct option_group *groups; /* NULL ends a list of forms */
+	enum operands operands;
+};
+
+/* It is set even on failure. */
 struct parsed_options {
-	char **operands; /* ends with NULL; set even on failure */
+	size_t form;	 /* its index */
+	char **operands; /* ends with NULL */
 	bool wants_help;
 };
 
-/* @argv[0] is the command's name. The first of several mistakes is the one reported. */
-int options_parse(const struct option_group *groups, enum operands operands, int argc, char **argv,
-		  struct parsed_options *parsed, struct error *err);
-void options_print_help(const struct option_group *groups);
+/*
+ * @argv[0] is the command's name, and @common is a group that every form has. --no-NAME cancels
+ * each --NAME before it, and the other way round. Of several mistakes, one is reported.
+ */
+int options_parse(const struct option_form *forms, const struct option_group *common, int argc,
+		  char **argv, struct parsed_options *parsed, struct error *err);
+void options_print_help(const struct option_form *form, const struct option_group *common);

@@ -11,7 +11,6 @@
 #include "base/units.h"
 #include "output/render.h"
 
-#define GROUPS_MAX 16
 #define PROGRESS_DELAY (700 * NS_PER_MS) /* work that ends sooner shows none */
 #define PROGRESS_INTERVAL (250 * NS_PER_MS)
 #define ERASE_LINE "\r\033[K"
@@ -67,43 +66,48 @@ static void print_lines(const char *first_prefix, const char *prefix, const char
 	}
 }
 
-static void print_help(const struct command *command, const struct option_group *groups)
+static void print_help(const struct command *command, const struct option_form *form,
+		       const struct option_group *common)
 {
 	print_lines("Usage: memtype ", "       memtype ", command->usage);
 	printf("\n");
 	print_lines("", "", command->description);
-	options_print_help(groups);
+	options_print_help(form, common);
 	printf("  -h, --help                show this help\n\nExamples:\n");
 	print_lines("  ", "  ", command->examples);
 	printf("\nSee memtype-%s(1).\n", command->name);
 }
 
-int cli_parse(struct cli *cli, const struct option_group *groups, enum operands kind, int argc,
-	      char **argv, char ***operands)
+int cli_parse_forms(struct cli *cli, const struct option_form *forms, int argc, char **argv,
+		    struct parsed_options *parsed)
 {
 	static const struct option_spec general[] = {
 		{ 0, "sysroot", "DIR", "read /proc and /sys below this folder", set_sysroot, 0 },
 		{ 0 },
 	};
-	struct option_group all[GROUPS_MAX + 2] = { 0 };
-	struct parsed_options parsed;
-	size_t count = 0;
-	int ret;
+	const struct option_group common = { "General", general, &cli->root.path };
+	int ret = options_parse(forms, &common, argc, argv, parsed, &cli->err);
 
-	for (; count < GROUPS_MAX && groups[count].specs; count++)
-		all[count] = groups[count];
-	all[count] = (struct option_group){ "General", general, &cli->root.path };
-	ret = options_parse(all, kind, argc, argv, &parsed, &cli->err);
-	cli->has_workload = kind == OPERANDS_COMMAND && parsed.operands[0];
-	if (operands)
-		*operands = parsed.operands;
-	if (parsed.wants_help) {
-		print_help(cli->command, all);
+	cli->has_workload = forms[parsed->form].operands == OPERANDS_COMMAND && parsed->operands[0];
+	if (parsed->wants_help) {
+		print_help(cli->command, &forms[parsed->form], &common);
 		cli->printed_help = true;
 		return -ECANCELED;
 	}
 	if (!ret && cli->csv_table && cli->format != FORMAT_CSV)
 		return error_usage(&cli->err, "--table is for --format csv");
+	return ret;
+}
+
+int cli_parse(struct cli *cli, const struct option_group *groups, enum operands kind, int argc,
+	      char **argv, char ***operands)
+{
+	const struct option_form forms[] = { { NULL, groups, kind }, { 0 } };
+	struct parsed_options parsed;
+	int ret = cli_parse_forms(cli, forms, argc, argv, &parsed);
+
+	if (operands)
+		*operands = parsed.operands;
 	return ret;
 }
 

@@ -6,6 +6,7 @@ bats_require_minimum_version 1.5.0
 TOP=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 BUILD=$(cd "$TOP" && realpath "${BUILD:-build}")
 MEMTYPE=${MEMTYPE:-$BUILD/memtype}
+PLAIN_MEMTYPE=$BUILD/memtype # never the sanitized one
 FIXTURES=$TOP/tests/fixtures
 SHARED=${SHARED:-$TOP/../shared}
 

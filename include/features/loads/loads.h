@@ -1,7 +1,7 @@
 /* The main analysis: each measurement's samples by memory type, by region and by node. */
 #pragma once
 
-#include "features/loads/block_sums.h"
+#include "model/block_sums.h"
 #include "model/replay.h"
 
 struct loads_row {

@@ -1,7 +1,7 @@
 /* What part of the counted events a measurement's samples stand for. */
 #pragma once
 
-#include "features/loads/event_totals.h"
+#include "model/event_totals.h"
 #include "output/doc.h"
 
 /* Adds "counted", whose figures are null if @totals is NULL or has nothing on @measurement. */

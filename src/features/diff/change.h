@@ -1,7 +1,7 @@
 /* Whether a share differs between two recordings by more than their sampling noise. */
 #pragma once
 
-#include "features/loads/block_sums.h"
+#include "model/block_sums.h"
 
 enum side {
 	OLD,

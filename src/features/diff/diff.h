@@ -6,7 +6,7 @@
 
 #include "features/diff/change.h"
 #include "features/loads/attribution/attribution.h"
-#include "features/loads/event_totals.h"
+#include "model/event_totals.h"
 
 #define DIFF_FALSE_ALARMS 0.05 /* the chance that any row is called changed by mistake */
 

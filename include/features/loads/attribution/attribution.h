@@ -5,7 +5,7 @@
 #pragma once
 
 #include "features/loads/attribution/attribution_query.h"
-#include "features/loads/block_sums.h"
+#include "model/block_sums.h"
 #include "model/replay.h"
 
 struct amount {

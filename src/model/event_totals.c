@@ -1,4 +1,4 @@
-#include "features/loads/event_totals.h"
+#include "model/event_totals.h"
 
 #include <math.h>
 

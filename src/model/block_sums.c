@@ -1,4 +1,4 @@
-#include "features/loads/block_sums.h"
+#include "model/block_sums.h"
 
 #define ROWS_AT_ONCE 64
 

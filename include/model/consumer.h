@@ -4,21 +4,37 @@
 #include "recording/format/payload.h"
 #include "recording/format/sample_run.h"
 
+#define CONSUMERS_MAX 24 /* in one replay */
+
+struct resolved_sample;
+
+/* What an analysis wants the model to keep for it. It pays for nothing else. */
+enum model_needs {
+	NEEDS_PROCESS = 1 << 0,			/* the process table, which takes time order */
+	NEEDS_MAPPING = 1 << 1 | NEEDS_PROCESS, /* and the mapping that each sample touched */
+	NEEDS_RESIDENCY = 1 << 2,		/* the last and the largest residency snapshot */
+};
+
 /*
- * Callbacks may be NULL. What they are given lasts only for the call. They return 0 or a negative
- * errno, which ends the replay; for any but -ENOMEM they first set the error given to replay().
+ * Callbacks may be NULL, and their arguments last only for the call. They return 0 or a negative
+ * errno, which ends the replay. For any errno but -ENOMEM they first set the replay's error.
  */
 struct consumer {
 	void *state;
-	/* Only those that ask for time order pay for it. Records with no time come first. */
+	/* Sorting costs time and memory, so it is done on request. Records with no time come first.
+	 */
 	bool in_time_order;
-	/* Those in the span of time asked for. */
+	/* Takes every sample in the replayed span of time, undecoded. */
 	int (*sample)(void *state, const struct sample *sample);
-	/* All other records, the kernel's and perf's, whatever their time. */
+	/* Takes all other records, the kernel's and perf's, whatever their time. */
 	int (*record)(void *state, const struct record *record, const struct origin *origin);
 	int (*payload)(void *state, const struct payload *payload);
-	/* In place of sample(), for analyses that must keep up with the disk. */
+	/* Replaces sample() in analyses that must keep up with the disk. */
 	int (*run)(void *state, const struct sample_run *run);
-	/* Samples need their place among the other records, but no order among themselves. */
+	/* Samples must be in order with the other records, but not among themselves. */
 	bool samples_commute;
+
+	/* The last two work only through model_add(). This takes the samples of measurements. */
+	int (*resolved)(void *state, const struct resolved_sample *sample);
+	unsigned int needs; /* enum model_needs */
 };

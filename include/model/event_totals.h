@@ -7,7 +7,9 @@
  */
 #pragma once
 
-#include "features/loads/loads.h"
+#include "base/time_span.h"
+#include "model/consumer.h"
+#include "model/sample_counts.h"
 
 struct event_totals_point {
 	double events;	/* by the counters */
@@ -55,8 +57,9 @@ struct event_totals {
  */
 int event_totals_begin(struct event_totals *totals, struct recording *recording,
 		       struct time_span span, struct consumer *consumer);
-/* After loads_finish(): corrects the totals in @loads, and adds to its notes. */
-void event_totals_apply(struct event_totals *totals, struct loads *loads);
+/* After sample_counts_finish(): corrects the total of each measurement in @counts. */
+void event_totals_finish(struct event_totals *totals, struct sample_counts *counts);
+void event_totals_caveats(const struct event_totals *totals, struct notes *notes);
 void event_totals_free(struct event_totals *totals);
 
 /* From the first reading to the last. */

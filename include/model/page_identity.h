@@ -1,46 +1,42 @@
 /*
- * Which page a sample touched, for a hot_set. A frame will not do: pages migrate, and frames are
- * reused. Private memory goes by its address in its process. Files and shared memory go by their
- * offset, so that a page which a hundred processes map counts once. Frames are the last resort.
+ * Which page a sample touched. A physical frame cannot identify a page, because pages migrate and
+ * frames are reused. Private memory is identified by its address in its address space. Files and
+ * shared memory are identified by their offset, so a page that many processes map counts once.
+ * The frame is used only when the sample has nothing better.
  */
 #pragma once
 
-#include "model/processes.h"
+#include "model/resolved_sample.h"
 
 #define PAGE_OBJECT_FRAMES 0
 #define PAGE_OBJECT_KERNEL 1			/* its addresses outside the linear map */
-#define PAGE_OBJECT_FILE (UINT64_C(1) << 32)	/* plus the number of the mapping */
-#define PAGE_OBJECT_PRIVATE (UINT64_C(2) << 32) /* plus that of the address space */
+#define PAGE_OBJECT_FILE (UINT64_C(1) << 32)	/* plus the index of the mapping */
+#define PAGE_OBJECT_PRIVATE (UINT64_C(2) << 32) /* plus the number of the address space */
 
 struct page_id {
 	uint64_t object; /* one of the above */
 	uint64_t offset; /* of the sampled byte in it */
 };
 
-/*
- * Sets the object and offset of @page. @range is processes_range() for @address, which like
- * @physical is 0 if unknown. False if the page cannot be told.
- */
-static inline bool page_identify(struct page_id *page, const struct process *process,
-				 const struct mapped_range *range, uint64_t address,
-				 uint64_t physical)
+/* @sample was resolved with NEEDS_MAPPING. Returns false if it has no usable address. */
+static inline bool page_identify(struct page_id *page, const struct resolved_sample *sample)
 {
-	const struct mapping *mapping = range->mapping;
-	bool is_kernels = mapping->kind == MAPPING_KERNEL;
+	const struct mapping *mapping = sample->range.mapping;
+	bool in_kernel = mapping->kind == MAPPING_KERNEL;
 
-	if (!address || process->pid == UINT32_MAX || (is_kernels && physical)) {
-		page->object = PAGE_OBJECT_FRAMES;
-		page->offset = physical;
-		return physical;
+	if (!sample->address || sample->process->pid == UINT32_MAX ||
+	    (in_kernel && sample->physical)) {
+		*page = (struct page_id){ PAGE_OBJECT_FRAMES, sample->physical };
+		return sample->physical;
 	}
 	/* A private mapping of /dev/zero is anonymous; a shared one is "/dev/zero (deleted)". */
-	if (mapping->kind == MAPPING_FILE && !string_equal(mapping->name, "/dev/zero")) {
-		page->object = PAGE_OBJECT_FILE + mapping->index;
-		page->offset = range->offset + (address - range->start);
-	} else {
-		page->object =
-			is_kernels ? PAGE_OBJECT_KERNEL : PAGE_OBJECT_PRIVATE + process->space;
-		page->offset = address;
-	}
+	if (mapping->kind == MAPPING_FILE && !string_equal(mapping->name, "/dev/zero"))
+		*page = (struct page_id){ PAGE_OBJECT_FILE + mapping->index,
+					  sample_mapping_offset(sample) };
+	else if (in_kernel)
+		*page = (struct page_id){ PAGE_OBJECT_KERNEL, sample->address };
+	else
+		*page = (struct page_id){ PAGE_OBJECT_PRIVATE + sample->process->space,
+					  sample->address };
 	return true;
 }

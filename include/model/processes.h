@@ -2,15 +2,14 @@
  * Who a sample belongs to, and what was mapped at its addresses at that moment. Follows fork,
  * exec, renames, reuse of ids, mmap, munmap and mremap.
  *
- * An analysis that asks for time order passes its records and payloads on to processes_record()
- * and processes_payload(), and asks from its sample callback. Names and mappings last until
- * processes_free(); equal names have one address.
+ * The model feeds it records in time order. Names and mappings last until processes_free(), and
+ * equal names have one address.
  */
 #pragma once
 
 #include "model/address_space.h"
-#include "model/replay.h"
 #include "recording/format/sideband.h"
+#include "recording/recording.h"
 
 #define UNKNOWN_NAME "[unknown]"
 /* Also of every task outside the recorder's pid namespace, so it gets no name and no mappings. */
@@ -36,7 +35,10 @@ struct mapping {
 	uint32_t index;	  /* mappings are numbered from 0 */
 	const char *name; /* a path, "[anon]", "[heap]", "[stack]", "[kernel]", "[unknown]"... */
 
-	/* Of an anonymous range, else 0: where it was first mapped, and its largest size. */
+	/* Memory with no path of its own: MAP_SHARED | MAP_ANONYMOUS, System V or memfd. */
+	bool is_shared_memory;
+	/* Of that or an anonymous range, else 0: where it was first mapped, and its largest size.
+	 */
 	uint64_t start;
 	uint64_t bytes;
 
@@ -87,6 +89,7 @@ struct processes {
 	struct names names;
 	struct range_pool pool;
 	VEC(struct mapping *) mappings;
+	struct range_node *shared_memory; /* where any process had some last */
 	struct hash known_mappings;
 	struct hash listed_build_ids; /* by path, from perf's own table */
 	struct mapped_range unknown, kernel;
@@ -136,6 +139,13 @@ processes_recent_range(struct processes *processes, const struct process *proces
 						 *processes_range(processes, process, address) };
 	return &recent->range;
 }
+
+/*
+ * The shared memory of this @name that @pid has at @address, or had there before it ended; or NULL.
+ * Residency snapshots hold only names, and many objects have the same one.
+ */
+const struct mapping *processes_shared_memory(const struct processes *processes, uint32_t pid,
+					      uint64_t address, const char *name);
 
 /* The virtual address of a sample's data; 0 if it has none. */
 static inline uint64_t sample_data_address(const struct measurement *measurement,

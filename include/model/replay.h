@@ -1,4 +1,4 @@
-/* Reads a recording through, once, and hands what is in it to any number of analyses. */
+/* Reads a recording through, once, for any number of consumers. Analyses use it through model.h. */
 #pragma once
 
 #include "base/progress.h"

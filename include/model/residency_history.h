@@ -1,9 +1,11 @@
 /* The residency snapshots of a recording that reports and plans use: the last and the largest. */
 #pragma once
 
-#include "model/replay.h"
+#include "base/time_span.h"
 #include "recording/payloads/residency.h"
+#include "recording/recording.h"
 
+/* Starts zeroed, but for the first two. */
 struct residency_history {
 	struct recording *recording;
 	struct time_span span;
@@ -11,9 +13,8 @@ struct residency_history {
 	struct residency last, peak, counters;
 };
 
-/* Fills @consumer. A snapshot that cannot be decoded marks the recording as damaged. */
-void residency_history_begin(struct residency_history *history, struct recording *recording,
-			     struct time_span span, struct consumer *consumer);
+/* Passes over other payloads. A snapshot that cannot be decoded marks the recording as damaged. */
+int residency_history_add(struct residency_history *history, const struct payload *payload);
 void residency_history_free(struct residency_history *history);
 
 /*

@@ -1,7 +1,7 @@
 /* Options and steps shared by the commands that read a recording or this machine's map. */
 #pragma once
 
-#include "model/replay.h"
+#include "model/model.h"
 #include "options/command.h"
 
 #define DEFAULT_RECORDING "memtype.data"
@@ -21,9 +21,8 @@ struct option_group input_option(const char **path);
 int input_open(struct cli *cli, struct recording *recording, const char *path,
 	       const struct map_options *options);
 
-/* replay(), with progress. */
-int input_replay(struct cli *cli, struct recording *recording, const struct consumer *consumers,
-		 size_t count, struct time_span span);
+/* model_replay(), with a progress line. */
+int input_replay(struct cli *cli, struct model *model);
 
 /* EXIT_DAMAGED or EXIT_DONE, for after the result is printed. */
 int input_exit_code(const struct recording *recording);

@@ -17,6 +17,7 @@ struct report {
 	struct cli *cli;
 	const struct report_options *options;
 	struct recording *recording;
+	struct model model;
 	struct loads loads;
 	/* The attribution part sets this in begin(): for people, "rows" is the main table. */
 	bool shows_rows;
@@ -24,8 +25,8 @@ struct report {
 
 /* Callbacks may be NULL. Failures set the message in report->cli->err. */
 struct report_part {
-	/* Fills @consumer, or leaves it zeroed if the part has nothing to do for this recording. */
-	int (*begin)(struct report *report, struct consumer *consumer);
+	/* Sets *@state and joins the model, if the part has work in this recording. */
+	int (*begin)(struct report *report, void **state);
 	/* After the replay, and after report->loads is finished. Only if there is a state. */
 	int (*finish)(void *state, struct report *report);
 	/* These two are also called with no state, to keep the JSON in one shape: add nulls. */
@@ -37,8 +38,8 @@ struct report_part {
 	void (*introduce)(const void *state, const struct report *report, struct doc_node *root);
 };
 
-extern const struct report_part counters_part, attribution_part, timer_part, latency_part,
-	residency_part, kmem_part, charts_part;
+extern const struct report_part attribution_part, latency_part, residency_part, kmem_part,
+	charts_part;
 
 /* --by, --sort, --limit, --filter and --time. */
 struct option_group report_options_group(struct report_options *options);

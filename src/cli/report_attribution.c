@@ -9,7 +9,6 @@ struct attribution_state {
 	struct locality locality;
 	struct attribution_query query;
 	struct attribution attribution;
-	struct consumer counter; /* of the attribution; zeroed if the main tables are the answer */
 };
 
 /* The caller frees the filters even on failure. */
@@ -72,61 +71,21 @@ static int begin_rows(struct attribution_state *state, struct report *report)
 	query->start = options->span.start;
 	query->root = &report->cli->root;
 	report->shows_rows = true;
-	return attribution_begin(&state->attribution, report->recording, query, &state->counter);
+	return attribution_begin(&state->attribution, &report->model, query);
 }
 
-static int take_sample(void *context, const struct sample *sample)
+static int begin(struct report *report, void **context)
 {
-	struct attribution_state *state = context;
-	int ret = state->locality.needs_samples ? locality_add(&state->locality, sample) : 0;
+	struct attribution_state *state = *context = calloc(1, sizeof(*state));
+	int ret = state ? locality_begin(&state->locality, &report->model) : -ENOMEM;
 
-	return ret ? ret : state->counter.sample(state->counter.state, sample);
-}
-
-static int take_run(void *context, const struct sample_run *run)
-{
-	return locality_add_run(&((struct attribution_state *)context)->locality, run);
-}
-
-static int take_record(void *context, const struct record *record, const struct origin *origin)
-{
-	const struct attribution_state *state = context;
-
-	return state->counter.record(state->counter.state, record, origin);
-}
-
-static int take_payload(void *context, const struct payload *payload)
-{
-	const struct attribution_state *state = context;
-
-	return state->counter.payload(state->counter.state, payload);
-}
-
-static int begin(struct report *report, struct consumer *consumer)
-{
-	struct attribution_state *state = calloc(1, sizeof(*state));
-	int ret = state ? locality_begin(&state->locality, report->recording) : -ENOMEM;
-
-	consumer->state = state;
-	if (!ret && !main_tables_suffice(report->options))
-		ret = begin_rows(state, report);
-	if (ret)
-		return ret;
-	if (state->counter.state)
-		*consumer = (struct consumer){
-			state,	      state->counter.in_time_order,
-			take_sample,  take_record,
-			take_payload, .samples_commute = state->counter.samples_commute
-		};
-	else if (state->locality.needs_samples)
-		consumer->run = take_run;
-	return 0;
+	return ret || main_tables_suffice(report->options) ? ret : begin_rows(state, report);
 }
 
 static int finish(void *context, struct report *report)
 {
 	struct attribution_state *state = context;
-	int ret = locality_finish(&state->locality, &report->loads);
+	int ret = locality_finish(&state->locality, &report->model);
 
 	return ret || !report->shows_rows ? ret : attribution_finish(&state->attribution);
 }

@@ -3,21 +3,15 @@
 
 #include "features/loads/dashboard/view_dashboard.h"
 
-static int begin(struct report *report, struct consumer *consumer)
+static int begin(struct report *report, void **state)
 {
-	struct dashboard *dashboard;
-	int ret;
+	struct dashboard *dashboard = NULL;
+	int ret = report->cli->format == FORMAT_HTML ? dashboard_begin(&dashboard, &report->model)
+						     : 0;
 
-	if (report->cli->format != FORMAT_HTML)
-		return 0;
-	ret = dashboard_begin(&dashboard, report->recording, consumer);
-	if (!ret) {
-		dashboard->span = report->options->span;
+	if (dashboard)
 		dashboard->uses_last_snapshot = true; /* as the tables do */
-		return 0;
-	}
-	dashboard_free(dashboard);
-	*consumer = (struct consumer){ 0 };
+	*state = dashboard;
 	return ret;
 }
 
@@ -25,7 +19,7 @@ static int finish(void *state, struct report *report)
 {
 	if (report->options->filters.count)
 		notes_add(
-			&report->loads.notes, NOTE_INFO, "filter_not_in_charts",
+			&report->model.notes, NOTE_INFO, "filter_not_in_charts",
 			"The summary and the charts are of all samples: --filter applies only to the rows.");
 	return dashboard_finish(state);
 }

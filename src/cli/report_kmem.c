@@ -8,7 +8,7 @@ static void free_kmem(void *state)
 	free(state);
 }
 
-static int begin(struct report *report, struct consumer *consumer)
+static int begin(struct report *report, void **state)
 {
 	struct kmem_options options = { .span = report->options->span };
 	struct kmem *kmem = malloc(sizeof(*kmem));
@@ -16,8 +16,10 @@ static int begin(struct report *report, struct consumer *consumer)
 
 	if (!kmem)
 		return -ENOMEM;
-	ret = kmem_begin(kmem, report->recording, &options, consumer, &report->cli->err);
-	if (!consumer->state)
+	ret = kmem_begin(kmem, &report->model, &options, &report->cli->err);
+	if (kmem_is_measured(kmem))
+		*state = kmem;
+	else
 		free_kmem(kmem);
 	if (ret != -EBADMSG || !report->recording->measurements.count)
 		return ret;

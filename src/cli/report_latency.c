@@ -2,14 +2,12 @@
 
 #include "features/loads/view_loads.h"
 
-static int begin(struct report *report, struct consumer *consumer)
+static int begin(struct report *report, void **state)
 {
-	struct latencies *latencies;
-
 	if (!latencies_are_recorded(report->recording))
 		return 0;
-	latencies = malloc(sizeof(*latencies));
-	return latencies ? latencies_begin(latencies, report->recording, consumer) : -ENOMEM;
+	*state = malloc(sizeof(struct latencies));
+	return *state ? latencies_begin(*state, &report->model) : -ENOMEM;
 }
 
 static void show_measurement(const void *state, const struct report *report, size_t measurement,

@@ -2,19 +2,16 @@
 #include "cli/report.h"
 
 #include "features/inspect/view_recording.h"
+#include "features/loads/view_event_totals.h"
 #include "features/loads/view_loads.h"
+#include "features/loads/view_timer.h"
 
 /* In the order that they are shown. The first may stand in for the main table. */
 static const struct report_part *const parts[] = {
-	&attribution_part, &counters_part, &timer_part,	 &latency_part,
-	&residency_part,   &kmem_part,	   &charts_part,
+	&attribution_part, &latency_part, &residency_part, &kmem_part, &charts_part,
 };
 
 #define PART_COUNT ARRAY_SIZE(parts)
-
-struct analyses {
-	struct consumer consumers[PART_COUNT + 1]; /* of the parts, then of the loads */
-};
 
 static enum loads_grouping grouping_of(const struct report *report)
 {
@@ -36,27 +33,24 @@ static bool has_kmem_events(const struct recording *recording)
 	return false;
 }
 
-static int analyse(struct report *report, struct analyses *analyses)
+static int analyse(struct report *report, void **states)
 {
 	struct recording *recording = report->recording;
-	struct consumer *consumers = analyses->consumers;
 	int ret = 0;
 
 	if (recording->measurements.count)
 		ret = recording_require_map(recording, &report->cli->err);
 	else if (!has_kmem_events(recording))
 		ret = recording_require_addresses(recording, &report->cli->err);
-	ret = ret ? ret : loads_begin(&report->loads, recording, &consumers[PART_COUNT]);
+	ret = ret ? ret : model_init(&report->model, recording, report->options->span);
 	for (size_t i = 0; !ret && i < PART_COUNT; i++)
 		if (parts[i]->begin)
-			ret = parts[i]->begin(report, &consumers[i]);
-	ret = ret ? ret
-		  : input_replay(report->cli, recording, consumers, PART_COUNT + 1,
-				 report->options->span);
-	ret = ret ? ret : loads_finish(&report->loads, report->options->span);
+			ret = parts[i]->begin(report, &states[i]);
+	ret = ret ? ret : input_replay(report->cli, &report->model);
+	ret = ret ? ret : loads_build(&report->loads, &report->model);
 	for (size_t i = 0; !ret && i < PART_COUNT; i++)
-		if (consumers[i].state && parts[i]->finish)
-			ret = parts[i]->finish(consumers[i].state, report);
+		if (states[i] && parts[i]->finish)
+			ret = parts[i]->finish(states[i], report);
 	return ret;
 }
 
@@ -68,8 +62,8 @@ static int check_measured(const struct report *report)
 	uint64_t samples = 0, untranslated = 0;
 
 	vec_foreach(table, &report->loads.tables) {
-		samples += table->all.samples;
-		untranslated += table->untranslated;
+		samples += table->counts->all.samples;
+		untranslated += table->counts->untranslated;
 	}
 	if (samples > untranslated || has_kmem_events(recording) || (!samples && recording->damage))
 		return 0;
@@ -85,8 +79,19 @@ static int check_measured(const struct report *report)
 	return error_set(err, ENODATA, NO_SAMPLES_MESSAGE);
 }
 
-static void show_measurement(const struct report *report, const struct analyses *analyses,
-			     size_t index, struct doc_node *events)
+/* What the main table's figures are, and how much of the work they stand for. */
+static void show_meaning(const struct report *report, size_t index, struct doc_node *section)
+{
+	const struct model *model = &report->model;
+	bool by_timer = model->counts.items[index].measurement->source == SOURCE_TIMER;
+
+	view_loads_meaning(section, &report->loads, index);
+	view_event_totals(section, &model->totals, index);
+	view_timer(section, by_timer ? &model->ticks : NULL);
+}
+
+static void show_measurement(const struct report *report, void *const *states, size_t index,
+			     struct doc_node *events)
 {
 	bool for_programs = report->cli->format == FORMAT_JSON || report->cli->format == FORMAT_CSV;
 	struct doc_node *section =
@@ -94,14 +99,13 @@ static void show_measurement(const struct report *report, const struct analyses 
 
 	for (size_t i = 0; i < PART_COUNT; i++) {
 		if (parts[i]->show_measurement)
-			parts[i]->show_measurement(analyses->consumers[i].state, report, index,
-						   section);
+			parts[i]->show_measurement(states[i], report, index, section);
 		if (i == 0)
-			view_loads_meaning(section, &report->loads, index);
+			show_meaning(report, index, section);
 	}
 }
 
-static int print(struct report *report, const struct analyses *analyses)
+static int print(struct report *report, void *const *states)
 {
 	static const char *const csv_tables[] = { "types", "regions", "nodes", "rows" };
 	enum loads_grouping grouping = grouping_of(report);
@@ -110,31 +114,31 @@ static int print(struct report *report, const struct analyses *analyses)
 	struct doc_node *root = doc_init(&doc, "Memory use by type", csv_tables[grouping]), *events;
 
 	for (size_t i = 0; i < PART_COUNT; i++)
-		if (analyses->consumers[i].state && parts[i]->introduce)
-			parts[i]->introduce(analyses->consumers[i].state, report, root);
-	view_recording_quality(root, recording);
+		if (states[i] && parts[i]->introduce)
+			parts[i]->introduce(states[i], report, root);
+	view_recording_quality(root, &report->model);
 	view_recording_origin(root, recording, report->cli->format == FORMAT_HTML);
 	events = doc_list(root, "events");
 	for (size_t index = 0; index < report->loads.tables.count; index++)
-		show_measurement(report, analyses, index, events);
+		show_measurement(report, states, index, events);
 	for (size_t i = 0; i < PART_COUNT; i++)
 		if (parts[i]->show)
-			parts[i]->show(analyses->consumers[i].state, report, root);
-	notes_add_all(&doc.notes, &report->loads.notes);
+			parts[i]->show(states[i], report, root);
 	return cli_print(report->cli, &doc);
 }
 
 int report_print(struct cli *cli, struct recording *recording, const struct report_options *options)
 {
 	struct report report = { .cli = cli, .options = options, .recording = recording };
-	struct analyses analyses = { 0 };
-	int ret = analyse(&report, &analyses);
+	void *states[PART_COUNT] = { 0 };
+	int ret = analyse(&report, states);
 
 	ret = ret ? ret : check_measured(&report);
-	ret = ret ? ret : print(&report, &analyses);
+	ret = ret ? ret : print(&report, states);
 	for (size_t i = PART_COUNT; i--;)
-		if (analyses.consumers[i].state && parts[i]->free)
-			parts[i]->free(analyses.consumers[i].state);
+		if (states[i] && parts[i]->free)
+			parts[i]->free(states[i]);
 	loads_free(&report.loads);
+	model_free(&report.model);
 	return ret ? ret : input_exit_code(recording);
 }

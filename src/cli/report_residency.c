@@ -6,40 +6,32 @@
 #define DEFAULT_ROWS 100
 
 struct residency_state {
-	struct residency_history history;
 	struct residency_rows rows;
 	struct resident_types types;
 	struct residency_report resident;
 };
 
-static int begin(struct report *report, struct consumer *consumer)
+static int begin(struct report *report, void **state)
 {
-	struct residency_state *part;
-
 	if (!report->recording->is_ours)
 		return 0;
-	part = calloc(1, sizeof(*part));
-	if (!part)
-		return -ENOMEM;
-	residency_history_begin(&part->history, report->recording, report->options->span, consumer);
-	return 0;
+	*state = calloc(1, sizeof(struct residency_state));
+	return *state ? model_add(&report->model, (struct consumer){ .needs = NEEDS_RESIDENCY })
+		      : -ENOMEM;
 }
-
-/* The consumer's state is the history, which comes first in the part's. */
-_Static_assert(offsetof(struct residency_state, history) == 0, "one address serves for both");
 
 static int finish(void *state, struct report *report)
 {
 	struct residency_state *part = state;
-	const struct residency *last = residency_history_last(&part->history);
+	const struct residency *last = residency_history_last(&report->model.residency);
 	uint64_t end = recording_end(report->recording);
 
 	if (!last)
 		return 0;
 	if (report->options->span.end)
 		end = MIN_OF(end, report->options->span.end);
-	part->resident = (struct residency_report){ &part->history, &part->rows, &part->types,
-						    end - MIN_OF(end, last->time) };
+	part->resident = (struct residency_report){ &report->model.residency, &part->rows,
+						    &part->types, end - MIN_OF(end, last->time) };
 	if (residency_rows_build(&part->rows, last) ||
 	    resident_types_list(&part->types, recording_map(report->recording, last->time), last))
 		return -ENOMEM;
@@ -74,7 +66,6 @@ static void free_part(void *state)
 
 	vec_free(&part->types);
 	residency_rows_free(&part->rows);
-	residency_history_free(&part->history);
 	free(part);
 }
 

@@ -5,8 +5,6 @@
 #include "model/consumer.h"
 #include "recording/recording.h"
 
-#define CONSUMERS_MAX 16
-
 struct consumer_group {
 	struct recording *recording;
 	uint64_t span_start, span_length;

@@ -6,14 +6,14 @@
 #include "recording/format/stat_records.h"
 #include "recording/payloads/counter_readings.h"
 
-#define PLACES_MAX (1 << 16)	      /* measurements times CPUs; past it, only totals are kept */
+#define SCOPES_MAX (1 << 16)	      /* measurements times CPUs; past it, only totals are kept */
 #define LATENESS_MAX (20 * NS_PER_MS) /* of a reading, behind the samples that follow it */
 #define READ_SKEW 1.01		      /* one CPU's counter is read a moment after another's */
 #define SAMPLES_TO_SCALE_BY 100	      /* each counter is up to one period ahead of its samples */
 #define COVERAGE_TOLERANCE 0.05
 #define SILENT_PERIODS 10
 
-static void add_to_place(struct event_totals_scope *scope, double sampled, size_t samples)
+static void add_to_scope(struct event_totals_scope *scope, double sampled, size_t samples)
 {
 	scope->now.sampled += sampled;
 	scope->now.samples += samples;
@@ -39,9 +39,9 @@ static int add_run(void *state, const struct sample_run *run)
 
 		for (; next < run->count && (uint32_t)column_at(cpus, next) == cpu; next++)
 			sampled += column_at(periods, next);
-		add_to_place(&table->all, (double)sampled, next - first);
+		add_to_scope(&table->all, (double)sampled, next - first);
 		if (cpu < table->cpus.count)
-			add_to_place(&table->cpus.items[cpu], (double)sampled, next - first);
+			add_to_scope(&table->cpus.items[cpu], (double)sampled, next - first);
 	}
 	return 0;
 }
@@ -187,7 +187,7 @@ int event_totals_begin(struct event_totals *totals, struct recording *recording,
 		table->is_wanted = measurement_is_counted(&recording->measurements.items[i]);
 		if (!table->is_wanted)
 			continue;
-		if (cpus * totals->tables.count <= PLACES_MAX && vec_extend(&table->cpus, cpus))
+		if (cpus * totals->tables.count <= SCOPES_MAX && vec_extend(&table->cpus, cpus))
 			return -ENOMEM;
 		*consumer = (struct consumer){
 			.state = totals,
@@ -261,7 +261,7 @@ static void take_all_samples(struct event_totals_scope *scope)
 	scope->last.samples = scope->now.samples;
 }
 
-void event_totals_apply(struct event_totals *totals, struct loads *loads)
+void event_totals_finish(struct event_totals *totals, struct sample_counts *counts)
 {
 	totals->is_whole = totals->starts_at_zero && totals->ends_with_final;
 	/* The final reading may stand before the last samples in the file, but it covers them. */
@@ -275,7 +275,7 @@ void event_totals_apply(struct event_totals *totals, struct loads *loads)
 	for (size_t i = 0; i < totals->tables.count; i++) {
 		const struct event_totals_table *table = &totals->tables.items[i];
 		struct event_totals_point all = event_totals_between(&table->all);
-		struct loads_table *result = &loads->tables.items[i];
+		struct sample_counts *result = &counts[i];
 
 		if (!table->is_known)
 			continue;
@@ -285,8 +285,15 @@ void event_totals_apply(struct event_totals *totals, struct loads *loads)
 		} else if (all.samples >= SAMPLES_TO_SCALE_BY && all.sampled > 0) {
 			result->total = table->all.now.sampled * all.events / all.sampled;
 		}
-		add_caveats(totals, table, result->measurement->name, &loads->notes);
 	}
+}
+
+void event_totals_caveats(const struct event_totals *totals, struct notes *notes)
+{
+	for (size_t i = 0; i < totals->tables.count; i++)
+		if (totals->tables.items[i].is_known)
+			add_caveats(totals, &totals->tables.items[i],
+				    totals->recording->measurements.items[i].name, notes);
 }
 
 void event_totals_free(struct event_totals *totals)

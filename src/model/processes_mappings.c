@@ -205,6 +205,39 @@ static const struct mapping *intern_file(struct processes *processes, const stru
 	return file.name && (file.build_id || !map->build_id.size) ? intern(processes, file) : NULL;
 }
 
+/* The kernel's names for such objects are not unique; only their inodes tell them apart. */
+static bool names_shared_memory(const char *name)
+{
+	return string_starts(name, "/dev/zero (") || string_starts(name, "/anon_hugepage") ||
+	       string_starts(name, "/SYSV") || string_starts(name, "/memfd:");
+}
+
+static int note_shared_memory(struct processes *processes, struct mapped_range range)
+{
+	struct mapping *mapping = processes->mappings.items[range.mapping->index];
+
+	if (!mapping->is_shared_memory)
+		mapping->start = range.start - MIN_OF(range.start, range.offset);
+	mapping->is_shared_memory = true;
+	mapping->bytes =
+		MAX_OF(mapping->bytes, add_saturating(range.offset, range.end - range.start));
+	return range.start < range.end
+		       ? address_space_put(&processes->pool, &processes->shared_memory, range)
+		       : 0;
+}
+
+const struct mapping *processes_shared_memory(const struct processes *processes, uint32_t pid,
+					      uint64_t address, const char *name)
+{
+	const struct process *process = hash_find(&processes->processes, &(uint64_t){ pid });
+	const struct mapped_range *range = address_space_find(
+		process && process->ranges ? process->ranges : processes->shared_memory, address);
+
+	return range && range->mapping->is_shared_memory && string_equal(range->mapping->name, name)
+		       ? range->mapping
+		       : NULL;
+}
+
 static int map_named(struct processes *processes, struct process *process,
 		     const struct mmap_record *map, uint64_t end)
 {
@@ -224,6 +257,9 @@ static int map_named(struct processes *processes, struct process *process,
 				     end);
 	case MAPPING_FILE:
 		range.mapping = intern_file(processes, map);
+		if (range.mapping && names_shared_memory(name) &&
+		    note_shared_memory(processes, range))
+			return -ENOMEM;
 		break;
 	default:
 		range.offset = kind == MAPPING_SPECIAL ? 0 : range.offset;

@@ -23,9 +23,8 @@ static void add_snapshot(struct residency_history *history, struct residency *sn
 	take_over(&history->last, snapshot);
 }
 
-static int on_payload(void *state, const struct payload *payload)
+int residency_history_add(struct residency_history *history, const struct payload *payload)
 {
-	struct residency_history *history = state;
 	struct residency snapshot = { 0 };
 	int ret;
 
@@ -42,13 +41,6 @@ static int on_payload(void *state, const struct payload *payload)
 	else
 		take_over(&history->counters, &snapshot);
 	return 0;
-}
-
-void residency_history_begin(struct residency_history *history, struct recording *recording,
-			     struct time_span span, struct consumer *consumer)
-{
-	*history = (struct residency_history){ .recording = recording, .span = span };
-	*consumer = (struct consumer){ .state = history, .payload = on_payload };
 }
 
 void residency_history_free(struct residency_history *history)

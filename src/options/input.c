@@ -77,11 +77,9 @@ int input_open(struct cli *cli, struct recording *recording, const char *path,
 	return ret;
 }
 
-int input_replay(struct cli *cli, struct recording *recording, const struct consumer *consumers,
-		 size_t count, struct time_span span)
+int input_replay(struct cli *cli, struct model *model)
 {
-	return replay(recording, consumers, count, &(struct replay_options){ span, cli->progress },
-		      &cli->err);
+	return model_replay(model, cli->progress, &cli->err);
 }
 
 int input_exit_code(const struct recording *recording)

@@ -195,21 +195,21 @@ void synth_kmem_symbols(struct synth_kmem *kmem, const char *kallsyms)
 int synth_kmem_read(struct synth_kmem_reading *reading, const char *path,
 		    struct kmem_options options)
 {
-	struct replay_options replaying = { .span = options.span };
 	struct error *err = &reading->err;
-	struct consumer consumer = { 0 };
 	int ret;
 
 	*reading = (struct synth_kmem_reading){ 0 };
 	ret = recording_open(&reading->recording, path, NULL, err);
 	unlink(path);
-	ret = ret ? ret : kmem_begin(&reading->kmem, &reading->recording, &options, &consumer, err);
-	ret = ret ? ret : replay(&reading->recording, &consumer, 1, &replaying, err);
+	ret = ret ? ret : model_init(&reading->model, &reading->recording, options.span);
+	ret = ret ? ret : kmem_begin(&reading->kmem, &reading->model, &options, err);
+	ret = ret ? ret : model_replay(&reading->model, (struct progress){ 0 }, err);
 	return ret ? ret : kmem_finish(&reading->kmem);
 }
 
 void synth_kmem_close(struct synth_kmem_reading *reading)
 {
 	kmem_free(&reading->kmem);
+	model_free(&reading->model);
 	recording_close(&reading->recording);
 }

@@ -35,6 +35,7 @@ void synth_kmem_symbols(struct synth_kmem *kmem, const char *kallsyms);
 /* The analysis of a finished file, which is then removed. It must not move. */
 struct synth_kmem_reading {
 	struct recording recording;
+	struct model model;
 	struct kmem kmem;
 	struct error err;
 };

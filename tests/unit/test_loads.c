@@ -13,6 +13,7 @@ struct trial {
 	char path[64], iomem_path[64];
 	struct synth synth;
 	struct recording recording;
+	struct model model;
 	struct loads loads;
 	struct latencies latencies;
 	struct error err;
@@ -35,6 +36,7 @@ static int tear_down(void **state)
 
 	latencies_free(&trial->latencies);
 	loads_free(&trial->loads);
+	model_free(&trial->model);
 	recording_close(&trial->recording);
 	unlink(trial->path);
 	unlink(trial->iomem_path);
@@ -46,17 +48,16 @@ static const struct loads_table *analyse(struct trial *trial)
 {
 	struct recording_options options = { .iomem_path = trial->synth.as_perf ? trial->iomem_path
 										: NULL };
-	struct consumer consumers[2];
 
 	assert_int_equal(
 		file_replace(trial->iomem_path, 0600, &trial->synth.machine.iomem, &trial->err), 0);
 	synth_finish(&trial->synth);
 	if (recording_open(&trial->recording, trial->path, &options, &trial->err))
 		fail_msg("%s", trial->err.message);
-	assert_int_equal(loads_begin(&trial->loads, &trial->recording, &consumers[0]), 0);
-	assert_int_equal(latencies_begin(&trial->latencies, &trial->recording, &consumers[1]), 0);
-	assert_int_equal(replay(&trial->recording, consumers, 2, NULL, &trial->err), 0);
-	assert_int_equal(loads_finish(&trial->loads, (struct time_span){ 0 }), 0);
+	assert_int_equal(model_init(&trial->model, &trial->recording, (struct time_span){ 0 }), 0);
+	assert_int_equal(latencies_begin(&trial->latencies, &trial->model), 0);
+	assert_int_equal(model_replay(&trial->model, (struct progress){ 0 }, &trial->err), 0);
+	assert_int_equal(loads_build(&trial->loads, &trial->model), 0);
 	assert_null(trial->recording.damage);
 	return trial->loads.tables.items;
 }
@@ -72,7 +73,7 @@ static const struct loads_row *row_of(const struct loads_table *table, uint32_t 
 
 static void assert_noted(const struct trial *trial, const char *words)
 {
-	vec_foreach(note, &trial->loads.notes.list)
+	vec_foreach(note, &trial->model.notes.list)
 		if (strstr(note->text, words))
 			return;
 	fail_msg("no note says '%s'", words);
@@ -101,7 +102,7 @@ static void shares_are_weighted_by_period(void **state)
 	table = analyse(trial);
 	assert_int_equal(row_of(table, MEMORY_PERSISTENT)->sums.samples, 10000);
 	assert_true(fabs(row_of(table, MEMORY_PERSISTENT)->share - 0.01) < 1e-12);
-	assert_true(table->total == 1e6 && !table->is_exact);
+	assert_true(table->counts->total == 1e6 && !table->counts->is_exact);
 }
 
 static void the_two_kinds_of_unknown_are_counted_apart(void **state)
@@ -116,7 +117,8 @@ static void the_two_kinds_of_unknown_are_counted_apart(void **state)
 	add(trial, 4, (struct synth_sample){ .phys_addr = SYNTH_PMEM - 1 });
 	add(trial, 13, (struct synth_sample){ .phys_addr = SYNTH_CXL });
 	table = analyse(trial);
-	assert_true(table->untranslated == 3 && table->unlisted == 4 && table->is_exact);
+	assert_true(table->counts->untranslated == 3 && table->counts->unlisted == 4 &&
+		    table->counts->is_exact);
 	assert_true(fabs(row_of(table, MEMORY_UNKNOWN)->share - 0.35) < 1e-12);
 	assert_false(row_of(table, MEMORY_CXL)->interval.known);
 }
@@ -155,7 +157,7 @@ static void later_samples_are_binned_by_the_later_map(void **state)
 	add(trial, 7, (struct synth_sample){ .phys_addr = 0x9000000000 });
 	add(trial, 2, (struct synth_sample){ .phys_addr = SYNTH_RAM });
 	table = analyse(trial);
-	assert_int_equal(table->unlisted, 6);
+	assert_int_equal(table->counts->unlisted, 6);
 	assert_int_equal(row_of(table, MEMORY_SOFT_RESERVED)->sums.samples, 7);
 	assert_int_equal(table->regions.items[0].sums.samples, 4);
 }
@@ -183,7 +185,7 @@ static void each_lost_record_counts_once(void **state)
 	add_loss(trial, PERF_RECORD_LOST, 40, 3000);
 	add_loss(trial, PERF_RECORD_LOST_SAMPLES, 7, 4000); /* by the PMU */
 	add_loss(trial, PERF_RECORD_LOST_SAMPLES, 130, 0); /* the 100 again, and the last stretch */
-	assert_false(analyse(trial)->is_exact);
+	assert_false(analyse(trial)->counts->is_exact);
 	assert_int_equal(losses_total(&trial->recording.losses), 137);
 }
 
@@ -210,10 +212,11 @@ static void ibs_keeps_only_the_access_asked_for(void **state)
 					   .data_src = SERVED(STORE, L1) });
 	}
 	tables = analyse(trial);
-	assert_true(tables[0].all.samples == 10 && tables[0].other_ops == 52 &&
-		    !tables[0].untranslated);
-	assert_true(tables[1].all.samples == 3 && row_of(&tables[1], MEMORY_CXL)->share == 1);
-	assert_true(tables[2].all.samples == 2 &&
+	assert_true(tables[0].counts->all.samples == 10 && tables[0].counts->other_ops == 52 &&
+		    !tables[0].counts->untranslated);
+	assert_true(tables[1].counts->all.samples == 3 &&
+		    row_of(&tables[1], MEMORY_CXL)->share == 1);
+	assert_true(tables[2].counts->all.samples == 2 &&
 		    row_of(&tables[2], MEMORY_PERSISTENT)->share == 1);
 }
 
@@ -246,10 +249,10 @@ static void ibs_is_read_from_raw_registers(void **state)
 	add_raw_op(trial, 2, 3, UINT64_C(700) << 32 | 0x60081, SYNTH_PMEM);
 	add_raw_op(trial, 1, 0, 0x20001, SYNTH_RAM);
 	table = analyse(trial);
-	assert_true(table->measurement->source == SOURCE_IBS && table->other_ops == 17);
+	assert_true(table->measurement->source == SOURCE_IBS && table->counts->other_ops == 17);
 	assert_true(row_of(table, MEMORY_PERSISTENT)->sums.samples == 8 &&
-		    table->untranslated == 1);
-	assert_true(isnan(table->total)); /* its periods are cycles */
+		    table->counts->untranslated == 1);
+	assert_true(isnan(table->counts->total)); /* its periods are cycles */
 	slow = &trial->latencies.tables.items[0].types.items[MEMORY_PERSISTENT];
 	assert_true(slow->from_cache / slow->with_source == 0.75);
 	assert_true(fabs(latency_percentile(slow, 0.5) - 700) < 11);
@@ -323,10 +326,10 @@ static void perfs_batched_and_addressless_pebs_get_warnings(void **state)
 	struct machine *machine = &trial->synth.machine;
 	struct measurement measurement = measurement_of(&event, machine);
 
-	measurement_caveats(&measurement, &event, machine, &trial->loads.notes);
+	measurement_caveats(&measurement, &event, machine, &trial->model.notes);
 	assert_noted(trial, "in batches");
 	machine->cpu.model = 0x2d;
-	measurement_caveats(&measurement, &event, machine, &trial->loads.notes);
+	measurement_caveats(&measurement, &event, machine, &trial->model.notes);
 	assert_noted(trial, "no valid data address");
 	string_copy(machine->cpu.vendor, 16, "HygonGenuine");
 	assert_int_equal(measurement_of(&event, machine).access, ACCESS_OTHER);

@@ -18,6 +18,7 @@ struct trial {
 	struct synth synth;
 	uint64_t time;
 	struct recording recording;
+	struct model model;
 	struct metrics metrics;
 	struct dashboard *dashboard;
 	struct buffer text;
@@ -43,6 +44,7 @@ static int tear_down(void **state)
 
 	metrics_free(&trial->metrics);
 	dashboard_free(trial->dashboard);
+	model_free(&trial->model);
 	recording_close(&trial->recording);
 	buffer_free(&trial->text);
 	unlink(trial->path);
@@ -71,17 +73,17 @@ static void add_program(struct trial *trial, const char *cgroup, uint64_t physic
 static void analyse(struct trial *trial, uint64_t top)
 {
 	struct recording *recording = &trial->recording;
-	struct consumer consumers[2];
 	struct error err = { 0 };
 
 	synth_finish(&trial->synth);
 	assert_int_equal(
 		recording_open(recording, trial->path, &(struct recording_options){ 0 }, &err), 0);
+	assert_int_equal(model_init(&trial->model, recording, (struct time_span){ 0 }), 0);
 	assert_int_equal(
-		metrics_init(&trial->metrics, recording, &(struct metrics_options){ top, 2 }), 0);
-	consumers[0] = metrics_consumer(&trial->metrics);
-	assert_int_equal(dashboard_begin(&trial->dashboard, recording, &consumers[1]), 0);
-	assert_int_equal(replay(recording, consumers, 2, &(struct replay_options){ 0 }, &err), 0);
+		metrics_init(&trial->metrics, &trial->model, &(struct metrics_options){ top, 2 }),
+		0);
+	assert_int_equal(dashboard_begin(&trial->dashboard, &trial->model), 0);
+	assert_int_equal(model_replay(&trial->model, (struct progress){ 0 }, &err), 0);
 	assert_int_equal(dashboard_finish(trial->dashboard), 0);
 	assert_int_equal(metrics_add_memory(&trial->metrics, NULL), 0);
 }

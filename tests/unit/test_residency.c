@@ -15,7 +15,7 @@
 #include "base/file.h"
 #include "capture/scan/residency_scan.h"
 #include "machine/pages/pagemap.h"
-#include "model/residency_history.h"
+#include "model/model.h"
 #include "support/synth.h"
 
 #define PAGE ((uint64_t)sysconf(_SC_PAGESIZE))
@@ -324,20 +324,22 @@ static void record_snapshots(const char *path)
 
 static void check_history(const char *path, const char *times, uint64_t last, uint64_t peak)
 {
-	struct replay_options options = { 0 };
-	struct residency_history history;
 	struct recording recording;
-	struct consumer consumer;
 	struct error err = { 0 };
+	struct time_span span;
+	struct model model;
 
-	assert_int_equal(time_span_parse(&options.span, times), 0);
+	assert_int_equal(time_span_parse(&span, times), 0);
 	assert_int_equal(recording_open(&recording, path, &(struct recording_options){ 0 }, &err),
 			 0);
-	residency_history_begin(&history, &recording, options.span, &consumer);
-	assert_int_equal(replay(&recording, &consumer, 1, &options, &err), 0);
-	assert_int_equal(residency_bytes(residency_history_last(&history), MEMORY_RAM), last * MIB);
-	assert_int_equal(residency_bytes(residency_history_peak(&history), MEMORY_RAM), peak * MIB);
-	residency_history_free(&history);
+	assert_int_equal(model_init(&model, &recording, span), 0);
+	assert_int_equal(model_add(&model, (struct consumer){ .needs = NEEDS_RESIDENCY }), 0);
+	assert_int_equal(model_replay(&model, (struct progress){ 0 }, &err), 0);
+	assert_int_equal(residency_bytes(residency_history_last(&model.residency), MEMORY_RAM),
+			 last * MIB);
+	assert_int_equal(residency_bytes(residency_history_peak(&model.residency), MEMORY_RAM),
+			 peak * MIB);
+	model_free(&model);
 	recording_close(&recording);
 }
 

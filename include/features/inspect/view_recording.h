@@ -1,11 +1,11 @@
 /* What every result that is drawn from a recording says about it. */
 #pragma once
 
+#include "model/model.h"
 #include "output/doc.h"
-#include "recording/recording.h"
 
 /* Adds "complete", "lost" and "throttled", as CSV columns too, and the recording's caveats. */
-void view_recording_quality(struct doc_node *parent, const struct recording *recording);
+void view_recording_quality(struct doc_node *parent, const struct model *model);
 
 /* Adds "name", "source", "access" and "weight", as CSV columns too. */
 void view_measurement(struct doc_node *section, const struct measurement *measurement);

@@ -8,7 +8,7 @@
 #include "features/kmem/kmem_ledger.h"
 #include "machine/meminfo/memory_stats.h"
 #include "machine/symbols/kernel_layout.h"
-#include "model/processes.h"
+#include "model/model.h"
 #include "recording/kernel_symbols.h"
 #include "recording/kmem_event.h"
 
@@ -106,6 +106,7 @@ struct kmem_block {
 };
 
 struct kmem {
+	struct model *model;
 	struct recording *recording;
 	struct kmem_options options;
 	struct kmem_result results[KMEM_ALLOCATORS];
@@ -114,14 +115,13 @@ struct kmem {
 	bool lacks_call_chains; /* some page allocation had none */
 	uint64_t start, end;
 	VEC(struct kmem_check) checks;
-	struct notes notes; /* recording_caveats() has the rest */
+	struct notes notes; /* the model has the rest */
 
 	/* For the analysis's own files. */
 	struct error *err;
 	struct kmem_decoder decoder;
 	struct kernel_symbols symbols;
 	struct kernel_layout layout;
-	struct processes processes;
 	struct names names;
 	struct memory_counters counters[2]; /* the first and the latest */
 	size_t counter_readings;
@@ -141,11 +141,11 @@ struct kmem {
 };
 
 /*
- * Leaves @consumer alone if the recording has nothing of the allocators asked for. The caller calls
+ * Joins the model unless the recording has nothing of the allocators asked for. The caller calls
  * kmem_free() even on failure. @kmem must not move, and @err must be the replay's.
  */
-int kmem_begin(struct kmem *kmem, struct recording *recording, const struct kmem_options *options,
-	       struct consumer *consumer, struct error *err);
+int kmem_begin(struct kmem *kmem, struct model *model, const struct kmem_options *options,
+	       struct error *err);
 /* After the replay. */
 int kmem_finish(struct kmem *kmem);
 void kmem_free(struct kmem *kmem);

@@ -1,7 +1,7 @@
 /* For samples that say what served them and how long it took: that, by type of memory. */
 #pragma once
 
-#include "model/replay.h"
+#include "model/model.h"
 
 /* Latencies below twice this have a bucket each; above, each doubling has this many. */
 #define LATENCY_STEPS 64
@@ -28,8 +28,7 @@ struct latencies {
 bool latencies_are_recorded(const struct recording *recording);
 
 /* The caller calls latencies_free() even on failure. */
-int latencies_begin(struct latencies *latencies, const struct recording *recording,
-		    struct consumer *consumer);
+int latencies_begin(struct latencies *latencies, struct model *model);
 void latencies_free(struct latencies *latencies);
 
 /* The cycles within which @fraction of the accesses were served, to 1.6%; NAN without any. */

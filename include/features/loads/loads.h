@@ -1,8 +1,7 @@
 /* The main analysis: each measurement's samples by memory type, by region and by node. */
 #pragma once
 
-#include "model/block_sums.h"
-#include "model/replay.h"
+#include "model/model.h"
 
 struct loads_row {
 	uint32_t type;
@@ -30,16 +29,7 @@ struct loads_rows {
 
 struct loads_table {
 	const struct measurement *measurement;
-	struct block_sums all;
-	double draws;  /* how many independent samples they are worth, at most */
-	bool is_exact; /* every event was sampled, and none was lost */
-	bool has_page_bytes;
-	uint64_t untranslated; /* samples with physical address 0 */
-	uint64_t unlisted;     /* samples whose address is in no range of the map */
-	uint64_t other_ops;    /* IBS samples of other accesses, which are in no figure */
-	/* How many events there were in all, or NAN. Counters may improve on it. */
-	double total;
-	bool total_is_counted;
+	const struct sample_counts *counts;
 	struct loads_rows types;   /* by falling share, N/A last */
 	struct loads_rows nodes;   /* by node, then type */
 	struct loads_rows regions; /* in the order of the tree */
@@ -48,33 +38,9 @@ struct loads_table {
 struct loads {
 	const struct recording *recording;
 	VEC(struct loads_table) tables; /* one for each measurement */
-	VEC(struct loads_bins) bins;
-	uint64_t duration_ns; /* of the span that the tables cover; 0 if unknown */
-	struct notes notes;   /* on what was measured; recording_caveats() has the rest */
+	uint64_t duration_ns;		/* of the span that the tables cover; 0 if unknown */
 };
 
-/* The caller calls loads_free() even on failure. */
-int loads_begin(struct loads *loads, const struct recording *recording, struct consumer *consumer);
-/* After the replay of @span. */
-int loads_finish(struct loads *loads, struct time_span span);
+/* After the replay. The caller calls loads_free() even on failure. */
+int loads_build(struct loads *loads, const struct model *model);
 void loads_free(struct loads *loads);
-
-/* For loads_finish(): what is counted for one measurement while the samples go by. */
-struct loads_bin {
-	uint32_t map;
-	uint32_t segment;
-	uint64_t page_bytes;
-};
-
-struct loads_bins {
-	const struct measurement *measurement;
-	struct block_table by_block;
-	VEC(struct loads_bin) bins;  /* beside the tallies' rows */
-	VEC(uint32_t *) bin_numbers; /* for each map and segment: its bin plus 1, or 0 */
-	double squared_weights;
-	uint64_t ticks, last_tick_time;
-	uint64_t other_ops;
-};
-
-int loads_fill_rows(struct loads_table *table, const struct loads_bins *bins,
-		    const struct recording *recording);

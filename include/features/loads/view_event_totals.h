@@ -4,6 +4,6 @@
 #include "model/event_totals.h"
 #include "output/doc.h"
 
-/* Adds "counted", whose figures are null if @totals is NULL or has nothing on @measurement. */
+/* Adds "counted", whose figures are null if @totals has nothing on @measurement. */
 void view_event_totals(struct doc_node *section, const struct event_totals *totals,
 		       size_t measurement);

@@ -6,6 +6,3 @@
 
 /* With NULL, for a measurement of another source, the same keys are null. */
 void view_timer(struct doc_node *measurement, const struct timer_stats *stats);
-
-/* Adds what a reader must know about the ticks that gave little or nothing. */
-void view_timer_caveats(const struct timer_stats *stats, struct notes *notes);

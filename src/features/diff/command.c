@@ -65,12 +65,8 @@ static int compare(struct cli *cli, const struct options *options,
 	int ret = diff_init(&diff, &options->diff, recordings, &cli->err);
 
 	for (enum side side = OLD; !ret && side < SIDES; side++) {
-		struct consumer consumers[DIFF_CONSUMERS] = { 0 };
-
-		ret = diff_begin(&diff, side, consumers);
-		ret = ret ? ret
-			  : input_replay(cli, &recordings[side], consumers, DIFF_CONSUMERS,
-					 (struct time_span){ 0 });
+		ret = diff_begin(&diff, side);
+		ret = ret ? ret : input_replay(cli, &diff.inputs[side].model);
 	}
 	ret = ret ? ret : diff_finish(&diff, &cli->err);
 	if (!ret) {

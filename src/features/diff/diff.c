@@ -75,27 +75,19 @@ int diff_init(struct diff *diff, const struct diff_options *options,
 	return ret || diff->pairs.count ? ret : refuse_unlike(diff, err);
 }
 
-int diff_begin(struct diff *diff, enum side side, struct consumer consumers[DIFF_CONSUMERS])
+int diff_begin(struct diff *diff, enum side side)
 {
 	struct diff_input *input = &diff->inputs[side];
-	int ret = loads_begin(&input->loads, input->recording, &consumers[0]);
+	int ret = model_init(&input->model, input->recording, (struct time_span){ 0 });
 
-	ret = ret ? ret
-		  : event_totals_begin(&input->totals, input->recording, (struct time_span){ 0 },
-				       &consumers[1]);
-	return ret ? ret
-		   : attribution_begin(&input->attribution, input->recording, &diff->query,
-				       &consumers[2]);
+	return ret ? ret : attribution_begin(&input->attribution, &input->model, &diff->query);
 }
 
 static int finish_input(struct diff_input *input)
 {
-	int ret = loads_finish(&input->loads, (struct time_span){ 0 });
+	int ret = loads_build(&input->loads, &input->model);
 
-	if (ret)
-		return ret;
-	event_totals_apply(&input->totals, &input->loads);
-	return attribution_finish(&input->attribution);
+	return ret ? ret : attribution_finish(&input->attribution);
 }
 
 static bool has_note(const struct notes *notes, const char *text)
@@ -112,8 +104,7 @@ static void add_caveats(struct diff *diff)
 	struct notes own[SIDES] = { 0 };
 
 	for (enum side side = OLD; side < SIDES; side++) {
-		recording_caveats(diff->inputs[side].recording, &own[side]);
-		notes_add_all(&own[side], &diff->inputs[side].loads.notes);
+		notes_add_all(&own[side], &diff->inputs[side].model.notes);
 		notes_add_all(&own[side], &diff->inputs[side].attribution.notes);
 		diff->notes.failed |= own[side].failed;
 	}
@@ -141,7 +132,7 @@ static int drop_empty_pairs(struct diff *diff, struct error *err)
 		for (enum side side = OLD; side < SIDES; side++) {
 			pair->tables[side] =
 				&diff->inputs[side].loads.tables.items[pair->indexes[side]];
-			if (block_sums_weight(&pair->tables[side]->all) > 0)
+			if (block_sums_weight(&pair->tables[side]->counts->all) > 0)
 				continue;
 			has_both = false;
 			empty = side;
@@ -287,8 +278,8 @@ void diff_free(struct diff *diff)
 	vec_free(&diff->pairs);
 	for (enum side side = OLD; side < SIDES; side++) {
 		loads_free(&diff->inputs[side].loads);
-		event_totals_free(&diff->inputs[side].totals);
 		attribution_free(&diff->inputs[side].attribution);
+		model_free(&diff->inputs[side].model);
 	}
 	notes_free(&diff->notes);
 }

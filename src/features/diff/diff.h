@@ -6,7 +6,7 @@
 
 #include "features/diff/change.h"
 #include "features/loads/attribution/attribution.h"
-#include "model/event_totals.h"
+#include "features/loads/loads.h"
 
 #define DIFF_FALSE_ALARMS 0.05 /* the chance that any row is called changed by mistake */
 
@@ -54,12 +54,10 @@ struct diff_pair {
 /* The analyses of one recording. */
 struct diff_input {
 	struct recording *recording;
+	struct model model;
 	struct loads loads;
-	struct event_totals totals;
 	struct attribution attribution;
 };
-
-#define DIFF_CONSUMERS 3
 
 /* It must not move. */
 struct diff {
@@ -75,8 +73,8 @@ struct diff {
 /* Fails if they have no like measurement. The caller calls diff_free() even on failure. */
 int diff_init(struct diff *diff, const struct diff_options *options,
 	      struct recording recordings[SIDES], struct error *err);
-/* Gives what to replay one side with. */
-int diff_begin(struct diff *diff, enum side side, struct consumer consumers[DIFF_CONSUMERS]);
+/* Prepares the side's model, which the caller then replays. */
+int diff_begin(struct diff *diff, enum side side);
 /* After both replays. Fails if there are no samples to compare, or none for the gate to judge. */
 int diff_finish(struct diff *diff, struct error *err);
 void diff_free(struct diff *diff);

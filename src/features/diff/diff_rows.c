@@ -118,8 +118,9 @@ int diff_fill_pair(const struct diff *diff, struct diff_pair *pair)
 		const struct attribution_table *table =
 			&diff->inputs[side].attribution.tables.items[pair->indexes[side]];
 
-		test.wholes[side] = (struct change_whole){ table->sums, pair->tables[side]->draws,
-							   pair->tables[side]->is_exact };
+		test.wholes[side] =
+			(struct change_whole){ table->sums, pair->tables[side]->counts->draws,
+					       pair->tables[side]->counts->is_exact };
 		for (size_t i = 0; !ret && i < table->row_count; i++)
 			ret = vec_append(&entries, (struct entry){ &table->rows[i], side });
 	}

@@ -96,7 +96,7 @@ static void add_headline(struct doc_node *section, const struct diff *diff,
 static struct value per_second(const struct diff *diff, const struct diff_pair *pair,
 			       const struct diff_row *row, enum side side)
 {
-	return value_real(row->change.shares[side] * pair->tables[side]->total /
+	return value_real(row->change.shares[side] * pair->tables[side]->counts->total /
 			  ((double)diff->inputs[side].loads.duration_ns / 1e9));
 }
 

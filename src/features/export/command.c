@@ -7,7 +7,6 @@
 #include "base/file.h"
 #include "base/units.h"
 #include "features/export/view_metrics.h"
-#include "model/residency_history.h"
 #include "options/record_options.h"
 
 #define DEFAULT_WINDOW (10 * NS_PER_SEC)
@@ -140,12 +139,13 @@ int export_write(struct cli *cli, const struct export_options *options, struct m
 	return ret;
 }
 
-void export_say_caveats(struct cli *cli, const struct recording *recording)
+void export_say_caveats(struct cli *cli, const struct model *model)
 {
+	const struct recording *recording = model->recording;
 	const struct measurement *measurement = &recording->measurements.items[0];
 	struct notes notes = { 0 };
 
-	recording_caveats(recording, &notes);
+	notes_add_all(&notes, &model->notes);
 	if (recording->measurements.count > 1)
 		notes_add(&notes, NOTE_INFO, "first_measurement_only",
 			  "Only the first measurement, %s, is exported.", measurement->name);
@@ -159,24 +159,23 @@ void export_say_caveats(struct cli *cli, const struct recording *recording)
 static int export_recording(struct cli *cli, const struct export_options *options,
 			    struct recording *recording)
 {
-	const struct time_span all = { 0 };
-	struct residency_history history;
 	const struct residency *snapshot;
-	struct consumer consumers[2];
-	struct metrics metrics;
-	int ret = metrics_init(&metrics, recording, &options->metrics);
+	struct metrics metrics = { 0 };
+	struct model model;
+	int ret = model_init(&model, recording, (struct time_span){ 0 });
 
-	consumers[0] = metrics_consumer(&metrics);
-	residency_history_begin(&history, recording, all, &consumers[1]);
-	ret = ret ? ret : input_replay(cli, recording, consumers, ARRAY_SIZE(consumers), all);
-	ret = ret ? ret : metrics_add_memory(&metrics, residency_history_counters(&history));
-	snapshot = options->record.no_residency ? NULL : residency_history_last(&history);
+	ret = ret ? ret : metrics_init(&metrics, &model, &options->metrics);
+	ret = ret ? ret : model_add(&model, (struct consumer){ .needs = NEEDS_RESIDENCY });
+	ret = ret ? ret : input_replay(cli, &model);
+	ret = ret ? ret
+		  : metrics_add_memory(&metrics, residency_history_counters(&model.residency));
+	snapshot = options->record.no_residency ? NULL : residency_history_last(&model.residency);
 	ret = ret || !snapshot ? ret : metrics_add_resident(&metrics, snapshot);
 	ret = ret ? ret : export_write(cli, options, &metrics);
 	if (!ret)
-		export_say_caveats(cli, recording);
-	residency_history_free(&history);
+		export_say_caveats(cli, &model);
 	metrics_free(&metrics);
+	model_free(&model);
 	return ret ? ret : input_exit_code(recording);
 }
 

@@ -93,11 +93,12 @@ static int export_window(struct exporter *exporter, struct recording *recording)
 	const struct export_options *options = exporter->options;
 	struct cli *cli = exporter->cli;
 	struct capacity capacity = { 0 };
-	struct metrics metrics;
-	int ret = metrics_init(&metrics, recording, &options->metrics);
-	struct consumer consumer = metrics_consumer(&metrics);
+	struct metrics metrics = { 0 };
+	struct model model;
+	int ret = model_init(&model, recording, (struct time_span){ 0 });
 
-	ret = ret ? ret : input_replay(cli, recording, &consumer, 1, (struct time_span){ 0 });
+	ret = ret ? ret : metrics_init(&metrics, &model, &options->metrics);
+	ret = ret ? ret : input_replay(cli, &model);
 	ret = ret ? ret
 		  : capacity_read(&capacity, &cli->root, &recording->machine,
 				  recording_map(recording, UINT64_MAX), &cli->err);
@@ -109,9 +110,10 @@ static int export_window(struct exporter *exporter, struct recording *recording)
 		ret = add_resident(exporter, &metrics);
 	ret = ret ? ret : export_write(cli, options, &metrics);
 	if (!ret && !exporter->windows++)
-		export_say_caveats(cli, recording);
+		export_say_caveats(cli, &model);
 	capacity_free(&capacity);
 	metrics_free(&metrics);
+	model_free(&model);
 	return ret;
 }
 

@@ -26,39 +26,12 @@ static int describe_event(struct metrics *metrics)
 	return metrics->event ? 0 : -ENOMEM;
 }
 
-int metrics_init(struct metrics *metrics, struct recording *recording,
-		 const struct metrics_options *options)
-{
-	const struct session *session = &recording->session;
-
-	*metrics = (struct metrics){
-		.options = *options,
-		.scope = session->target ? target_kind_name(session->target) : "unknown",
-		.measurement = recording->measurements.items[0],
-		.recording = recording,
-		.cgroups_by_id = HASH_INIT(struct cgroup_id, sizeof(uint64_t)),
-		.cgroups_by_name = HASH_INIT(struct metrics_named_group, sizeof(const char *)),
-	};
-	if (processes_init(&metrics->processes, recording))
-		return -ENOMEM;
-	/* Installed memory has the first claim to a name. */
-	vec_foreach(segment, &recording_map(recording, 0)->segments)
-		if (segment->class.is_memory &&
-		    metrics_type_index(metrics, segment->class.type) < 0)
-			return -ENOMEM;
-	/* A command's arguments may hold secrets, and anyone can read the file. */
-	if (session->target != TARGET_MACHINE && session->target != TARGET_COMMAND &&
-	    !(metrics->target = metrics_label(metrics, session->target_text)))
-		return -ENOMEM;
-	return describe_event(metrics);
-}
-
 /* An id whose path is not known yet is asked for again. */
 static struct metrics_group *cgroup_of(struct metrics *metrics, const struct sample *sample)
 {
 	uint64_t id = sample_cgroup(sample);
 	struct cgroup_id *known = hash_find(&metrics->cgroups_by_id, &id);
-	const char *path = known ? NULL : processes_cgroup(&metrics->processes, id);
+	const char *path = known ? NULL : processes_cgroup(&metrics->model->processes, id);
 	struct metrics_group *group = known ? known->group : metrics_cgroup(metrics, path);
 
 	if (!path || !group)
@@ -80,36 +53,25 @@ static int add_to_group(struct metrics *metrics, struct metrics_group *group,
 	return 0;
 }
 
-static int add_sample(void *state, const struct sample *sample)
+static int add_sample(void *state, const struct resolved_sample *sample)
 {
 	struct metrics *metrics = state;
 	const struct recording *recording = metrics->recording;
-	struct hot_sample page = { .time = sample_time(sample), .weight = sample_period(sample) };
-	const struct process *process;
+	struct hot_sample page = { .time = sample->time, .weight = sample->period };
 	struct metrics_group *cgroup;
-	uint64_t physical, address;
 	bool is_ranked;
 	int type;
 
 	/* The recorder works only in windows, so its own loads would count for too much. */
-	if (recording->is_ours && sample_pid(sample) == (uint32_t)recording->session.recorder_pid)
+	if (sample->measurement_index != 0 ||
+	    (recording->is_ours &&
+	     sample->process->pid == (uint32_t)recording->session.recorder_pid))
 		return 0;
-	if (sample->event->measurement != 0 ||
-	    !measurement_address(&metrics->measurement, sample, &physical))
-		return 0;
-	type = metrics_type_index(
-		metrics,
-		memory_map_find(recording_map(recording, page.time), physical)->class.type);
+	type = metrics_type_index(metrics, sample->segment->class.type);
 	if (type < 0)
 		return type;
 	page.tag = (uint32_t)type;
-	process = processes_find(&metrics->processes, sample_pid(sample));
-	if (!process)
-		return -ENOMEM;
-	address = sample_data_address(&metrics->measurement, sample);
-	is_ranked = page_identify(&page.id, process,
-				  processes_range(&metrics->processes, process, address), address,
-				  physical);
+	is_ranked = page_identify(&page.id, sample);
 	metrics->unplaced_weight += is_ranked ? 0 : (double)page.weight;
 	/* First touches cannot make a hot set. */
 	is_ranked &=
@@ -118,32 +80,39 @@ static int add_sample(void *state, const struct sample *sample)
 		return -ENOMEM;
 	if (!metrics->options.top)
 		return 0;
-	cgroup = cgroup_of(metrics, sample);
+	cgroup = cgroup_of(metrics, sample->raw);
 	return cgroup ? add_to_group(metrics, cgroup, &page, is_ranked && *cgroup->name == '/')
 		      : -ENOMEM;
 }
 
-static int add_record(void *state, const struct record *record, const struct origin *origin)
+int metrics_init(struct metrics *metrics, struct model *model,
+		 const struct metrics_options *options)
 {
-	struct metrics *metrics = state;
+	const struct recording *recording = model->recording;
+	const struct session *session = &recording->session;
 
-	return processes_record(&metrics->processes, record, origin);
-}
-
-static int add_payload(void *state, const struct payload *payload)
-{
-	struct metrics *metrics = state;
-	int ret = timer_stats_add(&metrics->ticks, payload, (struct time_span){ 0 });
-
-	if (ret != -EBADMSG)
-		return ret ? ret : processes_payload(&metrics->processes, payload);
-	recording_mark_damaged(metrics->recording, "a count of timer ticks is damaged");
-	return 0;
-}
-
-struct consumer metrics_consumer(struct metrics *metrics)
-{
-	return (struct consumer){ metrics, true, add_sample, add_record, add_payload };
+	*metrics = (struct metrics){
+		.options = *options,
+		.scope = session->target ? target_kind_name(session->target) : "unknown",
+		.measurement = recording->measurements.items[0],
+		.model = model,
+		.recording = recording,
+		.cgroups_by_id = HASH_INIT(struct cgroup_id, sizeof(uint64_t)),
+		.cgroups_by_name = HASH_INIT(struct metrics_named_group, sizeof(const char *)),
+	};
+	if (model_add(model,
+		      (struct consumer){ metrics, .resolved = add_sample, .needs = NEEDS_MAPPING }))
+		return -ENOMEM;
+	/* Installed memory has the first claim to a name. */
+	vec_foreach(segment, &recording_map(recording, 0)->segments)
+		if (segment->class.is_memory &&
+		    metrics_type_index(metrics, segment->class.type) < 0)
+			return -ENOMEM;
+	/* A command's arguments may hold secrets, and anyone can read the file. */
+	if (session->target != TARGET_MACHINE && session->target != TARGET_COMMAND &&
+	    !(metrics->target = metrics_label(metrics, session->target_text)))
+		return -ENOMEM;
+	return describe_event(metrics);
 }
 
 /* A granule's pages that were never sampled are taken to lie where its sampled ones do. */
@@ -183,25 +152,11 @@ static int size_hot_sets(const struct metrics *metrics, struct metrics_group *gr
 	return ret;
 }
 
-/* A lost record of the timer source is a tick. Those that it passed over are made up for. */
-static double observed_part(const struct metrics *metrics)
-{
-	struct timer_coverage ticks = timer_stats_coverage(&metrics->ticks);
-	double lost = (double)metrics->lost, weight = metrics_weight(&metrics->all);
-	double kept = (double)metrics->recording->samples, useful = 1;
-
-	if (metrics->measurement.source == SOURCE_TIMER) {
-		kept = (double)ticks.ticks + (double)metrics->ticks.passed_over;
-		useful = ticks.ticks ? (double)ticks.with_loads / (double)ticks.ticks : NAN;
-	}
-	if (weight > 0)
-		useful *= 1 - metrics->unplaced_weight / weight;
-	return kept + lost > 0 ? useful * kept / (kept + lost) : NAN;
-}
-
 int metrics_finish(struct metrics *metrics)
 {
 	const struct recording *recording = metrics->recording;
+	struct unseen_work unseen = quality_unseen(
+		metrics->model, 0, metrics->unplaced_weight / metrics_weight(&metrics->all));
 	int ret = metrics->options.top ? metrics_keep_top_cgroups(metrics) : 0;
 
 	metrics->window_ns = recording_end(recording) - recording_start(recording);
@@ -210,7 +165,7 @@ int metrics_finish(struct metrics *metrics)
 						   metrics->window_ns / NS_PER_SEC);
 	metrics->lost = losses_total(&recording->losses);
 	metrics->throttles = recording->losses.throttles;
-	metrics->observed = observed_part(metrics);
+	metrics->observed = unseen.is_known ? 1 - unseen.share : NAN;
 	ret = ret ? ret : size_hot_sets(metrics, &metrics->all);
 	vec_foreach(cgroup, &metrics->cgroups)
 		ret = ret ? ret : size_hot_sets(metrics, *cgroup);
@@ -223,7 +178,6 @@ void metrics_free(struct metrics *metrics)
 		metrics_group_free(*cgroup);
 	vec_free(&metrics->cgroups);
 	hot_set_free(&metrics->all.pages);
-	processes_free(&metrics->processes);
 	hash_free(&metrics->cgroups_by_id);
 	hash_free(&metrics->cgroups_by_name);
 	vec_free(&metrics->type_indexes);

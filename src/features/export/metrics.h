@@ -2,16 +2,15 @@
  * What "export" publishes of one window of sampling. Its size has a bound whatever the machine
  * runs: types and cgroups past a limit are counted together as METRICS_OTHER.
  *
- * Call metrics_init(), replay one recording into metrics_consumer(), add what is known of the
+ * Call metrics_init(), replay the model, add what is known of the
  * machine's memory, and call metrics_finish(). Functions return 0 or -ENOMEM.
  */
 #pragma once
 
 #include "features/plan/hot_set/hot_set.h"
 #include "machine/meminfo/capacity.h"
-#include "model/processes.h"
+#include "model/model.h"
 #include "recording/payloads/residency.h"
-#include "recording/payloads/timer_stats.h"
 
 #define METRICS_OTHER "[other]"
 #define METRICS_TYPES 16
@@ -82,9 +81,8 @@ struct metrics {
 	struct metrics_group all;
 	VEC(struct metrics_group *) cgroups; /* once finished: the top ones by name, and the rest */
 
-	struct recording *recording;
-	struct processes processes;
-	struct timer_stats ticks;
+	const struct model *model;
+	const struct recording *recording;
 	struct names names;
 	struct hash cgroups_by_id, cgroups_by_name;
 	VEC(uint8_t) type_indexes; /* for each of the recording's types: its index plus 1, or 0 */
@@ -93,12 +91,11 @@ struct metrics {
 };
 
 /*
- * Only the first measurement of @recording is used. The caller calls metrics_free() even on
+ * Only the first measurement of the recording is used. The caller calls metrics_free() even on
  * failure. @metrics must not move.
  */
-int metrics_init(struct metrics *metrics, struct recording *recording,
+int metrics_init(struct metrics *metrics, struct model *model,
 		 const struct metrics_options *options);
-struct consumer metrics_consumer(struct metrics *metrics);
 
 /* After the replay. Types are those of the recording's last map; @stats may be NULL. */
 int metrics_add_memory(struct metrics *metrics, const struct memory_stats *stats);

@@ -4,14 +4,17 @@
 static int print_info(struct cli *cli, struct recording *recording)
 {
 	struct payload_counts counts;
-	struct consumer consumer = payload_counts_begin(&counts);
-	int ret = input_replay(cli, recording, &consumer, 1, (struct time_span){ 0 });
+	struct model model;
 	struct doc doc;
+	int ret = model_init(&model, recording, (struct time_span){ 0 });
 
-	if (ret)
-		return ret;
-	view_info(doc_init(&doc, "Recording", "events"), recording, &counts);
-	ret = cli_print(cli, &doc);
+	ret = ret ? ret : model_add(&model, payload_counts_begin(&counts));
+	ret = ret ? ret : input_replay(cli, &model);
+	if (!ret) {
+		view_info(doc_init(&doc, "Recording", "events"), &model, &counts);
+		ret = cli_print(cli, &doc);
+	}
+	model_free(&model);
 	return ret ? ret : input_exit_code(recording);
 }
 

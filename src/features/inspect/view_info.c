@@ -146,10 +146,12 @@ static void add_payloads(struct doc_node *root, const struct payload_counts *cou
 				value_bytes(counts->payloads[kind].bytes));
 }
 
-void view_info(struct doc_node *root, const struct recording *recording,
+void view_info(struct doc_node *root, const struct model *model,
 	       const struct payload_counts *counts)
 {
-	view_recording_quality(root, recording);
+	const struct recording *recording = model->recording;
+
+	view_recording_quality(root, model);
 	view_recording_origin(root, recording, true);
 	add_summary(doc_section(root, NULL, "Contents"), recording);
 	add_events(root, recording);

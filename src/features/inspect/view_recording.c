@@ -2,13 +2,15 @@
 
 #include <time.h>
 
-void view_recording_quality(struct doc_node *parent, const struct recording *recording)
+void view_recording_quality(struct doc_node *parent, const struct model *model)
 {
+	const struct recording *recording = model->recording;
+
 	doc_csv_field(parent, "complete", NULL, value_bool(!recording->damage));
 	doc_csv_field(parent, "lost", NULL, value_count(losses_total(&recording->losses)));
 	doc_csv_field(parent, "throttled", NULL, value_count(recording->losses.throttles));
 	if (parent)
-		recording_caveats(recording, &parent->doc->notes);
+		notes_add_all(&parent->doc->notes, &model->notes);
 }
 
 void view_measurement(struct doc_node *section, const struct measurement *measurement)

@@ -195,13 +195,14 @@ static const char *default_csv_table(const struct options *options)
 
 static int analyse(struct cli *cli, const struct options *options, struct recording *recording)
 {
-	struct consumer consumer;
-	struct kmem kmem;
+	struct kmem kmem = { 0 };
+	struct model model;
 	struct doc doc;
-	int ret = kmem_begin(&kmem, recording, &options->kmem, &consumer, &cli->err);
+	int ret = model_init(&model, recording, options->kmem.span);
 
+	ret = ret ? ret : kmem_begin(&kmem, &model, &options->kmem, &cli->err);
 	ret = ret ? ret : check_recorded(cli, options, &kmem);
-	ret = ret ? ret : input_replay(cli, recording, &consumer, 1, options->kmem.span);
+	ret = ret ? ret : input_replay(cli, &model);
 	if (!ret && !kmem.has_begun && !time_span_is_all(options->kmem.span))
 		ret = error_set(
 			&cli->err, ENODATA,
@@ -212,6 +213,7 @@ static int analyse(struct cli *cli, const struct options *options, struct record
 		ret = cli_print(cli, &doc);
 	}
 	kmem_free(&kmem);
+	model_free(&model);
 	return ret ? ret : input_exit_code(recording);
 }
 

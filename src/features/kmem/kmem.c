@@ -5,7 +5,7 @@ int kmem_enter_process(struct kmem *kmem, struct kmem_ledger *ledger, const stru
 		       bool in_interrupt)
 {
 	const struct process *process =
-		in_interrupt ? NULL : processes_find(&kmem->processes, sample_pid(sample));
+		in_interrupt ? NULL : processes_find(&kmem->model->processes, sample_pid(sample));
 	int index;
 
 	if (!process && !in_interrupt)
@@ -78,9 +78,7 @@ static int take_record(void *state, const struct record *record, const struct or
 	struct kmem *kmem = state;
 
 	kernel_symbols_take_record(&kmem->symbols, record);
-	if (!kmem->options.wants[KMEM_BY_PROCESS])
-		return 0;
-	return processes_record(&kmem->processes, record, origin);
+	return 0;
 }
 
 static int take_counters(struct kmem *kmem, struct cursor *data)
@@ -126,12 +124,14 @@ static void open_books(struct kmem *kmem, enum kmem_allocator allocator, unsigne
 		result->ledger.keeps_addresses = options->live ? ADDRESSES_LIVE : ADDRESSES_ALL;
 }
 
-int kmem_begin(struct kmem *kmem, struct recording *recording, const struct kmem_options *options,
-	       struct consumer *consumer, struct error *err)
+int kmem_begin(struct kmem *kmem, struct model *model, const struct kmem_options *options,
+	       struct error *err)
 {
+	struct recording *recording = model->recording;
 	int ret;
 
-	*kmem = (struct kmem){ .recording = recording,
+	*kmem = (struct kmem){ .model = model,
+			       .recording = recording,
 			       .options = *options,
 			       .err = err,
 			       .symbols.path = options->kallsyms };
@@ -144,9 +144,13 @@ int kmem_begin(struct kmem *kmem, struct recording *recording, const struct kmem
 		return 0;
 	frame_table_init(&kmem->frames);
 	kmem_callchain_init(kmem);
-	*consumer = (struct consumer){ kmem, true, take_sample, take_record, take_payload };
 	ret = kmem_slab_init(kmem);
-	return ret ? ret : processes_init(&kmem->processes, recording);
+	return ret ? ret
+		   : model_add(model, (struct consumer){ kmem, true, take_sample, take_record,
+							 take_payload,
+							 .needs = options->wants[KMEM_BY_PROCESS]
+									  ? NEEDS_PROCESS
+									  : 0 });
 }
 
 int kmem_finish(struct kmem *kmem)
@@ -189,7 +193,6 @@ void kmem_free(struct kmem *kmem)
 	kmem_decoder_free(&kmem->decoder);
 	kernel_symbols_free(&kmem->symbols);
 	vec_free(&kmem->layout.caches);
-	processes_free(&kmem->processes);
 	names_free(&kmem->names);
 	hash_free(&kmem->objects);
 	frame_table_free(&kmem->frames);

@@ -187,7 +187,7 @@ static void add_checks(struct doc_node *root, const struct kmem *kmem)
 
 void view_kmem(struct doc_node *root, const struct kmem *kmem)
 {
-	view_recording_quality(root, kmem->recording);
+	view_recording_quality(root, kmem->model);
 	view_recording_origin(root, kmem->recording, false);
 	doc_field(root, "seconds", NULL, value_seconds(kmem->end - kmem->start));
 	doc_field(root, "page_size", NULL, value_bytes(kmem->decoder.page_size));

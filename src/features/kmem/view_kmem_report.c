@@ -16,7 +16,7 @@ static double share_of(const struct loads_table *table, uint32_t type)
 	vec_foreach(row, &table->types)
 		if (row->type == type)
 			return row->share;
-	return table->all.samples ? 0 : NAN;
+	return table->counts->all.samples ? 0 : NAN;
 }
 
 static bool is_in_use(const struct kmem *kmem, const struct loads *loads, uint32_t type)

@@ -41,27 +41,21 @@ static double lowest_in_bucket(size_t bucket)
 	return (double)((bucket - doublings * LATENCY_STEPS) << doublings);
 }
 
-static int add_sample(void *state, const struct sample *sample)
+static int add_sample(void *state, const struct resolved_sample *sample)
 {
 	struct latencies *latencies = state;
-	const struct recording *recording = latencies->recording;
-	const struct measurement *measurement = recording_measurement(recording, sample);
-	double period = (double)sample_period(sample);
-	struct latency_table *table;
+	struct latency_table *table = &latencies->tables.items[sample->measurement_index];
+	/* By the address, never by the data source: Intel calls CXL memory PMEM. */
+	uint32_t type = sample->segment->class.type;
+	double period = (double)sample->period;
 	struct data_source source;
 	struct latency_row *row;
-	uint64_t physical;
-	uint32_t type;
 
-	if (!has_data_source(sample->event, recording) ||
-	    !measurement_address(measurement, sample, &physical))
+	if (!has_data_source(sample->raw->event, latencies->recording))
 		return 0;
-	source = data_source_of(sample, measurement->source == SOURCE_IBS);
+	source = data_source_of(sample->raw, sample->measurement->source == SOURCE_IBS);
 	if (source.served_by == SERVED_UNKNOWN && !source.latency)
 		return 0;
-	/* By the address, never by the data source: Intel calls CXL memory PMEM. */
-	type = memory_map_find(recording_map(recording, sample_time(sample)), physical)->class.type;
-	table = &latencies->tables.items[sample->event->measurement];
 	if (vec_extend(&table->types, (size_t)type + 1))
 		return -ENOMEM;
 	row = &table->types.items[type];
@@ -77,12 +71,12 @@ static int add_sample(void *state, const struct sample *sample)
 	return 0;
 }
 
-int latencies_begin(struct latencies *latencies, const struct recording *recording,
-		    struct consumer *consumer)
+int latencies_begin(struct latencies *latencies, struct model *model)
 {
-	*latencies = (struct latencies){ .recording = recording };
-	*consumer = (struct consumer){ .state = latencies, .sample = add_sample };
-	return vec_extend(&latencies->tables, recording->measurements.count);
+	*latencies = (struct latencies){ .recording = model->recording };
+	if (vec_extend(&latencies->tables, model->counts.count))
+		return -ENOMEM;
+	return model_add(model, (struct consumer){ latencies, .resolved = add_sample });
 }
 
 void latencies_free(struct latencies *latencies)

@@ -23,12 +23,10 @@ static void add_cpus(struct doc_node *parent, const struct event_totals_table *t
 void view_event_totals(struct doc_node *section, const struct event_totals *totals,
 		       size_t measurement)
 {
-	static const struct event_totals_table none;
-	const struct event_totals_table *table =
-		totals ? &totals->tables.items[measurement] : &none;
+	const struct event_totals_table *table = &totals->tables.items[measurement];
 	struct event_totals_point all = event_totals_between(&table->all);
 	struct doc_node *node = doc_section(section, "counted", "");
-	bool known = table->is_known, is_whole = totals && totals->is_whole;
+	bool known = table->is_known, is_whole = totals->is_whole;
 
 	doc_field(node, "events", NULL, value_if(known, value_count(round_saturating(all.events))));
 	doc_field(node, "sampled_events", NULL,

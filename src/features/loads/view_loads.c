@@ -22,8 +22,10 @@ static struct doc_node *begin_table(struct doc_node *section, const struct loads
 		{ "share_low" },
 		{ "share_high" },
 		{ NULL, "95% interval", DOC_OPTIONAL },
-		{ "estimate", loads->is_exact ? NULL : "estimate", DOC_OPTIONAL | DOC_SPARE },
-		{ "per_second", loads->is_exact ? NULL : "per second", DOC_OPTIONAL | DOC_SPARE },
+		{ "estimate", loads->counts->is_exact ? NULL : "estimate",
+		  DOC_OPTIONAL | DOC_SPARE },
+		{ "per_second", loads->counts->is_exact ? NULL : "per second",
+		  DOC_OPTIONAL | DOC_SPARE },
 		{ "page_bytes", "bytes", DOC_OPTIONAL },
 	};
 	struct doc_node *table = doc_table(section, key, is_shown ? "" : NULL, columns, count);
@@ -50,10 +52,10 @@ static void add_figures(struct doc_node *table, const struct loads_view *view,
 	doc_row(table, value_id((int64_t)row->sums.samples), value_share(row->share),
 		value_if(interval.known, value_share(interval.low)),
 		value_if(interval.known, value_share(interval.high)), value_text(range),
-		estimate_of(row->share, view->table->total),
-		value_real(row->share * view->table->total * 1e9 /
+		estimate_of(row->share, view->table->counts->total),
+		value_real(row->share * view->table->counts->total * 1e9 /
 			   (double)view->loads->duration_ns),
-		value_if(view->table->has_page_bytes, value_bytes(row->page_bytes)));
+		value_if(view->table->counts->has_page_bytes, value_bytes(row->page_bytes)));
 }
 
 static struct value type_of(const struct loads_view *view, const struct loads_row *row)
@@ -137,14 +139,14 @@ struct doc_node *view_loads(struct doc_node *events, const struct loads *loads, 
 	doc_field(section, "min_latency", NULL,
 		  value_if(table->measurement->access == ACCESS_SLOW_LOADS,
 			   value_count(table->measurement->min_latency)));
-	doc_field(section, "samples", NULL, value_count(table->all.samples));
-	doc_field(section, "exact", NULL, value_bool(table->is_exact));
-	doc_field(section, "estimate", NULL, estimate_of(1, table->total));
-	doc_field(section, "untranslated", NULL, value_count(table->untranslated));
-	doc_field(section, "unlisted", NULL, value_count(table->unlisted));
-	doc_field(
-		section, "other_ops", NULL,
-		value_if(table->measurement->source == SOURCE_IBS, value_count(table->other_ops)));
+	doc_field(section, "samples", NULL, value_count(table->counts->all.samples));
+	doc_field(section, "exact", NULL, value_bool(table->counts->is_exact));
+	doc_field(section, "estimate", NULL, estimate_of(1, table->counts->total));
+	doc_field(section, "untranslated", NULL, value_count(table->counts->untranslated));
+	doc_field(section, "unlisted", NULL, value_count(table->counts->unlisted));
+	doc_field(section, "other_ops", NULL,
+		  value_if(table->measurement->source == SOURCE_IBS,
+			   value_count(table->counts->other_ops)));
 	add_types(section, &view, shown == LOADS_BY_TYPE);
 	if (for_programs || shown == LOADS_BY_REGION) /* there may be thousands */
 		add_regions(section, &view, shown == LOADS_BY_REGION);
@@ -181,18 +183,19 @@ void view_loads_meaning(struct doc_node *section, const struct loads *loads, siz
 	const struct loads_table *table = &loads->tables.items[measurement];
 	const char *noun = access_noun(table->measurement->access);
 	const char *meaning = meaning_of(section, table->measurement), *amount;
-	struct short_text samples = format_count(table->all.samples);
+	struct short_text samples = format_count(table->counts->all.samples);
 
-	if (!table->all.samples) {
+	if (!table->counts->all.samples) {
 		doc_paragraph(section, "No samples.");
 		return;
 	}
-	if (table->is_exact)
+	if (table->counts->is_exact)
 		amount = doc_format(section, "All %s %s were recorded", samples.text, noun);
-	else if (isfinite(table->total))
-		amount = doc_format(section, "%s samples of %s%s %s", samples.text,
-				    table->total_is_counted ? "" : "an estimated ",
-				    format_count(round_saturating(table->total)).text, noun);
+	else if (isfinite(table->counts->total))
+		amount =
+			doc_format(section, "%s samples of %s%s %s", samples.text,
+				   table->counts->total_is_counted ? "" : "an estimated ",
+				   format_count(round_saturating(table->counts->total)).text, noun);
 	else
 		amount = doc_format(section, "%s samples of %s", samples.text, noun);
 	if (!amount || !meaning)
@@ -200,7 +203,7 @@ void view_loads_meaning(struct doc_node *section, const struct loads *loads, siz
 	doc_paragraph(
 		section, "%s%s%s.%s%s", amount, loads->duration_ns ? " in " : "",
 		loads->duration_ns ? format_duration(loads->duration_ns).text : "", meaning,
-		table->has_page_bytes
+		table->counts->has_page_bytes
 			? " Bytes are of the page that each fault landed on; the kernel may map its neighbours too."
 			: "");
 }

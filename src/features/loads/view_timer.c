@@ -1,9 +1,5 @@
 #include "features/loads/view_timer.h"
 
-/* Shares of the ticks from which something deserves a note. */
-#define NOTABLE 0.1
-#define MOST 0.5
-
 static double share(uint64_t part, uint64_t whole)
 {
 	return whole ? (double)part / (double)whole : (double)NAN;
@@ -46,34 +42,4 @@ void view_timer(struct doc_node *measurement, const struct timer_stats *stats)
 			"This is an estimate: loads, cache hits included, are worked out from the registers at each timer tick, and weigh as much as the time spent around them. %.1f%% of all ticks gave loads, and the shares are of that time.",
 			100 * share(all.with_loads, all.ticks));
 	show_outcomes(section, stats, all.ticks);
-}
-
-void view_timer_caveats(const struct timer_stats *stats, struct notes *notes)
-{
-	struct timer_coverage all = timer_stats_coverage(stats);
-	const uint64_t *ticks = stats->outcomes;
-
-	if (share(all.with_loads, all.ticks) < MOST)
-		notes_add(
-			notes, NOTE_WARNING, "timer_low_yield",
-			"Only %.0f%% of the ticks gave loads. The memory used in the rest of the time is unknown.",
-			100 * share(all.with_loads, all.ticks));
-	if (share(ticks[TICK_USER_FEW_LOADS], all.with_loads) > MOST)
-		notes_add(
-			notes, NOTE_WARNING, "timer_short_walks",
-			"Most ticks could be followed for only a few loads, so the loads next to slow instructions count for too much.");
-	if (share(ticks[TICK_KERNEL_UNREADABLE], all.ticks) > NOTABLE)
-		notes_add(
-			notes, NOTE_WARNING, "timer_kernel_unread",
-			"Loads that the kernel makes for read() and write() are left out: following them takes /proc/kcore, CAP_SYS_RAWIO and no lockdown.");
-	if (share(ticks[TICK_NOT_PERMITTED], all.ticks) > NOTABLE)
-		notes_add(
-			notes, NOTE_WARNING, "timer_not_permitted",
-			"Some processes could not be opened. That takes CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH, and leave from any security module.");
-	if (stats->passed_over)
-		notes_add(
-			notes, NOTE_INFO, "timer_ticks_skipped",
-			"Ticks came faster than they could be followed, so %.0f%% were passed over at random and the rest weigh more. A lower -F costs less.",
-			100 * share(stats->passed_over,
-				    add_saturating(stats->passed_over, all.ticks)));
 }

@@ -97,18 +97,18 @@ static int settle(struct cli *cli, const struct plan_arguments *arguments,
 }
 
 /* For a page, *@peak_dashboard follows the peak window. */
-static int survey_recording(struct cli *cli, struct recording *recording, struct plan *plan,
-			    struct dashboard **peak_dashboard)
+static int add_recording(struct cli *cli, struct recording *recording, struct plan *plan,
+			 struct dashboard **peak_dashboard)
 {
-	struct consumer consumers[PLAN_INPUT_CONSUMERS + 1];
 	struct dashboard *dashboard = NULL;
-	struct plan_input input;
-	size_t count = PLAN_INPUT_CONSUMERS;
-	int ret = plan_input_begin(&input, recording, consumers, &cli->err);
+	struct plan_input input = { 0 };
+	struct model model;
+	int ret = model_init(&model, recording, (struct time_span){ 0 });
 
+	ret = ret ? ret : plan_input_begin(&input, &model, &cli->err);
 	if (!ret && cli->format == FORMAT_HTML)
-		ret = dashboard_begin(&dashboard, recording, &consumers[count++]);
-	ret = ret ? ret : input_replay(cli, recording, consumers, count, (struct time_span){ 0 });
+		ret = dashboard_begin(&dashboard, &model);
+	ret = ret ? ret : input_replay(cli, &model);
 	ret = ret ? ret : plan_add(plan, &input, &cli->err);
 	if (!ret && dashboard && plan->has_answer && plan->peak == plan->windows.count - 1) {
 		struct dashboard *earlier = *peak_dashboard;
@@ -120,6 +120,7 @@ static int survey_recording(struct cli *cli, struct recording *recording, struct
 	if (dashboard)
 		dashboard_free(dashboard);
 	plan_input_free(&input);
+	model_free(&model);
 	return ret;
 }
 
@@ -133,7 +134,7 @@ static int make_plan(struct cli *cli, const struct plan_arguments *arguments, st
 		struct recording recording;
 
 		ret = input_open(cli, &recording, arguments->inputs.items[i], &arguments->map);
-		ret = ret ? ret : survey_recording(cli, &recording, plan, &dashboard);
+		ret = ret ? ret : add_recording(cli, &recording, plan, &dashboard);
 		recording_close(&recording);
 	}
 	ret = ret ? ret : plan_finish(plan, &cli->err);

@@ -127,7 +127,7 @@ static int size_target(struct plan_target *target, const struct visit *visit, do
 static int describe_curve(struct visit *visit)
 {
 	static const double targets[PLAN_TARGETS] = { 0.5, 0.8, 0.9, 0.95, 0.99 };
-	const struct residency *peak = residency_history_peak(&visit->input->residency);
+	const struct residency *peak = residency_history_peak(&visit->input->model->residency);
 	const struct hot_curve *curve = &visit->answer.curve;
 	struct plan_detail *detail = &visit->detail;
 
@@ -273,7 +273,7 @@ static void take_notes(struct plan *plan, struct visit *visit)
 	    (recording->damage || losses_total(&recording->losses)))
 		notes_add(&plan->notes, NOTE_WARNING, "window_incomplete", "%s %s.",
 			  recording->name, recording->damage ? "is incomplete" : "lost samples");
-	recording_caveats(recording, &plan->notes);
+	notes_add_all(&plan->notes, &visit->input->model->notes);
 	notes_add_all(&plan->notes, &visit->notes);
 }
 

@@ -15,44 +15,15 @@ bool plan_is_lower_bound(const struct plan *plan)
 	return plan->unseen > UNSEEN_MAX || plan->unanswered;
 }
 
-/* The causes compound; the largest names the whole. */
 static void weigh_unseen(struct plan *plan, const struct plan_input *input, size_t measurement)
 {
-	const struct recording *recording = input->recording;
 	const struct plan_pages *pages = &input->pages.items[measurement];
-	struct timer_coverage ticks = timer_stats_coverage(&input->ticks);
-	bool by_timer = recording->measurements.items[measurement].source == SOURCE_TIMER;
-	double lost = (double)losses_total(&recording->losses), seen = 1;
-	double in_kernel = (double)(ticks.ticks - ticks.user_ticks) -
-			   (double)(ticks.with_loads - ticks.user_with_loads);
-	double kept = by_timer ? fmax((double)ticks.ticks + (double)input->ticks.passed_over,
-				      (double)pages->set.draws)
-			       : (double)recording->samples;
-	const struct {
-		double part, whole;
-		const char *text;
-	} causes[] = {
-		/* What the timer loses are ticks, whether it would have followed them or not. */
-		{ lost, lost + kept, "lost samples" },
-		{ pages->unnamed_weight, pages->weight, "samples with no address" },
-		{ by_timer ? (double)(ticks.ticks - ticks.with_loads) : 0, (double)ticks.ticks,
-		  2 * in_kernel > (double)(ticks.ticks - ticks.with_loads)
-			  ? "time in the kernel"
-			  : "code that the timer could not follow" },
-	};
-	const char *cause = NULL;
-	double largest = 0;
+	struct unseen_work unseen =
+		quality_unseen(input->model, measurement, pages->unnamed_weight / pages->weight);
 
-	for (size_t i = 0; i < ARRAY_SIZE(causes); i++) {
-		double fraction = causes[i].whole > 0 ? causes[i].part / causes[i].whole : 0;
-
-		seen *= 1 - fraction;
-		cause = fraction > largest ? causes[i].text : cause;
-		largest = MAX_OF(largest, fraction);
-	}
-	if (1 - seen > plan->unseen) {
-		plan->unseen = 1 - seen;
-		plan->unseen_cause = cause;
+	if (unseen.share > plan->unseen) {
+		plan->unseen = unseen.share;
+		plan->unseen_cause = unseen.cause;
 	}
 }
 
@@ -62,8 +33,6 @@ static void event_caveats(const struct recording *recording, size_t measurement,
 	vec_foreach(event, &recording->events) {
 		if ((*event)->measurement != (int)measurement)
 			continue;
-		measurement_caveats(&recording->measurements.items[measurement], *event,
-				    &recording->machine, notes);
 		if ((*event)->attr.exclude_kernel &&
 		    recording->measurements.items[measurement].source != SOURCE_TIMER)
 			notes_add(
@@ -88,14 +57,14 @@ static void note_swap(const struct residency *residency, struct notes *notes)
 static void page_caveats(const struct plan_input *input, const struct plan_pages *pages,
 			 struct notes *notes)
 {
-	const struct residency *peak = residency_history_peak(&input->residency);
+	const struct residency *peak = residency_history_peak(&input->model->residency);
 	uint64_t sampled = (uint64_t)pages->set.pages.count << HOT_PAGE_SHIFT;
 
 	if (pages->by_frame > pages->set.samples / 100)
 		notes_add(
 			notes, NOTE_WARNING, "no_virtual_addresses",
 			"Samples lack virtual addresses, so pages go by their frames: one that migrated counts twice, and a reused frame once. Add -d to perf record.");
-	else if (!input->processes.has_data_mappings)
+	else if (!input->model->processes.has_data_mappings)
 		notes_add(
 			notes, NOTE_WARNING, "shared_pages_overcounted",
 			"The recording lists no data mappings, so memory that processes share counts once for each of them. Record with memtype, or with perf record -d.");

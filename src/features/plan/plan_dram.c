@@ -349,12 +349,12 @@ static void add_up(struct plan_dram *dram)
 /* Counters with no snapshot of the target will do only if they were read without it running. */
 static const struct memory_stats *usable_counters(const struct plan_input *input)
 {
-	const struct residency *peak = residency_history_peak(&input->residency);
+	const struct residency *peak = residency_history_peak(&input->model->residency);
 
 	if (peak)
 		return &peak->machine;
 	return input->recording->session.target == TARGET_COMMAND
-		       ? residency_history_counters(&input->residency)
+		       ? residency_history_counters(&input->model->residency)
 		       : NULL;
 }
 
@@ -363,7 +363,7 @@ int plan_size_dram(struct plan_dram *dram, const struct plan_input *input,
 {
 	const struct memory_stats *stats = usable_counters(input);
 	struct ledger ledger = { input->recording, recording_map(input->recording, UINT64_MAX),
-				 residency_history_peak(&input->residency) };
+				 residency_history_peak(&input->model->residency) };
 	struct holding *holdings;
 
 	*dram = (struct plan_dram){

@@ -46,57 +46,40 @@ static int tag_page(struct plan_input *input, struct hot_sample *page,
 	return 0;
 }
 
-static int add_sample(struct plan_input *input, struct plan_pages *pages,
-		      const struct sample *sample, uint64_t address, uint64_t physical)
+static int add_sample(void *state, const struct resolved_sample *sample)
 {
-	const struct recording *recording = input->recording;
-	struct hot_sample page = { .time = sample_time(sample), .weight = sample_period(sample) };
-	const struct process *process = processes_find(&input->processes, sample_pid(sample));
-	const struct memory_class *class;
-	const struct mapped_range *range;
+	struct plan_input *input = state;
+	struct plan_pages *pages = &input->pages.items[sample->measurement_index];
+	struct hot_sample page = { .time = sample->time, .weight = sample->period };
+	const struct mapping *mapping = sample->range.mapping;
 	struct plan_site_key site;
 	int ret;
 
-	if (!process)
-		return -ENOMEM;
-	range = processes_range(&input->processes, process, address);
+	if (sample->measurement->access == ACCESS_FAULTS)
+		return 0;
 	pages->weight += (double)page.weight;
-	if (!page_identify(&page.id, process, range, address, physical)) {
+	if (!page_identify(&page.id, sample)) {
 		pages->unnamed_weight += (double)page.weight;
 		return 0;
 	}
-	pages->by_frame +=
-		page.id.object == PAGE_OBJECT_FRAMES && range != &input->processes.kernel;
-	class = &memory_map_find(recording_map(recording, page.time), physical)->class;
+	pages->by_frame += page.id.object == PAGE_OBJECT_FRAMES && mapping->kind != MAPPING_KERNEL;
 	site = (struct plan_site_key){
-		.space = process->space,
-		.mapping = range->mapping->index,
-		.type = class->type,
-		.role = plan_role_of(class) & 3,
+		.space = sample->process->space,
+		.mapping = mapping->index,
+		.type = sample->segment->class.type,
+		.role = plan_role_of(&sample->segment->class) & 3,
 		.socket = plan_socket_number(
-			machine_cpu_socket(&recording->machine, sample_cpu(sample))),
+			machine_cpu_socket(&input->recording->machine, sample_cpu(sample->raw))),
 		.region = (uint32_t)(page.id.offset >> HOT_REGION_SHIFT) & 0xfffffU,
 		.is_address = page.id.object >= PAGE_OBJECT_PRIVATE,
 	};
-	ret = tag_page(input, &page, process, &site);
+	ret = tag_page(input, &page, sample->process, &site);
 	return ret ? ret : hot_set_add(&pages->set, &page);
 }
 
-static int on_sample(void *state, const struct sample *sample)
+static int note_code(void *state, const struct record *record, const struct origin *origin)
 {
 	struct plan_input *input = state;
-	const struct measurement *measurement = recording_measurement(input->recording, sample);
-	uint64_t physical;
-
-	if (!measurement || measurement->access == ACCESS_FAULTS ||
-	    !measurement_address(measurement, sample, &physical))
-		return 0;
-	return add_sample(input, &input->pages.items[sample->event->measurement], sample,
-			  sample_data_address(measurement, sample), physical);
-}
-
-static int note_code(struct plan_input *input, const struct record *record)
-{
 	struct plan_code code = { 0 };
 	struct mmap_record map;
 
@@ -105,29 +88,9 @@ static int note_code(struct plan_input *input, const struct record *record)
 		return 0;
 	if (*map.name != '/' || string_equal(map.name, MAP_NAME_ANONYMOUS))
 		code = (struct plan_code){ 0, map.pid, map.start };
-	else if (!(code.name = (uintptr_t)names_add(&input->processes.names, map.name)))
+	else if (!(code.name = (uintptr_t)names_add(&input->model->processes.names, map.name)))
 		return -ENOMEM;
 	return hash_insert(&input->code, &code) ? 0 : -ENOMEM;
-}
-
-static int on_record(void *state, const struct record *record, const struct origin *origin)
-{
-	struct plan_input *input = state;
-	int ret = note_code(input, record);
-
-	return ret ? ret : processes_record(&input->processes, record, origin);
-}
-
-static int on_payload(void *state, const struct payload *payload)
-{
-	struct plan_input *input = state;
-	int ret = timer_stats_add(&input->ticks, payload, (struct time_span){ 0 });
-
-	if (ret == -EBADMSG)
-		recording_mark_damaged(input->recording, "a count of timer ticks is malformed");
-	else if (ret)
-		return ret;
-	return processes_payload(&input->processes, payload);
 }
 
 static int require_accesses(const struct recording *recording, struct error *err)
@@ -145,23 +108,22 @@ static int require_accesses(const struct recording *recording, struct error *err
 		recording->name);
 }
 
-int plan_input_begin(struct plan_input *input, struct recording *recording,
-		     struct consumer consumers[PLAN_INPUT_CONSUMERS], struct error *err)
+int plan_input_begin(struct plan_input *input, struct model *model, struct error *err)
 {
-	int ret;
+	int ret = require_accesses(model->recording, err);
 
 	*input = (struct plan_input){
-		.recording = recording,
+		.model = model,
+		.recording = model->recording,
 		.err = err,
 		.sites = HASH_INIT(struct plan_site, sizeof(struct plan_site_key)),
 		.code = HASH_INIT(struct plan_code, sizeof(struct plan_code)),
 	};
-	consumers[0] = (struct consumer){ input, true, on_sample, on_record, on_payload };
-	residency_history_begin(&input->residency, recording, (struct time_span){ 0 },
-				&consumers[1]);
-	ret = processes_init(&input->processes, recording);
-	ret = ret ? ret : require_accesses(recording, err);
-	return ret ? ret : vec_extend(&input->pages, recording->measurements.count);
+	ret = ret ? ret : vec_extend(&input->pages, model->counts.count);
+	return ret ? ret
+		   : model_add(model, (struct consumer){
+					      input, .record = note_code, .resolved = add_sample,
+					      .needs = NEEDS_MAPPING | NEEDS_RESIDENCY });
 }
 
 void plan_input_free(struct plan_input *input)
@@ -171,6 +133,4 @@ void plan_input_free(struct plan_input *input)
 	vec_free(&input->pages);
 	hash_free(&input->sites);
 	hash_free(&input->code);
-	residency_history_free(&input->residency);
-	processes_free(&input->processes);
 }

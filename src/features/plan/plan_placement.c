@@ -1,6 +1,7 @@
 /*
- * Joins sampled pages with a residency snapshot. Files meet by name. Private pages meet by address,
- * one by one, since the kernel merges and splits anonymous mappings as it likes.
+ * Joins sampled pages with a residency snapshot. Files are matched by name, and shared memory by
+ * its object. Private pages are matched by address, one by one, since the kernel merges and splits
+ * anonymous mappings as it likes.
  */
 #include <math.h>
 
@@ -13,7 +14,7 @@ struct known_row {
 		uint64_t owner; /* the pid; 0 for what processes share */
 		uint64_t name;	/* its address in the pool */
 		uint64_t start;
-		uint64_t type_and_place;
+		uint64_t type_and_role;
 	} key;
 	size_t number; /* plus 1 */
 };
@@ -51,7 +52,6 @@ static struct plan_row *find_row(struct joiner *joiner, struct plan_row wanted, 
 	if (length > suffix && string_equal(wanted.mapping + length - suffix, DELETED))
 		length -= suffix;
 	wanted.mapping = names_add_bounded(joiner->names, wanted.mapping, length);
-	wanted.start = is_shared ? 0 : wanted.start;
 	known = hash_insert(&joiner->rows,
 			    &(struct row_key){ is_shared ? 0 : (uint64_t)wanted.pid,
 					       (uintptr_t)wanted.mapping, wanted.start,
@@ -76,8 +76,14 @@ static struct plan_row *resident_row(struct joiner *joiner, const struct residen
 {
 	struct plan_row wanted = { process->pid, process->name, mapping->name,
 				   .start = mapping->start, .role = role };
+	const struct mapping *shared;
 
-	return find_row(joiner, wanted, type, *mapping->name == '/');
+	if (*mapping->name != '/')
+		return find_row(joiner, wanted, type, false);
+	shared = processes_shared_memory(&joiner->input->model->processes, (uint32_t)process->pid,
+					 mapping->start, mapping->name);
+	wanted.start = shared ? shared->start : 0;
+	return find_row(joiner, wanted, type, true);
 }
 
 /* The mapping of @process around @address, or NULL; @site gets the range with the same answer. */
@@ -112,7 +118,8 @@ static const struct residency_mapping *mapping_at(const struct residency *reside
 static struct plan_row *sampled_row(struct joiner *joiner, struct site_row *cached, uint64_t offset)
 {
 	const struct plan_site *site = &cached->site;
-	const struct mapping *mapping = joiner->input->processes.mappings.items[site->key.mapping];
+	const struct mapping *mapping =
+		joiner->input->model->processes.mappings.items[site->key.mapping];
 	const struct known_process *known = hash_find(&joiner->processes, &(uint64_t){ site->pid });
 	const struct residency_mapping *resident = NULL;
 	struct plan_row wanted = { site->pid == UINT32_MAX ? -1 : (int64_t)site->pid,
@@ -158,7 +165,8 @@ static int mark_code(struct plan_input *input, struct plan_row *row, const char 
 	struct plan_code code = { 0, (uint64_t)row->pid, row->start };
 
 	if (*name == '/') {
-		code = (struct plan_code){ (uintptr_t)names_add(&input->processes.names, name) };
+		code = (struct plan_code){ (uintptr_t)names_add(&input->model->processes.names,
+								name) };
 		if (!code.name)
 			return -ENOMEM;
 	}
@@ -304,7 +312,7 @@ int plan_join_placement(struct plan_placement *placement, struct plan_input *inp
 	struct hot_set no_stores = { 0 };
 	struct joiner joiner = {
 		input,
-		snapshot_for_rows(&input->residency),
+		snapshot_for_rows(&input->model->residency),
 		placement,
 		names,
 		HASH_INIT(struct known_row, sizeof(struct row_key)),

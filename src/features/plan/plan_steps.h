@@ -2,11 +2,7 @@
 #pragma once
 
 #include "features/plan/plan.h"
-#include "model/processes.h"
-#include "model/residency_history.h"
-#include "recording/payloads/timer_stats.h"
-
-#define PLAN_INPUT_CONSUMERS 2
+#include "model/model.h"
 
 /* The circumstances of a sample. Its number is the tag of the page. */
 struct plan_site {
@@ -36,22 +32,19 @@ struct plan_pages {
 };
 
 struct plan_input {
+	struct model *model;
 	struct recording *recording;
 	struct error *err;
-	struct processes processes;
-	struct residency_history residency;
-	struct timer_stats ticks;
 	VEC(struct plan_pages) pages; /* for each measurement */
 	struct hash sites;
 	struct hash code; /* of plan_code */
 };
 
 /*
- * Fills @consumers for the replay. Fails if the recording has nothing to make a curve from. The
+ * Joins the model before its replay. Fails if the recording has nothing to make a curve from. The
  * caller calls plan_input_free() even then. @input must not move.
  */
-int plan_input_begin(struct plan_input *input, struct recording *recording,
-		     struct consumer consumers[PLAN_INPUT_CONSUMERS], struct error *err);
+int plan_input_begin(struct plan_input *input, struct model *model, struct error *err);
 void plan_input_free(struct plan_input *input);
 
 /* The rest is for plan_add(). */

@@ -258,15 +258,19 @@ static int replay_rounds(struct cli *cli, const struct stat_options *options,
 			 struct recording *recording)
 {
 	struct stat_display display;
-	struct consumer consumer = { .state = &display.values, .record = take_record };
+	struct model model = { 0 };
 	int ret = stat_display_begin(&display, cli, &options->display, &recording->session,
 				     &recording->events, &recording->machine);
 
-	ret = ret ? ret : input_replay(cli, recording, &consumer, 1, (struct time_span){ 0 });
+	ret = ret ? ret : model_init(&model, recording, (struct time_span){ 0 });
+	ret = ret ? ret
+		  : model_add(&model, (struct consumer){ &display.values, .record = take_record });
+	ret = ret ? ret : input_replay(cli, &model);
 	if (!ret && !display.values.rounds)
 		ret = explain_no_counts(cli, recording);
 	ret = ret ? ret : stat_display_end(&display, recording);
 	stat_display_free(&display);
+	model_free(&model);
 	return ret ? ret : input_exit_code(recording);
 }
 

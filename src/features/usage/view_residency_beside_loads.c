@@ -13,7 +13,7 @@ static struct value accessed_share(const struct loads_table *table, uint32_t typ
 	vec_foreach(row, &table->types)
 		if (row->type == type)
 			return value_share(row->share);
-	return value_if(table->all.samples, value_share(0));
+	return value_if(table->counts->all.samples, value_share(0));
 }
 
 static void add_age(struct doc_node *section, const struct residency_report *resident)

@@ -6,7 +6,7 @@
 
 #include "features/loads/attribution/attribution_query.h"
 #include "model/block_sums.h"
-#include "model/replay.h"
+#include "model/model.h"
 
 struct amount {
 	uint64_t samples;
@@ -59,8 +59,8 @@ struct attribution {
  * Asks for time order only if a key needs it. @query must last, and @attribution must not move.
  * The caller calls attribution_free() even on failure.
  */
-int attribution_begin(struct attribution *attribution, const struct recording *recording,
-		      const struct attribution_query *query, struct consumer *consumer);
+int attribution_begin(struct attribution *attribution, struct model *model,
+		      const struct attribution_query *query);
 /* After the replay. */
 int attribution_finish(struct attribution *attribution);
 void attribution_free(struct attribution *attribution);

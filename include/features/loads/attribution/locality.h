@@ -22,12 +22,9 @@ struct locality {
 };
 
 /*
- * Where all CPUs are on one node, the main tables already hold the answer. Only otherwise does this
- * set @locality->needs_samples, and the caller must then pass each sample on, in any order. The
- * caller calls locality_free() even on failure.
+ * Where all CPUs are on one node, the model's counts already hold the answer, so it takes no
+ * samples. The caller calls locality_free() even on failure.
  */
-int locality_begin(struct locality *locality, const struct recording *recording);
-int locality_add(struct locality *locality, const struct sample *sample);
-int locality_add_run(struct locality *locality, const struct sample_run *run);
-int locality_finish(struct locality *locality, const struct loads *loads);
+int locality_begin(struct locality *locality, struct model *model);
+int locality_finish(struct locality *locality, const struct model *model);
 void locality_free(struct locality *locality);

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "machine/meminfo/memory_stats.h"
-#include "model/processes.h"
+#include "model/model.h"
 
 /*
  * Figures are kept by slot, one for each colour of a chart: the four fixed types, three for the
@@ -91,9 +91,8 @@ struct dashboard_reading {
 };
 
 struct dashboard {
-	/* The caller may set these two before the replay. */
+	bool uses_last_snapshot; /* else the largest; the caller may set it before the replay */
 	struct time_span span;
-	bool uses_last_snapshot; /* else the largest */
 
 	const struct recording *recording; /* NULL once finished */
 	uint64_t start;			   /* of the recording, on the samples' clock */
@@ -103,14 +102,12 @@ struct dashboard {
 	VEC(struct dashboard_activity *) activities; /* NULL for a measurement with no samples */
 	VEC(struct dashboard_reading) readings;	     /* of the whole machine, by rising time */
 
-	struct processes processes;
 	struct names names;
 	uint64_t resident_bytes, random;
 };
 
-/* Makes *@dashboard, which the caller frees even on failure, and fills @consumer. */
-int dashboard_begin(struct dashboard **dashboard, const struct recording *recording,
-		    struct consumer *consumer);
+/* Makes *@dashboard, which the caller frees even on failure. */
+int dashboard_begin(struct dashboard **dashboard, struct model *model);
 /* After the replay. */
 int dashboard_finish(struct dashboard *dashboard);
 void dashboard_free(struct dashboard *dashboard);

@@ -6,16 +6,6 @@
 
 #define FINEST_TIME_STEP UINT64_C(1000)
 
-/* What is found once for a sample, and used by several keys. */
-struct subject {
-	const struct sample *sample;
-	const struct measurement *measurement;
-	uint64_t physical;
-	size_t map_index, segment_index;
-	const struct memory_segment *segment;
-	struct process *process;
-};
-
 static uint64_t halves(uint64_t high, uint64_t low)
 {
 	return high << 32 | low;
@@ -49,11 +39,11 @@ static uint64_t choose_time_step(const struct attribution *attribution)
 			return step > least ? step : 2 * step > least ? 2 * step : 5 * step;
 }
 
-static int write_thread(struct attribution_cells *cells, const struct subject *subject,
+static int write_thread(struct attribution_cells *cells, const struct resolved_sample *sample,
 			uint64_t *words)
 {
-	const struct thread *thread = processes_find_thread(&cells->processes, subject->process,
-							    sample_tid(subject->sample));
+	const struct thread *thread =
+		processes_find_thread(cells->processes, sample->process, sample_tid(sample->raw));
 
 	if (!thread)
 		return -ENOMEM;
@@ -63,71 +53,67 @@ static int write_thread(struct attribution_cells *cells, const struct subject *s
 }
 
 static inline const struct mapped_range *code_range(struct attribution_cells *cells,
-						    const struct subject *subject)
+						    const struct resolved_sample *sample)
 {
-	return processes_recent_range(&cells->processes, subject->process,
-				      sample_ip(subject->sample));
+	return processes_recent_range(cells->processes, sample->process, sample_ip(sample->raw));
 }
 
-static inline int write_symbol(struct attribution_cells *cells, const struct subject *subject,
-			       uint64_t *words)
+static inline int write_symbol(struct attribution_cells *cells,
+			       const struct resolved_sample *sample, uint64_t *words)
 {
-	struct code_location place;
-	int ret = symbolizer_locate(&cells->symbolizer, subject->process,
-				    code_range(cells, subject), subject->sample, &place);
+	struct code_location location;
+	int ret = symbolizer_locate(&cells->symbolizer, sample->process, code_range(cells, sample),
+				    sample->raw, &location);
 
-	words[0] = (uintptr_t)place.code;
-	words[1] = place.address;
+	words[0] = (uintptr_t)location.code;
+	words[1] = location.address;
 	return ret;
 }
 
-static inline int write_words(struct attribution *attribution, const struct subject *subject,
+static inline int write_words(struct attribution *attribution, const struct resolved_sample *sample,
 			      enum attribution_key key, uint64_t *words)
 {
 	struct attribution_cells *cells = attribution->cells;
-	const struct sample *sample = subject->sample;
+	const struct sample *raw = sample->raw;
 
 	switch (key) {
 	case KEY_REGION:
-		*words = halves(subject->map_index, subject->segment_index);
+		*words = halves(sample->map_index, sample->segment_index);
 		break;
 	case KEY_NODE:
-		*words = (uint32_t)subject->segment->node;
+		*words = (uint32_t)sample->segment->node;
 		break;
 	case KEY_LOCALITY:
-		*words = locality_of(&attribution->recording->machine, sample_cpu(sample),
-				     subject->segment);
+		*words = locality_of(&attribution->recording->machine, sample_cpu(raw),
+				     sample->segment);
 		break;
 	case KEY_PROCESS:
-		words[0] = halves(subject->process->serial, subject->process->pid);
-		words[1] = (uintptr_t)subject->process->name;
+		words[0] = halves(sample->process->serial, sample->process->pid);
+		words[1] = (uintptr_t)sample->process->name;
 		break;
 	case KEY_THREAD:
-		return write_thread(cells, subject, words);
+		return write_thread(cells, sample, words);
 	case KEY_CGROUP:
-		*words = sample_cgroup(sample);
+		*words = sample_cgroup(raw);
 		break;
 	case KEY_CPU:
-		*words = sample_cpu(sample);
+		*words = sample_cpu(raw);
 		break;
 	case KEY_MAPPING:
-		*words = processes_recent_range(&cells->processes, subject->process,
-						sample_data_address(subject->measurement, sample))
-				 ->mapping->index;
+		*words = sample->range.mapping->index;
 		break;
 	case KEY_SYMBOL:
-		return write_symbol(cells, subject, words);
+		return write_symbol(cells, sample, words);
 	case KEY_DSO:
-		*words = code_range(cells, subject)->mapping->index;
+		*words = code_range(cells, sample)->mapping->index;
 		break;
 	case KEY_PAGE:
-		*words = subject->physical ? subject->physical / cells->page_size * cells->page_size
-					   : NO_NUMBER;
+		*words = sample->physical ? sample->physical / cells->page_size * cells->page_size
+					  : NO_NUMBER;
 		break;
 	case KEY_TIME:
-		*words = sample_has(sample, PERF_SAMPLE_TIME)
-				 ? time_word(attribution, sample_time(sample))
-				 : NO_NUMBER;
+		*words = sample_has(raw, PERF_SAMPLE_TIME) ? time_word(attribution, sample->time)
+							   : NO_NUMBER;
 		break;
 	default:
 		break;
@@ -161,35 +147,21 @@ static inline int count_oldest(struct attribution *attribution)
 	return 0;
 }
 
-static int take_sample(void *state, const struct sample *sample)
+static int take_sample(void *state, const struct resolved_sample *sample)
 {
 	struct attribution *attribution = state;
 	struct attribution_cells *cells = attribution->cells;
-	const struct recording *recording = attribution->recording;
-	struct subject subject = { sample, recording_measurement(recording, sample) };
 	struct waiting_sample *waiting = &cells->waiting[cells->taken % WAITING_SAMPLES];
 	uint64_t *words = waiting->words, *next = words + 1;
-	const struct memory_map *map;
 
-	if (!subject.measurement ||
-	    !measurement_address(subject.measurement, sample, &subject.physical))
-		return 0;
-	subject.map_index = recording_map_index(recording, sample_time(sample));
-	map = &recording->maps.items[subject.map_index]->map;
-	subject.segment_index = memory_map_index(map, subject.physical);
-	subject.segment = &map->segments.items[subject.segment_index];
-	subject.process = processes_find(&cells->processes,
-					 cells->follows_processes ? sample_pid(sample) : IDLE_PID);
-	if (!subject.process)
-		return -ENOMEM;
-	words[0] = halves((uint64_t)sample->event->measurement, subject.segment->class.type);
+	words[0] = halves(sample->measurement_index, sample->segment->class.type);
 	for (size_t i = 0; i < cells->key_count; next += key_words(cells->keys[i++]))
-		if (write_words(attribution, &subject, cells->keys[i], next))
+		if (write_words(attribution, sample, cells->keys[i], next))
 			return -ENOMEM;
 	waiting->hash = hash_key(hash_shape_of(&cells->table), (const uint8_t *)words);
-	waiting->time = sample_time(sample);
-	waiting->period = sample_period(sample);
-	waiting->page_size = sample_data_page_size(sample);
+	waiting->time = sample->time;
+	waiting->period = sample->period;
+	waiting->page_size = sample_data_page_size(sample->raw);
 	hash_prefetch(&cells->table, waiting->hash);
 	return ++cells->taken - cells->counted < WAITING_SAMPLES ? 0 : count_oldest(attribution);
 }
@@ -199,19 +171,16 @@ static int take_record(void *state, const struct record *record, const struct or
 	struct attribution_cells *cells = ((struct attribution *)state)->cells;
 
 	kernel_symbols_take_record(&cells->symbolizer.kernel, record);
-	if (!cells->follows_processes && record->type != PERF_RECORD_CGROUP)
-		return 0;
-	return processes_record(&cells->processes, record, origin);
+	return 0;
 }
 
 static int take_payload(void *state, const struct payload *payload)
 {
 	struct attribution_cells *cells = ((struct attribution *)state)->cells;
-	int ret = processes_payload(&cells->processes, payload);
 
-	return ret || !cells_have_key(cells, KEY_SYMBOL)
-		       ? ret
-		       : kernel_symbols_take_payload(&cells->symbolizer.kernel, payload);
+	return cells_have_key(cells, KEY_SYMBOL)
+		       ? kernel_symbols_take_payload(&cells->symbolizer.kernel, payload)
+		       : 0;
 }
 
 static void add_key(struct attribution_cells *cells, enum attribution_key key)
@@ -221,13 +190,16 @@ static void add_key(struct attribution_cells *cells, enum attribution_key key)
 	cells->key_set |= UINT32_C(1) << key;
 	cells->keys[cells->key_count++] = key;
 	cells->table.key_size += key_words(key) * sizeof(uint64_t);
-	cells->follows_processes |= key == KEY_PROCESS || key == KEY_THREAD || key == KEY_MAPPING ||
-				    key == KEY_SYMBOL || key == KEY_DSO;
+	if (key == KEY_MAPPING)
+		cells->needs |= NEEDS_MAPPING;
+	else if (key == KEY_PROCESS || key == KEY_THREAD || key == KEY_SYMBOL || key == KEY_DSO)
+		cells->needs |= NEEDS_PROCESS;
 }
 
-int attribution_begin(struct attribution *attribution, const struct recording *recording,
-		      const struct attribution_query *query, struct consumer *consumer)
+int attribution_begin(struct attribution *attribution, struct model *model,
+		      const struct attribution_query *query)
 {
+	const struct recording *recording = model->recording;
 	struct attribution_cells *cells = calloc(1, sizeof(*cells));
 	bool starts_at_first_sample;
 
@@ -235,6 +207,7 @@ int attribution_begin(struct attribution *attribution, const struct recording *r
 		(struct attribution){ .recording = recording, .query = query, .cells = cells };
 	if (!cells)
 		return -ENOMEM;
+	cells->processes = &model->processes;
 	cells->table.key_size = sizeof(uint64_t);
 	for (size_t i = 0; i < query->key_count; i++)
 		add_key(cells, query->keys[i]);
@@ -247,15 +220,15 @@ int attribution_begin(struct attribution *attribution, const struct recording *r
 	symbolizer_init(&cells->symbolizer, recording,
 			cells_have_key(cells, KEY_SYMBOL) ? query->root : NULL);
 	starts_at_first_sample = cells_have_key(cells, KEY_TIME) && !cells->has_time_origin;
-	*consumer = (struct consumer){
-		.state = attribution,
-		.in_time_order = cells->follows_processes || starts_at_first_sample,
-		.samples_commute = !starts_at_first_sample,
-		.sample = take_sample,
-		.record = take_record,
-		.payload = take_payload,
-	};
-	return processes_init(&cells->processes, recording);
+	return model_add(model, (struct consumer){
+					.state = attribution,
+					.in_time_order = starts_at_first_sample,
+					.samples_commute = !starts_at_first_sample,
+					.record = take_record,
+					.payload = take_payload,
+					.resolved = take_sample,
+					.needs = cells->needs,
+				});
 }
 
 static void free_cells(struct attribution *attribution)
@@ -267,7 +240,6 @@ static void free_cells(struct attribution *attribution)
 	hash_free(&cells->table);
 	block_table_free(&cells->by_block);
 	symbolizer_free(&cells->symbolizer);
-	processes_free(&cells->processes);
 	free(cells);
 	attribution->cells = NULL;
 }
@@ -307,8 +279,6 @@ int attribution_finish(struct attribution *attribution)
 		ret = count_oldest(attribution);
 	attribution->time_step = step ? step : choose_time_step(attribution);
 	note_missing_fields(attribution);
-	if (cells_have_key(cells, KEY_MAPPING))
-		processes_mapping_caveats(&cells->processes, &attribution->notes);
 	ret = ret ? ret : attribution_fill_tables(attribution);
 	free_cells(attribution);
 	return attribution->notes.failed ? -ENOMEM : ret;

@@ -32,8 +32,8 @@ struct attribution_cells {
 	struct waiting_sample waiting[WAITING_SAMPLES];
 	uint64_t taken, counted; /* samples; those in between are waiting */
 	struct block_table by_block;
-	bool follows_processes;
-	struct processes processes;
+	unsigned int needs; /* of the model */
+	struct processes *processes;
 	struct symbolizer symbolizer;
 	uint64_t page_size;
 	bool has_time_origin;

@@ -42,10 +42,10 @@ static struct label label_task(struct attribution *attribution, const uint64_t *
 
 static struct label label_mapping(struct attribution *attribution, uint64_t index, bool with_range)
 {
-	const struct mapping *mapping = attribution->cells->processes.mappings.items[index];
+	const struct mapping *mapping = attribution->cells->processes->mappings.items[index];
 	struct label label = named(attribution, mapping->name);
 
-	if (with_range && mapping->kind == MAPPING_ANONYMOUS) {
+	if (with_range && (mapping->kind == MAPPING_ANONYMOUS || mapping->is_shared_memory)) {
 		label.number = mapping->start;
 		label.extra = mapping->bytes;
 	}
@@ -57,7 +57,7 @@ static struct label label_with_name(struct attribution *attribution, enum attrib
 {
 	static const char *const localities[LOCALITY_KINDS] = { "local", "remote" };
 	struct attribution_cells *cells = attribution->cells;
-	struct code_location place;
+	struct code_location location;
 
 	switch (key) {
 	case KEY_REGION:
@@ -69,16 +69,16 @@ static struct label label_with_name(struct attribution *attribution, enum attrib
 		return label_task(attribution, words);
 	case KEY_CGROUP:
 		return named(attribution,
-			     *words ? processes_cgroup(&cells->processes, *words) : NULL);
+			     *words ? processes_cgroup(cells->processes, *words) : NULL);
 	case KEY_MAPPING:
 	case KEY_DSO:
 		return label_mapping(attribution, *words, key == KEY_MAPPING);
 	case KEY_SYMBOL:
-		place = (struct code_location){ (const struct code *)(uintptr_t)words[0],
-						words[1] };
-		return (struct label){
-			symbolizer_name(&cells->symbolizer, place, &attribution->names), NO_NUMBER
-		};
+		location = (struct code_location){ (const struct code *)(uintptr_t)words[0],
+						   words[1] };
+		return (struct label){ symbolizer_name(&cells->symbolizer, location,
+						       &attribution->names),
+				       NO_NUMBER };
 	default:
 		return (struct label){ names_add(&attribution->names,
 						 memory_type_name(&attribution->recording->types,

@@ -1,18 +1,5 @@
 #include "features/loads/attribution/locality.h"
 
-int locality_begin(struct locality *locality, const struct recording *recording)
-{
-	int node = -1;
-
-	*locality = (struct locality){ .recording = recording };
-	vec_foreach(cpu, &recording->machine.cpus) {
-		locality->needs_samples |= node >= 0 && cpu->node >= 0 && cpu->node != node;
-		node = cpu->node >= 0 ? cpu->node : node;
-	}
-	locality->only_node = locality->needs_samples ? -1 : node;
-	return vec_extend(&locality->tables, recording->measurements.count);
-}
-
 static inline int add(struct locality_table *table, uint32_t type, enum locality_kind kind,
 		      struct amount amount)
 {
@@ -22,19 +9,15 @@ static inline int add(struct locality_table *table, uint32_t type, enum locality
 	return 0;
 }
 
-int locality_add(struct locality *locality, const struct sample *sample)
+static int add_sample(struct locality *locality, const struct sample *raw)
 {
-	const struct recording *recording = locality->recording;
-	const struct measurement *measurement = recording_measurement(recording, sample);
-	const struct memory_segment *segment;
-	uint64_t physical;
+	struct resolved_sample sample;
 
-	if (!measurement || !measurement_address(measurement, sample, &physical))
+	if (!sample_resolve_memory(&sample, locality->recording, raw))
 		return 0;
-	segment = memory_map_find(recording_map(recording, sample_time(sample)), physical);
-	return add(&locality->tables.items[sample->event->measurement], segment->class.type,
-		   locality_of(&recording->machine, sample_cpu(sample), segment),
-		   (struct amount){ 1, (double)sample_period(sample) });
+	return add(&locality->tables.items[sample.measurement_index], sample.segment->class.type,
+		   locality_of(&locality->recording->machine, sample_cpu(raw), sample.segment),
+		   (struct amount){ 1, (double)sample.period });
 }
 
 static int add_columns(const struct locality *locality, struct locality_table *table,
@@ -60,35 +43,49 @@ static int add_columns(const struct locality *locality, struct locality_table *t
 	return 0;
 }
 
-int locality_add_run(struct locality *locality, const struct sample_run *run)
+static int add_run(void *state, const struct sample_run *run)
 {
-	const struct measurement *measurement =
-		recording_measurement(locality->recording, &run->first);
-	int ret = 0;
+	struct locality *locality = state;
+	int measurement = run->first.event->measurement, ret = 0;
 
-	if (!measurement)
+	if (measurement == NO_MEASUREMENT)
 		return 0;
-	if (measurement->source != SOURCE_IBS && locality->recording->maps.count == 1)
-		return add_columns(locality, &locality->tables.items[run->first.event->measurement],
-				   run);
+	if (sample_run_is_plain(run, locality->recording))
+		return add_columns(locality, &locality->tables.items[measurement], run);
 	for (size_t i = 0; !ret && i < run->count; i++) {
 		struct sample sample = sample_run_at(run, i);
 
-		ret = locality_add(locality, &sample);
+		ret = add_sample(locality, &sample);
 	}
 	return ret;
 }
 
+int locality_begin(struct locality *locality, struct model *model)
+{
+	int node = -1;
+
+	*locality = (struct locality){ .recording = model->recording };
+	vec_foreach(cpu, &model->recording->machine.cpus) {
+		locality->needs_samples |= node >= 0 && cpu->node >= 0 && cpu->node != node;
+		node = cpu->node >= 0 ? cpu->node : node;
+	}
+	locality->only_node = locality->needs_samples ? -1 : node;
+	if (vec_extend(&locality->tables, model->counts.count))
+		return -ENOMEM;
+	return locality->needs_samples
+		       ? model_add(model, (struct consumer){ locality, .run = add_run })
+		       : 0;
+}
+
 static int add_bins(const struct locality *locality, struct locality_table *table,
-		    const struct loads_bins *bins)
+		    const struct sample_counts *counts)
 {
 	int ret = 0;
 
-	for (size_t i = 0; !ret && i < bins->bins.count; i++) {
-		const struct loads_bin *bin = &bins->bins.items[i];
-		struct block_sums sums = block_table_row(&bins->by_block, i);
-		const struct memory_segment *segment = &locality->recording->maps.items[bin->map]
-								->map.segments.items[bin->segment];
+	for (size_t i = 0; !ret && i < counts->bins.count; i++) {
+		struct block_sums sums = block_table_row(&counts->by_block, i);
+		const struct memory_segment *segment =
+			sample_bin_segment(&counts->bins.items[i], locality->recording);
 		bool is_known = locality->only_node >= 0 && segment->home >= 0;
 
 		ret = add(table, segment->class.type, is_known ? LOCALITY_LOCAL : LOCALITY_UNKNOWN,
@@ -97,12 +94,12 @@ static int add_bins(const struct locality *locality, struct locality_table *tabl
 	return ret;
 }
 
-int locality_finish(struct locality *locality, const struct loads *loads)
+int locality_finish(struct locality *locality, const struct model *model)
 {
 	int ret = 0;
 
-	for (size_t i = 0; !ret && !locality->needs_samples && i < loads->bins.count; i++)
-		ret = add_bins(locality, &locality->tables.items[i], &loads->bins.items[i]);
+	for (size_t i = 0; !ret && !locality->needs_samples && i < model->counts.count; i++)
+		ret = add_bins(locality, &locality->tables.items[i], &model->counts.items[i]);
 	vec_foreach(table, &locality->tables)
 		vec_foreach(type, &table->types)
 			locality->has_remote |= type->amounts[LOCALITY_REMOTE].samples > 0;

@@ -193,7 +193,7 @@ static void add_row(const struct rows_view *view, const struct attribution_row *
 			  i < view->attribution->query->key_count ? &row->labels[i] : &none);
 	doc_row(view->table, value_count(row->amount.samples),
 		value_share(row->amount.weight / view->rows->all.weight),
-		value_if(view->loads->has_page_bytes, value_bytes(row->amount.page_bytes)));
+		value_if(view->loads->counts->has_page_bytes, value_bytes(row->amount.page_bytes)));
 	if (view->format == ROWS_FOR_PEOPLE)
 		add_split(view, row);
 }

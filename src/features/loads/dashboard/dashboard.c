@@ -61,74 +61,48 @@ static void add_over_time(struct dashboard_activity *activity, uint64_t time, un
 }
 
 static struct dashboard_activity *activity_of(struct dashboard *dashboard,
-					      const struct sample *sample)
+					      const struct resolved_sample *sample)
 {
 	struct dashboard_activity **activity =
-		&dashboard->activities.items[sample->event->measurement];
+		&dashboard->activities.items[sample->measurement_index];
 
 	if (likely(*activity))
 		return *activity;
 	*activity = calloc(1, sizeof(**activity));
 	if (!*activity)
 		return NULL;
-	(*activity)->measurement = *recording_measurement(dashboard->recording, sample);
-	(*activity)->first_time = sample_time(sample);
+	(*activity)->measurement = *sample->measurement;
+	(*activity)->first_time = sample->time;
 	(*activity)->process_weights = HASH_INIT(struct dashboard_user, sizeof(void *));
 	(*activity)->mapping_weights = HASH_INIT(struct dashboard_user, sizeof(void *));
 	return *activity;
 }
 
-static int add_point(struct dashboard *dashboard, const struct sample *sample,
-		     struct heat_point *point)
+static int add_sample(void *state, const struct resolved_sample *sample)
 {
+	struct dashboard *dashboard = state;
 	struct dashboard_activity *activity = activity_of(dashboard, sample);
-	const struct process *process = processes_find(&dashboard->processes, sample_pid(sample));
-	struct dashboard_user user = { .weight = (double)sample_period(sample) };
-	const struct mapped_range *span;
-	uint64_t address;
+	int slot = slot_of(dashboard, sample->segment->class.type);
+	struct dashboard_user user = { .weight = (double)sample->period };
+	struct heat_point point = {
+		.time = sample->time,
+		.physical = sample->physical,
+		.offset = sample_mapping_offset(sample),
+		.mapping = sample->range.mapping,
+		.weight = (float)user.weight,
+		.slot = (uint32_t)slot,
+	};
 
-	if (!activity || !process)
+	if (!activity || slot < 0)
 		return -ENOMEM;
-	address = sample_data_address(&activity->measurement, sample);
-	span = processes_range(&dashboard->processes, process, address);
-	point->mapping = span->mapping;
-	point->offset = span->offset + (address - span->start);
-	point->weight = (float)user.weight;
-	add_over_time(activity, point->time, point->slot, user.weight);
-
-	user.identity = user.process = process->name;
-	if (dashboard_user_add(&activity->process_weights, &user, point->slot))
+	add_over_time(activity, point.time, point.slot, user.weight);
+	user.identity = user.process = sample->process->name;
+	if (dashboard_user_add(&activity->process_weights, &user, point.slot))
 		return -ENOMEM;
-	user.identity = user.mapping = span->mapping;
-	if (dashboard_user_add(&activity->mapping_weights, &user, point->slot))
+	user.identity = user.mapping = point.mapping;
+	if (dashboard_user_add(&activity->mapping_weights, &user, point.slot))
 		return -ENOMEM;
-	return dashboard_heat_add(dashboard, activity, point);
-}
-
-static int add_sample(void *state, const struct sample *sample)
-{
-	struct dashboard *dashboard = state;
-	const struct recording *recording = dashboard->recording;
-	const struct measurement *measurement = recording_measurement(recording, sample);
-	struct heat_point point = { .time = sample_time(sample) };
-	int slot;
-
-	if (!measurement || !measurement_address(measurement, sample, &point.physical))
-		return 0;
-	slot = slot_of(
-		dashboard,
-		memory_map_find(recording_map(recording, point.time), point.physical)->class.type);
-	if (slot < 0)
-		return slot;
-	point.slot = (uint32_t)slot;
-	return add_point(dashboard, sample, &point);
-}
-
-static int add_record(void *state, const struct record *record, const struct origin *origin)
-{
-	struct dashboard *dashboard = state;
-
-	return processes_record(&dashboard->processes, record, origin);
+	return dashboard_heat_add(dashboard, activity, &point);
 }
 
 /* Past the limit, the last reading makes way for each later one. */
@@ -175,9 +149,7 @@ static int add_payload(void *state, const struct payload *payload)
 	struct residency snapshot = { 0 };
 	int ret;
 
-	if (payload->kind != PAYLOAD_RESIDENCY)
-		return processes_payload(&dashboard->processes, payload);
-	if (payload->time < dashboard->span.start ||
+	if (payload->kind != PAYLOAD_RESIDENCY || payload->time < dashboard->span.start ||
 	    (dashboard->span.end && payload->time > dashboard->span.end))
 		return 0;
 	ret = residency_decode(&snapshot, payload->data, payload->size, payload->time,
@@ -206,20 +178,20 @@ static int take_installed(struct dashboard *dashboard, const struct memory_map *
 	return 0;
 }
 
-int dashboard_begin(struct dashboard **made, const struct recording *recording,
-		    struct consumer *consumer)
+int dashboard_begin(struct dashboard **made, struct model *model)
 {
 	struct dashboard *dashboard = *made = calloc(1, sizeof(*dashboard));
 
 	if (!dashboard)
 		return -ENOMEM;
-	dashboard->recording = recording;
-	*consumer = (struct consumer){ dashboard, true, add_sample, add_record, add_payload };
-	if (processes_init(&dashboard->processes, recording) ||
-	    vec_extend(&dashboard->activities, recording->measurements.count))
+	dashboard->recording = model->recording;
+	dashboard->span = model->span;
+	if (vec_extend(&dashboard->activities, model->counts.count) ||
+	    model_add(model, (struct consumer){ dashboard, .payload = add_payload,
+						.resolved = add_sample, .needs = NEEDS_MAPPING }))
 		return -ENOMEM;
 	/* So that installed memory has the first choice of slots. */
-	return take_installed(dashboard, recording_map(recording, 0));
+	return take_installed(dashboard, recording_map(model->recording, 0));
 }
 
 static int finish_activity(struct dashboard *dashboard, struct dashboard_activity *activity)
@@ -244,8 +216,6 @@ static void free_counts(struct dashboard *dashboard)
 		hash_free(&(*activity)->mapping_weights);
 		vec_free(&(*activity)->points);
 	}
-	if (dashboard->recording)
-		processes_free(&dashboard->processes);
 	dashboard->recording = NULL;
 }
 

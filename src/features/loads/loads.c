@@ -111,17 +111,16 @@ static void finish_rows(struct loads_rows *rows, const struct loads_table *table
 			int (*compare)(const void *, const void *))
 {
 	vec_foreach(row, rows) {
-		struct block_share share = block_sums_share(&row->sums, &table->all);
+		struct block_share share = block_sums_share(&row->sums, &table->counts->all);
 
 		row->share = share.whole > 0 ? share.part / share.whole : 0;
-		if (!table->is_exact)
-			row->interval = block_share_interval(&share, table->draws);
+		if (!table->counts->is_exact)
+			row->interval = block_share_interval(&share, table->counts->draws);
 	}
 	vec_sort(rows, compare);
 }
 
-int loads_fill_rows(struct loads_table *table, const struct loads_bins *bins,
-		    const struct recording *recording)
+static int fill_rows(struct loads_table *table, const struct recording *recording)
 {
 	const struct hash empty = HASH_INIT(struct row_number, sizeof(struct row_key));
 	struct grouping types = { &table->types, empty }, nodes = { &table->nodes, empty },
@@ -129,18 +128,15 @@ int loads_fill_rows(struct loads_table *table, const struct loads_bins *bins,
 	struct names names = { 0 };
 	int ret = 0;
 
-	for (size_t i = 0; !ret && i < bins->bins.count; i++) {
-		const struct loads_bin *counted = &bins->bins.items[i];
-		const struct memory_map *map = &recording->maps.items[counted->map]->map;
-		struct bin_view bin = { map, &map->segments.items[counted->segment],
-					block_table_row(&bins->by_block, i), counted->page_bytes };
+	for (size_t i = 0; !ret && i < table->counts->bins.count; i++) {
+		const struct sample_bin *source = &table->counts->bins.items[i];
+		const struct memory_map *map = &recording->maps.items[source->map]->map;
+		struct bin_view bin = { map, &map->segments.items[source->segment],
+					block_table_row(&table->counts->by_block, i),
+					source->page_bytes };
 		struct loads_row first = { .type = bin.segment->class.type,
 					   .node = bin.segment->node };
 
-		if (counted->segment == SEGMENT_UNTRANSLATED)
-			table->untranslated += bin.sums.samples;
-		else if (first.type == MEMORY_UNKNOWN)
-			table->unlisted += bin.sums.samples;
 		if (!add_to_row(&types, (struct row_key){ first.type }, &first, &bin) ||
 		    !add_to_row(&nodes, (struct row_key){ first.type, (uint32_t)first.node },
 				&first, &bin))
@@ -155,4 +151,25 @@ int loads_fill_rows(struct loads_table *table, const struct loads_bins *bins,
 	hash_free(&regions.numbers);
 	names_free(&names);
 	return ret;
+}
+
+int loads_build(struct loads *loads, const struct model *model)
+{
+	*loads = (struct loads){ model->recording, .duration_ns = model_duration(model) };
+	vec_foreach(counts, &model->counts)
+		if (vec_append(&loads->tables,
+			       (struct loads_table){ counts->measurement, counts }) ||
+		    fill_rows(vec_last(&loads->tables), model->recording))
+			return -ENOMEM;
+	return 0;
+}
+
+void loads_free(struct loads *loads)
+{
+	vec_foreach(table, &loads->tables) {
+		vec_free(&table->types);
+		vec_free(&table->nodes);
+		vec_free(&table->regions);
+	}
+	vec_free(&loads->tables);
 }

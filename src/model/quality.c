@@ -1,0 +1,144 @@
+/* The one judgement of a recording's quality, which every reading command shows. */
+#include "model/model.h"
+
+#include <math.h>
+
+#include "base/units.h"
+
+#define FEW_DRAWS 100
+/* Shares of the samples or ticks from which something deserves a note. */
+#define NOTABLE_SHARE 0.01
+#define LARGE_SHARE 0.1
+#define MOST 0.5
+
+static double share(uint64_t part, uint64_t whole)
+{
+	return whole ? (double)part / (double)whole : (double)NAN;
+}
+
+static void note_unknown_addresses(struct notes *notes, const struct sample_counts *counts)
+{
+	double samples = (double)counts->all.samples;
+	double untranslated = (double)counts->untranslated / samples;
+
+	if (untranslated >= NOTABLE_SHARE)
+		notes_add(
+			notes, untranslated >= LARGE_SHARE ? NOTE_WARNING : NOTE_INFO,
+			"no_physical_address",
+			"%s samples of %s (%s) are N/A for lack of a physical address. The kernel gives none for the zero page, for its own vmalloc memory and stacks, or for pages that are not present.",
+			format_count(counts->untranslated).text, counts->measurement->name,
+			format_percent(untranslated).text);
+	if (counts->unlisted)
+		notes_add(
+			notes, NOTE_WARNING, "address_not_in_map",
+			"%s samples of %s (%s) are N/A because their addresses are in no range of the memory map. Is it the whole map, and of the right machine?",
+			format_count(counts->unlisted).text, counts->measurement->name,
+			format_percent((double)counts->unlisted / samples).text);
+}
+
+static void note_samples(struct notes *notes, const struct sample_counts *counts,
+			 const struct recording *recording)
+{
+	double not_memory = share(counts->not_memory, counts->all.samples);
+
+	if (!counts->is_exact && counts->draws < FEW_DRAWS)
+		notes_add(
+			notes, NOTE_WARNING, "thin_samples",
+			"%s has too few samples for its shares to be trusted. Record for longer, or sample more often (-c, -F).",
+			counts->measurement->name);
+	if (recording->map_origin == MAP_NONE)
+		return;
+	note_unknown_addresses(notes, counts);
+	/* Another machine's map puts samples where no program's data can be. */
+	if (recording->map_origin != MAP_RECORDED && not_memory >= NOTABLE_SHARE)
+		notes_add(
+			notes, NOTE_WARNING, "addresses_not_memory",
+			"%s of the samples of %s lie in ranges that are not memory, so the memory map is probably another machine's.",
+			format_percent(not_memory).text, counts->measurement->name);
+}
+
+static void note_ticks(const struct timer_stats *stats, struct notes *notes)
+{
+	struct timer_coverage all = timer_stats_coverage(stats);
+	const uint64_t *ticks = stats->outcomes;
+
+	if (share(all.with_loads, all.ticks) < MOST)
+		notes_add(
+			notes, NOTE_WARNING, "timer_low_yield",
+			"Only %.0f%% of the ticks gave loads. The memory used in the rest of the time is unknown.",
+			100 * share(all.with_loads, all.ticks));
+	if (share(ticks[TICK_USER_FEW_LOADS], all.with_loads) > MOST)
+		notes_add(
+			notes, NOTE_WARNING, "timer_short_walks",
+			"Most ticks could be followed for only a few loads, so the loads next to slow instructions count for too much.");
+	if (share(ticks[TICK_KERNEL_UNREADABLE], all.ticks) > LARGE_SHARE)
+		notes_add(
+			notes, NOTE_WARNING, "timer_kernel_unread",
+			"Loads that the kernel makes for read() and write() are left out: following them takes /proc/kcore, CAP_SYS_RAWIO and no lockdown.");
+	if (share(ticks[TICK_NOT_PERMITTED], all.ticks) > LARGE_SHARE)
+		notes_add(
+			notes, NOTE_WARNING, "timer_not_permitted",
+			"Some processes could not be opened. That takes CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH, and leave from any security module.");
+	if (stats->passed_over)
+		notes_add(
+			notes, NOTE_INFO, "timer_ticks_skipped",
+			"Ticks came faster than they could be followed, so %.0f%% were passed over at random and the rest weigh more. A lower -F costs less.",
+			100 * share(stats->passed_over,
+				    add_saturating(stats->passed_over, all.ticks)));
+}
+
+void quality_judge(struct model *model)
+{
+	const struct recording *recording = model->recording;
+	struct notes *notes = &model->notes;
+
+	recording_caveats(recording, notes);
+	vec_foreach(counts, &model->counts)
+		if (counts->all.samples)
+			note_samples(notes, counts, recording);
+	vec_foreach(event, &recording->events)
+		if ((*event)->measurement != NO_MEASUREMENT)
+			measurement_caveats(&recording->measurements.items[(*event)->measurement],
+					    *event, &recording->machine, notes);
+	event_totals_caveats(&model->totals, notes);
+	note_ticks(&model->ticks, notes);
+	if ((model->needs & NEEDS_MAPPING) == NEEDS_MAPPING)
+		processes_mapping_caveats(&model->processes, notes);
+}
+
+/* The causes compound, and the largest one names the whole. */
+struct unseen_work quality_unseen(const struct model *model, size_t measurement, double unusable)
+{
+	const struct sample_counts *counts = &model->counts.items[measurement];
+	bool by_timer = counts->measurement->source == SOURCE_TIMER;
+	struct timer_coverage ticks = timer_stats_coverage(&model->ticks);
+	uint64_t lost = losses_total(&model->recording->losses);
+	uint64_t barren = by_timer ? ticks.ticks - ticks.with_loads : 0;
+	uint64_t barren_in_user = ticks.user_ticks - ticks.user_with_loads;
+	/* The records that the timer source loses are ticks, not the samples made from them. */
+	uint64_t kept = by_timer ? MAX_OF(add_saturating(ticks.ticks, model->ticks.passed_over),
+					  counts->ticks)
+				 : model->recording->samples;
+	const struct {
+		double share;
+		const char *text;
+	} causes[] = {
+		{ share(lost, add_saturating(lost, kept)), "lost samples" },
+		{ unusable, "samples with no address" },
+		{ share(barren, ticks.ticks), barren > 2 * barren_in_user
+						      ? "time in the kernel"
+						      : "code that the timer could not follow" },
+	};
+	struct unseen_work unseen = { .is_known = by_timer ? ticks.ticks > 0 : kept || lost };
+	double seen = 1, largest = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(causes); i++) {
+		if (!(causes[i].share > 0))
+			continue;
+		seen *= 1 - causes[i].share;
+		unseen.cause = causes[i].share > largest ? causes[i].text : unseen.cause;
+		largest = MAX_OF(largest, causes[i].share);
+	}
+	unseen.share = 1 - seen;
+	return unseen;
+}

@@ -22,6 +22,7 @@ else
 include mk/build.mk
 include mk/test.mk
 include mk/install.mk
+include mk/release.mk
 endif
 
 setup:

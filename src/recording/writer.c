@@ -20,7 +20,6 @@ static void add_attr(struct buffer *out, const struct perf_event_attr *attr)
 {
 	struct perf_event_attr sized = *attr;
 
-	_Static_assert(sizeof(sized) >= ATTR_SIZE, "the kernel headers are older than Linux 5.13");
 	sized.size = ATTR_SIZE;
 	buffer_add(out, &sized, ATTR_SIZE);
 }

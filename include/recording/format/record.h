@@ -1,16 +1,15 @@
 /* The perf.data format: its headers, and the records that perf adds to the kernel's. */
 #pragma once
 
-#include <linux/perf_event.h>
-
 #include "base/buffer.h"
+#include "base/kernel_abi.h"
 
 #define PERF_MAGIC "PERFILE2"
 #define PIPE_HEADER_SIZE 16
 #define RECORD_SIZE_MAX 65528 /* the last multiple of 8 that a u16 holds */
 
-/* The size of the attrs that we write: perf 6.1 refuses a larger one. */
-#define ATTR_SIZE 128
+/* The size of our attrs. It is that of Linux 4.18, since perf refuses one larger than its own. */
+#define ATTR_SIZE PERF_ATTR_SIZE_VER5
 
 /* The kernel's perf_event_header, and what follows it. It need not be aligned. */
 struct record {

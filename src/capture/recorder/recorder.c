@@ -150,13 +150,23 @@ static void tear_down(struct recorder *recorder)
 	buffer_free(&private->payloads.chunks);
 }
 
+/* Its timed waits then take deadlines from monotonic_ns(). */
+static void init_monotonic_condition(pthread_cond_t *condition)
+{
+	pthread_condattr_t attributes;
+
+	pthread_condattr_init(&attributes);
+	pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+	pthread_cond_init(condition, &attributes);
+	pthread_condattr_destroy(&attributes);
+}
+
 int recorder_run(const struct record_options *options, const struct sysroot *root,
 		 struct record_result *result, struct error *err)
 {
 	struct recorder_private private = {
 		.result = result,
 		.lock = PTHREAD_MUTEX_INITIALIZER,
-		.changed = PTHREAD_COND_INITIALIZER,
 	};
 	struct recorder recorder = {
 		.options = options,
@@ -169,6 +179,7 @@ int recorder_run(const struct record_options *options, const struct sysroot *roo
 	int ret;
 
 	*result = (struct record_result){ .fd = -1 };
+	init_monotonic_condition(&private.changed);
 	ret = set_up(&recorder, root);
 	ret = ret ? ret : record(&recorder);
 	could_not_run = recorder.target.workload.could_not_run;

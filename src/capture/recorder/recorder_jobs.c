@@ -185,8 +185,7 @@ bool recorder_sleep(struct recorder *recorder, uint64_t ns)
 
 	pthread_mutex_lock(&private->lock);
 	while (ns && private->phase != PHASE_ENDING &&
-	       pthread_cond_clockwait(&private->changed, &private->lock, CLOCK_MONOTONIC, &until) ==
-		       0)
+	       pthread_cond_timedwait(&private->changed, &private->lock, &until) == 0)
 		;
 	goes_on = private->phase != PHASE_ENDING;
 	pthread_mutex_unlock(&private->lock);

@@ -3,10 +3,10 @@
 
 #include <poll.h>
 #include <sys/signalfd.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/kernel_abi.h"
 #include "base/units.h"
 
 #define LIVENESS_INTERVAL (200 * NS_PER_MS) /* for kernels without pidfds */

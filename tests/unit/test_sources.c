@@ -36,7 +36,7 @@ static struct perf_event_attr sampled(uint32_t type, uint64_t config, uint64_t f
 {
 	return (struct perf_event_attr){
 		.type = type,
-		.size = 128,
+		.size = 112,
 		.config = config,
 		.sample_freq = frequency,
 		.sample_type = FIELDS,

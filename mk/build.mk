@@ -1,6 +1,6 @@
 # The program. BUILD names the folder, so that other compilers and sanitizers each have their own.
 
-PACKAGES := libtraceevent libcap libzstd smartcols jansson libdw libelf numa ncursesw
+PACKAGES := libtraceevent libcap libzstd smartcols jansson inih mount libdw libelf numa ncursesw
 SOURCES := $(sort $(shell find src -name "*.c"))
 
 # The timer source decodes x86-64 with Zydis, and is left out without either.
@@ -17,11 +17,13 @@ WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-pr
 	-Wformat=2 -Wundef -Wvla -Wpointer-arith -Wimplicit-fallthrough -Wno-format-nonliteral \
 	-Wno-missing-field-initializers -Wno-unused-parameter $(if $(WERROR),-Werror)
 HARDENING ?= -fPIE -fstack-protector-strong -fstack-clash-protection -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2
+# libiberty has no pkg-config file. Debian keeps its headers in a folder of their own.
+LIBIBERTY_INCLUDE ?= /usr/include/libiberty
 ALL_CPPFLAGS := -D_GNU_SOURCE -DMEMTYPE_VERSION='"$(VERSION)"' $(TIMER_FLAGS) -Iinclude -Isrc -Idata \
-	-I$(BUILD)/gen $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags-only-I $(PACKAGES) 2>/dev/null)) $(CPPFLAGS)
+	-idirafter $(LIBIBERTY_INCLUDE) -I$(BUILD)/gen $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags-only-I $(PACKAGES) 2>/dev/null)) $(CPPFLAGS)
 ALL_CFLAGS := -std=gnu11 -pthread $(WARNINGS) $(HARDENING) $(CFLAGS)
 ALL_LDFLAGS := -pie -Wl,-z,relro,-z,now,--as-needed $(LDFLAGS)
-LIBS := $(shell $(PKG_CONFIG) --libs $(PACKAGES) 2>/dev/null) -lpfm $(TIMER_LIBS) -lm
+LIBS := $(shell $(PKG_CONFIG) --libs $(PACKAGES) 2>/dev/null) -lpfm -liberty $(TIMER_LIBS) -lm
 
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 MAIN := $(BUILD)/src/cli/main.o

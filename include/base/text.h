@@ -5,9 +5,9 @@
 #include "base/error.h"
 
 /*
- * Appends @bytes to @out as plain UTF-8 with LF line ends, whether they were UTF-8, UTF-16 or
- * UTF-32, with or without a BOM. Terminal colours and invisible characters are dropped, and
- * typographic spaces, dashes and quotes become plain ones.
+ * Appends @bytes to @out with LF line ends. Text is bytes, except that UTF-16 with a byte-order
+ * mark is converted, or refused with -EILSEQ. Terminal colours and invisible characters are
+ * dropped, and typographic spaces, dashes and quotes become plain ones.
  */
 int text_normalize(struct buffer *out, const void *bytes, size_t size);
 

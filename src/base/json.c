@@ -1,10 +1,9 @@
 #include "base/json.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <limits.h>
-#include <setjmp.h>
 
-#include "base/hash.h"
 #include "base/text.h"
 #include "base/units.h"
 
@@ -72,66 +71,18 @@ void json_finish(struct buffer *out, json_t *value)
 	json_decref(value);
 }
 
-/*
- * Jansson's parser does not survive a failed allocation: it drops a character, or aborts. So it
- * is never shown one. The allocator jumps out instead, and what the parser held is freed for it.
- */
-struct parse {
-	jmp_buf out_of_memory;
-	struct hash blocks; /* their addresses */
-};
-
-static _Thread_local struct parse *current_parse;
-
-static void *allocate(size_t size)
-{
-	void *block = malloc(size);
-
-	if (!current_parse ||
-	    (block && hash_insert(&current_parse->blocks, &(uint64_t){ (uintptr_t)block })))
-		return block;
-	free(block);
-	longjmp(current_parse->out_of_memory, 1);
-}
-
-static void release(void *block)
-{
-	if (current_parse)
-		hash_remove(&current_parse->blocks,
-			    hash_find(&current_parse->blocks, &(uint64_t){ (uintptr_t)block }));
-	free(block);
-}
-
-static __attribute__((constructor)) void install_allocator(void)
-{
-	json_set_alloc_funcs(allocate, release);
-}
-
-static int parse_guarded(struct parse *parse, const void *text, size_t size, json_t **value)
-{
-	if (setjmp(parse->out_of_memory))
-		return -ENOMEM;
-	*value = json_loadb(text, size, 0, NULL);
-	return 0;
-}
-
 int json_parse_object(const void *text, size_t size, json_t **object)
 {
-	struct parse parse = { .blocks = HASH_INIT(uint64_t, sizeof(uint64_t)) };
-	int ret;
+	json_error_t error;
 
 	*object = NULL;
 	if (!size || size > JSON_SIZE_MAX)
 		return -EBADMSG;
-	current_parse = &parse;
-	ret = parse_guarded(&parse, text, size, object);
-	current_parse = NULL;
-	if (ret)
-		hash_foreach(uint64_t, block, &parse.blocks)
-			free((void *)(uintptr_t)*block);
-	hash_free(&parse.blocks);
-	if (ret || json_is_object(*object))
-		return ret;
+	*object = json_loadb(text, size, 0, &error);
+	if (json_is_object(*object))
+		return 0;
+	if (!*object && json_error_code(&error) == json_error_out_of_memory)
+		return -ENOMEM;
 	json_decref(*object);
 	*object = NULL;
 	return -EBADMSG;

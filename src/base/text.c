@@ -1,11 +1,11 @@
 #include "base/text.h"
 
 #include <ctype.h>
+#include <iconv.h>
 
 #include "base/file.h"
 
 #define NOT_UTF8 UINT32_MAX
-#define REPLACEMENT 0xfffd
 
 /* Decodes one character and returns its length; a bad byte is NOT_UTF8, and 1 long. */
 static size_t decode_utf8(const uint8_t *at, size_t left, uint32_t *code)
@@ -28,124 +28,83 @@ static size_t decode_utf8(const uint8_t *at, size_t left, uint32_t *code)
 	return length;
 }
 
-static void encode_utf8(struct buffer *out, uint32_t code)
-{
-	int tail = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-
-	buffer_add_char(out, (char)(tail ? 0xff80U >> tail | code >> 6 * tail : code));
-	while (tail--)
-		buffer_add_char(out, (char)(0x80 | (code >> 6 * tail & 0x3f)));
-}
-
-struct decoder {
-	const uint8_t *at;
-	size_t left;
-	size_t width; /* bytes in a code unit */
-	bool big_endian;
+/* What editors, mail and web pages put in place of plain characters, in UTF-8. */
+static const struct {
+	const char *pasted, *plain;
+} replacements[] = {
+	{ "\r\n", "\n" },  { "\r", "\n" },    { "\x1a", "" },	  { "\ufeff", "" },
+	{ "\u00ad", "" },  { "\u200b", "" },  { "\u200c", "" },	  { "\u200d", "" },
+	{ "\u200e", "" },  { "\u200f", "" },  { "\u2060", "" },	  { "\u00a0", " " },
+	{ "\u2002", " " }, { "\u2003", " " }, { "\u2007", " " },  { "\u2009", " " },
+	{ "\u202f", " " }, { "\u3000", " " }, { "\u2010", "-" },  { "\u2011", "-" },
+	{ "\u2012", "-" }, { "\u2013", "-" }, { "\u2014", "-" },  { "\u2212", "-" },
+	{ "\u2018", "'" }, { "\u2019", "'" }, { "\u201c", "\"" }, { "\u201d", "\"" },
 };
 
-/* Without a BOM, wide text shows by the zero bytes of its ASCII characters. */
-static struct decoder detect_encoding(const uint8_t *at, size_t size)
+/* Appends the plain form of what begins at @at, which a NUL follows. Returns the bytes used. */
+static size_t add_plain(struct buffer *out, const char *at)
 {
-	struct decoder in = { at, size, 1, false };
+	size_t length = 0;
 
-	if (size >= 4 && (!at[0] && !at[1]) != (!at[2] && !at[3]))
-		in.width = 4;
-	else if (size >= 2 && (!at[0] != !at[1] || at[0] * at[1] == 0xff * 0xfe))
-		in.width = 2;
-	in.big_endian = in.width > 1 && (!at[0] || at[0] == 0xfe);
-	return in;
-}
-
-static uint32_t next_unit(struct decoder *in)
-{
-	uint32_t unit = 0;
-
-	for (size_t i = 0; i < in->width; i++)
-		unit = unit << 8 | in->at[in->big_endian ? i : in->width - 1 - i];
-	in->at += in->width;
-	in->left -= in->width;
-	return unit;
-}
-
-static uint32_t next_character(struct decoder *in)
-{
-	uint32_t code;
-
-	if (in->width == 1) {
-		size_t length = decode_utf8(in->at, in->left, &code);
-
-		/* Not UTF-8, so most likely Windows-1252, where 0x96 and 0x97 are dashes. */
-		if (code == NOT_UTF8)
-			code = (*in->at | 1) == 0x97 ? '-' : *in->at;
-		in->at += length;
-		in->left -= length;
-		return code;
+	while (at[length] == '\n' || (at[length] >= ' ' && at[length] <= '~'))
+		length++;
+	if (length) {
+		buffer_add(out, at, length);
+		return length;
 	}
-	code = next_unit(in);
-	if (in->width == 2 && code >= 0xd800 && code < 0xdc00 && in->left >= 2)
-		return 0x10000 + ((code & 0x3ff) << 10) + (next_unit(in) & 0x3ff);
-	return code > 0x10ffff || (code >= 0xd800 && code < 0xe000) ? REPLACEMENT : code;
-}
-
-static bool changes_direction(uint32_t code)
-{
-	return code == 0x61c || code == 0x200e || code == 0x200f ||
-	       (code >= 0x202a && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
-}
-
-/* The plain form of a character, or 0 for one to drop. */
-static uint32_t plain_character(uint32_t code)
-{
-	if (code == 0xfeff || code == 0x1a || code == 0xad || code == 0x2060 ||
-	    (code >= 0x200b && code <= 0x200d) || changes_direction(code))
-		return 0;
-	if (code == 0xa0 || (code >= 0x2000 && code <= 0x200a) || code == 0x202f || code == 0x3000)
-		return ' ';
-	if ((code >= 0x2010 && code <= 0x2015) || code == 0x2212)
-		return '-';
-	if (code == 0x2018 || code == 0x2019)
-		return '\'';
-	if (code == 0x201c || code == 0x201d)
-		return '"';
-	if (code == '\r' || code == '\f' || code == 0x85 || code == 0x2028 || code == 0x2029)
-		return '\n';
-	return code;
-}
-
-/* After ESC: "[", parameters, and a final letter. */
-static void skip_terminal_sequence(struct decoder *in)
-{
-	struct decoder ahead = *in;
-
-	if (ahead.left < ahead.width || next_character(&ahead) != '[')
-		return;
-	while (ahead.left >= ahead.width) {
-		uint32_t code = next_character(&ahead);
-
-		if (code >= '@' && code <= '~')
-			*in = ahead;
-		if (code < ' ' || code >= '@')
-			return;
+	if (string_starts(at, "\033[")) { /* a terminal's colour code */
+		length = 2 + strspn(at + 2, "0123456789;?");
+		if (isalpha((unsigned char)at[length]))
+			return length + 1;
 	}
+	for (size_t i = 0; i < ARRAY_SIZE(replacements); i++) {
+		if (string_starts(at, replacements[i].pasted)) {
+			buffer_add_string(out, replacements[i].plain);
+			return strlen(replacements[i].pasted);
+		}
+	}
+	buffer_add_char(out, *at);
+	return 1;
+}
+
+static int convert_utf16(struct buffer *out, const char *bytes, size_t size)
+{
+	size_t room = 2 * size;
+	char *start = buffer_reserve(out, room), *to = start;
+	iconv_t converter = iconv_open("UTF-8", "UTF-16");
+	int ret = start ? 0 : -ENOMEM;
+
+	if (converter == (iconv_t)-1)
+		return errno_result();
+	if (!ret && iconv(converter, (char **)&bytes, &size, &to, &room) == (size_t)-1)
+		ret = -EILSEQ;
+	if (!ret)
+		buffer_commit(out, (size_t)(to - start));
+	iconv_close(converter);
+	return ret;
 }
 
 int text_normalize(struct buffer *out, const void *bytes, size_t size)
 {
-	struct decoder in = detect_encoding(bytes, size);
-	uint32_t previous = 0;
+	struct buffer text = { 0 };
+	size_t kept = 0;
+	int ret = 0;
 
-	buffer_reserve(out, size / in.width);
-	while (in.left >= in.width) {
-		uint32_t code = next_character(&in), plain = plain_character(code);
-
-		if (code == 0x1b)
-			skip_terminal_sequence(&in);
-		else if (plain && !(code == '\n' && previous == '\r'))
-			encode_utf8(out, plain);
-		previous = code;
-	}
-	return buffer_status(out);
+	if (size >= 2 && (!memcmp(bytes, "\xff\xfe", 2) || !memcmp(bytes, "\xfe\xff", 2)))
+		ret = convert_utf16(&text, bytes, size);
+	else
+		buffer_add(&text, bytes, size);
+	/* A NUL would hide the rest of the text from its parser. */
+	for (size_t i = 0; i < text.size; i++)
+		if (text.data[i])
+			text.data[kept++] = text.data[i];
+	buffer_truncate(&text, kept);
+	buffer_reserve(out, kept);
+	for (const char *at = buffer_string(&text); *at;)
+		at += add_plain(out, at);
+	out->failed |= text.failed;
+	buffer_free(&text);
+	return ret ? ret : buffer_status(out);
 }
 
 int text_load(struct buffer *out, const char *path, size_t limit, struct error *err)
@@ -155,6 +114,10 @@ int text_load(struct buffer *out, const char *path, size_t limit, struct error *
 
 	if (!ret)
 		ret = text_normalize(out, buffer_string(&raw), raw.size);
+	if (ret == -EILSEQ)
+		ret = error_set(err, EILSEQ,
+				"%s begins as UTF-16 but is not valid UTF-16: save it as UTF-8",
+				path);
 	buffer_free(&raw);
 	return ret;
 }
@@ -189,6 +152,12 @@ char *lines_next(struct lines *lines)
 		return NULL;
 	lines->number++;
 	return text_trim(strsep(&lines->rest, "\n"));
+}
+
+static bool changes_direction(uint32_t code)
+{
+	return code == 0x61c || code == 0x200e || code == 0x200f ||
+	       (code >= 0x202a && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
 }
 
 static bool is_active(uint32_t code)

@@ -2,8 +2,8 @@
  * Preloaded into memtype, this fails the Nth allocation, read or write: FAIL_NTH="malloc 12".
  * At exit it writes "FAILED LIVE" to descriptor 3: whether the Nth came, and the blocks not freed.
  *
- * Allocations inside libraries are counted as blocks, but only our own and Jansson's are failed:
- * libtraceevent, libsmartcols and the C library's start-up do not all survive that.
+ * Allocations inside libraries are counted as blocks, but only our own and zstd's are failed:
+ * Jansson, libtraceevent, libsmartcols and the C library's start-up do not all survive that.
  */
 #include <dlfcn.h>
 #include <errno.h>
@@ -52,8 +52,7 @@ static bool is_ours(void *caller)
 	Dl_info info;
 
 	return dladdr(caller, &info) &&
-	       (strstr(info.dli_fname, "jansson") || strstr(info.dli_fname, "zstd") ||
-		!strstr(info.dli_fname, ".so"));
+	       (strstr(info.dli_fname, "zstd") || !strstr(info.dli_fname, ".so"));
 }
 
 static bool fails(const char *what, void *caller, int number)

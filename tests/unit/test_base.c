@@ -73,9 +73,6 @@ static void saved_text_reads_the_same(void **state)
 		{ BYTES("a\xe2\x80\x93"
 			"b\xc2\xa0"
 			"c\rd") },
-		{ BYTES("a\x96"
-			"b\xa0"
-			"c\nd") },
 		{ BYTES("\033[01;31ma\033[m-b c\nd") },
 		{ BYTES("\xff\xfe"
 			"a\0-\0b\0 \0c\0\r\0\n\0d\0") },
@@ -90,6 +87,18 @@ static void saved_text_reads_the_same(void **state)
 		assert_string_equal(text.data, "a-b c\nd");
 		buffer_free(&text);
 	}
+}
+
+/* 0x85 is an ellipsis on Windows, and an end of line in Unicode. */
+static void other_bytes_stay_as_they_are(void **state)
+{
+	static const char bytes[] = "# a \x85 \xc2\x85 \xe2\x80\xa8 \f \x96 b\n";
+	struct buffer text = { 0 };
+
+	assert_int_equal(text_normalize(&text, BYTES(bytes)), 0);
+	assert_string_equal(text.data, bytes);
+	assert_int_equal(text_normalize(&text, BYTES("\xff\xfe\0\xd8x\0")), -EILSEQ);
+	buffer_free(&text);
 }
 
 static void names_cannot_drive_a_terminal(void **state)
@@ -209,6 +218,7 @@ int main(void)
 		cmocka_unit_test(hash_agrees_with_an_array),
 		cmocka_unit_test(units_are_read_exactly),
 		cmocka_unit_test(saved_text_reads_the_same),
+		cmocka_unit_test(other_bytes_stay_as_they_are),
 		cmocka_unit_test(names_cannot_drive_a_terminal),
 		cmocka_unit_test(t_matches_printed_tables),
 		cmocka_unit_test(intervals_cover_a_share_with_phases),

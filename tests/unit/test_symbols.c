@@ -2,6 +2,7 @@
 #include <sys/mman.h>
 
 #include "machine/pages/proc_maps.h"
+#include "machine/symbols/demangler.h"
 #include "machine/symbols/symbol_table.h"
 #include "support/unit.h"
 
@@ -48,10 +49,27 @@ static void a_line_of_maps_is_taken_apart(void **state)
 	assert_false(proc_map_parse(&map, "1000-2000 rw-p"));
 }
 
+static void cpp_and_rust_names_are_readable(void **state)
+{
+	static const char *const cases[][2] = {
+		{ "_ZN5cache4findEPKci", "cache::find(char const*, int)" },
+		{ "_ZN5cache4find17h0123456789abcdefE", "cache::find" },
+		{ "_RNvCs1234_5cache4find", "cache::find" },
+		{ "_Znonsense", "_Znonsense" },
+		{ "i", "i" },
+	};
+	struct names names = { 0 };
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++)
+		assert_string_equal(demangle_name(&names, cases[i][0]), cases[i][1]);
+	names_free(&names);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_perf_map_names_only_what_it_is_sure_of),
+		cmocka_unit_test(cpp_and_rust_names_are_readable),
 		cmocka_unit_test(a_line_of_maps_is_taken_apart),
 	};
 

@@ -1,6 +1,6 @@
 #include <math.h>
 
-#include "base/buffer.h"
+#include "base/text.h"
 #include "features/plan/what_if.h"
 #include "support/unit.h"
 
@@ -9,9 +9,7 @@ static int parse(struct what_if *what_if, const char *text, struct error *err)
 	struct buffer copy = { 0 };
 	int ret;
 
-	buffer_add_string(&copy, text);
-	buffer_add_char(&copy, '\n');
-	assert_false(copy.failed);
+	assert_int_equal(text_normalize(&copy, text, strlen(text)), 0);
 	ret = what_if_parse(what_if, copy.data, err);
 	buffer_free(&copy);
 	return ret;
@@ -43,6 +41,21 @@ static void all_spellings_read_alike(void **state)
 		assert_int_equal(what_if.candidates[0].bytes[WHAT_IF_DRAM], 64 * GIB);
 		assert_int_equal(what_if.candidates[0].bytes[1], 1536 * GIB);
 	}
+}
+
+static void comments_hold_any_bytes_and_names_hold_comment_marks(void **state)
+{
+	struct what_if what_if;
+	struct error err = { 0 };
+
+	assert_int_equal(
+		parse(&what_if,
+		      "[tier CXL]\n[candidate Option #1 ; cheap] # [not] this\nDRAM = 4GiB\n# before \x85 CXL = 1GiB\n",
+		      &err),
+		0);
+	assert_string_equal(what_if.candidates[0].name, "Option #1 ; cheap");
+	assert_int_equal(what_if.candidates[0].bytes[WHAT_IF_DRAM], 4 * GIB);
+	assert_int_equal(what_if.candidates[0].bytes[1], 0);
 }
 
 static void mistakes_are_named(void **state)
@@ -82,6 +95,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(all_spellings_read_alike),
+		cmocka_unit_test(comments_hold_any_bytes_and_names_hold_comment_marks),
 		cmocka_unit_test(mistakes_are_named),
 	};
 

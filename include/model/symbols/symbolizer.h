@@ -5,7 +5,6 @@
  */
 #pragma once
 
-#include "machine/symbols/demangler.h"
 #include "model/processes.h"
 #include "recording/kernel_symbols.h"
 
@@ -41,7 +40,6 @@ struct symbolizer {
 	VEC(struct code *) files; /* by the index of their mapping */
 	struct hash jits;	  /* by pid */
 	struct kernel_symbols kernel;
-	struct demangler demangler;
 	struct recent_location recent[RECENT_LOCATIONS];
 };
 

@@ -1,5 +1,6 @@
 #include "features/plan/what_if.h"
 
+#include <ini.h>
 #include <math.h>
 #include <strings.h>
 
@@ -21,6 +22,9 @@ enum section {
 struct parser {
 	struct what_if *what_if;
 	struct error *err;
+	struct lines lines;
+	char shown[80]; /* the line at hand, for a message */
+	int result;
 	enum section section;
 	size_t index;		     /* of the section's tier or candidate */
 	unsigned int keys_seen;	     /* in the section: a bit for each */
@@ -33,10 +37,20 @@ static bool same_word(const char *a, const char *b)
 	return strcasecmp(a, b) == 0;
 }
 
+static char *squeeze_blanks(char *text)
+{
+	char *to = text;
+
+	for (const char *from = text; *from; from++)
+		if (!strchr(" \t", *from) || (to > text && to[-1] != ' '))
+			*to++ = (char)(*from == '\t' ? ' ' : *from);
+	*to = '\0';
+	return text;
+}
+
 /* Drops quotes around @text, and makes each run of blanks one space. */
 static char *tidy(char *text)
 {
-	char *to;
 	size_t length;
 
 	text = text_trim(text);
@@ -45,12 +59,7 @@ static char *tidy(char *text)
 		text[length - 1] = '\0';
 		text = text_trim(text + 1);
 	}
-	to = text;
-	for (const char *from = text; *from; from++)
-		if (!strchr(" \t", *from) || (to > text && to[-1] != ' '))
-			*to++ = (char)(*from == '\t' ? ' ' : *from);
-	*to = '\0';
-	return text;
+	return squeeze_blanks(text);
 }
 
 static bool cut_suffix(char *text, const char *suffix)
@@ -224,16 +233,10 @@ static int set_candidate(struct parser *parser, const char *key, char *value)
 	return tier;
 }
 
-static int take_setting(struct parser *parser, char *line)
+static int take_setting(struct parser *parser, const char *key, char *value)
 {
-	char *value = line;
-	const char *key = tidy(strsep(&value, "=:"));
 	int number;
 
-	if (!value)
-		return error_set(parser->err, EINVAL,
-				 "write NAME = VALUE, or begin a comment with #");
-	value = tidy(value);
 	accept_decimal_comma(value);
 	if (parser->section == SECTION_GROWTH)
 		number = set_growth(parser, key, value);
@@ -270,13 +273,54 @@ static bool is_title(const struct parser *parser, const char *line)
 
 static char *without_comment(char *line)
 {
-	for (char *at = line; *at; at++) {
+	/* A name in a heading may hold either mark. */
+	for (char *at = *line == '[' ? strchrnul(line, ']') : line; *at; at++) {
 		if (strchr("#;", *at) && (at == line || strchr(" \t", at[-1]))) {
 			*at = '\0';
 			break;
 		}
 	}
 	return text_trim(line);
+}
+
+/*
+ * Gives inih the next setting. Headings are taken here, because inih reports neither empty nor
+ * repeated sections, and cuts their names short.
+ */
+static char *read_setting(char *to, int size, void *state)
+{
+	struct parser *parser = state;
+	char *line;
+
+	while (!parser->result && (line = lines_next(&parser->lines))) {
+		line = without_comment(line);
+		if (!*line || is_title(parser, line))
+			continue;
+		string_copy(parser->shown, sizeof(parser->shown), line);
+		if (*line == '[') {
+			parser->result = take_heading(parser, line);
+			continue;
+		}
+		/* This stands unless inih finds a setting in the line. */
+		parser->result = error_set(parser->err, EINVAL,
+					   "write NAME = VALUE, or begin a comment with #");
+		squeeze_blanks(line);
+		string_copy(to, (size_t)size, line);
+		return strlen(line) + 2 < (size_t)size ? to : NULL;
+	}
+	return NULL;
+}
+
+static int on_setting(void *state, const char *section, const char *name, const char *value)
+{
+	struct parser *parser = state;
+	char key[INI_MAX_LINE], text[INI_MAX_LINE];
+
+	string_copy(key, sizeof(key), name);
+	string_copy(text, sizeof(text), value);
+	*parser->err = (struct error){ 0 };
+	parser->result = take_setting(parser, tidy(key), tidy(text));
+	return !parser->result;
 }
 
 static int check_whole(const struct parser *parser)
@@ -297,38 +341,23 @@ static int check_whole(const struct parser *parser)
 
 int what_if_parse(struct what_if *what_if, char *text, struct error *err)
 {
-	struct parser parser = { what_if, err };
-	struct lines lines = { .rest = text };
-	char *line;
+	struct parser parser = { what_if, err, .lines.rest = text };
 
 	*what_if = (struct what_if){ 1, 1, { { .name = "DRAM", .price = NAN } }, 1 };
-	while ((line = lines_next(&lines))) {
-		char shown[80];
-		int ret;
+	if (ini_parse_stream(read_setting, &parser, on_setting, &parser) < 0)
+		return -ENOMEM;
+	if (!parser.result)
+		return check_whole(&parser);
+	error_prefix(err, "line %u, '%s'", parser.lines.number, parser.shown);
+	return parser.result;
+}
 
-		line = without_comment(line);
-		if (!*line || is_title(&parser, line))
-			continue;
-		string_copy(shown, sizeof(shown), line);
-		ret = *line == '[' ? take_heading(&parser, line) : take_setting(&parser, line);
-		if (ret) {
-			error_prefix(err, "line %u, '%s'", lines.number, shown);
-			return ret;
-		}
-	}
-	return check_whole(&parser);
+static int parse_loaded(void *what_if, struct buffer *text, struct error *err)
+{
+	return what_if_parse(what_if, text->data, err);
 }
 
 int what_if_load(struct what_if *what_if, const char *path, struct error *err)
 {
-	struct buffer text = { 0 };
-	int ret = text_load(&text, path, FILE_SIZE_MAX, err);
-
-	if (!ret) {
-		ret = what_if_parse(what_if, text.data, err);
-		if (ret)
-			error_prefix(err, "%s", path);
-	}
-	buffer_free(&text);
-	return ret;
+	return text_parse_file(path, FILE_SIZE_MAX, parse_loaded, what_if, err);
 }

@@ -1,35 +1,34 @@
 #include "machine/symbols/demangler.h"
 
-#include <dlfcn.h>
-#include <stdlib.h>
+#include <demangle.h>
 
-#define MANGLED_LENGTH_MAX 1024 /* the runtime's demangler recurses as deep as a name is long */
-#define DEMANGLE_OUT_OF_MEMORY (-1)
+#include "base/buffer.h"
 
-const char *demangler_add_name(struct demangler *demangler, struct names *names, const char *name)
+#define MANGLED_LENGTH_MAX 1024 /* the demangler recurses as deep as a name is long */
+
+static void add_piece(const char *piece, size_t size, void *readable)
 {
-	const char *added;
-	char *readable;
-	int status = 0;
-
-	if (!string_starts(name, "_Z") || strlen(name) > MANGLED_LENGTH_MAX)
-		return names_add(names, name);
-	if (!demangler->has_tried) {
-		demangler->has_tried = true;
-		demangler->library = dlopen("libstdc++.so.6", RTLD_LAZY | RTLD_NODELETE);
-		if (demangler->library)
-			demangler->demangle = dlsym(demangler->library, "__cxa_demangle");
-	}
-	readable = demangler->demangle ? demangler->demangle(name, NULL, NULL, &status) : NULL;
-	added = status == DEMANGLE_OUT_OF_MEMORY ? NULL
-						 : names_add(names, readable ? readable : name);
-	free(readable);
-	return added;
+	buffer_add(readable, piece, size);
 }
 
-void demangler_free(struct demangler *demangler)
+/* These forms of libiberty's functions allocate nothing; the others exit if that fails. */
+static bool demangle(const char *name, struct buffer *readable)
 {
-	if (demangler->library)
-		dlclose(demangler->library);
-	*demangler = (struct demangler){ 0 };
+	/* Rust's older names are valid C++ names too, so Rust goes first. */
+	if (rust_demangle_callback(name, DMGL_PARAMS, add_piece, readable))
+		return true;
+	buffer_truncate(readable, 0);
+	return cplus_demangle_v3_callback(name, DMGL_PARAMS, add_piece, readable);
+}
+
+const char *demangle_name(struct names *names, const char *name)
+{
+	struct buffer readable = { 0 };
+	const char *added;
+
+	if (strlen(name) <= MANGLED_LENGTH_MAX && demangle(name, &readable))
+		name = buffer_string(&readable);
+	added = readable.failed ? NULL : names_add(names, name);
+	buffer_free(&readable);
+	return added;
 }

@@ -4,6 +4,7 @@
 #include <time.h>
 
 #include "base/units.h"
+#include "machine/symbols/demangler.h"
 
 /* A container's file can be reached only through a process of it that still runs. */
 #define ATTEMPTS_MAX 16
@@ -48,7 +49,6 @@ void symbolizer_free(struct symbolizer *symbolizer)
 	vec_free(&symbolizer->files);
 	hash_free(&symbolizer->jits);
 	kernel_symbols_free(&symbolizer->kernel);
-	demangler_free(&symbolizer->demangler);
 }
 
 static struct code *add_code(struct symbolizer *symbolizer, const struct mapping *mapping)
@@ -186,8 +186,7 @@ const char *symbolizer_name(struct symbolizer *symbolizer, struct code_location 
 	const char *slash;
 
 	if (symbol)
-		return demangler_add_name(&symbolizer->demangler, names,
-					  symbol_name(&location.code->table, symbol));
+		return demangle_name(names, symbol_name(&location.code->table, symbol));
 	if (mapping && mapping->kind == MAPPING_KERNEL) {
 		const struct kernel_symbol *function =
 			kallsyms_find(&symbolizer->kernel.table, location.address);

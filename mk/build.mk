@@ -10,7 +10,7 @@ ifeq ($(HAVE_TIMER),1)
 TIMER_FLAGS := -DHAVE_TIMER
 TIMER_LIBS := -lZydis
 else
-SOURCES := $(sort $(shell find src -name "*.c"))
+SOURCES := $(filter-out src/capture/timer/% src/capture/jobs/job_timer.c,$(SOURCES))
 endif
 
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes \

@@ -4,7 +4,7 @@ BINDIR ?= $(PREFIX)/bin
 DATADIR ?= $(PREFIX)/share
 UNITDIR ?= $(PREFIX)/lib/systemd/system
 
-PAGES := $(patsubst man/%,$(BUILD)/man/%,$(wildcard man/*.[15]))
+PAGES := $(patsubst man/%,$(BUILD)/man/%,$(wildcard man/*.[157]))
 RELEASE := memtype-$(VERSION)
 RELEASE_FILES := Makefile README.md LICENSE .ci .clang-format .clang-tidy .gitignore \
 	data debian docs include man mk scripts src tests
@@ -21,6 +21,7 @@ install: all
 	install -D -m 755 $(BUILD)/memtype "$(DESTDIR)$(BINDIR)/memtype"
 	install -D -m 644 -t "$(DESTDIR)$(DATADIR)/man/man1" $(filter %.1,$(PAGES))
 	install -D -m 644 -t "$(DESTDIR)$(DATADIR)/man/man5" $(filter %.5,$(PAGES))
+	install -D -m 644 -t "$(DESTDIR)$(DATADIR)/man/man7" $(filter %.7,$(PAGES))
 	install -D -m 644 data/memtype.bash "$(DESTDIR)$(DATADIR)/bash-completion/completions/memtype"
 	install -D -m 644 -t "$(DESTDIR)$(DATADIR)/doc/memtype" README.md
 	install -D -m 644 -t "$(DESTDIR)$(DATADIR)/doc/memtype/docs" docs/*

@@ -3,7 +3,7 @@
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
 C_FILES := $(sort $(shell find src tests -name "*.c"))
 HEADERS := $(sort $(shell find include src tests -name "*.h"))
-SCRIPTS := .ci/run $(filter-out scripts/check-layers,$(wildcard scripts/*)) \
+SCRIPTS := .ci/run $(shell grep -rlE '^.!/bin/(ba)?sh' scripts) \
 	$(wildcard tests/*.bash tests/*/*.bats tests/*/*.bash tests/*/*.sh) \
 	tests/run tests/guest/boot
 
@@ -57,20 +57,30 @@ test-programs: $(BUILD)/memtype $(TOOLS) $(WORKLOADS) $(BUILD)/preload/fail_nth.
 $(BUILD)/asan/%: FORCE
 	@$(MAKE) --no-print-directory BUILD=$(BUILD)/asan CC=clang HARDENING=-fPIE \
 		CFLAGS='$(SANITIZE) -fsanitize=fuzzer-no-link' $(if $(filter all,$*),all units fuzzers,$@)
+$(BUILD)/tsan/%: FORCE
+	@$(MAKE) --no-print-directory BUILD=$(BUILD)/tsan CC=clang HARDENING=-fPIE \
+		CFLAGS='-O1 -g -fsanitize=thread' $@
 FORCE:
 
-test: test-programs $(BUILD)/asan/all
+test: test-programs $(BUILD)/asan/all $(BUILD)/tsan/memtype
 	@BUILD=$(BUILD) tests/run $(LAYERS)
 
-lint: pages $(ASSETS) $(patsubst %.c,$(BUILD)/tidy/%.ok,$(C_FILES))
+.PHONY: lint-layout lint-scripts lint-pages
+lint: lint-layout lint-scripts lint-pages $(patsubst %.c,$(BUILD)/tidy/%.ok,$(C_FILES))
+
+lint-layout:
 	scripts/check-layers
-	clang-format --dry-run --Werror $(C_FILES) $(HEADERS)
-	shellcheck -x $(SCRIPTS) $(wildcard data/*.bash)
+	@clang-format --dry-run --Werror $(C_FILES) $(HEADERS)
+
+lint-scripts:
+	@shellcheck -x $(SCRIPTS) $(wildcard data/*.bash)
+
+lint-pages: pages
 	mandoc -Tlint -Wwarning $(BUILD)/man/*
 
 $(BUILD)/tidy/%.ok: %.c .clang-tidy $(HEADERS) | $(ASSETS)
 	@mkdir -p $(@D)
-	@clang-tidy --quiet $< -- $(ALL_CPPFLAGS) -Itests -std=gnu11 >$@.log 2>&1 || { cat $@.log; exit 1; }
+	@scripts/cached-tidy $< $(ALL_CPPFLAGS) -Itests -std=gnu11
 	@touch $@
 
 format:
@@ -89,7 +99,8 @@ demo-nvdimm: test-programs
 	@BUILD=$(BUILD) tests/guest/boot scripts/demo-nvdimm
 
 # Other compilers and machines: only whether it compiles, and without the timer, whether it links.
+# clang's warnings do not depend on optimization, as gcc's do.
 .PHONY: portability
-portability:
-	$(MAKE) -s BUILD=$(BUILD)/clang CC=clang HAVE_TIMER=0 all
+portability: old-headers
+	$(MAKE) -s BUILD=$(BUILD)/clang CC=clang CFLAGS=-O0 HARDENING=-fPIE HAVE_TIMER=0 $(BUILD)/clang/memtype
 	$(MAKE) -s BUILD=$(BUILD)/aarch64 CC=aarch64-linux-gnu-gcc objects

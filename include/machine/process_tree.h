@@ -9,6 +9,8 @@ struct process_stat {
 	bool is_zombie;	      /* its first thread has exited; others may still run */
 	uint64_t threads;     /* a zombie first thread included */
 	uint64_t start_ticks; /* since boot: with the pid, it names one process for good */
+	uint64_t stack_start; /* new at each exec; 0 without the right to trace it */
+	uint32_t cpu;	      /* that its first thread last ran on */
 	uint64_t own_ns;      /* CPU time of all its threads, ended ones included */
 	uint64_t reaped_ns;   /* CPU time of the descendants that it has waited for */
 };

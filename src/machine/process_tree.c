@@ -11,6 +11,8 @@ enum stat_field {
 	STAT_REAPED_SYSTEM,
 	STAT_THREADS = 20,
 	STAT_START = 22,
+	STAT_STACK = 28,
+	STAT_CPU = 39,
 	STAT_FIELDS
 };
 
@@ -27,13 +29,15 @@ static bool parse_stat(struct process_stat *stat, const char *text)
 		char *end;
 
 		fields[i] = strtoull(at, &end, 10);
-		if (end == at)
+		if (end == at && i <= STAT_START)
 			return false;
 		at = end;
 	}
 	stat->parent = (int)fields[STAT_PARENT];
 	stat->threads = fields[STAT_THREADS];
 	stat->start_ticks = fields[STAT_START];
+	stat->stack_start = fields[STAT_STACK];
+	stat->cpu = (uint32_t)fields[STAT_CPU];
 	stat->own_ns = (fields[STAT_USER] + fields[STAT_SYSTEM]) * tick_ns;
 	stat->reaped_ns = (fields[STAT_REAPED_USER] + fields[STAT_REAPED_SYSTEM]) * tick_ns;
 	return true;

@@ -90,7 +90,10 @@ static void write_children(struct text_writer *text, const struct doc_node *node
 	doc_foreach(child, node) {
 		if (!child->title)
 			continue;
-		width = child->kind == DOC_FIELD ? MAX_OF(width, label_width(child)) : 0;
+		if (child->kind != DOC_FIELD)
+			width = 0;
+		else if (!width)
+			width = label_width(child);
 		switch (child->kind) {
 		case DOC_SECTION:
 		case DOC_LIST:

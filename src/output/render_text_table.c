@@ -1,6 +1,7 @@
 /* Tables for a terminal: chooses what fits, and leaves the layout to libsmartcols. */
 #include "output/render.h"
 
+#include <ctype.h>
 #include <libsmartcols.h>
 #include <wchar.h>
 
@@ -33,9 +34,15 @@ static size_t step(const char **text)
 {
 	mbstate_t state = { 0 };
 	wchar_t character;
-	size_t length = mbrtowc(&character, *text, strnlen(*text, 4), &state);
-	bool known = length >= 1 && length <= 4;
+	size_t length;
+	bool known;
 
+	if (isascii(**text)) {
+		++*text;
+		return 1;
+	}
+	length = mbrtowc(&character, *text, strnlen(*text, 4), &state);
+	known = length >= 1 && length <= 4;
 	do /* the text is UTF-8 even where the locale is not */
 		++*text;
 	while ((**text & 0xc0) == 0x80);
@@ -58,8 +65,8 @@ static const char *format_cell(struct layout *layout, size_t row, size_t column)
 	for (size_t i = 0; i < column; i++)
 		is_first &= !layout->table->columns.items[i].title;
 	buffer_truncate(&layout->cell, 0);
-	buffer_printf(&layout->cell, "%*s", is_first ? 2 * (int)doc_depth(layout->table, row) : 0,
-		      "");
+	for (unsigned int depth = is_first ? doc_depth(layout->table, row) : 0; depth; depth--)
+		buffer_add_string(&layout->cell, "  ");
 	value_format_human(doc_cell(layout->table, row, column), &layout->cell);
 	return buffer_string(&layout->cell);
 }
@@ -154,28 +161,31 @@ static void fit(struct layout *layout)
 			break;
 }
 
-static int fill_column(struct layout *layout, struct libscols_table *grid, size_t column,
-		       size_t position)
-{
-	for (size_t row = 0; row < doc_rows(layout->table); row++) {
-		format_cell(layout, row, column);
-		shorten_cell(layout, layout->widths[column]);
-		if (scols_line_set_data(scols_table_get_line(grid, row), position,
-					buffer_string(&layout->cell)))
-			return -ENOMEM;
-	}
-	return 0;
-}
-
 static bool in_grid(const struct layout *layout, size_t column)
 {
 	return layout->widths[column] && column != layout->bar;
 }
 
+/* A line is filled as it is made: libsmartcols finds one by number only by walking its list. */
+static int add_line(struct layout *layout, struct libscols_table *grid, size_t row)
+{
+	struct libscols_line *line = scols_table_new_line(grid, NULL);
+	size_t position = 0;
+
+	for (size_t column = 0; line && column < layout->table->columns.count; column++) {
+		if (!in_grid(layout, column))
+			continue;
+		format_cell(layout, row, column);
+		shorten_cell(layout, layout->widths[column]);
+		if (scols_line_set_data(line, position++, buffer_string(&layout->cell)))
+			return -ENOMEM;
+	}
+	return line ? 0 : -ENOMEM;
+}
+
 static int fill_grid(struct layout *layout, struct libscols_table *grid)
 {
 	const struct doc_node *table = layout->table;
-	size_t position = 0;
 
 	scols_table_set_termforce(grid, SCOLS_TERMFORCE_NEVER);
 	scols_table_enable_noencoding(grid, 1);
@@ -188,10 +198,7 @@ static int fill_grid(struct layout *layout, struct libscols_table *grid)
 										 : 0))
 			return -ENOMEM;
 	for (size_t row = 0; row < doc_rows(table); row++)
-		if (!scols_table_new_line(grid, NULL))
-			return -ENOMEM;
-	for (size_t column = 0; column < table->columns.count; column++)
-		if (in_grid(layout, column) && fill_column(layout, grid, column, position++))
+		if (add_line(layout, grid, row))
 			return -ENOMEM;
 	return 0;
 }

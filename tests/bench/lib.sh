@@ -38,6 +38,21 @@ row() {
 	printf '%-52s %10s  %-24s %-6s  %s\n' "$1" "$2" "$3" "$verdict" "${5:-}"
 }
 
+# median FIGURE...
+median() {
+	printf '%s\n' "$@" | sort -g | awk '{ all[NR] = $1 } END { print (all[int((NR + 1) / 2)] + all[int(NR / 2) + 1]) / 2 }'
+}
+
+# run_parts NAME...: calls the function part_NAME of each, or only those that $PARTS lists.
+run_parts() {
+	local part wanted=("$@")
+	[[ -z ${PARTS:-} ]] || IFS=, read -ra wanted <<<"$PARTS"
+	for part in "${wanted[@]}"; do
+		[[ $(type -t "part_$part") == function ]] || { echo "no part '$part': choose from $*" >&2; exit 2; }
+		"part_$part"
+	done
+}
+
 # agree WHAT OURS THEIRS: a fast wrong answer is worth nothing.
 agree() {
 	[[ -n $2 && $2 == "$3" ]] && return

@@ -1,7 +1,7 @@
 #!/bin/bash
-# Runs the named benchmarks, or all. BENCH_LARGE=1 adds each at ten times the size.
+# Runs the named benchmarks or parts of them, or all. BENCH_LARGE=1 adds each at ten times the size.
 #
-# usage: run.sh [NAME...]
+# usage: run.sh [NAME[:PART,...]...]
 set -uo pipefail
 
 cd "$(dirname "$0")" || exit
@@ -12,6 +12,7 @@ echo "$(sed -n '/^model name/{s/.*: //p;q}' /proc/cpuinfo), $(nproc) cores, Linu
 printf '%-52s %10s  %-24s %-6s  %s\n' Work Measured Target '' 'memtype, peer'
 status=0
 for name in "${names[@]}"; do
-	bash "./$name.sh" || { echo "$name: failed" >&2; status=1; }
+	IFS=: read -r script parts <<<"$name"
+	PARTS=$parts bash "./$script.sh" || { echo "$name: failed" >&2; status=1; }
 done
 exit $status

@@ -20,6 +20,19 @@ usage() {
 	json_is "$ITEMS item(7)[0] | .shared and (.mapping | endswith(\"/data\"))"
 }
 
+@test "past the scan limit, a sample gives the total within its stated error, and shared pages once" {
+	hold patchy:8192 anon:260 fork
+	usage -p "$held"
+	json_is '.sampling_error_bytes == 0 and all(.notes[]; .code != "residency_sampled")'
+	exact=$(jq .resident_bytes <<<"$output")
+	patchy=$(jq "$ITEMS sizes(1)[0]" <<<"$output")
+	usage -p "$held" --scan-limit 100M
+	json_is 'any(.notes[]; .code == "residency_sampled")'
+	json_is ".sampling_error_bytes as \$error | (.resident_bytes - $exact | fabs) <= \$error and \$error < $exact / 5"
+	json_is "$ITEMS sizes(1) | .[0] == .[1] and .[0] != $patchy and (.[0] / $patchy - 1 | fabs) < 0.1"
+	json_is "$ITEMS sizes(2) == ([260, 260] | map(mib))"
+}
+
 @test "a process's mappings add up to the Rss of smaps" {
 	hold anon:8
 	wait_until grep -q sleeping "/proc/$held/status"

@@ -8,6 +8,7 @@
  *   zero:SIZE, hugezero:SIZE           only read, so that it is all the kernel's zero page
  *   reserve:SIZE                       never touched
  *   sparse:SIZE                        only its first, middle and last page are touched
+ *   patchy:SIZE                        each 2 MiB has 0 to 7 pages touched, at random
  *   twice:SIZE                         shared memory, which is mapped again right behind itself
  *   file:SIZE:PATH                     a file or a device, mapped shared and written
  *   holes:SIZE:PATH                    a new file with no blocks, mapped shared and read
@@ -78,6 +79,9 @@ static void hold_private(const struct item *item)
 	if (is(item, "sparse"))
 		item->address[0] = item->address[item->size / 2] = item->address[item->size - 1] =
 			1;
+	else if (is(item, "patchy"))
+		for (size_t at = 0; at < item->size; at += 2 * MIB)
+			touch(item->address + at, (size_t)(random() % 8) * 4096, true);
 	else if (!is(item, "reserve"))
 		touch(item->address, item->size, !is(item, "zero") && !is(item, "hugezero"));
 }

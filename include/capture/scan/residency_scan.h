@@ -1,10 +1,13 @@
 /*
  * Finds what processes have resident, from pagemap, without stopping them or faulting anything in.
- * The cost follows resident memory and not reserved address space.
+ * The cost follows resident memory and not reserved address space, and beyond a limit the scan
+ * reads a sample of the page tables.
  */
 #pragma once
 
 #include "recording/payloads/residency.h"
+
+#define RESIDENCY_EXACT_BYTES (64 * GIB)
 
 /* With neither @pids nor @cgroup_path, every process but the caller is scanned. */
 struct residency_request {
@@ -13,6 +16,7 @@ struct residency_request {
 	const struct memory_map *map;
 	const struct idlist *pids;
 	const char *cgroup_path; /* of its folder, below the sysroot; its descendants count too */
+	uint64_t exact_bytes;	 /* the limit; 0 for RESIDENCY_EXACT_BYTES */
 
 	/* May be NULL. Called often, with the bytes found so far; false gives the scan up. */
 	bool (*goes_on)(void *context, uint64_t bytes);

@@ -1,9 +1,14 @@
 /*
  * Reads the pagemap of a mapping in windows, and steps over what is empty, so that the cost follows
- * resident memory and not address space.
+ * resident memory and not address space. It takes the process's mmap lock only in short slices.
+ *
+ * A walk can sample. The mapping is then cut into groups of @stride page tables, and one table of
+ * each group stands for all. The choice depends only on the address, or on the offset for a file,
+ * so processes that share pages have the same ones sampled.
  */
 #pragma once
 
+#include "machine/pages/lock_pacer.h"
 #include "machine/pages/proc_maps.h"
 
 #define PAGE_WINDOW_MAX 16384 /* entries */
@@ -17,13 +22,15 @@ struct smaps_size {
 struct page_walk {
 	const struct sysroot *root;
 	unsigned int page_shift;
-	uint64_t huge_pages; /* how many pages one page table maps */
-	uint64_t *entries;   /* the window */
-	bool cannot_search;  /* the kernel has no PAGEMAP_SCAN */
+	uint64_t huge_pages;  /* how many pages one page table maps */
+	uint64_t *entries;    /* the window */
+	bool cannot_search;   /* the kernel has no PAGEMAP_SCAN */
+	uint64_t exact_pages; /* if not 0: what is left of a mapping after so many is sampled */
 
 	/* Of the process. */
 	pid_t pid;
 	int fd;
+	struct lock_pacer pacer;
 	uint64_t patience; /* empty pages that it is cheaper to read than to ask smaps about */
 	bool has_sizes;
 	VEC(struct smaps_size) sizes;
@@ -33,6 +40,10 @@ struct page_walk {
 	uint64_t next, end; /* virtual page numbers */
 	uint64_t window;
 	uint64_t last_count;
+	uint64_t pages_read;
+	uint64_t stride;
+	uint64_t sampled_start, sampled_end; /* the whole groups; what is around them is all read */
+	uint64_t weight;		     /* pages that each entry of the window stands for */
 	uint64_t found; /* pages resident or swapped so far, which the caller counts */
 	uint64_t found_before;
 };
@@ -44,6 +55,12 @@ void page_walk_free(struct page_walk *walk);
 /* @fd is the pagemap of @pid, and stays the caller's. @resident_bytes need only be rough. */
 void page_walk_begin_process(struct page_walk *walk, pid_t pid, int fd, uint64_t resident_bytes);
 void page_walk_begin_mapping(struct page_walk *walk, const struct proc_map *map);
+
+/*
+ * Samples the rest of the mapping, so that about one part in @stride is read. A small mapping gets
+ * a shorter stride, or none.
+ */
+void page_walk_sample(struct page_walk *walk, uint64_t stride);
 
 /*
  * Fills @walk->entries, and returns how many there are: 0 at the end of the mapping or of the

@@ -1,5 +1,5 @@
 /*
- * A snapshot of what a target has resident, by process, mapping and place, with the kernel's
+ * A snapshot of what a target has resident, by process, mapping and range, with the kernel's
  * counters of that moment; and the RESIDENCY payload that carries it.
  *
  * Snapshots save physical ranges and not types, so they follow the map and the overrides that a
@@ -13,7 +13,7 @@
 #define RESIDENCY_OTHER_MAPPINGS "[small mappings]"
 #define RESIDENCY_NO_RANGE UINT32_MAX
 
-/* A range of physical memory that is all of one kind. Several places may be of the same kind. */
+/* A range of physical memory that is all of one kind. Several ranges may be of the same kind. */
 struct residency_range {
 	uint64_t start;
 	uint64_t end;  /* inclusive */
@@ -24,7 +24,7 @@ struct residency_range {
 	uint64_t bytes; /* that the target maps there, each frame once */
 };
 
-/* What one mapping has in one place. A frame that is mapped twice belongs to its first mapping. */
+/* What one mapping has in one range. A frame that is mapped twice belongs to its first mapping. */
 struct residency_amount {
 	uint32_t range;		/* its index */
 	uint64_t bytes;		/* all of it: the figure for this mapping alone */
@@ -85,6 +85,8 @@ struct residency {
 	uint32_t ended_processes;  /* left out, since they ended during the scan */
 	uint32_t denied_processes; /* left out, since they could not be read */
 	uint64_t unscanned_bytes; /* of devdax mappings in 1 GiB pages, which pagemap cannot show */
+	uint64_t
+		sampling_error_bytes; /* of the total and of each type, at 95%; 0 if all was read */
 	struct names names;
 };
 
@@ -135,7 +137,7 @@ void residency_caveats(const struct residency *residency, struct notes *notes);
 /* Leaves @residency zeroed. */
 void residency_free(struct residency *residency);
 
-/* Sets the type, mode, node and home of every place, and the type of every charge. */
+/* Sets the type, mode, node and home of every range, and the type of every charge. */
 void residency_classify(struct residency *residency, const struct memory_map *map);
 
 /* Beyond the @mappings_max largest, a process's mappings are saved as RESIDENCY_OTHER_MAPPINGS. */

@@ -1,6 +1,7 @@
 /*
  * Closing the last event of a tracepoint makes the kernel wait for every CPU to leave it, some
- * 50 ms for each tracepoint. A short recording would spend most of its time there.
+ * 50 ms for each tracepoint. Without this, "record -- true" takes six times as long, and a
+ * series of short recordings is blind for that time between each two.
  */
 #pragma once
 

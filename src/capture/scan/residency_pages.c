@@ -25,6 +25,8 @@ struct page_counter {
 	struct residency_scanner *scanner;
 	struct residency_mapping mapping;
 	struct batch batch;
+	uint64_t weight;      /* of the pages in the batch */
+	uint64_t fresh_bytes; /* added to the target's total, before weighting */
 	bool has_seen_flags;
 };
 
@@ -75,7 +77,7 @@ static int end_batch(struct page_counter *counter)
 	struct residency_scanner *scanner = counter->scanner;
 	struct residency *residency = scanner->residency;
 	const struct batch *batch = &counter->batch;
-	unsigned int shift = scanner->walk.page_shift;
+	uint64_t bytes_each = counter->weight << scanner->walk.page_shift;
 	size_t at = counter->mapping.first_amount;
 	struct residency_amount *amount;
 	int range;
@@ -93,11 +95,12 @@ static int end_batch(struct page_counter *counter)
 		return -ENOMEM;
 	amount = &residency->amounts.items[at];
 	amount->range = (uint32_t)range;
-	amount->bytes += batch->pages << shift;
-	amount->process_bytes += batch->fresh.in_process << shift;
-	amount->total_bytes += batch->fresh.in_all << shift;
+	amount->bytes += batch->pages * bytes_each;
+	amount->process_bytes += batch->fresh.in_process * bytes_each;
+	amount->total_bytes += batch->fresh.in_all * bytes_each;
 	if (!batch->file_bit)
-		scanner->anonymous_bytes.items[at] += batch->fresh.in_all << shift;
+		scanner->anonymous_bytes.items[at] += batch->fresh.in_all * bytes_each;
+	counter->fresh_bytes += batch->fresh.in_all << scanner->walk.page_shift;
 	return 0;
 }
 
@@ -118,6 +121,20 @@ static void begin_batch(struct page_counter *counter, uint64_t entry)
 	};
 }
 
+/* A sample's frames lie all over memory, so those that no other can map stay out of the set. */
+static int note_frames(struct page_counter *counter, uint64_t entry, uint64_t pages)
+{
+	struct new_frames *fresh = &counter->batch.fresh;
+
+	if (likely(counter->weight == 1) ||
+	    (entry & (PAGEMAP_EXCLUSIVE | PAGEMAP_FILE_OR_SHARED)) != PAGEMAP_EXCLUSIVE)
+		return frame_set_add(&counter->scanner->frames, entry & PAGEMAP_FRAME, pages,
+				     fresh);
+	fresh->in_process += pages;
+	fresh->in_all += pages;
+	return 0;
+}
+
 static int add_run(struct page_counter *counter, uint64_t entry, uint64_t pages)
 {
 	struct batch *batch = &counter->batch;
@@ -133,7 +150,7 @@ static int add_run(struct page_counter *counter, uint64_t entry, uint64_t pages)
 			begin_batch(counter, entry);
 		}
 		here = MIN_OF(pages, batch->first_frame + batch->frame_count - frame);
-		if (frame_set_add(&counter->scanner->frames, frame, here, &batch->fresh))
+		if (note_frames(counter, entry, here))
 			return -ENOMEM;
 		batch->pages += here;
 		entry += here;
@@ -172,7 +189,7 @@ static void add_swapped(struct page_counter *counter, uint64_t entry)
 
 	if (!scanner->process_has_swap || entry & PAGEMAP_GUARD)
 		return;
-	counter->mapping.swapped_bytes += UINT64_C(1) << scanner->walk.page_shift;
+	counter->mapping.swapped_bytes += counter->weight << scanner->walk.page_shift;
 	scanner->walk.found++;
 }
 
@@ -223,6 +240,29 @@ static int count_window(struct page_counter *counter, const uint64_t *entries, s
 	return 0;
 }
 
+/*
+ * Counts a page table that stands for @weight of them. The variance is Horvitz and Thompson's for
+ * independent draws, which is more than that of one draw from each group.
+ */
+static int count_sampled_window(struct page_counter *counter, const uint64_t *entries, size_t count,
+				uint64_t weight)
+{
+	double bytes;
+
+	if (end_batch(counter))
+		return -ENOMEM;
+	counter->batch = (struct batch){ 0 };
+	counter->weight = weight;
+	counter->fresh_bytes = 0;
+	if (count_window(counter, entries, count) || end_batch(counter))
+		return -ENOMEM;
+	bytes = (double)counter->fresh_bytes;
+	counter->scanner->total_variance += bytes * bytes * (double)weight * (double)(weight - 1);
+	counter->batch = (struct batch){ 0 };
+	counter->weight = 1;
+	return 0;
+}
+
 static int count_pages(struct page_counter *counter, const struct proc_map *map)
 {
 	struct residency_scanner *scanner = counter->scanner;
@@ -231,10 +271,14 @@ static int count_pages(struct page_counter *counter, const struct proc_map *map)
 	ssize_t count;
 
 	page_walk_begin_mapping(walk, map);
+	page_walk_sample(walk, scanner->stride);
 	while ((count = page_walk_next(walk)) > 0) {
-		if (count_window(counter, walk->entries, (size_t)count))
+		if (walk->weight == 1 ? count_window(counter, walk->entries, (size_t)count)
+				      : count_sampled_window(counter, walk->entries, (size_t)count,
+							     walk->weight))
 			return -ENOMEM;
-		scanner->found_bytes += (walk->found - walk->found_before) << walk->page_shift;
+		scanner->found_bytes += (walk->found - walk->found_before) * walk->weight
+					<< walk->page_shift;
 		if (request->goes_on && !request->goes_on(request->context, scanner->found_bytes))
 			return -ECANCELED;
 	}
@@ -244,7 +288,7 @@ static int count_pages(struct page_counter *counter, const struct proc_map *map)
 int scanner_add_mapping(struct residency_scanner *scanner, const struct proc_map *map)
 {
 	struct residency *residency = scanner->residency;
-	struct page_counter counter = { .scanner = scanner };
+	struct page_counter counter = { .scanner = scanner, .weight = 1 };
 	struct residency_mapping *mapping = &counter.mapping;
 	int ret;
 

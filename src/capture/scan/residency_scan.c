@@ -1,6 +1,7 @@
 /* Goes through the processes of a scan, any of which may end or exec at any moment. */
 #include "capture/scan/residency_scanner.h"
 
+#include <math.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -8,6 +9,7 @@
 #include "machine/pages/pagemap.h"
 #include "machine/privilege.h"
 
+#define Z_95 1.96
 #define ATTEMPTS 3 /* an exec during the scan replaces the address space that was being read */
 
 enum outcome {
@@ -78,6 +80,7 @@ static int read_process(struct residency_scanner *scanner, pid_t pid, pid_t thre
 {
 	struct residency *residency = scanner->residency;
 	const struct residency before = *residency;
+	double variance_before = scanner->total_variance;
 	int ret = begin_process(scanner, pid, thread, fd);
 
 	if (!ret)
@@ -88,6 +91,7 @@ static int read_process(struct residency_scanner *scanner, pid_t pid, pid_t thre
 		residency->mappings.count = before.mappings.count;
 		residency->amounts.count = scanner->anonymous_bytes.count = before.amounts.count;
 		residency->unscanned_bytes = before.unscanned_bytes;
+		scanner->total_variance = variance_before;
 	}
 	return ret;
 }
@@ -161,6 +165,26 @@ static int list_all(const struct sysroot *root, struct idlist *pids)
 	return ret;
 }
 
+/* The work of a scan is the sum of the resident sizes, shared pages included. */
+static int choose_stride(struct residency_scanner *scanner, const struct idlist *pids)
+{
+	uint64_t pages = 0;
+
+	vec_foreach(pid, pids) {
+		char line[160];
+		int ret = sysroot_read_line(scanner->request->root, line, sizeof(line),
+					    "/proc/%d/statm", *pid);
+
+		if (ret == -ENOMEM)
+			return ret;
+		if (!ret)
+			pages = add_saturating(pages,
+					       strtoull(line + strcspn(line, " "), NULL, 10));
+	}
+	scanner->stride = pages ? (pages - 1) / scanner->walk.exact_pages + 1 : 1;
+	return 0;
+}
+
 static int scan_processes(struct residency_scanner *scanner, struct error *err)
 {
 	const struct residency_request *request = scanner->request;
@@ -177,6 +201,7 @@ static int scan_processes(struct residency_scanner *scanner, struct error *err)
 	if (ret && ret != -ENOMEM)
 		ret = error_system(err, -ret, "cannot list the processes of %s",
 				   request->cgroup_path);
+	ret = ret ? ret : choose_stride(scanner, pids);
 	vec_foreach(pid, pids)
 		if (!ret)
 			ret = scan_process(scanner, *pid, err);
@@ -187,6 +212,8 @@ static int scan_processes(struct residency_scanner *scanner, struct error *err)
 static int scanner_init(struct residency_scanner *scanner, struct residency *residency,
 			const struct residency_request *request)
 {
+	uint64_t exact_bytes = request->exact_bytes ? request->exact_bytes : RESIDENCY_EXACT_BYTES;
+
 	*scanner = (struct residency_scanner){
 		.request = request,
 		.residency = residency,
@@ -197,6 +224,7 @@ static int scanner_init(struct residency_scanner *scanner, struct residency *res
 	};
 	if (page_walk_init(&scanner->walk, request->root) || !scanner->range_numbers)
 		return -ENOMEM;
+	scanner->walk.exact_pages = MAX_OF(exact_bytes >> scanner->walk.page_shift, 1);
 	scanner_prepare_pages(scanner);
 	return 0;
 }
@@ -219,6 +247,7 @@ static int finish(struct residency_scanner *scanner, struct error *err)
 
 	vec_foreach(amount, &residency->amounts)
 		residency->ranges.items[amount->range].bytes += amount->total_bytes;
+	residency->sampling_error_bytes = round_saturating(Z_95 * sqrt(scanner->total_variance));
 	if (request->cgroup_path && scanner_add_charges(scanner))
 		return -ENOMEM;
 	residency_classify(residency, request->map);

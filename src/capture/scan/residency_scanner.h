@@ -18,10 +18,12 @@ struct residency_scanner {
 	struct proc_maps maps;
 	struct page_walk walk;
 	struct frame_set frames;
-	uint32_t *range_numbers;       /* for each segment: its place plus 1, or 0 */
+	uint32_t *range_numbers;       /* for each segment: the index of its range plus 1, or 0 */
 	VEC(uint64_t) anonymous_bytes; /* beside the amounts: that part of their total_bytes */
 	uint64_t found_bytes;
 	bool process_has_swap;
+	uint64_t stride;       /* 1, or how sparsely large mappings are sampled */
+	double total_variance; /* that sampling has added, in bytes squared */
 
 	int page_flags_fd; /* /proc/kpageflags, or negative */
 	uint64_t zero_frame, huge_zero_frame;
@@ -36,7 +38,7 @@ void scanner_prepare_pages(struct residency_scanner *scanner);
 /* Adds @map, if it has any pages, to the last process. The walk has begun that process. */
 int scanner_add_mapping(struct residency_scanner *scanner, const struct proc_map *map);
 
-/* The index of the place for the map's segment number @segment, or -ENOMEM. */
+/* The index of the range for the map's segment number @segment, or -ENOMEM. */
 int scanner_range(struct residency_scanner *scanner, size_t segment);
 
 /* The first is told the maps of each process; the second comes after all of them. */

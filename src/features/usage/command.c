@@ -21,6 +21,7 @@ struct usage_options {
 	const char *cgroup;
 	bool all;
 	uint64_t limit;
+	uint64_t scan_limit;
 	uint64_t interval_ns;
 	uint64_t duration_ns;
 	struct map_options map;
@@ -47,6 +48,8 @@ static const struct option_spec target_specs[] = {
 	{ 'a', "all", NULL, "the same for every process", option_flag, MEMBER(all) },
 	{ 0, "limit", "N", "list the N largest processes and mappings (20 in text, else all)",
 	  option_count, MEMBER(limit) },
+	{ 0, "scan-limit", "SIZE", "with more than this resident, read a sample (default 64G)",
+	  option_size, MEMBER(scan_limit) },
 	{ 0 },
 };
 
@@ -136,6 +139,7 @@ static int scan(struct usage_run *run)
 		.map = &run->live.map,
 		.pids = options->pids.count ? &pids : NULL,
 		.cgroup_path = options->cgroup ? cgroup_path : NULL,
+		.exact_bytes = options->scan_limit,
 		.goes_on = show_scan,
 		.context = cli,
 	};

@@ -34,6 +34,8 @@ static void add_totals(struct doc_node *parent, const struct residency_view *vie
 		  value_if(known, value_bytes(residency_bytes(residency, RESIDENCY_ANY_TYPE))));
 	doc_field(parent, "unscanned_bytes", NULL,
 		  value_if(known, value_bytes(residency->unscanned_bytes)));
+	doc_field(parent, "sampling_error_bytes", NULL,
+		  value_if(known, value_bytes(residency->sampling_error_bytes)));
 	doc_field(parent, "scanned_processes", NULL,
 		  value_if(known, value_count(residency->processes.count)));
 	doc_field(parent, "ended_processes", NULL,

@@ -3,10 +3,15 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "base/error.h"
+#include "base/hash.h"
 #include "base/text.h"
-#include "machine/pages/pagemap.h"
+#include "base/units.h"
 
-#define PATIENCE_MIN 65536 /* pages */
+#define PATIENCE_MIN 65536	      /* pages */
+#define SMAPS_RESIDENT_MAX (64 * MIB) /* smaps holds the lock for a whole mapping */
+#define GROUPS_MIN 64		      /* of a sampled mapping */
+#define SEARCH_SHORT_NS 10000
 
 /* The PAGEMAP_SCAN ioctl of Linux 6.7, which older headers lack. */
 struct search {
@@ -49,7 +54,8 @@ void page_walk_begin_process(struct page_walk *walk, pid_t pid, int fd, uint64_t
 	walk->pid = pid;
 	walk->fd = fd;
 	walk->patience = PATIENCE_MIN + (resident_bytes >> walk->page_shift);
-	walk->has_sizes = false;
+	walk->pacer = (struct lock_pacer){ 0 };
+	walk->has_sizes = resident_bytes > SMAPS_RESIDENT_MAX;
 	walk->sizes.count = 0;
 }
 
@@ -59,32 +65,109 @@ void page_walk_begin_mapping(struct page_walk *walk, const struct proc_map *map)
 	walk->next = map->start >> walk->page_shift;
 	walk->end = map->end >> walk->page_shift;
 	walk->window = walk->huge_pages;
-	walk->last_count = walk->found = walk->found_before = 0;
+	walk->last_count = walk->found = walk->found_before = walk->pages_read = 0;
+	walk->stride = walk->weight = 1;
+	walk->sampled_start = walk->sampled_end = 0;
 }
 
-/* Moves on to the next page that there is. Asking for more would walk dense memory twice. */
-static bool search_ahead(struct page_walk *walk)
+/* The number by which a page is sampled, the same in every process that has it. */
+static uint64_t sampling_key(const struct page_walk *walk, uint64_t page)
+{
+	const struct proc_map *map = walk->map;
+
+	if (!map->inode)
+		return page;
+	return page - (map->start >> walk->page_shift) + (map->offset >> walk->page_shift);
+}
+
+void page_walk_sample(struct page_walk *walk, uint64_t stride)
+{
+	uint64_t longest = (walk->end - walk->next) / walk->huge_pages / GROUPS_MIN, group;
+
+	/* A power of two, so that processes whose mappings differ a little agree on it. */
+	for (walk->stride = 1; walk->stride < stride && walk->stride * 2 <= longest;)
+		walk->stride *= 2;
+	if (walk->stride == 1)
+		return;
+	group = walk->stride * walk->huge_pages;
+	walk->sampled_start = walk->next + -sampling_key(walk, walk->next) % group;
+	walk->sampled_end = walk->end - sampling_key(walk, walk->end) % group;
+}
+
+/* Moves on to the next page table that is in the sample, and returns where that ends. */
+static uint64_t seek_sampled(struct page_walk *walk)
+{
+	uint64_t group = walk->stride * walk->huge_pages;
+
+	for (;;) {
+		uint64_t key = sampling_key(walk, walk->next), start = walk->next - key % group;
+		uint64_t table = start + hash_mix(key / group) % walk->stride * walk->huge_pages;
+
+		if (walk->next >= walk->sampled_end)
+			return 0;
+		if (walk->next < table + walk->huge_pages) {
+			walk->next = MAX_OF(walk->next, table);
+			return table + walk->huge_pages;
+		}
+		walk->next = start + group;
+	}
+}
+
+/* Sets the start and the weight of the next window, and returns its end. */
+static uint64_t place_window(struct page_walk *walk)
+{
+	uint64_t end = walk->next >= walk->sampled_start ? seek_sampled(walk) : 0;
+
+	walk->weight = end ? walk->stride : 1;
+	if (end)
+		return end;
+	end = walk->next < walk->sampled_start ? walk->sampled_start : walk->end;
+	return MIN_OF(walk->next + walk->window - walk->next % walk->huge_pages, end);
+}
+
+/* Returns 1 and moves to the first page there is before @end; or returns 0 and moves to @end. */
+static int search_until(struct page_walk *walk, uint64_t end)
 {
 	struct search_result result = { 0 };
 	struct search search = {
 		.size = sizeof(search),
 		.start = walk->next << walk->page_shift,
-		.end = walk->end << walk->page_shift,
+		.end = end << walk->page_shift,
 		.results = (uintptr_t)&result,
 		.results_max = 1,
-		.pages_max = 1,
+		.pages_max = 1, /* asking for more would walk dense memory twice */
 		.any_of = SEARCH_PRESENT | SEARCH_SWAPPED,
 		.reported = SEARCH_PRESENT | SEARCH_SWAPPED,
 	};
 	int found = ioctl(walk->fd, SEARCH_IOCTL, &search);
 
-	if (found < 0) {
-		walk->cannot_search = errno == ENOTTY;
-		return false;
+	if (found < 0)
+		return errno_result();
+	walk->next = found ? MAX_OF(walk->next, result.start >> walk->page_shift) : end;
+	return found;
+}
+
+/*
+ * Moves on to the next page that there is. The kernel holds the lock for a whole search, which is
+ * quick where there are no page tables and slow where they are empty, so the reach adapts.
+ */
+static bool search_ahead(struct page_walk *walk)
+{
+	uint64_t least = 4 * walk->huge_pages, reach = least;
+	int found = 0;
+
+	while (!found && walk->next < walk->end) {
+		uint64_t started = monotonic_ns(), took;
+
+		found = search_until(walk, MIN_OF(walk->next + reach, walk->end));
+		took = monotonic_ns() - started;
+		reach = took < SEARCH_SHORT_NS ? reach + reach / 4 : MAX_OF(reach / 4, least);
+		lock_pacer_count(&walk->pacer, took);
 	}
-	walk->next = found ? MAX_OF(walk->next, result.start >> walk->page_shift) : walk->end;
-	walk->window = walk->huge_pages;
-	return true;
+	walk->cannot_search = found == -ENOTTY;
+	if (found >= 0)
+		walk->window = walk->huge_pages;
+	return found >= 0;
 }
 
 /* A process that is gone has no sizes, which only means that nothing is skipped. */
@@ -140,20 +223,23 @@ static int stop_if_all_found(struct page_walk *walk)
 ssize_t page_walk_next(struct page_walk *walk)
 {
 	bool was_empty = walk->last_count && walk->found == walk->found_before;
-	uint64_t count;
+	uint64_t end;
 	ssize_t got;
 
 	if (was_empty && walk->next < walk->end && (walk->cannot_search || !search_ahead(walk)) &&
 	    stop_if_all_found(walk))
 		return -ENOMEM;
+	if (walk->exact_pages && walk->pages_read >= walk->exact_pages && walk->stride == 1)
+		page_walk_sample(walk, (walk->end - walk->next) / walk->exact_pages);
+	end = place_window(walk);
 	if (walk->next >= walk->end)
 		return 0;
-	count = MIN_OF(walk->window - walk->next % walk->huge_pages, walk->end - walk->next);
-	got = pagemap_read(walk->fd, walk->next, walk->entries, count);
+	got = lock_pacer_read(&walk->pacer, walk->fd, walk->next, walk->entries, end - walk->next);
 	if (got <= 0)
 		return got;
 	walk->next += (uint64_t)got;
 	walk->last_count = (uint64_t)got;
+	walk->pages_read += (uint64_t)got;
 	walk->found_before = walk->found;
 	walk->window = MIN_OF(walk->window * 2, PAGE_WINDOW_MAX);
 	return got;

@@ -110,6 +110,11 @@ static void add_omissions(const struct residency *residency, struct notes *notes
 			notes, NOTE_WARNING, "devdax_unscanned",
 			"The resident bytes leave out %s of devdax mappings in 1 GiB pages, which pagemap cannot show.",
 			format_size(residency->unscanned_bytes).text);
+	if (residency->sampling_error_bytes)
+		notes_add(
+			notes, NOTE_INFO, "residency_sampled",
+			"The resident bytes of large mappings are estimated from a sample of their page tables. The total and each type are within %s, at 95%% confidence. 'memtype usage --scan-limit' reads more.",
+			format_size(residency->sampling_error_bytes).text);
 	if (residency->is_cgroup && !residency->charges.count)
 		notes_add(
 			notes, NOTE_WARNING, "cgroup_cache_unknown",

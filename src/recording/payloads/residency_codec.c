@@ -8,7 +8,7 @@
 /* Part of the format, like the flags. Readers skip other kinds, and the rest of a longer entry. */
 enum entry_kind {
 	ENTRY_TARGET = 1,
-	ENTRY_PLACE = 2,
+	ENTRY_RANGE = 2,
 	ENTRY_PROCESS = 3,
 	ENTRY_MAPPING = 4, /* of the process before it */
 	ENTRY_AMOUNT = 5,  /* of the mapping before it */
@@ -131,9 +131,9 @@ void residency_encode(const struct residency *residency, size_t mappings_max, st
 		out->failed = true;
 	ADD_ENTRY(out, ENTRY_TARGET, NULL, residency->is_cgroup ? TARGET_IS_CGROUP : 0U,
 		  residency->scan_ns, residency->ended_processes, residency->denied_processes,
-		  residency->unscanned_bytes);
+		  residency->unscanned_bytes, residency->sampling_error_bytes);
 	vec_foreach(range, &residency->ranges)
-		ADD_ENTRY(out, ENTRY_PLACE, NULL, range->start, range->end);
+		ADD_ENTRY(out, ENTRY_RANGE, NULL, range->start, range->end);
 	vec_foreach(process, &residency->processes)
 		encode_process(residency, process, least, out);
 	vec_foreach(file, &residency->files)
@@ -162,6 +162,8 @@ static int decode_target(struct residency *residency, struct cursor *entry)
 	residency->ended_processes = take_small(entry, UINT32_MAX);
 	residency->denied_processes = take_small(entry, UINT32_MAX);
 	residency->unscanned_bytes = cursor_u64(entry);
+	if (entry->left) /* not in the first release */
+		residency->sampling_error_bytes = cursor_u64(entry);
 	return 0;
 }
 
@@ -250,7 +252,7 @@ static int decode_charge(struct residency *residency, struct cursor *entry)
 static int decode_entry(struct residency *residency, struct cursor *cursor)
 {
 	static int (*const decoders[])(struct residency *, struct cursor *) = {
-		[ENTRY_TARGET] = decode_target,	  [ENTRY_PLACE] = decode_range,
+		[ENTRY_TARGET] = decode_target,	  [ENTRY_RANGE] = decode_range,
 		[ENTRY_PROCESS] = decode_process, [ENTRY_MAPPING] = decode_mapping,
 		[ENTRY_AMOUNT] = decode_amount,	  [ENTRY_FILE] = decode_file,
 		[ENTRY_CHARGE] = decode_charge,

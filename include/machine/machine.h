@@ -24,6 +24,8 @@ struct cpu_model {
 struct machine_cpu {
 	int node;
 	int socket;
+	int die;  /* within the socket */
+	int core; /* within the die */
 };
 
 struct machine_node {
@@ -34,10 +36,17 @@ struct machine_node {
 	uint64_t read_latency_ns; /* this and the next two are the firmware's word (HMAT) */
 	uint64_t write_latency_ns;
 	uint64_t read_bandwidth_mbs;
+	uint64_t cache_bytes; /* of the memory-side cache */
 	bool has_memory_side_cache;
+	bool is_gpu; /* a GPU's driver says that this node is the GPU's memory */
 };
 
-/* A run of memory blocks on one node. */
+static inline bool machine_node_has_cpus(const struct machine_node *node)
+{
+	return node->home == node->id;
+}
+
+/* Addresses of one node. Where those of two nodes overlap, the node cannot be told. */
 struct node_range {
 	uint64_t start;
 	uint64_t end; /* inclusive */

@@ -54,7 +54,7 @@ int machine_cpu_socket(const struct machine *machine, uint32_t cpu)
 struct machine_cpu *machine_add_cpu(struct machine *machine, uint32_t cpu)
 {
 	while (machine->cpus.count <= cpu)
-		if (vec_append(&machine->cpus, (struct machine_cpu){ -1, -1 }))
+		if (vec_append(&machine->cpus, (struct machine_cpu){ -1, -1, -1, -1 }))
 			return NULL;
 	return &machine->cpus.items[cpu];
 }

@@ -7,7 +7,8 @@ enum member_kind {
 	MEMBER_TEXT,
 	MEMBER_INT,
 	MEMBER_HEX,
-	MEMBER_BOOL
+	MEMBER_BOOL,
+	MEMBER_TIER,
 };
 
 struct member {
@@ -44,6 +45,8 @@ static const struct member machine_members[] = {
 static const struct member cpus_members[] = {
 	MEMBER(machine_cpu, node, INT),
 	MEMBER(machine_cpu, socket, INT),
+	MEMBER(machine_cpu, die, INT),
+	MEMBER(machine_cpu, core, INT),
 	{ 0 },
 };
 
@@ -56,6 +59,8 @@ static const struct member nodes_members[] = {
 	MEMBER(machine_node, write_latency_ns, HEX),
 	MEMBER(machine_node, read_bandwidth_mbs, HEX),
 	MEMBER(machine_node, has_memory_side_cache, BOOL),
+	MEMBER(machine_node, cache_bytes, HEX),
+	MEMBER(machine_node, is_gpu, BOOL),
 	{ 0 },
 };
 
@@ -84,6 +89,8 @@ static const struct member overrides_members[] = {
 	MEMBER(override, start, HEX),
 	MEMBER(override, end, HEX),
 	MEMBER(override, type, TEXT),
+	MEMBER(override, last_node, INT),
+	MEMBER(override, tier, TIER),
 	{ 0 },
 };
 
@@ -98,6 +105,8 @@ static json_t *encode_member(const struct member *member, const char *field)
 		return json_from_hex(load_u64(field));
 	case MEMBER_BOOL:
 		return json_boolean(*field);
+	case MEMBER_TIER:
+		return json_from_text(memory_tier_name((enum memory_tier)load_u32(field)));
 	}
 	return NULL;
 }
@@ -171,6 +180,10 @@ static void decode_struct(const struct member *members, const json_t *object, vo
 			break;
 		case MEMBER_BOOL:
 			*(bool *)field = json_is_true(json_object_get(object, members->key));
+			break;
+		case MEMBER_TIER:
+			*(enum memory_tier *)field =
+				memory_tier_parse(json_get_text(object, members->key));
 			break;
 		}
 	}

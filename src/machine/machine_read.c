@@ -10,6 +10,7 @@
 #include "base/units.h"
 
 #define NODES "/sys/devices/system/node"
+#define TOPOLOGY "/sys/devices/system/cpu/cpu%d/topology"
 #define TIERS "/sys/devices/virtual/memory_tiering"
 
 /* Most of sysfs is optional, but a snapshot with holes from a lack of memory is not. */
@@ -80,9 +81,12 @@ static int read_cpus(struct machine *machine, const struct sysroot *root)
 		cpu = machine_add_cpu(machine, (uint32_t)*id);
 		if (!cpu)
 			return -ENOMEM;
-		cpu->socket = (int)sysroot_read_number(
-			root, -1, "/sys/devices/system/cpu/cpu%d/topology/physical_package_id",
-			*id);
+		cpu->socket =
+			(int)sysroot_read_number(root, -1, TOPOLOGY "/physical_package_id", *id);
+		/* Kernels that know of no dies have no such file, or -1 in it. */
+		cpu->die = (int)sysroot_read_number(root, 0, TOPOLOGY "/die_id", *id);
+		cpu->die = MAX_OF(cpu->die, 0);
+		cpu->core = (int)sysroot_read_number(root, -1, TOPOLOGY "/core_id", *id);
 	}
 	return optional(ret);
 }

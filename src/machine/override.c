@@ -8,20 +8,34 @@
 
 #define NODE_MAX 65535
 
+/* "node2", or "2" as the end of a range. */
+static int parse_node(char *text, int *node)
+{
+	uint64_t number;
+
+	text = text_trim(text);
+	if (strncasecmp(text, "node", 4) == 0)
+		text += strncasecmp(text, "nodes", 5) == 0 ? 5 : 4;
+	if (parse_u64(text_trim(text), &number) || number > NODE_MAX)
+		return -EINVAL;
+	*node = (int)number;
+	return 0;
+}
+
 static int parse_place(struct override *override, char *place)
 {
 	char *end = strchr(place, '-');
-	uint64_t node;
 
+	if (end)
+		*end++ = '\0';
 	if (strncasecmp(place, "node", 4) == 0) {
-		if (parse_u64(text_trim(place + 4), &node) || node > NODE_MAX)
+		if (parse_node(place, &override->node) ||
+		    parse_node(end ? end : place, &override->last_node))
 			return -EINVAL;
-		override->node = (int)node;
-		return 0;
+		return override->node <= override->last_node ? 0 : -EINVAL;
 	}
 	if (!end)
 		return -EINVAL;
-	*end++ = '\0';
 	override->node = -1;
 	if (parse_hex(text_trim(place), &override->start) ||
 	    parse_hex(text_trim(end), &override->end))
@@ -29,10 +43,25 @@ static int parse_place(struct override *override, char *place)
 	return override->start <= override->end ? 0 : -EINVAL;
 }
 
+/* A colon that no tier follows is part of the name, as in "PCI Bus 0000:00". */
+static void cut_tier(struct override *override, char *type)
+{
+	char *colon = strrchr(type, ':'), word[16];
+
+	if (!colon)
+		return;
+	string_copy(word, sizeof(word), colon + 1 + strspn(colon + 1, " \t\"'"));
+	word[strcspn(word, "\"'")] = '\0';
+	override->tier = memory_tier_parse(text_trim(word));
+	if (override->tier != TIER_UNKNOWN)
+		*colon = '\0';
+}
+
 static int parse_type(struct override *override, char *type)
 {
 	size_t length = 0;
 
+	cut_tier(override, type);
 	for (const char *word; (word = strsep(&type, " \t\"'"));) {
 		if (!*word)
 			continue;
@@ -59,7 +88,7 @@ int overrides_add_rule(struct overrides *overrides, const char *rule, struct err
 	if (!type || parse_place(&override, place) || parse_type(&override, type))
 		return error_usage(
 			err,
-			"'%.80s' is not an override: write nodeN=TYPE or START-END=TYPE, with hex addresses and a type of at most 60 characters",
+			"'%.80s' is not an override: write nodeN=TYPE, nodeN-M=TYPE or START-END=TYPE, with hex addresses and a type of at most 60 characters, which may end in :fast, :dram, :slow or :device",
 			rule);
 	return vec_append(overrides, override);
 }

@@ -34,6 +34,9 @@ static const char *type_at(const struct built *built, uint64_t address)
 static const char *const labels[] = { "Persistent Memory", "CXL Window 1", "Soft Reserved",
 				      "System RAM",	   "Reserved",	   "PCI Bus 0000:00" };
 
+#define LABEL_WINDOW 1
+#define LABEL_PCI 5
+
 struct made_range {
 	uint64_t start, end;
 	size_t label;
@@ -71,12 +74,18 @@ static const char *type_by_scan(const struct made_map *made, uint64_t address)
 					     "System RAM" };
 	const char *outermost = NULL;
 	size_t best = ARRAY_SIZE(types);
+	bool in_memory = false;
 
 	vec_foreach(range, &made->ranges) {
 		if (!address || address < range->start || address > range->end)
 			continue;
 		outermost = outermost ? outermost : labels[range->label];
 		best = MIN_OF(best, range->label);
+		in_memory |= range->label < ARRAY_SIZE(types) && range->label != LABEL_WINDOW;
+		if (range->label == LABEL_PCI && best == LABEL_WINDOW && !in_memory) {
+			best = ARRAY_SIZE(types);
+			outermost = labels[LABEL_PCI];
+		}
 	}
 	return best < ARRAY_SIZE(types) ? types[best] : outermost ? outermost : "N/A";
 }

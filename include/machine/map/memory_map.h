@@ -9,9 +9,23 @@
 #include "machine/map/iomem.h"
 #include "machine/map/memory_type.h"
 
+/* What decided a tier. */
+enum tier_evidence {
+	EVIDENCE_NONE,	      /* System RAM is then taken for DRAM */
+	EVIDENCE_OVERRIDE,    /* the user said so */
+	EVIDENCE_MEDIUM,      /* iomem or a bus shows persistent memory, CXL or a GPU */
+	EVIDENCE_GPU_DRIVER,  /* the driver lists the node as a GPU's */
+	EVIDENCE_CPUS,	      /* it is the plain RAM of a node with CPUs */
+	EVIDENCE_HMAT,	      /* the firmware's latency and bandwidth */
+	EVIDENCE_KERNEL_TIER, /* /sys/devices/virtual/memory_tiering */
+	EVIDENCE_MIXED,	      /* a node has memory of several tiers */
+};
+
 /* What a range of the tree, or a segment, is. */
 struct memory_class {
 	uint32_t type;
+	enum memory_tier tier; /* always that of the type */
+	enum tier_evidence evidence;
 	enum memory_mode mode;
 	bool is_memory; /* as opposed to a device's registers, or an empty CXL window */
 	bool is_ram;	/* the page allocator has it, or may have once it is online */
@@ -26,12 +40,27 @@ struct memory_segment {
 	int home;  /* the node whose CPUs it is local to; -1 if unknown */
 };
 
+/* A NUMA node, by its RAM; or by its other memory, such as fsdax, if it has no RAM. */
+struct memory_node {
+	int id;
+	int home;	       /* itself if it has CPUs, else the nearest node that has, or -1 */
+	uint32_t type;	       /* MEMORY_UNKNOWN if it has several, or no known addresses */
+	enum memory_tier tier; /* TIER_UNKNOWN if it has several */
+	enum tier_evidence evidence;
+	int compared_with;   /* the node with CPUs that the evidence refers to, or -1 */
+	uint64_t latency_ns; /* of a read from its nearest CPUs, by the HMAT; 0 if unknown */
+	uint64_t ram_bytes;  /* at known addresses, online or not */
+	bool has_addresses;
+	bool is_gpu;
+};
+
 /* The first segment is address 0 alone, which is the kernel's word for "unknown". */
 #define SEGMENT_UNTRANSLATED 0
 
 struct memory_map {
 	struct iomem iomem;
-	struct memory_class *classes; /* for each range of the tree, before overrides */
+	struct memory_class *classes;  /* for each range of the tree, by iomem alone */
+	VEC(struct memory_node) nodes; /* by rising id */
 	VEC(struct memory_segment) segments;
 	uint64_t *starts; /* of the segments, apart so that a search stays in the cache */
 	/* For equal slices of the addresses, the segment at each one's start; then the last one. */
@@ -77,6 +106,18 @@ static inline uint64_t memory_segment_size(const struct memory_segment *segment)
 struct memory_segment memory_map_whole_segment(const struct memory_map *map,
 					       const struct memory_segment *segment);
 
+/* NULL if the machine has no such node. */
+const struct memory_node *memory_map_node(const struct memory_map *map, int id);
+
+static inline enum memory_tier memory_map_node_tier(const struct memory_map *map, int id)
+{
+	const struct memory_node *node = memory_map_node(map, id);
+
+	return node ? node->tier : TIER_UNKNOWN;
+}
+
+/* The bytes of memory in one tier, fsdax and devdax included. */
+uint64_t memory_map_tier_capacity(const struct memory_map *map, enum memory_tier tier);
 /* The bytes of memory of one type. */
 uint64_t memory_map_capacity(const struct memory_map *map, uint32_t type);
 /* Adds those of every type to @bytes, by its number. */
@@ -87,10 +128,6 @@ void memory_map_path(const struct memory_map *map, int range, struct buffer *out
 
 /* Adds the reasons why this machine's addresses may not tell its kinds of memory apart. */
 void memory_map_caveats(const struct machine *machine, struct notes *notes);
-
-/* Fills @map->classes from the tree. For memory_map_build(). */
-int memory_map_classify(struct memory_map *map, struct memory_types *types,
-			const struct machine *machine);
 
 /* The device that sysfs has under the name of a range, or NULL. */
 const struct machine_device *memory_range_device(const struct machine *machine,

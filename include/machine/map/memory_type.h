@@ -3,14 +3,22 @@
 
 #include "base/names.h"
 #include "base/vec.h"
+#include "machine/memory_tier.h"
 
-/* Types are numbered from 0. Those that a map or the user names come after these. */
+/*
+ * Types are numbered from 0. Those that a map or the user names come after these. A type has one
+ * tier, so a name that covers memory of two tiers is two types.
+ */
 enum {
 	MEMORY_RAM,
 	MEMORY_PERSISTENT,
 	MEMORY_CXL,
-	MEMORY_SOFT_RESERVED,
-	MEMORY_UNKNOWN, /* "N/A" */
+	MEMORY_SOFT_RESERVED, /* of which nothing else is known */
+	MEMORY_UNKNOWN,	      /* "N/A" */
+	MEMORY_RAM_SLOW,
+	MEMORY_RAM_FAST,
+	MEMORY_KMEM, /* from the kmem driver, of an unknown medium */
+	MEMORY_GPU,
 	MEMORY_FIXED_TYPES,
 };
 
@@ -25,17 +33,32 @@ enum memory_mode {
 	MEMORY_MODE_METADATA, /* the start of a devdax namespace: its label and struct pages */
 };
 
+struct memory_type {
+	const char *name;
+	enum memory_tier tier;
+};
+
 /* All maps of one recording share this, so a type keeps its number. It may start zeroed. */
 struct memory_types {
-	VEC(const char *) added;
+	VEC(struct memory_type) added;
 	struct names names;
 	struct hash numbers;
 };
 
-/* The number for @name, new if need be, or -ENOMEM. The fixed names match in any case. */
-int memory_type_add(struct memory_types *types, const char *name);
+/* The type's number, new if need be, or -ENOMEM. The fixed names match in any case. */
+int memory_type_add(struct memory_types *types, const char *name, enum memory_tier tier);
+enum memory_tier memory_type_tier(const struct memory_types *types, uint32_t type);
 const char *memory_type_name(const struct memory_types *types, uint32_t type);
 void memory_types_free(struct memory_types *types);
+
+/* The tier of a fixed type's name or a well-known one, such as "DDR5"; else TIER_UNKNOWN. */
+enum memory_tier memory_type_implied_tier(const char *name);
+
+/* NULL for a type with no tier. */
+static inline const char *memory_type_tier_name(const struct memory_types *types, uint32_t type)
+{
+	return memory_tier_name(memory_type_tier(types, type));
+}
 
 static inline size_t memory_type_count(const struct memory_types *types)
 {

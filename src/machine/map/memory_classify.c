@@ -1,4 +1,5 @@
 /* Gives each range of the iomem tree its type and mode. */
+#include "machine/map/build_steps.h"
 #include "machine/map/memory_map.h"
 
 #include <ctype.h>
@@ -143,16 +144,20 @@ static int classify(struct memory_map *map, struct memory_types *types,
 
 	if (range->parent != IOMEM_NONE)
 		around = map->classes[range->parent];
+	/* Firmware may give part of a CXL window to a PCI bus, whose registers are no memory. */
+	if (around.type == MEMORY_CXL && !around.is_memory && fits(range->name, "PCI Bus"))
+		around.type = MEMORY_UNKNOWN;
 	class->type = precedence(own) < precedence(around.type) ? own : around.type;
 	class->mode = mode_of(range->name, device, pairs, &around);
-	class->is_ram = around.is_ram || own == MEMORY_RAM;
+	class->is_ram = around.is_ram || fits(range->name, "System RAM");
 	/* A CXL window is only address space, until a region is made in it. */
 	class->is_memory = around.is_memory || class->mode != MEMORY_MODE_NONE ||
 			   (own != MEMORY_UNKNOWN && !fits(range->name, "CXL Window")) ||
 			   (class->type == MEMORY_CXL && fits(range->name, "region#"));
+	class->tier = memory_type_tier(types, class->type);
 	if (class->type != MEMORY_UNKNOWN)
 		return 0;
-	named = memory_type_add(types, range->name);
+	named = memory_type_add(types, range->name, TIER_UNKNOWN);
 	class->type = (uint32_t)named;
 	return MIN_OF(named, 0);
 }

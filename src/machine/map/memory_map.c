@@ -1,11 +1,12 @@
 #include "machine/map/memory_map.h"
 
+#include "machine/map/build_steps.h"
+
 #define GUIDE_SLICES_LEAST 4096
 #define GUIDE_SLICES_PER_SEGMENT 16
 
 struct builder {
 	struct memory_map *map;
-	struct memory_types *types;
 	const struct machine *machine;
 	struct overrides overrides;
 	VEC(uint64_t) edges; /* addresses at which anything begins, or just after it ends */
@@ -29,9 +30,15 @@ static int collect_overrides(struct builder *builder, const struct overrides *ov
 {
 	vec_foreach(override, overrides)
 		if (vec_append(&builder->overrides, *override) ||
-		    (override->node < 0 && add_edges(builder, override->start, override->end)))
+		    (!override_is_of_nodes(override) &&
+		     add_edges(builder, override->start, override->end)))
 			return -ENOMEM;
 	return 0;
+}
+
+static bool is_cxl_region(const struct machine_device *device)
+{
+	return device->start && device->size && string_equal(device->bus, "cxl");
 }
 
 static int collect_edges(struct builder *builder)
@@ -44,6 +51,11 @@ static int collect_edges(struct builder *builder)
 	vec_foreach(range, &builder->machine->node_ranges)
 		if (add_edges(builder, range->start, range->end) ||
 		    vec_append(&builder->node_ranges, *range))
+			return -ENOMEM;
+	vec_foreach(device, &builder->machine->devices)
+		if (is_cxl_region(device) &&
+		    add_edges(builder, device->start,
+			      add_saturating(device->start, device->size - 1)))
 			return -ENOMEM;
 	vec_sort(&builder->edges, compare_addresses);
 	vec_sort(&builder->node_ranges, compare_addresses);
@@ -93,20 +105,14 @@ static void locate(struct builder *builder, struct memory_segment *segment)
 		segment->home = device->home;
 }
 
-static int apply_overrides(struct builder *builder, struct memory_segment *segment)
+/* Firmware that brings CXL memory online itself may leave no trace of it in iomem. */
+static void apply_cxl_regions(const struct machine *machine, struct memory_segment *segment)
 {
-	vec_foreach(override, &builder->overrides) {
-		int type;
-
-		if (override->node >= 0
-			    ? override->node != segment->node
-			    : segment->start < override->start || segment->start > override->end)
-			continue;
-		type = memory_type_add(builder->types, override->type);
-		segment->class.type = (uint32_t)type;
-		return MIN_OF(type, 0);
-	}
-	return 0;
+	if (!segment->class.is_memory || segment->class.type == MEMORY_PERSISTENT)
+		return;
+	vec_foreach(device, &machine->devices)
+		if (is_cxl_region(device) && segment->start - device->start < device->size)
+			segment->class.type = MEMORY_CXL;
 }
 
 static int add_segments(struct builder *builder)
@@ -126,8 +132,7 @@ static int add_segments(struct builder *builder)
 			if (segment.range != IOMEM_NONE)
 				segment.class = map->classes[segment.range];
 			locate(builder, &segment);
-			if (apply_overrides(builder, &segment))
-				return -ENOMEM;
+			apply_cxl_regions(builder->machine, &segment);
 		}
 		if (vec_append(&map->segments, segment))
 			return -ENOMEM;
@@ -162,10 +167,10 @@ static int add_guide(struct memory_map *map)
 	return 0;
 }
 
-static bool has_node(const struct memory_map *map, int node)
+static bool names_memory(const struct memory_map *map, const struct override *override)
 {
 	vec_foreach(segment, &map->segments)
-		if (segment->node == node)
+		if (override_has_node(override, segment->node))
 			return true;
 	return false;
 }
@@ -175,7 +180,7 @@ static int check_overrides(const struct memory_map *map, const struct overrides 
 			   struct error *err)
 {
 	vec_foreach(override, overrides)
-		if (override->node >= 0 && !has_node(map, override->node))
+		if (override_is_of_nodes(override) && !names_memory(map, override))
 			return error_set(
 				err, ENOENT,
 				"no memory is known to be on node %d: override it by address, as START-END=TYPE",
@@ -187,7 +192,7 @@ int memory_map_build(struct memory_map *map, struct memory_types *types,
 		     const struct machine *machine, const struct overrides *overrides,
 		     struct error *err)
 {
-	struct builder builder = { .map = map, .types = types, .machine = machine };
+	struct builder builder = { .map = map, .machine = machine };
 	const struct overrides none = { 0 };
 	int ret = 0;
 
@@ -198,7 +203,8 @@ int memory_map_build(struct memory_map *map, struct memory_types *types,
 	if (!ret &&
 	    (memory_map_classify(map, types, machine) || collect_overrides(&builder, overrides) ||
 	     collect_overrides(&builder, &machine->overrides) || collect_edges(&builder) ||
-	     add_segments(&builder) || add_guide(map)))
+	     add_segments(&builder) || memory_map_rank_nodes(map, machine) ||
+	     memory_map_assign_tiers(map, types, &builder.overrides) || add_guide(map)))
 		ret = -ENOMEM;
 	vec_free(&builder.overrides);
 	vec_free(&builder.edges);
@@ -210,6 +216,7 @@ void memory_map_free(struct memory_map *map)
 {
 	iomem_free(&map->iomem);
 	free(map->classes);
+	vec_free(&map->nodes);
 	vec_free(&map->segments);
 	free(map->starts);
 	free(map->guide);
@@ -240,6 +247,16 @@ uint64_t memory_map_capacity(const struct memory_map *map, uint32_t type)
 
 	vec_foreach(segment, &map->segments)
 		if (segment->class.type == type)
+			bytes += memory_bytes(map, segment);
+	return bytes;
+}
+
+uint64_t memory_map_tier_capacity(const struct memory_map *map, enum memory_tier tier)
+{
+	uint64_t bytes = 0;
+
+	vec_foreach(segment, &map->segments)
+		if (segment->class.tier == tier)
 			bytes += memory_bytes(map, segment);
 	return bytes;
 }

@@ -29,10 +29,18 @@ struct plan_options {
 enum memory_role {
 	ROLE_UNKNOWN,
 	ROLE_DRAM,
-	ROLE_SLOW,    /* any other RAM: its pages can move */
+	ROLE_SLOW,    /* RAM of the slow tier: its pages can move */
 	ROLE_STORAGE, /* fsdax and devdax: it can be cached, never moved */
+	ROLE_FAST,    /* HBM and the like: what is there stays there */
+	ROLE_DEVICE,  /* a GPU's, which its driver places */
 	ROLE_KINDS,
 };
+
+/* Such memory is in no move, and what it holds needs neither DRAM nor a slow tier. */
+static inline bool role_stays(enum memory_role role)
+{
+	return role == ROLE_FAST || role == ROLE_DEVICE;
+}
 
 enum move_action {
 	MOVE_PROMOTE,

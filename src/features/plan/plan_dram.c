@@ -3,7 +3,6 @@
 
 #include "base/units.h"
 #include "features/plan/plan_steps.h"
-#include "machine/meminfo/capacity.h"
 
 #define STRUCT_PAGE_BYTES 64
 /* A larger gap between the map and MemTotal is memory that is offline or in a balloon. */
@@ -128,8 +127,9 @@ static void find_holdings(struct ledger *ledger, const struct memory_stats *stat
 			const struct residency_range *range = residency_range(residency, amount);
 			const struct memory_counters *node = memory_stats_node(stats, range->node);
 			struct holding *holding = &holdings[node ? node - stats->nodes.items : 0];
+			enum memory_role role = plan_resident_role(ledger->recording, range);
 
-			if (plan_resident_role(ledger->recording, range) == ROLE_STORAGE)
+			if (role == ROLE_STORAGE || role_stays(role))
 				continue;
 			holding->ram += (double)amount->total_bytes;
 			if (mapping->is_hugetlb)
@@ -169,9 +169,11 @@ static void add_node(struct ledger *ledger, const struct memory_counters *node,
 		     const struct holding *target, struct notes *notes)
 {
 	size_t socket = socket_of_node(&ledger->recording->machine, node->node);
-	uint32_t type = capacity_node_type(ledger->map, node->node);
+	enum memory_tier tier = memory_map_node_tier(ledger->map, node->node);
 	double *items = ledger->bytes[socket], counters[MEMSTATS], files, others, slow;
 
+	if (tier == TIER_FAST || tier == TIER_DEVICE)
+		return;
 	for (size_t i = 0; i < MEMSTATS; i++)
 		counters[i] = (double)node->bytes[i];
 	files = fmin(target->files, counters[MEMSTAT_PAGE_CACHE]);
@@ -184,7 +186,7 @@ static void add_node(struct ledger *ledger, const struct memory_counters *node,
 	items[DRAM_PAGE_TABLES] += counters[MEMSTAT_PAGE_TABLES];
 	items[DRAM_KERNEL] += (double)memory_counters_kernel(node) - counters[MEMSTAT_PAGE_TABLES] +
 			      (double)memory_counters_other(node);
-	if (type != MEMORY_RAM && type != MEMORY_UNKNOWN) {
+	if (tier == TIER_SLOW) {
 		ledger->slow[socket] += counters[MEMSTAT_TOTAL];
 		ledger->others_on_slow +=
 			others + excess(counters[MEMSTAT_HUGETLB], target->hugetlb);
@@ -220,7 +222,7 @@ static double add_files(const struct ledger *ledger, struct plan_dram *dram,
 			hot_storage += (double)row->hot_bytes;
 			dram->cold_files += (double)(row->bytes - row->hot_bytes);
 			dram->cold_files_share += row->share - row->hot_share;
-		} else if (row->is_kernel) {
+		} else if (row->is_kernel && !role_stays(row->role)) {
 			kernel += (double)row->bytes;
 			hot_kernel += (double)row->hot_bytes;
 			cold_kernel_share += row->share - row->hot_share;
@@ -234,19 +236,30 @@ static double add_files(const struct ledger *ledger, struct plan_dram *dram,
 	return hot_storage + hot_cache;
 }
 
+/* The hot set, but for what is on a fast tier or a GPU. */
+static double hot_bytes_for_dram(const struct plan_placement *placement)
+{
+	double bytes = (double)placement->hot_bytes;
+
+	vec_foreach(row, &placement->rows)
+		if (role_stays(row->role))
+			bytes = excess(bytes, (double)row->hot_bytes);
+	return bytes;
+}
+
 /* Counts once what is both hot and pinned, or both locked and another process's. */
 static void remove_overlaps(struct ledger *ledger, struct plan_dram *dram,
 			    const struct plan_placement *placement)
 {
 	double hot_files = add_files(ledger, dram, placement);
-	double hot = excess((double)placement->hot_bytes, hot_files);
+	double hot = excess(hot_bytes_for_dram(placement), hot_files);
 	double all_locked = item_total(ledger, DRAM_LOCKED), locked = 0, hot_locked;
 	double hot_hugetlb = 0, code = 0;
 
 	vec_foreach(row, &placement->rows) {
 		if (row->role == ROLE_DRAM && row->is_hugetlb)
 			hot_hugetlb += (double)row->hot_bytes;
-		else if (row->is_code && row->role != ROLE_STORAGE)
+		else if (row->is_code && row->role != ROLE_STORAGE && !role_stays(row->role))
 			code += (double)(row->bytes - row->hot_bytes);
 	}
 	for (size_t i = 0; ledger->residency && i < ledger->residency->processes.count; i++)
@@ -274,7 +287,7 @@ static void remove_overlaps(struct ledger *ledger, struct plan_dram *dram,
 static void trim_hot_set(struct ledger *ledger, const struct plan_dram *dram,
 			 const struct plan_placement *placement, struct notes *notes)
 {
-	double hot = (double)placement->hot_bytes;
+	double hot = hot_bytes_for_dram(placement);
 	double empty = fmin(excess(hot, dram->movable + dram->cold_files),
 			    (double)placement->unsampled_bytes);
 
@@ -367,7 +380,7 @@ int plan_size_dram(struct plan_dram *dram, const struct plan_input *input,
 	struct holding *holdings;
 
 	*dram = (struct plan_dram){
-		.installed = memory_map_capacity(ledger.map, MEMORY_RAM),
+		.installed = memory_map_tier_capacity(ledger.map, TIER_DRAM),
 		.overhead = { STRUCT_PAGE_BYTES / fmax(input->recording->machine.page_size, 4096),
 			      headroom },
 	};
@@ -381,7 +394,7 @@ int plan_size_dram(struct plan_dram *dram, const struct plan_input *input,
 	for (size_t i = 0; i < stats->nodes.count; i++)
 		add_node(&ledger, &stats->nodes.items[i], &holdings[i], notes);
 	free(holdings);
-	spread_item(&ledger, DRAM_HOT_SET, (double)placement->hot_bytes, placement->hot_by_socket);
+	spread_item(&ledger, DRAM_HOT_SET, hot_bytes_for_dram(placement), placement->hot_by_socket);
 	remove_overlaps(&ledger, dram, placement);
 	trim_hot_set(&ledger, dram, placement, notes);
 	add_boot_reserve(&ledger, dram, notes);

@@ -7,11 +7,17 @@
 
 enum memory_role plan_role_of(const struct memory_class *class)
 {
-	if (class->type == MEMORY_RAM)
+	if (class->tier == TIER_DRAM)
 		return ROLE_DRAM;
+	if (class->tier == TIER_FAST)
+		return ROLE_FAST;
+	if (class->tier == TIER_DEVICE)
+		return ROLE_DEVICE;
 	if (class->type == MEMORY_UNKNOWN || !class->is_memory)
 		return ROLE_UNKNOWN;
-	return class->is_ram ? ROLE_SLOW : ROLE_STORAGE;
+	if (!class->is_ram)
+		return ROLE_STORAGE;
+	return class->tier == TIER_SLOW ? ROLE_SLOW : ROLE_UNKNOWN;
 }
 
 enum memory_role plan_resident_role(const struct recording *recording,
@@ -67,7 +73,7 @@ static int add_sample(void *state, const struct resolved_sample *sample)
 		.space = sample->process->space,
 		.mapping = mapping->index,
 		.type = sample->segment->class.type,
-		.role = plan_role_of(&sample->segment->class) & 3,
+		.role = plan_role_of(&sample->segment->class) & 7,
 		.socket = plan_socket_number(
 			machine_cpu_socket(&input->recording->machine, sample_cpu(sample->raw))),
 		.region = (uint32_t)(page.id.offset >> HOT_REGION_SHIFT) & 0xfffffU,

@@ -27,9 +27,10 @@ static bool tier_is_type(const struct what_if *what_if, size_t tier, uint32_t ty
 	const char *name = what_if->tiers[tier].name;
 
 	if (tier == WHAT_IF_DRAM)
-		return type == MEMORY_RAM;
+		return memory_type_tier(types, type) == TIER_DRAM;
 	return strcasecmp(name, memory_type_name(types, type)) == 0 ||
-	       (type == MEMORY_PERSISTENT && strcasecmp(name, "PMEM") == 0);
+	       (type == MEMORY_PERSISTENT && strcasecmp(name, "PMEM") == 0) ||
+	       (type == MEMORY_RAM_SLOW && strcasecmp(name, "CXL") == 0);
 }
 
 /* HMAT gives each node's latency from the CPUs nearest to it. Nodes of a type are averaged. */

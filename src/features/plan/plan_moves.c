@@ -97,7 +97,9 @@ int plan_list_moves(struct plan_detail *detail, const struct plan_placement *pla
 		struct plan_move move =
 			row->role == ROLE_DRAM ? demotion(row, dram_bytes) : promotion(row);
 
-		if (row->role != ROLE_UNKNOWN && move.stake > 0 && vec_append(&detail->moves, move))
+		if (row->role == ROLE_UNKNOWN || role_stays(row->role))
+			continue;
+		if (move.stake > 0 && vec_append(&detail->moves, move))
 			return -ENOMEM;
 	}
 	vec_sort(&detail->moves, compare_moves);

@@ -8,9 +8,9 @@
 struct plan_site {
 	struct plan_site_key {
 		uint64_t space : 32, mapping : 32;
-		uint64_t type : 32, role : 2;
+		uint64_t type : 32, role : 3;
 		uint64_t socket : 8;	 /* of the CPU */
-		uint64_t region : 21;	 /* of the page's offset */
+		uint64_t region : 20;	 /* of the page's offset */
 		uint64_t is_address : 1; /* that offset is an address in the process */
 	} key;
 	uint32_t tag;

@@ -123,6 +123,8 @@ void view_plan_moves(struct doc_node *root, const struct plan *plan)
 	doc_field(now, "slow_share", NULL, value_share(detail->share_by_role[ROLE_SLOW]));
 	doc_field(now, "storage_share", NULL, value_share(detail->share_by_role[ROLE_STORAGE]));
 	doc_field(now, "unknown_share", NULL, value_share(detail->share_by_role[ROLE_UNKNOWN]));
+	doc_field(now, "fast_share", NULL, value_share(detail->share_by_role[ROLE_FAST]));
+	doc_field(now, "device_share", NULL, value_share(detail->share_by_role[ROLE_DEVICE]));
 	if (detail->moves.count)
 		doc_paragraph(
 			section,
@@ -138,8 +140,19 @@ void view_plan_moves(struct doc_node *root, const struct plan *plan)
 		doc_paragraph(
 			section,
 			"With no residency snapshot, only pages that were sampled are listed: the coldest memory is missing.");
+	if (detail->share_by_role[ROLE_FAST] >= 0.01)
+		doc_paragraph(
+			section,
+			"The fast tier serves %s of %s. That data stays there, and needs no DRAM.",
+			format_percent(detail->share_by_role[ROLE_FAST]).text,
+			view_share_noun(&detail->measurement));
+	if (detail->share_by_role[ROLE_DEVICE] >= 0.01)
+		doc_paragraph(section,
+			      "A GPU's memory serves %s of %s. It is in no total of what to buy.",
+			      format_percent(detail->share_by_role[ROLE_DEVICE]).text,
+			      view_share_noun(&detail->measurement));
 	if (detail->share_by_role[ROLE_UNKNOWN] >= 0.01)
-		doc_paragraph(section, "For %s of %s the type of memory is unknown.",
+		doc_paragraph(section, "For %s of %s the memory's tier is unknown.",
 			      format_percent(detail->share_by_role[ROLE_UNKNOWN]).text,
 			      view_share_noun(&detail->measurement));
 	explain_mechanisms(section, detail);

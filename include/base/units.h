@@ -23,3 +23,5 @@ struct short_text format_percent(double fraction); /* 53.2%; never 0.0% or 100.0
 
 /* CLOCK_MONOTONIC, the clock of our recordings. */
 uint64_t monotonic_ns(void);
+/* The CPU time that the calling thread has used. */
+uint64_t thread_cpu_ns(void);

@@ -6,6 +6,7 @@ enum access {
 	ACCESS_MISSES, /* loads that no cache served */
 	ACCESS_STORES,
 	ACCESS_SLOW_LOADS, /* loads above a latency */
+	ACCESS_WAITS,	   /* the loads and stores that the CPU was held up by */
 	ACCESS_FAULTS,
 	ACCESS_OTHER,
 };

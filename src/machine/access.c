@@ -9,6 +9,7 @@ static const struct {
 	[ACCESS_MISSES] = { "misses", "cache misses" },
 	[ACCESS_STORES] = { "stores", "stores" },
 	[ACCESS_SLOW_LOADS] = { "slow_loads", "slow loads" },
+	[ACCESS_WAITS] = { "waits", "memory waits" },
 	[ACCESS_FAULTS] = { "faults", "faults" },
 	[ACCESS_OTHER] = { "other", "events" },
 };

@@ -62,7 +62,7 @@ static void note_ticks(const struct timer_stats *stats, struct notes *notes)
 	struct timer_coverage all = timer_stats_coverage(stats);
 	const uint64_t *ticks = stats->outcomes;
 
-	if (share(all.with_loads, all.ticks) < MOST)
+	if (!all.of_waits && share(all.with_loads, all.ticks) < MOST)
 		notes_add(
 			notes, NOTE_WARNING, "timer_low_yield",
 			"Only %.0f%% of the ticks gave loads. The memory used in the rest of the time is unknown.",
@@ -113,8 +113,9 @@ struct unseen_work quality_unseen(const struct model *model, size_t measurement,
 	bool by_timer = counts->measurement->source == SOURCE_TIMER;
 	struct timer_coverage ticks = timer_stats_coverage(&model->ticks);
 	uint64_t lost = losses_total(&model->recording->losses);
-	uint64_t barren = by_timer ? ticks.ticks - ticks.with_loads : 0;
-	uint64_t barren_in_user = ticks.user_ticks - ticks.user_with_loads;
+	uint64_t no_wait = model->ticks.outcomes[TICK_NO_WAIT];
+	uint64_t barren = by_timer ? ticks.ticks - ticks.with_loads - no_wait : 0;
+	uint64_t barren_in_user = ticks.user_ticks - ticks.user_with_loads - no_wait;
 	/* The records that the timer source loses are ticks, not the samples made from them. */
 	uint64_t kept = by_timer ? MAX_OF(add_saturating(ticks.ticks, model->ticks.passed_over),
 					  counts->ticks)

@@ -47,8 +47,9 @@ static int set_source(void *member, const char *argument, struct error *err)
 static int set_access(void *member, const char *argument, struct error *err)
 {
 	*(enum access *)member = access_from_name(argument);
-	if (*(enum access *)member > ACCESS_SLOW_LOADS)
-		return error_usage(err, "'%s' is not one of loads, misses, stores, slow_loads",
+	if (*(enum access *)member > ACCESS_WAITS)
+		return error_usage(err,
+				   "'%s' is not one of loads, misses, stores, slow_loads, waits",
 				   argument);
 	return 0;
 }
@@ -57,7 +58,7 @@ struct option_group sampling_options_group(struct record_options *options)
 {
 	static const struct option_spec specs[] = {
 		{ 0, "source", "SOURCE", "auto, pebs, ibs, timer or faults", set_source, 0 },
-		{ 0, "access", "KIND", "loads, misses, stores or slow_loads", set_access,
+		{ 0, "access", "KIND", "loads, misses, stores, slow_loads or waits", set_access,
 		  RECORD(access) },
 		{ 0, "min-latency", "CYCLES", "sample loads slower than this, with their latency",
 		  option_count, RECORD(min_latency) },
@@ -113,6 +114,8 @@ static int set_kmem(void *member, const char *argument, struct error *err)
 struct option_group record_extras_group(struct record_options *options)
 {
 	static const struct option_spec specs[] = {
+		{ 0, "plan", NULL, "record all that 'memtype plan' can use on this machine",
+		  option_flag, RECORD(for_plan) },
 		{ 0, "kmem", NULL, "also record the kernel's slab and page allocations", set_kmem,
 		  0 },
 		{ 0, "no-residency", NULL, "take no snapshots of resident memory", option_flag,
@@ -133,6 +136,13 @@ int record_options_settle(struct cli *cli, struct record_options *options, char 
 	options->target.stdout_to_stderr = to_stdout || cli->format != FORMAT_TEXT;
 	options->argv = cli->argv;
 	options->progress = cli->progress;
+	if (options->for_plan && (options->events.count || options->min_latency ||
+				  options->access != ACCESS_LOADS || options->no_residency))
+		return error_usage(
+			&cli->err,
+			"--plan chooses what to measure: leave out -e, --access, --min-latency and --no-residency");
+	/* A server's memory is in its workers too. */
+	options->target.tree |= options->for_plan && options->target.pids.count;
 	if (options->min_latency && options->access == ACCESS_LOADS)
 		options->access = ACCESS_SLOW_LOADS;
 	if (options->period && options->frequency)

@@ -39,6 +39,10 @@ int source_add_best(const struct host *host, const struct source_request *reques
 		    struct event_list *list, struct measurement *measurement, struct notes *notes,
 		    struct error *err);
 
+/* Adds the events of recording/stall_events.h, or leaves @list as it was and says why not. */
+int source_add_stalls(const struct host *host, const struct source_request *request,
+		      struct event_list *list);
+
 /* Gives an event the fields, the clock and the rate that all events of a recording share. */
 void event_prepare_sampling(struct capture_event *event, uint64_t period, uint64_t frequency);
 

@@ -21,6 +21,7 @@ struct record_options {
 	uint64_t ring_pages;
 	bool compress;
 
+	bool for_plan; /* all that a plan can use on this machine, in place of @access */
 	bool kmem_slab, kmem_pages;
 	bool no_residency;
 	bool no_remaps;

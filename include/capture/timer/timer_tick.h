@@ -6,6 +6,8 @@
 #include "machine/symbols/kcore.h"
 #include "recording/payloads/timer_stats.h"
 
+#define TIMER_COPIED_PAGES 256
+
 struct timer_tick {
 	uint32_t pid, tid;
 	uint64_t period; /* nanoseconds */
@@ -34,6 +36,10 @@ struct timer_follower {
 	int kcore; /* negative if the kernel cannot be read */
 	struct kcore_layout kernel;
 	uint64_t seed;
+	/* Then a tick gives the one access that it waited for, if any, and not those ahead of it.
+	 */
+	bool finds_waits;
+	uint64_t copied_pages[TIMER_COPIED_PAGES]; /* the latest that copies went from or to */
 };
 
 /* Needs CAP_SYS_RAWIO. Returns a descriptor, or a negative errno. */

@@ -23,6 +23,10 @@ enum tick_outcome {
 	TICK_TOO_LATE,
 	TICK_KERNEL_NOT_COPYING,
 	TICK_KERNEL_UNREADABLE,
+	TICK_LOAD_WAIT, /* this and the next three are for --access waits */
+	TICK_STORE_WAIT,
+	TICK_NO_WAIT,
+	TICK_CODE_AMBIGUOUS,
 	TICK_OTHER, /* one that a later version knows */
 	TICK_OUTCOMES,
 };
@@ -44,6 +48,7 @@ struct timer_stats {
 struct timer_coverage {
 	uint64_t ticks, with_loads;
 	uint64_t user_ticks, user_with_loads;
+	bool of_waits; /* then a tick with no load is an answer too: the thread was not waiting */
 };
 
 const struct tick_outcome_info *tick_outcome_info(enum tick_outcome outcome);

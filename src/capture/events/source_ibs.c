@@ -12,8 +12,8 @@ static int add_events(const struct host *host, const struct source_request *requ
 		      struct event_list *list, struct measurement *measurement, struct error *err)
 {
 	bool counts_ops = pmu_has(host, PMU, "format", "cnt_ctl");
-	bool misses_only =
-		request->access == ACCESS_MISSES && pmu_has(host, PMU, "format", "l3missonly");
+	bool misses_only = (request->access == ACCESS_MISSES || request->access == ACCESS_WAITS) &&
+			   pmu_has(host, PMU, "format", "l3missonly");
 	struct capture_event *event;
 
 	if (!string_equal(host->machine.cpu.vendor, "AuthenticAMD"))

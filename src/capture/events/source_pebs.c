@@ -58,12 +58,12 @@ static int choose(const struct host *host, const char *pmu, const struct source_
 	const struct intel_cpu *cpu = intel_cpu_find(&host->machine.cpu, pmu);
 
 	*choice = (struct choice){
-		.access = request->access,
+		.access = request->access == ACCESS_WAITS ? ACCESS_MISSES : request->access,
 		.min_latency = request->min_latency ? MAX_OF(request->min_latency, LOWEST_LATENCY)
 						    : DEFAULT_LATENCY,
 	};
 	if (!cpu)
-		return choose_for_unlisted(host, request->access, choice, err);
+		return choose_for_unlisted(host, choice->access, choice, err);
 	/* The nearest thing to all loads that has an address. The report calls it what it is. */
 	if (choice->access == ACCESS_LOADS && !cpu->events[ACCESS_LOADS].name) {
 		choice->access = ACCESS_SLOW_LOADS;
@@ -141,7 +141,8 @@ static int add_events(const struct host *host, const struct source_request *requ
 			return ret;
 		if (list->count == first)
 			snprintf(measurement->name, sizeof(measurement->name), "%s:P", choice.name);
-		measurement->access = choice.access;
+		if (request->access != ACCESS_WAITS)
+			measurement->access = choice.access;
 		if (add_on_core(host, pmus[i], &choice, list))
 			return -ENOMEM;
 	}

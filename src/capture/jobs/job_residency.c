@@ -3,7 +3,6 @@
 
 #include <fcntl.h>
 #include <pthread.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -219,14 +218,6 @@ static int take_snapshot(struct snapshots *snapshots, struct error *err)
 	residency_free(&residency);
 	vec_free(&pids);
 	return ret;
-}
-
-static uint64_t thread_cpu_ns(void)
-{
-	struct timespec time = { 0 };
-
-	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-	return (uint64_t)time.tv_sec * NS_PER_SEC + (uint64_t)time.tv_nsec;
 }
 
 static uint64_t next_pause(uint64_t elapsed, uint64_t cpu_time)

@@ -13,6 +13,8 @@
 
 /* Following more than this in one pass would make the next ones wait too long. */
 #define TICKS_PER_PASS 64
+/* A wait is found from registers and code, which keep. */
+#define WAITS_PER_WAKEUP 24
 #define MAX_TICK_AGE NS_PER_SEC
 #define STATS_INTERVAL NS_PER_SEC
 
@@ -41,6 +43,7 @@ static int prepare(struct recorder *recorder, void **state)
 {
 	vec_foreach(event, &recorder->events) {
 		struct timer *timer;
+		bool finds_waits;
 
 		if (event->measurement == NO_MEASUREMENT ||
 		    recorder->measurements.items[event->measurement].source != SOURCE_TIMER)
@@ -53,10 +56,15 @@ static int prepare(struct recorder *recorder, void **state)
 		timer->own_pid = (uint32_t)getpid();
 		timer->event = (size_t)(event - recorder->events.items);
 		event->file_sample_type = timer_sample_file_type(&event->attr);
+		finds_waits =
+			recorder->measurements.items[event->measurement].access == ACCESS_WAITS;
 		/* The sooner a tick is followed, the less its process has changed. */
 		event->attr.watermark = 0;
-		event->attr.wakeup_events = 1;
-		return timer_follower_init(&timer->follower, recorder->host.root);
+		event->attr.wakeup_events = finds_waits ? WAITS_PER_WAKEUP : 1;
+		if (timer_follower_init(&timer->follower, recorder->host.root))
+			return -ENOMEM;
+		timer->follower.finds_waits = finds_waits;
+		return 0;
 	}
 	return 0;
 }

@@ -75,4 +75,5 @@ bool recorder_sleep(struct recorder *recorder, uint64_t ns);
 uint64_t recorder_tracking_id(const struct recorder *recorder);
 
 extern const struct recorder_job map_changes_job, kernel_symbols_job, timer_job, kmem_job,
-	remap_job, tracing_data_job, processes_job, event_totals_job, residency_job;
+	remap_job, tracing_data_job, processes_job, event_totals_job, residency_job,
+	working_set_job;

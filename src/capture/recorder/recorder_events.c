@@ -8,41 +8,97 @@
 #define RINGS_BYTES_IN_ALL (512 * MIB) /* of the default size, on a machine with many CPUs */
 #define RING_BYTES_LEAST (512 * KIB)
 
-static int add_from_source(struct recorder *recorder)
+static struct source_request request_for(const struct recorder *recorder, enum access access)
 {
-	const struct record_options *options = recorder->options;
-	struct source_request request = { options->access, (uint32_t)options->min_latency,
-					  target_is_tasks(&recorder->target),
-					  recorder->target.kind == TARGET_CGROUP };
-	struct measurement *measurement = vec_push(&recorder->measurements);
-	const struct source *source = source_at(0);
-	struct notes notes = { 0 };
-	int ret;
+	return (struct source_request){ access, (uint32_t)recorder->options->min_latency,
+					target_is_tasks(&recorder->target),
+					recorder->target.kind == TARGET_CGROUP };
+}
 
-	for (size_t i = 1; source && options->has_source && source->kind != options->source; i++)
+static const struct source *source_of_kind(enum source_kind kind)
+{
+	const struct source *source = source_at(0);
+
+	for (size_t i = 1; source && source->kind != kind; i++)
 		source = source_at(i);
-	if (!measurement)
-		return -ENOMEM;
-	if (!source)
-		return error_set(
-			recorder->err, ENOTSUP,
-			"this build has no %s source: it needs x86-64 and Zydis; use --source faults",
-			source_name(options->source));
-	if (options->has_source)
-		ret = source_add(source, &recorder->host, &request, &recorder->events, measurement,
-				 recorder->err);
-	else
-		ret = source_add_best(&recorder->host, &request, &recorder->events, measurement,
-				      &notes, recorder->err);
-	if (ret && options->has_source)
-		error_prefix(recorder->err, "--source %s", source_name(options->source));
+	return source;
+}
+
+/* Adds one measurement, from the best source if @source is NULL. A failure leaves nothing. */
+static int add_measurement(struct recorder *recorder, const struct source *source,
+			   enum access access, struct error *err)
+{
+	struct source_request request = request_for(recorder, access);
+	size_t first = recorder->events.count;
+	struct measurement measurement;
+	struct notes notes = { 0 };
+	int ret = source ? source_add(source, &recorder->host, &request, &recorder->events,
+				      &measurement, err)
+			 : source_add_best(&recorder->host, &request, &recorder->events,
+					   &measurement, &notes, err);
+
 	vec_foreach(note, &notes.list)
 		recorder_note(recorder, note->level, note->code, "%s", note->text);
 	ret = notes.failed ? -ENOMEM : ret;
 	notes_free(&notes);
-	vec_foreach(event, &recorder->events)
-		if (event->attr.sample_period) /* a group's leader may take no samples */
-			event->measurement = 0;
+	for (size_t i = first; !ret && i < recorder->events.count; i++)
+		if (recorder->events.items[i]
+			    .attr.sample_period) /* a group's leader may take none */
+			recorder->events.items[i].measurement = (int)recorder->measurements.count;
+	return ret ? ret : vec_append(&recorder->measurements, measurement);
+}
+
+/*
+ * Samples of misses tell where the waits are, but not how long. That takes stall cycles, or the
+ * timer's ticks; and Intel's misses leave out stores. Whatever cannot be had is done without.
+ */
+static int complete_waits(struct recorder *recorder)
+{
+	enum source_kind kind = vec_last(&recorder->measurements)->source;
+	struct source_request request = request_for(recorder, ACCESS_WAITS);
+	const struct source *timer = source_of_kind(SOURCE_TIMER);
+	struct error ignored = { 0 };
+	int ret = kind == SOURCE_PEBS
+			  ? source_add_stalls(&recorder->host, &request, &recorder->events)
+			  : -ENOTSUP;
+
+	if (!recorder->options->for_plan || ret == -ENOMEM)
+		return ret == -ENOMEM ? ret : 0;
+	if (ret && timer && kind != SOURCE_TIMER)
+		ret = add_measurement(recorder, timer, ACCESS_WAITS, &ignored);
+	if (ret != -ENOMEM && kind == SOURCE_PEBS)
+		ret = add_measurement(recorder, &pebs_source, ACCESS_STORES, &ignored);
+	return ret == -ENOMEM ? ret : 0;
+}
+
+static int add_from_source(struct recorder *recorder)
+{
+	const struct record_options *options = recorder->options;
+	const struct source *source = options->has_source ? source_of_kind(options->source) : NULL;
+	enum access access = options->for_plan ? ACCESS_WAITS : options->access;
+	int ret;
+
+	if (options->has_source && !source)
+		return error_set(
+			recorder->err, ENOTSUP,
+			"this build has no %s source: it needs x86-64 and Zydis; use --source faults",
+			source_name(options->source));
+	ret = add_measurement(recorder, source, access, recorder->err);
+	if (!ret && access == ACCESS_WAITS)
+		return complete_waits(recorder);
+	if (ret && ret != -ENOMEM && options->for_plan) {
+		struct error why = *recorder->err;
+
+		*recorder->err = (struct error){ 0 };
+		ret = add_measurement(recorder, source, ACCESS_LOADS, recorder->err);
+		if (!ret)
+			recorder_note(
+				recorder, NOTE_WARNING, "waits_unavailable",
+				"Waits for memory were not measured, so a plan rests on the working set alone: %s.",
+				why.message);
+	}
+	if (ret && options->has_source)
+		error_prefix(recorder->err, "--source %s", source_name(options->source));
 	return ret;
 }
 

@@ -8,12 +8,12 @@
 
 /* Those that add tracepoints come before the one that saves their formats. */
 static const struct recorder_job *const all_jobs[] = {
-	&map_changes_job, &kernel_symbols_job,
+	&map_changes_job,  &kernel_symbols_job,
 #ifdef HAVE_TIMER
 	&timer_job,
 #endif
-	&kmem_job,	  &remap_job,	       &tracing_data_job,
-	&processes_job,	  &event_totals_job,   &residency_job,
+	&kmem_job,	   &remap_job,		&tracing_data_job, &processes_job,
+	&event_totals_job, &residency_job,	&working_set_job,
 };
 
 _Static_assert(ARRAY_SIZE(all_jobs) <= JOBS_MAX, "raise TASKS_MAX");

@@ -1,12 +1,16 @@
-/* Loads worked out, by timer_task.c, from the registers at each tick of a clock. */
+/* Loads worked out, by job_timer.c, from the registers at each tick of a clock. */
 #include "capture/events/source.h"
 
 #include "base/file.h"
 #include "capture/timer/timer_sample.h"
+#include "capture/timer/wait_self_test.h"
 #include "machine/pages/pagemap.h"
 
 /* Following a tick is dear, but gives many samples. Odd, to stay out of step with other timers. */
 #define DEFAULT_FREQUENCY 47
+/* Finding a wait is cheap, and gives one sample at most. */
+#define WAITS_FREQUENCY 499
+#define WAITS_STACK_BYTES 256
 #define YAMA_NO_ATTACH 3
 
 static int check_host(const struct host *host, struct error *err)
@@ -26,28 +30,33 @@ static int add_events(const struct host *host, const struct source_request *requ
 {
 	struct capture_event *event;
 	struct kcore_layout kernel;
+	bool finds_waits = request->access == ACCESS_WAITS;
 	int result, kcore;
 
-	if (request->access != ACCESS_LOADS)
+	if (request->access != ACCESS_LOADS && !finds_waits)
 		return error_set(
 			err, ENOTSUP,
-			"the timer source gives only --access loads; anything else takes PEBS or IBS");
+			"the timer source gives only --access loads or waits; anything else takes PEBS or IBS");
 	result = check_host(host, err);
+	if (!result && finds_waits)
+		result = wait_self_test(host, err);
 	if (result)
 		return result;
 	event = event_list_add(list, "cpu-clock", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK);
 	if (!event)
 		return -ENOMEM;
-	event_set_default_frequency(event, host, DEFAULT_FREQUENCY);
+	event_set_default_frequency(event, host, finds_waits ? WAITS_FREQUENCY : DEFAULT_FREQUENCY);
 	event->attr.exclude_idle = 1;
 	/* Lockdown forbids the kernel's registers along with its code. */
 	kcore = timer_open_kcore(host->root, &kernel);
 	timer_sample_request(&event->attr, kcore >= 0);
 	file_close(&kcore);
+	if (finds_waits)
+		event->attr.sample_stack_user = WAITS_STACK_BYTES;
 	*measurement = (struct measurement){
 		.name = "timer",
 		.source = SOURCE_TIMER,
-		.access = ACCESS_LOADS,
+		.access = request->access,
 		.weight = WEIGHT_TIME,
 	};
 	return 0;

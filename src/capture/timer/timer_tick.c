@@ -3,10 +3,13 @@
 #include <fcntl.h>
 
 #include "base/file.h"
+#include "base/hash.h"
+#include "capture/timer/x86/wait.h"
 
 /* These bound the cost of a tick: see tests/bench/timer.sh before changing them. */
 #define USER_INSTRUCTIONS 1280
 #define KERNEL_INSTRUCTIONS 256
+#define KERNEL_WAIT_INSTRUCTIONS 32
 #define READ_EFFORT 100
 
 #define FEW_LOADS 8
@@ -172,6 +175,54 @@ static enum tick_outcome follow_user(struct timer_follower *follower, const stru
 	return window->count < FEW_LOADS && cut_short ? TICK_USER_FEW_LOADS : TICK_USER_LOADS;
 }
 
+static bool was_copied_lately(struct timer_follower *follower, uint64_t address)
+{
+	uint64_t page = address / TIMER_PAGE_SIZE;
+	uint64_t *slot = &follower->copied_pages[hash_cache_slot(page, TIMER_COPIED_PAGES)];
+	bool was = *slot == page;
+
+	*slot = page;
+	return was;
+}
+
+/* A buffer that is copied again and again is in the cache, so the other end is what is slow. */
+static uint64_t slow_end(struct timer_follower *follower, const struct x86_wait *copy)
+{
+	bool source_is_cached = was_copied_lately(follower, copy->address);
+
+	return !was_copied_lately(follower, copy->destination) && source_is_cached
+		       ? copy->destination
+		       : copy->address;
+}
+
+static enum tick_outcome find_user_wait(struct timer_follower *follower,
+					const struct timer_tick *tick, struct timer_loads *loads)
+{
+	struct view view = { follower->memory, tick };
+	const struct x86_target target = { read_user_code, read_user_data, &view };
+	int result = timer_memory_begin(follower->memory, tick->pid, tick->tid, READ_EFFORT);
+	struct x86_wait wait;
+
+	if (result)
+		return result == -ESRCH ? TICK_CODE_GONE : TICK_NOT_PERMITTED;
+	wait = x86_find_wait(follower->walker, &target, &tick->registers);
+	if (wait.kind == X86_WAIT_NO_CODE) {
+		/* The news of an exec may have been lost. */
+		timer_memory_forget(follower->memory, tick->pid);
+		return TICK_CODE_AMBIGUOUS;
+	}
+	if (wait.kind == X86_WAIT_NONE)
+		return TICK_NO_WAIT;
+	if (wait.kind == X86_WAIT_COPY)
+		wait.address = slow_end(follower, &wait);
+	loads->items[loads->count++] = (struct timer_load){
+		wait.ip, wait.address,
+		wait.address ? timer_memory_translate(follower->memory, wait.address) : 0,
+		tick->period
+	};
+	return wait.kind == X86_WAIT_STORE ? TICK_STORE_WAIT : TICK_LOAD_WAIT;
+}
+
 static size_t read_kernel_code(void *context, uint64_t address, void *bytes, size_t size)
 {
 	const struct timer_follower *follower = context;
@@ -210,7 +261,8 @@ static unsigned int find_copy(struct timer_follower *follower, const struct time
 {
 	const struct x86_target target = { read_kernel_code, read_no_data, follower };
 	const struct x86_window *window =
-		x86_walk(follower->walker, &target, &tick->registers, KERNEL_INSTRUCTIONS);
+		x86_walk(follower->walker, &target, &tick->registers,
+			 follower->finds_waits ? KERNEL_WAIT_INSTRUCTIONS : KERNEL_INSTRUCTIONS);
 	bool in_repeat = window->stop == X86_STOP_WINDOW && !window->instructions;
 	unsigned int count = 0;
 
@@ -225,11 +277,13 @@ static enum tick_outcome follow_kernel(struct timer_follower *follower,
 				       const struct timer_tick *tick, struct timer_loads *loads)
 {
 	struct x86_load copy[X86_MAX_LOADS];
+	unsigned int count;
 	bool has_user;
 
 	if (follower->kcore < 0)
 		return TICK_KERNEL_UNREADABLE;
-	pick_loads(follower, tick, copy, find_copy(follower, tick, copy), loads);
+	count = find_copy(follower, tick, copy);
+	pick_loads(follower, tick, copy, follower->finds_waits ? MIN_OF(count, 1) : count, loads);
 	if (!loads->count)
 		return TICK_KERNEL_NOT_COPYING;
 	has_user = !timer_memory_begin(follower->memory, tick->pid, tick->tid, 0);
@@ -248,5 +302,6 @@ enum tick_outcome timer_follow(struct timer_follower *follower, const struct tim
 	loads->count = 0;
 	if (tick->in_kernel)
 		return follow_kernel(follower, tick, loads);
-	return follow_user(follower, tick, loads);
+	return follower->finds_waits ? find_user_wait(follower, tick, loads)
+				     : follow_user(follower, tick, loads);
 }

@@ -58,6 +58,8 @@ static const char *const payload_names[PAYLOAD_KINDS] = {
 	[PAYLOAD_MAPPINGS] = "mappings",
 	[PAYLOAD_RESIDENCY] = "residency",
 	[PAYLOAD_TIMER] = "timer",
+	[PAYLOAD_WORKING_SET] = "working_set",
+	[PAYLOAD_MEMORY_SPEED] = "memory_speed",
 };
 
 static void add_summary(struct doc_node *root, const struct recording *recording)

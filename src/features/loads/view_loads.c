@@ -168,6 +168,8 @@ static const char *meaning_of(struct doc_node *section, const struct measurement
 		return doc_format(section,
 				  " Only loads slower than %u cycles are sampled, not all loads.",
 				  measurement->min_latency);
+	case ACCESS_WAITS:
+		return " These are the accesses that no cache served, which are what the CPU waits for.";
 	case ACCESS_FAULTS:
 		return " Faults are first touches, not loads: they show where pages were placed, not how much they are used.";
 	case ACCESS_OTHER:

@@ -36,7 +36,12 @@ void view_timer(struct doc_node *measurement, const struct timer_stats *stats)
 		  value_share(share(all.user_with_loads, all.user_ticks)));
 	doc_field(section, "ticks_passed_over", NULL,
 		  stats ? value_count(stats->passed_over) : value_null());
-	if (all.ticks)
+	if (all.of_waits)
+		doc_paragraph(
+			section,
+			"This is an estimate: a timer tick that lands just behind a load or store is taken for a wait for it, even where a cache served it. %.1f%% of all ticks did, and the shares are of that time.",
+			100 * share(all.with_loads, all.ticks));
+	else if (all.ticks)
 		doc_paragraph(
 			section,
 			"This is an estimate: loads, cache hits included, are worked out from the registers at each timer tick, and weigh as much as the time spent around them. %.1f%% of all ticks gave loads, and the shares are of that time.",

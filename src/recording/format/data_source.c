@@ -115,6 +115,9 @@ bool data_source_is(const struct data_source *source, enum access access)
 {
 	if (access == ACCESS_STORES)
 		return source->is_store;
+	if (access == ACCESS_WAITS)
+		return (source->is_load || source->is_store) &&
+		       source->served_by == SERVED_BY_MEMORY;
 	return source->is_load &&
 	       (access != ACCESS_MISSES || source->served_by == SERVED_BY_MEMORY);
 }

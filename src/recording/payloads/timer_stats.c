@@ -23,6 +23,11 @@ static const struct tick_outcome_info outcomes[TICK_OUTCOMES] = {
 				      .in_kernel = true },
 	[TICK_KERNEL_UNREADABLE] = { "kernel_unreadable", "none: in a kernel that cannot be read",
 				     .in_kernel = true },
+	[TICK_LOAD_WAIT] = { "load_wait", "behind a load", .gives_loads = true },
+	[TICK_STORE_WAIT] = { "store_wait", "behind a store", .gives_loads = true },
+	[TICK_NO_WAIT] = { "no_wait", "none: the thread was not waiting for memory" },
+	[TICK_CODE_AMBIGUOUS] = { "code_ambiguous",
+				  "none: the instruction before the tick cannot be told" },
 	[TICK_OTHER] = { "other", "none: a reason that this version does not know" },
 };
 
@@ -91,5 +96,7 @@ struct timer_coverage timer_stats_coverage(const struct timer_stats *stats)
 		coverage.user_ticks = add_saturating(coverage.user_ticks, ticks);
 		coverage.user_with_loads = add_saturating(coverage.user_with_loads, with_loads);
 	}
+	coverage.of_waits = stats->outcomes[TICK_LOAD_WAIT] || stats->outcomes[TICK_STORE_WAIT] ||
+			    stats->outcomes[TICK_NO_WAIT];
 	return coverage;
 }

@@ -2,6 +2,7 @@
 #include "capture/timer/x86/walk.h"
 
 #include "capture/timer/x86/cpu.h"
+#include "capture/timer/x86/look_back.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -119,12 +120,16 @@ static void step(struct x86_walker *walker)
 	cpu->window.instructions++;
 }
 
-const struct x86_window *x86_walk(struct x86_walker *walker, const struct x86_target *target,
-				  const struct x86_registers *start, unsigned int max_instructions)
+const struct x86_window *x86_walk_partly_known(struct x86_walker *walker,
+					       const struct x86_target *target,
+					       const struct x86_registers *start, uint16_t unknown,
+					       unsigned int max_instructions)
 {
 	struct x86_cpu *cpu = &walker->cpu;
 
 	x86_cpu_reset(cpu, target, start);
+	for (unsigned int left = unknown; left; left &= left - 1)
+		cpu->general[__builtin_ctz(left)] = x86_unknown();
 	walker->code_size = 0;
 	while (!cpu->window.stop) {
 		if (cpu->window.instructions == max_instructions ||
@@ -134,6 +139,12 @@ const struct x86_window *x86_walk(struct x86_walker *walker, const struct x86_ta
 			step(walker);
 	}
 	return &cpu->window;
+}
+
+const struct x86_window *x86_walk(struct x86_walker *walker, const struct x86_target *target,
+				  const struct x86_registers *start, unsigned int max_instructions)
+{
+	return x86_walk_partly_known(walker, target, start, 0, max_instructions);
 }
 
 /*
@@ -165,6 +176,42 @@ static uint64_t find_starts(struct x86_walker *walker, uint64_t ip)
 	return sure == UINT64_MAX ? 0 : sure;
 }
 
+unsigned int x86_decode_before(struct x86_walker *walker, const struct x86_target *target,
+			       uint64_t ip, struct x86_instruction *before, unsigned int max)
+{
+	unsigned int count = 0;
+	uint64_t starts;
+
+	walker->cpu.pool.target = target;
+	starts = find_starts(walker, ip);
+	for (unsigned int offset = LOOK_BACK; offset-- && count < max;) {
+		uint64_t start = walker->code_start + offset;
+		const struct x86_instruction *instruction;
+
+		if (!(starts >> offset & 1))
+			continue;
+		instruction = decode_at(walker, start);
+		if (!instruction || start + instruction->length != ip)
+			break;
+		before[count++] = *instruction;
+		ip = start;
+	}
+	return count;
+}
+
+unsigned int x86_decode_from(struct x86_walker *walker, const struct x86_target *target,
+			     uint64_t ip, struct x86_instruction *from, unsigned int max)
+{
+	const struct x86_instruction *instruction;
+	unsigned int count = 0;
+
+	walker->cpu.pool.target = target;
+	walker->code_size = 0;
+	for (; count < max && (instruction = fetch(walker, ip)); ip += instruction->length)
+		from[count++] = *instruction;
+	return count;
+}
+
 static bool only_fills_vectors(const struct x86_instruction *instruction)
 {
 	return instruction->fills_vector && !instruction->general_written && !instruction->stores;
@@ -173,25 +220,13 @@ static bool only_fills_vectors(const struct x86_instruction *instruction)
 const struct x86_window *x86_walk_back(struct x86_walker *walker, const struct x86_target *target,
 				       const struct x86_registers *start)
 {
+	struct x86_instruction before[LOOK_BACK / 3]; /* none that fills a vector is shorter */
+	unsigned int known = x86_decode_before(walker, target, start->ip, before, LOOK_BACK / 3);
 	struct x86_registers earlier = *start;
 	unsigned int count = 0;
-	uint64_t starts;
 
-	x86_cpu_reset(&walker->cpu, target, start);
-	starts = find_starts(walker, start->ip);
-	for (unsigned int offset = LOOK_BACK; offset--;) {
-		uint64_t ip = walker->code_start + offset;
-		const struct x86_instruction *instruction;
-
-		if (!(starts >> offset & 1))
-			continue;
-		instruction = decode_at(walker, ip);
-		if (!instruction || ip + instruction->length != earlier.ip ||
-		    !only_fills_vectors(instruction))
-			break;
-		earlier.ip = ip;
-		count++;
-	}
+	while (count < known && only_fills_vectors(&before[count]))
+		earlier.ip -= before[count++].length;
 	return x86_walk(walker, target, &earlier, count);
 }
 

@@ -1,0 +1,12 @@
+/* Measures the latency of each node's memory, in about 10 ms a node. */
+#pragma once
+
+#include "machine/machine.h"
+#include "recording/payloads/memory_speed.h"
+
+/*
+ * Moves the calling thread from node to node, and back. A node that cannot be measured is left out.
+ * The only failure is -ENOMEM.
+ */
+int memory_speed_scan(struct memory_speed *speed, const struct machine *machine,
+		      const struct sysroot *root);

@@ -1,0 +1,54 @@
+/* Tells when making pages look old would get the wrong ones reclaimed. */
+#include "capture/scan/touch_scan.h"
+
+#define STALLED_PERCENT_MAX 1.0 /* of the last ten seconds */
+#define AVAILABLE_PART_MIN 20	/* one part in so many of all memory */
+#define STALL_LABEL "some avg10="
+#define UNIFIED_LABEL "0::/"
+
+static bool shows_stalls(const char *pressure)
+{
+	return string_starts(pressure, STALL_LABEL) &&
+	       strtod(pressure + strlen(STALL_LABEL), NULL) >= STALLED_PERCENT_MAX;
+}
+
+static bool cgroup_stalls(const struct sysroot *root, int pid, struct buffer *text)
+{
+	char line[128], *path;
+
+	if (sysroot_read(root, text, "/proc/%d/cgroup", pid) || !text->size)
+		return false;
+	path = strstr(text->data, UNIFIED_LABEL);
+	if (!path)
+		return false;
+	path += strlen(UNIFIED_LABEL);
+	path[strcspn(path, "\n")] = '\0';
+	sysroot_read_line(root, line, sizeof(line), "/sys/fs/cgroup/%s/memory.pressure", path);
+	return shows_stalls(line);
+}
+
+static bool machine_is_short(const struct sysroot *root, struct buffer *text)
+{
+	int64_t available;
+	char line[128];
+
+	sysroot_read_line(root, line, sizeof(line), "/proc/pressure/memory");
+	if (shows_stalls(line))
+		return true;
+	if (sysroot_read(root, text, "/proc/meminfo"))
+		return false;
+	available = labelled_number(buffer_string(text), "MemAvailable");
+	return available >= 0 &&
+	       available < labelled_number(buffer_string(text), "MemTotal") / AVAILABLE_PART_MIN;
+}
+
+bool memory_is_under_pressure(const struct sysroot *root, const struct idlist *pids)
+{
+	struct buffer text = { 0 };
+	bool is_short = machine_is_short(root, &text);
+
+	vec_foreach(pid, pids)
+		is_short = is_short || cgroup_stalls(root, *pid, &text);
+	buffer_free(&text);
+	return is_short;
+}

@@ -28,6 +28,8 @@ enum doc_column_flags {
 	DOC_SHRINKS = 1 << 0,  /* names that may be cut to fit a terminal */
 	DOC_OPTIONAL = 1 << 1, /* people do not see it when it holds only nulls */
 	DOC_SPARE = 1 << 2,    /* dropped, last first, from a terminal that is too narrow */
+	DOC_CSV_LAST =
+		1 << 3, /* added after the first release, so CSV has it at the end of a row */
 };
 
 struct doc_column {

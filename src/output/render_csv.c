@@ -50,20 +50,27 @@ static void write_cell(struct csv_writer *csv, struct value value)
 
 #define HEADER_ROW SIZE_MAX
 
+static void write_columns(struct csv_writer *csv, const struct doc_node *table, size_t row,
+			  bool last_ones)
+{
+	for (size_t i = 0; i < table->columns.count; i++) {
+		const struct doc_column *column = &table->columns.items[i];
+
+		if (column->key && !!(column->flags & DOC_CSV_LAST) == last_ones)
+			write_cell(csv, row == HEADER_ROW ? value_text(column->key)
+							  : doc_cell(table, row, i));
+	}
+}
+
 static void write_row(struct csv_writer *csv, const struct doc_node *table, size_t row)
 {
-	for (size_t column = 0; column < table->columns.count; column++) {
-		const char *key = table->columns.items[column].key;
-
-		if (key)
-			write_cell(csv, row == HEADER_ROW ? value_text(key)
-							  : doc_cell(table, row, column));
-	}
+	write_columns(csv, table, row, false);
 	for (const struct doc_node *above = table->parent; above; above = above->parent)
 		doc_foreach(field, above)
 			if (field->in_csv)
 				write_cell(csv, row == HEADER_ROW ? value_text(field->key)
 								  : field->value);
+	write_columns(csv, table, row, true);
 	buffer_add_char(csv->out, '\n');
 	csv->row_begun = false;
 }

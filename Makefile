@@ -2,6 +2,7 @@
 # make setup      install the Debian packages  make lint       check format and style
 # make demo       profile a real workload      make install    PREFIX, DESTDIR
 # make demo-nvdimm   the same, with NVDIMMs    make bench, fuzz, deb, dist
+# make release    a tarball, a .deb and an RPM that run on glibc 2.28
 
 VERSION := 0.1.0
 PREFIX ?= /usr/local

@@ -7,7 +7,7 @@ UNITDIR ?= $(PREFIX)/lib/systemd/system
 PAGES := $(patsubst man/%,$(BUILD)/man/%,$(wildcard man/*.[157]))
 RELEASE := memtype-$(VERSION)
 RELEASE_FILES := Makefile README.md LICENSE .ci .clang-format .clang-tidy .gitignore \
-	data debian docs include man mk scripts src tests
+	data debian docs include man mk packaging scripts src tests
 
 .PHONY: pages install uninstall dist deb
 all test-programs: pages

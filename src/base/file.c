@@ -101,7 +101,10 @@ int file_write(int fd, const void *bytes, size_t size)
 	return file_write_at(fd, bytes, size, AT_POSITION);
 }
 
-/* O_DIRECT wants aligned memory. Returns how much was written; the caller meets any failure. */
+/*
+ * O_DIRECT needs aligned memory. Returns the bytes written; after a failure the caller writes the
+ * rest normally.
+ */
 static size_t write_blocks(int fd, const char *bytes, size_t size)
 {
 	_Alignas(DIRECT_BLOCK) char aligned[DIRECT_CHUNK];
@@ -134,7 +137,7 @@ int file_write_uncached(int fd, const void *bytes, size_t size, uint64_t offset)
 	return file_write(fd, (const char *)bytes + done, size - done);
 }
 
-/* Whoever planted a FIFO would be sent all that we write. */
+/* Refuses a FIFO that another user created, since that user would receive all that we write. */
 static int open_special(const char *path, const struct stat *expected, struct error *err)
 {
 	struct stat opened;

@@ -28,7 +28,7 @@ const char *names_add_bounded(struct names *names, const char *string, size_t li
 
 	if (!names->table.entry_size)
 		names->table = HASH_INIT(struct name, sizeof(uint64_t));
-	/* A string whose digest is taken by another has the next free one. */
+	/* If two strings have the same digest, the later one takes the next free digest. */
 	for (uint64_t digest = digest_of(string, length);; digest++) {
 		struct name *name = hash_insert(&names->table, &digest);
 

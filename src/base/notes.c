@@ -2,7 +2,10 @@
 
 #include "base/buffer.h"
 
-/* Notes can come from a file. Nobody reads this many, and each new one is compared with all. */
+/*
+ * A recording can hold any number of notes, and adding one compares it with all others, so they are
+ * limited.
+ */
 #define NOTES_MAX 256
 
 static bool is_listed(const struct notes *notes, const char *text)

@@ -13,7 +13,9 @@ static double integrate_cosine_power(double from, double power)
 	enum {
 		STEPS = 512
 	};
-	/* With many degrees, nothing is left a few standard deviations on. */
+	/*
+	 * With many degrees of freedom the density is negligible beyond a few standard deviations.
+	 */
 	double to = fmin(M_PI_2, from + 12 / sqrt(power + 1));
 	double step = (to - from) / STEPS, sum = 0;
 

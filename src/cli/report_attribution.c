@@ -98,7 +98,7 @@ static void show_measurement(const void *context, const struct report *report, s
 	view_attribution(section, report->shows_rows ? &state->attribution : NULL,
 			 &report->loads.tables.items[measurement], measurement,
 			 rows_format_of(report->cli));
-	/* It is of all samples, which would mislead beside filtered rows. */
+	/* Locality is counted over all samples, so it is hidden beside filtered rows. */
 	view_locality(section, &state->locality, measurement,
 		      state->locality.has_remote && !report->options->filters.count);
 }

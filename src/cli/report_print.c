@@ -54,7 +54,7 @@ static int analyse(struct report *report, void **states)
 	return ret;
 }
 
-/* A table that is all N/A, or empty, would only look like a result. */
+/* Fails if the tables would be empty or all N/A, since that would look like a result. */
 static int check_measured(const struct report *report)
 {
 	const struct recording *recording = report->recording;

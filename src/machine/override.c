@@ -93,7 +93,7 @@ int overrides_add_rule(struct overrides *overrides, const char *rule, struct err
 	return vec_append(overrides, override);
 }
 
-/* A title may stand above the rules, as long as it cannot be a rule gone wrong. */
+/* A title line may stand above the rules, unless it looks like a mistyped rule. */
 static bool is_title(const char *line)
 {
 	size_t digits = strspn(line, "0123456789abcdefABCDEFx");

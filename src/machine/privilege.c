@@ -72,7 +72,9 @@ int privilege_raise(cap_value_t capability)
 
 int privilege_disinherit(void)
 {
-	/* Root regains everything at exec, as its command would have without us. */
+	/*
+	 * A command started by root regains all capabilities at exec, as it would without memtype.
+	 */
 	if (getuid() == 0)
 		return 0;
 	if (prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_CLEAR_ALL, 0, 0, 0) && errno != EINVAL)

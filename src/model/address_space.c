@@ -35,7 +35,10 @@ static struct range_node *new_node(struct range_pool *pool, struct mapped_range 
 {
 	struct range_node *node = take_node(pool);
 
-	/* A file that could foresee the priorities could make the tree as deep as it is large. */
+	/*
+	 * The priorities are random, so that a crafted file cannot make the tree degenerate into a
+	 * list.
+	 */
 	if (!pool->random)
 		pool->random = monotonic_ns();
 	if (node)
@@ -64,7 +67,7 @@ void address_space_release(struct range_pool *pool, struct range_node *tree)
 	}
 }
 
-/* Trades a use of @node for a node that may be changed; NULL when out of memory. */
+/* Returns a copy of @node if it is shared, else @node itself; NULL when out of memory. */
 static struct range_node *unshare_node(struct range_pool *pool, struct range_node *node)
 {
 	struct range_node *copy;
@@ -99,7 +102,9 @@ static struct range_node *join(struct range_pool *pool, struct range_node *low,
 	return root;
 }
 
-/* A span that straddles @address stays in the low half, cut short, and @rest gets the remainder. */
+/*
+ * A range that straddles @address stays in the low half, cut short, and @rest gets the remainder.
+ */
 static struct halves split_nodes(struct range_pool *pool, struct range_node *tree, uint64_t address,
 				 struct mapped_range *rest)
 {

@@ -19,7 +19,7 @@ static void add_to_scope(struct event_totals_scope *scope, double sampled, size_
 	scope->now.samples += samples;
 }
 
-/* Samples come ring by ring, so the sums are kept in hand for as long as the CPU stays the same. */
+/* Samples come ring by ring, so they are summed locally for as long as the CPU stays the same. */
 static int add_run(void *state, const struct sample_run *run)
 {
 	struct sample_column periods = sample_run_periods(run), cpus = sample_run_cpus(run);
@@ -60,7 +60,7 @@ static void settle(const struct event_totals *totals, struct event_totals_scope 
 		scope->first = scope->now;
 }
 
-/* Both counters of an event can only fall short, so the higher one is believed. */
+/* An event has two counters, and each can only be too low, so the higher value is used. */
 static void add_to_cpu(const struct event_totals *totals, struct event_totals_scope *cpu,
 		       double events)
 {

@@ -8,7 +8,7 @@ enum held_kind {
 	HELD_PAYLOAD,
 };
 
-/* Leads the bytes of each item in the order. */
+/* The header of each record or payload in the queue. */
 struct held {
 	enum held_kind kind;
 	uint32_t size;
@@ -47,7 +47,7 @@ static int take_turn(struct reorder_queue *queue, const struct order_turn *turn)
 	return ret;
 }
 
-/* Samples that commute need not wait for those of other CPUs, only for other records. */
+/* Samples that commute wait only for other kinds of record, not for the samples of other CPUs. */
 static void heed_barriers(struct reorder_queue *queue, struct order_turn *turn, uint64_t limit)
 {
 	const struct held *item = turn->item;
@@ -69,7 +69,10 @@ static int release_until(struct reorder_queue *queue, uint64_t limit, size_t byt
 
 	while (!ret && queue->order.bytes > bytes_to_keep &&
 	       order_begin_turn(&queue->order, limit, &turn)) {
-		/* When only making room, any record may be yet to come, so none goes early. */
+		/*
+		 * When releasing only to free memory, earlier records may still come, so samples
+		 * keep their strict order.
+		 */
 		if (queue->group->samples_commute)
 			heed_barriers(queue, &turn, bytes_to_keep ? 0 : limit);
 		ret = take_turn(queue, &turn);
@@ -81,7 +84,7 @@ static int hold(struct reorder_queue *queue, uint64_t first, uint64_t last, stru
 		const void *bytes)
 {
 	struct held *item = order_add(&queue->order, first, last, sizeof(lead) + lead.size);
-	/* A directory has no rounds, but its files are read abreast. */
+	/* A directory recording has no rounds, but its files are read in step with each other. */
 	bool is_directory = queue->group->recording->is_directory;
 	size_t most = is_directory ? REORDER_BYTES_MAX / 2 : REORDER_BYTES_MAX;
 
@@ -90,7 +93,10 @@ static int hold(struct reorder_queue *queue, uint64_t first, uint64_t last, stru
 		return -ENOMEM;
 	*item = lead;
 	memcpy(item + 1, bytes, lead.size);
-	/* Nothing precedes these, and a large machine's recording begins with a million of them. */
+	/*
+	 * Records with time 0 come first anyway, so they skip the queue. A large machine's
+	 * recording has a million.
+	 */
 	if (!last && lead.kind != HELD_STRETCH)
 		return release_until(queue, 0, 0);
 	if (likely(queue->order.bytes <= most))
@@ -138,7 +144,9 @@ int reorder_queue_add_record(struct reorder_queue *queue, const struct record *r
 	return hold(queue, time, time, (struct held){ HELD_RECORD, record->size }, record);
 }
 
-/* Its time is the recorder's, and says nothing of how far the rings have been read. */
+/*
+ * A payload's time is the recorder's clock, so it does not show how far the rings have been read.
+ */
 int reorder_queue_add_payload(struct reorder_queue *queue, const struct payload *payload)
 {
 	struct held lead = { HELD_PAYLOAD, (uint32_t)payload->size, .payload_kind = payload->kind };
@@ -146,7 +154,10 @@ int reorder_queue_add_payload(struct reorder_queue *queue, const struct payload 
 	return hold(queue, payload->time, payload->time, lead, payload->data);
 }
 
-/* A pass over the rings takes all that was written before the previous pass ended. */
+/*
+ * When a round ends, every record up to the latest time of the previous round has been seen, and
+ * can be released.
+ */
 int reorder_queue_end_round(struct reorder_queue *queue, uint64_t seen_time)
 {
 	uint64_t limit = queue->settled_time;

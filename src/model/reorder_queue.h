@@ -1,13 +1,13 @@
 /*
- * Holds records back until nothing earlier can come, and then hands them to an audience in time
- * order. Functions return 0, -ENOMEM or a consumer's failure.
+ * Holds records back until nothing earlier can come, and then hands them to a consumer group in
+ * time order. Functions return 0, -ENOMEM or a consumer's failure.
  */
 #pragma once
 
 #include "model/consumer_group.h"
 #include "recording/time_order.h"
 
-/* What may be held back before the oldest is let go regardless. */
+/* Beyond this many bytes the oldest records are released, even if earlier ones may still come. */
 #define REORDER_BYTES_MAX (256 * MIB)
 
 /* Starts zeroed, but for @group. */

@@ -158,7 +158,10 @@ int replay(struct recording *recording, const struct consumer *consumers, size_t
 		consumer_group_add(consumers[i].in_time_order ? &replayer.ordered
 							      : &replayer.direct,
 				   &consumers[i]);
-	/* One that decodes the samples anyway counts them, so none is decoded just for that. */
+	/*
+	 * The totals are kept by a group that decodes the samples anyway, so that none is decoded
+	 * only to be counted.
+	 */
 	replayer.ordered.keeps_totals =
 		replayer.ordered.sample_count && !replayer.direct.sample_count;
 	replayer.direct.keeps_totals = !replayer.ordered.keeps_totals;

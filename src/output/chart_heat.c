@@ -30,7 +30,7 @@ static double band_height(const struct heat_plot *plot, const struct heat_band *
 	return fmax(plot->row_height * (double)band->rows, BAND_HEIGHT_MIN);
 }
 
-/* By the byte, since the rows of different bands differ in size. */
+/* The value for each byte, since rows of different bands cover different sizes. */
 static double heat_of(const struct heat_band *band, size_t cell)
 {
 	return band->values[cell] * (double)band->rows / ((double)(band->high - band->low) + 1);
@@ -97,7 +97,7 @@ static void label_address(struct buffer *out, double y, uint64_t address)
 	plot_label(out, "end address", LEFT - 7, y, text);
 }
 
-/* The end of a long path tells the most. */
+/* A long path is cut at the front, because its end is the most informative. */
 static void label_band(struct buffer *out, double y, const char *name)
 {
 	const char *tail = name + strlen(name) - MIN_OF(strlen(name), NAME_BYTES_MAX);

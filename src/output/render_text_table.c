@@ -20,7 +20,10 @@ struct layout {
 	struct buffer cell;
 };
 
-/* Colours that people with any common colour blindness tell apart; patterns do without them. */
+/*
+ * The colours are distinguishable with any common colour blindness, and the patterns work without
+ * colour.
+ */
 static const struct {
 	const char *ascii, *unicode;
 	int colour;
@@ -78,7 +81,10 @@ static const char *format_title(struct layout *layout, size_t column)
 	return buffer_string(&layout->cell);
 }
 
-/* Cuts the middle out of the cell: both ends of a path or a function's name tell much. */
+/*
+ * Cuts the middle out of the cell, because both ends of a path or a function's name are
+ * informative.
+ */
 static void shorten_cell(struct layout *layout, size_t width)
 {
 	const char *text = buffer_string(&layout->cell), *head = text, *tail;

@@ -167,7 +167,10 @@ static int open_file_form(struct recording *recording, struct error *err)
 		return ret;
 	stream->offset = header.data.offset;
 	if (!header.data.size) {
-		/* perf sets the size last. Its feature bits are set, but their table is missing. */
+		/*
+		 * perf writes the data size last. A killed recording has feature bits set, but no
+		 * feature table.
+		 */
 		recording_mark_damaged(recording, "its recorder did not finish it");
 		recording->lacks_features = true;
 		return 0;

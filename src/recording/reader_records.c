@@ -79,7 +79,10 @@ static int absorb_first_machine(struct recording *recording, const struct whole_
 		machine_free(&recording->machine);
 		machine_init(&recording->machine);
 	}
-	/* We were stopped between writing records and counting them in the header. */
+	/*
+	 * The recorder was killed after writing these records, before it updated the size in the
+	 * header.
+	 */
 	if (!ret && recording->lacks_features)
 		stream->limit = STREAM_TO_END;
 	return ret;
@@ -188,7 +191,7 @@ static void end_stream(struct recording *recording)
 	recording->stream = choose_stream(recording);
 }
 
-/* Keeps a directory's files abreast, so that putting their records in order takes little memory. */
+/* Reads a directory's files in step, so that putting their records in order takes little memory. */
 static void take_turns(struct recording *recording, const struct record *record)
 {
 	const uint64_t turn = 10 * NS_PER_MS;

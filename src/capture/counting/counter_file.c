@@ -69,7 +69,7 @@ static int write_description(struct counter_session *counters)
 	struct buffer machine = { 0 }, session = { 0 };
 	int ret;
 
-	/* Counts need no memory map, and most users see only zeros in it. */
+	/* Counting needs no memory map, and without root /proc/iomem shows only zeros. */
 	buffer_free(&counters->host.machine.iomem);
 	machine_encode(&counters->host.machine, &machine);
 	ret = write_payload(counters, PAYLOAD_MACHINE, 0, &machine);
@@ -89,7 +89,7 @@ static int add_features(struct counter_session *counters, struct error *err)
 	features_add_machine(features, &counters->host.machine, counters->options->argv);
 	vec_foreach(event, &counters->list)
 		has_tracepoint |= event->attr.type == PERF_TYPE_TRACEPOINT;
-	/* perf stat report needs the formats in a file, and stumbles over them in a pipe. */
+	/* perf stat report needs the tracepoint formats in a file, but fails on them in a pipe. */
 	if (!has_tracepoint || counters->writer.is_pipe)
 		return 0;
 	return tracing_data_build(&counters->list, &counters->host,

@@ -81,7 +81,7 @@ static int add_on_pmu(struct event_list *list, const struct host *host, const ch
 	return event_list_add_on_pmu(list, host, name, pmu, event->config) ? 0 : -ENOMEM;
 }
 
-/* Twins take the P-core's name, which is how a reader knows to add them up. */
+/* On a hybrid CPU the E-core's event takes the P-core's name, so that readers add the two up. */
 static int add_on_hybrid(struct event_list *list, const struct host *host,
 			 const struct intel_event *big, const struct intel_event *small)
 {

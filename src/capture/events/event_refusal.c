@@ -1,4 +1,4 @@
-/* Turns perf_event_open's one number into a cause and a remedy. */
+/* Turns an errno from perf_event_open into a cause and a remedy. */
 #include "capture/events/event_list.h"
 
 #include <inttypes.h>

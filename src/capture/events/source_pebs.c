@@ -64,7 +64,10 @@ static int choose(const struct host *host, const char *pmu, const struct source_
 	};
 	if (!cpu)
 		return choose_for_unlisted(host, choice->access, choice, err);
-	/* The nearest thing to all loads that has an address. The report calls it what it is. */
+	/*
+	 * On these CPUs only the load-latency event has an address. The report labels it as slow
+	 * loads.
+	 */
 	if (choice->access == ACCESS_LOADS && !cpu->events[ACCESS_LOADS].name) {
 		choice->access = ACCESS_SLOW_LOADS;
 		choice->min_latency = LOWEST_LATENCY;

@@ -60,7 +60,7 @@ static int add_separate(struct counters *counters, const struct capture_event *s
 	event->attr.exclude_kernel = attr->exclude_kernel;
 	event->attr.exclude_hv = attr->exclude_hv;
 	event->attr.exclude_host = attr->exclude_host;
-	/* A precise event never sees a guest. */
+	/* Precise events do not count in guests, so the separate counter must not either. */
 	event->attr.exclude_guest = attr->exclude_guest || attr->precise_ip;
 	vec_foreach(cpu, &sampled->cpus)
 		ret = ret ? ret : idlist_add(&event->cpus, *cpu);
@@ -80,7 +80,7 @@ static int start(void *state, struct buffer *out)
 			ret = add_separate(counters, event);
 	if (ret || !counters->separate.count)
 		return ret;
-	/* The sampled events' own values will do without them. */
+	/* If these counters cannot be opened, the sampled events' own values are used. */
 	ret = event_list_open(&counters->separate, &recorder->host, &recorder->target,
 			      OPEN_TO_COUNT, &ignored);
 	if (ret)

@@ -116,7 +116,10 @@ static int start(void *state, struct buffer *out)
 	return MIN_OF(ret, 0);
 }
 
-/* New modules are listed first, so the old list ends the new one unless a module has gone. */
+/*
+ * The kernel lists new modules first, so the new list ends with the old one unless a module was
+ * unloaded.
+ */
 static int save_new_modules(struct symbol_saver *saver)
 {
 	const struct buffer *before = &saver->modules;

@@ -95,7 +95,7 @@ static int add_pages_kept_by_cpus(const struct recorder *recorder, struct buffer
 	return ret == -ENOMEM ? ret : 0;
 }
 
-/* They can be compared only with the allocations of the whole machine. */
+/* The kernel's counters are comparable only with a recording of the whole machine. */
 static int post_counters(struct recorder *recorder)
 {
 	struct memory_stats stats = { 0 };

@@ -42,14 +42,19 @@ static int prepare(struct recorder *recorder, void **state)
 	changes->iomem_fd = sysroot_open(recorder->host.root, O_RDONLY, "/proc/iomem");
 	if (changes->iomem_fd < 0)
 		return error_system(recorder->err, -changes->iomem_fd, "cannot open /proc/iomem");
-	/* A copy of its own: other tasks read the host's from their threads. */
+	/*
+	 * This job keeps its own copy of the machine, because other jobs read the host's from their
+	 * threads.
+	 */
 	machine_encode(&recorder->host.machine, &changes->posted);
 	if (changes->posted.failed)
 		return -ENOMEM;
 	return machine_decode(&changes->machine, changes->posted.data, changes->posted.size);
 }
 
-/* The new map holds from the last check on: what was added since then has been in use since. */
+/*
+ * The new map is dated to the previous check, since added memory may have been in use from then on.
+ */
 static int post_if_changed(struct map_changes *changes)
 {
 	struct buffer json = { 0 };

@@ -41,7 +41,10 @@ static int find_build_id(struct census *census, int tid, const struct proc_map *
 
 	if (!known)
 		return -ENOMEM;
-	/* The first leads to the very file, deleted or not, but not everyone may follow it. */
+	/*
+	 * map_files leads to the mapped file even if it was deleted, but opening it needs
+	 * privileges.
+	 */
 	if (!known->was_read && (elf_file_open(&file, "%s/proc/%d/map_files/%" PRIx64 "-%" PRIx64,
 					       root, tid, map->start, map->end) ||
 				 elf_file_open(&file, "%s/proc/%d/root%s", root, tid, map->name))) {
@@ -126,7 +129,10 @@ static int add_processes(struct census *census, const struct target *target)
 	return ret;
 }
 
-/* A cgroup's id is the inode number of its folder. @path is its own, and grows for those below. */
+/*
+ * A cgroup's id is the inode number of its folder. @path names that folder, and is extended for its
+ * children.
+ */
 static int add_cgroups(struct census *census, int parent, const char *name, char path[PATH_MAX])
 {
 	size_t length = strlen(path);
@@ -140,7 +146,10 @@ static int add_cgroups(struct census *census, int parent, const char *name, char
 	cgroup_record_add(census->out,
 			  &(struct cgroup_record){ status.st_ino, length ? path : "/" },
 			  census->stamp);
-	/* Most are leaves, and listing their dozens of files is what would take the time. */
+	/*
+	 * Most cgroups have no children, and listing their dozens of files would take most of the
+	 * time.
+	 */
 	fd = status.st_nlink == 2 ? -1 : openat(parent, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	if (fd < 0)
 		return 0;
@@ -197,7 +206,10 @@ static int start(void *state, struct buffer *out)
 	};
 	int ret;
 
-	/* What changes while we look is then recorded, and replayed on top of what we saw. */
+	/*
+	 * Enable tracking first, so that changes during the listing are recorded and replayed after
+	 * it.
+	 */
 	event_list_enable(&(struct event_list){ tracking, 1 });
 	ret = add_all_cgroups(&census);
 	ret = ret ? ret : add_processes(&census, &recorder->target);

@@ -19,13 +19,16 @@
 #define OVERTIME NS_PER_SEC /* that the first scan may add to the end of a recording */
 #define MAPPINGS_MAX 4096
 
-/* Records come ring by ring, so an exit may be seen before its fork; a sum does not mind. */
+/*
+ * Records come ring by ring, so an exit may be seen before its fork. Adding them up works in any
+ * order.
+ */
 struct member {
 	uint64_t pid;
 	int64_t threads; /* started less exited */
 };
 
-/* The folder stays with the process, even when its number is used again. */
+/* An open /proc folder keeps referring to the same process, even when its pid is reused. */
 struct first_member {
 	pid_t pid;
 	int folder;
@@ -210,7 +213,10 @@ static int take_snapshot(struct snapshots *snapshots, struct error *err)
 		ret = list_members(snapshots, &pids);
 	if (!ret)
 		ret = residency_scan(&residency, &request, err);
-	/* A target that has just ended was never empty. */
+	/*
+	 * A scan of a target that has just ended finds nothing. That is no snapshot, so it is
+	 * dropped.
+	 */
 	if (!ret && (residency.processes.count || residency.charges.count)) {
 		ret = post(recorder, &residency);
 		snapshots->count++;

@@ -48,7 +48,7 @@ struct recorder_job {
 	int (*record)(void *state, const struct record *record, const struct origin *origin,
 		      struct buffer *out);
 	int (*end_pass)(void *state, struct buffer *out); /* after each pass over the rings */
-	/* The passes so far are about to be written, after any map that is posted now. */
+	/* Called before the passes so far are written. A map posted now is written before them. */
 	int (*end_batch)(void *state, struct buffer *out);
 
 	/* On a thread of its own, from the target's start until recorder_sleep() says to end. */

@@ -1,4 +1,7 @@
-/* Moves records from the rings to the batch: most as they are, and the rest by way of the tasks. */
+/*
+ * Moves records from the rings to the batch. Most are copied unchanged; the rest go through the
+ * jobs.
+ */
 #include "capture/recorder/recorder_private.h"
 
 #include "recording/stream.h"
@@ -8,7 +11,7 @@ static inline bool is_in_kernel(const struct record *record)
 	return sample_in_kernel(&(struct sample){ .record = record });
 }
 
-/* Counts the samples that tasks have put in the batch since it was @from bytes long. */
+/* Counts the samples that jobs have added to the batch since it was @from bytes long. */
 static void count_made_samples(struct recorder *recorder, size_t from)
 {
 	const struct buffer *records = &recorder->private->batch.records;
@@ -116,7 +119,7 @@ static int take_records(struct recorder *recorder, const char *records, size_t s
 	return ret;
 }
 
-/* In a storm a ring holds only plain samples, so it is emptied straight into the batch. */
+/* At high sample rates a ring holds only plain samples, so it is copied straight into the batch. */
 static int take_ring(struct recorder *recorder, struct ring *ring)
 {
 	struct buffer *out = &recorder->private->batch.records, *rest = &recorder->private->drained;

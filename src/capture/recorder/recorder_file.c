@@ -93,7 +93,7 @@ static int list_events(const struct recorder *recorder, struct listing *listing)
 	return 0;
 }
 
-/* The machine and the session come first, then whatever the tasks have posted. */
+/* Writes the machine and the session, and then whatever the jobs have posted. */
 static void describe(struct recorder *recorder, const struct events *events, struct buffer *out)
 {
 	struct recorder_private *private = recorder->private;

@@ -6,7 +6,7 @@
 #include "base/units.h"
 #include "machine/privilege.h"
 
-/* Those that add tracepoints come before the one that saves their formats. */
+/* Jobs that add tracepoints must come before the job that saves tracepoint formats. */
 static const struct recorder_job *const all_jobs[] = {
 	&map_changes_job,  &kernel_symbols_job,
 #ifdef HAVE_TIMER
@@ -18,7 +18,7 @@ static const struct recorder_job *const all_jobs[] = {
 
 _Static_assert(ARRAY_SIZE(all_jobs) <= JOBS_MAX, "raise TASKS_MAX");
 
-/* Calls a callback of each task that has it, until one returns other than 0. */
+/* Calls a callback of each job that has it, until one returns other than 0. */
 #define CALL_JOBS(recorder, callback, ...)                                                         \
 	({                                                                                         \
 		const struct running_job *running = (recorder)->private->jobs;                     \
@@ -135,7 +135,7 @@ int jobs_spawn_and_drop_privileges(struct recorder *recorder)
 		running->has_thread = running->job->run != NULL;
 		needed |= running->job->privileges;
 	}
-	/* A command that changes its user can then still be told to end. */
+	/* CAP_KILL is kept so that a command that changes its user can still be signalled. */
 	return privilege_keep(needed, recorder->target.workload.pid ? PRIVILEGE(CAP_KILL) : 0,
 			      recorder->err);
 }

@@ -49,7 +49,7 @@ struct recorder_private {
 	struct payload_queue payloads;
 };
 
-/* recorder_events.c: adds the sampled events and the tracking one, and the measurements. */
+/* recorder_events.c: adds the sampled events, the tracking event and the measurements. */
 int recorder_add_events(struct recorder *recorder);
 /* Opens all events, the jobs' too, and their rings. */
 int recorder_open_events(struct recorder *recorder);

@@ -28,8 +28,8 @@ static void close_rings(struct rings *rings)
 }
 
 /*
- * The ring belongs to an idle event on ourselves. One of the target's would signal a hang-up for
- * ever once its thread had ended, though other threads still write to the ring.
+ * The ring is mapped from a dummy event on ourselves. A ring mapped from one of the target's events
+ * would report POLLHUP for ever once that thread ended, although other threads still write to it.
  */
 static int open_ring(struct ring *ring, const struct host *host)
 {

@@ -34,7 +34,10 @@ static void write_oldest(struct write_queue *queue)
 
 	memmove(queue->waiting.items, queue->waiting.items + 1,
 		--queue->waiting.count * sizeof(batch));
-	/* The page cache is costly and takes the workload's memory, but it absorbs a burst. */
+	/*
+	 * Writing through the page cache costs CPU time and the workload's memory, so it is used
+	 * only to absorb a burst.
+	 */
 	queue->writer->spares_cache = queue->waiting_bytes - size < BACKLOG_BYTES;
 	pthread_mutex_unlock(&queue->lock);
 	failure = failure ? failure : write_batch(queue->writer, &batch);

@@ -32,7 +32,7 @@ int write_queue_start(struct write_queue *queue, struct writer *writer);
 /* Takes what is in @batch, and leaves it empty. Returns the writer's first failure, if any yet. */
 int write_queue_submit(struct write_queue *queue, struct batch *batch);
 
-/* Waits until all is written, and frees the spool. Does nothing if it was not started. */
+/* Waits until all is written, and frees the queue. Does nothing if it was not started. */
 int write_queue_finish(struct write_queue *queue);
 
 void batch_free(struct batch *batch);

@@ -11,7 +11,10 @@ struct charge_walk {
 	struct buffer folder;
 };
 
-/* The kernel's figures include descendants. They are read at different moments, so may be more. */
+/*
+ * A cgroup's figures include its descendants. They are read at different moments, so a child's may
+ * exceed its parent's.
+ */
 static void take_from_parent(struct residency *parent, const struct residency *child)
 {
 	vec_foreach(whole, &parent->charges) {

@@ -81,7 +81,10 @@ static int add_files_of(struct residency_scanner *scanner, pid_t pid, struct fol
 		if (!ret && request->goes_on &&
 		    !request->goes_on(request->context, scanner->found_bytes))
 			ret = -ECANCELED;
-		/* Cached attributes will do, and a dead file server then cannot hold us up. */
+		/*
+		 * Accept cached attributes, so that an unreachable file server cannot block the
+		 * scan.
+		 */
 		if (!ret && folder >= 0 &&
 		    !statx(folder, entry->name, AT_STATX_DONT_SYNC,
 			   STATX_TYPE | STATX_INO | STATX_BLOCKS, &status) &&

@@ -61,7 +61,10 @@ static int add_mappings(struct residency_scanner *scanner, int fd)
 	int ret = 0;
 
 	vec_foreach(map, &scanner->maps) {
-		/* The file is made in pieces, so one that changed meanwhile may come twice. */
+		/*
+		 * /proc/PID/maps is produced in pieces, so a mapping that changed meanwhile may be
+		 * listed twice.
+		 */
 		map->start = MAX_OF(map->start, done);
 		if (!ret && map->start < map->end)
 			ret = scanner_add_mapping(scanner, map);
@@ -69,13 +72,19 @@ static int add_mappings(struct residency_scanner *scanner, int fd)
 	}
 	if (ret && ret != -ESRCH)
 		return ret;
-	/* Reads give nothing once the address space is gone; until then, all of them were whole. */
+	/*
+	 * pagemap reads as empty once the address space is gone. If it still has data, every
+	 * earlier read was complete.
+	 */
 	if (ret || pagemap_read(fd, 0, &entry, 1) != 1)
 		return ENDED;
 	return scanner_note_mapped_files(scanner);
 }
 
-/* Half a process would pass for a small one, so it is kept only if it lasted. */
+/*
+ * A process that ends during the scan is left out, because its partial figures would look like a
+ * small process.
+ */
 static int read_process(struct residency_scanner *scanner, pid_t pid, pid_t thread, int fd)
 {
 	struct residency *residency = scanner->residency;

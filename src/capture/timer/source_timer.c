@@ -6,7 +6,10 @@
 #include "capture/timer/wait_self_test.h"
 #include "machine/pages/pagemap.h"
 
-/* Following a tick is dear, but gives many samples. Odd, to stay out of step with other timers. */
+/*
+ * Decoding a tick is costly but gives many samples. The rate is odd, to stay out of step with other
+ * timers.
+ */
 #define DEFAULT_FREQUENCY 47
 /* Finding a wait is cheap, and gives one sample at most. */
 #define WAITS_FREQUENCY 499

@@ -72,7 +72,10 @@ static bool read_now(const struct view *view, uint64_t address, void *bytes, siz
 	return got == size;
 }
 
-/* Another function that had run at this depth since the tick would have changed these words. */
+/*
+ * Detects a stack frame that has been reused since the tick: another function would have changed
+ * these words.
+ */
 static bool frame_is_intact(const struct view *view)
 {
 	uint8_t now[FRAME_CHECK];
@@ -163,7 +166,7 @@ static enum tick_outcome follow_user(struct timer_follower *follower, const stru
 		if (has_address(window))
 			outcome = TICK_USER_LOADS;
 	}
-	/* The news of an exec may have been lost. */
+	/* The record of an exec may have been lost, so open the process afresh and retry. */
 	if (outcome == TICK_CODE_GONE)
 		timer_memory_forget(follower->memory, tick->pid);
 	if (outcome != TICK_USER_LOADS)
@@ -207,7 +210,7 @@ static enum tick_outcome find_user_wait(struct timer_follower *follower,
 		return result == -ESRCH ? TICK_CODE_GONE : TICK_NOT_PERMITTED;
 	wait = x86_find_wait(follower->walker, &target, &tick->registers);
 	if (wait.kind == X86_WAIT_NO_CODE) {
-		/* The news of an exec may have been lost. */
+		/* The record of an exec may have been lost. */
 		timer_memory_forget(follower->memory, tick->pid);
 		return TICK_CODE_AMBIGUOUS;
 	}

@@ -33,8 +33,9 @@ void change_test_prepare(struct change_test *test)
 }
 
 /*
- * Each block is set against the one before it, not against the mean: a program's phases recur in
- * every run and are no noise, yet would hide even a large change. The blocks form a ring.
+ * Compares each block of time with the one before it, not with the mean. A program's phases recur
+ * in every run and are not noise, but measured against the mean they would hide even a large
+ * change. The first block is compared with the last.
  */
 static double block_variance(const struct change_whole *whole, const struct block_sums *part,
 			     double share)
@@ -57,7 +58,10 @@ static double block_variance(const struct change_whole *whole, const struct bloc
 	return squares / 2 / (weight * weight);
 }
 
-/* Of one draw. One more is added each way, so that a share of 0 or 1 is not taken for certain. */
+/*
+ * The variance of one draw. One hit and one miss are added, so that a share of 0 or 1 still has
+ * some variance.
+ */
 static double binomial_variance(double hits, double draws)
 {
 	double share = (hits + 1) / (draws + 2);
@@ -84,7 +88,10 @@ struct change change_measure(const struct change_test *test, const struct block_
 		apart += binomial_variance(own_draws * change.shares[side], own_draws) / own_draws;
 	}
 	change.difference = change.shares[NEW] - change.shares[OLD];
-	/* Pooled, as if nothing had changed; but a long recording cannot steady a short one. */
+	/*
+	 * The larger of the pooled and the separate variance, so that a long recording cannot make
+	 * a short one look precise.
+	 */
 	by_draws = sqrt(fmax(binomial_variance(hits, draws) * step, apart));
 	by_blocks = sqrt(by_blocks);
 	/* Shares move in steps of one sample: half a step is the correction for continuity. */

@@ -9,14 +9,14 @@ enum side {
 	SIDES,
 };
 
-/* What the shares of one recording are shares of. */
+/* The total of one recording, of which its rows are shares. */
 struct change_whole {
 	struct block_sums sums;
 	double draws;  /* how many independent samples they are worth, at most */
 	bool is_exact; /* every event is in it, so how they fell in time is no noise */
 };
 
-/* What all rows of one comparison share. */
+/* The parameters that are common to all rows of one comparison. */
 struct change_test {
 	struct change_whole wholes[SIDES];
 	double degrees; /* of freedom, of the noise that the blocks of time show */

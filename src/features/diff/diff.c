@@ -21,7 +21,10 @@ static int pair_up(struct diff *diff, bool *paired[SIDES], bool by_name)
 		for (size_t j = 0; !paired[OLD][i] && j < news->count; j++) {
 			const struct measurement *old = &olds->items[i], *new = &news->items[j];
 
-			/* Minor faults alone are not major faults alone, nor both. */
+			/*
+			 * Fault measurements must also have the same name: minor faults are not
+			 * comparable with major ones.
+			 */
 			if (paired[NEW][j] || !measurements_alike(old, new) ||
 			    ((by_name || old->access == ACCESS_FAULTS) &&
 			     !string_equal(old->name, new->name)))
@@ -173,7 +176,10 @@ static int check_slow_types(const struct diff *diff, struct error *err)
 	return 0;
 }
 
-/* A row that is smaller than the least effect on both sides cannot show one, and is no test. */
+/*
+ * Rows that are smaller than the least effect in both recordings cannot be significant, so they do
+ * not count as tests.
+ */
 static int adjust_for_many_rows(struct diff *diff)
 {
 	VEC(double *) tested = { 0 };
@@ -195,7 +201,9 @@ static int compare_names(const char *a, const char *b)
 	return a && b ? strcmp(a, b) : 0;
 }
 
-/* Changes that differ only by rounding are ties, as a loss and the gain that matches it are. */
+/*
+ * Changes that differ only by rounding, such as a loss and its matching gain, are sorted as ties.
+ */
 static int compare_rows(const void *first, const void *second)
 {
 	const struct diff_row *a = first, *b = second;
@@ -221,7 +229,7 @@ static void judge_rows(struct diff *diff, struct diff_pair *pair)
 	}
 }
 
-/* It is one question for each measurement, so the number of rows does not blunt it. */
+/* The gate is one test for each measurement, so it is not adjusted for the number of rows. */
 static int judge_slow(struct diff *diff, struct diff_pair *pair, struct error *err)
 {
 	const char *name = pair->tables[NEW]->measurement->name;

@@ -72,7 +72,9 @@ static bool is_slow(const struct diff_options *options, const struct label *type
 	return !options->slow_types.count && type->number != MEMORY_RAM;
 }
 
-/* Samples of no known type are left out, or more of them would pass for a gain. */
+/*
+ * Samples of unknown type are left out, or a rise in them would look like less use of slow memory.
+ */
 static void fill_slow(const struct diff *diff, const struct change_test *all,
 		      const struct entries *entries, struct diff_pair *pair)
 {

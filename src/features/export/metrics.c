@@ -26,7 +26,7 @@ static int describe_event(struct metrics *metrics)
 	return metrics->event ? 0 : -ENOMEM;
 }
 
-/* An id whose path is not known yet is asked for again. */
+/* A cgroup whose path is not known yet is not cached, so its next sample looks again. */
 static struct metrics_group *cgroup_of(struct metrics *metrics, const struct sample *sample)
 {
 	uint64_t id = sample_cgroup(sample);
@@ -103,7 +103,7 @@ int metrics_init(struct metrics *metrics, struct model *model,
 	if (model_add(model,
 		      (struct consumer){ metrics, .resolved = add_sample, .needs = NEEDS_MAPPING }))
 		return -ENOMEM;
-	/* Installed memory has the first claim to a name. */
+	/* Installed types get their labels first, in case there are more types than labels. */
 	vec_foreach(segment, &recording_map(recording, 0)->segments)
 		if (segment->class.is_memory &&
 		    metrics_type_index(metrics, segment->class.type) < 0)

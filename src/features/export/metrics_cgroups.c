@@ -99,7 +99,10 @@ static double charged_bytes(const struct metrics_group *group)
 	return bytes;
 }
 
-/* Marks the largest by @size. Ties go to the first name, so that labels stay put. */
+/*
+ * Marks the largest by @size. Ties are broken by name, so that the same cgroups are chosen each
+ * time.
+ */
 static void mark_top(struct metrics *metrics, double (*size)(const struct metrics_group *))
 {
 	const struct metrics_group *previous = NULL;

@@ -1,7 +1,7 @@
 /* The part of an export that needs no samples: what is installed, used, resident and charged. */
 #include "features/export/metrics.h"
 
-/* Types whose names give one label are one. */
+/* Types whose names give the same label are merged. */
 static int place_type(struct metrics *metrics, const char *name)
 {
 	const char *label = metrics_label(metrics, name);

@@ -42,7 +42,9 @@ void view_recording_origin(struct doc_node *parent, const struct recording *reco
 	char date[32] = "";
 	struct tm utc;
 
-	/* The date of one of perf's files is only that of its last change. */
+	/*
+	 * A file of perf's has only its modification time, which is not the date of the recording.
+	 */
 	if (recording->is_ours && gmtime_r(&wall_time, &utc))
 		strftime(date, sizeof(date), "%Y-%m-%dT%H:%M:%SZ", &utc);
 	doc_field(section, "host", "Host", text_if_any(recording->machine.hostname));

@@ -4,7 +4,10 @@
 #include "base/units.h"
 #include "features/plan/plan_steps.h"
 
-/* With fewer, a measurement would be refused, and a worse one that has them is better. */
+/*
+ * A measurement with fewer runs would be refused, so a less suitable one that has enough is
+ * preferred.
+ */
 #define RUNS_TO_PREFER 1000
 
 /* One recording on its way into the plan. */

@@ -95,7 +95,7 @@ enum dram_item {
 	DRAM_ITEMS,
 };
 
-/* How DRAM is taken up by what describes memory, and by headroom. */
+/* The overheads on top of DRAM's contents: struct pages and headroom. */
 struct dram_overhead {
 	double struct_pages; /* for each byte of any tier */
 	double headroom;

@@ -201,7 +201,10 @@ static void add_node(struct ledger *ledger, const struct memory_counters *node,
 	items[DRAM_OTHER_PROCESSES] += others;
 }
 
-/* What the kernel read is taken for others' page cache, as far as the target's cannot hold it. */
+/*
+ * Pages that the kernel read are taken to be other processes' page cache, beyond what the target's
+ * own can hold.
+ */
 static double foreign_cache(const struct ledger *ledger, double kernel_bytes)
 {
 	return fmin(excess(kernel_bytes, ledger->target_unmapped), ledger->page_cache);

@@ -44,7 +44,10 @@ static struct plan_move demotion(const struct plan_row *row, double dram_bytes)
 
 	if (freed < FREED_PART_MIN && move.bytes < FREED_BYTES_MIN)
 		return move;
-	/* What merely missed the cut is not cold. The kernel's own memory cannot leave DRAM. */
+	/*
+	 * A mapping that only just missed the hot set is not called cold. The kernel's own memory
+	 * cannot leave DRAM.
+	 */
 	if (-move.gain < freed / 2 && !row->is_code && !row->is_kernel)
 		move.stake = freed;
 	return move;

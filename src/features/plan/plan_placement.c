@@ -293,7 +293,10 @@ static void add_store_shares(struct plan_placement *placement, const struct hot_
 		row->store_share = total > 0 ? row->store_share / total : NAN;
 }
 
-/* The last is nearest to how the pages were last sampled, unless the workload was winding down. */
+/*
+ * Uses the last snapshot, which best matches the latest samples, unless the workload had shrunk by
+ * then.
+ */
 static const struct residency *snapshot_for_rows(const struct residency_history *history)
 {
 	const struct residency *last = residency_history_last(history);

@@ -73,7 +73,10 @@ static bool cut_suffix(char *text, const char *suffix)
 	return true;
 }
 
-/* Before three digits a comma may as well part thousands, so it stays, and is refused. */
+/*
+ * A comma before three digits could be a thousands separator, so it is left in place and the value
+ * is refused.
+ */
 static void accept_decimal_comma(char *text)
 {
 	char *comma = strchr(text, ',');

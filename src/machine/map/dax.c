@@ -26,7 +26,10 @@ static const struct machine_device *namespace_of_disk(const struct machine *mach
 	return device_named(machine, name);
 }
 
-/* A stacked device allows DAX only if all below it do, so the first one speaks for them. */
+/*
+ * A stacked block device allows DAX only if all devices below it do, so checking the first is
+ * enough.
+ */
 static const struct machine_device *namespace_below(const struct sysroot *root,
 						    const struct machine *machine, const char *disk,
 						    unsigned int depth)

@@ -24,7 +24,10 @@ static int select_chunk(struct frame_set *set, uint64_t number)
 	return chunk->words ? 0 : -ENOMEM;
 }
 
-/* Nearly always all or none, and baseline x86-64 has no instruction to count bits. */
+/*
+ * The word is nearly always all ones or all zeros, and baseline x86-64 has no instruction to count
+ * bits.
+ */
 static uint64_t count_bits(uint64_t bits, uint64_t all, uint64_t count)
 {
 	if (bits == all)

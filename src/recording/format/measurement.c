@@ -45,7 +45,9 @@ static const char *pmu_name(const struct event *event, const struct machine *mac
 	return event->attr.type == PERF_TYPE_RAW ? "cpu" : "";
 }
 
-/* The same config means something else on AMD. A file that names no vendor gets the doubt. */
+/*
+ * The same config means something else on AMD. A file that names no vendor is taken to be Intel's.
+ */
 static bool is_intel_core_event(const struct event *event, const struct machine *machine)
 {
 	return pmu_is_core(pmu_name(event, machine)) &&
@@ -127,7 +129,10 @@ static void describe_ibs(struct measurement *measurement, const struct event *ev
 
 	measurement->source = SOURCE_IBS;
 	measurement->access = config & IBS_MISSES_ONLY ? ACCESS_MISSES : ACCESS_LOADS;
-	/* By default a period is cycles; and the miss filter restarts it without a sample. */
+	/*
+	 * IBS periods count accesses only with cnt_ctl, and not with the miss filter, which
+	 * restarts the period silently.
+	 */
 	measurement->periods_count &= (config & (IBS_COUNT_OPS | IBS_MISSES_ONLY)) == IBS_COUNT_OPS;
 }
 
@@ -169,7 +174,7 @@ bool measurements_alike(const struct measurement *a, const struct measurement *b
 {
 	if (a->access != b->access || a->weight != b->weight || a->min_latency != b->min_latency)
 		return false;
-	/* A watchpoint sees one word, and nothing is known about another event but its name. */
+	/* Watchpoints and unknown events are alike only if their names are the same. */
 	if (a->access == ACCESS_OTHER || a->source == SOURCE_WATCHPOINT ||
 	    b->source == SOURCE_WATCHPOINT)
 		return string_equal(a->name, b->name);

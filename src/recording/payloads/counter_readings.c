@@ -2,7 +2,10 @@
 
 #define READINGS_FINAL 1U
 
-/* The timer counts time and IBS ops, and the load-latency event only the loads that it tags. */
+/*
+ * The counters of the timer, IBS and the load-latency event count time, ops and tagged loads, not
+ * accesses.
+ */
 bool measurement_is_counted(const struct measurement *measurement)
 {
 	return measurement->source != SOURCE_TIMER && measurement->source != SOURCE_IBS &&

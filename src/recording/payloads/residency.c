@@ -3,7 +3,10 @@
 #include "base/units.h"
 #include "machine/meminfo/capacity.h"
 
-/* A place is one segment of the recorder's map, so only a very different map has more in it. */
+/*
+ * A range is one segment of the recorder's map, so it spans many segments only in a very different
+ * map.
+ */
 #define SEGMENTS_IN_PLACE_MAX 256
 
 static bool is_wanted(uint32_t type, uint32_t wanted)
@@ -62,7 +65,10 @@ uint64_t residency_mapping_bytes(const struct residency *residency,
 
 static void classify_range(struct residency_range *range, const struct memory_map *map)
 {
-	/* The byte at address 0 is a segment of its own, which says nothing of its page. */
+	/*
+	 * Address 0 is a segment of its own, meaning "unknown", so the first page is looked up by
+	 * its second byte.
+	 */
 	size_t first = memory_map_index(map, MAX_OF(range->start, 1));
 	size_t last = memory_map_index(map, range->end);
 	const struct memory_segment *segments = map->segments.items;

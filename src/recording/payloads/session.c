@@ -54,7 +54,10 @@ void session_encode_note(enum note_level level, const char *code, const char *te
 				    "text", json_from_text(text)));
 }
 
-/* The attr cannot show all: the timer's looks like any clock, and IBS has one for all accesses. */
+/*
+ * The stored fields override the attr: the timer looks like any clock event, and IBS has one attr
+ * for all accesses.
+ */
 static int add_measurement(struct measurements *measurements, const json_t *stored,
 			   const struct event *first_event, const struct machine *machine)
 {

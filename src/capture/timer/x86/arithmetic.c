@@ -17,7 +17,7 @@ static struct x86_value combine(struct x86_cpu *cpu, const struct x86_instructio
 	unsigned int size = operands[0].size;
 	struct x86_value result;
 
-	/* A register cancels itself, whatever it holds. */
+	/* XOR or SUB of a register with itself gives 0, even if its value is unknown. */
 	if ((operation == X86_XOR || operation == X86_SUB) &&
 	    same_register(&operands[0], &operands[1]))
 		a = b = x86_known(0);
@@ -161,7 +161,7 @@ static void divide(struct x86_cpu *cpu, unsigned int size, bool is_signed, __uin
 	bool negative = is_signed && dividend >> (size * 16 - 1);
 	bool flip = negative;
 
-	/* On magnitudes, where nothing overflows. */
+	/* Divide the magnitudes, which cannot overflow. */
 	if (negative)
 		dividend = -dividend & ((__uint128_t)mask << (size * 8) | mask);
 	if (is_signed && x86_signed(divisor, size) < 0) {

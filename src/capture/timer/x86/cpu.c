@@ -103,7 +103,7 @@ struct x86_value x86_note_load(struct x86_cpu *cpu, struct x86_value address)
 		x86_stop(cpu, X86_STOP_DATA);
 	if (window->stop)
 		return x86_unknown();
-	/* Leaving out a load of unknown address would hand its share to the known ones. */
+	/* A load with an unknown address is kept, or its share would go to the known ones. */
 	window->loads[window->count++] = (struct x86_load){
 		.ip = cpu->ip,
 		.address = address.state == X86_KNOWN ? address.bits : 0,

@@ -29,7 +29,7 @@ struct x86_cpu {
 void x86_cpu_reset(struct x86_cpu *cpu, const struct x86_target *target,
 		   const struct x86_registers *start);
 
-/* The first reason given stands. */
+/* Only the first reason is kept. */
 void x86_stop(struct x86_cpu *cpu, enum x86_stop reason);
 
 /* Gives a value that the walk cannot go on without, or ends the walk. */

@@ -47,7 +47,10 @@ static uint64_t random_below(uint64_t *seed, uint64_t limit)
 	return (uint64_t)((__uint128_t)*seed * limit >> 64);
 }
 
-/* One draw from each equal slice, so that any range of addresses gets its due to within two. */
+/*
+ * Draws one load from each equal slice of the weight, so any range of addresses gets its share to
+ * within two draws.
+ */
 static unsigned int draw(const struct stratum *stratum, uint64_t weight, uint64_t *seed,
 			 struct x86_pick *picks)
 {

@@ -110,7 +110,7 @@ static void step(struct x86_walker *walker)
 	cpu->next_ip = cpu->ip + instruction->length;
 	instruction->handler(cpu, instruction);
 	if (cpu->window.stop) {
-		/* It may be half done. */
+		/* The instruction may have been only partly evaluated. */
 		x86_flags_forget(&cpu->flags, instruction->flags_written);
 		for (unsigned int left = instruction->general_written; left; left &= left - 1)
 			cpu->general[__builtin_ctz(left)] = x86_unknown();

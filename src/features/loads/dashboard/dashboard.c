@@ -105,7 +105,7 @@ static int add_sample(void *state, const struct resolved_sample *sample)
 	return dashboard_heat_add(dashboard, activity, &point);
 }
 
-/* Past the limit, the last reading makes way for each later one. */
+/* At the limit, each new reading replaces the last one. */
 static int add_reading(struct dashboard *dashboard, const struct residency *snapshot)
 {
 	if (!snapshot->machine.machine.bytes[MEMSTAT_TOTAL] ||

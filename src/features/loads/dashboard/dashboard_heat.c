@@ -1,5 +1,5 @@
 /*
- * The heat maps of an overview. Which addresses matter is known only at the end, so a bounded,
+ * The heat maps of the dashboard. Which addresses matter is known only at the end, so a bounded
  * random part of the samples is kept and binned then.
  */
 #include "features/loads/dashboard/dashboard.h"

@@ -1,4 +1,4 @@
-/* The processes and mappings of an overview that have the most weight. */
+/* The processes and mappings of the dashboard that have the most weight. */
 #include "features/loads/dashboard/dashboard.h"
 
 #include "base/units.h"
@@ -18,7 +18,7 @@ int dashboard_user_add(struct hash *weights, const struct dashboard_user *user, 
 	return 0;
 }
 
-/* Ties are broken by what a recording holds, so that the same file gives the same page. */
+/* Ties are broken by name or mapping number, so that one file always gives the same page. */
 static bool ranks_before(const struct dashboard_user *a, const struct dashboard_user *b)
 {
 	if (a->weight != b->weight)

@@ -25,13 +25,19 @@ static bool can_fill(const struct hot_curve *curve, uint64_t bytes)
 /* The reach of a 95% interval from the number of samples alone. */
 static double noise(const struct hot_answer *answer)
 {
-	/* A share that came out near 0 or 1 by luck must not vouch for itself. */
+	/*
+	 * The share is kept away from 0 and 1, where a lucky result would make the noise look
+	 * smaller than it is.
+	 */
 	double lean = fmax(fabs(answer->point.share - 0.5) - NOISE_MAX, 0);
 
 	return 1.96 * sqrt((0.25 - lean * lean) / (double)answer->curve.set->runs);
 }
 
-/* A timer tick gives many samples. Whether they are worth more than one shows in the blocks. */
+/*
+ * A timer tick gives many correlated samples. The spread between blocks shows how many they are
+ * worth.
+ */
 static bool is_too_noisy(const struct hot_answer *answer)
 {
 	const struct hot_curve *curve = &answer->curve;
@@ -56,7 +62,7 @@ static void ask(struct hot_answer *answer, const struct hot_question *question)
 		question->bytes ? curve->coverage >= COVERAGE_NEARLY_ALL || can_fill(curve, bytes)
 				: bytes > 0;
 
-	/* No number of samples shows that nothing else is ever touched. */
+	/* Samples can never prove that 100% is captured. */
 	if (question->share >= 1)
 		is_supported = false;
 	answer->verdict = is_supported ? HOT_ANSWERED : HOT_BEYOND_SAMPLES;
@@ -77,7 +83,9 @@ static bool is_better(const struct hot_answer *coarser, const struct hot_answer 
 	return (double)coarser->point.bytes < BETTER_SIZE * (double)best->point.bytes;
 }
 
-/* A coarser granule pools the samples of neighbours, but cannot beat the optimistic edge. */
+/*
+ * A coarser granule pools the samples of neighbours, but cannot do better than the in-sample curve.
+ */
 static bool could_improve(const struct hot_answer *best, const struct hot_question *question)
 {
 	if (best->verdict != HOT_ANSWERED)
@@ -103,7 +111,10 @@ int hot_set_answer(const struct hot_set *set, const struct hot_question *questio
 
 		if (hot_curve_make(&tried.curve, set, granule))
 			return -ENOMEM;
-		/* Drift is the workload's: a granule that hides it does not cure it. */
+		/*
+		 * Drift at any granule is a property of the workload, so it is reported even if a
+		 * coarser granule hides it.
+		 */
 		drifts = tried.curve.drifting = drifts || tried.curve.drifting;
 		ask(&tried, question);
 		if (is_better(&tried, answer, question) || drifts != answer->curve.drifting) {

@@ -127,7 +127,9 @@ struct hot_point hot_curve_at(const struct hot_curve *curve, uint64_t bytes)
 				rankings->block_weights[i]);
 	point.share = share.part / share.whole;
 	point.in_sample = hot_ranking_cut(&rankings->in_sample, granules).weight / rankings->weight;
-	/* Two samples of a page vouch for each other, so luck can count twice. */
+	/*
+	 * Two samples of one page each raise the other's held-out score, so they count as one draw.
+	 */
 	point.interval = block_share_interval(
 		&share, fmin((double)curve->set->draws, (double)curve->set->runs / 2));
 	if (point.interval.known)

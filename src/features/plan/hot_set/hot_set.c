@@ -219,7 +219,10 @@ static int begin_block(struct hot_set *set, uint64_t time)
 	return 0;
 }
 
-/* Blocks end between draws and between runs, whose samples must not vouch for each other. */
+/*
+ * A block never ends inside a draw or a run, or correlated samples would be on both sides of a
+ * held-out test.
+ */
 static int count_draw(struct hot_set *set, uint64_t time, uint64_t key)
 {
 	struct hot_block *block = set->block_count ? &set->blocks[set->block_count - 1] : NULL;

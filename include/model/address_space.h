@@ -1,5 +1,5 @@
 /*
- * What is mapped where in one address space: a search tree of spans that do not overlap. Trees
+ * What is mapped where in one address space: a search tree of ranges that do not overlap. Trees
  * share their nodes until they change, so a fork costs nothing however many mappings it copies.
  */
 #pragma once
@@ -42,7 +42,7 @@ void address_space_release(struct range_pool *pool, struct range_node *tree);
 /* Ends all trees at once. */
 void range_pool_free(struct range_pool *pool);
 
-/* The first span that ends after @address, or NULL. It lasts until any tree changes. */
+/* The first range that ends after @address, or NULL. It lasts until any tree changes. */
 const struct mapped_range *address_space_next(const struct range_node *tree, uint64_t address);
 
 /* The same if it holds @address. */

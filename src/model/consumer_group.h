@@ -11,7 +11,7 @@ struct consumer_group {
 	uint64_t first_time, last_time; /* of the samples handed on; UINT64_MAX and 0 without any */
 	size_t time_at;	      /* in every sample's record; 0 if the events differ in that */
 	bool takes_runs;      /* all samples are wanted, so none of a run is left out */
-	bool keeps_totals;    /* it counts the recording's samples, as one audience must */
+	bool keeps_totals;    /* it counts the recording's samples, which exactly one group does */
 	bool samples_commute; /* it takes samples, and they commute for all that do */
 
 	struct consumer of_samples[CONSUMERS_MAX];
@@ -22,7 +22,7 @@ struct consumer_group {
 
 void consumer_group_init(struct consumer_group *group, struct recording *recording,
 			 struct time_span span);
-/* At most CONSUMERS_MAX. @consumer must last as long as the audience. */
+/* At most CONSUMERS_MAX. @consumer must last as long as the group. */
 void consumer_group_add(struct consumer_group *group, const struct consumer *consumer);
 
 /* Takes the samples at the front of @window, up to @until, and hands on those in the span. */

@@ -1,7 +1,7 @@
 /*
  * What the HTML pages of "report" and "plan" both show of a recording: bytes installed, resident
  * and accessed by type, shares over time, heat maps, top processes and mappings, and how kernel
- * memory grew. Once finished, an overview no longer needs its recording.
+ * memory grew. Once finished, a dashboard no longer needs its recording.
  */
 #pragma once
 

@@ -1,4 +1,4 @@
-/* The figures of an overview. They are for HTML alone: no other format shows any of them. */
+/* The figures of a dashboard. They are for HTML alone: no other format shows any of them. */
 #pragma once
 
 #include "features/loads/dashboard/dashboard.h"

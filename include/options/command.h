@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/progress.h"
+#include "capture/target/target.h"
 #include "machine/sysroot.h"
 #include "options/parser.h"
 #include "output/doc.h"
@@ -26,6 +27,7 @@ struct cli {
 	const struct command *command;
 	char **argv; /* all of it */
 	struct sysroot root;
+	struct inheritance inheritance; /* as the program started */
 	enum format format;
 	const char *csv_table; /* from --table */
 	bool has_workload;     /* so failures exit with 125; cli_parse() sets it */
@@ -79,5 +81,8 @@ int cli_print(struct cli *cli, struct doc *doc);
 void cli_say(struct cli *cli, const char *format, ...) PRINTF_LIKE(2, 3);
 void cli_say_notes(struct cli *cli, const struct notes *notes);
 
-/* Sets up the progress line. */
+/* Takes @operands, if there are any, as the command of @target, and lets it talk to the user. */
+void cli_set_command(struct cli *cli, struct target_options *target, char **operands);
+
+/* Sets up the progress line. It comes before any change to our signals or limits. */
 void cli_init(struct cli *cli, char **argv);

@@ -103,7 +103,7 @@ static void prepare_process(void)
 	/* A recording must not become the standard error of a caller who closed that. */
 	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
 		if (fcntl(fd, F_GETFD) < 0)
-			open("/dev/null", O_RDONLY);
+			open("/dev/null", O_RDONLY | O_CLOEXEC);
 	setlocale(LC_CTYPE, "");
 }
 
@@ -112,8 +112,8 @@ int main(int argc, char **argv)
 	struct cli cli;
 	int result;
 
-	prepare_process();
 	cli_init(&cli, argv);
+	prepare_process();
 	result = dispatch(&cli, argc - 1, argv + 1);
 	if (cli.printed_help)
 		result = EXIT_DONE;

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/units.h"
 #include "options/input.h"
+#include "options/perf_options.h"
 
 int record_failed(struct cli *cli, const struct record_result *result, int failure)
 {
@@ -19,6 +20,8 @@ int record_failed(struct cli *cli, const struct record_result *result, int failu
 static int conclude(struct cli *cli, const struct record_options *options,
 		    const struct record_result *result)
 {
+	if (options->is_quiet && result->samples)
+		return result->exit_code;
 	cli_say_notes(cli, &result->notes);
 	cli_say(cli, "wrote %s samples (%s) to %s; %s lost", format_count(result->samples).text,
 		format_size(result->bytes).text,
@@ -50,9 +53,15 @@ static int run(struct cli *cli, int argc, char **argv)
 {
 	struct record_options options = { 0 };
 	const struct option_group groups[] = {
-		target_options_group(&options.target), sampling_options_group(&options),
-		record_file_options_group(&options),   record_extras_group(&options),
-		override_options(&options.overrides),  { 0 },
+		target_options_group(&options.target),
+		thread_option(&options.target),
+		no_inherit_option(&options.target),
+		sampling_options_group(&options),
+		record_file_options_group(&options),
+		record_extras_group(&options),
+		override_options(&options.overrides),
+		perf_record_options(&options),
+		{ 0 },
 	};
 	char **command;
 	int ret = cli_parse(cli, groups, OPERANDS_COMMAND, argc, argv, &command);

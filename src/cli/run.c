@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "cli/report.h"
 #include "machine/privilege.h"
+#include "options/perf_options.h"
 #include "options/record_options.h"
 
 #define TABLES                                                                                      \
@@ -95,6 +96,8 @@ static int run(struct cli *cli, int argc, char **argv)
 	struct run_options options = { 0 };
 	const struct option_group groups[] = {
 		target_options_group(&options.record.target),
+		thread_option(&options.record.target),
+		no_inherit_option(&options.record.target),
 		sampling_options_group(&options.record),
 		record_file_options_group(&options.record),
 		record_extras_group(&options.record),
@@ -102,6 +105,7 @@ static int run(struct cli *cli, int argc, char **argv)
 		override_options(&options.record.overrides),
 		iomem_option(&options.report.map),
 		cli_output_options(cli),
+		perf_record_options(&options.record),
 		{ 0 },
 	};
 	char **command;

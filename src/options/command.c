@@ -217,6 +217,19 @@ void cli_say_notes(struct cli *cli, const struct notes *notes)
 		cli_say(cli, "%s: %s", note_level_name(note->level), note->text);
 }
 
+static void say_text(void *cli, const char *text)
+{
+	cli_say(cli, "%s", text);
+}
+
+void cli_set_command(struct cli *cli, struct target_options *target, char **operands)
+{
+	target->command = operands && operands[0] ? operands : NULL;
+	target->inheritance = &cli->inheritance;
+	target->say = say_text;
+	target->say_context = cli;
+}
+
 static void show_progress(void *context, const char *text)
 {
 	struct cli *cli = context;
@@ -240,6 +253,7 @@ static void show_progress(void *context, const char *text)
 void cli_init(struct cli *cli, char **argv)
 {
 	*cli = (struct cli){ .argv = argv };
+	inheritance_read(&cli->inheritance);
 	if (is_smart_terminal(STDERR_FILENO))
 		cli->progress = (struct progress){ show_progress, cli };
 }

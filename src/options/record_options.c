@@ -11,6 +11,18 @@
 #define TARGET(name) offsetof(struct target_options, name)
 #define RECORD(name) offsetof(struct record_options, name)
 
+/* perf takes a cgroup for each event. Keeping the last alone would give figures of the wrong one.
+ */
+static int set_cgroup(void *member, const char *argument, struct error *err)
+{
+	const char *earlier = *(const char **)member;
+
+	if (earlier && !string_equal(earlier, argument))
+		return error_usage(
+			err, "one cgroup applies to all events: run memtype once for each cgroup");
+	return option_string(member, argument, err);
+}
+
 struct option_group target_options_group(struct target_options *options)
 {
 	static const struct option_spec specs[] = {
@@ -21,8 +33,8 @@ struct option_group target_options_group(struct target_options *options)
 		  option_ids, TARGET(pids) },
 		{ 0, "tree", NULL, "with -p, also the descendants that exist already", option_flag,
 		  TARGET(tree) },
-		{ 'G', "cgroup", "CGROUP", "a cgroup, by its path or its systemd unit",
-		  option_string, TARGET(cgroup) },
+		{ 'G', "cgroup", "CGROUP", "a cgroup, by its path or its systemd unit", set_cgroup,
+		  TARGET(cgroup) },
 		{ 0, "duration", "TIME", "stop after this long, such as 30s or 10m",
 		  option_duration, TARGET(duration_ns) },
 		{ 0, "user", "NAME", "run the command as this user", option_string, TARGET(user) },
@@ -132,10 +144,12 @@ int record_options_settle(struct cli *cli, struct record_options *options, char 
 {
 	bool to_stdout = options->output && string_equal(options->output, "-");
 
-	options->target.command = operands && operands[0] ? operands : NULL;
+	cli_set_command(cli, &options->target, operands);
+	options->target.no_inherit |= options->target.tids.count && !options->inherits;
 	options->target.stdout_to_stderr = to_stdout || cli->format != FORMAT_TEXT;
 	options->argv = cli->argv;
-	options->progress = cli->progress;
+	if (!options->is_quiet)
+		options->progress = cli->progress;
 	if (options->for_plan && (options->events.count || options->min_latency ||
 				  options->access != ACCESS_LOADS || options->no_residency))
 		return error_usage(

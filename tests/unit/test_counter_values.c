@@ -18,7 +18,7 @@ struct fixture {
 
 static int keep_interval(void *context, const struct counter_values *values)
 {
-	view_counters_separated(values, &values->rows, true, ",", context);
+	view_counters_separated(values, &values->rows, LINES_INTERVAL, ",", context);
 	return 0;
 }
 
@@ -121,7 +121,7 @@ static void each_cpu_is_scaled_before_adding(void **state)
 	finish(fixture);
 	assert_row(&fixture->values.totals, 0, COUNT_SCALED, 4017);
 	assert_true(has_note(fixture, "estimates"));
-	view_counters_separated(&fixture->values, &fixture->values.rows, false, ",",
+	view_counters_separated(&fixture->values, &fixture->values.rows, LINES_WHOLE_RUN, ",",
 				&fixture->lines);
 	assert_string_equal(buffer_string(&fixture->lines),
 			    "S0,2,4010,,loads,125,62.50,4010.000,/sec\n"

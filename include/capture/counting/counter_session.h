@@ -9,11 +9,25 @@
 #include "recording/format/stat_records.h"
 #include "recording/writer.h"
 
+#define COUNTER_DETAIL_MAX 3
+
+/* One -e argument. */
+struct named_events {
+	const char *text;
+	const char *filter; /* for its tracepoints; may be NULL */
+};
+
 struct counter_session_options {
 	struct target_options target;
-	VEC(const char *) events; /* -e arguments; none for the defaults */
-	uint64_t interval_ns;	  /* 0 for one round, at the end */
-	bool by_thread;		  /* with all CPUs as the target, every thread is followed */
+	VEC(struct named_events) events; /* none for the defaults */
+	unsigned int detail;		 /* how many sets of cache events to add */
+	enum privilege_level level;
+	bool as_one_group;
+	bool counts_nothing;	 /* only the times are wanted */
+	uint64_t interval_ns;	 /* 0 for one round, at the end */
+	uint64_t interval_limit; /* the number of intervals after which to stop; 0 for none */
+	bool keeps_privileges;	 /* for a session that will follow */
+	bool by_thread;		 /* with all CPUs as the target, every thread is followed */
 	enum stat_aggregation aggregation; /* for readers that are not told another */
 	const char *output;		   /* a path, "-", or NULL for no file */
 	char *const *argv;		   /* our own command line, for the file */
@@ -32,6 +46,9 @@ struct counter_session {
 	struct writer writer;
 	struct buffer records;
 	struct notes notes;
+	struct cpu_time cpu_time;	 /* of a command that is the target, up to the last round */
+	struct cpu_time cpu_time_before; /* what it had used when the counting began */
+	uint64_t intervals;
 	bool is_over; /* the last round has been read */
 };
 
@@ -50,7 +67,16 @@ int counter_session_close(struct counter_session *counters);
 /* Loads, stores, misses and the CPU's events for each kind of memory; faults; task clock. */
 int default_events_add(struct event_list *list, const struct host *host, struct error *err);
 
-/* For counting.c: the file, up to the first stat record; each run of records; and its end. */
+/* For counter_session.c: chooses the events and opens them. */
+int counter_events_open(struct counter_session *counters, struct error *err);
+/* Gives the time events of the list a descriptor with no file; and reads one as of the last round.
+ */
+int time_events_open(struct counter_session *counters);
+struct reading time_event_read(const struct counter_session *counters,
+			       const struct capture_event *event);
+
+/* For counter_session.c: the file, up to the first stat record; each run of records; and its end.
+ */
 int counter_file_begin(struct counter_session *counters, struct error *err);
 int counter_file_add(struct counter_session *counters, struct error *err);
 int counter_file_end(struct counter_session *counters, struct error *err);

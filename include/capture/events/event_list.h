@@ -18,6 +18,20 @@ struct descriptor {
 	uint64_t id;
 };
 
+/* perf's events that are read from a clock. They can be counted, but not sampled. */
+enum time_event {
+	TIME_NONE,
+	TIME_DURATION,
+	TIME_USER,
+	TIME_SYSTEM,
+};
+
+enum privilege_level {
+	LEVEL_ANY,
+	LEVEL_USER,
+	LEVEL_KERNEL,
+};
+
 struct capture_event {
 	struct perf_event_attr attr;
 	char name[160];
@@ -28,6 +42,9 @@ struct capture_event {
 	bool has_rate;	      /* its own period or frequency, which -c and -F leave alone */
 	bool is_optional;     /* if it cannot be opened, it is just left without descriptors */
 	uint64_t period_unit; /* if not 0, its PMU takes only multiples of this */
+
+	enum time_event time; /* event_list_open() passes over such an event */
+	const char *filter;   /* of a counted tracepoint; may be NULL */
 
 	/* For a recorder. */
 	int measurement;	   /* its index, or NO_MEASUREMENT */
@@ -58,10 +75,15 @@ int event_list_add_tracepoint(struct event_list *list, const struct host *host, 
 
 /*
  * Adds the events of one -e argument: generic, libpfm, PMU, raw, watchpoint and tracepoint names,
- * with commas between them and {} around groups. A core event of a hybrid CPU adds its twin too.
+ * with commas between them and {} around groups. A core event of a hybrid CPU adds its twin too,
+ * and a tracepoint's name may be a shell pattern.
  */
 int event_list_parse(struct event_list *list, const struct host *host, const char *text,
 		     struct error *err);
+
+/* Keeps @event to user space or to the kernel, whatever its modifiers said. */
+void event_limit_to(struct capture_event *event, const struct host *host,
+		    enum privilege_level level);
 
 enum open_mode {
 	OPEN_TO_SAMPLE, /* tasks get a descriptor on each CPU, as rings need */

@@ -20,6 +20,10 @@ struct record_options {
 	uint64_t frequency;
 	uint64_t ring_pages;
 	bool compress;
+	enum privilege_level level;
+	bool call_chains;
+	bool inherits; /* asked for by name, since -t otherwise implies no_inherit */
+	bool is_quiet;
 
 	bool for_plan; /* all that a plan can use on this machine, in place of @access */
 	bool kmem_slab, kmem_pages;

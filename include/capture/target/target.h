@@ -7,18 +7,33 @@
 #include "capture/target/workload.h"
 #include "recording/payloads/session.h"
 
-/* With any of the first four, a command only sets the length of the measurement, as in perf. */
+/* With CPUs, processes, threads or a cgroup, a command only sets the length of the measurement, as
+ * in perf. */
 struct target_options {
 	bool all_cpus;
 	struct idlist cpus;
 	struct idlist pids;
-	bool tree; /* also the descendants that @pids have already */
+	bool tree;	    /* also the descendants that @pids have already */
+	struct idlist tids; /* single threads, in place of @pids */
 	const char *cgroup;
 	char *const *command; /* NULL for none */
 	const char *user;
 	uint64_t duration_ns; /* 0 for no limit */
+	uint64_t delay_ns; /* before the duration; the caller enables the events when it is over */
+	bool no_inherit;   /* leave out the threads and processes that are started later */
 	bool stdout_to_stderr;
+	const struct inheritance *inheritance; /* for the command; NULL for our state at the time */
+	/* Tells the user why we are waiting for the command. May be NULL. */
+	void (*say)(void *context, const char *text);
+	void *say_context;
 };
+
+static inline bool target_options_name_tasks(const struct target_options *options)
+{
+	return options->pids.count || options->tids.count;
+}
+
+void target_options_free(struct target_options *options);
 
 struct target {
 	const struct target_options *options;
@@ -37,6 +52,7 @@ struct target {
 	size_t pids_ended; /* the first so many are known to be gone */
 	int pid_fd;	   /* of the next one */
 	sigset_t old_signal_mask;
+	struct inheritance inheritance;
 };
 
 /*
@@ -56,7 +72,10 @@ int target_start(struct target *target, struct error *err);
  */
 bool target_wait(struct target *target, int fd, uint64_t deadline);
 
-/* Ends a command that still runs. Returns the exit code to pass on: its own, else 0. */
+/*
+ * Asks a command that still runs to end. After an interruption it waits until the command has
+ * ended, or until a second one insists. Returns the exit code to pass on: the command's, else 0.
+ */
 int target_finish(struct target *target);
 void target_free(struct target *target);
 

@@ -14,6 +14,9 @@ struct timer_sample {
 	bool is_64_bit;
 	struct timer_tick tick;
 	uint8_t stack[TIMER_STACK_BYTES];
+	size_t chain_length;
+	uint64_t
+		chain[PERF_MAX_STACK_DEPTH + PERF_MAX_CONTEXTS_PER_STACK]; /* if it was asked for */
 };
 
 /* Asks for the fields that a tick needs. */

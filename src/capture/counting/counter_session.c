@@ -38,75 +38,6 @@ static int choose_scope(struct counter_session *counters)
 	return ret;
 }
 
-static int add_events(struct counter_session *counters, struct error *err)
-{
-	const struct counter_session_options *options = counters->options;
-	struct event_list *list = &counters->list;
-	int ret = options->events.count ? 0 : default_events_add(list, &counters->host, err);
-
-	vec_foreach(text, &options->events)
-		ret = ret ? ret : event_list_parse(list, &counters->host, *text, err);
-	vec_foreach(event, list) {
-		event->is_optional = true;
-		event->attr.sample_period = 0;
-		event->attr.freq = 0;
-		/* perf wants to be able to tell the events of a file apart. */
-		event->attr.sample_type = PERF_SAMPLE_IDENTIFIER;
-	}
-	return ret;
-}
-
-static bool means_unsupported(const struct capture_event *event, int result)
-{
-	return result == -ENOENT || result == -ENODEV || result == -EOPNOTSUPP ||
-	       (result == -EINVAL && attr_is_hardware(&event->attr));
-}
-
-/* Opens @event once more, alone, since "not supported" must not hide a lack of permission. */
-static int check_unopened(struct counter_session *counters, const struct capture_event *event,
-			  struct error *err)
-{
-	struct capture_event alone = *event;
-	int ret;
-
-	alone.is_optional = alone.joins_group = false;
-	memset(&alone.descriptors, 0, sizeof(alone.descriptors));
-	ret = event_list_open(&(struct event_list){ &alone, 1, 1 }, &counters->host,
-			      &counters->scope, OPEN_TO_COUNT, err);
-	if (!ret && alone.descriptors.count)
-		ret = error_set(
-			err, EBUSY,
-			"%s cannot be counted together with the rest of its group: make the group smaller",
-			event->name);
-	event_close(&alone);
-	if (ret == -EINVAL && target_is_tasks(&counters->scope) && event->cpus.count)
-		notes_add(&counters->notes, NOTE_INFO, "event_needs_cpus",
-			  "%s may be unable to follow a process: count it with -a.", event->name);
-	return means_unsupported(event, ret) ? 0 : ret;
-}
-
-static int open_events(struct counter_session *counters, struct error *err)
-{
-	int ret = event_list_open(&counters->list, &counters->host, &counters->scope, OPEN_TO_COUNT,
-				  err);
-	bool any_is_open = false;
-
-	vec_foreach(event, &counters->list) {
-		any_is_open |= event->descriptors.count > 0;
-		if (!ret && !event->descriptors.count)
-			ret = check_unopened(counters, event, err);
-	}
-	if (!ret && !any_is_open) {
-		if (!err->message[0])
-			error_format(err, false, "these events do not exist on the chosen CPUs");
-		error_prefix(err, "not supported, so there is nothing to count");
-		return -EOPNOTSUPP;
-	}
-	if (!ret)
-		*err = (struct error){ 0 };
-	return ret;
-}
-
 static int describe_events(struct counter_session *counters)
 {
 	vec_foreach(event, &counters->list) {
@@ -132,6 +63,8 @@ static struct stat_unit unit_of(const struct host *host, const struct capture_ev
 	if (attr_is_software(&event->attr, PERF_COUNT_SW_TASK_CLOCK) ||
 	    attr_is_software(&event->attr, PERF_COUNT_SW_CPU_CLOCK))
 		return (struct stat_unit){ "msec", 1e-6 };
+	if (event->time)
+		return (struct stat_unit){ "ns", 1 };
 	string_copy(name, sizeof(name), event->name);
 	pmu = strsep(&rest, "/");
 	alias = strsep(&rest, "/");
@@ -218,9 +151,8 @@ int counter_session_open(struct counter_session *counters,
 	*counters = (struct counter_session){ .options = options, .writer.fd = -1 };
 	ret = host_init(&counters->host, root, err);
 	ret = ret ? ret : target_prepare(&counters->target, &options->target, &counters->host, err);
-	ret = ret ? ret : add_events(counters, err);
 	ret = ret ? ret : choose_scope(counters);
-	ret = ret ? ret : open_events(counters, err);
+	ret = ret ? ret : counter_events_open(counters, err);
 	ret = ret ? ret : describe_events(counters);
 	ret = ret ? ret : add_head(counters);
 	if (ret)
@@ -230,16 +162,46 @@ int counter_session_open(struct counter_session *counters,
 	return ret ? ret : counter_file_add(counters, err);
 }
 
+static struct cpu_time command_cpu_time(const struct counter_session *counters)
+{
+	if (counters->target.kind != TARGET_COMMAND)
+		return (struct cpu_time){ 0 };
+	return workload_cpu_time(&counters->target.workload, counters->host.root);
+}
+
+static void start_counting(struct counter_session *counters)
+{
+	counters->session.start = monotonic_ns();
+	event_list_enable(&counters->list);
+}
+
+static void start_after_delay(struct counter_session *counters)
+{
+	struct target *target = &counters->target;
+
+	if (!target_wait(target, -1, add_saturating(target->started, target->options->delay_ns)))
+		notes_add(
+			&counters->notes, NOTE_WARNING, "ended_during_delay",
+			"The measurement ended before the delay of -D was over, so nothing was counted.");
+	counters->cpu_time_before = command_cpu_time(counters);
+	start_counting(counters);
+}
+
 int counter_session_start(struct counter_session *counters, struct error *err)
 {
+	const struct counter_session_options *options = counters->options;
 	/* A command that changes its user can then still be told to end. */
-	int ret = privilege_keep(0, counters->target.workload.pid ? PRIVILEGE(CAP_KILL) : 0, err);
+	uint64_t reserve = counters->target.workload.pid ? PRIVILEGE(CAP_KILL) : 0;
+	int ret = options->keeps_privileges ? 0 : privilege_keep(0, reserve, err);
 
 	if (ret)
 		return ret;
-	counters->session.start = monotonic_ns();
-	event_list_enable(&counters->list);
-	return target_start(&counters->target, err);
+	if (!options->target.delay_ns)
+		start_counting(counters);
+	ret = target_start(&counters->target, err);
+	if (!ret && options->target.delay_ns)
+		start_after_delay(counters);
+	return ret;
 }
 
 /* An event's descriptors are in the order of the threads. */
@@ -251,8 +213,12 @@ static int read_event(struct counter_session *counters, const struct capture_eve
 
 	vec_foreach(descriptor, &event->descriptors) {
 		struct reading reading;
-		int ret = event_read(event, descriptor, &reading);
+		int ret = 0;
 
+		if (event->time)
+			reading = time_event_read(counters, event);
+		else
+			ret = event_read(event, descriptor, &reading);
 		/* A pinned event that lost its counter reads as nothing: as not counted. */
 		if (ret && ret != -ENODATA)
 			return error_system(err, -ret, "cannot read %s", event->name);
@@ -276,14 +242,25 @@ static uint64_t next_deadline(const struct counter_session *counters)
 	return add_saturating(now, interval - (now - counters->session.start) % interval);
 }
 
+static void update_cpu_time(struct counter_session *counters)
+{
+	struct cpu_time now = command_cpu_time(counters), before = counters->cpu_time_before;
+
+	now.user_ns -= MIN_OF(now.user_ns, before.user_ns);
+	now.system_ns -= MIN_OF(now.system_ns, before.system_ns);
+	counters->cpu_time = now;
+}
+
 int counter_session_next(struct counter_session *counters, struct error *err)
 {
 	int ret = 0;
 
-	counters->is_over = !target_wait(&counters->target, -1, next_deadline(counters));
+	counters->is_over = !target_wait(&counters->target, -1, next_deadline(counters)) ||
+			    ++counters->intervals == counters->options->interval_limit;
 	if (counters->is_over)
 		event_list_disable(&counters->list);
 	counters->session.end = monotonic_ns();
+	update_cpu_time(counters);
 	buffer_truncate(&counters->records, 0);
 	vec_foreach(event, &counters->list)
 		ret = ret ? ret : read_event(counters, event, err);

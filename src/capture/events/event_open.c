@@ -169,8 +169,9 @@ static void fit_to_target(struct capture_event *event, const struct target *targ
 	struct perf_event_attr *attr = &event->attr;
 
 	attr->disabled = leads;
-	attr->inherit = target_is_tasks(target);
-	attr->enable_on_exec = leads && target->kind == TARGET_COMMAND;
+	attr->inherit = target_is_tasks(target) && !target->options->no_inherit;
+	attr->enable_on_exec =
+		leads && target->kind == TARGET_COMMAND && !target->options->delay_ns;
 	attr->read_format |= PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
 	if (mode == OPEN_TO_COUNT)
 		attr->precise_ip = 0; /* the kernel refuses it on an event that does not sample */
@@ -239,6 +240,8 @@ int event_list_open(struct event_list *list, const struct host *host, const stru
 		struct capture_event *event = &list->items[i];
 		struct opening opening = { host, target, mode, event };
 
+		if (event->time)
+			continue;
 		/* A member whose leader is not supported stands alone. */
 		event->joins_group &= leader && leader->descriptors.count;
 		opening.leader = event->joins_group ? leader : NULL;

@@ -10,13 +10,15 @@
 #include "machine/intel_cpu.h"
 
 #define MODIFIERS "ukhpPGHD"
+#define GROUP_MODIFIERS MODIFIERS "IW" /* after an event, these could be one of its unit masks */
 #define EVENT_TEXT_MAX 256
 #define EXTENDED_TYPE_SHIFT 32 /* where a generic event's config names a hybrid CPU's PMU */
 
 struct parser {
 	struct event_list *list;
 	const struct host *host;
-	const char *name; /* of the event at hand, as typed */
+	const char *name;	  /* of the event at hand, as typed */
+	char group_modifiers[16]; /* which add to those of each member */
 	struct error *err;
 };
 
@@ -32,7 +34,7 @@ static void cut_modifiers(char *text, char *modifiers)
 		modifiers = stpcpy(modifiers, colon + 1);
 }
 
-static void apply_privilege_levels(const struct parser *parser, struct capture_event *event,
+static void apply_privilege_levels(const struct host *host, struct capture_event *event,
 				   const char *modifiers)
 {
 	struct perf_event_attr *attr = &event->attr;
@@ -43,10 +45,17 @@ static void apply_privilege_levels(const struct parser *parser, struct capture_e
 	attr->exclude_kernel = !strchr(modifiers, 'k');
 	attr->exclude_hv = !strchr(modifiers, 'h');
 	/* IBS refuses every exclusion, but newer kernels filter these two in software if asked. */
-	if (event->period_unit && pmu_has(parser->host, "ibs_op", "format", "swfilt")) {
+	if (event->period_unit && pmu_has(host, "ibs_op", "format", "swfilt")) {
 		attr->config2 |= 1;
 		attr->exclude_hv = 0;
 	}
+}
+
+void event_limit_to(struct capture_event *event, const struct host *host,
+		    enum privilege_level level)
+{
+	if (level != LEVEL_ANY)
+		apply_privilege_levels(host, event, level == LEVEL_USER ? "u" : "k");
 }
 
 static void apply_modifiers(const struct parser *parser, size_t first, const char *modifiers)
@@ -59,12 +68,14 @@ static void apply_modifiers(const struct parser *parser, size_t first, const cha
 		struct capture_event *event = &parser->list->items[i];
 		struct perf_event_attr *attr = &event->attr;
 
-		apply_privilege_levels(parser, event, modifiers);
+		apply_privilege_levels(parser->host, event, modifiers);
 		if (strpbrk(modifiers, "GH")) {
 			attr->exclude_host = !strchr(modifiers, 'H');
 			attr->exclude_guest = !strchr(modifiers, 'G');
 		}
-		if (strchr(modifiers, 'D') && !event->joins_group)
+		if (strchr(modifiers, 'I'))
+			attr->exclude_idle = 1;
+		if (strchr(modifiers, 'D'))
 			attr->pinned = 1;
 		if (precision) {
 			attr->precise_ip = MIN_OF(precision, 3) & 3;
@@ -130,29 +141,6 @@ static int add_on_cores(const struct parser *parser, const char *terms, bool onl
 	return parser->list->count > first ? 0 : -ENOENT;
 }
 
-/* PMU/TERMS/MODIFIERS */
-static int add_pmu_event(const struct parser *parser, char *text, char *modifiers)
-{
-	const char *pmu = strsep(&text, "/"), *terms = strsep(&text, "/");
-	int ret = -ENOENT;
-
-	if (!text || (*text && !is_modifiers(text)))
-		return error_usage(
-			parser->err,
-			"write it as PMU/TERMS/MODIFIERS, such as cpu/event=0xd0,umask=0x81/pp");
-	stpcpy(modifiers + strlen(modifiers), text);
-	if (machine_pmu_by_name(&parser->host->machine, pmu))
-		return add_on_pmu(parser, pmu, terms);
-	if (string_equal(pmu, "cpu"))
-		ret = add_on_cores(parser, terms, false);
-	if (ret == -ENOENT)
-		return error_set(
-			parser->err, ENOENT,
-			"this machine has no PMU '%s'; 'memtype check' shows what it can measure",
-			pmu);
-	return ret;
-}
-
 /* A raw or generic event must be opened on each kind of core, or it would miss the E-cores. */
 static int add_encoded(const struct parser *parser, const struct perf_event_attr *attr)
 {
@@ -175,6 +163,49 @@ static int add_encoded(const struct parser *parser, const struct perf_event_attr
 		else
 			event->attr.type = type;
 	}
+	return ret;
+}
+
+/* Such as cpu-clock/period=1000000/ or faults/name=touches/. */
+static int add_generic_with_terms(const struct parser *parser, const struct perf_event_attr *attr,
+				  const char *terms)
+{
+	struct event_list *list = parser->list;
+	size_t first = list->count;
+	int ret = add_encoded(parser, attr);
+
+	for (size_t i = first; !ret && i < list->count; i++) {
+		char copy[EVENT_TEXT_MAX];
+
+		string_copy(copy, sizeof(copy), terms);
+		ret = pmu_apply_terms(parser->host, "software", copy, &list->items[i], parser->err);
+	}
+	return ret;
+}
+
+/* PMU/TERMS/MODIFIERS */
+static int add_pmu_event(const struct parser *parser, char *text, char *modifiers)
+{
+	const char *pmu = strsep(&text, "/"), *terms = strsep(&text, "/");
+	struct perf_event_attr attr = { .size = ATTR_SIZE };
+	int ret = -ENOENT;
+
+	if (!text || (*text && !is_modifiers(text)))
+		return error_usage(
+			parser->err,
+			"write it as PMU/TERMS/MODIFIERS, such as cpu/event=0xd0,umask=0x81/pp");
+	stpcpy(modifiers + strlen(modifiers), text);
+	if (machine_pmu_by_name(&parser->host->machine, pmu))
+		return add_on_pmu(parser, pmu, terms);
+	if (attr_from_generic_name(&attr, pmu) || cache_event_encode(pmu, &attr))
+		return add_generic_with_terms(parser, &attr, terms);
+	if (string_equal(pmu, "cpu"))
+		ret = add_on_cores(parser, terms, false);
+	if (ret == -ENOENT)
+		return error_set(
+			parser->err, ENOENT,
+			"this machine has no PMU '%s'; 'memtype check' shows what it can measure",
+			pmu);
 	return ret;
 }
 
@@ -217,6 +248,24 @@ static int encode_with_libpfm(const struct host *host, const char *text,
 	return libpfm_encode(qualified, false, attr, reason);
 }
 
+static int add_time_event(const struct parser *parser, const char *text)
+{
+	static const char *const names[] = { [TIME_DURATION] = "duration_time",
+					     [TIME_USER] = "user_time",
+					     [TIME_SYSTEM] = "system_time" };
+
+	for (enum time_event time = TIME_DURATION; time <= TIME_SYSTEM; time++) {
+		if (!string_equal(text, names[time]))
+			continue;
+		if (!event_list_add(parser->list, parser->name, PERF_TYPE_SOFTWARE,
+				    PERF_COUNT_SW_DUMMY))
+			return -ENOMEM;
+		vec_last(parser->list)->time = time;
+		return 0;
+	}
+	return -ENOENT;
+}
+
 static int add_named(const struct parser *parser, const char *text)
 {
 	struct perf_event_attr attr = { .type = PERF_TYPE_RAW, .size = ATTR_SIZE };
@@ -230,7 +279,12 @@ static int add_named(const struct parser *parser, const char *text)
 		attr.config = config;
 		return add_encoded(parser, &attr);
 	}
-	ret = add_on_cores(parser, text, true);
+	if (strchr(text, ':') && strpbrk(text, "*?["))
+		return tracepoints_add_matching(parser->list, parser->host, text,
+						parser->name + strlen(text), parser->err);
+	ret = add_time_event(parser, text);
+	if (ret == -ENOENT)
+		ret = add_on_cores(parser, text, true);
 	if (ret != -ENOENT)
 		return ret;
 	ret = looks_like_tracepoint(text) ? add_tracepoint(parser, text) : -ENOENT;
@@ -250,7 +304,7 @@ static int add_named(const struct parser *parser, const char *text)
 
 static int parse_event(struct parser *parser, const char *text, size_t length)
 {
-	char typed[EVENT_TEXT_MAX], bare[EVENT_TEXT_MAX], modifiers[EVENT_TEXT_MAX] = "";
+	char typed[EVENT_TEXT_MAX], bare[EVENT_TEXT_MAX], modifiers[2 * EVENT_TEXT_MAX] = "";
 	size_t first = parser->list->count;
 	int ret;
 
@@ -269,6 +323,7 @@ static int parse_event(struct parser *parser, const char *text, size_t length)
 		ret = add_pmu_event(parser, bare, modifiers);
 	else
 		ret = add_named(parser, bare);
+	stpcpy(modifiers + strlen(modifiers), parser->group_modifiers);
 	if (ret)
 		error_prefix(parser->err, "event '%s'", parser->name);
 	else
@@ -291,17 +346,22 @@ static size_t event_length(const char *text)
 /* *@text is after the "{", and ends up after the "}" and any modifiers. */
 static int parse_group(struct parser *parser, const char **text)
 {
-	size_t first = parser->list->count, length;
-	char modifiers[16] = "";
+	const char *end = strchrnul(*text, '}');
+	const char *modifiers = string_starts(end, "}:") ? end + strlen("}:") : "";
+	size_t first = parser->list->count, length = strspn(modifiers, GROUP_MODIFIERS);
 	int ret;
 
+	string_copy(parser->group_modifiers, MIN_OF(length + 1, sizeof(parser->group_modifiers)),
+		    modifiers);
 	do {
-		length = event_length(*text);
-		ret = parse_event(parser, *text, length);
+		size_t member_length = event_length(*text);
+
+		ret = parse_event(parser, *text, member_length);
 		if (ret)
 			return ret;
-		*text += length;
+		*text += member_length;
 	} while (**text == ',' && ++*text);
+	parser->group_modifiers[0] = '\0';
 	if (**text != '}')
 		return error_usage(parser->err, "a group of events lacks its '}'");
 	for (size_t i = first + 1; i < parser->list->count; i++) {
@@ -310,13 +370,10 @@ static int parse_group(struct parser *parser, const char **text)
 				parser->err,
 				"a group cannot span both kinds of core: write one with cpu_core/.../ and one with cpu_atom/.../");
 		parser->list->items[i].joins_group = true;
+		/* Only a leader can be pinned, and it pins the whole group. */
+		parser->list->items[i].attr.pinned = 0;
 	}
-	if (*++*text != ':')
-		return 0;
-	length = strspn(++*text, MODIFIERS);
-	string_copy(modifiers, MIN_OF(length + 1, sizeof(modifiers)), *text);
-	apply_modifiers(parser, first, modifiers);
-	*text += length;
+	*text = *modifiers ? modifiers + length : end + 1;
 	return 0;
 }
 

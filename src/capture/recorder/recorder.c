@@ -191,8 +191,7 @@ int recorder_run(const struct record_options *options, const struct sysroot *roo
 
 void record_options_free(struct record_options *options)
 {
-	vec_free(&options->target.cpus);
-	vec_free(&options->target.pids);
+	target_options_free(&options->target);
 	vec_free(&options->events);
 	vec_free(&options->overrides);
 }

@@ -159,6 +159,10 @@ static int add_named(struct recorder *recorder)
 		struct capture_event *event = &recorder->events.items[i];
 		struct event recorded;
 
+		if (event->time)
+			return error_usage(recorder->err,
+					   "%s cannot be sampled: count it with 'memtype stat'",
+					   event->name);
 		complete_named(recorder, event);
 		recorded = as_recorded(event);
 		if (!event_is_measured(&recorded, machine))
@@ -193,6 +197,20 @@ static int add_tracking(struct recorder *recorder)
 	return 0;
 }
 
+static void apply_level_and_call_chains(struct recorder *recorder)
+{
+	const struct record_options *options = recorder->options;
+
+	vec_foreach(event, &recorder->events) {
+		event_limit_to(event, &recorder->host, options->level);
+		if (options->call_chains)
+			event->attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
+	}
+	if (options->level != LEVEL_ANY && recorder->events.count)
+		recorder_note(recorder, NOTE_INFO, "one_privilege_level", "Only %s was sampled.",
+			      options->level == LEVEL_USER ? "user space" : "the kernel");
+}
+
 int recorder_add_events(struct recorder *recorder)
 {
 	const struct record_options *options = recorder->options;
@@ -206,6 +224,7 @@ int recorder_add_events(struct recorder *recorder)
 		return ret;
 	vec_foreach(event, &recorder->events)
 		event_prepare_sampling(event, options->period, options->frequency);
+	apply_level_and_call_chains(recorder);
 	return add_tracking(recorder);
 }
 

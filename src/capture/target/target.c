@@ -11,6 +11,9 @@ static int check_options(const struct target_options *options, struct error *err
 {
 	if (options->pids.count && (options->all_cpus || options->cgroup))
 		return error_usage(err, "-p cannot be combined with -a or -G: choose one target");
+	if (options->tids.count && (options->pids.count || options->all_cpus || options->cgroup))
+		return error_usage(err,
+				   "-t cannot be combined with -p, -a or -G: choose one target");
 	if (options->tree && !options->pids.count)
 		return error_usage(
 			err,
@@ -18,7 +21,7 @@ static int check_options(const struct target_options *options, struct error *err
 	if (options->user && !options->command)
 		return error_usage(err, "--user is for a command: add -- COMMAND");
 	if (!options->command && !options->all_cpus && !options->cpus.count &&
-	    !options->pids.count && !options->cgroup)
+	    !target_options_name_tasks(options) && !options->cgroup)
 		return error_usage(
 			err, "name what to measure: -- COMMAND, -p PIDS, -G CGROUP, -C CPUS or -a");
 	return 0;
@@ -26,7 +29,7 @@ static int check_options(const struct target_options *options, struct error *err
 
 static enum target_kind kind_of(const struct target_options *options)
 {
-	if (options->pids.count)
+	if (target_options_name_tasks(options))
 		return TARGET_PROCESSES;
 	if (options->cgroup)
 		return TARGET_CGROUP;
@@ -76,10 +79,23 @@ static int add_threads(struct target *target, int pid)
 	return ret;
 }
 
+static int find_threads(struct target *target, struct error *err)
+{
+	int ret = 0;
+
+	vec_foreach(tid, &target->options->tids) {
+		ret = ret ? ret : add_process(target, *tid, err);
+		ret = ret ? ret : idlist_add(&target->threads, *tid);
+	}
+	return ret;
+}
+
 static int find_processes(struct target *target, struct error *err)
 {
 	int ret = 0;
 
+	if (target->options->tids.count)
+		return find_threads(target, err);
 	vec_foreach(pid, &target->options->pids)
 		ret = ret ? ret : add_process(target, *pid, err);
 	if (!ret && target->options->tree)
@@ -108,8 +124,9 @@ int cgroup_find(const struct sysroot *root, const char *name, char path[PATH_MAX
 	}
 	return error_set(
 		err, ENOENT,
-		"there is no cgroup '%s': give its path below /sys/fs/cgroup, as /proc/PID/cgroup shows it",
-		name);
+		"there is no cgroup '%s': give its path below /sys/fs/cgroup, as /proc/PID/cgroup shows it%s",
+		name,
+		strchr(name, ',') ? ". One cgroup applies to all events, so name just one" : "");
 }
 
 static int open_cgroup(struct target *target, struct error *err)
@@ -129,7 +146,7 @@ static int fork_command(struct target *target, struct error *err)
 {
 	const struct target_options *options = target->options;
 	struct workload_options workload = { options->command, options->user,
-					     options->stdout_to_stderr, &target->old_signal_mask };
+					     options->stdout_to_stderr, &target->inheritance };
 	int ret = workload_prepare(&target->workload, &workload, err);
 
 	if (ret || target->kind != TARGET_COMMAND)
@@ -152,6 +169,10 @@ int target_prepare(struct target *target, const struct target_options *options,
 		.signal_fd = -1,
 		.pid_fd = -1,
 	};
+	if (options->inheritance)
+		target->inheritance = *options->inheritance;
+	else
+		inheritance_read(&target->inheritance);
 	ret = check_options(options, err);
 	ret = ret ? ret : find_cpus(target, &host->machine.online_cpus, err);
 	ret = ret ? ret : find_processes(target, err);
@@ -174,6 +195,13 @@ void target_free(struct target *target)
 	vec_free(&target->threads);
 }
 
+void target_options_free(struct target_options *options)
+{
+	vec_free(&options->cpus);
+	vec_free(&options->pids);
+	vec_free(&options->tids);
+}
+
 void target_describe(const struct target *target, char *text, size_t size)
 {
 	struct buffer words = { 0 };
@@ -183,6 +211,8 @@ void target_describe(const struct target *target, char *text, size_t size)
 			buffer_printf(&words, "%s%s", words.size ? " " : "", *word);
 	else if (target->kind == TARGET_CGROUP)
 		buffer_add_string(&words, target->options->cgroup);
+	else if (target->options->tids.count)
+		idlist_format(&target->options->tids, &words);
 	else
 		idlist_format(target->kind == TARGET_PROCESSES ? &target->options->pids
 							       : &target->cpus,

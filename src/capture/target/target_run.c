@@ -2,6 +2,8 @@
 #include "capture/target/target.h"
 
 #include <poll.h>
+#include <stdarg.h>
+#include <stdio.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
@@ -10,7 +12,7 @@
 #include "base/units.h"
 
 #define LIVENESS_INTERVAL (200 * NS_PER_MS) /* for kernels without pidfds */
-#define INTERRUPT_GRACE NS_PER_SEC
+#define SILENT_WAIT (250 * NS_PER_MS)
 #define TERMINATE_GRACE (10 * NS_PER_SEC)
 
 int target_catch_signals(struct target *target, struct error *err)
@@ -76,11 +78,20 @@ static bool processes_have_ended(struct target *target)
 	return true;
 }
 
+static bool threads_have_ended(const struct target *target)
+{
+	vec_foreach(tid, &target->options->tids)
+		if (sysroot_exists(target->root, "/proc/%d", *tid))
+			return false;
+	return target->options->tids.count;
+}
+
 static uint64_t end_time(const struct target *target)
 {
 	uint64_t duration = target->options->duration_ns;
 
-	return duration ? add_saturating(target->started, duration) : UINT64_MAX;
+	return duration ? add_saturating(target->started + target->options->delay_ns, duration)
+			: UINT64_MAX;
 }
 
 static bool is_over(struct target *target)
@@ -88,7 +99,8 @@ static bool is_over(struct target *target)
 	take_signals(target);
 	return (target->options->command && workload_has_ended(&target->workload)) ||
 	       target->interruption || monotonic_ns() >= end_time(target) ||
-	       (target->kind == TARGET_PROCESSES && processes_have_ended(target));
+	       (target->kind == TARGET_PROCESSES && processes_have_ended(target)) ||
+	       threads_have_ended(target);
 }
 
 /* Returns whether @fd is readable. */
@@ -112,41 +124,105 @@ bool target_wait(struct target *target, int fd, uint64_t deadline)
 
 		if (is_due)
 			return true;
-		if (target->kind == TARGET_PROCESSES && target->pid_fd < 0)
+		if ((target->kind == TARGET_PROCESSES && target->pid_fd < 0) ||
+		    target->options->tids.count)
 			until = MIN_OF(until, monotonic_ns() + LIVENESS_INTERVAL);
 		is_due = sleep_until(target, fd, until) || monotonic_ns() >= deadline;
 	}
 	return false;
 }
 
-static bool command_ends_within(struct target *target, uint64_t grace)
+PRINTF_LIKE(2, 3) static void say(const struct target *target, const char *format, ...)
 {
-	uint64_t deadline = monotonic_ns() + grace;
+	char text[512];
+	va_list args;
 
-	file_close(&target->pid_fd);
-	while (!workload_has_ended(&target->workload) && monotonic_ns() < deadline) {
+	if (!target->options->say)
+		return;
+	va_start(args, format);
+	vsnprintf(text, sizeof(text), format, args);
+	va_end(args);
+	target->options->say(target->options->say_context, text);
+}
+
+/* Waits until the command has ended, the deadline has come, or we are interrupted anew. */
+static bool command_ends_by(struct target *target, uint64_t deadline)
+{
+	int earlier = target->interruption;
+
+	target->interruption = 0;
+	while (!workload_has_ended(&target->workload) && !target->interruption &&
+	       monotonic_ns() < deadline) {
 		sleep_until(target, -1, deadline);
 		take_signals(target);
 	}
+	if (!target->interruption)
+		target->interruption = earlier;
 	return !target->workload.pid;
+}
+
+/* One Ctrl-C can arrive twice, as through timeout(1), so signals mean nothing new just yet. */
+static bool command_ends_at_once(struct target *target)
+{
+	uint64_t deadline = monotonic_ns() + SILENT_WAIT;
+
+	while (!command_ends_by(target, deadline))
+		if (monotonic_ns() >= deadline)
+			return false;
+	return true;
+}
+
+/* A script's background jobs start with SIGINT ignored. Such a command would never end by it. */
+static bool command_cannot_hear(const struct target *target, int signal)
+{
+	return sigismember(&target->inheritance.ignored, signal) && !target->signal_was_shared &&
+	       workload_ignores(&target->workload, target->root, signal);
+}
+
+static bool command_ends_by_interruption(struct target *target)
+{
+	const struct workload *workload = &target->workload;
+	int signal = target->interruption;
+
+	if (command_cannot_hear(target, signal) ||
+	    (!target->signal_was_shared && workload_signal(workload, signal)))
+		return false;
+	if (command_ends_at_once(target))
+		return true;
+	say(target, "waiting for %s (pid %d) to shut down; press Ctrl-C again to send it SIGTERM",
+	    workload->name, workload->pid);
+	return command_ends_by(target, UINT64_MAX);
+}
+
+static bool command_ends_by_termination(struct target *target)
+{
+	const struct workload *workload = &target->workload;
+
+	if (workload_signal(workload, SIGTERM))
+		return false;
+	if (command_ends_at_once(target))
+		return true;
+	say(target, "sent SIGTERM to %s (pid %d), and waiting up to %d seconds for it to end",
+	    workload->name, workload->pid, (int)(TERMINATE_GRACE / NS_PER_SEC));
+	return command_ends_by(target, monotonic_ns() + TERMINATE_GRACE);
 }
 
 /* It is never killed: a database may need its time, and its data matters more than our exit. */
 int target_finish(struct target *target)
 {
 	struct workload *workload = &target->workload;
-	int interruption = target->interruption;
+	bool was_interrupted = target->interruption;
 
 	if (!target->options->command || !target->started || workload_has_ended(workload))
 		return MAX_OF(workload->exit_code, 0);
-	if (interruption && interruption != SIGTERM) {
-		if (!target->signal_was_shared)
-			workload_signal(workload, interruption);
-		if (command_ends_within(target, INTERRUPT_GRACE))
-			return workload->exit_code;
-	}
-	if (workload_signal(workload, SIGTERM) || !command_ends_within(target, TERMINATE_GRACE))
+	file_close(&target->pid_fd);
+	if (was_interrupted && command_ends_by_interruption(target))
+		return workload->exit_code;
+	if (!command_ends_by_termination(target)) {
+		say(target, "%s (pid %d) has not ended, and is left running", workload->name,
+		    workload->pid);
 		return 0;
+	}
 	/* Ending it when the time was up is what the user asked for, and no failure. */
-	return !interruption && workload->exit_code == 128 + SIGTERM ? 0 : workload->exit_code;
+	return !was_interrupted && workload->exit_code == 128 + SIGTERM ? 0 : workload->exit_code;
 }

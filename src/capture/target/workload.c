@@ -28,6 +28,31 @@ struct outcome {
 	int number;
 };
 
+void inheritance_read(struct inheritance *inheritance)
+{
+	pthread_sigmask(SIG_SETMASK, NULL, &inheritance->blocked);
+	sigemptyset(&inheritance->ignored);
+	for (int number = 1; number < NSIG; number++) {
+		struct sigaction action;
+
+		if (sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_IGN)
+			sigaddset(&inheritance->ignored, number);
+	}
+	for (unsigned int resource = 0; resource < RLIM_NLIMITS; resource++)
+		getrlimit(resource, &inheritance->limits[resource]);
+}
+
+/* It comes last before the exec: until then, the child needs our descriptors and blocked signals.
+ */
+static void restore_inheritance(const struct inheritance *inheritance)
+{
+	for (unsigned int resource = 0; resource < RLIM_NLIMITS; resource++)
+		setrlimit(resource, &inheritance->limits[resource]);
+	for (int number = 1; number < NSIG; number++)
+		signal(number, sigismember(&inheritance->ignored, number) == 1 ? SIG_IGN : SIG_DFL);
+	sigprocmask(SIG_SETMASK, &inheritance->blocked, NULL);
+}
+
 static int become(const struct passwd *user)
 {
 	if (initgroups(user->pw_name, user->pw_gid) ||
@@ -85,7 +110,7 @@ static _Noreturn void run_child(const struct workload_options *options, const st
 		if (file_write(channel, &(struct outcome){ STEP_DONE, 0 }, sizeof(outcome)) ||
 		    file_read(channel, &go, 1) != 1)
 			_exit(EXIT_CANNOT_RUN);
-		sigprocmask(SIG_SETMASK, options->signal_mask, NULL);
+		restore_inheritance(options->inheritance);
 		execvp(options->argv[0], options->argv);
 		outcome.number = errno;
 	}
@@ -93,12 +118,20 @@ static _Noreturn void run_child(const struct workload_options *options, const st
 	_exit(EXIT_CANNOT_RUN);
 }
 
+static uint64_t timeval_ns(struct timeval time)
+{
+	return (uint64_t)time.tv_sec * NS_PER_SEC + (uint64_t)time.tv_usec * 1000;
+}
+
 static void reap(struct workload *workload, int flags)
 {
+	struct rusage usage;
 	int status;
 
-	if (!workload->pid || waitpid(workload->pid, &status, flags) != workload->pid)
+	if (!workload->pid || wait4(workload->pid, &status, flags, &usage) != workload->pid)
 		return;
+	workload->cpu_time =
+		(struct cpu_time){ true, timeval_ns(usage.ru_utime), timeval_ns(usage.ru_stime) };
 	workload->pid = 0;
 	workload->exit_code =
 		WIFSIGNALED(status) ? EXIT_SIGNAL_BASE + WTERMSIG(status) : WEXITSTATUS(status);
@@ -175,6 +208,43 @@ bool workload_has_ended(struct workload *workload)
 {
 	reap(workload, WNOHANG);
 	return !workload->pid;
+}
+
+struct cpu_time workload_cpu_time(const struct workload *workload, const struct sysroot *root)
+{
+	enum {
+		FIELDS_FROM_NAME_TO_TIMES = 12
+	};
+	uint64_t tick_ns = NS_PER_SEC / (uint64_t)sysconf(_SC_CLK_TCK), ticks[4];
+	char line[1024], *at = NULL;
+
+	if (!workload->pid)
+		return workload->cpu_time;
+	if (!sysroot_read_line(root, line, sizeof(line), "/proc/%d/stat", workload->pid))
+		at = strrchr(line, ')');
+	for (int field = 0; at && field < FIELDS_FROM_NAME_TO_TIMES; field++)
+		at = strchr(at + 1, ' ');
+	if (!at)
+		return (struct cpu_time){ 0 };
+	/* Its own user and system time, and then those of its children. */
+	for (size_t i = 0; i < ARRAY_SIZE(ticks); i++)
+		ticks[i] = strtoull(at, &at, 10);
+	return (struct cpu_time){ true, (ticks[0] + ticks[2]) * tick_ns,
+				  (ticks[1] + ticks[3]) * tick_ns };
+}
+
+bool workload_ignores(const struct workload *workload, const struct sysroot *root, int signal)
+{
+	static const char label[] = "\nSigIgn:";
+	struct buffer status = { 0 };
+	const char *mask;
+	bool ignores;
+
+	sysroot_read(root, &status, "/proc/%d/status", workload->pid);
+	mask = strstr(buffer_string(&status), label);
+	ignores = mask && strtoull(mask + strlen(label), NULL, 16) >> (signal - 1) & 1;
+	buffer_free(&status);
+	return ignores;
 }
 
 int workload_signal(const struct workload *workload, int signal)

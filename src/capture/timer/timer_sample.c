@@ -23,7 +23,8 @@ void timer_sample_request(struct perf_event_attr *attr, bool kernel_registers)
 uint64_t timer_sample_file_type(const struct perf_event_attr *attr)
 {
 	return SAMPLE_ORIGIN | PERF_SAMPLE_IP | PERF_SAMPLE_ADDR | PERF_SAMPLE_PERIOD |
-	       PERF_SAMPLE_PHYS_ADDR | (attr->sample_type & PERF_SAMPLE_CGROUP);
+	       PERF_SAMPLE_PHYS_ADDR |
+	       (attr->sample_type & (PERF_SAMPLE_CGROUP | PERF_SAMPLE_CALLCHAIN));
 }
 
 static bool take_registers(struct x86_registers *to, struct sample_bytes from)
@@ -51,6 +52,12 @@ void timer_sample_take(struct timer_sample *to, const struct sample *sample)
 	to->time = sample_time(sample);
 	to->cgroup = sample_cgroup(sample);
 	to->cpu = sample_cpu(sample);
+	to->chain_length = 0;
+	if (sample_has(sample, PERF_SAMPLE_CALLCHAIN) && sample->callchain.size) {
+		to->chain_length =
+			MIN_OF(sample->callchain.size, sizeof(to->chain)) / sizeof(*to->chain);
+		memcpy(to->chain, sample->callchain.at, to->chain_length * sizeof(*to->chain));
+	}
 	*tick = (struct timer_tick){
 		.pid = sample_pid(sample),
 		.tid = sample_tid(sample),
@@ -79,12 +86,17 @@ void timer_sample_write(const struct timer_sample *from, const struct timer_load
 		record_begin(out, PERF_RECORD_SAMPLE,
 			     tick->in_kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER);
 	const uint64_t fields[] = {
-		from->id,     load->ip,	      (uint64_t)tick->tid << 32 | tick->pid,
-		from->time,   load->address,  from->cpu,
-		load->period, load->physical,
+		from->id,     load->ip,	     (uint64_t)tick->tid << 32 | tick->pid,
+		from->time,   load->address, from->cpu,
+		load->period,
 	};
 
 	buffer_add(out, fields, sizeof(fields));
+	if (file_type & PERF_SAMPLE_CALLCHAIN) {
+		buffer_add_u64(out, from->chain_length);
+		buffer_add(out, from->chain, from->chain_length * sizeof(*from->chain));
+	}
+	buffer_add_u64(out, load->physical);
 	if (file_type & PERF_SAMPLE_CGROUP)
 		buffer_add_u64(out, from->cgroup);
 	record_end(out, begun_at);

@@ -1,5 +1,6 @@
 #include "features/kmem/view_kmem.h"
 #include "options/input.h"
+#include "options/perf_options.h"
 #include "options/record_options.h"
 
 struct options {
@@ -53,8 +54,10 @@ static int set_sort(void *member, const char *argument, struct error *err)
 static int set_lines(void *member, const char *argument, struct error *err)
 {
 	struct options *options = member;
+	uint64_t *lines = &options->kmem.lines[options->table];
 
-	return option_count(&options->kmem.lines[options->table], argument, err);
+	*lines = 0;
+	return string_equal(argument, "-1") ? 0 : option_count(lines, argument, err);
 }
 
 #define MEMBER(name) offsetof(struct options, name)
@@ -79,7 +82,7 @@ static const struct option_spec table_specs[] = {
 	{ 's', "sort", "KEYS",
 	  "order the table and allocator named before it by:\ncallsite, bytes, hit, live; ptr, pingpong, frag (slab);\npage, order, migtype, gfp (pages)",
 	  set_sort, 0 },
-	{ 'l', "line", "ROWS", "limit the table named before it", set_lines, 0 },
+	{ 'l', "line", "ROWS", "limit the table named before it; -1 for all rows", set_lines, 0 },
 	{ 0, "live", NULL, "show only what is still allocated", option_flag, MEMBER(kmem.live) },
 	{ 0, "raw-ip", NULL, "show addresses in place of symbols", option_flag,
 	  MEMBER(kmem.raw_ip) },
@@ -98,44 +101,49 @@ static const struct option_spec input_specs[] = {
 	{ 0 },
 };
 
-static int parse(struct cli *cli, struct options *options, enum operands kind, int argc,
-		 char **argv, char ***operands)
+enum form {
+	FORM_NO_VERB,
+	FORM_RECORD,
+	FORM_STAT,
+};
+
+static int parse(struct cli *cli, struct options *options, int argc, char **argv,
+		 struct parsed_options *parsed)
 {
-	struct option_group groups[] = {
+	struct record_options *record = &options->record;
+	const struct option_group groups[] = {
+		/* After "record", -i is perf record's. The other forms begin with the next group.
+		 */
+		no_inherit_option(&record->target),
 		{ "Allocators (both, unless one is named)", allocator_specs, options },
-		target_options_group(&options->record.target),
+		{ "Target of record (the whole machine, unless one is named)",
+		  target_options_group(&record->target).specs, &record->target },
+		thread_option(&record->target),
 		{ NULL, command_specs, options },
-		record_file_options_group(&options->record),
+		record_file_options_group(record),
 		input_option(&options->input),
 		{ NULL, input_specs, options },
 		{ "Tables", table_specs, options },
 		override_options(&options->map.overrides),
 		iomem_option(&options->map),
 		cli_output_options(cli),
+		perf_record_options(record),
+		{ 0 },
+	};
+	const struct option_form forms[] = {
+		[FORM_NO_VERB] = { NULL, groups + 1, OPERANDS_COMMAND },
+		[FORM_RECORD] = { "record", groups, OPERANDS_COMMAND },
+		[FORM_STAT] = { "stat", groups + 1, OPERANDS_NONE },
 		{ 0 },
 	};
 
-	groups[1].title = "Target of record (the whole machine, unless one is named)";
-	return cli_parse(cli, groups, kind, argc, argv, operands);
+	return cli_parse_forms(cli, forms, argc, argv, parsed);
 }
 
 static void free_options(struct options *options)
 {
 	record_options_free(&options->record);
 	vec_free(&options->map.overrides);
-}
-
-/* Options may stand on both sides of the verb, so only a trial parse can tell where it is. */
-static int find_verb(struct cli *cli, int argc, char **argv)
-{
-	struct options ignored = { 0 };
-	struct cli trial = *cli;
-	char **operands;
-
-	parse(&trial, &ignored, OPERANDS_COMMAND, argc, argv, &operands);
-	free_options(&ignored);
-	cli->printed_help = trial.printed_help;
-	return trial.printed_help ? -ECANCELED : (int)(operands - argv);
 }
 
 static bool is_chosen(const struct options *options, enum kmem_allocator allocator)
@@ -146,7 +154,8 @@ static bool is_chosen(const struct options *options, enum kmem_allocator allocat
 
 static bool names_target(const struct target_options *target)
 {
-	return target->all_cpus || target->cpus.count || target->pids.count || target->cgroup;
+	return target->all_cpus || target->cpus.count || target_options_name_tasks(target) ||
+	       target->cgroup;
 }
 
 static int run_record(struct cli *cli, struct options *options, char **command)
@@ -155,11 +164,16 @@ static int run_record(struct cli *cli, struct options *options, char **command)
 	int ret = record_options_settle(cli, record, command);
 
 	record->target.all_cpus |= !names_target(&record->target) && !options->command_only;
+	record->target.stdout_to_stderr = record->output && string_equal(record->output, "-");
 	record->skips_accesses = record->no_residency = true;
 	record->kmem_slab = is_chosen(options, KMEM_SLAB);
 	record->kmem_pages = is_chosen(options, KMEM_PAGES);
 	record->overrides = options->map.overrides;
 	options->map.overrides = (struct overrides){ 0 };
+	if (!ret && record->level == LEVEL_USER)
+		return error_usage(
+			&cli->err,
+			"the kernel allocates nothing in user space: leave out --all-user");
 	return ret ? ret : record_to_file(cli, record);
 }
 
@@ -236,44 +250,23 @@ static int run_stat(struct cli *cli, struct options *options)
 	return ret;
 }
 
-/* perf takes "rec" and longer. */
-static bool is_record(const char *verb)
-{
-	return strlen(verb) >= strlen("rec") && string_starts("record", verb);
-}
-
-static int run_verb(struct cli *cli, const char *verb, int argc, char **argv)
-{
-	struct options options = { 0 };
-	char **command;
-	int ret = parse(cli, &options, is_record(verb) ? OPERANDS_COMMAND : OPERANDS_NONE, argc,
-			argv, &command);
-
-	if (!ret)
-		ret = is_record(verb) ? run_record(cli, &options, command)
-				      : run_stat(cli, &options);
-	free_options(&options);
-	return ret;
-}
-
 static int run(struct cli *cli, int argc, char **argv)
 {
-	int at = find_verb(cli, argc, argv), ret;
-	char **rest;
+	struct options options = { 0 };
+	struct parsed_options parsed;
+	int ret = parse(cli, &options, argc, argv, &parsed);
 
-	if (at < 0)
-		return at;
-	if (at == argc)
-		return error_usage(&cli->err, "kmem needs 'record' or 'stat'");
-	if (!is_record(argv[at]) && !string_equal(argv[at], "stat"))
-		return error_usage(&cli->err, "'%s' is neither 'record' nor 'stat'", argv[at]);
-	rest = calloc((size_t)argc, sizeof(*rest));
-	if (!rest)
-		return -ENOMEM;
-	for (int i = 0; i < argc - 1; i++)
-		rest[i] = argv[i + (i >= at)];
-	ret = run_verb(cli, argv[at], argc - 1, rest);
-	free(rest);
+	cli->has_workload &= parsed.form == FORM_RECORD;
+	if (!ret && parsed.form == FORM_RECORD)
+		ret = run_record(cli, &options, parsed.operands);
+	else if (!ret && parsed.form == FORM_STAT)
+		ret = run_stat(cli, &options);
+	else if (!ret && parsed.operands[0])
+		ret = error_usage(&cli->err, "'%s' is neither 'record' nor 'stat'",
+				  parsed.operands[0]);
+	else if (!ret)
+		ret = error_usage(&cli->err, "kmem needs 'record' or 'stat'");
+	free_options(&options);
 	return ret;
 }
 

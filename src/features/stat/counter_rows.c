@@ -23,27 +23,70 @@ static struct count slot_count(const struct count now[CORE_KINDS],
 	return sum;
 }
 
-static int place_of(const struct counter_values *values, enum grouping grouping,
-		    const struct count_slot *slot)
+struct ranked_cpu {
+	struct machine_cpu topology;
+	size_t cpu;
+};
+
+static int compare_topology(const void *left, const void *right)
+{
+	const struct machine_cpu *a = left, *b = right;
+
+	if (a->socket != b->socket)
+		return COMPARE(a->socket, b->socket);
+	return a->die != b->die ? COMPARE(a->die, b->die) : COMPARE(a->core, b->core);
+}
+
+/* The ids of cores and dies repeat from socket to socket, so each gets a number of its own. */
+int counter_values_rank_cpus(struct counter_values *values)
+{
+	const struct machine *machine = values->machine;
+	VEC(struct ranked_cpu) cpus = { 0 };
+	int ret, rank = -1;
+
+	if (values->grouping != GROUP_CORE && values->grouping != GROUP_DIE)
+		return 0;
+	ret = vec_extend(&values->cpu_ranks, machine->cpus.count);
+	for (size_t cpu = 0; !ret && cpu < machine->cpus.count; cpu++) {
+		struct machine_cpu topology = machine->cpus.items[cpu];
+
+		if (values->grouping == GROUP_DIE)
+			topology.core = 0;
+		values->cpu_ranks.items[cpu] = -1;
+		if (topology.socket >= 0 && topology.die >= 0 && topology.core >= 0)
+			ret = vec_append(&cpus, (struct ranked_cpu){ topology, cpu });
+	}
+	vec_sort(&cpus, compare_topology);
+	vec_foreach(cpu, &cpus) {
+		rank += cpu == cpus.items || compare_topology(cpu - 1, cpu);
+		values->cpu_ranks.items[cpu->cpu] = rank;
+	}
+	vec_free(&cpus);
+	return ret;
+}
+
+int counter_values_group_of_cpu(const struct counter_values *values, enum grouping grouping,
+				int cpu)
 {
 	switch (grouping) {
 	case GROUP_CPU:
-		return slot->cpu;
+		return cpu;
+	case GROUP_CORE:
+	case GROUP_DIE:
+		return (size_t)cpu < values->cpu_ranks.count ? values->cpu_ranks.items[cpu] : -1;
 	case GROUP_SOCKET:
-		return machine_cpu_socket(values->machine, (uint32_t)slot->cpu);
+		return machine_cpu_socket(values->machine, (uint32_t)cpu);
 	case GROUP_NODE:
-		return machine_cpu_node(values->machine, (uint32_t)slot->cpu);
-	case GROUP_THREAD:
-		return (int)values->threads.items[slot->thread].tid;
+		return machine_cpu_node(values->machine, (uint32_t)cpu);
 	default:
 		return -1;
 	}
 }
 
-/* As perf has it: the events of a socket or node stand together, but the CPUs of an event do. */
+/* As in perf, rows that add up CPUs are ordered by those CPUs first, and all others by event. */
 static uint64_t order_of(enum grouping grouping, size_t counter, int group_id)
 {
-	if (grouping == GROUP_SOCKET || grouping == GROUP_NODE)
+	if (grouping_joins_cpus(grouping))
 		return (uint64_t)(uint32_t)group_id << 32 | counter;
 	return (uint64_t)counter << 32 | (uint32_t)group_id;
 }
@@ -60,16 +103,20 @@ static struct count_row row_of(const struct counter_values *values, enum groupin
 {
 	struct count_row row = {
 		.counter = &values->counters.items[slot->counter],
-		.group_id = place_of(values, grouping, slot),
+		.group_id = grouping == GROUP_THREAD
+				    ? (int)values->threads.items[slot->thread].tid
+				    : counter_values_group_of_cpu(values, grouping, slot->cpu),
 		.thread =
 			grouping == GROUP_THREAD ? values->threads.items[slot->thread].name : NULL,
 		.cpus = slot->cpu >= 0,
 		.value = count.value,
 	};
 
+	if (grouping == GROUP_CORE || grouping == GROUP_DIE)
+		row.topology = values->machine->cpus.items[slot->cpu];
 	if (is_confined(values, slot))
 		count.enabled_ns = count.running_ns;
-	if (count.running_ns && count.running_ns < count.enabled_ns)
+	if (!values->is_unscaled && count.running_ns && count.running_ns < count.enabled_ns)
 		row.value = round_saturating((double)count.value * (double)count.enabled_ns /
 					     (double)count.running_ns);
 	row.has_gap = count.enabled_ns && !count.running_ns;
@@ -122,8 +169,9 @@ static int add_unsupported(const struct counter_values *values, enum grouping gr
 		for (size_t i = 0; !counter->is_supported && i < measured; i++) {
 			const struct count_row *model = &rows->items[i];
 			struct count_row row = {
-				counter, model->group_id, model->thread, model->cpus,
-				.order = order_of(grouping, index, model->group_id)
+				counter,	 model->group_id,
+				model->topology, model->thread,
+				model->cpus,	 .order = order_of(grouping, index, model->group_id)
 			};
 
 			if (model->counter != rows->items[0].counter)
@@ -139,14 +187,15 @@ static int add_unsupported(const struct counter_values *values, enum grouping gr
 	return 0;
 }
 
-static enum count_status status_of(const struct count_row *row)
+static enum count_status status_of(const struct count_row *row, bool is_unscaled)
 {
 	if (!row->counter->is_supported)
 		return COUNT_NOT_SUPPORTED;
 	if (!row->raw.running_ns)
 		return COUNT_NOT_COUNTED;
-	return row->has_gap || row->raw.running_ns < row->raw.enabled_ns ? COUNT_SCALED
-									 : COUNT_EXACT;
+	if (!row->has_gap && row->raw.running_ns >= row->raw.enabled_ns)
+		return COUNT_EXACT;
+	return is_unscaled ? COUNT_PARTIAL : COUNT_SCALED;
 }
 
 static int finish_rows(const struct counter_values *values, enum grouping grouping,
@@ -157,8 +206,27 @@ static int finish_rows(const struct counter_values *values, enum grouping groupi
 	merge_rows(rows, grouping == GROUP_THREAD && values->hides_idle_threads);
 	ret = add_unsupported(values, grouping, rows);
 	vec_foreach(row, rows)
-		row->status = status_of(row);
+		row->status = status_of(row, values->is_unscaled);
 	return ret;
+}
+
+uint64_t count_rows_clock_ns(const struct count_rows *rows, const struct count_row *row,
+			     const struct counter_values *values)
+{
+	vec_foreach(counter, &values->counters) {
+		struct count_row key = {
+			.order = order_of(values->grouping,
+					  (size_t)(counter - values->counters.items), row->group_id)
+		};
+		const struct count_row *clock =
+			counter->is_clock
+				? bsearch(&key, rows->items, rows->count, sizeof(key), compare_rows)
+				: NULL;
+
+		if (clock)
+			return clock->value;
+	}
+	return 0;
 }
 
 int counter_values_fill_round(const struct counter_values *values, struct count_rows *rows)

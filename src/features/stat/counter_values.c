@@ -1,4 +1,4 @@
-/* Takes in stat records. counts_rows.c adds the readings up. */
+/* Takes in stat records. counter_rows.c adds the readings up. */
 #include "features/stat/counter_values.h"
 
 #include <stdio.h>
@@ -12,6 +12,17 @@ struct slot_number {
 	uint32_t thread;
 	uint32_t number; /* plus 1 */
 };
+
+const char *grouping_name(enum grouping grouping)
+{
+	static const char *const names[] = {
+		[GROUP_AS_RECORDED] = "total", [GROUP_TOTAL] = "total",	  [GROUP_CPU] = "cpu",
+		[GROUP_CORE] = "core",	       [GROUP_DIE] = "die",	  [GROUP_SOCKET] = "socket",
+		[GROUP_NODE] = "node",	       [GROUP_THREAD] = "thread",
+	};
+
+	return names[grouping];
+}
 
 int counter_values_refuse_size(struct error *err)
 {
@@ -111,7 +122,7 @@ static int settle_counters(struct counter_values *values, const struct stat_read
 			return -ENOMEM;
 	}
 	if (values->grouping != GROUP_AS_RECORDED)
-		return 0;
+		return counter_values_rank_cpus(values);
 	values->grouping = GROUP_TOTAL;
 	if (first->cpu >= 0 && recorded == STAT_BY_CPU)
 		values->grouping = GROUP_CPU;
@@ -124,7 +135,6 @@ static int settle_counters(struct counter_values *values, const struct stat_read
 static int check_grouping(const struct counter_values *values, const struct stat_reading *reading)
 {
 	enum grouping grouping = values->grouping;
-	uint32_t cpu = (uint32_t)reading->cpu;
 
 	if (grouping == GROUP_TOTAL)
 		return 0;
@@ -135,12 +145,12 @@ static int check_grouping(const struct counter_values *values, const struct stat
 	if (grouping != GROUP_THREAD && reading->cpu < 0)
 		return error_set(
 			values->err, ENODATA,
-			"these counts followed threads from CPU to CPU, so they cannot be split by CPU, socket or node: record with -a, -C or -G");
-	if ((grouping == GROUP_SOCKET && machine_cpu_socket(values->machine, cpu) < 0) ||
-	    (grouping == GROUP_NODE && machine_cpu_node(values->machine, cpu) < 0))
+			"these counts followed threads from CPU to CPU, so they cannot be split by CPU, core, socket or node: record with -a, -C or -G");
+	if (grouping_joins_cpus(grouping) &&
+	    counter_values_group_of_cpu(values, grouping, reading->cpu) < 0)
 		return error_set(values->err, ENODATA,
-				 "the %s of CPU %u is not known: use -A to split the counts by CPU",
-				 grouping == GROUP_SOCKET ? "socket" : "node", cpu);
+				 "the %s of CPU %d is not known: use -A to split the counts by CPU",
+				 grouping_name(grouping), reading->cpu);
 	return 0;
 }
 
@@ -205,7 +215,7 @@ static int end_round(struct counter_values *values, const struct record *record)
 
 	if (!stat_take_round(record, &is_interval, &elapsed_ns))
 		return mark_damaged(values);
-	if (!values->round_slots.count)
+	if (!values->round_slots.count && values->events->count)
 		return 0;
 	values->rounds++;
 	values->round_ns = elapsed_ns - MIN_OF(elapsed_ns, values->elapsed_ns);
@@ -295,6 +305,10 @@ static void add_caveats(struct counter_values *values, const struct count_row *t
 		notes_add(
 			&values->notes, NOTE_INFO, "count_scaled",
 			"Scaled counts are estimates: their events took turns on too few hardware counters. Count fewer at once (-e) for exact ones.");
+	if (total->status == COUNT_PARTIAL)
+		notes_add(
+			&values->notes, NOTE_WARNING, "count_partial",
+			"Some counts are too low: their events took turns on too few hardware counters, and --no-scale leaves them as they were read.");
 	if (total->status == COUNT_SCALED && total->has_gap)
 		notes_add(
 			&values->notes, NOTE_WARNING, "counter_never_ran",
@@ -340,4 +354,5 @@ void counter_values_free(struct counter_values *values)
 	vec_free(&values->slots);
 	hash_free(&values->slot_numbers);
 	vec_free(&values->round_slots);
+	vec_free(&values->cpu_ranks);
 }

@@ -1,6 +1,6 @@
 /*
  * Counter values from perf's stat records, live or saved: by interval and in all, in total and by
- * CPU, socket, node or thread. Readings count only once their round has ended.
+ * CPU, core, die, socket, node or thread. Readings count only once their round has ended.
  */
 #pragma once
 
@@ -18,6 +18,8 @@ enum grouping {
 	GROUP_AS_RECORDED, /* becomes one of the others at the first reading */
 	GROUP_TOTAL,
 	GROUP_CPU,
+	GROUP_CORE,
+	GROUP_DIE,
 	GROUP_SOCKET,
 	GROUP_NODE,
 	GROUP_THREAD,
@@ -25,7 +27,8 @@ enum grouping {
 
 enum count_status {
 	COUNT_EXACT,
-	COUNT_SCALED, /* it ran for a part of the time, and is an estimate */
+	COUNT_PARTIAL, /* it ran for a part of the time, and was not to be scaled */
+	COUNT_SCALED,  /* it ran for a part of the time, and is an estimate */
 	COUNT_NOT_COUNTED,
 	COUNT_NOT_SUPPORTED,
 };
@@ -48,15 +51,19 @@ struct count {
 
 struct count_row {
 	const struct counter *counter;
-	int group_id;	    /* the CPU, socket, node or thread id; -1 for a total, or if unknown */
-	const char *thread; /* its name, or NULL */
-	uint32_t cpus;	    /* how many were added up */
+	/* The CPU, socket, node or thread id, or the rank of a core or die; -1 for a total. */
+	int group_id;
+	struct machine_cpu topology; /* of one of its CPUs; set for a core or die */
+	const char *thread;	     /* its name, or NULL */
+	uint32_t cpus;		     /* how many were added up */
 	enum count_status status;
 	uint64_t value; /* scaled */
 	struct count raw;
 	bool has_gap;	  /* somewhere it waited and never ran, and nothing is added for that */
 	bool is_confined; /* to some CPUs: taking turns looks like being elsewhere */
 	uint64_t order;
+	bool has_spread; /* it is the mean of several runs */
+	double spread;	 /* the standard error of that mean, as a fraction of it */
 };
 
 struct count_rows {
@@ -81,6 +88,7 @@ struct counter_values {
 	const struct machine *machine;
 	enum grouping grouping;
 	bool hides_idle_threads;
+	bool is_unscaled;
 	/* Called at the end of each interval, with @rows filled for it. May be NULL. */
 	int (*show_interval)(void *context, const struct counter_values *values);
 	void *context;
@@ -104,7 +112,17 @@ struct counter_values {
 	VEC(struct count_slot) slots;
 	struct hash slot_numbers;
 	VEC(uint32_t) round_slots;
+	VEC(int) cpu_ranks; /* by CPU: the rank of its core or die, when grouped by those */
 };
+
+/* "total", "cpu", "core" and so on. */
+const char *grouping_name(enum grouping grouping);
+
+/* Whether a row adds up several CPUs. */
+static inline bool grouping_joins_cpus(enum grouping grouping)
+{
+	return grouping > GROUP_CPU && grouping < GROUP_THREAD;
+}
 
 /* Passes over records of other types. */
 int counter_values_add_record(struct counter_values *values, const struct record *record);
@@ -113,8 +131,19 @@ int counter_values_add_records(struct counter_values *values, const struct buffe
 int counter_values_finish(struct counter_values *values);
 void counter_values_free(struct counter_values *values);
 
+/*
+ * The nanoseconds that a clock among @rows counted for the same CPUs or thread as @row, or 0 if no
+ * clock was counted.
+ */
+uint64_t count_rows_clock_ns(const struct count_rows *rows, const struct count_row *row,
+			     const struct counter_values *values);
+
 /* For the two files of the analysis: fill @rows for the round under way, or for all rounds. */
 int counter_values_fill_round(const struct counter_values *values, struct count_rows *rows);
 int counter_values_fill_all(const struct counter_values *values, enum grouping grouping,
 			    struct count_rows *rows);
+int counter_values_rank_cpus(struct counter_values *values);
+/* -1 if it is not known. @grouping is one of CPUs. */
+int counter_values_group_of_cpu(const struct counter_values *values, enum grouping grouping,
+				int cpu);
 int counter_values_refuse_size(struct error *err);

@@ -6,22 +6,19 @@
 
 static const char *const status_names[] = {
 	[COUNT_EXACT] = "counted",
+	[COUNT_PARTIAL] = "partial",
 	[COUNT_SCALED] = "scaled",
 	[COUNT_NOT_COUNTED] = "not_counted",
 	[COUNT_NOT_SUPPORTED] = "not_supported",
 };
 
 static const struct {
-	const char *key;
 	const char *title;
 	const char *heading;
 } groupings[] = {
-	[GROUP_AS_RECORDED] = { "total" },
-	[GROUP_TOTAL] = { "total" },
-	[GROUP_CPU] = { "cpu", "CPU", "By CPU" },
-	[GROUP_SOCKET] = { "socket", "Socket", "By socket" },
-	[GROUP_NODE] = { "node", "Node", "By node" },
-	[GROUP_THREAD] = { "thread", "Thread", "By thread" },
+	[GROUP_CPU] = { "CPU", "By CPU" },    [GROUP_CORE] = { "Core", "By core" },
+	[GROUP_DIE] = { "Die", "By die" },    [GROUP_SOCKET] = { "Socket", "By socket" },
+	[GROUP_NODE] = { "Node", "By node" }, [GROUP_THREAD] = { "Thread", "By thread" },
 };
 
 const char *view_count_group_title(enum grouping grouping)
@@ -46,10 +43,29 @@ static struct value exact_amount(const struct count_row *row)
 	return value_real((double)row->value * counter->unit.scale);
 }
 
-struct value view_count_amount(const struct count_row *row)
+static struct value without_commas(struct value number)
 {
-	return row->counter->is_clock && has_value(row) ? value_seconds(row->value)
-							: exact_amount(row);
+	if (number.kind == VALUE_REAL && number.real >= 1000)
+		number = value_count(round_saturating(number.real));
+	if (number.kind == VALUE_COUNT)
+		number.kind = VALUE_ID;
+	return number;
+}
+
+struct value view_count_amount(const struct count_row *row, bool plain_numbers)
+{
+	if (row->counter->is_clock && has_value(row))
+		return value_seconds(row->value);
+	return plain_numbers ? without_commas(exact_amount(row)) : exact_amount(row);
+}
+
+struct value view_count_per_second(const struct count_row *row, uint64_t ns, bool plain_numbers)
+{
+	double rate = view_count_rate(row, ns);
+
+	if (row->counter->is_clock || string_equal(row->counter->unit.name, "ns") || isnan(rate))
+		return value_missing("");
+	return plain_numbers ? without_commas(value_real(rate)) : value_real(rate);
 }
 
 double view_count_rate(const struct count_row *row, uint64_t ns)
@@ -78,29 +94,44 @@ void view_count_remark(const struct count_row *row, uint64_t ns, char *text, siz
 	const char *unit = row->counter->is_clock ? NULL : unit_of(row->counter);
 
 	text[0] = '\0';
-	if (row->status == COUNT_SCALED)
-		snprintf(text, size, "%s%sscaled from %s of the time", unit ? unit : "",
-			 unit ? ", " : "", format_percent(running_share(row)).text);
+	if (row->status == COUNT_SCALED || row->status == COUNT_PARTIAL)
+		snprintf(text, size, "%s%s%s %s of the time", unit ? unit : "", unit ? ", " : "",
+			 row->status == COUNT_SCALED ? "scaled from" : "counted for",
+			 format_percent(running_share(row)).text);
 	else if (row->status == COUNT_EXACT && row->counter->is_clock && ns)
 		snprintf(text, size, "%.2f CPUs", view_count_rate(row, ns));
 	else if (row->status == COUNT_EXACT && unit)
 		string_copy(text, size, unit);
 }
 
-static void add_place_columns(struct doc_node *table)
+static void add_group_columns(struct doc_node *table)
 {
-	for (enum grouping grouping = GROUP_CPU; grouping <= GROUP_THREAD; grouping++)
-		doc_column(table, (struct doc_column){ groupings[grouping].key,
-						       groupings[grouping].title, DOC_OPTIONAL });
-	doc_column(table, (struct doc_column){ "thread_name", "Name", DOC_OPTIONAL | DOC_SHRINKS });
+	static const struct doc_column columns[] = {
+		{ "cpu", "CPU", DOC_OPTIONAL },
+		{ "socket", "Socket", DOC_OPTIONAL },
+		{ "die", "Die", DOC_OPTIONAL | DOC_CSV_LAST },
+		{ "core", "Core", DOC_OPTIONAL | DOC_CSV_LAST },
+		{ "node", "Node", DOC_OPTIONAL },
+		{ "thread", "Thread", DOC_OPTIONAL },
+		{ "thread_name", "Name", DOC_OPTIONAL | DOC_SHRINKS },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(columns); i++)
+		doc_column(table, columns[i]);
 }
 
-static void add_place_cells(struct doc_node *table, enum grouping chosen,
+static void add_group_cells(struct doc_node *table, enum grouping grouping,
 			    const struct count_row *row)
 {
-	for (enum grouping grouping = GROUP_CPU; grouping <= GROUP_THREAD; grouping++)
-		doc_row(table, value_if(grouping == chosen, value_id(row->group_id)));
-	doc_row(table, value_text(row->thread));
+	bool has_die = grouping == GROUP_CORE || grouping == GROUP_DIE;
+	struct value id = value_id(row->group_id);
+
+	doc_row(table, value_if(grouping == GROUP_CPU, id),
+		has_die ? value_id(row->topology.socket) : value_if(grouping == GROUP_SOCKET, id),
+		value_if(has_die, value_id(row->topology.die)),
+		value_if(grouping == GROUP_CORE, value_id(row->topology.core)),
+		value_if(grouping == GROUP_NODE, id), value_if(grouping == GROUP_THREAD, id),
+		value_text(row->thread));
 }
 
 static void add_count_columns(struct doc_node *table)
@@ -115,7 +146,9 @@ static void add_count_columns(struct doc_node *table)
 		{ "enabled_ns" },
 		{ "running_ns" },
 		{ "running_share" },
+		{ "spread", NULL, DOC_CSV_LAST },
 		{ NULL, "Count" },
+		{ NULL, "Spread", DOC_OPTIONAL },
 		{ NULL, "Per second", DOC_SPARE },
 		{ NULL, "" },
 	};
@@ -124,10 +157,17 @@ static void add_count_columns(struct doc_node *table)
 		doc_column(table, columns[i]);
 }
 
-static void add_count_cells(struct doc_node *table, const struct count_row *row, uint64_t ns)
+static struct value describe_spread(struct doc_node *node, double spread)
+{
+	return value_text(isnan(spread) ? NULL : doc_format(node, "+- %.2f%%", 100 * spread));
+}
+
+static void add_count_cells(struct doc_node *table, const struct count_row *row, uint64_t ns,
+			    bool plain_numbers)
 {
 	bool is_clock = row->counter->is_clock, was_read = row->counter->is_supported;
 	double rate = view_count_rate(row, ns);
+	double spread = row->has_spread && has_value(row) ? row->spread : NAN;
 	char remark[96];
 
 	view_count_remark(row, ns, remark, sizeof(remark));
@@ -137,8 +177,9 @@ static void add_count_cells(struct doc_node *table, const struct count_row *row,
 		value_if(has_value(row), value_count(row->raw.value)),
 		value_if(was_read, value_count(row->raw.enabled_ns)),
 		value_if(was_read, value_count(row->raw.running_ns)),
-		value_share(running_share(row)), view_count_amount(row),
-		is_clock || isnan(rate) ? value_missing("") : value_real(rate), value_text(remark));
+		value_share(running_share(row)), value_share(spread),
+		view_count_amount(row, plain_numbers), describe_spread(table, spread),
+		view_count_per_second(row, ns, plain_numbers), value_text(remark));
 }
 
 struct doc_node *view_counters_intervals(struct doc_node *root)
@@ -146,7 +187,7 @@ struct doc_node *view_counters_intervals(struct doc_node *root)
 	struct doc_node *table =
 		doc_table(root, "intervals", NULL, &(struct doc_column){ "time" }, 1);
 
-	add_place_columns(table);
+	add_group_columns(table);
 	add_count_columns(table);
 	return table;
 }
@@ -162,30 +203,59 @@ void view_counters_add_interval(struct doc_node *intervals, const struct counter
 	}
 	vec_foreach(row, &values->rows) {
 		doc_row(intervals, value_seconds(values->elapsed_ns));
-		add_place_cells(intervals, values->grouping, row);
-		add_count_cells(intervals, row, values->round_ns);
+		add_group_cells(intervals, values->grouping, row);
+		add_count_cells(intervals, row, values->round_ns, false);
 	}
 }
 
-void view_counters(struct doc_node *root, const struct counter_values *values, const char *target)
+static void add_times(struct doc_node *root, const struct counter_values *values,
+		      const struct run_times *times)
+{
+	const struct cpu_time *cpu = &times->cpu_time;
+	bool is_repeated = times->runs > 1;
+
+	doc_field(root, "run_count", is_repeated ? "Mean of runs" : NULL, value_count(times->runs));
+	doc_field(root, "duration", "Elapsed", value_seconds(values->elapsed_ns));
+	doc_field(root, "duration_spread", NULL, value_share(times->elapsed_spread));
+	if (is_repeated)
+		doc_field(root, NULL, "Its spread", describe_spread(root, times->elapsed_spread));
+	doc_field(root, "user_time", cpu->is_known ? "User time" : NULL,
+		  value_if(cpu->is_known, value_seconds(cpu->user_ns)));
+	doc_field(root, "system_time", cpu->is_known ? "System time" : NULL,
+		  value_if(cpu->is_known, value_seconds(cpu->system_ns)));
+}
+
+static void add_runs(struct doc_node *root, const struct run_times *times, bool is_shown)
+{
+	static const struct doc_column columns[] = { { "run", "Run" }, { "duration", "Elapsed" } };
+	struct doc_node *table =
+		doc_table(root, "runs", is_shown ? "Each run" : NULL, columns, ARRAY_SIZE(columns));
+
+	for (size_t run = 0; run < times->runs; run++)
+		doc_row(table, value_count(run + 1), value_seconds(times->each_elapsed_ns[run]));
+}
+
+void view_counters(struct doc_node *root, const struct counter_values *values,
+		   const struct run_times *times, const struct counter_style *style,
+		   const char *target)
 {
 	struct doc_node *table;
 
 	doc_field(root, "target", *target ? "Counted" : NULL, value_text(*target ? target : NULL));
-	doc_field(root, "duration", "Elapsed", value_seconds(values->elapsed_ns));
-	doc_field(root, "grouping", NULL, value_text(groupings[values->grouping].key));
+	add_times(root, values, times);
+	doc_field(root, "grouping", NULL, value_text(grouping_name(values->grouping)));
 
 	table = doc_table(root, "rows", groupings[values->grouping].heading, NULL, 0);
-	add_place_columns(table);
+	add_group_columns(table);
 	add_count_columns(table);
 	vec_foreach(row, &values->rows) {
-		add_place_cells(table, values->grouping, row);
-		add_count_cells(table, row, values->elapsed_ns);
+		add_group_cells(table, values->grouping, row);
+		add_count_cells(table, row, values->elapsed_ns, style->plain_numbers);
 	}
 
 	table = doc_table(root, "counters", "In total", NULL, 0);
 	add_count_columns(table);
 	vec_foreach(row, &values->totals)
-		add_count_cells(table, row, values->elapsed_ns);
-	notes_add_all(&root->doc->notes, &values->notes);
+		add_count_cells(table, row, values->elapsed_ns, style->plain_numbers);
+	add_runs(root, times, style->lists_runs);
 }

@@ -106,23 +106,37 @@ static int read_nodes(const struct features *features, struct machine *machine)
 	return ret;
 }
 
-/* Two lists of siblings, and then, since Linux 4.4, a core and a socket for each CPU. */
-static int read_sockets(const struct features *features, struct machine *machine)
+static void skip_siblings(struct cursor *cursor)
+{
+	for (uint32_t left = cursor_u32(cursor); left && !cursor->failed; left--)
+		feature_take_string(cursor);
+}
+
+/*
+ * Two lists of siblings; since Linux 4.4, a core and a socket for each CPU; and since 5.3, where
+ * there are dies, a third list and a die for each CPU.
+ */
+static int read_topology(const struct features *features, struct machine *machine)
 {
 	struct cursor counts = features_cursor(features, FEATURE_NRCPUS);
 	struct cursor cursor = features_cursor(features, FEATURE_CPU_TOPOLOGY);
-	uint32_t cpus = cursor_u32(&counts);
+	uint32_t cpus = cursor_u32(&counts), known = 0;
 
-	for (int list = 0; list < 2; list++)
-		for (uint32_t left = cursor_u32(&cursor); left && !cursor.failed; left--)
-			feature_take_string(&cursor);
-	for (uint32_t id = 0; id < cpus && id < MACHINE_CPUS_MAX && cursor.left >= 8; id++) {
-		struct machine_cpu *cpu = machine_add_cpu(machine, id);
+	skip_siblings(&cursor);
+	skip_siblings(&cursor);
+	for (; known < cpus && known < MACHINE_CPUS_MAX && cursor.left >= 8; known++) {
+		struct machine_cpu *cpu = machine_add_cpu(machine, known);
 
 		if (!cpu)
 			return -ENOMEM;
-		cursor_u32(&cursor);
+		cpu->core = (int)cursor_u32(&cursor);
 		cpu->socket = (int)cursor_u32(&cursor);
+	}
+	skip_siblings(&cursor);
+	for (uint32_t id = 0; id < known; id++) {
+		int die = (int)cursor_u32(&cursor);
+
+		machine->cpus.items[id].die = MAX_OF(die, 0);
 	}
 	return 0;
 }
@@ -170,7 +184,7 @@ int features_read_machine(const struct features *features, struct machine *machi
 	if (string_equal(machine->arch, "x86_64") || string_equal(machine->arch, "i686"))
 		machine->page_size = 4 * KIB;
 	if (read_pmus(features, machine) || read_nodes(features, machine) ||
-	    read_sockets(features, machine) || read_blocks(features, machine))
+	    read_topology(features, machine) || read_blocks(features, machine))
 		return -ENOMEM;
 	return 0;
 }

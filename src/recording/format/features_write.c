@@ -73,15 +73,18 @@ static void add_nodes(struct buffer *out, const struct machine *machine, size_t 
 	}
 }
 
-/* We know sockets but not cores, so the lists of siblings are empty and each CPU is a core. */
+/* perf groups counts by the ids alone, so the three lists of siblings are left empty. */
 static void add_topology(struct buffer *out, const struct machine *machine)
 {
 	buffer_add_u32(out, 0);
 	buffer_add_u32(out, 0);
-	for (size_t cpu = 0; cpu < machine->cpus.count; cpu++) {
-		buffer_add_u32(out, (uint32_t)cpu);
-		buffer_add_u32(out, (uint32_t)machine->cpus.items[cpu].socket);
+	vec_foreach(cpu, &machine->cpus) {
+		buffer_add_u32(out, (uint32_t)cpu->core);
+		buffer_add_u32(out, (uint32_t)cpu->socket);
 	}
+	buffer_add_u32(out, 0);
+	vec_foreach(cpu, &machine->cpus)
+		buffer_add_u32(out, (uint32_t)cpu->die);
 }
 
 static void add_pmus(struct buffer *out, const struct machine *machine)

@@ -271,10 +271,10 @@ static void assert_defaults(struct cpu_model cpu, bool is_hybrid, const char *ex
 static void default_events_suit_the_cpu(void **state)
 {
 	assert_defaults((struct cpu_model){ "GenuineIntel", 6, 0x8f }, false,
-			"4:81d0 4:82d0 4:20d1 4:1d3 4:2d3 4:80d1 4:10d3 " SOFTWARE);
+			"4:1d3 4:2d3 4:80d1 4:10d3 " SOFTWARE);
 	/* With no stepping to tell it from Skylake, it is not taken to have Optane. */
 	assert_defaults((struct cpu_model){ "GenuineIntel", 6, 0x55 }, false,
-			"4:81d0 4:82d0 4:20d1 4:1d3 4:2d3 " SOFTWARE);
+			"4:81d0 4:20d1 4:1d3 4:2d3 " SOFTWARE);
 	assert_defaults((struct cpu_model){ "GenuineIntel", 6, 0x97 }, true,
 			"4:81d0 10:81d0 4:82d0 10:82d0 4:20d1 10:80d1 4:1d3 10:80d1 " SOFTWARE);
 	assert_defaults((struct cpu_model){ "AuthenticAMD", 0x19, 0x11 }, false,

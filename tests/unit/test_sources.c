@@ -53,7 +53,7 @@ static struct perf_event_attr pebs(uint32_t type, uint64_t config, uint64_t min_
 {
 	struct perf_event_attr attr = sampled(type, config, 4000);
 
-	attr.precise_ip = 3;
+	attr.precise_ip = 2;
 	attr.exclude_guest = 1;
 	attr.config1 = min_latency;
 	attr.sample_type |= min_latency ? LATENCY_FIELDS : 0;
@@ -88,7 +88,7 @@ static void each_intel_core_gets_its_events(void **state)
 		{ { 0x6a, 0x6c, 0x7d, 0x7e, 0x8c, 0x8d, 0xa7, 0x8f }, "mem_inst", 0x20d1, 0x1cd },
 		{ { 0xcf, 0xad, 0xae, 0x97 /* with no E-cores */ }, "mem_inst", 0x20d1, 0x1cd },
 		{ { 0xbe }, "mem_uops", 0x80d1, 0x5d0 },
-		{ { 0xaf, 0xb6 }, "mem_uops", 0, 0x5d0 },
+		{ { 0xaf, 0xb6, 0xdd }, "mem_uops", 0, 0x5d0 },
 		{ { 0x5c, 0x5f, 0x7a, 0x86, 0x96, 0x9c }, "mem_uops", 0x80d1, 0 },
 	};
 	struct rig rig;
@@ -140,7 +140,8 @@ static void cores_without_addresses_and_unknown_ones_are_refused(void **state)
 
 static void hybrid_cpus_get_an_event_on_each_kind_of_core(void **state)
 {
-	static const int models[] = { 0x97, 0x9a, 0xb7, 0xba, 0xbf, 0xaa, 0xac, 0xbd };
+	static const int models[] = { 0x97, 0x9a, 0xb7, 0xba, 0xbf, 0xaa, 0xac,
+				      0xbd, 0xb5, 0xc5, 0xc6, 0xcc, 0xd5, 0xe5 };
 	struct rig rig;
 
 	for (size_t i = 0; i < ARRAY_SIZE(models); i++) {
@@ -223,6 +224,31 @@ static void a_fixed_period_is_not_batched(void **state)
 	rig_end(&rig);
 }
 
+static void precision_3_is_flagged_where_the_kernel_hides_a_floor(void **state)
+{
+	static const struct {
+		int model;
+		unsigned int precision;
+		uint64_t config;
+		size_t notes;
+	} rows[] = { { 0x8f, 3, 0x20d1, 1 }, { 0xad, 3, 0x20d1, 1 }, { 0x8f, 2, 0x20d1, 0 },
+		     { 0x8f, 3, 0x81d0, 0 }, { 0x6a, 3, 0x20d1, 0 }, { 0xa7, 3, 0x20d1, 0 } };
+
+	for (size_t i = 0; i < ARRAY_SIZE(rows); i++) {
+		struct event event = { .attr = pebs(PERF_TYPE_RAW, rows[i].config, 0) };
+		struct machine machine = { .cpu = { "GenuineIntel", 6, rows[i].model } };
+		struct measurement measurement = measurement_of(&event, &machine);
+		struct notes notes = { 0 };
+
+		event.attr.precise_ip = rows[i].precision & 3;
+		measurement_caveats(&measurement, &event, &machine, &notes);
+		assert_int_equal(notes.list.count, rows[i].notes);
+		if (rows[i].notes)
+			assert_string_equal(notes.list.items[0].code, "period_floor");
+		notes_free(&notes);
+	}
+}
+
 static void begin_amd(struct rig *rig, const char *release, bool is_zen4)
 {
 	rig_begin(rig, "AuthenticAMD", 25, is_zen4 ? 17 : 1, release);
@@ -237,26 +263,23 @@ static void begin_amd(struct rig *rig, const char *release, bool is_zen4)
 	rig_boot(rig);
 }
 
-static struct perf_event_attr ibs(uint64_t config, uint64_t more_fields)
+/* The self-test cannot run on this mock, so the raw registers stay. */
+static struct perf_event_attr ibs(uint64_t config)
 {
 	struct perf_event_attr attr = sampled(IBS_TYPE, config, 8000);
 
-	attr.sample_type |= LATENCY_FIELDS | more_fields;
+	attr.sample_type |= LATENCY_FIELDS | PERF_SAMPLE_RAW;
 	return attr;
 }
 
-static void ibs_follows_the_kernel_version(void **state)
+static void ibs_takes_the_periods_and_targets_that_the_driver_does(void **state)
 {
 	static const struct {
 		const char *release;
-		uint64_t more_fields;
 		int on_tasks;
-	} rows[] = { { "5.15.0", PERF_SAMPLE_RAW, -EINVAL },
-		     { "6.1.0-9", 0, -EINVAL },
-		     { "6.2.0", 0, 0 },
-		     { "6.12.1", 0, 0 },
-		     { "6.15.0", 0, 0 },
-		     { "7.1.0", 0, 0 } };
+	} rows[] = {
+		{ "5.15.0", -EINVAL }, { "6.1.0-9", -EINVAL }, { "6.2.0", 0 }, { "7.1.0", 0 }
+	};
 	struct rig rig;
 
 	for (size_t i = 0; i < ARRAY_SIZE(rows); i++) {
@@ -269,9 +292,11 @@ static void ibs_follows_the_kernel_version(void **state)
 		assert_int_equal(source_add(&ibs_source, &rig.host, &(struct source_request){ 0 },
 					    &rig.events, &rig.measurement, &rig.err),
 				 0);
-		assert_attr(&rig, 0, ibs(1 << 19, rows[i].more_fields));
+		assert_attr(&rig, 0, ibs(1 << 19));
 		event_prepare_sampling(&rig.events.items[0], 1000, 0);
 		assert_int_equal(rig.events.items[0].attr.sample_period, 1008);
+		event_prepare_sampling(&rig.events.items[0], 16, 0);
+		assert_int_equal(rig.events.items[0].attr.sample_period, 0x90);
 		rig_end(&rig);
 	}
 }
@@ -283,9 +308,9 @@ static void ibs_filters_misses_in_hardware_where_it_can(void **state)
 	for (int is_zen4 = 0; is_zen4 < 2; is_zen4++) {
 		begin_amd(&rig, "6.12.0", is_zen4);
 		assert_int_equal(add(&rig, &ibs_source, ACCESS_MISSES), 0);
-		assert_attr(&rig, 0, ibs(is_zen4 ? 0x90000 : 0x80000, 0));
+		assert_attr(&rig, 0, ibs(is_zen4 ? 0x90000 : 0x80000));
 		assert_int_equal(add(&rig, &ibs_source, ACCESS_STORES), 0);
-		assert_attr(&rig, 0, ibs(0x80000, 0));
+		assert_attr(&rig, 0, ibs(0x80000));
 		assert_int_equal(add(&rig, &faults_source, ACCESS_MISSES), -ENOTSUP);
 		rig_end(&rig);
 	}
@@ -311,6 +336,7 @@ static void every_spelling_gives_the_same_event(void **state)
 		"cpu/mem_inst_retired.all_loads/pp",
 		"cpu/config=0x81d0/pp",
 		"r81d0:pp",
+		"r81d0:P",
 	};
 	const struct perf_event_attr *attr;
 	struct rig rig;
@@ -374,8 +400,9 @@ int main(void)
 		cmocka_unit_test(load_latency_gets_its_leader_where_sysfs_lists_one),
 		cmocka_unit_test(precision_is_lowered_but_never_to_zero),
 		cmocka_unit_test(an_older_kernel_loses_only_what_it_lacks),
+		cmocka_unit_test(precision_3_is_flagged_where_the_kernel_hides_a_floor),
 		cmocka_unit_test(a_fixed_period_is_not_batched),
-		cmocka_unit_test(ibs_follows_the_kernel_version),
+		cmocka_unit_test(ibs_takes_the_periods_and_targets_that_the_driver_does),
 		cmocka_unit_test(ibs_filters_misses_in_hardware_where_it_can),
 		cmocka_unit_test(every_spelling_gives_the_same_event),
 		cmocka_unit_test(bad_events_are_named),

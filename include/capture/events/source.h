@@ -1,7 +1,7 @@
 /* A way of sampling memory accesses. Each is one file. */
 #pragma once
 
-#include "capture/events/event_list.h"
+#include "capture/events/self_test.h"
 #include "recording/format/measurement.h"
 
 struct source_request {
@@ -9,6 +9,7 @@ struct source_request {
 	uint32_t min_latency; /* for ACCESS_SLOW_LOADS, in core cycles; 0 for the default */
 	bool on_tasks;	      /* the target is a command or processes, not CPUs */
 	bool on_cgroup;
+	struct self_test *self_test; /* if not NULL, gets the result for a hardware source */
 };
 
 struct source {
@@ -29,7 +30,10 @@ extern const struct source pebs_source, ibs_source, timer_source, faults_source;
 /* In the order that --source auto tries them; NULL after the last. */
 const struct source *source_at(size_t index);
 
-/* Adds the events of @source if they can be opened here, and leaves @list as it was if not. */
+/*
+ * Adds the events of @source if they can be opened here and, for hardware, do not fail the
+ * self-test. Otherwise it leaves @list as it was.
+ */
 int source_add(const struct source *source, const struct host *host,
 	       const struct source_request *request, struct event_list *list,
 	       struct measurement *measurement, struct error *err);
@@ -46,6 +50,9 @@ int source_add_stalls(const struct host *host, const struct source_request *requ
 /* Gives an event the fields, the clock and the rate that all events of a recording share. */
 void event_prepare_sampling(struct capture_event *event, uint64_t period, uint64_t frequency);
 
-/* Sets this many samples a second, or fewer if the kernel's limit is near. */
+/*
+ * Sets this many samples a second, or fewer if the kernel's limit is near. For a hardware event the
+ * recorder turns that into a fixed period, within its budget for the machine: job_sample_rate.c.
+ */
 void event_set_default_frequency(struct capture_event *event, const struct host *host,
 				 uint64_t frequency);

@@ -5,8 +5,8 @@
 #include <strings.h>
 
 #include "base/units.h"
+#include "capture/events/counted_events.h"
 #include "capture/events/event_list.h"
-#include "machine/intel_cpu.h"
 
 #define PMU_FILE "/sys/bus/event_source/devices/%s/%s/%s"
 
@@ -45,22 +45,37 @@ bool pmu_has(const struct host *host, const char *pmu, const char *folder, const
 	return is_file_name(name) && sysroot_exists(host->root, PMU_FILE, pmu, folder, name);
 }
 
+/* ROLES if the cores of @pmu have no listed event of this name. */
+static enum role role_of(const struct host *host, const char *pmu, const char *name)
+{
+	struct intel_event events[ROLES];
+	enum role role = ROLE_LOADS;
+
+	if (counted_events_find(host, pmu, events))
+		return ROLES;
+	while (role < ROLES && (!events[role].name || strcasecmp(name, events[role].name) != 0))
+		role++;
+	return role;
+}
+
 bool listed_event_config(const struct host *host, const char *pmu, const char *name,
 			 uint64_t *config)
 {
-	const struct intel_cpu *cpu = intel_cpu_find(&host->machine.cpu, pmu);
+	struct intel_event events[ROLES];
 	char dotted[96];
+	enum role role;
 
 	string_copy(dotted, sizeof(dotted), name);
 	if (strchr(dotted, ':'))
 		*strchr(dotted, ':') = '.';
-	for (enum access access = ACCESS_LOADS; cpu && access < ACCESS_SLOW_LOADS; access++) {
-		if (!cpu->events[access].name || strcasecmp(dotted, cpu->events[access].name) != 0)
-			continue;
-		*config = cpu->events[access].config;
-		return true;
-	}
-	return false;
+	role = role_of(host, pmu, dotted);
+	/* As in stat's default set, the P-cores' name also stands for the E-cores' like event. */
+	if (role == ROLES && pmu_is_core(pmu))
+		role = role_of(host, "cpu_core", dotted);
+	if (role == ROLES || counted_events_find(host, pmu, events) || !events[role].name)
+		return false;
+	*config = events[role].config;
+	return true;
 }
 
 static bool is_config_word(const char *name)

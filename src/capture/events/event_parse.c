@@ -63,7 +63,7 @@ static void apply_modifiers(const struct parser *parser, size_t first, const cha
 	unsigned int precision = 0;
 
 	for (const char *letter = modifiers; *letter; letter++)
-		precision += *letter == 'p' ? 1 : *letter == 'P' ? 3 : 0;
+		precision += *letter == 'p' ? 1 : *letter == 'P' ? INTEL_PRECISION : 0;
 	for (size_t i = first; i < parser->list->count; i++) {
 		struct capture_event *event = &parser->list->items[i];
 		struct perf_event_attr *attr = &event->attr;
@@ -121,19 +121,18 @@ static int add_on_pmu(const struct parser *parser, const char *pmu, const char *
 /* Adds @terms on each kind of core; with @only_named, on those that have an event of that name. */
 static int add_on_cores(const struct parser *parser, const char *terms, bool only_named)
 {
-	static const char *const cores[] = { "cpu", "cpu_core", "cpu_atom" };
 	const struct host *host = parser->host;
 	size_t first = parser->list->count;
 	uint64_t config;
 
-	for (size_t i = 0; i < ARRAY_SIZE(cores); i++) {
+	for (size_t i = 0; i < CORE_PMUS; i++) {
 		int ret;
 
-		if (!host_has_online_pmu(host, cores[i]) ||
-		    (only_named && !pmu_has(host, cores[i], "events", terms) &&
-		     !listed_event_config(host, cores[i], terms, &config)))
+		if (!host_has_online_pmu(host, core_pmus[i]) ||
+		    (only_named && !pmu_has(host, core_pmus[i], "events", terms) &&
+		     !listed_event_config(host, core_pmus[i], terms, &config)))
 			continue;
-		ret = add_on_pmu(parser, cores[i], terms);
+		ret = add_on_pmu(parser, core_pmus[i], terms);
 		if (ret)
 			return ret;
 		vec_last(parser->list)->is_twin = parser->list->count > first + 1;

@@ -2,6 +2,11 @@
 
 #include <time.h>
 
+#include "machine/intel_cpu.h"
+
+/* Less is refused by newer kernels; the miss filter restarts the count at up to 127. */
+#define IBS_PERIOD_MIN 0x90
+
 const struct source *source_at(size_t index)
 {
 	static const struct source *const sources[] = {
@@ -25,7 +30,8 @@ void event_prepare_sampling(struct capture_event *event, uint64_t period, uint64
 		attr->sample_period = period ? period : frequency;
 	}
 	if (!attr->freq && event->period_unit)
-		attr->sample_period = ALIGN_UP(attr->sample_period, event->period_unit);
+		attr->sample_period =
+			ALIGN_UP(MAX_OF(attr->sample_period, IBS_PERIOD_MIN), event->period_unit);
 	/* With this field and a fixed period, a software event would sample every occurrence. */
 	attr->sample_type &= ~(uint64_t)PERF_SAMPLE_PERIOD;
 	attr->sample_type |= SAMPLE_ORIGIN | (attr->freq ? PERF_SAMPLE_PERIOD : 0);
@@ -50,6 +56,24 @@ void event_set_default_frequency(struct capture_event *event, const struct host 
 	event->attr.sample_freq = MIN_OF(frequency, (uint64_t)MAX_OF(most / 2, 1));
 }
 
+static int verify_addresses(enum source_kind kind, const struct host *host, struct event_list *list,
+			    size_t first, struct self_test *test, struct error *err)
+{
+	self_test_run(test, list, first, host);
+	if (test->has_run && !test->passed)
+		return error_set(err, EIO, "it opens, but failed the self-test%s: %s",
+				 host->machine.is_virtual ? ", as it can in a virtual machine" : "",
+				 test->summary);
+	if (!test->has_run && kind == SOURCE_PEBS && !intel_cpu_find(&host->machine.cpu, "cpu"))
+		return error_set(
+			err, ENODEV,
+			"memtype does not know this CPU (family %d, model 0x%x), and could not run the self-test, which needs CAP_SYS_ADMIN",
+			host->machine.cpu.family, host->machine.cpu.model);
+	if (kind == SOURCE_IBS && test->kernel_decodes_ibs)
+		list->items[first].attr.sample_type &= ~(uint64_t)PERF_SAMPLE_RAW;
+	return 0;
+}
+
 int source_add(const struct source *source, const struct host *host,
 	       const struct source_request *request, struct event_list *list,
 	       struct measurement *measurement, struct error *err)
@@ -65,6 +89,10 @@ int source_add(const struct source *source, const struct host *host,
 	/* A PMU that cannot follow a task cannot follow a cgroup. */
 	if (!ret && request->on_cgroup)
 		ret = event_list_try(list, first, host, true, err);
+	if (!ret && (source->kind == SOURCE_PEBS || source->kind == SOURCE_IBS))
+		ret = verify_addresses(
+			source->kind, host, list, first,
+			request->self_test ? request->self_test : &(struct self_test){ 0 }, err);
 	if (ret)
 		event_list_truncate(list, first);
 	return ret;

@@ -30,26 +30,33 @@ static bool ask_libpfm(const char *pmu, const char *name, uint64_t *config)
 	return true;
 }
 
-/* Every core since Haswell that has one of these gives addresses with it. */
-static int choose_for_unlisted(const struct host *host, enum access access, struct choice *choice,
+/* Every core since Haswell has had these encodings. The self-test decides whether this one does. */
+static int choose_for_unlisted(const struct host *host, const char *pmu, struct choice *choice,
 			       struct error *err)
 {
-	static const char *const names[ACCESS_SLOW_LOADS + 1][2] = {
-		[ACCESS_LOADS] = { "mem_inst_retired.all_loads", "mem_uops_retired.all_loads" },
-		[ACCESS_MISSES] = { "mem_load_retired.l3_miss" },
-		[ACCESS_STORES] = { "mem_inst_retired.all_stores", "mem_uops_retired.all_stores" },
+	static const struct intel_event usual[ACCESS_SLOW_LOADS + 1] = {
+		[ACCESS_LOADS] = { "mem_inst_retired.all_loads", 0x81d0 },
+		[ACCESS_MISSES] = { "mem_load_retired.l3_miss" }, /* its encoding varies */
+		[ACCESS_STORES] = { "mem_inst_retired.all_stores", 0x82d0 },
+		[ACCESS_SLOW_LOADS] = { "mem-loads" },
 	};
+	struct capture_event from_sysfs = { 0 };
+	char alias[] = "mem-loads";
 
+	choice->name = usual[choice->access].name;
+	choice->config = usual[choice->access].config;
 	/* libpfm goes by the CPU that it runs on, which is not the one of a sysroot. */
-	for (size_t i = 0; !host->root->path && i < 2 && names[access][i]; i++) {
-		choice->name = names[access][i];
-		if (ask_libpfm(NULL, choice->name, &choice->config))
-			return 0;
-	}
+	if (choice->access == ACCESS_MISSES && !host->root->path)
+		ask_libpfm(NULL, choice->name, &choice->config);
+	if (choice->access == ACCESS_SLOW_LOADS && pmu_has(host, pmu, "events", alias) &&
+	    !pmu_apply_terms(host, pmu, alias, &from_sysfs, err))
+		choice->config = from_sysfs.attr.config;
+	if (choice->config)
+		return 0;
 	return error_set(
 		err, ENODEV,
 		"neither memtype nor libpfm knows an event for %s on this CPU (family %d, model 0x%x): name one with -e",
-		access_noun(access), host->machine.cpu.family, host->machine.cpu.model);
+		access_noun(choice->access), host->machine.cpu.family, host->machine.cpu.model);
 }
 
 static int choose(const struct host *host, const char *pmu, const struct source_request *request,
@@ -63,7 +70,7 @@ static int choose(const struct host *host, const char *pmu, const struct source_
 						    : DEFAULT_LATENCY,
 	};
 	if (!cpu)
-		return choose_for_unlisted(host, choice->access, choice, err);
+		return choose_for_unlisted(host, pmu, choice, err);
 	/*
 	 * On these CPUs only the load-latency event has an address. The report labels it as slow
 	 * loads.
@@ -114,7 +121,7 @@ static int add_on_core(const struct host *host, const char *pmu, const struct ch
 		return -ENOMEM;
 	event->joins_group = needs_leader;
 	event->most_precise = true;
-	event->attr.precise_ip = 3;
+	event->attr.precise_ip = INTEL_PRECISION;
 	event->attr.exclude_guest = 1;
 	event->attr.sample_type = SAMPLE_MEMORY;
 	if (is_latency) {
@@ -128,25 +135,24 @@ static int add_on_core(const struct host *host, const char *pmu, const struct ch
 static int add_events(const struct host *host, const struct source_request *request,
 		      struct event_list *list, struct measurement *measurement, struct error *err)
 {
-	static const char *const pmus[] = { "cpu", "cpu_core", "cpu_atom" };
 	size_t first = list->count;
 
 	if (!cpu_is_intel(&host->machine.cpu))
 		return error_set(err, ENODEV, "the CPU is not Intel's");
-	for (size_t i = 0; i < ARRAY_SIZE(pmus); i++) {
+	for (size_t i = 0; i < CORE_PMUS; i++) {
 		struct choice choice;
 		int ret;
 
-		if (!host_has_online_pmu(host, pmus[i]))
+		if (!host_has_online_pmu(host, core_pmus[i]))
 			continue;
-		ret = choose(host, pmus[i], request, &choice, err);
+		ret = choose(host, core_pmus[i], request, &choice, err);
 		if (ret)
 			return ret;
 		if (list->count == first)
 			snprintf(measurement->name, sizeof(measurement->name), "%s:P", choice.name);
 		if (request->access != ACCESS_WAITS)
 			measurement->access = choice.access;
-		if (add_on_core(host, pmus[i], &choice, list))
+		if (add_on_core(host, core_pmus[i], &choice, list))
 			return -ENOMEM;
 	}
 	if (list->count == first)

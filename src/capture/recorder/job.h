@@ -74,6 +74,6 @@ bool recorder_sleep(struct recorder *recorder, uint64_t ns);
 /* The id for record_add_origin() in a side-band record that a job makes up. From start() on. */
 uint64_t recorder_tracking_id(const struct recorder *recorder);
 
-extern const struct recorder_job map_changes_job, kernel_symbols_job, timer_job, kmem_job,
-	remap_job, tracing_data_job, processes_job, event_totals_job, residency_job,
+extern const struct recorder_job sample_rate_job, map_changes_job, kernel_symbols_job, timer_job,
+	kmem_job, remap_job, tracing_data_job, processes_job, event_totals_job, residency_job,
 	working_set_job;

@@ -6,7 +6,7 @@
 #define HARDWARE_FREQUENCY 4000
 #define CLOCK_FREQUENCY 1000
 #define RINGS_BYTES_IN_ALL (512 * MIB) /* of the default size, on a machine with many CPUs */
-#define RING_BYTES_LEAST (512 * KIB)
+#define RING_BYTES_LEAST (64 * KIB)
 
 static struct source_request request_for(const struct recorder *recorder, enum access access)
 {
@@ -123,7 +123,7 @@ static void complete_named(struct recorder *recorder, struct capture_event *even
 	/* Without PEBS there is no address, and an address is the point. */
 	if (!attr->precise_ip && pmu && pmu_is_core(pmu->name) && cpu_is_intel(&machine->cpu) &&
 	    (attr->config & INTEL_EVENT_MASK) != INTEL_LOADS_AUX) {
-		attr->precise_ip = 3;
+		attr->precise_ip = INTEL_PRECISION;
 		event->most_precise = true;
 	}
 	recorded = as_recorded(event);
@@ -132,8 +132,8 @@ static void complete_named(struct recorder *recorder, struct capture_event *even
 		attr->sample_type |= PERF_SAMPLE_DATA_PAGE_SIZE;
 	if (meaning.source == SOURCE_IBS || meaning.access == ACCESS_SLOW_LOADS)
 		attr->sample_type |= PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_WEIGHT;
-	if (attr->type == PERF_TYPE_TRACEPOINT ||
-	    (meaning.source == SOURCE_IBS && !machine_kernel_at_least(machine, 6, 1)))
+	/* A named event has no self-test to tell whether this kernel decodes IBS's registers. */
+	if (attr->type == PERF_TYPE_TRACEPOINT || meaning.source == SOURCE_IBS)
 		attr->sample_type |= PERF_SAMPLE_RAW;
 	if (event->has_rate)
 		return;

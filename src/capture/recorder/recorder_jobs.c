@@ -8,15 +8,15 @@
 
 /* Jobs that add tracepoints must come before the job that saves tracepoint formats. */
 static const struct recorder_job *const all_jobs[] = {
-	&map_changes_job,  &kernel_symbols_job,
+	&sample_rate_job,  &map_changes_job, &kernel_symbols_job,
 #ifdef HAVE_TIMER
 	&timer_job,
 #endif
-	&kmem_job,	   &remap_job,		&tracing_data_job, &processes_job,
-	&event_totals_job, &residency_job,	&working_set_job,
+	&kmem_job,	   &remap_job,	     &tracing_data_job,	  &processes_job,
+	&event_totals_job, &residency_job,   &working_set_job,
 };
 
-_Static_assert(ARRAY_SIZE(all_jobs) <= JOBS_MAX, "raise TASKS_MAX");
+_Static_assert(ARRAY_SIZE(all_jobs) <= JOBS_MAX, "raise JOBS_MAX");
 
 /* Calls a callback of each job that has it, until one returns other than 0. */
 #define CALL_JOBS(recorder, callback, ...)                                                         \

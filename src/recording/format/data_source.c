@@ -28,6 +28,12 @@ enum {
 #define DATA3_PHYSICAL_VALID (UINT64_C(1) << 18)
 #define DATA3_LATENCY_SHIFT 32
 
+/*
+ * With memory encryption (SME), one bit of a physical address marks the page as encrypted: bit 47
+ * on Zen 1 and 2, and bit 51 since. The kernel passes IBS's register on as it is.
+ */
+#define ENCRYPTION_BITS (UINT64_C(1) << 47 | UINT64_C(1) << 51)
+
 static enum served_by served_by_level(uint64_t data_src)
 {
 	const uint64_t memory = PERF_MEM_LVL_LOC_RAM | PERF_MEM_LVL_REM_RAM1 |
@@ -102,12 +108,14 @@ struct data_source data_source_of(const struct sample *sample, bool is_ibs)
 	};
 	uint64_t translated = source.physical_address;
 
-	if (!is_ibs || !sample_has(sample, PERF_SAMPLE_RAW))
+	if (!is_ibs)
 		return source;
-	if ((source.is_load || source.is_store) && translated)
-		return source;
-	source = from_ibs_registers(sample->raw);
-	source.physical_address = source.physical_address ? source.physical_address : translated;
+	if (sample_has(sample, PERF_SAMPLE_RAW) &&
+	    !((source.is_load || source.is_store) && translated))
+		source = from_ibs_registers(sample->raw);
+	if (!source.physical_address)
+		source.physical_address = translated;
+	source.physical_address &= ~ENCRYPTION_BITS;
 	return source;
 }
 

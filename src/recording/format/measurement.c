@@ -241,6 +241,15 @@ static bool is_batched(const struct perf_event_attr *attr)
 	       !(attr->use_clockid && attr->sample_type & PERF_SAMPLE_TIME);
 }
 
+/* Frequency mode shortens the period of a rare event. Loads and stores are never rare. */
+static bool may_have_short_periods(const struct measurement *measurement,
+				   const struct perf_event_attr *attr)
+{
+	if (!attr->freq)
+		return attr->sample_period < INTEL_PERIOD_FLOOR;
+	return measurement->access != ACCESS_LOADS && measurement->access != ACCESS_STORES;
+}
+
 static void intel_caveats(const struct measurement *measurement, const struct event *event,
 			  const struct machine *machine, struct notes *notes)
 {
@@ -260,6 +269,17 @@ static void intel_caveats(const struct measurement *measurement, const struct ev
 			notes, NOTE_WARNING, "late_translation",
 			"%s was sampled in batches and translated late: a page that moved meanwhile has the wrong type or none. Record with memtype, or add -k mono to perf record.",
 			event->name);
+	if (event->attr.precise_ip == 3 && intel_has_period_floor(&machine->cpu) &&
+	    may_have_short_periods(measurement, &event->attr))
+		notes_add(
+			notes, NOTE_WARNING, "period_floor",
+			"At precision 3 the kernel raises periods below %d on this CPU without telling, so %s counts too little wherever it was rare. Record it with :pp.",
+			INTEL_PERIOD_FLOOR, event->name);
+	if (!cpu && machine->cpu.family && event->attr.precise_ip)
+		notes_add(
+			notes, NOTE_INFO, "cpu_model_unknown",
+			"memtype does not know this CPU (family %d, model 0x%x), and takes %s to mean what it does on earlier ones.",
+			machine->cpu.family, machine->cpu.model, event->name);
 }
 
 void measurement_caveats(const struct measurement *measurement, const struct event *event,

@@ -81,6 +81,15 @@ on_terminal() {
 	json_is '.events[0] | .omitted_rows == 2 and .omitted.samples == 350 and .filtered_out.samples == 50'
 }
 
+@test "with cells for several batches, a limit gives the head of the whole table and the same total" {
+	"$BUILD/tools/stream_recording" pages.data shape=uniform samples=60000 pages=20000 processes=3 file=1
+	"$MEMTYPE" report -i pages.data --by page,process --format csv >all.csv
+	"$MEMTYPE" report -i pages.data --by page,process --format csv --limit 40 | head -41 >first.csv
+	head -41 all.csv | cmp - first.csv
+	run -0 --separate-stderr "$MEMTYPE" report -i pages.data --by page,process --format json --limit 40
+	json_is ".events[0] | .omitted_rows == $(wc -l <all.csv) - 41 and ([.rows[], .omitted | .samples] | add) == 60000"
+}
+
 @test "JSON has one shape whatever the keys, and CSV has the keys' columns" {
 	report --by cpu
 	shape=$(jq -c '[keys, (.events[0] | keys), (.events[0].rows[0] | keys)]' <<<"$output")

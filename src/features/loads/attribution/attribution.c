@@ -1,7 +1,6 @@
 /* Counts samples in cells. attribution_labels.c reads the words that are written here. */
 #include "features/loads/attribution/attribution_cells.h"
 
-#include "base/hash_inline.h"
 #include "model/locality.h"
 
 #define FINEST_TIME_STEP UINT64_C(1000)
@@ -125,25 +124,20 @@ static inline int count_oldest(struct attribution *attribution)
 {
 	struct attribution_cells *cells = attribution->cells;
 	const struct waiting_sample *sample = &cells->waiting[cells->counted++ % WAITING_SAMPLES];
-	uint64_t *entry = hash_insert_hashed(&cells->table, hash_shape_of(&cells->table),
-					     sample->words, sample->hash);
+	ssize_t cell = dense_hash_insert(&cells->table, sample->words, sample->hash);
 	struct amount amount = { 1, (double)sample->period };
-	struct cell *cell;
 
-	if (!entry)
+	if (cell < 0)
 		return -ENOMEM;
 	if (__builtin_mul_overflow(sample->page_size, sample->period, &amount.page_bytes))
 		amount.page_bytes = UINT64_MAX;
-	cell = cell_of(cells, entry);
 	if (attribution->query->wants_block_sums) {
-		if (!cell->amount.samples) {
-			cell->sums = cells->by_block.samples.count;
-			if (block_table_add_row(&cells->by_block))
-				return -ENOMEM;
-		}
-		block_table_add(&cells->by_block, cell->sums, sample->time, amount.weight);
+		if ((size_t)cell == cells->by_block.samples.count &&
+		    block_table_add_row(&cells->by_block))
+			return -ENOMEM;
+		block_table_add(&cells->by_block, (size_t)cell, sample->time, amount.weight);
 	}
-	amount_add(&cell->amount, amount);
+	amount_add(cell_amount(cells, (size_t)cell), amount);
 	return 0;
 }
 
@@ -158,11 +152,14 @@ static int take_sample(void *state, const struct resolved_sample *sample)
 	for (size_t i = 0; i < cells->key_count; next += key_words(cells->keys[i++]))
 		if (write_words(attribution, sample, cells->keys[i], next))
 			return -ENOMEM;
-	waiting->hash = hash_key(hash_shape_of(&cells->table), (const uint8_t *)words);
+	waiting->hash = hash_key(cells->table.shape, (const uint8_t *)words);
 	waiting->time = sample->time;
 	waiting->period = sample->period;
 	waiting->page_size = sample_data_page_size(sample->raw);
-	hash_prefetch(&cells->table, waiting->hash);
+	dense_hash_prefetch_slot(&cells->table, waiting->hash);
+	dense_hash_prefetch_entry(
+		&cells->table,
+		cells->waiting[(cells->taken + WAITING_SAMPLES / 2) % WAITING_SAMPLES].hash);
 	return ++cells->taken - cells->counted < WAITING_SAMPLES ? 0 : count_oldest(attribution);
 }
 
@@ -189,7 +186,7 @@ static void add_key(struct attribution_cells *cells, enum attribution_key key)
 		return;
 	cells->key_set |= UINT32_C(1) << key;
 	cells->keys[cells->key_count++] = key;
-	cells->table.key_size += key_words(key) * sizeof(uint64_t);
+	cells->table.shape.key_size += key_words(key) * sizeof(uint64_t);
 	if (key == KEY_MAPPING)
 		cells->needs |= NEEDS_MAPPING;
 	else if (key == KEY_PROCESS || key == KEY_THREAD || key == KEY_SYMBOL || key == KEY_DSO)
@@ -208,12 +205,12 @@ int attribution_begin(struct attribution *attribution, struct model *model,
 	if (!cells)
 		return -ENOMEM;
 	cells->processes = &model->processes;
-	cells->table.key_size = sizeof(uint64_t);
+	cells->table.shape.key_size = sizeof(uint64_t);
 	for (size_t i = 0; i < query->key_count; i++)
 		add_key(cells, query->keys[i]);
 	vec_foreach(filter, &query->filters)
 		add_key(cells, filter->key);
-	cells->table.entry_size = cells->table.key_size + sizeof(struct cell);
+	cells->table.shape.entry_size = cells->table.shape.key_size + sizeof(struct amount);
 	cells->page_size = recording->machine.page_size ? recording->machine.page_size : 4 * KIB;
 	attribution->time_origin = MAX_OF(query->start, recording->session.start);
 	cells->has_time_origin = attribution->time_origin;
@@ -237,7 +234,7 @@ static void free_cells(struct attribution *attribution)
 
 	if (!cells)
 		return;
-	hash_free(&cells->table);
+	dense_hash_free(&cells->table);
 	block_table_free(&cells->by_block);
 	symbolizer_free(&cells->symbolizer);
 	free(cells);

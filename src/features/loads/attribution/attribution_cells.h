@@ -4,18 +4,13 @@
  */
 #pragma once
 
+#include "base/dense_hash.h"
 #include "features/loads/attribution/attribution.h"
 #include "model/symbols/symbolizer.h"
 
 #define TIME_STEPS_MAX 20
 #define KEY_WORDS_MAX 2
 #define WAITING_SAMPLES 16
-
-/* Follows the words in an entry of the table of cells. */
-struct cell {
-	struct amount amount;
-	size_t sums; /* its row, if there are tallies */
-};
 
 /* It is counted a few samples later, when the CPU has fetched its cell. */
 struct waiting_sample {
@@ -27,12 +22,13 @@ struct attribution_cells {
 	/* Those of the query, then those that are only filtered on. */
 	enum attribution_key keys[ATTRIBUTION_KEYS];
 	size_t key_count;
-	uint32_t key_set;  /* a bit for each */
-	struct hash table; /* the first word is the measurement and the type, in two halves */
+	uint32_t key_set; /* a bit for each */
+	/* A cell is words and an amount. The first word holds the measurement and the type. */
+	struct dense_hash table;
 	struct waiting_sample waiting[WAITING_SAMPLES];
-	uint64_t taken, counted; /* samples; those in between are waiting */
-	struct block_table by_block;
-	unsigned int needs; /* of the model */
+	uint64_t taken, counted;     /* samples; those in between are waiting */
+	struct block_table by_block; /* a row for each cell, if the query wants block sums */
+	unsigned int needs;	     /* of the model */
 	struct processes *processes;
 	struct symbolizer symbolizer;
 	uint64_t page_size;
@@ -51,16 +47,17 @@ static inline bool cells_have_key(const struct attribution_cells *cells, enum at
 	return cells->key_set >> key & 1;
 }
 
-static inline struct cell *cell_of(const struct attribution_cells *cells, uint64_t *words)
+static inline struct amount *cell_amount(const struct attribution_cells *cells, size_t cell)
 {
-	return (struct cell *)(words + cells->table.key_size / sizeof(*words));
+	return (struct amount *)((char *)dense_hash_at(&cells->table, cell) +
+				 cells->table.shape.key_size);
 }
 
-/* Gives a cell's label for each of the counts' keys, with its names in @attribution. */
+/* Gives a cell's label for each of the cells' keys, with its names in @attribution. */
 int attribution_label_cell(struct attribution *attribution, const uint64_t *words,
 			   struct label *labels);
 /* Fills the tables from the cells. */
 int attribution_fill_tables(struct attribution *attribution);
-/* Puts @rows in the query's order. */
+/* Puts @rows in the query's order, as far as its limit; the others follow in any order. */
 int attribution_sort_rows(const struct attribution *attribution, struct attribution_row *rows,
 			  size_t count);

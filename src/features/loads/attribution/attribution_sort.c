@@ -61,6 +61,32 @@ static int compare_rows(const void *left, const void *right, void *context)
 	return order;
 }
 
+/*
+ * Moves the first @limit rows in order to the front. It takes them from a window of twice that
+ * many, which only rows that beat the last one so far may enter.
+ */
+static void sort_first(struct sorter *sorter, struct attribution_row *rows, size_t count,
+		       size_t limit)
+{
+	size_t filled = limit;
+
+	qsort_r(rows, limit, sizeof(*rows), compare_rows, sorter);
+	for (size_t i = limit; i < count; i++) {
+		struct attribution_row row = rows[i];
+
+		if (compare_rows(&row, &rows[limit - 1], sorter) > 0)
+			continue;
+		rows[i] = rows[filled];
+		rows[filled++] = row;
+		if (filled < 2 * limit)
+			continue;
+		qsort_r(rows, filled, sizeof(*rows), compare_rows, sorter);
+		filled = limit;
+	}
+	if (filled > limit)
+		qsort_r(rows, filled, sizeof(*rows), compare_rows, sorter);
+}
+
 int attribution_sort_rows(const struct attribution *attribution, struct attribution_row *rows,
 			  size_t count)
 {
@@ -76,7 +102,7 @@ int attribution_sort_rows(const struct attribution *attribution, struct attribut
 			sorter.is_chosen[i * sorter.type_count + type] = label_matches(
 				KEY_TYPE, &(struct label){ memory_type_name(types, type), type },
 				query->sorts[i].type);
-	qsort_r(rows, count, sizeof(*rows), compare_rows, &sorter);
+	sort_first(&sorter, rows, count, query->limit ? MIN_OF(query->limit, count) : count);
 	free(sorter.is_chosen);
 	return 0;
 }

@@ -56,6 +56,7 @@ struct process {
 	uint64_t version; /* new, and unique, at each change of its spans; 0 before any */
 
 	struct range_node *anonymous; /* the same addresses as its anonymous spans, in long runs */
+	struct range_node *blocks;    /* the large ones whose allocation was recorded */
 	uint64_t heap_end;	      /* that it last asked brk for, or 0 */
 	uint32_t live_threads;
 	uint64_t started; /* the time of its fork or last exec; 0 if before the recording */
@@ -71,6 +72,11 @@ struct thread {
 	/* While it is inside mremap: the range that it named, and the address space as it was. */
 	uint64_t move_start, move_bytes;
 	struct range_node *before_move;
+	uint32_t moved_block;
+
+	/* While it is inside a recorded call of mmap or brk: its number, and mmap's length. */
+	uint32_t allocation;
+	uint64_t allocation_bytes;
 };
 
 #define RECENT_RANGES 1024
@@ -147,6 +153,12 @@ processes_recent_range(struct processes *processes, const struct process *proces
 const struct mapping *processes_shared_memory(const struct processes *processes, uint32_t pid,
 					      uint64_t address, const char *name);
 
+/* The number of the recorded call that allocated the large block at @address, or 0. */
+uint32_t processes_block(const struct process *process, uint64_t address);
+
+/* The mapping of the file that @map names, wherever it is mapped. NULL when out of memory. */
+const struct mapping *processes_file(struct processes *processes, const struct mmap_record *map);
+
 /* The virtual address of a sample's data; 0 if it has none. */
 static inline uint64_t sample_data_address(const struct measurement *measurement,
 					   const struct sample *sample)
@@ -163,3 +175,10 @@ void processes_mapping_caveats(const struct processes *processes, struct notes *
 int mappings_init(struct processes *processes);
 int mappings_change(struct processes *processes, const struct mmap_record *map);
 int mappings_list_build_id(struct processes *processes, const struct record *record);
+
+/* For processes_mappings.c: the part that deals with large blocks. */
+void blocks_announce(struct thread *thread, const struct mmap_record *map);
+int blocks_take_mapping(struct processes *processes, struct process *process, uint32_t tid,
+			uint64_t start, uint64_t end);
+int blocks_end_move(struct processes *processes, struct process *process, struct thread *thread,
+		    uint64_t start, uint64_t end);

@@ -84,7 +84,8 @@ static void drop_address_space(struct processes *processes, struct process *proc
 {
 	address_space_release(&processes->pool, process->ranges);
 	address_space_release(&processes->pool, process->anonymous);
-	process->ranges = process->anonymous = NULL;
+	address_space_release(&processes->pool, process->blocks);
+	process->ranges = process->anonymous = process->blocks = NULL;
 	process->version = 0;
 	process->heap_end = 0;
 }
@@ -118,6 +119,7 @@ static void begin_process(struct processes *processes, struct process *child, st
 {
 	address_space_share(parent.ranges);
 	address_space_share(parent.anonymous);
+	address_space_share(parent.blocks);
 	drop_address_space(processes, child);
 	processes->serials++;
 	*child = (struct process){ .pid = child->pid,
@@ -127,6 +129,7 @@ static void begin_process(struct processes *processes, struct process *child, st
 				   .ranges = parent.ranges,
 				   .version = ++processes->versions,
 				   .anonymous = parent.anonymous,
+				   .blocks = parent.blocks,
 				   .started = time };
 }
 

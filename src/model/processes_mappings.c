@@ -114,6 +114,8 @@ static int unmap(struct processes *processes, struct process *process, uint64_t 
 {
 	int ret = address_space_remove(&processes->pool, &process->ranges, start, end);
 
+	if (!ret && process->blocks)
+		ret = address_space_remove(&processes->pool, &process->blocks, start, end);
 	return ret ? ret : address_space_remove(&processes->pool, &process->anonymous, start, end);
 }
 
@@ -191,7 +193,7 @@ static enum mapping_kind kind_of(const char *name)
 	return *name == '[' ? MAPPING_SPECIAL : MAPPING_FILE;
 }
 
-static const struct mapping *intern_file(struct processes *processes, const struct mmap_record *map)
+const struct mapping *processes_file(struct processes *processes, const struct mmap_record *map)
 {
 	struct mapping file = { MAPPING_FILE, .name = names_add(&processes->names, map->name),
 				.inode = map->inode };
@@ -256,7 +258,7 @@ static int map_named(struct processes *processes, struct process *process,
 				     *map->name == '[' ? map->name : ANONYMOUS_NAME, map->start,
 				     end);
 	case MAPPING_FILE:
-		range.mapping = intern_file(processes, map);
+		range.mapping = processes_file(processes, map);
 		if (range.mapping && names_shared_memory(name) &&
 		    note_shared_memory(processes, range))
 			return -ENOMEM;
@@ -278,6 +280,7 @@ static int begin_move(struct processes *processes, struct process *process, stru
 	thread->before_move = address_space_share(process->ranges);
 	thread->move_start = map->start;
 	thread->move_bytes = end - map->start;
+	thread->moved_block = processes_block(process, map->start);
 	return map->flags & MOVE_KEEPS_SOURCE ? 0 : unmap(processes, process, map->start, end);
 }
 
@@ -323,13 +326,25 @@ static int end_move(struct processes *processes, struct process *process, struct
 				  thread->move_bytes);
 	address_space_release(&processes->pool, thread->before_move);
 	thread->before_move = NULL;
-	return ret;
+	return ret ? ret : blocks_end_move(processes, process, thread, start, end);
+}
+
+/* The kernel reports a heap's growth, but not that it has shrunk. */
+static int set_break(struct processes *processes, struct process *process, uint64_t address)
+{
+	const struct mapped_range *heap = address_space_find(process->ranges, address);
+
+	process->heap_end = address;
+	return heap && heap->mapping->kind == MAPPING_HEAP
+		       ? unmap(processes, process, address, heap->end)
+		       : 0;
 }
 
 int mappings_change(struct processes *processes, const struct mmap_record *map)
 {
 	uint64_t end = add_saturating(map->start, map->length);
 	bool begins_move = string_equal(map->name, MAP_NAME_MOVE_FROM);
+	bool allocates = string_equal(map->name, MAP_NAME_ALLOCATION);
 	struct process *process;
 	struct thread *thread;
 
@@ -346,17 +361,22 @@ int mappings_change(struct processes *processes, const struct mmap_record *map)
 	if (!process)
 		return -ENOMEM;
 	process->version = ++processes->versions;
-	if (string_equal(map->name, MAP_NAME_BREAK)) {
-		process->heap_end = map->start;
-		return 0;
-	}
+	if (string_equal(map->name, MAP_NAME_BREAK))
+		return set_break(processes, process, map->start);
 	if (string_equal(map->name, MAP_NAME_UNMAPPED))
 		return unmap(processes, process, map->start, end);
-	if (!begins_move && !string_equal(map->name, MAP_NAME_MOVE_TO))
-		return map_named(processes, process, map, end);
+	if (!begins_move && !allocates && !string_equal(map->name, MAP_NAME_MOVE_TO)) {
+		int ret = blocks_take_mapping(processes, process, map->tid, map->start, end);
+
+		return ret ? ret : map_named(processes, process, map, end);
+	}
 	thread = processes_find_thread(processes, process, map->tid);
 	if (!thread)
 		return -ENOMEM;
+	if (allocates) {
+		blocks_announce(thread, map);
+		return 0;
+	}
 	return begins_move ? begin_move(processes, process, thread, map, end)
 			   : end_move(processes, process, thread, map->start, end);
 }

@@ -32,4 +32,6 @@ bool proc_map_parse(struct proc_map *map, const char *line);
  * -ENOENT or -ESRCH.
  */
 int proc_maps_read(struct proc_maps *maps, const struct sysroot *root, pid_t pid);
+/* The mapping that holds @address, or NULL. */
+const struct proc_map *proc_maps_find(const struct proc_maps *maps, uint64_t address);
 void proc_maps_free(struct proc_maps *maps);

@@ -1,8 +1,9 @@
-/* Programs and libraries: what identifies them, and their functions. */
+/* Programs and libraries: what identifies them, and their functions and variables. */
 #pragma once
 
 #include <sys/stat.h>
 
+#include "machine/pages/proc_maps.h"
 #include "machine/symbols/symbol_table.h"
 
 #define BUILD_ID_MAX 20
@@ -30,6 +31,9 @@ struct elf_file {
  * ever opened. False if there is none or it is not ELF; there is then nothing to close.
  */
 bool elf_file_open(struct elf_file *file, const char *format, ...) PRINTF_LIKE(2, 3);
+/* The same for the very file that @map of process @pid maps, even if it has been deleted. */
+bool elf_file_open_mapped(struct elf_file *file, const struct sysroot *root, pid_t pid,
+			  const struct proc_map *map);
 void elf_file_close(struct elf_file *file);
 
 /*
@@ -39,3 +43,7 @@ void elf_file_close(struct elf_file *file);
  */
 int elf_file_read_symbols(const struct elf_file *file, const char *path, const char *const *roots,
 			  struct symbol_table *table);
+/* The same for its variables. Those in .bss get offsets that go on from the end of their segment.
+ */
+int elf_file_read_variables(const struct elf_file *file, const char *path, const char *const *roots,
+			    struct symbol_table *table);

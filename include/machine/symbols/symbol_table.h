@@ -1,4 +1,4 @@
-/* Functions by address. An address that no function is known to cover has none. */
+/* Functions or variables by address. An address that no symbol is known to cover has none. */
 #pragma once
 
 #include "base/buffer.h"
@@ -19,6 +19,7 @@ struct symbol {
 struct symbol_table {
 	VEC(struct symbol) symbols;
 	struct buffer names;
+	uint64_t end; /* of a file's variables, those without a symbol included */
 };
 
 /* Symbols without a size or a name, and those past the limits, are left out. */

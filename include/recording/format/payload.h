@@ -26,6 +26,8 @@ enum payload_kind {
 	PAYLOAD_TIMER = 12,	     /* what became of the timer source's ticks */
 	PAYLOAD_WORKING_SET = 17,    /* what the target has touched */
 	PAYLOAD_MEMORY_SPEED = 18,   /* the measured latency of each node */
+	PAYLOAD_ALLOCATIONS = 22,    /* the call chains that asked for large blocks */
+	PAYLOAD_PAGE_CACHE = 23,     /* the files behind frames that the kernel read */
 	PAYLOAD_KINDS,
 };
 

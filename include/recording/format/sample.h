@@ -153,3 +153,12 @@ static inline bool sample_in_kernel(const struct sample *sample)
 {
 	return (sample->record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
 }
+
+/* One of the event's user registers, in a sample that has them. They follow the ABI, by number. */
+static inline uint64_t sample_user_register(const struct sample *sample, unsigned int number)
+{
+	uint64_t lower = sample->event->attr.sample_regs_user & ((UINT64_C(1) << number) - 1);
+
+	return load_u64(sample->user_regs.at +
+			sizeof(uint64_t) * (1 + (size_t)__builtin_popcountll(lower)));
+}

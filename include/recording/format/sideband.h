@@ -15,6 +15,7 @@
 #define MAP_NAME_BREAK "[brk]"
 #define MAP_NAME_MOVE_FROM "[mremap from]"
 #define MAP_NAME_MOVE_TO "[mremap to]"
+#define MAP_NAME_ALLOCATION "[allocation]"
 
 /* A record holds a build id, or else the device and the inode. */
 struct mmap_record {

@@ -60,6 +60,8 @@ static const char *const payload_names[PAYLOAD_KINDS] = {
 	[PAYLOAD_TIMER] = "timer",
 	[PAYLOAD_WORKING_SET] = "working_set",
 	[PAYLOAD_MEMORY_SPEED] = "memory_speed",
+	[PAYLOAD_ALLOCATIONS] = "allocations",
+	[PAYLOAD_PAGE_CACHE] = "page_cache",
 };
 
 static void add_summary(struct doc_node *root, const struct recording *recording)

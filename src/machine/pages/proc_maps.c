@@ -59,6 +59,22 @@ int proc_maps_read(struct proc_maps *maps, const struct sysroot *root, pid_t pid
 	return ret;
 }
 
+static int compare_address_to_map(const void *key, const void *element)
+{
+	const struct proc_map *map = element;
+	uint64_t address = *(const uint64_t *)key;
+
+	return address < map->start ? -1 : address >= map->end;
+}
+
+const struct proc_map *proc_maps_find(const struct proc_maps *maps, uint64_t address)
+{
+	if (!maps->count)
+		return NULL;
+	return bsearch(&address, maps->items, maps->count, sizeof(*maps->items),
+		       compare_address_to_map);
+}
+
 void proc_maps_free(struct proc_maps *maps)
 {
 	buffer_free(&maps->text);

@@ -3,17 +3,19 @@
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>
 #include <gelf.h>
+#include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
 
 #include "base/file.h"
 
 #define DEBUG_FOLDER "/usr/lib/debug"
-#define CODE_SEGMENTS_MAX 16
+#define SEGMENTS_MAX 16
 
 struct segments {
-	GElf_Phdr items[CODE_SEGMENTS_MAX];
+	GElf_Phdr items[SEGMENTS_MAX];
 	size_t count;
+	bool are_for_variables; /* else for functions */
 };
 
 struct build_id_text build_id_format(const struct build_id *build_id)
@@ -63,6 +65,23 @@ bool elf_file_open(struct elf_file *file, const char *format, ...)
 	return true;
 }
 
+bool elf_file_open_mapped(struct elf_file *file, const struct sysroot *root, pid_t pid,
+			  const struct proc_map *map)
+{
+	const char *top = root->path ? root->path : "";
+
+	/* The first leads to the very file, deleted or not, but not everyone may follow it. */
+	if (!elf_file_open(file, "%s/proc/%d/map_files/%" PRIx64 "-%" PRIx64, top, pid, map->start,
+			   map->end) &&
+	    !elf_file_open(file, "%s/proc/%d/root%s", top, pid, map->name))
+		return false;
+	if (file->status.st_ino == map->inode)
+		return true;
+	elf_file_close(file);
+	file->build_id.size = 0;
+	return false;
+}
+
 void elf_file_close(struct elf_file *file)
 {
 	elf_end(file->elf);
@@ -80,13 +99,14 @@ static Elf_Scn *find_section(Elf *elf, uint32_t type, GElf_Shdr *header)
 	return section;
 }
 
-static void find_code_segments(Elf *elf, struct segments *segments)
+static void find_segments(Elf *elf, struct segments *segments)
 {
 	GElf_Phdr header;
 
 	segments->count = 0;
-	for (int i = 0; segments->count < CODE_SEGMENTS_MAX && gelf_getphdr(elf, i, &header); i++)
-		if (header.p_type == PT_LOAD && header.p_flags & PF_X)
+	for (int i = 0; segments->count < SEGMENTS_MAX && gelf_getphdr(elf, i, &header); i++)
+		if (header.p_type == PT_LOAD &&
+		    (segments->are_for_variables || header.p_flags & PF_X))
 			segments->items[segments->count++] = header;
 }
 
@@ -97,22 +117,32 @@ static uint32_t rank_of(const GElf_Sym *symbol, const char *name)
 	       (GELF_ST_BIND(symbol->st_info) == STB_LOCAL ? 2U : 0U) + (strchr(name, '@') != NULL);
 }
 
-static int add_function(struct symbol_table *table, const struct segments *segments,
-			const GElf_Sym *symbol, const char *name)
+static int add_symbol(struct symbol_table *table, const struct segments *segments,
+		      const GElf_Sym *symbol, const char *name)
 {
 	for (size_t i = 0; name && i < segments->count; i++) {
 		const GElf_Phdr *segment = &segments->items[i];
 		uint64_t within = symbol->st_value - segment->p_vaddr;
 
-		if (within < segment->p_filesz)
+		if (within < segment->p_memsz)
 			return symbol_table_add(table, segment->p_offset + within, symbol->st_size,
 						name, rank_of(symbol, name));
 	}
 	return 0;
 }
 
-static int add_functions(struct symbol_table *table, const struct segments *segments, Elf *elf,
-			 uint32_t section_type)
+static bool is_wanted(const struct segments *segments, const GElf_Sym *symbol)
+{
+	int type = GELF_ST_TYPE(symbol->st_info);
+
+	if (symbol->st_shndx == SHN_UNDEF)
+		return false;
+	return segments->are_for_variables ? type == STT_OBJECT
+					   : type == STT_FUNC || type == STT_GNU_IFUNC;
+}
+
+static int add_symbols(struct symbol_table *table, const struct segments *segments, Elf *elf,
+		       uint32_t section_type)
 {
 	GElf_Shdr header;
 	Elf_Scn *section = find_section(elf, section_type, &header);
@@ -120,13 +150,10 @@ static int add_functions(struct symbol_table *table, const struct segments *segm
 	GElf_Sym symbol;
 	int ret = 0;
 
-	for (int i = 0; !ret && data && i < INT_MAX && gelf_getsym(data, i, &symbol); i++) {
-		int type = GELF_ST_TYPE(symbol.st_info);
-
-		if ((type == STT_FUNC || type == STT_GNU_IFUNC) && symbol.st_shndx != SHN_UNDEF)
-			ret = add_function(table, segments, &symbol,
-					   elf_strptr(elf, header.sh_link, symbol.st_name));
-	}
+	for (int i = 0; !ret && data && i < INT_MAX && gelf_getsym(data, i, &symbol); i++)
+		if (is_wanted(segments, &symbol))
+			ret = add_symbol(table, segments, &symbol,
+					 elf_strptr(elf, header.sh_link, symbol.st_name));
 	return ret;
 }
 
@@ -188,23 +215,38 @@ static bool open_debug_file(struct elf_file *debug, const struct elf_file *file,
 	return false;
 }
 
-int elf_file_read_symbols(const struct elf_file *file, const char *path, const char *const *roots,
-			  struct symbol_table *table)
+static int read_symbols(const struct elf_file *file, const char *path, const char *const *roots,
+			struct symbol_table *table, bool wants_variables)
 {
-	struct segments segments;
+	struct segments segments = { .are_for_variables = wants_variables };
 	struct elf_file debug;
 	int ret;
 
 	/* A debug file has the program's addresses, but not its offsets. */
-	find_code_segments(file->elf, &segments);
-	ret = add_functions(table, &segments, file->elf, SHT_SYMTAB);
+	find_segments(file->elf, &segments);
+	for (size_t i = 0; i < segments.count; i++)
+		table->end = MAX_OF(table->end, add_saturating(segments.items[i].p_offset,
+							       segments.items[i].p_memsz));
+	ret = add_symbols(table, &segments, file->elf, SHT_SYMTAB);
 	for (; !ret && !table->symbols.count && *roots; roots++) {
 		if (!open_debug_file(&debug, file, path, *roots))
 			continue;
-		ret = add_functions(table, &segments, debug.elf, SHT_SYMTAB);
+		ret = add_symbols(table, &segments, debug.elf, SHT_SYMTAB);
 		elf_file_close(&debug);
 	}
-	ret = ret ? ret : add_functions(table, &segments, file->elf, SHT_DYNSYM);
+	ret = ret ? ret : add_symbols(table, &segments, file->elf, SHT_DYNSYM);
 	symbol_table_sort(table);
 	return ret;
+}
+
+int elf_file_read_symbols(const struct elf_file *file, const char *path, const char *const *roots,
+			  struct symbol_table *table)
+{
+	return read_symbols(file, path, roots, table, false);
+}
+
+int elf_file_read_variables(const struct elf_file *file, const char *path, const char *const *roots,
+			    struct symbol_table *table)
+{
+	return read_symbols(file, path, roots, table, true);
 }

@@ -9,6 +9,8 @@
 /* A container's file can be reached only through a process of it that still runs. */
 #define ATTEMPTS_MAX 16
 #define FILES_NAMED_IN_NOTE 3
+#define FILE_RANGES_MAX 8 /* that a loader makes of one file */
+#define NO_SYMBOL UINT64_MAX
 
 struct jit {
 	uint64_t pid;
@@ -47,6 +49,7 @@ void symbolizer_free(struct symbolizer *symbolizer)
 	}
 	vec_free(&symbolizer->codes);
 	vec_free(&symbolizer->files);
+	vec_free(&symbolizer->variables);
 	hash_free(&symbolizer->jits);
 	kernel_symbols_free(&symbolizer->kernel);
 }
@@ -63,6 +66,18 @@ static struct code *add_code(struct symbolizer *symbolizer, const struct mapping
 	return code;
 }
 
+/* Looks for the file of @code, unless that has been tried often enough. NULL if out of memory. */
+static struct code *with_symbols(struct symbolizer *symbolizer, struct code *code,
+				 const struct process *process, uint64_t time)
+{
+	if (!code || code->was_found || code->mapping->kind != MAPPING_FILE || !symbolizer->root ||
+	    code->attempts == ATTEMPTS_MAX || code->last_process == process->serial)
+		return code;
+	code->attempts++;
+	code->last_process = process->serial;
+	return symbolizer_find_file(symbolizer, code, process, time) ? NULL : code;
+}
+
 static struct code *file_code(struct symbolizer *symbolizer, const struct mapping *mapping,
 			      const struct process *process, uint64_t time)
 {
@@ -74,12 +89,7 @@ static struct code *file_code(struct symbolizer *symbolizer, const struct mappin
 	code = symbolizer->files.items[mapping->index];
 	if (unlikely(!code))
 		code = symbolizer->files.items[mapping->index] = add_code(symbolizer, mapping);
-	if (!code || code->was_found || mapping->kind != MAPPING_FILE || !symbolizer->root ||
-	    code->attempts == ATTEMPTS_MAX || code->last_process == process->serial)
-		return code;
-	code->attempts++;
-	code->last_process = process->serial;
-	return symbolizer_find_file(symbolizer, code, process, time) ? NULL : code;
+	return with_symbols(symbolizer, code, process, time);
 }
 
 static struct code *jit_code(struct symbolizer *symbolizer, const struct process *process)
@@ -139,6 +149,94 @@ int symbolizer_locate(struct symbolizer *symbolizer, const struct process *proce
 	return 0;
 }
 
+int symbolizer_locate_in_file(struct symbolizer *symbolizer, const struct process *process,
+			      const struct mapping *file, uint64_t offset, uint64_t time,
+			      struct code_location *location)
+{
+	*location = (struct code_location){ file_code(symbolizer, file, process, time), offset };
+	return location->code ? 0 : -ENOMEM;
+}
+
+static const struct mapped_range *range_before(const struct process *process,
+					       const struct mapped_range *range)
+{
+	return address_space_find(process->ranges, range->start - 1);
+}
+
+/* The part of .bss that does not share a page with .data is an anonymous mapping just after it. */
+static const struct mapped_range *file_range_of(const struct process *process,
+						const struct mapped_range *range)
+{
+	if (range->mapping->kind == MAPPING_ANONYMOUS || range->mapping->kind == MAPPING_HEAP)
+		range = range_before(process, range);
+	return range && range->mapping->kind == MAPPING_FILE && !range->mapping->is_shared_memory
+		       ? range
+		       : NULL;
+}
+
+/* Of the mappings that were there before the recording, only those of code have a build id. */
+static const struct mapping *best_proof(const struct process *process,
+					const struct mapped_range *range)
+{
+	const struct mapping *own = range->mapping;
+
+	for (size_t i = 0; range && i < FILE_RANGES_MAX && range->mapping->name == own->name; i++) {
+		if (range->mapping->build_id)
+			return range->mapping;
+		range = range_before(process, range);
+	}
+	return own;
+}
+
+static struct code *variables_of(struct symbolizer *symbolizer, const struct process *process,
+				 const struct mapped_range *range)
+{
+	size_t index = range->mapping->index;
+	const struct mapping *proof;
+	struct code **known;
+
+	if (likely(index < symbolizer->variables.count && symbolizer->variables.items[index]))
+		return symbolizer->variables.items[index];
+	proof = best_proof(process, range);
+	if (vec_extend(&symbolizer->variables, MAX_OF(index, proof->index) + 1))
+		return NULL;
+	known = &symbolizer->variables.items[proof->index];
+	if (!*known && (*known = add_code(symbolizer, proof)))
+		(*known)->has_variables = true;
+	return symbolizer->variables.items[index] = *known;
+}
+
+int symbolizer_locate_variable(struct symbolizer *symbolizer, const struct process *process,
+			       const struct mapped_range *range, uint64_t address, uint64_t time,
+			       struct code_location *location)
+{
+	const struct symbol *symbol;
+	const struct code *code;
+	uint64_t offset;
+
+	range = file_range_of(process, range);
+	if (!range)
+		return 0;
+	code = with_symbols(symbolizer, variables_of(symbolizer, process, range), process, time);
+	if (!code)
+		return -ENOMEM;
+	offset = range->offset + (address - range->start);
+	if (offset >= code->table.end)
+		return 0;
+	symbol = symbol_table_find(&code->table, offset);
+	*location = (struct code_location){ code, symbol ? symbol->start : NO_SYMBOL };
+	return 0;
+}
+
+const char *symbolizer_variable_name(const struct symbolizer *symbolizer,
+				     const struct mapping *file, uint64_t offset)
+{
+	const struct symbol_table *table = &symbolizer->variables.items[file->index]->table;
+	const struct symbol *symbol = symbol_table_find(table, offset);
+
+	return symbol ? symbol_name(table, symbol) : NULL;
+}
+
 static int load_kernel_symbols(struct symbolizer *symbolizer, struct notes *notes)
 {
 	int ret = kernel_symbols_load(&symbolizer->kernel, symbolizer->recording,
@@ -162,6 +260,9 @@ int symbolizer_finish(struct symbolizer *symbolizer, struct notes *notes)
 
 		if (mapping && mapping->kind == MAPPING_KERNEL)
 			ret = load_kernel_symbols(symbolizer, notes);
+		/* Any file may be mapped as data; only a build id shows that it is a program. */
+		if ((*code)->has_variables && mapping && !mapping->build_id)
+			continue;
 		if ((*code)->attempts && !(*code)->was_found && missing++ < FILES_NAMED_IN_NOTE)
 			buffer_printf(&named, "%s%s", named.size ? ", " : "",
 				      mapping ? mapping->name : "");
@@ -171,7 +272,7 @@ int symbolizer_finish(struct symbolizer *symbolizer, struct notes *notes)
 	if (missing)
 		notes_add(
 			notes, NOTE_INFO, "symbol_files_missing",
-			"Code is shown by its offset in files that are missing here or are not the recorded build: %s. Give --sysroot a folder that holds them.",
+			"Code is shown by its offset, and variables by their mapping, for files that are missing here or are not the recorded build: %s. Give --sysroot a folder that holds them.",
 			buffer_string(&named));
 	ret = ret ? ret : buffer_status(&named);
 	buffer_free(&named);

@@ -8,10 +8,11 @@ try_with_fault() {
 }
 
 # fail_each KIND CHECK ARGUMENT...: after each fault the command has either failed cleanly or
-# succeeded, and CHECK agrees. It runs outside bats, whose tracing would make it ten times slower.
+# succeeded, and CHECK agrees. It runs outside bats, whose tracing would make it ten times slower,
+# and on the plain binary, since a sanitizer replaces the allocator.
 fail_each() {
 	export -f fail_each_now try_with_fault "${2?}"
-	BUILD=$BUILD MEMTYPE=$MEMTYPE bash -c 'fail_each_now "$@"' bash "$@"
+	BUILD=$BUILD MEMTYPE=$PLAIN_MEMTYPE bash -c 'fail_each_now "$@"' bash "$@"
 }
 
 fail_each_now() {

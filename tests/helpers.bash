@@ -19,12 +19,17 @@ setup() {
 	fi
 }
 
-# json_is FILTER [FILE]: the filter is true of the file, or else of $output.
+# json_is FILTER [FILE]: the filter gives only true, at least once, for the file or else $output.
+# tests/strict.jq makes null an error in comparisons. In ".key == null" the key must exist.
 json_is() {
-	local json=$output
+	local json=${output:-} answers key
 	[[ -z ${2:-} ]] || json=$(<"$2")
-	jq -e "$1" <<<"$json" >/dev/null && [[ -n $json ]] && return
-	printf 'not true: %s\nof: %.4000s\n' "$1" "$json"
+	answers=$(jq --arg filter "$1" "$(<"$TOP/tests/strict.jq") $1" <<<"$json") || answers=error
+	while read -r key _; do
+		[[ $json == *\""${key#.}"\":* ]] || answers="no key $key"
+	done < <(grep -oE '\.[a-z0-9_]+ == null' <<<"$1")
+	[[ ${answers//$'true\n'/} == true ]] && return
+	printf 'not true: %s\nbut: %.200s\nof: %.4000s\n' "$1" "$answers" "$json"
 	return 1
 }
 

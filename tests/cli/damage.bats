@@ -15,7 +15,9 @@ PIPE=$FIXTURES/v1/loads-pipe.data
 		*/perf/*) command=(report --iomem "$IOMEM" --by "process,mapping") ;;
 		*) command=(report --format html) ;;
 		esac
-		"$BUILD/tools/corrupt" 200 "$file" "$MEMTYPE" "${command[@]}" -i corrupt.data
+		"$BUILD/tools/corrupt" 200 "$file" "$PLAIN_MEMTYPE" "${command[@]}" -i corrupt.data
+		# A sanitized program is slow to start, so the fuzzer does most of this work for it.
+		"$BUILD/tools/corrupt" 12 "$file" "$MEMTYPE" "${command[@]}" -i corrupt.data
 		copies=$((copies + 200))
 	done
 	((copies >= 1000))

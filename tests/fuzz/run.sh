@@ -13,10 +13,10 @@ length=(-seed=1 -runs=3000 -max_total_time=20)
 names=("${@:2}")
 ((${#names[@]})) || mapfile -t names < <(basename -s .c tests/fuzz/fuzz_*.c | cut -d_ -f2-)
 
-# Each small fixture, once for each command that fuzz_recording can choose by the last byte.
+# Each fixture, once for each command that fuzz_recording can choose by the last byte.
 seed_recordings() {
 	local file choice
-	find tests/fixtures -name '*.data' -type f -size -64k | while read -r file; do
+	find tests/fixtures -name '*.data' -type f -size -128k | while read -r file; do
 		for choice in 0 1 2 3 4 5 6 7 10; do
 			{ head -c -1 "$file" && printf '%b' "\\0$choice"; } >"$1/${file//\//-}.$choice"
 		done

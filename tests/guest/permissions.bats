@@ -2,7 +2,8 @@ load ../helpers
 
 refused() {
 	cat "$1"
-	grep -E "$2" "$1" && grep -xE 'exit (1|125)' "$1"
+	grep -E "$2" "$1"
+	grep -xE 'exit (1|125)' "$1"
 }
 
 worked() {

@@ -17,10 +17,12 @@ own_make() {
 	dpkg-deb --extract build/memtype_*.deb root
 	rm -r build
 	ls root/usr/share/man/man1/memtype-run.1.gz root/usr/share/man/man5/memtype-json.5.gz \
-		root/usr/share/bash-completion/completions/memtype
+		root/usr/share/man/man7/memtype-notes.7.gz root/usr/share/bash-completion/completions/memtype
 	grep -r '^ExecStart=/usr/bin/memtype ' root --include memtype-export.service
 	readelf --dynamic --dyn-syms --wide root/usr/bin/memtype >elf
-	grep 'NOW PIE' elf && grep __stack_chk_fail elf && grep printf_chk elf
+	grep 'NOW PIE' elf
+	grep __stack_chk_fail elf
+	grep printf_chk elf
 	does_its_main_job root/usr/bin/memtype
 }
 

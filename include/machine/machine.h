@@ -39,6 +39,8 @@ struct machine_node {
 	uint64_t cache_bytes; /* of the memory-side cache */
 	bool has_memory_side_cache;
 	bool is_gpu; /* a GPU's driver says that this node is the GPU's memory */
+	bool has_socket;
+	int socket; /* of its CPUs, or of the nearest ones, which may be of several nodes */
 };
 
 static inline bool machine_node_has_cpus(const struct machine_node *node)
@@ -81,6 +83,7 @@ struct machine {
 	int numa_balancing;   /* the sysctl; -1 if unknown */
 	int demotion_enabled; /* likewise */
 	struct buffer iomem;  /* its text; empty if unknown */
+	int iomem_errno;      /* why machine_read() has no text; it is not saved */
 	struct idlist online_cpus;
 	VEC(struct machine_cpu) cpus; /* by CPU number */
 	VEC(struct machine_node) nodes;
@@ -99,6 +102,10 @@ void machine_free(struct machine *machine);
  */
 int machine_read(struct machine *machine, const struct sysroot *root, struct error *err);
 
+/* After machine_read(): fails with the remedy if /proc/iomem was missing, empty or unreadable. */
+int machine_require_iomem(const struct machine *machine, const struct sysroot *root,
+			  struct error *err);
+
 /* Reads again the nodes and devices, which change with the map. */
 int machine_read_memory(struct machine *machine, const struct sysroot *root);
 
@@ -115,6 +122,8 @@ const struct machine_pmu *machine_pmu_by_name(const struct machine *machine, con
 const struct machine_pmu *machine_pmu_by_type(const struct machine *machine, uint32_t type);
 int machine_cpu_node(const struct machine *machine, uint32_t cpu);
 int machine_cpu_socket(const struct machine *machine, uint32_t cpu);
+/* The one socket that has all the CPUs of @node. */
+int machine_socket_of_cpus(const struct machine *machine, int node);
 
 /* The entry for @cpu, made if need be; NULL if out of memory. @cpu is below MACHINE_CPUS_MAX. */
 struct machine_cpu *machine_add_cpu(struct machine *machine, uint32_t cpu);

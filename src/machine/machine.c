@@ -51,6 +51,20 @@ int machine_cpu_socket(const struct machine *machine, uint32_t cpu)
 	return cpu < machine->cpus.count ? machine->cpus.items[cpu].socket : -1;
 }
 
+int machine_socket_of_cpus(const struct machine *machine, int node)
+{
+	int socket = -1;
+
+	vec_foreach(cpu, &machine->cpus) {
+		if (cpu->node != node || cpu->socket < 0)
+			continue;
+		if (socket >= 0 && socket != cpu->socket)
+			return -1;
+		socket = cpu->socket;
+	}
+	return socket;
+}
+
 struct machine_cpu *machine_add_cpu(struct machine *machine, uint32_t cpu)
 {
 	while (machine->cpus.count <= cpu)

@@ -53,6 +53,8 @@ static const struct member cpus_members[] = {
 static const struct member nodes_members[] = {
 	MEMBER(machine_node, id, INT),
 	MEMBER(machine_node, home, INT),
+	MEMBER(machine_node, has_socket, BOOL),
+	MEMBER(machine_node, socket, INT),
 	MEMBER(machine_node, tier, INT),
 	MEMBER(machine_node, total_bytes, HEX),
 	MEMBER(machine_node, read_latency_ns, HEX),

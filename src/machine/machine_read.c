@@ -2,22 +2,13 @@
 #include "machine/machine.h"
 
 #include <fcntl.h>
-#include <limits.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
 #include "base/file.h"
-#include "base/units.h"
+#include "machine/machine_nodes.h"
 
-#define NODES "/sys/devices/system/node"
 #define TOPOLOGY "/sys/devices/system/cpu/cpu%d/topology"
-#define TIERS "/sys/devices/virtual/memory_tiering"
-
-/* Most of sysfs is optional, but a snapshot with holes from a lack of memory is not. */
-static int optional(int result)
-{
-	return result == -ENOMEM ? result : 0;
-}
 
 static void copy_cpuinfo_value(char *to, size_t size, const char *cpuinfo, const char *label)
 {
@@ -109,136 +100,6 @@ static int read_pmus(struct machine *machine, const struct sysroot *root)
 	return ret;
 }
 
-static int read_memory_total(const struct sysroot *root, int node, uint64_t *bytes)
-{
-	struct buffer meminfo = { 0 };
-	int ret = node < 0 ? sysroot_read(root, &meminfo, "/proc/meminfo")
-			   : sysroot_read(root, &meminfo, NODES "/node%d/meminfo", node);
-	int64_t kib = labelled_number(buffer_string(&meminfo), "MemTotal");
-
-	*bytes = kib > 0 ? (uint64_t)kib * KIB : 0;
-	buffer_free(&meminfo);
-	return optional(ret);
-}
-
-static int read_node_cpus(struct machine *machine, const struct sysroot *root,
-			  struct machine_node *node)
-{
-	struct idlist cpus = { 0 };
-	int ret = optional(sysroot_read_ids(root, &cpus, NODES "/node%d/cpulist", node->id));
-
-	node->home = cpus.count ? node->id : -1;
-	vec_foreach(cpu, &cpus)
-		if ((size_t)*cpu < machine->cpus.count)
-			machine->cpus.items[*cpu].node = node->id;
-	vec_free(&cpus);
-	return ret;
-}
-
-static int read_node_blocks(struct machine *machine, const struct sysroot *root, int node)
-{
-	struct folder folder = { 0 };
-	uint64_t size;
-	char line[32];
-	int ret;
-
-	sysroot_read_line(root, line, sizeof(line), "/sys/devices/system/memory/block_size_bytes");
-	if (parse_hex(line, &size) || !size)
-		return 0;
-	ret = sysroot_list(root, &folder, NODES "/node%d", node);
-	vec_foreach(entry, &folder) {
-		int block = name_number(entry->name, "memory");
-
-		if (!ret && block >= 0)
-			ret = machine_add_block(machine, node, (uint64_t)block * size, size);
-	}
-	vec_free(&folder);
-	return ret;
-}
-
-static uint64_t read_hmat(const struct sysroot *root, int node, const char *name)
-{
-	/* Class 1 counts only CPUs as initiators; class 0 may be a GPU's view. */
-	int64_t value =
-		sysroot_read_number(root, 0, NODES "/node%d/access1/initiators/%s", node, name);
-
-	if (!value)
-		value = sysroot_read_number(root, 0, NODES "/node%d/access0/initiators/%s", node,
-					    name);
-	return (uint64_t)MAX_OF(value, 0);
-}
-
-static int read_node(struct machine *machine, const struct sysroot *root, int id)
-{
-	struct machine_node node = {
-		.id = id,
-		.tier = -1,
-		.read_latency_ns = read_hmat(root, id, "read_latency"),
-		.write_latency_ns = read_hmat(root, id, "write_latency"),
-		.read_bandwidth_mbs = read_hmat(root, id, "read_bandwidth"),
-		.has_memory_side_cache =
-			sysroot_exists(root, NODES "/node%d/memory_side_cache", id),
-	};
-
-	if (read_memory_total(root, id, &node.total_bytes) ||
-	    read_node_cpus(machine, root, &node) || read_node_blocks(machine, root, id))
-		return -ENOMEM;
-	return vec_append(&machine->nodes, node);
-}
-
-/* The file has one distance for each online node. A tie leaves the home unknown. */
-static int read_home(const struct machine *machine, const struct sysroot *root, int id)
-{
-	long nearest = LONG_MAX;
-	char line[4096], *at = line;
-	int home = -1;
-
-	sysroot_read_line(root, line, sizeof(line), NODES "/node%d/distance", id);
-	vec_foreach(other, &machine->nodes) {
-		long distance = strtol(at, &at, 10);
-
-		if (other->home != other->id || distance <= 0 || distance > nearest)
-			continue;
-		home = distance < nearest ? other->id : -1;
-		nearest = distance;
-	}
-	return home;
-}
-
-static int read_tiers(struct machine *machine, const struct sysroot *root)
-{
-	struct folder folder = { 0 };
-	int ret = sysroot_list(root, &folder, TIERS);
-
-	vec_foreach(entry, &folder) {
-		struct idlist nodes = { 0 };
-
-		if (sysroot_read_ids(root, &nodes, TIERS "/%s/nodelist", entry->name) == -ENOMEM)
-			ret = -ENOMEM;
-		vec_foreach(node, &machine->nodes)
-			if (idlist_has(&nodes, node->id))
-				node->tier = name_number(entry->name, "memory_tier");
-		vec_free(&nodes);
-	}
-	vec_free(&folder);
-	return ret;
-}
-
-static int read_nodes(struct machine *machine, const struct sysroot *root)
-{
-	struct folder folder = { 0 };
-	int ret = sysroot_list(root, &folder, NODES);
-
-	vec_foreach(entry, &folder)
-		if (!ret && name_number(entry->name, "node") >= 0)
-			ret = read_node(machine, root, name_number(entry->name, "node"));
-	vec_free(&folder);
-	vec_foreach(node, &machine->nodes)
-		if (node->home < 0)
-			node->home = read_home(machine, root, node->id);
-	return ret ? ret : read_tiers(machine, root);
-}
-
 /* A device's place in the device tree shows what is behind it. */
 static const char *bus_behind(const struct sysroot *root, const char *bus, const char *name)
 {
@@ -301,7 +162,8 @@ int machine_read_memory(struct machine *machine, const struct sysroot *root)
 	machine->nodes.count = 0;
 	machine->node_ranges.count = 0;
 	machine->devices.count = 0;
-	if (read_memory_total(root, -1, &machine->total_bytes) || read_nodes(machine, root) ||
+	if (machine_read_total_bytes(root, -1, &machine->total_bytes) ||
+	    machine_read_nodes(machine, root) || machine_read_node_ranges(machine, root) ||
 	    read_bus(machine, root, "nd", "namespace") || read_bus(machine, root, "dax", "dax") ||
 	    read_bus(machine, root, "cxl", "region"))
 		return -ENOMEM;
@@ -332,9 +194,26 @@ int machine_read(struct machine *machine, const struct sysroot *root, struct err
 	read_identity(machine, root);
 	read_cpu_model(machine, root);
 	ret = sysroot_read(root, &machine->iomem, "/proc/iomem");
-	if (ret && ret != -ENOENT && ret != -EACCES && ret != -EPERM)
-		return error_system(err, -ret, "cannot read /proc/iomem");
-	if (read_cpus(machine, root) || read_pmus(machine, root))
+	machine->iomem_errno = -ret;
+	if (ret)
+		buffer_truncate(&machine->iomem, 0);
+	if (ret == -ENOMEM || read_cpus(machine, root) || read_pmus(machine, root))
 		return -ENOMEM;
 	return machine_read_memory(machine, root);
+}
+
+int machine_require_iomem(const struct machine *machine, const struct sysroot *root,
+			  struct error *err)
+{
+	const char *top = root->path ? root->path : "";
+	const char *remedy = root->path ? "save it on that machine with 'sudo cat /proc/iomem'"
+					: "run on the host, or in a privileged container";
+
+	if (strspn(buffer_string(&machine->iomem), " \n") < machine->iomem.size)
+		return 0;
+	if (machine->iomem_errno && machine->iomem_errno != ENOENT)
+		return error_set(err, EIO, "%s/proc/iomem is unreadable (%s): %s", top,
+				 strerror(machine->iomem_errno), remedy);
+	return error_set(err, ENOENT, "%s/proc/iomem is %s: %s", top,
+			 machine->iomem_errno ? "missing" : "empty", remedy);
 }

@@ -29,8 +29,8 @@ static int add_rules(void *member, const char *argument, struct error *err)
 struct option_group override_options(struct overrides *overrides)
 {
 	static const struct option_spec specs[] = {
-		{ 0, "override", "RULE", "name memory yourself: nodeN=TYPE or START-END=TYPE",
-		  add_rule, 0 },
+		{ 0, "override", "RULE",
+		  "name memory: nodeN[-M]=TYPE[:TIER] or START-END=TYPE[:TIER]", add_rule, 0 },
 		{ 0, "overrides", "FILE", "the same, one rule a line", add_rules, 0 },
 		{ 0 },
 	};
@@ -96,6 +96,8 @@ int live_map_read(struct cli *cli, struct live_map *live, const struct map_optio
 	machine_init(&live->machine);
 	ret = options->iomem ? text_load(text, options->iomem, IOMEM_TEXT_MAX, &cli->err)
 			     : machine_read(&live->machine, &cli->root, &cli->err);
+	if (!ret && !options->iomem)
+		ret = machine_require_iomem(&live->machine, &cli->root, &cli->err);
 	if (ret)
 		return ret;
 	buffer_add_char(text, '\n'); /* so that an empty map is parsed, and refused */

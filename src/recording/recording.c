@@ -168,7 +168,7 @@ static void map_caveats(const struct recording *recording, struct notes *notes)
 			notes, NOTE_INFO, "map_changed",
 			"The memory map changed during the recording. Each sample is binned by the map of its time.");
 	if (recording->map_origin != MAP_NONE)
-		memory_map_caveats(&recording->machine, notes);
+		memory_map_caveats(recording_map(recording, UINT64_MAX), notes);
 }
 
 void recording_caveats(const struct recording *recording, struct notes *notes)

@@ -35,15 +35,17 @@ struct memory_segment {
 	uint64_t start;
 	uint64_t end; /* inclusive */
 	struct memory_class class;
-	int range; /* the innermost in the tree, or IOMEM_NONE */
-	int node;  /* -1 if unknown */
-	int home;  /* the node whose CPUs it is local to; -1 if unknown */
+	int range;  /* the innermost in the tree, or IOMEM_NONE */
+	int node;   /* -1 if unknown */
+	int home;   /* the node whose CPUs it is local to; -1 if unknown */
+	int socket; /* likewise */
 };
 
 /* A NUMA node, by its RAM; or by its other memory, such as fsdax, if it has no RAM. */
 struct memory_node {
 	int id;
 	int home;	       /* itself if it has CPUs, else the nearest node that has, or -1 */
+	int socket;	       /* of those CPUs; -1 if unknown */
 	uint32_t type;	       /* MEMORY_UNKNOWN if it has several, or no known addresses */
 	enum memory_tier tier; /* TIER_UNKNOWN if it has several */
 	enum tier_evidence evidence;
@@ -51,7 +53,7 @@ struct memory_node {
 	uint64_t latency_ns; /* of a read from its nearest CPUs, by the HMAT; 0 if unknown */
 	uint64_t ram_bytes;  /* at known addresses, online or not */
 	bool has_addresses;
-	bool is_gpu;
+	struct machine_node facts; /* what the kernel and the firmware say of it */
 };
 
 /* The first segment is address 0 alone, which is the kernel's word for "unknown". */
@@ -68,6 +70,7 @@ struct memory_map {
 	uint64_t guide_last; /* the slice that also takes all addresses above memory */
 	unsigned int guide_shift;
 	const struct memory_types *types;
+	bool is_virtual;
 };
 
 /*
@@ -123,11 +126,17 @@ uint64_t memory_map_capacity(const struct memory_map *map, uint32_t type);
 /* Adds those of every type to @bytes, by its number. */
 void memory_map_capacities(const struct memory_map *map, uint64_t *bytes);
 
+/*
+ * The range to show for a page of a process: @range, or the RAM around it if it is a section of the
+ * kernel's image. The kernel frees parts of those, which then hold ordinary pages.
+ */
+int memory_map_user_range(const struct memory_map *map, int range);
+
 /* Appends the names of the ranges around and including @range, outermost first. */
 void memory_map_path(const struct memory_map *map, int range, struct buffer *out);
 
 /* Adds the reasons why this machine's addresses may not tell its kinds of memory apart. */
-void memory_map_caveats(const struct machine *machine, struct notes *notes);
+void memory_map_caveats(const struct memory_map *map, struct notes *notes);
 
 /* The device that sysfs has under the name of a range, or NULL. */
 const struct machine_device *memory_range_device(const struct machine *machine,

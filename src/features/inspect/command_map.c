@@ -33,7 +33,7 @@ static int print_map(struct cli *cli, const struct map_options *options,
 	if (!ret) {
 		view_map(doc_init(&doc, "Memory map", addresses->count ? "addresses" : "regions"),
 			 &live.map, addresses->items, addresses->count);
-		memory_map_caveats(&live.machine, &doc.notes);
+		memory_map_caveats(&live.map, &doc.notes);
 		ret = cli_print(cli, &doc);
 	}
 	live_map_free(&live);
@@ -65,8 +65,8 @@ const struct command map_command = {
 	.summary = "show this machine's memory, or what is at an address",
 	.usage = "map [OPTIONS] [ADDRESS...]",
 	.description =
-		"Shows /proc/iomem as a tree, with the type, mode and node of each range and the\n"
-		"capacity of each type; or looks up physical addresses, which are in hex.",
+		"Shows /proc/iomem as a tree, the capacity of each memory type, and each node's tier\n"
+		"with the reason for it; or looks up physical addresses, which are in hex.",
 	.examples = "sudo memtype map\n"
 		    "memtype map --iomem iomem.txt 0x140000000\n"
 		    "sudo memtype map --override node2=HBM --format json",

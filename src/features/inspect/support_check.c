@@ -72,11 +72,12 @@ static int check_access(struct support_check *check, enum access access, const c
 static int check_map(struct support_check *check)
 {
 	struct error err = { 0 };
-	int result = check->host.machine.iomem.size
-			     ? memory_map_build(&check->map, &check->types, &check->host.machine,
-						NULL, &err)
-			     : error_set(&err, ENOENT, "/proc/iomem is missing, empty or hidden");
+	/* Without iomem the map is empty, but it still ranks the nodes. */
+	int result = memory_map_build(&check->map, &check->types, &check->host.machine, NULL, &err);
 
+	if (result != -ENOMEM &&
+	    machine_require_iomem(&check->host.machine, check->host.root, &err))
+		result = -ENOENT;
 	if (result == -EPERM)
 		privilege_explain(
 			&err, PRIVILEGE(CAP_SYS_ADMIN) | PRIVILEGE(CAP_PERFMON),

@@ -36,10 +36,11 @@ void view_check(struct doc_node *root, const struct support_check *check)
 	if (check->chosen)
 		doc_paragraph(root, "That is the first of the sources below that works.");
 	view_capacities(root, &check->map, "Memory");
+	view_nodes(root, &check->map, true);
 	add_findings(doc_section(root, NULL, "Sources"), "sources", "--source", &check->sources);
 	add_findings(doc_section(root, NULL, "Other accesses"), "accesses", "--access",
 		     &check->accesses);
 	add_findings(doc_section(root, NULL, "Other features"), "features", "Feature",
 		     &check->features);
-	memory_map_caveats(machine, &root->doc->notes);
+	memory_map_caveats(&check->map, &root->doc->notes);
 }

@@ -5,6 +5,8 @@
 struct range_summary {
 	uint32_t type;
 	int node;
+	bool mixes_tiers;
+	bool mixes_types;
 };
 
 /* A range has a node, or an overridden type, if its segments agree on one. */
@@ -13,17 +15,22 @@ static struct range_summary summarize(const struct memory_map *map, size_t index
 	const struct iomem_range *range = &map->iomem.ranges.items[index];
 	const struct memory_segment *segment = memory_map_find(map, MAX_OF(range->start, 1));
 	struct range_summary summary = { segment->class.type, segment->node };
-	bool mixes_types = false, mixes_nodes = false;
+	enum memory_tier tier = segment->class.tier;
+	bool mixes_nodes = false;
 
 	while (segment->end < range->end) {
 		segment++;
-		mixes_types |= segment->class.type != summary.type;
+		summary.mixes_types |= segment->class.type != summary.type;
+		summary.mixes_tiers |= segment->class.tier != tier;
 		mixes_nodes |=
 			segment->node >= 0 && summary.node >= 0 && segment->node != summary.node;
 		summary.node = MAX_OF(summary.node, segment->node);
 	}
-	return (struct range_summary){ mixes_types ? map->classes[index].type : summary.type,
-				       mixes_nodes ? -1 : summary.node };
+	if (summary.mixes_types)
+		summary.type = map->classes[index].type;
+	if (mixes_nodes)
+		summary.node = -1;
+	return summary;
 }
 
 static void add_ranges(struct doc_node *root, const struct memory_map *map, bool is_shown)
@@ -39,6 +46,7 @@ static void add_ranges(struct doc_node *root, const struct memory_map *map, bool
 		{ NULL, "type", DOC_SPARE },
 		{ "mode", "mode", DOC_OPTIONAL },
 		{ "node", "node", DOC_OPTIONAL | DOC_SPARE },
+		{ "tier", NULL, DOC_CSV_LAST },
 	};
 	struct doc_node *table =
 		doc_table(root, "regions", is_shown ? "" : NULL, columns, ARRAY_SIZE(columns));
@@ -53,8 +61,11 @@ static void add_ranges(struct doc_node *root, const struct memory_map *map, bool
 			value_text(doc_format(table, "%08" PRIx64 "-%08" PRIx64, range->start,
 					      range->end)),
 			value_bytes(add_saturating(range->end - range->start, 1)), type,
-			value_if(map->classes[i].is_memory, type),
-			value_text(memory_mode_name(map->classes[i].mode)), value_id(summary.node));
+			value_if(map->classes[i].is_memory,
+				 summary.mixes_types ? value_text("several") : type),
+			value_text(memory_mode_name(map->classes[i].mode)), value_id(summary.node),
+			value_if(!summary.mixes_tiers,
+				 value_text(memory_type_tier_name(map->types, summary.type))));
 		doc_indent(table, range->depth);
 	}
 }
@@ -63,6 +74,7 @@ void view_capacities(struct doc_node *parent, const struct memory_map *map, cons
 {
 	static const struct doc_column columns[] = {
 		{ "type", "Memory type", DOC_SHRINKS },
+		{ "tier", "tier", DOC_CSV_LAST },
 		{ "bytes", "capacity" },
 		{ "share", "percentage" },
 	};
@@ -83,6 +95,7 @@ void view_capacities(struct doc_node *parent, const struct memory_map *map, cons
 	for (uint32_t type = 0; type < count; type++)
 		if (bytes[type])
 			doc_row(table, value_text(memory_type_name(map->types, type)),
+				value_text(memory_type_tier_name(map->types, type)),
 				value_bytes(bytes[type]), value_share((double)bytes[type] / total));
 	free(bytes);
 }
@@ -91,11 +104,9 @@ static void add_addresses(struct doc_node *root, const struct memory_map *map,
 			  const uint64_t *addresses, size_t count)
 {
 	static const struct doc_column columns[] = {
-		{ "address", "Address" },
-		{ "type", "type" },
-		{ "mode", "mode", DOC_OPTIONAL },
-		{ "node", "node", DOC_OPTIONAL },
-		{ "region", "region", DOC_SHRINKS },
+		{ "address", "Address" },	  { "type", "type" },
+		{ "tier", "tier", DOC_CSV_LAST }, { "mode", "mode", DOC_OPTIONAL },
+		{ "node", "node", DOC_OPTIONAL }, { "region", "region", DOC_SHRINKS },
 	};
 	struct doc_node *table = doc_table(root, "addresses", "", columns, ARRAY_SIZE(columns));
 	struct buffer path = { 0 };
@@ -113,6 +124,7 @@ static void add_addresses(struct doc_node *root, const struct memory_map *map,
 		}
 		doc_row(table, value_address(addresses[i]),
 			value_text(memory_type_name(map->types, segment->class.type)),
+			value_text(memory_tier_name(segment->class.tier)),
 			value_text(memory_mode_name(segment->class.mode)), value_id(segment->node),
 			region);
 		table->doc->failed |= path.failed;
@@ -120,10 +132,21 @@ static void add_addresses(struct doc_node *root, const struct memory_map *map,
 	buffer_free(&path);
 }
 
+/* The tree's ranges may span nodes and types, which is then worth a table of its own. */
+static bool tree_hides_parts(const struct memory_map *map)
+{
+	for (size_t i = 0; i < map->iomem.ranges.count; i++)
+		if (map->classes[i].is_memory && summarize(map, i).mixes_types)
+			return true;
+	return map->nodes.count > 1;
+}
+
 void view_map(struct doc_node *root, const struct memory_map *map, const uint64_t *addresses,
 	      size_t count)
 {
 	add_ranges(root, map, !count);
+	view_node_ranges(root, map, !count && tree_hides_parts(map));
 	view_capacities(root, map, count ? NULL : "");
+	view_nodes(root, map, !count);
 	add_addresses(root, map, addresses, count);
 }

@@ -250,7 +250,7 @@ static int print(struct usage_run *run)
 	struct doc doc;
 
 	view_usage(doc_init(&doc, "Memory usage", usage.history ? "readings" : "types"), &usage);
-	memory_map_caveats(&run->live.machine, &doc.notes);
+	memory_map_caveats(&run->live.map, &doc.notes);
 	return cli_print(run->cli, &doc);
 }
 

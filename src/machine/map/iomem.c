@@ -11,6 +11,14 @@
 #define HEX_DIGITS "0123456789abcdefABCDEF"
 #define SPACES " \t"
 #define RANGE_NAME_MAX 200
+#define HOST_NAME_SIZE 80
+
+/* pdsh and clush gather the maps of many hosts into one text. A map is of one machine. */
+struct hosts {
+	char first[HOST_NAME_SIZE];   /* of the first range; "" if it names none */
+	char heading[HOST_NAME_SIZE]; /* of the block that is being read */
+	const char *previous[2];      /* the last line, and the one before it */
+};
 
 bool iomem_name_is(const char *name, const char *label)
 {
@@ -148,13 +156,82 @@ static bool holds_range(char *name)
 	return false;
 }
 
-static int parse_line(struct iomem *iomem, char *line, unsigned int number, struct error *err)
+/* If @text is "HOST: " and then a range, whole or damaged, copies the host and returns the rest. */
+static char *cut_host(char *text, char host[HOST_NAME_SIZE])
+{
+	struct iomem_range ignored;
+	size_t length = 0;
+	char *rest;
+
+	while (isalnum((unsigned char)text[length]) ||
+	       (text[length] && strchr("._-@,[]/", text[length])))
+		length++;
+	if (text[length] != ':' || strspn(text, "0123456789") == length ||
+	    memmem(text, length, "proc/iomem", strlen("proc/iomem")) ||
+	    (resembles_address(text, word_length(text)) && strspn(text, HEX_DIGITS "xX") >= 8))
+		return NULL;
+	rest = skip_margin(text + length + 1);
+	if (!scan_range(rest, &ignored) && !resembles_range(rest))
+		return NULL;
+	string_copy(host, MIN_OF(length + 1, HOST_NAME_SIZE), text);
+	return rest;
+}
+
+/* An IP address would pass for line numbers, so the host is sought before the margin too. */
+static char *skip_host_and_margin(char *line, char host[HOST_NAME_SIZE])
+{
+	char *rest = cut_host(line + strspn(line, SPACES ">|+"), host);
+
+	rest = rest ? rest : cut_host(skip_margin(line), host);
+	return rest ? rest : skip_margin(line);
+}
+
+static bool is_rule(const char *line)
+{
+	return line && strlen(line) >= 10 && !line[strspn(line, "-")];
+}
+
+/* dshbak and "clush -b" put a host's name between two lines of dashes. */
+static void find_heading(struct hosts *hosts, const char *line)
+{
+	const char *name = hosts->previous[0];
+
+	if (is_rule(line) && is_rule(hosts->previous[1]) && *name &&
+	    (!strchr(name, ' ') || string_starts(strchr(name, ' '), " (")))
+		string_copy(hosts->heading, sizeof(hosts->heading), name);
+	hosts->previous[1] = hosts->previous[0];
+	hosts->previous[0] = line;
+}
+
+static int check_host(const struct iomem *iomem, struct hosts *hosts, const char *host,
+		      unsigned int number, struct error *err)
+{
+	if (!iomem->ranges.count)
+		string_copy(hosts->first, sizeof(hosts->first), host);
+	if (string_equal(host, hosts->first))
+		return 0;
+	if (!*host || !*hosts->first)
+		return error_set(
+			err, EBADMSG,
+			"line %u: only some of the ranges are marked '%s': give the map of one host, unedited",
+			number, *host ? host : hosts->first);
+	return error_set(
+		err, EBADMSG,
+		"line %u: it holds the maps of several hosts, %s and %s: keep the lines of one",
+		number, hosts->first, host);
+}
+
+static int parse_line(struct iomem *iomem, struct hosts *hosts, char *line, unsigned int number,
+		      struct error *err)
 {
 	struct iomem_range range = { .line = number };
-	char *text, *name;
+	char host[HOST_NAME_SIZE], *text, *name;
+	int ret;
 
 	line[strnlen(line, 1024)] = '\0';
-	text = skip_margin(line);
+	find_heading(hosts, line);
+	string_copy(host, sizeof(host), hosts->heading);
+	text = skip_host_and_margin(line, host);
 	name = scan_range(text, &range);
 	if (!name && !resembles_range(text))
 		return 0;
@@ -166,6 +243,9 @@ static int parse_line(struct iomem *iomem, char *line, unsigned int number, stru
 	if (iomem->ranges.count == IOMEM_RANGES_MAX)
 		return error_set(err, E2BIG, "line %u: more than %d ranges, which is the limit",
 				 number, IOMEM_RANGES_MAX);
+	ret = check_host(iomem, hosts, host, number, err);
+	if (ret)
+		return ret;
 	clean_name(name);
 	range.name = names_add(&iomem->names, name);
 	return range.name ? vec_append(&iomem->ranges, range) : -ENOMEM;
@@ -227,10 +307,11 @@ int iomem_parse(struct iomem *iomem, const char *text, struct error *err)
 {
 	char *copy = strdup(text), *line;
 	struct lines lines = { copy, 0 };
+	struct hosts hosts = { 0 };
 	int ret = copy ? 0 : -ENOMEM;
 
 	while (!ret && (line = lines_next(&lines)))
-		ret = parse_line(iomem, line, lines.number, err);
+		ret = parse_line(iomem, &hosts, line, lines.number, err);
 	free(copy);
 	if (!ret)
 		ret = check_addresses(iomem, err);

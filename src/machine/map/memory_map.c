@@ -121,7 +121,7 @@ static int add_segments(struct builder *builder)
 
 	vec_foreach(edge, &builder->edges) {
 		struct memory_segment segment = {
-			*edge, UINT64_MAX, { .type = MEMORY_UNKNOWN }, IOMEM_NONE, -1, -1
+			*edge, UINT64_MAX, { .type = MEMORY_UNKNOWN }, IOMEM_NONE, -1, -1, -1
 		};
 
 		if (map->segments.count && vec_last(&map->segments)->start == *edge)
@@ -196,7 +196,7 @@ int memory_map_build(struct memory_map *map, struct memory_types *types,
 	const struct overrides none = { 0 };
 	int ret = 0;
 
-	*map = (struct memory_map){ .types = types };
+	*map = (struct memory_map){ .types = types, .is_virtual = machine->is_virtual };
 	overrides = overrides ? overrides : &none;
 	if (machine->iomem.size)
 		ret = iomem_parse(&map->iomem, machine->iomem.data, err);
@@ -278,16 +278,12 @@ void memory_map_path(const struct memory_map *map, int range, struct buffer *out
 	buffer_add_string(out, inner->name);
 }
 
-void memory_map_caveats(const struct machine *machine, struct notes *notes)
+int memory_map_user_range(const struct memory_map *map, int range)
 {
-	vec_foreach(node, &machine->nodes)
-		if (node->has_memory_side_cache)
-			notes_add(
-				notes, NOTE_WARNING, "memory_side_cache",
-				"Node %d has a memory-side cache, as in Optane Memory Mode: its System RAM may be slow memory behind a DRAM cache that has no addresses, so addresses cannot tell the two apart. Use App Direct mode to measure them.",
-				node->id);
-	if (machine->is_virtual)
-		notes_add(
-			notes, NOTE_INFO, "virtual_machine",
-			"This is a virtual machine: addresses are the guest's, and say nothing of the memory that the host puts behind them.");
+	const struct iomem_range *ranges = map->iomem.ranges.items;
+
+	while (range != IOMEM_NONE && ranges[range].parent != IOMEM_NONE &&
+	       iomem_name_is(ranges[range].name, "Kernel"))
+		range = ranges[range].parent;
+	return range;
 }

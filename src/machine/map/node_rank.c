@@ -101,6 +101,14 @@ static void rank(struct memory_node *ranked, const struct machine *machine,
 		conclude(ranked, TIER_UNKNOWN, EVIDENCE_NONE, NULL);
 }
 
+/* Older recordings and perf's have sockets only for CPUs. */
+static int socket_of(const struct machine *machine, const struct machine_node *node)
+{
+	if (node->has_socket)
+		return node->socket;
+	return node->home < 0 ? -1 : machine_socket_of_cpus(machine, node->home);
+}
+
 static int compare_nodes(const void *a, const void *b)
 {
 	return COMPARE(((const struct memory_node *)a)->id, ((const struct memory_node *)b)->id);
@@ -112,9 +120,10 @@ int memory_map_rank_nodes(struct memory_map *map, const struct machine *machine)
 		struct memory_node ranked = {
 			.id = node->id,
 			.home = node->home,
+			.socket = socket_of(machine, node),
 			.type = MEMORY_UNKNOWN,
 			.latency_ns = node->read_latency_ns,
-			.is_gpu = node->is_gpu,
+			.facts = *node,
 		};
 
 		rank(&ranked, machine, node);

@@ -12,7 +12,7 @@ static void apply_node(struct memory_class *class, const struct memory_node *nod
 {
 	enum tier_evidence evidence = node->evidence;
 
-	if (node->is_gpu && is_plain_ram(class->type)) {
+	if (node->facts.is_gpu && is_plain_ram(class->type)) {
 		class->type = MEMORY_GPU;
 		class->tier = TIER_DEVICE;
 		class->evidence = EVIDENCE_GPU_DRIVER;
@@ -33,8 +33,10 @@ static void apply_evidence(struct memory_map *map)
 {
 	vec_foreach(segment, &map->segments) {
 		const struct memory_node *node = memory_map_node(map, segment->node);
+		const struct memory_node *home = memory_map_node(map, segment->home);
 		struct memory_class *class = &segment->class;
 
+		segment->socket = home ? home->socket : node ? node->socket : -1;
 		class->tier = memory_type_tier(map->types, class->type);
 		if (class->tier != TIER_UNKNOWN && class->type != MEMORY_RAM)
 			class->evidence = EVIDENCE_MEDIUM;

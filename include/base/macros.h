@@ -37,10 +37,8 @@ static inline bool string_starts(const char *string, const char *prefix)
 /* Copies as much as fits, and always terminates. */
 static inline void string_copy(char *to, size_t size, const char *from)
 {
-	size_t length = strnlen(from, size - 1);
-
-	memcpy(to, from, length);
-	to[length] = '\0';
+	if (!memccpy(to, from, '\0', size - 1))
+		to[size - 1] = '\0';
 }
 
 /* Records in old files are not always aligned. */

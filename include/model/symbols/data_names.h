@@ -51,6 +51,18 @@ void data_names_free(struct data_names *data);
 /* A payload that cannot be decoded marks the recording as damaged. */
 int data_names_take_payload(struct data_names *data, const struct payload *payload);
 
+/* The frame of a sample that may be page cache, or 0. */
+static inline uint64_t data_names_frame(const struct data_names *data,
+					const struct resolved_sample *sample)
+{
+	if (likely(sample->range.mapping->kind != MAPPING_KERNEL) || !data->has_page_cache)
+		return 0;
+	return sample->physical / data->recording->machine.page_size;
+}
+
+/* After the replay: the file that held @frame, or NULL. */
+const char *data_names_cached_file(const struct data_names *data, uint64_t frame);
+
 /* Looks only for @kinds. @sample was resolved with NEEDS_MAPPING. Returns 0 or -ENOMEM. */
 int data_names_locate(struct data_names *data, const struct resolved_sample *sample,
 		      unsigned int kinds, struct data_location *location);

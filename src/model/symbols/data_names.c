@@ -132,7 +132,7 @@ static int take_cached_frames(struct data_names *data, const struct payload *pay
 	struct cached_frames cached = { 0 };
 	int ret = cached_frames_decode(&cached, payload->data, payload->size);
 
-	data->has_page_cache = true;
+	data->has_page_cache = data->recording->machine.page_size > 0;
 	vec_foreach(path, &cached.paths)
 		if (!ret && !(*path = names_add(&data->names, *path)))
 			ret = -ENOMEM;
@@ -176,16 +176,14 @@ int data_names_locate(struct data_names *data, const struct resolved_sample *sam
 		      unsigned int kinds, struct data_location *location)
 {
 	const struct mapping *mapping = sample->range.mapping;
-	uint32_t page_size = data->recording->machine.page_size;
+	uint64_t frame = data_names_frame(data, sample);
 	struct code_location variable = { 0 };
 	uint32_t call;
 
 	*location = location_of(DATA_MAPPING, mapping, 0);
 	if (mapping->kind == MAPPING_KERNEL) {
-		if (kinds & DATA_KIND(DATA_PAGE_CACHE) && data->has_page_cache &&
-		    sample->physical && page_size)
-			*location =
-				location_of(DATA_PAGE_CACHE, mapping, sample->physical / page_size);
+		if (kinds & DATA_KIND(DATA_PAGE_CACHE) && frame)
+			*location = location_of(DATA_PAGE_CACHE, mapping, frame);
 		return 0;
 	}
 	if (kinds & DATA_KIND(DATA_VARIABLE) &&
@@ -201,12 +199,18 @@ int data_names_locate(struct data_names *data, const struct resolved_sample *sam
 	return 0;
 }
 
+const char *data_names_cached_file(const struct data_names *data, uint64_t frame)
+{
+	const struct known_frame *known = hash_find(&data->frames, &frame);
+
+	return known ? known->path : NULL;
+}
+
 int data_names_get(struct data_names *data, struct data_location location, struct data_name *name)
 {
 	const struct mapping *mapping = data->processes->mappings.items[location.which >> 32];
-	const struct known_frame *frame;
 	const struct known_call *call;
-	const char *symbol;
+	const char *symbol, *path;
 
 	*name = (struct data_name){ DATA_MAPPING, mapping, mapping->name };
 	switch ((enum data_kind)(uint32_t)location.which) {
@@ -224,9 +228,9 @@ int data_names_get(struct data_names *data, struct data_location location, struc
 		name->mapping = mapping;
 		break;
 	case DATA_PAGE_CACHE:
-		frame = hash_find(&data->frames, &location.where);
-		if (frame && frame->path)
-			*name = (struct data_name){ DATA_PAGE_CACHE, mapping, frame->path };
+		path = data_names_cached_file(data, location.where);
+		if (path)
+			*name = (struct data_name){ DATA_PAGE_CACHE, mapping, path };
 		break;
 	default:
 		break;

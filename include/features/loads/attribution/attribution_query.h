@@ -6,19 +6,22 @@
 
 /* What a label of each key holds: name; number; extra. */
 enum attribution_key {
-	KEY_TYPE,     /* its name; its number */
-	KEY_REGION,   /* the path of the innermost range; its start */
-	KEY_NODE,     /* -; the node */
-	KEY_LOCALITY, /* "local" or "remote" */
-	KEY_PROCESS,  /* its name; the pid; a serial number */
-	KEY_THREAD,   /* its name; the tid; a serial number */
-	KEY_CGROUP,   /* its path */
-	KEY_CPU,      /* -; the CPU */
-	KEY_MAPPING,  /* as in struct mapping; an anonymous range's start; its size */
-	KEY_SYMBOL,   /* a function, or an address */
-	KEY_DSO,      /* the path of the code's file */
-	KEY_PAGE,     /* -; the physical address of a base page; its size */
-	KEY_TIME,     /* -; the start of a step, on the samples' clock */
+	KEY_TYPE,      /* its name; its number */
+	KEY_REGION,    /* the path of the innermost range; its start */
+	KEY_NODE,      /* -; the node */
+	KEY_LOCALITY,  /* "local" or "remote" */
+	KEY_PROCESS,   /* its name; the pid; a serial number */
+	KEY_THREAD,    /* its name; the tid; a serial number */
+	KEY_CGROUP,    /* its path */
+	KEY_CPU,       /* -; the CPU */
+	KEY_MAPPING,   /* as in struct mapping; an anonymous range's start; its size */
+	KEY_SYMBOL,    /* a function, or an address */
+	KEY_DSO,       /* the path of the code's file */
+	KEY_PAGE,      /* -; the physical address of a base page; its size */
+	KEY_TIME,      /* -; the start of a step, on the samples' clock */
+	KEY_VARIABLE,  /* a global; -; label_file() */
+	KEY_ALLOCATOR, /* the function that allocated a large block; -; label_file() */
+	KEY_DATA, /* one of those two, or else a file or a mapping; enum data_kind; label_file() */
 	ATTRIBUTION_KEYS,
 };
 
@@ -30,6 +33,17 @@ struct label {
 	uint64_t number;
 	uint64_t extra;
 };
+
+static inline bool key_names_data(enum attribution_key key)
+{
+	return key == KEY_VARIABLE || key == KEY_ALLOCATOR || key == KEY_DATA;
+}
+
+/* For those keys: the program or library that the name is from, or NULL. */
+static inline const char *label_file(const struct label *label)
+{
+	return (const char *)(uintptr_t)label->extra;
+}
 
 struct attribution_filter {
 	enum attribution_key key;

@@ -69,6 +69,25 @@ static inline int write_symbol(struct attribution_cells *cells,
 	return ret;
 }
 
+static int write_data(struct attribution_cells *cells, const struct resolved_sample *sample,
+		      enum attribution_key key, uint64_t *words)
+{
+	struct data_location location;
+	int ret = data_names_locate(&cells->data, sample, key_data_kinds(key), &location);
+
+	words[0] = location.which;
+	words[1] = location.where;
+	return ret;
+}
+
+static inline uint64_t mapping_word(const struct attribution_cells *cells,
+				    const struct resolved_sample *sample)
+{
+	uint64_t frame = data_names_frame(&cells->data, sample);
+
+	return frame ? FRAME_WORD | frame : sample->range.mapping->index;
+}
+
 static inline int write_words(struct attribution *attribution, const struct resolved_sample *sample,
 			      enum attribution_key key, uint64_t *words)
 {
@@ -99,8 +118,12 @@ static inline int write_words(struct attribution *attribution, const struct reso
 		*words = sample_cpu(raw);
 		break;
 	case KEY_MAPPING:
-		*words = sample->range.mapping->index;
+		*words = mapping_word(cells, sample);
 		break;
+	case KEY_VARIABLE:
+	case KEY_ALLOCATOR:
+	case KEY_DATA:
+		return write_data(cells, sample, key, words);
 	case KEY_SYMBOL:
 		return write_symbol(cells, sample, words);
 	case KEY_DSO:
@@ -175,9 +198,13 @@ static int take_payload(void *state, const struct payload *payload)
 {
 	struct attribution_cells *cells = ((struct attribution *)state)->cells;
 
-	return cells_have_key(cells, KEY_SYMBOL)
-		       ? kernel_symbols_take_payload(&cells->symbolizer.kernel, payload)
-		       : 0;
+	if (cells_have_key(cells, KEY_SYMBOL)) {
+		int ret = kernel_symbols_take_payload(&cells->symbolizer.kernel, payload);
+
+		if (ret)
+			return ret;
+	}
+	return data_names_take_payload(&cells->data, payload);
 }
 
 static void add_key(struct attribution_cells *cells, enum attribution_key key)
@@ -187,7 +214,8 @@ static void add_key(struct attribution_cells *cells, enum attribution_key key)
 	cells->key_set |= UINT32_C(1) << key;
 	cells->keys[cells->key_count++] = key;
 	cells->table.shape.key_size += key_words(key) * sizeof(uint64_t);
-	if (key == KEY_MAPPING)
+	cells->data.kinds |= key_data_kinds(key);
+	if (key_data_kinds(key))
 		cells->needs |= NEEDS_MAPPING;
 	else if (key == KEY_PROCESS || key == KEY_THREAD || key == KEY_SYMBOL || key == KEY_DSO)
 		cells->needs |= NEEDS_PROCESS;
@@ -215,7 +243,10 @@ int attribution_begin(struct attribution *attribution, struct model *model,
 	attribution->time_origin = MAX_OF(query->start, recording->session.start);
 	cells->has_time_origin = attribution->time_origin;
 	symbolizer_init(&cells->symbolizer, recording,
-			cells_have_key(cells, KEY_SYMBOL) ? query->root : NULL);
+			cells_have_key(cells, KEY_SYMBOL) || cells->data.kinds ? query->root
+									       : NULL);
+	data_names_init(&cells->data, model->recording, cells->processes, &cells->symbolizer,
+			cells->data.kinds);
 	starts_at_first_sample = cells_have_key(cells, KEY_TIME) && !cells->has_time_origin;
 	return model_add(model, (struct consumer){
 					.state = attribution,
@@ -237,6 +268,8 @@ static void free_cells(struct attribution *attribution)
 	dense_hash_free(&cells->table);
 	block_table_free(&cells->by_block);
 	symbolizer_free(&cells->symbolizer);
+	data_names_free(&cells->data);
+	hash_free(&cells->small_sizes);
 	free(cells);
 	attribution->cells = NULL;
 }
@@ -276,6 +309,11 @@ int attribution_finish(struct attribution *attribution)
 		ret = count_oldest(attribution);
 	attribution->time_step = step ? step : choose_time_step(attribution);
 	note_missing_fields(attribution);
+	if (cells_have_key(cells, KEY_ALLOCATOR) && !cells->data.calls.count)
+		notes_add(
+			&attribution->notes, NOTE_INFO, "no_allocations",
+			"The recording saw no block of 1 MiB or more being allocated, so none has a name. Start the program under memtype to see its allocations.");
+	ret = ret ? ret : attribution_count_small_mappings(attribution);
 	ret = ret ? ret : attribution_fill_tables(attribution);
 	free_cells(attribution);
 	return attribution->notes.failed ? -ENOMEM : ret;

@@ -6,10 +6,11 @@
 
 #include "base/dense_hash.h"
 #include "features/loads/attribution/attribution.h"
-#include "model/symbols/symbolizer.h"
+#include "model/symbols/data_names.h"
 
 #define TIME_STEPS_MAX 20
 #define KEY_WORDS_MAX 2
+#define FRAME_WORD (UINT64_C(1) << 63) /* marks a kernel frame among the indexes of mappings */
 #define WAITING_SAMPLES 16
 
 /* It is counted a few samples later, when the CPU has fetched its cell. */
@@ -31,6 +32,8 @@ struct attribution_cells {
 	unsigned int needs;	     /* of the model */
 	struct processes *processes;
 	struct symbolizer symbolizer;
+	struct data_names data;
+	struct hash small_sizes; /* how many small anonymous mappings of each size had samples */
 	uint64_t page_size;
 	bool has_time_origin;
 };
@@ -39,7 +42,27 @@ static inline size_t key_words(enum attribution_key key)
 {
 	if (key == KEY_TYPE)
 		return 0;
-	return key == KEY_PROCESS || key == KEY_THREAD || key == KEY_SYMBOL ? 2 : 1;
+	return key == KEY_PROCESS || key == KEY_THREAD || key == KEY_SYMBOL || key_names_data(key)
+		       ? 2
+		       : 1;
+}
+
+/* The kinds of data that @key tells apart. */
+static inline unsigned int key_data_kinds(enum attribution_key key)
+{
+	switch (key) {
+	case KEY_MAPPING:
+		return DATA_KIND(DATA_PAGE_CACHE);
+	case KEY_VARIABLE:
+		return DATA_KIND(DATA_VARIABLE);
+	case KEY_ALLOCATOR:
+		return DATA_KIND(DATA_BLOCK);
+	case KEY_DATA:
+		return DATA_KIND(DATA_VARIABLE) | DATA_KIND(DATA_BLOCK) |
+		       DATA_KIND(DATA_PAGE_CACHE);
+	default:
+		return 0;
+	}
 }
 
 static inline bool cells_have_key(const struct attribution_cells *cells, enum attribution_key key)
@@ -53,6 +76,8 @@ static inline struct amount *cell_amount(const struct attribution_cells *cells, 
 				 cells->table.shape.key_size);
 }
 
+/* Fills @small_sizes, before the first cell is labelled. */
+int attribution_count_small_mappings(struct attribution *attribution);
 /* Gives a cell's label for each of the cells' keys, with its names in @attribution. */
 int attribution_label_cell(struct attribution *attribution, const uint64_t *words,
 			   struct label *labels);

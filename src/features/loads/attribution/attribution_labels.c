@@ -2,6 +2,64 @@
 #include "features/loads/attribution/attribution_cells.h"
 
 #include "model/locality.h"
+#include "recording/payloads/residency.h"
+
+/* A runtime that takes its heap in small equal pieces would fill a table with rows of no meaning.
+ */
+#define SMALL_MAPPING_MAX (2 * MIB - 1)
+#define MANY_MAPPINGS 32
+
+struct small_size {
+	uint64_t bytes;
+	size_t mappings;
+};
+
+static bool is_small(const struct mapping *mapping)
+{
+	return mapping->kind == MAPPING_ANONYMOUS && mapping->bytes <= SMALL_MAPPING_MAX;
+}
+
+/* A filter on the mapping asks for single ones, and by name they are one row already. */
+static bool folds_small_mappings(const struct attribution_query *query)
+{
+	vec_foreach(filter, &query->filters)
+		if (filter->key == KEY_MAPPING)
+			return false;
+	return !query->by_name && attribution_key_position(query, KEY_MAPPING) >= 0;
+}
+
+int attribution_count_small_mappings(struct attribution *attribution)
+{
+	struct attribution_cells *cells = attribution->cells;
+	size_t word = 1;
+	bool *is_counted;
+	int ret = 0;
+
+	cells->small_sizes = HASH_INIT(struct small_size, sizeof(uint64_t));
+	if (!folds_small_mappings(attribution->query))
+		return 0;
+	for (size_t i = 0; cells->keys[i] != KEY_MAPPING; i++)
+		word += key_words(cells->keys[i]);
+	is_counted = calloc(cells->processes->mappings.count, sizeof(*is_counted));
+	if (!is_counted)
+		return -ENOMEM;
+	for (size_t cell = 0; !ret && cell < cells->table.count; cell++) {
+		uint64_t index = ((const uint64_t *)dense_hash_at(&cells->table, cell))[word];
+		struct small_size *size;
+
+		if (index & FRAME_WORD || is_counted[index] ||
+		    !is_small(cells->processes->mappings.items[index]))
+			continue;
+		is_counted[index] = true;
+		size = hash_insert(&cells->small_sizes,
+				   &cells->processes->mappings.items[index]->bytes);
+		if (size)
+			size->mappings++;
+		ret = size ? 0 : -ENOMEM;
+	}
+	free(is_counted);
+	return ret;
+}
 
 static uint64_t number_or_none(uint64_t word)
 {
@@ -40,15 +98,47 @@ static struct label label_task(struct attribution *attribution, const uint64_t *
 	return label;
 }
 
-static struct label label_mapping(struct attribution *attribution, uint64_t index, bool with_range)
+static struct label label_mapping(struct attribution *attribution, uint64_t word)
 {
-	const struct mapping *mapping = attribution->cells->processes->mappings.items[index];
-	struct label label = named(attribution, mapping->name);
+	const struct attribution_cells *cells = attribution->cells;
+	const struct mapping *mapping = cells->processes->kernel.mapping;
+	const struct small_size *size;
+	struct label label;
 
-	if (with_range && (mapping->kind == MAPPING_ANONYMOUS || mapping->is_shared_memory)) {
+	if (word & FRAME_WORD) {
+		const char *path = data_names_cached_file(&cells->data, word & ~FRAME_WORD);
+
+		return named(attribution, path ? path : mapping->name);
+	}
+	mapping = cells->processes->mappings.items[word];
+	size = is_small(mapping) ? hash_find(&cells->small_sizes, &mapping->bytes) : NULL;
+	if (size && size->mappings >= MANY_MAPPINGS)
+		return named(attribution, RESIDENCY_OTHER_MAPPINGS);
+	label = named(attribution, mapping->name);
+	if (mapping->kind == MAPPING_ANONYMOUS || mapping->is_shared_memory) {
 		label.number = mapping->start;
 		label.extra = mapping->bytes;
 	}
+	return label;
+}
+
+/* Its name is NULL if out of memory. */
+static struct label label_data(struct attribution *attribution, enum attribution_key key,
+			       const uint64_t *words)
+{
+	struct data_name data;
+	struct label label;
+
+	if (data_names_get(&attribution->cells->data, (struct data_location){ words[0], words[1] },
+			   &data))
+		return (struct label){ 0 };
+	if (key != KEY_DATA && data.kind == DATA_MAPPING)
+		return named(attribution, key == KEY_VARIABLE ? "[none]" : UNKNOWN_NAME);
+	label = named(attribution, data.name);
+	if (key == KEY_DATA)
+		label.number = data.kind;
+	if (data.file && !(label.extra = (uintptr_t)names_add(&attribution->names, data.file)))
+		label.name = NULL;
 	return label;
 }
 
@@ -71,8 +161,13 @@ static struct label label_with_name(struct attribution *attribution, enum attrib
 		return named(attribution,
 			     *words ? processes_cgroup(cells->processes, *words) : NULL);
 	case KEY_MAPPING:
+		return label_mapping(attribution, *words);
 	case KEY_DSO:
-		return label_mapping(attribution, *words, key == KEY_MAPPING);
+		return named(attribution, cells->processes->mappings.items[*words]->name);
+	case KEY_VARIABLE:
+	case KEY_ALLOCATOR:
+	case KEY_DATA:
+		return label_data(attribution, key, words);
 	case KEY_SYMBOL:
 		location = (struct code_location){ (const struct code *)(uintptr_t)words[0],
 						   words[1] };

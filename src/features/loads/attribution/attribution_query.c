@@ -8,7 +8,7 @@
 #include "base/units.h"
 
 #define KEY_LIST                                                                                   \
-	"type, region, node, locality, process, thread, cgroup, cpu, mapping, symbol, dso, page and time"
+	"type, region, node, locality, process, thread, cgroup, cpu, mapping, data, variable, allocator, symbol, dso, page and time"
 
 /* The second name is the one that perf's users know. */
 static const char *const key_names[ATTRIBUTION_KEYS][2] = {
@@ -25,6 +25,9 @@ static const char *const key_names[ATTRIBUTION_KEYS][2] = {
 	[KEY_DSO] = { "dso" },
 	[KEY_PAGE] = { "page" },
 	[KEY_TIME] = { "time" },
+	[KEY_VARIABLE] = { "variable", "symbol_daddr" },
+	[KEY_ALLOCATOR] = { "allocator" },
+	[KEY_DATA] = { "data" },
 };
 
 struct word {
@@ -212,7 +215,8 @@ static bool value_matches(enum attribution_key key, const struct label *label, c
 	const char *name = label->name, *slash = name ? strrchr(name, '/') : NULL;
 	uint64_t first, last;
 
-	if (key != KEY_TYPE && label->number != NO_NUMBER && parse_range(value, &first, &last))
+	if (key != KEY_TYPE && key != KEY_DATA && label->number != NO_NUMBER &&
+	    parse_range(value, &first, &last))
 		return label->number <= last &&
 		       (label->number >= first ||
 			(key == KEY_PAGE && first - label->number < label->extra));
@@ -228,6 +232,7 @@ static bool value_matches(enum attribution_key key, const struct label *label, c
 		return name_matches(value, name, 0) || is_in_cgroup(name, value);
 	case KEY_MAPPING:
 	case KEY_DSO:
+	case KEY_DATA:
 		return name_matches(value, name, 0) || (slash && name_matches(value, slash + 1, 0));
 	default:
 		return name_matches(value, name, 0);

@@ -14,6 +14,8 @@ static int compare_labels(enum attribution_key key, const struct label *a, const
 		return memory_type_compare((uint32_t)a->number, (uint32_t)b->number);
 	if (a->name != b->name && (key != KEY_REGION || a->number == b->number))
 		return strcmp(a->name, b->name);
+	if (key_names_data(key) && a->number == b->number && a->extra && b->extra)
+		return strcmp(label_file(a), label_file(b));
 	return a->number != b->number ? COMPARE(a->number, b->number) : COMPARE(a->extra, b->extra);
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/units.h"
 #include "features/inspect/view_recording.h"
+#include "model/symbols/data_names.h"
 
 #define KEY_COLUMNS_MAX 3
 
@@ -25,6 +26,13 @@ static const struct doc_column key_columns[ATTRIBUTION_KEYS][KEY_COLUMNS_MAX] = 
 	[KEY_DSO] = { { "dso", "Code in", DOC_SHRINKS } },
 	[KEY_PAGE] = { [1] = { "page", "Physical page" } },
 	[KEY_TIME] = { [1] = { "time", "Seconds" } },
+	[KEY_VARIABLE] = { { "variable", "Variable", DOC_SHRINKS },
+			   [2] = { "variable_file", "File", DOC_SHRINKS | DOC_OPTIONAL } },
+	[KEY_ALLOCATOR] = { { "allocator", "Allocated by", DOC_SHRINKS },
+			    [2] = { "allocator_file", "File", DOC_SHRINKS | DOC_OPTIONAL } },
+	[KEY_DATA] = { { "data", "Data", DOC_SHRINKS },
+		       { "data_kind", "Kind" },
+		       { "data_file", "File", DOC_SHRINKS | DOC_OPTIONAL } },
 };
 
 struct rows_view {
@@ -141,11 +149,21 @@ static struct value number_value(const struct rows_view *view, enum attribution_
 {
 	if (number == NO_NUMBER)
 		return value_missing(key == KEY_REGION ? NULL : "unknown");
+	if (key == KEY_DATA)
+		return value_text(data_kind_name((enum data_kind)number));
 	if (key == KEY_TIME)
 		return time_value(view, number);
 	if (key == KEY_REGION || key == KEY_MAPPING || key == KEY_PAGE)
 		return value_address(number);
 	return value_id((int64_t)number);
+}
+
+/* People see a program or library without its folder. */
+static struct value file_value(const struct rows_view *view, const char *path)
+{
+	const char *slash = path && view->format == ROWS_FOR_PEOPLE ? strrchr(path, '/') : NULL;
+
+	return value_text(slash ? slash + 1 : path);
 }
 
 static void add_label(const struct rows_view *view, enum attribution_key key,
@@ -157,7 +175,9 @@ static void add_label(const struct rows_view *view, enum attribution_key key,
 		doc_row(view->table, name_value(view, key, label));
 	if (columns[1].key)
 		doc_row(view->table, number_value(view, key, label->number));
-	if (columns[2].key)
+	if (key_names_data(key))
+		doc_row(view->table, file_value(view, label_file(label)));
+	else if (columns[2].key)
 		doc_row(view->table,
 			value_if(label->number != NO_NUMBER, value_bytes(label->extra)));
 }

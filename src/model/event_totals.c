@@ -110,7 +110,8 @@ static double scale_sum(const struct event_totals *totals, const struct event_to
 			const struct event_totals_sum *sum)
 {
 	if (table->is_hardware && follows_tasks(totals) && sum->running_ns > 0 &&
-	    table->own.entries >= totals->recording->machine.online_cpus.count &&
+	    (!table->own.entries ||
+	     table->own.entries >= totals->recording->machine.online_cpus.count) &&
 	    sum->longest_enabled_ns > sum->running_ns * READ_SKEW)
 		return sum->value * sum->longest_enabled_ns / sum->running_ns;
 	return sum->scaled_value;

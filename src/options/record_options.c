@@ -132,6 +132,8 @@ struct option_group record_extras_group(struct record_options *options)
 		  0 },
 		{ 0, "no-residency", NULL, "take no snapshots of resident memory", option_flag,
 		  RECORD(no_residency) },
+		{ 0, "per-task", NULL, "interrupt no other process, and miss short-lived ones",
+		  option_flag, RECORD(per_task) },
 		{ 0, "no-remaps", NULL, "do not trace the system calls that move mappings",
 		  option_flag, RECORD(no_remaps) },
 		{ 0 },

@@ -1,6 +1,8 @@
 /* The events to be sampled or counted: from their names to open descriptors. */
 #pragma once
 
+#include <pthread.h>
+
 #include "capture/host.h"
 #include "capture/target/target.h"
 #include "recording/format/event.h"
@@ -11,11 +13,19 @@
 #define SAMPLE_MEMORY                                                                              \
 	(PERF_SAMPLE_IP | PERF_SAMPLE_ADDR | PERF_SAMPLE_PHYS_ADDR | PERF_SAMPLE_CGROUP)
 
+struct reading {
+	uint64_t value;
+	uint64_t enabled_ns;
+	uint64_t running_ns;
+	uint64_t lost; /* if the attr has PERF_FORMAT_LOST */
+};
+
 struct descriptor {
 	int fd;
 	int cpu;   /* -1 for any */
 	pid_t tid; /* -1 for any */
 	uint64_t id;
+	struct reading carried; /* from the cgroups that it has been moved from */
 };
 
 /* perf's events that are read from a clock. They can be counted, but not sampled. */
@@ -47,9 +57,14 @@ struct capture_event {
 	const char *filter;   /* of a counted tracepoint; may be NULL */
 
 	/* For a recorder. */
-	int measurement;	   /* its index, or NO_MEASUREMENT */
-	bool is_private;	   /* a task consumes all its samples; the file does not list it */
-	uint64_t file_sample_type; /* the fields of its samples, if a task rewrites them */
+	int measurement;   /* its index, or NO_MEASUREMENT */
+	bool is_private;   /* a job consumes all its samples; the file does not list it */
+	bool is_inspected; /* jobs see its samples on their way to the file */
+	/* It runs on whole CPUs, and the recorder keeps only the target's records. */
+	bool is_filtered;
+	bool checks_filter;	       /* it is opened only if the measured events are filtered */
+	pthread_mutex_t *renewal_lock; /* if it may be moved to another cgroup while it is read */
+	uint64_t file_sample_type;     /* the fields of its samples, if a job rewrites them */
 
 	VEC(struct descriptor) descriptors;
 };
@@ -104,6 +119,22 @@ int event_list_open(struct event_list *list, const struct host *host, const stru
 int event_list_try(struct event_list *list, size_t first, const struct host *host, bool on_tasks,
 		   struct error *err);
 
+/* Whether enough descriptors are left, after those of @event, for the rest of a recording. */
+bool event_leaves_descriptors(const struct capture_event *event, const struct host *host);
+
+struct cgroup_move {
+	const struct host *host;
+	int cgroup_fd;
+	/* May be NULL. Called with each new descriptor, before it is enabled in the place of @old.
+	 */
+	int (*connect)(void *context, const struct descriptor *old, int fd, uint64_t id);
+	void *context;
+};
+
+/* Opens and enables the events on another cgroup. Descriptors keep their numbers, ids and totals.
+ */
+int event_list_move_to_cgroup(struct event_list *list, const struct cgroup_move *move);
+
 /* Describes why the kernel refused @event with @result, and the remedy. Returns @result. */
 int event_explain_refusal(const struct capture_event *event, const struct host *host,
 			  enum target_kind target, int result, struct error *err);
@@ -111,13 +142,6 @@ int event_explain_refusal(const struct capture_event *event, const struct host *
 /* Events on a command are enabled by its exec, and enabling leaves them to it. */
 void event_list_enable(const struct event_list *list);
 void event_list_disable(const struct event_list *list);
-
-struct reading {
-	uint64_t value;
-	uint64_t enabled_ns;
-	uint64_t running_ns;
-	uint64_t lost; /* if the attr has PERF_FORMAT_LOST */
-};
 
 /* The totals so far, those of inherited events included. Safe from any thread. */
 int event_read(const struct capture_event *event, const struct descriptor *descriptor,

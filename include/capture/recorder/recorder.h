@@ -29,6 +29,7 @@ struct record_options {
 	bool kmem_slab, kmem_pages;
 	bool no_residency;
 	bool no_remaps;
+	bool per_task; /* never sample whole CPUs for a command, processes or a cgroup */
 	struct overrides overrides;
 
 	uint64_t keep_privileges; /* that the caller needs afterwards: PRIVILEGE() bits */

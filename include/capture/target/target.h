@@ -5,7 +5,11 @@
 
 #include "capture/host.h"
 #include "capture/target/workload.h"
+#include "machine/cgroup.h"
 #include "recording/payloads/session.h"
+
+#define FOREIGN_PROC_MESSAGE                                                                       \
+	"the /proc in use belongs to another PID namespace, where the same numbers mean other processes: run memtype in that namespace (docker run --pid=host, or nsenter --pid), or use this namespace's own /proc"
 
 /* With CPUs, processes, threads or a cgroup, a command only sets the length of the measurement, as
  * in perf. */
@@ -63,6 +67,12 @@ struct target {
 int target_prepare(struct target *target, const struct target_options *options,
 		   const struct host *host, struct error *err);
 
+/*
+ * Lists the threads of processes again, and their descendants if those were asked for. Returns 1 if
+ * there is a new one, 0 if not, or -ENOMEM.
+ */
+int target_find_new_tasks(struct target *target);
+
 /* Lets the command run, and starts the duration. */
 int target_start(struct target *target, struct error *err);
 
@@ -86,10 +96,6 @@ static inline bool target_is_tasks(const struct target *target)
 
 /* The command line, the pids, the cgroup or the CPUs. */
 void target_describe(const struct target *target, char *text, size_t size);
-
-/* The folder of the cgroup that a user calls @name, below the sysroot. */
-int cgroup_find(const struct sysroot *root, const char *name, char path[PATH_MAX],
-		struct error *err);
 
 /* For target_prepare() and target_free(). */
 int target_catch_signals(struct target *target, struct error *err);

@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "machine/sysroot.h"
+#include "capture/timer/code_history.h"
 
 #define TIMER_PAGE_SIZE 4096
 
@@ -24,6 +24,16 @@ void timer_memory_free(struct timer_memory *memory);
  */
 int timer_memory_begin(struct timer_memory *memory, uint32_t pid, uint32_t tid,
 		       unsigned int effort);
+
+/*
+ * While @history is not NULL, the process is taken to be gone. Its code is then read from the files
+ * that it had mapped at @time, and it has no data and no physical addresses.
+ */
+void timer_memory_use_history(struct timer_memory *memory, struct code_history *history,
+			      uint64_t time);
+
+/* Whether the address space of the last timer_memory_begin() is gone, by an exit or an exec. */
+bool timer_memory_has_vanished(const struct timer_memory *memory);
 
 /* To be told when a pid comes to mean another address space, or none. */
 void timer_memory_forget(struct timer_memory *memory, uint32_t pid);

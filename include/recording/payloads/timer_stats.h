@@ -27,6 +27,8 @@ enum tick_outcome {
 	TICK_STORE_WAIT,
 	TICK_NO_WAIT,
 	TICK_CODE_AMBIGUOUS,
+	TICK_ENDED_LOADS, /* from the program's file; they have no physical address */
+	TICK_OTHER_NAMESPACE,
 	TICK_OTHER, /* one that a later version knows */
 	TICK_OUTCOMES,
 };

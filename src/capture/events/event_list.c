@@ -1,5 +1,6 @@
 #include "capture/events/event_list.h"
 
+#include <fcntl.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -88,8 +89,8 @@ void event_list_disable(const struct event_list *list)
 		control(event, PERF_EVENT_IOC_DISABLE);
 }
 
-int event_read(const struct capture_event *event, const struct descriptor *descriptor,
-	       struct reading *reading)
+static int read_descriptor(const struct capture_event *event, const struct descriptor *descriptor,
+			   struct reading *reading)
 {
 	uint64_t words[5], format = event->attr.read_format;
 	ssize_t got = read(descriptor->fd, words, sizeof(words));
@@ -108,6 +109,79 @@ int event_read(const struct capture_event *event, const struct descriptor *descr
 	if (format & PERF_FORMAT_LOST)
 		reading->lost = cursor_u64(&cursor);
 	return cursor.failed ? -ENODATA : 0; /* a pinned event that found no counter */
+}
+
+static int read_with_carried(const struct capture_event *event, const struct descriptor *descriptor,
+			     struct reading *reading)
+{
+	int ret = read_descriptor(event, descriptor, reading);
+
+	reading->value += descriptor->carried.value;
+	reading->enabled_ns += descriptor->carried.enabled_ns;
+	reading->running_ns += descriptor->carried.running_ns;
+	reading->lost += descriptor->carried.lost;
+	return ret;
+}
+
+int event_read(const struct capture_event *event, const struct descriptor *descriptor,
+	       struct reading *reading)
+{
+	int ret;
+
+	if (!event->renewal_lock)
+		return read_with_carried(event, descriptor, reading);
+	pthread_mutex_lock(event->renewal_lock);
+	ret = read_with_carried(event, descriptor, reading);
+	pthread_mutex_unlock(event->renewal_lock);
+	return ret;
+}
+
+static int group_fd(const struct capture_event *event, int cpu)
+{
+	if (!event->joins_group)
+		return -1;
+	while (event->joins_group)
+		event--;
+	vec_foreach(descriptor, &event->descriptors)
+		if (descriptor->cpu == cpu)
+			return descriptor->fd;
+	return -1;
+}
+
+static int move_descriptor(const struct capture_event *event, struct descriptor *descriptor,
+			   const struct cgroup_move *move)
+{
+	struct perf_event_attr attr = event->attr;
+	int fd = move->host->open_event(move->host, &attr, move->cgroup_fd, descriptor->cpu,
+					group_fd(event, descriptor->cpu), PERF_FLAG_PID_CGROUP);
+	struct reading last;
+	uint64_t id = 0;
+	int ret;
+
+	if (fd < 0)
+		return fd;
+	ioctl(fd, PERF_EVENT_IOC_ID, &id);
+	ret = move->connect ? move->connect(move->context, descriptor, fd, id) : 0;
+	pthread_mutex_lock(event->renewal_lock);
+	read_with_carried(event, descriptor, &last);
+	if (!ret && dup3(fd, descriptor->fd, O_CLOEXEC) < 0)
+		ret = errno_result();
+	if (!ret)
+		descriptor->carried = last;
+	pthread_mutex_unlock(event->renewal_lock);
+	close(fd);
+	return ret;
+}
+
+int event_list_move_to_cgroup(struct event_list *list, const struct cgroup_move *move)
+{
+	int ret = 0;
+
+	vec_foreach(event, list)
+		vec_foreach(descriptor, &event->descriptors)
+			ret = ret ? ret : move_descriptor(event, descriptor, move);
+	event_list_enable(list);
+	return ret;
 }
 
 void event_close(struct capture_event *event)

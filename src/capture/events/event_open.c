@@ -7,6 +7,9 @@
 
 #include "base/file.h"
 
+/* For the file, for reading /proc, and for the processes that the timer source keeps open. */
+#define SPARE_DESCRIPTORS 64
+
 /* What a recording can do without, by the Linux version that brought it. */
 enum nicety {
 	NICETY_LOST_COUNT = 1 << 0, /* 6.0 */
@@ -127,7 +130,7 @@ static int open_one(struct opening *opening, pid_t tid, int cpu)
 	struct place place = { opening->host, tid, cpu, -1, 0 };
 	struct descriptor descriptor = { .cpu = cpu, .tid = tid };
 
-	if (opening->target->kind == TARGET_CGROUP) {
+	if (opening->target->kind == TARGET_CGROUP && !event->is_filtered) {
 		place.pid = opening->target->cgroup_fd;
 		place.flags = PERF_FLAG_PID_CGROUP;
 	}
@@ -153,11 +156,12 @@ static int open_on_thread(struct opening *opening, pid_t tid)
 {
 	const struct target *target = opening->target;
 	const struct idlist *own_cpus = &opening->event->cpus;
+	bool follows_forks = opening->event->is_filtered && opening->event->attr.task;
 	int ret = 0;
 
 	if (tid >= 0 && opening->mode == OPEN_TO_COUNT && !target->options->cpus.count)
 		return open_one(opening, tid, -1);
-	vec_foreach(cpu, &target->cpus)
+	vec_foreach(cpu, follows_forks ? &opening->host->machine.online_cpus : &target->cpus)
 		if (!ret && (!own_cpus->count || idlist_has(own_cpus, *cpu)))
 			ret = open_one(opening, tid, *cpu);
 	return ret;
@@ -167,11 +171,12 @@ static void fit_to_target(struct capture_event *event, const struct target *targ
 			  enum open_mode mode, bool leads)
 {
 	struct perf_event_attr *attr = &event->attr;
+	bool on_tasks = target_is_tasks(target) && !event->is_filtered;
 
 	attr->disabled = leads;
-	attr->inherit = target_is_tasks(target) && !target->options->no_inherit;
+	attr->inherit = on_tasks && !target->options->no_inherit;
 	attr->enable_on_exec =
-		leads && target->kind == TARGET_COMMAND && !target->options->delay_ns;
+		on_tasks && leads && target->kind == TARGET_COMMAND && !target->options->delay_ns;
 	attr->read_format |= PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
 	if (mode == OPEN_TO_COUNT)
 		attr->precise_ip = 0; /* the kernel refuses it on an event that does not sample */
@@ -191,26 +196,48 @@ static bool lacks_controller(const struct opening *opening)
 	return lacks;
 }
 
+bool event_leaves_descriptors(const struct capture_event *event, const struct host *host)
+{
+	size_t needed = SPARE_DESCRIPTORS + host->machine.online_cpus.count;
+	struct rlimit limit;
+
+	/* The kernel hands out the lowest number that is free. */
+	return !event->descriptors.count || getrlimit(RLIMIT_NOFILE, &limit) ||
+	       (rlim_t)vec_last(&event->descriptors)->fd + needed < limit.rlim_cur;
+}
+
 static int open_everywhere(struct opening *opening, struct error *err)
 {
 	const struct target *target = opening->target;
 	struct capture_event *event = opening->event;
-	int ret = target_is_tasks(target) ? 0 : open_on_thread(opening, -1);
+	bool on_tasks = target_is_tasks(target) && !event->is_filtered;
+	bool samples = opening->mode == OPEN_TO_SAMPLE;
+	int ret;
 
+	if (event->checks_filter && !event->is_filtered)
+		return 0;
+	ret = on_tasks ? 0 : open_on_thread(opening, -1);
 	vec_foreach(tid, &target->threads)
-		if (!ret)
+		if (!ret && on_tasks)
 			ret = open_on_thread(opening, *tid);
-	if (ret && ret != -ENOMEM && ret != -EMFILE && event->is_optional) {
+	if (!ret && samples && event->is_optional &&
+	    !event_leaves_descriptors(event, opening->host))
+		ret = -EMFILE;
+	/* A counter that lacks descriptors must not pass for one that is not supported. */
+	if (ret && ret != -ENOMEM && (ret != -EMFILE || samples) && event->is_optional) {
 		event_close(event);
 		return 0;
 	}
-	if (ret == -ENOENT && target->kind == TARGET_CGROUP && lacks_controller(opening))
+	if (ret == -ENOENT && target->kind == TARGET_CGROUP && !event->is_filtered &&
+	    lacks_controller(opening))
 		return error_set(
 			err, ENOENT,
 			"%s has no perf_event controller. Enabling any other brings it: echo +memory | sudo tee /sys/fs/cgroup/cgroup.subtree_control",
 			target->cgroup_path);
 	if (ret)
-		return event_explain_refusal(event, opening->host, target->kind, ret, err);
+		return event_explain_refusal(event, opening->host,
+					     event->is_filtered ? TARGET_CPUS : target->kind, ret,
+					     err);
 	/* One kind of core may lie outside -C. */
 	if (!event->descriptors.count && !event->is_optional && !event->cpus.count)
 		return error_set(err, ESRCH, "the target ended before it could be measured");

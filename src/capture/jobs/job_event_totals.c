@@ -2,7 +2,8 @@
  * Saves the values of the sampled events as the recording goes on.
  *
  * The kernel throttles a hardware event by stopping it, count and all. So each gets a second
- * counter that only counts; a software event goes on counting by itself.
+ * counter that only counts; a software event goes on counting by itself. A filtered event counts
+ * other processes too, so it has only the second counter.
  */
 #include "capture/recorder/job.h"
 
@@ -54,6 +55,7 @@ static int add_separate(struct counters *counters, const struct capture_event *s
 	if (!event)
 		return -ENOMEM;
 	event->is_optional = true;
+	event->renewal_lock = sampled->renewal_lock;
 	event->attr.config1 = attr->config1;
 	event->attr.config2 = attr->config2;
 	event->attr.exclude_user = attr->exclude_user;
@@ -67,6 +69,17 @@ static int add_separate(struct counters *counters, const struct capture_event *s
 	return ret ? ret : vec_append(&counters->separate_ids, sampled->descriptors.items[0].id);
 }
 
+/* Where every occurrence is sampled, the samples and the losses are the count. */
+static bool needs_separate(const struct recorder *recorder, const struct capture_event *event)
+{
+	const struct target *target = &recorder->target;
+
+	if (!event->is_filtered)
+		return attr_is_hardware(&event->attr);
+	return (event->attr.freq || event->attr.sample_period > 1) && target_is_tasks(target) &&
+	       !target->options->cpus.count;
+}
+
 static int start(void *state, struct buffer *out)
 {
 	struct counters *counters = state;
@@ -76,15 +89,16 @@ static int start(void *state, struct buffer *out)
 
 	vec_foreach(event, &recorder->events)
 		if (!ret && is_counted(recorder, event) && event->descriptors.count &&
-		    attr_is_hardware(&event->attr))
+		    needs_separate(recorder, event))
 			ret = add_separate(counters, event);
 	if (ret || !counters->separate.count)
 		return ret;
 	/* If these counters cannot be opened, the sampled events' own values are used. */
 	ret = event_list_open(&counters->separate, &recorder->host, &recorder->target,
 			      OPEN_TO_COUNT, &ignored);
-	if (ret)
+	if (ret || !event_leaves_descriptors(vec_last(&counters->separate), &recorder->host))
 		event_list_free(&counters->separate);
+	recorder->counters = &counters->separate;
 	return ret == -ENOMEM ? ret : 0;
 }
 
@@ -125,7 +139,8 @@ static int post_readings(struct counters *counters, bool is_final)
 	buffer_truncate(&counters->payload, 0);
 	counter_readings_begin(&counters->payload, is_final);
 	vec_foreach(event, &recorder->events)
-		if (!ret && is_counted(recorder, event) && event->descriptors.count)
+		if (!ret && is_counted(recorder, event) && event->descriptors.count &&
+		    !event->is_filtered)
 			ret = add_event(counters, event, event->descriptors.items[0].id, 0);
 	for (size_t i = 0; !ret && i < counters->separate.count; i++)
 		ret = add_event(counters, &counters->separate.items[i],

@@ -111,7 +111,8 @@ static int check_cpus(const struct map_changes *changes)
 	int ret = sysroot_read_ids(recorder->host.root, &online, "/sys/devices/system/cpu/online");
 
 	vec_foreach(cpu, &target->cpus)
-		if (!ret && !idlist_has(&online, *cpu) && !target_is_tasks(target))
+		if (!ret && !idlist_has(&online, *cpu) &&
+		    (!target_is_tasks(target) || recorder->is_filtering))
 			recorder_note(
 				recorder, NOTE_WARNING, "cpu_offline",
 				"CPU %d went offline during the recording, and gave no samples from then on, even if it came back.",

@@ -1,6 +1,7 @@
 /*
  * The kernel reports only what changes. This writes the records for the threads, mappings and
- * cgroups that were there already, with time 0 so that they come before all else.
+ * cgroups that were there already, with time 0 so that they come before all else. The same
+ * describes a process that joins the target later.
  */
 #include "capture/recorder/job.h"
 
@@ -193,30 +194,77 @@ static int prepare(struct recorder *recorder, void **state)
 	return 0;
 }
 
-static int start(void *state, struct buffer *out)
+static struct census begin_census(const struct recorder *recorder, uint64_t time,
+				  struct buffer *out)
 {
-	struct recorder *recorder = state;
-	struct capture_event *tracking = &recorder->events.items[recorder->tracking_event];
-	struct census census = {
+	return (struct census){
 		.root = recorder->host.root,
-		.tracking = &tracking->attr,
-		.stamp = { .id = recorder_tracking_id(recorder) },
+		.tracking = &recorder->events.items[recorder->tracking_event].attr,
+		.stamp = { .time = time, .id = recorder_tracking_id(recorder) },
 		.out = out,
 		.files = HASH_INIT(struct known_file, 2 * sizeof(uint64_t)),
 	};
-	int ret;
+}
 
-	/*
-	 * Enable tracking first, so that changes during the listing are recorded and replayed after
-	 * it.
-	 */
-	event_list_enable(&(struct event_list){ tracking, 1 });
-	ret = add_all_cgroups(&census);
-	ret = ret ? ret : add_processes(&census, &recorder->target);
-	hash_free(&census.files);
-	vec_free(&census.threads);
-	proc_maps_free(&census.maps);
-	return ret ? ret : buffer_status(out);
+static int end_census(struct census *census, int result)
+{
+	hash_free(&census->files);
+	vec_free(&census->threads);
+	proc_maps_free(&census->maps);
+	return result ? result : buffer_status(census->out);
+}
+
+/* The tracking event is on, so what changes while we look is replayed on top of what we saw. */
+static int start(void *state, struct buffer *out)
+{
+	struct recorder *recorder = state;
+	struct census census = begin_census(recorder, 0, out);
+	int ret = add_all_cgroups(&census);
+
+	return end_census(&census, ret ? ret : add_processes(&census, &recorder->target));
+}
+
+static int post_census(struct recorder *recorder, struct census *census, int result)
+{
+	result = end_census(census, result);
+	if (!result)
+		recorder_post_records(recorder, census->out);
+	buffer_free(census->out);
+	return result;
+}
+
+int recorder_describe_processes(struct recorder *recorder, const struct idlist *pids, uint64_t time)
+{
+	struct buffer records = { 0 };
+	struct census census = begin_census(recorder, time, &records);
+	int ret = 0;
+
+	vec_foreach(pid, pids)
+		ret = ret ? ret : add_process(&census, *pid);
+	return post_census(recorder, &census, ret);
+}
+
+int recorder_describe_cgroups(struct recorder *recorder, uint64_t time)
+{
+	struct buffer records = { 0 };
+	struct census census = begin_census(recorder, time, &records);
+
+	return post_census(recorder, &census, add_all_cgroups(&census));
+}
+
+int recorder_add_members(struct recorder *recorder, const struct idlist *pids, uint64_t time)
+{
+	struct idlist added = { 0 };
+	int ret = 0;
+
+	vec_foreach(pid, pids) {
+		ret = ret ? ret : members_add(&recorder->members, *pid, time);
+		if (ret > 0)
+			ret = idlist_add(&added, *pid);
+	}
+	ret = ret ? ret : recorder_describe_processes(recorder, &added, time);
+	vec_free(&added);
+	return ret;
 }
 
 const struct recorder_job processes_job = { .prepare = prepare, .start = start };

@@ -1,42 +1,31 @@
-/*
- * Replaces the timer source's ticks with loads. Ticks wait for the end of their pass over the
- * rings, when it is known whether the code that they landed in has been replaced since.
- */
+/* Replaces the timer source's ticks with loads, which a thread of its own works out. */
 #include "capture/recorder/job.h"
 
+#include <sys/syscall.h>
 #include <unistd.h>
 
-#include "base/hash.h"
 #include "base/units.h"
-#include "capture/timer/timer_sample.h"
+#include "capture/timer/tick_queue.h"
 #include "machine/privilege.h"
 
-/* Following more than this in one pass would make the next ones wait too long. */
-#define TICKS_PER_PASS 64
 /* A wait is found from registers and code, which keep. */
 #define WAITS_PER_WAKEUP 24
 #define MAX_TICK_AGE NS_PER_SEC
+#define HISTORY_LENGTH (2 * MAX_TICK_AGE)
 #define STATS_INTERVAL NS_PER_SEC
-
-struct code_change {
-	uint32_t pid;
-	uint64_t time;
-	uint64_t start, size;
-};
 
 struct timer {
 	struct recorder *recorder;
 	size_t event;
 	uint32_t own_pid;
+	struct tick_queue queue;
+
+	/* For run() alone, until it has returned. */
 	struct timer_follower follower;
+	struct code_history *history;
+	struct buffer loads;
 	struct timer_stats stats;
 	uint64_t stats_since;
-	/* Of this pass and the last, whose later rings were read after some of these ticks. */
-	VEC(struct code_change) changes;
-	size_t old_changes;
-	uint64_t seen; /* ticks in this pass */
-	uint64_t draws;
-	struct timer_sample ticks[TICKS_PER_PASS];
 };
 
 static int prepare(struct recorder *recorder, void **state)
@@ -44,27 +33,29 @@ static int prepare(struct recorder *recorder, void **state)
 	vec_foreach(event, &recorder->events) {
 		struct timer *timer;
 		bool finds_waits;
+		int ret;
 
 		if (event->measurement == NO_MEASUREMENT ||
 		    recorder->measurements.items[event->measurement].source != SOURCE_TIMER)
 			continue;
-		timer = calloc(1, sizeof(*timer));
+		*state = timer = calloc(1, sizeof(*timer));
 		if (!timer)
 			return -ENOMEM;
-		*state = timer;
 		timer->recorder = recorder;
 		timer->own_pid = (uint32_t)getpid();
 		timer->event = (size_t)(event - recorder->events.items);
+		timer->history = code_history_new(recorder->host.root);
 		event->file_sample_type = timer_sample_file_type(&event->attr);
 		finds_waits =
 			recorder->measurements.items[event->measurement].access == ACCESS_WAITS;
 		/* The sooner a tick is followed, the less its process has changed. */
 		event->attr.watermark = 0;
 		event->attr.wakeup_events = finds_waits ? WAITS_PER_WAKEUP : 1;
-		if (timer_follower_init(&timer->follower, recorder->host.root))
+		ret = tick_queue_init(&timer->queue);
+		if (timer_follower_init(&timer->follower, recorder->host.root) || !timer->history)
 			return -ENOMEM;
 		timer->follower.finds_waits = finds_waits;
-		return 0;
+		return ret;
 	}
 	return 0;
 }
@@ -80,66 +71,88 @@ static int start(void *state, struct buffer *out)
 	return 0;
 }
 
-/* Keeps a fair sample of the pass's ticks, however many there are. */
 static int take_tick(void *state, const struct sample *sample, struct buffer *out)
 {
 	struct timer *timer = state;
-	uint64_t slot;
 
 	if (sample->event->index != timer->event)
 		return 0;
 	/* Following ticks is itself all loads from DRAM, which the machine would not have made. */
-	if (sample_pid(sample) == timer->own_pid)
-		return JOB_DROP;
-	slot = timer->seen++;
-	if (slot >= TICKS_PER_PASS)
-		slot = hash_mix(++timer->draws) % timer->seen;
-	if (slot < TICKS_PER_PASS)
-		timer_sample_take(&timer->ticks[slot], sample);
+	if (sample_pid(sample) != timer->own_pid)
+		tick_queue_add_tick(&timer->queue, sample);
 	return JOB_DROP;
 }
 
-static int watch_record(void *state, const struct record *record, const struct origin *origin,
-			struct buffer *out)
+static int take_record(void *state, const struct record *record, const struct origin *origin,
+		       struct buffer *out)
 {
 	struct timer *timer = state;
-	struct cursor body = record_body(record);
-	struct code_change change = { .pid = cursor_u32(&body), .time = origin->time };
 
-	cursor_u32(&body);
-	if (record->type == PERF_RECORD_MMAP2 && !(record->misc & PERF_RECORD_MISC_MMAP_DATA)) {
-		change.start = cursor_u64(&body);
-		change.size = cursor_u64(&body);
-		return vec_append(&timer->changes, change);
-	}
-	if ((record->type == PERF_RECORD_COMM && record->misc & PERF_RECORD_MISC_COMM_EXEC) ||
-	    (record->type == PERF_RECORD_FORK && cursor_u32(&body) == change.pid)) {
-		timer_memory_forget(timer->follower.memory, change.pid);
-		change.size = UINT64_MAX;
-		return vec_append(&timer->changes, change);
-	}
+	if (code_history_subject(record))
+		tick_queue_add_change(&timer->queue, record, origin->time);
 	return 0;
 }
 
-static bool code_has_changed(const struct timer *timer, const struct timer_sample *sample)
+static int end_pass(void *state, struct buffer *out)
 {
-	vec_foreach(change, &timer->changes)
-		if (change->pid == sample->tick.pid && change->time > sample->time &&
-		    sample->tick.registers.ip - change->start < change->size)
-			return true;
-	return false;
+	tick_queue_exchange(&((struct timer *)state)->queue, out);
+	return buffer_status(out);
+}
+
+static uint64_t oldest_unwritten(void *state)
+{
+	return tick_queue_oldest(&((struct timer *)state)->queue);
+}
+
+static int learn_changes(struct timer *timer, const struct buffer *changes)
+{
+	int ret = buffer_status(changes);
+
+	for (size_t at = 0; !ret && at < changes->size;) {
+		const struct record *record = (const void *)(changes->data + at + sizeof(uint64_t));
+
+		if (record->type != PERF_RECORD_MMAP2)
+			timer_memory_forget(timer->follower.memory, code_history_subject(record));
+		ret = code_history_add(timer->history, record, load_u64(changes->data + at));
+		at += sizeof(uint64_t) + record->size;
+	}
+	return ret;
+}
+
+/* From the registers, the copy of the stack and the program's file: all that outlasts a process. */
+static enum tick_outcome follow_from_file(struct timer *timer, const struct timer_sample *sample,
+					  struct timer_loads *loads)
+{
+	enum tick_outcome outcome;
+
+	timer_memory_use_history(timer->follower.memory, timer->history, sample->time);
+	outcome = timer_follow(&timer->follower, &sample->tick, loads);
+	timer_memory_use_history(timer->follower.memory, NULL, 0);
+	if (outcome == TICK_USER_LOADS || outcome == TICK_USER_FEW_LOADS)
+		return TICK_ENDED_LOADS;
+	return outcome == TICK_UNREADABLE_VALUE ? TICK_CODE_GONE : outcome;
 }
 
 static enum tick_outcome follow(struct timer *timer, const struct timer_sample *sample,
-				uint64_t now, struct timer_loads *loads)
+				struct timer_loads *loads)
 {
+	const struct timer_tick *tick = &sample->tick;
+	enum tick_outcome outcome;
+
 	if (!sample->is_64_bit)
 		return TICK_NOT_64_BIT;
-	if (now > sample->time + MAX_TICK_AGE)
+	if (monotonic_ns() > sample->time + MAX_TICK_AGE)
 		return TICK_TOO_LATE;
-	if (!sample->tick.in_kernel && code_has_changed(timer, sample))
-		return TICK_CODE_GONE;
-	return timer_follow(&timer->follower, &sample->tick, loads);
+	if (tick->in_kernel)
+		return timer_follow(&timer->follower, tick, loads);
+	if (!tick->pid)
+		return TICK_OTHER_NAMESPACE;
+	if (code_history_has_changed(timer->history, tick->pid, sample->time, tick->registers.ip))
+		return follow_from_file(timer, sample, loads);
+	outcome = timer_follow(&timer->follower, tick, loads);
+	if (!loads->count && timer_memory_has_vanished(timer->follower.memory))
+		return follow_from_file(timer, sample, loads);
+	return outcome;
 }
 
 static void post_stats(struct timer *timer, uint64_t now)
@@ -153,44 +166,52 @@ static void post_stats(struct timer *timer, uint64_t now)
 	timer->stats_since = now;
 }
 
-static void forget_old_changes(struct timer *timer)
+static void follow_batch(struct timer *timer, struct tick_batch *batch)
 {
-	size_t kept = timer->changes.count - timer->old_changes;
+	uint64_t file_type = timer->recorder->events.items[timer->event].file_sample_type, now;
 
-	if (kept)
-		memmove(timer->changes.items, timer->changes.items + timer->old_changes,
-			kept * sizeof(*timer->changes.items));
-	timer->changes.count = timer->old_changes = kept;
-}
-
-static int end_pass(void *state, struct buffer *out)
-{
-	struct timer *timer = state;
-	uint64_t file_type = timer->recorder->events.items[timer->event].file_sample_type;
-	uint64_t kept = MIN_OF(timer->seen, TICKS_PER_PASS), now = monotonic_ns();
-
-	for (uint64_t i = 0; i < kept; i++) {
-		struct timer_sample *sample = &timer->ticks[i];
+	buffer_truncate(&timer->loads, 0);
+	for (size_t i = 0; i < batch->count; i++) {
+		struct timer_sample *sample = &batch->ticks[i];
 		struct timer_loads loads;
 
 		loads.count = 0;
-		sample->tick.period = sample->tick.period * timer->seen / kept;
-		timer->stats.outcomes[follow(timer, sample, now, &loads)]++;
+		sample->tick.period = sample->tick.period * batch->seen / batch->count;
+		timer->stats.outcomes[follow(timer, sample, &loads)]++;
 		for (unsigned int load = 0; load < loads.count; load++)
-			timer_sample_write(sample, &loads.items[load], file_type, out);
+			timer_sample_write(sample, &loads.items[load], file_type, &timer->loads);
 	}
-	timer->stats.passed_over += timer->seen - kept;
-	timer->seen = 0;
-	forget_old_changes(timer);
-	if (now - timer->stats_since >= STATS_INTERVAL)
-		post_stats(timer, now);
-	return buffer_status(out);
+	timer->stats.passed_over += batch->seen - batch->count;
+	now = monotonic_ns();
+	if (now - timer->stats_since < STATS_INTERVAL)
+		return;
+	post_stats(timer, now);
+	code_history_forget_before(timer->history, now - MIN_OF(now, HISTORY_LENGTH));
+}
+
+static int run(void *state, struct error *err)
+{
+	struct timer *timer = state;
+	struct tick_batch *batch;
+	int ret = 0;
+
+	while (!ret && (batch = tick_queue_take(&timer->queue))) {
+		ret = learn_changes(timer, &batch->changes);
+		follow_batch(timer, batch);
+		tick_queue_give(&timer->queue, &timer->loads);
+	}
+	return ret;
+}
+
+static void stop(void *state)
+{
+	tick_queue_close(&((struct timer *)state)->queue);
 }
 
 static int finish(void *state, struct buffer *out)
 {
 	post_stats(state, monotonic_ns());
-	return 0;
+	return end_pass(state, out);
 }
 
 static void free_timer(void *state)
@@ -198,7 +219,9 @@ static void free_timer(void *state)
 	struct timer *timer = state;
 
 	timer_follower_free(&timer->follower);
-	vec_free(&timer->changes);
+	code_history_free(timer->history);
+	tick_queue_free(&timer->queue);
+	buffer_free(&timer->loads);
 	free(timer);
 }
 
@@ -206,9 +229,12 @@ const struct recorder_job timer_job = {
 	.prepare = prepare,
 	.start = start,
 	.sample = take_tick,
-	.record = watch_record,
+	.record = take_record,
 	.end_pass = end_pass,
+	.oldest_unwritten = oldest_unwritten,
+	.run = run,
+	.stop = stop,
 	.finish = finish,
 	.free = free_timer,
-	.privileges = PRIVILEGES_PAGEMAP,
+	.run_privileges = PRIVILEGES_PAGEMAP,
 };

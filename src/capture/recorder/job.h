@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "capture/recorder/members.h"
 #include "capture/recorder/recorder.h"
 #include "recording/format/features.h"
 #include "recording/format/payload.h"
@@ -22,6 +23,13 @@ struct recorder {
 	uint64_t ring_bytes;   /* wished for on each CPU; prepare() may raise it */
 	struct error *err;     /* for failures in any callback but run() */
 	uint64_t samples, kernel_samples; /* written so far, those that jobs made included */
+
+	bool may_filter;	/* events may run on whole CPUs; see capture_event.is_filtered */
+	bool is_filtering;	/* some do. This and the next two are set before start() */
+	struct members members; /* of a command, of processes, or of a cgroup that is filtered */
+	struct idlist left_out; /* the descendants that -p without --tree does not cover */
+	struct event_list *counters; /* a job's own events on the target, if it has any */
+
 	struct recorder_private *private;
 };
 
@@ -51,8 +59,13 @@ struct recorder_job {
 	/* Called before the passes so far are written. A map posted now is written before them. */
 	int (*end_batch)(void *state, struct buffer *out);
 
+	/* The time of the earliest sample that it has taken and not yet made, or UINT64_MAX. */
+	uint64_t (*oldest_unwritten)(void *state);
+
 	/* On a thread of its own, from the target's start until recorder_sleep() says to end. */
 	int (*run)(void *state, struct error *err);
+	/* Ends a run() that waits in some other way. It may be called more than once. */
+	void (*stop)(void *state);
 
 	/* The events are disabled and drained, and run() has returned. */
 	int (*finish)(void *state, struct buffer *out);
@@ -71,9 +84,24 @@ void recorder_note(struct recorder *recorder, enum note_level level, const char 
 /* Returns false, early, once the recording is ending. With 0 it only asks. */
 bool recorder_sleep(struct recorder *recorder, uint64_t ns);
 
+/* These too may be called from any thread, from start() on. They return 0 or -ENOMEM. */
+/* Adds the processes that a command, -p or a cgroup has now. A few may just have ended. */
+int recorder_list_pids(struct recorder *recorder, struct idlist *pids);
+/* Queues whole side-band records, stamped with about the present time, for the next pass. */
+void recorder_post_records(struct recorder *recorder, const struct buffer *records);
+/* Records the threads and mappings that @pids have now, as of @time. Needs PRIVILEGES_PAGEMAP. */
+int recorder_describe_processes(struct recorder *recorder, const struct idlist *pids,
+				uint64_t time);
+int recorder_describe_cgroups(struct recorder *recorder, uint64_t time);
+/* Makes @pids members from @time on, and describes those that were not. */
+int recorder_add_members(struct recorder *recorder, const struct idlist *pids, uint64_t time);
+
+/* Opens all events anew on another cgroup. For one thread only, which needs CAP_PERFMON. */
+int recorder_move_to_cgroup(struct recorder *recorder, int cgroup_fd);
+
 /* The id for record_add_origin() in a side-band record that a job makes up. From start() on. */
 uint64_t recorder_tracking_id(const struct recorder *recorder);
 
 extern const struct recorder_job sample_rate_job, map_changes_job, kernel_symbols_job, timer_job,
-	kmem_job, remap_job, tracing_data_job, processes_job, event_totals_job, residency_job,
-	working_set_job;
+	kmem_job, remap_job, tracing_data_job, processes_job, members_job, cgroup_job, cpu_time_job,
+	event_totals_job, residency_job, working_set_job;

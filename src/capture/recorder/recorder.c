@@ -4,6 +4,7 @@
 
 #include "base/units.h"
 #include "machine/map/memory_map.h"
+#include "machine/namespaces.h"
 #include "machine/privilege.h"
 
 #define DRAIN_INTERVAL (200 * NS_PER_MS) /* all that a kill -9 can cost */
@@ -44,7 +45,8 @@ static int record_until_over(struct recorder *recorder)
 	       !jobs_have_failed(recorder)) {
 		recorder_end_long_round(recorder);
 		ret = recorder_drain(recorder);
-		if (!ret && is_worth_writing(recorder, written)) {
+		if (!ret && is_worth_writing(recorder, written) &&
+		    recorder_may_end_round(recorder)) {
 			ret = jobs_end_batch(recorder, &private->batch.records);
 			ret = ret ? ret : recorder_write_pass(recorder);
 			written = monotonic_ns();
@@ -69,13 +71,14 @@ static int record(struct recorder *recorder)
 	ret = target_start(&recorder->target, recorder->err);
 	if (ret)
 		return ret;
+	private->round_time = private->session.start;
 	jobs_release(recorder);
 	ret = record_until_over(recorder);
 	event_list_disable(&recorder->events);
 	private->session.end = monotonic_ns();
 	ret = ret ? ret : recorder_drain(recorder);
 	ret = ret ? ret : jobs_join(recorder);
-	ret = ret ? ret : jobs_finish(recorder, &private->batch.records);
+	ret = ret ? ret : recorder_drain_jobs(recorder);
 	return ret ? ret : recorder_finish_file(recorder);
 }
 
@@ -112,9 +115,11 @@ static int set_up(struct recorder *recorder, const struct sysroot *root)
 		  : target_prepare(&recorder->target, &recorder->options->target, &recorder->host,
 				   recorder->err);
 	ret = ret ? ret : check_map(recorder);
+	ret = ret ? ret : recorder_prepare_attach(recorder);
 	ret = ret ? ret : recorder_add_events(recorder);
 	ret = ret ? ret : jobs_prepare(recorder);
 	ret = ret ? ret : recorder_open_events(recorder);
+	ret = ret ? ret : recorder_find_members(recorder);
 	ret = ret ? ret : jobs_start(recorder, &first_records);
 	ret = ret ? ret : recorder_begin_file(recorder, &first_records);
 	buffer_free(&first_records);
@@ -132,6 +137,11 @@ static void tear_down(struct recorder *recorder)
 	jobs_free(recorder);
 	event_list_free(&recorder->events);
 	rings_free(&private->rings);
+	record_filter_free(&private->filter);
+	record_rewriter_free(&private->rewriter);
+	members_free(&recorder->members);
+	vec_free(&recorder->left_out);
+	buffer_free(&private->posted_records);
 	result->samples = recorder->samples;
 	result->lost = losses_total(&private->losses);
 	losses_caveats(&private->losses, result->samples, &result->notes);
@@ -167,6 +177,7 @@ int recorder_run(const struct record_options *options, const struct sysroot *roo
 	struct recorder_private private = {
 		.result = result,
 		.lock = PTHREAD_MUTEX_INITIALIZER,
+		.renewal_lock = PTHREAD_MUTEX_INITIALIZER,
 	};
 	struct recorder recorder = {
 		.options = options,
@@ -180,6 +191,8 @@ int recorder_run(const struct record_options *options, const struct sysroot *roo
 
 	*result = (struct record_result){ .fd = -1 };
 	init_monotonic_condition(&private.changed);
+	members_init(&recorder.members);
+	record_rewriter_init(&private.rewriter, time_namespace_offset());
 	ret = set_up(&recorder, root);
 	ret = ret ? ret : record(&recorder);
 	could_not_run = recorder.target.workload.could_not_run;

@@ -4,7 +4,10 @@
  */
 #include "capture/recorder/recorder_private.h"
 
+#include "base/units.h"
 #include "recording/stream.h"
+
+#define FORGET_INTERVAL NS_PER_SEC
 
 static inline bool is_in_kernel(const struct record *record)
 {
@@ -68,11 +71,11 @@ static int take_sample(struct recorder *recorder, const struct record *record)
 	return MIN_OF(ret, 0);
 }
 
-static inline bool is_for_tasks(const struct recorder *recorder, const struct event *event)
+static inline bool is_for_jobs(const struct recorder *recorder, const struct event *event)
 {
 	const struct capture_event *opened = &recorder->events.items[event->index];
 
-	return opened->is_private || opened->file_sample_type;
+	return opened->is_private || opened->is_inspected || opened->file_sample_type;
 }
 
 /* Counts the samples at the front that go into the file as they are. Returns their size. */
@@ -86,7 +89,7 @@ static size_t count_plain_samples(struct recorder *recorder, const char *records
 	for (; (record = window_peek_sample(&window)); window.at += record->size) {
 		const struct event *event = events_of_sample(opened, record);
 
-		if (unlikely(!event || is_for_tasks(recorder, event)))
+		if (unlikely(!event || is_for_jobs(recorder, event)))
 			break;
 		samples++;
 		in_kernel += is_in_kernel(record);
@@ -119,13 +122,21 @@ static int take_records(struct recorder *recorder, const char *records, size_t s
 	return ret;
 }
 
+static void drain_ring(struct recorder_private *private, struct ring *ring, struct buffer *out)
+{
+	size_t before = out->size;
+
+	ring_drain(ring, out);
+	record_rewriter_apply(&private->rewriter, &private->opened, out, before);
+}
+
 /* At high sample rates a ring holds only plain samples, so it is copied straight into the batch. */
 static int take_ring(struct recorder *recorder, struct ring *ring)
 {
 	struct buffer *out = &recorder->private->batch.records, *rest = &recorder->private->drained;
 	size_t kept = out->size;
 
-	ring_drain(ring, out);
+	drain_ring(recorder->private, ring, out);
 	if (out->failed || out->size == kept)
 		return buffer_status(out);
 	kept += count_plain_samples(recorder, out->data + kept, out->size - kept);
@@ -135,14 +146,62 @@ static int take_ring(struct recorder *recorder, struct ring *ring)
 	return rest->failed ? -ENOMEM : take_records(recorder, rest->data, rest->size);
 }
 
+static int take_filtered_rings(struct recorder *recorder, uint64_t horizon)
+{
+	struct recorder_private *private = recorder->private;
+	struct record_filter *filter = &private->filter;
+	int ret = vec_extend(&filter->rings, private->rings.all.count);
+
+	for (size_t i = 0; !ret && i < filter->rings.count; i++)
+		drain_ring(private, &private->rings.all.items[i], &filter->rings.items[i].records);
+	ret = ret ? ret : record_filter_begin_pass(filter, horizon);
+	vec_foreach(ring, &filter->rings) {
+		if (ret)
+			break;
+		ret = take_records(recorder, ring->records.data,
+				   record_filter_select(filter, ring));
+		record_filter_release(ring);
+	}
+	return ret;
+}
+
+static int take_rings(struct recorder *recorder)
+{
+	struct recorder_private *private = recorder->private;
+	uint64_t began = monotonic_ns();
+	int ret = 0;
+
+	if (recorder->is_filtering)
+		ret = take_filtered_rings(recorder, began);
+	else
+		vec_foreach(ring, &private->rings.all)
+			ret = ret ? ret : take_ring(recorder, ring);
+	record_rewriter_end_pass(&private->rewriter);
+	if (began - private->forgot_at >= FORGET_INTERVAL) {
+		members_forget_ended(&recorder->members, private->forgot_at);
+		private->forgot_at = began;
+	}
+	return ret;
+}
+
+static void take_posted_records(struct recorder_private *private)
+{
+	struct buffer *out = &private->batch.records, *posted = &private->posted_records;
+
+	pthread_mutex_lock(&private->lock);
+	buffer_add(out, posted->data, posted->size);
+	out->failed |= posted->failed;
+	buffer_truncate(posted, 0);
+	pthread_mutex_unlock(&private->lock);
+}
+
 int recorder_drain(struct recorder *recorder)
 {
 	struct recorder_private *private = recorder->private;
+	int ret = take_rings(recorder);
 	size_t before;
-	int ret = 0;
 
-	for (size_t i = 0; !ret && i < private->rings.all.count; i++)
-		ret = take_ring(recorder, &private->rings.all.items[i]);
+	take_posted_records(private);
 	if (ret == -EPROTO)
 		return error_set(
 			recorder->err, EPROTO,
@@ -150,5 +209,16 @@ int recorder_drain(struct recorder *recorder)
 	before = private->batch.records.size;
 	ret = ret ? ret : jobs_end_pass(recorder, &private->batch.records);
 	count_made_samples(recorder, before);
+	return ret;
+}
+
+int recorder_drain_jobs(struct recorder *recorder)
+{
+	struct buffer *out = &recorder->private->batch.records;
+	size_t before = out->size;
+	int ret = jobs_finish(recorder, out);
+
+	count_made_samples(recorder, before);
+	take_posted_records(recorder->private);
 	return ret;
 }

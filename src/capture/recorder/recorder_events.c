@@ -11,8 +11,9 @@
 static struct source_request request_for(const struct recorder *recorder, enum access access)
 {
 	return (struct source_request){ access, (uint32_t)recorder->options->min_latency,
-					target_is_tasks(&recorder->target),
-					recorder->target.kind == TARGET_CGROUP };
+					target_is_tasks(&recorder->target) && !recorder->may_filter,
+					recorder->target.kind == TARGET_CGROUP &&
+						!recorder->may_filter };
 }
 
 static const struct source *source_of_kind(enum source_kind kind)
@@ -249,11 +250,12 @@ int recorder_open_events(struct recorder *recorder)
 
 	for (size_t i = recorder->tracking_event + 1; i < recorder->events.count; i++)
 		event_prepare_sampling(&recorder->events.items[i], 0, 0);
-	ret = event_list_open(&recorder->events, &recorder->host, &recorder->target, OPEN_TO_SAMPLE,
-			      recorder->err);
+	ret = recorder_attach(recorder);
 	ret = ret ? ret : index_events(recorder);
 	if (ret)
 		return ret;
+	if (recorder->is_filtering) /* the target forks on CPUs that are not sampled too */
+		cpus = &recorder->host.machine.online_cpus;
 	while (bytes > RING_BYTES_LEAST && bytes * cpus->count > RINGS_BYTES_IN_ALL)
 		bytes /= 2;
 	return rings_open(&recorder->private->rings, &recorder->events, &recorder->host, cpus,

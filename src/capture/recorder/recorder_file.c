@@ -8,6 +8,7 @@
 #include "base/units.h"
 
 #define LONG_ROUND_BYTES (256 * KIB)
+#define JOBS_PATIENCE NS_PER_SEC
 #define RECORDING_MODE 0600 /* it holds physical and kernel addresses */
 
 static int explain_write(const struct recorder *recorder, int result)
@@ -157,16 +158,29 @@ bool recorder_has_payloads(struct recorder *recorder)
 	return has;
 }
 
+/*
+ * When a round ends, a reader hands on all that is older than the end of the round before. A job
+ * that is stuck must not hold up the file, so its samples may then come out of order.
+ */
+bool recorder_may_end_round(struct recorder *recorder)
+{
+	uint64_t last = recorder->private->round_time;
+
+	return jobs_oldest_unwritten(recorder) > last || monotonic_ns() > last + JOBS_PATIENCE;
+}
+
 /* A reader holds two rounds in memory to put them in order, so a large batch has several. */
 void recorder_end_long_round(struct recorder *recorder)
 {
 	struct recorder_private *private = recorder->private;
 	struct buffer *records = &private->batch.records;
 
-	if (records->size - private->round_start < LONG_ROUND_BYTES)
+	if (records->size - private->round_start < LONG_ROUND_BYTES ||
+	    !recorder_may_end_round(recorder))
 		return;
 	record_end(records, record_begin(records, RECORD_FINISHED_ROUND, 0));
 	private->round_start = records->size;
+	private->round_time = monotonic_ns();
 }
 
 /*
@@ -189,6 +203,7 @@ int recorder_write_pass(struct recorder *recorder)
 	}
 	private->round_is_open = private->batch.records.size;
 	private->round_start = 0;
+	private->round_time = monotonic_ns();
 	private->result->bytes += round->size + private->batch.records.size;
 	return explain_write(recorder, write_queue_submit(&private->queue, &private->batch));
 }

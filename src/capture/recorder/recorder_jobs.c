@@ -6,9 +6,13 @@
 #include "base/units.h"
 #include "machine/privilege.h"
 
-/* Jobs that add tracepoints must come before the job that saves tracepoint formats. */
+/*
+ * Jobs that add tracepoints must come before the job that saves tracepoint formats. CPU time is
+ * added up before the timer job takes the ticks away.
+ */
 static const struct recorder_job *const all_jobs[] = {
-	&sample_rate_job,  &map_changes_job, &kernel_symbols_job,
+	&sample_rate_job,  &map_changes_job, &kernel_symbols_job, &members_job,
+	&cgroup_job,	   &cpu_time_job,
 #ifdef HAVE_TIMER
 	&timer_job,
 #endif
@@ -73,6 +77,22 @@ int jobs_end_pass(struct recorder *recorder, struct buffer *out)
 int jobs_end_batch(struct recorder *recorder, struct buffer *out)
 {
 	return CALL_JOBS(recorder, end_batch, out);
+}
+
+uint64_t jobs_oldest_unwritten(struct recorder *recorder)
+{
+	const struct recorder_private *private = recorder->private;
+	uint64_t oldest = UINT64_MAX;
+
+	for (size_t i = 0; i < private->job_count; i++) {
+		const struct running_job *running = &private->jobs[i];
+		uint64_t time = running->job->oldest_unwritten
+					? running->job->oldest_unwritten(running->state)
+					: UINT64_MAX;
+
+		oldest = MIN_OF(oldest, time);
+	}
+	return oldest;
 }
 
 int jobs_finish(struct recorder *recorder, struct buffer *out)
@@ -166,6 +186,8 @@ int jobs_join(struct recorder *recorder)
 
 		if (!running->has_thread)
 			continue;
+		if (running->job->stop)
+			running->job->stop(running->state);
 		pthread_join(running->thread, NULL);
 		running->has_thread = false;
 		if (!ret && running->result < 0) {
@@ -200,6 +222,16 @@ void recorder_post(struct recorder *recorder, enum payload_kind kind, uint64_t t
 	pthread_mutex_lock(&private->lock);
 	payload_queue_add(kind == PAYLOAD_MACHINE ? &private->urgent : &private->payloads, kind,
 			  time, data);
+	pthread_mutex_unlock(&private->lock);
+}
+
+void recorder_post_records(struct recorder *recorder, const struct buffer *records)
+{
+	struct recorder_private *private = recorder->private;
+
+	pthread_mutex_lock(&private->lock);
+	buffer_add(&private->posted_records, records->data, records->size);
+	private->posted_records.failed |= records->failed;
 	pthread_mutex_unlock(&private->lock);
 }
 

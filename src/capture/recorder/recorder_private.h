@@ -2,11 +2,13 @@
 #pragma once
 
 #include "capture/recorder/job.h"
+#include "capture/recorder/record_filter.h"
+#include "capture/recorder/record_rewrite.h"
 #include "capture/recorder/rings.h"
 #include "capture/recorder/write_queue.h"
 #include "recording/losses.h"
 
-#define JOBS_MAX 12
+#define JOBS_MAX 24
 
 enum phase {
 	PHASE_PREPARING,
@@ -29,13 +31,17 @@ struct recorder_private {
 	struct session session;
 	struct events opened; /* to decode records by; in the order of recorder->events */
 	struct rings rings;
+	struct record_rewriter rewriter;
+	struct record_filter filter;
+	uint64_t forgot_at; /* when ended members were last dropped */
 	struct writer writer;
 	struct write_queue queue;
 	struct buffer drained; /* a ring's records, from the first that is no plain sample */
 	struct batch batch;
 	struct losses losses;
-	size_t round_start; /* in the batch's records */
-	bool round_is_open; /* records have been written since the last FINISHED_ROUND */
+	size_t round_start;  /* in the batch's records */
+	uint64_t round_time; /* when the last round ended */
+	bool round_is_open;  /* records have been written since the last FINISHED_ROUND */
 
 	struct running_job jobs[JOBS_MAX];
 	size_t job_count;
@@ -47,6 +53,8 @@ struct recorder_private {
 	bool job_failed;
 	struct payload_queue urgent; /* maps, which must come before the samples that need them */
 	struct payload_queue payloads;
+	struct buffer posted_records;
+	pthread_mutex_t renewal_lock; /* see capture_event */
 };
 
 /* recorder_events.c: adds the sampled events, the tracking event and the measurements. */
@@ -54,11 +62,22 @@ int recorder_add_events(struct recorder *recorder);
 /* Opens all events, the jobs' too, and their rings. */
 int recorder_open_events(struct recorder *recorder);
 
+/* recorder_attach.c: finds out whether events may be filtered, before they are chosen. */
+int recorder_prepare_attach(struct recorder *recorder);
+/* Opens all events, each on the target or on whole CPUs. */
+int recorder_attach(struct recorder *recorder);
+/* Once the rings are open: starts to follow forks, and lists the processes that exist. */
+int recorder_find_members(struct recorder *recorder);
+
 /* recorder_drain.c: one pass over the rings, into the batch. */
 int recorder_drain(struct recorder *recorder);
+/* After the last pass: lets the jobs finish, and counts the samples that they still add. */
+int recorder_drain_jobs(struct recorder *recorder);
 
 /* recorder_file.c: creates the file, and writes all that comes before the first sample. */
 int recorder_begin_file(struct recorder *recorder, const struct buffer *first_records);
+/* Whether the jobs have made all their samples from before the last round ended. */
+bool recorder_may_end_round(struct recorder *recorder);
 /* Before a pass that is added to the batch. */
 void recorder_end_long_round(struct recorder *recorder);
 /* Ends the previous round, and hands the batch to the write queue. */
@@ -73,6 +92,7 @@ int jobs_sample(struct recorder *recorder, const struct sample *sample, struct b
 int jobs_record(struct recorder *recorder, const struct record *record, struct buffer *out);
 int jobs_end_pass(struct recorder *recorder, struct buffer *out);
 int jobs_end_batch(struct recorder *recorder, struct buffer *out);
+uint64_t jobs_oldest_unwritten(struct recorder *recorder);
 int jobs_finish(struct recorder *recorder, struct buffer *out);
 void jobs_free(struct recorder *recorder);
 

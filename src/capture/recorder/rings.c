@@ -79,6 +79,14 @@ static int compare_cpu(const void *cpu, const void *ring)
 	return COMPARE(*(const int *)cpu, ((const struct ring *)ring)->cpu);
 }
 
+int rings_connect(const struct rings *rings, int cpu, int fd)
+{
+	const struct ring *ring =
+		bsearch(&cpu, rings->all.items, rings->all.count, sizeof(*ring), compare_cpu);
+
+	return ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) ? errno_result() : 0;
+}
+
 static int connect_events(struct rings *rings, const struct event_list *events, struct error *err)
 {
 	vec_foreach(ring, &rings->all)
@@ -87,12 +95,10 @@ static int connect_events(struct rings *rings, const struct event_list *events, 
 			return error_system(err, errno, "cannot watch the buffers");
 	vec_foreach(event, events) {
 		vec_foreach(descriptor, &event->descriptors) {
-			const struct ring *ring =
-				bsearch(&descriptor->cpu, rings->all.items, rings->all.count,
-					sizeof(*ring), compare_cpu);
+			int ret = rings_connect(rings, descriptor->cpu, descriptor->fd);
 
-			if (ioctl(descriptor->fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd))
-				return error_system(err, errno, "cannot send %s to its buffer",
+			if (ret)
+				return error_system(err, -ret, "cannot send %s to its buffer",
 						    event->name);
 		}
 	}

@@ -25,6 +25,8 @@ struct rings {
  */
 int rings_open(struct rings *rings, const struct event_list *events, const struct host *host,
 	       const struct idlist *cpus, uint64_t bytes, bool exact, struct error *err);
+/* Sends the records of one more descriptor, on @cpu, to its ring. Safe from any thread. */
+int rings_connect(const struct rings *rings, int cpu, int fd);
 void rings_free(struct rings *rings);
 
 /* Appends all waiting records to @out, and gives their space back to the kernel. */

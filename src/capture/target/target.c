@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "base/file.h"
+#include "machine/namespaces.h"
 #include "machine/process_tree.h"
 
 static int check_options(const struct target_options *options, struct error *err)
@@ -54,6 +55,29 @@ static int find_cpus(struct target *target, const struct idlist *online, struct 
 	return 0;
 }
 
+static int explain_missing(const struct target *target, int id, struct error *err)
+{
+	struct idlist outer = { 0 };
+	struct buffer text = { 0 };
+
+	if (!pid_namespace_find_inner(target->root, id, &outer))
+		idlist_format(&outer, &text);
+	if (text.size)
+		error_format(
+			err, false,
+			"there is no process %d here, but that is what %s %.100s is called inside its container: give the number that it has here",
+			id, outer.count > 1 ? "each of the processes" : "process", text.data);
+	else
+		error_format(
+			err, false, "there is no process %d%s", id,
+			pid_namespace_is_initial()
+				? ""
+				: " in this PID namespace; for a process of the host, run memtype there (docker run --pid=host)");
+	vec_free(&outer);
+	buffer_free(&text);
+	return -ESRCH;
+}
+
 /* A thread's id stands for its whole process. */
 static int add_process(struct target *target, int id, struct error *err)
 {
@@ -63,7 +87,7 @@ static int add_process(struct target *target, int id, struct error *err)
 
 	buffer_free(&status);
 	if (pid <= 0)
-		return ret == -ENOMEM ? ret : error_set(err, ESRCH, "there is no process %d", id);
+		return ret == -ENOMEM ? ret : explain_missing(target, id, err);
 	return idlist_add(&target->pids, pid);
 }
 
@@ -76,6 +100,15 @@ static int add_threads(struct target *target, int pid)
 		if (!ret && name_number(thread->name, "") > 0)
 			ret = idlist_add(&target->threads, name_number(thread->name, ""));
 	vec_free(&threads);
+	return ret;
+}
+
+static int add_tree_and_threads(struct target *target)
+{
+	int ret = target->options->tree ? process_tree_extend(&target->pids, target->root) : 0;
+
+	vec_foreach(pid, &target->pids)
+		ret = ret ? ret : add_threads(target, *pid);
 	return ret;
 }
 
@@ -94,39 +127,29 @@ static int find_processes(struct target *target, struct error *err)
 {
 	int ret = 0;
 
+	if (target->kind == TARGET_PROCESSES && pid_namespace_is_foreign(target->root))
+		return error_set(err, EINVAL, FOREIGN_PROC_MESSAGE);
 	if (target->options->tids.count)
 		return find_threads(target, err);
 	vec_foreach(pid, &target->options->pids)
 		ret = ret ? ret : add_process(target, *pid, err);
-	if (!ret && target->options->tree)
-		ret = process_tree_extend(&target->pids, target->root);
-	vec_foreach(pid, &target->pids)
-		ret = ret ? ret : add_threads(target, *pid);
-	return ret;
+	return ret ? ret : add_tree_and_threads(target);
 }
 
-int cgroup_find(const struct sysroot *root, const char *name, char path[PATH_MAX],
-		struct error *err)
+int target_find_new_tasks(struct target *target)
 {
-	/* Version 1's controller, version 2 alone or beside it, a systemd unit, a full path. */
-	static const char *const places[] = { "/sys/fs/cgroup/perf_event/", "/sys/fs/cgroup/",
-					      "/sys/fs/cgroup/unified/",
-					      "/sys/fs/cgroup/system.slice/", "/" };
+	struct idlist known = target->threads;
+	bool has_new = false;
+	int ret;
 
-	for (size_t i = 0; i < ARRAY_SIZE(places); i++) {
-		size_t length;
-
-		snprintf(path, PATH_MAX, "%s%s", places[i], name + strspn(name, "/"));
-		for (length = strlen(path); length > 1 && path[length - 1] == '/';)
-			path[--length] = '\0';
-		if (sysroot_exists(root, "%s/cgroup.procs", path))
-			return 0;
-	}
-	return error_set(
-		err, ENOENT,
-		"there is no cgroup '%s': give its path below /sys/fs/cgroup, as /proc/PID/cgroup shows it%s",
-		name,
-		strchr(name, ',') ? ". One cgroup applies to all events, so name just one" : "");
+	if (!target->options->pids.count || target->options->no_inherit)
+		return 0;
+	target->threads = (struct idlist){ 0 };
+	ret = add_tree_and_threads(target);
+	vec_foreach(tid, &target->threads)
+		has_new |= !idlist_has(&known, *tid);
+	vec_free(&known);
+	return ret ? ret : has_new;
 }
 
 static int open_cgroup(struct target *target, struct error *err)

@@ -29,7 +29,11 @@ struct process {
 struct timer_memory {
 	struct sysroot root;
 	struct process processes[OPEN_PROCESSES];
-	struct process *current;
+	struct process *current; /* NULL if it could not be opened */
+	bool has_vanished;
+	struct code_history *history;
+	uint32_t past_pid;
+	uint64_t past_time;
 	uint64_t uses;
 	unsigned int effort, max_effort;
 	bool spent;
@@ -112,7 +116,7 @@ static int open_process(const struct sysroot *root, struct process *process, uin
 	return 0;
 }
 
-int timer_memory_begin(struct timer_memory *memory, uint32_t pid, uint32_t tid, unsigned int effort)
+static int turn_to(struct timer_memory *memory, uint32_t pid, uint32_t tid)
 {
 	struct process *process = find_slot(memory, pid);
 	int result = 0;
@@ -123,21 +127,49 @@ int timer_memory_begin(struct timer_memory *memory, uint32_t pid, uint32_t tid, 
 		close_all(memory);
 		result = open_process(&memory->root, process, pid, tid);
 	}
+	if (result == -ESRCH && tid != pid) /* a short thread of a process that goes on */
+		result = open_process(&memory->root, process, pid, pid);
 	if (result)
 		return result;
 	process->last_used = ++memory->uses;
 	memory->current = process;
+	return 0;
+}
+
+int timer_memory_begin(struct timer_memory *memory, uint32_t pid, uint32_t tid, unsigned int effort)
+{
+	int result;
+
+	memory->current = NULL;
+	memory->past_pid = pid;
 	memory->effort = memory->group_count = memory->page_count = 0;
 	memory->max_effort = effort;
 	memory->spent = false;
-	return 0;
+	result = memory->history ? 0 : turn_to(memory, pid, tid);
+	memory->has_vanished = result == -ESRCH;
+	return result;
+}
+
+void timer_memory_use_history(struct timer_memory *memory, struct code_history *history,
+			      uint64_t time)
+{
+	memory->history = history;
+	memory->past_time = time;
+}
+
+bool timer_memory_has_vanished(const struct timer_memory *memory)
+{
+	return memory->has_vanished;
 }
 
 static uint64_t pagemap_entry(struct timer_memory *memory, uint64_t page)
 {
 	uint64_t number = page / GROUP_PAGES, *group;
 	unsigned int slot = 0;
+	ssize_t got;
 
+	if (!memory->current)
+		return 0;
 	while (slot < memory->group_count && memory->group_numbers[slot] != number)
 		slot++;
 	if (slot < memory->group_count)
@@ -150,8 +182,12 @@ static uint64_t pagemap_entry(struct timer_memory *memory, uint64_t page)
 	memory->group_numbers[slot] = number;
 	memory->effort += SYSTEM_CALL_EFFORT;
 	memset(group, 0, sizeof(*memory->groups));
-	if (pagemap_read(memory->current->pagemap, number * GROUP_PAGES, group, GROUP_PAGES) < 0)
+	got = pagemap_read(memory->current->pagemap, number * GROUP_PAGES, group, GROUP_PAGES);
+	if (got < 0)
 		memset(group, 0, sizeof(*memory->groups));
+	/* Reads give nothing past the last user address too, but page 0 is always there. */
+	if (!got && !pagemap_read(memory->current->pagemap, 0, &(uint64_t){ 0 }, 1))
+		memory->has_vanished = true;
 	return group[page % GROUP_PAGES];
 }
 
@@ -159,6 +195,23 @@ static bool has_effort(struct timer_memory *memory)
 {
 	memory->spent |= memory->effort >= memory->max_effort || memory->page_count == MAX_PAGES;
 	return !memory->spent;
+}
+
+static bool read_page(struct timer_memory *memory, uint64_t page, uint8_t *bytes)
+{
+	ssize_t got;
+
+	if (memory->history) {
+		memset(bytes, 0, TIMER_PAGE_SIZE); /* as a mapping has past the end of its file */
+		return code_history_read(memory->history, memory->past_pid, memory->past_time,
+					 page * TIMER_PAGE_SIZE, bytes, TIMER_PAGE_SIZE);
+	}
+	if (!(pagemap_entry(memory, page) & PAGEMAP_PRESENT))
+		return false;
+	memory->effort += SYSTEM_CALL_EFFORT;
+	got = pread(memory->current->mem, bytes, TIMER_PAGE_SIZE, (off_t)(page * TIMER_PAGE_SIZE));
+	memory->has_vanished |= !got;
+	return got == TIMER_PAGE_SIZE;
 }
 
 /* The page's slot, or -1. */
@@ -169,11 +222,7 @@ static int load_page(struct timer_memory *memory, uint64_t page)
 	for (unsigned int i = 0; i < slot; i++)
 		if (memory->page_numbers[i] == page)
 			return (int)i;
-	if (!has_effort(memory) || !(pagemap_entry(memory, page) & PAGEMAP_PRESENT))
-		return -1;
-	memory->effort += SYSTEM_CALL_EFFORT;
-	if (pread(memory->current->mem, memory->pages[slot], TIMER_PAGE_SIZE,
-		  (off_t)(page * TIMER_PAGE_SIZE)) != TIMER_PAGE_SIZE)
+	if (!has_effort(memory) || !read_page(memory, page, memory->pages[slot]))
 		return -1;
 	memory->page_numbers[slot] = page;
 	memory->lines_read[slot] = 0;
@@ -243,6 +292,8 @@ uint64_t timer_memory_fs_base(struct timer_memory *memory, uint32_t tid)
 	struct process *process = memory->current;
 	unsigned int effort = memory->effort;
 
+	if (!process)
+		return 0;
 	if (process->fs_tid != tid || !process->fs_base) {
 		process->fs_tid = tid;
 		process->fs_base = find_control_block(memory, tid);

@@ -28,6 +28,9 @@ static const struct tick_outcome_info outcomes[TICK_OUTCOMES] = {
 	[TICK_NO_WAIT] = { "no_wait", "none: the thread was not waiting for memory" },
 	[TICK_CODE_AMBIGUOUS] = { "code_ambiguous",
 				  "none: the instruction before the tick cannot be told" },
+	[TICK_ENDED_LOADS] = { "ended_loads", "loads of a process that had ended",
+			       .gives_loads = true },
+	[TICK_OTHER_NAMESPACE] = { "other_namespace", "none: a process outside the PID namespace" },
 	[TICK_OTHER] = { "other", "none: a reason that this version does not know" },
 };
 

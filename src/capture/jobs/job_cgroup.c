@@ -1,0 +1,201 @@
+/*
+ * Follows a cgroup by its path. The kernel ties events to one cgroup, and systemd makes a new one
+ * each time that it restarts a unit. Where the kernel cannot follow the cgroup at all, this keeps
+ * the filter's list of its processes.
+ */
+#include "capture/recorder/job.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "base/units.h"
+#include "machine/privilege.h"
+
+#define CHECK_INTERVAL (50 * NS_PER_MS)
+#define MISSING_INTERVAL (10 * NS_PER_MS)
+#define EAGER_TIME (10 * NS_PER_SEC) /* for which a missing cgroup is looked for that often */
+#define REST_PER_WORK 100
+#define GAPS_TOLD_APART 5
+
+struct cgroup_watch {
+	struct recorder *recorder;
+	/* Open, so that no new folder gets its inode number, as one could before Linux 5.5. */
+	int folder;
+	uint64_t checked_at;
+	uint64_t seen_at; /* when that folder was last in its place */
+	bool is_missing;
+	uint64_t gaps, unwatched_ns;
+};
+
+static int open_folder(const struct recorder *recorder)
+{
+	return sysroot_open(recorder->host.root, O_RDONLY | O_DIRECTORY, "%s",
+			    recorder->target.cgroup_path);
+}
+
+static int prepare(struct recorder *recorder, void **state)
+{
+	struct cgroup_watch *watch;
+
+	if (recorder->target.kind != TARGET_CGROUP)
+		return 0;
+	*state = watch = calloc(1, sizeof(*watch));
+	if (!watch)
+		return -ENOMEM;
+	watch->recorder = recorder;
+	watch->folder = recorder->target.cgroup_fd;
+	watch->checked_at = watch->seen_at = monotonic_ns();
+	return 0;
+}
+
+static void close_folder(struct cgroup_watch *watch)
+{
+	if (watch->folder != watch->recorder->target.cgroup_fd)
+		file_close(&watch->folder);
+}
+
+static bool is_same_folder(int one, int other)
+{
+	struct stat first, second;
+
+	return fstat(one, &first) == 0 && fstat(other, &second) == 0 &&
+	       first.st_ino == second.st_ino;
+}
+
+static struct short_text time_into_recording(const struct cgroup_watch *watch, uint64_t time)
+{
+	uint64_t started = watch->recorder->target.started;
+
+	return format_duration(time > started ? time - started : 0);
+}
+
+static void note_gap(struct cgroup_watch *watch)
+{
+	uint64_t now = monotonic_ns();
+
+	watch->unwatched_ns += now - watch->checked_at;
+	if (++watch->gaps <= GAPS_TOLD_APART)
+		recorder_note(
+			watch->recorder, NOTE_WARNING, "cgroup_recreated",
+			"The cgroup was removed %s into the recording and made again, as when a service restarts. The recording followed it after a gap of %s, and missed at most %s of the new one.",
+			time_into_recording(watch, watch->seen_at).text,
+			format_duration(now - watch->seen_at).text,
+			format_duration(now - watch->checked_at).text);
+}
+
+/* Its processes have been running unseen, so they are described as at the start of a recording. */
+static int follow_anew(struct cgroup_watch *watch, int folder)
+{
+	struct recorder *recorder = watch->recorder;
+	uint64_t now = monotonic_ns();
+	struct idlist pids = { 0 };
+	int ret = recorder->is_filtering ? 0 : recorder_move_to_cgroup(recorder, folder);
+
+	if (ret)
+		return ret;
+	note_gap(watch);
+	ret = recorder_describe_cgroups(recorder, now);
+	if (!ret && !recorder->is_filtering)
+		ret = recorder_list_pids(recorder, &pids);
+	ret = ret ? ret : recorder_describe_processes(recorder, &pids, now);
+	vec_free(&pids);
+	return ret;
+}
+
+static int check_folder(struct cgroup_watch *watch, struct error *err)
+{
+	uint64_t now = monotonic_ns();
+	int folder = open_folder(watch->recorder), ret = 0;
+
+	watch->is_missing = folder < 0;
+	if (folder >= 0 && !is_same_folder(folder, watch->folder)) {
+		ret = follow_anew(watch, folder);
+		/* It has been removed again already. */
+		watch->is_missing = ret == -ENOENT;
+		if (watch->is_missing) {
+			ret = 0;
+		} else {
+			close_folder(watch);
+			watch->folder = folder;
+			folder = -1;
+		}
+	}
+	file_close(&folder);
+	watch->checked_at = now;
+	if (!watch->is_missing)
+		watch->seen_at = now;
+	return ret ? error_system(err, -ret, "cannot follow %s, which was made anew",
+				  watch->recorder->target.cgroup_path)
+		   : 0;
+}
+
+/* Children are announced by FORK records. This finds the processes that were moved in or out. */
+static int check_members(struct recorder *recorder)
+{
+	struct idlist before = { 0 }, now = { 0 };
+	uint64_t began = monotonic_ns();
+	int ret = members_list(&recorder->members, &before);
+
+	ret = ret ? ret : recorder_list_pids(recorder, &now);
+	vec_foreach(pid, &before)
+		if (!ret && !idlist_has(&now, *pid))
+			members_end(&recorder->members, *pid, monotonic_ns());
+	ret = ret ? ret : recorder_add_members(recorder, &now, began);
+	vec_free(&before);
+	vec_free(&now);
+	return ret;
+}
+
+static int run(void *state, struct error *err)
+{
+	struct cgroup_watch *watch = state;
+	struct recorder *recorder = watch->recorder;
+	uint64_t rest = CHECK_INTERVAL;
+	int ret = 0;
+
+	while (!ret && recorder_sleep(recorder, rest)) {
+		uint64_t began;
+
+		ret = check_folder(watch, err);
+		began = thread_cpu_ns();
+		if (!ret && recorder->is_filtering)
+			ret = check_members(recorder);
+		rest = (thread_cpu_ns() - began) * REST_PER_WORK;
+		rest = MAX_OF(rest, CHECK_INTERVAL);
+		if (watch->is_missing && watch->checked_at - watch->seen_at < EAGER_TIME)
+			rest = MISSING_INTERVAL;
+	}
+	return ret;
+}
+
+static int finish(void *state, struct buffer *out)
+{
+	const struct cgroup_watch *watch = state;
+
+	if (watch->gaps > GAPS_TOLD_APART)
+		recorder_note(
+			watch->recorder, NOTE_WARNING, "cgroup_recreated",
+			"In all, the cgroup was made anew %s times, and at most %s of its life was missed.",
+			format_count(watch->gaps).text, format_duration(watch->unwatched_ns).text);
+	if (watch->is_missing)
+		recorder_note(
+			watch->recorder, NOTE_WARNING, "cgroup_removed",
+			"The cgroup was removed %s into the recording, and did not come back before its end.",
+			time_into_recording(watch, watch->seen_at).text);
+	return 0;
+}
+
+static void free_watch(void *state)
+{
+	close_folder(state);
+	free(state);
+}
+
+const struct recorder_job cgroup_job = {
+	.prepare = prepare,
+	.run = run,
+	.finish = finish,
+	.free = free_watch,
+	.run_privileges = PRIVILEGES_PAGEMAP | PRIVILEGE(CAP_PERFMON),
+};

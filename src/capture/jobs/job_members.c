@@ -1,0 +1,152 @@
+/*
+ * Keeps the list of a command's or a tree's processes true: strikes off those that have ended, and
+ * looks in /proc for those whose FORK records were lost.
+ */
+#include "capture/recorder/job.h"
+
+#include <signal.h>
+
+#include "base/units.h"
+#include "machine/privilege.h"
+#include "machine/process_tree.h"
+#include "recording/format/sideband.h"
+
+#define CHECK_INTERVAL (500 * NS_PER_MS)
+#define REST_PER_WORK 100
+
+struct member_checks {
+	struct recorder *recorder;
+	bool has_lost_records; /* atomic */
+};
+
+static int prepare(struct recorder *recorder, void **state)
+{
+	struct member_checks *checks;
+
+	if (!target_is_tasks(&recorder->target) || recorder->target.options->no_inherit)
+		return 0;
+	*state = checks = calloc(1, sizeof(*checks));
+	if (!checks)
+		return -ENOMEM;
+	checks->recorder = recorder;
+	return 0;
+}
+
+/* Without a filter, every fork that we hear of is the target's. */
+static int take_record(void *state, const struct record *record, const struct origin *origin,
+		       struct buffer *out)
+{
+	struct member_checks *checks = state;
+	struct task_record task;
+
+	if (record->type == PERF_RECORD_LOST)
+		__atomic_store_n(&checks->has_lost_records, true, __ATOMIC_RELAXED);
+	if (record->type != PERF_RECORD_FORK || checks->recorder->is_filtering ||
+	    !task_record_decode(&task, record) || task.pid == task.parent_pid)
+		return 0;
+	return members_add(&checks->recorder->members, (int)task.pid, origin->time) < 0 ? -ENOMEM
+											: 0;
+}
+
+static int end_the_gone(struct recorder *recorder)
+{
+	struct idlist pids = { 0 };
+	int ret = members_list(&recorder->members, &pids);
+
+	vec_foreach(pid, &pids)
+		if (kill(*pid, 0) && errno == ESRCH)
+			members_end(&recorder->members, *pid, monotonic_ns());
+	vec_free(&pids);
+	return ret;
+}
+
+/* The search stops at processes that are known, so those that are left out stay so. */
+static int add_unannounced(struct recorder *recorder)
+{
+	struct idlist known = { 0 }, members = { 0 }, added = { 0 };
+	struct process_stats found = { 0 };
+	uint64_t now = monotonic_ns();
+	int ret = members_list(&recorder->members, &members);
+
+	vec_foreach(pid, &members)
+		ret = ret ? ret : idlist_add(&known, *pid);
+	vec_foreach(pid, &recorder->left_out)
+		ret = ret ? ret : idlist_add(&known, *pid);
+	ret = ret ? ret : process_tree_find(&found, recorder->host.root, &known);
+	vec_foreach(process, &found)
+		if (!ret &&
+		    (idlist_has(&members, process->parent) || idlist_has(&added, process->parent)))
+			ret = idlist_add(&added, process->pid);
+	ret = ret ? ret : recorder_add_members(recorder, &added, now);
+	vec_free(&known);
+	vec_free(&members);
+	vec_free(&added);
+	vec_free(&found);
+	return ret;
+}
+
+static int run(void *state, struct error *err)
+{
+	struct member_checks *checks = state;
+	uint64_t rest = CHECK_INTERVAL;
+	int ret = 0;
+
+	while (!ret && recorder_sleep(checks->recorder, rest)) {
+		uint64_t began = thread_cpu_ns();
+
+		ret = end_the_gone(checks->recorder);
+		if (!ret && __atomic_exchange_n(&checks->has_lost_records, false, __ATOMIC_RELAXED))
+			ret = add_unannounced(checks->recorder);
+		rest = (thread_cpu_ns() - began) * REST_PER_WORK;
+		rest = MAX_OF(rest, CHECK_INTERVAL);
+	}
+	return ret;
+}
+
+/* Names the oldest of the processes that outlive a command: a daemon's are mostly its children. */
+static int note_survivors(struct recorder *recorder, const struct idlist *pids)
+{
+	struct process_stat oldest = { 0 }, stat;
+	char name[64];
+
+	vec_foreach(pid, pids) {
+		int ret = process_stat_read(&stat, recorder->host.root, *pid);
+
+		if (ret == -ENOMEM)
+			return ret;
+		if (!ret && !(stat.is_zombie && stat.threads <= 1) &&
+		    (!oldest.pid || stat.start_ticks < oldest.start_ticks))
+			oldest = stat;
+	}
+	if (oldest.pid && !sysroot_read_line(recorder->host.root, name, sizeof(name),
+					     "/proc/%d/comm", oldest.pid))
+		recorder_note(
+			recorder, NOTE_WARNING, "command_left_processes",
+			"The recording ended with the command, which left process %d (%s) running in the background. To record that, use -p %d --tree, or keep the program in the foreground.",
+			oldest.pid, name, oldest.pid);
+	return 0;
+}
+
+static int finish(void *state, struct buffer *out)
+{
+	struct recorder *recorder = ((struct member_checks *)state)->recorder;
+	const struct target *target = &recorder->target;
+	struct idlist pids = { 0 };
+	int ret;
+
+	if (target->kind != TARGET_COMMAND || target->workload.pid || target->interruption)
+		return 0;
+	ret = members_list(&recorder->members, &pids);
+	ret = ret ? ret : note_survivors(recorder, &pids);
+	vec_free(&pids);
+	return ret;
+}
+
+const struct recorder_job members_job = {
+	.prepare = prepare,
+	.record = take_record,
+	.run = run,
+	.finish = finish,
+	.free = free,
+	.run_privileges = PRIVILEGES_PAGEMAP,
+};

@@ -1,0 +1,235 @@
+#include "capture/target/cpu_account.h"
+
+#include <sys/resource.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "machine/cgroup.h"
+#include "machine/process_tree.h"
+
+#define GENERATIONS_MAX 64 /* stale parent pids could form a circle */
+#define NS_PER_MICROSECOND 1000
+
+/*
+ * When a process is reaped, its whole time is added to its parent's reaped time. The part that was
+ * counted while it lived becomes a debt of the parent, which that increase pays off. The two are
+ * not read at the same instant, so a debt stands for two updates.
+ */
+struct charged_process {
+	uint64_t pid;
+	struct process_stat stat;
+	uint64_t update; /* the last one that found it alive */
+	uint64_t newly_reaped_ns;
+	uint64_t debt_ns, older_debt_ns;
+	bool is_left_out;
+	bool reaped_left_out; /* so the last moments of that child are in @newly_reaped_ns */
+};
+
+static uint64_t tick_ns(void)
+{
+	return NS_PER_SEC / (uint64_t)sysconf(_SC_CLK_TCK);
+}
+
+static uint64_t read_clock(clockid_t clock)
+{
+	struct timespec time = { 0 };
+
+	clock_gettime(clock, &time);
+	return (uint64_t)time.tv_sec * NS_PER_SEC + (uint64_t)time.tv_nsec;
+}
+
+static uint64_t increase(uint64_t before, uint64_t now)
+{
+	return now > before ? now - before : 0;
+}
+
+void cpu_account_init(struct cpu_account *account, const struct target *target)
+{
+	*account = (struct cpu_account){
+		.target = target,
+		.by_process = target_is_tasks(target) ||
+			      (target->kind == TARGET_CGROUP &&
+			       cgroup_cpu_time(target->root, target->cgroup_path) < 0),
+		.processes = HASH_INIT(struct charged_process, sizeof(uint64_t)),
+	};
+}
+
+void cpu_account_free(struct cpu_account *account)
+{
+	hash_free(&account->processes);
+}
+
+/* A process that is new to us owes all of its time to the target, unless it has only joined it. */
+static bool was_born_in_target(const struct cpu_account *account, const struct process_stat *stat)
+{
+	return account->updates > 1 &&
+	       (target_is_tasks(account->target) || stat->start_ticks >= account->updated_ticks);
+}
+
+static int charge(struct cpu_account *account, const struct process_stat *stat, bool is_left_out)
+{
+	uint64_t pid = (uint64_t)stat->pid;
+	struct charged_process *process = hash_insert(&account->processes, &pid);
+
+	if (!process)
+		return -ENOMEM;
+	if (!process->update || process->stat.start_ticks != stat->start_ticks) {
+		*process = (struct charged_process){ pid };
+		if (is_left_out || !was_born_in_target(account, stat))
+			process->stat = *stat;
+	}
+	*(is_left_out ? &account->left_out_ns : &account->target_ns) +=
+		increase(process->stat.own_ns, stat->own_ns);
+	process->newly_reaped_ns = increase(process->stat.reaped_ns, stat->reaped_ns);
+	process->stat = *stat;
+	process->update = account->updates;
+	process->is_left_out = is_left_out;
+	return 0;
+}
+
+static int charge_pid(struct cpu_account *account, int pid, bool is_left_out)
+{
+	struct process_stat stat;
+	int ret = process_stat_read(&stat, account->target->root, pid);
+	clockid_t clock;
+
+	if (ret)
+		return ret == -ENOMEM ? ret : 0;
+	/* /proc rounds down to hundredths of a second, which adds up over many processes. */
+	if (clock_getcpuclockid(pid, &clock) == 0) {
+		uint64_t exact = read_clock(clock);
+
+		stat.own_ns = MAX_OF(stat.own_ns, exact);
+	}
+	return charge(account, &stat, is_left_out);
+}
+
+/* We are the parent of a command, and get its last moments when we reap it. */
+static int charge_own_children(struct cpu_account *account)
+{
+	struct rusage usage = { 0 };
+
+	getrusage(RUSAGE_CHILDREN, &usage);
+	return charge(
+		account,
+		&(struct process_stat){
+			.pid = getpid(),
+			.reaped_ns = (uint64_t)(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) *
+					     NS_PER_SEC +
+				     (uint64_t)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) *
+					     NS_PER_MICROSECOND },
+		false);
+}
+
+static void bequeath(struct cpu_account *account, const struct charged_process *ended)
+{
+	const struct charged_process *child = ended;
+
+	for (int generation = 0; child && generation < GENERATIONS_MAX; generation++) {
+		struct charged_process *parent =
+			hash_find(&account->processes, &(uint64_t){ (uint64_t)child->stat.parent });
+
+		if (parent && parent->update == account->updates) {
+			parent->debt_ns += ended->stat.own_ns + ended->stat.reaped_ns;
+			parent->reaped_left_out |= ended->is_left_out;
+			return;
+		}
+		child = parent;
+	}
+}
+
+static void settle(struct cpu_account *account, struct charged_process *process)
+{
+	uint64_t owed = process->debt_ns + process->older_debt_ns;
+	uint64_t unpaid = increase(process->newly_reaped_ns, owed);
+
+	*(process->is_left_out || process->reaped_left_out ? &account->left_out_ns
+							   : &account->target_ns) +=
+		increase(owed, process->newly_reaped_ns);
+	process->older_debt_ns = MIN_OF(unpaid, process->debt_ns);
+	process->reaped_left_out &= process->older_debt_ns > 0;
+	process->debt_ns = 0;
+}
+
+static int settle_all(struct cpu_account *account)
+{
+	VEC(uint64_t) ended = { 0 };
+	int ret = 0;
+
+	hash_foreach(struct charged_process, process, &account->processes) {
+		if (process->update == account->updates)
+			continue;
+		bequeath(account, process);
+		ret = ret ? ret : vec_append(&ended, process->pid);
+	}
+	vec_foreach(pid, &ended)
+		hash_remove(&account->processes, hash_find(&account->processes, pid));
+	hash_foreach(struct charged_process, process, &account->processes)
+		settle(account, process);
+	vec_free(&ended);
+	return ret;
+}
+
+static int update_processes(struct cpu_account *account, const struct idlist *pids,
+			    const struct idlist *left_out)
+{
+	uint64_t now = read_clock(CLOCK_BOOTTIME) / tick_ns();
+	int ret = account->target->kind == TARGET_COMMAND ? charge_own_children(account) : 0;
+
+	/* Parents mostly have lower pids. One that is read after its child may have reaped it. */
+	vec_foreach(pid, pids)
+		ret = ret ? ret : charge_pid(account, *pid, false);
+	vec_foreach(pid, left_out)
+		if (!ret && !idlist_has(pids, *pid) &&
+		    (account->updates == 1 ||
+		     hash_find(&account->processes, &(uint64_t){ (uint64_t)*pid })))
+			ret = charge_pid(account, *pid, true);
+	account->updated_ticks = now;
+	return ret ? ret : settle_all(account);
+}
+
+/* A line of /proc/stat begins "cpuN USER NICE SYSTEM". Returns a negative errno on failure. */
+static int64_t busy_time(const struct target *target)
+{
+	struct buffer text = { 0 };
+	int ret = sysroot_read(target->root, &text, "/proc/stat");
+	struct lines lines = { text.data };
+	uint64_t ticks = 0;
+	char *line;
+
+	while (!ret && text.size && (line = lines_next(&lines))) {
+		if (!idlist_has(&target->cpus, name_number(strsep(&line, " "), "cpu")))
+			continue;
+		for (int field = 0; line && field < 3; field++)
+			ticks += strtoull(line, &line, 10);
+	}
+	buffer_free(&text);
+	return ret ? ret : (int64_t)(ticks * tick_ns());
+}
+
+int cpu_account_update(struct cpu_account *account, const struct idlist *pids,
+		       const struct idlist *left_out)
+{
+	const struct target *target = account->target;
+	int64_t total;
+
+	account->updates++;
+	if (account->by_process)
+		return update_processes(account, pids, left_out);
+	total = target->kind == TARGET_CGROUP ? cgroup_cpu_time(target->root, target->cgroup_path)
+					      : busy_time(target);
+	if (total < 0) {
+		if (target->kind == TARGET_CGROUP &&
+		    !sysroot_exists(target->root, "%s", target->cgroup_path))
+			account->last_total_ns = 0;
+		return total == -ENOMEM ? -ENOMEM : 0;
+	}
+	/* A cgroup that is made anew begins at 0. */
+	if (target->kind == TARGET_CGROUP && (uint64_t)total < account->last_total_ns)
+		account->last_total_ns = 0;
+	if (account->updates > 1)
+		account->target_ns += increase(account->last_total_ns, (uint64_t)total);
+	account->last_total_ns = (uint64_t)total;
+	return 0;
+}

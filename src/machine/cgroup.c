@@ -1,0 +1,191 @@
+#include "machine/cgroup.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/text.h"
+
+#define DEPTH_MAX 64
+#define UNIT_DEPTH_MAX 6 /* user.slice/user-1.slice/user@1.service/app.slice/app-a.slice/UNIT */
+#define NS_PER_MICROSECOND 1000
+
+/*
+ * Version 1's perf_event controller, version 2 alone or beside version 1, and then hierarchies of
+ * version 1 that perf events cannot follow. systemd makes its units in the first of those.
+ */
+static const char *const hierarchies[] = {
+	"/sys/fs/cgroup/perf_event", "/sys/fs/cgroup",	      "/sys/fs/cgroup/unified",
+	"/sys/fs/cgroup/systemd",    "/sys/fs/cgroup/memory", "/sys/fs/cgroup/cpuacct",
+	"/sys/fs/cgroup/cpu",	     "/sys/fs/cgroup/cpuset", "/sys/fs/cgroup/pids",
+};
+
+static bool is_cgroup(const struct sysroot *root, const char *path)
+{
+	return sysroot_exists(root, "%s/cgroup.procs", path);
+}
+
+static bool find_below(const struct sysroot *root, const char *top, const char *name,
+		       char path[PATH_MAX])
+{
+	size_t length;
+
+	snprintf(path, PATH_MAX, "%s/%s", top, name + strspn(name, "/"));
+	for (length = strlen(path); length > 1 && path[length - 1] == '/';)
+		path[--length] = '\0';
+	return is_cgroup(root, path);
+}
+
+/* Calls @visit with @path grown by the name of each cgroup directly below it. */
+static int visit_children(const struct sysroot *root, struct buffer *path,
+			  int (*visit)(void *context, const char *name), void *context)
+{
+	int fd = sysroot_open(root, O_RDONLY | O_DIRECTORY, "%s", path->data), ret = 0;
+	DIR *folder = fd < 0 ? NULL : fdopendir(fd);
+	size_t length = path->size;
+	const struct dirent *entry;
+
+	if (!folder)
+		return fd < 0 ? 0 : (close(fd), -ENOMEM);
+	while (!ret && (entry = readdir(folder))) {
+		if (entry->d_type == DT_REG || string_equal(entry->d_name, ".") ||
+		    string_equal(entry->d_name, ".."))
+			continue;
+		buffer_printf(path, "/%s", entry->d_name);
+		ret = path->failed ? -ENOMEM : visit(context, entry->d_name);
+		buffer_truncate(path, length);
+	}
+	closedir(folder);
+	return ret;
+}
+
+struct unit_search {
+	const struct sysroot *root;
+	const char *unit;
+	struct buffer path;
+	unsigned int depth;
+	char *found, other[PATH_MAX];
+};
+
+static int search_unit(void *context, const char *name)
+{
+	struct unit_search *search = context;
+	int ret;
+
+	if (string_equal(name, search->unit) && is_cgroup(search->root, search->path.data)) {
+		string_copy(*search->found ? search->other : search->found, PATH_MAX,
+			    search->path.data);
+		return 0;
+	}
+	/* Units lie in slices, and a user's in the service that manages them. */
+	if (search->depth == UNIT_DEPTH_MAX ||
+	    (!strstr(name, ".slice") && !string_starts(name, "user@")))
+		return 0;
+	search->depth++;
+	ret = visit_children(search->root, &search->path, search_unit, search);
+	search->depth--;
+	return ret;
+}
+
+/* A system unit is preferred to users' units of the same name. */
+static int find_unit(const struct sysroot *root, const char *top, const char *unit,
+		     char path[PATH_MAX], struct error *err)
+{
+	struct unit_search search = { root, unit, .found = path };
+	int ret;
+
+	snprintf(search.other, PATH_MAX, "%s/system.slice", top);
+	if (find_below(root, search.other, unit, path))
+		return 0;
+	if (strchr(unit, '/') || !is_cgroup(root, top))
+		return -ENOENT;
+	*path = *search.other = '\0';
+	buffer_add_string(&search.path, top);
+	ret = search.path.failed ? -ENOMEM
+				 : visit_children(root, &search.path, search_unit, &search);
+	buffer_free(&search.path);
+	if (!ret && *search.other)
+		return error_set(
+			err, EINVAL,
+			"several cgroups are called '%s', such as %s and %s: give the path", unit,
+			path, search.other);
+	return ret || *path ? ret : -ENOENT;
+}
+
+int cgroup_find(const struct sysroot *root, const char *name, char path[PATH_MAX],
+		struct error *err)
+{
+	char service[NAME_MAX + 1];
+	int ret = -ENOENT;
+
+	for (size_t i = 0; i < ARRAY_SIZE(hierarchies); i++)
+		if (find_below(root, hierarchies[i], name, path))
+			return 0;
+	if (find_below(root, "", name, path))
+		return 0;
+	snprintf(service, sizeof(service), "%s.service", name);
+	for (size_t i = 0; ret == -ENOENT && i < 2 * ARRAY_SIZE(hierarchies); i++)
+		ret = find_unit(root, hierarchies[i % ARRAY_SIZE(hierarchies)],
+				i < ARRAY_SIZE(hierarchies) ? name : service, path, err);
+	if (ret != -ENOENT)
+		return ret;
+	return error_set(
+		err, ENOENT,
+		"there is no cgroup '%s': give its path below /sys/fs/cgroup, as /proc/PID/cgroup shows it, or the name of a running systemd unit",
+		name);
+}
+
+struct process_search {
+	const struct sysroot *root;
+	struct idlist *pids;
+	struct buffer path, text;
+	unsigned int depth;
+};
+
+static int add_processes(void *context, const char *name)
+{
+	struct process_search *search = context;
+	int ret = sysroot_read(search->root, &search->text, "%s/cgroup.procs", search->path.data);
+	struct lines lines = { search->text.data };
+	const char *line;
+
+	/* Below the top: a plain file, a threaded cgroup, or one that has just been removed. */
+	if (search->depth &&
+	    (ret == -ENOTDIR || ret == -EOPNOTSUPP || ret == -ENOENT || ret == -ENODEV))
+		return 0;
+	/* Processes outside our PID namespace are listed as 0. */
+	while (!ret && search->text.size && (line = lines_next(&lines)))
+		if (name_number(line, "") > 0)
+			ret = idlist_add(search->pids, name_number(line, ""));
+	if (ret || search->depth == DEPTH_MAX)
+		return ret;
+	search->depth++;
+	ret = visit_children(search->root, &search->path, add_processes, search);
+	search->depth--;
+	return ret;
+}
+
+int cgroup_list_processes(const struct sysroot *root, const char *path, struct idlist *pids)
+{
+	struct process_search search = { root, pids };
+	int ret;
+
+	buffer_add_string(&search.path, path);
+	ret = search.path.failed ? -ENOMEM : add_processes(&search, "");
+	buffer_free(&search.path);
+	buffer_free(&search.text);
+	return ret == -ENODEV ? -ENOENT : ret;
+}
+
+int64_t cgroup_cpu_time(const struct sysroot *root, const char *path)
+{
+	char line[64];
+	int64_t microseconds;
+
+	/* Version 1 has a file of this name too, with other lines. */
+	sysroot_read_line(root, line, sizeof(line), "%s/cpu.stat", path);
+	microseconds = labelled_number(line, "usage_usec");
+	return microseconds >= 0 ? microseconds * NS_PER_MICROSECOND
+				 : sysroot_read_number(root, -1, "%s/cpuacct.usage", path);
+}

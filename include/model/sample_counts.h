@@ -1,4 +1,4 @@
-/* One measurement's samples, counted by segment of the memory map and by block of time. */
+/* One measurement's samples, counted by segment of the memory map, block of time and CPU. */
 #pragma once
 
 #include "model/block_sums.h"
@@ -17,7 +17,9 @@ struct sample_counts {
 	const struct measurement *measurement;
 	VEC(struct sample_bin) bins;
 	struct block_table by_block; /* a row for each bin */
-	uint64_t other_ops;	     /* IBS samples of other accesses, which are in no figure */
+	VEC(uint64_t) by_cpu;	     /* samples; empty if they do not state their CPU */
+	bool has_several_threads;
+	uint64_t other_ops; /* IBS samples of other accesses, which are in no figure */
 
 	/* Set by sample_counts_finish(). */
 	struct block_sums all;
@@ -33,6 +35,7 @@ struct sample_counts {
 
 	VEC(uint32_t *) bin_numbers; /* for each map and segment: its bin's index plus 1, or 0 */
 	double squared_weights;
+	uint64_t first_thread;
 	uint64_t ticks, last_tick_time;
 };
 
@@ -40,6 +43,10 @@ struct sample_counts {
 int sample_counts_add(struct sample_counts *counts, const struct recording *recording,
 		      const struct sample_run *run);
 void sample_counts_finish(struct sample_counts *counts, const struct recording *recording);
+
+/* The length of the shortest run of time blocks that holds @share of the weight, once finished. */
+uint64_t sample_counts_shortest_stretch(const struct sample_counts *counts, double share);
+
 void sample_counts_free(struct sample_counts *counts);
 
 static inline const struct memory_segment *sample_bin_segment(const struct sample_bin *bin,

@@ -6,10 +6,15 @@
 #include "base/units.h"
 
 #define FEW_DRAWS 100
+#define FEWEST_TO_BUNCH 10
 /* Shares of the samples or ticks from which something deserves a note. */
 #define NOTABLE_SHARE 0.01
 #define LARGE_SHARE 0.1
 #define MOST 0.5
+#define NEARLY_ALL 0.9
+/* A stretch is short if a run of at least LONGER_RUN is SHORT_STRETCHES times as long or more. */
+#define LONGER_RUN NS_PER_SEC
+#define SHORT_STRETCHES 5
 
 static double share(uint64_t part, uint64_t whole)
 {
@@ -57,6 +62,62 @@ static void note_samples(struct notes *notes, const struct sample_counts *counts
 			format_percent(not_memory).text, counts->measurement->name);
 }
 
+static bool covers_several_cpus(const struct recording *recording)
+{
+	const struct session *session = &recording->session;
+
+	if (session->target == TARGET_CPUS)
+		return strpbrk(session->target_text, ",-");
+	return recording->machine.online_cpus.count > 1;
+}
+
+/* It is no warning if every event was sampled, or if the target is one thread, as these explain it.
+ */
+static void note_one_cpu(struct notes *notes, const struct sample_counts *counts,
+			 const struct recording *recording)
+{
+	enum target_kind target = recording->session.target;
+	bool is_one_thread = !counts->has_several_threads &&
+			     (target == TARGET_COMMAND || target == TARGET_PROCESSES);
+
+	for (size_t cpu = 0; cpu < counts->by_cpu.count; cpu++) {
+		double on_cpu = share(counts->by_cpu.items[cpu], counts->all.samples);
+
+		if (on_cpu >= NEARLY_ALL)
+			notes_add(
+				notes, counts->is_exact || is_one_thread ? NOTE_INFO : NOTE_WARNING,
+				"samples_on_one_cpu",
+				"%s of the samples of %s come from CPU %zu, so the figures say little about work on other CPUs. 'memtype info --per-cpu' shows each CPU's samples.",
+				format_percent(on_cpu).text, counts->measurement->name, cpu);
+	}
+}
+
+static void note_short_stretch(struct notes *notes, const struct sample_counts *counts,
+			       uint64_t duration)
+{
+	uint64_t stretch = sample_counts_shortest_stretch(counts, NEARLY_ALL);
+
+	/* Samples with no time all lie at 0. */
+	if (duration >= LONGER_RUN && counts->last_tick_time &&
+	    stretch <= duration / SHORT_STRETCHES)
+		notes_add(
+			notes, counts->is_exact ? NOTE_INFO : NOTE_WARNING,
+			"samples_in_short_stretch",
+			"Nearly all samples of %s fall within %s of the %s recorded, so the figures describe that stretch and not the whole run. 'memtype report --by time' shows when it was.",
+			counts->measurement->name, format_duration(stretch).text,
+			format_duration(duration).text);
+}
+
+/* A handful of samples are bunched by chance, and have the warning of thin samples already. */
+static void note_bunching(struct model *model, const struct sample_counts *counts)
+{
+	if (counts->draws < FEWEST_TO_BUNCH)
+		return;
+	if (covers_several_cpus(model->recording))
+		note_one_cpu(&model->notes, counts, model->recording);
+	note_short_stretch(&model->notes, counts, model_duration(model));
+}
+
 static void note_ticks(const struct timer_stats *stats, struct notes *notes)
 {
 	struct timer_coverage all = timer_stats_coverage(stats);
@@ -96,6 +157,8 @@ void quality_judge(struct model *model)
 	vec_foreach(counts, &model->counts)
 		if (counts->all.samples)
 			note_samples(notes, counts, recording);
+	vec_foreach(counts, &model->counts)
+		note_bunching(model, counts);
 	vec_foreach(event, &recording->events)
 		if ((*event)->measurement != NO_MEASUREMENT)
 			measurement_caveats(&recording->measurements.items[(*event)->measurement],

@@ -30,6 +30,36 @@ static __attribute__((noinline)) uint32_t add_bin(struct sample_counts *counts, 
 	return (uint32_t)counts->bins.count;
 }
 
+static int add_to_cpu(struct sample_counts *counts, uint32_t cpu, size_t samples)
+{
+	if (cpu >= MACHINE_CPUS_MAX)
+		return 0;
+	if (cpu >= counts->by_cpu.count && vec_extend(&counts->by_cpu, cpu + 1))
+		return -ENOMEM;
+	counts->by_cpu.items[cpu] += samples;
+	return 0;
+}
+
+/* A run nearly always comes from one CPU's buffer, so it is counted by stretches of one CPU. */
+static int count_origins(struct sample_counts *counts, const struct sample_run *run)
+{
+	struct sample_column cpus = sample_run_cpus(run), threads = sample_run_threads(run);
+
+	if (!counts->first_thread)
+		counts->first_thread = column_at(threads, 0);
+	for (size_t i = 0; !counts->has_several_threads && i < run->count; i++)
+		counts->has_several_threads = column_at(threads, i) != counts->first_thread;
+	for (size_t first = 0, end; first < run->count; first = end) {
+		uint64_t cpu = column_at(cpus, first);
+
+		for (end = first + 1; end < run->count && column_at(cpus, end) == cpu;)
+			end++;
+		if (add_to_cpu(counts, (uint32_t)cpu, end - first))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
 /* All of @run is under one map, has these physical addresses, and is at most RUN_PART long. */
 static int count_run(struct sample_counts *counts, const struct recording *recording,
 		     const struct sample_run *run, struct sample_column addresses)
@@ -67,7 +97,7 @@ static int count_run(struct sample_counts *counts, const struct recording *recor
 	counts->squared_weights += squares;
 	counts->ticks += ticks;
 	counts->last_tick_time = last_time;
-	return 0;
+	return count_origins(counts, run);
 }
 
 int sample_counts_add(struct sample_counts *counts, const struct recording *recording,
@@ -132,11 +162,30 @@ void sample_counts_finish(struct sample_counts *counts, const struct recording *
 		counts->draws = fmin(counts->draws, (double)counts->ticks);
 }
 
+uint64_t sample_counts_shortest_stretch(const struct sample_counts *counts, double share)
+{
+	const struct block_table *table = &counts->by_block;
+	double wanted = share * block_sums_weight(&counts->all);
+	uint64_t shortest = table->blocks;
+
+	for (uint64_t first = 0; first < table->blocks; first++) {
+		uint64_t end = first;
+		double weight = 0;
+
+		while (end < table->blocks && weight < wanted)
+			weight += counts->all.weights[(table->first + end++) % TIME_BLOCKS];
+		if (weight >= wanted)
+			shortest = MIN_OF(shortest, end - first);
+	}
+	return shortest > UINT64_MAX >> table->shift ? UINT64_MAX : shortest << table->shift;
+}
+
 void sample_counts_free(struct sample_counts *counts)
 {
 	vec_foreach(numbers, &counts->bin_numbers)
 		free(*numbers);
 	vec_free(&counts->bin_numbers);
 	vec_free(&counts->bins);
+	vec_free(&counts->by_cpu);
 	block_table_free(&counts->by_block);
 }

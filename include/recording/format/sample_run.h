@@ -41,6 +41,7 @@ static inline uint64_t column_at(struct sample_column column, size_t index)
 
 DEFINE_COLUMN(sample_run_times, time, record->body, 0)
 DEFINE_COLUMN(sample_run_cpus, cpu, record->body, UINT32_MAX) /* in the low half */
+DEFINE_COLUMN(sample_run_threads, tid, record->body, 0)	      /* the pid and the tid together */
 DEFINE_COLUMN(sample_run_phys_addrs, phys_addr, tail, 0)
 DEFINE_COLUMN(sample_run_page_sizes, data_page_size, tail, 0)
 

@@ -1,7 +1,8 @@
+#include "features/inspect/view_cpu_samples.h"
 #include "features/inspect/view_info.h"
 #include "options/input.h"
 
-static int print_info(struct cli *cli, struct recording *recording)
+static int print_info(struct cli *cli, struct recording *recording, bool per_cpu)
 {
 	struct payload_counts counts;
 	struct model model;
@@ -11,7 +12,9 @@ static int print_info(struct cli *cli, struct recording *recording)
 	ret = ret ? ret : model_add(&model, payload_counts_begin(&counts));
 	ret = ret ? ret : input_replay(cli, &model);
 	if (!ret) {
-		view_info(doc_init(&doc, "Recording", "events"), &model, &counts);
+		view_info(doc_init(&doc, "Recording", per_cpu ? "cpus" : "events"), &model,
+			  &counts);
+		view_cpu_samples(&doc.root, &model, per_cpu);
 		ret = cli_print(cli, &doc);
 	}
 	model_free(&model);
@@ -20,17 +23,22 @@ static int print_info(struct cli *cli, struct recording *recording)
 
 static int run(struct cli *cli, int argc, char **argv)
 {
+	static const struct option_spec specs[] = {
+		{ 0, "per-cpu", NULL, "show how many samples each CPU gave", option_flag, 0 },
+		{ 0 },
+	};
 	const char *input = NULL;
-	const struct option_group groups[] = { input_option(&input),
-					       cli_output_options(cli),
-					       { 0 } };
+	bool per_cpu = false;
+	const struct option_group groups[] = {
+		input_option(&input), { NULL, specs, &per_cpu }, cli_output_options(cli), { 0 }
+	};
 	struct recording recording;
 	int ret = cli_parse(cli, groups, OPERANDS_NONE, argc, argv, NULL);
 
 	if (ret)
 		return ret;
 	ret = input_open(cli, &recording, input, NULL);
-	ret = ret ? ret : print_info(cli, &recording);
+	ret = ret ? ret : print_info(cli, &recording, per_cpu);
 	recording_close(&recording);
 	return ret;
 }

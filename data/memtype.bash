@@ -19,7 +19,7 @@ _memtype() {
 	fi
 	case ${command[0]} in
 	kmem) verbs='record stat' ;;
-	stat) verbs='record report' ;;
+	stat | mem) verbs='record report' ;;
 	esac
 	[[ $COMP_CWORD == 2 || " $verbs " != *" ${COMP_WORDS[2]} "* ]] || command+=("${COMP_WORDS[2]}")
 	help=$("$program" "${command[@]}" --help 2>/dev/null)

@@ -13,7 +13,7 @@ RELEASE_FILES := Makefile README.md LICENSE .ci .clang-format .clang-tidy .gitig
 all test-programs: pages
 pages: $(PAGES)
 
-$(BUILD)/man/%: man/% $(wildcard man/*/*.man) scripts/join-page
+$(BUILD)/man/%: man/% $(wildcard man/*/*.man data/perf/*) scripts/join-page scripts/perf-option-table
 	@mkdir -p $(@D)
 	@scripts/join-page $< $(VERSION) >$@
 

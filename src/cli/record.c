@@ -1,9 +1,7 @@
-#include "options/record_options.h"
+#include "cli/record.h"
 
 #include "base/file.h"
 #include "base/units.h"
-#include "options/input.h"
-#include "options/perf_options.h"
 
 int record_failed(struct cli *cli, const struct record_result *result, int failure)
 {
@@ -53,14 +51,7 @@ static int run(struct cli *cli, int argc, char **argv)
 {
 	struct record_options options = { 0 };
 	const struct option_group groups[] = {
-		target_options_group(&options.target),
-		thread_option(&options.target),
-		no_inherit_option(&options.target),
-		sampling_options_group(&options),
-		record_file_options_group(&options),
-		record_extras_group(&options),
-		override_options(&options.overrides),
-		perf_record_options(&options),
+		RECORD_OPTION_GROUPS(&options),
 		{ 0 },
 	};
 	char **command;

@@ -28,6 +28,19 @@ void report_options_free(struct report_options *options)
 	vec_free(&options->filters);
 }
 
+int report_file(struct cli *cli, const char *path, const struct report_options *options)
+{
+	struct recording recording;
+	int ret = report_options_check(cli, options);
+
+	if (ret)
+		return ret;
+	ret = input_open(cli, &recording, path, &options->map);
+	ret = ret ? ret : report_print(cli, &recording, options);
+	recording_close(&recording);
+	return ret;
+}
+
 static int run(struct cli *cli, int argc, char **argv)
 {
 	struct report_options options = { 0 };
@@ -40,15 +53,9 @@ static int run(struct cli *cli, int argc, char **argv)
 		cli_output_options(cli),
 		{ 0 },
 	};
-	struct recording recording;
 	int ret = cli_parse(cli, groups, OPERANDS_NONE, argc, argv, NULL);
 
-	ret = ret ? ret : report_options_check(cli, &options);
-	if (!ret) {
-		ret = input_open(cli, &recording, input, &options.map);
-		ret = ret ? ret : report_print(cli, &recording, &options);
-		recording_close(&recording);
-	}
+	ret = ret ? ret : report_file(cli, input, &options);
 	report_options_free(&options);
 	return ret;
 }

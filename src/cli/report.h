@@ -47,6 +47,9 @@ struct option_group report_options_group(struct report_options *options);
 int report_options_check(struct cli *cli, const struct report_options *options);
 void report_options_free(struct report_options *options);
 
+/* Checks @options, and reports on the file at @path, or on the default one for NULL. */
+int report_file(struct cli *cli, const char *path, const struct report_options *options);
+
 /* Reads @recording through and prints the report. Returns like a command's run(). */
 int report_print(struct cli *cli, struct recording *recording,
 		 const struct report_options *options);

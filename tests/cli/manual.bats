@@ -19,8 +19,8 @@ complete_words() {
 		"$TOP/data/memtype.bash" "$MEMTYPE" "$@"
 }
 
-@test "the twelve commands each have help with examples, and a page" {
-	[[ $(commands | wc -l) == 12 ]]
+@test "each command has help with examples, and a page" {
+	[[ $(commands | wc -l) -ge 13 ]]
 	for command in $(commands); do
 		"$MEMTYPE" "$command" --help | grep -A1 '^Examples:' | grep -E 'memtype|#'
 		grep -F "memtype\\-$command" "$BUILD/man/memtype.1"
@@ -29,7 +29,8 @@ complete_words() {
 }
 
 @test "every option in the help is in the page, and every option of the page in the help" {
-	for command in $(commands); do
+	# The page of mem refers to those of record and report for most of its options.
+	for command in $(commands | grep -vx mem); do
 		sed -n '/^\.T[PQ]/{n;p}' "$BUILD/man/memtype-$command.1" | sed 's/\\-/-/g' |
 			grep -oE -- '--[a-z0-9][a-z0-9-]*' | sort -u | grep -vxE -- '--(help|sysroot)' >documented
 		options_of "$command" | grep -vxE -- '--(help|sysroot)' | diff - documented

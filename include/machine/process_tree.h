@@ -13,6 +13,7 @@ struct process_stat {
 	uint32_t cpu;	      /* that its first thread last ran on */
 	uint64_t own_ns;      /* CPU time of all its threads, ended ones included */
 	uint64_t reaped_ns;   /* CPU time of the descendants that it has waited for */
+	uint64_t guest_ns;    /* the part of those two that was spent inside virtual machines */
 };
 
 struct process_stats {

@@ -13,6 +13,8 @@ enum stat_field {
 	STAT_START = 22,
 	STAT_STACK = 28,
 	STAT_CPU = 39,
+	STAT_GUEST = 43,
+	STAT_REAPED_GUEST,
 	STAT_FIELDS
 };
 
@@ -40,6 +42,7 @@ static bool parse_stat(struct process_stat *stat, const char *text)
 	stat->cpu = (uint32_t)fields[STAT_CPU];
 	stat->own_ns = (fields[STAT_USER] + fields[STAT_SYSTEM]) * tick_ns;
 	stat->reaped_ns = (fields[STAT_REAPED_USER] + fields[STAT_REAPED_SYSTEM]) * tick_ns;
+	stat->guest_ns = (fields[STAT_GUEST] + fields[STAT_REAPED_GUEST]) * tick_ns;
 	return true;
 }
 

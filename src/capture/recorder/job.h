@@ -102,6 +102,6 @@ int recorder_move_to_cgroup(struct recorder *recorder, int cgroup_fd);
 /* The id for record_add_origin() in a side-band record that a job makes up. From start() on. */
 uint64_t recorder_tracking_id(const struct recorder *recorder);
 
-extern const struct recorder_job sample_rate_job, map_changes_job, kernel_symbols_job, timer_job,
-	kmem_job, remap_job, tracing_data_job, processes_job, members_job, cgroup_job, cpu_time_job,
-	event_totals_job, residency_job, working_set_job;
+extern const struct recorder_job sample_rate_job, guest_time_job, map_changes_job,
+	kernel_symbols_job, timer_job, kmem_job, remap_job, tracing_data_job, processes_job,
+	members_job, cgroup_job, cpu_time_job, event_totals_job, residency_job, working_set_job;

@@ -8,7 +8,8 @@
 
 /*
  * Jobs that add tracepoints must come before the job that saves tracepoint formats. CPU time is
- * added up before the timer job takes the ticks away.
+ * added up before the timer job takes the ticks away. The sample-rate job shrinks the rings before
+ * others enlarge them.
  */
 static const struct recorder_job *const all_jobs[] = {
 	&sample_rate_job,  &map_changes_job, &kernel_symbols_job, &members_job,
@@ -17,7 +18,7 @@ static const struct recorder_job *const all_jobs[] = {
 	&timer_job,
 #endif
 	&kmem_job,	   &remap_job,	     &tracing_data_job,	  &processes_job,
-	&event_totals_job, &residency_job,   &working_set_job,
+	&event_totals_job, &residency_job,   &working_set_job,	  &guest_time_job,
 };
 
 _Static_assert(ARRAY_SIZE(all_jobs) <= JOBS_MAX, "raise JOBS_MAX");

@@ -29,7 +29,8 @@ const struct command check_command = {
 	.usage = "check [OPTIONS]",
 	.description =
 		"Tries every source and feature without recording anything. For each that does not\n"
-		"work, it names the cause and the remedy. It exits with 1 if nothing can be recorded.",
+		"work, it names the cause and the remedy. PEBS and IBS also sample a test buffer; put\n"
+		"their lines in a bug report. It exits with 1 if nothing can be recorded.",
 	.examples = "sudo memtype check\nmemtype check --format json",
 	.run = run,
 };

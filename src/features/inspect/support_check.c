@@ -17,11 +17,12 @@ static int add_finding(struct findings *findings, const char *name, const char *
 	return result == -ENOMEM ? result : 0;
 }
 
-/* Some kernels have IBS only for whole CPUs. */
+/* Some kernels have IBS only for whole CPUs, whose samples the recorder then filters. */
 static int try_source(struct support_check *check, const struct source *source, enum access access,
 		      char *detail, size_t size, struct error *err)
 {
-	struct source_request request = { .access = access, .on_tasks = true };
+	struct self_test test = { 0 };
+	struct source_request request = { .access = access, .on_tasks = true, .self_test = &test };
 	struct measurement measurement;
 	struct event_list events = { 0 };
 	int ret = source_add(source, &check->host, &request, &events, &measurement, err);
@@ -30,9 +31,9 @@ static int try_source(struct support_check *check, const struct source *source, 
 		request.on_tasks = false;
 		ret = source_add(source, &check->host, &request, &events, &measurement, err);
 	}
-	snprintf(detail, size, "%s%s%s", measurement.name,
+	snprintf(detail, size, "%s%s%s%s", measurement.name,
 		 measurement.access == ACCESS_SLOW_LOADS ? ", which sees only slow loads" : "",
-		 request.on_tasks ? "" : ", only with -a or -C");
+		 test.has_run ? "; it passed the self-test: " : "", test.summary);
 	event_list_free(&events);
 	return ret;
 }
@@ -44,7 +45,7 @@ static int check_sources(struct support_check *check)
 
 	for (size_t i = 0; !ret && (source = source_at(i)); i++) {
 		struct error err = { 0 };
-		char detail[256];
+		char detail[sizeof(err.message)];
 		int result = try_source(check, source, ACCESS_LOADS, detail, sizeof(detail), &err);
 
 		if (!result && !check->chosen && check->has_map)
@@ -60,7 +61,7 @@ static int check_access(struct support_check *check, enum access access, const c
 	const struct source *source;
 	struct error err = { 0 };
 	int result = -ENOTSUP;
-	char detail[256] = "";
+	char detail[sizeof(err.message)] = "";
 
 	for (size_t i = 0; result && result != -ENOMEM && (source = source_at(i)); i++)
 		result = try_source(check, source, access, detail, sizeof(detail), &err);

@@ -1,4 +1,4 @@
-/* What can be measured on this machine, found out by trying. Nothing is enabled or recorded. */
+/* What can be measured on this machine, found out by trying. Nothing is recorded. */
 #pragma once
 
 #include "capture/events/source.h"

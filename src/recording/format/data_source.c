@@ -95,6 +95,13 @@ static struct data_source from_ibs_registers(struct sample_bytes raw)
 	};
 }
 
+static bool is_in_guest(const struct sample *sample)
+{
+	unsigned int mode = sample->record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
+
+	return mode == PERF_RECORD_MISC_GUEST_KERNEL || mode == PERF_RECORD_MISC_GUEST_USER;
+}
+
 struct data_source data_source_of(const struct sample *sample, bool is_ibs)
 {
 	uint64_t data_src = sample_data_src(sample);
@@ -116,6 +123,9 @@ struct data_source data_source_of(const struct sample *sample, bool is_ibs)
 	if (!source.physical_address)
 		source.physical_address = translated;
 	source.physical_address &= ~ENCRYPTION_BITS;
+	/* A guest's own address means nothing among the mappings of its hypervisor process. */
+	if (is_in_guest(sample))
+		source.virtual_address = 0;
 	return source;
 }
 

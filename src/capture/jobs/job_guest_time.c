@@ -1,0 +1,126 @@
+/*
+ * Says how much of the target's CPU time was spent inside virtual machines, where only IBS sees
+ * accesses. The kernel turns PEBS off on entry to a guest, and the timer cannot follow its code.
+ */
+#include "capture/recorder/job.h"
+
+#include <unistd.h>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "machine/process_tree.h"
+
+#define INTERVAL NS_PER_SEC
+#define NOTEWORTHY (100 * NS_PER_MS)
+#define GUEST_COLUMN 9 /* of a CPU's line in /proc/stat; the next is that of niced guests */
+
+/* Times in guests, in nanoseconds. */
+struct guest_time {
+	struct recorder *recorder;
+	uint64_t on_cpus, of_processes; /* at the last look, since boot */
+	uint64_t unseen;
+};
+
+static int read_cpus(const struct target *target, uint64_t *ns)
+{
+	struct buffer text = { 0 };
+	int ret = sysroot_read(target->root, &text, "/proc/stat");
+	struct lines lines = { text.data };
+	uint64_t ticks = 0;
+
+	for (char *line; !ret && text.size && (line = lines_next(&lines));) {
+		if (!idlist_has(&target->cpus, name_number(strsep(&line, " "), "cpu")))
+			continue;
+		for (int column = 1; line && column <= GUEST_COLUMN + 1; column++) {
+			uint64_t value = strtoull(line, &line, 10);
+
+			ticks += column >= GUEST_COLUMN ? value : 0;
+		}
+	}
+	*ns = ticks * (NS_PER_SEC / (uint64_t)sysconf(_SC_CLK_TCK));
+	buffer_free(&text);
+	return ret == -ENOMEM ? ret : 0;
+}
+
+static int read_processes(struct recorder *recorder, uint64_t *ns)
+{
+	struct idlist pids = { 0 };
+	int ret = recorder_list_pids(recorder, &pids);
+
+	*ns = 0;
+	vec_foreach(pid, &pids) {
+		struct process_stat stat;
+
+		if (process_stat_read(&stat, recorder->host.root, *pid) == -ENOMEM)
+			ret = -ENOMEM;
+		*ns += stat.guest_ns;
+	}
+	vec_free(&pids);
+	return ret;
+}
+
+/* The processes are read only on a machine that has run guests since the last look. */
+static int look(struct guest_time *time)
+{
+	const struct target *target = &time->recorder->target;
+	uint64_t on_cpus, of_processes, elapsed;
+	int ret = read_cpus(target, &on_cpus);
+
+	if (ret || on_cpus <= time->on_cpus)
+		return ret;
+	elapsed = on_cpus - time->on_cpus;
+	time->on_cpus = on_cpus;
+	if (target_is_tasks(target) || target->kind == TARGET_CGROUP) {
+		ret = read_processes(time->recorder, &of_processes);
+		elapsed = MIN_OF(elapsed, of_processes - MIN_OF(of_processes, time->of_processes));
+		time->of_processes = of_processes;
+	}
+	time->unseen += elapsed;
+	return ret;
+}
+
+static int prepare(struct recorder *recorder, void **state)
+{
+	struct guest_time *time;
+
+	if (!recorder->measurements.count || recorder->measurements.items[0].source == SOURCE_IBS)
+		return 0;
+	*state = time = calloc(1, sizeof(*time));
+	if (!time)
+		return -ENOMEM;
+	time->recorder = recorder;
+	return 0;
+}
+
+static int start(void *state, struct buffer *out)
+{
+	struct guest_time *time = state;
+	int ret = look(time);
+
+	time->unseen = 0;
+	return ret;
+}
+
+static int run(void *state, struct error *err)
+{
+	struct guest_time *time = state;
+	int ret = 0;
+
+	for (bool goes_on = true; !ret && goes_on;) {
+		goes_on = recorder_sleep(time->recorder, INTERVAL);
+		ret = look(time);
+	}
+	if (time->unseen >= NOTEWORTHY)
+		recorder_note(
+			time->recorder, NOTE_WARNING, "guest_time_unseen",
+			"The target spent %s of CPU time inside virtual machines, whose accesses are in none of the shares. 'memtype usage' shows where their memory is, and AMD's IBS can sample them from the host.",
+			format_duration(time->unseen).text);
+	return ret;
+}
+
+const struct recorder_job guest_time_job = {
+	.prepare = prepare,
+	.start = start,
+	.run = run,
+	.free = free,
+};

@@ -2,24 +2,26 @@
 # Prints the folder that holds "vmlinuz" and "initramfs" for a series of Debian's kernels, making
 # them first if need be. The kernel package is only unpacked; nothing is installed.
 #
-# usage: image.sh 6.1|6.12
+# usage: image.sh 5.10|6.1|6.12
 set -euo pipefail
 
 series=$1
 here=$(dirname "$(realpath "$0")")
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/memtype-guest/$series
 image=$cache/$(cat "$0" "$here/init.sh" | sha256sum | cut -c1-12)
-drivers=(virtio_pci 9pnet_virtio 9p nfit nd_pmem dax_pmem device_dax kmem crc32c_generic ext4)
+drivers=(virtio_pci 9pnet_virtio 9p nfit nd_pmem dax_pmem device_dax kmem crc32c_generic ext4 overlay)
 
-# Debian 12 has both series. Other releases get them from its archive, checked against its keys.
+# Debian 12 has 6.1 and 6.12, and Debian 11 has 5.10. A series that this machine's release lacks comes
+# from Debian's archive, checked against its keys.
 apt_options=()
 use_debian_archive() {
 	local state=$cache/apt keys=/usr/share/keyrings/debian-archive-keyring.gpg
+	local suite suites=('debian bookworm' 'debian-security bookworm-security')
+	[[ $series != 5.10 ]] || suites=('debian bullseye')
 	mkdir -p "$state/lists/partial"
-	printf 'deb [arch=amd64 signed-by=%s] %s main\n' \
-		"$keys" "${DEBIAN_MIRROR:-http://deb.debian.org}/debian bookworm" \
-		"$keys" "${DEBIAN_MIRROR:-http://deb.debian.org}/debian-security bookworm-security" \
-		>"$state/sources.list"
+	for suite in "${suites[@]}"; do
+		echo "deb [arch=amd64 signed-by=$keys] ${DEBIAN_MIRROR:-http://deb.debian.org}/$suite main"
+	done >"$state/sources.list"
 	apt_options=(-o "Dir::Etc::SourceList=$state/sources.list" -o Dir::Etc::SourceParts=-
 		-o "Dir::State::Lists=$state/lists" -o "Dir::Cache=$state")
 	apt-get "${apt_options[@]}" -qq update

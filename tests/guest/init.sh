@@ -43,6 +43,7 @@ attach job /job
 MACHINE=$(box cat /job/machine)
 export MACHINE PATH=/usr/sbin:/usr/bin HOME=/tmp TOP=/memtype BUILD=/build MEMTYPE=/build/memtype
 if set_up_nvdimms >/tmp/nvdimms.log 2>&1 && cd /work; then
+	[ ! -e /job/is-first ] || exec bash /job/script
 	bash /job/script
 	echo $? >/job/status
 else

@@ -1,0 +1,398 @@
+/*
+ * Saves who asks the kernel for large blocks of memory. Each such call of mmap or brk becomes an
+ * [allocation] record, which comes just before the kernel's record of the new mapping. Its stack is
+ * unwound on another thread, and only the return addresses reach the file.
+ */
+#include "capture/recorder/job.h"
+
+#include <pthread.h>
+#include <stdio.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+
+#include "base/units.h"
+#include "capture/jobs/late_close.h"
+#include "capture/origins/unwinder.h"
+#include "machine/privilege.h"
+#include "recording/format/sideband.h"
+
+#define UNWIND_INTERVAL (50 * NS_PER_MS) /* a process that ends sooner leaves no call chain */
+#define SHORT_RECORDING (10 * NS_PER_SEC)
+#define WAITING_MAX 4096
+#define BREAKS_MAX 4096
+/* Each call costs the target a copy of its stack, so a tracepoint is off while it is in debt. */
+#define CALLS_BURST 1000
+#define CALLS_PER_SECOND 50
+#define CALLS_TO_RESUME 100
+
+enum call {
+	CALL_MMAP,
+	CALL_BRK,
+	CALLS
+};
+
+enum call_register {
+	FIRST_ARGUMENT,
+	SECOND_ARGUMENT,
+	INSTRUCTION_POINTER,
+	STACK_POINTER,
+	FRAME_POINTER,
+	LINK,
+	CALL_REGISTERS
+};
+
+static const char *const tracepoints[CALLS] = { "sys_enter_mmap", "sys_enter_brk" };
+
+#if defined(__x86_64__)
+#include <asm/perf_regs.h>
+#define KNOWS_REGISTERS true
+#define HAS_LINK_REGISTER false
+static const unsigned int registers[CALL_REGISTERS] = { PERF_REG_X86_DI, PERF_REG_X86_SI,
+							PERF_REG_X86_IP, PERF_REG_X86_SP,
+							PERF_REG_X86_BP, PERF_REG_X86_IP };
+#elif defined(__aarch64__)
+#include <asm/perf_regs.h>
+#define KNOWS_REGISTERS true
+#define HAS_LINK_REGISTER true
+static const unsigned int registers[CALL_REGISTERS] = { PERF_REG_ARM64_X0,  PERF_REG_ARM64_X1,
+							PERF_REG_ARM64_PC,  PERF_REG_ARM64_SP,
+							PERF_REG_ARM64_X29, PERF_REG_ARM64_LR };
+#else
+#define KNOWS_REGISTERS false
+#define HAS_LINK_REGISTER false
+static const unsigned int registers[CALL_REGISTERS];
+#endif
+
+struct call_budget {
+	double calls;
+	bool is_paused;
+};
+
+struct last_break {
+	uint64_t pid, address;
+};
+
+struct waiting_call {
+	uint32_t number, pid;
+	struct stack_copy stack;
+};
+
+struct waiting_calls {
+	struct waiting_call *items;
+	size_t count;
+	size_t capacity;
+};
+
+struct known_site {
+	uint64_t digest;
+	uint32_t number;
+};
+
+struct allocations_job {
+	struct recorder *recorder;
+	size_t first_event;
+	bool is_on;
+	struct call_budget budgets[CALLS];
+	uint64_t refilled;
+	struct hash breaks;
+	uint32_t calls;
+
+	pthread_mutex_t lock;
+	struct waiting_calls waiting; /* under the lock */
+
+	/* For run() alone. */
+	struct unwinder unwinder;
+	struct hash sites;
+};
+
+static uint64_t register_mask(void)
+{
+	uint64_t mask = 0;
+
+	for (size_t i = 0; i < CALL_REGISTERS; i++)
+		mask |= UINT64_C(1) << registers[i];
+	return mask;
+}
+
+static int add_events(struct recorder *recorder)
+{
+	for (size_t call = 0; call < CALLS; call++) {
+		int ret = event_list_add_tracepoint(&recorder->events, &recorder->host, "syscalls",
+						    tracepoints[call], &(struct error){ 0 });
+		struct capture_event *event;
+
+		if (ret)
+			return ret;
+		event = vec_last(&recorder->events);
+		event->is_private = event->is_optional = true;
+		event->attr.sample_period = 1;
+		event->attr.sample_type = PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+		event->attr.sample_regs_user = register_mask();
+		event->attr.sample_stack_user = STACK_COPY_BYTES;
+		event->attr.wakeup_events = 1;
+	}
+	return 0;
+}
+
+/* A block keeps its name until it is unmapped, so this needs the job that follows munmap. */
+static bool follows_munmap(const struct recorder *recorder)
+{
+	vec_foreach(event, &recorder->events)
+		if (event->is_private && strstr(event->name, "munmap"))
+			return true;
+	return false;
+}
+
+static int prepare(struct recorder *recorder, void **state)
+{
+	size_t first_event = recorder->events.count;
+	struct allocations_job *job;
+	int ret;
+
+	if (!KNOWS_REGISTERS || !follows_munmap(recorder))
+		return 0;
+	ret = add_events(recorder);
+	if (ret) {
+		event_list_truncate(&recorder->events, first_event);
+		return ret == -ENOMEM ? ret : 0;
+	}
+	*state = job = malloc(sizeof(*job));
+	if (!job)
+		return -ENOMEM;
+	*job = (struct allocations_job){
+		recorder,
+		first_event,
+		.budgets = { { CALLS_BURST }, { CALLS_BURST } },
+		.refilled = monotonic_ns(),
+		.breaks = HASH_INIT(struct last_break, sizeof(uint64_t)),
+		.lock = PTHREAD_MUTEX_INITIALIZER,
+		.unwinder.root = recorder->host.root,
+		.sites = HASH_INIT(struct known_site, sizeof(uint64_t)),
+	};
+	return 0;
+}
+
+/*
+ * The kernel leaves out the other calls of mmap before it copies anything. Address space that is
+ * reserved with PROT_NONE, such as a thread's arena or stack, is not yet anybody's block.
+ */
+static int start(void *state, struct buffer *out)
+{
+	struct allocations_job *job = state;
+	const struct capture_event *events = &job->recorder->events.items[job->first_event];
+	char filter[80];
+
+	snprintf(filter, sizeof(filter), "len >= %u && prot != %d && flags & %d",
+		 (unsigned int)LARGE_BLOCK_MIN, PROT_NONE, MAP_ANONYMOUS);
+	vec_foreach(descriptor, &events[CALL_MMAP].descriptors)
+		ioctl(descriptor->fd, PERF_EVENT_IOC_SET_FILTER, filter);
+	job->is_on = events[CALL_MMAP].descriptors.count && events[CALL_BRK].descriptors.count;
+	return 0;
+}
+
+/*
+ * Whether the heap may be growing by a large block. Records come ring by ring, so this only saves
+ * work: the reader sees them in order, and checks the size again.
+ */
+static int is_large_break(struct allocations_job *job, uint32_t pid, uint64_t address)
+{
+	struct last_break *last;
+	uint64_t before;
+
+	if (job->breaks.count == BREAKS_MAX)
+		hash_free(&job->breaks);
+	last = hash_insert(&job->breaks, &(uint64_t){ pid });
+	if (!last)
+		return -ENOMEM;
+	before = last->address;
+	last->address = address;
+	return address >= before && address - before >= LARGE_BLOCK_MIN;
+}
+
+static int queue_call(struct allocations_job *job, const struct sample *sample)
+{
+	struct waiting_call *call;
+	int ret = 0;
+
+	pthread_mutex_lock(&job->lock);
+	if (job->waiting.count < WAITING_MAX &&
+	    !(ret = vec_extend(&job->waiting, job->waiting.count + 1))) {
+		call = vec_last(&job->waiting);
+		call->number = job->calls;
+		call->pid = sample_pid(sample);
+		call->stack.registers = (struct stack_registers){
+			sample_user_register(sample, registers[INSTRUCTION_POINTER]),
+			sample_user_register(sample, registers[STACK_POINTER]),
+			sample_user_register(sample, registers[FRAME_POINTER]),
+			HAS_LINK_REGISTER ? sample_user_register(sample, registers[LINK]) : 0,
+		};
+		call->stack.size = MIN_OF(sample->user_stack.size, sizeof(call->stack.bytes));
+		memcpy(call->stack.bytes, sample->user_stack.at, call->stack.size);
+	}
+	pthread_mutex_unlock(&job->lock);
+	return ret;
+}
+
+static int take_sample(void *state, const struct sample *sample, struct buffer *out)
+{
+	struct allocations_job *job = state;
+	size_t call = sample->event->index - job->first_event;
+	struct mmap_record map;
+	int ret;
+
+	if (likely(call >= CALLS))
+		return 0;
+	job->budgets[call].calls--;
+	if (!job->is_on || sample->user_regs.size <= sizeof(uint64_t) || !sample->user_stack.size)
+		return 0;
+	map = (struct mmap_record){ sample_pid(sample), sample_tid(sample),
+				    .name = MAP_NAME_ALLOCATION };
+	if (call == CALL_MMAP) {
+		map.inode = ALIGN_UP(sample_user_register(sample, registers[SECOND_ARGUMENT]),
+				     job->recorder->host.machine.page_size);
+		ret = map.inode >= LARGE_BLOCK_MIN;
+	} else {
+		ret = is_large_break(job, map.pid,
+				     sample_user_register(sample, registers[FIRST_ARGUMENT]));
+	}
+	if (ret <= 0)
+		return ret;
+	map.offset = ++job->calls;
+	mmap_record_add(out, &map,
+			(struct stamp){ sample_time(sample), sample_cpu(sample),
+					recorder_tracking_id(job->recorder) });
+	return queue_call(job, sample);
+}
+
+static void settle_budget(struct allocations_job *job, enum call call, double earned)
+{
+	const struct event_list event = { &job->recorder->events.items[job->first_event + call],
+					  1 };
+	struct call_budget *budget = &job->budgets[call];
+
+	budget->calls = MIN_OF(MAX_OF(budget->calls, 0) + earned, CALLS_BURST);
+	if (!budget->is_paused && budget->calls < 1) {
+		budget->is_paused = true;
+		event_list_disable(&event);
+		if (call == CALL_MMAP)
+			recorder_note(
+				job->recorder, NOTE_INFO, "allocations_skipped",
+				"The target mapped large blocks faster than their callers are recorded, so some blocks have no allocator's name.");
+	} else if (budget->is_paused && budget->calls >= CALLS_TO_RESUME &&
+		   recorder_sleep(job->recorder, 0)) {
+		budget->is_paused = false;
+		vec_foreach(descriptor, &event.items->descriptors)
+			ioctl(descriptor->fd, PERF_EVENT_IOC_ENABLE, 0);
+	}
+}
+
+static int end_pass(void *state, struct buffer *out)
+{
+	struct allocations_job *job = state;
+	uint64_t now = monotonic_ns();
+
+	for (enum call call = 0; call < CALLS; call++)
+		settle_budget(job, call,
+			      (double)(now - job->refilled) * CALLS_PER_SECOND / NS_PER_SEC);
+	job->refilled = now;
+	return 0;
+}
+
+static int add_call(struct allocations_job *job, const struct waiting_call *call,
+		    struct allocations *found)
+{
+	struct allocation_site site;
+	struct known_site *known;
+	uint64_t digest = 0;
+	int ret = unwinder_walk(&job->unwinder, &call->stack, &site);
+
+	if (ret || !site.depth)
+		return ret;
+	for (const struct call_frame *frame = site.frames; frame < site.frames + site.depth;
+	     frame++)
+		digest = hash_mix(hash_mix(hash_mix(digest + frame->offset) + frame->inode) +
+				  (uintptr_t)frame->path);
+	if (job->sites.count == ALLOCATION_SITES_MAX && !hash_find(&job->sites, &digest))
+		return 0;
+	known = hash_insert(&job->sites, &digest);
+	if (!known)
+		return -ENOMEM;
+	if (!known->number) {
+		site.number = known->number = (uint32_t)job->sites.count;
+		ret = vec_append(&found->sites, site);
+	}
+	return ret ? ret
+		   : vec_append(&found->calls,
+				(struct allocation_call){ call->number, known->number });
+}
+
+static int compare_pids(const void *a, const void *b)
+{
+	return COMPARE(((const struct waiting_call *)a)->pid,
+		       ((const struct waiting_call *)b)->pid);
+}
+
+static int unwind_waiting(struct allocations_job *job)
+{
+	struct allocations found = { 0 };
+	struct buffer payload = { 0 };
+	struct waiting_calls calls;
+	int ret = 0;
+
+	pthread_mutex_lock(&job->lock);
+	calls = job->waiting;
+	job->waiting = (struct waiting_calls){ 0 };
+	pthread_mutex_unlock(&job->lock);
+	vec_sort(&calls, compare_pids);
+	vec_foreach(call, &calls) {
+		if (!ret && (call == calls.items || call->pid != call[-1].pid))
+			ret = unwinder_select(&job->unwinder, (pid_t)call->pid);
+		ret = ret ? ret : add_call(job, call, &found);
+	}
+	if (!ret && found.calls.count) {
+		allocations_encode(&found, &payload);
+		recorder_post(job->recorder, PAYLOAD_ALLOCATIONS, monotonic_ns(), &payload);
+	}
+	buffer_free(&payload);
+	allocations_free(&found);
+	vec_free(&calls);
+	return ret;
+}
+
+static int run(void *state, struct error *err)
+{
+	struct allocations_job *job = state;
+	bool goes_on = job->is_on;
+	int ret = 0;
+
+	while (!ret && goes_on) {
+		goes_on = recorder_sleep(job->recorder, UNWIND_INTERVAL);
+		ret = unwind_waiting(job);
+	}
+	return ret;
+}
+
+static void free_job(void *state)
+{
+	struct allocations_job *job = state;
+	const struct recorder *recorder = job->recorder;
+
+	if (job->is_on && monotonic_ns() - recorder->target.started < SHORT_RECORDING)
+		late_close(&recorder->events.items[job->first_event], CALLS);
+	hash_free(&job->breaks);
+	hash_free(&job->sites);
+	vec_free(&job->waiting);
+	unwinder_free(&job->unwinder);
+	pthread_mutex_destroy(&job->lock);
+	free(job);
+}
+
+const struct recorder_job allocations_job = {
+	.prepare = prepare,
+	.start = start,
+	.sample = take_sample,
+	.end_pass = end_pass,
+	.run = run,
+	.free = free_job,
+	.run_privileges = PRIVILEGES_PAGEMAP,
+};

@@ -1,4 +1,4 @@
-/* Whether memory is on the socket of the CPU that used it. */
+/* Whether memory is on the node, or the socket, of the CPU that used it. */
 #pragma once
 
 #include "machine/map/memory_map.h"
@@ -18,4 +18,14 @@ static inline enum locality_kind locality_of(const struct machine *machine, uint
 
 	return (node | segment->home) < 0 ? LOCALITY_UNKNOWN
 					  : (enum locality_kind)(node != segment->home);
+}
+
+/* The same by socket, which may hold several nodes. Where sockets are not known, nodes stand in. */
+static inline enum locality_kind socket_locality_of(const struct machine *machine, uint32_t cpu,
+						    const struct memory_segment *segment)
+{
+	int socket = cpu < machine->cpus.count ? machine->cpus.items[cpu].socket : -1;
+
+	return (socket | segment->socket) < 0 ? locality_of(machine, cpu, segment)
+					      : (enum locality_kind)(socket != segment->socket);
 }

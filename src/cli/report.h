@@ -38,8 +38,8 @@ struct report_part {
 	void (*introduce)(const void *state, const struct report *report, struct doc_node *root);
 };
 
-extern const struct report_part attribution_part, latency_part, residency_part, kmem_part,
-	charts_part;
+extern const struct report_part attribution_part, latency_part, residency_part, tiering_part,
+	kmem_part, charts_part;
 
 /* --by, --sort, --limit, --filter and --time. */
 struct option_group report_options_group(struct report_options *options);

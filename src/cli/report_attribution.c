@@ -99,8 +99,7 @@ static void show_measurement(const void *context, const struct report *report, s
 			 &report->loads.tables.items[measurement], measurement,
 			 rows_format_of(report->cli));
 	/* Locality is counted over all samples, so it is hidden beside filtered rows. */
-	view_locality(section, &state->locality, measurement,
-		      state->locality.has_remote && !report->options->filters.count);
+	view_locality(section, &state->locality, measurement, !report->options->filters.count);
 }
 
 static void show(const void *context, const struct report *report, struct doc_node *root)

@@ -8,7 +8,7 @@
 
 /* In the order that they are shown. The first may stand in for the main table. */
 static const struct report_part *const parts[] = {
-	&attribution_part, &latency_part, &residency_part, &kmem_part, &charts_part,
+	&attribution_part, &latency_part, &residency_part, &tiering_part, &kmem_part, &charts_part,
 };
 
 #define PART_COUNT ARRAY_SIZE(parts)

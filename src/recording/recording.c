@@ -1,5 +1,7 @@
 #include "recording/reader.h"
 
+#include "machine/record_advice.h"
+
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -122,10 +124,8 @@ int recording_require_addresses(const struct recording *recording, struct error 
 			err, ENODATA,
 			"%s holds counts, and no samples with physical addresses. Read it with: memtype stat report",
 			recording->name);
-	return error_set(
-		err, ENODATA,
-		"%s has no samples with physical addresses. Record them with: sudo memtype record -- COMMAND (or: sudo perf record -d --phys-data -e mem_inst_retired.all_loads:P -- COMMAND)",
-		recording->name);
+	return error_set(err, ENODATA, "%s has no samples with physical addresses. %s",
+			 recording->name, record_advice_for_addresses(&recording->machine));
 }
 
 int recording_require_map(const struct recording *recording, struct error *err)

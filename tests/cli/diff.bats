@@ -19,7 +19,7 @@ shares() {
 	json_is '.events[0].types[] | select(.type == "Persistent Memory") | .new_per_second == 0 and
 		(.old_per_second / 300000 - 1 | fabs) < 0.05'
 	run -0 "$MEMTYPE" diff old new
-	[[ $output == *"Better: the share of loads outside System RAM fell from "*" to 0.0%."* ]]
+	[[ $output == *"Better: the share of loads on the slow tier fell from "*" to 0.0%."* ]]
 }
 
 @test "two draws of one workload with many rows show no change" {

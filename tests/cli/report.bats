@@ -21,15 +21,15 @@ has_split() {
 @test "the text is the plain table" {
 	run -0 "$MEMTYPE" report -i "$LOADS"
 	[[ ${lines[0]} == 'Event: mem:0x10000000040/8:rw:u' ]]
-	[[ ${lines[1]} == 'Memory type        count  percentage' ]]
-	[[ ${lines[2]} == 'Persistent Memory    600       60.0%' ]]
-	[[ ${lines[3]} == 'System RAM           400       40.0%' ]]
+	[[ ${lines[1]} == 'Memory type        count  percentage  tier' ]]
+	[[ ${lines[2]} == 'Persistent Memory    600       60.0%  slow' ]]
+	[[ ${lines[3]} == 'System RAM           400       40.0%  dram' ]]
 }
 
 @test "CSV has its released columns, with the losses in each row" {
 	run -0 --separate-stderr "$MEMTYPE" report -i "$LOADS" --format csv
-	[[ ${lines[0]} == type,samples,share,share_low,share_high,estimate,per_second,page_bytes,name,source,access,weight,complete,lost,throttled ]]
-	[[ ${lines[2]} == 'System RAM,400,0.4,,,400,'*',,mem:0x10000000040/8:rw:u,watchpoint,loads,events,true,0,0' ]]
+	[[ ${lines[0]} == type,samples,share,share_low,share_high,estimate,per_second,page_bytes,name,source,access,weight,complete,lost,throttled,tier ]]
+	[[ ${lines[2]} == 'System RAM,400,0.4,,,400,'*',,mem:0x10000000040/8:rw:u,watchpoint,loads,events,true,0,0,dram' ]]
 	run -0 --separate-stderr "$MEMTYPE" report -i "$LOADS" --format csv --by node
 	[[ ${lines[2]} == '1,Persistent Memory,600,'* ]]
 	run -2 "$MEMTYPE" report -i "$LOADS" --format csv --table nonsense

@@ -81,7 +81,7 @@ usage() {
 
 @test "text and CSV show the same figures" {
 	usage
-	grep -E '^CXL +3.00 GiB +2.00 GiB +1.02 GiB +1000 MiB$' <<<"$output"
+	grep -E '^CXL +slow +3.00 GiB +2.00 GiB +1.02 GiB +1000 MiB$' <<<"$output"
 	grep -E '^ +Unreclaimable slab +10.0 MiB +10.0 MiB$' <<<"$output"
 	usage --format csv
 	[[ ${lines[0]} == type,installed_bytes,online_bytes,used_bytes,free_bytes,resident_bytes,* ]]

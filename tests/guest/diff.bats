@@ -11,7 +11,7 @@ load ../helpers
 
 @test "swapping them back is a regression" {
 	run -4 "$MEMTYPE" diff placed.data misplaced-2.data --fail-above 5
-	[[ $output == *"Worse: the share of time outside System RAM rose"* ]]
+	[[ $output == *"Worse: the share of time on the slow tier rose"* ]]
 }
 
 @test "two runs of the same workload show no significant change" {

@@ -18,6 +18,7 @@ struct loads_row {
 	int range;	      /* IOMEM_NONE for the two rows of N/A */
 	uint64_t own_samples; /* those that are in no deeper row */
 	enum memory_mode mode;
+	bool mixes_tiers;     /* the region spans nodes or overrides of several tiers */
 	bool is_untranslated; /* the row of N/A for address 0, as opposed to unlisted addresses */
 };
 

@@ -20,7 +20,7 @@ static int parse(struct cli *cli, struct options *options, int argc, char **argv
 		  option_percent, AT(diff.min_effect) },
 		{ 0, "fail-above", "POINTS", "exit with 4 if the share on slow memory rose by more",
 		  option_percent, AT(diff.fail_above) },
-		{ 0, "slow", "TYPE", "a type of memory that is slow (all but System RAM)",
+		{ 0, "slow", "TYPE", "a type of memory that is slow (by default, the slow tier)",
 		  option_strings, AT(diff.slow_types) },
 		{ 0, "limit", "ROWS", "of processes and of mappings (10 in text, else all)",
 		  option_count, AT(limit) },

@@ -13,7 +13,7 @@
 struct diff_options {
 	double min_effect;	      /* as a difference of shares, like the next */
 	double fail_above;	      /* negative for no gate */
-	VEC(const char *) slow_types; /* none for all but System RAM */
+	VEC(const char *) slow_types; /* none for those of the slow tier */
 };
 
 enum diff_level {
@@ -25,8 +25,9 @@ enum diff_level {
 
 struct diff_row {
 	const char *type;
-	const char *process; /* NULL in a table of types */
-	const char *mapping; /* NULL but in a table of mappings */
+	enum memory_tier tier; /* unknown if the name has several in the two recordings */
+	const char *process;   /* NULL in a table of types */
+	const char *mapping;   /* NULL but in a table of mappings */
 	uint64_t samples[SIDES];
 	struct change change;
 	bool is_significant;
@@ -44,7 +45,8 @@ struct diff_pair {
 	const struct loads_table *tables[SIDES];
 	struct diff_rows levels[DIFF_LEVELS]; /* significant rows first, then by size of change */
 
-	/* The share on slow memory, of the samples whose type is known. */
+	/* The share on slow memory, of the samples whose tier, or with --slow whose type, is known.
+	 */
 	bool has_slow;
 	bool has_unknown_type;
 	struct diff_row slow;

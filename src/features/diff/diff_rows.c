@@ -21,6 +21,12 @@ static const char *name_of(const struct entry *entry, enum diff_level level)
 	return entry->row->labels[level].name;
 }
 
+static enum memory_tier tier_of(const struct diff *diff, const struct entry *entry)
+{
+	return memory_type_tier(&diff->inputs[entry->side].recording->types,
+				(uint32_t)entry->row->labels[DIFF_TYPES].number);
+}
+
 static int compare_down_to(const struct entry *a, const struct entry *b, enum diff_level last)
 {
 	int order = 0;
@@ -56,6 +62,10 @@ static int fill_level(const struct diff *diff, const struct change_test *test,
 					 entries->items[end].row->sums);
 		row = measure_row(test, parts, diff->options->min_effect);
 		row.type = name_of(first, DIFF_TYPES);
+		row.tier = tier_of(diff, first);
+		for (size_t i = start; i < end; i++)
+			if (tier_of(diff, &entries->items[i]) != tier_of(diff, first))
+				row.tier = TIER_UNKNOWN;
 		row.process = level >= DIFF_PROCESSES ? name_of(first, DIFF_PROCESSES) : NULL;
 		row.mapping = level >= DIFF_MAPPINGS ? name_of(first, DIFF_MAPPINGS) : NULL;
 		if (vec_append(rows, row))
@@ -64,17 +74,22 @@ static int fill_level(const struct diff *diff, const struct change_test *test,
 	return 0;
 }
 
-static bool is_slow(const struct diff_options *options, const struct label *type)
+static bool is_slow(const struct diff *diff, const struct entry *entry)
 {
-	vec_foreach(name, &options->slow_types)
-		if (strcasecmp(*name, type->name) == 0)
+	vec_foreach(name, &diff->options->slow_types)
+		if (strcasecmp(*name, name_of(entry, DIFF_TYPES)) == 0)
 			return true;
-	return !options->slow_types.count && type->number != MEMORY_RAM;
+	return !diff->options->slow_types.count && tier_of(diff, entry) == TIER_SLOW;
 }
 
-/*
- * Samples of unknown type are left out, or a rise in them would look like less use of slow memory.
- */
+static bool can_be_judged(const struct diff *diff, const struct entry *entry)
+{
+	if (diff->options->slow_types.count)
+		return entry->row->labels[DIFF_TYPES].number != MEMORY_UNKNOWN;
+	return tier_of(diff, entry) != TIER_UNKNOWN;
+}
+
+/* Samples that cannot be judged are left out, or more of them would pass for a gain. */
 static void fill_slow(const struct diff *diff, const struct change_test *all,
 		      const struct entries *entries, struct diff_pair *pair)
 {
@@ -83,13 +98,11 @@ static void fill_slow(const struct diff *diff, const struct change_test *all,
 	struct change_test test = { 0 };
 
 	vec_foreach(entry, entries) {
-		const struct label *type = &entry->row->labels[DIFF_TYPES];
-
-		pair->has_unknown_type |= type->number == MEMORY_UNKNOWN;
-		if (type->number == MEMORY_UNKNOWN)
+		pair->has_unknown_type |= !can_be_judged(diff, entry);
+		if (!can_be_judged(diff, entry))
 			continue;
 		block_sums_merge(&test.wholes[entry->side].sums, entry->row->sums);
-		if (is_slow(options, type))
+		if (is_slow(diff, entry))
 			block_sums_merge(&parts[entry->side], entry->row->sums);
 	}
 	for (enum side side = OLD; side < SIDES; side++) {

@@ -68,9 +68,8 @@ static void add_headline(struct doc_node *section, const struct diff *diff,
 {
 	const struct change *change = &pair->slow.change;
 	const char *noun = view_share_noun(pair->tables[NEW]->measurement);
-	const char *where =
-		diff->options->slow_types.count ? "on slow memory" : "outside System RAM";
-	const char *known = pair->has_unknown_type ? " (leaving out N/A)" : "";
+	const char *where = diff->options->slow_types.count ? "on slow memory" : "on the slow tier";
+	const char *known = pair->has_unknown_type ? " (leaving out unknown memory)" : "";
 	size_t significant = 0;
 
 	for (enum diff_level level = DIFF_TYPES; level < DIFF_LEVELS; level++)
@@ -119,7 +118,7 @@ static void add_row(struct doc_node *table, const struct diff *diff, const struc
 		doc_row(table, value_text(row->process));
 	if (row->mapping)
 		doc_row(table, value_text(row->mapping));
-	doc_row(table, value_text(row->type));
+	doc_row(table, value_text(row->type), value_text(memory_tier_name(row->tier)));
 	change_cells(row, cells);
 	doc_cells(table, cells, ARRAY_SIZE(cells));
 	doc_row(table,
@@ -143,6 +142,8 @@ static void add_level(struct doc_node *section, const struct diff *diff,
 	if (level >= DIFF_MAPPINGS)
 		doc_column(table, (struct doc_column){ "mapping", "Mapping", DOC_SHRINKS });
 	doc_column(table, (struct doc_column){ "type", "Memory type", DOC_SHRINKS });
+	doc_column(table, (struct doc_column){ "tier", level == DIFF_TYPES ? "Tier" : NULL,
+					       DOC_CSV_LAST | DOC_SPARE });
 	for (size_t i = 0; i < ARRAY_SIZE(change_columns); i++)
 		doc_column(table, change_columns[i]);
 	doc_column(table, (struct doc_column){ NULL, "Points (95%)" });

@@ -50,6 +50,7 @@ struct metrics_named_group {
 
 struct metrics_type {
 	const char *name;
+	unsigned int tiers; /* a bit for the tier of each type that has this name */
 	uint64_t installed;
 	uint64_t uses[CAPACITY_USES];
 	bool has_counters;

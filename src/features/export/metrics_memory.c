@@ -26,8 +26,10 @@ int metrics_type_index(struct metrics *metrics, uint32_t type)
 	if (vec_extend(&metrics->type_indexes, (size_t)type + 1))
 		return -ENOMEM;
 	index = place_type(metrics, memory_type_name(&metrics->recording->types, type));
-	if (index >= 0)
-		metrics->type_indexes.items[type] = (uint8_t)(index + 1);
+	if (index < 0)
+		return index;
+	metrics->type_indexes.items[type] = (uint8_t)(index + 1);
+	metrics->types[index].tiers |= 1U << memory_type_tier(&metrics->recording->types, type);
 	return index;
 }
 

@@ -67,7 +67,10 @@ static int add_to_regions(struct grouping *regions, struct names *names, const s
 			return -ENOMEM;
 		if (first.range == segment->range)
 			row->own_samples += bin->sums.samples;
-		if (range && row->type != first.type) /* an override covers only a part of it */
+		row->mixes_tiers |=
+			memory_type_tier(bin->map->types, row->type) != segment->class.tier;
+		if (range &&
+		    row->type != first.type) /* a node or an override has only a part of it */
 			row->type = bin->map->classes[first.range].type;
 		first.range = range ? range->parent : IOMEM_NONE;
 	} while (first.range != IOMEM_NONE);

@@ -27,6 +27,7 @@ static struct doc_node *begin_table(struct doc_node *section, const struct loads
 		{ "per_second", loads->counts->is_exact ? NULL : "per second",
 		  DOC_OPTIONAL | DOC_SPARE },
 		{ "page_bytes", "bytes", DOC_OPTIONAL },
+		{ "tier", "tier", DOC_OPTIONAL | DOC_CSV_LAST | (count > 2 ? DOC_SPARE : 0) },
 	};
 	struct doc_node *table = doc_table(section, key, is_shown ? "" : NULL, columns, count);
 
@@ -55,7 +56,9 @@ static void add_figures(struct doc_node *table, const struct loads_view *view,
 		estimate_of(row->share, view->table->counts->total),
 		value_real(row->share * view->table->counts->total * 1e9 /
 			   (double)view->loads->duration_ns),
-		value_if(view->table->counts->has_page_bytes, value_bytes(row->page_bytes)));
+		value_if(view->table->counts->has_page_bytes, value_bytes(row->page_bytes)),
+		value_if(!row->mixes_tiers,
+			 value_text(memory_type_tier_name(view->types, row->type))));
 }
 
 static struct value type_of(const struct loads_view *view, const struct loads_row *row)
@@ -226,6 +229,7 @@ void view_latency(struct doc_node *section, const struct latencies *latencies, s
 		{ "p50_cycles", "p50", DOC_OPTIONAL },
 		{ "p90_cycles", "p90", DOC_OPTIONAL },
 		{ "p99_cycles", "p99", DOC_OPTIONAL },
+		{ "tier", NULL, DOC_CSV_LAST },
 	};
 	const struct recording *recording = latencies ? latencies->recording : NULL;
 	bool is_ibs = recording && recording->measurements.items[measurement].source == SOURCE_IBS;
@@ -246,6 +250,7 @@ void view_latency(struct doc_node *section, const struct latencies *latencies, s
 				value_share(row->with_source > 0
 						    ? row->from_cache / row->with_source
 						    : NAN),
-				cycles_at(row, 0.5), cycles_at(row, 0.9), cycles_at(row, 0.99));
+				cycles_at(row, 0.5), cycles_at(row, 0.9), cycles_at(row, 0.99),
+				value_text(memory_type_tier_name(&recording->types, type)));
 	}
 }

@@ -37,6 +37,7 @@ struct usage_run {
 	struct residency_rows rows;
 	struct resident_types types;
 	struct kernel_history history;
+	struct tiering_activity tiering;
 };
 
 #define MEMBER(name) offsetof(struct usage_options, name)
@@ -241,6 +242,7 @@ static int print(struct usage_run *run)
 		.map = &run->live.map,
 		.capacity = &run->capacity,
 		.types = &run->types,
+		.tiering = &run->tiering,
 		.target_kind = target_kind(options),
 		.target = run->target.size ? run->target.data : NULL,
 		.rows = run->rows.residency ? &run->rows : NULL,
@@ -249,6 +251,7 @@ static int print(struct usage_run *run)
 	};
 	struct doc doc;
 
+	tiering_activity_finish(&run->tiering, usage.map, run->live.machine.page_size);
 	view_usage(doc_init(&doc, "Memory usage", usage.history ? "readings" : "types"), &usage);
 	memory_map_caveats(&run->live.map, &doc.notes);
 	return cli_print(run->cli, &doc);
@@ -259,10 +262,14 @@ static int measure(struct usage_run *run)
 	struct cli *cli = run->cli;
 	int ret = live_map_read(cli, &run->live, &run->options.map);
 
+	if (!ret)
+		ret = tiering_activity_read(&run->tiering, &cli->root);
 	if (!ret && count_targets(&run->options))
 		ret = scan(run);
 	if (!ret && run->options.interval_ns)
 		ret = follow_kernel_memory(run);
+	if (!ret && run->options.interval_ns)
+		ret = tiering_activity_read(&run->tiering, &cli->root);
 	if (!ret)
 		ret = capacity_read(&run->capacity, &cli->root, &run->live.machine, &run->live.map,
 				    &cli->err);

@@ -16,6 +16,11 @@ static struct value type_value(const struct residency_view *view, uint32_t type)
 	return value_text(memory_type_name(view->types, type));
 }
 
+static struct value tier_value(const struct residency_view *view, uint32_t type)
+{
+	return value_text(memory_type_tier_name(view->types, type));
+}
+
 static void say_what_is_cut(struct doc_node *parent, const struct residency_view *view,
 			    size_t count, const char *rows)
 {
@@ -83,9 +88,11 @@ static void add_processes(struct doc_node *parent, const struct residency_view *
 
 static void add_process_types(struct doc_node *parent, const struct residency_view *view)
 {
-	static const struct doc_column columns[] = {
-		{ "pid" }, { "process" }, { "type" }, { "resident_bytes" }
-	};
+	static const struct doc_column columns[] = { { "pid" },
+						     { "process" },
+						     { "type" },
+						     { "tier", NULL, DOC_CSV_LAST },
+						     { "resident_bytes" } };
 	const struct residency_rows *rows = view->rows;
 	struct doc_node *table =
 		doc_table(parent, "process_types", NULL, columns, ARRAY_SIZE(columns));
@@ -99,7 +106,8 @@ static void add_process_types(struct doc_node *parent, const struct residency_vi
 
 			if (bytes)
 				doc_row(table, value_id(process->pid), value_text(process->name),
-					type_value(view, type->type), value_bytes(bytes));
+					type_value(view, type->type), tier_value(view, type->type),
+					value_bytes(bytes));
 		}
 	}
 }
@@ -109,6 +117,7 @@ static void add_mappings(struct doc_node *parent, const struct residency_view *v
 	static const struct doc_column columns[] = {
 		{ "resident_bytes", "Resident" },
 		{ "type", "Type" },
+		{ "tier", NULL, DOC_CSV_LAST },
 		{ "mode", "Mode", DOC_OPTIONAL },
 		{ "node", "Node", DOC_OPTIONAL | DOC_SPARE },
 		{ "pid", "PID" },
@@ -129,6 +138,7 @@ static void add_mappings(struct doc_node *parent, const struct residency_view *v
 		const struct residency_mapping *mapping = row->mapping;
 
 		doc_row(table, value_bytes(row->bytes), type_value(view, row->range->type),
+			tier_value(view, row->range->type),
 			value_text(memory_mode_name(row->range->mode)), value_id(row->range->node),
 			value_id(row->process->pid), value_text(row->process->name),
 			value_if(mapping->end, value_address(mapping->start)),
@@ -144,11 +154,8 @@ static void add_mappings(struct doc_node *parent, const struct residency_view *v
 static void add_files(struct doc_node *parent, const struct residency_view *view)
 {
 	static const struct doc_column columns[] = {
-		{ "bytes", "Size" },
-		{ "type", "Type" },
-		{ "mode", "Mode" },
-		{ "pid", "PID" },
-		{ "path", "File", DOC_SHRINKS },
+		{ "bytes", "Size" }, { "type", "Type" }, { "tier", NULL, DOC_CSV_LAST },
+		{ "mode", "Mode" },  { "pid", "PID" },	 { "path", "File", DOC_SHRINKS },
 	};
 	const struct residency *residency = view->rows->residency;
 	struct doc_node *table = add_table(parent, view, "open_files",
@@ -164,8 +171,8 @@ static void add_files(struct doc_node *parent, const struct residency_view *view
 							  : &residency->ranges.items[file->range];
 
 		doc_row(table, value_bytes(file->bytes), type_value(view, range->type),
-			value_text(memory_mode_name(range->mode)), value_id(file->pid),
-			value_text(file->name));
+			tier_value(view, range->type), value_text(memory_mode_name(range->mode)),
+			value_id(file->pid), value_text(file->name));
 	}
 }
 
@@ -173,9 +180,9 @@ static void add_charge_row(struct doc_node *table, const struct residency_view *
 			   const struct residency_charge *charge, const char *kind,
 			   uint64_t charged, uint64_t found)
 {
-	doc_row(table, value_id(charge->node), type_value(view, charge->type), value_text(kind),
-		value_bytes(charged), value_bytes(found),
-		value_signed_bytes((int64_t)(found - charged)));
+	doc_row(table, value_id(charge->node), type_value(view, charge->type),
+		tier_value(view, charge->type), value_text(kind), value_bytes(charged),
+		value_bytes(found), value_signed_bytes((int64_t)(found - charged)));
 }
 
 static void add_charges(struct doc_node *parent, const struct residency_view *view)
@@ -183,6 +190,7 @@ static void add_charges(struct doc_node *parent, const struct residency_view *vi
 	static const struct doc_column columns[] = {
 		{ "node", "Node" },
 		{ "type", "Type", DOC_SPARE },
+		{ "tier", NULL, DOC_CSV_LAST },
 		{ "kind", "Kind" },
 		{ "charged_bytes", "Charged" },
 		{ "resident_bytes", "Resident" },

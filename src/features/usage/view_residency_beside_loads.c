@@ -48,6 +48,7 @@ static struct doc_node *begin_table(struct doc_node *section,
 		{ "peak_resident_bytes", shows_peak ? "At the peak" : NULL, DOC_SPARE },
 		{ "resident_share", "Of resident" },
 		{ "accessed_share", doc_format(section, "Of %s", view_share_noun(measurement)) },
+		{ "tier", NULL, DOC_CSV_LAST },
 	};
 
 	return doc_table(section, "residency",
@@ -73,7 +74,9 @@ void view_residency_beside_loads(struct doc_node *section, const struct residenc
 			value_if(line->installed_bytes, value_bytes(line->installed_bytes)),
 			value_bytes(line->bytes), value_bytes(residency_bytes(peak, line->type)),
 			value_share((double)line->bytes / (double)all),
-			accessed_share(table, line->type));
+			accessed_share(table, line->type),
+			value_text(memory_type_tier_name(&resident->history->recording->types,
+							 line->type)));
 	add_age(section, resident);
 }
 

@@ -54,6 +54,11 @@ static const char *type_name(const struct usage *usage, uint32_t type)
 	return memory_type_name(usage->map->types, type);
 }
 
+static struct value tier_of(const struct usage *usage, uint32_t type)
+{
+	return value_text(memory_type_tier_name(usage->map->types, type));
+}
+
 static struct type_capacity capacity_of(const struct usage *usage, uint32_t type)
 {
 	vec_foreach(known, &usage->capacity->types)
@@ -79,7 +84,7 @@ static void add_type_row(struct doc_node *table, const struct usage *usage,
 	uint64_t all = residency_bytes(residency, RESIDENCY_ANY_TYPE);
 	bool counted = type.has_counters, installed = type.installed;
 
-	doc_row(table, value_text(type_name(usage, line->type)),
+	doc_row(table, value_text(type_name(usage, line->type)), tier_of(usage, line->type),
 		value_if(installed, value_bytes(type.installed)),
 		value_if(installed, value_bytes(type.uses[CAPACITY_ONLINE])),
 		value_if(counted, value_bytes(memory_counters_used(&type.counters))),
@@ -99,6 +104,7 @@ static void add_types(struct doc_node *root, const struct usage *usage)
 {
 	static const struct doc_column columns[] = {
 		{ "type", "Type", DOC_SHRINKS },
+		{ "tier", "Tier", DOC_CSV_LAST },
 		{ "installed_bytes", "Installed" },
 		{ "online_bytes", "Online", DOC_SPARE },
 		{ "used_bytes", "Used" },
@@ -211,9 +217,13 @@ static void add_installed_breakdown(struct doc_node *root, const struct usage *u
 static void add_nodes(struct doc_node *root, const struct usage *usage, bool for_people)
 {
 	static const struct doc_column columns[] = {
-		{ "node", "Node" },	    { "type", "Type", DOC_SHRINKS },
-		{ "total_bytes", "Total" }, { "used_bytes", "Used" },
-		{ "free_bytes", "Free" },   { NULL, "Kernel" },
+		{ "node", "Node" },
+		{ "type", "Type", DOC_SHRINKS },
+		{ "tier", "Tier", DOC_CSV_LAST },
+		{ "total_bytes", "Total" },
+		{ "used_bytes", "Used" },
+		{ "free_bytes", "Free" },
+		{ NULL, "Kernel" },
 	};
 	const struct memory_stats *stats = &usage->capacity->stats;
 	bool is_telling = stats->nodes.count > 1;
@@ -231,6 +241,10 @@ static void add_nodes(struct doc_node *root, const struct usage *usage, bool for
 			continue;
 		doc_row(table, value_id(node->node),
 			value_if(type != MEMORY_UNKNOWN, value_text(type_name(usage, type))),
+			value_text(memory_tier_name(
+				type == MEMORY_UNKNOWN
+					? memory_map_node_tier(usage->map, node->node)
+					: memory_type_tier(usage->map->types, type))),
 			value_bytes(node->bytes[MEMSTAT_TOTAL]),
 			value_bytes(memory_counters_used(node)),
 			value_bytes(node->bytes[MEMSTAT_FREE]),
@@ -245,6 +259,7 @@ static void add_filesystems(struct doc_node *root, const struct usage *usage, bo
 		{ "path", "Mounted on", DOC_SHRINKS },
 		{ "device", "Device", DOC_SPARE },
 		{ "type" },
+		{ "tier", NULL, DOC_CSV_LAST },
 		{ "dax", "DAX" },
 		{ "size_bytes", "Size" },
 		{ "used_bytes", "Used" },
@@ -257,8 +272,9 @@ static void add_filesystems(struct doc_node *root, const struct usage *usage, bo
 	vec_foreach(filesystem, &usage->capacity->filesystems)
 		doc_row(table, value_text(filesystem->path), value_text(filesystem->device),
 			value_text(type_name(usage, filesystem->type)),
-			value_bool(filesystem->is_dax), value_bytes(filesystem->size),
-			value_bytes(filesystem->used), value_bytes(filesystem->available));
+			tier_of(usage, filesystem->type), value_bool(filesystem->is_dax),
+			value_bytes(filesystem->size), value_bytes(filesystem->used),
+			value_bytes(filesystem->available));
 }
 
 static void add_caveats(struct notes *notes, const struct usage *usage)
@@ -311,6 +327,7 @@ void view_usage(struct doc_node *root, const struct usage *usage)
 	add_filesystems(root, usage, is_of_machine);
 	view_residency(root, &(struct residency_view){ usage->rows, usage->map->types, usage->limit,
 						       .for_people = true });
+	view_tiering(root, usage->tiering);
 	view_kernel_trend(root, usage->history, usage->map->types);
 	if (root)
 		add_caveats(&root->doc->notes, usage);

@@ -3,6 +3,7 @@
 
 #include "features/usage/kernel_trend.h"
 #include "features/usage/view_residency.h"
+#include "features/usage/tiering_activity.h"
 
 struct usage {
 	const struct memory_map *map;
@@ -12,6 +13,7 @@ struct usage {
 	const char *target;	 /* the pids or the cgroup */
 	const struct residency_rows *rows;
 	size_t limit;
+	const struct tiering_activity *tiering;
 	const struct kernel_history *history; /* NULL unless it was watched */
 };
 

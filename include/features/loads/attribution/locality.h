@@ -6,18 +6,27 @@
 #include "model/locality.h"
 
 struct type_locality {
-	struct amount amounts[LOCALITY_KINDS];
+	struct amount cells[LOCALITY_KINDS][LOCALITY_KINDS]; /* by node, then by socket */
+	struct amount amounts[LOCALITY_KINDS];		     /* by node; set by locality_finish() */
+};
+
+struct tier_locality {
+	struct amount all;
+	struct amount by_socket[LOCALITY_KINDS];
 };
 
 struct locality_table {
-	VEC(struct type_locality) types; /* by their number; later ones have no samples */
+	VEC(struct type_locality) types;	  /* by their number; later ones have no samples */
+	struct tier_locality tiers[MEMORY_TIERS]; /* set by locality_finish(), like the next */
+	struct amount all;
 };
 
 struct locality {
 	const struct recording *recording;
 	int only_node; /* that has CPUs; -1 if there are several or none is known */
 	bool needs_samples;
-	bool has_remote;
+	bool has_remote_in_socket;	   /* another node of the CPU's own socket, as with sub-NUMA
+					      clusters */
 	VEC(struct locality_table) tables; /* one for each measurement */
 };
 

@@ -17,6 +17,6 @@ void view_attribution(struct doc_node *section, const struct attribution *attrib
 /* Adds "by" and "time_step", which are null for a NULL @attribution, and the notes. */
 void view_attribution_query(struct doc_node *root, const struct attribution *attribution);
 
-/* Adds the table "locality", which people see if @is_shown. */
+/* Adds "locality", by type, and "tiers". If @is_shown, people see those that tell something. */
 void view_locality(struct doc_node *section, const struct locality *locality, size_t measurement,
 		   bool is_shown);

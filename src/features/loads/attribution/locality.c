@@ -1,11 +1,11 @@
 #include "features/loads/attribution/locality.h"
 
-static inline int add(struct locality_table *table, uint32_t type, enum locality_kind kind,
-		      struct amount amount)
+static inline int add(struct locality_table *table, uint32_t type, enum locality_kind by_node,
+		      enum locality_kind by_socket, struct amount amount)
 {
 	if (unlikely(type >= table->types.count) && vec_extend(&table->types, (size_t)type + 1))
 		return -ENOMEM;
-	amount_add(&table->types.items[type].amounts[kind], amount);
+	amount_add(&table->types.items[type].cells[by_node][by_socket], amount);
 	return 0;
 }
 
@@ -15,9 +15,11 @@ static int add_sample(struct locality *locality, const struct sample *raw)
 
 	if (!sample_resolve_memory(&sample, locality->recording, raw))
 		return 0;
-	return add(&locality->tables.items[sample.measurement_index], sample.segment->class.type,
-		   locality_of(&locality->recording->machine, sample_cpu(raw), sample.segment),
-		   (struct amount){ 1, (double)sample.period });
+	return add(
+		&locality->tables.items[sample.measurement_index], sample.segment->class.type,
+		locality_of(&locality->recording->machine, sample_cpu(raw), sample.segment),
+		socket_locality_of(&locality->recording->machine, sample_cpu(raw), sample.segment),
+		(struct amount){ 1, (double)sample.period });
 }
 
 static int add_columns(const struct locality *locality, struct locality_table *table,
@@ -33,9 +35,12 @@ static int add_columns(const struct locality *locality, struct locality_table *t
 	for (size_t i = 0, count = run->count; i < count; i++) {
 		const struct memory_segment *segment =
 			memory_map_find(map, column_at(addresses, i));
-		enum locality_kind kind =
-			locality_of(&recording->machine, (uint32_t)column_at(cpus, i), segment);
-		struct amount *amount = &table->types.items[segment->class.type].amounts[kind];
+		uint32_t cpu = (uint32_t)column_at(cpus, i);
+		enum locality_kind by_node = locality_of(&recording->machine, cpu, segment);
+		enum locality_kind by_socket =
+			socket_locality_of(&recording->machine, cpu, segment);
+		struct amount *amount =
+			&table->types.items[segment->class.type].cells[by_node][by_socket];
 
 		amount->samples++;
 		amount->weight += (double)column_at(periods, i);
@@ -87,11 +92,31 @@ static int add_bins(const struct locality *locality, struct locality_table *tabl
 		const struct memory_segment *segment =
 			sample_bin_segment(&counts->bins.items[i], locality->recording);
 		bool is_known = locality->only_node >= 0 && segment->home >= 0;
+		enum locality_kind kind = is_known ? LOCALITY_LOCAL : LOCALITY_UNKNOWN;
 
-		ret = add(table, segment->class.type, is_known ? LOCALITY_LOCAL : LOCALITY_UNKNOWN,
+		ret = add(table, segment->class.type, kind, kind,
 			  (struct amount){ sums.samples, block_sums_weight(&sums) });
 	}
 	return ret;
+}
+
+static void sum_type(struct locality *locality, struct locality_table *table, uint32_t number)
+{
+	struct type_locality *type = &table->types.items[number];
+	struct tier_locality *tier =
+		&table->tiers[memory_type_tier(&locality->recording->types, number)];
+
+	for (size_t by_node = 0; by_node < LOCALITY_KINDS; by_node++) {
+		for (size_t by_socket = 0; by_socket < LOCALITY_KINDS; by_socket++) {
+			struct amount amount = type->cells[by_node][by_socket];
+
+			amount_add(&type->amounts[by_node], amount);
+			amount_add(&tier->by_socket[by_socket], amount);
+			amount_add(&tier->all, amount);
+			amount_add(&table->all, amount);
+		}
+	}
+	locality->has_remote_in_socket |= type->cells[LOCALITY_REMOTE][LOCALITY_LOCAL].samples > 0;
 }
 
 int locality_finish(struct locality *locality, const struct model *model)
@@ -101,8 +126,8 @@ int locality_finish(struct locality *locality, const struct model *model)
 	for (size_t i = 0; !ret && !locality->needs_samples && i < model->counts.count; i++)
 		ret = add_bins(locality, &locality->tables.items[i], &model->counts.items[i]);
 	vec_foreach(table, &locality->tables)
-		vec_foreach(type, &table->types)
-			locality->has_remote |= type->amounts[LOCALITY_REMOTE].samples > 0;
+		for (uint32_t type = 0; type < table->types.count; type++)
+			sum_type(locality, table, type);
 	return ret;
 }
 

@@ -23,10 +23,11 @@ static void add_type(struct doc_node *table, const struct locality *locality, si
 				 value_count(amounts[kind].samples)),
 			value_if(is_known || kind == LOCALITY_UNKNOWN,
 				 value_share(amounts[kind].weight / all.weight)));
+	doc_row(table, value_text(memory_type_tier_name(&locality->recording->types, type)));
 }
 
-void view_locality(struct doc_node *section, const struct locality *locality, size_t measurement,
-		   bool is_shown)
+static void add_types(struct doc_node *section, const struct locality *locality, size_t measurement,
+		      bool is_shown)
 {
 	static const struct doc_column columns[] = {
 		{ "type", "Memory type", DOC_SHRINKS },
@@ -36,13 +37,65 @@ void view_locality(struct doc_node *section, const struct locality *locality, si
 		{ "remote_share", "remote" },
 		{ "unknown_samples" },
 		{ "unknown_share", "unknown" },
+		{ "tier", NULL, DOC_CSV_LAST },
 	};
-	struct doc_node *table = doc_table(section, "locality",
-					   is_shown ? "Local or remote to the sampling CPU" : NULL,
-					   columns, ARRAY_SIZE(columns));
+	struct doc_node *table = doc_table(
+		section, "locality", is_shown ? "Local or remote to the sampling CPU's node" : NULL,
+		columns, ARRAY_SIZE(columns));
 
 	for (uint32_t type = 0; type < memory_type_count(&locality->recording->types); type++)
 		if (type != MEMORY_UNKNOWN)
 			add_type(table, locality, measurement, type);
 	add_type(table, locality, measurement, MEMORY_UNKNOWN);
+}
+
+static void add_tier(struct doc_node *table, const struct locality_table *sums,
+		     enum memory_tier tier)
+{
+	const struct tier_locality *row = &sums->tiers[tier];
+	bool is_known = row->all.samples > row->by_socket[LOCALITY_UNKNOWN].samples;
+
+	if (!row->all.samples)
+		return;
+	doc_row(table, tier == TIER_UNKNOWN ? value_missing("unknown")
+					    : value_text(memory_tier_name(tier)));
+	for (size_t kind = 0; kind < LOCALITY_KINDS; kind++)
+		doc_row(table,
+			value_if(is_known || kind == LOCALITY_UNKNOWN,
+				 value_count(row->by_socket[kind].samples)),
+			value_if(is_known || kind == LOCALITY_UNKNOWN,
+				 value_share(row->by_socket[kind].weight / sums->all.weight)));
+	doc_row(table, value_count(row->all.samples),
+		value_share(row->all.weight / sums->all.weight));
+}
+
+static void add_tiers(struct doc_node *section, const struct locality_table *sums, bool is_shown)
+{
+	static const struct doc_column columns[] = {
+		{ "tier", "Tier" },
+		{ "local_samples" },
+		{ "local_share", "local" },
+		{ "remote_samples" },
+		{ "remote_share", "remote" },
+		{ "unknown_samples" },
+		{ "unknown_share", "unknown" },
+		{ "samples" },
+		{ "share", "all" },
+	};
+	struct doc_node *table =
+		doc_table(section, "tiers",
+			  is_shown ? "By tier, on the sampling CPU's socket or another" : NULL,
+			  columns, ARRAY_SIZE(columns));
+
+	for (enum memory_tier tier = TIER_FAST; tier < MEMORY_TIERS; tier++)
+		add_tier(table, sums, tier);
+	add_tier(table, sums, TIER_UNKNOWN);
+}
+
+void view_locality(struct doc_node *section, const struct locality *locality, size_t measurement,
+		   bool is_shown)
+{
+	add_types(section, locality, measurement, is_shown && locality->has_remote_in_socket);
+	add_tiers(section, &locality->tables.items[measurement],
+		  is_shown && locality->needs_samples);
 }

@@ -1,0 +1,103 @@
+#include "features/usage/tiering_activity.h"
+
+#include "base/units.h"
+
+static struct value count_if_known(int64_t count)
+{
+	return value_if(count >= 0, value_count((uint64_t)count));
+}
+
+static const char *promotion_setting(int numa_balancing)
+{
+	if (numa_balancing < 0)
+		return "unknown";
+	if (numa_balancing & NUMA_BALANCING_TIERS)
+		return "on";
+	/* Balancing between sockets also draws pages in use away from nodes without CPUs. */
+	return numa_balancing & NUMA_BALANCING_SOCKETS ? "only by balancing between sockets"
+						       : "off";
+}
+
+static void add_settings(struct doc_node *section, const struct tiering *tiering, bool is_shown)
+{
+	const char *demotion = tiering->demotion_enabled ? "on" : "off";
+
+	doc_field(section, "numa_balancing", NULL, value_id(tiering->numa_balancing));
+	doc_field(section, "demotion_enabled", NULL,
+		  value_if(tiering->demotion_enabled >= 0, value_bool(tiering->demotion_enabled)));
+	doc_field(section, "promote_limit_mbs", NULL, count_if_known(tiering->promote_limit_mbs));
+	doc_field(section, "zone_reclaim_mode", NULL, value_id(tiering->zone_reclaim_mode));
+	if (is_shown)
+		doc_paragraph(
+			section,
+			"Promotion of hot pages is %s (kernel.numa_balancing), and demotion of cold pages is %s (/sys/kernel/mm/numa/demotion_enabled).",
+			promotion_setting(tiering->numa_balancing),
+			tiering->demotion_enabled < 0 ? "unknown" : demotion);
+}
+
+static void add_counters(struct doc_node *section, const struct tiering_activity *activity)
+{
+	static const char *const keys[TIERING_COUNTERS] = {
+		[TIERING_PROMOTED] = "promoted_pages",	  [TIERING_DEMOTED] = "demoted_pages",
+		[TIERING_CANDIDATES] = "candidate_pages", [TIERING_BALANCED] = "balanced_pages",
+		[TIERING_HINT_FAULTS] = "hint_faults",
+	};
+	struct doc_node *since_boot = doc_section(section, "since_boot", NULL);
+
+	doc_field(section, "seconds", NULL,
+		  value_if(activity->last_time > activity->first_time,
+			   value_seconds(activity->last_time - activity->first_time)));
+	for (size_t i = 0; i < TIERING_COUNTERS; i++) {
+		doc_field(section, keys[i], NULL, count_if_known(activity->increases[i]));
+		doc_field(since_boot, keys[i], NULL, count_if_known(activity->last.counters[i]));
+	}
+	doc_field(section, "promoted_bytes", NULL, count_if_known(activity->promoted_bytes));
+	doc_field(section, "demoted_bytes", NULL, count_if_known(activity->demoted_bytes));
+}
+
+static void add_moves(struct doc_node *section, const struct tiering_activity *activity)
+{
+	const int64_t *totals = activity->last.counters;
+	uint64_t ns = activity->last_time - MIN_OF(activity->first_time, activity->last_time);
+	const struct doc_column columns[] = {
+		{ NULL, "Whole machine" },
+		{ NULL, doc_format(section, "pages in %s", format_duration(ns).text),
+		  DOC_OPTIONAL },
+		{ NULL, "size", DOC_OPTIONAL },
+		{ NULL, "pages since boot" },
+	};
+	const struct {
+		const char *title;
+		enum tiering_counter counter;
+		int64_t bytes;
+	} rows[] = {
+		{ "Promoted", TIERING_PROMOTED, activity->promoted_bytes },
+		{ "Demoted", TIERING_DEMOTED, activity->demoted_bytes },
+	};
+	struct doc_node *table = doc_table(section, NULL, "", columns, ARRAY_SIZE(columns));
+
+	for (size_t i = 0; i < ARRAY_SIZE(rows); i++)
+		if (totals[rows[i].counter] >= 0)
+			doc_row(table, value_text(rows[i].title),
+				count_if_known(activity->increases[rows[i].counter]),
+				value_if(rows[i].bytes >= 0, value_bytes((uint64_t)rows[i].bytes)),
+				count_if_known(totals[rows[i].counter]));
+}
+
+void view_tiering(struct doc_node *root, const struct tiering_activity *activity)
+{
+	bool is_shown =
+		activity->is_relevant && (activity->readings || activity->last.numa_balancing >= 0);
+	struct doc_node *section =
+		doc_section(root, "tiering", is_shown ? "The kernel's own tiering" : NULL);
+
+	add_settings(section, &activity->last, is_shown);
+	add_counters(section, activity);
+	if (is_shown)
+		add_moves(section, activity);
+	if (root && activity->recording &&
+	    (activity->increases[TIERING_PROMOTED] > 0 || activity->increases[TIERING_DEMOTED] > 0))
+		notes_add(
+			&root->doc->notes, NOTE_INFO, "kernel_moved_pages",
+			"The kernel moved pages between tiers during the recording, so the shares may be an average over a placement that changed. 'memtype report --by time' shows the course.");
+}

@@ -14,6 +14,7 @@ struct note {
 	enum note_level level;
 	char code[NOTE_CODE_SIZE];
 	char *text;
+	bool comes_first; /* it undermines the whole result, and is shown ahead of it */
 };
 
 struct notes {

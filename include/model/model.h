@@ -11,6 +11,7 @@
 #include "model/residency_history.h"
 #include "model/resolved_sample.h"
 #include "model/sample_counts.h"
+#include "recording/payloads/cpu_coverage.h"
 #include "recording/payloads/timer_stats.h"
 
 /* The analyses that take resolved samples in one order: the file's, or by time. */
@@ -32,6 +33,7 @@ struct model {
 	VEC(struct sample_counts) counts; /* one for each measurement */
 	struct event_totals totals;
 	struct timer_stats ticks;
+	struct cpu_coverage coverage;
 	struct residency_history residency; /* empty without NEEDS_RESIDENCY */
 	struct notes notes;		    /* every reading command shows them */
 
@@ -56,6 +58,13 @@ uint64_t model_duration(const struct model *model);
 
 /* For model_replay(): judges losses, bias, coverage and thin samples, and fills @model->notes. */
 void quality_judge(struct model *model);
+
+/* For quality_judge(), last of all: it also picks the notes that come before a result. */
+void coverage_judge(struct model *model);
+/* Whether the samples stand for clearly less than the target's CPU time. */
+bool coverage_is_low(const struct cpu_coverage *coverage);
+/* The text of a recorder's note that tells why the target may have given no samples, or NULL. */
+const char *coverage_explain_silence(const struct notes *notes);
 
 /* The work that gave no usable sample. */
 struct unseen_work {

@@ -41,8 +41,13 @@ void notes_add(struct notes *notes, enum note_level level, const char *code, con
 void notes_add_all(struct notes *notes, const struct notes *more)
 {
 	notes->failed |= more->failed;
-	vec_foreach(note, &more->list)
+	vec_foreach(note, &more->list) {
+		size_t known = notes->list.count;
+
 		notes_add(notes, note->level, note->code, "%s", note->text);
+		if (notes->list.count > known)
+			vec_last(&notes->list)->comes_first = note->comes_first;
+	}
 }
 
 void notes_free(struct notes *notes)

@@ -18,6 +18,10 @@ int record_failed(struct cli *cli, const struct record_result *result, int failu
 static int conclude(struct cli *cli, const struct record_options *options,
 		    const struct record_result *result)
 {
+	const char *silence = coverage_explain_silence(&result->notes)
+				      ? "nothing was measured, for the reason above"
+				      : NO_SAMPLES_MESSAGE;
+
 	if (options->is_quiet && result->samples)
 		return result->exit_code;
 	cli_say_notes(cli, &result->notes);
@@ -28,8 +32,8 @@ static int conclude(struct cli *cli, const struct record_options *options,
 	if (result->samples || result->lost)
 		return result->exit_code;
 	if (!result->exit_code && (options->events.count || options->has_source))
-		return error_set(&cli->err, ENODATA, NO_SAMPLES_MESSAGE);
-	cli_say(cli, "warning: " NO_SAMPLES_MESSAGE);
+		return error_set(&cli->err, ENODATA, "%s", silence);
+	cli_say(cli, "warning: %s", silence);
 	return result->exit_code;
 }
 

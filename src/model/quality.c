@@ -167,6 +167,7 @@ void quality_judge(struct model *model)
 	note_ticks(&model->ticks, notes);
 	if ((model->needs & NEEDS_MAPPING) == NEEDS_MAPPING)
 		processes_mapping_caveats(&model->processes, notes);
+	coverage_judge(model);
 }
 
 /* The causes compound, and the largest one names the whole. */
@@ -188,6 +189,10 @@ struct unseen_work quality_unseen(const struct model *model, size_t measurement,
 		const char *text;
 	} causes[] = {
 		{ share(lost, add_saturating(lost, kept)), "lost samples" },
+		{ !lost && coverage_is_low(&model->coverage)
+			  ? 1 - cpu_coverage_share(&model->coverage)
+			  : 0,
+		  "time that was not sampled" },
 		{ unusable, "samples with no address" },
 		{ share(barren, ticks.ticks), barren > 2 * barren_in_user
 						      ? "time in the kernel"

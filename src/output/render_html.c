@@ -212,6 +212,26 @@ static void write_children(struct page *page, const struct doc_node *node, int l
 	}
 }
 
+static void write_note(struct buffer *out, const struct note *note)
+{
+	buffer_printf(out, "<li class=\"%s\"><b>%s</b> ", note_level_name(note->level),
+		      note->level == NOTE_WARNING ? "Warning:" : "Note:");
+	markup_text(out, note->text);
+	buffer_add_string(out, "</li>\n");
+}
+
+/* They are among the caveats too. */
+static void write_first_notes(struct buffer *out, const struct notes *notes)
+{
+	vec_foreach(note, &notes->list) {
+		if (!note->comes_first)
+			continue;
+		buffer_add_string(out, "<ul class=\"caveats\">\n");
+		write_note(out, note);
+		buffer_add_string(out, "</ul>\n");
+	}
+}
+
 static size_t write_notes(struct buffer *out, const struct notes *notes, enum note_level level)
 {
 	size_t count = 0;
@@ -219,10 +239,7 @@ static size_t write_notes(struct buffer *out, const struct notes *notes, enum no
 	vec_foreach(note, &notes->list) {
 		if (note->level != level)
 			continue;
-		buffer_printf(out, "<li class=\"%s\"><b>%s</b> ", note_level_name(level),
-			      level == NOTE_WARNING ? "Warning:" : "Note:");
-		markup_text(out, note->text);
-		buffer_add_string(out, "</li>\n");
+		write_note(out, note);
 		count++;
 	}
 	return count;
@@ -277,6 +294,7 @@ void render_html(const struct doc *doc, struct buffer *out)
 	struct page page = { .out = &body, .in_opening = true };
 	size_t warnings;
 
+	write_first_notes(&body, &doc->notes);
 	write_children(&page, &doc->root, 2);
 	open_block(&page, NULL, NULL);
 	warnings = write_caveats(&page, &doc->notes);

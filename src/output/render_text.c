@@ -121,32 +121,48 @@ static void write_children(struct text_writer *text, const struct doc_node *node
 	}
 }
 
-static void write_notes(struct text_writer *text, const struct notes *notes, enum note_level level)
+static void write_note(struct text_writer *text, const struct note *note)
 {
-	const char *label = level == NOTE_WARNING ? "Warning:" : "Note:";
+	const char *label = note->level == NOTE_WARNING ? "Warning:" : "Note:";
 
-	vec_foreach(note, &notes->list) {
-		if (note->level != level)
-			continue;
-		begin_block(text, false);
-		write_styled(text, level == NOTE_WARNING ? "1;33" : "1", label);
-		buffer_add_char(text->out, ' ');
-		write_prose(text, note->text, strlen(label) + 1, 2);
-	}
+	begin_block(text, false);
+	write_styled(text, note->level == NOTE_WARNING ? "1;33" : "1", label);
+	buffer_add_char(text->out, ' ');
+	write_prose(text, note->text, strlen(label) + 1, 2);
+}
+
+static void write_first_notes(struct text_writer *text, const struct notes *notes)
+{
+	vec_foreach(note, &notes->list)
+		if (note->comes_first)
+			write_note(text, note);
+}
+
+static void write_other_notes(struct text_writer *text, const struct notes *notes)
+{
+	vec_foreach(note, &notes->list)
+		if (!note->comes_first && note->level == NOTE_WARNING)
+			write_note(text, note);
+	vec_foreach(note, &notes->list)
+		if (!note->comes_first && note->level == NOTE_INFO)
+			write_note(text, note);
 }
 
 void render_notes(const struct doc *doc, const struct terminal *terminal, struct buffer *out)
 {
 	struct text_writer text = { out, terminal, .wants_gap = true };
 
-	write_notes(&text, &doc->notes, NOTE_WARNING);
-	write_notes(&text, &doc->notes, NOTE_INFO);
+	write_first_notes(&text, &doc->notes);
+	write_other_notes(&text, &doc->notes);
 }
 
 void render_text(const struct doc *doc, const struct terminal *terminal, struct buffer *out)
 {
 	struct text_writer text = { .out = out, .terminal = terminal };
 
+	write_first_notes(&text, &doc->notes);
+	text.wants_gap = true;
 	write_children(&text, &doc->root);
-	render_notes(doc, terminal, out);
+	text.wants_gap = true;
+	write_other_notes(&text, &doc->notes);
 }

@@ -6,6 +6,7 @@
  *   anon:SIZE, node0:SIZE, node1:SIZE  private memory in small pages, anywhere or on that node
  *   thp:SIZE, hugetlb:SIZE             the same in huge pages
  *   zero:SIZE, hugezero:SIZE           only read, so that it is all the kernel's zero page
+ *   merged:SIZE                        private pages that are all alike, for KSM to merge
  *   reserve:SIZE                       never touched
  *   sparse:SIZE                        only its first, middle and last page are touched
  *   patchy:SIZE                        each 2 MiB has 0 to 7 pages touched, at random
@@ -84,6 +85,8 @@ static void hold_private(const struct item *item)
 			touch(item->address + at, (size_t)(random() % 8) * 4096, true);
 	else if (!is(item, "reserve"))
 		touch(item->address, item->size, !is(item, "zero") && !is(item, "hugezero"));
+	if (is(item, "merged") && madvise(item->address, item->size, MADV_MERGEABLE))
+		err(1, "%s", item->kind);
 }
 
 static void hold_twice(const struct item *item)

@@ -1,7 +1,7 @@
-/* The processes of a cgroup or of the machine, as they are now. */
+/* The processes of the machine, as they are now. */
 #pragma once
 
 #include "machine/sysroot.h"
 
-/* Adds those in and below @cgroup_path to @pids; or, if that is NULL, all but the caller. */
-int process_list_add(struct idlist *pids, const struct sysroot *root, const char *cgroup_path);
+/* Adds all but the caller to @pids. */
+int process_list_all(struct idlist *pids, const struct sysroot *root);

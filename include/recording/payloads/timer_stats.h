@@ -50,6 +50,7 @@ struct timer_stats {
 struct timer_coverage {
 	uint64_t ticks, with_loads;
 	uint64_t user_ticks, user_with_loads;
+	uint64_t kernel_unresolved; /* in the kernel, and gave no load */
 	bool of_waits; /* then a tick with no load is an answer too: the thread was not waiting */
 };
 

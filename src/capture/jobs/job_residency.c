@@ -1,11 +1,6 @@
 /* Saves residency snapshots of a recording's target: early, and then less and less often. */
 #include "capture/recorder/job.h"
 
-#include <fcntl.h>
-#include <pthread.h>
-#include <unistd.h>
-
-#include "base/file.h"
 #include "base/units.h"
 #include "capture/scan/residency_scan.h"
 #include "machine/privilege.h"
@@ -19,26 +14,8 @@
 #define OVERTIME NS_PER_SEC /* that the first scan may add to the end of a recording */
 #define MAPPINGS_MAX 4096
 
-/*
- * Records come ring by ring, so an exit may be seen before its fork. Adding them up works in any
- * order.
- */
-struct member {
-	uint64_t pid;
-	int64_t threads; /* started less exited */
-};
-
-/* An open /proc folder keeps referring to the same process, even when its pid is reused. */
-struct first_member {
-	pid_t pid;
-	int folder;
-};
-
 struct snapshots {
 	struct recorder *recorder;
-	VEC(struct first_member) first_members;
-	pthread_mutex_t lock;
-	struct hash members; /* that the target has started; under the lock */
 
 	/* For run() alone. The recorder's own description changes on another thread. */
 	struct machine machine;
@@ -58,18 +35,8 @@ static int prepare(struct recorder *recorder, void **state)
 	if (!snapshots)
 		return -ENOMEM;
 	snapshots->recorder = recorder;
-	snapshots->members = HASH_INIT(struct member, sizeof(uint64_t));
-	pthread_mutex_init(&snapshots->lock, NULL);
 	machine_init(&snapshots->machine);
 	*state = snapshots;
-	vec_foreach(pid, &recorder->target.pids) {
-		struct first_member *first = vec_push(&snapshots->first_members);
-
-		if (!first)
-			return -ENOMEM;
-		first->pid = *pid;
-		first->folder = sysroot_open(recorder->host.root, O_PATH, "/proc/%d", *pid);
-	}
 	return 0;
 }
 
@@ -100,27 +67,6 @@ static int start(void *state, struct buffer *out)
 	return ret == -ENOMEM ? ret : 0;
 }
 
-/* Follows the very processes that inherit the events, even daemons that leave their parent. */
-static int on_record(void *state, const struct record *record, const struct origin *origin,
-		     struct buffer *out)
-{
-	struct snapshots *snapshots = state;
-	struct cursor body = record_body(record);
-	struct member *member;
-	uint64_t pid;
-
-	if ((record->type != PERF_RECORD_FORK && record->type != PERF_RECORD_EXIT) ||
-	    !target_is_tasks(&snapshots->recorder->target))
-		return 0;
-	pid = cursor_u32(&body);
-	pthread_mutex_lock(&snapshots->lock);
-	member = hash_insert(&snapshots->members, &pid);
-	if (member && !(member->threads += record->type == PERF_RECORD_FORK ? 1 : -1))
-		hash_remove(&snapshots->members, member);
-	pthread_mutex_unlock(&snapshots->lock);
-	return member ? 0 : -ENOMEM;
-}
-
 /* The records of the latest forks are still in the rings, but all below a command is its own. */
 static int add_descendants(const struct sysroot *root, pid_t pid, struct idlist *pids)
 {
@@ -140,24 +86,14 @@ static int add_descendants(const struct sysroot *root, pid_t pid, struct idlist 
 	return ret;
 }
 
-static int list_members(struct snapshots *snapshots, struct idlist *pids)
+static int list_members(struct recorder *recorder, struct idlist *pids)
 {
-	const struct recorder *recorder = snapshots->recorder;
-	int ret = 0;
+	const struct target *target = &recorder->target;
+	int ret = target->kind == TARGET_COMMAND
+			  ? add_descendants(recorder->host.root, target->pids.items[0], pids)
+			  : 0;
 
-	vec_foreach(first, &snapshots->first_members) {
-		if (ret || faccessat(first->folder, "stat", F_OK, 0))
-			continue;
-		ret = idlist_add(pids, first->pid);
-		if (!ret && recorder->target.kind == TARGET_COMMAND)
-			ret = add_descendants(recorder->host.root, first->pid, pids);
-	}
-	pthread_mutex_lock(&snapshots->lock);
-	hash_foreach(struct member, member, &snapshots->members)
-		if (!ret && member->threads > 0)
-			ret = idlist_add(pids, (int)member->pid);
-	pthread_mutex_unlock(&snapshots->lock);
-	return ret;
+	return ret ? ret : recorder_list_pids(recorder, pids);
 }
 
 /* Builds the map for the first snapshot, and again when memory has been added or removed. */
@@ -210,9 +146,13 @@ static int take_snapshot(struct snapshots *snapshots, struct error *err)
 	int ret = refresh_map(snapshots, err);
 
 	if (!ret && request.pids)
-		ret = list_members(snapshots, &pids);
+		ret = list_members(recorder, &pids);
 	if (!ret)
 		ret = residency_scan(&residency, &request, err);
+	if (ret == -ENOENT && request.cgroup_path) { /* it may yet be made anew */
+		residency_free(&residency);
+		ret = 0;
+	}
 	/*
 	 * A scan of a target that has just ended finds nothing. That is no snapshot, so it is
 	 * dropped.
@@ -265,11 +205,6 @@ static void free_snapshots(void *state)
 {
 	struct snapshots *snapshots = state;
 
-	vec_foreach(first, &snapshots->first_members)
-		file_close(&first->folder);
-	vec_free(&snapshots->first_members);
-	hash_free(&snapshots->members);
-	pthread_mutex_destroy(&snapshots->lock);
 	memory_map_free(&snapshots->map);
 	memory_types_free(&snapshots->types);
 	machine_free(&snapshots->machine);
@@ -279,7 +214,6 @@ static void free_snapshots(void *state)
 const struct recorder_job residency_job = {
 	.prepare = prepare,
 	.start = start,
-	.record = on_record,
 	.run = run,
 	.free = free_snapshots,
 	.run_privileges = PRIVILEGES_PAGEMAP,

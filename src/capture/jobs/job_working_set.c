@@ -5,8 +5,8 @@
 #include "capture/recorder/job.h"
 
 #include "base/units.h"
-#include "capture/scan/process_list.h"
 #include "capture/scan/speed_scan.h"
+#include "capture/scan/process_list.h"
 #include "capture/scan/touch_scan.h"
 #include "machine/process_tree.h"
 #include "recording/payloads/memory_speed.h"
@@ -74,16 +74,11 @@ static int start(void *state, struct buffer *out)
 static int list_target(struct rounds *rounds)
 {
 	const struct target *target = &rounds->recorder->target;
-	const char *cgroup = target->kind == TARGET_CGROUP ? target->cgroup_path : NULL;
-	int ret = 0;
 
 	rounds->pids.count = 0;
-	if (!target_is_tasks(target))
-		return process_list_add(&rounds->pids, target->root, cgroup) == -ENOMEM ? -ENOMEM
-											: 0;
-	vec_foreach(pid, &target->pids)
-		ret = ret ? ret : idlist_add(&rounds->pids, *pid);
-	return ret ? ret : process_tree_extend(&rounds->pids, target->root);
+	return target_is_tasks(target) || target->kind == TARGET_CGROUP
+		       ? recorder_list_pids(rounds->recorder, &rounds->pids)
+		       : process_list_all(&rounds->pids, target->root);
 }
 
 static int take_reading(struct rounds *rounds)

@@ -1,57 +1,7 @@
-/* What a scan needs of a cgroup: its processes, and what the kernel charges it on each node. */
+/* What a scan needs of a cgroup: what the kernel charges it on each node. */
 #include "capture/scan/residency_scanner.h"
 
 #include "base/text.h"
-
-#define DEPTH_MAX 64
-
-static int add_members(const struct sysroot *root, const char *path, struct idlist *pids)
-{
-	struct buffer text = { 0 };
-	int ret = sysroot_read(root, &text, "%s/cgroup.procs", path);
-	struct lines lines = { text.data };
-	const char *line;
-
-	/* Processes outside our PID namespace are listed as 0. */
-	while (!ret && text.size && (line = lines_next(&lines)))
-		if (name_number(line, "") > 0)
-			ret = idlist_add(pids, name_number(line, ""));
-	buffer_free(&text);
-	return ret;
-}
-
-static int add_tree(const struct sysroot *root, struct buffer *path, unsigned int depth,
-		    struct idlist *pids)
-{
-	struct folder children = { 0 };
-	size_t length = path->size;
-	int ret = path->failed ? -ENOMEM : add_members(root, path->data, pids);
-
-	/* Below the top: a plain file, a threaded cgroup, or one that has just been removed. */
-	if (depth && (ret == -ENOTDIR || ret == -EOPNOTSUPP || ret == -ENOENT || ret == -ENODEV))
-		return 0;
-	if (!ret && depth < DEPTH_MAX)
-		ret = sysroot_list(root, &children, "%s", path->data);
-	vec_foreach(child, &children) {
-		buffer_printf(path, "/%s", child->name);
-		if (!ret)
-			ret = add_tree(root, path, depth + 1, pids);
-		buffer_truncate(path, length);
-	}
-	vec_free(&children);
-	return ret;
-}
-
-int scanner_list_cgroup(const struct residency_request *request, struct idlist *pids)
-{
-	struct buffer path = { 0 };
-	int ret;
-
-	buffer_add_string(&path, request->cgroup_path);
-	ret = add_tree(request->root, &path, 0, pids);
-	buffer_free(&path);
-	return ret;
-}
 
 static struct residency_charge *charge_of(struct residency *residency, int node)
 {

@@ -6,6 +6,8 @@
 
 #include "base/file.h"
 #include "base/units.h"
+#include "capture/scan/process_list.h"
+#include "machine/cgroup.h"
 #include "machine/pages/pagemap.h"
 #include "machine/privilege.h"
 
@@ -158,22 +160,6 @@ static int scan_process(struct residency_scanner *scanner, pid_t pid, struct err
 	return MIN_OF(ret, 0);
 }
 
-static int list_all(const struct sysroot *root, struct idlist *pids)
-{
-	struct folder folder = { 0 };
-	int ret = sysroot_list(root, &folder, "/proc");
-	pid_t self = root->path ? 0 : getpid();
-
-	vec_foreach(entry, &folder) {
-		pid_t pid = name_number(entry->name, "");
-
-		if (!ret && pid > 0 && pid != self)
-			ret = idlist_add(pids, pid);
-	}
-	vec_free(&folder);
-	return ret;
-}
-
 /* The work of a scan is the sum of the resident sizes, shared pages included. */
 static int choose_stride(struct residency_scanner *scanner, const struct idlist *pids)
 {
@@ -202,11 +188,11 @@ static int scan_processes(struct residency_scanner *scanner, struct error *err)
 	int ret = 0;
 
 	if (request->cgroup_path)
-		ret = scanner_list_cgroup(request, &listed);
+		ret = cgroup_list_processes(request->root, request->cgroup_path, &listed);
 	else if (request->pids)
 		pids = request->pids;
 	else
-		ret = list_all(request->root, &listed);
+		ret = process_list_all(&listed, request->root);
 	if (ret && ret != -ENOMEM)
 		ret = error_system(err, -ret, "cannot list the processes of %s",
 				   request->cgroup_path);

@@ -45,7 +45,5 @@ int scanner_range(struct residency_scanner *scanner, size_t segment);
 int scanner_note_mapped_files(struct residency_scanner *scanner);
 int scanner_add_open_files(struct residency_scanner *scanner);
 
-/* The processes of the request's cgroup and of those below it. */
-int scanner_list_cgroup(const struct residency_request *request, struct idlist *pids);
 /* After all processes. */
 int scanner_add_charges(struct residency_scanner *scanner);

@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "capture/timer/timer_sample.h"
 #include "capture/timer/wait_self_test.h"
+#include "machine/namespaces.h"
 #include "machine/pages/pagemap.h"
 
 /*
@@ -25,6 +26,8 @@ static int check_host(const struct host *host, struct error *err)
 		return error_set(
 			err, EPERM,
 			"the timer source reads the target's code, which kernel.yama.ptrace_scope=3 forbids until the next boot");
+	if (pid_namespace_is_foreign(host->root))
+		return error_set(err, EINVAL, FOREIGN_PROC_MESSAGE);
 	return pagemap_check_access(host->root, err);
 }
 

@@ -34,6 +34,8 @@ void view_timer(struct doc_node *measurement, const struct timer_stats *stats)
 	doc_field(section, "user_ticks", NULL, value_if(stats, value_count(all.user_ticks)));
 	doc_field(section, "user_share_with_loads", NULL,
 		  value_share(share(all.user_with_loads, all.user_ticks)));
+	doc_field(section, "unresolved_kernel_share", NULL,
+		  value_share(share(all.kernel_unresolved, all.ticks)));
 	doc_field(section, "ticks_passed_over", NULL,
 		  stats ? value_count(stats->passed_over) : value_null());
 	if (all.of_waits)
@@ -46,5 +48,9 @@ void view_timer(struct doc_node *measurement, const struct timer_stats *stats)
 			section,
 			"This is an estimate: loads, cache hits included, are worked out from the registers at each timer tick, and weigh as much as the time spent around them. %.1f%% of all ticks gave loads, and the shares are of that time.",
 			100 * share(all.with_loads, all.ticks));
+	if (all.kernel_unresolved)
+		doc_paragraph(section,
+			      "Another %.1f%% fell in the kernel, on memory that is unknown.",
+			      100 * share(all.kernel_unresolved, all.ticks));
 	show_outcomes(section, stats, all.ticks);
 }

@@ -94,8 +94,11 @@ struct timer_coverage timer_stats_coverage(const struct timer_stats *stats)
 
 		coverage.ticks = add_saturating(coverage.ticks, ticks);
 		coverage.with_loads = add_saturating(coverage.with_loads, with_loads);
-		if (outcomes[i].in_kernel)
+		if (outcomes[i].in_kernel) {
+			coverage.kernel_unresolved =
+				add_saturating(coverage.kernel_unresolved, ticks - with_loads);
 			continue;
+		}
 		coverage.user_ticks = add_saturating(coverage.user_ticks, ticks);
 		coverage.user_with_loads = add_saturating(coverage.user_with_loads, with_loads);
 	}

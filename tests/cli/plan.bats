@@ -38,7 +38,8 @@ refused() {
 	plan
 	json_is '(.fast.bytes / 4096 - 5500 | fabs) < 200 and (.fast.share - 0.9 | fabs) < 0.005'
 	json_is '.dram == null and .resident_bytes == null and .stores == null and .what_if == null'
-	json_is '.lower_bound == false and (.summary | startswith("In 1.00 min observed, "))'
+	json_is '.lower_bound and (.summary | startswith("This is a lower bound") and contains("In 1.00 min observed, "))'
+	json_is '.basis == ["misses"] and .slowdown.estimate == null and .working_set == null and .purchase == null'
 }
 
 @test "a shifting hot set is flagged, with its rate" {
@@ -84,7 +85,7 @@ refused() {
 @test "the headline says what it rests on, and when it is a lower bound" {
 	stream loads.data access=loads samples=20000
 	plan -i loads.data
-	json_is '.summary | contains("cache hits make the hot set look small") and (contains("lower bound") | not)'
+	json_is '.summary | contains("cache hits make the hot set look small")'
 	stream lost.data samples=20000 lost=20000
 	plan -i lost.data
 	json_is '.lower_bound and .unseen_share == 0.5 and (.summary | contains("lower bound") and contains("lost samples"))'
@@ -98,7 +99,7 @@ refused() {
 	stream night.data start=1000 seconds=120
 	plan -i day.data -i night.data day.data --capture 72
 	json_is '(.fast.bytes / 4096 - 900 | fabs) < 20 and [.windows[].peak] == [false, true, false]'
-	json_is '.observed_seconds == 180 and (.summary | startswith("In 3.00 min observed over 3 recordings"))'
+	json_is '.observed_seconds == 180 and (.summary | contains("In 3.00 min observed over 3 recordings"))'
 	plan day.data night.data --fast 800K
 	json_is '(.fast.share - 0.16 | fabs) < 0.01 and .windows[1].peak'
 }
@@ -153,15 +154,14 @@ refused() {
 	json_is '.moves[] | select(.action == "promote") | .store_share == 1'
 }
 
-@test "moves are ranked, and storage is only ever cached" {
+@test "moves are ranked, storage is only ever cached, and samples call nothing cold" {
 	server
 	json_is '[.moves[] | [.action, .mapping, .bytes / 1048576, (.gain * 100 | round), .whole_bytes / 1048576, .mechanism]] == [
-		["demote", "[anon]", 8192, 0, 8192, "numactl"], ["promote", "[anon]", 64, 50, 64, "numactl"],
-		["cache", "/mnt/pmem/index", 32, 20, 1024, "application"],
-		["demote", "/dev/hugepages/pool", 992, 0, 1024, "numactl"]]'
-	json_is '(.moves[3].whole_gain * 100 | round) == -30 and .tiering == {numa_balancing: 1, demotion_enabled: true}'
+		["promote", "[anon]", 64, 50, 64, "numactl"],
+		["cache", "/mnt/pmem/index", 32, 20, 1024, "application"]]'
+	json_is '.tiering == {numa_balancing: 1, demotion_enabled: true}'
 	server --limit 1
-	json_is '(.moves | length) == 1 and .moves_left_out == 3'
+	json_is '(.moves | length) == 1 and .moves_left_out == 1'
 }
 
 @test "the what-if gives cost, fit and mean latency, from HMAT unless the file has one" {
@@ -187,7 +187,8 @@ refused() {
 @test "text opens with the answer, CSV holds any table, and the page holds the curve" {
 	server
 	run -0 "$MEMTYPE" plan -i server.data --fast 128M
-	[[ ${lines[0]} == "In 24.0 s observed, 128 MiB of fast memory"* && ${lines[1]} == "Install 12.8 GiB of DRAM"* ]]
+	[[ ${lines[0]} == "This is a lower bound"* && ${lines[1]} == "In 24.0 s observed, 128 MiB of fast memory"* ]]
+	[[ ${lines[2]} == "Install at least 12.8 GiB of DRAM"* ]]
 	[[ $output == *"Promotion was off"* && $output == *"not proven cold"* ]]
 	run -0 --separate-stderr "$MEMTYPE" plan -i server.data --format csv
 	[[ ${lines[0]} == bytes,share_of_resident,share,share_low,share_high,in_sample_share,* ]]

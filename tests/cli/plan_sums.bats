@@ -34,7 +34,7 @@ sums_are() {
 	plan h.data --fast 32G --what-if tiers.conf
 	sums_are 'item("hot_set") == 1024 and (.dram.total_bytes | held) == 1024 and (.dram.no_slow_tier_bytes | held) == 1024'
 	sums_are '(.what_if.no_slow_tier_bytes | held) == 2048 and any(.notes[]; .text | contains("--fast"))'
-	json_is '.summary | contains("Install 1.02 GiB of DRAM in all; no slow tier is needed.")'
+	json_is '.summary | contains("Install at least 1.02 GiB of DRAM in all; no slow tier is needed.")'
 }
 
 @test "the total of several recordings has struct pages for the largest slow tier" {
@@ -77,7 +77,7 @@ sums_are() {
 	sums_are '.dram.fits and (.dram.slow_installed_bytes | mib) == 16384 and item("slow_struct_pages") == 256 and item("kernel") == 0'
 	json_is 'any(.notes[]; .text | contains("Node 0"))'
 	plan h.data --fast 1G
-	json_is '.summary | contains("Install 1.27 GiB of DRAM in all; no slow tier is needed, and without it 1.02 GiB will do.")'
+	json_is '.summary | contains("Install at least 1.27 GiB of DRAM in all; no slow tier is needed, and without it 1.02 GiB will do.")'
 }
 
 @test "memory in swap is told, as it is in no total" {

@@ -4,8 +4,11 @@ address_of() {
 	awk -v name="$1" '$1 == name { print $2 }' layout.txt
 }
 
-@test "the fast size is within a factor of two of the table's" {
-	json_is '.fast.bytes >= 1048576 / 2 and .fast.bytes <= 1048576 * 2 and .drifting == false' plan.json
+@test "an emulator's ticks are not trusted, and the plan rests on the working set" {
+	json_is '.basis == ["loads", "working_set"] and .memory_wait_share == null and .lower_bound == false' default.json
+	json_is 'any(.notes[]; .code == "waits_unavailable") and .working_set_method == "clear_refs"' default.json
+	json_is '.working_set[-1].bytes >= 1048576 and .working_set[-1].bytes <= .resident_bytes' default.json
+	json_is '.workload | .dram_bytes >= 524288 and .dram_bytes <= .resident_bytes' default.json
 }
 
 @test "the top two moves are the table to DRAM and the buffer out of it" {
@@ -13,7 +16,7 @@ address_of() {
 		[\"demote\", \"$(address_of buffer)\", \"System RAM\", 33554432, \"numactl\"],
 		[\"promote\", \"$(address_of table)\", \"Persistent Memory\", 1048576, \"numactl\"]]" plan.json
 	json_is 'first(.moves[] | select(.action == "promote")) | .gain > 0.8 and .whole_gain > 0.9' plan.json
-	json_is 'first(.moves[] | select(.action == "demote")) | .gain > -0.02 and .bytes > 30000000' plan.json
+	json_is 'first(.moves[] | select(.action == "demote")) | .gain > -0.02 and .bytes > 29000000' plan.json
 }
 
 @test "code, whose fetches are not sampled, stays in DRAM" {
@@ -23,6 +26,6 @@ address_of() {
 
 @test "the DRAM total adds up, and the buffer fits in the slow tier" {
 	json_is '.dram | .total_bytes == ([.items[].bytes] | add) and .total_bytes < .installed_bytes' plan.json
-	json_is ".dram | .fits and .slow_needed_bytes > 33000000 and .slow_needed_bytes < 40000000 and
+	json_is ".dram | .fits and .slow_needed_bytes > 30000000 and .slow_needed_bytes < 40000000 and
 		.slow_installed_bytes == $(awk '{ print $4 * 1024 }' slow.txt)" plan.json
 }

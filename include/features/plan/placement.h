@@ -15,7 +15,7 @@ struct placement_range {
 	uint64_t start;
 	uint64_t end; /* exclusive */
 	bool in_dram; /* else it can go to the slow tier */
-	double share; /* of the plan's samples, that fell in it */
+	double share; /* of the plan's samples, that fell on its pages in any process */
 };
 
 /* Its ranges cover it without gaps, by rising address. Neighbours differ in @in_dram. */
@@ -34,8 +34,13 @@ struct placement_mapping {
 struct placement {
 	VEC(struct placement_mapping) mappings; /* by pid, then by address */
 	VEC(struct placement_range) ranges;
+	uint64_t time;	  /* of the snapshot, on the samples' clock */
 	uint64_t granule; /* ranges are cut at multiples of this */
 	struct names names;
 };
+
+/* The mapping of @pid that has @address, or NULL. */
+const struct placement_mapping *placement_find(const struct placement *placement, int pid,
+					       uint64_t address);
 
 void placement_free(struct placement *placement);

@@ -10,7 +10,7 @@ struct plan_request {
 	VEC(const char *) inputs; /* with none, the default recording */
 	struct map_options map;
 	double slowdown, capture; /* fractions */
-	bool has_slowdown, has_fast;
+	bool has_slowdown;
 	uint64_t fast_bytes;
 	uint64_t granule;
 	uint64_t slow_latency_ns;
@@ -22,6 +22,7 @@ struct plan_request {
 
 /* -i, --slowdown, --capture, --fast, --slow-latency and --granule. */
 struct option_group plan_request_options(struct plan_request *request);
+/* Frees the overrides too. */
 void plan_request_free(struct plan_request *request);
 
 /* With several recordings, all of this is of the one that needs the most DRAM. */

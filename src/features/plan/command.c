@@ -1,142 +1,171 @@
-#include "features/loads/dashboard/dashboard.h"
-#include "features/plan/plan_steps.h"
+#include <math.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/units.h"
+#include "features/plan/plan_reading.h"
 #include "features/plan/view_plan.h"
-#include "options/input.h"
+#include "options/record_options.h"
 
 #define MOVES_DEFAULT 20
+#define DURATION_DEFAULT (30 * NS_PER_SEC)
+#define TABLES                                                                                     \
+	"curve, targets, working_set, dram.items, dram.sockets, moves, drift.blocks, "             \
+	"what_if.candidates, what_if.shares, what_if.tiers, windows"
 
 struct plan_arguments {
-	VEC(const char *) inputs;
-	struct map_options map;
-	struct hot_question question;
+	struct plan_request request;
+	struct record_options record;
 	const char *what_if;
-	double headroom;
+	struct prices prices; /* NAN if not given */
 	uint64_t limit;
 };
 
-static int set_capture(void *member, const char *argument, struct error *err)
-{
-	int ret = option_percent(member, argument, err);
+#define ARGUMENT(name) offsetof(struct plan_arguments, name)
 
-	return ret || *(double *)member > 0 ? ret : error_usage(err, "it must be above 0");
+static int set_price(void *member, const char *argument, struct error *err)
+{
+	if (parse_real(argument, member) || !(*(double *)member > 0))
+		return error_usage(err, "'%s' is not a price above 0, such as 4.50", argument);
+	return 0;
 }
 
-static int set_granule(void *member, const char *argument, struct error *err)
+/* What follows "--" is a command, unless it is a file that cannot be run: then it is a recording.
+ */
+static int command_position(int argc, char **argv)
 {
-	int ret = option_size(member, argument, err);
-	uint64_t bytes = *(uint64_t *)member;
+	struct stat status;
 
-	if (!ret && (bytes < 4 * KIB || bytes > HOT_GRANULE_MAX || bytes & (bytes - 1)))
-		return error_usage(err, "'%s' is not a power of two from 4K to 1T, such as 2M",
-				   argument);
-	return ret;
+	for (int i = 1; i + 1 < argc; i++)
+		if (string_equal(argv[i], "--"))
+			return string_equal(argv[i + 1], "-") || (!stat(argv[i + 1], &status) &&
+								  S_ISREG(status.st_mode) &&
+								  !(status.st_mode & S_IXUSR))
+				       ? argc
+				       : i + 1;
+	return argc;
 }
 
 static int parse(struct cli *cli, struct plan_arguments *arguments, int argc, char **argv)
 {
-	static const struct option_spec input[] = {
-		{ 'i', "input", "FILE",
-		  "a recording (memtype.data, else perf.data); repeat for more", option_strings,
-		  offsetof(struct plan_arguments, inputs) },
+	static const struct option_spec own[] = {
+		{ 0, "headroom", "PERCENT", "add this much to the DRAM to install (10)",
+		  option_percent, ARGUMENT(request.headroom) },
+		{ 0, "dram-price", "PRICE", "of a GiB of DRAM, in any currency (8)", set_price,
+		  ARGUMENT(prices.dram) },
+		{ 0, "slow-price", "PRICE", "of a GiB of the slow tier (4)", set_price,
+		  ARGUMENT(prices.slow) },
+		{ 0, "what-if", "FILE", "model the tiers, prices and growth in this file",
+		  option_string, ARGUMENT(what_if) },
+		{ 0, "limit", "N", "list at most this many moves (20)", option_count,
+		  ARGUMENT(limit) },
 		{ 0 },
 	};
-	static const struct option_spec question[] = {
-		{ 0, "capture", "PERCENT", "find the size that captures this share (90)",
-		  set_capture, offsetof(struct plan_arguments, question.share) },
-		{ 0, "fast", "SIZE", "find the share that this much fast memory captures",
-		  option_size, offsetof(struct plan_arguments, question.bytes) },
-		{ 0, "granule", "SIZE", "place memory in units of this size (chosen to suit)",
-		  set_granule, offsetof(struct plan_arguments, question.granule) },
-		{ 0, "headroom", "PERCENT", "add this much to the DRAM to install (10)",
-		  option_percent, offsetof(struct plan_arguments, headroom) },
-		{ 0, "what-if", "FILE", "model the tiers, prices and growth in this file",
-		  option_string, offsetof(struct plan_arguments, what_if) },
-		{ 0, "limit", "N", "list at most this many moves (20)", option_count,
-		  offsetof(struct plan_arguments, limit) },
+	static const struct option_spec output[] = {
+		{ 'o', "output", "FILE", "keep the recording here", option_string,
+		  ARGUMENT(record.output) },
 		{ 0 },
 	};
 	const struct option_group groups[] = {
-		{ "Input", input, arguments },
-		{ "Plan", question, arguments },
-		override_options(&arguments->map.overrides),
-		iomem_option(&arguments->map),
+		plan_request_options(&arguments->request),
+		{ NULL, own, arguments },
+		target_options_group(&arguments->record.target),
+		{ NULL, output, arguments },
+		override_options(&arguments->request.map.overrides),
+		iomem_option(&arguments->request.map),
 		cli_output_options(cli),
 		{ 0 },
 	};
+	int command = command_position(argc, argv);
+	size_t command_words = (size_t)(argc - command), count = 0;
 	char **operands;
 	int ret = cli_parse(cli, groups, OPERANDS_ANYWHERE, argc, argv, &operands);
 
-	for (; !ret && *operands; operands++)
-		ret = vec_append(&arguments->inputs, *operands);
-	return ret || arguments->inputs.count ? ret : vec_append(&arguments->inputs, NULL);
+	while (!ret && operands[count])
+		count++;
+	count -= MIN_OF(count, command_words);
+	for (size_t i = 0; !ret && i < count; i++)
+		ret = vec_append(&arguments->request.inputs, operands[i]);
+	arguments->record.for_plan = true;
+	return ret ? ret : record_options_settle(cli, &arguments->record, operands + count);
 }
 
-static int settle(struct cli *cli, const struct plan_arguments *arguments,
-		  struct plan_options *options)
+static bool has_target(const struct target_options *target)
 {
-	struct hot_question question = arguments->question;
-	bool is_default = !question.bytes && !(question.share > 0);
-
-	if (question.bytes && question.share > 0)
-		return error_usage(
-			&cli->err,
-			"give --fast for the share of a size, or --capture for the size of a share, but not both");
-	if (question.bytes && question.bytes < MAX_OF(question.granule, 4 * KIB))
-		return error_usage(
-			&cli->err,
-			"--fast is less than one granule: give it a unit, as in --fast 64GiB");
-	question.share = is_default ? PLAN_CAPTURE_DEFAULT : question.share;
-	*options = (struct plan_options){
-		.question = question,
-		.may_lower_share = is_default && arguments->inputs.count == 1,
-		.headroom = arguments->headroom,
-		.moves_max = arguments->limit,
-		.has_many_inputs = arguments->inputs.count > 1,
-	};
-	return 0;
+	return target->all_cpus || target->cpus.count || target->pids.count || target->cgroup ||
+	       target->command;
 }
 
-/* For a page, *@peak_dashboard follows the peak window. */
-static int add_recording(struct cli *cli, struct recording *recording, struct plan *plan,
-			 struct dashboard **peak_dashboard)
+/* All that can be wrong is found before the recording, which it would waste. */
+static int check_live(struct cli *cli, const struct plan_arguments *arguments)
 {
-	struct dashboard *dashboard = NULL;
-	struct plan_input input = { 0 };
-	struct model model;
-	int ret = model_init(&model, recording, (struct time_span){ 0 });
+	const struct record_options *record = &arguments->record;
+	struct stat status;
 
-	ret = ret ? ret : plan_input_begin(&input, &model, &cli->err);
-	if (!ret && cli->format == FORMAT_HTML)
-		ret = dashboard_begin(&dashboard, &model);
-	ret = ret ? ret : input_replay(cli, &model);
-	ret = ret ? ret : plan_add(plan, &input, &cli->err);
-	if (!ret && dashboard && plan->has_answer && plan->peak == plan->windows.count - 1) {
-		struct dashboard *earlier = *peak_dashboard;
+	if (!has_target(&record->target))
+		return record->output || record->target.duration_ns || record->target.user
+			       ? error_usage(
+					 &cli->err,
+					 "-o, --duration and --user are for recording: add -p, -G, -a or a command")
+			       : 0;
+	if (arguments->request.inputs.count || arguments->request.map.iomem)
+		return error_usage(
+			&cli->err,
+			"give recordings and --iomem, or a target to record, but not both");
+	if (record->output && (string_equal(record->output, "-") ||
+			       (!lstat(record->output, &status) &&
+				(S_ISCHR(status.st_mode) || S_ISFIFO(status.st_mode)))))
+		return error_usage(&cli->err,
+				   "plan reads its recording back, so -o must name a regular file");
+	return cli_check_table(cli, TABLES);
+}
 
-		ret = dashboard_finish(dashboard);
-		*peak_dashboard = dashboard;
-		dashboard = earlier;
+/* Returns the exit code of a command that could not be run, 0, or a negative errno. */
+static int record_and_read(struct cli *cli, struct plan_arguments *arguments, struct plan *plan,
+			   struct dashboard **dashboard)
+{
+	struct record_options *options = &arguments->record;
+	const struct recording_options reading = { .overrides = &arguments->request.map.overrides };
+	struct record_result result;
+	struct recording recording;
+	int fd = -1, ret;
+
+	if (!options->target.duration_ns && !options->target.command)
+		options->target.duration_ns = DURATION_DEFAULT;
+	if (!options->output && (fd = options->output_fd = file_create_unnamed(&cli->err)) < 0)
+		return fd;
+	if (options->target.duration_ns)
+		cli_say(cli, "watching for %s; Ctrl-C ends it sooner",
+			format_duration(options->target.duration_ns).text);
+	ret = recorder_run(options, &cli->root, &result, &cli->err);
+	notes_free(&result.notes); /* the recording has them too */
+	fd = options->output ? result.fd : fd;
+	if (ret) {
+		file_close(&fd);
+		return record_failed(cli, &result, ret);
 	}
-	if (dashboard)
-		dashboard_free(dashboard);
-	plan_input_free(&input);
-	model_free(&model);
+	if (result.exit_code && !result.interruption && !options->target.duration_ns)
+		notes_add(
+			&plan->notes, NOTE_WARNING, "command_failed",
+			"The command ended with status %d, so it may not have done its usual work.",
+			result.exit_code);
+	ret = recording_open_fd(&recording, fd, options->output ? options->output : "the recording",
+				&reading, &cli->err);
+	ret = ret ? ret : plan_read(cli, &recording, plan, dashboard);
+	recording_close(&recording);
 	return ret;
 }
 
-static int make_plan(struct cli *cli, const struct plan_arguments *arguments, struct plan *plan)
+static int make_plan(struct cli *cli, struct plan_arguments *arguments, struct plan *plan)
 {
-	struct dashboard *dashboard = NULL;
+	struct dashboard *dashboard = NULL,
+			 **wanted = cli->format == FORMAT_HTML ? &dashboard : NULL;
 	struct doc doc;
-	int ret = 0;
+	int ret = has_target(&arguments->record.target)
+			  ? record_and_read(cli, arguments, plan, wanted)
+			  : plan_read_inputs(cli, &arguments->request, plan, wanted);
 
-	for (size_t i = 0; !ret && i < arguments->inputs.count; i++) {
-		struct recording recording;
-
-		ret = input_open(cli, &recording, arguments->inputs.items[i], &arguments->map);
-		ret = ret ? ret : add_recording(cli, &recording, plan, &dashboard);
-		recording_close(&recording);
-	}
 	ret = ret ? ret : plan_finish(plan, &cli->err);
 	if (!ret) {
 		view_plan(&doc, plan, dashboard);
@@ -147,37 +176,61 @@ static int make_plan(struct cli *cli, const struct plan_arguments *arguments, st
 	return ret || !plan->is_damaged ? ret : EXIT_DAMAGED;
 }
 
+static double first_known(double given, double from_file, double fallback)
+{
+	return !isnan(given) ? given : !isnan(from_file) ? from_file : fallback;
+}
+
+static struct prices choose_prices(struct prices given, const struct what_if *what_if)
+{
+	return (struct prices){
+		first_known(given.dram, what_if ? what_if->tiers[WHAT_IF_DRAM].price : NAN,
+			    DRAM_PRICE_DEFAULT),
+		first_known(given.slow,
+			    what_if && what_if->tier_count > 1 ? what_if->tiers[1].price : NAN,
+			    SLOW_PRICE_DEFAULT),
+	};
+}
+
 static int run(struct cli *cli, int argc, char **argv)
 {
-	struct plan_arguments arguments = { .headroom = PLAN_HEADROOM_DEFAULT,
+	struct plan_arguments arguments = { PLAN_REQUEST_INIT, .prices = { NAN, NAN },
 					    .limit = MOVES_DEFAULT };
 	struct what_if what_if;
 	struct plan plan = { 0 };
 	int ret = parse(cli, &arguments, argc, argv);
 
-	ret = ret ? ret : settle(cli, &arguments, &plan.options);
+	ret = ret ? ret : plan_settle(&plan.options, &arguments.request, &cli->err);
+	ret = ret ? ret : check_live(cli, &arguments);
 	if (!ret && arguments.what_if) {
 		ret = what_if_load(&what_if, arguments.what_if, &cli->err);
 		plan.options.what_if = &what_if;
 	}
-	ret = ret ? ret : make_plan(cli, &arguments, &plan);
+	if (!ret) {
+		plan.options.moves_max = arguments.limit;
+		plan.options.prices = choose_prices(arguments.prices, plan.options.what_if);
+		ret = make_plan(cli, &arguments, &plan);
+	}
 	plan_free(&plan);
-	vec_free(&arguments.inputs);
-	vec_free(&arguments.map.overrides);
+	plan_request_free(&arguments.request);
+	record_options_free(&arguments.record);
 	return ret;
 }
 
 const struct command plan_command = {
 	.name = "plan",
 	.summary = "how much DRAM is needed, and what should move",
-	.usage = "plan [-i FILE]... [--capture PERCENT | --fast SIZE] [OPTION...] [FILE...]",
+	.usage = "plan [OPTION...] -p PIDS | -G CGROUP | -a | -- COMMAND [ARGUMENT...]\n"
+		 "plan [OPTION...] [-i FILE]... [FILE...]",
 	.description =
-		"Finds how much fast memory captures a share of the sampled accesses, checked on\n"
-		"samples that the ranking has not seen. Gives the DRAM to install and what to move.\n"
-		"With many recordings, it sizes on the peak.",
-	.examples = "memtype plan --capture 95\n"
-		    "memtype plan --fast 64GiB\n"
-		    "memtype plan --what-if tiers.conf --format html week/*.data > plan.html",
+		"Finds how much DRAM a workload needs if the rest of its memory is on a slower tier,\n"
+		"how much slower it would then run, and what to buy. It watches a target for 30 s, or\n"
+		"reads what 'memtype record --plan' saved. With many recordings, it sizes on the peak.\n"
+		"Other recordings give only a lower bound, for --capture 90 by default.",
+	.examples =
+		"sudo memtype plan -p \"$(pidof redis-server)\"\n"
+		"sudo memtype plan -G postgresql.service --duration 10m --slowdown 2 -o db.data\n"
+		"memtype plan --what-if tiers.conf --format html week/*.data > plan.html",
 	.has_html = true,
 	.run = run,
 };

@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "base/units.h"
-#include "features/plan/plan_steps.h"
+#include "features/plan/plan_visit.h"
 
 /*
  * A measurement with fewer runs would be refused, so a less suitable one that has enough is
@@ -10,24 +10,13 @@
  */
 #define RUNS_TO_PREFER 1000
 
-/* One recording on its way into the plan. */
-struct visit {
-	struct plan_input *input;
-	size_t measurement;
-	struct hot_set *set, *stores; /* the second may be NULL */
-	struct hot_question question;
-	struct hot_answer answer;
-	struct plan_detail detail;
-	struct plan_dram dram;
-	struct notes notes;
-};
-
 /* Only misses reach memory, so the nearer a measurement is to them the better it sizes. */
 static int merit(const struct measurement *measurement)
 {
 	static const int merits[] = {
-		[ACCESS_MISSES] = 6, [ACCESS_SLOW_LOADS] = 5, [ACCESS_LOADS] = 4,
-		[ACCESS_STORES] = 2, [ACCESS_OTHER] = 1,      [ACCESS_FAULTS] = -100,
+		[ACCESS_WAITS] = 8,	[ACCESS_MISSES] = 6, [ACCESS_SLOW_LOADS] = 5,
+		[ACCESS_LOADS] = 4,	[ACCESS_STORES] = 2, [ACCESS_OTHER] = 1,
+		[ACCESS_FAULTS] = -100,
 	};
 
 	if (measurement->source == SOURCE_WATCHPOINT)
@@ -79,101 +68,66 @@ static int choose_sets(struct visit *visit, const struct plan *plan, struct erro
 		       : 0;
 }
 
-static int answer_question(struct visit *visit, const struct plan_options *options)
+static int answer_question(struct visit *visit)
 {
-	static const double lower_shares[] = { 0.8, 0.5, 0.25 };
-	int ret = hot_set_answer(visit->set, &visit->question, &visit->answer);
-
-	for (size_t i = 0; !ret && options->may_lower_share && i < ARRAY_SIZE(lower_shares); i++) {
-		if (visit->answer.verdict != HOT_BEYOND_SAMPLES || !visit->answer.curve.drifting)
-			break;
-		visit->question.share = lower_shares[i];
-		hot_curve_free(&visit->answer.curve);
-		ret = hot_set_answer(visit->set, &visit->question, &visit->answer);
-	}
-	return ret;
-}
-
-/* Four points for each doubling of the size. */
-static int trace_curve(struct plan_detail *detail, const struct hot_curve *curve)
-{
-	uint64_t all = curve->sampled_bytes / curve->granule;
-
-	for (uint64_t granules = 1, step = 1; granules < all; granules += step) {
-		if (vec_append(&detail->curve, hot_curve_at(curve, granules * curve->granule)))
-			return -ENOMEM;
-		step *= granules == 8 * step ? 2 : 1;
-	}
-	return vec_append(&detail->curve, hot_curve_at(curve, curve->sampled_bytes));
-}
-
-/* A share that is beyond the samples may be within reach of a coarser granule. */
-static int size_target(struct plan_target *target, const struct visit *visit, double share)
-{
-	const struct hot_curve *curve = &visit->answer.curve;
-	struct hot_question question = { .share = share, .page_size = curve->granule * 8 };
-	struct hot_answer coarser;
-	int ret;
-
-	*target = (struct plan_target){ share, hot_curve_size(curve, share), curve->granule };
-	if (target->size.bytes || visit->question.granule || curve->drifting ||
-	    question.page_size > HOT_CHOSEN_GRANULE_MAX)
-		return 0;
-	ret = hot_set_answer(visit->set, &question, &coarser);
-	if (!ret && coarser.verdict == HOT_ANSWERED)
-		*target = (struct plan_target){ share, hot_curve_size(&coarser.curve, share),
-						coarser.curve.granule };
-	hot_curve_free(&coarser.curve);
-	return ret;
-}
-
-static int describe_curve(struct visit *visit)
-{
-	static const double targets[PLAN_TARGETS] = { 0.5, 0.8, 0.9, 0.95, 0.99 };
 	const struct residency *peak = residency_history_peak(&visit->input->model->residency);
-	const struct hot_curve *curve = &visit->answer.curve;
 	struct plan_detail *detail = &visit->detail;
 
 	detail->measurement = visit->input->recording->measurements.items[visit->measurement];
 	detail->measurement_index = visit->measurement;
-	detail->granule = curve->granule;
-	detail->sampled_bytes = curve->sampled_bytes;
 	detail->resident_bytes = peak ? residency_bytes(peak, RESIDENCY_ANY_TYPE) : 0;
-	detail->coverage = curve->coverage;
-	if (!visit->question.bytes)
-		detail->size = hot_curve_size(curve, visit->question.share);
-	for (size_t i = 0; i < PLAN_TARGETS; i++)
-		if (size_target(&detail->targets[i], visit, targets[i]))
-			return -ENOMEM;
-	detail->drift = hot_curve_drift(curve, visit->answer.point.bytes);
-	memcpy(detail->blocks, visit->set->blocks, sizeof(detail->blocks));
-	detail->block_count = visit->set->block_count;
-	return trace_curve(detail, curve);
+	detail->slowdown = (struct slowdown){ NAN, NAN, NAN };
+	detail->slowdown_limit = detail->fixed_share = NAN;
+	if (sizing_finish(&detail->sizing, visit->input->evidence))
+		return -ENOMEM;
+	return detail->sizing.has_evidence ? plan_answer_from_sizing(visit)
+					   : plan_answer_from_samples(visit);
 }
 
 static int describe_stores(struct visit *visit)
 {
+	struct hot_question question = visit->question;
 	struct hot_answer answer;
 	int ret;
 
 	if (!visit->stores)
 		return 0;
-	ret = hot_set_answer(visit->stores, &visit->question, &answer);
+	if (!question.bytes && !(question.share > 0))
+		question.share = PLAN_CAPTURE_DEFAULT;
+	ret = hot_set_answer(visit->stores, &question, &answer);
 	visit->detail.stores =
 		(struct plan_stores){ true, visit->stores->samples, answer.verdict, answer.point };
 	hot_curve_free(&answer.curve);
 	return ret;
 }
 
+/* Memory on a fast tier, a GPU or storage is in neither part. */
+static void split_workload(struct visit *visit)
+{
+	struct plan_detail *detail = &visit->detail;
+	uint64_t movable = detail->sizing.curve.all_bytes;
+
+	detail->dram_bytes = visit->answer.point.bytes;
+	if (!detail->resident_bytes && !detail->sizing.has_curve)
+		return;
+	detail->resident_bytes = MAX_OF(detail->resident_bytes, movable);
+	detail->dram_bytes = MIN_OF(detail->dram_bytes, movable);
+	detail->slow_bytes = movable - detail->dram_bytes;
+}
+
 static int describe(struct visit *visit, const struct plan_options *options)
 {
+	const struct placement_goal goal = { visit->answer.point.bytes, visit->detail.granule,
+					     visit->detail.sizing.has_curve,
+					     visit->question.granule };
 	struct plan_placement placement = { 0 };
-	int ret = describe_curve(visit);
+	int ret = describe_stores(visit);
 
-	ret = ret ? ret : describe_stores(visit);
+	split_workload(visit);
+	ret = ret ? ret : plan_place(&visit->detail.placement, visit->input, visit->set, goal);
 	if (!ret)
 		ret = plan_join_placement(&placement, visit->input, visit->set, &visit->answer,
-					  visit->stores, &visit->detail.names);
+					  visit->stores, &visit->detail);
 	if (!ret)
 		ret = plan_list_moves(&visit->detail, &placement, visit->input->recording,
 				      options->moves_max);
@@ -188,15 +142,23 @@ static void free_detail(struct plan_detail *detail)
 {
 	vec_free(&detail->curve);
 	vec_free(&detail->moves);
+	sizing_free(&detail->sizing);
+	placement_free(&detail->placement);
 	names_free(&detail->names);
 }
 
-static bool is_new_peak(const struct plan *plan, struct hot_point point)
+/* With the same DRAM, the peak is the window that suffers most. */
+static bool is_new_peak(const struct plan *plan, const struct plan_window *window)
 {
-	struct hot_point peak = plan->windows.items[plan->peak].point;
+	const struct plan_window *peak = &plan->windows.items[plan->peak];
 
-	return !plan->has_answer || point.bytes > peak.bytes ||
-	       (point.bytes == peak.bytes && point.share < peak.share);
+	if (!plan->has_answer)
+		return true;
+	if (!plan->options.question.bytes && window->point.bytes != peak->point.bytes)
+		return window->point.bytes > peak->point.bytes;
+	if (!isnan(window->slowdown) && !isnan(peak->slowdown))
+		return window->slowdown > peak->slowdown;
+	return window->point.share < peak->point.share;
 }
 
 static void take_answer(struct plan *plan, struct visit *visit)
@@ -205,7 +167,7 @@ static void take_answer(struct plan *plan, struct visit *visit)
 	struct plan_model model = { 0 };
 
 	if (what_if)
-		plan_run_model(&model, what_if, visit->input->recording, &visit->detail.measurement,
+		plan_run_model(&model, what_if, visit->input->recording, &visit->detail,
 			       &visit->answer, &visit->dram);
 	if (plan->has_answer) {
 		plan_merge_dram(&plan->dram, &visit->dram);
@@ -216,7 +178,8 @@ static void take_answer(struct plan *plan, struct visit *visit)
 		plan->dram = visit->dram;
 		plan->model = model;
 	}
-	if (is_new_peak(plan, visit->answer.point)) {
+	plan->unsized += !visit->detail.sizing.has_curve;
+	if (is_new_peak(plan, vec_last(&plan->windows))) {
 		free_detail(&plan->detail);
 		plan->detail = visit->detail;
 		visit->detail = (struct plan_detail){ 0 };
@@ -228,9 +191,8 @@ static void take_answer(struct plan *plan, struct visit *visit)
 
 static void take_refusal(struct plan *plan, struct visit *visit)
 {
-	struct error why = { 0 };
+	struct error why = visit->refusal;
 
-	plan_explain_refusal(visit->set, &visit->question, &visit->answer, &why);
 	error_prefix(&why, "%s", visit->input->recording->name);
 	notes_add(&plan->notes, NOTE_WARNING, "window_left_out",
 		  "Left out, though it may be the peak: %s.", why.message);
@@ -251,6 +213,7 @@ static int add_window(struct plan *plan, const struct visit *visit)
 		.verdict = visit->answer.verdict,
 		.point = visit->answer.point,
 		.drifting = visit->answer.curve.drifting,
+		.slowdown = visit->detail.slowdown.estimate,
 		.dram_total = visit->dram.total,
 	};
 
@@ -261,6 +224,9 @@ static int add_window(struct plan *plan, const struct visit *visit)
 		notes_add(
 			&plan->notes, NOTE_WARNING, "several_machines",
 			"The recordings are of several machines. The plan is for one machine that could take the place of any of them, and is not their sum.");
+	vec_foreach(cpu, &recording->machine.cpus)
+		if (cpu->socket >= (int)plan->sockets && cpu->socket < PLAN_SOCKETS)
+			plan->sockets = (unsigned int)cpu->socket + 1;
 	plan->is_damaged |= recording->damage != NULL;
 	plan->lost = add_saturating(plan->lost, losses_total(&recording->losses));
 	plan->throttles = add_saturating(plan->throttles, recording->losses.throttles);
@@ -282,7 +248,9 @@ static void take_notes(struct plan *plan, struct visit *visit)
 
 int plan_add(struct plan *plan, struct plan_input *input, struct error *err)
 {
-	struct visit visit = { .input = input, .question = plan->options.question };
+	struct visit visit = { .input = input,
+			       .options = &plan->options,
+			       .question = plan->options.question };
 	uint64_t finest = visit.question.granule ? visit.question.granule : visit.question.bytes;
 	uint32_t page_size = input->recording->machine.page_size;
 	int ret;
@@ -292,12 +260,12 @@ int plan_add(struct plan *plan, struct plan_input *input, struct error *err)
 				   input->recording->name, format_size(page_size).text);
 	visit.question.page_size = page_size;
 	ret = choose_sets(&visit, plan, err);
-	ret = ret ? ret : answer_question(&visit, &plan->options);
+	ret = ret ? ret : answer_question(&visit);
 	if (!ret && visit.answer.verdict == HOT_ANSWERED)
 		ret = describe(&visit, &plan->options);
 	ret = ret ? ret : add_window(plan, &visit);
 	if (!ret && visit.answer.verdict == HOT_ANSWERED) {
-		plan_caveats(plan, input, visit.measurement, &visit.notes);
+		plan_caveats(plan, input, &visit.detail, &visit.notes);
 		take_answer(plan, &visit);
 	} else if (!ret) {
 		take_refusal(plan, &visit);
@@ -343,10 +311,24 @@ static int add_up_time(struct plan *plan)
 	return 0;
 }
 
+/* Nobody should buy by a lower bound. */
+static void decide_purchase(struct plan *plan)
+{
+	const struct plan_dram *dram = &plan->dram;
+	const struct memory_needs needs = { dram->total,	  dram->slow_needed,
+					    dram->no_slow_total,  dram->installed,
+					    dram->slow_installed, plan->sockets };
+
+	plan->has_purchase = !plan->unsized && dram->is_known && dram->knows_resident;
+	if (plan->has_purchase)
+		plan->purchase = purchase_decide(&needs, plan->options.prices);
+}
+
 int plan_finish(struct plan *plan, struct error *err)
 {
 	if (plan->has_answer) {
 		plan_model_caveats(plan);
+		decide_purchase(plan);
 		return add_up_time(plan);
 	}
 	*err = plan->refusal;

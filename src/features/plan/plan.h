@@ -1,25 +1,34 @@
 /*
- * The capacity plan: how much fast memory a workload needs, what DRAM to install, what to move.
+ * The capacity plan: how much DRAM a workload needs, what DRAM to install, what to move.
  *
  * Each recording is a window. A plan_input reads one, plan_add() takes it in, and plan_finish()
  * ends the plan after the last. The details are those of the peak window. A plan outlives its
  * recordings.
+ *
+ * A recording made with --plan has a sizing, whose curve gives every figure. Any other has only the
+ * curve of its samples, which makes the plan a lower bound.
  */
 #pragma once
 
 #include "features/plan/hot_set/hot_set.h"
-#include "features/plan/what_if.h"
+#include "features/plan/placement.h"
+#include "features/plan/buying/purchase.h"
+#include "features/plan/sizing/sizing.h"
+#include "features/plan/buying/what_if.h"
 #include "recording/recording.h"
 
 #define PLAN_CAPTURE_DEFAULT 0.9
-#define PLAN_HEADROOM_DEFAULT 0.1
 #define PLAN_SOCKETS 64
 #define PLAN_UNKNOWN_SOCKET PLAN_SOCKETS
 #define PLAN_TARGETS 5
 
 struct plan_options {
-	struct hot_question question;
-	bool may_lower_share; /* nobody asked for it, and a drifting hot set may not reach it */
+	struct hot_question
+		question;   /* with neither size nor share, the question is the slowdown */
+	double slowdown;    /* NAN if not given */
+	double slow_factor; /* 0 if not given, like the next */
+	uint64_t slow_latency_ns;
+	struct prices prices;
 	double headroom;
 	size_t moves_max;
 	bool has_many_inputs;
@@ -128,13 +137,14 @@ struct plan_outcome {
 	double shares[WHAT_IF_TIERS]; /* of the accesses, that each tier serves */
 	double uncached;	      /* the rest: it goes to files that no tier has room for */
 	double latency_ns;
+	struct slowdown slowdown;
 	bool knows_fit;
 	uint64_t shortfall; /* of all tiers together; or of DRAM, for what must be there */
 };
 
 struct plan_model {
 	double latencies[WHAT_IF_TIERS]; /* NAN if unknown */
-	bool from_firmware[WHAT_IF_TIERS];
+	enum latency_source sources[WHAT_IF_TIERS];
 	struct plan_outcome outcomes[WHAT_IF_CANDIDATES];
 	/* After growth. The totals are 0 if unknown. */
 	uint64_t hot_bytes, dram_total, slow_needed, no_slow_total;
@@ -158,6 +168,7 @@ struct plan_window {
 	enum hot_verdict verdict;
 	struct hot_point point;
 	bool drifting;
+	double slowdown;     /* NAN without a sizing */
 	uint64_t dram_total; /* 0 if unknown */
 };
 
@@ -174,7 +185,13 @@ struct plan_detail {
 	uint64_t granule, sampled_bytes;
 	uint64_t resident_bytes; /* 0 if unknown */
 	double coverage;
-	struct hot_size size; /* of the share that was asked for, if one was */
+	struct sizing sizing;
+	struct slowdown slowdown; /* NAN without the sizing's curve, like the next two */
+	double slowdown_limit;	  /* if that was the question */
+	double fixed_share;   /* that a fixed placement made from the samples serves, held out */
+	uint64_t least_bytes; /* that the limit alone would allow; else 0 */
+	uint64_t dram_bytes, slow_bytes; /* the answer, for the workload alone */
+	struct hot_size size; /* of the share or slowdown that was asked for, if one was */
 	VEC(struct hot_point) curve;
 	struct plan_target targets[PLAN_TARGETS];
 	struct hot_drift drift;
@@ -183,6 +200,7 @@ struct plan_detail {
 	struct plan_stores stores;
 
 	double share_by_role[ROLE_KINDS]; /* as things are */
+	struct placement placement;
 	VEC(struct plan_move) moves;
 	size_t moves_left_out;
 	int dram_node, slow_node; /* for the first move's commands; -1 if there is none */
@@ -199,6 +217,9 @@ struct plan {
 	struct plan_detail detail;
 	struct plan_dram dram; /* enough for every window, as is each figure of the model */
 	struct plan_model model;
+	bool has_purchase;
+	struct purchase purchase;
+	unsigned int sockets;
 
 	uint64_t observed_ns;
 	bool drifting; /* in any window */
@@ -206,7 +227,7 @@ struct plan {
 	uint64_t lost, throttles;
 	double unseen; /* the largest part of any window's work that gave no usable sample */
 	const char *unseen_cause;
-	size_t unanswered; /* windows */
+	size_t unanswered, unsized; /* windows: with no answer, and with one from samples alone */
 	char hostname[72];
 	struct error refusal; /* of the first of them */
 	struct notes notes;
@@ -220,5 +241,8 @@ int plan_add(struct plan *plan, struct plan_input *input, struct error *err);
 int plan_finish(struct plan *plan, struct error *err);
 void plan_free(struct plan *plan);
 
-/* Whether so much went unseen that more memory may be needed. */
+/* A point of the curve; NAN without a sizing. */
+struct slowdown plan_slowdown_at(const struct plan_detail *detail, uint64_t bytes);
+
+/* Whether more memory may be needed, for want of evidence. */
 bool plan_is_lower_bound(const struct plan *plan);

@@ -4,15 +4,16 @@
 #include "base/units.h"
 #include "features/plan/plan_steps.h"
 
-/* With more of the work unseen than this, the plan is called a lower bound. */
-#define UNSEEN_MAX 0.1
+/* An answer that is this many times what was seen touched rests mostly on extrapolation. */
+#define EXTRAPOLATION_MAX 1.5
+#define FIXED_SHORTFALL_MAX 0.15
 
 #define RECORD_MORE                                                                                \
 	"Record for longer (--duration), while the workload is busy, or sample more often (a higher -F, or a lower -c)"
 
 bool plan_is_lower_bound(const struct plan *plan)
 {
-	return plan->unseen > UNSEEN_MAX || plan->unanswered;
+	return plan->unsized || plan->unanswered;
 }
 
 static void weigh_unseen(struct plan *plan, const struct plan_input *input, size_t measurement)
@@ -68,23 +69,67 @@ static void page_caveats(const struct plan_input *input, const struct plan_pages
 		notes_add(
 			notes, NOTE_WARNING, "shared_pages_overcounted",
 			"The recording lists no data mappings, so memory that processes share counts once for each of them. Record with memtype, or with perf record -d.");
-	if (!peak)
-		return;
-	residency_caveats(peak, notes);
-	note_swap(peak, notes);
-	if (sampled / 5 * 4 > residency_bytes(peak, RESIDENCY_ANY_TYPE))
+	if (peak && sampled / 5 * 4 > residency_bytes(peak, RESIDENCY_ANY_TYPE))
 		notes_add(
 			notes, NOTE_WARNING, "sampled_exceeds_resident",
 			"More pages were sampled (%s) than were ever seen resident. Either they are page cache, or memory came and went, and then less is needed at any one time.",
 			format_size(sampled).text);
 }
 
-void plan_caveats(struct plan *plan, const struct plan_input *input, size_t measurement,
-		  struct notes *notes)
+static void note_short_window(const struct plan_detail *detail, struct notes *notes)
 {
-	weigh_unseen(plan, input, measurement);
-	event_caveats(input->recording, measurement, notes);
-	page_caveats(input, &input->pages.items[measurement], notes);
+	const struct working_set_point *longest = vec_last(&detail->sizing.working_set);
+	double beyond = (double)detail->size.bytes / fmax((double)longest->bytes, 1);
+	double seconds = ceil(4 * beyond * (double)longest->span_ns / NS_PER_SEC);
+
+	if (beyond > EXTRAPOLATION_MAX)
+		notes_add(
+			notes, NOTE_WARNING, "working_set_still_growing",
+			"The workload touched %s in the longest span, and was still touching new memory. The answer assumes that it would go on doing so, and may be too high. Record for %s or more to know.",
+			format_size(longest->bytes).text,
+			format_duration(round_saturating(seconds * NS_PER_SEC)).text);
+}
+
+static void sizing_caveats(const struct plan_detail *detail, struct notes *notes)
+{
+	const struct sizing *sizing = &detail->sizing;
+	double share = need_curve_share(&sizing->curve, detail->dram_bytes, NULL);
+
+	note_short_window(detail, notes);
+	if (sizing->is_bandwidth_bound)
+		notes_add(
+			notes, NOTE_WARNING, "bandwidth_bound",
+			"%.0f%% of the waits are in loops that go through memory in order. Such work is limited by bandwidth, not latency, so the forecast does not hold: the slowdown depends on the slow tier's bandwidth.",
+			100 * sizing->stream_share);
+	if (detail->slow_bytes > detail->dram_bytes &&
+	    detail->fixed_share < share - FIXED_SHORTFALL_MAX)
+		notes_add(
+			notes, NOTE_WARNING, "hot_pages_not_located",
+			"The samples cannot tell where the hot pages are, because those are scattered or changing: fixed address ranges of this size would serve only %s. The forecast needs the kernel's tiering, which moves single pages.",
+			format_percent(detail->fixed_share).text);
+}
+
+void plan_note_fast_exceeds(struct notes *notes)
+{
+	notes_add(notes, NOTE_INFO, "fast_exceeds_workload",
+		  "--fast is more than the workload can fill, so the plan has only what it can.");
+}
+
+void plan_caveats(struct plan *plan, const struct plan_input *input,
+		  const struct plan_detail *detail, struct notes *notes)
+{
+	const struct residency *peak = residency_history_peak(&input->model->residency);
+
+	weigh_unseen(plan, input, detail->measurement_index);
+	event_caveats(input->recording, detail->measurement_index, notes);
+	if (peak) {
+		residency_caveats(peak, notes);
+		note_swap(peak, notes);
+	}
+	if (detail->sizing.has_curve)
+		sizing_caveats(detail, notes);
+	else
+		page_caveats(input, &input->pages.items[detail->measurement_index], notes);
 }
 
 void plan_model_caveats(struct plan *plan)
@@ -109,7 +154,7 @@ void plan_explain_refusal(const struct hot_set *set, const struct hot_question *
 	if (answer->verdict == HOT_TOO_FEW_SAMPLES)
 		error_format(
 			err, false,
-			"too few samples for a plan: it has %s with an address, worth %s independent ones, and needs up to 2,500. " RECORD_MORE,
+			"too few samples for a plan: it has %s with an address, worth %s independent ones, and needs up to 5,700. " RECORD_MORE,
 			format_count(set->samples).text,
 			format_count(MIN_OF(set->draws, set->runs)).text);
 	else if (question->share >= 1)

@@ -297,9 +297,7 @@ static void trim_hot_set(struct ledger *ledger, const struct plan_dram *dram,
 	if (!ledger->residency || empty <= 0)
 		return;
 	reduce_item(ledger, DRAM_HOT_SET, empty);
-	notes_add(
-		notes, NOTE_INFO, "fast_exceeds_workload",
-		"--fast is more than the workload can fill, so the DRAM total has only what it can.");
+	plan_note_fast_exceeds(notes);
 }
 
 static void add_boot_reserve(struct ledger *ledger, const struct plan_dram *dram,

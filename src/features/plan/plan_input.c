@@ -68,6 +68,7 @@ static int add_sample(void *state, const struct resolved_sample *sample)
 		pages->unnamed_weight += (double)page.weight;
 		return 0;
 	}
+	pages->in_kernel += mapping->kind == MAPPING_KERNEL;
 	pages->by_frame += page.id.object == PAGE_OBJECT_FRAMES && mapping->kind != MAPPING_KERNEL;
 	site = (struct plan_site_key){
 		.space = sample->process->space,
@@ -99,6 +100,41 @@ static int note_code(void *state, const struct record *record, const struct orig
 	return hash_insert(&input->code, &code) ? 0 : -ENOMEM;
 }
 
+int plan_is_code(struct plan_input *input, int64_t pid, uint64_t start, const char *name)
+{
+	struct plan_code code = { 0, (uint64_t)pid, start };
+
+	if (*name == '/') {
+		code = (struct plan_code){ (uintptr_t)names_add(&input->model->processes.names,
+								name) };
+		if (!code.name)
+			return -ENOMEM;
+	}
+	return hash_find(&input->code, &code) != NULL;
+}
+
+struct plan_site *plan_sites_by_tag(const struct plan_input *input)
+{
+	struct plan_site *sites = calloc(input->sites.count + 1, sizeof(*sites));
+
+	hash_foreach(const struct plan_site, site, &input->sites)
+		if (sites)
+			sites[site->tag] = *site;
+	return sites;
+}
+
+/* The last is nearest to how the pages were last sampled, unless the workload was winding down. */
+const struct residency *plan_snapshot(const struct plan_input *input)
+{
+	const struct residency *last = residency_history_last(&input->model->residency);
+	const struct residency *peak = residency_history_peak(&input->model->residency);
+
+	return last && residency_bytes(last, RESIDENCY_ANY_TYPE) >=
+				       residency_bytes(peak, RESIDENCY_ANY_TYPE) / 4 * 3
+		       ? last
+		       : peak;
+}
+
 static int require_accesses(const struct recording *recording, struct error *err)
 {
 	int ret = recording_require_addresses(recording, err);
@@ -110,7 +146,7 @@ static int require_accesses(const struct recording *recording, struct error *err
 			return recording_require_map(recording, err);
 	return error_set(
 		err, ENODATA,
-		"%s has only page faults. A first touch does not tell how often a page is used, so faults cannot make a curve. Record loads or misses: sudo memtype record --access misses, or --source timer where there is no hardware sampling",
+		"%s has only page faults. A first touch does not tell how often a page is used, so faults cannot make a curve. Record with: sudo memtype record --plan",
 		recording->name);
 }
 
@@ -126,6 +162,7 @@ int plan_input_begin(struct plan_input *input, struct model *model, struct error
 		.code = HASH_INIT(struct plan_code, sizeof(struct plan_code)),
 	};
 	ret = ret ? ret : vec_extend(&input->pages, model->counts.count);
+	ret = ret ? ret : sizing_begin(&input->evidence, model);
 	return ret ? ret
 		   : model_add(model, (struct consumer){
 					      input, .record = note_code, .resolved = add_sample,
@@ -139,4 +176,5 @@ void plan_input_free(struct plan_input *input)
 	vec_free(&input->pages);
 	hash_free(&input->sites);
 	hash_free(&input->code);
+	sizing_evidence_free(input->evidence);
 }

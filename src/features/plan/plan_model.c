@@ -12,6 +12,7 @@
 struct demand {
 	const struct what_if *what_if;
 	const struct hot_curve *curve;
+	const struct sizing *sizing; /* NULL if the curve is that of the samples */
 	const struct plan_dram *dram;
 	double growth;
 	double hot;
@@ -69,7 +70,10 @@ static void order_tiers(struct demand *demand, const double *latencies)
 
 static double curve_share(const struct demand *demand, double bytes)
 {
-	return hot_curve_at(demand->curve, round_saturating(bytes / demand->growth)).share;
+	uint64_t today = round_saturating(bytes / demand->growth);
+
+	return demand->sizing ? need_curve_share(&demand->sizing->curve, today, NULL)
+			      : hot_curve_at(demand->curve, today).share;
 }
 
 static double share_within(const struct demand *demand, double bytes)
@@ -113,6 +117,34 @@ static void fill_tiers(struct plan_outcome *outcome, const struct demand *demand
 	outcome->shares[last] += served - captured;
 }
 
+/*
+ * Each slower tier adds its extra latency to the waits that the faster ones do not hold.
+ */
+static struct slowdown forecast(const struct demand *demand,
+				const struct what_if_candidate *candidate, const double *latencies,
+				double room)
+{
+	struct slowdown sum = { 0 };
+	double filled = room, faster = 1;
+
+	for (size_t i = 1; i < demand->what_if->tier_count && filled < demand->movable; i++) {
+		size_t tier = demand->order[i];
+		double factor = fmax(latencies[tier] / latencies[WHAT_IF_DRAM], faster);
+		struct slowdown more;
+
+		if (!candidate->bytes[tier])
+			continue;
+		more = need_curve_slowdown(&demand->sizing->curve,
+					   round_saturating(filled / demand->growth),
+					   1 + factor - faster);
+		sum = (struct slowdown){ sum.estimate + more.estimate, sum.low + more.low,
+					 sum.high + more.high };
+		filled += (double)candidate->bytes[tier];
+		faster = factor;
+	}
+	return sum;
+}
+
 static struct plan_outcome judge(const struct demand *demand,
 				 const struct what_if_candidate *candidate, const double *latencies)
 {
@@ -129,7 +161,7 @@ static struct plan_outcome judge(const struct demand *demand,
 	if (demand->dram->is_known)
 		room = dram_room(demand->dram->overhead, room, slow) - demand->fixed;
 	/* Without a snapshot, the workload is at least as large as what was sampled. */
-	lacking = demand->dram->knows_resident
+	lacking = demand->dram->knows_resident || demand->sizing
 			  ? demand->movable + demand->dram->others_on_slow - room - slow
 			  : (double)demand->curve->set->pages.count * (1 << HOT_PAGE_SHIFT) *
 					    demand->growth -
@@ -139,6 +171,9 @@ static struct plan_outcome judge(const struct demand *demand,
 	outcome.uncached = outcome.shortfall ? 0 : uncached_share(demand, fmax(-lacking, 0));
 	outcome.latency_ns = outcome.uncached > 0 ? NAN : 0;
 	fill_tiers(&outcome, demand, candidate, room);
+	outcome.slowdown = demand->sizing && !outcome.shortfall
+				   ? forecast(demand, candidate, latencies, room)
+				   : (struct slowdown){ NAN, NAN, NAN };
 	for (size_t tier = 0; tier < what_if->tier_count; tier++) {
 		if (outcome.shortfall) /* it would swap, which this does not model */
 			outcome.shares[tier] = outcome.latency_ns = NAN;
@@ -171,12 +206,30 @@ static void size_after_growth(struct plan_model *model, const struct demand *dem
 		round_saturating(dram_to_install(dram->overhead, model->contents + slow, 0));
 }
 
+/* What neither the file nor the firmware gives, a sizing has measured or assumed. */
+static void find_latency(struct plan_model *model, const struct demand *demand,
+			 const struct recording *recording, size_t tier)
+{
+	uint64_t given = demand->what_if->tiers[tier].latency_ns;
+	const struct tier_latencies *own = demand->sizing ? &demand->sizing->latencies : NULL;
+
+	model->sources[tier] = given ? LATENCY_GIVEN : LATENCY_HMAT;
+	model->latencies[tier] =
+		given ? (double)given : firmware_latency(recording, demand->what_if, tier);
+	if (!own || isfinite(model->latencies[tier]))
+		return;
+	model->sources[tier] = tier == WHAT_IF_DRAM ? own->dram_source : LATENCY_ASSUMED;
+	model->latencies[tier] =
+		tier == WHAT_IF_DRAM ? own->dram_ns : own->factor * model->latencies[WHAT_IF_DRAM];
+}
+
 void plan_run_model(struct plan_model *model, const struct what_if *what_if,
-		    const struct recording *recording, const struct measurement *measurement,
+		    const struct recording *recording, const struct plan_detail *detail,
 		    const struct hot_answer *answer, const struct plan_dram *dram)
 {
 	double hot = (double)(dram->is_known ? dram->items[DRAM_HOT_SET] : answer->point.bytes);
-	struct demand demand = { what_if, &answer->curve, dram,
+	struct demand demand = { what_if, &answer->curve,
+				 detail->sizing.has_curve ? &detail->sizing : NULL, dram,
 				 what_if->data_growth * what_if->process_growth };
 
 	*model = (struct plan_model){ 0 };
@@ -187,19 +240,17 @@ void plan_run_model(struct plan_model *model, const struct what_if *what_if,
 					       (double)dram->items[DRAM_PAGE_TABLES]);
 	demand.hot = demand.growth * hot;
 	demand.cold_files = demand.growth * dram->cold_files;
-	demand.movable = demand.growth * dram->movable;
-	for (size_t tier = 0; tier < what_if->tier_count; tier++) {
-		model->from_firmware[tier] = !what_if->tiers[tier].latency_ns;
-		model->latencies[tier] = model->from_firmware[tier]
-						 ? firmware_latency(recording, what_if, tier)
-						 : (double)what_if->tiers[tier].latency_ns;
-	}
+	demand.movable = demand.growth * (dram->knows_resident || !demand.sizing
+						  ? dram->movable
+						  : (double)demand.sizing->curve.all_bytes);
+	for (size_t tier = 0; tier < what_if->tier_count; tier++)
+		find_latency(model, &demand, recording, tier);
 	order_tiers(&demand, model->latencies);
 	size_after_growth(model, &demand);
 	for (size_t i = 0; i < what_if->candidate_count; i++) {
 		model->outcomes[i] = judge(&demand, &what_if->candidates[i], model->latencies);
 		/* Shares of time cannot be weighted by latency: the time already includes it. */
-		if (measurement->weight != WEIGHT_EVENTS)
+		if (detail->measurement.weight != WEIGHT_EVENTS)
 			model->outcomes[i].latency_ns = NAN;
 	}
 }
@@ -208,6 +259,8 @@ static bool is_worse(const struct plan_outcome *a, const struct plan_outcome *b)
 {
 	if (a->shortfall || b->shortfall)
 		return a->shortfall > b->shortfall;
+	if (!isnan(a->slowdown.estimate) && !isnan(b->slowdown.estimate))
+		return a->slowdown.estimate > b->slowdown.estimate;
 	return a->shares[WHAT_IF_DRAM] < b->shares[WHAT_IF_DRAM];
 }
 

@@ -102,6 +102,9 @@ int plan_list_moves(struct plan_detail *detail, const struct plan_placement *pla
 
 		if (row->role == ROLE_UNKNOWN || role_stays(row->role))
 			continue;
+		/* Samples alone do not show that memory is cold. */
+		if (move.action == MOVE_DEMOTE && !detail->sizing.has_curve)
+			continue;
 		if (move.stake > 0 && vec_append(&detail->moves, move))
 			return -ENOMEM;
 	}

@@ -39,6 +39,7 @@ struct joiner {
 	struct names *names;
 	struct hash rows, processes;
 	struct site_row *sites;
+	const struct placement *ranges; /* NULL without a sizing */
 };
 
 /* The row like @wanted, made if need be; NULL if out of memory. Names need not be pooled yet. */
@@ -160,18 +161,18 @@ static int retag(struct joiner *joiner, struct hot_set *set)
 	return 0;
 }
 
-static int mark_code(struct plan_input *input, struct plan_row *row, const char *name)
+/* With a sizing, a row has in DRAM what its mappings have there in the placement. */
+static uint64_t placed_bytes(const struct joiner *joiner, const struct residency_process *process,
+			     const struct residency_mapping *mapping, uint64_t bytes)
 {
-	struct plan_code code = { 0, (uint64_t)row->pid, row->start };
+	const struct placement_mapping *placed =
+		joiner->ranges ? placement_find(joiner->ranges, process->pid, mapping->start)
+			       : NULL;
 
-	if (*name == '/') {
-		code = (struct plan_code){ (uintptr_t)names_add(&input->model->processes.names,
-								name) };
-		if (!code.name)
-			return -ENOMEM;
-	}
-	row->is_code |= hash_find(&input->code, &code) != NULL;
-	return 0;
+	if (!placed || placed->is_code || !placed->resident_bytes)
+		return 0;
+	return round_saturating((double)bytes * (double)placed->dram_bytes /
+				(double)placed->resident_bytes);
 }
 
 static int add_resident_bytes(struct joiner *joiner, const struct residency_process *process)
@@ -179,6 +180,9 @@ static int add_resident_bytes(struct joiner *joiner, const struct residency_proc
 	const struct residency *residency = joiner->residency;
 
 	residency_foreach_mapping(mapping, residency, process) {
+		int is_code =
+			plan_is_code(joiner->input, process->pid, mapping->start, mapping->name);
+
 		/* Samples cannot be matched with the small mappings, which would all seem cold. */
 		if (!mapping->end)
 			continue;
@@ -188,8 +192,11 @@ static int add_resident_bytes(struct joiner *joiner, const struct residency_proc
 				resident_row(joiner, process, mapping, range->type,
 					     plan_resident_role(joiner->input->recording, range));
 
-			if (!row || mark_code(joiner->input, row, mapping->name))
+			if (!row || is_code < 0)
 				return -ENOMEM;
+			row->is_code |= is_code;
+			row->hot_bytes +=
+				placed_bytes(joiner, process, mapping, amount->total_bytes);
 			row->bytes = add_saturating(row->bytes, amount->total_bytes);
 			row->is_sized = true;
 			row->is_hugetlb |= mapping->is_hugetlb;
@@ -226,7 +233,7 @@ static int divide_by_socket(struct joiner *joiner, const struct hot_answer *answ
 
 	hash_foreach(const struct plan_site, site, sites)
 		has_several |= site->key.socket != joiner->sites[0].site.key.socket;
-	if (!has_several) {
+	if (!has_several || !answer->curve.rankings) {
 		hash_foreach(const struct plan_site, site, sites)
 			joiner->placement->hot_by_socket[site->key.socket] = 1;
 		return 0;
@@ -262,6 +269,30 @@ static int add_shares(struct plan_placement *placement, const struct hot_answer 
 	return 0;
 }
 
+/* The waits that the curve leaves to the slow tier are shared among what is placed there. */
+static void add_sized_shares(struct plan_placement *placement, const struct hot_set *set,
+			     double dram_share)
+{
+	double total = 0, outside = 0;
+
+	vec_foreach(page, &set->pages) {
+		placement->rows.items[page->tag].share += plan_page_weight(page);
+		total += plan_page_weight(page);
+	}
+	vec_foreach(row, &placement->rows) {
+		row->share /= fmax(total, 1);
+		row->hot_bytes = row->is_sized ? MIN_OF(row->hot_bytes, row->bytes) : 0;
+		/* For now it holds the share that is outside, were the row used evenly. */
+		row->hot_share = row->is_sized && !row->is_code
+					 ? row->share * (1 - (double)row->hot_bytes /
+								     fmax((double)row->bytes, 1))
+					 : 0;
+		outside += row->hot_share;
+	}
+	vec_foreach(row, &placement->rows)
+		row->hot_share = row->share - row->hot_share * fmin((1 - dram_share) / outside, 1);
+}
+
 /* A mapping may have grown since the snapshot: it has at least the pages that were sampled. */
 static int count_sampled_pages(struct plan_placement *placement, const struct hot_set *set)
 {
@@ -282,50 +313,34 @@ static void add_store_shares(struct plan_placement *placement, const struct hot_
 	double total = 0;
 
 	vec_foreach(page, &stores->pages) {
-		for (size_t i = 0; i < stores->block_count; i++) {
-			double weight = hot_weight_real(page->weights[i]);
-
-			placement->rows.items[page->tag].store_share += weight;
-			total += weight;
-		}
+		placement->rows.items[page->tag].store_share += plan_page_weight(page);
+		total += plan_page_weight(page);
 	}
 	vec_foreach(row, &placement->rows)
 		row->store_share = total > 0 ? row->store_share / total : NAN;
 }
 
-/*
- * Uses the last snapshot, which best matches the latest samples, unless the workload had shrunk by
- * then.
- */
-static const struct residency *snapshot_for_rows(const struct residency_history *history)
-{
-	const struct residency *last = residency_history_last(history);
-	const struct residency *peak = residency_history_peak(history);
-
-	return last && residency_bytes(last, RESIDENCY_ANY_TYPE) >=
-				       residency_bytes(peak, RESIDENCY_ANY_TYPE) / 4 * 3
-		       ? last
-		       : peak;
-}
-
 int plan_join_placement(struct plan_placement *placement, struct plan_input *input,
 			struct hot_set *set, const struct hot_answer *answer,
-			struct hot_set *stores, struct names *names)
+			struct hot_set *stores, struct plan_detail *detail)
 {
 	struct hot_set no_stores = { 0 };
 	struct joiner joiner = {
 		input,
-		snapshot_for_rows(&input->model->residency),
+		plan_snapshot(input),
 		placement,
-		names,
+		&detail->names,
 		HASH_INIT(struct known_row, sizeof(struct row_key)),
 		HASH_INIT(struct known_process, sizeof(uint64_t)),
+		.ranges = detail->sizing.has_curve ? &detail->placement : NULL,
 	};
 	int ret;
 
 	*placement = (struct plan_placement){ .hot_bytes = answer->point.bytes };
-	placement->unsampled_bytes =
-		answer->point.bytes - MIN_OF(answer->point.bytes, answer->curve.sampled_bytes);
+	if (!joiner.ranges)
+		placement->unsampled_bytes =
+			answer->point.bytes -
+			MIN_OF(answer->point.bytes, answer->curve.sampled_bytes);
 	stores = stores ? stores : &no_stores;
 	ret = index_sites(&joiner);
 	ret = ret ? ret : divide_by_socket(&joiner, answer);
@@ -334,7 +349,10 @@ int plan_join_placement(struct plan_placement *placement, struct plan_input *inp
 	for (size_t i = 0; !ret && joiner.residency && i < joiner.residency->processes.count; i++)
 		ret = add_resident_bytes(&joiner, &joiner.residency->processes.items[i]);
 	ret = ret ? ret : count_sampled_pages(placement, set);
-	ret = ret ? ret : add_shares(placement, answer);
+	if (!ret && joiner.ranges)
+		add_sized_shares(placement, set, answer->point.share);
+	else if (!ret)
+		ret = add_shares(placement, answer);
 	if (!ret)
 		add_store_shares(placement, stores);
 	free(joiner.sites);

@@ -28,7 +28,8 @@ struct plan_code {
 struct plan_pages {
 	struct hot_set set;
 	double weight, unnamed_weight;
-	uint64_t by_frame; /* samples of user code that had no virtual address */
+	uint64_t in_kernel; /* samples */
+	uint64_t by_frame;  /* samples of user code that had no virtual address */
 };
 
 struct plan_input {
@@ -36,6 +37,7 @@ struct plan_input {
 	struct recording *recording;
 	struct error *err;
 	VEC(struct plan_pages) pages; /* for each measurement */
+	struct sizing_evidence *evidence;
 	struct hash sites;
 	struct hash code; /* of plan_code */
 };
@@ -53,6 +55,42 @@ enum memory_role plan_role_of(const struct memory_class *class);
 enum memory_role plan_resident_role(const struct recording *recording,
 				    const struct residency_range *range);
 
+/* 1 if that was mapped executable, 0 if not, or -ENOMEM. */
+int plan_is_code(struct plan_input *input, int64_t pid, uint64_t start, const char *name);
+/* An array that the caller frees, or NULL. */
+struct plan_site *plan_sites_by_tag(const struct plan_input *input);
+/* The snapshot whose mappings are placed, or NULL. */
+const struct residency *plan_snapshot(const struct plan_input *input);
+
+static inline double plan_page_weight(const struct hot_page *page)
+{
+	double weight = 0;
+
+	for (size_t i = 0; i < HOT_BLOCKS; i++)
+		weight += hot_weight_real(page->weights[i]);
+	return weight;
+}
+
+static inline double plan_target_share(size_t index)
+{
+	static const double shares[PLAN_TARGETS] = { 0.5, 0.8, 0.9, 0.95, 0.99 };
+
+	return shares[index];
+}
+
+/* Sets what the detail says of the samples, and of the drift of a placement of @bytes. */
+void plan_describe_samples(struct plan_detail *detail, const struct hot_curve *curve,
+			   uint64_t bytes);
+
+struct placement_goal {
+	uint64_t bytes, granule;
+	bool includes_code, granule_is_given;
+};
+
+/* Fills the empty @placement. It needs the tags of @set, so it comes before the rows are joined. */
+int plan_place(struct placement *placement, struct plan_input *input, const struct hot_set *set,
+	       struct placement_goal goal);
+
 static inline uint8_t plan_socket_number(int socket)
 {
 	return socket >= 0 && socket < PLAN_SOCKETS ? (uint8_t)socket : PLAN_UNKNOWN_SOCKET;
@@ -67,12 +105,12 @@ struct plan_placement {
 };
 
 /*
- * Joins samples and residency into rows, whose names go to @names. The tags of both sets are used
+ * Joins samples and residency into rows, whose names go to @detail. The tags of both sets are used
  * up. @stores may be NULL. The caller frees the rows even on failure.
  */
 int plan_join_placement(struct plan_placement *placement, struct plan_input *input,
 			struct hot_set *set, const struct hot_answer *answer,
-			struct hot_set *stores, struct names *names);
+			struct hot_set *stores, struct plan_detail *detail);
 
 int plan_list_moves(struct plan_detail *detail, const struct plan_placement *placement,
 		    const struct recording *recording, size_t moves_max);
@@ -89,15 +127,16 @@ double dram_room(struct dram_overhead overhead, double installed, double slow);
 double dram_contents(const struct plan_dram *dram);
 
 void plan_run_model(struct plan_model *model, const struct what_if *what_if,
-		    const struct recording *recording, const struct measurement *measurement,
+		    const struct recording *recording, const struct plan_detail *detail,
 		    const struct hot_answer *answer, const struct plan_dram *dram);
 /* Keeps the worse of each figure. @dram is that of both windows. */
 void plan_merge_models(struct plan_model *model, const struct plan_model *other,
 		       const struct plan_dram *dram, size_t candidates);
 
 /* Adds what qualifies the figures of one window, and notes in @plan how much went unseen. */
-void plan_caveats(struct plan *plan, const struct plan_input *input, size_t measurement,
-		  struct notes *notes);
+void plan_caveats(struct plan *plan, const struct plan_input *input,
+		  const struct plan_detail *detail, struct notes *notes);
+void plan_note_fast_exceeds(struct notes *notes);
 /* Adds what qualifies the candidates of the what-if, after the last window. */
 void plan_model_caveats(struct plan *plan);
 /* Says why there is no answer, and how to get one. */

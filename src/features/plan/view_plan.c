@@ -93,6 +93,7 @@ static void draw_curve(struct doc_node *section, const struct plan *plan)
 static void add_point(struct doc_node *table, const struct hot_point *point,
 		      const struct plan_detail *detail)
 {
+	struct slowdown slowdown = plan_slowdown_at(detail, point->bytes);
 	uint64_t resident = detail->resident_bytes;
 
 	doc_row(table, value_bytes(point->bytes),
@@ -100,16 +101,23 @@ static void add_point(struct doc_node *table, const struct hot_point *point,
 		value_share(point->share),
 		value_if(point->interval.known, value_share(point->interval.low)),
 		value_if(point->interval.known, value_share(point->interval.high)),
-		value_share(point->in_sample), value_bytes(detail->granule));
+		value_share(point->in_sample), value_bytes(detail->granule),
+		value_real(slowdown.estimate), value_real(slowdown.low), value_real(slowdown.high));
 }
 
 static void list_curve(struct doc_node *section, const struct plan_detail *detail)
 {
 	static const struct doc_column columns[] = {
-		{ "bytes", "Fast memory" },  { "share_of_resident", "Of resident", DOC_OPTIONAL },
-		{ "share", "Captures" },     { "share_low", "At least" },
-		{ "share_high", "At most" }, { "in_sample_share", "Optimistic", DOC_SPARE },
+		{ "bytes", "Fast memory" },
+		{ "share_of_resident", "Of resident", DOC_OPTIONAL },
+		{ "share", "Captures" },
+		{ "share_low", "At least" },
+		{ "share_high", "At most" },
+		{ "in_sample_share", "Optimistic", DOC_SPARE },
 		{ "granule_bytes" },
+		{ "slowdown", NULL, DOC_CSV_LAST },
+		{ "slowdown_low", NULL, DOC_CSV_LAST },
+		{ "slowdown_high", NULL, DOC_CSV_LAST },
 	};
 	struct doc_node *all = doc_table(section, "curve", NULL, columns, ARRAY_SIZE(columns));
 	struct doc_node *few = doc_table(section, NULL, "", columns, ARRAY_SIZE(columns));
@@ -150,13 +158,19 @@ static void list_targets(struct doc_node *section, const struct plan_detail *det
 static void show_curve(struct doc_node *root, const struct plan *plan)
 {
 	const struct plan_detail *detail = &plan->detail;
-	struct doc_node *section = doc_section(root, NULL, "The hot set");
+	struct doc_node *section =
+		doc_section(root, NULL, detail->sizing.has_curve ? NULL : "The hot set");
 	uint64_t resident = detail->resident_bytes;
 
 	doc_field(section, "samples", NULL, value_count(plan_peak(plan)->samples));
 	doc_field(section, "sampled_bytes", NULL, value_bytes(detail->sampled_bytes));
 	doc_field(section, "resident_bytes", NULL, value_known_bytes(resident));
 	doc_field(section, "coverage", NULL, value_share(detail->coverage));
+	if (detail->sizing.has_curve) {
+		list_curve(section, detail);
+		list_targets(section, detail);
+		return;
+	}
 	doc_paragraph(
 		section,
 		"From %s samples of %s, placed in granules of %s. Each of %zu blocks of time is scored on a ranking made from %s; \"optimistic\" scores a ranking on its own samples.",
@@ -224,6 +238,7 @@ static void list_windows(struct doc_node *root, const struct plan *plan)
 		{ "dram_bytes", "DRAM", DOC_OPTIONAL },
 		{ "drifting", "Drifts" },
 		{ "peak", "Peak" },
+		{ "slowdown", "Slower by", DOC_OPTIONAL | DOC_CSV_LAST },
 	};
 	struct doc_node *section =
 		doc_section(root, NULL, plan->windows.count > 1 ? "Recordings" : NULL);
@@ -239,7 +254,7 @@ static void list_windows(struct doc_node *root, const struct plan *plan)
 			value_if(is_answered, value_share(window->point.share)),
 			value_known_bytes(window->dram_total),
 			value_if(is_answered, value_bool(window->drifting)),
-			value_bool(window == plan_peak(plan)));
+			value_bool(window == plan_peak(plan)), value_share(window->slowdown));
 	}
 }
 
@@ -265,12 +280,20 @@ void view_plan(struct doc *doc, const struct plan *plan, const struct dashboard 
 	view_plan_summary(root, plan);
 	show_quality(root, plan);
 	show_answer(root, plan);
+	view_plan_answer(root, plan);
+	if (plan->detail.sizing.has_curve) {
+		view_plan_forecast(root, plan);
+		view_plan_model(root, plan);
+		view_plan_limits(root, plan);
+	}
 	view_plan_dram(root, plan);
+	view_plan_working_set(root, plan);
 	show_curve(root, plan);
 	show_stores(root, &plan->detail.stores);
 	view_plan_moves(root, plan);
 	view_plan_drift(root, plan);
-	view_plan_model(root, plan);
+	if (!plan->detail.sizing.has_curve)
+		view_plan_model(root, plan);
 	list_windows(root, plan);
 	if (dashboard)
 		show_dashboard(root, plan, dashboard);

@@ -123,7 +123,9 @@ void view_plan_dram(struct doc_node *root, const struct plan *plan)
 		doc_field(root, "dram", NULL, value_null());
 		return;
 	}
-	section = doc_section(root, "dram", "DRAM to install");
+	section = doc_section(root, "dram",
+			      plan->unsized ? "DRAM to install, at least"
+					    : "DRAM to install, item by item");
 	doc_field(section, "total_bytes", NULL, value_bytes(dram->total));
 	if (dram->knows_resident)
 		draw_choices(section, dram);
@@ -156,7 +158,10 @@ static void list_candidates(struct doc_node *section, const struct plan *plan)
 		{ "shortfall_bytes" },
 		{ NULL, "Short by", DOC_OPTIONAL },
 		{ "dram_share", "DRAM serves" },
-		{ "mean_latency_ns", "Mean latency (ns)", DOC_OPTIONAL },
+		{ "mean_latency_ns", "Mean latency (ns)", DOC_OPTIONAL | DOC_SPARE },
+		{ "slowdown", "Slower by", DOC_OPTIONAL | DOC_CSV_LAST },
+		{ "slowdown_low", "At least", DOC_OPTIONAL | DOC_SPARE | DOC_CSV_LAST },
+		{ "slowdown_high", "At most", DOC_OPTIONAL | DOC_SPARE | DOC_CSV_LAST },
 	};
 	static const struct doc_column of_tiers[] = {
 		{ "candidate" }, { "tier" }, { "bytes" }, { "share" }
@@ -184,8 +189,9 @@ static void list_candidates(struct doc_node *section, const struct plan *plan)
 			value_if(outcome->knows_fit, value_bool(!outcome->shortfall)),
 			value_if(outcome->knows_fit, value_bytes(outcome->shortfall)),
 			value_known_bytes(outcome->shortfall),
-			value_share(outcome->shares[WHAT_IF_DRAM]),
-			value_real(outcome->latency_ns));
+			value_share(outcome->shares[WHAT_IF_DRAM]), value_real(outcome->latency_ns),
+			value_share(outcome->slowdown.estimate), value_share(outcome->slowdown.low),
+			value_share(outcome->slowdown.high));
 	}
 }
 
@@ -206,7 +212,10 @@ static void list_tiers(struct doc_node *section, const struct plan *plan)
 		doc_row(table, value_text(what_if->tiers[tier].name),
 			value_real(what_if->tiers[tier].price), value_real(latency),
 			value_if(isfinite(latency),
-				 value_text(plan->model.from_firmware[tier] ? "hmat" : "file")));
+				 value_text(plan->model.sources[tier] == LATENCY_GIVEN
+						    ? "file"
+						    : view_latency_source(
+							      plan->model.sources[tier]))));
 		if (!isfinite(latency) && plan->detail.measurement.weight == WEIGHT_EVENTS)
 			notes_add(
 				&section->doc->notes, NOTE_INFO, "latency_unknown",
@@ -222,7 +231,8 @@ static void state_assumptions(struct doc_node *section, const struct plan *plan)
 
 	buffer_printf(
 		&text,
-		"This is a model: a share of loads is not a slowdown, and bandwidth, prefetching and the cost of moving pages are left out. It assumes that the hottest data is kept in the fastest tier, and that data grows by a factor of %.3g and processes by %.3g, with nothing shared and the curve keeping its shape. Page tables grow with them; code, the kernel and other processes do not.",
+		"This is a model: %sbandwidth, prefetching and the cost of moving pages are left out. It assumes that the hottest data is kept in the fastest tier, and that data grows by a factor of %.3g and processes by %.3g, with nothing shared and the curve keeping its shape. Page tables grow with them; code, the kernel and other processes do not.",
+		plan->detail.sizing.has_curve ? "" : "a share of loads is not a slowdown, and ",
 		what_if->data_growth, what_if->process_growth);
 	if (plan->dram.is_known)
 		buffer_printf(
@@ -236,7 +246,9 @@ static void state_assumptions(struct doc_node *section, const struct plan *plan)
 	if (plan->detail.share_by_role[ROLE_STORAGE] > 0)
 		buffer_add_string(&text,
 				  " Data on fsdax or devdax is taken to be cached in the tiers.");
-	if (plan->detail.measurement.weight != WEIGHT_EVENTS)
+	if (plan->detail.sizing.has_curve)
+		buffer_add_string(&text, " Each slowdown is against having all in DRAM.");
+	else if (plan->detail.measurement.weight != WEIGHT_EVENTS)
 		buffer_add_string(&text, " Shares of time give no mean latency.");
 	else if (plan->detail.measurement.access != ACCESS_MISSES)
 		buffer_printf(

@@ -7,6 +7,7 @@
 #define SHORT_OBSERVATION (8 * 3600 * NS_PER_SEC)
 /* Less is not worth a manager's attention. */
 #define GAIN_MIN 0.01
+#define UNSEEN_MAX 0.1
 
 static void say_hot_set(struct buffer *out, const struct plan *plan)
 {
@@ -29,13 +30,6 @@ static void say_hot_set(struct buffer *out, const struct plan *plan)
 	if (detail->resident_bytes)
 		buffer_printf(out, ", out of %s resident",
 			      format_size(detail->resident_bytes).text);
-	if (plan_is_lower_bound(plan))
-		buffer_add_string(out, "; the memory needed is a lower bound, because ");
-	if (plan->unanswered)
-		buffer_printf(out, "%zu of the recordings could not be used", plan->unanswered);
-	else if (plan_is_lower_bound(plan))
-		buffer_printf(out, "%s of the work went unseen (%s)",
-			      format_percent(plan->unseen).text, plan->unseen_cause);
 	buffer_add_char(out, '.');
 	/* The curve may have a cliff just past the answer, and a buyer should hear of it. */
 	if (nearly_all->size.bytes / 2 > point.bytes)
@@ -43,24 +37,45 @@ static void say_hot_set(struct buffer *out, const struct plan *plan)
 			      format_size(nearly_all->size.bytes).text);
 }
 
-static const char *measurement_warning(const struct measurement *measurement)
+static const char *blind_spot(const struct measurement *measurement)
 {
 	if (measurement->source == SOURCE_WATCHPOINT)
-		return "This rests on a watchpoint, which sees one word, so it says nothing of the rest of the workload.";
-	if (measurement->weight == WEIGHT_TIME)
-		return "This rests on timer samples of all loads, where cache hits make the hot set look small; cache misses are the right measure for sizing.";
+		return "a watchpoint sees one word, and nothing of the rest of the workload";
 	switch (measurement->access) {
 	case ACCESS_MISSES:
-		return "This rests on cache misses, the right measure for sizing.";
 	case ACCESS_SLOW_LOADS:
-		return "This rests on slow loads, which are close to cache misses but favour memory that is slow now.";
+		return "samples of loads leave out all that is only written, and reach only part of a large heap";
+	case ACCESS_WAITS:
+		return "samples reach only part of a large heap";
 	case ACCESS_LOADS:
-		return "This rests on all loads, where cache hits make the hot set look small; record with --access misses before you buy.";
+		return "in samples of all loads, cache hits make the hot set look small, and what is only written is left out";
 	case ACCESS_STORES:
-		return "This rests on stores alone, and leaves out all that is only read; record with --access misses before you buy.";
+		return "samples of stores leave out all that is only read";
 	default:
-		return "This rests on an event whose meaning memtype does not know; record with --access misses before you buy.";
+		return "memtype does not know what this event samples";
 	}
+}
+
+static void say_lower_bound(struct buffer *out, const struct plan *plan)
+{
+	if (!plan_is_lower_bound(plan))
+		return;
+	buffer_add_string(out, "This is a lower bound: the workload may need far more DRAM. ");
+	if (!plan->detail.sizing.has_curve)
+		buffer_printf(out, "No working set was recorded, and %s. ",
+			      blind_spot(&plan->detail.measurement));
+	else if (plan->unsized)
+		buffer_printf(out, "%zu of the recordings have no working set. ", plan->unsized);
+	if (plan->unanswered)
+		buffer_printf(out, "%zu of the recordings could not be used. ", plan->unanswered);
+	if (!plan->detail.sizing.has_curve && plan->unseen > UNSEEN_MAX)
+		buffer_printf(out, "%s of the work went unseen (%s). ",
+			      format_percent(plan->unseen).text, plan->unseen_cause);
+	buffer_add_string(
+		out,
+		plan->unsized
+			? "Before you buy, measure with 'memtype plan -p PID' or 'memtype record --plan'."
+			: "The notes say why.");
 }
 
 static void say_dram(struct buffer *out, const struct plan_dram *dram)
@@ -68,14 +83,14 @@ static void say_dram(struct buffer *out, const struct plan_dram *dram)
 	if (!dram->is_known) {
 		buffer_add_string(
 			out,
-			"The DRAM to install cannot be told without a snapshot of the machine's memory, which 'memtype record' takes.");
+			"The DRAM to install cannot be told, because the recording does not say how much memory the kernel and other processes use.");
 		return;
 	}
-	buffer_printf(out, "Install %s of DRAM in all", format_size(dram->total).text);
+	buffer_printf(out, "Install at least %s of DRAM in all", format_size(dram->total).text);
 	if (!dram->knows_resident) {
 		buffer_add_string(
 			out,
-			", and room for the workload's cold data, whose size was not recorded.");
+			", and room for the rest of the workload, whose size was not recorded.");
 		return;
 	}
 	if (dram->slow_needed)
@@ -98,27 +113,18 @@ static void say_dram(struct buffer *out, const struct plan_dram *dram)
 
 static void say_moves(struct buffer *out, struct doc_node *root, const struct plan_detail *detail)
 {
-	const struct plan_move *up = NULL, *down = NULL;
-
-	vec_foreach(move, &detail->moves) {
-		if (move->action == MOVE_DEMOTE)
-			down = down ? down : move;
-		else if (!up && move->gain >= GAIN_MIN)
-			up = move;
-	}
 	if (detail->share_by_role[ROLE_UNKNOWN] < 0.5)
 		buffer_printf(out, "DRAM serves %s now.",
 			      format_percent(detail->share_by_role[ROLE_DRAM]).text);
-	if (up)
+	vec_foreach(move, &detail->moves) {
+		if (move->action == MOVE_DEMOTE || move->gain < GAIN_MIN)
+			continue;
 		buffer_printf(out, "%s%s %s %s DRAM would add %.0f points.", out->size ? " " : "",
-			      up->action == MOVE_CACHE ? "Caching" : "Moving",
-			      view_move_subject(root, up), up->action == MOVE_CACHE ? "in" : "to",
-			      100 * up->gain);
-	if (down)
-		buffer_printf(
-			out, "%s%s is little used, and could leave DRAM for a loss of %.1f points.",
-			out->size ? " " : "", view_move_subject(root, down),
-			fabs(100 * down->gain));
+			      move->action == MOVE_CACHE ? "Caching" : "Moving",
+			      view_move_subject(root, move),
+			      move->action == MOVE_CACHE ? "in" : "to", 100 * move->gain);
+		return;
+	}
 }
 
 static void say_limits(struct buffer *out, const struct plan *plan)
@@ -126,24 +132,36 @@ static void say_limits(struct buffer *out, const struct plan *plan)
 	if (plan_peak(plan)->drifting)
 		buffer_add_string(
 			out,
-			"The hot set drifts, so the share is that of a placement made from earlier samples only. ");
+			"The hot set drifts, so the share is that of a placement made from earlier samples only.");
 	else if (plan->drifting)
-		buffer_add_string(out, "The hot set drifts in some of the recordings. ");
-	buffer_add_string(out, measurement_warning(&plan->detail.measurement));
+		buffer_add_string(out, "The hot set drifts in some of the recordings.");
 	if (plan->observed_ns < SHORT_OBSERVATION)
-		buffer_add_string(
+		buffer_printf(
 			out,
-			" Whatever ran at other times, such as a nightly batch, is not in the plan.");
+			"%sWhatever ran at other times, such as a nightly batch, is not in the plan.",
+			out->size ? " " : "");
 }
 
 void view_plan_summary(struct doc_node *root, const struct plan *plan)
 {
-	struct buffer parts[4] = { 0 }, all = { 0 };
+	struct buffer parts[5] = { 0 }, all = { 0 };
 
-	say_hot_set(&parts[0], plan);
-	say_dram(&parts[1], &plan->dram);
-	say_moves(&parts[2], root, &plan->detail);
-	say_limits(&parts[3], plan);
+	say_lower_bound(&parts[0], plan);
+	if (plan->detail.sizing.has_curve) {
+		view_say_forecast(&parts[1], plan);
+		if (plan->detail.sizing.is_bandwidth_bound && plan->detail.slow_bytes)
+			buffer_add_string(
+				&parts[1],
+				" But it streams through memory, so bandwidth limits it, and this forecast does not hold.");
+	} else {
+		say_hot_set(&parts[1], plan);
+		say_moves(&parts[3], root, &plan->detail);
+		say_limits(&parts[4], plan);
+	}
+	if (plan->has_purchase)
+		view_say_purchase(&parts[2], plan);
+	else
+		say_dram(&parts[2], &plan->dram);
 	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
 		if (parts[i].size) {
 			doc_paragraph(root, "%s", parts[i].data);

@@ -8,8 +8,8 @@
 #define NOISE_MAX 0.02
 #define DRAWS_ENOUGH 400
 /* A coarser granule must do this much better, or the choice would follow the noise. */
-#define BETTER_SHARE 0.01
 #define BETTER_SIZE 0.95
+#define GRANULES_MAX 4 /* from a page to HOT_CHOSEN_GRANULE_MAX, in steps of 8 */
 
 /* Whether the rankings, each of which lacks a block, have enough granules to fill @bytes. */
 static bool can_fill(const struct hot_curve *curve, uint64_t bytes)
@@ -22,7 +22,16 @@ static bool can_fill(const struct hot_curve *curve, uint64_t bytes)
 	return (double)granules <= ranked / (double)curve->set->block_count;
 }
 
-/* The reach of a 95% interval from the number of samples alone. */
+/*
+ * The standard deviations that must fit within NOISE_MAX. The timer's samples come in bursts, and
+ * are checked by the spread between blocks as well.
+ */
+static double noise_reach(const struct hot_set *set)
+{
+	return set->draws < set->samples ? 1.96 : 3;
+}
+
+/* The reach of the noise from the number of samples alone. */
 static double noise(const struct hot_answer *answer)
 {
 	/*
@@ -31,7 +40,8 @@ static double noise(const struct hot_answer *answer)
 	 */
 	double lean = fmax(fabs(answer->point.share - 0.5) - NOISE_MAX, 0);
 
-	return 1.96 * sqrt((0.25 - lean * lean) / (double)answer->curve.set->runs);
+	return noise_reach(answer->curve.set) *
+	       sqrt((0.25 - lean * lean) / (double)answer->curve.set->runs);
 }
 
 /*
@@ -71,53 +81,38 @@ static void ask(struct hot_answer *answer, const struct hot_question *question)
 		answer->verdict = HOT_TOO_FEW_SAMPLES;
 }
 
-static bool is_better(const struct hot_answer *coarser, const struct hot_answer *best,
-		      const struct hot_question *question)
+static bool is_smaller(const struct hot_answer *coarser, const struct hot_answer *best)
 {
 	if (best->verdict != HOT_ANSWERED)
 		return true;
-	if (coarser->verdict != HOT_ANSWERED)
-		return false;
-	if (question->bytes)
-		return coarser->point.share > best->point.share + fmax(BETTER_SHARE, noise(best));
-	return (double)coarser->point.bytes < BETTER_SIZE * (double)best->point.bytes;
+	return coarser->verdict == HOT_ANSWERED &&
+	       (double)coarser->point.bytes < BETTER_SIZE * (double)best->point.bytes;
 }
 
 /*
  * A coarser granule pools the samples of neighbours, but cannot do better than the in-sample curve.
  */
-static bool could_improve(const struct hot_answer *best, const struct hot_question *question)
+static bool could_shrink(const struct hot_answer *best, double share)
 {
-	if (best->verdict != HOT_ANSWERED)
-		return true;
-	if (question->bytes)
-		return best->point.in_sample > best->point.share + BETTER_SHARE;
-	return (double)hot_curve_size(&best->curve, question->share).optimistic <
-	       BETTER_SIZE * (double)best->point.bytes;
+	return best->verdict != HOT_ANSWERED ||
+	       (double)hot_curve_size(&best->curve, share).optimistic <
+		       BETTER_SIZE * (double)best->point.bytes;
 }
 
-int hot_set_answer(const struct hot_set *set, const struct hot_question *question,
-		   struct hot_answer *answer)
+static int answer_share(const struct hot_set *set, const struct hot_question *question,
+			uint64_t granule, struct hot_answer *answer)
 {
-	uint64_t granule = MAX_OF(question->page_size, UINT64_C(1) << HOT_PAGE_SHIFT);
 	bool drifts = false;
 
-	*answer = (struct hot_answer){ .verdict = HOT_TOO_FEW_SAMPLES };
-	if (set->draws < HOT_DRAWS_MIN)
-		return 0;
-	granule = question->granule ? question->granule : granule;
 	do {
 		struct hot_answer tried;
 
 		if (hot_curve_make(&tried.curve, set, granule))
 			return -ENOMEM;
-		/*
-		 * Drift at any granule is a property of the workload, so it is reported even if a
-		 * coarser granule hides it.
-		 */
+		/* Drift is a property of the workload, even if a coarser granule hides it. */
 		drifts = tried.curve.drifting = drifts || tried.curve.drifting;
 		ask(&tried, question);
-		if (is_better(&tried, answer, question) || drifts != answer->curve.drifting) {
+		if (is_smaller(&tried, answer) || drifts != answer->curve.drifting) {
 			hot_curve_free(&answer->curve);
 			*answer = tried;
 		} else {
@@ -125,7 +120,53 @@ int hot_set_answer(const struct hot_set *set, const struct hot_question *questio
 		}
 		granule *= 8;
 	} while (!question->granule && granule <= HOT_CHOSEN_GRANULE_MAX &&
-		 (!question->bytes || granule <= question->bytes) &&
-		 could_improve(answer, question));
+		 could_shrink(answer, question->share));
 	return 0;
+}
+
+/*
+ * The share is the best of the same few curves whatever the size, so a larger size never gets a
+ * smaller one. A curve that cannot fill the size still shows what its part of that size serves.
+ */
+static int answer_size(const struct hot_set *set, const struct hot_question *question,
+		       uint64_t granule, struct hot_answer *answer)
+{
+	struct hot_answer tried[GRANULES_MAX] = { 0 };
+	size_t count = 0, best = 0;
+	bool drifts = false, is_answered = false;
+	int ret;
+
+	do {
+		ret = hot_curve_make(&tried[count].curve, set, granule);
+		drifts |= tried[count++].curve.drifting;
+		granule *= 8;
+	} while (!ret && !question->granule && granule <= HOT_CHOSEN_GRANULE_MAX);
+	for (size_t i = 0; !ret && i < count && (!i || tried[i].curve.granule <= question->bytes);
+	     i++) {
+		tried[i].curve.drifting = drifts;
+		ask(&tried[i], question);
+		is_answered |= tried[i].verdict == HOT_ANSWERED;
+		best = tried[i].point.share > tried[best].point.share ? i : best;
+	}
+	*answer = tried[best];
+	if (is_answered && answer->verdict == HOT_BEYOND_SAMPLES) {
+		answer->verdict = HOT_ANSWERED;
+		answer->point.bytes = question->bytes;
+	}
+	for (size_t i = 0; i < count; i++)
+		if (i != best)
+			hot_curve_free(&tried[i].curve);
+	return ret;
+}
+
+int hot_set_answer(const struct hot_set *set, const struct hot_question *question,
+		   struct hot_answer *answer)
+{
+	uint64_t granule = MAX_OF(question->page_size, UINT64_C(1) << HOT_PAGE_SHIFT);
+
+	*answer = (struct hot_answer){ .verdict = HOT_TOO_FEW_SAMPLES };
+	if (set->draws < HOT_DRAWS_MIN)
+		return 0;
+	granule = question->granule ? question->granule : granule;
+	return (question->bytes ? answer_size : answer_share)(set, question, granule, answer);
 }

@@ -1,0 +1,144 @@
+#include "features/move/survey_private.h"
+
+#include <fcntl.h>
+
+#include "base/file.h"
+#include "base/units.h"
+#include "machine/meminfo/tiering.h"
+#include "machine/pages/pagemap.h"
+
+static int check_recording(const struct survey_request *request, struct error *err)
+{
+	const struct plan_answer *plan = request->plan;
+
+	if (!*plan->boot_id || !string_equal(plan->boot_id, request->machine->boot_id))
+		return error_set(
+			err, ESTALE,
+			"the recording is not of this boot of this machine, so its processes are not the ones that run here. Record them again with 'memtype record --plan'");
+	if (!plan->placement.mappings.count)
+		return error_set(
+			err, ENODATA,
+			"the recording does not list the target's resident memory. Record again, for longer and without --no-residency");
+	return 0;
+}
+
+static void note_holds(struct survey *survey)
+{
+	const uint64_t *held = survey->held_bytes;
+	struct notes *notes = &survey->notes;
+
+	if (held[HOLD_DAX])
+		notes_add(
+			notes, NOTE_WARNING, "move_dax",
+			"%s that belongs in DRAM is in fsdax or devdax mappings. Those pages are storage and cannot move: let the application cache the data, or mount without dax.",
+			format_size(held[HOLD_DAX]).text);
+	if (held[HOLD_POLICY])
+		notes_add(
+			notes, NOTE_WARNING, "move_mapping_policy",
+			"%s stays where it is, because the program gave those mappings a memory policy of their own with mbind(2). --force moves it all the same.",
+			format_size(held[HOLD_POLICY]).text);
+	if (held[HOLD_CPUSET])
+		notes_add(
+			notes, NOTE_WARNING, "move_cpuset",
+			"%s stays where it is, because the process's cpuset allows no node of the other tier. Add one to cpuset.mems.",
+			format_size(held[HOLD_CPUSET]).text);
+	if (held[HOLD_UNPROVEN])
+		notes_add(
+			notes, NOTE_WARNING, "move_unproven",
+			"%s stays in DRAM, because this recording cannot prove that it is cold. Record with --plan, or demote it all the same with --force.",
+			format_size(held[HOLD_UNPROVEN]).text);
+	if (held[HOLD_SHARED_FILE])
+		notes_add(
+			notes, NOTE_INFO, "move_shared_files",
+			"%s of libraries and other files stays in DRAM, because other processes map it too.",
+			format_size(held[HOLD_SHARED_FILE]).text);
+	if (held[HOLD_MAPPING_CHANGED])
+		notes_add(
+			notes, NOTE_WARNING, "move_mappings_changed",
+			"Mappings that held %s have been unmapped or replaced since the recording, and are left alone.",
+			format_size(held[HOLD_MAPPING_CHANGED]).text);
+}
+
+static void note_what_may_undo_it(struct survey *survey, const struct machine *machine)
+{
+	int balancing = MAX_OF(machine->numa_balancing, 0);
+	const struct move_process *bound = NULL;
+
+	if (balancing & (NUMA_BALANCING_SOCKETS | NUMA_BALANCING_TIERS))
+		notes_add(
+			&survey->notes, NOTE_WARNING, "move_balancing",
+			"The kernel's NUMA balancing is on (kernel.numa_balancing is %d), so it may move pages again, and brings demoted pages that get used back to DRAM.",
+			balancing);
+	if (machine->demotion_enabled > 0)
+		notes_add(
+			&survey->notes, NOTE_WARNING, "move_demotion",
+			"The kernel's demotion is on (/sys/kernel/mm/numa/demotion_enabled), so it may push promoted pages out again when DRAM runs short.");
+	vec_foreach(run, &survey->set.runs)
+		if (!bound && *move_run_process(&survey->set, run)->policy)
+			bound = move_run_process(&survey->set, run);
+	if (bound)
+		notes_add(
+			&survey->notes, NOTE_INFO, "move_process_policy",
+			"Process %d (%s) runs under the memory policy %s. That policy is not changed, and still places the memory that the process allocates from now on.",
+			bound->pid, bound->name, bound->policy);
+	if (survey->shared_bytes)
+		notes_add(
+			&survey->notes, NOTE_INFO, "move_shared",
+			"%s of these pages is mapped by several processes, and moves for all of them.",
+			format_size(survey->shared_bytes).text);
+}
+
+static void add_notes(const struct surveyor *surveyor)
+{
+	struct survey *survey = surveyor->survey;
+
+	if (!surveyor->has_tier[TIER_SLOW])
+		notes_add(
+			&survey->notes, NOTE_WARNING, "move_no_slow_node",
+			"This machine has no NUMA node of slow memory, so there is nowhere to move pages to or from. 'memtype map' shows the tiers, and --override corrects them.");
+	note_holds(survey);
+	if (survey->set.runs.count)
+		note_what_may_undo_it(survey, surveyor->request->machine);
+}
+
+static void free_surveyor(struct surveyor *surveyor)
+{
+	vec_foreach(nodes, &surveyor->allowed_nodes)
+		vec_free(nodes);
+	vec_foreach(mapping, &surveyor->mappings)
+		vec_free(&mapping->bound);
+	vec_free(&surveyor->allowed_nodes);
+	vec_free(&surveyor->mappings);
+	page_walk_free(&surveyor->walk);
+	frame_set_free(&surveyor->frames);
+	file_close(&surveyor->page_flags_fd);
+}
+
+int survey_run(struct survey *survey, const struct survey_request *request, struct error *err)
+{
+	struct surveyor surveyor = { survey, request, err,
+				     .page_flags_fd = sysroot_open(request->root, O_RDONLY,
+								   "/proc/kpageflags") };
+	int ret = check_recording(request, err);
+
+	string_copy(survey->set.boot_id, sizeof(survey->set.boot_id), request->machine->boot_id);
+	vec_foreach(node, &request->map->nodes)
+		surveyor.has_tier[node->tier] |= node->ram_bytes > 0;
+	ret = ret ? ret : pagemap_check_access(request->root, err);
+	ret = ret ? ret : page_walk_init(&surveyor.walk, request->root);
+	ret = ret ? ret : survey_match(&surveyor);
+	ret = ret ? ret : survey_pages(&surveyor, true);
+	ret = ret ? ret : survey_pages(&surveyor, false);
+	ret = ret ? ret : survey_choose_targets(&surveyor);
+	if (!ret)
+		add_notes(&surveyor);
+	progress_show(&request->progress, NULL);
+	free_surveyor(&surveyor);
+	return ret;
+}
+
+void survey_free(struct survey *survey)
+{
+	move_set_free(&survey->set);
+	notes_free(&survey->notes);
+}

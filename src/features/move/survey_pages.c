@@ -1,0 +1,249 @@
+/*
+ * Decides on each resident page. Those that belong in DRAM are looked at first, and a frame is
+ * decided on once, so a shared page is listed once and never demoted for a process that leaves it
+ * idle while another uses it.
+ */
+#include "features/move/survey_private.h"
+
+#include <linux/kernel-page-flags.h>
+#include <numa.h>
+#include <stdio.h>
+
+#include "base/file.h"
+#include "base/units.h"
+#include "features/move/mover.h"
+#include "machine/pages/pagemap.h"
+
+/* A base page, or a huge page, which only moves whole. */
+struct page_unit {
+	uint64_t start, bytes;
+	uint64_t entry; /* of its first page, in pagemap */
+	const struct placement_range *range;
+};
+
+struct page_survey {
+	struct surveyor *surveyor;
+	bool for_dram;
+	uint32_t mapping;
+	const struct placement_range *range, *ranges_end; /* the first that is not behind us */
+	VEC(struct page_unit) units;			  /* of the window */
+	VEC(void *) addresses;
+	VEC(int) nodes;
+
+	/* The range whose share is spread over its resident bytes, once they are all counted. */
+	const struct placement_range *open_range;
+	uint64_t open_bytes;
+	size_t open_first_run;
+};
+
+static bool is_huge_page(const struct surveyor *surveyor, const uint64_t *entries)
+{
+	uint64_t pages = surveyor->walk.huge_pages, frame = entries[0] & PAGEMAP_FRAME, flags = 0;
+
+	if (frame % pages || !(entries[pages - 1] & PAGEMAP_PRESENT) ||
+	    (entries[pages - 1] & PAGEMAP_FRAME) != frame + pages - 1)
+		return false;
+	/* Frames in a row are nearly proof by themselves, where the flags cannot be read. */
+	if (file_read_at(surveyor->page_flags_fd, &flags, sizeof(flags),
+			 (frame + pages / 2) * sizeof(flags)) != sizeof(flags))
+		return true;
+	return flags & UINT64_C(1) << KPF_COMPOUND_TAIL;
+}
+
+/* A huge page belongs in DRAM if any part of it does. */
+static const struct placement_range *range_of(struct page_survey *pages, uint64_t start,
+					      uint64_t end)
+{
+	while (pages->range < pages->ranges_end && pages->range->end <= start)
+		pages->range++;
+	for (const struct placement_range *range = pages->range;
+	     range < pages->ranges_end && range->start < end; range++)
+		if (range->in_dram)
+			return range;
+	return pages->range < pages->ranges_end && pages->range->start < end ? pages->range : NULL;
+}
+
+static int list_units(struct page_survey *pages, size_t count)
+{
+	struct page_walk *walk = &pages->surveyor->walk;
+	uint64_t first_page = walk->next - count, length;
+
+	pages->units.count = pages->addresses.count = 0;
+	for (size_t i = 0; i < count; i += length) {
+		struct page_unit unit = { (first_page + i) << walk->page_shift, 0,
+					  walk->entries[i] };
+
+		length = 1;
+		walk->found += !!(unit.entry & PAGEMAP_SWAPPED);
+		if (!(unit.entry & PAGEMAP_PRESENT))
+			continue;
+		if (!((first_page + i) % walk->huge_pages) && i + walk->huge_pages <= count &&
+		    is_huge_page(pages->surveyor, &walk->entries[i]))
+			length = walk->huge_pages;
+		walk->found += length;
+		unit.bytes = length << walk->page_shift;
+		unit.range = range_of(pages, unit.start, unit.start + unit.bytes);
+		if (unit.range && unit.range->in_dram == pages->for_dram &&
+		    (vec_append(&pages->units, unit) ||
+		     vec_append(&pages->addresses, (void *)(uintptr_t)unit.start)))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+static void spread_share(struct page_survey *pages)
+{
+	struct move_set *set = &pages->surveyor->survey->set;
+
+	for (size_t i = pages->open_first_run; pages->open_range && i < set->runs.count; i++)
+		set->runs.items[i].share = pages->open_range->share *
+					   (double)move_run_bytes(&set->runs.items[i]) /
+					   (double)pages->open_bytes;
+	pages->open_range = NULL;
+	pages->open_bytes = 0;
+	pages->open_first_run = set->runs.count;
+}
+
+/* HOLDS if nothing keeps @unit from going to @tier. */
+static enum hold hold_of(const struct page_survey *pages, const struct page_unit *unit,
+			 enum memory_tier tier)
+{
+	const struct surveyed_mapping *mapping = &pages->surveyor->mappings.items[pages->mapping];
+	const struct survey_request *request = pages->surveyor->request;
+
+	if (!mapping->may_reach[tier])
+		return mapping->obstacle[tier];
+	if (pages->for_dram)
+		return HOLDS;
+	if (request->plan->is_lower_bound && !request->force)
+		return HOLD_UNPROVEN;
+	/* A library is mapped by programs that were not recorded, and may be hot in them. */
+	if (unit->entry & PAGEMAP_FILE_OR_SHARED && !(unit->entry & PAGEMAP_EXCLUSIVE) &&
+	    !mapping->live.is_shared)
+		return HOLD_SHARED_FILE;
+	return HOLDS;
+}
+
+static int add_run(struct page_survey *pages, const struct page_unit *unit, int node)
+{
+	struct survey *survey = pages->surveyor->survey;
+	struct move_run run = { unit->start,	unit->start + unit->bytes, pages->mapping, node, -1,
+				pages->for_dram };
+
+	survey->shared_bytes += unit->entry & PAGEMAP_EXCLUSIVE ? 0 : unit->bytes;
+	return survey->set.runs.count > pages->open_first_run ? move_set_add_run(&survey->set, run)
+							      : vec_append(&survey->set.runs, run);
+}
+
+/* @node is negative for pages that the kernel does not manage, such as the shared zero page. */
+static int decide(struct page_survey *pages, const struct page_unit *unit, int node)
+{
+	struct surveyor *surveyor = pages->surveyor;
+	struct survey *survey = surveyor->survey;
+	const struct memory_map *map = surveyor->request->map;
+	uint64_t frame = unit->entry & PAGEMAP_FRAME;
+	const struct memory_class *class =
+		&memory_map_find(map, frame << surveyor->walk.page_shift)->class;
+	bool is_dax = class->mode == MEMORY_MODE_FSDAX || class->mode == MEMORY_MODE_DEVDAX;
+	struct move_process *process =
+		&survey->set.processes.items[survey->set.mappings.items[pages->mapping].process];
+	enum memory_tier target = pages->for_dram ? TIER_DRAM : TIER_SLOW;
+	struct new_frames fresh = { 0 };
+	enum hold hold;
+
+	if (node < 0 && !is_dax)
+		return 0;
+	if (unit->range != pages->open_range)
+		spread_share(pages);
+	pages->open_range = unit->range;
+	pages->open_bytes += unit->bytes;
+	if (frame_set_add(&surveyor->frames, frame, unit->bytes >> surveyor->walk.page_shift,
+			  &fresh))
+		return -ENOMEM;
+	if (!fresh.in_all)
+		return 0;
+	if (is_dax) {
+		survey->held_bytes[HOLD_DAX] += pages->for_dram ? unit->bytes : 0;
+		return 0;
+	}
+	*(pages->for_dram ? &process->dram_bytes : &process->slow_bytes) += unit->bytes;
+	if (memory_map_node_tier(map, node) != (pages->for_dram ? TIER_SLOW : TIER_DRAM) ||
+	    !surveyor->has_tier[target])
+		return 0;
+	hold = hold_of(pages, unit, target);
+	if (hold == HOLDS)
+		return add_run(pages, unit, node);
+	survey->held_bytes[hold] += unit->bytes;
+	return 0;
+}
+
+static int survey_window(struct page_survey *pages, size_t count)
+{
+	struct surveyor *surveyor = pages->surveyor;
+	int ret = list_units(pages, count);
+	char text[80];
+
+	ret = ret ? ret : vec_extend(&pages->nodes, pages->units.count);
+	if (ret || !pages->units.count)
+		return ret;
+	if (numa_move_pages(surveyor->walk.pid, pages->units.count, pages->addresses.items, NULL,
+			    pages->nodes.items, 0) < 0)
+		return errno == EINVAL ? -ESRCH : errno_result();
+	for (size_t i = 0; !ret && i < pages->units.count; i++) {
+		ret = decide(pages, &pages->units.items[i], pages->nodes.items[i]);
+		surveyor->seen_bytes += pages->units.items[i].bytes;
+	}
+	snprintf(text, sizeof(text), "finding the pages: %s",
+		 format_size(surveyor->seen_bytes).text);
+	progress_show(&surveyor->request->progress, text);
+	return ret;
+}
+
+static int survey_mapping(struct page_survey *pages)
+{
+	struct surveyor *surveyor = pages->surveyor;
+	const struct surveyed_mapping *mapping = &surveyor->mappings.items[pages->mapping];
+	const struct placement_mapping *planned = mapping->planned;
+	ssize_t got = 0;
+	int ret = 0;
+
+	pages->range = &surveyor->request->plan->placement.ranges.items[planned->first_range];
+	pages->ranges_end = pages->range + planned->range_count;
+	if (!planned->range_count ||
+	    (planned->range_count == 1 && pages->range->in_dram != pages->for_dram))
+		return 0;
+	page_walk_begin_mapping(&surveyor->walk, &mapping->live);
+	while (!ret && (got = page_walk_next(&surveyor->walk)) > 0)
+		ret = survey_window(pages, (size_t)got);
+	spread_share(pages);
+	return ret ? ret : (int)MIN_OF(got, 0);
+}
+
+/* A process that ends meanwhile is left to the mover, which checks before every batch. */
+int survey_pages(struct surveyor *surveyor, bool for_dram)
+{
+	const struct move_set *set = &surveyor->survey->set;
+	struct page_survey pages = { surveyor, for_dram, .open_first_run = set->runs.count };
+	int fd = -1, pid = 0, ret = 0;
+
+	for (; !ret && pages.mapping < set->mappings.count; pages.mapping++) {
+		int owner = set->processes.items[set->mappings.items[pages.mapping].process].pid;
+
+		if (owner != pid) {
+			file_close(&fd);
+			pid = owner;
+			fd = pagemap_open(surveyor->request->root, pid);
+			page_walk_begin_process(&surveyor->walk, pid, fd, 0);
+		}
+		ret = fd < 0 ? fd : survey_mapping(&pages);
+		if (ret == -ESRCH || ret == -ENOENT)
+			ret = 0;
+	}
+	file_close(&fd);
+	vec_free(&pages.units);
+	vec_free(&pages.addresses);
+	vec_free(&pages.nodes);
+	if (!ret || ret == -ENOMEM)
+		return ret;
+	return mover_explain_refusal(surveyor->err, ret == -EACCES ? -EPERM : ret, pid);
+}

@@ -1,0 +1,125 @@
+/* Pages go to the nearest node of the other tier, and to the next one when that is full. */
+#include "features/move/survey_private.h"
+
+#define SPLIT_UNIT (2 * MIB) /* so that no huge page is split between two nodes */
+
+struct chooser {
+	struct surveyor *surveyor;
+	struct move_set chosen;	   /* only its runs */
+	struct memory_stats stats; /* with the free memory as it will be */
+	struct node_choice nodes;
+	const struct move_run *nodes_for;
+	uint64_t short_bytes;
+	int short_node;
+};
+
+static int list_nodes(struct chooser *chooser, const struct move_run *run)
+{
+	const struct surveyor *surveyor = chooser->surveyor;
+	const struct move_set *set = &surveyor->survey->set;
+	const struct move_run *last = chooser->nodes_for;
+	size_t process = move_run_mapping(set, run)->process;
+	int origin = set->processes.items[process].node;
+
+	if (last && last->mapping == run->mapping && last->from == run->from)
+		return 0;
+	chooser->nodes_for = run;
+	return node_choice_list(&chooser->nodes, surveyor->request->map,
+				run->is_promotion ? TIER_DRAM : TIER_SLOW,
+				&surveyor->allowed_nodes.items[process],
+				&surveyor->mappings.items[run->mapping].bound,
+				run->is_promotion ? origin : run->from);
+}
+
+/* Takes the front of @run, up to @end, for @node. */
+static int send_front(struct chooser *chooser, struct move_run *run, uint64_t end, int node)
+{
+	struct move_run front = *run;
+
+	front.end = end;
+	front.to = node;
+	front.share *= (double)move_run_bytes(&front) / (double)move_run_bytes(run);
+	run->share -= front.share;
+	run->start = end;
+	return move_set_add_run(&chooser->chosen, front);
+}
+
+static void account(struct chooser *chooser, int from, int to, uint64_t bytes)
+{
+	vec_foreach(node, &chooser->stats.nodes) {
+		if (node->node == from)
+			node->bytes[MEMSTAT_FREE] += bytes;
+		if (node->node == to)
+			node->bytes[MEMSTAT_FREE] -= bytes;
+	}
+}
+
+static int place_run(struct chooser *chooser, struct move_run run)
+{
+	struct keep_free keep = chooser->surveyor->request->keep_free;
+
+	vec_foreach(node, &chooser->nodes) {
+		uint64_t room = node_room_bytes(&chooser->stats, keep, *node);
+		uint64_t end = room >= move_run_bytes(&run)
+				       ? run.end
+				       : (run.start + room) / SPLIT_UNIT * SPLIT_UNIT;
+
+		if (end <= run.start)
+			continue;
+		account(chooser, run.from, *node, end - run.start);
+		if (send_front(chooser, &run, end, *node))
+			return -ENOMEM;
+	}
+	if (run.start == run.end || !chooser->nodes.count)
+		return 0;
+	if (!chooser->short_bytes)
+		chooser->short_node = chooser->nodes.items[0];
+	chooser->short_bytes += move_run_bytes(&run);
+	return send_front(chooser, &run, run.end, chooser->nodes.items[0]);
+}
+
+static int place_runs(struct chooser *chooser, bool promotions)
+{
+	int ret = 0;
+
+	chooser->nodes_for = NULL;
+	vec_foreach(run, &chooser->surveyor->survey->set.runs) {
+		if (ret || run->is_promotion != promotions)
+			continue;
+		ret = list_nodes(chooser, run);
+		ret = ret ? ret : place_run(chooser, *run);
+	}
+	return ret;
+}
+
+static int explain_shortage(struct chooser *chooser)
+{
+	const struct survey_request *request = chooser->surveyor->request;
+	struct survey *survey = chooser->surveyor->survey;
+	uint64_t bytes = 0;
+	int ret = memory_stats_read(&chooser->stats, request->root, chooser->surveyor->err);
+
+	vec_foreach(run, &chooser->chosen.runs)
+		bytes += run->to == chooser->short_node ? move_run_bytes(run) : 0;
+	survey->lacks_room = true;
+	node_room_explain(&survey->room_error, &chooser->stats, request->keep_free,
+			  chooser->short_node, bytes);
+	return ret;
+}
+
+int survey_choose_targets(struct surveyor *surveyor)
+{
+	struct move_set *set = &surveyor->survey->set;
+	struct chooser chooser = { surveyor };
+	int ret = memory_stats_read(&chooser.stats, surveyor->request->root, surveyor->err);
+
+	ret = ret ? ret : place_runs(&chooser, false);
+	ret = ret ? ret : place_runs(&chooser, true);
+	if (!ret && chooser.short_bytes)
+		ret = explain_shortage(&chooser);
+	vec_free(&set->runs);
+	set->runs = chooser.chosen.runs;
+	memory_stats_free(&chooser.stats);
+	vec_free(&chooser.nodes);
+	return ret;
+}

@@ -1,0 +1,233 @@
+#include "features/move/view_move.h"
+
+#include <inttypes.h>
+
+#include "base/units.h"
+
+#define ROWS_FOR_PEOPLE 8 /* of demotions, and of promotions */
+#define STARTS_FOR_PEOPLE 3
+
+static const char *action_name(bool is_promotion)
+{
+	return is_promotion ? "promote" : "demote";
+}
+
+static void add_totals(struct doc_node *root, const struct move_result *result)
+{
+	const struct plan_answer *plan = result->plan;
+
+	doc_field(root, "applied", NULL, value_bool(result->is_applied));
+	doc_field(root, "undo", NULL, value_bool(!plan));
+	doc_field(root, "stopped", NULL, value_bool(result->is_stopped));
+	doc_field(root, "planned_bytes", NULL, value_bytes(result->all.bytes));
+	doc_field(root, "promote_bytes", NULL, value_bytes(result->promotions.bytes));
+	doc_field(root, "demote_bytes", NULL, value_bytes(result->demotions.bytes));
+	doc_field(root, "moved_bytes", NULL, value_bytes(result->all.moved_bytes));
+	doc_field(root, "failed_bytes", NULL, value_bytes(result->all.failed_bytes));
+	doc_field(root, "in_place_bytes", NULL, value_bytes(result->set->in_place_bytes));
+	doc_field(root, "expected_gain", NULL, value_if(plan, value_share(result->all.gain)));
+	doc_field(root, "plan_dram_bytes", NULL,
+		  plan ? value_bytes(plan->dram_bytes) : value_null());
+	doc_field(root, "plan_share", NULL, plan ? value_share(plan->share) : value_null());
+	doc_field(root, "plan_slowdown", NULL, plan ? value_share(plan->slowdown) : value_null());
+	doc_field(root, "seconds", NULL,
+		  value_if(result->is_applied, value_seconds(result->duration_ns)));
+	doc_field(root, "journal", NULL, value_text(result->journal));
+}
+
+static void say_gain(struct doc_node *root, const struct move_result *result)
+{
+	double gain = result->is_applied ? result->moved_gain : result->all.gain;
+
+	doc_paragraph(
+		root,
+		"That should %s the share of the recorded samples that DRAM serves by about %.1f points. The plan keeps %s in DRAM, which serves %s of them.",
+		gain < 0 ? "lower" : "raise", 100 * fabs(gain),
+		format_size(result->plan->dram_bytes).text,
+		format_percent(result->plan->share).text);
+}
+
+static void say_outcome(struct doc_node *root, const struct move_result *result)
+{
+	const struct move_amounts *all = &result->all;
+
+	if (!all->bytes) {
+		doc_paragraph(root, "There is nothing to move.");
+		return;
+	}
+	if (!result->is_applied)
+		doc_paragraph(
+			root,
+			"Nothing has been moved. With --apply, %s would move to the slow tier and %s to DRAM.",
+			format_size(result->demotions.bytes).text,
+			format_size(result->promotions.bytes).text);
+	else
+		doc_paragraph(root, "%s %s to the slow tier and %s to DRAM in %s, and %s failed.%s",
+			      result->plan ? "Moved" : "Put back",
+			      format_size(result->demotions.moved_bytes).text,
+			      format_size(result->promotions.moved_bytes).text,
+			      format_duration(result->duration_ns).text,
+			      all->failed_bytes ? format_size(all->failed_bytes).text : "nothing",
+			      result->is_stopped ? " The move was stopped before its end." : "");
+	if (result->set->in_place_bytes)
+		doc_paragraph(root, "%s was on its old node already.",
+			      format_size(result->set->in_place_bytes).text);
+	if (result->plan)
+		say_gain(root, result);
+	if (result->plan && result->journal)
+		doc_paragraph(root, "To put the pages back: memtype move --undo %s",
+			      result->journal);
+}
+
+static const char *mapping_label(struct doc_node *node, const struct move_mapping *mapping)
+{
+	if (string_starts(mapping->name, "[anon"))
+		return doc_format(node, "%s 0x%" PRIx64, mapping->name, mapping->start);
+	return mapping->name;
+}
+
+static void list_moves(struct doc_node *root, const struct move_result *result, size_t limit)
+{
+	const struct doc_column columns[] = {
+		{ "action", "Move" },
+		{ "pid", "PID" },
+		{ "process", "Process", DOC_SHRINKS | DOC_SPARE },
+		{ "mapping" },
+		{ "start" },
+		{ "end" },
+		{ NULL, "Mapping", DOC_SHRINKS },
+		{ "from_node" },
+		{ "to_node" },
+		{ NULL, "Nodes" },
+		{ "bytes", result->is_applied ? NULL : "Size" },
+		{ "moved_bytes", result->is_applied ? "Moved" : NULL },
+		{ "failed_bytes", result->all.failed_bytes ? "Failed" : NULL },
+		{ "gain", "Gain", DOC_OPTIONAL },
+	};
+	struct doc_node *table = doc_table(root, "moves", "", columns, ARRAY_SIZE(columns));
+	size_t listed[2] = { 0 }, left_out = 0;
+	uint64_t left_out_bytes = 0;
+
+	vec_foreach(row, &result->rows) {
+		const struct move_amounts *amounts = &row->amounts;
+
+		if (listed[row->is_promotion]++ >= limit) {
+			left_out++;
+			left_out_bytes += amounts->bytes;
+			continue;
+		}
+		doc_row(table, value_text(action_name(row->is_promotion)),
+			value_id(row->process->pid), value_text(row->process->name),
+			value_text(row->mapping->name), value_address(row->mapping->start),
+			value_address(row->mapping->end),
+			value_text(mapping_label(root, row->mapping)), value_id(row->from),
+			value_id(row->to),
+			value_text(doc_format(root, "%d to %d", row->from, row->to)),
+			value_bytes(amounts->bytes), value_bytes(amounts->moved_bytes),
+			value_bytes(amounts->failed_bytes),
+			value_if(result->plan, value_share(amounts->gain)));
+	}
+	if (left_out)
+		doc_paragraph(root, "%s smaller moves hold %s more; --format json lists them all.",
+			      format_count(left_out).text, format_size(left_out_bytes).text);
+}
+
+static void list_ranges(struct doc_node *root, const struct move_set *set)
+{
+	static const struct doc_column columns[] = {
+		{ "action" },	 { "pid" },	{ "start" },	   { "end" },
+		{ "from_node" }, { "to_node" }, { "moved_bytes" }, { "failed_bytes" },
+	};
+	struct doc_node *table = doc_table(root, "ranges", NULL, columns, ARRAY_SIZE(columns));
+
+	vec_foreach(run, &set->runs)
+		doc_row(table, value_text(action_name(run->is_promotion)),
+			value_id(move_run_process(set, run)->pid), value_address(run->start),
+			value_address(run->end), value_id(run->from), value_id(run->to),
+			value_bytes(run->moved_bytes), value_bytes(run->failed_bytes));
+}
+
+static void list_failures(struct doc_node *root, const struct move_set *set)
+{
+	static const char *const causes[MOVE_FAILURES] = {
+		[FAILURE_BUSY] = "The pages were pinned, or in use by the kernel or a device.",
+		[FAILURE_SHARED] = "Other processes map the pages, which needs CAP_SYS_NICE.",
+		[FAILURE_NO_MEMORY] = "The target node had no free page of that size.",
+		[FAILURE_NOT_RESIDENT] = "The pages have been freed or swapped out.",
+		[FAILURE_ELSEWHERE] = "The kernel has moved the pages to a third node.",
+		[FAILURE_MAPPING_CHANGED] = "The mapping has been unmapped or replaced.",
+		[FAILURE_PROCESS_ENDED] = "The process has ended.",
+		[FAILURE_OTHER] = "The kernel refused, as for dirty pages of some filesystems.",
+	};
+	static const struct doc_column columns[] = { { "cause" },
+						     { "bytes", "Failed" },
+						     { NULL, "Cause" } };
+	struct doc_node *table = doc_table(root, "failures", "", columns, ARRAY_SIZE(columns));
+
+	for (enum move_failure failure = 0; failure < MOVE_FAILURES; failure++)
+		if (set->failed_bytes[failure])
+			doc_row(table, value_text(move_failure_name(failure)),
+				value_bytes(set->failed_bytes[failure]),
+				value_text(causes[failure]));
+}
+
+/* People get these as notes. */
+static void list_held(struct doc_node *root, const struct survey *survey)
+{
+	static const struct doc_column columns[] = { { "cause" }, { "bytes" } };
+	struct doc_node *table = doc_table(root, "held", NULL, columns, ARRAY_SIZE(columns));
+
+	for (enum hold hold = 0; survey && hold < HOLDS; hold++)
+		if (survey->held_bytes[hold])
+			doc_row(table, value_text(move_hold_name(hold)),
+				value_bytes(survey->held_bytes[hold]));
+}
+
+static void explain_next_start(struct doc_node *section, const struct next_start *start)
+{
+	const struct move_process *process = start->process;
+
+	if (start->dram_node < 0) {
+		doc_paragraph(section, "Start %s under 'numactl --preferred=%d'.", process->name,
+			      start->node);
+		return;
+	}
+	doc_paragraph(
+		section,
+		"Start %s under 'numactl --preferred=%d', and have it put its %s of hot data on node %d with numa_alloc_onnode(3), mbind(2) or its own NUMA settings; 'memtype report --by data' names that data. If it cannot, record and move after each start.",
+		process->name, start->node, format_size(process->dram_bytes).text,
+		start->dram_node);
+}
+
+static void list_next_starts(struct doc_node *root, const struct move_result *result)
+{
+	static const struct doc_column columns[] = {
+		{ "process" }, { "dram_bytes" }, { "slow_bytes" }, { "command" }, { "dram_node" },
+	};
+	struct doc_node *table = doc_table(root, "next_start", NULL, columns, ARRAY_SIZE(columns));
+	struct doc_node *section = doc_section(
+		root, NULL,
+		result->next_starts.count ? "The same placement at the next start" : NULL);
+
+	vec_foreach(start, &result->next_starts) {
+		doc_row(table, value_text(start->process->name),
+			value_bytes(start->process->dram_bytes),
+			value_bytes(start->process->slow_bytes),
+			value_text(doc_format(root, "numactl --preferred=%d", start->node)),
+			value_id(start->dram_node));
+		if (start - result->next_starts.items < STARTS_FOR_PEOPLE)
+			explain_next_start(section, start);
+	}
+}
+
+void view_move(struct doc_node *root, const struct move_result *result, bool for_people)
+{
+	add_totals(root, result);
+	say_outcome(root, result);
+	list_moves(root, result, for_people ? ROWS_FOR_PEOPLE : SIZE_MAX);
+	if (!for_people)
+		list_ranges(root, result->set);
+	list_failures(root, result->set);
+	list_held(root, result->survey);
+	list_next_starts(root, result);
+}

@@ -1,5 +1,5 @@
 #!/bin/bash
-# report --by process,mapping,symbol, beside perf report with the same keys.
+# report --by process,mapping,symbol, beside perf report with the same keys; and very large tables.
 # shellcheck source=tests/bench/lib.sh
 source "$(dirname "$0")/lib.sh"
 
@@ -27,6 +27,43 @@ compare() {
 	rm "$file"
 }
 
-compare "report --by process,mapping,symbol, 5 M" 5000000 16
-compare "  with 10,000 processes" 5000000 10000
-((BENCH_LARGE == 0)) || compare "  with 50 M samples" 50000000 16
+part_symbols() {
+	compare "report --by process,mapping,symbol, 5 M" 5000000 16
+	((BENCH_LARGE == 0)) || compare "  with 50 M samples" 50000000 16
+}
+
+part_processes() {
+	compare "the same with 10,000 processes" 5000000 10000
+}
+
+# Three samples a page reach 95% of them.
+part_pages() {
+	local file=$BENCH_DIR/pages.data pages bytes
+	"$BUILD/tools/stream_recording" "$file" shape=uniform samples=30000000 pages=10530000
+	RUNS=1 measure "$MEMTYPE" report -i "$file" --by page --limit 30 --format json
+	agree samples "$(jq '.events[0] | [.rows[], .omitted | .samples] | add' "$BENCH_DIR/stdout")" 30000000
+	pages=$(jq '.events[0].omitted_rows + 30' "$BENCH_DIR/stdout")
+	bytes=$(calc "$peak * 1024 / $pages")
+	row "report --by page, 10 M pages, memory for each" "$bytes B" "under 64 B" "$bytes < 64" \
+		"$pages pages, $((peak / 1024)) MiB, $cpu s"
+	rm "$file"
+}
+
+part_table() {
+	local file=$BENCH_DIR/table.data csv half ratio
+	local report=("$MEMTYPE" report -i "$file" --by page --limit)
+	"$BUILD/tools/stream_recording" "$file" shape=uniform samples=200000 pages=50000
+	measure "${report[@]}" 40000 --format csv
+	csv=$cpu
+	measure "${report[@]}" 20000
+	half=$cpu
+	measure "${report[@]}" 40000
+	agree rows "$(grep -c 0x "$BENCH_DIR/stdout")" 40000
+	ratio=$(calc "$cpu / $csv")
+	row "a text table of 40,000 rows" "${ratio}x" "at most 5x its CSV" "$ratio <= 5" "$cpu s, $csv s"
+	ratio=$(calc "$cpu / $half")
+	row "  against 20,000 rows" "${ratio}x" "linear: at most 2.2x" "$ratio <= 2.2" "$cpu s, $half s"
+	rm "$file"
+}
+
+run_parts symbols processes pages table

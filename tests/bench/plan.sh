@@ -1,5 +1,5 @@
 #!/bin/bash
-# plan on 5 M samples over 1 M pages, beside perf report on the same file.
+# plan on 5 M and 50 M samples, beside perf report on the same file.
 # shellcheck source=tests/bench/lib.sh
 source "${BASH_SOURCE%/*}/lib.sh"
 
@@ -16,15 +16,22 @@ bench_plan() {
 	agree "the size for 90%, in hundredths of all pages" \
 		"$(jq ".fast.bytes / 4096 / ${2}0000 | round" "$BENCH_DIR/stdout")" 90
 	pages=$("$MEMTYPE" plan -i "$file" --granule 4K --format json | jq '.sampled_bytes / 4096')
-	measure perf report -f -i "$file" --sort comm --stdio -n
+	RUNS=1 measure perf report -f -i "$file" --sort comm --stdio -n
 	agree samples "$samples" "$(awk '$3 == "stream" { print $2 }' "$BENCH_DIR/stdout")"
 	ratio=$(calc "$cpu / $ours")
 	bytes=$(calc "$our_peak * 1024 / $pages")
-	row "$work" "${ratio}x" "faster than perf report" "$ratio > 1" "$ours s against $cpu s"
+	row "$work" "${ratio}x" "3x perf report" "$ratio >= 3" "$ours s against $cpu s"
 	row "  its peak memory, for each page" "$bytes B" "at most 64 B" "$bytes <= 64" \
 		"$our_peak KiB against $peak KiB"
 	rm "$file"
 }
 
-bench_plan 5 1
-[[ $BENCH_LARGE != 1 ]] || bench_plan 50 10
+part_small() {
+	bench_plan 5 1
+}
+
+part_large() {
+	RUNS=1 bench_plan 50 10
+}
+
+run_parts small large

@@ -7,17 +7,20 @@ file=$BENCH_DIR/record.data
 perf_record=(perf record -q -B --no-bpf-event -o "$file")
 trap 'rm -f "$file" "$file.old"' EXIT
 
-RUNS=9 measure "${perf_record[@]}" -- true
-theirs=$wall
-RUNS=9 measure "$MEMTYPE" record -o "$file" -- true
-ratio=$(calc "$theirs / $wall")
-row "record -- true" "${ratio}x" "5x faster than perf" "$ratio >= 5" "$wall s, $theirs s"
+part_start() {
+	local theirs ratio
+	RUNS=5 measure "${perf_record[@]}" -- true
+	theirs=$wall
+	RUNS=9 measure "$MEMTYPE" record -o "$file" -- true
+	ratio=$(calc "$theirs / $wall")
+	row "record -- true" "${ratio}x" "5x faster than perf" "$ratio >= 5" "$wall s, $theirs s"
+}
 
 # during_storm FAULTS RECORDER...: attaches, so that $cpu is the recorder's own. Sets $samples and
 # $lost, and $cost to the CPU seconds for each million samples.
 during_storm() {
 	rm -f "$file"
-	sh -c 'sleep 2; exec "$@"' sh "$BUILD/workloads/fault_storm" "$1" >/dev/null &
+	sh -c 'sleep 1; exec "$@"' sh "$BUILD/workloads/fault_storm" "$1" >/dev/null &
 	RUNS=1 measure "${@:2}" -p $!
 	wait
 	read -r samples lost < <("$MEMTYPE" info -i "$file" --format json | jq -r '"\(.samples) \(.lost)"')
@@ -45,9 +48,28 @@ fault_storm() {
 	row "  lost" "$lost" none "$lost == 0" "perf lost $their_lost"
 }
 
-fault_storm 2000000
-during_storm 1000000 "$MEMTYPE" record --source faults --kmem -o "$file"
-row "  lost in a kmem storm" "$lost" none "$lost == 0" "$samples samples, $cost s a million"
-if ((BENCH_LARGE)); then
-	fault_storm 20000000
-fi
+part_faults() {
+	fault_storm 2000000
+	((BENCH_LARGE == 0)) || fault_storm 20000000
+}
+
+part_kmem() {
+	during_storm 1000000 "$MEMTYPE" record --source faults --kmem -o "$file"
+	row "lost in a kmem storm" "$lost" none "$lost == 0" "$samples samples, $cost s a million"
+}
+
+# The loop runs for 2 s, so the start of the storm, which is followed in full, weighs in.
+part_mmap() {
+	local loop=("$BUILD/workloads/mapping_calls" 0 2 0) alone recorded slowdowns=() slower hourly
+	for _ in {1..9}; do
+		read -r alone _ < <("${loop[@]}")
+		read -r recorded _ <<<"$("$MEMTYPE" record -o "$file" -- "${loop[@]}" 2>/dev/null)"
+		slowdowns+=("$(calc "100 * ($alone / $recorded - 1)")")
+	done
+	slower=$(median "${slowdowns[@]}")
+	row "a loop of mmap and munmap, slowdown" "$slower%" "under 5%" "$slower < 5" "median of 9 pairs: ${slowdowns[*]}"
+	hourly=$(calc "$(stat -c %s "$file") / 2 * 3600 / 2^30")
+	row "  its file, at the rate of those 2 s" "$hourly GiB/h" "under 1 GiB an hour" "$hourly < 1"
+}
+
+run_parts start faults kmem mmap

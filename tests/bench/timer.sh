@@ -9,7 +9,7 @@ mkdir -p "$BENCH_DIR/timer"
 cd "$BENCH_DIR/timer"
 record=("$MEMTYPE" record --source timer -o timer.data --)
 
-accuracy() {
+part_accuracy() {
 	local pattern level split error worst
 	for level in 1 2 3; do
 		gcc -O$level -D_GNU_SOURCE -o split$level "$TOP/tests/workloads/split.c"
@@ -68,24 +68,41 @@ program() {
 	row "timer: recorder's CPU, $name" "$cost%" "at most 3%" "$cost <= 3" "$sampling% with --no-residency"
 }
 
-# Short runs, taking turns, so that a drift in the machine's speed falls on both alike.
-slowdown() {
-	local work=("$BUILD/workloads/stopwatch" 1 /dev/null /dev/null "$@") alone recorded slower
-	for _ in {1..41}; do
-		read -r _ alone _ < <("${work[@]}")
-		read -r _ recorded _ < <("${record[@]}" "${work[@]}" 2>/dev/null)
+# With no idle core, the workload loses the recorder's CPU time and that of the ticks themselves.
+# Both programs share one core here. Its speed drifts by more than that on a shared machine, so
+# the workload measures the gaps in its own progress, and not the work that it gets done.
+part_slowdown() {
+	local work=("$BUILD/workloads/time_lost" 5) alone recorded losses=() lost
+	for _ in 1 2 3; do
+		alone=$(taskset -c 0 "${work[@]}")
+		recorded=$(taskset -c 0 "${record[@]}" "${work[@]}" 2>/dev/null)
+		losses+=("$(calc "$recorded - $alone")")
+	done
+	lost=$(median "${losses[@]}")
+	row "timer: time lost with no idle core" "$lost%" "under 2%" "$lost < 2" "median of 3 pairs of 5 s: ${losses[*]}"
+}
+
+# The same by the clock, with cache effects. Short runs take turns, so a drift falls on both alike.
+part_gzip() {
+	local work=("$BUILD/workloads/stopwatch" 1 /dev/null /dev/null gzip -1 -c lines) alone recorded slower
+	make_inputs
+	for _ in {1..31}; do
+		read -r _ alone _ < <(taskset -c 0 "${work[@]}")
+		read -r _ recorded _ <<<"$(taskset -c 0 "${record[@]}" "${work[@]}" 2>/dev/null)"
 		calc "100 * ($recorded / $alone - 1)"
 		echo
 	done | sort -g >slowdowns
-	slower=$(sed -n 21p slowdowns)
-	row "timer: slowdown of $1" "$slower%" "at most 2%" "$slower <= 2" \
-		"median of 41 pairs; quartiles $(sed -n 11p slowdowns) and $(sed -n 31p slowdowns)"
+	slower=$(sed -n 16p slowdowns)
+	row "timer: slowdown of gzip with no idle core" "$slower%" "under 2%" "$slower < 2" \
+		"median of 31 pairs; quartiles $(sed -n 8p slowdowns) and $(sed -n 24p slowdowns)"
 }
 
-make_inputs
-program sort env LC_ALL=C.UTF-8 sort --parallel=1 lines
-program xz xz -T1 -c some-lines
-program sqlite3 sqlite3 :memory: '.read work.sql'
-program python3 python3 work.py
-slowdown gzip -1 -c some-lines some-lines some-lines
-accuracy
+part_programs() {
+	make_inputs
+	program sort env LC_ALL=C.UTF-8 sort --parallel=1 lines
+	program xz xz -T1 -c some-lines
+	program sqlite3 sqlite3 :memory: '.read work.sql'
+	program python3 python3 work.py
+}
+
+run_parts slowdown gzip programs accuracy

@@ -31,19 +31,42 @@ compare() {
 		ratio=$(calc "($cpu - $tiny_cpu) / ($limit - $tiny_limit)")
 	fi
 	row "$work" "${ratio}x" "<= 2x reading pagemap" "$ratio <= 2" \
-		"in all ${whole}x: $cpu s and $limit s of CPU; $peak KiB"
+		"in all ${whole}x: $cpu s and $limit s of CPU; $wall s of wall time, $peak KiB"
 }
 
-time_both anon:1
-tiny_cpu=$cpu tiny_limit=$limit
-compare anon small
-compare thp huge
+part_pages() {
+	time_both anon:1
+	tiny_cpu=$cpu tiny_limit=$limit
+	compare anon small
+	compare thp huge
+}
 
-hold anon:16
-measure "$MEMTYPE" usage -p "$held"
-plain=$wall
-release
-hold anon:16 reserve:1048576
-measure "$MEMTYPE" usage -p "$held"
-added=$(calc "$wall - $plain")
-row "usage with an untouched 1 TiB reservation" "$added s" "adds < 1 s" "$added < 1"
+part_reservation() {
+	local plain added
+	hold anon:16
+	measure "$MEMTYPE" usage -p "$held"
+	plain=$wall
+	release
+	hold anon:16 reserve:1048576
+	measure "$MEMTYPE" usage -p "$held"
+	added=$(calc "$wall - $plain")
+	row "usage with an untouched 1 TiB reservation" "$added s" "adds < 1 s" "$added < 1"
+	release
+}
+
+# Forked children share the memory, so this machine's few GiB make ten times the scan limit.
+part_sampling() {
+	local forks exact exact_cpu error stated
+	mapfile -t forks < <(yes fork | head -n 159)
+	hold patchy:8192 anon:4000 "${forks[@]}"
+	RUNS=1 measure "$MEMTYPE" usage -p "$held" --scan-limit 1T --format json
+	exact=$(jq .resident_bytes "$BENCH_DIR/stdout") exact_cpu=$cpu
+	RUNS=1 measure "$MEMTYPE" usage -p "$held" --format json
+	error=$(jq "(.resident_bytes / $exact - 1) * 100 | fabs" "$BENCH_DIR/stdout")
+	stated=$(jq ".sampling_error_bytes / $exact * 100" "$BENCH_DIR/stdout")
+	row "usage, 160 processes that share 4 GiB, error" "$(calc "$error")%" "at most its stated $(calc "$stated")%" "$error <= $stated" \
+		"$cpu s of CPU in $wall s, $((peak / 1024)) MiB; read whole, $exact_cpu s"
+	release
+}
+
+run_parts pages reservation sampling

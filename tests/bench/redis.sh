@@ -1,0 +1,52 @@
+#!/bin/bash
+# What "record --plan" costs a busy Redis, beside the same server left alone.
+# shellcheck source=tests/bench/lib.sh
+source "$(dirname "$0")/lib.sh"
+
+KEYS=1000000
+SECONDS_EACH=${SECONDS_EACH:-8}
+folder=$(mktemp -d)
+socket=$folder/socket
+redis-server --port 0 --unixsocket "$socket" --save '' --dir "$folder" >/dev/null &
+server=$!
+trap 'kill $server; wait; rm -r "$folder"' EXIT
+until redis-cli -s "$socket" ping &>/dev/null; do
+	kill -0 $server
+	sleep 0.1
+done
+# The keys are named as redis-benchmark names them.
+awk -v keys=$KEYS 'BEGIN { for (i = 0; i < keys; i++) printf "SETRANGE key:%012d 899 x\n", i }' |
+	redis-cli -s "$socket" --pipe >/dev/null
+
+# load REQUESTS: sets $rate, and $tail to the 99.9th percentile in milliseconds.
+load() {
+	redis-benchmark -s "$socket" -t get -r $KEYS -n "$1" -c 16 --precision 3 | tr '\r' '\n' >"$folder/result"
+	rate=$(awk '/throughput summary/ { print $3 }' "$folder/result")
+	tail=$(awk '/% <= / && $1 + 0 >= 99.9 { print $3; exit }' "$folder/result")
+}
+
+part_plan() {
+	local requests recorder alone alone_tails=() tails=() losses=() costs=() lost
+	load 200000
+	requests=$(awk "BEGIN { printf \"%d\", $rate * $SECONDS_EACH }")
+	for _ in 1 2 3 4 5; do
+		load "$requests"
+		alone=$rate
+		alone_tails+=("$tail")
+		"$MEMTYPE" record --plan -p $server -o "$folder/data" 2>"$BENCH_DIR/stderr" &
+		recorder=$!
+		load "$requests"
+		kill $recorder
+		wait $recorder
+		tails+=("$tail")
+		losses+=("$(calc "100 * (1 - $rate / $alone)")")
+		costs+=("$("$MEMTYPE" info -i "$folder/data" --format json | jq .recording.recorder_cpu_seconds)")
+	done
+	agree misses "$(redis-cli -s "$socket" info stats | tr -d '\r' | sed -n 's/^keyspace_misses://p')" 0
+	lost=$(median "${losses[@]}")
+	row "record --plan, Redis of 1 GiB, throughput lost" "$lost%" "under 3%" "$lost < 3" \
+		"5 pairs of $SECONDS_EACH s: ${losses[*]}; the recorder's CPU $(median "${costs[@]}") s"
+	row "  its 99.9th percentile" "$(median "${tails[@]}") ms" stated 1 "alone $(median "${alone_tails[@]}") ms"
+}
+
+run_parts plan

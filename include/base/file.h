@@ -1,6 +1,7 @@
 /* Whole reads and writes, and creating files safely as root. */
 #pragma once
 
+#include <stdatomic.h>
 #include <sys/types.h>
 
 #include "base/buffer.h"
@@ -16,7 +17,12 @@ int file_read_all(int fd, struct buffer *out, size_t limit);
 /* The same for a path, or standard input for "-". */
 int file_load(struct buffer *out, const char *path, size_t limit, struct error *err);
 
+/*
+ * A write to a pipe, socket or terminal gives up with -EINTR when its reader takes nothing for a
+ * second while a blocked SIGINT, SIGTERM or SIGHUP is pending, or while *@is_interrupted is set.
+ */
 int file_write(int fd, const void *bytes, size_t size);
+int file_write_unless(int fd, const void *bytes, size_t size, const atomic_bool *is_interrupted);
 int file_write_at(int fd, const void *bytes, size_t size, uint64_t offset);
 
 /*
@@ -28,7 +34,8 @@ int file_write_uncached(int fd, const void *bytes, size_t size, uint64_t offset)
 
 /*
  * Creates @path with @mode and returns its descriptor. A file that is there is kept as PATH.old.
- * A symbolic link is refused. A character device or a FIFO is opened as it is.
+ * A symbolic link is refused. A character device or a FIFO is opened as it is; the wait for a
+ * FIFO's reader yields to the signals that file_write() does.
  */
 int file_create(const char *path, mode_t mode, struct error *err);
 

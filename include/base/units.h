@@ -25,3 +25,4 @@ struct short_text format_percent(double fraction); /* 53.2%; never 0.0% or 100.0
 uint64_t monotonic_ns(void);
 /* The CPU time that the calling thread has used. */
 uint64_t thread_cpu_ns(void);
+uint64_t process_cpu_ns(void);

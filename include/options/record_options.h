@@ -10,6 +10,7 @@ struct option_group target_options_group(struct target_options *options);
 struct option_group sampling_options_group(struct record_options *options);
 /* -o, -m and -z. */
 struct option_group record_file_options_group(struct record_options *options);
+struct option_group record_switch_group(struct record_options *options);
 /* --kmem and --no-residency. */
 struct option_group record_extras_group(struct record_options *options);
 

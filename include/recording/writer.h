@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include <stdatomic.h>
 #include <zstd.h>
 
 #include "recording/format/features.h"
@@ -21,6 +22,8 @@ struct writer {
 	bool is_pipe; /* the form that needs no seeking */
 	bool compress;
 	bool spares_cache; /* may change at any time: large writes then wait for the disk */
+	atomic_bool is_interrupted; /* may be set from any thread: see file_write_unless() */
+	uint64_t bytes;		    /* written so far */
 	struct features features;
 	struct file_header header;
 	ZSTD_CCtx *zstd;
@@ -37,5 +40,7 @@ int writer_begin(struct writer *writer, const struct writer_event *events, size_
 int writer_add(struct writer *writer, const struct buffer *records);
 int writer_add_compressible(struct writer *writer, const struct buffer *records);
 
+/* What writer_finish() is going to add. */
+uint64_t writer_tail_size(const struct writer *writer);
 int writer_finish(struct writer *writer);
 void writer_free(struct writer *writer);

@@ -2,6 +2,8 @@
 
 #include <fcntl.h>
 #include <limits.h>
+#include <poll.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -11,6 +13,8 @@
 
 #define DIRECT_BLOCK 4096
 #define DIRECT_CHUNK (1024 * 1024)
+#define STALL_MS 1000
+#define READER_POLL_MS 20
 #define AT_POSITION UINT64_MAX /* an offset that means "where the descriptor stands" */
 
 static ssize_t read_fully(int fd, char *bytes, size_t size, uint64_t offset)
@@ -96,9 +100,46 @@ int file_write_at(int fd, const void *bytes, size_t size, uint64_t offset)
 	return 0;
 }
 
+/* A command that measures blocks these, so that it can end in good order. */
+static bool interruption_is_pending(void)
+{
+	sigset_t pending;
+
+	return !sigpending(&pending) &&
+	       (sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM) ||
+		sigismember(&pending, SIGHUP));
+}
+
+int file_write_unless(int fd, const void *bytes, size_t size, const atomic_bool *is_interrupted)
+{
+	struct stat status;
+	size_t most;
+
+	if (fstat(fd, &status) || S_ISREG(status.st_mode))
+		return file_write_at(fd, bytes, size, AT_POSITION);
+	/* poll() promises room for PIPE_BUF, and the flags of a shared descriptor are not ours to
+	 * set. */
+	most = fcntl(fd, F_GETFL) & O_NONBLOCK ? size : PIPE_BUF;
+	for (size_t done = 0; done < size;) {
+		ssize_t put;
+
+		if (poll(&(struct pollfd){ fd, POLLOUT }, 1, STALL_MS) == 0) {
+			if ((is_interrupted && *is_interrupted) || interruption_is_pending())
+				return -EINTR;
+			continue;
+		}
+		put = write(fd, (const char *)bytes + done, MIN_OF(size - done, most));
+		if (put > 0)
+			done += (size_t)put;
+		else if (!put || (errno != EINTR && errno != EAGAIN))
+			return put ? errno_result() : -EIO;
+	}
+	return 0;
+}
+
 int file_write(int fd, const void *bytes, size_t size)
 {
-	return file_write_at(fd, bytes, size, AT_POSITION);
+	return file_write_unless(fd, bytes, size, NULL);
 }
 
 /*
@@ -145,7 +186,13 @@ static int open_special(const char *path, const struct stat *expected, struct er
 
 	if (S_ISFIFO(expected->st_mode) && expected->st_uid != geteuid())
 		return error_set(err, EPERM, "%s is another user's pipe: name another file", path);
-	fd = open(path, O_WRONLY | O_NOFOLLOW | O_NOCTTY | O_CLOEXEC);
+	while ((fd = open(path, O_WRONLY | O_NOFOLLOW | O_NOCTTY | O_NONBLOCK | O_CLOEXEC)) < 0 &&
+	       errno == ENXIO && S_ISFIFO(expected->st_mode)) {
+		if (interruption_is_pending())
+			return error_set(err, EINTR, "interrupted while waiting for a reader of %s",
+					 path);
+		poll(NULL, 0, READER_POLL_MS);
+	}
 	if (fd < 0)
 		return error_system(err, errno, "cannot open %s", path);
 	if (fstat(fd, &opened) || opened.st_dev != expected->st_dev ||

@@ -1,6 +1,7 @@
 /* The options of the commands that measure a target. */
 #include "options/record_options.h"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/units.h"
@@ -109,10 +110,68 @@ struct option_group record_file_options_group(struct record_options *options)
 		  set_ring_pages, RECORD(ring_pages) },
 		{ 'z', "compress", NULL, "compress the samples with zstd", option_flag,
 		  RECORD(compress) },
+		{ 0, "max-size", "SIZE", "end the recording at this size; a command runs on",
+		  option_size, RECORD(max_size) },
 		{ 0 },
 	};
 
 	return (struct option_group){ "Recording", specs, options };
+}
+
+/* As in perf, 10m is a time and 10M a size. Each further --switch-output adds its condition. */
+static int set_switch(void *member, const char *argument, struct error *err)
+{
+	struct switch_options *when = member;
+	uint64_t number;
+
+	if (!argument || string_equal(argument, "signal")) {
+		when->at_signal = true;
+		return 0;
+	}
+	if (parse_u64(argument, &number)) {
+		if (!strpbrk(argument, "BKMGT") && !parse_duration(argument, &number))
+			return (when->ns = number) >= NS_PER_SEC
+				       ? 0
+				       : error_usage(err, "a file must last at least 1s");
+		if (!parse_size(argument, &number) && number) {
+			when->bytes = number;
+			return 0;
+		}
+	}
+	return error_usage(err, "'%s' is not 'signal', a size such as 1G, or a time such as 10m",
+			   argument);
+}
+
+struct option_group record_switch_group(struct record_options *options)
+{
+	static const struct option_spec specs[] = {
+		{ 0, "switch-output", "[=WHEN]",
+		  "begin a new file at a size (1G), a time (10m) or SIGUSR2", set_switch,
+		  RECORD(switches) },
+		{ 0, "switch-max-files", "COUNT", "keep only the latest so many of those files",
+		  option_count, RECORD(switches.max_files) },
+		{ 0 },
+	};
+
+	return (struct option_group){ NULL, specs, options };
+}
+
+static int check_switches(const struct record_options *options, struct error *err)
+{
+	const char *output = options->output;
+	struct stat status;
+
+	if (!record_options_switch(options))
+		return options->switches.max_files
+			       ? error_usage(err,
+					     "--switch-max-files is for --switch-output: add that")
+			       : 0;
+	if (output &&
+	    (string_equal(output, "-") ||
+	     (!lstat(output, &status) && (S_ISCHR(status.st_mode) || S_ISFIFO(status.st_mode)))))
+		return error_usage(
+			err, "--switch-output renames its files, so -o must name a regular one");
+	return 0;
 }
 
 static int set_kmem(void *member, const char *argument, struct error *err)
@@ -150,6 +209,8 @@ int record_options_settle(struct cli *cli, struct record_options *options, char 
 	options->target.no_inherit |= options->target.tids.count && !options->inherits;
 	options->target.stdout_to_stderr = to_stdout || cli->format != FORMAT_TEXT;
 	options->argv = cli->argv;
+	if (record_options_switch(options)) /* each file is set up anew */
+		options->keep_privileges |= PRIVILEGES_RECORDING;
 	if (!options->is_quiet)
 		options->progress = cli->progress;
 	if (options->for_plan && (options->events.count || options->min_latency ||
@@ -174,5 +235,5 @@ int record_options_settle(struct cli *cli, struct record_options *options, char 
 	if (to_stdout && isatty(STDOUT_FILENO))
 		return error_usage(&cli->err,
 				   "-o - writes a binary recording: redirect it, or pipe it");
-	return 0;
+	return check_switches(options, &cli->err);
 }

@@ -116,16 +116,20 @@ static int lay_out_pipe(const struct features *features, const struct writer_eve
 	return 0;
 }
 
-static int write_out(const struct writer *writer, const struct buffer *bytes)
+static int write_out(struct writer *writer, const struct buffer *bytes)
 {
-	return bytes->failed ? -ENOMEM : file_write(writer->fd, bytes->data, bytes->size);
+	if (bytes->failed)
+		return -ENOMEM;
+	writer->bytes += bytes->size;
+	return file_write_unless(writer->fd, bytes->data, bytes->size, &writer->is_interrupted);
 }
 
-static int write_records(const struct writer *writer, const struct buffer *records)
+static int write_records(struct writer *writer, const struct buffer *records)
 {
 	if (!writer->spares_cache || writer->is_pipe || records->failed ||
 	    records->size < UNCACHED_SIZE_LEAST)
 		return write_out(writer, records);
+	writer->bytes += records->size;
 	return file_write_uncached(writer->fd, records->data, records->size,
 				   writer->header.data.offset + writer->header.data.size);
 }
@@ -220,6 +224,16 @@ int writer_add_compressible(struct writer *writer, const struct buffer *records)
 		buffer_add(&writer->packed, records->data + at, size);
 	}
 	return writer_add(writer, &writer->packed);
+}
+
+uint64_t writer_tail_size(const struct writer *writer)
+{
+	uint64_t size = 0;
+
+	for (enum feature feature = FEATURE_TRACING_DATA; feature < FEATURES_KNOWN; feature++)
+		if (!writer->is_pipe && features_have(&writer->features, feature))
+			size += sizeof(struct file_section) + writer->features.data[feature].size;
+	return size;
 }
 
 int writer_finish(struct writer *writer)

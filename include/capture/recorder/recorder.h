@@ -3,6 +3,20 @@
 
 #include "base/progress.h"
 #include "capture/events/source.h"
+#include "machine/privilege.h"
+
+/* All that setting up another recording may need. */
+#define PRIVILEGES_RECORDING                                                                       \
+	(PRIVILEGES_PAGEMAP | PRIVILEGE(CAP_PERFMON) | PRIVILEGE(CAP_IPC_LOCK) |                   \
+	 PRIVILEGE(CAP_SYS_RAWIO) | PRIVILEGE(CAP_SYSLOG) | PRIVILEGE(CAP_SYS_RESOURCE) |          \
+	 PRIVILEGE(CAP_DAC_OVERRIDE))
+
+/* When to finish a file and begin the next. All zero for never. */
+struct switch_options {
+	bool at_signal; /* SIGUSR2 */
+	uint64_t bytes, ns;
+	uint64_t max_files; /* to keep; 0 for all */
+};
 
 struct record_options {
 	struct target_options target;
@@ -20,6 +34,8 @@ struct record_options {
 	uint64_t frequency;
 	uint64_t ring_pages;
 	bool compress;
+	uint64_t max_size; /* of all files together; 0 for no limit */
+	struct switch_options switches;
 	enum privilege_level level;
 	bool call_chains;
 	bool inherits; /* asked for by name, since -t otherwise implies no_inherit */
@@ -36,10 +52,17 @@ struct record_options {
 	struct progress progress;
 };
 
+static inline bool record_options_switch(const struct record_options *options)
+{
+	return options->switches.at_signal || options->switches.bytes || options->switches.ns;
+}
+
 struct record_result {
 	uint64_t samples;
 	uint64_t lost;
 	uint64_t bytes;
+	uint64_t files;
+	uint64_t cpu_ns; /* the recorder's own */
 	int fd;	       /* of the file that was created for a path, else -1; the caller closes it */
 	int exit_code; /* the command's, else 0; on failure 126, 127 or 0 */
 	int interruption;   /* the signal that ended it, or 0 */

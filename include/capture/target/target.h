@@ -50,6 +50,7 @@ struct target {
 	int cgroup_fd;
 	struct workload workload;
 	uint64_t started;	/* monotonic */
+	uint64_t first_started; /* before any target_renew() */
 	int interruption;	/* the signal that asked us to stop, or 0 */
 	bool signal_was_shared; /* the terminal sent it to the command too */
 	int signal_fd;
@@ -73,6 +74,12 @@ int target_prepare(struct target *target, const struct target_options *options,
  */
 int target_find_new_tasks(struct target *target);
 
+/*
+ * Prepares a started target to be measured anew, from the processes in @target->pids. A command
+ * counts as running processes from then on. target_start() comes next; the duration goes on.
+ */
+int target_renew(struct target *target, const struct host *host, struct error *err);
+
 /* Lets the command run, and starts the duration. */
 int target_start(struct target *target, struct error *err);
 
@@ -88,6 +95,12 @@ bool target_wait(struct target *target, int fd, uint64_t deadline);
  */
 int target_finish(struct target *target);
 void target_free(struct target *target);
+
+/* Why target_wait() has returned false. */
+enum end_reason target_end_reason(const struct target *target);
+
+/* Tells the user, if @options has a way to. */
+void target_say(const struct target_options *options, const char *format, ...) PRINTF_LIKE(2, 3);
 
 static inline bool target_is_tasks(const struct target *target)
 {

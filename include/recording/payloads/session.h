@@ -13,6 +13,17 @@ enum target_kind {
 	TARGET_MACHINE,
 };
 
+enum end_reason {
+	END_UNKNOWN,
+	END_TARGET_ENDED,
+	END_DURATION,
+	END_SIGNAL,
+	END_MAX_SIZE,
+	END_FILE_SYSTEM_FULL,
+	END_SWITCHED,
+	END_REASONS,
+};
+
 struct session {
 	char version[32]; /* of the memtype that recorded it */
 	enum target_kind target;
@@ -21,14 +32,23 @@ struct session {
 	uint64_t wall_time; /* of the start, in seconds since 1970; 0 if unknown */
 	uint64_t start;	    /* on the samples' clock */
 	uint64_t end;	    /* 0 until the END payload */
+
+	/* Also from the END payload; 0 if it does not tell. */
+	enum end_reason end_reason;
+	uint64_t recorder_cpu_ns;
+	uint64_t bytes; /* of the whole file */
 };
 
 /* NULL for TARGET_UNKNOWN. */
 const char *target_kind_name(enum target_kind kind);
 
+/* NULL for END_UNKNOWN. */
+const char *end_reason_name(enum end_reason reason);
+
 /* @events give their names, and the measurement that each belongs to. */
 void session_encode(const struct session *session, const struct events *events,
 		    const struct measurements *measurements, struct buffer *json);
+/* Its size does not depend on the figures, so it can state the size of its own file. */
 void session_encode_end(const struct session *session, struct buffer *json);
 void session_encode_note(enum note_level level, const char *code, const char *text,
 			 struct buffer *json);

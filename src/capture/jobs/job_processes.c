@@ -12,8 +12,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "machine/pages/proc_maps.h"
-#include "recording/format/sideband.h"
+#include "capture/jobs/maps_poll.h"
 
 struct known_file {
 	uint64_t device, inode;
@@ -60,19 +59,7 @@ static int find_build_id(struct census *census, int tid, const struct proc_map *
 
 static int add_mapping(struct census *census, int pid, int tid, const struct proc_map *map)
 {
-	struct mmap_record record = {
-		.pid = (uint32_t)pid,
-		.tid = (uint32_t)pid,
-		.start = map->start,
-		.length = map->end - map->start,
-		.offset = map->offset,
-		.major = map->major,
-		.minor = map->minor,
-		.inode = map->inode,
-		.protection = (uint32_t)map->protection,
-		.flags = map->is_shared ? MAP_SHARED : MAP_PRIVATE,
-		.name = *map->name ? map->name : MAP_NAME_ANONYMOUS,
-	};
+	struct mmap_record record = mmap_record_of(pid, map);
 	int ret = map->protection & PROT_EXEC && map->inode && census->tracking->build_id
 			  ? find_build_id(census, tid, map, &record.build_id)
 			  : 0;

@@ -85,7 +85,7 @@ static int add_events(struct recorder *recorder, int tracefs)
 				       (uint64_t)id);
 		if (!event)
 			return -ENOMEM;
-		event->is_private = event->is_optional = true;
+		event->is_private = event->is_optional = event->follows_data_mappings = true;
 		event->attr.sample_period = 1;
 		event->attr.sample_type = PERF_SAMPLE_REGS_USER;
 		event->attr.sample_regs_user = register_mask();

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "base/file.h"
 #include "base/units.h"
 #include "machine/map/memory_map.h"
 #include "machine/namespaces.h"
@@ -11,9 +12,9 @@
 #define RING_BYTES (4 * MIB)
 #define BATCH_BYTES (4 * MIB)
 
-static void show_progress(const struct recorder *recorder)
+static void show_progress(struct recorder *recorder)
 {
-	const struct recorder_private *private = recorder->private;
+	struct recorder_private *private = recorder->private;
 	char text[200];
 
 	if (!recorder->options->progress.show)
@@ -22,7 +23,7 @@ static void show_progress(const struct recorder *recorder)
 		 format_duration(monotonic_ns() - recorder->target.started).text,
 		 format_count(recorder->samples).text,
 		 format_count(losses_total(&private->losses)).text,
-		 format_size(private->result->bytes).text);
+		 format_size(write_queue_progress(&private->queue).written).text);
 	progress_show(&recorder->options->progress, text);
 }
 
@@ -45,6 +46,9 @@ static int record_until_over(struct recorder *recorder)
 	       !jobs_have_failed(recorder)) {
 		recorder_end_long_round(recorder);
 		ret = recorder_drain(recorder);
+		private->session.end_reason = recorder_check_limits(recorder);
+		if (private->session.end_reason)
+			break;
 		if (!ret && is_worth_writing(recorder, written) &&
 		    recorder_may_end_round(recorder)) {
 			ret = jobs_end_batch(recorder, &private->batch.records);
@@ -56,6 +60,9 @@ static int record_until_over(struct recorder *recorder)
 		show_progress(recorder);
 	}
 	progress_show(&recorder->options->progress, NULL);
+	if (!private->session.end_reason)
+	private->session.end_reason = target_end_reason(&recorder->target);
+	private->writer.is_interrupted = recorder->target.interruption;
 	return ret;
 }
 
@@ -106,14 +113,26 @@ static int check_map(struct recorder *recorder)
 	return ret;
 }
 
+static int prepare_target(struct recorder *recorder)
+{
+	int ret;
+
+	if (recorder->target.options)
+		return target_renew(&recorder->target, &recorder->host, recorder->err);
+	ret = target_prepare(&recorder->target, &recorder->options->target, &recorder->host,
+			     recorder->err);
+	/* Not earlier, since the command would inherit it. */
+	if (recorder->options->switches.at_signal)
+		series_catch_signal();
+	return ret;
+}
+
 static int set_up(struct recorder *recorder, const struct sysroot *root)
 {
 	struct buffer first_records = { 0 };
 	int ret = host_init(&recorder->host, root, recorder->err);
 
-	ret = ret ? ret
-		  : target_prepare(&recorder->target, &recorder->options->target, &recorder->host,
-				   recorder->err);
+	ret = ret ? ret : prepare_target(recorder);
 	ret = ret ? ret : check_map(recorder);
 	ret = ret ? ret : recorder_prepare_attach(recorder);
 	ret = ret ? ret : recorder_add_events(recorder);
@@ -142,13 +161,11 @@ static void tear_down(struct recorder *recorder)
 	members_free(&recorder->members);
 	vec_free(&recorder->left_out);
 	buffer_free(&private->posted_records);
-	result->samples = recorder->samples;
-	result->lost = losses_total(&private->losses);
-	losses_caveats(&private->losses, result->samples, &result->notes);
-	if (recorder->target.options)
-		result->exit_code = target_finish(&recorder->target);
-	target_free(&recorder->target); /* which takes any signal that is still pending */
-	result->interruption = recorder->target.interruption;
+	result->samples += recorder->samples;
+	result->lost += losses_total(&private->losses);
+	result->bytes += private->session.bytes;
+	result->cpu_ns += private->session.recorder_cpu_ns;
+	losses_caveats(&private->losses, recorder->samples, &result->notes);
 	vec_free(&recorder->measurements);
 	host_free(&recorder->host);
 	events_free(&private->opened);
@@ -171,34 +188,114 @@ static void init_monotonic_condition(pthread_cond_t *condition)
 	pthread_condattr_destroy(&attributes);
 }
 
-int recorder_run(const struct record_options *options, const struct sysroot *root,
-		 struct record_result *result, struct error *err)
+/* What lasts from one file to the next. */
+struct recorder_run {
+	const struct record_options *options;
+	const struct sysroot *root;
+	struct record_result *result;
+	struct target target;
+	struct series series;
+	enum end_reason end_reason; /* of the last file */
+};
+
+/* The next file follows the processes that this one has come to know. */
+static int hand_on_members(struct recorder *recorder)
+{
+	struct target *target = &recorder->target;
+
+	if (!target_is_tasks(target) || target->options->tids.count || target->options->no_inherit)
+		return 0;
+	target->pids.count = 0;
+	return recorder_list_pids(recorder, &target->pids);
+}
+
+static int record_one_file(struct recorder_run *run, struct error *err)
 {
 	struct recorder_private private = {
-		.result = result,
+		.result = run->result,
+		.series = &run->series,
+		.cpu_ns_before = process_cpu_ns(),
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.renewal_lock = PTHREAD_MUTEX_INITIALIZER,
 	};
 	struct recorder recorder = {
-		.options = options,
+		.options = run->options,
+		.target = run->target,
 		.features = &private.writer.features,
 		.ring_bytes = RING_BYTES,
 		.err = err,
 		.private = &private,
 	};
-	bool could_not_run;
 	int ret;
 
-	*result = (struct record_result){ .fd = -1 };
 	init_monotonic_condition(&private.changed);
 	members_init(&recorder.members);
 	record_rewriter_init(&private.rewriter, time_namespace_offset());
-	ret = set_up(&recorder, root);
+	ret = set_up(&recorder, run->root);
 	ret = ret ? ret : record(&recorder);
-	could_not_run = recorder.target.workload.could_not_run;
+	if (!ret && private.session.end_reason == END_SWITCHED)
+		ret = hand_on_members(&recorder);
 	tear_down(&recorder);
-	if (ret && !could_not_run)
+	run->target = recorder.target;
+	run->end_reason = private.session.end_reason;
+	run->series.bytes += private.session.bytes;
+	return ret;
+}
+
+/* Each file is a recording of its own, so it describes the machine and the target anew. */
+static int record_series(struct recorder_run *run, struct error *err)
+{
+	struct record_result *result = run->result;
+	int ret;
+
+	do {
+		/* A file gets a note only if it is new in this list. */
+		notes_free(&result->notes);
+		ret = record_one_file(run, err);
+		/* The target may end between two files. */
+		if (ret && result->files && result->fd < 0 && !target_wait(&run->target, -1, 0))
+			return 0;
+		file_close(&result->fd);
+		ret = ret ? ret : series_keep_file(&run->series, run->options, err);
+		result->files++;
+	} while (!ret && run->end_reason == END_SWITCHED && target_wait(&run->target, -1, 0));
+	return ret;
+}
+
+/* A full file is no reason to end the user's command. */
+static void let_command_finish(struct recorder_run *run)
+{
+	struct target *target = &run->target;
+
+	if ((run->end_reason != END_MAX_SIZE && run->end_reason != END_FILE_SYSTEM_FULL) ||
+	    !target->options->command || !target_wait(target, -1, 0))
+		return;
+	if (!run->options->is_quiet)
+		target_say(target->options, "the recording has ended, since %s; %s goes on",
+			   run->end_reason == END_MAX_SIZE ? "it reached --max-size"
+							   : "its file system is nearly full",
+			   target->workload.name);
+	target_wait(target, -1, UINT64_MAX);
+}
+
+int recorder_run(const struct record_options *options, const struct sysroot *root,
+		 struct record_result *result, struct error *err)
+{
+	struct recorder_run run = { options, root, result };
+	int ret;
+
+	*result = (struct record_result){ .fd = -1 };
+	ret = record_options_switch(options) ? record_series(&run, err)
+					     : record_one_file(&run, err);
+	if (!ret)
+		let_command_finish(&run);
+	if (run.target.options)
+		result->exit_code = target_finish(&run.target);
+	if (ret && !run.target.workload.could_not_run)
 		result->exit_code = 0;
+	target_free(&run.target); /* which takes any signal that is still pending */
+	result->interruption = run.target.interruption;
+	series_free(&run.series);
 	return ret;
 }
 

@@ -17,6 +17,11 @@ static int explain_write(const struct recorder *recorder, int result)
 
 	if (result >= 0 || result == -ENOMEM)
 		return result;
+	if (result == -EINTR)
+		return error_set(
+			recorder->err, EINTR,
+			"interrupted while the reader of %s was taking nothing: the recording is cut short",
+			!output || string_equal(output, "-") ? "standard output" : output);
 	if (result == -E2BIG)
 		return error_set(
 			recorder->err, E2BIG,
@@ -80,6 +85,9 @@ static int list_events(const struct recorder *recorder, struct listing *listing)
 
 		if (!is_in_file(event))
 			continue;
+		/* Readers learn from this that data mappings are recorded, whichever event does it.
+		 */
+		written.attr.mmap_data |= written.attr.mmap2;
 		if (event->file_sample_type)
 			written.attr.sample_type = event->file_sample_type;
 		vec_foreach(descriptor, &event->descriptors)
@@ -138,6 +146,7 @@ int recorder_begin_file(struct recorder *recorder, const struct buffer *first_re
 		ret = explain_write(recorder,
 				    ret ? ret : writer_add_compressible(writer, first_records));
 	}
+	recorder->private->features_bytes = writer_tail_size(writer);
 	vec_free(&listing.written);
 	vec_free(&listing.ids);
 	events_free(&listing.events);
@@ -204,7 +213,6 @@ int recorder_write_pass(struct recorder *recorder)
 	private->round_is_open = private->batch.records.size;
 	private->round_start = 0;
 	private->round_time = monotonic_ns();
-	private->result->bytes += round->size + private->batch.records.size;
 	return explain_write(recorder, write_queue_submit(&private->queue, &private->batch));
 }
 
@@ -243,24 +251,43 @@ static int add_lost_counts(struct recorder *recorder, struct buffer *out)
 	return buffer_status(out);
 }
 
+static void add_end(const struct session *session, struct buffer *out)
+{
+	struct payload_queue end = { 0 };
+	struct buffer json = { 0 };
+
+	session_encode_end(session, &json);
+	payload_queue_add(&end, PAYLOAD_END, session->end, &json);
+	payload_queue_flush(&end, out);
+	buffer_free(&end.chunks);
+	buffer_free(&json);
+}
+
 int recorder_finish_file(struct recorder *recorder)
 {
 	struct recorder_private *private = recorder->private;
-	struct buffer json = { 0 }, tail = { 0 };
-	int ret = add_lost_counts(recorder, &private->batch.records), written;
+	struct session *session = &private->session;
+	struct buffer tail = { 0 };
+	size_t end_at;
+	int ret, written;
 
+	recorder_keep_to_limits(recorder);
+	ret = add_lost_counts(recorder, &private->batch.records);
 	ret = ret ? ret : recorder_write_pass(recorder);
 	written = explain_write(recorder, write_queue_finish(&private->queue));
 	if (ret || written)
 		return ret ? ret : written;
-	session_encode_end(&private->session, &json);
-	payload_queue_add(&private->payloads, PAYLOAD_END, private->session.end, &json);
 	payload_queue_flush(&private->urgent, &tail);
 	payload_queue_flush(&private->payloads, &tail);
+	/* The END payload is made twice, since it counts its own bytes. */
+	end_at = tail.size;
+	add_end(session, &tail);
+	session->bytes = private->writer.bytes + tail.size + writer_tail_size(&private->writer);
+	session->recorder_cpu_ns = process_cpu_ns() - private->cpu_ns_before;
+	buffer_truncate(&tail, end_at);
+	add_end(session, &tail);
 	ret = writer_add(&private->writer, &tail);
 	ret = ret ? ret : writer_finish(&private->writer);
-	private->result->bytes = private->writer.header.data.size;
-	buffer_free(&json);
 	buffer_free(&tail);
 	return explain_write(recorder, ret);
 }

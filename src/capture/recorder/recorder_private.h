@@ -5,6 +5,7 @@
 #include "capture/recorder/record_filter.h"
 #include "capture/recorder/record_rewrite.h"
 #include "capture/recorder/rings.h"
+#include "capture/recorder/series.h"
 #include "capture/recorder/write_queue.h"
 #include "recording/losses.h"
 
@@ -28,8 +29,11 @@ struct running_job {
 
 struct recorder_private {
 	struct record_result *result;
+	struct series *series;
 	struct session session;
-	struct events opened; /* to decode records by; in the order of recorder->events */
+	uint64_t cpu_ns_before;	 /* that the process had taken when this file was begun */
+	uint64_t features_bytes; /* that are going to follow the records */
+	struct events opened;	 /* to decode records by; in the order of recorder->events */
 	struct rings rings;
 	struct record_rewriter rewriter;
 	struct record_filter filter;
@@ -84,6 +88,11 @@ void recorder_end_long_round(struct recorder *recorder);
 int recorder_write_pass(struct recorder *recorder);
 bool recorder_has_payloads(struct recorder *recorder);
 int recorder_finish_file(struct recorder *recorder);
+
+/* recorder_limits.c: why the file should end with the batch at hand, or END_UNKNOWN. */
+enum end_reason recorder_check_limits(struct recorder *recorder);
+/* Before the last batch is written: cuts it to what fits, and notes a limit that was reached. */
+void recorder_keep_to_limits(struct recorder *recorder);
 
 /* recorder_jobs.c: each calls that callback of every job. */
 int jobs_prepare(struct recorder *recorder);

@@ -2,6 +2,8 @@
 
 #include "machine/privilege.h"
 
+#define RATIO_BYTES_LEAST (256 * KIB) /* the first payloads do not compress, and tell nothing */
+#define USUAL_RATIO 0.2
 #define BACKLOG_BYTES (16 * MIB) /* beyond which the disk is not keeping up */
 
 static size_t batch_size(const struct batch *batch)
@@ -44,6 +46,8 @@ static void write_oldest(struct write_queue *queue)
 	pthread_mutex_lock(&queue->lock);
 	queue->failure = failure;
 	queue->waiting_bytes -= size;
+	queue->taken_bytes += size;
+	queue->written_bytes = queue->writer->bytes;
 	batch_free(&queue->spare);
 	queue->spare = batch;
 	pthread_cond_broadcast(&queue->changed);
@@ -70,6 +74,8 @@ int write_queue_start(struct write_queue *queue, struct writer *writer)
 	int ret;
 
 	*queue = (struct write_queue){ .writer = writer,
+				       .bytes_before = writer->bytes,
+				       .written_bytes = writer->bytes,
 				       .lock = PTHREAD_MUTEX_INITIALIZER,
 				       .changed = PTHREAD_COND_INITIALIZER };
 	ret = pthread_create(&queue->thread, NULL, write_until_ended, queue);
@@ -94,6 +100,21 @@ int write_queue_submit(struct write_queue *queue, struct batch *batch)
 	}
 	pthread_mutex_unlock(&queue->lock);
 	return ret;
+}
+
+struct write_progress write_queue_progress(struct write_queue *queue)
+{
+	struct write_progress progress;
+
+	pthread_mutex_lock(&queue->lock);
+	progress = (struct write_progress){ queue->written_bytes, queue->waiting_bytes, 1 };
+	if (queue->writer->compress)
+		progress.ratio = queue->taken_bytes < RATIO_BYTES_LEAST
+					 ? USUAL_RATIO
+					 : (double)(queue->written_bytes - queue->bytes_before) /
+						   (double)queue->taken_bytes;
+	pthread_mutex_unlock(&queue->lock);
+	return progress;
 }
 
 int write_queue_finish(struct write_queue *queue)

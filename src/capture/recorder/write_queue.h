@@ -23,6 +23,8 @@ struct write_queue {
 	VEC(struct batch) waiting;
 	struct batch spare; /* a written one, whose memory is used again */
 	size_t waiting_bytes;
+	uint64_t taken_bytes; /* of the batches that are written, before compression */
+	uint64_t bytes_before, written_bytes; /* the file's size at the start, and now */
 	bool is_ending;
 	int failure;
 };
@@ -31,6 +33,14 @@ int write_queue_start(struct write_queue *queue, struct writer *writer);
 
 /* Takes what is in @batch, and leaves it empty. Returns the writer's first failure, if any yet. */
 int write_queue_submit(struct write_queue *queue, struct batch *batch);
+
+struct write_progress {
+	uint64_t written; /* the file's size */
+	uint64_t waiting; /* before compression */
+	double ratio;	  /* of the size in the file to that before compression, so far */
+};
+
+struct write_progress write_queue_progress(struct write_queue *queue);
 
 /* Waits until all is written, and frees the queue. Does nothing if it was not started. */
 int write_queue_finish(struct write_queue *queue);

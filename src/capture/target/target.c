@@ -105,7 +105,10 @@ static int add_threads(struct target *target, int pid)
 
 static int add_tree_and_threads(struct target *target)
 {
-	int ret = target->options->tree ? process_tree_extend(&target->pids, target->root) : 0;
+	bool was_command = !target_options_name_tasks(target->options);
+	int ret = target->options->tree || (was_command && target->started)
+			  ? process_tree_extend(&target->pids, target->root)
+			  : 0;
 
 	vec_foreach(pid, &target->pids)
 		ret = ret ? ret : add_threads(target, *pid);
@@ -142,7 +145,8 @@ int target_find_new_tasks(struct target *target)
 	bool has_new = false;
 	int ret;
 
-	if (!target->options->pids.count || target->options->no_inherit)
+	if (target->kind != TARGET_PROCESSES || target->options->tids.count ||
+	    target->options->no_inherit)
 		return 0;
 	target->threads = (struct idlist){ 0 };
 	ret = add_tree_and_threads(target);
@@ -203,6 +207,27 @@ int target_prepare(struct target *target, const struct target_options *options,
 		ret = open_cgroup(target, err);
 	ret = ret ? ret : target_catch_signals(target, err);
 	return ret || !options->command ? ret : fork_command(target, err);
+}
+
+int target_renew(struct target *target, const struct host *host, struct error *err)
+{
+	/* If a service is being restarted just now, the recorder finds its new cgroup later. */
+	int cgroup_fd = target->kind == TARGET_CGROUP
+				? sysroot_open(target->root, O_RDONLY | O_DIRECTORY, "%s",
+					       target->cgroup_path)
+				: -1;
+
+	if (cgroup_fd >= 0) {
+		file_close(&target->cgroup_fd);
+		target->cgroup_fd = cgroup_fd;
+	}
+	if (target->kind == TARGET_COMMAND)
+		target->kind = TARGET_PROCESSES;
+	file_close(&target->pid_fd);
+	target->pids_ended = target->cpus.count = 0;
+	if (target_find_new_tasks(target) < 0)
+		return -ENOMEM;
+	return find_cpus(target, &host->machine.online_cpus, err);
 }
 
 void target_free(struct target *target)

@@ -58,6 +58,9 @@ void target_release_signals(struct target *target)
 int target_start(struct target *target, struct error *err)
 {
 	target->started = monotonic_ns();
+	if (target->first_started)
+		return 0;
+	target->first_started = target->started;
 	return target->workload.pid ? workload_start(&target->workload, err) : 0;
 }
 
@@ -90,8 +93,9 @@ static uint64_t end_time(const struct target *target)
 {
 	uint64_t duration = target->options->duration_ns;
 
-	return duration ? add_saturating(target->started + target->options->delay_ns, duration)
-			: UINT64_MAX;
+	return duration
+		       ? add_saturating(target->first_started + target->options->delay_ns, duration)
+		       : UINT64_MAX;
 }
 
 static bool is_over(struct target *target)
@@ -101,6 +105,13 @@ static bool is_over(struct target *target)
 	       target->interruption || monotonic_ns() >= end_time(target) ||
 	       (target->kind == TARGET_PROCESSES && processes_have_ended(target)) ||
 	       threads_have_ended(target);
+}
+
+enum end_reason target_end_reason(const struct target *target)
+{
+	if (target->interruption)
+		return END_SIGNAL;
+	return monotonic_ns() >= end_time(target) ? END_DURATION : END_TARGET_ENDED;
 }
 
 /* Returns whether @fd is readable. */
@@ -132,17 +143,17 @@ bool target_wait(struct target *target, int fd, uint64_t deadline)
 	return false;
 }
 
-PRINTF_LIKE(2, 3) static void say(const struct target *target, const char *format, ...)
+void target_say(const struct target_options *options, const char *format, ...)
 {
 	char text[512];
 	va_list args;
 
-	if (!target->options->say)
+	if (!options->say)
 		return;
 	va_start(args, format);
 	vsnprintf(text, sizeof(text), format, args);
 	va_end(args);
-	target->options->say(target->options->say_context, text);
+	options->say(options->say_context, text);
 }
 
 /* Waits until the command has ended, the deadline has come, or we are interrupted anew. */
@@ -189,8 +200,9 @@ static bool command_ends_by_interruption(struct target *target)
 		return false;
 	if (command_ends_at_once(target))
 		return true;
-	say(target, "waiting for %s (pid %d) to shut down; press Ctrl-C again to send it SIGTERM",
-	    workload->name, workload->pid);
+	target_say(target->options,
+		   "waiting for %s (pid %d) to shut down; press Ctrl-C again to send it SIGTERM",
+		   workload->name, workload->pid);
 	return command_ends_by(target, UINT64_MAX);
 }
 
@@ -202,8 +214,9 @@ static bool command_ends_by_termination(struct target *target)
 		return false;
 	if (command_ends_at_once(target))
 		return true;
-	say(target, "sent SIGTERM to %s (pid %d), and waiting up to %d seconds for it to end",
-	    workload->name, workload->pid, (int)(TERMINATE_GRACE / NS_PER_SEC));
+	target_say(target->options,
+		   "sent SIGTERM to %s (pid %d), and waiting up to %d seconds for it to end",
+		   workload->name, workload->pid, (int)(TERMINATE_GRACE / NS_PER_SEC));
 	return command_ends_by(target, monotonic_ns() + TERMINATE_GRACE);
 }
 
@@ -219,8 +232,8 @@ int target_finish(struct target *target)
 	if (was_interrupted && command_ends_by_interruption(target))
 		return workload->exit_code;
 	if (!command_ends_by_termination(target)) {
-		say(target, "%s (pid %d) has not ended, and is left running", workload->name,
-		    workload->pid);
+		target_say(target->options, "%s (pid %d) has not ended, and is left running",
+			   workload->name, workload->pid);
 		return 0;
 	}
 	/* Ending it when the time was up is what the user asked for, and no failure. */

@@ -19,10 +19,6 @@
 #define SCAN_REST_FACTOR 50
 
 /* To record the next window, and to write in a folder that node_exporter's user owns. */
-#define EXPORT_PRIVILEGES                                                                          \
-	(PRIVILEGES_PAGEMAP | PRIVILEGE(CAP_PERFMON) | PRIVILEGE(CAP_IPC_LOCK) |                   \
-	 PRIVILEGE(CAP_SYS_RAWIO) | PRIVILEGE(CAP_SYSLOG) | PRIVILEGE(CAP_SYS_RESOURCE) |          \
-	 PRIVILEGE(CAP_DAC_OVERRIDE))
 
 struct exporter {
 	struct cli *cli;
@@ -218,7 +214,7 @@ int export_live(struct cli *cli, struct export_options *options)
 	int ret = watch_processes(&exporter);
 
 	options->record.no_residency = true; /* its snapshots may not be ready within a window */
-	options->record.keep_privileges = EXPORT_PRIVILEGES;
+	options->record.keep_privileges = PRIVILEGES_RECORDING;
 	sigemptyset(&exporter.stop_signals);
 	sigaddset(&exporter.stop_signals, SIGINT);
 	sigaddset(&exporter.stop_signals, SIGTERM);

@@ -2,6 +2,8 @@
 
 #include <time.h>
 
+#include "base/units.h"
+
 void view_recording_quality(struct doc_node *parent, const struct model *model)
 {
 	const struct recording *recording = model->recording;
@@ -60,6 +62,17 @@ void view_recording_origin(struct doc_node *parent, const struct recording *reco
 	doc_field(section, "start", NULL, value_if(start, value_seconds(start)));
 	doc_field(section, "end", NULL, value_if(end, value_seconds(end)));
 	doc_field(section, "duration", "Duration", value_if(end, value_seconds(end - start)));
+	doc_field(section, "end_reason", NULL, value_text(end_reason_name(session->end_reason)));
+	doc_field(section, "recorder_cpu_seconds", NULL,
+		  value_if(session->bytes, value_seconds(session->recorder_cpu_ns)));
+	doc_field(section, "written_bytes", NULL,
+		  value_if(session->bytes, value_bytes(session->bytes)));
+	if (session->bytes)
+		doc_field(
+			section, NULL, "Cost",
+			value_text(doc_format(section, "%s of the recorder's CPU time, %s written",
+					      format_duration(session->recorder_cpu_ns).text,
+					      format_size(session->bytes).text)));
 	doc_field(section, "map", NULL, value_text(map_origins[recording->map_origin]));
 }
 

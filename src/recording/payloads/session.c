@@ -4,11 +4,26 @@
 
 /* A list of notes is bounded, and those that an analysis adds later must still find room. */
 #define RECORDED_NOTES_MAX 64
+#define END_SIZE 192
 
 static const char *const target_names[] = {
 	[TARGET_COMMAND] = "command", [TARGET_PROCESSES] = "processes", [TARGET_CGROUP] = "cgroup",
 	[TARGET_CPUS] = "cpus",	      [TARGET_MACHINE] = "machine",
 };
+
+static const char *const end_reason_names[END_REASONS] = {
+	[END_TARGET_ENDED] = "target_ended",
+	[END_DURATION] = "duration",
+	[END_SIGNAL] = "signal",
+	[END_MAX_SIZE] = "max_size",
+	[END_FILE_SYSTEM_FULL] = "file_system_full",
+	[END_SWITCHED] = "switch_output",
+};
+
+const char *end_reason_name(enum end_reason reason)
+{
+	return end_reason_names[reason];
+}
 
 const char *target_kind_name(enum target_kind kind)
 {
@@ -43,8 +58,13 @@ void session_encode(const struct session *session, const struct events *events,
 
 void session_encode_end(const struct session *session, struct buffer *json)
 {
-	json_finish(json, json_pack("{sI sI}", "start", (json_int_t)session->start, "end",
-				    (json_int_t)session->end));
+	json_finish(json, json_pack("{sI sI ss? sI sI}", "start", (json_int_t)session->start, "end",
+				    (json_int_t)session->end, "reason",
+				    end_reason_name(session->end_reason), "recorder_cpu_ns",
+				    (json_int_t)session->recorder_cpu_ns, "bytes",
+				    (json_int_t)session->bytes));
+	while (!json->failed && json->size < END_SIZE)
+		buffer_add_char(json, ' ');
 }
 
 void session_encode_note(enum note_level level, const char *code, const char *text,
@@ -132,6 +152,11 @@ int session_decode_end(struct session *session, const struct buffer *json)
 		return ret;
 	session->start = json_get_count(object, "start");
 	session->end = json_get_count(object, "end");
+	for (enum end_reason reason = END_TARGET_ENDED; reason < END_REASONS; reason++)
+		if (string_equal(json_get_text(object, "reason"), end_reason_names[reason]))
+			session->end_reason = reason;
+	session->recorder_cpu_ns = json_get_count(object, "recorder_cpu_ns");
+	session->bytes = json_get_count(object, "bytes");
 	json_decref(object);
 	return 0;
 }

@@ -1,0 +1,22 @@
+/* A folder of recordings, such as "record --switch-output" leaves, as the input of a command. */
+#pragma once
+
+#include "base/error.h"
+#include "base/names.h"
+#include "base/vec.h"
+
+/* Starts zeroed. */
+struct input_paths {
+	const char **items;
+	size_t count;
+	size_t capacity;
+	struct names names; /* owns those that were found in folders */
+};
+
+/*
+ * Adds @path, which may be NULL for the default; or if it is a folder, the recordings in it, by
+ * name. FILE.old is left out, and so is a FILE beside FILE.DATE, which is still being written.
+ * A folder that is one recording of "perf record --threads" is added as it is.
+ */
+int input_paths_add(struct input_paths *paths, const char *path, struct error *err);
+void input_paths_free(struct input_paths *paths);

@@ -1,0 +1,94 @@
+/* A mapping that has gone needs no record, since no sample can land where it was. */
+#include "capture/jobs/maps_poll.h"
+
+#include <limits.h>
+#include <sys/mman.h>
+
+#include "base/hash.h"
+#include "base/units.h"
+
+static uint64_t digest_of(int pid, const struct proc_map *map)
+{
+	const uint64_t words[] = { map->start, map->end, map->offset, map->inode };
+	uint64_t digest = (uint64_t)pid;
+
+	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
+		digest = hash_mix(hash_mix(digest) ^ words[i]);
+	return digest;
+}
+
+static int compare_digests(const void *a, const void *b)
+{
+	return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
+static bool is_known(const struct maps_poll *poll, uint64_t digest)
+{
+	return poll->known.count && bsearch(&digest, poll->known.items, poll->known.count,
+					    sizeof(digest), compare_digests);
+}
+
+int maps_poll(struct maps_poll *poll, const struct sysroot *root, const struct idlist *pids,
+	      uint64_t event_id, struct buffer *out)
+{
+	struct maps_poll next = { 0 };
+	struct proc_maps maps = { 0 };
+	int ret = 0;
+
+	vec_foreach(pid, pids) {
+		struct stamp stamp = { .time = monotonic_ns(), .id = event_id };
+
+		/* A process may end at any moment, so only a lack of memory is a failure. */
+		if (!ret && proc_maps_read(&maps, root, *pid) == -ENOMEM)
+			ret = -ENOMEM;
+		vec_foreach(map, &maps) {
+			uint64_t digest = digest_of(*pid, map);
+			struct mmap_record record = mmap_record_of(*pid, map);
+
+			if (ret || map->protection & PROT_EXEC || strlen(map->name) >= PATH_MAX)
+				continue;
+			ret = vec_append(&next.known, digest);
+			if (!is_known(poll, digest))
+				mmap_record_add(out, &record, stamp);
+		}
+	}
+	proc_maps_free(&maps);
+	vec_sort(&next.known, compare_digests);
+	maps_poll_free(poll);
+	*poll = next;
+	return ret ? ret : buffer_status(out);
+}
+
+void maps_poll_free(struct maps_poll *poll)
+{
+	vec_free(&poll->known);
+}
+
+int maps_poll_list_all(const struct sysroot *root, struct idlist *pids)
+{
+	struct folder all = { 0 };
+	int ret = sysroot_list(root, &all, "/proc");
+
+	vec_foreach(entry, &all)
+		if (!ret && name_number(entry->name, "") > 0)
+			ret = idlist_add(pids, name_number(entry->name, ""));
+	vec_free(&all);
+	return ret;
+}
+
+struct mmap_record mmap_record_of(int pid, const struct proc_map *map)
+{
+	return (struct mmap_record){
+		.pid = (uint32_t)pid,
+		.tid = (uint32_t)pid,
+		.start = map->start,
+		.length = map->end - map->start,
+		.offset = map->offset,
+		.major = map->major,
+		.minor = map->minor,
+		.inode = map->inode,
+		.protection = (uint32_t)map->protection,
+		.flags = map->is_shared ? MAP_SHARED : MAP_PRIVATE,
+		.name = *map->name ? map->name : MAP_NAME_ANONYMOUS,
+	};
+}

@@ -1,0 +1,22 @@
+/* Finds new data mappings by reading /proc/PID/maps again and again. */
+#pragma once
+
+#include "base/idlist.h"
+#include "machine/pages/proc_maps.h"
+#include "recording/format/sideband.h"
+
+/* Starts zeroed. */
+struct maps_poll {
+	VEC(uint64_t) known; /* a digest of each mapping of the last poll, sorted */
+};
+
+/* Appends an MMAP2 record, under @event_id, for each mapping that the last poll did not see. */
+int maps_poll(struct maps_poll *poll, const struct sysroot *root, const struct idlist *pids,
+	      uint64_t event_id, struct buffer *out);
+void maps_poll_free(struct maps_poll *poll);
+
+/* Adds every process of the machine. */
+int maps_poll_list_all(const struct sysroot *root, struct idlist *pids);
+
+/* What the kernel would have recorded for @map, less the build id. */
+struct mmap_record mmap_record_of(int pid, const struct proc_map *map);

@@ -1,0 +1,159 @@
+/* Decides when a file is large enough: by --max-size, the file system's room or --switch-output. */
+#include "capture/recorder/recorder_private.h"
+
+#include <sys/statvfs.h>
+
+#include "base/units.h"
+
+#define TAIL_BYTES (64 * KIB) /* kept back for the payloads that end a recording */
+#define SPARE_PARTS 20	      /* one of so many parts of a file system is left free, */
+#define SPARE_MOST GIB	      /* or this much */
+
+static uint64_t less(uint64_t amount, uint64_t taken)
+{
+	return amount - MIN_OF(amount, taken);
+}
+
+/* A file system that was nearly full from the start may lose half of what it had left. */
+static uint64_t room_on_file_system(struct recorder *recorder)
+{
+	struct recorder_private *private = recorder->private;
+	uint64_t *spare = &private->series->spare_bytes, available;
+	struct statvfs status;
+
+	if (private->writer.is_pipe || fstatvfs(private->writer.fd, &status) || !status.f_blocks)
+		return UINT64_MAX;
+	available = (uint64_t)status.f_bavail * status.f_frsize;
+	if (!*spare) {
+		*spare = MIN_OF((uint64_t)status.f_blocks * status.f_frsize / SPARE_PARTS,
+				SPARE_MOST);
+		*spare = MIN_OF(*spare, available / 2);
+	}
+	return less(available, *spare);
+}
+
+static uint64_t time_of(const struct events *events, const struct record *record)
+{
+	const struct event *event;
+
+	if (record->type != PERF_RECORD_SAMPLE)
+		return events_origin(events, record).time;
+	/* The time comes before the fields that a job may have rewritten. */
+	event = events_of_sample(events, record);
+	return event ? sample_time(&(struct sample){ .event = event, .record = record }) : 0;
+}
+
+/* The size of the records up to @time. If @keeps_only_those, they are moved to the front. */
+static size_t size_until(const struct events *events, struct buffer *records, uint64_t time,
+			 bool keeps_only_those)
+{
+	size_t kept = 0;
+
+	for (size_t at = 0, size; at < records->size; at += size) {
+		const struct record *record = (const struct record *)(records->data + at);
+
+		size = record->size;
+		if (time_of(events, record) > time)
+			continue;
+		if (keeps_only_those)
+			memmove(records->data + kept, record, size);
+		kept += size;
+	}
+	return kept;
+}
+
+static uint64_t count_samples(const struct buffer *records)
+{
+	uint64_t count = 0;
+
+	for (size_t at = 0; at < records->size;) {
+		const struct record *record = (const struct record *)(records->data + at);
+
+		count += record->type == PERF_RECORD_SAMPLE;
+		at += record->size;
+	}
+	return count;
+}
+
+/* Ends the recording at the latest moment up to which the batch fits, on all CPUs alike. */
+static void cut_batch(struct recorder *recorder, uint64_t room)
+{
+	struct recorder_private *private = recorder->private;
+	struct buffer *records = &private->batch.records;
+	uint64_t fits = private->session.start, too_late = private->session.end + 1;
+
+	if (records->failed || records->size <= room)
+		return;
+	while (too_late - fits > 1000) {
+		uint64_t middle = fits + (too_late - fits) / 2;
+
+		if (size_until(&private->opened, records, middle, false) <= room)
+			fits = middle;
+		else
+			too_late = middle;
+	}
+	recorder->samples -= count_samples(records);
+	buffer_truncate(records, size_until(&private->opened, records, fits, true));
+	recorder->samples += count_samples(records);
+	private->session.end = fits;
+}
+
+/* The bytes of records that may still be added, and which limit leaves no more. */
+static uint64_t room_for_records(struct recorder *recorder, enum end_reason *limit)
+{
+	struct recorder_private *private = recorder->private;
+	struct write_progress progress = write_queue_progress(&private->queue);
+	uint64_t max_size = recorder->options->max_size, room = room_on_file_system(recorder);
+	uint64_t allowed = less(max_size, private->series->bytes + progress.written);
+	uint64_t tail = max_size ? MIN_OF(TAIL_BYTES, max_size / 8) : TAIL_BYTES;
+
+	*limit = max_size && allowed <= room ? END_MAX_SIZE : END_FILE_SYSTEM_FULL;
+	room = less(max_size ? MIN_OF(room, allowed) : room, tail + private->features_bytes);
+	return less(round_saturating((double)room / progress.ratio), progress.waiting);
+}
+
+static bool switch_is_due(struct recorder *recorder)
+{
+	const struct switch_options *when = &recorder->options->switches;
+	struct recorder_private *private = recorder->private;
+	struct write_progress progress = write_queue_progress(&private->queue);
+	double unwritten = (double)(progress.waiting + private->batch.records.size);
+
+	return (when->at_signal && series_take_signal()) ||
+	       (when->ns && monotonic_ns() - private->session.start >= when->ns) ||
+	       (when->bytes && recorder->samples &&
+		(double)progress.written + unwritten * progress.ratio >= (double)when->bytes);
+}
+
+enum end_reason recorder_check_limits(struct recorder *recorder)
+{
+	enum end_reason limit;
+
+	if (room_for_records(recorder, &limit) <= recorder->private->batch.records.size)
+		return limit;
+	return switch_is_due(recorder) ? END_SWITCHED : END_UNKNOWN;
+}
+
+void recorder_keep_to_limits(struct recorder *recorder)
+{
+	struct session *session = &recorder->private->session;
+	enum end_reason limit;
+	uint64_t room = room_for_records(recorder, &limit);
+
+	if (room < recorder->private->batch.records.size) {
+		session->end_reason = limit;
+		cut_batch(recorder, room);
+	}
+	if (session->end_reason == END_MAX_SIZE)
+		recorder_note(
+			recorder, NOTE_WARNING, "max_size_reached",
+			"The recording ended after %s, at its --max-size of %s. What the target did later is not in it.",
+			format_duration(session->end - session->start).text,
+			format_size(recorder->options->max_size).text);
+	else if (session->end_reason == END_FILE_SYSTEM_FULL)
+		recorder_note(
+			recorder, NOTE_WARNING, "file_system_full",
+			"The recording ended after %s, to leave %s of its file system free. What the target did later is not in it. Make room, or record less (-z, -c, -F).",
+			format_duration(session->end - session->start).text,
+			format_size(recorder->private->series->spare_bytes).text);
+}

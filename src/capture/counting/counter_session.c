@@ -272,8 +272,14 @@ int counter_session_next(struct counter_session *counters, struct error *err)
 
 int counter_session_close(struct counter_session *counters)
 {
-	int exit_code = counters->target.options ? target_finish(&counters->target) : 0;
+	struct target *target = &counters->target;
+	int exit_code = 0;
 
+	/* As in perf, the last interval ends the counting and not the command. */
+	if (counters->is_over && target->workload.pid)
+		target_wait(target, -1, UINT64_MAX);
+	if (target->options)
+		exit_code = target_finish(target);
 	if (counters->writer.fd != STDOUT_FILENO)
 		file_close(&counters->writer.fd);
 	writer_free(&counters->writer);

@@ -349,13 +349,28 @@ static int settle_counting(struct cli *cli, struct stat_options *options)
 	return check_counting(cli, options);
 }
 
+/* perf takes these before "report" too, and they cannot change what a file holds. */
+static void warn_of_counting_options(struct cli *cli, const struct stat_options *options)
+{
+	const struct counter_session_options *counters = &options->counters;
+	const struct target_options *target = &counters->target;
+
+	if (counters->events.count || counters->level || counters->interval_ns ||
+	    options->runs != 1 || target->cpus.count || target->cgroup || target->delay_ns ||
+	    target->duration_ns || target->no_inherit || target_options_name_tasks(target))
+		cli_say(cli,
+			"warning: a report shows all that was recorded, so options that choose what to count have no effect");
+}
+
 int stat_options_parse(struct cli *cli, struct stat_options *options, int argc, char **argv)
 {
 	struct command_line line = { { .runs = 1, .display.log_fd = STDOUT_FILENO }, cli };
 	int ret = parse(&line, argc, argv);
 
 	ret = ret ? ret : settle_display(&line);
-	if (!ret && line.options.mode != STAT_REPORT)
+	if (!ret && line.options.mode == STAT_REPORT)
+		warn_of_counting_options(cli, &line.options);
+	else if (!ret)
 		ret = settle_counting(cli, &line.options);
 	*options = line.options;
 	return ret;

@@ -130,6 +130,43 @@ static void each_cpu_is_scaled_before_adding(void **state)
 			    "S1,2,<not supported>,,absent,0,100.00,,\n");
 }
 
+/* As on a server: sockets alternate, core ids repeat in each, and CPUs 4 to 7 are second threads.
+ */
+static void cores_of_one_id_on_two_sockets_stay_apart(void **state)
+{
+	struct fixture *fixture = *state;
+
+	fixture->values.grouping = GROUP_CORE;
+	add_event(fixture, "loads", PERF_TYPE_RAW);
+	add_thread(fixture, -1, "");
+	for (int cpu = 0; cpu < 8; cpu++) {
+		*machine_add_cpu(&fixture->machine, (uint32_t)cpu) =
+			(struct machine_cpu){ .socket = cpu % 2, .core = cpu / 2 % 2 * 8 };
+		add_reading(fixture, 1, cpu, (struct count){ UINT64_C(1) << cpu, 5, 5 });
+	}
+	stat_add_round(&fixture->records, true, NS_PER_SEC);
+	finish(fixture);
+	assert_string_equal(buffer_string(&fixture->lines),
+			    "1.000000000,S0-D0-C0,2,17,,loads,10,100.00,17.000,/sec\n"
+			    "1.000000000,S0-D0-C8,2,68,,loads,10,100.00,68.000,/sec\n"
+			    "1.000000000,S1-D0-C0,2,34,,loads,10,100.00,34.000,/sec\n"
+			    "1.000000000,S1-D0-C8,2,136,,loads,10,100.00,136.000,/sec\n");
+}
+
+static void an_unscaled_count_says_that_it_is_too_low(void **state)
+{
+	struct fixture *fixture = *state;
+
+	fixture->values.is_unscaled = true;
+	add_event(fixture, "loads", PERF_TYPE_RAW);
+	add_thread(fixture, -1, "");
+	add_reading(fixture, 1, 0, (struct count){ 1000, 100, 25 });
+	stat_add_round(&fixture->records, false, NS_PER_SEC);
+	finish(fixture);
+	assert_row(&fixture->values.totals, 0, COUNT_PARTIAL, 1000);
+	assert_true(has_note(fixture, "too low"));
+}
+
 static void a_counter_that_never_ran_is_no_zero(void **state)
 {
 	struct fixture *fixture = *state;
@@ -290,6 +327,8 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		TEST(each_cpu_is_scaled_before_adding),
+		TEST(cores_of_one_id_on_two_sockets_stay_apart),
+		TEST(an_unscaled_count_says_that_it_is_too_low),
 		TEST(a_counter_that_never_ran_is_no_zero),
 		TEST(intervals_are_differences_and_half_a_round_is_left_out),
 		TEST(two_kinds_of_core_add_up_unscaled),

@@ -57,7 +57,7 @@ static void follow_kernel_memory(struct kernel_history *history, shape bytes, ui
 		uint64_t slab = BASE + bytes(second, &seed);
 
 		stats.machine.bytes[MEMSTAT_SLAB_UNRECLAIMABLE] = slab;
-		stats.machine.bytes[MEMSTAT_FREE] = 4 * GIB - slab;
+		stats.machine.bytes[MEMSTAT_FREE] = stats.machine.zone_free = 4 * GIB - slab;
 		assert_int_equal(
 			kernel_history_add(history, (1000 + second) * NS_PER_SEC, &stats, &no_map),
 			0);
@@ -116,6 +116,62 @@ static void a_long_watch_keeps_evenly_spaced_readings_and_the_last(void **state)
 	kernel_history_free(&history);
 }
 
+/* Each rate is in KiB a second, for 30 seconds. */
+struct machine_story {
+	int64_t unnamed, vmalloc, unreclaimable, reclaimable, kept_by_cpus;
+};
+
+static struct kernel_verdict verdict_of(struct machine_story story)
+{
+	struct memory_stats stats = { .machine.bytes[MEMSTAT_TOTAL] = 64 * GIB };
+	struct kernel_history history = { 0 };
+	uint64_t *bytes = stats.machine.bytes;
+	struct kernel_verdict verdict;
+
+	for (uint64_t second = 0; second <= 30; second++) {
+		uint64_t step = second * KIB;
+
+		bytes[MEMSTAT_VMALLOC] = BASE + step * (uint64_t)story.vmalloc;
+		bytes[MEMSTAT_SLAB_UNRECLAIMABLE] = BASE + step * (uint64_t)story.unreclaimable;
+		bytes[MEMSTAT_SLAB_RECLAIMABLE] = BASE + step * (uint64_t)story.reclaimable;
+		stats.machine.zone_free = 60 * GIB - step * (uint64_t)story.unnamed -
+					  bytes[MEMSTAT_VMALLOC] -
+					  memory_counters_kernel(&stats.machine);
+		bytes[MEMSTAT_FREE] =
+			stats.machine.zone_free - GIB - step * (uint64_t)story.kept_by_cpus;
+		assert_int_equal(kernel_history_add(&history, second * NS_PER_SEC, &stats,
+						    &(struct memory_map){ 0 }),
+				 0);
+	}
+	verdict = kernel_verdict(&history);
+	kernel_history_free(&history);
+	return verdict;
+}
+
+static void assert_grows(struct machine_story story, enum kernel_trend_counter part, uint64_t kib)
+{
+	struct kernel_verdict verdict = verdict_of(story);
+
+	assert_int_equal(verdict.trends[verdict.decisive].verdict, KERNEL_TREND_GROWING);
+	assert_int_equal(verdict.main_part, part);
+	assert_int_equal(llround(verdict.trends[verdict.decisive].per_second), kib * KIB);
+}
+
+static void every_part_counts_and_the_pages_that_cpus_keep_do_not(void **state)
+{
+	struct kernel_verdict idle = verdict_of((struct machine_story){ .kept_by_cpus = 5000 });
+
+	assert_int_equal(idle.trends[idle.decisive].verdict, KERNEL_TREND_LEVEL);
+	/* These pipes are filled from the pages that CPUs keep, so MemFree does not move. */
+	assert_grows(
+		(struct machine_story){ .unnamed = 250, .unreclaimable = 10, .kept_by_cpus = -260 },
+		KERNEL_TREND_OTHER, 260);
+	assert_grows((struct machine_story){ .vmalloc = 200, .unnamed = 50 }, KERNEL_TREND_VMALLOC,
+		     250);
+	assert_grows((struct machine_story){ .unreclaimable = 300, .reclaimable = -300 },
+		     KERNEL_TREND_SLAB_UNRECLAIMABLE, 300);
+}
+
 static void assert_says(shape bytes, const char *words)
 {
 	struct buffer text = { 0 };
@@ -134,8 +190,8 @@ static void assert_says(shape bytes, const char *words)
 
 static void the_verdict_is_a_sentence(void **state)
 {
-	assert_says(drain, "Kernel memory is shrinking: by 5.86 MiB a minute");
-	assert_says(leak, "Unreclaimable slab: growing");
+	assert_says(drain, "Kernel memory is shrinking by 5.86 MiB a minute");
+	assert_says(leak, "a minute, mostly in unreclaimable slab; ");
 	assert_says(leak, "memtype kmem");
 	assert_says(flat, "Kernel memory is level");
 	assert_says(one_step, "not steadily one way");
@@ -148,6 +204,7 @@ int main(void)
 		cmocka_unit_test(noise_and_caches_that_come_and_go_are_level),
 		cmocka_unit_test(a_short_watch_or_one_step_tells_nothing),
 		cmocka_unit_test(a_long_watch_keeps_evenly_spaced_readings_and_the_last),
+		cmocka_unit_test(every_part_counts_and_the_pages_that_cpus_keep_do_not),
 		cmocka_unit_test(the_verdict_is_a_sentence),
 	};
 

@@ -31,6 +31,10 @@ enum memory_stat {
 struct memory_counters {
 	int node; /* -1 if they are not of one node */
 	uint64_t bytes[MEMSTATS];
+
+	/* From memory_stats_read_zones(), else 0. They are not saved in recordings. */
+	uint64_t zone_free;  /* with the free pages that CPUs keep, which MEMSTAT_FREE leaves out */
+	uint64_t zone_error; /* how far that may be off */
 };
 
 /* Starts zeroed. */
@@ -41,6 +45,12 @@ struct memory_stats {
 
 /* Replaces what @stats holds. Needs no privileges. */
 int memory_stats_read(struct memory_stats *stats, const struct sysroot *root, struct error *err);
+/*
+ * Call it once after memory_stats_read() where small changes matter: the free pages that CPUs keep
+ * swing by up to gigabytes. It briefly takes each zone's lock. The only failure is -ENOMEM.
+ */
+int memory_stats_read_zones(struct memory_stats *stats, const struct sysroot *root,
+			    uint64_t page_size);
 void memory_stats_free(struct memory_stats *stats);
 
 /* NULL if there is no such node. */
@@ -55,6 +65,8 @@ uint64_t memory_counters_used(const struct memory_counters *counters);
 uint64_t memory_counters_kernel(const struct memory_counters *counters);
 /* Used, and in none of the parts: drivers, socket buffers, vmalloc, free pages that CPUs keep. */
 uint64_t memory_counters_other(const struct memory_counters *counters);
+/* The same without those free pages, if the zones were read. */
+uint64_t memory_counters_unnamed(const struct memory_counters *counters);
 
 /* For payloads. Decoding replaces what @stats holds, and returns 0, -ENOMEM or -EBADMSG. */
 void memory_stats_encode(const struct memory_stats *stats, struct buffer *out);

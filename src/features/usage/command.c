@@ -168,6 +168,8 @@ static int take_reading(struct usage_run *run, struct memory_stats *stats)
 	int ret = memory_stats_read(stats, &cli->root, &cli->err);
 
 	if (!ret)
+		ret = memory_stats_read_zones(stats, &cli->root, run->live.machine.page_size);
+	if (!ret)
 		ret = kernel_history_add(&run->history, monotonic_ns(), stats, &run->live.map);
 	if (ret || cli->format != FORMAT_TEXT)
 		return ret;

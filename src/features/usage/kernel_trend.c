@@ -5,9 +5,10 @@
 #define CHANGE_MIN MIB
 #define LEVEL_FRACTION 100 /* a floor that stays within one part in this many is level */
 #define STEP_FRACTION 20   /* a step of less than this part of the whole change is none */
-/* The rest of used memory swings with the free pages that each CPU keeps at hand. */
-#define OTHER_FRACTION 256 /* of all memory */
-#define OTHER_CHANGE_MIN (16 * MIB)
+/* Without /proc/zoneinfo, the free pages that CPUs keep pass for used, and they swing widely. */
+#define BLIND_FRACTION 256 /* of all memory */
+#define BLIND_CHANGE_MIN (16 * MIB)
+#define NS_PER_HOUR (3600.0 * NS_PER_SEC)
 
 static const struct {
 	const char *name;
@@ -21,6 +22,7 @@ static const struct {
 	[KERNEL_TREND_VMALLOC] = { .stat = MEMSTAT_VMALLOC },
 	[KERNEL_TREND_PER_CPU] = { .stat = MEMSTAT_PER_CPU },
 	[KERNEL_TREND_OTHER] = { "other" },
+	[KERNEL_TREND_ALL] = { "all_kernel" },
 };
 
 const char *kernel_trend_counter_name(enum kernel_trend_counter counter)
@@ -116,6 +118,20 @@ struct series {
 	size_t type;
 };
 
+uint64_t kernel_trend_value(const struct memory_counters *values, enum kernel_trend_counter counter)
+{
+	switch (counter) {
+	case KERNEL_TREND_KERNEL:
+		return memory_counters_kernel(values);
+	case KERNEL_TREND_OTHER:
+		return memory_counters_unnamed(values);
+	case KERNEL_TREND_ALL:
+		return memory_counters_kernel(values) + memory_counters_unnamed(values);
+	default:
+		return values->bytes[counters[counter].stat];
+	}
+}
+
 static uint64_t value_at(const struct series *series, size_t index)
 {
 	const struct kernel_reading *reading = &series->history->readings.items[index];
@@ -123,11 +139,7 @@ static uint64_t value_at(const struct series *series, size_t index)
 						       ? &reading->machine
 						       : &reading->types[series->type];
 
-	if (series->counter == KERNEL_TREND_KERNEL)
-		return memory_counters_kernel(values);
-	if (series->counter == KERNEL_TREND_OTHER)
-		return memory_counters_other(values);
-	return values->bytes[counters[series->counter].stat];
+	return kernel_trend_value(values, series->counter);
 }
 
 struct floor_point {
@@ -164,11 +176,13 @@ static bool is_steady(const struct floor_point *floors, double change)
 
 static uint64_t least_change(const struct series *series)
 {
-	uint64_t total = series->history->readings.items[0].machine.bytes[MEMSTAT_TOTAL];
+	const struct memory_counters *machine = &series->history->readings.items[0].machine;
 
-	return series->counter == KERNEL_TREND_OTHER
-		       ? MAX_OF(OTHER_CHANGE_MIN, total / OTHER_FRACTION)
-		       : CHANGE_MIN;
+	if (series->counter < KERNEL_TREND_OTHER)
+		return CHANGE_MIN;
+	if (machine->zone_free)
+		return MAX_OF(CHANGE_MIN, machine->zone_error);
+	return MAX_OF(BLIND_CHANGE_MIN, machine->bytes[MEMSTAT_TOTAL] / BLIND_FRACTION);
 }
 
 struct kernel_trend kernel_trend(const struct kernel_history *history,
@@ -199,4 +213,63 @@ struct kernel_trend kernel_trend(const struct kernel_history *history,
 		trend.verdict = KERNEL_TREND_LEVEL;
 	}
 	return trend;
+}
+
+/* They do not overlap, and add up to all kernel memory. */
+static const enum kernel_trend_counter parts[] = {
+	KERNEL_TREND_SLAB_RECLAIMABLE,
+	KERNEL_TREND_SLAB_UNRECLAIMABLE,
+	KERNEL_TREND_PAGE_TABLES,
+	KERNEL_TREND_KERNEL_STACKS,
+	KERNEL_TREND_OTHER,
+};
+
+/* Bytes a second: of its floor if that moved steadily, else from its first to its last reading. */
+static double rate_of(const struct kernel_trend *trend, uint64_t ns)
+{
+	if (!isnan(trend->per_second))
+		return trend->per_second;
+	return ((double)trend->last - (double)trend->first) * NS_PER_SEC / (double)MAX_OF(ns, 1);
+}
+
+static enum kernel_trend_counter find_main_part(const struct kernel_verdict *verdict, uint64_t ns)
+{
+	const struct kernel_trend *trends = verdict->trends;
+	double sign = trends[verdict->decisive].verdict == KERNEL_TREND_SHRINKING ? -1 : 1;
+	enum kernel_trend_counter best = verdict->decisive;
+
+	for (size_t i = 0; verdict->decisive == KERNEL_TREND_ALL && i < ARRAY_SIZE(parts); i++)
+		if (!i || sign * rate_of(&trends[parts[i]], ns) > sign * rate_of(&trends[best], ns))
+			best = parts[i];
+	/* Two counters name some of the rest, and per-CPU memory may be within vmalloc's. */
+	for (size_t named = KERNEL_TREND_PER_CPU; named >= KERNEL_TREND_VMALLOC; named--)
+		if (best == KERNEL_TREND_OTHER &&
+		    sign * trends[named].per_second > sign * rate_of(&trends[best], ns) / 2)
+			best = (enum kernel_trend_counter)named;
+	return best;
+}
+
+struct kernel_verdict kernel_verdict(const struct kernel_history *history)
+{
+	struct kernel_verdict verdict = { .decisive = KERNEL_TREND_ALL };
+	const struct kernel_trend *trends = verdict.trends, *all = &trends[KERNEL_TREND_ALL];
+	uint64_t ns = kernel_history_duration(history);
+	double fastest = 0;
+
+	for (enum kernel_trend_counter counter = 0; counter < KERNEL_TREND_COUNTERS; counter++)
+		verdict.trends[counter] = kernel_trend(history, counter, KERNEL_TREND_MACHINE);
+	/* The sum hides a leak that pushes the caches out, or that is smaller than their swings. */
+	for (enum kernel_trend_counter part = KERNEL_TREND_KERNEL + 1; part < KERNEL_TREND_ALL;
+	     part++) {
+		if (all->verdict == KERNEL_TREND_GROWING ||
+		    trends[part].verdict != KERNEL_TREND_GROWING ||
+		    trends[part].per_second <= fastest)
+			continue;
+		fastest = trends[part].per_second;
+		verdict.decisive = part;
+	}
+	verdict.main_part = find_main_part(&verdict, ns);
+	verdict.hidden_per_hour =
+		round_saturating((double)all->tolerance * NS_PER_HOUR / (double)MAX_OF(ns, 1));
+	return verdict;
 }

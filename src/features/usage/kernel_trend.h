@@ -26,7 +26,8 @@ enum kernel_trend_counter {
 	KERNEL_TREND_KERNEL_STACKS,
 	KERNEL_TREND_VMALLOC,
 	KERNEL_TREND_PER_CPU,
-	KERNEL_TREND_OTHER,
+	KERNEL_TREND_OTHER, /* used, and in no counter but perhaps the two above */
+	KERNEL_TREND_ALL,   /* the sum of KERNEL and OTHER */
 	KERNEL_TREND_COUNTERS,
 };
 
@@ -40,7 +41,7 @@ struct kernel_trend {
 struct kernel_reading {
 	uint64_t time; /* since the first */
 	struct memory_counters machine;
-	struct memory_counters *types; /* beside the watch's; all zeros where unknown */
+	struct memory_counters *types; /* for each of the history's types; zeros if unknown */
 };
 
 /* Starts zeroed. */
@@ -62,6 +63,22 @@ void kernel_history_free(struct kernel_history *history);
 /* Needs a reading. */
 struct kernel_trend kernel_trend(const struct kernel_history *history,
 				 enum kernel_trend_counter counter, size_t type);
+
+uint64_t kernel_trend_value(const struct memory_counters *values,
+			    enum kernel_trend_counter counter);
+
+/* What the watch says about the machine. */
+struct kernel_verdict {
+	struct kernel_trend trends[KERNEL_TREND_COUNTERS];
+	/* The trend that decides: of all kernel memory, or of a part that grows while that does
+	 * not. */
+	enum kernel_trend_counter decisive;
+	enum kernel_trend_counter main_part; /* that moved furthest in its direction */
+	uint64_t hidden_per_hour;	     /* the growth that a level verdict may have missed */
+};
+
+/* Needs a reading. */
+struct kernel_verdict kernel_verdict(const struct kernel_history *history);
 
 static inline uint64_t kernel_history_duration(const struct kernel_history *history)
 {

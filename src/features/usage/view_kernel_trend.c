@@ -5,17 +5,21 @@
 #include "base/units.h"
 
 #define SECONDS_PER_MINUTE 60
-#define NS_PER_HOUR (3600.0 * NS_PER_SEC)
 
-static const char *const counter_titles[KERNEL_TREND_COUNTERS] = {
-	[KERNEL_TREND_KERNEL] = "Kernel",
-	[KERNEL_TREND_SLAB_RECLAIMABLE] = "Reclaimable slab",
-	[KERNEL_TREND_SLAB_UNRECLAIMABLE] = "Unreclaimable slab",
-	[KERNEL_TREND_PAGE_TABLES] = "Page tables",
-	[KERNEL_TREND_KERNEL_STACKS] = "Stacks",
-	[KERNEL_TREND_VMALLOC] = "vmalloc",
-	[KERNEL_TREND_PER_CPU] = "Per-CPU",
-	[KERNEL_TREND_OTHER] = "Other used memory",
+static const struct {
+	const char *title, *in_sentence;
+} counter_words[KERNEL_TREND_COUNTERS] = {
+	[KERNEL_TREND_KERNEL] = { "Named by a counter" },
+	[KERNEL_TREND_SLAB_RECLAIMABLE] = { "Reclaimable slab",
+					    "reclaimable slab, a cache that the kernel gives back when memory runs short" },
+	[KERNEL_TREND_SLAB_UNRECLAIMABLE] = { "Unreclaimable slab", "unreclaimable slab" },
+	[KERNEL_TREND_PAGE_TABLES] = { "Page tables", "page tables" },
+	[KERNEL_TREND_KERNEL_STACKS] = { "Stacks", "the stacks of threads" },
+	[KERNEL_TREND_VMALLOC] = { "vmalloc (overlaps)", "vmalloc" },
+	[KERNEL_TREND_PER_CPU] = { "Per-CPU (overlaps)", "per-CPU memory" },
+	[KERNEL_TREND_OTHER] = { "Other kernel pages",
+				 "other kernel pages, such as those of pipes, sockets and drivers" },
+	[KERNEL_TREND_ALL] = { "All kernel memory" },
 };
 
 static int64_t change_of(const struct kernel_trend *trend)
@@ -32,14 +36,15 @@ void view_kernel_trend_line(const struct kernel_history *history, struct buffer 
 {
 	static const char format[] = "%9s %11s %11s %11s %11s %11s %12s\n";
 	const struct memory_counters *now = &vec_last(&history->readings)->machine;
-	uint64_t kernel = memory_counters_kernel(now);
-	uint64_t at_first = memory_counters_kernel(&history->readings.items[0].machine);
+	uint64_t kernel = kernel_trend_value(now, KERNEL_TREND_ALL);
+	uint64_t at_first =
+		kernel_trend_value(&history->readings.items[0].machine, KERNEL_TREND_ALL);
 	struct buffer change = { 0 };
 	char seconds[32];
 
 	if (history->taken == 1)
 		buffer_printf(out, format, "Seconds", "Free", "Anonymous", "Page cache",
-			      "Unrecl slab", "Kernel", "Its change");
+			      "Unrecl slab", "All kernel", "Its change");
 	snprintf(seconds, sizeof(seconds), "%.1f",
 		 (double)kernel_history_duration(history) / NS_PER_SEC);
 	value_format_human(value_signed_bytes((int64_t)(kernel - at_first)), &change);
@@ -52,63 +57,60 @@ void view_kernel_trend_line(const struct kernel_history *history, struct buffer 
 	buffer_free(&change);
 }
 
-static void add_headline(struct doc_node *section, const struct kernel_history *history,
-			 const struct kernel_trend *kernel)
+static const char *next_step(enum kernel_trend_counter part)
+{
+	if (part == KERNEL_TREND_VMALLOC)
+		return "its pages are not traced, so find the caller in /proc/vmallocinfo, or try";
+	return "to find the caller, run";
+}
+
+static void add_no_verdict(struct doc_node *section, const struct kernel_history *history)
 {
 	uint64_t ns = kernel_history_duration(history);
-	struct short_text watched = format_duration(ns);
 
-	if (kernel->verdict == KERNEL_TREND_GROWING || kernel->verdict == KERNEL_TREND_SHRINKING)
-		doc_paragraph(section,
-			      "Kernel memory is %s: by %s a minute, throughout the %s watched.",
-			      kernel_trend_verdict_name(kernel->verdict), per_minute(kernel).text,
-			      watched.text);
-	else if (kernel->verdict == KERNEL_TREND_LEVEL)
-		doc_paragraph(
-			section,
-			"Kernel memory is level: its floor stayed within %s for %s. Growth of under %s an hour may need a longer watch to show.",
-			format_size(kernel->tolerance).text, watched.text,
-			format_size(round_saturating((double)kernel->tolerance * NS_PER_HOUR /
-						     (double)ns))
-				.text);
-	else if (ns < KERNEL_TREND_LEVEL_MIN_NS || history->readings.count < KERNEL_TREND_STRETCHES)
+	if (ns < KERNEL_TREND_LEVEL_MIN_NS || history->readings.count < KERNEL_TREND_STRETCHES)
 		doc_paragraph(
 			section,
 			"Kernel memory was watched too briefly to tell: %s. Watch for at least %d seconds and %d readings.",
-			watched.text, (int)(KERNEL_TREND_LEVEL_MIN_NS / NS_PER_SEC),
+			format_duration(ns).text, (int)(KERNEL_TREND_LEVEL_MIN_NS / NS_PER_SEC),
 			KERNEL_TREND_STRETCHES);
 	else
 		doc_paragraph(
 			section,
 			"Kernel memory was watched too briefly to tell: in %s it moved, but not steadily one way. Watch for several times as long.",
-			watched.text);
+			format_duration(ns).text);
 }
 
-/* A part may grow while the sum does not, as when a leak pushes the caches out. */
-static void add_advice(struct doc_node *section, const struct kernel_trend *trends)
+static void add_sentence(struct doc_node *section, const struct kernel_history *history,
+			 const struct kernel_verdict *verdict)
 {
-	bool any = trends[KERNEL_TREND_KERNEL].verdict == KERNEL_TREND_GROWING;
+	const struct kernel_trend *trend = &verdict->trends[verdict->decisive];
+	const char *part = counter_words[verdict->main_part].in_sentence;
 
-	for (enum kernel_trend_counter counter = KERNEL_TREND_KERNEL + 1;
-	     counter < KERNEL_TREND_COUNTERS; counter++) {
-		const char *remark = "";
-
-		if (trends[counter].verdict != KERNEL_TREND_GROWING)
-			continue;
-		if (counter == KERNEL_TREND_SLAB_RECLAIMABLE)
-			remark =
-				" That is cache, which the kernel gives back when memory runs short.";
-		else if (counter == KERNEL_TREND_OTHER)
-			remark =
-				" That is pages which drivers and sockets hold, or free ones which CPUs keep at hand.";
-		doc_paragraph(section, "%s: growing by %s a minute.%s", counter_titles[counter],
-			      per_minute(&trends[counter]).text, remark);
-		any = true;
-	}
-	if (any)
+	switch (trend->verdict) {
+	case KERNEL_TREND_GROWING:
 		doc_paragraph(
 			section,
-			"To find the call site: sudo memtype kmem --slab --page record --duration 10s && sudo memtype kmem --slab --page --caller stat");
+			"Kernel memory is growing by %s a minute%s in %s; %s: sudo memtype kmem record -g --duration 10 && sudo memtype kmem stat",
+			per_minute(trend).text,
+			verdict->decisive == KERNEL_TREND_ALL ? ", mostly" : "", part,
+			next_step(verdict->main_part));
+		break;
+	case KERNEL_TREND_SHRINKING:
+		doc_paragraph(section, "Kernel memory is shrinking by %s a minute, mostly in %s.",
+			      per_minute(trend).text, part);
+		break;
+	case KERNEL_TREND_LEVEL:
+		doc_paragraph(
+			section,
+			"Kernel memory is level: its floor stayed within %s for %s, so any growth is under %s an hour.",
+			format_size(trend->tolerance).text,
+			format_duration(kernel_history_duration(history)).text,
+			format_size(verdict->hidden_per_hour).text);
+		break;
+	default:
+		add_no_verdict(section, history);
+	}
 }
 
 static void add_trend(struct doc_node *table, enum kernel_trend_counter counter, const char *type,
@@ -117,8 +119,9 @@ static void add_trend(struct doc_node *table, enum kernel_trend_counter counter,
 	const char *verdict = kernel_trend_verdict_name(trend->verdict);
 
 	doc_row(table, value_text(kernel_trend_counter_name(counter)), value_text(type),
-		value_text(type ? doc_format(table, "Kernel in %s", type)
-				: counter_titles[counter]),
+		value_text(type ? doc_format(table, "%s in %s",
+					     counter == KERNEL_TREND_ALL ? "All" : "Named", type)
+				: counter_words[counter].title),
 		value_bytes(trend->first), value_bytes(trend->last),
 		value_signed_bytes(change_of(trend)), value_real(trend->per_second),
 		value_text(verdict),
@@ -147,10 +150,12 @@ static void add_trends(struct doc_node *section, const struct kernel_history *hi
 	for (enum kernel_trend_counter counter = 0; counter < KERNEL_TREND_COUNTERS; counter++)
 		add_trend(table, counter, NULL, &trends[counter]);
 	for (size_t i = 0; i < history->types.count; i++) {
-		struct kernel_trend trend = kernel_trend(history, KERNEL_TREND_KERNEL, i);
+		const char *type = memory_type_name(types, history->types.items[i]);
+		struct kernel_trend named = kernel_trend(history, KERNEL_TREND_KERNEL, i);
+		struct kernel_trend all = kernel_trend(history, KERNEL_TREND_ALL, i);
 
-		add_trend(table, KERNEL_TREND_KERNEL,
-			  memory_type_name(types, history->types.items[i]), &trend);
+		add_trend(table, KERNEL_TREND_KERNEL, type, &named);
+		add_trend(table, KERNEL_TREND_ALL, type, &all);
 	}
 }
 
@@ -197,20 +202,22 @@ void view_kernel_trend(struct doc_node *root, const struct kernel_history *histo
 		       const struct memory_types *types)
 {
 	struct doc_node *section = doc_section(root, "growth", history ? "" : NULL);
-	struct kernel_trend trends[KERNEL_TREND_COUNTERS] = { 0 };
+	struct kernel_verdict verdict =
+		history ? kernel_verdict(history) : (struct kernel_verdict){ 0 };
+	const struct kernel_trend *trend = &verdict.trends[verdict.decisive];
+	bool moves =
+		trend->verdict == KERNEL_TREND_GROWING || trend->verdict == KERNEL_TREND_SHRINKING;
 
-	for (enum kernel_trend_counter counter = 0; history && counter < KERNEL_TREND_COUNTERS;
-	     counter++)
-		trends[counter] = kernel_trend(history, counter, KERNEL_TREND_MACHINE);
 	doc_field(section, "verdict", NULL,
-		  value_if(history, value_text(kernel_trend_verdict_name(
-					    trends[KERNEL_TREND_KERNEL].verdict))));
+		  value_if(history, value_text(kernel_trend_verdict_name(trend->verdict))));
 	doc_field(section, "seconds", NULL,
 		  history ? value_seconds(kernel_history_duration(history)) : value_null());
-	add_trends(section, history, trends, types);
-	if (history) {
-		add_headline(section, history, &trends[KERNEL_TREND_KERNEL]);
-		add_advice(section, trends);
-	}
+	doc_field(section, "bytes_per_second", NULL,
+		  value_if(moves, value_real(trend->per_second)));
+	doc_field(section, "part", NULL,
+		  value_if(moves, value_text(kernel_trend_counter_name(verdict.main_part))));
+	add_trends(section, history, verdict.trends, types);
+	if (history)
+		add_sentence(section, history, &verdict);
 	add_readings(section, history, types);
 }

@@ -164,6 +164,8 @@ void memory_counters_add(struct memory_counters *sum, const struct memory_counte
 {
 	for (size_t i = 0; i < MEMSTATS; i++)
 		sum->bytes[i] = add_saturating(sum->bytes[i], more->bytes[i]);
+	sum->zone_free = add_saturating(sum->zone_free, more->zone_free);
+	sum->zone_error = add_saturating(sum->zone_error, more->zone_error);
 }
 
 static uint64_t sum_of(const struct memory_counters *counters, enum memory_stat first,
@@ -190,6 +192,15 @@ uint64_t memory_counters_other(const struct memory_counters *counters)
 {
 	return less(memory_counters_used(counters),
 		    sum_of(counters, MEMSTAT_ANONYMOUS, MEMSTAT_KERNEL_STACKS));
+}
+
+uint64_t memory_counters_unnamed(const struct memory_counters *counters)
+{
+	struct memory_counters corrected = *counters;
+
+	if (counters->zone_free)
+		corrected.bytes[MEMSTAT_FREE] = counters->zone_free;
+	return memory_counters_other(&corrected);
 }
 
 static void encode_counters(const struct memory_counters *counters, struct buffer *out)

@@ -1,0 +1,46 @@
+/* Counts free pages from /proc/zoneinfo, which also lists those that each CPU keeps to itself. */
+#include "machine/meminfo/memory_stats.h"
+
+#include "base/text.h"
+
+/* The number after @label, if @line is that label after its indentation; else 0. */
+static uint64_t number_after(const char *line, const char *label)
+{
+	line += strspn(line, " ");
+	return string_starts(line, label) ? strtoull(line + strlen(label), NULL, 10) : 0;
+}
+
+static struct memory_counters *node_of_heading(struct memory_stats *stats, const char *line)
+{
+	vec_foreach(counters, &stats->nodes)
+		if ((uint64_t)counters->node == number_after(line, "Node "))
+			return counters;
+	return NULL;
+}
+
+int memory_stats_read_zones(struct memory_stats *stats, const struct sysroot *root,
+			    uint64_t page_size)
+{
+	struct memory_counters *node = NULL;
+	struct buffer text = { 0 };
+	int ret = sysroot_read(root, &text, "/proc/zoneinfo");
+
+	for (const char *line = buffer_string(&text); !ret && *line; line += *line == '\n') {
+		struct memory_counters part = {
+			.zone_free =
+				(number_after(line, "pages free") + number_after(line, "count:")) *
+				page_size,
+			/* A CPU's changes reach a counter only once they pass this many pages. */
+			.zone_error = number_after(line, "vm stats threshold:") * page_size,
+		};
+
+		if (string_starts(line, "Node "))
+			node = node_of_heading(stats, line);
+		if (node)
+			memory_counters_add(node, &part);
+		memory_counters_add(&stats->machine, &part);
+		line = strchrnul(line, '\n');
+	}
+	buffer_free(&text);
+	return ret == -ENOMEM ? ret : 0;
+}

@@ -34,6 +34,16 @@ struct consumer {
 	/* Samples must be in order with the other records, but not among themselves. */
 	bool samples_commute;
 
+	/*
+	 * Optional beside sample(), for an ordered analysis whose samples do not commute. If no
+	 * other takes samples in order, then short items are sorted in their place. An item has
+	 * @item_size bytes, and begins with its time as a uint64_t, which the replay sets.
+	 * condense() takes the samples in the file's order, and returns 1 if it filled in @item.
+	 */
+	size_t item_size;
+	int (*condense)(void *state, const struct sample *sample, void *item);
+	int (*items)(void *state, const void *items, size_t count);
+
 	/* The last two work only through model_add(). This takes the samples of measurements. */
 	int (*resolved)(void *state, const struct resolved_sample *sample);
 	unsigned int needs; /* enum model_needs */

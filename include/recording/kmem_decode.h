@@ -22,16 +22,29 @@ enum kmem_field {
 	KMEM_FIELDS,
 };
 
+/*
+ * Any field is read with no branch: as the word that ends with it, shifted and masked. That word
+ * may begin before the raw data, but not before its record.
+ */
+struct kmem_field_reader {
+	int32_t offset;
+	uint32_t shift;
+	uint64_t mask; /* 0 for a field that the tracepoint lacks */
+};
+
 struct kmem_layout {
 	enum kmem_action action;
 	size_t size; /* that raw data must have before it is decoded */
 	struct tracepoint_field fields[KMEM_FIELDS];
+	struct kmem_field_reader readers[KMEM_FIELDS];
 };
 
 static ALWAYS_INLINE uint64_t kmem_field(const struct kmem_layout *layout, struct sample_bytes raw,
 					 enum kmem_field field)
 {
-	return tracepoint_number(raw.at, &layout->fields[field]);
+	const struct kmem_field_reader *reader = &layout->readers[field];
+
+	return load_u64(raw.at + reader->offset) >> reader->shift & reader->mask;
 }
 
 /* Each of these fills in what its tracepoints tell, and returns false if that makes no sense. */

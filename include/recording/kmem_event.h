@@ -20,6 +20,10 @@ enum kmem_action {
 #define KMEM_SLAB_ACTIONS                                                                          \
 	(1U << KMEM_KMALLOC | 1U << KMEM_CACHE_ALLOC | 1U << KMEM_KFREE | 1U << KMEM_CACHE_FREE)
 #define KMEM_PAGE_ACTIONS (1U << KMEM_PAGE_ALLOC | 1U << KMEM_PAGE_FREE)
+#define KMEM_ALLOC_ACTIONS (1U << KMEM_KMALLOC | 1U << KMEM_CACHE_ALLOC | 1U << KMEM_PAGE_ALLOC)
+
+/* Recorded for a page even without -g: enough to reach the code that tells whose page it is. */
+#define KMEM_SHORT_CHAIN_FRAMES 12
 
 struct kmem_tracepoint {
 	const char *name;
@@ -68,6 +72,9 @@ struct kmem_decoder {
 	bool is_sampled;   /* some event was not recorded at every occurrence */
 	bool lacks_frames; /* before Linux 4.1: only the distances between frames are right */
 	bool has_old_migrate_types;
+	bool allocations_name_caches; /* up to Linux 6.12 only frees do */
+	bool has_stacks;	      /* whole call chains, as from -g */
+	bool lacks_cgroups;
 };
 
 /* Finds no actions in a recording that has none. The caller frees @decoder even on failure. */

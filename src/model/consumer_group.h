@@ -28,6 +28,23 @@ void consumer_group_add(struct consumer_group *group, const struct consumer *con
 /* Takes the samples at the front of @window, up to @until, and hands on those in the span. */
 int consumer_group_take_samples(struct consumer_group *group, struct window *window,
 				uint64_t until);
+/* Items that are in order, made by a consumer's condense(). */
+struct condensed {
+	uint8_t *items; /* the caller sets these two */
+	size_t room;
+	size_t size;
+	uint64_t latest; /* of their samples, and of those that gave no item */
+};
+
+static inline bool consumer_group_condenses(const struct consumer_group *group)
+{
+	return group->sample_count == 1 && group->of_samples[0].condense;
+}
+
+/* Takes the samples at the front of @window for as long as they are in order and there is room. */
+int consumer_group_condense(struct consumer_group *group, struct window *window,
+			    struct condensed *out);
+
 int consumer_group_take_record(const struct consumer_group *group, const struct record *record,
 			       const struct origin *origin);
 int consumer_group_take_payload(const struct consumer_group *group, const struct payload *payload);

@@ -1,9 +1,11 @@
 #include "model/reorder_queue.h"
 
 #define STRETCH_BYTES (16 * KIB) /* small beside the order's blocks, so that it fills them well */
+#define ITEMS_BYTES 8000	 /* sixteen, with their headers, fit one of those blocks */
 
 enum held_kind {
 	HELD_STRETCH, /* of samples that are in order */
+	HELD_ITEMS,   /* the same, condensed by their consumer */
 	HELD_RECORD,
 	HELD_PAYLOAD,
 };
@@ -21,6 +23,27 @@ static inline const struct record *record_at(const struct window *window)
 	return (const struct record *)(window->bytes + window->at);
 }
 
+static int take_items(struct reorder_queue *queue, const struct order_turn *turn)
+{
+	const struct consumer *consumer = &queue->group->of_samples[0];
+	struct held *held = turn->item;
+	const uint8_t *items = (const uint8_t *)(held + 1);
+	size_t from = held->taken, to = held->size;
+	int ret;
+
+	if (load_u64(items + to - consumer->item_size) > turn->until)
+		for (to = from; load_u64(items + to) <= turn->until;)
+			to += consumer->item_size;
+	ret = consumer->items(consumer->state, items + from,
+			      (uint32_t)(to - from) / (uint32_t)consumer->item_size);
+	held->taken = (uint32_t)to;
+	if (to < held->size)
+		order_keep_item(&queue->order, load_u64(items + to));
+	else
+		order_drop_item(&queue->order);
+	return ret;
+}
+
 static int take_turn(struct reorder_queue *queue, const struct order_turn *turn)
 {
 	struct held *item = turn->item;
@@ -29,6 +52,8 @@ static int take_turn(struct reorder_queue *queue, const struct order_turn *turn)
 	struct origin origin;
 	int ret;
 
+	if (item->kind == HELD_ITEMS)
+		return take_items(queue, turn);
 	if (item->kind == HELD_STRETCH) {
 		ret = consumer_group_take_samples(group, &rest, turn->until);
 		item->taken = (uint32_t)rest.at;
@@ -128,12 +153,26 @@ static int add_stretch(struct reorder_queue *queue, struct window *window)
 		    stretch.bytes);
 }
 
+static int add_items(struct reorder_queue *queue, struct window *window)
+{
+	uint64_t room[ITEMS_BYTES / sizeof(uint64_t)];
+	struct condensed made = { (uint8_t *)room, sizeof(room) };
+	int ret = consumer_group_condense(queue->group, window, &made);
+
+	queue->latest_time = MAX_OF(queue->latest_time, made.latest);
+	if (ret || !made.size)
+		return ret;
+	return hold(queue, room[0], made.latest, (struct held){ HELD_ITEMS, (uint32_t)made.size },
+		    room);
+}
+
 int reorder_queue_add_samples(struct reorder_queue *queue, struct window *window)
 {
 	int ret = 0;
 
 	while (!ret && window_peek_sample(window))
-		ret = add_stretch(queue, window);
+		ret = consumer_group_condenses(queue->group) ? add_items(queue, window)
+							     : add_stretch(queue, window);
 	return ret;
 }
 

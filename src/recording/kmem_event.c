@@ -55,6 +55,12 @@ static void assign_layout(struct kmem_decoder *decoder, const struct recording *
 		decoder->actions |= 1U << layout->action;
 		decoder->is_sampled |= attr->freq || (attr->sample_period > 1 &&
 						      !(attr->sample_type & PERF_SAMPLE_PERIOD));
+		if (layout->action == KMEM_CACHE_ALLOC)
+			decoder->allocations_name_caches = layout->fields[KMEM_FIELD_CACHE].size;
+		decoder->has_stacks |= (attr->sample_type & PERF_SAMPLE_CALLCHAIN) &&
+				       attr->sample_max_stack != KMEM_SHORT_CHAIN_FRAMES;
+		if (KMEM_ALLOC_ACTIONS >> layout->action & 1)
+			decoder->lacks_cgroups |= !(attr->sample_type & PERF_SAMPLE_CGROUP);
 		decoder->lacks_frames |= layout->fields[KMEM_FIELD_PAGE].size &&
 					 !layout->fields[KMEM_FIELD_FRAME].size;
 		return;
@@ -72,9 +78,17 @@ static int add_format(struct kmem_decoder *decoder, const struct recording *reco
 		return ret ? ret : -EBADMSG;
 	if (!layout.fields[KMEM_FIELD_CACHE].is_string)
 		layout.fields[KMEM_FIELD_CACHE] = (struct tracepoint_field){ 0 };
-	for (size_t i = 0; i < KMEM_FIELDS; i++)
-		layout.size = MAX_OF(layout.size,
-				     (size_t)layout.fields[i].offset + layout.fields[i].size);
+	for (size_t i = 0; i < KMEM_FIELDS; i++) {
+		size_t size = layout.fields[i].size, end = layout.fields[i].offset + size;
+
+		layout.size = MAX_OF(layout.size, end);
+		if (size)
+			layout.readers[i] =
+				(struct kmem_field_reader){ (int32_t)end - 8,
+							    (uint32_t)(64 - 8 * size), UINT64_MAX };
+		else
+			layout.readers[i] = (struct kmem_field_reader){ .offset = -8 };
+	}
 	assign_layout(decoder, recording, &layout, id);
 	if (!decoder->gfp_names.count && layout.fields[KMEM_FIELD_GFP].size)
 		flag_names_parse(&decoder->gfp_names, format);

@@ -89,6 +89,34 @@ stat_json() {
 	[[ $output != *alloc_pipe_info* && $output == *0xffffffff* ]]
 }
 
+@test "with no options the text fits one screen, and perf's flags give its summaries" {
+	local flag
+	run -0 "$MEMTYPE" kmem stat -i "$RECORDING"
+	[[ ${lines[0]} == "No verdict: 879 ms is too brief"* && $output == *"Persistent Memory  Pages"* ]]
+	(($(fold -sw 80 <<<"$output" | wc -l) <= 24))
+	for flag in --slab --page --caller --alloc --details; do
+		run -0 "$MEMTYPE" kmem stat -i "$RECORDING" "$flag"
+		[[ $output == *"Allocated: "*"Net: "*"Unmatched frees: "* ]]
+	done
+}
+
+@test "a filter keeps one process's share of the totals, and the opposite filter the rest" {
+	local whole part pid
+	stat_json --process
+	whole=$(jq .page.bytes.allocated <<<"$output")
+	read -r pid part < <(jq -r '.page.processes[] | select(.process == "kernel_memory") | "\(.pid) \(.allocated)"' <<<"$output")
+	stat_json -p "$pid"
+	json_is ".page.bytes | .allocated == $part and .allocated >= 1000 * 4096 and .older_freed == null"
+	stat_json --filter "process!=$pid"
+	json_is ".page.bytes.allocated == $whole - $part"
+}
+
+@test "stacks from a recording without -g come with a warning" {
+	stat_json --stack --time ",$HELD"
+	json_is '.slab.stacks[] | select(.stack == "alloc_pipe_info") | .live == 102400 + 19200'
+	json_is 'any(.notes[]; .code == "kmem_short_stacks")'
+}
+
 @test "CSV holds the table that was asked for, of both allocators" {
 	run -0 --separate-stderr "$MEMTYPE" kmem stat -i "$RECORDING" --caller --format csv
 	[[ ${lines[0]} == call_site,symbol,* && $output == *,slab,true,* && $output == *,page,true,* ]]
@@ -121,7 +149,13 @@ stat_json() {
 @test "mistakes are named" {
 	run -2 "$MEMTYPE" kmem
 	run -2 "$MEMTYPE" kmem status
-	run -2 "$MEMTYPE" kmem stat -p 1
+	run -2 "$MEMTYPE" kmem stat -C 1
+	run -2 "$MEMTYPE" kmem stat --filter node=1
+	run -2 "$MEMTYPE" kmem stat --folded --format json
+	run -1 "$MEMTYPE" kmem stat -i "$RECORDING" -p 4000000
+	[[ $output == *"no allocation passes the filters"* ]]
+	run -1 "$MEMTYPE" kmem stat -i "$RECORDING" -G web
+	[[ $output == *"does not say which cgroup"* ]]
 	run -2 "$MEMTYPE" kmem stat extra
 	run -1 "$MEMTYPE" kmem stat -i "$RECORDING" --time 0.1,0.2
 	[[ $output == *"no allocations in that --time"* ]]

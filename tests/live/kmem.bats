@@ -29,6 +29,13 @@ profile() {
 	json_is 'any(.notes[]; .text | test("upper bound and no proof of a leak"))'
 }
 
+@test "with -g, kept descriptors are found under the system call that made them" {
+	need_root
+	"$MEMTYPE" kmem record -g --no-all-cpus -m 32M -- "$BUILD/workloads/kernel_memory" leak 200
+	run -0 --separate-stderr "$MEMTYPE" kmem stat --stack --format json
+	json_is 'any(.slab.stacks[]; (.stack | test("syscall.*;.*eventfd")) and .live_allocations == 200)'
+}
+
 @test "filling a large buffer is next to no kernel growth beyond its page tables" {
 	profile fill 128 --process
 	json_is '.page.owners[] | select(.owner == "anonymous") | .live >= 128 * 1048576'

@@ -23,3 +23,11 @@ record_without_races() {
 @test "kernel allocations and their symbols" {
 	record_without_races kmem record --no-all-cpus -- "$BUILD/workloads/kernel_memory" churn 300
 }
+
+@test "kmem stat tracks a long recording on a second thread" {
+	need_root
+	"$MEMTYPE" kmem record --no-all-cpus -m 32M -- "$BUILD/workloads/kernel_memory" storm 4000
+	run -0 --separate-stderr env TSAN_OPTIONS=exitcode=99 setarch --addr-no-randomize \
+		"$BUILD/tsan/memtype" kmem stat --caller --process --stack --format json
+	json_is '[.slab.callers[] | select(.symbol == "alloc_pipe_info").allocations] == [4000, 4000]'
+}

@@ -3,6 +3,7 @@
 #include <setjmp.h>
 #include <stdarg.h>
 
+#include "features/kmem/view_kmem.h"
 #include "support/synth_kmem.h"
 
 #include <cmocka.h>
@@ -57,7 +58,7 @@ static void begin(struct script *script, enum synth_kernel kernel)
 
 static const struct kmem_result *finish(struct script *script, enum kmem_allocator allocator)
 {
-	struct kmem_options options = { .wants = { true, true, true, true } };
+	struct kmem_options options = { .wants = { true, true, true, true, true } };
 
 	assert_int_equal(kmem_sort_parse(&options.sorts[allocator][KMEM_BY_ADDRESS], allocator,
 					 allocator == KMEM_SLAB ? "ptr" : "page", NULL),
@@ -136,7 +137,9 @@ static void pages_get_the_first_frame_outside_the_allocator_and_an_owner(void **
 		assert_int_equal(kind_at(pages, i)->call_site, in(cases[i].site));
 		assert_int_equal(kind_at(pages, i)->owner, cases[i].owner);
 	}
-	assert_int_equal(growth_level(&pages->ledger.kernel_live), 4 * 4096);
+	assert_int_equal(
+		growth_level(&script.reading.kmem.tracker.accounts[KMEM_PAGES].kernel_live),
+		4 * 4096);
 	synth_kmem_close(&script.reading);
 }
 
@@ -235,7 +238,7 @@ static void leaks_rank_first_and_nothing_else_grows(void **state)
 			{ 3, TREND_WARM_UP },
 			{ 6, TREND_STEP } };
 
-	for (uint64_t ticks = 500; ticks <= 4000; ticks *= 8) {
+	for (uint64_t ticks = 1100; ticks <= 8800; ticks *= 8) {
 		const struct kmem_result *slab;
 		struct script script;
 
@@ -252,8 +255,9 @@ static void leaks_rank_first_and_nothing_else_grows(void **state)
 			assert_int_equal(slab->growth.items[i].growth.trend, ranking[i].trend);
 		}
 		assert_in_range((uint64_t)slab->growth.items[0].growth.per_second, 31000, 33000);
-		assert_int_equal(growth_level(&slab->ledger.kernel_live),
-				 kmem_live(&slab->total) - 64 * ticks);
+		assert_int_equal(
+			growth_level(&script.reading.kmem.tracker.accounts[KMEM_SLAB].kernel_live),
+			kmem_live(&slab->total) - 64 * ticks);
 		synth_kmem_close(&script.reading);
 	}
 }
@@ -275,6 +279,79 @@ static void a_cache_that_fills_ever_more_slowly_is_warming_up(void **state)
 	synth_kmem_close(&script.reading);
 }
 
+/* One site keeps an object at each of @steps, and another frees its own again. */
+static enum kmem_state state_after(uint64_t ns, uint64_t steps, bool leaks)
+{
+	struct script script;
+	enum kmem_state state;
+
+	begin(&script, SYNTH_LINUX_7);
+	for (uint64_t step = 0; step <= steps; step++) {
+		script.time = NS_PER_SEC + ns / steps * step;
+		add_object(&script, KMEM_KMALLOC, 1, 0, NULL);
+		add_object(&script, KMEM_KFREE, 1, 0, NULL);
+		if (leaks)
+			add_object(&script, KMEM_KMALLOC, 2, 1 + step, NULL);
+	}
+	assert_int_equal(finish(&script, KMEM_SLAB)->growing_sites, leaks && ns >= NS_PER_SEC);
+	state = script.reading.kmem.verdict.state;
+	synth_kmem_close(&script.reading);
+	return state;
+}
+
+static void too_short_a_recording_gets_no_verdict(void **state)
+{
+	assert_int_equal(state_after(2500000, 500, true), KMEM_TOO_BRIEF);
+	assert_int_equal(state_after(2 * NS_PER_SEC, 500, true), KMEM_GROWING);
+	assert_int_equal(state_after(2 * NS_PER_SEC, 500, false), KMEM_TOO_BRIEF);
+	/* This many events are tracked on a second thread. */
+	assert_int_equal(state_after(10 * NS_PER_SEC, 50000, false), KMEM_LEVEL);
+	assert_int_equal(state_after(10 * NS_PER_SEC, 50000, true), KMEM_GROWING);
+}
+
+static void add_page(struct script *script, enum migrate_type type, uint64_t site, uint64_t caller)
+{
+	uint64_t chain[] = { PERF_CONTEXT_KERNEL, in(NEW_ALLOCATOR), in(WRAPPER), site, caller,
+			     PERF_CONTEXT_USER,	  0x401000 };
+
+	synth_kmem_event(&script->synth,
+			 (struct kmem_event){ KMEM_PAGE_ALLOC, .address = script->frame++,
+					      .migrate_type = type },
+			 (struct synth_sample){ .pid = script->pid,
+						.time = script->time++,
+						.callchain = chain,
+						.callchain_count = ARRAY_SIZE(chain) });
+}
+
+static void stacks_are_the_kernels_own_by_function_without_the_allocators(void **state)
+{
+	struct buffer folded = { 0 };
+	const struct kmem_rows *rows;
+	struct script script;
+
+	begin(&script, SYNTH_LINUX_7);
+	add_page(&script, MIGRATE_UNMOVABLE, in(PTE), in(FAULT));
+	for (uint64_t offset = 0; offset < 3; offset++)
+		add_page(&script, MIGRATE_UNMOVABLE, in(DRIVER) + offset, in(HELPER) + offset);
+	for (size_t i = 0; i < 2; i++)
+		add_page(&script, MIGRATE_UNMOVABLE, in(SLAB), in(DENTRY));
+	for (size_t i = 0; i < 9; i++)
+		add_page(&script, MIGRATE_MOVABLE, in(HELPER), in(FAULT));
+	add_object(&script, KMEM_KMALLOC, in(DENTRY), 0, NULL);
+	rows = &finish(&script, KMEM_PAGES)->tables[KMEM_BY_STACK];
+	assert_int_equal(rows->count, 3);
+	view_kmem_fold_stack(&folded, &script.reading.kmem, rows->items[1].stack);
+	assert_string_equal(buffer_string(&folded), "__d_alloc");
+	buffer_free(&folded);
+	/* The pages of slab would count its objects twice. */
+	view_kmem_folded(&folded, &script.reading.kmem);
+	assert_string_equal(buffer_string(&folded), "slab;__d_alloc 64\n"
+						    "page;helper;driver_probe[driver] 12288\n"
+						    "page;__handle_mm_fault;pte_alloc_one 4096\n");
+	buffer_free(&folded);
+	synth_kmem_close(&script.reading);
+}
+
 static void interrupts_are_not_charged_to_the_task_they_land_on(void **state)
 {
 	const struct kmem_result *slab;
@@ -286,7 +363,8 @@ static void interrupts_are_not_charged_to_the_task_they_land_on(void **state)
 					  .bytes = 32 });
 	slab = finish(&script, KMEM_SLAB);
 	assert_string_equal(slab->tables[KMEM_BY_PROCESS].items[0].name, "[interrupts]");
-	assert_int_equal(growth_level(&slab->ledger.kernel_live), 32);
+	assert_int_equal(growth_level(&script.reading.kmem.tracker.accounts[KMEM_SLAB].kernel_live),
+			 32);
 	synth_kmem_close(&script.reading);
 }
 
@@ -300,7 +378,7 @@ static void an_impossible_order_is_damage_and_the_rest_is_kept(void **state)
 	add(&script, (struct kmem_event){ KMEM_PAGE_FREE, .address = 0x100000, .order = 18 });
 	assert_int_equal(finish(&script, KMEM_PAGES)->total.freed, 32 * MIB);
 	assert_non_null(script.reading.recording.damage);
-	assert_int_equal(script.reading.kmem.frames.runs.count, 0);
+	assert_int_equal(script.reading.kmem.tracker.frames.runs.count, 0);
 	synth_kmem_close(&script.reading);
 }
 
@@ -312,6 +390,8 @@ int main(void)
 		cmocka_unit_test(slab_is_placed_by_the_linear_map_or_not_at_all),
 		cmocka_unit_test(leaks_rank_first_and_nothing_else_grows),
 		cmocka_unit_test(a_cache_that_fills_ever_more_slowly_is_warming_up),
+		cmocka_unit_test(too_short_a_recording_gets_no_verdict),
+		cmocka_unit_test(stacks_are_the_kernels_own_by_function_without_the_allocators),
 		cmocka_unit_test(interrupts_are_not_charged_to_the_task_they_land_on),
 		cmocka_unit_test(an_impossible_order_is_damage_and_the_rest_is_kept),
 	};

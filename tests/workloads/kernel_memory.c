@@ -6,9 +6,10 @@
  * kernel_memory storm ROUNDS     the same as churn, without a pause
  * kernel_memory fill MIB         writes to every page of a buffer
  * kernel_memory refill ROUNDS    fills and unmaps 16 MiB, again and again
- * kernel_memory hold PAGES NODE PIPES
- *                                keeps pages on a node and pipes open, prints the time on the
- *                                recording's clock, and releases them
+ * kernel_memory pipes KIB        fills pipes with that much a second and never reads them; at each
+ *                                write it prints the time on the recording's clock and the bytes
+ * held kernel_memory hold PAGES NODE PIPES keeps pages on a node and pipes open, prints the time on
+ * the recording's clock, and releases them
  */
 #include <fcntl.h>
 #include <linux/mempolicy.h>
@@ -84,10 +85,40 @@ static void stay_on_this_cpu(void)
 	require(!syscall(SYS_sched_setaffinity, 0, sizeof(cpus), cpus), "sched_setaffinity");
 }
 
+static void print_time(const char *after)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	printf("%ld.%09ld%s\n", (long)now.tv_sec, now.tv_nsec, after);
+	fflush(stdout);
+}
+
+/* The times are absolute, so that a slow machine does not lower the rate. */
+static void fill_pipes(long kib_per_second)
+{
+	static const char data[64 << 10]; /* what a pipe holds */
+	long pause_ns = 1000000000L * (long)(sizeof(data) >> 10) / kib_per_second;
+	struct timespec due;
+
+	clock_gettime(CLOCK_MONOTONIC, &due);
+	for (size_t held = sizeof(data);; held += sizeof(data)) {
+		char figure[32];
+		int fds[2];
+
+		require(!pipe2(fds, O_NONBLOCK), "pipe");
+		require(write(fds[1], data, sizeof(data)) == sizeof(data), "write");
+		snprintf(figure, sizeof(figure), " %zu", held);
+		print_time(figure);
+		due.tv_sec += (due.tv_nsec + pause_ns) / 1000000000L;
+		due.tv_nsec = (due.tv_nsec + pause_ns) % 1000000000L;
+		clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &due, NULL);
+	}
+}
+
 static void hold(long count, long node, long pipes)
 {
 	size_t bytes = (size_t)count * (size_t)getpagesize();
-	struct timespec now;
 	int fds[2] = { 0 }, first = 0;
 	char *pages;
 
@@ -97,9 +128,7 @@ static void hold(long count, long node, long pipes)
 		require(!pipe(fds), "pipe");
 		first = i ? first : fds[0];
 	}
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	printf("%ld.%09ld\n", (long)now.tv_sec, now.tv_nsec);
-	fflush(stdout);
+	print_time("");
 	release_pages(pages, bytes);
 	for (int fd = first; pipes && fd <= fds[1]; fd++)
 		close(fd);
@@ -134,6 +163,8 @@ int main(int argc, char **argv)
 		touch_pages((size_t)number(argv[2]) << 20, -1);
 	else if (strcmp(mode, "refill") == 0)
 		refill(number(argv[2]));
+	else if (strcmp(mode, "pipes") == 0 && number(argv[2]) > 0)
+		fill_pipes(number(argv[2]));
 	else if (argc == 5 && strcmp(mode, "hold") == 0)
 		hold(number(argv[2]), number(argv[3]), number(argv[4]));
 	else

@@ -4,21 +4,18 @@
  */
 #pragma once
 
-#include "features/kmem/frame_table.h"
-#include "features/kmem/kmem_ledger.h"
+#include "features/kmem/accounts/tracker.h"
+#include "features/kmem/events/event_reader.h"
 #include "machine/meminfo/memory_stats.h"
 #include "machine/symbols/kernel_layout.h"
 #include "model/model.h"
 #include "recording/kernel_symbols.h"
-#include "recording/kmem_event.h"
 
 #define KMEM_SORT_KEYS_MAX 16
-
-enum kmem_allocator {
-	KMEM_SLAB,
-	KMEM_PAGES,
-	KMEM_ALLOCATORS,
-};
+#define KMEM_TOP_SITES 5
+/* A shorter recording gets no such verdict. */
+#define KMEM_GROWING_MIN_NS NS_PER_SEC
+#define KMEM_LEVEL_MIN_NS (5 * NS_PER_SEC)
 
 /* The tables that are made only when asked for. */
 enum kmem_table {
@@ -26,6 +23,7 @@ enum kmem_table {
 	KMEM_BY_CALLER,
 	KMEM_BY_CACHE,
 	KMEM_BY_PROCESS,
+	KMEM_BY_STACK, /* of the kernel's own memory */
 	KMEM_TABLES,
 };
 
@@ -42,7 +40,10 @@ struct kmem_options {
 	struct kmem_sort sorts[KMEM_ALLOCATORS][KMEM_TABLES];
 	bool live;	      /* tables hold only what is still allocated */
 	bool raw_ip, verbose; /* people see addresses in place of symbols, or beside them */
+	bool is_brief;	      /* they see one screen */
 	const char *kallsyms;
+	bool wants_recorded_stacks; /* that table too, if the recording has whole call chains */
+	const struct attribution_query *filters; /* by process and cgroup; NULL for none */
 	struct time_span span;
 };
 
@@ -52,14 +53,16 @@ int kmem_sort_parse(struct kmem_sort *sort, enum kmem_allocator allocator, const
 
 /* A row of any table. The fields that the table is not keyed by are zero. */
 struct kmem_row {
-	struct kmem_kind kind; /* its owner is KMEM_OWNERS if it has several */
+	struct kmem_kind kind;	       /* its owner is KMEM_OWNERS if it has several */
+	enum kmem_allocator allocator; /* of a call site or a stack */
+	uint32_t stack;
 	uint64_t address;
 	uint32_t type;
 	int node;
 	int64_t pid;
 	const char *name;
 	struct kmem_account account;
-	uint64_t older_freed;
+	uint64_t kernel_live, older_freed; /* of a type or a node */
 };
 
 struct kmem_rows {
@@ -67,6 +70,7 @@ struct kmem_rows {
 	size_t count;
 	size_t capacity;
 	size_t omitted; /* by the limit on lines */
+	uint64_t omitted_live;
 };
 
 struct kmem_growth_row {
@@ -74,19 +78,14 @@ struct kmem_growth_row {
 	struct growth growth;
 };
 
+/* From kmem_finish(), but for the first. */
 struct kmem_result {
 	bool is_measured;
-	struct kmem_ledger ledger;
-	uint64_t frees;			   /* that matched a live allocation, or a part of one */
-	uint64_t older_frees, older_freed; /* that matched none; the bytes are known for pages */
-	uint64_t failures, failed_bytes;
-
-	/* From kmem_finish(). */
 	struct kmem_account total;
 	struct kmem_rows types, nodes, owners, grid;
 	struct kmem_rows tables[KMEM_TABLES];
-	VEC(struct kmem_growth_row)
-	growth; /* ranked; all that keep growing, and the largest others */
+	/* Ranked: all sites that keep growing, and the largest others. */
+	VEC(struct kmem_growth_row) growth;
 	size_t growing_sites;
 };
 
@@ -98,11 +97,24 @@ struct kmem_check {
 	int64_t traced;
 };
 
-/* A live page allocation, or a link in the list of unused ones. */
-struct kmem_block {
-	struct kmem_entry entry;
-	uint32_t frames_left;
-	uint64_t first_frame;
+enum kmem_state {
+	KMEM_TOO_BRIEF,
+	KMEM_LEVEL,
+	KMEM_GROWING,
+	KMEM_UNSTEADY, /* live bytes rose, though no call site kept growing */
+	KMEM_UNTRACED, /* only the kernel's counters rose */
+	KMEM_EVENTS_MISSING,
+};
+
+struct kmem_verdict {
+	enum kmem_state state;
+	enum kmem_allocator allocator; /* whose growing sites are the faster */
+	double per_second;	       /* of those together */
+	uint64_t untraced;	       /* bytes */
+	/* Over both allocators. */
+	const struct kmem_growth_row *sites[KMEM_TOP_SITES];
+	size_t site_count;
+	const struct kmem_row *stack; /* with the most live bytes; NULL if there is none */
 };
 
 struct kmem {
@@ -110,34 +122,22 @@ struct kmem {
 	struct recording *recording;
 	struct kmem_options options;
 	struct kmem_result results[KMEM_ALLOCATORS];
-	uint64_t cross_node;	/* slab allocations that asked for another node than their CPU's */
-	bool lacks_cpu_nodes;	/* so that count is unknown */
-	bool lacks_call_chains; /* some page allocation had none */
+	struct kmem_verdict verdict;
 	uint64_t start, end;
 	VEC(struct kmem_check) checks;
 	struct notes notes; /* the model has the rest */
 
-	/* For the analysis's own files. */
 	struct error *err;
-	struct kmem_decoder decoder;
 	struct kernel_symbols symbols;
+	bool has_symbols_loaded;
 	struct kernel_layout layout;
-	struct names names;
 	struct memory_counters counters[2]; /* the first and the latest */
 	size_t counter_readings;
-	bool has_begun;
-	struct hash objects;
-	const char *kmalloc_name;
-	const struct memory_map *sole_location_map; /* the map that the next two were found for */
-	uint32_t sole_type;
-	int sole_node;
-	struct frame_table frames;
-	VEC(struct kmem_block) blocks;
-	uint32_t unused_block; /* its index plus 1 */
-	struct hash frame_roles;
-	struct {
-		uint64_t reclaimable, zero, write, no_retry, no_reserves;
-	} gfp;
+	struct kmem_tasks tasks;
+	struct kmem_locator locator; /* of the batch at hand; it has no map before the first */
+	size_t origins_submitted;
+	struct kmem_reader reader;
+	struct kmem_tracker tracker; /* it has the accounts */
 };
 
 /*
@@ -153,6 +153,14 @@ void kmem_free(struct kmem *kmem);
 static inline bool kmem_is_measured(const struct kmem *kmem)
 {
 	return kmem->results[KMEM_SLAB].is_measured || kmem->results[KMEM_PAGES].is_measured;
+}
+
+/* Whether a row of pages is memory that the slab tables show too. */
+static inline bool kmem_row_repeats_slab(const struct kmem *kmem, enum kmem_allocator allocator,
+					 const struct kmem_row *row)
+{
+	return allocator == KMEM_PAGES && kmem->results[KMEM_SLAB].is_measured &&
+	       kmem_owner_is_slab(row->kind.owner);
 }
 
 /* What a row stands for: all that was allocated, or with --live what is left of it. */

@@ -7,14 +7,27 @@
 #include "machine/symbols/kernel_layout.h"
 #include "recording/kmem_event.h"
 
-/* Enough to get out of the allocator, and to the code that tells whose page it is. */
-#define CALLCHAIN_FRAMES 12
 /* A busy CPU traces some 200 MB a second. */
 #define RING_BYTES (8 * MIB)
 
 static bool is_wanted(const struct record_options *options, enum kmem_action action)
 {
 	return KMEM_PAGE_ACTIONS >> action & 1 ? options->kmem_pages : options->kmem_slab;
+}
+
+/* A free needs none of this, since it is matched to its allocation by address. */
+static void ask_for_origin(const struct recorder *recorder, struct perf_event_attr *attr,
+			   enum kmem_action action)
+{
+	bool wants_stacks = recorder->options->call_chains;
+
+	attr->sample_type |= PERF_SAMPLE_CGROUP;
+	if (!wants_stacks && action != KMEM_PAGE_ALLOC)
+		return;
+	attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
+	attr->exclude_callchain_user = 1;
+	/* 0 stands for the most that the kernel allows. */
+	attr->sample_max_stack = wants_stacks ? 0 : KMEM_SHORT_CHAIN_FRAMES;
 }
 
 static int add_tracepoint(struct recorder *recorder, const struct kmem_tracepoint *tracepoint)
@@ -32,11 +45,8 @@ static int add_tracepoint(struct recorder *recorder, const struct kmem_tracepoin
 	event->has_rate = true;
 	event->attr.sample_period = 1;
 	event->attr.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_RAW;
-	if (tracepoint->action == KMEM_PAGE_ALLOC) {
-		event->attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
-		event->attr.exclude_callchain_user = 1;
-		event->attr.sample_max_stack = CALLCHAIN_FRAMES;
-	}
+	if (KMEM_ALLOC_ACTIONS >> tracepoint->action & 1)
+		ask_for_origin(recorder, &event->attr, tracepoint->action);
 	return 0;
 }
 
@@ -49,6 +59,8 @@ static int prepare(struct recorder *recorder, void **state)
 		if (!is_wanted(recorder->options, tracepoint->action))
 			continue;
 		ret = add_tracepoint(recorder, tracepoint);
+		/* Its records give the cgroups' paths. */
+		recorder->events.items[recorder->tracking_event].attr.cgroup = 1;
 		recorder->ring_bytes = MAX_OF(recorder->ring_bytes, RING_BYTES);
 		*state = recorder;
 	}
@@ -81,20 +93,6 @@ static int post_layout(struct recorder *recorder)
 	return ret;
 }
 
-/* Each CPU keeps some freed pages to itself, up to gigabytes in all, and they count as used. */
-static int add_pages_kept_by_cpus(const struct recorder *recorder, struct buffer *data)
-{
-	struct buffer text = { 0 };
-	int ret = sysroot_read(recorder->host.root, &text, "/proc/zoneinfo");
-	uint64_t pages = 0;
-
-	for (const char *at = buffer_string(&text); (at = strstr(at, " count:")); at++)
-		pages += strtoull(at + strlen(" count:"), NULL, 10);
-	buffer_add_u64(data, pages * recorder->host.machine.page_size);
-	buffer_free(&text);
-	return ret == -ENOMEM ? ret : 0;
-}
-
 /* The kernel's counters are comparable only with a recording of the whole machine. */
 static int post_counters(struct recorder *recorder)
 {
@@ -105,8 +103,14 @@ static int post_counters(struct recorder *recorder)
 	if (recorder->target.kind != TARGET_MACHINE)
 		return 0;
 	ret = memory_stats_read(&stats, recorder->host.root, recorder->err);
-	ret = ret ? ret : add_pages_kept_by_cpus(recorder, &data);
+	if (!ret)
+		ret = memory_stats_read_zones(&stats, recorder->host.root,
+					      recorder->host.machine.page_size);
 	if (!ret) {
+		uint64_t free_bytes = stats.machine.bytes[MEMSTAT_FREE];
+
+		/* The free pages that CPUs keep. */
+		buffer_add_u64(&data, MAX_OF(stats.machine.zone_free, free_bytes) - free_bytes);
 		memory_stats_encode(&stats, &data);
 		recorder_post(recorder, PAYLOAD_KERNEL_COUNTERS, monotonic_ns(), &data);
 	}

@@ -1,7 +1,13 @@
+#include <unistd.h>
+
+#include "base/file.h"
 #include "features/kmem/view_kmem.h"
 #include "options/input.h"
 #include "options/perf_options.h"
 #include "options/record_options.h"
+
+#define STACKS_SHOWN 10
+#define CGROUP_MOUNT "/sys/fs/cgroup/"
 
 struct options {
 	struct kmem_options kmem;
@@ -11,6 +17,10 @@ struct options {
 	bool names[KMEM_ALLOCATORS]; /* --slab and --page */
 	bool command_only;
 	bool force;
+	bool details, folded;
+	bool limits[KMEM_TABLES]; /* -l was given for it */
+	struct attribution_query filters;
+	struct buffer pids; /* of -p, as a filter's text */
 	/* The latest that were named, which -s and -l apply to. */
 	enum kmem_allocator allocator;
 	enum kmem_table table;
@@ -42,6 +52,7 @@ CHOICE(set_caller, choose_table, KMEM_BY_CALLER)
 CHOICE(set_alloc, choose_table, KMEM_BY_ADDRESS)
 CHOICE(set_cache, choose_table, KMEM_BY_CACHE)
 CHOICE(set_process, choose_table, KMEM_BY_PROCESS)
+CHOICE(set_stack, choose_table, KMEM_BY_STACK)
 
 static int set_sort(void *member, const char *argument, struct error *err)
 {
@@ -57,7 +68,17 @@ static int set_lines(void *member, const char *argument, struct error *err)
 	uint64_t *lines = &options->kmem.lines[options->table];
 
 	*lines = 0;
+	options->limits[options->table] = true;
 	return string_equal(argument, "-1") ? 0 : option_count(lines, argument, err);
+}
+
+static int add_filter(void *member, const char *argument, struct error *err)
+{
+	if (!string_starts(argument, "process") && !string_starts(argument, "pid") &&
+	    !string_starts(argument, "cgroup"))
+		return error_usage(err,
+				   "kmem filters by process or cgroup, as in process=postgres");
+	return attribution_parse_filter(member, argument, err);
 }
 
 #define MEMBER(name) offsetof(struct options, name)
@@ -75,6 +96,12 @@ static const struct option_spec command_specs[] = {
 };
 
 static const struct option_spec table_specs[] = {
+	{ 0, "details", NULL, "all totals and summaries, in place of one screen", option_flag,
+	  MEMBER(details) },
+	{ 0, "stack", NULL, "rank the kernel's stacks by live bytes; record with -g", set_stack,
+	  0 },
+	{ 0, "folded", NULL, "write only those stacks, folded for a flame graph", option_flag,
+	  MEMBER(folded) },
 	{ 0, "caller", NULL, "add a table by call site", set_caller, 0 },
 	{ 0, "alloc", NULL, "add a table by pointer or frame", set_alloc, 0 },
 	{ 0, "cache", NULL, "add a table by slab cache", set_cache, 0 },
@@ -94,6 +121,9 @@ static const struct option_spec table_specs[] = {
 static const struct option_spec input_specs[] = {
 	{ 0, "time", "START,END", "only this span, in the recording's seconds", option_time_span,
 	  MEMBER(kmem.span) },
+	{ 0, "filter", "KEY=VALUE",
+	  "only what a process or cgroup allocated; != for the rest.\nWith stat, -p and -G are filters too",
+	  add_filter, MEMBER(filters) },
 	{ 0, "kallsyms", "FILE", "take symbols from a saved /proc/kallsyms", option_string,
 	  MEMBER(kmem.kallsyms) },
 	{ 'f', "force", NULL, "has no effect; perf needs it for others' files", option_flag,
@@ -144,6 +174,8 @@ static void free_options(struct options *options)
 {
 	record_options_free(&options->record);
 	vec_free(&options->map.overrides);
+	vec_free(&options->filters.filters);
+	buffer_free(&options->pids);
 }
 
 static bool is_chosen(const struct options *options, enum kmem_allocator allocator)
@@ -170,6 +202,10 @@ static int run_record(struct cli *cli, struct options *options, char **command)
 	record->kmem_pages = is_chosen(options, KMEM_PAGES);
 	record->overrides = options->map.overrides;
 	options->map.overrides = (struct overrides){ 0 };
+	if (!ret && options->filters.filters.count)
+		return error_usage(
+			&cli->err,
+			"--filter is for 'kmem stat', which needs the frees of every task: record without it");
 	if (!ret && record->level == LEVEL_USER)
 		return error_usage(
 			&cli->err,
@@ -202,48 +238,135 @@ static int check_recorded(struct cli *cli, const struct options *options, const 
 static const char *default_csv_table(const struct options *options)
 {
 	static const char *const keys[KMEM_TABLES] = { "addresses", "callers", "caches",
-						       "processes" };
+						       "processes", "stacks" };
 
 	return options->kmem.wants[options->table] ? keys[options->table] : "types";
+}
+
+static int check_found(struct cli *cli, const struct kmem *kmem)
+{
+	if (kmem->reader.earliest == UINT64_MAX && !time_span_is_all(kmem->options.span))
+		return error_set(
+			&cli->err, ENODATA,
+			"there are no allocations in that --time; 'memtype info' shows the recording's span");
+	if (kmem->options.filters && !kmem->results[KMEM_SLAB].total.allocations &&
+	    !kmem->results[KMEM_PAGES].total.allocations)
+		return error_set(
+			&cli->err, ENODATA,
+			"no allocation passes the filters; 'memtype kmem stat --process' lists the processes that allocated");
+	return 0;
+}
+
+static int print_folded(struct cli *cli, const struct kmem *kmem)
+{
+	struct buffer out = { 0 };
+	int ret;
+
+	view_kmem_folded(&out, kmem);
+	ret = kmem->notes.failed ? -ENOMEM : buffer_status(&out);
+	if (!ret && (ret = file_write(STDOUT_FILENO, out.data, out.size)))
+		ret = error_system(&cli->err, -ret, "cannot write the result");
+	if (!ret) {
+		cli_say_notes(cli, &kmem->model->notes);
+		cli_say_notes(cli, &kmem->notes);
+	}
+	buffer_free(&out);
+	return ret;
+}
+
+static int print(struct cli *cli, const struct options *options, const struct kmem *kmem)
+{
+	struct doc doc;
+
+	if (options->folded)
+		return print_folded(cli, kmem);
+	view_kmem(doc_init(&doc, "Kernel allocations", default_csv_table(options)), kmem);
+	return cli_print(cli, &doc);
 }
 
 static int analyse(struct cli *cli, const struct options *options, struct recording *recording)
 {
 	struct kmem kmem = { 0 };
 	struct model model;
-	struct doc doc;
 	int ret = model_init(&model, recording, options->kmem.span);
 
 	ret = ret ? ret : kmem_begin(&kmem, &model, &options->kmem, &cli->err);
 	ret = ret ? ret : check_recorded(cli, options, &kmem);
 	ret = ret ? ret : input_replay(cli, &model);
-	if (!ret && !kmem.has_begun && !time_span_is_all(options->kmem.span))
-		ret = error_set(
-			&cli->err, ENODATA,
-			"there are no allocations in that --time; 'memtype info' shows the recording's span");
 	ret = ret ? ret : kmem_finish(&kmem);
-	if (!ret) {
-		view_kmem(doc_init(&doc, "Kernel allocations", default_csv_table(options)), &kmem);
-		ret = cli_print(cli, &doc);
-	}
+	ret = ret ? ret : check_found(cli, &kmem);
+	ret = ret ? ret : print(cli, options, &kmem);
 	kmem_free(&kmem);
 	model_free(&model);
 	return ret ? ret : input_exit_code(recording);
 }
 
-static int run_stat(struct cli *cli, struct options *options)
+static int settle_filters(struct options *options)
 {
-	const struct record_options *record = &options->record;
-	struct recording recording;
+	const struct target_options *target = &options->record.target;
+	struct attribution_query *query = &options->filters;
+	const char *cgroup = target->cgroup;
 	int ret;
 
-	if (names_target(&record->target) || options->command_only || record->target.duration_ns ||
-	    record->target.user || record->output || record->ring_pages || record->compress)
+	idlist_format(&target->pids, &options->pids);
+	ret = buffer_status(&options->pids);
+	if (!ret && target->pids.count)
+		ret = vec_append(&query->filters, (struct attribution_filter){
+							  KEY_PROCESS, false, options->pids.data });
+	if (cgroup && string_starts(cgroup, CGROUP_MOUNT))
+		cgroup += strlen(CGROUP_MOUNT) - 1;
+	if (!ret && cgroup)
+		ret = vec_append(&query->filters,
+				 (struct attribution_filter){ KEY_CGROUP, false, cgroup });
+	options->kmem.filters = query->filters.count ? query : NULL;
+	return ret;
+}
+
+/* Any of perf's flags for tables gives all that perf shows. */
+static void settle_tables(struct options *options, enum format format)
+{
+	struct kmem_options *kmem = &options->kmem;
+	bool is_detailed = options->details || kmem->live;
+
+	for (enum kmem_allocator allocator = 0; allocator < KMEM_ALLOCATORS; allocator++)
+		kmem->skips[allocator] = !is_chosen(options, allocator);
+	for (enum kmem_table table = 0; table < KMEM_BY_STACK; table++)
+		is_detailed |= kmem->wants[table];
+	kmem->wants[KMEM_BY_STACK] |= options->folded;
+	if (!kmem->wants[KMEM_BY_STACK])
+		is_detailed |= options->names[KMEM_SLAB] || options->names[KMEM_PAGES];
+	kmem->wants_recorded_stacks = !is_detailed && !kmem->wants[KMEM_BY_STACK];
+	kmem->is_brief = !is_detailed && format == FORMAT_TEXT;
+	if (!options->limits[KMEM_BY_STACK] && !options->folded && format == FORMAT_TEXT)
+		kmem->lines[KMEM_BY_STACK] = STACKS_SHOWN;
+}
+
+static int check_stat_options(struct cli *cli, const struct options *options)
+{
+	const struct record_options *record = &options->record;
+	const struct target_options *target = &record->target;
+
+	if (target->all_cpus || target->cpus.count || target->tids.count || target->tree ||
+	    options->command_only || target->duration_ns || target->user || record->output ||
+	    record->ring_pages || record->compress || record->call_chains)
 		return error_usage(
 			&cli->err,
-			"a target, -o, -m and -z are for 'kmem record'; 'kmem stat' reads the file given with -i");
-	for (enum kmem_allocator allocator = 0; allocator < KMEM_ALLOCATORS; allocator++)
-		options->kmem.skips[allocator] = !is_chosen(options, allocator);
+			"-o, -m, -z, -g and targets other than -p and -G are for 'kmem record'; 'kmem stat' reads the file given with -i, and shows stacks with --stack");
+	if (options->folded && cli->format != FORMAT_TEXT)
+		return error_usage(&cli->err,
+				   "--folded is a format of its own; for JSON or CSV use --stack");
+	return 0;
+}
+
+static int run_stat(struct cli *cli, struct options *options)
+{
+	struct recording recording;
+	int ret = check_stat_options(cli, options);
+
+	ret = ret ? ret : settle_filters(options);
+	if (ret)
+		return ret;
+	settle_tables(options, cli->format);
 	ret = input_open(cli, &recording, options->input, &options->map);
 	ret = ret ? ret : analyse(cli, options, &recording);
 	recording_close(&recording);
@@ -276,12 +399,13 @@ const struct command kmem_command = {
 	.usage = "kmem record [OPTIONS] [-- COMMAND [ARGUMENT...]]\n"
 		 "kmem stat [OPTIONS]",
 	.description =
-		"Records the kernel's slab and page allocations, and accounts for them by memory\n"
-		"type, owner and call site, with the sites that keep growing first. It also reads\n"
+		"Records the kernel's slab and page allocations. 'kmem stat' then says whether kernel\n"
+		"memory grows, in which memory type, and at which call sites and stacks. It also reads\n"
 		"the files of 'perf kmem record'. Options may come before the verb too.",
-	.examples = "sudo memtype kmem record --duration 30\n"
+	.examples = "sudo memtype kmem record -g --duration 10\n"
 		    "sudo memtype kmem stat\n"
-		    "sudo memtype kmem stat --slab --live --caller -l 10\n"
+		    "sudo memtype kmem stat --stack -G system.slice/nginx.service\n"
+		    "sudo memtype kmem stat --folded | flamegraph.pl --countname bytes >live.svg\n"
 		    "memtype kmem stat -i perf.data --kallsyms kallsyms.txt --page --caller -s hit",
 	.run = run,
 };

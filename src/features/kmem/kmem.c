@@ -1,35 +1,8 @@
-/* Takes a recording's records in time order, and hands them to the two allocators' accounts. */
+/*
+ * Joins the analysis to the model. Samples become changes as they are read (events/), the model
+ * puts those in time order, and the tracker takes them in batches (accounts/).
+ */
 #include "features/kmem/kmem_parts.h"
-
-int kmem_enter_process(struct kmem *kmem, struct kmem_ledger *ledger, const struct sample *sample,
-		       bool in_interrupt)
-{
-	const struct process *process =
-		in_interrupt ? NULL : processes_find(&kmem->model->processes, sample_pid(sample));
-	int index;
-
-	if (!process && !in_interrupt)
-		return -ENOMEM;
-	index = kmem_ledger_process(ledger, process ? process->serial : 0);
-	if (index < 0)
-		return index;
-	ledger->processes.items[index].pid =
-		process && process->pid <= INT32_MAX ? (int64_t)process->pid : -1;
-	ledger->processes.items[index].name = process ? process->name : "[interrupts]";
-	return index;
-}
-
-/* The head of the recording, with its symbols, has been read by the time of the first event. */
-static int begin_events(struct kmem *kmem, uint64_t time)
-{
-	uint64_t stated = MAX_OF(kmem->recording->session.start, kmem->options.span.start);
-
-	kmem->has_begun = true;
-	kmem->start = kmem->recording->session.start ? MIN_OF(stated, time) : time;
-	for (size_t i = 0; i < KMEM_ALLOCATORS; i++)
-		kmem->results[i].ledger.clock.start = kmem->start;
-	return kernel_symbols_load(&kmem->symbols, kmem->recording, kmem->err);
-}
 
 static int explain(struct kmem *kmem, int failure)
 {
@@ -41,36 +14,135 @@ static int explain(struct kmem *kmem, int failure)
 		return failure;
 	return error_set(
 		kmem->err, E2BIG,
-		"%s has more than %d kinds of allocation, or live pages in more than %u runs of %d frames, which is the limit. Read a part of it with --time",
-		kmem->recording->name, KMEM_KINDS_MAX, FRAME_RUNS_MAX, FRAME_RUN);
+		"%s is past a limit: %d kinds of allocation, %d frames in stacks, or live pages in %u runs of %d frames. Read a part of it with --time",
+		kmem->recording->name, KMEM_KINDS_MAX, KMEM_STACK_FRAMES_MAX, FRAME_RUNS_MAX,
+		FRAME_RUN);
 }
 
-static int take_sample(void *state, const struct sample *sample)
+static __attribute__((noinline)) int condense_first(struct kmem *kmem, const struct sample *sample,
+						    void *change)
 {
-	static kmem_taker *const takers[] = {
-		[KMEM_KMALLOC] = kmem_slab_allocate,	 [KMEM_CACHE_ALLOC] = kmem_slab_allocate,
-		[KMEM_KFREE] = kmem_slab_release,	 [KMEM_CACHE_FREE] = kmem_slab_release,
-		[KMEM_PAGE_ALLOC] = kmem_pages_allocate, [KMEM_PAGE_FREE] = kmem_pages_release,
-	};
+	/* The head of the recording, with its symbols, has been read by now. */
+	int ret = kernel_symbols_load(&kmem->symbols, kmem->recording, kmem->err);
+
+	kmem->has_symbols_loaded = true;
+	return ret ? ret : explain(kmem, kmem_reader_read(&kmem->reader, sample, change));
+}
+
+static int condense(void *state, const struct sample *sample, void *change)
+{
 	struct kmem *kmem = state;
-	const struct kmem_layout *layout = &kmem->decoder.layouts[sample->event->index];
-	struct kmem_result *result =
-		&kmem->results[layout->action >= KMEM_PAGE_ALLOC ? KMEM_PAGES : KMEM_SLAB];
-	uint64_t time = sample_time(sample);
 	int ret;
 
-	if (layout->action == KMEM_NO_ACTION || !result->is_measured)
-		return 0;
-	if (unlikely(sample->raw.size < layout->size))
-		return explain(kmem, -EBADMSG);
-	result->ledger.now = time;
-	if (unlikely(time >= result->ledger.slot_end)) {
-		if (!kmem->has_begun && (ret = begin_events(kmem, time)))
-			return ret;
-		kmem_ledger_advance(&result->ledger, time);
+	if (unlikely(!kmem->has_symbols_loaded))
+		return condense_first(kmem, sample, change);
+	ret = kmem_reader_read(&kmem->reader, sample, change);
+	return likely(ret >= 0) ? ret : explain(kmem, ret);
+}
+
+/* Every event before @time has been read. */
+static void start_clocks(struct kmem *kmem, uint64_t time)
+{
+	uint64_t stated = MAX_OF(kmem->recording->session.start, kmem->options.span.start);
+
+	time = MIN_OF(time, kmem->reader.earliest);
+	kmem->start = kmem->recording->session.start ? MIN_OF(stated, time) : time;
+	for (size_t i = 0; i < KMEM_ALLOCATORS; i++)
+		kmem->tracker.accounts[i].clock.start = kmem->start;
+}
+
+static int submit_batch(struct kmem *kmem)
+{
+	struct kmem_batch *batch = kmem_tracker_batch(&kmem->tracker);
+	const struct kmem_catalog *catalog = &kmem->reader.catalog;
+
+	while (kmem->origins_submitted < catalog->origins.count)
+		if (vec_append(&batch->new_origins,
+			       catalog->origins.items[kmem->origins_submitted++]))
+			return -ENOMEM;
+	kmem->locator.linear = kmem->layout.map;
+	batch->locator = kmem->locator;
+	return explain(kmem, kmem_tracker_submit(&kmem->tracker));
+}
+
+/* Where all RAM is of one type, or on one node, so is slab, whatever its address. */
+static struct kmem_locator locator_for(const struct machine *machine, const struct memory_map *map)
+{
+	struct kmem_locator locator = {
+		.map = map,
+		.sole_type = MEMORY_UNKNOWN,
+		.sole_node = machine->nodes.count == 1 ? machine->nodes.items[0].id : -1,
+	};
+	bool is_first = true;
+
+	vec_foreach(segment, &map->segments) {
+		if (!segment->class.is_ram)
+			continue;
+		locator.sole_type = is_first || locator.sole_type == segment->class.type
+					    ? segment->class.type
+					    : MEMORY_UNKNOWN;
+		is_first = false;
 	}
-	ret = takers[layout->action](kmem, sample, layout);
-	return likely(!ret) ? 0 : explain(kmem, ret);
+	return locator;
+}
+
+/* A batch has one memory map. */
+static int follow_map(struct kmem *kmem, uint64_t time)
+{
+	const struct memory_map *map = recording_map(kmem->recording, time);
+	int ret = 0;
+
+	if (likely(map == kmem->locator.map))
+		return 0;
+	if (kmem->locator.map)
+		ret = submit_batch(kmem);
+	else
+		start_clocks(kmem, time);
+	kmem->locator = locator_for(&kmem->recording->machine, map);
+	return ret;
+}
+
+/* They all fall under one memory map. */
+static int add_changes(struct kmem *kmem, const struct kmem_change *changes, size_t count)
+{
+	struct kmem_batch *batch;
+	int ret = follow_map(kmem, changes[0].time);
+
+	batch = kmem_tracker_batch(&kmem->tracker);
+	ret = ret ? ret : vec_reserve(&batch->changes, batch->changes.count + count);
+	if (ret)
+		return ret;
+	memcpy(batch->changes.items + batch->changes.count, changes, count * sizeof(*changes));
+	batch->changes.count += count;
+	return batch->changes.count < kmem_tracker_batch_size(&kmem->tracker) ? 0
+									      : submit_batch(kmem);
+}
+
+static int take_changes(void *state, const void *items, size_t count)
+{
+	const struct kmem_change *changes = items;
+	struct kmem *kmem = state;
+	int ret = 0;
+
+	if (likely(!kmem->reader.tasks && kmem->recording->maps.count == 1))
+		return add_changes(kmem, changes, count);
+	for (size_t i = 0; !ret && i < count; i++) {
+		struct kmem_change change = changes[i];
+
+		ret = kmem->reader.tasks ? kmem_tasks_resolve(&kmem->tasks, &change) : 1;
+		if (ret > 0)
+			ret = add_changes(kmem, &change, 1);
+	}
+	return ret;
+}
+
+/* When another analysis needs whole samples in time order too. */
+static int take_sample(void *state, const struct sample *sample)
+{
+	struct kmem_change change = { .time = sample_time(sample) };
+	int ret = condense(state, sample, &change);
+
+	return ret > 0 ? take_changes(state, &change, 1) : ret;
 }
 
 static int take_record(void *state, const struct record *record, const struct origin *origin)
@@ -112,69 +184,100 @@ static int take_payload(void *state, const struct payload *payload)
 	return 0;
 }
 
-static void open_books(struct kmem *kmem, enum kmem_allocator allocator, unsigned int actions)
+static void choose_allocator(struct kmem *kmem, enum kmem_allocator allocator, unsigned int actions)
 {
 	const struct kmem_options *options = &kmem->options;
-	struct kmem_result *result = &kmem->results[allocator];
+	struct kmem_accounts *accounts = &kmem->tracker.accounts[allocator];
 
-	result->is_measured = !options->skips[allocator] && (kmem->decoder.actions & actions);
-	kmem_ledger_init(&result->ledger);
-	result->ledger.parts_addresses_by_kind = allocator == KMEM_PAGES;
+	accounts->is_measured =
+		!options->skips[allocator] && (kmem->reader.decoder.actions & actions);
+	accounts->keeps_processes = options->wants[KMEM_BY_PROCESS];
 	if (options->wants[KMEM_BY_ADDRESS])
-		result->ledger.keeps_addresses = options->live ? ADDRESSES_LIVE : ADDRESSES_ALL;
+		accounts->keeps_addresses = options->live ? ADDRESSES_LIVE : ADDRESSES_ALL;
+	kmem->results[allocator].is_measured = kmem->reader.reads[allocator] =
+		accounts->is_measured;
+}
+
+static int check_filters(const struct kmem *kmem)
+{
+	const struct attribution_query *filters = kmem->options.filters;
+
+	for (size_t i = 0; filters && i < filters->filters.count; i++)
+		if (filters->filters.items[i].key == KEY_CGROUP &&
+		    kmem->reader.decoder.lacks_cgroups)
+			return error_set(
+				kmem->err, ENODATA,
+				"%s does not say which cgroup made each allocation. 'memtype kmem record' saves that on Linux 5.7 or later; or choose processes with -p",
+				kmem->recording->name);
+	return 0;
 }
 
 int kmem_begin(struct kmem *kmem, struct model *model, const struct kmem_options *options,
 	       struct error *err)
 {
-	struct recording *recording = model->recording;
+	const struct kmem_decoder *decoder = &kmem->reader.decoder;
+	bool needs_tasks = options->wants[KMEM_BY_PROCESS] || options->filters;
 	int ret;
 
 	*kmem = (struct kmem){ .model = model,
-			       .recording = recording,
+			       .recording = model->recording,
 			       .options = *options,
 			       .err = err,
 			       .symbols.path = options->kallsyms };
-	ret = kmem_decoder_init(&kmem->decoder, recording, err);
+	ret = kmem_reader_init(&kmem->reader, model->recording, err);
 	if (ret)
 		return ret;
-	open_books(kmem, KMEM_SLAB, KMEM_SLAB_ACTIONS);
-	open_books(kmem, KMEM_PAGES, KMEM_PAGE_ACTIONS);
-	if (!kmem_is_measured(kmem))
-		return 0;
-	frame_table_init(&kmem->frames);
-	kmem_callchain_init(kmem);
-	ret = kmem_slab_init(kmem);
-	return ret ? ret
-		   : model_add(model, (struct consumer){ kmem, true, take_sample, take_record,
-							 take_payload,
-							 .needs = options->wants[KMEM_BY_PROCESS]
-									  ? NEEDS_PROCESS
-									  : 0 });
+	kmem_tracker_init(&kmem->tracker, decoder->page_size, decoder->lacks_frames);
+	kmem_tasks_init(&kmem->tasks, &model->processes, options->filters);
+	choose_allocator(kmem, KMEM_SLAB, KMEM_SLAB_ACTIONS);
+	choose_allocator(kmem, KMEM_PAGES, KMEM_PAGE_ACTIONS);
+	kmem->options.wants[KMEM_BY_STACK] |= options->wants_recorded_stacks && decoder->has_stacks;
+	kmem->reader.wants_stacks = kmem->options.wants[KMEM_BY_STACK];
+	kmem->reader.symbols = &kmem->symbols.table;
+	kmem->reader.tasks = needs_tasks ? &kmem->tasks : NULL;
+	ret = check_filters(kmem);
+	if (ret || !kmem_is_measured(kmem))
+		return ret;
+	return model_add(model,
+			 (struct consumer){ kmem, true, take_sample, take_record, take_payload,
+					    .item_size = sizeof(struct kmem_change),
+					    .condense = condense, .items = take_changes,
+					    .needs = needs_tasks ? NEEDS_PROCESS : 0 });
+}
+
+static int finish_tracking(struct kmem *kmem)
+{
+	const struct time_span *span = &kmem->options.span;
+	uint64_t end = recording_end(kmem->recording);
+	int ret = kmem->locator.map ? submit_batch(kmem) : 0;
+
+	ret = ret ? ret : explain(kmem, kmem_tracker_finish(&kmem->tracker));
+	if (!kmem->locator.map)
+		start_clocks(kmem, end);
+	kmem->end = MAX_OF(span->end ? MIN_OF(span->end, end) : end, kmem->start);
+	for (size_t i = 0; !ret && i < KMEM_ALLOCATORS; i++)
+		kmem_accounts_close(&kmem->tracker.accounts[i], kmem->end);
+	return ret;
 }
 
 int kmem_finish(struct kmem *kmem)
 {
-	const struct time_span *span = &kmem->options.span;
-	uint64_t end = recording_end(kmem->recording);
-	int ret = kmem->has_begun ? 0 : begin_events(kmem, end);
+	int ret = finish_tracking(kmem);
 
-	kmem->end = MAX_OF(span->end ? MIN_OF(span->end, end) : end, kmem->start);
 	ret = ret ? ret : kernel_symbols_load(&kmem->symbols, kmem->recording, kmem->err);
-	ret = ret ? ret : kmem_slab_identify(kmem);
-	for (enum kmem_allocator allocator = 0; !ret && allocator < KMEM_ALLOCATORS; allocator++) {
-		kmem_ledger_close(&kmem->results[allocator].ledger, kmem->end);
+	ret = ret ? ret : kmem_identify_caches(kmem);
+	for (enum kmem_allocator allocator = 0; !ret && allocator < KMEM_ALLOCATORS; allocator++)
 		ret = kmem_make_tables(kmem, allocator);
-	}
 	ret = ret ? ret : kmem_check_counters(kmem);
-	if (!ret)
-		kmem_add_caveats(kmem);
-	return ret;
+	if (ret)
+		return ret;
+	kmem_judge(kmem);
+	kmem_add_caveats(kmem);
+	return 0;
 }
 
 static void free_result(struct kmem_result *result)
 {
-	kmem_ledger_free(&result->ledger);
 	vec_free(&result->types);
 	vec_free(&result->nodes);
 	vec_free(&result->owners);
@@ -186,16 +289,13 @@ static void free_result(struct kmem_result *result)
 
 void kmem_free(struct kmem *kmem)
 {
+	kmem_tracker_free(&kmem->tracker);
+	kmem_reader_free(&kmem->reader);
+	kmem_tasks_free(&kmem->tasks);
 	for (size_t i = 0; i < KMEM_ALLOCATORS; i++)
 		free_result(&kmem->results[i]);
 	vec_free(&kmem->checks);
 	notes_free(&kmem->notes);
-	kmem_decoder_free(&kmem->decoder);
 	kernel_symbols_free(&kmem->symbols);
 	vec_free(&kmem->layout.caches);
-	names_free(&kmem->names);
-	hash_free(&kmem->objects);
-	frame_table_free(&kmem->frames);
-	vec_free(&kmem->blocks);
-	hash_free(&kmem->frame_roles);
 }

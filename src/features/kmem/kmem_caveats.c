@@ -34,9 +34,11 @@ int kmem_check_counters(struct kmem *kmem)
 	const struct kmem_result *pages = &kmem->results[KMEM_PAGES];
 	struct kmem_check used = { "used", memory_counters_used(&kmem->counters[0]),
 				   memory_counters_used(&kmem->counters[1]), pages->is_measured,
-				   (int64_t)(kmem_live(&pages->total) - pages->older_freed) };
+				   (int64_t)(kmem_live(&pages->total) -
+					     kmem->tracker.accounts[KMEM_PAGES].older_freed) };
 
-	if (kmem->counter_readings < 2 || !time_span_is_all(kmem->options.span))
+	if (kmem->counter_readings < 2 || !time_span_is_all(kmem->options.span) ||
+	    kmem->options.filters)
 		return 0;
 	if (vec_append(&kmem->checks, used) ||
 	    add_check(kmem, "anonymous", MEMSTAT_ANONYMOUS, MEMSTAT_ANONYMOUS, KMEM_PAGES,
@@ -53,7 +55,19 @@ int kmem_check_counters(struct kmem *kmem)
 static bool is_partly_recorded(const struct kmem *kmem, enum kmem_allocator allocator,
 			       unsigned int actions)
 {
-	return kmem->results[allocator].is_measured && (kmem->decoder.actions & actions) != actions;
+	return kmem->results[allocator].is_measured &&
+	       (kmem->reader.decoder.actions & actions) != actions;
+}
+
+static bool lacks_tracepoints(const struct kmem *kmem)
+{
+	return is_partly_recorded(kmem, KMEM_SLAB, KMEM_SLAB_ACTIONS) ||
+	       is_partly_recorded(kmem, KMEM_PAGES, KMEM_PAGE_ACTIONS);
+}
+
+bool kmem_lacks_events(const struct kmem *kmem)
+{
+	return kmem->reader.decoder.is_sampled || lacks_tracepoints(kmem);
 }
 
 static void note_gaps(struct kmem *kmem)
@@ -65,12 +79,11 @@ static void note_gaps(struct kmem *kmem)
 		notes_add(
 			notes, NOTE_WARNING, "kmem_events_lost",
 			"With events lost, allocated and freed bytes are lower bounds, and live bytes and trends may be wrong either way.");
-	if (kmem->decoder.is_sampled)
+	if (kmem->reader.decoder.is_sampled)
 		notes_add(
 			notes, NOTE_WARNING, "kmem_sampled",
 			"The tracepoints were sampled, so most allocations and frees are missing and these figures are not totals. Record with: memtype kmem record");
-	if (is_partly_recorded(kmem, KMEM_SLAB, KMEM_SLAB_ACTIONS) ||
-	    is_partly_recorded(kmem, KMEM_PAGES, KMEM_PAGE_ACTIONS))
+	if (lacks_tracepoints(kmem))
 		notes_add(
 			notes, NOTE_WARNING, "kmem_tracepoints_missing",
 			"Only some of the allocation and free tracepoints were recorded, so freed, net and live bytes are not to be trusted. Record with: memtype kmem record");
@@ -82,10 +95,16 @@ static void note_gaps(struct kmem *kmem)
 		notes_add(
 			notes, NOTE_WARNING, "kmem_partial_target",
 			"Only a part of the machine was recorded. Frees by other tasks, on other CPUs, through RCU and at exit are missing, so live bytes are an upper bound and no proof of a leak. Record with -a to see them.");
-	if (kmem->options.wants[KMEM_BY_PROCESS])
+	if (kmem->options.wants[KMEM_BY_PROCESS] || kmem->options.filters)
 		notes_add(
 			notes, NOTE_INFO, "kmem_charged_to_allocator",
 			"Memory counts for the process that allocated it, whoever uses it now. A process's live bytes are an upper bound and no proof of a leak.");
+}
+
+static void note_untraced(struct kmem *kmem)
+{
+	struct notes *notes = &kmem->notes;
+
 	notes_add(
 		notes, NOTE_INFO, "kmem_untraced_paths",
 		"Bulk allocations and frees have no tracepoint. A free that was missed shows as implied once its address is used again, and as live until then. Slab is made of pages: do not add the two.");
@@ -105,16 +124,21 @@ static void note_unknowns(struct kmem *kmem)
 		notes_add(
 			notes, NOTE_INFO, "kmem_no_symbols",
 			"There are no kernel symbols of the recorded boot, so call sites have no names. Save its /proc/kallsyms as root, and add --kallsyms FILE.");
-	if (kmem->results[KMEM_PAGES].is_measured && (kmem->lacks_call_chains || !has_symbols))
+	if (kmem->results[KMEM_PAGES].is_measured &&
+	    (kmem->reader.lacks_call_chains || !has_symbols))
 		notes_add(
 			notes, NOTE_INFO, "kmem_no_page_callers",
 			"Without %s, pages have no call site, and their owners are told from the flags of the request alone.",
-			kmem->lacks_call_chains ? "call chains" : "symbols");
+			kmem->reader.lacks_call_chains ? "call chains" : "symbols");
+	if (kmem->options.wants[KMEM_BY_STACK] && !kmem->reader.decoder.has_stacks)
+		notes_add(
+			notes, NOTE_WARNING, "kmem_short_stacks",
+			"The recording has no whole call chains, so a stack of slab is only its call site, and one of pages is cut short. Record with: memtype kmem record -g");
 	if (slab->is_measured && kmem->options.wants[KMEM_BY_CACHE])
 		notes_add(
 			notes, NOTE_INFO, "kmem_merged_caches",
 			"The kernel merges caches of like size under the name of the first, unless it is booted with slab_nomerge.");
-	if (kmem->decoder.lacks_frames)
+	if (kmem->reader.decoder.lacks_frames)
 		notes_add(
 			notes, NOTE_WARNING, "kmem_no_frames",
 			"This kernel traces pages without frame numbers. Their memory type is unknown, and partial frees assume a struct page of 64 bytes.");
@@ -140,7 +164,10 @@ static void note_unclear_trends(struct kmem *kmem, const struct kmem_result *res
 void kmem_add_caveats(struct kmem *kmem)
 {
 	note_gaps(kmem);
-	for (size_t i = 0; i < KMEM_ALLOCATORS; i++)
+	/* These explain tables that the one screen leaves out. */
+	if (!kmem->options.is_brief)
+		note_untraced(kmem);
+	for (size_t i = 0; !kmem->options.is_brief && i < KMEM_ALLOCATORS; i++)
 		note_unclear_trends(kmem, &kmem->results[i]);
 	note_unknowns(kmem);
 }

@@ -78,6 +78,7 @@ int kmem_compare_keys(const void *first, const void *second)
 		{ (uint64_t)a->node, (uint64_t)b->node },
 		{ (uint64_t)a->pid, (uint64_t)b->pid },
 		{ a->address, b->address },
+		{ a->stack, b->stack },
 		{ a->kind.call_site, b->kind.call_site },
 		{ a->kind.order, b->kind.order },
 		{ a->kind.migrate_type, b->kind.migrate_type },
@@ -141,7 +142,7 @@ static int compare_rows(const void *first, const void *second, void *context)
 static struct kmem_sort default_sort(enum kmem_allocator allocator, enum kmem_table table,
 				     bool live)
 {
-	if (table == KMEM_BY_CACHE || table == KMEM_BY_PROCESS)
+	if (table != KMEM_BY_ADDRESS && table != KMEM_BY_CALLER)
 		return (struct kmem_sort){ { SORT_LIVE, SORT_BYTES }, 2 };
 	if (allocator == KMEM_SLAB && !live)
 		return (struct kmem_sort){ { SORT_FRAGMENTATION, SORT_HITS, SORT_BYTES }, 3 };
@@ -157,8 +158,8 @@ void kmem_sort_rows(struct kmem_rows *rows, const struct kmem_options *options,
 		sorting.sort = default_sort(allocator, table, options->live);
 	if (rows->count)
 		qsort_r(rows->items, rows->count, sizeof(*rows->items), compare_rows, &sorting);
-	if (options->lines[table] && rows->count > options->lines[table]) {
-		rows->omitted = rows->count - options->lines[table];
-		rows->count = options->lines[table];
+	while (options->lines[table] && rows->count > options->lines[table]) {
+		rows->omitted++;
+		rows->omitted_live += kmem_live(&rows->items[--rows->count].account);
 	}
 }

@@ -1,7 +1,6 @@
-/* Adds the accounts of a ledger up into the rows of each table. */
+/* Adds an allocator's groups up into the rows of each table. */
 #include "features/kmem/kmem_parts.h"
 
-#define GROWTH_ROWS 5		   /* that sites which do not keep growing may fill the table to */
 #define GROWTH_LEAST_ALLOCATIONS 8 /* a smaller rise is none */
 
 /* The parts of a kind that tell a table's rows apart. */
@@ -11,37 +10,38 @@ enum grouping {
 	BY_BLOCK = 1 << 2, /* order and migrate type */
 	BY_GFP = 1 << 3,
 	BY_OWNER = 1 << 4,
-	KERNEL_ONLY = 1 << 5,
+	BY_STACK = 1 << 5,
+	KERNEL_ONLY = 1 << 6,
 };
 
-static struct kmem_row key_of(const struct kmem_kind *kind, unsigned int grouping)
+/* The row of one group, with only the keys of @grouping. */
+static struct kmem_row row_of(const struct kmem_kind *kind, const struct kmem_group *group,
+			      unsigned int grouping)
 {
-	return (struct kmem_row){ .kind = {
-					  .call_site =
-						  grouping & BY_CALL_SITE ? kind->call_site : 0,
-					  .gfp_flags = grouping & BY_GFP ? kind->gfp_flags : 0,
-					  .cache = grouping & BY_CACHE ? kind->cache : NULL,
-					  .object_bytes =
-						  grouping & BY_CACHE ? kind->object_bytes : 0,
-					  .order = grouping & BY_BLOCK ? kind->order : 0,
-					  .migrate_type =
-						  grouping & BY_BLOCK ? kind->migrate_type : 0,
-					  .owner = grouping & BY_OWNER ? kind->owner : 0,
-				  } };
+	return (struct kmem_row){
+		.kind.call_site = grouping & BY_CALL_SITE ? kind->call_site : 0,
+		.kind.gfp_flags = grouping & BY_GFP ? kind->gfp_flags : 0,
+		.kind.object_bytes = grouping & BY_CACHE ? kind->object_bytes : 0,
+		.kind.order = grouping & BY_BLOCK ? kind->order : 0,
+		.kind.migrate_type = grouping & BY_BLOCK ? kind->migrate_type : 0,
+		.kind.cache = kind->cache,
+		.kind.owner = kind->owner,
+		.stack = grouping & BY_STACK ? group->stack : 0,
+		.account = group->account,
+	};
 }
 
+/* Every row has a cache and an owner, but few tables are keyed by them. */
 static int compare_grouped(const void *first, const void *second, void *context)
 {
+	struct kmem_row a = *(const struct kmem_row *)first, b = *(const struct kmem_row *)second;
 	const unsigned int *grouping = context;
-	struct kmem_row a = key_of(&((const struct kmem_row *)first)->kind, *grouping);
-	struct kmem_row b = key_of(&((const struct kmem_row *)second)->kind, *grouping);
 
+	if (!(*grouping & BY_CACHE))
+		a.kind.cache = b.kind.cache = NULL;
+	if (!(*grouping & BY_OWNER))
+		a.kind.owner = b.kind.owner = 0;
 	return kmem_compare_keys(&a, &b);
-}
-
-static bool is_slab(unsigned int owner)
-{
-	return owner >= OWNER_SLAB_RECLAIMABLE && owner <= OWNER_SLAB_UNKNOWN;
 }
 
 /* A row keeps the cache and the owner that all of it shares; the recorder's part has no say. */
@@ -52,26 +52,19 @@ static void merge_row(struct kmem_row *into, const struct kmem_row *from)
 	if (into->kind.owner == OWNER_RECORDER)
 		into->kind.owner = from->kind.owner;
 	else if (from->kind.owner != OWNER_RECORDER && from->kind.owner != into->kind.owner)
-		into->kind.owner = is_slab(into->kind.owner) && is_slab(from->kind.owner)
-					   ? OWNER_SLAB_UNKNOWN
-					   : KMEM_OWNERS;
+		into->kind.owner =
+			kmem_owner_is_slab(into->kind.owner) && kmem_owner_is_slab(from->kind.owner)
+				? OWNER_SLAB_UNKNOWN
+				: KMEM_OWNERS;
 	kmem_account_add(&into->account, &from->account);
+	into->kernel_live += from->kernel_live;
+	into->older_freed += from->older_freed;
 }
 
-static int group_kinds(struct kmem_rows *rows, const struct kmem_ledger *ledger,
-		       unsigned int grouping)
+static void merge_equal_rows(struct kmem_rows *rows, unsigned int grouping)
 {
 	size_t kept = 0;
 
-	vec_foreach(account, &ledger->kinds) {
-		struct kmem_row row = key_of(&account->kind, grouping);
-
-		row.kind.cache = account->kind.cache;
-		row.kind.owner = account->kind.owner;
-		row.account = account->account;
-		if ((account->site || !(grouping & KERNEL_ONLY)) && vec_append(rows, row))
-			return -ENOMEM;
-	}
 	if (rows->count)
 		qsort_r(rows->items, rows->count, sizeof(*rows->items), compare_grouped, &grouping);
 	vec_foreach(row, rows) {
@@ -81,52 +74,91 @@ static int group_kinds(struct kmem_rows *rows, const struct kmem_ledger *ledger,
 			rows->items[kept++] = *row;
 	}
 	rows->count = kept;
+}
+
+static int sum_groups(struct kmem_rows *rows, const struct kmem *kmem,
+		      enum kmem_allocator allocator, unsigned int grouping)
+{
+	vec_foreach(group, &kmem->tracker.accounts[allocator].groups) {
+		struct kmem_row row =
+			row_of(&kmem->reader.catalog.kinds.items[group->kind], group, grouping);
+
+		row.allocator = allocator;
+		if ((group->site || !(grouping & KERNEL_ONLY)) && vec_append(rows, row))
+			return -ENOMEM;
+	}
+	merge_equal_rows(rows, grouping);
 	return 0;
 }
 
-static int list_places(struct kmem_result *result)
+static int list_locations(struct kmem_result *result, const struct kmem_accounts *accounts)
 {
-	vec_foreach(location, &result->ledger.locations) {
-		if (vec_append(&result->nodes,
-			       (struct kmem_row){ .type = location->type,
-						  .node = location->node,
-						  .account = location->account,
-						  .older_freed = location->older_freed }))
-			return -ENOMEM;
-		kmem_account_add(&result->total, &location->account);
+	int ret = 0;
+
+	vec_foreach(group, &accounts->groups) {
+		struct kmem_row row = { .type = group->location.type,
+					.node = group->location.node,
+					.account = group->account,
+					.kernel_live =
+						group->site ? kmem_live(&group->account) : 0 };
+
+		ret = ret ? ret : vec_append(&result->nodes, row);
+		kmem_account_add(&result->total, &group->account);
 	}
-	vec_sort(&result->nodes, kmem_compare_keys);
-	vec_foreach(row, &result->nodes) {
-		if ((!result->types.count || vec_last(&result->types)->type != row->type) &&
-		    vec_append(&result->types, (struct kmem_row){ .type = row->type }))
-			return -ENOMEM;
-		kmem_account_add(&vec_last(&result->types)->account, &row->account);
-		vec_last(&result->types)->older_freed += row->older_freed;
+	hash_foreach(struct kmem_older, older, &accounts->older)
+		ret = ret ? ret
+			  : vec_append(&result->nodes,
+				       (struct kmem_row){ .type = older->location.type,
+							  .node = older->location.node,
+							  .older_freed = older->bytes });
+	merge_equal_rows(&result->nodes, 0);
+	vec_foreach(node, &result->nodes) {
+		struct kmem_row row = *node;
+
+		row.node = 0;
+		ret = ret ? ret : vec_append(&result->types, row);
 	}
-	return 0;
+	merge_equal_rows(&result->types, 0);
+	return ret;
 }
 
-static int list_addresses(struct kmem_rows *rows, struct kmem_ledger *ledger)
+static int list_addresses(struct kmem_rows *rows, const struct kmem_catalog *catalog,
+			  struct kmem_accounts *accounts)
 {
-	if (vec_reserve(rows, ledger->addresses.count))
+	if (vec_reserve(rows, accounts->addresses.count))
 		return -ENOMEM;
-	hash_foreach(struct kmem_address, address, &ledger->addresses)
+	hash_foreach(struct kmem_address, address, &accounts->addresses)
 		rows->items[rows->count++] =
-			(struct kmem_row){ .kind = ledger->kinds.items[address->kind].kind,
+			(struct kmem_row){ .kind = catalog->kinds.items[address->kind],
 					   .address = address->address,
 					   .account = address->account };
-	hash_free(&ledger->addresses);
+	hash_free(&accounts->addresses);
 	return 0;
 }
 
-static int list_processes(struct kmem_rows *rows, const struct kmem_ledger *ledger)
+static int list_processes(struct kmem_rows *rows, const struct kmem *kmem,
+			  enum kmem_allocator allocator)
 {
-	vec_foreach(process, &ledger->processes)
-		if (vec_append(rows, (struct kmem_row){ .pid = process->pid,
-							.name = process->name,
-							.account = process->account }))
+	const struct kmem_accounts *accounts = &kmem->tracker.accounts[allocator];
+
+	for (size_t i = 0; i < accounts->processes.count; i++) {
+		const struct kmem_process *process = &kmem->tasks.processes.items[i];
+		struct kmem_row row = { .pid = process->pid,
+					.name = process->names[allocator],
+					.account = accounts->processes.items[i] };
+
+		if (row.account.allocations && vec_append(rows, row))
 			return -ENOMEM;
+	}
 	return 0;
+}
+
+/* Slab's pages keep rows of their own, so that they can be left out beside the slab tables. */
+static int list_stacks(struct kmem_rows *rows, const struct kmem *kmem,
+		       enum kmem_allocator allocator)
+{
+	return sum_groups(rows, kmem, allocator,
+			  BY_STACK | KERNEL_ONLY | (allocator == KMEM_PAGES ? BY_OWNER : 0));
 }
 
 static void keep_live(struct kmem_rows *rows)
@@ -139,24 +171,26 @@ static void keep_live(struct kmem_rows *rows)
 	rows->count = kept;
 }
 
-static int fill_table(struct kmem_result *result, enum kmem_allocator allocator,
-		      enum kmem_table table)
+static int fill_table(struct kmem *kmem, enum kmem_allocator allocator, enum kmem_table table)
 {
-	struct kmem_rows *rows = &result->tables[table];
+	struct kmem_rows *rows = &kmem->results[allocator].tables[table];
 
 	switch (table) {
 	case KMEM_BY_ADDRESS:
-		return list_addresses(rows, &result->ledger);
+		return list_addresses(rows, &kmem->reader.catalog,
+				      &kmem->tracker.accounts[allocator]);
 	case KMEM_BY_CALLER:
-		return group_kinds(rows, &result->ledger, BY_CALL_SITE | BY_BLOCK | BY_GFP);
+		return sum_groups(rows, kmem, allocator, BY_CALL_SITE | BY_BLOCK | BY_GFP);
 	case KMEM_BY_CACHE:
-		return allocator == KMEM_SLAB ? group_kinds(rows, &result->ledger, BY_CACHE) : 0;
+		return allocator == KMEM_SLAB ? sum_groups(rows, kmem, allocator, BY_CACHE) : 0;
+	case KMEM_BY_STACK:
+		return list_stacks(rows, kmem, allocator);
 	default:
-		return list_processes(rows, &result->ledger);
+		return list_processes(rows, kmem, allocator);
 	}
 }
 
-static int compare_growth(const void *first, const void *second)
+int kmem_compare_growth(const void *first, const void *second)
 {
 	const struct kmem_growth_row *a = first, *b = second;
 
@@ -170,14 +204,17 @@ static int compare_growth(const void *first, const void *second)
 	return kmem_compare_keys(&a->row, &b->row);
 }
 
-static int judge_site(struct kmem_result *result, const struct kmem_site *site,
-		      const struct kmem_row *row)
+static int judge_site(struct kmem *kmem, const struct kmem_site *site, const struct kmem_row *row)
 {
 	const struct kmem_account *account = &row->account;
+	struct kmem_result *result = &kmem->results[row->allocator];
 	uint64_t typical = account->allocated / account->allocations;
-	struct growth growth = growth_judge(&site->live, &result->ledger.clock,
-					    GROWTH_LEAST_ALLOCATIONS * typical);
+	struct growth growth =
+		growth_judge(&site->live, &kmem->tracker.accounts[row->allocator].clock,
+			     GROWTH_LEAST_ALLOCATIONS * typical);
 
+	if (growth.trend == TREND_GROWING && kmem->end - kmem->start < KMEM_GROWING_MIN_NS)
+		growth.trend = TREND_TOO_BRIEF;
 	/* An object whose free went unrecorded counts as live until its address is reused. */
 	if (growth.trend == TREND_GROWING && account->implied_freed >= growth.rise)
 		growth.trend = TREND_UNCLEAR;
@@ -194,19 +231,21 @@ static int compare_sites(const void *first, const void *second)
 	return COMPARE((*a)->call_site, (*b)->call_site);
 }
 
-static int rank_growth(struct kmem_result *result)
+static int rank_growth(struct kmem *kmem, enum kmem_allocator allocator)
 {
+	struct kmem_accounts *accounts = &kmem->tracker.accounts[allocator];
+	struct kmem_result *result = &kmem->results[allocator];
 	struct kmem_rows rows = { 0 };
-	int ret = group_kinds(&rows, &result->ledger, BY_CALL_SITE | KERNEL_ONLY);
+	int ret = sum_groups(&rows, kmem, allocator, BY_CALL_SITE | KERNEL_ONLY);
 
 	/* That gives a row for each site, and in this order. */
-	vec_sort(&result->ledger.sites, compare_sites);
+	vec_sort(&accounts->sites, compare_sites);
 	for (size_t i = 0; !ret && i < rows.count; i++)
-		ret = judge_site(result, result->ledger.sites.items[i], &rows.items[i]);
+		ret = judge_site(kmem, accounts->sites.items[i], &rows.items[i]);
 	vec_free(&rows);
-	vec_sort(&result->growth, compare_growth);
-	while (result->growth.count > GROWTH_ROWS &&
-	       vec_last(&result->growth)->growth.trend > TREND_UNCLEAR)
+	vec_sort(&result->growth, kmem_compare_growth);
+	while (result->growth.count > KMEM_TOP_SITES &&
+	       vec_last(&result->growth)->growth.trend >= TREND_STEP)
 		result->growth.count--;
 	return ret;
 }
@@ -217,20 +256,20 @@ int kmem_make_tables(struct kmem *kmem, enum kmem_allocator allocator)
 	struct kmem_result *result = &kmem->results[allocator];
 	struct kmem_rows *fixed[] = { &result->types, &result->nodes, &result->owners,
 				      &result->grid };
-	int ret = list_places(result);
+	int ret = list_locations(result, &kmem->tracker.accounts[allocator]);
 
-	ret = ret ? ret : group_kinds(&result->owners, &result->ledger, BY_OWNER);
+	ret = ret ? ret : sum_groups(&result->owners, kmem, allocator, BY_OWNER);
 	if (!ret && allocator == KMEM_PAGES)
-		ret = group_kinds(&result->grid, &result->ledger, BY_BLOCK);
+		ret = sum_groups(&result->grid, kmem, allocator, BY_BLOCK);
 	for (size_t i = 0; options->live && i < ARRAY_SIZE(fixed); i++)
 		keep_live(fixed[i]);
 	for (enum kmem_table table = 0; !ret && table < KMEM_TABLES; table++) {
 		if (!options->wants[table])
 			continue;
-		ret = fill_table(result, allocator, table);
+		ret = fill_table(kmem, allocator, table);
 		if (options->live)
 			keep_live(&result->tables[table]);
 		kmem_sort_rows(&result->tables[table], options, allocator, table);
 	}
-	return ret ? ret : rank_growth(result);
+	return ret ? ret : rank_growth(kmem, allocator);
 }

@@ -87,16 +87,16 @@ static void add_comparison(struct doc_node *section, const struct kmem *kmem,
 static struct chart_line line_of(const struct kmem *kmem, enum kmem_allocator allocator,
 				 struct chart_point points[GROWTH_SLOTS + 1])
 {
-	const struct kmem_ledger *ledger = &kmem->results[allocator].ledger;
+	const struct kmem_accounts *accounts = &kmem->tracker.accounts[allocator];
 
 	points[0] = (struct chart_point){ 0 };
-	for (size_t i = 0; i <= ledger->clock.slot; i++)
+	for (size_t i = 0; i <= accounts->clock.slot; i++)
 		points[i + 1] =
-			(struct chart_point){ fmin(ldexp((double)i + 1, (int)ledger->clock.shift),
+			(struct chart_point){ fmin(ldexp((double)i + 1, (int)accounts->clock.shift),
 						   (double)(kmem->end - kmem->start)),
-					      (double)ledger->kernel_live.slots[i].last };
-	return (struct chart_line){ kmem_allocator_title(allocator), points, ledger->clock.slot + 2,
-				    allocator };
+					      (double)accounts->kernel_live.slots[i].last };
+	return (struct chart_line){ kmem_allocator_title(allocator), points,
+				    accounts->clock.slot + 2, allocator };
 }
 
 static void add_chart(struct doc_node *section, const struct kmem *kmem)

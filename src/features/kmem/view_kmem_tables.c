@@ -76,19 +76,26 @@ static void add_site_columns(const struct kmem_view *view, struct doc_node *tabl
 		    { "offset" }, { "module" });
 }
 
-static void add_site(const struct kmem_view *view, struct doc_node *table, uint64_t address)
+const char *view_kmem_site_label(struct doc_node *node, const struct kmem *kmem, uint64_t address)
 {
-	const struct kernel_symbol *symbol = kallsyms_find(&view->kmem->symbols.table, address);
-	const char *label = "[unknown]";
+	const struct kernel_symbol *symbol = kallsyms_find(&kmem->symbols.table, address);
+	const char *label = NULL;
 
-	if (symbol && !view->kmem->options.raw_ip)
-		label = doc_format(table, "%s+0x%" PRIx64 "%s%s%s", symbol->name,
+	if (symbol && !kmem->options.raw_ip)
+		label = doc_format(node, "%s+0x%" PRIx64 "%s%s%s", symbol->name,
 				   address - symbol->address, symbol->module ? " [" : "",
 				   symbol->module ? symbol->module : "", symbol->module ? "]" : "");
 	else if (address)
-		label = doc_format(table, "0x%" PRIx64, address);
-	doc_row(table, value_text(label), value_if(address, value_address(address)),
-		value_text(symbol ? symbol->name : NULL),
+		label = doc_format(node, "0x%" PRIx64, address);
+	return label ? label : UNKNOWN_NAME;
+}
+
+static void add_site(const struct kmem_view *view, struct doc_node *table, uint64_t address)
+{
+	const struct kernel_symbol *symbol = kallsyms_find(&view->kmem->symbols.table, address);
+
+	doc_row(table, value_text(view_kmem_site_label(table, view->kmem, address)),
+		value_if(address, value_address(address)), value_text(symbol ? symbol->name : NULL),
 		symbol ? value_count(address - symbol->address) : value_null(),
 		value_text(symbol ? symbol->module : NULL));
 }
@@ -140,7 +147,7 @@ static void add_block(const struct kmem_view *view, struct doc_node *table,
 		doc_row(table, value_null(), value_null(), value_null());
 		return;
 	}
-	flag_names_format(&view->kmem->decoder.gfp_names, kind->gfp_flags, &flags);
+	flag_names_format(&view->kmem->reader.decoder.gfp_names, kind->gfp_flags, &flags);
 	doc_row(table, value_id(kind->order), value_text(migrate_names[kind->migrate_type]),
 		value_text(buffer_string(&flags)));
 	if (table)
@@ -148,7 +155,7 @@ static void add_block(const struct kmem_view *view, struct doc_node *table,
 	buffer_free(&flags);
 }
 
-static void add_places(const struct kmem_view *view, const struct kmem_rows *rows, bool by_node)
+static void add_locations(const struct kmem_view *view, const struct kmem_rows *rows, bool by_node)
 {
 	const char *by = by_node ? title_if(rows->count > 1, "node") : "memory type";
 	struct doc_node *table = begin_table(view, by_node ? "nodes" : "types", by);
@@ -157,21 +164,28 @@ static void add_places(const struct kmem_view *view, const struct kmem_rows *row
 		ADD_COLUMNS(table, { "node", "Node" });
 	ADD_COLUMNS(table, { "type", "Memory type", DOC_SHRINKS });
 	add_account_columns(view, table, false);
-	ADD_COLUMNS(table, { "older_freed", title_if(!view->kmem->options.live, "Older freed"),
-			     DOC_OPTIONAL | DOC_SPARE });
+	ADD_COLUMNS(table,
+		    { "older_freed", title_if(!view->kmem->options.live, "Older freed"),
+		      DOC_OPTIONAL | DOC_SPARE },
+		    { "kernel_live", NULL, DOC_CSV_LAST }, { "tier", NULL, DOC_CSV_LAST });
 	vec_foreach(row, rows) {
 		if (by_node)
 			doc_row(table, value_id(row->node));
 		doc_row(table,
 			value_text(memory_type_name(&view->kmem->recording->types, row->type)));
 		add_account(view, table, &row->account);
-		doc_row(table, value_if(!is_slab(view), value_bytes(row->older_freed)));
+		doc_row(table,
+			value_if(!is_slab(view) && !view->kmem->options.filters,
+				 value_bytes(row->older_freed)),
+			value_bytes(row->kernel_live),
+			value_text(
+				memory_type_tier_name(&view->kmem->recording->types, row->type)));
 	}
 }
 
 void view_kmem_types(const struct kmem_view *view)
 {
-	add_places(view, &view->result->types, false);
+	add_locations(view, &view->result->types, false);
 }
 
 static void add_owners(const struct kmem_view *view)
@@ -266,26 +280,45 @@ static void add_processes(const struct kmem_view *view)
 	}
 }
 
+/* Programs get a table, and people a list, since a stack is too long for a cell. */
+static void add_stacks(const struct kmem_view *view)
+{
+	struct doc_node *table = begin_table(view, "stacks", NULL);
+
+	ADD_COLUMNS(table, { "stack" });
+	add_account_columns(view, table, false);
+	add_nature_columns(view, table);
+	vec_foreach(row, &view->result->tables[KMEM_BY_STACK]) {
+		struct buffer stack = { 0 };
+
+		view_kmem_fold_stack(&stack, view->kmem, row->stack);
+		doc_row(table, value_text(buffer_string(&stack)));
+		add_account(view, table, &row->account);
+		add_nature(table, &row->kind);
+		if (table)
+			table->doc->failed |= stack.failed;
+		buffer_free(&stack);
+	}
+	view_kmem_stack_list(view->section, view->kmem, view->allocator);
+}
+
 /* Keeps a table that -l has cut in agreement with the summary. */
 static void add_omitted(const struct kmem_view *view, enum kmem_table which, const char *key)
 {
 	const struct kmem_rows *rows = &view->result->tables[which];
-	uint64_t live = kmem_live(&view->result->total);
 
 	doc_field(view->section, key, NULL,
 		  value_if(view->result->is_measured && view->kmem->options.wants[which],
 			   value_count(rows->omitted)));
-	if (!rows->omitted)
-		return;
-	vec_foreach(row, rows)
-		live -= kmem_live(&row->account);
-	doc_paragraph(view->section, "Rows left out: %s, with %s live.",
-		      format_count(rows->omitted).text, format_size(live).text);
+	if (rows->omitted && which != KMEM_BY_STACK)
+		doc_paragraph(view->section, "Rows left out: %s, with %s live.",
+			      format_count(rows->omitted).text,
+			      format_size(rows->omitted_live).text);
 }
 
 void view_kmem_tables(const struct kmem_view *view)
 {
-	add_places(view, &view->result->nodes, true);
+	add_locations(view, &view->result->nodes, true);
 	add_owners(view);
 	add_grid(view);
 	add_allocations(view, KMEM_BY_CALLER);
@@ -296,6 +329,8 @@ void view_kmem_tables(const struct kmem_view *view)
 	add_omitted(view, KMEM_BY_CACHE, "caches_omitted");
 	add_processes(view);
 	add_omitted(view, KMEM_BY_PROCESS, "processes_omitted");
+	add_stacks(view);
+	add_omitted(view, KMEM_BY_STACK, "stacks_omitted");
 }
 
 void view_kmem_growth(const struct kmem_view *view)

@@ -133,6 +133,27 @@ static int add_lines(struct kallsyms *table, struct lines *lines, struct error *
 			 "it lists no kernel function: save one with 'sudo cat /proc/kallsyms'");
 }
 
+/* The kernel's own list is in order but for the names of one address, and modules follow it. */
+static void sort_symbols(struct kallsyms *table)
+{
+	struct kernel_symbol *symbols = table->symbols.items;
+	size_t count = table->symbols.count, sorted = 1;
+	uint64_t lowest_later = UINT64_MAX;
+
+	while (sorted < count && symbols[sorted - 1].address <= symbols[sorted].address)
+		sorted++;
+	for (size_t i = sorted; i < count; i++)
+		lowest_later = MIN_OF(lowest_later, symbols[i].address);
+	for (size_t at = 0, end = 1; at < count; at = end++) {
+		if (symbols[at].address >= lowest_later)
+			end = count;
+		while (end < count && symbols[end].address == symbols[at].address)
+			end++;
+		if (end - at > 1)
+			qsort(symbols + at, end - at, sizeof(*symbols), compare_symbols);
+	}
+}
+
 int kallsyms_add_text(struct kallsyms *table, struct buffer *text, struct error *err)
 {
 	size_t before = table->symbols.count;
@@ -150,7 +171,7 @@ int kallsyms_add_text(struct kallsyms *table, struct buffer *text, struct error 
 	if (ret)
 		table->symbols.count = before;
 	else
-		vec_sort(&table->symbols, compare_symbols);
+		sort_symbols(table);
 	return ret;
 }
 

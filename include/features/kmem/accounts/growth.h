@@ -64,10 +64,11 @@ static inline void growth_lower(struct growth_slot *slot, uint64_t amount)
 
 /* In the order of their ranking. */
 enum trend {
-	TREND_GROWING, /* it rose all through the second half, and is not levelling off */
-	TREND_UNCLEAR, /* the same, but the level is not to be trusted: for the caller to set */
-	TREND_STEP,    /* it rose in the second half, but not steadily */
-	TREND_WARM_UP, /* it rose early, and has stayed there or is levelling off */
+	TREND_GROWING,	 /* it rose all through the second half, and is not levelling off */
+	TREND_UNCLEAR,	 /* the same, but the level is not to be trusted: for the caller to set */
+	TREND_TOO_BRIEF, /* the same, but over too short a time to tell: for the caller to set */
+	TREND_STEP,	 /* it rose in the second half, but not steadily */
+	TREND_WARM_UP,	 /* it rose early, and has stayed there or is levelling off */
 	TREND_STEADY,
 };
 

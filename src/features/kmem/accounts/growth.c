@@ -1,4 +1,4 @@
-#include "features/kmem/growth.h"
+#include "features/kmem/accounts/growth.h"
 
 /* The second half is judged in this many windows. */
 #define WINDOWS 4
@@ -99,7 +99,8 @@ struct growth growth_judge(const struct growth_series *series, const struct grow
 
 const char *trend_name(enum trend trend)
 {
-	static const char *const names[] = { "growing", "unclear", "step", "warm-up", "steady" };
+	static const char *const names[] = { "growing", "unclear", "too_brief",
+					     "step",	"warm-up", "steady" };
 
 	return names[trend];
 }

@@ -1,15 +1,22 @@
-/* Which allocation each live page frame belongs to. Its memory follows the live frames. */
+/* Who holds each live page frame. Its memory follows the live frames. A holder is never 0. */
 #pragma once
 
-#include "base/hash.h"
+#include "base/hash_inline.h"
 #include "base/vec.h"
 
 #define FRAME_RUN 64			   /* frames are kept in aligned runs of this many */
 #define FRAME_RUNS_MAX (UINT32_C(1) << 24) /* 4 TiB of 4 KiB pages */
 
+struct frame_run {
+	uint64_t number;
+	uint64_t live;	   /* a bit for each frame */
+	uint32_t *holders; /* for each frame; NULL while one holder has all that are live */
+	uint32_t sole_holder;
+};
+
 struct frame_table {
 	struct hash runs;
-	VEC(uint32_t *) spares; /* arrays of holders, all zeros */
+	VEC(uint32_t *) spares; /* arrays of holders */
 };
 
 void frame_table_init(struct frame_table *table);
@@ -27,3 +34,11 @@ int64_t frame_table_give(struct frame_table *table, uint64_t first, uint64_t cou
 
 /* The same for one frame, as most blocks are; but it returns the frame's last holder, or 0. */
 int64_t frame_table_give_one(struct frame_table *table, uint64_t frame, uint32_t holder);
+
+static ALWAYS_INLINE void frame_table_prefetch(const struct frame_table *table, uint64_t frame)
+{
+	uint64_t number = frame / FRAME_RUN;
+
+	hash_prefetch(&table->runs,
+		      hash_key(HASH_OF_WORDS(struct frame_run), (const uint8_t *)&number));
+}

@@ -1,0 +1,116 @@
+/* Stacks: for people from the allocating function outwards, and folded for flame graphs. */
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "features/kmem/view_kmem.h"
+
+/* A sample has no room for more. */
+#define FRAMES_MAX (UINT16_MAX / sizeof(uint64_t))
+
+/* Lists the functions of @stack from the outermost inwards, and returns how many there are. */
+static size_t list_functions(const struct kmem *kmem, uint32_t stack,
+			     uint64_t functions[FRAMES_MAX])
+{
+	const struct kmem_stack *stacks = kmem->reader.catalog.stacks.items;
+	size_t count = 0;
+
+	for (; stack && count < FRAMES_MAX; stack = stacks[stack - 1].inner)
+		functions[count++] = stacks[stack - 1].function;
+	return count;
+}
+
+/* Spaces and semicolons divide a folded line, so a name may have neither. */
+static void add_word(struct buffer *out, const char *name)
+{
+	size_t start = out->size;
+
+	text_escape(out, name);
+	for (size_t at = start; at < out->size; at++)
+		if (out->data[at] == ' ' || out->data[at] == ';')
+			out->data[at] = '_';
+}
+
+static void add_function(struct buffer *out, const struct kmem *kmem, uint64_t address)
+{
+	const struct kernel_symbol *symbol = kallsyms_find(&kmem->symbols.table, address);
+
+	if (!symbol || kmem->options.raw_ip) {
+		buffer_printf(out, "0x%" PRIx64, address);
+		return;
+	}
+	add_word(out, symbol->name);
+	if (!symbol->module)
+		return;
+	buffer_add_char(out, '[');
+	add_word(out, symbol->module);
+	buffer_add_char(out, ']');
+}
+
+void view_kmem_fold_stack(struct buffer *out, const struct kmem *kmem, uint32_t stack)
+{
+	uint64_t functions[FRAMES_MAX];
+	size_t count = list_functions(kmem, stack, functions);
+
+	if (!count)
+		buffer_add_string(out, UNKNOWN_NAME);
+	for (size_t i = 0; i < count; i++) {
+		buffer_add_string(out, i ? ";" : "");
+		add_function(out, kmem, functions[i]);
+	}
+}
+
+void view_kmem_folded(struct buffer *out, const struct kmem *kmem)
+{
+	for (enum kmem_allocator allocator = 0; allocator < KMEM_ALLOCATORS; allocator++)
+		vec_foreach(row, &kmem->results[allocator].tables[KMEM_BY_STACK]) {
+			if (!kmem_live(&row->account) ||
+			    kmem_row_repeats_slab(kmem, allocator, row))
+				continue;
+			buffer_printf(out, "%s;", kmem_allocator_key(allocator));
+			view_kmem_fold_stack(out, kmem, row->stack);
+			buffer_printf(out, " %" PRIu64 "\n", kmem_live(&row->account));
+		}
+}
+
+void view_kmem_stack_line(struct doc_node *parent, const struct kmem *kmem, const char *label,
+			  const struct kmem_row *row, size_t most_frames)
+{
+	uint64_t functions[FRAMES_MAX];
+	size_t count = list_functions(kmem, row->stack, functions);
+	struct buffer text = { 0 };
+
+	if (!count)
+		buffer_add_string(&text, UNKNOWN_NAME);
+	for (size_t i = 0; i < MIN_OF(count, most_frames); i++) {
+		buffer_add_string(&text, i ? " < " : "");
+		add_function(&text, kmem, functions[count - 1 - i]);
+	}
+	doc_paragraph(parent, "%s, %s live: %s%s", label,
+		      format_size(kmem_live(&row->account)).text, buffer_string(&text),
+		      count > most_frames ? " < ..." : "");
+	if (parent)
+		parent->doc->failed |= text.failed;
+	buffer_free(&text);
+}
+
+void view_kmem_stack_list(struct doc_node *parent, const struct kmem *kmem,
+			  enum kmem_allocator allocator)
+{
+	const struct kmem_rows *rows = &kmem->results[allocator].tables[KMEM_BY_STACK];
+	struct doc_node *section;
+
+	if (!rows->count)
+		return;
+	section = doc_section(parent, NULL,
+			      doc_format(parent, "%s by stack, the kernel's own",
+					 kmem_allocator_title(allocator)));
+	vec_foreach(row, rows)
+		view_kmem_stack_line(section, kmem,
+				     doc_format(section, "#%td", row - rows->items + 1), row,
+				     FRAMES_MAX);
+	if (rows->omitted)
+		doc_paragraph(section, "Stacks left out: %s, with %s live; -l -1 shows all.",
+			      format_count(rows->omitted).text,
+			      format_size(rows->omitted_live).text);
+}

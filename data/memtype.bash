@@ -31,7 +31,7 @@ _memtype() {
 		;;
 	--by)
 		last=${word##*,}
-		_memtype_offer 'type region node process thread cgroup cpu mapping data variable allocator symbol dso page locality time' \
+		_memtype_offer 'type tier region node process thread cgroup cpu mapping data variable allocator symbol dso page locality time' \
 			"$last" "${word%"$last"}"
 		;;
 	--user) mapfile -t COMPREPLY < <(compgen -u -- "$word") ;;

@@ -45,6 +45,25 @@ static ALWAYS_INLINE bool sample_resolve_memory(struct resolved_sample *resolved
 	return true;
 }
 
+/*
+ * The range of the iomem tree that names what @sample touched in @segment: the innermost one, but
+ * never a section of the kernel's image for a process's data. With no virtual address, the CPU's
+ * mode has to tell whose data it is.
+ */
+static inline int sample_iomem_range(const struct measurement *measurement,
+				     const struct sample *sample, const struct memory_map *map,
+				     const struct memory_segment *segment)
+{
+	uint64_t address;
+
+	if (likely(!segment->class.is_kernel_image))
+		return segment->range;
+	address = sample_data_address(measurement, sample);
+	return (address ? address > INT64_MAX : sample_in_kernel(sample))
+		       ? segment->range
+		       : memory_map_user_range(map, segment->range);
+}
+
 /* Whether the samples of @run can be read as columns: one map, and addresses in a plain field. */
 static inline bool sample_run_is_plain(const struct sample_run *run,
 				       const struct recording *recording)

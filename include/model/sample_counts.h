@@ -5,10 +5,11 @@
 #include "recording/format/sample_run.h"
 #include "recording/recording.h"
 
-/* A segment that had samples. */
+/* A segment that had samples. One in the kernel's image has a second bin, for processes' pages. */
 struct sample_bin {
 	uint32_t map;
 	uint32_t segment;
+	int range;	     /* as sample_iomem_range() gives it */
 	uint64_t page_bytes; /* of the pages that faults landed on */
 };
 
@@ -33,7 +34,7 @@ struct sample_counts {
 	double total;
 	bool total_is_counted;
 
-	VEC(uint32_t *) bin_numbers; /* for each map and segment: its bin's index plus 1, or 0 */
+	VEC(uint32_t *) bin_numbers; /* for each map: see bin_numbers_of() */
 	double squared_weights;
 	uint64_t first_thread;
 	uint64_t ticks, last_tick_time;

@@ -6,7 +6,7 @@ struct option_group report_options_group(struct report_options *options)
 {
 	static const struct option_spec specs[] = {
 		{ 0, "by", "KEYS",
-		  "group by: type, region, node, process, thread, cgroup,\ncpu, mapping, data, variable, allocator, symbol,\ndso, page, locality, time[:STEP]",
+		  "group by: type, tier, region, node, process, thread,\ncgroup, cpu, mapping, data, variable, allocator,\nsymbol, dso, page, locality, time[:STEP]",
 		  option_string, MEMBER(by) },
 		{ 0, "filter", "KEY=VALUE", "keep only matching samples, or with != the others",
 		  option_strings, MEMBER(filters) },

@@ -6,7 +6,10 @@
 
 #define RUN_PART 256
 
-/* For each segment of a map, its bin's number plus 1, or 0. NULL if out of memory. */
+/*
+ * For each segment of a map, its bin's number plus 1, or 0. The kernel's image has 0 there, so that
+ * its samples take the slow path, and a pair of numbers further on. NULL if out of memory.
+ */
 static uint32_t *bin_numbers_of(struct sample_counts *counts, const struct memory_map *map,
 				size_t map_index)
 {
@@ -16,18 +19,27 @@ static uint32_t *bin_numbers_of(struct sample_counts *counts, const struct memor
 		return NULL;
 	numbers = &counts->bin_numbers.items[map_index];
 	if (!*numbers)
-		*numbers = calloc(map->segments.count, sizeof(**numbers));
+		*numbers = calloc(3 * map->segments.count, sizeof(**numbers));
 	return *numbers;
 }
 
-static __attribute__((noinline)) uint32_t add_bin(struct sample_counts *counts, size_t map_index,
-						  size_t segment)
+/* The number, plus 1, of the bin for the sample @at in @run. 0 if out of memory. */
+static __attribute__((noinline)) uint32_t find_bin(struct sample_counts *counts,
+						   const struct memory_map *map, size_t map_index,
+						   size_t index, const struct sample_run *run,
+						   size_t at)
 {
-	struct sample_bin bin = { (uint32_t)map_index, (uint32_t)segment, 0 };
+	const struct memory_segment *segment = &map->segments.items[index];
+	struct sample sample = sample_run_at(run, at);
+	struct sample_bin bin = { (uint32_t)map_index, (uint32_t)index,
+				  sample_iomem_range(counts->measurement, &sample, map, segment) };
+	uint32_t *number = &counts->bin_numbers.items[map_index][index];
 
-	if (vec_append(&counts->bins, bin) || block_table_add_row(&counts->by_block))
-		return 0;
-	return (uint32_t)counts->bins.count;
+	if (segment->class.is_kernel_image)
+		number += map->segments.count * (bin.range == segment->range ? 1 : 2);
+	if (!*number && !vec_append(&counts->bins, bin) && !block_table_add_row(&counts->by_block))
+		*number = (uint32_t)counts->bins.count;
+	return *number;
 }
 
 static int add_to_cpu(struct sample_counts *counts, uint32_t cpu, size_t samples)
@@ -77,11 +89,12 @@ static int count_run(struct sample_counts *counts, const struct recording *recor
 	/* A loop of its own: with speculative store bypass off, loads would wait for the sums. */
 	for (size_t i = 0; i < count; i++) {
 		size_t segment = memory_map_index(map, column_at(addresses, i));
+		uint32_t number = numbers[segment];
 
-		if (unlikely(!numbers[segment]) &&
-		    !(numbers[segment] = add_bin(counts, map_index, segment)))
+		if (unlikely(!number) &&
+		    !(number = find_bin(counts, map, map_index, segment, run, i)))
 			return -ENOMEM;
-		rows[i] = numbers[segment] - 1;
+		rows[i] = number - 1;
 	}
 	for (size_t i = 0; i < count; i++) {
 		uint64_t time = column_at(times, i), period = column_at(periods, i);

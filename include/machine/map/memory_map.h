@@ -27,8 +27,9 @@ struct memory_class {
 	enum memory_tier tier; /* always that of the type */
 	enum tier_evidence evidence;
 	enum memory_mode mode;
-	bool is_memory; /* as opposed to a device's registers, or an empty CXL window */
-	bool is_ram;	/* the page allocator has it, or may have once it is online */
+	bool is_memory;	      /* as opposed to a device's registers, or an empty CXL window */
+	bool is_ram;	      /* the page allocator has it, or may have once it is online */
+	bool is_kernel_image; /* "Kernel code" and the like */
 };
 
 struct memory_segment {

@@ -19,7 +19,7 @@ static const struct recorder_job *const all_jobs[] = {
 #endif
 	&kmem_job,	   &remap_job,	     &allocations_job,	  &page_cache_job,
 	&tracing_data_job, &processes_job,   &event_totals_job,	  &residency_job,
-	&working_set_job,  &guest_time_job,
+	&tiering_job,	   &working_set_job, &guest_time_job,
 };
 
 _Static_assert(ARRAY_SIZE(all_jobs) <= JOBS_MAX, "raise JOBS_MAX");

@@ -21,6 +21,7 @@ struct bin_view {
 	const struct memory_segment *segment;
 	struct block_sums sums;
 	uint64_t page_bytes;
+	int range;
 };
 
 /* Adds the bin to the row with @key, which starts as @first. Returns the row, or NULL. */
@@ -48,7 +49,7 @@ static int add_to_regions(struct grouping *regions, struct names *names, const s
 	struct loads_row first = { .type = segment->class.type,
 				   .node = segment->node,
 				   .map = bin->map,
-				   .range = segment->range,
+				   .range = bin->range,
 				   .is_untranslated = !segment->start };
 
 	do {
@@ -65,7 +66,7 @@ static int add_to_regions(struct grouping *regions, struct names *names, const s
 		row = range && !key.fourth ? NULL : add_to_row(regions, key, &first, bin);
 		if (!row)
 			return -ENOMEM;
-		if (first.range == segment->range)
+		if (first.range == bin->range)
 			row->own_samples += bin->sums.samples;
 		row->mixes_tiers |=
 			memory_type_tier(bin->map->types, row->type) != segment->class.tier;
@@ -136,7 +137,7 @@ static int fill_rows(struct loads_table *table, const struct recording *recordin
 		const struct memory_map *map = &recording->maps.items[source->map]->map;
 		struct bin_view bin = { map, &map->segments.items[source->segment],
 					block_table_row(&table->counts->by_block, i),
-					source->page_bytes };
+					source->page_bytes, source->range };
 		struct loads_row first = { .type = bin.segment->class.type,
 					   .node = bin.segment->node };
 

@@ -150,6 +150,7 @@ static int classify(struct memory_map *map, struct memory_types *types,
 	class->type = precedence(own) < precedence(around.type) ? own : around.type;
 	class->mode = mode_of(range->name, device, pairs, &around);
 	class->is_ram = around.is_ram || fits(range->name, "System RAM");
+	class->is_kernel_image = around.is_ram && fits(range->name, "Kernel");
 	/* A CXL window is only address space, until a region is made in it. */
 	class->is_memory = around.is_memory || class->mode != MEMORY_MODE_NONE ||
 			   (own != MEMORY_UNKNOWN && !fits(range->name, "CXL Window")) ||

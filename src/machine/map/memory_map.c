@@ -280,10 +280,7 @@ void memory_map_path(const struct memory_map *map, int range, struct buffer *out
 
 int memory_map_user_range(const struct memory_map *map, int range)
 {
-	const struct iomem_range *ranges = map->iomem.ranges.items;
-
-	while (range != IOMEM_NONE && ranges[range].parent != IOMEM_NONE &&
-	       iomem_name_is(ranges[range].name, "Kernel"))
-		range = ranges[range].parent;
+	while (range != IOMEM_NONE && map->classes[range].is_kernel_image)
+		range = map->iomem.ranges.items[range].parent;
 	return range;
 }

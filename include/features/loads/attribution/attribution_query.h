@@ -7,6 +7,7 @@
 /* What a label of each key holds: name; number; extra. */
 enum attribution_key {
 	KEY_TYPE,      /* its name; its number */
+	KEY_TIER,      /* its name */
 	KEY_REGION,    /* the path of the innermost range; its start */
 	KEY_NODE,      /* -; the node */
 	KEY_LOCALITY,  /* "local" or "remote" */

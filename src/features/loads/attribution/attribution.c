@@ -96,7 +96,14 @@ static inline int write_words(struct attribution *attribution, const struct reso
 
 	switch (key) {
 	case KEY_REGION:
-		*words = halves(sample->map_index, sample->segment_index);
+		*words = halves(sample->map_index,
+				(uint32_t)sample_iomem_range(
+					sample->measurement, raw,
+					&attribution->recording->maps.items[sample->map_index]->map,
+					sample->segment));
+		break;
+	case KEY_TIER:
+		*words = sample->segment->class.tier;
 		break;
 	case KEY_NODE:
 		*words = (uint32_t)sample->segment->node;

@@ -75,7 +75,7 @@ static struct label named(struct attribution *attribution, const char *name)
 static struct label label_region(struct attribution *attribution, uint64_t word)
 {
 	const struct memory_map *map = &attribution->recording->maps.items[word >> 32]->map;
-	int range = map->segments.items[(uint32_t)word].range;
+	int range = (int32_t)word;
 	struct label label = { .number = NO_NUMBER };
 	struct buffer path = { 0 };
 
@@ -152,6 +152,8 @@ static struct label label_with_name(struct attribution *attribution, enum attrib
 	switch (key) {
 	case KEY_REGION:
 		return label_region(attribution, *words);
+	case KEY_TIER:
+		return named(attribution, memory_tier_name((enum memory_tier) * words));
 	case KEY_LOCALITY:
 		return named(attribution, localities[*words]);
 	case KEY_PROCESS:

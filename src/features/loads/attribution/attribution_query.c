@@ -6,13 +6,16 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "machine/memory_tier.h"
+#include "model/processes.h"
 
 #define KEY_LIST                                                                                   \
-	"type, region, node, locality, process, thread, cgroup, cpu, mapping, data, variable, allocator, symbol, dso, page and time"
+	"type, tier, region, node, locality, process, thread, cgroup, cpu, mapping, data, variable, allocator, symbol, dso, page and time"
 
 /* The second name is the one that perf's users know. */
 static const char *const key_names[ATTRIBUTION_KEYS][2] = {
 	[KEY_TYPE] = { "type" },
+	[KEY_TIER] = { "tier" },
 	[KEY_REGION] = { "region" },
 	[KEY_NODE] = { "node" },
 	[KEY_LOCALITY] = { "locality" },
@@ -165,6 +168,12 @@ static int check_values(enum attribution_key key, const char *values, struct err
 		if (key == KEY_LOCALITY && strcasecmp(value, "local") != 0 &&
 		    strcasecmp(value, "remote") != 0)
 			return error_usage(err, "locality is local or remote, not '%s'", value);
+		if (key == KEY_TIER && memory_tier_parse(value) == TIER_UNKNOWN &&
+		    !string_equal(value, UNKNOWN_NAME))
+			return error_usage(err,
+					   "tier is fast, dram, slow, device or " UNKNOWN_NAME
+					   ", not '%s'",
+					   value);
 	}
 	return 0;
 }
@@ -224,6 +233,7 @@ static bool value_matches(enum attribution_key key, const struct label *label, c
 		return false;
 	switch (key) {
 	case KEY_TYPE:
+	case KEY_TIER:
 	case KEY_LOCALITY:
 		return name_matches(value, name, FNM_CASEFOLD);
 	case KEY_REGION:

@@ -11,6 +11,7 @@
 /* Those of a label's name, number and extra, where they are shown. */
 static const struct doc_column key_columns[ATTRIBUTION_KEYS][KEY_COLUMNS_MAX] = {
 	[KEY_TYPE] = { { "type", "Memory type", DOC_SHRINKS } },
+	[KEY_TIER] = { { "tier", "Tier" } },
 	[KEY_REGION] = { { "region", "Region", DOC_SHRINKS },
 			 { "region_start", "start", DOC_SPARE } },
 	[KEY_NODE] = { [1] = { "node", "Node" } },
@@ -47,6 +48,7 @@ struct rows_view {
 	size_t type_count;
 	bool has_more_types;
 	bool is_by_type;
+	bool adds_tier; /* that of each row's type, unless the tier is a key of its own */
 };
 
 static void list_keys(struct rows_view *view, const struct attribution_query *query)
@@ -54,9 +56,11 @@ static void list_keys(struct rows_view *view, const struct attribution_query *qu
 	memcpy(view->keys, query->keys, sizeof(view->keys));
 	view->key_count = query->key_count;
 	view->is_by_type = attribution_key_position(query, KEY_TYPE) >= 0;
+	view->adds_tier = view->is_by_type && attribution_key_position(query, KEY_TIER) < 0;
 	for (enum attribution_key key = 0; view->format == ROWS_FOR_JSON && key < ATTRIBUTION_KEYS;
 	     key++)
-		if (attribution_key_position(query, key) < 0)
+		if (attribution_key_position(query, key) < 0 &&
+		    !(key == KEY_TIER && view->adds_tier))
 			view->keys[view->key_count++] = key;
 }
 
@@ -109,6 +113,9 @@ static void add_columns(struct rows_view *view)
 	doc_column(view->table, (struct doc_column){ "samples", "count" });
 	doc_column(view->table, (struct doc_column){ "share", of_time ? "of time" : "share" });
 	doc_column(view->table, (struct doc_column){ "page_bytes", "bytes", DOC_OPTIONAL });
+	if (view->adds_tier)
+		doc_column(view->table,
+			   (struct doc_column){ "tier", "tier", DOC_CSV_LAST | DOC_SPARE });
 	if (view->format != ROWS_FOR_PEOPLE)
 		return;
 	for (size_t part = 0; part < view->type_count; part++) {
@@ -214,6 +221,10 @@ static void add_row(const struct rows_view *view, const struct attribution_row *
 	doc_row(view->table, value_count(row->amount.samples),
 		value_share(row->amount.weight / view->rows->all.weight),
 		value_if(view->loads->counts->has_page_bytes, value_bytes(row->amount.page_bytes)));
+	if (view->adds_tier)
+		doc_row(view->table,
+			value_text(memory_type_tier_name(&view->attribution->recording->types,
+							 row->splits[0].type)));
 	if (view->format == ROWS_FOR_PEOPLE)
 		add_split(view, row);
 }

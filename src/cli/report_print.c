@@ -59,6 +59,7 @@ static int check_measured(const struct report *report)
 {
 	const struct recording *recording = report->recording;
 	struct error *err = &report->cli->err;
+	const char *silence = coverage_explain_silence(&report->model.notes);
 	uint64_t samples = 0, untranslated = 0;
 
 	vec_foreach(table, &report->loads.tables) {
@@ -76,7 +77,8 @@ static int check_measured(const struct report *report)
 		return error_set(
 			err, ENODATA,
 			"there are no samples in that --time; 'memtype info' shows the recording's span");
-	return error_set(err, ENODATA, NO_SAMPLES_MESSAGE);
+	return silence ? error_set(err, ENODATA, "nothing was measured. %s", silence)
+		       : error_set(err, ENODATA, NO_SAMPLES_MESSAGE);
 }
 
 /* What the main table's figures are, and how much of the work they stand for. */

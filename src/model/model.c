@@ -128,6 +128,11 @@ static int take_payload(void *state, const struct payload *payload)
 		recording_mark_damaged(model->recording, "a count of timer ticks is damaged");
 	else if (ret)
 		return ret;
+	ret = cpu_coverage_add(&model->coverage, payload, model->span);
+	if (ret == -EBADMSG)
+		recording_mark_damaged(model->recording, "an account of CPU time is damaged");
+	else if (ret)
+		return ret;
 	return model->needs & NEEDS_RESIDENCY ? residency_history_add(&model->residency, payload)
 					      : 0;
 }

@@ -24,6 +24,7 @@ enum payload_kind {
 	PAYLOAD_MAPPINGS = 10,	     /* changes of address spaces that the kernel does not record */
 	PAYLOAD_RESIDENCY = 11,	     /* what the target had resident */
 	PAYLOAD_TIMER = 12,	     /* what became of the timer source's ticks */
+	PAYLOAD_CPU_TIME = 13,	     /* the target's CPU time, and how much of it was sampled */
 	PAYLOAD_TIERING = 15,	     /* the kernel's tiering settings and counters */
 	PAYLOAD_WORKING_SET = 17,    /* what the target has touched */
 	PAYLOAD_MEMORY_SPEED = 18,   /* the measured latency of each node */

@@ -7,8 +7,6 @@
 #include "base/time_span.h"
 #include "recording/format/payload.h"
 
-#define PAYLOAD_CPU_TIME ((enum payload_kind)13)
-
 /* Starts zeroed. */
 struct cpu_coverage {
 	uint64_t target_ns;

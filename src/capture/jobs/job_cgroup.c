@@ -15,7 +15,7 @@
 #define CHECK_INTERVAL (50 * NS_PER_MS)
 #define MISSING_INTERVAL (10 * NS_PER_MS)
 #define EAGER_TIME (10 * NS_PER_SEC) /* for which a missing cgroup is looked for that often */
-#define REST_PER_WORK 100
+#define REST_PER_WORK 50
 #define GAPS_TOLD_APART 5
 
 struct cgroup_watch {
@@ -131,13 +131,14 @@ static int check_folder(struct cgroup_watch *watch, struct error *err)
 }
 
 /* Children are announced by FORK records. This finds the processes that were moved in or out. */
-static int check_members(struct recorder *recorder)
+static int check_members(struct recorder *recorder, uint64_t *listing_ns)
 {
 	struct idlist before = { 0 }, now = { 0 };
-	uint64_t began = monotonic_ns();
+	uint64_t began = monotonic_ns(), cpu_ns = thread_cpu_ns();
 	int ret = members_list(&recorder->members, &before);
 
 	ret = ret ? ret : recorder_list_pids(recorder, &now);
+	*listing_ns = thread_cpu_ns() - cpu_ns;
 	vec_foreach(pid, &before)
 		if (!ret && !idlist_has(&now, *pid))
 			members_end(&recorder->members, *pid, monotonic_ns());
@@ -155,14 +156,12 @@ static int run(void *state, struct error *err)
 	int ret = 0;
 
 	while (!ret && recorder_sleep(recorder, rest)) {
-		uint64_t began;
+		uint64_t listing_ns = 0;
 
 		ret = check_folder(watch, err);
-		began = thread_cpu_ns();
 		if (!ret && recorder->is_filtering)
-			ret = check_members(recorder);
-		rest = (thread_cpu_ns() - began) * REST_PER_WORK;
-		rest = MAX_OF(rest, CHECK_INTERVAL);
+			ret = check_members(recorder, &listing_ns);
+		rest = MAX_OF(listing_ns * REST_PER_WORK, CHECK_INTERVAL);
 		if (watch->is_missing && watch->checked_at - watch->seen_at < EAGER_TIME)
 			rest = MISSING_INTERVAL;
 	}

@@ -29,6 +29,8 @@ struct exporter {
 	uint64_t windows;	  /* that have been written */
 	VEC(int) process_folders; /* of each pid: it goes empty even if the pid is used again */
 	struct residency residency;
+	bool recorder_failed; /* in the last window, and not the writing of the file */
+	uint64_t gone_since;  /* of a cgroup that is missing; else 0 */
 };
 
 /* Sleeps for @ns, unless a signal to stop has come or comes. */
@@ -73,8 +75,8 @@ static int add_resident(struct exporter *exporter, struct metrics *metrics)
 				     : 0;
 		ret = ret ? ret : residency_scan(residency, &request, &cli->err);
 	}
-	if (ret)
-		return ret == -ESRCH ? 0 : ret; /* they ended in the window */
+	if (ret) /* the target may have ended in the window */
+		return ret == -ESRCH || (ret == -ENOENT && target->cgroup) ? 0 : ret;
 	residency_classify(residency, request.map);
 	return metrics_add_resident(metrics, residency);
 }
@@ -126,7 +128,11 @@ static int sample_window(struct exporter *exporter)
 	if (record->output_fd < 0)
 		return record->output_fd;
 	ret = recorder_run(record, &cli->root, &result, &cli->err);
+	vec_foreach(note, &result.notes.list)
+		if (exporter->windows && string_equal(note->code, "cgroup_recreated"))
+			cli_say(cli, "%s", note->text);
 	notes_free(&result.notes);
+	exporter->recorder_failed = ret;
 	exporter->is_stopped |= result.interruption != 0;
 	if (ret || exporter->is_stopped) {
 		file_close(&record->output_fd);
@@ -175,6 +181,29 @@ static bool target_remains(struct exporter *exporter)
 	return kept || !named;
 }
 
+/* A service that is stopped has no cgroup. The file then keeps the last window, and its time. */
+static int sample_cgroup_window(struct exporter *exporter)
+{
+	const char *name = exporter->options->record.target.cgroup;
+	struct cli *cli = exporter->cli;
+	uint64_t began = monotonic_ns();
+	int ret = sample_window(exporter);
+
+	if (ret == -ENOENT && exporter->recorder_failed) {
+		if (!exporter->gone_since) {
+			cli_say(cli, "the cgroup %s is gone; waiting for it to come back", name);
+			exporter->gone_since = began;
+		}
+		cli->err = (struct error){ 0 };
+		return 0;
+	}
+	if (!ret && exporter->gone_since)
+		cli_say(cli, "the cgroup %s is back, after a gap of %s", name,
+			format_duration(began - exporter->gone_since).text);
+	exporter->gone_since = 0;
+	return ret;
+}
+
 /*
  * Each window begins at a random point of its interval: at a fixed one, a job that runs every
  * minute would be always seen or always missed.
@@ -192,7 +221,10 @@ static int cycle(struct exporter *exporter)
 		interval_start = MAX_OF(interval_start + options->interval_ns, now);
 		if (!rest(exporter, interval_start - now + hash_mix(now) % (slack + 1)))
 			break;
-		ret = target_remains(exporter) ? sample_window(exporter) : -ESRCH;
+		if (options->record.target.cgroup)
+			ret = sample_cgroup_window(exporter);
+		else
+			ret = target_remains(exporter) ? sample_window(exporter) : -ESRCH;
 		if (ret == -ESRCH && !options->record.target.all_cpus &&
 		    !options->record.target.cgroup) {
 			cli_say(exporter->cli, "the processes have ended");

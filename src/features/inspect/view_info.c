@@ -58,6 +58,7 @@ static const char *const payload_names[PAYLOAD_KINDS] = {
 	[PAYLOAD_MAPPINGS] = "mappings",
 	[PAYLOAD_RESIDENCY] = "residency",
 	[PAYLOAD_TIMER] = "timer",
+	[PAYLOAD_CPU_TIME] = "cpu_time",
 	[PAYLOAD_TIERING] = "tiering",
 	[PAYLOAD_WORKING_SET] = "working_set",
 	[PAYLOAD_MEMORY_SPEED] = "memory_speed",

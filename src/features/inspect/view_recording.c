@@ -11,6 +11,10 @@ void view_recording_quality(struct doc_node *parent, const struct model *model)
 	doc_csv_field(parent, "complete", NULL, value_bool(!recording->damage));
 	doc_csv_field(parent, "lost", NULL, value_count(losses_total(&recording->losses)));
 	doc_csv_field(parent, "throttled", NULL, value_count(recording->losses.throttles));
+	doc_field(parent, "cpu_time_covered", NULL,
+		  value_share(cpu_coverage_share(&model->coverage)));
+	doc_field(parent, "cpu_time", NULL,
+		  value_if(model->coverage.target_ns, value_seconds(model->coverage.target_ns)));
 	if (parent)
 		notes_add_all(&parent->doc->notes, &model->notes);
 }

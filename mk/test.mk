@@ -19,7 +19,7 @@ TOOLS := $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/tools/*.c))
 WORKLOADS := $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/workloads/*.c))
 FUZZERS := $(FUZZ_SOURCES:tests/%.c=$(BUILD)/%)
 
-.PHONY: FORCE test test-programs units fuzzers sanitized lint format fuzz bench demo demo-nvdimm
+.PHONY: FORCE test test-programs units fuzzers sanitized lint format fuzz bench validate demo demo-nvdimm
 
 $(BUILD)/tests/%.o: ALL_CPPFLAGS += -Itests
 
@@ -91,6 +91,10 @@ fuzz: $(BUILD)/asan/all
 
 bench: test-programs
 	BUILD=$(BUILD) tests/bench/run.sh $(ROWS)
+
+# ROWS are patterns of the names in its table, as in: make validate ROWS="'redis *'"
+validate: test-programs
+	BUILD=$(BUILD) tests/validate/validate.py $(ROWS)
 
 demo: test-programs
 	@BUILD=$(BUILD) scripts/demo

@@ -49,6 +49,8 @@ static const struct option_spec export_specs[] = {
 	  MEMBER(metrics.depth) },
 	{ 0, "no-residency", NULL, "do not count the target's resident bytes", option_flag,
 	  MEMBER(record.no_residency) },
+	{ 0, "plan", NULL, "also give the working set and the DRAM needed, as plan does",
+	  option_flag, MEMBER(metrics.with_plan) },
 	{ 'i', "input", "FILE", "export a recording, and sample nothing", option_string,
 	  MEMBER(input) },
 	{ 0 },
@@ -94,6 +96,7 @@ static int settle_live(struct cli *cli, struct export_options *options)
 		return error_usage(
 			&cli->err,
 			"--duration must fit in --interval, and that may be at most 24h");
+	options->record.for_plan = options->metrics.with_plan;
 	target->all_cpus |= !target->pids.count && !target->cgroup;
 	vec_foreach(override, &options->map.overrides)
 		if (vec_append(&options->record.overrides, *override))

@@ -103,6 +103,8 @@ int metrics_init(struct metrics *metrics, struct model *model,
 	if (model_add(model,
 		      (struct consumer){ metrics, .resolved = add_sample, .needs = NEEDS_MAPPING }))
 		return -ENOMEM;
+	if (options->with_plan && sizing_begin(&metrics->evidence, model))
+		return -ENOMEM;
 	/* Installed types get their labels first, in case there are more types than labels. */
 	vec_foreach(segment, &recording_map(recording, 0)->segments)
 		if (segment->class.is_memory &&
@@ -166,6 +168,11 @@ int metrics_finish(struct metrics *metrics)
 	metrics->lost = losses_total(&recording->losses);
 	metrics->throttles = recording->losses.throttles;
 	metrics->observed = unseen.is_known ? 1 - unseen.share : NAN;
+	if (!ret && metrics->evidence)
+		ret = sizing_finish(&metrics->sizing, metrics->evidence);
+	if (!ret && metrics->sizing.has_curve)
+		metrics->dram_needed =
+			sizing_dram_for(&metrics->sizing, NEED_ESTIMATE, SIZING_SLOWDOWN_DEFAULT);
 	ret = ret ? ret : size_hot_sets(metrics, &metrics->all);
 	vec_foreach(cgroup, &metrics->cgroups)
 		ret = ret ? ret : size_hot_sets(metrics, *cgroup);
@@ -178,6 +185,8 @@ void metrics_free(struct metrics *metrics)
 		metrics_group_free(*cgroup);
 	vec_free(&metrics->cgroups);
 	hot_set_free(&metrics->all.pages);
+	sizing_free(&metrics->sizing);
+	sizing_evidence_free(metrics->evidence);
 	hash_free(&metrics->cgroups_by_id);
 	hash_free(&metrics->cgroups_by_name);
 	vec_free(&metrics->type_indexes);

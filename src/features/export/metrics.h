@@ -8,6 +8,7 @@
 #pragma once
 
 #include "features/plan/hot_set/hot_set.h"
+#include "features/plan/sizing/sizing.h"
 #include "machine/meminfo/capacity.h"
 #include "model/model.h"
 #include "recording/payloads/residency.h"
@@ -61,6 +62,7 @@ struct metrics_type {
 struct metrics_options {
 	uint64_t top;	/* cgroups by samples, and as many by bytes */
 	uint64_t depth; /* of a cgroup's path; those below count towards it */
+	bool with_plan;
 };
 
 /* Every name is a label: valid, inert UTF-8 of bounded length, and unlike the others. */
@@ -79,11 +81,15 @@ struct metrics {
 	bool has_uses, has_resident;
 	uint64_t resident_age_ns;
 
+	struct sizing sizing; /* empty unless a plan was asked for */
+	uint64_t dram_needed; /* at plan's default slowdown, if the sizing has a curve */
+
 	struct metrics_group all;
 	VEC(struct metrics_group *) cgroups; /* once finished: the top ones by name, and the rest */
 
 	const struct model *model;
 	const struct recording *recording;
+	struct sizing_evidence *evidence;
 	struct names names;
 	struct hash cgroups_by_id, cgroups_by_name;
 	VEC(uint8_t) type_indexes; /* for each of the recording's types: its index plus 1, or 0 */

@@ -246,6 +246,46 @@ static void write_hot_sets(struct metrics_view *view)
 		write_hot_bytes(view, *cgroup);
 }
 
+/* Spans are labelled by the nearest power of two, so that series keep their names. */
+static void write_working_set(struct metrics_view *view)
+{
+	double last = 0;
+
+	metric_begin(&view->writer, "memtype_working_set_bytes",
+		     "What the target read or wrote within a span of about so many seconds.");
+	vec_foreach(point, &view->metrics->sizing.working_set) {
+		double span = exp2(round(log2(seconds(point->span_ns))));
+		struct short_text label;
+
+		if (span < 1 || span <= last)
+			continue;
+		snprintf(label.text, sizeof(label.text), "%.0f", last = span);
+		metric_series(&view->writer, METRIC_LABELS({ "span", label.text }), NULL,
+			      (double)point->bytes);
+	}
+}
+
+static void write_sizing(struct metrics_view *view)
+{
+	const struct sizing *sizing = &view->metrics->sizing;
+	struct short_text limit, factor;
+
+	snprintf(limit.text, sizeof(limit.text), "%g", SIZING_SLOWDOWN_DEFAULT);
+	snprintf(factor.text, sizeof(factor.text), "%.1f", sizing->latencies.factor);
+	write_working_set(view);
+	write_single(view, "memtype_memory_wait_ratio",
+		     "The share of the target's CPU time that it spent waiting for memory.", NULL,
+		     sizing->wait_share);
+	write_single(view, "memtype_dram_needed_known",
+		     "1 if the window has enough evidence to tell the DRAM needed, else 0.", NULL,
+		     sizing->has_curve);
+	write_single(
+		view, "memtype_dram_needed_bytes",
+		"The DRAM that keeps the target within the slowdown, if the rest of its memory is slower by the factor.",
+		METRIC_LABELS({ "slowdown", limit.text }, { "factor", factor.text }),
+		sizing->has_curve ? (double)view->metrics->dram_needed : NAN);
+}
+
 static void write_charges(struct metrics_view *view)
 {
 	const struct metrics *metrics = view->metrics;
@@ -292,4 +332,6 @@ void view_metrics(const struct metrics *metrics, struct buffer *out)
 	write_figure(&view, "memtype_busy_cpus", "memtype_cgroup_busy_cpus",
 		     "CPU seconds a second that were spent around the sampled loads.", cpus_of);
 	write_hot_sets(&view);
+	if (metrics->options.with_plan)
+		write_sizing(&view);
 }

@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include "machine/record_advice.h"
 #include "model/page_identity.h"
 #include "recording/format/sideband.h"
 
@@ -146,8 +147,11 @@ static int require_accesses(const struct recording *recording, struct error *err
 			return recording_require_map(recording, err);
 	return error_set(
 		err, ENODATA,
-		"%s has only page faults. A first touch does not tell how often a page is used, so faults cannot make a curve. Record with: sudo memtype record --plan",
-		recording->name);
+		"%s has only page faults. A first touch does not tell how often a page is used, so faults cannot make a curve. %s",
+		recording->name,
+		record_advice_has_sources(&recording->machine)
+			? "Record with: sudo memtype record --plan"
+			: record_advice_for_addresses(&recording->machine));
 }
 
 int plan_input_begin(struct plan_input *input, struct model *model, struct error *err)

@@ -74,7 +74,7 @@ struct option_group plan_request_options(struct plan_request *request)
 		  "a recording (memtype.data, else perf.data); repeat for more", option_strings,
 		  REQUEST(inputs) },
 		{ 0, "slowdown", "PERCENT",
-		  "find the least DRAM that runs at most this much slower (5)", set_slowdown, 0 },
+		  "find the DRAM for running at most this much slower (5)", set_slowdown, 0 },
 		{ 0, "capture", "PERCENT", "find the least DRAM that serves this share",
 		  set_capture, REQUEST(capture) },
 		{ 0, "fast", "SIZE", "find what this much DRAM gives", option_size,

@@ -25,10 +25,11 @@ static int conclude(struct cli *cli, const struct record_options *options,
 	if (options->is_quiet && result->samples)
 		return result->exit_code;
 	cli_say_notes(cli, &result->notes);
-	cli_say(cli, "wrote %s samples (%s) to %s; %s lost", format_count(result->samples).text,
-		format_size(result->bytes).text,
+	cli_say(cli, "wrote %s samples (%s) to %s%s; %s lost; the recorder took %s of CPU time",
+		format_count(result->samples).text, format_size(result->bytes).text,
 		string_equal(options->output, "-") ? "standard output" : options->output,
-		format_count(result->lost).text);
+		result->files ? ".*" : "", format_count(result->lost).text,
+		format_duration(result->cpu_ns).text);
 	if (result->samples || result->lost)
 		return result->exit_code;
 	if (!result->exit_code && (options->events.count || options->has_source))

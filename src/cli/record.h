@@ -9,5 +9,6 @@
 #define RECORD_OPTION_GROUPS(options)                                                              \
 	target_options_group(&(options)->target), thread_option(&(options)->target),               \
 		no_inherit_option(&(options)->target), sampling_options_group(options),            \
-		record_file_options_group(options), record_extras_group(options),                  \
-		override_options(&(options)->overrides), perf_record_options(options)
+		record_file_options_group(options), record_switch_group(options),                  \
+		record_extras_group(options), override_options(&(options)->overrides),             \
+		perf_record_options(options)

@@ -45,6 +45,36 @@ stays_near() {
 	json_is '.complete and any(.notes[]; .code == "file_system_full")'
 }
 
+@test "--switch-output makes files that stand alone, and keeps the latest" {
+	need_root
+	mkdir series
+	run -3 "$MEMTYPE" record --source faults --switch-output=1M --switch-max-files 2 -o series/data -- \
+		bash -c 'until [[ -s first && ! -e $(<first) ]]; do "$0" 20000; [[ -s first ]] || compgen -G "series/data.*" | head -1 >first; done; exit 3' "$STORM"
+	files=(series/*)
+	[[ ${#files[@]} == 2 && ${files[0]} =~ ^series/data\.[0-9]{16}$ ]]
+	run -0 --separate-stderr "$MEMTYPE" report -i "${files[0]}" --by process,mapping --format json
+	json_is '.complete and .recording.end_reason == "switch_output"'
+	json_is '.events[0].rows[0] | .process == "fault_storm" and .mapping == "[anon]"'
+}
+
+@test "SIGUSR2 begins a new file, and --duration spans all of them" {
+	need_root
+	sleep 100 3>&- &
+	sleeper=$!
+	"$MEMTYPE" record --switch-output -p $sleeper -o data 3>&- &
+	recorder=$!
+	wait_until test -s data
+	kill -USR2 $recorder
+	wait_until compgen -G 'data.*'
+	wait_until test -s data
+	kill -TERM $recorder
+	wait $recorder
+	[[ $(for file in data*; do "$MEMTYPE" info -i "$file" --format json; done | jq -r .recording.end_reason | xargs) == 'switch_output signal' ]]
+	timeout 60 "$MEMTYPE" record --switch-output=1s --duration 1.5s -p $sleeper -o timed
+	kill $sleeper
+	compgen -G 'timed.*'
+}
+
 @test "a signal ends the wait for a FIFO's reader, and for one that takes nothing" {
 	need_root
 	mkfifo pipe
@@ -54,4 +84,16 @@ stays_near() {
 	run -125 timeout --preserve-status -k 60 1.5 "$MEMTYPE" record --source faults -o pipe -- sh -c '"$0" 20000; sleep 100' "$STORM"
 	[[ $output == *'interrupted while the reader of pipe was taking nothing'* ]]
 	exec {stalled}<&-
+}
+
+@test "a storm of mmap and munmap leaves a small file, and later mappings are still named" {
+	need_root
+	head -c 4M /dev/zero >table
+	"$MEMTYPE" record --source faults -c 50 -- sh -c '"$0" 0 1 0 >rate; "$1" file:4:table exit:1500' \
+		"$BUILD/workloads/mapping_calls" "$BUILD/workloads/resident"
+	run -0 --separate-stderr "$MEMTYPE" report --format json
+	json_is 'any(.notes[]; .code == "mappings_polled")'
+	perf script -i memtype.data --show-mmap-events -F pid >records
+	(($(grep -c MMAP records) < 6000))
+	grep -q 'MMAP.*/table$' records
 }

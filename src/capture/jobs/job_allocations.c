@@ -17,7 +17,6 @@
 #include "recording/format/sideband.h"
 
 #define UNWIND_INTERVAL (50 * NS_PER_MS) /* a process that ends sooner leaves no call chain */
-#define SHORT_RECORDING (10 * NS_PER_SEC)
 #define WAITING_MAX 4096
 #define BREAKS_MAX 4096
 /* Each call costs the target a copy of its stack, so a tracepoint is off while it is in debt. */
@@ -377,7 +376,7 @@ static void free_job(void *state)
 	struct allocations_job *job = state;
 	const struct recorder *recorder = job->recorder;
 
-	if (job->is_on && monotonic_ns() - recorder->target.started < SHORT_RECORDING)
+	if (job->is_on && late_close_pays(recorder))
 		late_close(&recorder->events.items[job->first_event], CALLS);
 	hash_free(&job->breaks);
 	hash_free(&job->sites);

@@ -12,6 +12,7 @@
 #include "base/hash.h"
 #include "base/units.h"
 #include "capture/jobs/maps_poll.h"
+#include "capture/scan/process_list.h"
 #include "machine/privilege.h"
 
 /* A process may make this many changes a second for ever: 0.7 GiB of file an hour. */
@@ -58,6 +59,7 @@ static int prepare(struct recorder *recorder, void **state)
 	if (!storms || !event)
 		return -ENOMEM;
 	storms->recorder = recorder;
+	storms->forgiven_at = monotonic_ns();
 	storms->data_event = recorder->events.count - 1;
 	storms->excesses = HASH_INIT(struct excess, sizeof(uint64_t));
 	tracking = &recorder->events.items[recorder->tracking_event].attr;
@@ -81,17 +83,6 @@ static void switch_events(struct recorder *recorder, bool is_on)
 		else if (event->follows_data_mappings)
 			event_list_disable(&one);
 	}
-}
-
-/* Like the tracking event, it begins before running processes are listed. */
-static int start(void *state, struct buffer *out)
-{
-	struct storms *storms = state;
-
-	event_list_enable(
-		&(struct event_list){ &storms->recorder->events.items[storms->data_event], 1 });
-	storms->forgiven_at = monotonic_ns();
-	return 0;
 }
 
 static void begin_pause(struct storms *storms)
@@ -128,11 +119,15 @@ static int take_record(void *state, const struct record *record, const struct or
 	uint64_t key, *recent;
 	bool is_repeat;
 
-	if (record->type != PERF_RECORD_MMAP2 || !origin->event ||
-	    origin->event->index != storms->data_event || !mmap_record_decode(&map, record))
+	if (!origin->event || origin->event->index != storms->data_event)
 		return 0;
-	if (!(record->misc & PERF_RECORD_MISC_MMAP_DATA))
-		return JOB_DROP; /* the tracking event has it too */
+	/* The kernel gives this event forks, exits and code as well. The tracking event has them.
+	 */
+	if (record->type == PERF_RECORD_FORK || record->type == PERF_RECORD_EXIT ||
+	    (record->type == PERF_RECORD_MMAP2 && !(record->misc & PERF_RECORD_MISC_MMAP_DATA)))
+		return JOB_DROP;
+	if (record->type != PERF_RECORD_MMAP2 || !mmap_record_decode(&map, record))
+		return 0;
 	key = hash_mix(map.start) + map.length + map.pid;
 	recent = &storms->recent[hash_cache_slot(key, RECENT_ADDRESSES)];
 	is_repeat = *recent == key;
@@ -190,7 +185,7 @@ static int poll_once(struct recorder *recorder, struct maps_poll *poll, uint64_t
 	struct idlist pids = { 0 };
 	int ret = target_is_tasks(&recorder->target) || recorder->target.kind == TARGET_CGROUP
 			  ? recorder_list_pids(recorder, &pids)
-			  : maps_poll_list_all(recorder->host.root, &pids);
+			  : process_list_all(&pids, recorder->host.root);
 
 	ret = ret ? ret
 		  : maps_poll(poll, recorder->host.root, &pids, recorder_tracking_id(recorder),
@@ -235,7 +230,6 @@ static void free_storms(void *state)
 
 const struct recorder_job mapping_storms_job = {
 	.prepare = prepare,
-	.start = start,
 	.sample = take_sample,
 	.record = take_record,
 	.end_pass = forgive,

@@ -19,7 +19,6 @@
 #define ERRNO_MAX 4095
 #define USER_END (UINT64_C(1) << 57) /* with the deepest page tables */
 #define PLACES_MAX 50000 /* threads times CPUs: each takes a descriptor for every call */
-#define SHORT_RECORDING (10 * NS_PER_SEC)
 
 enum call {
 	ENTER_MUNMAP,
@@ -201,7 +200,7 @@ static void free_state(void *state)
 	struct remaps *remaps = state;
 	const struct recorder *recorder = remaps->recorder;
 
-	if (remaps->are_followed && monotonic_ns() - recorder->target.started < SHORT_RECORDING)
+	if (remaps->are_followed && late_close_pays(recorder))
 		late_close(&recorder->events.items[remaps->first_event], CALLS);
 	free(remaps);
 }

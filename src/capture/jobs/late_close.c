@@ -6,8 +6,11 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/units.h"
+
 /* Longer than we need to close ours, and than the next of a series of recordings needs to begin. */
 #define HOLD_NS (250 * NS_PER_MS)
+#define SHORT_RECORDING (10 * NS_PER_SEC)
 
 static int close_between(unsigned int first, unsigned int last)
 {
@@ -57,4 +60,10 @@ void late_close(const struct capture_event *events, size_t count)
 		hold(events, count);
 	while (child > 0 && waitpid(child, NULL, 0) < 0 && errno == EINTR)
 		;
+}
+
+bool late_close_pays(const struct recorder *recorder)
+{
+	return record_options_switch(recorder->options) ||
+	       monotonic_ns() - recorder->target.started < SHORT_RECORDING;
 }

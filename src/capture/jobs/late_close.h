@@ -5,10 +5,13 @@
  */
 #pragma once
 
-#include "capture/events/event_list.h"
+#include "capture/recorder/job.h"
 
 /*
  * Leaves a process behind that holds one descriptor of each of @events, and nothing else, for a
  * fraction of a second. Closing ours then costs nothing. If that fails, closing is merely slow.
  */
 void late_close(const struct capture_event *events, size_t count);
+
+/* Whether that wait would show: after a short recording, or as a gap before the next file. */
+bool late_close_pays(const struct recorder *recorder);

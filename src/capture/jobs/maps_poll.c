@@ -64,18 +64,6 @@ void maps_poll_free(struct maps_poll *poll)
 	vec_free(&poll->known);
 }
 
-int maps_poll_list_all(const struct sysroot *root, struct idlist *pids)
-{
-	struct folder all = { 0 };
-	int ret = sysroot_list(root, &all, "/proc");
-
-	vec_foreach(entry, &all)
-		if (!ret && name_number(entry->name, "") > 0)
-			ret = idlist_add(pids, name_number(entry->name, ""));
-	vec_free(&all);
-	return ret;
-}
-
 struct mmap_record mmap_record_of(int pid, const struct proc_map *map)
 {
 	return (struct mmap_record){

@@ -15,8 +15,5 @@ int maps_poll(struct maps_poll *poll, const struct sysroot *root, const struct i
 	      uint64_t event_id, struct buffer *out);
 void maps_poll_free(struct maps_poll *poll);
 
-/* Adds every process of the machine. */
-int maps_poll_list_all(const struct sysroot *root, struct idlist *pids);
-
 /* What the kernel would have recorded for @map, less the build id. */
 struct mmap_record mmap_record_of(int pid, const struct proc_map *map);

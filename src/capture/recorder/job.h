@@ -103,6 +103,6 @@ int recorder_move_to_cgroup(struct recorder *recorder, int cgroup_fd);
 uint64_t recorder_tracking_id(const struct recorder *recorder);
 
 extern const struct recorder_job sample_rate_job, guest_time_job, map_changes_job,
-	kernel_symbols_job, timer_job, kmem_job, remap_job, allocations_job, page_cache_job,
-	tracing_data_job, processes_job, members_job, cgroup_job, cpu_time_job, event_totals_job,
-	residency_job, tiering_job, working_set_job;
+	kernel_symbols_job, timer_job, kmem_job, mapping_storms_job, remap_job, allocations_job,
+	page_cache_job, tracing_data_job, processes_job, members_job, cgroup_job, cpu_time_job,
+	event_totals_job, residency_job, tiering_job, working_set_job;

@@ -189,6 +189,9 @@ int recorder_find_members(struct recorder *recorder)
 	struct idlist pids = { 0 };
 	int ret = 0;
 
+	vec_foreach(event, &recorder->events)
+		if (event->follows_data_mappings)
+			event_list_enable(&(struct event_list){ event, 1 });
 	/* Whoever is born from here on has a FORK record, and whoever was is in /proc. */
 	event_list_enable(
 		&(struct event_list){ &recorder->events.items[recorder->tracking_event], 1 });
@@ -196,7 +199,7 @@ int recorder_find_members(struct recorder *recorder)
 		ret = recorder_list_pids(recorder, &pids);
 	else if (target->options->pids.count && !target->options->tree)
 		ret = find_left_out(recorder);
-	if (!ret && recorder->is_filtering)
+	if (!ret)
 		ret = target_find_new_tasks(target) < 0 ? -ENOMEM : 0;
 	vec_foreach(pid, target_is_tasks(target) ? &target->pids : &pids)
 		if (!ret && members_add(&recorder->members, *pid, since) < 0)

@@ -12,14 +12,15 @@
  * others enlarge them.
  */
 static const struct recorder_job *const all_jobs[] = {
-	&sample_rate_job,  &map_changes_job, &kernel_symbols_job, &members_job,
-	&cgroup_job,	   &cpu_time_job,
+	&mapping_storms_job, /* first, since it drops records that the others must not see twice */
+	&sample_rate_job,    &map_changes_job, &kernel_symbols_job, &members_job,
+	&cgroup_job,	     &cpu_time_job,
 #ifdef HAVE_TIMER
 	&timer_job,
 #endif
-	&kmem_job,	   &remap_job,	     &allocations_job,	  &page_cache_job,
-	&tracing_data_job, &processes_job,   &event_totals_job,	  &residency_job,
-	&tiering_job,	   &working_set_job, &guest_time_job,
+	&kmem_job,	     &remap_job,       &allocations_job,    &page_cache_job,
+	&tracing_data_job,   &processes_job,   &event_totals_job,   &residency_job,
+	&tiering_job,	     &working_set_job, &guest_time_job,
 };
 
 _Static_assert(ARRAY_SIZE(all_jobs) <= JOBS_MAX, "raise JOBS_MAX");

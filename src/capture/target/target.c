@@ -254,7 +254,7 @@ void target_describe(const struct target *target, char *text, size_t size)
 {
 	struct buffer words = { 0 };
 
-	if (target->kind == TARGET_COMMAND)
+	if (kind_of(target->options) == TARGET_COMMAND)
 		for (char *const *word = target->options->command; *word; word++)
 			buffer_printf(&words, "%s%s", words.size ? " " : "", *word);
 	else if (target->kind == TARGET_CGROUP)

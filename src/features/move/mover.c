@@ -107,7 +107,7 @@ static size_t count_waiting(const struct batch *batch)
  */
 static int attempt(struct mover *mover, int pid)
 {
-	int targets[BATCH_PAGES_MAX], status[BATCH_PAGES_MAX], error;
+	int targets[BATCH_PAGES_MAX] = { 0 }, status[BATCH_PAGES_MAX], error;
 	struct batch *batch = &mover->batch;
 	size_t places[BATCH_PAGES_MAX], count = 0;
 	void *pages[BATCH_PAGES_MAX];

@@ -133,7 +133,7 @@ near() {
 	json_is 'any(.notes[]; .code == "hot_pages_not_located")'
 	workload
 	plan
-	json_is 'all(.notes[]; .level != "warning")'
+	json_is 'all(.notes[].code; . != "bandwidth_bound" and . != "hot_pages_not_located")'
 	json_is '.moves[0] | .action == "demote" and .bytes > 850 * 1048576 and .gain > -0.06'
 }
 

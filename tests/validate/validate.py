@@ -151,7 +151,7 @@ def rows() -> Iterator[tuple[str, Callable[[], Result]]]:
                 yield f"length {name} {load}", partial(check_length, partial(start, skewed))
     for work in (0, 30, 100, 250, 500):
         yield f"waits {work}", partial(check_waits, work)
-    for arguments in ("even 2048 0 50", "even 2048 0 300", "chase 2048 0 0", "block 4096 2048 150"):
+    for arguments in ("even 2048 0 50", "even 2048 0 300", "spread 2048 1024 120"):
         yield f"forecast {arguments}", partial(check_forecast, arguments)
     for name in ("write", "write-huge", "forked"):
         yield f"page_idle {name}", partial(check_page_idle, name)

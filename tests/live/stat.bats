@@ -87,6 +87,28 @@ same_count_everywhere() {
 	[[ $output == *"nothing to count"* && ! -e ran ]]
 }
 
+# The kernel's software PMU stands in for one memory controller; the others do not exist.
+@test "an event of a family of PMUs is one row, in its unit, on the whole machine" {
+	need_root
+	mkdir -p root/sys/devices/system/cpu
+	cp /sys/devices/system/cpu/online root/sys/devices/system/cpu
+	for unit in 0:1 1:9998 free_running_0:9999; do
+		pmu=root/sys/bus/event_source/devices/uncore_imc_${unit%:*}
+		mkdir -p "$pmu/events"
+		echo "${unit#*:}" >"$pmu/type"
+		echo 0 >"$pmu/cpumask"
+		[[ $unit != free* ]] || continue
+		echo config=5 >"$pmu/events/cas_count_read"
+		echo MiB >"$pmu/events/cas_count_read.unit"
+		echo 0.5 >"$pmu/events/cas_count_read.scale"
+	done
+	run -0 "$MEMTYPE" stat record --sysroot root -e imc/cas_count_read/ --format json -- taskset -c 0 "$FAULTS" 3000
+	json_is '.counters | length == 1 and (.[0] | .unit == "MiB" and .raw_value >= 3000 and .value == .raw_value / 2)'
+	json_is '[.notes[].code] | contains(["counted_on_whole_machine", "family_incomplete"])'
+	run -0 "$MEMTYPE" info --format json
+	json_is '.events | length == 2'
+}
+
 @test "tracepoints and watchpoints are counted, and perf reads them from a file or a pipe" {
 	need_root
 	events=$WATCHPOINT,kmem:mm_page_alloc

@@ -167,6 +167,23 @@ static void an_unscaled_count_says_that_it_is_too_low(void **state)
 	assert_true(has_note(fixture, "too low"));
 }
 
+static void a_family_of_pmus_is_added_up_once(void **state)
+{
+	struct fixture *fixture = *state;
+
+	add_thread(fixture, -1, "");
+	/* Three memory controllers, and the event named twice. */
+	for (uint32_t i = 0; i < 6; i++) {
+		add_event(fixture, "uncore_imc/cas_count_read/", 20 + i % 3);
+		add_reading(fixture, 1 + i, 0, (struct count){ UINT64_C(1) << i, 5, 5 });
+	}
+	stat_add_round(&fixture->records, false, NS_PER_SEC);
+	finish(fixture);
+	assert_int_equal(fixture->values.totals.count, 2);
+	assert_row(&fixture->values.totals, 0, COUNT_EXACT, 1 + 2 + 4);
+	assert_row(&fixture->values.totals, 1, COUNT_EXACT, 8 + 16 + 32);
+}
+
 static void a_counter_that_never_ran_is_no_zero(void **state)
 {
 	struct fixture *fixture = *state;
@@ -329,6 +346,7 @@ int main(void)
 		TEST(each_cpu_is_scaled_before_adding),
 		TEST(cores_of_one_id_on_two_sockets_stay_apart),
 		TEST(an_unscaled_count_says_that_it_is_too_low),
+		TEST(a_family_of_pmus_is_added_up_once),
 		TEST(a_counter_that_never_ran_is_no_zero),
 		TEST(intervals_are_differences_and_half_a_round_is_left_out),
 		TEST(two_kinds_of_core_add_up_unscaled),

@@ -69,6 +69,34 @@ static int add_events(struct counter_session *counters, struct error *err)
 	return ret;
 }
 
+/* Such a PMU belongs to a socket or a device, and names the CPUs to read it on. */
+static bool counts_no_task(const struct host *host, const struct capture_event *event)
+{
+	const struct machine_pmu *pmu = machine_pmu_by_type(&host->machine, event->attr.type);
+
+	return pmu &&
+	       sysroot_exists(host->root, "/sys/bus/event_source/devices/%s/cpumask", pmu->name);
+}
+
+/* As in perf, a command only sets the duration if none of the events can follow it. */
+static void widen_scope(struct counter_session *counters)
+{
+	bool has_counter = false;
+
+	vec_foreach(event, &counters->list) {
+		if (!event->time && !counts_no_task(&counters->host, event))
+			return;
+		has_counter |= !event->time;
+	}
+	if (!has_counter || counters->scope.kind != TARGET_COMMAND)
+		return;
+	counters->scope.kind = TARGET_MACHINE;
+	counters->scope.threads = (struct idlist){ 0 };
+	notes_add(
+		&counters->notes, NOTE_INFO, "counted_on_whole_machine",
+		"These events cannot follow a process, so they count all that the machine did while the command ran.");
+}
+
 static bool means_unsupported(const struct capture_event *event, int result)
 {
 	return result == -ENOENT || result == -ENODEV || result == -EOPNOTSUPP ||
@@ -121,6 +149,18 @@ static int open_events(struct counter_session *counters, struct error *err)
 	return ret;
 }
 
+/* The PMUs of a family make one row, which would not show that one of them is missing. */
+static void note_partial_families(struct counter_session *counters)
+{
+	vec_foreach(event, &counters->list)
+		if (event->is_twin && counts_no_task(&counters->host, event) &&
+		    !event->descriptors.count != !event[-1].descriptors.count)
+			notes_add(
+				&counters->notes, NOTE_WARNING, "family_incomplete",
+				"%s could be counted on only some of its PMUs, so its total is too low.",
+				event->name);
+}
+
 static int set_filter(const struct capture_event *event, struct error *err)
 {
 	vec_foreach(descriptor, &event->descriptors)
@@ -139,7 +179,10 @@ int counter_events_open(struct counter_session *counters, struct error *err)
 	if (counters->options->counts_nothing)
 		return 0;
 	ret = add_events(counters, err);
+	if (!ret)
+		widen_scope(counters);
 	ret = ret ? ret : open_events(counters, err);
+	note_partial_families(counters);
 	vec_foreach(event, &counters->list)
 		if (!ret && event->filter)
 			ret = set_filter(event, err);

@@ -57,7 +57,8 @@ static int describe_events(struct counter_session *counters)
 /* sysfs gives the unit of events such as uncore_imc_0/cas_count_read/. */
 static struct stat_unit unit_of(const struct host *host, const struct capture_event *event)
 {
-	char name[sizeof(event->name)], scale[64], *rest = name, *pmu, *alias;
+	char name[sizeof(event->name)], scale[64], *rest = name, *alias;
+	const struct machine_pmu *pmu = machine_pmu_by_type(&host->machine, event->attr.type);
 	struct stat_unit unit = { .scale = 1 };
 
 	if (attr_is_software(&event->attr, PERF_COUNT_SW_TASK_CLOCK) ||
@@ -66,14 +67,15 @@ static struct stat_unit unit_of(const struct host *host, const struct capture_ev
 	if (event->time)
 		return (struct stat_unit){ "ns", 1 };
 	string_copy(name, sizeof(name), event->name);
-	pmu = strsep(&rest, "/");
+	strsep(&rest, "/");
 	alias = strsep(&rest, "/");
-	if (!rest)
+	if (!rest || !pmu)
 		return unit;
 	sysroot_read_line(host->root, unit.name, sizeof(unit.name),
-			  "/sys/bus/event_source/devices/%s/events/%s.unit", pmu, alias);
+			  "/sys/bus/event_source/devices/%s/events/%s.unit", pmu->name, alias);
 	if (!sysroot_read_line(host->root, scale, sizeof(scale),
-			       "/sys/bus/event_source/devices/%s/events/%s.scale", pmu, alias))
+			       "/sys/bus/event_source/devices/%s/events/%s.scale", pmu->name,
+			       alias))
 		unit.scale = strtod(scale, NULL);
 	return unit;
 }

@@ -20,7 +20,7 @@ int time_events_open(struct counter_session *counters)
 
 		if (!event->time)
 			continue;
-		if (event->time != TIME_DURATION && scope->kind != TARGET_COMMAND)
+		if (event->time != TIME_DURATION && counters->target.kind != TARGET_COMMAND)
 			notes_add(
 				&counters->notes, NOTE_INFO, "time_needs_command",
 				"user_time and system_time are known only when the target is a command. For other targets, count task-clock.");

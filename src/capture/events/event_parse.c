@@ -165,6 +165,33 @@ static int add_encoded(const struct parser *parser, const struct perf_event_attr
 	return ret;
 }
 
+/* Whether @name is @family and a number, as uncore_imc_3 is of uncore_imc and of imc. */
+static bool is_unit_of(const char *name, const char *family)
+{
+	if (string_starts(name, "uncore_") && !string_starts(family, "uncore_"))
+		name += strlen("uncore_");
+	if (!string_starts(name, family))
+		return false;
+	name += strlen(family);
+	return !*name || name_number(name, "_") >= 0;
+}
+
+/* A socket has a PMU for each of its memory controllers, and perf adds up all of one family. */
+static int add_on_family(const struct parser *parser, const char *family, const char *terms)
+{
+	size_t first = parser->list->count;
+
+	vec_foreach(pmu, &parser->host->machine.pmus) {
+		int ret = is_unit_of(pmu->name, family) ? add_on_pmu(parser, pmu->name, terms) : 0;
+
+		if (ret)
+			return ret;
+		if (parser->list->count > first + 1)
+			vec_last(parser->list)->is_twin = true;
+	}
+	return parser->list->count > first ? 0 : -ENOENT;
+}
+
 /* Such as cpu-clock/period=1000000/ or faults/name=touches/. */
 static int add_generic_with_terms(const struct parser *parser, const struct perf_event_attr *attr,
 				  const char *terms)
@@ -187,7 +214,7 @@ static int add_pmu_event(const struct parser *parser, char *text, char *modifier
 {
 	const char *pmu = strsep(&text, "/"), *terms = strsep(&text, "/");
 	struct perf_event_attr attr = { .size = ATTR_SIZE };
-	int ret = -ENOENT;
+	int ret;
 
 	if (!text || (*text && !is_modifiers(text)))
 		return error_usage(
@@ -198,8 +225,8 @@ static int add_pmu_event(const struct parser *parser, char *text, char *modifier
 		return add_on_pmu(parser, pmu, terms);
 	if (attr_from_generic_name(&attr, pmu) || cache_event_encode(pmu, &attr))
 		return add_generic_with_terms(parser, &attr, terms);
-	if (string_equal(pmu, "cpu"))
-		ret = add_on_cores(parser, terms, false);
+	ret = string_equal(pmu, "cpu") ? add_on_cores(parser, terms, false)
+				       : add_on_family(parser, pmu, terms);
 	if (ret == -ENOENT)
 		return error_set(
 			parser->err, ENOENT,
@@ -367,7 +394,7 @@ static int parse_group(struct parser *parser, const char **text)
 		if (parser->list->items[i].is_twin)
 			return error_usage(
 				parser->err,
-				"a group cannot span both kinds of core: write one with cpu_core/.../ and one with cpu_atom/.../");
+				"a group cannot span several PMUs, such as both kinds of core: write one for each, as with cpu_core/.../ and cpu_atom/.../");
 		parser->list->items[i].joins_group = true;
 		/* Only a leader can be pinned, and it pins the whole group. */
 		parser->list->items[i].attr.pinned = 0;

@@ -7,7 +7,7 @@
 #include "machine/intel_cpu.h"
 
 struct slot_number {
-	uint64_t counter;
+	uint64_t event; /* its index; twins share that of the first */
 	int32_t cpu;
 	uint32_t thread;
 	uint32_t number; /* plus 1 */
@@ -89,6 +89,22 @@ static bool join_twin(struct counter_values *values, const struct event *event)
 	return true;
 }
 
+/* Whether @event is the one before it on another PMU of a family, such as the memory controllers.
+ */
+static bool continues_family(const struct counter_values *values, const struct event *event)
+{
+	const struct event *before = event->index ? values->events->items[event->index - 1] : NULL;
+
+	if (!before || core_kind(values, event) || !string_equal(before->name, event->name) ||
+	    MAX_OF(before->attr.type, event->attr.type) < PERF_TYPE_MAX)
+		return false;
+	/* An event that is named twice comes round to its first PMU again. */
+	for (size_t i = event->index; i-- && values->parts.items[i] == *vec_last(&values->parts);)
+		if (values->events->items[i]->attr.type == event->attr.type)
+			return false;
+	return true;
+}
+
 static struct counter counter_of(const struct counter_values *values, const struct event *event)
 {
 	struct counter counter = {
@@ -115,8 +131,9 @@ static int settle_counters(struct counter_values *values, const struct stat_read
 		return -ENOMEM;
 	vec_foreach(event, values->events) {
 		bool is_twin = join_twin(values, *event);
+		bool is_new = !is_twin && !continues_family(values, *event);
 
-		if ((!is_twin && vec_append(&values->counters, counter_of(values, *event))) ||
+		if ((is_new && vec_append(&values->counters, counter_of(values, *event))) ||
 		    vec_append(&values->parts,
 			       (uint32_t)(values->counters.count - 1) * CORE_KINDS + is_twin))
 			return -ENOMEM;
@@ -154,10 +171,12 @@ static int check_grouping(const struct counter_values *values, const struct stat
 	return 0;
 }
 
-static int find_slot(struct counter_values *values, uint32_t counter,
+static int find_slot(struct counter_values *values, const struct event *event,
 		     const struct stat_reading *reading, uint32_t *number)
 {
-	struct slot_number key = { counter, reading->cpu, reading->thread };
+	uint32_t part = values->parts.items[event->index], counter = part / CORE_KINDS;
+	struct slot_number key = { event->index - part % CORE_KINDS, reading->cpu,
+				   reading->thread };
 	struct slot_number *entry = hash_insert(&values->slot_numbers, &key);
 	int ret;
 
@@ -194,7 +213,7 @@ static int add_reading(struct counter_values *values, const struct record *recor
 	if (!values->counters.count && (ret = settle_counters(values, &reading)))
 		return ret;
 	part = values->parts.items[event->index];
-	ret = find_slot(values, part / CORE_KINDS, &reading, &number);
+	ret = find_slot(values, event, &reading, &number);
 	if (ret)
 		return ret;
 	values->counters.items[part / CORE_KINDS].is_supported = true;

@@ -33,7 +33,7 @@ enum count_status {
 	COUNT_NOT_SUPPORTED,
 };
 
-/* An event, or the same event on both kinds of core. */
+/* An event, or the same event on both kinds of core or on each PMU of a family. */
 struct counter {
 	char name[160];
 	struct stat_unit unit;

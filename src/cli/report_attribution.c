@@ -68,6 +68,10 @@ static int begin_rows(struct attribution_state *state, struct report *report)
 	query->limit = options->limit;
 	if (!query->limit && !is_timeline && rows_format_of(report->cli) == ROWS_FOR_PEOPLE)
 		query->limit = ROWS_FOR_A_SCREEN;
+	/* CSV of one of these keys has the intervals of the main table that it replaces. */
+	query->wants_block_sums = report->cli->format == FORMAT_CSV && query->key_count == 1 &&
+				  (query->keys[0] == KEY_TYPE || query->keys[0] == KEY_NODE ||
+				   query->keys[0] == KEY_REGION);
 	query->start = options->span.start;
 	query->root = &report->cli->root;
 	report->shows_rows = true;

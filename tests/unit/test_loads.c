@@ -101,7 +101,7 @@ static void shares_are_weighted_by_period(void **state)
 	add(trial, 99, (struct synth_sample){ .phys_addr = SYNTH_RAM, .period = 10000 });
 	table = analyse(trial);
 	assert_int_equal(row_of(table, MEMORY_PERSISTENT)->sums.samples, 10000);
-	assert_true(fabs(row_of(table, MEMORY_PERSISTENT)->share - 0.01) < 1e-12);
+	assert_true(fabs(row_of(table, MEMORY_PERSISTENT)->figures.share - 0.01) < 1e-12);
 	assert_true(table->counts->total == 1e6 && !table->counts->is_exact);
 }
 
@@ -119,8 +119,8 @@ static void the_two_kinds_of_unknown_are_counted_apart(void **state)
 	table = analyse(trial);
 	assert_true(table->counts->untranslated == 3 && table->counts->unlisted == 4 &&
 		    table->counts->is_exact);
-	assert_true(fabs(row_of(table, MEMORY_UNKNOWN)->share - 0.35) < 1e-12);
-	assert_false(row_of(table, MEMORY_CXL)->interval.known);
+	assert_true(fabs(row_of(table, MEMORY_UNKNOWN)->figures.share - 0.35) < 1e-12);
+	assert_false(row_of(table, MEMORY_CXL)->figures.interval.known);
 }
 
 /* 100,000 independent samples would give 0.3 points either way. */
@@ -133,7 +133,7 @@ static void phases_widen_the_interval(void **state)
 	synth_begin(&trial->synth, trial->path);
 	add(trial, 50000, (struct synth_sample){ .phys_addr = SYNTH_RAM, .period = 100 });
 	add(trial, 50000, (struct synth_sample){ .phys_addr = SYNTH_PMEM, .period = 100 });
-	interval = row_of(analyse(trial), MEMORY_RAM)->interval;
+	interval = row_of(analyse(trial), MEMORY_RAM)->figures.interval;
 	assert_true(interval.known && interval.low < 0.35 && interval.high > 0.65);
 }
 
@@ -215,9 +215,9 @@ static void ibs_keeps_only_the_access_asked_for(void **state)
 	assert_true(tables[0].counts->all.samples == 10 && tables[0].counts->other_ops == 52 &&
 		    !tables[0].counts->untranslated);
 	assert_true(tables[1].counts->all.samples == 3 &&
-		    row_of(&tables[1], MEMORY_CXL)->share == 1);
+		    row_of(&tables[1], MEMORY_CXL)->figures.share == 1);
 	assert_true(tables[2].counts->all.samples == 2 &&
-		    row_of(&tables[2], MEMORY_PERSISTENT)->share == 1);
+		    row_of(&tables[2], MEMORY_PERSISTENT)->figures.share == 1);
 }
 
 static void add_raw_op(struct trial *trial, size_t count, uint64_t data2, uint64_t data3,
@@ -309,7 +309,7 @@ static void perfs_hybrid_events_are_merged_and_others_kept_apart(void **state)
 	add(trial, 1, (struct synth_sample){ 2, .phys_addr = 0 });
 	tables = analyse(trial);
 	assert_int_equal(trial->loads.tables.count, 2);
-	assert_true(row_of(&tables[0], MEMORY_PERSISTENT)->share == 0.75);
+	assert_true(row_of(&tables[0], MEMORY_PERSISTENT)->figures.share == 0.75);
 	assert_int_equal(tables[1].measurement->access, ACCESS_STORES);
 	assert_noted(trial, "stores is not precise");
 }

@@ -3,12 +3,18 @@
 
 #include "model/model.h"
 
+/* What follows from a part of a measurement's samples. */
+struct loads_figures {
+	double share;
+	struct interval interval;    /* of the share; unknown if nothing was left out by sampling */
+	double estimate, per_second; /* of the events that they stand for; NAN if unknown */
+};
+
 struct loads_row {
 	uint32_t type;
 	struct block_sums sums;
-	double share;
-	struct interval interval; /* of the share; unknown if nothing was left out by sampling */
-	uint64_t page_bytes;	  /* of the pages that faults landed on */
+	struct loads_figures figures;
+	uint64_t page_bytes; /* of the pages that faults landed on */
 
 	/* Of a row by node or by region. */
 	int node; /* -1 if unknown, or if a region spans several */
@@ -31,6 +37,7 @@ struct loads_rows {
 struct loads_table {
 	const struct measurement *measurement;
 	const struct sample_counts *counts;
+	uint64_t duration_ns;	   /* 0 if unknown */
 	struct loads_rows types;   /* by falling share, N/A last */
 	struct loads_rows nodes;   /* by node, then type */
 	struct loads_rows regions; /* in the order of the tree */
@@ -45,3 +52,7 @@ struct loads {
 /* After the replay. The caller calls loads_free() even on failure. */
 int loads_build(struct loads *loads, const struct model *model);
 void loads_free(struct loads *loads);
+
+/* @whole is all of @table's samples, in the same blocks of time as @part. */
+struct loads_figures loads_figures(const struct loads_table *table, const struct block_sums *part,
+				   const struct block_sums *whole);

@@ -15,7 +15,7 @@ static double share_of(const struct loads_table *table, uint32_t type)
 {
 	vec_foreach(row, &table->types)
 		if (row->type == type)
-			return row->share;
+			return row->figures.share;
 	return table->counts->all.samples ? 0 : NAN;
 }
 

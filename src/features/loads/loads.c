@@ -82,8 +82,9 @@ static int compare_types(const void *left, const void *right)
 {
 	const struct loads_row *a = left, *b = right;
 
-	if (a->type != MEMORY_UNKNOWN && b->type != MEMORY_UNKNOWN && a->share != b->share)
-		return COMPARE(b->share, a->share);
+	if (a->type != MEMORY_UNKNOWN && b->type != MEMORY_UNKNOWN &&
+	    a->figures.share != b->figures.share)
+		return COMPARE(b->figures.share, a->figures.share);
 	return memory_type_compare(a->type, b->type);
 }
 
@@ -111,16 +112,24 @@ static int compare_regions(const void *left, const void *right)
 					 : COMPARE(first->depth, second->depth);
 }
 
+struct loads_figures loads_figures(const struct loads_table *table, const struct block_sums *part,
+				   const struct block_sums *whole)
+{
+	struct block_share share = block_sums_share(part, whole);
+	struct loads_figures figures = { share.whole > 0 ? share.part / share.whole : 0 };
+
+	if (!table->counts->is_exact)
+		figures.interval = block_share_interval(&share, table->counts->draws);
+	figures.estimate = figures.share * table->counts->total;
+	figures.per_second = figures.estimate * 1e9 / (double)table->duration_ns;
+	return figures;
+}
+
 static void finish_rows(struct loads_rows *rows, const struct loads_table *table,
 			int (*compare)(const void *, const void *))
 {
-	vec_foreach(row, rows) {
-		struct block_share share = block_sums_share(&row->sums, &table->counts->all);
-
-		row->share = share.whole > 0 ? share.part / share.whole : 0;
-		if (!table->counts->is_exact)
-			row->interval = block_share_interval(&share, table->counts->draws);
-	}
+	vec_foreach(row, rows)
+		row->figures = loads_figures(table, &row->sums, &table->counts->all);
 	vec_sort(rows, compare);
 }
 
@@ -161,8 +170,8 @@ int loads_build(struct loads *loads, const struct model *model)
 {
 	*loads = (struct loads){ model->recording, .duration_ns = model_duration(model) };
 	vec_foreach(counts, &model->counts)
-		if (vec_append(&loads->tables,
-			       (struct loads_table){ counts->measurement, counts }) ||
+		if (vec_append(&loads->tables, (struct loads_table){ counts->measurement, counts,
+								     loads->duration_ns }) ||
 		    fill_rows(vec_last(&loads->tables), model->recording))
 			return -ENOMEM;
 	return 0;

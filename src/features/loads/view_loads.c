@@ -36,26 +36,24 @@ static struct doc_node *begin_table(struct doc_node *section, const struct loads
 	return table;
 }
 
-static struct value estimate_of(double share, double total)
+static struct value estimate_of(double events)
 {
-	return value_if(isfinite(total), value_count(round_saturating(share * total)));
+	return value_if(isfinite(events), value_count(round_saturating(events)));
 }
 
 static void add_figures(struct doc_node *table, const struct loads_view *view,
 			const struct loads_row *row)
 {
-	struct interval interval = row->interval;
+	struct interval interval = row->figures.interval;
 	const char *range = interval.known ? doc_format(table, "%.1f-%.1f%%", interval.low * 100,
 							interval.high * 100)
 					   : NULL;
 
 	/* Not grouped in thousands, so that scripts written for perf's table can read it. */
-	doc_row(table, value_id((int64_t)row->sums.samples), value_share(row->share),
+	doc_row(table, value_id((int64_t)row->sums.samples), value_share(row->figures.share),
 		value_if(interval.known, value_share(interval.low)),
 		value_if(interval.known, value_share(interval.high)), value_text(range),
-		estimate_of(row->share, view->table->counts->total),
-		value_real(row->share * view->table->counts->total * 1e9 /
-			   (double)view->loads->duration_ns),
+		estimate_of(row->figures.estimate), value_real(row->figures.per_second),
 		value_if(view->table->counts->has_page_bytes, value_bytes(row->page_bytes)),
 		value_if(!row->mixes_tiers,
 			 value_text(memory_type_tier_name(view->types, row->type))));
@@ -144,7 +142,7 @@ struct doc_node *view_loads(struct doc_node *events, const struct loads *loads, 
 			   value_count(table->measurement->min_latency)));
 	doc_field(section, "samples", NULL, value_count(table->counts->all.samples));
 	doc_field(section, "exact", NULL, value_bool(table->counts->is_exact));
-	doc_field(section, "estimate", NULL, estimate_of(1, table->counts->total));
+	doc_field(section, "estimate", NULL, estimate_of(table->counts->total));
 	doc_field(section, "untranslated", NULL, value_count(table->counts->untranslated));
 	doc_field(section, "unlisted", NULL, value_count(table->counts->unlisted));
 	doc_field(section, "other_ops", NULL,

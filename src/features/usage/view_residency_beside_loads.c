@@ -12,7 +12,7 @@ static struct value accessed_share(const struct loads_table *table, uint32_t typ
 {
 	vec_foreach(row, &table->types)
 		if (row->type == type)
-			return value_share(row->share);
+			return value_share(row->figures.share);
 	return value_if(table->counts->all.samples, value_share(0));
 }
 

@@ -24,13 +24,13 @@ struct attribution_row {
 	struct amount amount;
 	const struct attribution_split *splits; /* in the order of memory_type_compare() */
 	size_t split_count;
-	const struct block_sums *sums; /* NULL unless the query wants tallies */
+	const struct block_sums *sums; /* NULL unless the query wants block sums */
 };
 
 struct attribution_table {
 	const struct measurement *measurement;
 	struct amount all;
-	struct block_sums sums; /* of all, if the query wants tallies */
+	struct block_sums sums; /* of all, if the query wants block sums */
 	struct amount filtered_out;
 	struct amount omitted; /* by the limit */
 	size_t omitted_rows;

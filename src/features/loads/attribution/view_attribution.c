@@ -4,6 +4,7 @@
 
 #include "base/units.h"
 #include "features/inspect/view_recording.h"
+#include "features/loads/attribution/view_main_columns.h"
 #include "model/symbols/data_names.h"
 
 #define KEY_COLUMNS_MAX 3
@@ -102,6 +103,12 @@ static bool shows_type_columns(const struct rows_view *view)
 	return !view->is_by_type && view->type_count > 1;
 }
 
+static bool adds_main_columns(const struct rows_view *view)
+{
+	return view->format == ROWS_FOR_CSV && view->attribution &&
+	       view->attribution->query->wants_block_sums;
+}
+
 static void add_columns(struct rows_view *view)
 {
 	bool of_time = view->loads->measurement->weight == WEIGHT_TIME;
@@ -116,6 +123,8 @@ static void add_columns(struct rows_view *view)
 	if (view->adds_tier)
 		doc_column(view->table,
 			   (struct doc_column){ "tier", "tier", DOC_CSV_LAST | DOC_SPARE });
+	if (adds_main_columns(view))
+		view_main_columns(view->table, view->keys[0]);
 	if (view->format != ROWS_FOR_PEOPLE)
 		return;
 	for (size_t part = 0; part < view->type_count; part++) {
@@ -225,6 +234,8 @@ static void add_row(const struct rows_view *view, const struct attribution_row *
 		doc_row(view->table,
 			value_text(memory_type_tier_name(&view->attribution->recording->types,
 							 row->splits[0].type)));
+	if (adds_main_columns(view))
+		view_main_cells(view->table, view->attribution, view->rows, row, view->loads);
 	if (view->format == ROWS_FOR_PEOPLE)
 		add_split(view, row);
 }

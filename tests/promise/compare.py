@@ -13,7 +13,9 @@ import fnmatch
 import json
 import lzma
 import math
+import os
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -23,6 +25,7 @@ from typing import Any, Iterator, NamedTuple
 
 HERE = Path(__file__).resolve().parent
 STORED = HERE / "release1.json.xz"
+PERF_FILES_MODIFIED = 1798514048  # perf's files have no date but this, which a checkout changes
 SENTENCES = {"summary"}
 COMMANDS = "run record report kmem stat usage plan diff export map check info".split()
 
@@ -46,7 +49,9 @@ class Correction(NamedTuple):
 def make_folder(folder: Path) -> None:
     """Gives the command lines their inputs. No result may depend on the machine that tests."""
     for name in ("v1", "perf"):
-        (folder / name).symlink_to(HERE.parent / "fixtures" / name)
+        shutil.copytree(HERE.parent / "fixtures" / name, folder / name)
+    for fixture in folder.glob("perf/**/*"):
+        os.utime(fixture, (PERF_FILES_MODIFIED, PERF_FILES_MODIFIED))
     (folder / "what-if.conf").symlink_to(HERE / "what-if.conf")
     (folder / "empty" / "proc").mkdir(parents=True)
     system = "sys/devices/system"

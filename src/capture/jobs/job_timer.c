@@ -12,6 +12,7 @@
 #define WAITS_PER_WAKEUP 24
 #define MAX_TICK_AGE NS_PER_SEC
 #define HISTORY_LENGTH (2 * MAX_TICK_AGE)
+#define HURRY_TIME (250 * NS_PER_MS)
 #define STATS_INTERVAL NS_PER_SEC
 
 struct timer {
@@ -125,6 +126,10 @@ static enum tick_outcome follow_from_file(struct timer *timer, const struct time
 {
 	enum tick_outcome outcome;
 
+	/* Waits wake the recorder only in batches, which is too late for short processes. */
+	if (timer->follower.finds_waits)
+		__atomic_store_n(&timer->recorder->hurry_until, monotonic_ns() + HURRY_TIME,
+				 __ATOMIC_RELAXED);
 	timer_memory_use_history(timer->follower.memory, timer->history, sample->time);
 	outcome = timer_follow(&timer->follower, &sample->tick, loads);
 	timer_memory_use_history(timer->follower.memory, NULL, 0);

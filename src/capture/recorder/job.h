@@ -24,6 +24,8 @@ struct recorder {
 	struct error *err;     /* for failures in any callback but run() */
 	uint64_t samples, kernel_samples; /* written so far, those that jobs made included */
 
+	uint64_t hurry_until; /* a job wants the rings drained often until then; atomic */
+
 	bool may_filter;	/* events may run on whole CPUs; see capture_event.is_filtered */
 	bool is_filtering;	/* some do. This and the next two are set before start() */
 	struct members members; /* of a command, of processes, or of a cgroup that is filtered */

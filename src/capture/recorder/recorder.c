@@ -9,6 +9,7 @@
 #include "machine/privilege.h"
 
 #define DRAIN_INTERVAL (200 * NS_PER_MS) /* all that a kill -9 can cost */
+#define HURRIED_INTERVAL (2 * NS_PER_MS)
 #define RING_BYTES (4 * MIB)
 #define BATCH_BYTES (4 * MIB)
 
@@ -57,6 +58,8 @@ static int record_until_over(struct recorder *recorder)
 		}
 		/* A pass carries only so much of a large payload. */
 		pause = recorder_has_payloads(recorder) ? NS_PER_MS : DRAIN_INTERVAL;
+		if (monotonic_ns() < __atomic_load_n(&recorder->hurry_until, __ATOMIC_RELAXED))
+			pause = MIN_OF(pause, HURRIED_INTERVAL);
 		show_progress(recorder);
 	}
 	progress_show(&recorder->options->progress, NULL);

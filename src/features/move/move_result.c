@@ -1,7 +1,14 @@
 #include "features/move/move_result.h"
 
+#include "model/small_mappings.h"
+
 /* A process with less than this part of its memory on the other tier is started on one tier. */
 #define NEGLIGIBLE_PART 0.02
+
+struct row_number {
+	uint64_t process, name, identity, nodes;
+	size_t number; /* its index plus 1 */
+};
 
 static void add_amounts(struct move_amounts *amounts, const struct move_run *run)
 {
@@ -11,19 +18,54 @@ static void add_amounts(struct move_amounts *amounts, const struct move_run *run
 	amounts->gain += run->is_promotion ? run->share : 0 - run->share;
 }
 
-/* The runs of a mapping are together, so its rows are the last ones. */
-static struct move_row *row_for(struct move_result *result, const struct move_run *run)
+/* A file's mappings are one row, and so are a process's small anonymous ones. */
+static struct move_row *row_for(struct move_result *result, struct hash *numbers,
+				const struct move_run *run)
 {
 	const struct move_mapping *mapping = move_run_mapping(result->set, run);
+	bool is_small = mapping_is_small(mapping->name, mapping->end - mapping->start);
+	struct move_row row = { move_run_process(result->set, run),
+				is_small ? RESIDENCY_OTHER_MAPPINGS : mapping->name,
+				run->start,
+				run->end,
+				run->from,
+				run->to,
+				run->is_promotion };
+	struct row_number *known = hash_insert(
+		numbers,
+		&(struct row_number){ mapping->process, (uintptr_t)row.mapping,
+				      is_small || mapping->inode ? mapping->inode : mapping->start,
+				      (uint64_t)run->from << 32 | (uint32_t)run->to });
 
-	for (size_t i = result->rows.count; i-- && result->rows.items[i].mapping == mapping;)
-		if (result->rows.items[i].from == run->from && result->rows.items[i].to == run->to)
-			return &result->rows.items[i];
-	if (vec_append(&result->rows,
-		       (struct move_row){ move_run_process(result->set, run), mapping, run->from,
-					  run->to, run->is_promotion }))
+	if (!known || (!known->number && vec_append(&result->rows, row)))
 		return NULL;
-	return vec_last(&result->rows);
+	if (!known->number)
+		known->number = result->rows.count;
+	return &result->rows.items[known->number - 1];
+}
+
+static int add_runs(struct move_result *result)
+{
+	struct hash numbers = HASH_INIT(struct row_number, offsetof(struct row_number, number));
+	int ret = 0;
+
+	vec_foreach(run, &result->set->runs) {
+		struct move_row *row = row_for(result, &numbers, run);
+
+		if (!row) {
+			ret = -ENOMEM;
+			break;
+		}
+		row->start = MIN_OF(row->start, run->start);
+		row->end = MAX_OF(row->end, run->end);
+		add_amounts(&row->amounts, run);
+		add_amounts(&result->all, run);
+		add_amounts(run->is_promotion ? &result->promotions : &result->demotions, run);
+		result->moved_gain += (run->is_promotion ? run->share : -run->share) *
+				      (double)run->moved_bytes / (double)move_run_bytes(run);
+	}
+	hash_free(&numbers);
+	return ret;
 }
 
 static int compare_rows(const void *left, const void *right)
@@ -34,8 +76,8 @@ static int compare_rows(const void *left, const void *right)
 		return COMPARE(a->is_promotion, b->is_promotion);
 	if (a->amounts.bytes != b->amounts.bytes)
 		return COMPARE(b->amounts.bytes, a->amounts.bytes);
-	return a->mapping != b->mapping ? COMPARE(a->mapping, b->mapping)
-					: COMPARE(a->from, b->from);
+	return a->process != b->process ? COMPARE(a->process, b->process)
+					: COMPARE(a->start, b->start);
 }
 
 static int nearest_node(const struct memory_map *map, enum memory_tier tier, int origin, int *node)
@@ -87,17 +129,8 @@ static int compare_starts(const void *left, const void *right)
 
 int move_result_finish(struct move_result *result)
 {
-	vec_foreach(run, &result->set->runs) {
-		struct move_row *row = row_for(result, run);
-
-		if (!row)
-			return -ENOMEM;
-		add_amounts(&row->amounts, run);
-		add_amounts(&result->all, run);
-		add_amounts(run->is_promotion ? &result->promotions : &result->demotions, run);
-		result->moved_gain += (run->is_promotion ? run->share : -run->share) *
-				      (double)run->moved_bytes / (double)move_run_bytes(run);
-	}
+	if (add_runs(result))
+		return -ENOMEM;
 	vec_sort(&result->rows, compare_rows);
 	vec_foreach(process, &result->set->processes)
 		if (result->plan && add_next_start(result, process))

@@ -11,7 +11,8 @@ struct move_amounts {
 /* What goes from one node to another, of one mapping. */
 struct move_row {
 	const struct move_process *process;
-	const struct move_mapping *mapping;
+	const char *mapping;
+	uint64_t start, end; /* of its first and last page */
 	int from, to;
 	bool is_promotion;
 	struct move_amounts amounts;

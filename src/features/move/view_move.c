@@ -79,11 +79,14 @@ static void say_outcome(struct doc_node *root, const struct move_result *result)
 			      result->journal);
 }
 
-static const char *mapping_label(struct doc_node *node, const struct move_mapping *mapping)
+/* People see a file without its folder, and anonymous memory with its address. */
+static const char *mapping_label(struct doc_node *node, const struct move_row *row)
 {
-	if (string_starts(mapping->name, "[anon"))
-		return doc_format(node, "%s 0x%" PRIx64, mapping->name, mapping->start);
-	return mapping->name;
+	const char *slash = strrchr(row->mapping, '/');
+
+	if (string_starts(row->mapping, "[anon"))
+		return doc_format(node, "%s 0x%" PRIx64, row->mapping, row->start);
+	return slash && !string_starts(row->mapping, "/dev/") ? slash + 1 : row->mapping;
 }
 
 static void list_moves(struct doc_node *root, const struct move_result *result, size_t limit)
@@ -118,10 +121,9 @@ static void list_moves(struct doc_node *root, const struct move_result *result, 
 		}
 		doc_row(table, value_text(action_name(row->is_promotion)),
 			value_id(row->process->pid), value_text(row->process->name),
-			value_text(row->mapping->name), value_address(row->mapping->start),
-			value_address(row->mapping->end),
-			value_text(mapping_label(root, row->mapping)), value_id(row->from),
-			value_id(row->to),
+			value_text(row->mapping), value_address(row->start),
+			value_address(row->end), value_text(mapping_label(root, row)),
+			value_id(row->from), value_id(row->to),
 			value_text(doc_format(root, "%d to %d", row->from, row->to)),
 			value_bytes(amounts->bytes), value_bytes(amounts->moved_bytes),
 			value_bytes(amounts->failed_bytes),

@@ -10,8 +10,8 @@
 
 #define MOVES_DEFAULT 20
 #define DURATION_DEFAULT (30 * NS_PER_SEC)
-#define TABLES                                                                                     \
-	"curve, targets, working_set, dram.items, dram.sockets, moves, drift.blocks, "             \
+#define TABLES                                                                                      \
+	"curve, targets, working_set, dram.items, dram.sockets, moves, move_ranges, drift.blocks, " \
 	"what_if.candidates, what_if.shares, what_if.tiers, windows"
 
 struct plan_arguments {

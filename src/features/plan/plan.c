@@ -142,6 +142,7 @@ static void free_detail(struct plan_detail *detail)
 {
 	vec_free(&detail->curve);
 	vec_free(&detail->moves);
+	vec_free(&detail->move_ranges);
 	sizing_free(&detail->sizing);
 	placement_free(&detail->placement);
 	names_free(&detail->names);

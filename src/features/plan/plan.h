@@ -75,6 +75,7 @@ struct plan_row {
 	bool is_code;	/* instruction fetches are not sampled, so it only seems cold */
 	bool is_sized;	/* else @bytes is only what was sampled */
 	uint64_t bytes, hot_bytes;
+	uint64_t sampled_bytes; /* of the pages that had samples */
 	double share, hot_share;
 	double store_share;
 };
@@ -87,6 +88,7 @@ struct plan_move {
 	uint64_t bytes; /* of the pages that should move; the row has those of the whole */
 	double gain, whole_gain;
 	double stake; /* the share of loads gained, or of the DRAM freed: what moves rank by */
+	size_t first_range, range_count; /* among the detail's move_ranges */
 };
 
 enum dram_item {
@@ -202,6 +204,7 @@ struct plan_detail {
 	double share_by_role[ROLE_KINDS]; /* as things are */
 	struct placement placement;
 	VEC(struct plan_move) moves;
+	VEC(struct placement_range) move_ranges; /* each move's, by rising address */
 	size_t moves_left_out;
 	int dram_node, slow_node; /* for the first move's commands; -1 if there is none */
 	int numa_balancing, demotion_enabled;

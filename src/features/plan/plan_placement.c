@@ -161,48 +161,94 @@ static int retag(struct joiner *joiner, struct hot_set *set)
 	return 0;
 }
 
-/* With a sizing, a row has in DRAM what its mappings have there in the placement. */
-static uint64_t placed_bytes(const struct joiner *joiner, const struct residency_process *process,
-			     const struct residency_mapping *mapping, uint64_t bytes)
+/* What one mapping has in one row. */
+struct row_part {
+	size_t row;
+	double bytes, hot_bytes;
+};
+
+struct row_parts {
+	struct row_part *items;
+	size_t count;
+	size_t capacity;
+};
+
+/*
+ * A snapshot tells how much of a mapping each type holds, but not at which addresses. The hot part
+ * is where the samples were. Spreading it evenly would advise promoting and demoting a mapping that
+ * is well placed already, such as a hot and a cold block that the kernel has merged.
+ */
+static void share_out_hot_bytes(struct plan_row *rows, struct row_parts *parts, double hot_bytes)
+{
+	double sampled = 0, left = hot_bytes, room = 0;
+
+	vec_foreach(part, parts)
+		sampled += (double)rows[part->row].sampled_bytes;
+	vec_foreach(part, parts) {
+		part->hot_bytes =
+			fmin(hot_bytes * (double)rows[part->row].sampled_bytes / fmax(sampled, 1),
+			     part->bytes);
+		left -= part->hot_bytes;
+		room += part->bytes - part->hot_bytes;
+	}
+	vec_foreach(part, parts)
+		rows[part->row].hot_bytes += round_saturating(
+			part->hot_bytes + left * (part->bytes - part->hot_bytes) / fmax(room, 1));
+}
+
+static int add_part(struct row_parts *parts, size_t row, uint64_t bytes)
+{
+	vec_foreach(part, parts) {
+		if (part->row == row) {
+			part->bytes += (double)bytes;
+			return 0;
+		}
+	}
+	return vec_append(parts, (struct row_part){ row, (double)bytes });
+}
+
+/* With a sizing, the mapping's rows have in DRAM what the placement gives it there. */
+static int add_resident_mapping(struct joiner *joiner, const struct residency_process *process,
+				const struct residency_mapping *mapping, struct row_parts *parts)
 {
 	const struct placement_mapping *placed =
 		joiner->ranges ? placement_find(joiner->ranges, process->pid, mapping->start)
 			       : NULL;
+	int is_code = plan_is_code(joiner->input, process->pid, mapping->start, mapping->name);
 
-	if (!placed || placed->is_code || !placed->resident_bytes)
-		return 0;
-	return round_saturating((double)bytes * (double)placed->dram_bytes /
-				(double)placed->resident_bytes);
+	parts->count = 0;
+	residency_foreach_amount(amount, joiner->residency, mapping) {
+		const struct residency_range *range = residency_range(joiner->residency, amount);
+		struct plan_row *row =
+			resident_row(joiner, process, mapping, range->type,
+				     plan_resident_role(joiner->input->recording, range));
+
+		if (!row || is_code < 0 ||
+		    add_part(parts, (size_t)(row - joiner->placement->rows.items),
+			     amount->total_bytes))
+			return -ENOMEM;
+		row->is_code |= is_code;
+		row->bytes = add_saturating(row->bytes, amount->total_bytes);
+		row->is_sized = true;
+		row->is_hugetlb |= mapping->is_hugetlb;
+	}
+	if (placed && !placed->is_code)
+		share_out_hot_bytes(joiner->placement->rows.items, parts,
+				    (double)placed->dram_bytes);
+	return 0;
 }
 
+/* Samples cannot be matched with a snapshot's "small mappings", which would all seem cold. */
 static int add_resident_bytes(struct joiner *joiner, const struct residency_process *process)
 {
-	const struct residency *residency = joiner->residency;
+	struct row_parts parts = { 0 };
+	int ret = 0;
 
-	residency_foreach_mapping(mapping, residency, process) {
-		int is_code =
-			plan_is_code(joiner->input, process->pid, mapping->start, mapping->name);
-
-		/* Samples cannot be matched with the small mappings, which would all seem cold. */
-		if (!mapping->end)
-			continue;
-		residency_foreach_amount(amount, residency, mapping) {
-			const struct residency_range *range = residency_range(residency, amount);
-			struct plan_row *row =
-				resident_row(joiner, process, mapping, range->type,
-					     plan_resident_role(joiner->input->recording, range));
-
-			if (!row || is_code < 0)
-				return -ENOMEM;
-			row->is_code |= is_code;
-			row->hot_bytes +=
-				placed_bytes(joiner, process, mapping, amount->total_bytes);
-			row->bytes = add_saturating(row->bytes, amount->total_bytes);
-			row->is_sized = true;
-			row->is_hugetlb |= mapping->is_hugetlb;
-		}
-	}
-	return 0;
+	residency_foreach_mapping(mapping, joiner->residency, process)
+		if (!ret && mapping->end)
+			ret = add_resident_mapping(joiner, process, mapping, &parts);
+	vec_free(&parts);
+	return ret;
 }
 
 static int index_sites(struct joiner *joiner)
@@ -293,21 +339,6 @@ static void add_sized_shares(struct plan_placement *placement, const struct hot_
 		row->hot_share = row->share - row->hot_share * fmin((1 - dram_share) / outside, 1);
 }
 
-/* A mapping may have grown since the snapshot: it has at least the pages that were sampled. */
-static int count_sampled_pages(struct plan_placement *placement, const struct hot_set *set)
-{
-	uint64_t *bytes = calloc(placement->rows.count + 1, sizeof(*bytes));
-
-	if (!bytes)
-		return -ENOMEM;
-	vec_foreach(page, &set->pages)
-		bytes[page->tag] += UINT64_C(1) << HOT_PAGE_SHIFT;
-	for (size_t i = 0; i < placement->rows.count; i++)
-		placement->rows.items[i].bytes = MAX_OF(placement->rows.items[i].bytes, bytes[i]);
-	free(bytes);
-	return 0;
-}
-
 static void add_store_shares(struct plan_placement *placement, const struct hot_set *stores)
 {
 	double total = 0;
@@ -346,9 +377,15 @@ int plan_join_placement(struct plan_placement *placement, struct plan_input *inp
 	ret = ret ? ret : divide_by_socket(&joiner, answer);
 	ret = ret ? ret : retag(&joiner, set);
 	ret = ret ? ret : retag(&joiner, stores);
+	for (size_t i = 0; !ret && i < set->pages.count; i++)
+		placement->rows.items[set->pages.items[i].tag].sampled_bytes += UINT64_C(1)
+										<< HOT_PAGE_SHIFT;
 	for (size_t i = 0; !ret && joiner.residency && i < joiner.residency->processes.count; i++)
 		ret = add_resident_bytes(&joiner, &joiner.residency->processes.items[i]);
-	ret = ret ? ret : count_sampled_pages(placement, set);
+	/* A mapping may have grown since the snapshot: it has at least the pages that were sampled.
+	 */
+	vec_foreach(row, &placement->rows)
+		row->bytes = MAX_OF(row->bytes, row->sampled_bytes);
 	if (!ret && joiner.ranges)
 		add_sized_shares(placement, set, answer->point.share);
 	else if (!ret)

@@ -1,6 +1,4 @@
 /* What should move, and by what means. */
-#include <inttypes.h>
-
 #include "base/units.h"
 #include "features/inspect/view_recording.h"
 #include "features/plan/view_plan.h"
@@ -8,12 +6,14 @@
 /* The bit of kernel.numa_balancing that turns promotion on. */
 #define NUMA_BALANCING_TIERING 2
 
-/* A process may have many anonymous mappings, which only their addresses tell apart. */
-static const char *mapping_label(struct doc_node *node, const struct plan_row *row)
+#define RANGES_FOR_PEOPLE 3 /* of each move */
+
+/* People see a file without its folder, so that the list fits in 80 columns. */
+static const char *short_name(const char *mapping)
 {
-	if (row->start && string_starts(row->mapping, "[anon"))
-		return doc_format(node, "%s 0x%" PRIx64, row->mapping, row->start);
-	return row->mapping;
+	const char *slash = strrchr(mapping, '/');
+
+	return slash && !string_starts(mapping, "/dev/") ? slash + 1 : mapping;
 }
 
 const char *view_move_subject(struct doc_node *node, const struct plan_move *move)
@@ -31,38 +31,76 @@ const char *view_move_subject(struct doc_node *node, const struct plan_move *mov
 	return subject ? subject : "";
 }
 
+static const char *const actions[] = { "promote", "demote", "cache" };
+
 static void list_moves(struct doc_node *section, const struct plan_detail *detail)
 {
-	static const char *const actions[] = { "promote", "demote", "cache" };
 	static const char *const mechanisms[] = { "numactl", "tiering", "application" };
 	static const struct doc_column columns[] = {
+		{ NULL, "#" },
 		{ "action", "Move" },
 		{ "process", "Process", DOC_SHRINKS },
-		{ "pid", "PID", DOC_SPARE },
+		{ "pid" },
 		{ "mapping" },
 		{ "address" },
 		{ NULL, "Mapping", DOC_SHRINKS },
 		{ "type", "Now on", DOC_SHRINKS },
-		{ "bytes", "Pages" },
+		{ "bytes", "Size" },
 		{ "gain", "Gain" },
-		{ "whole_bytes", "Whole" },
-		{ "whole_gain", "Gain" },
+		{ "whole_bytes" },
+		{ "whole_gain" },
 		{ "store_share", "Stores", DOC_OPTIONAL | DOC_SPARE },
-		{ "mechanism", "By" },
+		{ "mechanism", "By", DOC_SPARE },
 	};
 	struct doc_node *table = doc_table(section, "moves", "", columns, ARRAY_SIZE(columns));
 
 	vec_foreach(move, &detail->moves) {
 		const struct plan_row *row = &move->row;
 
-		doc_row(table, value_text(actions[move->action]), value_text(row->process),
+		doc_row(table, value_id(move - detail->moves.items + 1),
+			value_text(actions[move->action]), value_text(row->process),
 			value_id(row->pid), value_text(row->mapping),
 			value_if(row->start, value_address(row->start)),
-			value_text(mapping_label(section, row)), value_text(row->type),
+			value_text(short_name(row->mapping)), value_text(row->type),
 			value_bytes(move->bytes), value_share(move->gain),
 			value_if(row->is_sized, value_bytes(row->bytes)),
 			value_share(move->whole_gain), value_share(row->store_share),
 			value_text(mechanisms[move->mechanism]));
+	}
+}
+
+/* Programs get all ranges, and people the first few of each move. */
+static void list_ranges(struct doc_node *section, const struct plan_detail *detail, bool for_people)
+{
+	static const struct doc_column columns[] = {
+		{ "move", "#" },
+		{ "action" },
+		{ "pid", "PID" },
+		{ "start", "From address" },
+		{ "end", "Up to" },
+		{ "bytes", "Span" },
+		{ NULL, "", DOC_OPTIONAL },
+	};
+	struct doc_node *table = doc_table(section, for_people ? NULL : "move_ranges",
+					   for_people ? "" : NULL, columns, ARRAY_SIZE(columns));
+
+	vec_foreach(move, &detail->moves) {
+		size_t count = for_people ? MIN_OF(move->range_count, RANGES_FOR_PEOPLE)
+					  : move->range_count;
+
+		for (size_t i = 0; i < count; i++) {
+			const struct placement_range *range =
+				&detail->move_ranges.items[move->first_range + i];
+			size_t more = i + 1 == count ? move->range_count - count : 0;
+
+			doc_row(table, value_id(move - detail->moves.items + 1),
+				value_text(actions[move->action]), value_id(move->row.pid),
+				value_address(range->start), value_address(range->end),
+				value_bytes(range->end - range->start),
+				more ? value_text(doc_format(table, "and %s more",
+							     format_count(more).text))
+				     : value_missing(""));
+		}
 	}
 }
 
@@ -126,13 +164,17 @@ void view_plan_moves(struct doc_node *root, const struct plan *plan)
 	doc_field(now, "device_share", NULL, value_share(detail->share_by_role[ROLE_DEVICE]));
 	if (detail->moves.count)
 		doc_paragraph(
-			section,
-			"A gain is the change in the share of %s that DRAM serves: by moving the right pages, or the whole mapping.",
-			view_share_noun(&detail->measurement));
+			section, "A gain is the change in the share of %s that DRAM serves.%s",
+			view_share_noun(&detail->measurement),
+			detail->move_ranges.count
+				? " The second table has each move's addresses, and 'memtype move' carries the moves out."
+				: "");
 	else
 		doc_paragraph(section, "No hot data was found on slow memory%s.",
 			      detail->sizing.has_curve ? ", and no cold data in DRAM" : "");
 	list_moves(section, detail);
+	list_ranges(section, detail, true);
+	list_ranges(section, detail, false);
 	doc_field(section, "moves_left_out", detail->moves_left_out ? "More moves (--limit)" : NULL,
 		  value_count(detail->moves_left_out));
 	if (!detail->resident_bytes)

@@ -5,8 +5,7 @@
 
 #include "base/units.h"
 #include "features/usage/residency_rows.h"
-
-#define SMALL_MAPPING_MAX (2 * MIB - 1)
+#include "model/small_mappings.h"
 
 enum query_position {
 	AT_PROCESS,
@@ -164,7 +163,7 @@ static struct top_row *find_mapping(struct builder *builder, int pid, const char
 {
 	if (!string_starts(name, "[anon"))
 		start = 0;
-	else if (bytes <= SMALL_MAPPING_MAX)
+	else if (mapping_is_small(name, bytes))
 		return find_row(builder, &builder->frame->mappings, pid, RESIDENCY_OTHER_MAPPINGS,
 				0);
 	return find_row(builder, &builder->frame->mappings, pid, name, start);

@@ -2,13 +2,10 @@
 #include "features/loads/attribution/attribution_cells.h"
 
 #include "model/locality.h"
-#include "recording/payloads/residency.h"
+#include "model/small_mappings.h"
 
 /* A runtime that takes its heap in small equal pieces would fill a table with rows of no meaning.
  */
-#define SMALL_MAPPING_MAX (2 * MIB - 1)
-#define MANY_MAPPINGS 32
-
 struct small_size {
 	uint64_t bytes;
 	size_t mappings;
@@ -16,7 +13,8 @@ struct small_size {
 
 static bool is_small(const struct mapping *mapping)
 {
-	return mapping->kind == MAPPING_ANONYMOUS && mapping->bytes <= SMALL_MAPPING_MAX;
+	return mapping->kind == MAPPING_ANONYMOUS &&
+	       mapping_is_small(mapping->name, mapping->bytes);
 }
 
 /* A filter on the mapping asks for single ones, and by name they are one row already. */
@@ -112,7 +110,7 @@ static struct label label_mapping(struct attribution *attribution, uint64_t word
 	}
 	mapping = cells->processes->mappings.items[word];
 	size = is_small(mapping) ? hash_find(&cells->small_sizes, &mapping->bytes) : NULL;
-	if (size && size->mappings >= MANY_MAPPINGS)
+	if (size && size->mappings >= MANY_SMALL_MAPPINGS)
 		return named(attribution, RESIDENCY_OTHER_MAPPINGS);
 	label = named(attribution, mapping->name);
 	if (mapping->kind == MAPPING_ANONYMOUS || mapping->is_shared_memory) {

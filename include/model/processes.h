@@ -53,9 +53,9 @@ struct process {
 	uint32_t space;	 /* the same for address spaces: new at each fork and exec */
 	const char *name;
 	struct range_node *ranges;
-	uint64_t version; /* new, and unique, at each change of its spans; 0 before any */
+	uint64_t version; /* new, and unique, at each change of its ranges; 0 before any */
 
-	struct range_node *anonymous; /* the same addresses as its anonymous spans, in long runs */
+	struct range_node *anonymous; /* the same addresses as its anonymous ranges, in long runs */
 	struct range_node *blocks;    /* the large ones whose allocation was recorded */
 	uint64_t heap_end;	      /* that it last asked brk for, or 0 */
 	uint32_t live_threads;
@@ -120,7 +120,7 @@ struct thread *processes_find_thread(struct processes *processes, struct process
 /* The path of the cgroup that sample_cgroup() gave, or NULL. */
 const char *processes_cgroup(const struct processes *processes, uint64_t id);
 
-/* Never NULL: the kernel's addresses and unknown ones have a span too. It lasts until a record. */
+/* Never NULL: the kernel's addresses and unknown ones have a range too. It lasts until a record. */
 static inline const struct mapped_range *
 processes_range(const struct processes *processes, const struct process *process, uint64_t address)
 {

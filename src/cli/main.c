@@ -100,7 +100,10 @@ static void prepare_process(void)
 
 	sigaction(SIGPIPE, &as_error, NULL);
 	sigaction(SIGXFSZ, &as_error, NULL);
-	/* A recording must not become the standard error of a caller who closed that. */
+	/*
+	 * If the caller closed a standard descriptor, fill it, or a recording could be opened as
+	 * standard error.
+	 */
 	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
 		if (fcntl(fd, F_GETFD) < 0)
 			open("/dev/null", O_RDONLY | O_CLOEXEC);

@@ -12,8 +12,9 @@ int record_failed(struct cli *cli, const struct record_result *result, int failu
 }
 
 /*
- * Events that the user named and that never fired are a mistake. With the default source a brief
- * command may simply end before the first sample; its recording still has counters and residency.
+ * It is an error if events that the user named gave no samples. With the default source it is only
+ * a warning: a brief command may end before the first sample, and its recording still has counters
+ * and residency.
  */
 static int conclude(struct cli *cli, const struct record_options *options,
 		    const struct record_result *result)

@@ -30,7 +30,7 @@ static int report_from(struct cli *cli, const struct run_options *options, int f
 	return ret;
 }
 
-/* A command that failed is the more useful thing to exit with: it explains an empty report. */
+/* Prefers the exit code of a command that failed, since that explains an empty report. */
 static int exit_code_of(struct cli *cli, int command_code, int report_result)
 {
 	if (report_result == -ENODATA && command_code)
@@ -76,7 +76,7 @@ static int check_output(struct cli *cli, const char *output)
 	return 0;
 }
 
-/* The map is not needed until the workload has run. A pipe cannot be read twice. */
+/* Checks --iomem before the workload runs, unless it is a pipe, which cannot be read twice. */
 static int check_map(struct cli *cli, const struct map_options *map)
 {
 	struct live_map given;

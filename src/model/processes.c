@@ -156,7 +156,7 @@ static int take_fork(struct processes *processes, const struct task_record *task
 	return 0;
 }
 
-/* Names stay, since the kernel goes on sampling a task while it takes it apart. */
+/* The names are kept, because the kernel goes on sampling a task while it exits. */
 static void take_exit(struct processes *processes, const struct task_record *task)
 {
 	struct process *process = hash_find(&processes->processes, &(uint64_t){ task->pid });
@@ -178,7 +178,10 @@ static int take_cgroup(struct processes *processes, const struct cgroup_record *
 	return cgroup && cgroup->path ? 0 : -ENOMEM;
 }
 
-/* perf makes these up for tasks that were there before it; their names and mappings follow. */
+/*
+ * perf synthesizes FORK records for tasks that already existed. Their names and mappings follow
+ * separately.
+ */
 static bool is_made_up_fork(const struct record *record, const struct origin *origin)
 {
 	return record->misc & PERF_RECORD_MISC_FORK_EXEC || (origin->event && !origin->time);

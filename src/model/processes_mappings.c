@@ -48,7 +48,10 @@ static struct mapping *intern(struct processes *processes, struct mapping wanted
 	return known->mapping = made;
 }
 
-/* For a range that is about to change: a later one in its old place is another mapping. */
+/*
+ * Takes a mapping that is about to change out of the table, so that a later one at its old address
+ * is a new mapping.
+ */
 static struct mapping *set_apart(struct processes *processes, const struct mapping *mapping)
 {
 	struct mapping_key key = key_of(mapping);
@@ -272,7 +275,10 @@ static int map_named(struct processes *processes, struct process *process,
 	return put(processes, process, range);
 }
 
-/* Another thread may be given the old addresses before this one returns, so they go at once. */
+/*
+ * The old addresses are unmapped on entry to mremap, since another thread may be given them before
+ * it returns.
+ */
 static int begin_move(struct processes *processes, struct process *process, struct thread *thread,
 		      const struct mmap_record *map, uint64_t end)
 {

@@ -50,7 +50,7 @@ struct option_group cli_output_options(struct cli *cli)
 
 static int set_sysroot(void *member, const char *argument, struct error *err)
 {
-	/* Links in a user's own folder would lead our capabilities to any file. */
+	/* With file capabilities, links in a folder of the user's could make us read any file. */
 	if (getauxval(AT_SECURE))
 		return error_usage(err, "it is not allowed with file capabilities; use sudo");
 	return option_string(member, argument, err);

@@ -63,7 +63,7 @@ static int add_events(struct counter_session *counters, struct error *err)
 		event->is_optional = true;
 		event->attr.sample_period = 0;
 		event->attr.freq = 0;
-		/* perf wants to be able to tell the events of a file apart. */
+		/* perf requires an identifier by which to tell the events of a file apart. */
 		event->attr.sample_type = PERF_SAMPLE_IDENTIFIER;
 	}
 	return ret;

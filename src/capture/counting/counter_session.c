@@ -94,7 +94,7 @@ static int add_threads(struct counter_session *counters)
 		sysroot_read_line(scope->root, threads[i].name, sizeof(threads[i].name),
 				  "/proc/%d/comm", scope->threads.items[i]);
 	}
-	/* Until its exec, a command has our name. */
+	/* Until it calls exec, the forked command still has memtype's name. */
 	if (scope->kind == TARGET_COMMAND)
 		string_copy(threads[0].name, sizeof(threads[0].name),
 			    basename(scope->options->command[0]));
@@ -192,7 +192,7 @@ static void start_after_delay(struct counter_session *counters)
 int counter_session_start(struct counter_session *counters, struct error *err)
 {
 	const struct counter_session_options *options = counters->options;
-	/* A command that changes its user can then still be told to end. */
+	/* CAP_KILL is kept so that a command that changes its user can still be signalled. */
 	uint64_t reserve = counters->target.workload.pid ? PRIVILEGE(CAP_KILL) : 0;
 	int ret = options->keeps_privileges ? 0 : privilege_keep(0, reserve, err);
 
@@ -221,7 +221,10 @@ static int read_event(struct counter_session *counters, const struct capture_eve
 			reading = time_event_read(counters, event);
 		else
 			ret = event_read(event, descriptor, &reading);
-		/* A pinned event that lost its counter reads as nothing: as not counted. */
+		/*
+		 * A pinned event that lost its counter gives an empty read. It is reported as not
+		 * counted.
+		 */
 		if (ret && ret != -ENODATA)
 			return error_system(err, -ret, "cannot read %s", event->name);
 		while (thread + 1 < threads->count && threads->items[thread] < descriptor->tid)

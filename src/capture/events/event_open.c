@@ -1,4 +1,6 @@
-/* Opens events on a target, giving way where an older kernel or the CPU insists. */
+/*
+ * Opens events on a target, dropping optional attributes that an older kernel or the CPU refuses.
+ */
 #include "capture/events/event_list.h"
 
 #include <sys/ioctl.h>
@@ -10,7 +12,7 @@
 /* For the file, for reading /proc, and for the processes that the timer source keeps open. */
 #define SPARE_DESCRIPTORS 64
 
-/* What a recording can do without, by the Linux version that brought it. */
+/* Attributes that a recording can do without, in the order in which Linux gained them. */
 enum nicety {
 	NICETY_LOST_COUNT = 1 << 0, /* 6.0 */
 	NICETY_BUILD_ID = 1 << 1,   /* 5.12 */
@@ -76,7 +78,7 @@ static int negotiate(const struct place *place, struct capture_event *event)
 	struct perf_event_attr attr = event->attr;
 	int fd = open_with_what_fits(place, &attr);
 
-	/* Below 1 there is no address, so that is a refusal. */
+	/* With precise_ip 0 samples have no address, so it is not lowered that far. */
 	while ((fd == -EOPNOTSUPP || fd == -EINVAL) && event->most_precise && attr.precise_ip > 1) {
 		attr.precise_ip--;
 		fd = open_with_what_fits(place, &attr);
@@ -86,7 +88,7 @@ static int negotiate(const struct place *place, struct capture_event *event)
 	return fd;
 }
 
-/* Anyone may count their own user space. The name then says that this is all it is. */
+/* Without privileges only user space may be counted. The event's name then gets ":u". */
 static int open_for_user_space(const struct place *place, struct capture_event *event)
 {
 	struct perf_event_attr attr = event->attr;
@@ -104,7 +106,7 @@ static int open_for_user_space(const struct place *place, struct capture_event *
 	return fd;
 }
 
-/* A member is opened at the same places as its leader, in the same order, less any that failed. */
+/* A group's member is opened on the same CPUs and threads as its leader, in the same order. */
 static int leader_fd(const struct capture_event *leader, size_t *next, pid_t tid, int cpu)
 {
 	for (; *next < leader->descriptors.count; ++*next)
@@ -182,7 +184,10 @@ static void fit_to_target(struct capture_event *event, const struct target *targ
 		attr->precise_ip = 0; /* the kernel refuses it on an event that does not sample */
 }
 
-/* An unknown event gives the same error, so one that always exists is tried. */
+/*
+ * An unknown event gives the same error as a missing controller, so try an event that always
+ * exists.
+ */
 static bool lacks_controller(const struct opening *opening)
 {
 	const struct target *target = opening->target;

@@ -121,7 +121,7 @@ static void complete_named(struct recorder *recorder, struct capture_event *even
 	struct measurement meaning;
 
 	attr->sample_type |= SAMPLE_MEMORY;
-	/* Without PEBS there is no address, and an address is the point. */
+	/* A core event needs PEBS to give an address. */
 	if (!attr->precise_ip && pmu && pmu_is_core(pmu->name) && cpu_is_intel(&machine->cpu) &&
 	    (attr->config & INTEL_EVENT_MASK) != INTEL_LOADS_AUX) {
 		attr->precise_ip = INTEL_PRECISION;
@@ -176,7 +176,10 @@ static int add_named(struct recorder *recorder)
 	return ret;
 }
 
-/* Side-band records have an event of their own: it runs on every kind of core, and loses apart. */
+/*
+ * Side-band records get their own event, which runs on every kind of core and counts its losses
+ * separately.
+ */
 static int add_tracking(struct recorder *recorder)
 {
 	bool has_samples = recorder->measurements.count;

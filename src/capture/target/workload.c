@@ -73,7 +73,9 @@ static int check_executable(const char *path)
 	return S_ISREG(status.st_mode) ? 0 : EACCES;
 }
 
-/* A mistyped command is found out here, before it has cost the previous recording its place. */
+/*
+ * Finds a mistyped command before the previous recording is renamed to make room for the new one.
+ */
 static int look_for(const char *name)
 {
 	const char *folders = getenv("PATH");
@@ -141,7 +143,7 @@ static int hear_outcome(struct workload *workload, struct error *err)
 {
 	struct outcome outcome = { STEP_DONE, 0 };
 
-	/* A successful exec closes the channel with nothing said. */
+	/* A successful exec closes the channel without writing to it. */
 	if (file_read(workload->channel, &outcome, sizeof(outcome)) != sizeof(outcome) ||
 	    outcome.failed_step == STEP_DONE)
 		return 0;

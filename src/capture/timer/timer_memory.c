@@ -237,7 +237,10 @@ size_t timer_memory_read(struct timer_memory *memory, uint64_t address, void *by
 
 	if (slot < 0)
 		return 0;
-	/* Going round a loop again is cheap. New code and data are what take time. */
+	/*
+	 * Only new cache lines count as effort: reading the same line again in a loop costs
+	 * nothing.
+	 */
 	if (!(memory->lines_read[slot] & line)) {
 		if (memory->lines_read[slot] && !has_effort(memory))
 			return 0;
@@ -297,7 +300,9 @@ uint64_t timer_memory_fs_base(struct timer_memory *memory, uint32_t tid)
 	if (process->fs_tid != tid || !process->fs_base) {
 		process->fs_tid = tid;
 		process->fs_base = find_control_block(memory, tid);
-		/* A thread's walk must not be the shorter for having taken turns with another. */
+		/*
+		 * Switching to another thread must not use up the effort that its walk may spend.
+		 */
 		memory->effort = effort;
 		memory->spent = false;
 	}

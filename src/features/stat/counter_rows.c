@@ -6,7 +6,10 @@ static uint64_t rise(uint64_t now, uint64_t before)
 	return now > before ? now - before : 0;
 }
 
-/* Twins that follow a task are both enabled all the time, and each runs on its kind of core. */
+/*
+ * A hybrid CPU's two events for one task are both enabled all the time, and each runs on its own
+ * kind of core.
+ */
 static struct count slot_count(const struct count now[CORE_KINDS],
 			       const struct count before[CORE_KINDS])
 {

@@ -331,7 +331,10 @@ int iomem_find(const struct iomem *iomem, uint64_t address)
 		else
 			high = middle;
 	}
-	/* The last range to start at or before the address lies inside all that hold it. */
+	/*
+	 * The last range that starts at or before the address is nested in every range that holds
+	 * the address.
+	 */
 	for (found = low - 1; found != IOMEM_NONE && ranges[found].end < address;)
 		found = ranges[found].parent;
 	return found;

@@ -33,7 +33,10 @@ void symbolizer_init(struct symbolizer *symbolizer, const struct recording *reco
 	clock_gettime(CLOCK_REALTIME, &now);
 	symbolizer->wall_at_zero =
 		(uint64_t)now.tv_sec * NS_PER_SEC + (uint64_t)now.tv_nsec - monotonic_ns();
-	/* perf's files have no boot id: one of this machine must be younger than this boot. */
+	/*
+	 * perf's files have no boot id, so a file from this machine counts as this boot's if it is
+	 * newer than the boot.
+	 */
 	symbolizer->is_same_boot =
 		*recorded_boot
 			? string_equal(recorded_boot, boot)

@@ -58,7 +58,9 @@ static bool is_recorded_file(const struct symbolizer *symbolizer, const struct e
 		return has_build_id(file, mapping->build_id);
 	if (!symbolizer->is_same_boot || !mapping->inode || file->status.st_ino != mapping->inode)
 		return false;
-	/* perf's clock is not one that we can read, so its file's own age must do. */
+	/*
+	 * perf's clock cannot be converted to real time, so the file's modification time is used.
+	 */
 	return recording->is_ours ? ns_of(file->status.st_ctim) <= symbolizer->wall_at_zero + time
 				  : (uint64_t)file->status.st_ctim.tv_sec < recording->modified;
 }
@@ -98,7 +100,7 @@ int symbolizer_find_file(const struct symbolizer *symbolizer, struct code *code,
 	for (const char *const *root = roots.list; *root && !code->was_found; root++)
 		if (elf_file_open(&file, "%s%s", *root, path))
 			ret = try_file(symbolizer, code, &file, path, &roots, time);
-	/* A program that was replaced on disk lives on for as long as it runs. */
+	/* A program that was replaced on disk can still be opened through /proc while it runs. */
 	if (!code->was_found && symbolizer->is_same_boot &&
 	    elf_file_open(&file, "%.*sexe", (int)(strlen(roots.of_process) - strlen("root")),
 			  roots.of_process))

@@ -11,8 +11,9 @@ static uint64_t halves(uint64_t high, uint64_t low)
 }
 
 /*
- * The length of the recording is not known yet. A power of ten that is at most a twentieth of the
- * time so far divides every step that choose_time_step() can arrive at.
+ * Rounds a time down to a provisional step, since the length of the recording is not known yet. A
+ * power of ten that is at most a twentieth of the time so far divides any step that
+ * choose_time_step() can choose.
  */
 static uint64_t time_word(struct attribution *attribution, uint64_t time)
 {

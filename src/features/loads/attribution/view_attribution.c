@@ -70,7 +70,10 @@ static int compare_types(const void *a, const void *b)
 	return memory_type_compare(*(const uint32_t *)a, *(const uint32_t *)b);
 }
 
-/* The types with the largest shares, in the order that keeps DRAM's pattern the same. */
+/*
+ * Lists the types with the largest shares, sorted by number so that DRAM always gets the same
+ * pattern.
+ */
 static void list_types(struct rows_view *view)
 {
 	const struct loads_rows *types = &view->loads->types;

@@ -101,8 +101,8 @@ def redis(skewed: bool, keys: int = 1_500_000, pipeline: int = 32) -> Iterator[R
 
 
 @contextlib.contextmanager
-def postgres(skewed: bool, scale: int = 50, rows: int = 1) -> Iterator[Running]:
-    """pgbench's accounts, all in shared buffers. A transaction reads `rows` of them by key."""
+def postgres(skewed: bool, scale: int = 50, protocol: str = "prepared") -> Iterator[Running]:
+    """pgbench's accounts, all in shared buffers. A transaction reads one by its key."""
     tools = max(Path("/usr/lib/postgresql").glob("*/bin"))
     with tempfile.TemporaryDirectory() as folder, contextlib.ExitStack() as stack:
         shutil.chown(folder, "postgres")
@@ -117,10 +117,7 @@ def postgres(skewed: bool, scale: int = 50, rows: int = 1) -> Iterator[Running]:
         accounts = scale * 100_000
         among = f"case when random(1, 100) = 1 then {accounts} else {accounts // HOT_PART} end" if skewed else accounts
         script = Path(folder, "load.sql")
-        script.write_text(
-            "".join(f"\\set k{row} random(1, {among})\n" for row in range(rows))
-            + f"select sum(abalance) from pgbench_accounts where aid in ({', '.join(f':k{row}' for row in range(rows))});\n"
-        )
-        stack.enter_context(started([f"{tools}/pgbench", "-n", "-M", "prepared", "-c", "4", "-T", "3600", "-f", str(script)], stderr=subprocess.DEVNULL, **as_owner))
+        script.write_text(f"\\set key random(1, {among})\nselect abalance from pgbench_accounts where aid = :key;\n")
+        stack.enter_context(started([f"{tools}/pgbench", "-n", "-M", protocol, "-c", "4", "-T", "3600", "-f", str(script)], stderr=subprocess.DEVNULL, **as_owner))
         time.sleep(10)  # for each backend to map the buffers
         yield Running(server.pid, used // HOT_PART if skewed else used)

@@ -66,7 +66,9 @@ static int check_access(struct support_check *check, enum access access, const c
 	for (size_t i = 0; result && result != -ENOMEM && (source = source_at(i)); i++)
 		result = try_source(check, source, access, detail, sizeof(detail), &err);
 	error_format(&err, false, "no source that works here can sample them; it takes %s",
-		     access == ACCESS_SLOW_LOADS ? "PEBS" : "PEBS or IBS");
+		     access == ACCESS_SLOW_LOADS ? "PEBS"
+		     : access == ACCESS_WAITS	 ? "PEBS, IBS or the timer on a real CPU"
+						 : "PEBS or IBS");
 	return add_finding(&check->accesses, access_name(access), summary, result, detail, &err);
 }
 
@@ -143,9 +145,11 @@ int support_check_run(struct support_check *check, const struct sysroot *root, s
 		return ret;
 	check->paranoid_level = privilege_paranoid_level(root);
 	if (check_map(check) || check_sources(check) ||
-	    check_access(check, ACCESS_MISSES, "loads that reach memory; the best for sizing") ||
+	    check_access(check, ACCESS_MISSES, "loads that reach memory") ||
 	    check_access(check, ACCESS_STORES, "stores") ||
 	    check_access(check, ACCESS_SLOW_LOADS, "slow loads, with their latency") ||
+	    check_access(check, ACCESS_WAITS,
+			 "what the CPU waits for; a plan is best with these") ||
 	    check_whole_machine(check) || check_tracepoints(check) || check_pagemap(check))
 		return -ENOMEM;
 	return 0;

@@ -136,9 +136,11 @@ void view_plan_dram(struct doc_node *root, const struct plan *plan)
 		  value_bytes(dram->slow_installed));
 	doc_field(section, "slow_needed_bytes", "Slow tier needed beside the total",
 		  value_if(dram->knows_resident, value_bytes(dram->slow_needed)));
-	doc_field(section, "fits", "All fits in the total and today's slow tier",
+	doc_field(section, "fits",
+		  plan->has_purchase ? NULL : "All fits in the total and today's slow tier",
 		  value_if(dram->knows_resident, value_bool(!lacking)));
-	doc_field(section, "shortfall_bytes", lacking ? "Still to add, in either tier" : NULL,
+	doc_field(section, "shortfall_bytes",
+		  lacking && !plan->has_purchase ? "Still to add, in either tier" : NULL,
 		  value_if(dram->knows_resident, value_bytes(lacking)));
 	doc_field(section, "no_slow_tier_bytes", "DRAM to install with no slow tier",
 		  value_if(dram->knows_resident, value_bytes(dram->no_slow_total)));

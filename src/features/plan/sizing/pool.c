@@ -13,7 +13,8 @@
 #define OVERLAP_MAX 4
 /* The least that the samples prove of a visit's cost falls short of it by about this much. */
 #define PROOF_SHORTFALL 1.5
-#define WALK_CREDIT_MAX 0.04 /* of the CPU time */
+#define WALK_PART_MAX 0.7    /* of a visit */
+#define WALK_CREDIT_MAX 0.06 /* of the CPU time */
 
 static double page_bytes(const struct pool *pool)
 {
@@ -142,7 +143,7 @@ static double visit_cost(const struct pool *pool, struct visits visits, double w
 static double part_that_slows(const struct pool *pool, double cost,
 			      const struct pool_conditions *conditions, enum need_edge edge)
 {
-	double walks = fmin(conditions->walk_latency / cost, 0.5);
+	double walks = fmin(conditions->walk_latency / cost, WALK_PART_MAX);
 
 	if (pool->has_huge_pages || edge == NEED_HIGH || isnan(pool->wait))
 		return 1;

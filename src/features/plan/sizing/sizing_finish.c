@@ -22,8 +22,8 @@
 #define WALK_MISSES 1
 #define VIRTUAL_WALK_MISSES 3
 /* Shares of the waits that the forecast alone would let the slow tier have. */
-#define GUARD_FULL_BELOW 0.3
-#define GUARD_NONE_ABOVE 0.7
+#define GUARD_FULL_BELOW 0.65
+#define GUARD_NONE_ABOVE 1.0
 #define SPAN_OCTAVES 64
 #define OCTAVES_BELOW_A_SECOND 16
 

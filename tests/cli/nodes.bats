@@ -308,7 +308,7 @@ nodes_are() {
 				message=$(<errors)
 				echo "$command, $file ${state%:*}: $status $message"
 				[[ $file != root/proc/iomem ]] || [[ $status == 1 && $message == *"iomem is ${state%:*}"* ]]
-				[[ $status == 0 || $status == 1 && $message == */sys/devices/system/node* || $status == 1 && $message == *"${file#root}"* ||
+				[[ $status == 0 || $status == 1 && $message == *"${file#root}"* ||
 					$status == 1 && $command == check && $message == *'nothing can be recorded'* ]]
 			done
 			rm -df "$file"

@@ -2,6 +2,7 @@
 # A heap on the node that only the HMAT and the kernel's tiers show to be slow.
 # machines: tiered
 # kernels: 6.12
+# order: last
 
 "$MEMTYPE" map --format json >map.json
 

@@ -95,7 +95,7 @@ static int read_hugetlb(struct memory_counters *counters, const struct sysroot *
 }
 
 static int read_node(struct memory_stats *stats, const struct sysroot *root, int node,
-		     struct buffer *text)
+		     struct buffer *text, struct error *err)
 {
 	struct memory_counters counters = { .node = node };
 	char folder[64];
@@ -103,21 +103,26 @@ static int read_node(struct memory_stats *stats, const struct sysroot *root, int
 
 	snprintf(folder, sizeof(folder), NODES "/node%d", node);
 	ret = sysroot_read(root, text, "%s/meminfo", folder);
+	if (ret == -ENOENT && !root->path)
+		return 0; /* it has just been unplugged */
 	if (ret)
-		return ret == -ENOENT ? 0 : ret; /* it has just been unplugged */
+		return error_system(err, -ret, "cannot read %s/meminfo", folder);
+	if (!text->size)
+		return error_set(err, EINVAL, "%s/meminfo is empty", folder);
 	parse_meminfo(&counters, buffer_string(text));
 	ret = read_hugetlb(&counters, root, folder);
 	return ret ? ret : vec_append(&stats->nodes, counters);
 }
 
-static int read_nodes(struct memory_stats *stats, const struct sysroot *root, struct buffer *text)
+static int read_nodes(struct memory_stats *stats, const struct sysroot *root, struct buffer *text,
+		      struct error *err)
 {
 	struct folder folder = { 0 };
 	int ret = sysroot_list(root, &folder, NODES);
 
 	vec_foreach(entry, &folder)
 		if (!ret && name_number(entry->name, "node") >= 0)
-			ret = read_node(stats, root, name_number(entry->name, "node"), text);
+			ret = read_node(stats, root, name_number(entry->name, "node"), text, err);
 	vec_free(&folder);
 	if (ret || stats->nodes.count)
 		return ret;
@@ -139,9 +144,8 @@ int memory_stats_read(struct memory_stats *stats, const struct sysroot *root, st
 		ret = error_system(err, -ret, "cannot read /proc/meminfo");
 	else if (!stats->machine.bytes[MEMSTAT_TOTAL])
 		ret = error_set(err, EINVAL, "/proc/meminfo has no MemTotal line");
-	else if ((ret = read_hugetlb(&stats->machine, root, "/sys/kernel/mm")) ||
-		 (ret = read_nodes(stats, root, &text)))
-		ret = error_system(err, -ret, "cannot read the memory counters in " NODES);
+	ret = ret ? ret : read_hugetlb(&stats->machine, root, "/sys/kernel/mm");
+	ret = ret ? ret : read_nodes(stats, root, &text, err);
 	buffer_free(&text);
 	return ret;
 }

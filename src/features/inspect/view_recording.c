@@ -86,5 +86,5 @@ unsigned int view_type_colour(uint32_t type)
 		return CHART_GREY;
 	if (type < MEMORY_UNKNOWN)
 		return type;
-	return MEMORY_UNKNOWN + (type - MEMORY_FIXED_TYPES) % (CHART_GREY - MEMORY_UNKNOWN);
+	return MEMORY_UNKNOWN + (type - MEMORY_UNKNOWN - 1) % (CHART_GREY - MEMORY_UNKNOWN);
 }

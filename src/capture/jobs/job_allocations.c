@@ -123,7 +123,7 @@ static int add_events(struct recorder *recorder)
 		if (ret)
 			return ret;
 		event = vec_last(&recorder->events);
-		event->is_private = event->is_optional = true;
+		event->is_private = event->is_optional = event->follows_data_mappings = true;
 		event->attr.sample_period = 1;
 		event->attr.sample_type = PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
 		event->attr.sample_regs_user = register_mask();

@@ -1,14 +1,18 @@
 /*
  * Following every mmap and munmap costs a process a quarter of its speed if it does little else,
- * and fills the file. When one does that, this job stops the events that follow changes of data
- * mappings, and reads /proc/PID/maps from time to time until it is worth trying them again.
+ * and fills the file. When one does that, this job closes the events that follow changes of data
+ * mappings, and reads /proc/PID/maps from time to time for the rest of the recording. Disabling
+ * them is not enough: at each mmap the kernel walks all of a task's events, enabled or not.
  *
  * Executable mappings stay on the tracking event, and are always followed.
  */
 #include "capture/recorder/job.h"
 
+#include <fcntl.h>
 #include <stdatomic.h>
+#include <unistd.h>
 
+#include "base/file.h"
 #include "base/hash.h"
 #include "base/units.h"
 #include "capture/jobs/maps_poll.h"
@@ -22,8 +26,6 @@
 #define BURST_REPEATS 2048
 #define RECENT_ADDRESSES 256
 
-#define PAUSE_LEAST (8 * NS_PER_SEC)
-#define PAUSE_MOST (64 * NS_PER_SEC)
 #define POLL_INTERVAL (250 * NS_PER_MS)
 #define POLL_REST_FACTOR 200 /* polling takes at most one part in this many of the time */
 #define POLL_NS_A_BYTE 10000 /* and writes at most 100 kB a second */
@@ -40,11 +42,10 @@ struct storms {
 	struct hash excesses;
 	uint64_t recent[RECENT_ADDRESSES];
 	uint64_t forgiven_at;
-	uint64_t pause_ns;
-	_Atomic uint64_t paused_until; /* 0 while the events run; only run() resets it */
+	atomic_bool has_met_storm;
 };
 
-/* Data mappings move to an event of their own, which can be stopped. */
+/* Data mappings move to an event of their own, which can be closed. */
 static int prepare(struct recorder *recorder, void **state)
 {
 	struct perf_event_attr *tracking;
@@ -71,28 +72,27 @@ static int prepare(struct recorder *recorder, void **state)
 	return 0;
 }
 
-static void switch_events(struct recorder *recorder, bool is_on)
+static void stop_following(struct storms *storms)
 {
-	vec_foreach(event, &recorder->events) {
-		struct capture_event copy = *event;
-		struct event_list one = { &copy, 1 };
-
-		copy.attr.enable_on_exec = 0; /* that exec is long past */
-		if (event->follows_data_mappings && is_on)
-			event_list_enable(&one);
-		else if (event->follows_data_mappings)
-			event_list_disable(&one);
-	}
-}
-
-static void begin_pause(struct storms *storms)
-{
-	switch_events(storms->recorder, false);
-	storms->pause_ns = MIN_OF(MAX_OF(2 * storms->pause_ns, PAUSE_LEAST), PAUSE_MOST);
-	storms->paused_until = monotonic_ns() + storms->pause_ns;
+	vec_foreach(event, &storms->recorder->events)
+		if (event->follows_data_mappings)
+			event_list_disable(&(struct event_list){ event, 1 });
+	storms->has_met_storm = true;
 	recorder_note(
 		storms->recorder, NOTE_INFO, "mappings_polled",
-		"A process changed its mappings thousands of times a second. To spare it, data mappings were then read at intervals and not followed call by call, so samples in short-lived ones may be charged to [unknown] or to an earlier mapping. Memory types are not affected.");
+		"A process changed its mappings thousands of times a second. To spare it, data mappings were from then on read at intervals: samples in short-lived ones may be charged to [unknown] or to an earlier mapping, and new blocks have no allocator's name. Memory types are not affected.");
+}
+
+/* Other threads may still use the descriptors, so they are made to lead to /dev/null. */
+static void close_events(const struct recorder *recorder)
+{
+	int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
+
+	vec_foreach(event, &recorder->events)
+		vec_foreach(descriptor, &event->descriptors)
+			if (event->follows_data_mappings && nothing >= 0)
+				dup3(nothing, descriptor->fd, O_CLOEXEC);
+	file_close(&nothing);
 }
 
 static int count_change(struct storms *storms, uint64_t pid, bool is_repeat)
@@ -106,8 +106,8 @@ static int count_change(struct storms *storms, uint64_t pid, bool is_repeat)
 		excess->repeats += is_repeat;
 		return 0;
 	}
-	if (!storms->paused_until)
-		begin_pause(storms);
+	if (!storms->has_met_storm)
+		stop_following(storms);
 	return JOB_DROP;
 }
 
@@ -144,7 +144,7 @@ static int take_sample(void *state, const struct sample *sample, struct buffer *
 	return count_change(storms, sample_pid(sample), false);
 }
 
-/* Time under a pause earns nothing, so a storm that has gone on is stopped again at once. */
+/* Takes off each excess what its process was allowed since the last time. */
 static int forgive(void *state, struct buffer *out)
 {
 	struct storms *storms = state;
@@ -155,8 +155,6 @@ static int forgive(void *state, struct buffer *out)
 	if (allowed < CHANGES_A_SECOND / 10)
 		return 0;
 	storms->forgiven_at = now;
-	if (storms->paused_until)
-		return 0;
 	hash_foreach(struct excess, excess, &storms->excesses) {
 		struct excess rest = { excess->pid,
 				       excess->changes - MIN_OF(excess->changes, allowed),
@@ -202,22 +200,16 @@ static int run(void *state, struct error *err)
 {
 	struct storms *storms = state;
 	struct maps_poll poll = { 0 };
-	uint64_t rest = 0;
-	int ret = 0;
+	uint64_t rest;
+	int ret;
 
-	while (!ret && recorder_sleep(storms->recorder, MAX_OF(rest, POLL_INTERVAL))) {
-		uint64_t until = storms->paused_until;
-
-		rest = 0;
-		if (!until)
-			continue;
-		/* The last poll comes after the events are back, so nothing falls in between. */
-		if (monotonic_ns() >= until) {
-			switch_events(storms->recorder, true);
-			storms->paused_until = 0;
-		}
+	while (!storms->has_met_storm)
+		if (!recorder_sleep(storms->recorder, POLL_INTERVAL))
+			return 0;
+	ret = poll_once(storms->recorder, &poll, &rest);
+	close_events(storms->recorder);
+	while (!ret && recorder_sleep(storms->recorder, MAX_OF(rest, POLL_INTERVAL)))
 		ret = poll_once(storms->recorder, &poll, &rest);
-	}
 	maps_poll_free(&poll);
 	return ret;
 }

@@ -8,9 +8,9 @@
 #define COMMAND_HEAD_START (25 * NS_PER_MS)
 #define PAUSE_MIN (100 * NS_PER_MS)
 #define PAUSE_MAX (60 * NS_PER_SEC)
-/* All scans together may take this much CPU time, and beyond it one part in 50 of the time. */
+/* All scans together may take this much CPU time, and beyond it one part in 100 of the time. */
 #define FREE_CPU_TIME (500 * NS_PER_MS)
-#define REST_FACTOR 50
+#define REST_FACTOR 100
 #define OVERTIME NS_PER_SEC /* that the first scan may add to the end of a recording */
 #define MAPPINGS_MAX 4096
 

@@ -47,11 +47,11 @@ static int record_until_over(struct recorder *recorder)
 	       !jobs_have_failed(recorder)) {
 		recorder_end_long_round(recorder);
 		ret = recorder_drain(recorder);
-		private->session.end_reason = recorder_check_limits(recorder);
-		if (private->session.end_reason)
-			break;
 		if (!ret && is_worth_writing(recorder, written) &&
 		    recorder_may_end_round(recorder)) {
+			private->session.end_reason = recorder_check_limits(recorder);
+			if (private->session.end_reason)
+				break;
 			ret = jobs_end_batch(recorder, &private->batch.records);
 			ret = ret ? ret : recorder_write_pass(recorder);
 			written = monotonic_ns();

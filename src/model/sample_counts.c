@@ -59,8 +59,9 @@ static int count_origins(struct sample_counts *counts, const struct sample_run *
 
 	if (!counts->first_thread)
 		counts->first_thread = column_at(threads, 0);
-	for (size_t i = 0; !counts->has_several_threads && i < run->count; i++)
-		counts->has_several_threads = column_at(threads, i) != counts->first_thread;
+	/* The two ends of each run are enough to tell whether there is more than one thread. */
+	counts->has_several_threads |= column_at(threads, 0) != counts->first_thread ||
+				       column_at(threads, run->count - 1) != counts->first_thread;
 	for (size_t first = 0, end; first < run->count; first = end) {
 		uint64_t cpu = column_at(cpus, first);
 

@@ -6,6 +6,7 @@
 
 #define CONSUMERS_MAX 24 /* in one replay */
 
+struct condenser;
 struct resolved_sample;
 
 /* What an analysis wants the model to keep for it. It pays for nothing else. */
@@ -36,12 +37,12 @@ struct consumer {
 
 	/*
 	 * Optional beside sample(), for an ordered analysis whose samples do not commute. If no
-	 * other takes samples in order, then short items are sorted in their place. An item has
-	 * @item_size bytes, and begins with its time as a uint64_t, which the replay sets.
-	 * condense() takes the samples in the file's order, and returns 1 if it filled in @item.
+	 * other takes samples in order, short items of @item_size bytes are sorted in their place:
+	 * condense() makes them in the file's order (see condenser.h), and items() takes them by
+	 * time.
 	 */
 	size_t item_size;
-	int (*condense)(void *state, const struct sample *sample, void *item);
+	int (*condense)(void *state, struct condenser *condenser);
 	int (*items)(void *state, const void *items, size_t count);
 
 	/* The last two work only through model_add(). This takes the samples of measurements. */

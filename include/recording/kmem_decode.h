@@ -23,13 +23,12 @@ enum kmem_field {
 };
 
 /*
- * Any field is read with no branch: as the word that ends with it, shifted and masked. That word
+ * Any field is read with no branch: as the word that ends with it, and shifted. That word
  * may begin before the raw data, but not before its record.
  */
 struct kmem_field_reader {
 	int32_t offset;
 	uint32_t shift;
-	uint64_t mask; /* 0 for a field that the tracepoint lacks */
 };
 
 struct kmem_layout {
@@ -44,7 +43,15 @@ static ALWAYS_INLINE uint64_t kmem_field(const struct kmem_layout *layout, struc
 {
 	const struct kmem_field_reader *reader = &layout->readers[field];
 
-	return load_u64(raw.at + reader->offset) >> reader->shift & reader->mask;
+	return load_u64(raw.at + reader->offset) >> reader->shift;
+}
+
+/* For a field that some kernels lack. */
+static ALWAYS_INLINE uint64_t kmem_field_or(const struct kmem_layout *layout,
+					    struct sample_bytes raw, enum kmem_field field,
+					    uint64_t absent)
+{
+	return layout->fields[field].size ? kmem_field(layout, raw, field) : absent;
 }
 
 /* Each of these fills in what its tracepoints tell, and returns false if that makes no sense. */
@@ -52,7 +59,7 @@ static ALWAYS_INLINE uint64_t kmem_field(const struct kmem_layout *layout, struc
 static ALWAYS_INLINE bool kmem_decode_slab_free(const struct kmem_layout *layout,
 						struct sample_bytes raw, struct kmem_event *event)
 {
-	uint64_t place = kmem_field(layout, raw, KMEM_FIELD_CACHE);
+	uint64_t place = kmem_field_or(layout, raw, KMEM_FIELD_CACHE, 0);
 	size_t name_at = place & 0xffff;
 
 	event->address = kmem_field(layout, raw, KMEM_FIELD_POINTER);
@@ -72,11 +79,9 @@ static ALWAYS_INLINE bool kmem_decode_slab_alloc(const struct kmem_layout *layou
 	if (!kmem_decode_slab_free(layout, raw, event))
 		return false;
 	event->in_interrupt = raw.at[TRACE_FLAGS_OFFSET] & TRACE_FLAGS_IN_INTERRUPT;
-	event->gfp_flags = kmem_field(layout, raw, KMEM_FIELD_GFP);
+	event->gfp_flags = kmem_field_or(layout, raw, KMEM_FIELD_GFP, 0);
 	event->call_site = kmem_field(layout, raw, KMEM_FIELD_CALL_SITE);
-	event->node = layout->fields[KMEM_FIELD_NODE].size
-			      ? (int)kmem_field(layout, raw, KMEM_FIELD_NODE)
-			      : -1;
+	event->node = (int)kmem_field_or(layout, raw, KMEM_FIELD_NODE, UINT64_MAX);
 	event->failed = !event->address;
 	/* Only a request that failed can be this large. */
 	event->requested = (uint32_t)MIN_OF(requested, UINT32_MAX);
@@ -111,6 +116,6 @@ static ALWAYS_INLINE bool kmem_decode_page_alloc(const struct kmem_decoder *deco
 		type = 3 - type;
 	event->migrate_type = (enum migrate_type)MIN_OF(type, MIGRATE_OTHER);
 	event->in_interrupt = raw.at[TRACE_FLAGS_OFFSET] & TRACE_FLAGS_IN_INTERRUPT;
-	event->gfp_flags = kmem_field(layout, raw, KMEM_FIELD_GFP);
+	event->gfp_flags = kmem_field_or(layout, raw, KMEM_FIELD_GFP, 0);
 	return kmem_decode_page_free(layout, raw, event);
 }

@@ -1,5 +1,7 @@
 #include "model/consumer_group.h"
 
+#include "model/condenser.h"
+
 #define MISFIT "some samples do not fit any of its events"
 
 static size_t shared_time_offset(const struct events *events)
@@ -143,46 +145,44 @@ int consumer_group_take_samples(struct consumer_group *group, struct window *win
 	return ret;
 }
 
+struct sample condenser_decode(struct recording *recording, const struct record *record)
+{
+	const struct event *event = events_of_sample(&recording->events, record);
+	struct sample sample = { 0 };
+
+	if (event && sample_decode(&sample, event, record))
+		return sample;
+	recording_mark_damaged(recording, MISFIT);
+	return (struct sample){ 0 };
+}
+
 int consumer_group_condense(struct consumer_group *group, struct window *window,
 			    struct condensed *out)
 {
-	const struct consumer consumer = group->of_samples[0];
-	uint8_t *item = out->items, *last_item = item + out->room - consumer.item_size;
-	struct recording *recording = group->recording;
-	uint64_t first = group->first_time, latest = 0, count = 0;
-	struct window rest = *window;
-	const struct record *record;
-	struct sample sample;
-	int ret = 0;
+	const struct consumer *consumer = &group->of_samples[0];
+	struct condenser condenser = {
+		.item = out->items,
+		.items_end = out->items + out->room / consumer->item_size * consumer->item_size,
+		.item_size = consumer->item_size,
+		.window = *window,
+		.recording = group->recording,
+		.known_ids = group->recording->events.cache,
+		.id_at = sizeof(struct record) + group->recording->events.items[0]->layout.id,
+		.time_at = group->time_at,
+		.span_start = group->span_start,
+		.span_length = group->span_length,
+		.first = group->first_time,
+		.counts = group->keeps_totals,
+	};
+	int ret = consumer->condense(consumer->state, &condenser);
 
-	for (; ret >= 0 && item <= last_item && (record = window_peek_sample(&rest));
-	     rest.at += record->size, count++) {
-		struct event *event = events_of_sample(&recording->events, record);
-		uint64_t time;
-
-		if (unlikely(!event || !sample_decode(&sample, event, record))) {
-			recording_mark_damaged(recording, MISFIT);
-			continue;
-		}
-		time = sample_time(&sample);
-		if (unlikely(time < latest))
-			break;
-		event->samples += group->keeps_totals;
-		if (unlikely(time - group->span_start > group->span_length))
-			continue;
-		first = MIN_OF(first, time);
-		latest = time;
-		memcpy(item, &time, sizeof(time));
-		ret = consumer.condense(consumer.state, &sample, item);
-		item += ret > 0 ? consumer.item_size : 0;
-	}
-	window->at = rest.at;
-	recording->samples += group->keeps_totals ? count : 0;
-	group->first_time = first;
-	group->last_time = MAX_OF(group->last_time, latest);
-	out->size = (size_t)(item - out->items);
-	out->latest = latest;
-	return MIN_OF(ret, 0);
+	*window = condenser.window;
+	group->recording->samples += condenser.counts * condenser.taken;
+	group->first_time = condenser.first;
+	group->last_time = MAX_OF(group->last_time, condenser.latest);
+	out->size = (size_t)(condenser.item - out->items);
+	out->latest = condenser.latest;
+	return ret;
 }
 
 int consumer_group_take_record(const struct consumer_group *group, const struct record *record,

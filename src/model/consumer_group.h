@@ -38,7 +38,10 @@ struct condensed {
 
 static inline bool consumer_group_condenses(const struct consumer_group *group)
 {
-	return group->sample_count == 1 && group->of_samples[0].condense;
+	const struct events *events = &group->recording->events;
+
+	return events->count > 1 && events->cache && events->items[0]->layout.id != FIELD_ABSENT &&
+	       group->sample_count == 1 && group->of_samples[0].condense && group->time_at;
 }
 
 /* Takes the samples at the front of @window for as long as they are in order and there is room. */

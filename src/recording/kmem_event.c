@@ -82,12 +82,8 @@ static int add_format(struct kmem_decoder *decoder, const struct recording *reco
 		size_t size = layout.fields[i].size, end = layout.fields[i].offset + size;
 
 		layout.size = MAX_OF(layout.size, end);
-		if (size)
-			layout.readers[i] =
-				(struct kmem_field_reader){ (int32_t)end - 8,
-							    (uint32_t)(64 - 8 * size), UINT64_MAX };
-		else
-			layout.readers[i] = (struct kmem_field_reader){ .offset = -8 };
+		layout.readers[i] =
+			(struct kmem_field_reader){ (int32_t)end - 8, (uint32_t)(64 - 8 * size) };
 	}
 	assign_layout(decoder, recording, &layout, id);
 	if (!decoder->gfp_names.count && layout.fields[KMEM_FIELD_GFP].size)

@@ -5,6 +5,7 @@ source "$(dirname "$0")/lib.sh"
 
 file=$BENCH_DIR/kmem.data
 trap 'rm -f "$file"' EXIT
+one_core=(taskset -c "$(awk '$1 == "Cpus_allowed_list:" { print $2 + 0 }' /proc/self/status)")
 
 # record ALLOCATOR MODE ROUNDS
 record() {
@@ -13,19 +14,37 @@ record() {
 		"$BUILD/workloads/kernel_memory" "$2" "$3" 2>"$BENCH_DIR/stderr"
 }
 
+lowest() {
+	printf '%s\n' "$@" | sort -g | head -1
+}
+
 # compare ALLOCATOR MODE ROUNDS TIMES_FASTER OUR_FIGURE PERF_LABEL
 compare() {
-	local allocator=$1 target=$4 ours theirs our_cpu our_peak ratio
+	local allocator=$1 target=$4 ours theirs our_cpu our_wall our_peak two_wall ratio one=() two=()
+	local stat=("$MEMTYPE" kmem stat "--$allocator" --caller -i "$file" --format json)
 	record "$allocator" "$2" "$3"
-	measure "$MEMTYPE" kmem stat "--$allocator" --caller -i "$file" --format json
+	# The recorder bypasses the page cache, so these runs fill it.
+	measure "${stat[@]}"
 	ours=$(jq ".$allocator.$5" "$BENCH_DIR/stdout")
-	our_cpu=$cpu our_peak=$peak
-	LC_ALL=C measure perf kmem "--$allocator" --caller -i "$file" stat
+	our_peak=$peak
+
+	# The target holds for every run, so single runs are paired and none is dropped.
+	for _ in $(seq "${PAIRS:-5}"); do
+		RUNS=1 measure "${stat[@]}"
+		two_wall=$wall
+		RUNS=1 measure "${one_core[@]}" "${stat[@]}"
+		our_cpu=$cpu our_wall=$wall
+		RUNS=1 LC_ALL=C measure "${one_core[@]}" perf kmem "--$allocator" --caller -i "$file" stat
+		one+=("$(calc "$cpu / $our_cpu")") two+=("$(calc "$wall / $two_wall")")
+	done
 	theirs=$(sed -n "s/^$6 *: *\([0-9]*\).*/\1/p" "$BENCH_DIR/stdout")
 	agree "$6" "$ours" "$theirs"
-	ratio=$(calc "$cpu / $our_cpu")
-	row "kmem stat --$allocator --caller, times faster" "$ratio" "at least $target" \
-		"$ratio >= $target" "$our_cpu s against $cpu s"
+	ratio=$(lowest "${one[@]}")
+	row "kmem stat --$allocator --caller, one core, times faster" "$ratio" "at least $target" \
+		"$ratio >= $target" "the worst of ${one[*]}; last $our_cpu s against $cpu s"
+	ratio=$(median "${two[@]}")
+	row "  on two cores, by the clock" "$ratio" "more than on one" "$ratio > $(median "${one[@]}")" \
+		"the median of ${two[*]}; last $two_wall s against $our_wall s on one"
 	ratio=$(calc "$our_peak / $peak")
 	row "  its share of perf's memory" "$ratio" "at most 0.1" "$ratio <= 0.1" \
 		"$((our_peak / 1024)) MiB against $((peak / 1024)) MiB"
@@ -33,12 +52,19 @@ compare() {
 
 	record "$allocator" "$2" $(($3 * 10))
 	# The first runs pay the kernel for filling the page cache, two of them at 6 GiB.
-	RUNS=5 measure "$MEMTYPE" kmem stat "--$allocator" --caller -i "$file" --format json
+	RUNS=5 measure "${one_core[@]}" "${stat[@]}"
 	ratio=$(calc "$cpu / $our_cpu")
 	row "  at ten times the size, its time" "$ratio" "at most 12" "$ratio <= 12" "$cpu s"
 	ratio=$(calc "$peak / $our_peak")
 	row "  and its memory" "$ratio" "at most 2" "$ratio <= 2" "$((peak / 1024)) MiB"
 }
 
-compare slab storm 115000 5 bytes.allocated "Total bytes allocated"
-compare page refill 600 10 counts.allocations "Total allocation requests"
+part_slab() {
+	compare slab storm 115000 5 bytes.allocated "Total bytes allocated"
+}
+
+part_page() {
+	compare page refill 600 10 counts.allocations "Total allocation requests"
+}
+
+run_parts slab page

@@ -36,19 +36,3 @@ struct tracepoint_field {
 /* Finds the tracepoint's id, and @count fields by their @names. Returns 0, -EBADMSG or -ENOMEM. */
 int tracepoint_parse(const char *format, const char *const *names, struct tracepoint_field *fields,
 		     size_t count, uint64_t *id);
-
-/* The caller has checked that the field lies within @raw. */
-static ALWAYS_INLINE uint64_t tracepoint_number(const uint8_t *raw,
-						const struct tracepoint_field *field)
-{
-	uint16_t half;
-
-	if (likely(field->size == 8))
-		return load_u64(raw + field->offset);
-	if (likely(field->size == 4))
-		return load_u32(raw + field->offset);
-	if (field->size != 2)
-		return field->size ? raw[field->offset] : 0;
-	memcpy(&half, raw + field->offset, sizeof(half));
-	return half;
-}

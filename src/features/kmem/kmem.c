@@ -19,25 +19,21 @@ static int explain(struct kmem *kmem, int failure)
 		FRAME_RUN);
 }
 
-static __attribute__((noinline)) int condense_first(struct kmem *kmem, const struct sample *sample,
-						    void *change)
+/* The head of the recording, with its symbols, has been read by the time of the first sample. */
+static int load_symbols_once(struct kmem *kmem)
 {
-	/* The head of the recording, with its symbols, has been read by now. */
-	int ret = kernel_symbols_load(&kmem->symbols, kmem->recording, kmem->err);
-
+	if (kmem->has_symbols_loaded)
+		return 0;
 	kmem->has_symbols_loaded = true;
-	return ret ? ret : explain(kmem, kmem_reader_read(&kmem->reader, sample, change));
+	return kernel_symbols_load(&kmem->symbols, kmem->recording, kmem->err);
 }
 
-static int condense(void *state, const struct sample *sample, void *change)
+static int condense(void *state, struct condenser *condenser)
 {
 	struct kmem *kmem = state;
-	int ret;
+	int ret = load_symbols_once(kmem);
 
-	if (unlikely(!kmem->has_symbols_loaded))
-		return condense_first(kmem, sample, change);
-	ret = kmem_reader_read(&kmem->reader, sample, change);
-	return likely(ret >= 0) ? ret : explain(kmem, ret);
+	return ret ? ret : explain(kmem, kmem_reader_condense(&kmem->reader, condenser));
 }
 
 /* Every event before @time has been read. */
@@ -140,8 +136,10 @@ static int take_changes(void *state, const void *items, size_t count)
 static int take_sample(void *state, const struct sample *sample)
 {
 	struct kmem_change change = { .time = sample_time(sample) };
-	int ret = condense(state, sample, &change);
+	struct kmem *kmem = state;
+	int ret = load_symbols_once(kmem);
 
+	ret = ret ? ret : explain(kmem, kmem_reader_read(&kmem->reader, sample, &change));
 	return ret > 0 ? take_changes(state, &change, 1) : ret;
 }
 
@@ -194,8 +192,9 @@ static void choose_allocator(struct kmem *kmem, enum kmem_allocator allocator, u
 	accounts->keeps_processes = options->wants[KMEM_BY_PROCESS];
 	if (options->wants[KMEM_BY_ADDRESS])
 		accounts->keeps_addresses = options->live ? ADDRESSES_LIVE : ADDRESSES_ALL;
-	kmem->results[allocator].is_measured = kmem->reader.reads[allocator] =
-		accounts->is_measured;
+	kmem->results[allocator].is_measured = accounts->is_measured;
+	if (!accounts->is_measured)
+		kmem_reader_skip(&kmem->reader, actions);
 }
 
 static int check_filters(const struct kmem *kmem)

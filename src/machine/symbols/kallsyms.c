@@ -31,7 +31,8 @@ static char *take_word(char **rest)
 {
 	char *word = *rest, *at = word;
 
-	while (*at && !is_blank(*at))
+	/* Most characters pass the first test. */
+	while (*at > ' ' || (*at && !is_blank(*at)))
 		at++;
 	while (is_blank(*at))
 		*at++ = '\0';
@@ -42,11 +43,13 @@ static char *take_word(char **rest)
 /* strtoull() would be most of the cost of reading the list. */
 static bool take_address(char **rest, uint64_t *address)
 {
-	char *at = *rest + (strncasecmp(*rest, "0x", 2) == 0 ? 2 : 0);
+	char *at = *rest + ((*rest)[0] == '0' && tolower((unsigned char)(*rest)[1]) == 'x' ? 2 : 0);
+	uint64_t value = 0;
 	size_t digits = 0;
 
-	for (*address = 0; isxdigit((unsigned char)at[digits]); digits++)
-		*address = *address << 4 | (uint64_t)((at[digits] & 15) + 9 * (at[digits] > '9'));
+	for (; isxdigit((unsigned char)at[digits]); digits++)
+		value = value << 4 | (uint64_t)((at[digits] & 15) + 9 * (at[digits] >> 6));
+	*address = value;
 	if (digits < ADDRESS_DIGITS_MIN || digits > ADDRESS_DIGITS_MAX ||
 	    (at[digits] && !is_blank(at[digits])))
 		return false;

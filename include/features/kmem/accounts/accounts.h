@@ -68,6 +68,7 @@ enum kmem_addresses {
 	ADDRESSES_LIVE,
 };
 
+/* It must not move. */
 struct kmem_accounts {
 	/* The caller may set these after kmem_accounts_init(). */
 	bool is_measured;
@@ -90,6 +91,7 @@ struct kmem_accounts {
 	uint64_t slot_end; /* when the clock must next be moved */
 	uint64_t peak, peak_time;
 	struct growth_series live, kernel_live;
+	struct growth_slot *live_now, *kernel_live_now; /* their present slots */
 
 	struct hash group_numbers, site_numbers;
 };

@@ -50,16 +50,21 @@ static inline struct growth_slot *growth_present(struct growth_series *series,
 	return &series->slots[clock->slot];
 }
 
-static inline void growth_raise(struct growth_slot *slot, uint64_t amount)
+/* Returns whether that is the slot's highest level so far. */
+static inline bool growth_raise(struct growth_slot *slot, uint64_t amount)
 {
 	slot->last += amount;
-	slot->high = MAX_OF(slot->high, slot->last);
+	if (likely(slot->last <= slot->high))
+		return false;
+	slot->high = slot->last;
+	return true;
 }
 
 static inline void growth_lower(struct growth_slot *slot, uint64_t amount)
 {
 	slot->last -= amount;
-	slot->low = MIN_OF(slot->low, slot->last);
+	if (unlikely(slot->last < slot->low))
+		slot->low = slot->last;
 }
 
 /* In the order of their ranking. */

@@ -20,9 +20,18 @@ struct kmem_block {
 
 struct tracked_origin {
 	struct kmem_origin origin;
-	/* Where its last allocation went. The group is an index plus 1. */
+	/* Where its last allocation went, and the addresses around it that are in the same place.
+	 */
 	struct kmem_location location;
-	uint32_t group;
+	uint32_t group; /* an index plus 1 */
+	uint64_t range_start, range_size;
+};
+
+/* Starts zeroed. See object_table.h. */
+struct object_table {
+	struct slab_object *slots;
+	size_t mask, count;
+	unsigned int shift;
 };
 
 struct tracker_thread {
@@ -44,7 +53,8 @@ struct kmem_tracker {
 	bool lacks_frames; /* their numbers say nothing of where they are */
 	struct kmem_accounts accounts[KMEM_ALLOCATORS];
 	VEC(struct tracked_origin) origins;
-	struct hash objects;
+	struct kmem_locator locator; /* that the origins' ranges are from */
+	struct object_table objects;
 	struct frame_table frames;
 	VEC(struct kmem_block) blocks;
 	uint32_t unused_block; /* its index plus 1 */

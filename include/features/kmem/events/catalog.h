@@ -6,7 +6,6 @@
 
 #define KMEM_KINDS_MAX 500000
 #define KMEM_STACK_FRAMES_MAX 8000000 /* in all stacks, which share their inner frames */
-#define KMEM_RECENT_KINDS 1024
 
 enum kmem_owner {
 	OWNER_ANONYMOUS,
@@ -50,17 +49,11 @@ struct kmem_stack {
 	uint32_t inner;	   /* 0 in the function that allocates */
 };
 
-struct recent_kind {
-	struct kmem_kind kind;
-	uint32_t origin; /* with no stack: an index plus 1 */
-};
-
 struct kmem_catalog {
 	VEC(struct kmem_kind) kinds;
 	VEC(struct kmem_stack) stacks;
 	VEC(struct kmem_origin) origins;
 	struct hash kind_numbers, stack_numbers, origin_numbers;
-	struct recent_kind recent[KMEM_RECENT_KINDS]; /* they spare nearly all searches */
 };
 
 void kmem_catalog_init(struct kmem_catalog *catalog);
@@ -70,27 +63,3 @@ void kmem_catalog_free(struct kmem_catalog *catalog);
 int kmem_catalog_stack(struct kmem_catalog *catalog, uint32_t inner, uint64_t function);
 int kmem_catalog_find_origin(struct kmem_catalog *catalog, struct kmem_kind kind);
 int kmem_catalog_origin_with_stack(struct kmem_catalog *catalog, uint32_t origin, uint32_t stack);
-
-static ALWAYS_INLINE struct recent_kind *kmem_catalog_recent(struct kmem_catalog *catalog,
-							     const struct kmem_kind *kind)
-{
-	uint64_t key = kind->call_site + kind->gfp_flags + kind->object_bytes + kind->order +
-		       (uintptr_t)kind->cache;
-
-	return &catalog->recent[hash_cache_slot(key, KMEM_RECENT_KINDS)];
-}
-
-/* The origin of @kind with no stack. */
-static ALWAYS_INLINE int kmem_catalog_origin(struct kmem_catalog *catalog,
-					     const struct kmem_kind *kind)
-{
-	const struct recent_kind *recent = kmem_catalog_recent(catalog, kind);
-	const struct kmem_kind *guess = &recent->kind;
-
-	if (likely(recent->origin && guess->call_site == kind->call_site &&
-		   guess->cache == kind->cache && guess->object_bytes == kind->object_bytes &&
-		   guess->gfp_flags == kind->gfp_flags && guess->owner == kind->owner &&
-		   guess->order == kind->order && guess->migrate_type == kind->migrate_type))
-		return (int)recent->origin - 1;
-	return kmem_catalog_find_origin(catalog, *kind);
-}

@@ -8,32 +8,44 @@
 #include "features/kmem/events/catalog.h"
 #include "features/kmem/events/tasks.h"
 #include "machine/symbols/kallsyms.h"
+#include "model/condenser.h"
 #include "recording/kmem_event.h"
 
 #define RECENT_CACHES 256
-#define CACHE_NAME_WORDS 4
-#define RECENT_CHAIN_WORDS 8
+#define RECENT_SITES 512
+#define RECENT_CHAIN_WORDS 16
 
-/* The name of a slab cache, as words that are quick to compare. */
-struct recent_cache {
-	uint64_t words[CACHE_NAME_WORDS];
-	uint32_t size;
-	uint32_t number;
-	const char *name;
+/* What tells a cache's name from others with no call: its size, and its words at fixed places. */
+struct name_words {
+	uint64_t first, last;
+	uint64_t second, third; /* 0 unless it has more than 16 bytes */
 };
 
-/* The start of the last page allocation's call chain, as far as it was read, and what it gave. */
-struct recent_chain {
-	uint64_t words[RECENT_CHAIN_WORDS];
-	size_t count;
-	bool is_movable;
-	int role;
+struct recent_cache {
+	struct name_words words;
+	uint32_t size, number;
+};
+
+/* The origin of the last slab allocation with these fields. */
+struct recent_site {
 	uint64_t call_site;
+	uint64_t form; /* the sizes of the object and of the name, the tracepoint and the owner */
+	struct name_words words;
+	uint32_t origin;
+};
+
+/* The origin of the last page allocation, and all that decided it. */
+struct recent_chain {
+	uint32_t form; /* its order, its migrate type and whether it was the recorder's */
+	int origin;
+	uint64_t gfp_flags;
+	size_t size;   /* of the start of its call chain, as far as that was read */
+	bool is_whole; /* so a longer chain might tell more */
+	uint64_t words[RECENT_CHAIN_WORDS];
 };
 
 struct kmem_reader {
 	/* The caller sets these after kmem_reader_init(). */
-	bool reads[KMEM_ALLOCATORS];
 	bool wants_stacks;
 	const struct kallsyms *symbols;
 	struct kmem_tasks *tasks; /* NULL unless processes are told apart or filtered */
@@ -53,6 +65,7 @@ struct kmem_reader {
 	struct hash cache_numbers, frames;
 	struct recent_chain recent_chain;
 	struct recent_cache recent_caches[RECENT_CACHES];
+	struct recent_site recent_sites[RECENT_SITES];
 	struct kmem_catalog catalog;
 };
 
@@ -61,6 +74,9 @@ int kmem_reader_init(struct kmem_reader *reader, const struct recording *recordi
 		     struct error *err);
 void kmem_reader_free(struct kmem_reader *reader);
 
+/* Passes over the tracepoints of these actions from now on. */
+void kmem_reader_skip(struct kmem_reader *reader, unsigned int actions);
+
 /*
  * Fills in @change, whose time is set. Returns 1, or 0 if the sample changes nothing; else -ENOMEM,
  * -E2BIG, or -EBADMSG if it makes no sense. With @reader->tasks, the change's process is a task for
@@ -68,3 +84,6 @@ void kmem_reader_free(struct kmem_reader *reader);
  */
 int kmem_reader_read(struct kmem_reader *reader, const struct sample *sample,
 		     struct kmem_change *change);
+
+/* The same for many samples. It stops after one that fails, and else returns 0. */
+int kmem_reader_condense(struct kmem_reader *reader, struct condenser *condenser);

@@ -23,8 +23,8 @@ void kmem_tasks_init(struct kmem_tasks *tasks, struct processes *model,
 		     const struct attribution_query *filters);
 void kmem_tasks_free(struct kmem_tasks *tasks);
 
-/* In any order: returns a number for the sample's pid and cgroup, or -ENOMEM. */
-int kmem_tasks_add(struct kmem_tasks *tasks, const struct sample *sample, bool in_interrupt);
+/* In any order: returns a number for a sample's pid and cgroup, or -ENOMEM. */
+int kmem_tasks_add(struct kmem_tasks *tasks, uint32_t pid, uint64_t cgroup, bool in_interrupt);
 
 /*
  * In time order: replaces that number in @change by its process's. Returns 1, or 0 if the filters

@@ -84,8 +84,12 @@ int accounts_find_group(struct kmem_accounts *accounts, struct tracked_origin *o
 			struct kmem_location location)
 {
 	struct numbered_group key = { origin->origin.kind, origin->origin.stack, location };
-	struct numbered_group *known = hash_insert(&accounts->group_numbers, &key);
+	struct numbered_group *known;
 
+	if (origin->group && origin->location.type == location.type &&
+	    origin->location.node == location.node)
+		return 0;
+	known = hash_insert(&accounts->group_numbers, &key);
 	if (!known || (!known->number && add_group(accounts, &origin->origin, location)))
 		return -ENOMEM;
 	if (!known->number)
@@ -111,6 +115,8 @@ void accounts_advance(struct kmem_accounts *accounts, uint64_t time)
 	accounts->slot_end = growth_clock_slot_end(&accounts->clock);
 	growth_catch_up(&accounts->live, accounts->clock.slot);
 	growth_catch_up(&accounts->kernel_live, accounts->clock.slot);
+	accounts->live_now = &accounts->live.slots[accounts->clock.slot];
+	accounts->kernel_live_now = &accounts->kernel_live.slots[accounts->clock.slot];
 }
 
 void kmem_accounts_close(struct kmem_accounts *accounts, uint64_t end)

@@ -81,40 +81,55 @@ static uint32_t add_block(struct kmem_tracker *tracker, struct kmem_block block)
 }
 
 /* No block spans two nodes, or two kinds of memory. */
-static ALWAYS_INLINE struct kmem_location locate(const struct kmem_tracker *tracker,
-						 const struct kmem_locator *locator, uint64_t frame)
+static const struct memory_segment *segment_of(const struct kmem_tracker *tracker, uint64_t frame)
 {
-	const struct memory_segment *segment;
 	uint64_t address;
 
 	if (tracker->lacks_frames || __builtin_mul_overflow(frame, tracker->page_size, &address))
 		address = 0;
-	segment = memory_map_find(locator->map, address);
+	return memory_map_find(tracker->locator.map, address);
+}
+
+static struct kmem_location location_of(const struct memory_segment *segment)
+{
 	return (struct kmem_location){ segment->class.type, segment->node };
 }
 
-static ALWAYS_INLINE int allocate(struct kmem_tracker *tracker, const struct kmem_locator *locator,
-				  const struct kmem_change *change)
+/* Sets the origin's group to that of @frame. */
+static int locate(struct kmem_tracker *tracker, struct tracked_origin *origin, uint64_t frame)
+{
+	const struct memory_segment *segment = segment_of(tracker, frame);
+	unsigned int shift = (unsigned int)__builtin_ctz(tracker->page_size);
+	uint64_t end = (segment->end >> shift) + 1;
+
+	origin->range_start = segment->start ? ((segment->start - 1) >> shift) + 1 : 0;
+	origin->range_size = end - origin->range_start;
+	return accounts_find_group(&tracker->accounts[KMEM_PAGES], origin, location_of(segment));
+}
+
+static ALWAYS_INLINE int allocate(struct kmem_tracker *tracker, const struct kmem_change *change)
 {
 	struct kmem_accounts *accounts = &tracker->accounts[KMEM_PAGES];
-	int64_t group = accounts_group(accounts, &tracker->origins.items[change->origin],
-				       locate(tracker, locator, change->address));
+	struct tracked_origin *origin = &tracker->origins.items[change->origin];
 	uint64_t bytes = (uint64_t)tracker->page_size << change->order;
-	uint32_t holder = (uint32_t)group | SINGLE_PAGE;
+	uint32_t group, holder;
 	int64_t live;
 
-	if (group < 0)
-		return (int)group;
+	if (!origin_has_group_for(origin, change->address) &&
+	    locate(tracker, origin, change->address))
+		return -ENOMEM;
+	group = origin->group - 1;
+	holder = group | SINGLE_PAGE;
 	if (change->order || accounts_keep_detail(accounts))
-		holder = add_block(tracker, (struct kmem_block){ (uint32_t)group, change->process,
+		holder = add_block(tracker, (struct kmem_block){ group, change->process,
 								 UINT32_C(1) << change->order,
 								 change->address });
 	live = holder ? give_frames(tracker, change, holder, true) : -ENOMEM;
 	if (live < 0)
 		return (int)live;
-	return accounts_allocate(accounts, change->time,
-				 (struct kmem_amount){ (uint32_t)group, change->process,
-						       change->address, bytes, bytes });
+	return accounts_allocate(
+		accounts, change->time,
+		(struct kmem_amount){ group, change->process, change->address, bytes, bytes });
 }
 
 static int count_older(struct kmem_accounts *accounts, struct kmem_location location,
@@ -129,8 +144,7 @@ static int count_older(struct kmem_accounts *accounts, struct kmem_location loca
 	return 0;
 }
 
-static ALWAYS_INLINE int release(struct kmem_tracker *tracker, const struct kmem_locator *locator,
-				 const struct kmem_change *change)
+static ALWAYS_INLINE int release(struct kmem_tracker *tracker, const struct kmem_change *change)
 {
 	struct kmem_accounts *accounts = &tracker->accounts[KMEM_PAGES];
 	int64_t live = give_frames(tracker, change, 0, false);
@@ -141,7 +155,7 @@ static ALWAYS_INLINE int release(struct kmem_tracker *tracker, const struct kmem
 	*(live ? &accounts->frees : &accounts->older_frees) += 1;
 	if (likely(!older))
 		return 0;
-	return count_older(accounts, locate(tracker, locator, change->address),
+	return count_older(accounts, location_of(segment_of(tracker, change->address)),
 			   older * tracker->page_size);
 }
 
@@ -149,7 +163,6 @@ int page_blocks_apply(struct kmem_tracker *tracker, const struct kmem_batch *bat
 {
 	struct kmem_accounts *accounts = &tracker->accounts[KMEM_PAGES];
 	const struct kmem_change *changes = batch->changes.items;
-	const struct kmem_locator locator = batch->locator;
 	int ret = 0;
 
 	for (size_t i = 0, count = batch->changes.count; !ret && i < count; i++) {
@@ -162,9 +175,9 @@ int page_blocks_apply(struct kmem_tracker *tracker, const struct kmem_batch *bat
 		if (unlikely(change->time >= accounts->slot_end))
 			accounts_advance(accounts, change->time);
 		if (change->type == CHANGE_ALLOCATE)
-			ret = allocate(tracker, &locator, change);
+			ret = allocate(tracker, change);
 		else if (change->type == CHANGE_FREE)
-			ret = release(tracker, &locator, change);
+			ret = release(tracker, change);
 		else if (change->type == CHANGE_REUSE)
 			ret = give_frames(tracker, change, 0, true) < 0 ? -ENOMEM : 0;
 		else

@@ -1,37 +1,32 @@
 /* Follows slab objects by pointer. kfree() may release any of them, so there is one table. */
+#include "features/kmem/accounts/object_table.h"
 #include "features/kmem/accounts/tracker_parts.h"
 
-#define OBJECT_SHAPE HASH_OF_WORDS(struct object)
-
-struct object {
-	uint64_t pointer;
-	uint32_t group, process;
-	uint32_t requested;
-	uint16_t cpu;
-	bool is_live; /* false in a new entry */
-};
-
-void slab_objects_init(struct kmem_tracker *tracker)
+/* Sets the origin's group to that of @pointer. */
+static int locate(struct kmem_tracker *tracker, struct tracked_origin *origin, uint64_t pointer)
 {
-	tracker->objects = HASH_INIT(struct object, sizeof(uint64_t));
-}
+	const struct kmem_locator *locator = &tracker->locator;
+	const struct kcore_layout *linear = &locator->linear;
+	struct kmem_location location = { locator->sole_type, locator->sole_node };
+	uint64_t physical = kcore_translate(linear, pointer);
 
-static ALWAYS_INLINE struct kmem_location locate(const struct kmem_locator *locator,
-						 uint64_t pointer)
-{
-	uint64_t physical = kcore_translate(&locator->linear, pointer);
-
+	origin->range_start = 0;
+	origin->range_size = linear->linear_end ? 0 : UINT64_MAX;
 	if (physical) {
 		const struct memory_segment *segment = memory_map_find(locator->map, physical);
 
 		if (segment->class.is_ram)
-			return (struct kmem_location){ segment->class.type, segment->node };
+			location = (struct kmem_location){ segment->class.type, segment->node };
+		origin->range_start = linear->linear_start + segment->start;
+		origin->range_size = MIN_OF(memory_segment_size(segment),
+					    linear->linear_end - origin->range_start);
 	}
-	return (struct kmem_location){ locator->sole_type, locator->sole_node };
+	return accounts_find_group(&tracker->accounts[KMEM_SLAB], origin, location);
 }
 
-static ALWAYS_INLINE void end_object(struct kmem_accounts *accounts, const struct object *object,
-				     bool is_implied, uint16_t cpu)
+static ALWAYS_INLINE void end_object(struct kmem_accounts *accounts,
+				     const struct slab_object *object, bool is_implied,
+				     uint16_t cpu)
 {
 	accounts_release(accounts,
 			 (struct kmem_amount){ object->group, object->process, object->pointer,
@@ -40,29 +35,24 @@ static ALWAYS_INLINE void end_object(struct kmem_accounts *accounts, const struc
 					       !is_implied && cpu != object->cpu });
 }
 
-static ALWAYS_INLINE int allocate(struct kmem_tracker *tracker, const struct kmem_locator *locator,
+static ALWAYS_INLINE int allocate(struct kmem_tracker *tracker, struct object_table *objects,
 				  const struct kmem_change *change)
 {
 	struct kmem_accounts *accounts = &tracker->accounts[KMEM_SLAB];
 	struct tracked_origin *origin = &tracker->origins.items[change->origin];
-	int64_t group = accounts_group(accounts, origin, locate(locator, change->address));
-	struct object *object;
+	struct slab_object *object = &objects->slots[object_table_find(objects, change->address)];
 
-	if (group < 0)
-		return (int)group;
-	object = hash_insert_inline(&tracker->objects, OBJECT_SHAPE, &change->address);
-	if (!object)
+	if (!origin_has_group_for(origin, change->address) &&
+	    locate(tracker, origin, change->address))
 		return -ENOMEM;
-	if (object->is_live)
+	if (object->pointer)
 		end_object(accounts, object, true, 0);
-	object->group = (uint32_t)group;
-	object->process = change->process;
-	object->requested = change->requested;
-	object->cpu = change->cpu;
-	object->is_live = true;
-	accounts->cross_node += change->type == CHANGE_ALLOCATE_CROSS_NODE;
+	else
+		objects->count++;
+	*object = (struct slab_object){ change->address, origin->group - 1, change->process,
+					change->requested, change->cpu };
 	return accounts_allocate(accounts, change->time,
-				 (struct kmem_amount){ (uint32_t)group, change->process,
+				 (struct kmem_amount){ origin->group - 1, change->process,
 						       change->address, origin->origin.object_bytes,
 						       change->requested });
 }
@@ -76,13 +66,13 @@ static ALWAYS_INLINE void learn_cache(struct kmem_group *group, uint32_t cache)
 	group->freed_to = cache;
 }
 
-static ALWAYS_INLINE void release(struct kmem_tracker *tracker, const struct kmem_change *change,
-				  bool is_implied)
+static ALWAYS_INLINE void release(struct kmem_accounts *accounts, struct object_table *objects,
+				  const struct kmem_change *change, bool is_implied)
 {
-	struct kmem_accounts *accounts = &tracker->accounts[KMEM_SLAB];
-	struct object *object = hash_find_inline(&tracker->objects, OBJECT_SHAPE, &change->address);
+	size_t slot = object_table_find(objects, change->address);
+	const struct slab_object *object = &objects->slots[slot];
 
-	if (!object) {
+	if (!object->pointer) {
 		accounts->older_frees += !is_implied;
 		return;
 	}
@@ -91,33 +81,35 @@ static ALWAYS_INLINE void release(struct kmem_tracker *tracker, const struct kme
 		learn_cache(&accounts->groups.items[object->group], change->cache);
 	}
 	end_object(accounts, object, is_implied, change->cpu);
-	hash_remove_inline(&tracker->objects, OBJECT_SHAPE, object);
+	object_table_remove(objects, slot);
 }
 
 int slab_objects_apply(struct kmem_tracker *tracker, const struct kmem_batch *batch)
 {
 	struct kmem_accounts *accounts = &tracker->accounts[KMEM_SLAB];
-	const struct kmem_change *changes = batch->changes.items;
-	const struct kmem_locator locator = batch->locator;
-	int ret = 0;
+	int ret = object_table_reserve(&tracker->objects, batch->changes.count);
+	struct object_table objects = tracker->objects; /* a copy stays in registers */
+	const struct kmem_change *change = batch->changes.items;
 
-	for (size_t i = 0, count = batch->changes.count; !ret && i < count; i++) {
-		const struct kmem_change *change = &changes[i];
-		const uint64_t *ahead = &changes[MIN_OF(i + LOOK_AHEAD, count - 1)].address;
-
-		hash_prefetch(&tracker->objects, hash_key(OBJECT_SHAPE, (const uint8_t *)ahead));
+	for (size_t left = batch->changes.count; !ret && left; left--, change++) {
+		if (likely(left > LOOK_AHEAD))
+			__builtin_prefetch(&objects.slots[object_table_home(
+				&objects, change[LOOK_AHEAD].address)]);
 		if (change->allocator != KMEM_SLAB)
 			continue;
 		if (unlikely(change->time >= accounts->slot_end))
 			accounts_advance(accounts, change->time);
-		if (change->type <= CHANGE_ALLOCATE_CROSS_NODE)
-			ret = allocate(tracker, &locator, change);
-		else if (change->type == CHANGE_FREE)
-			release(tracker, change, false);
-		else if (change->type == CHANGE_REUSE)
-			release(tracker, change, true);
-		else
+		if (change->type == CHANGE_FREE) {
+			release(accounts, &objects, change, false);
+		} else if (likely(change->type <= CHANGE_ALLOCATE_CROSS_NODE)) {
+			accounts->cross_node += change->type == CHANGE_ALLOCATE_CROSS_NODE;
+			ret = allocate(tracker, &objects, change);
+		} else if (change->type == CHANGE_REUSE) {
+			release(accounts, &objects, change, true);
+		} else {
 			accounts_fail(accounts, change);
+		}
 	}
+	tracker->objects = objects;
 	return ret;
 }

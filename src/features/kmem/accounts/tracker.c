@@ -16,8 +16,18 @@ void kmem_tracker_init(struct kmem_tracker *tracker, uint32_t page_size, bool la
 	for (size_t i = 0; i < KMEM_ALLOCATORS; i++)
 		kmem_accounts_init(&tracker->accounts[i]);
 	tracker->accounts[KMEM_PAGES].parts_addresses_by_kind = true;
-	slab_objects_init(tracker);
 	frame_table_init(&tracker->frames);
+}
+
+static void set_locator(struct kmem_tracker *tracker, const struct kmem_locator *locator)
+{
+	if (locator->map == tracker->locator.map &&
+	    locator->linear.linear_start == tracker->locator.linear.linear_start &&
+	    locator->linear.linear_end == tracker->locator.linear.linear_end)
+		return;
+	tracker->locator = *locator;
+	vec_foreach(origin, &tracker->origins)
+		origin->range_size = 0;
 }
 
 /* Leaves @batch empty. */
@@ -25,6 +35,7 @@ static int apply(struct kmem_tracker *tracker, struct kmem_batch *batch)
 {
 	int ret = 0;
 
+	set_locator(tracker, &batch->locator);
 	vec_foreach(origin, &batch->new_origins)
 		ret = ret ? ret : vec_append(&tracker->origins, (struct tracked_origin){ *origin });
 	if (!ret && tracker->accounts[KMEM_SLAB].is_measured)
@@ -126,7 +137,7 @@ void kmem_tracker_free(struct kmem_tracker *tracker)
 	for (size_t i = 0; i < KMEM_ALLOCATORS; i++)
 		kmem_accounts_free(&tracker->accounts[i]);
 	vec_free(&tracker->origins);
-	hash_free(&tracker->objects);
+	free(tracker->objects.slots);
 	frame_table_free(&tracker->frames);
 	vec_free(&tracker->blocks);
 }

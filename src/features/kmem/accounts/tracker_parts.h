@@ -10,7 +10,6 @@
 /* Each takes the changes of its own allocator. */
 int slab_objects_apply(struct kmem_tracker *tracker, const struct kmem_batch *batch);
 int page_blocks_apply(struct kmem_tracker *tracker, const struct kmem_batch *batch);
-void slab_objects_init(struct kmem_tracker *tracker);
 
 /* All or a part of an allocation, or several whole ones. */
 struct kmem_amount {
@@ -38,16 +37,10 @@ static ALWAYS_INLINE bool accounts_keep_detail(const struct kmem_accounts *accou
 	return accounts->keeps_processes || accounts->keeps_addresses;
 }
 
-/* Returns the index of the group, or -ENOMEM. */
-static ALWAYS_INLINE int64_t accounts_group(struct kmem_accounts *accounts,
-					    struct tracked_origin *origin,
-					    struct kmem_location location)
+static ALWAYS_INLINE bool origin_has_group_for(const struct tracked_origin *origin,
+					       uint64_t address)
 {
-	if (unlikely(!origin->group || origin->location.type != location.type ||
-		     origin->location.node != location.node) &&
-	    accounts_find_group(accounts, origin, location))
-		return -ENOMEM;
-	return origin->group - 1;
+	return likely(address - origin->range_start < origin->range_size);
 }
 
 static ALWAYS_INLINE void account_allocate(struct kmem_account *account,
@@ -73,16 +66,15 @@ static ALWAYS_INLINE int accounts_allocate(struct kmem_accounts *accounts, uint6
 					   struct kmem_amount amount)
 {
 	struct kmem_group *group = &accounts->groups.items[amount.group];
-	struct growth_slot *all = &accounts->live.slots[accounts->clock.slot];
+	struct growth_slot *all = accounts->live_now;
 
 	account_allocate(&group->account, &amount);
-	growth_raise(all, amount.bytes);
-	if (all->last > accounts->peak) {
+	if (growth_raise(all, amount.bytes) && all->last > accounts->peak) {
 		accounts->peak = all->last;
 		accounts->peak_time = time;
 	}
 	if (group->site) {
-		growth_raise(&accounts->kernel_live.slots[accounts->clock.slot], amount.bytes);
+		growth_raise(accounts->kernel_live_now, amount.bytes);
 		growth_raise(growth_present(&group->site->live, &accounts->clock), amount.bytes);
 	}
 	return unlikely(accounts_keep_detail(accounts))
@@ -96,9 +88,9 @@ static ALWAYS_INLINE void accounts_release(struct kmem_accounts *accounts,
 	struct kmem_group *group = &accounts->groups.items[amount.group];
 
 	account_release(&group->account, &amount);
-	growth_lower(&accounts->live.slots[accounts->clock.slot], amount.bytes);
+	growth_lower(accounts->live_now, amount.bytes);
 	if (group->site) {
-		growth_lower(&accounts->kernel_live.slots[accounts->clock.slot], amount.bytes);
+		growth_lower(accounts->kernel_live_now, amount.bytes);
 		growth_lower(growth_present(&group->site->live, &accounts->clock), amount.bytes);
 	}
 	if (unlikely(accounts_keep_detail(accounts)))

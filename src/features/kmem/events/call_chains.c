@@ -75,9 +75,9 @@ static ALWAYS_INLINE const struct frame *frame_at(struct kmem_reader *reader, ui
 }
 
 /* The return addresses in the kernel, from the innermost but one outwards. */
-static struct sample_bytes kernel_callers(const struct sample *sample)
+static struct sample_bytes kernel_callers(struct sample_bytes chain)
 {
-	const uint8_t *at = sample->callchain.at, *end = at + sample->callchain.size, *start;
+	const uint8_t *at = chain.at, *end = chain.size ? at + chain.size : at, *start;
 
 	while (at < end && load_u64(at) >= PERF_CONTEXT_MAX && load_u64(at) != PERF_CONTEXT_USER)
 		at += sizeof(uint64_t);
@@ -89,27 +89,13 @@ static struct sample_bytes kernel_callers(const struct sample *sample)
 	return (struct sample_bytes){ start, (size_t)(at - start) };
 }
 
-static void remember(struct recent_chain *recent, const struct sample *sample, const uint8_t *end,
-		     const struct kmem_kind *kind, enum role role)
-{
-	size_t size = (size_t)(end - sample->callchain.at);
-
-	if (size > sizeof(recent->words))
-		return;
-	*recent = (struct recent_chain){ .count = size / sizeof(uint64_t),
-					 .is_movable = kind->migrate_type == MIGRATE_MOVABLE,
-					 .role = (int)role,
-					 .call_site = kind->call_site };
-	memcpy(recent->words, sample->callchain.at, size);
-}
-
 /*
  * Sets the call site, and returns its role. A user's page is often asked for through helpers, so
  * for a movable one the search goes on to the first function that has a role.
  */
-static int walk(struct kmem_reader *reader, const struct sample *sample, struct kmem_kind *kind)
+static int walk(struct kmem_reader *reader, struct sample_bytes *chain, struct kmem_kind *kind)
 {
-	struct sample_bytes callers = kernel_callers(sample);
+	struct sample_bytes callers = kernel_callers(*chain);
 
 	for (size_t at = 0; at < callers.size; at += sizeof(uint64_t)) {
 		const struct frame *frame = frame_at(reader, load_u64(callers.at + at));
@@ -124,25 +110,10 @@ static int walk(struct kmem_reader *reader, const struct sample *sample, struct 
 			kind->call_site = frame->address;
 		if (role == ROLE_NONE && kind->migrate_type == MIGRATE_MOVABLE)
 			continue;
-		remember(&reader->recent_chain, sample, callers.at + at + sizeof(uint64_t), kind,
-			 role);
+		chain->size = (size_t)(callers.at - chain->at) + at + sizeof(uint64_t);
 		return (int)role;
 	}
 	return ROLE_NONE;
-}
-
-/* Pages come in long runs from one caller. */
-static bool repeats(const struct recent_chain *recent, struct sample_bytes chain,
-		    const struct kmem_kind *kind)
-{
-	uint64_t differences = 0;
-
-	if (!recent->count || chain.size < recent->count * sizeof(uint64_t) ||
-	    recent->is_movable != (kind->migrate_type == MIGRATE_MOVABLE))
-		return false;
-	for (size_t i = 0; i < recent->count; i++)
-		differences |= recent->words[i] ^ load_u64(chain.at + i * sizeof(uint64_t));
-	return !differences;
 }
 
 static enum kmem_owner owner_of_movable(const struct kmem_reader *reader,
@@ -178,19 +149,11 @@ static enum kmem_owner owner_of(const struct kmem_reader *reader, const struct k
 	return role == ROLE_PAGE_TABLE ? OWNER_PAGE_TABLES : OWNER_OTHER_KERNEL;
 }
 
-int call_chains_find_owner(struct kmem_reader *reader, const struct sample *sample,
+int call_chains_find_owner(struct kmem_reader *reader, struct sample_bytes *chain,
 			   struct kmem_kind *kind)
 {
-	int role = ROLE_NONE;
+	int role = reader->symbols->symbols.count ? walk(reader, chain, kind) : ROLE_NONE;
 
-	if (!sample_has(sample, PERF_SAMPLE_CALLCHAIN)) {
-		reader->lacks_call_chains = true;
-	} else if (repeats(&reader->recent_chain, sample->callchain, kind)) {
-		kind->call_site = reader->recent_chain.call_site;
-		role = reader->recent_chain.role;
-	} else if (reader->symbols->symbols.count) {
-		role = walk(reader, sample, kind);
-	}
 	if (role < 0)
 		return role;
 	kind->owner = (uint16_t)owner_of(reader, kind, (enum role)role);
@@ -212,12 +175,10 @@ static size_t offset_of_call_site(struct sample_bytes callers, uint64_t call_sit
 	return at;
 }
 
-int call_chains_find_stack(struct kmem_reader *reader, const struct sample *sample,
+int call_chains_find_stack(struct kmem_reader *reader, struct sample_bytes chain,
 			   uint64_t call_site)
 {
-	struct sample_bytes callers = sample_has(sample, PERF_SAMPLE_CALLCHAIN)
-					      ? kernel_callers(sample)
-					      : (struct sample_bytes){ 0 };
+	struct sample_bytes callers = kernel_callers(chain);
 	const struct frame *frame;
 	int stack = 0;
 

@@ -13,6 +13,7 @@ struct numbered_pair {
 	size_t number;
 };
 
+#define KIND_SHAPE ((struct hash_shape){ sizeof(struct kmem_kind), sizeof(struct numbered_kind) })
 #define PAIR_SHAPE ((struct hash_shape){ 2 * sizeof(uint64_t), sizeof(struct numbered_pair) })
 
 void kmem_catalog_init(struct kmem_catalog *catalog)
@@ -51,7 +52,7 @@ int kmem_catalog_stack(struct kmem_catalog *catalog, uint32_t inner, uint64_t fu
 
 int kmem_catalog_find_origin(struct kmem_catalog *catalog, struct kmem_kind kind)
 {
-	struct numbered_kind *known = hash_insert(&catalog->kind_numbers, &kind);
+	struct numbered_kind *known = hash_insert_inline(&catalog->kind_numbers, KIND_SHAPE, &kind);
 	struct kmem_origin origin = { kind.call_site, (uint32_t)catalog->kinds.count, 0,
 				      kind.object_bytes, kmem_owner_is_kernel(kind.owner) };
 
@@ -64,8 +65,6 @@ int kmem_catalog_find_origin(struct kmem_catalog *catalog, struct kmem_kind kind
 			return -ENOMEM;
 		known->number = catalog->origins.count;
 	}
-	*kmem_catalog_recent(catalog, &kind) =
-		(struct recent_kind){ kind, (uint32_t)known->number };
 	return (int)known->number - 1;
 }
 

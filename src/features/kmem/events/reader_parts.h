@@ -5,10 +5,10 @@
 
 void call_chains_init(struct kmem_reader *reader);
 
-/* Sets the call site and the owner of a page allocation. */
-int call_chains_find_owner(struct kmem_reader *reader, const struct sample *sample,
+/* Sets the call site and the owner of a page allocation, and cuts @chain to what decided them. */
+int call_chains_find_owner(struct kmem_reader *reader, struct sample_bytes *chain,
 			   struct kmem_kind *kind);
 
 /* Returns the number of the stack, without the allocators' own frames; 0 if nothing is known. */
-int call_chains_find_stack(struct kmem_reader *reader, const struct sample *sample,
+int call_chains_find_stack(struct kmem_reader *reader, struct sample_bytes chain,
 			   uint64_t call_site);

@@ -39,10 +39,10 @@ void kmem_tasks_free(struct kmem_tasks *tasks)
 	hash_free(&tasks->process_numbers);
 }
 
-int kmem_tasks_add(struct kmem_tasks *tasks, const struct sample *sample, bool in_interrupt)
+int kmem_tasks_add(struct kmem_tasks *tasks, uint32_t pid, uint64_t cgroup, bool in_interrupt)
 {
-	struct task key = in_interrupt ? (struct task){ .in_interrupt = true }
-				       : (struct task){ sample_cgroup(sample), sample_pid(sample) };
+	struct task key =
+		in_interrupt ? (struct task){ .in_interrupt = true } : (struct task){ cgroup, pid };
 	ssize_t number = dense_hash_insert(&tasks->tasks, &key,
 					   hash_key(tasks->tasks.shape, (const uint8_t *)&key));
 

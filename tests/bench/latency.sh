@@ -50,4 +50,8 @@ part_export() {
 	compare export "$MEMTYPE" export -p "$pid" --once --duration 1s
 }
 
-run_parts record usage export
+part_top() {
+	compare top "$MEMTYPE" top -p "$pid" -b -d 500ms -n 2
+}
+
+run_parts record usage top export

@@ -4,10 +4,11 @@
 
 #include "features/plan/placement.h"
 #include "options/input.h"
+#include "options/input_folder.h"
 
 /* Start from PLAN_REQUEST_INIT. A figure that is 0 was not given. */
 struct plan_request {
-	VEC(const char *) inputs; /* with none, the default recording */
+	struct input_paths inputs; /* with none, the default recording */
 	struct map_options map;
 	double slowdown, capture; /* fractions */
 	bool has_slowdown;

@@ -23,7 +23,7 @@
 #define CHANGES_A_SECOND 2000
 /* Beyond that rate, a start-up may bring this many, and this many that repeat a recent address. */
 #define BURST_CHANGES 65536
-#define BURST_REPEATS 2048
+#define BURST_REPEATS 1024
 #define RECENT_ADDRESSES 256
 
 #define POLL_INTERVAL (250 * NS_PER_MS)

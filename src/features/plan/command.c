@@ -86,7 +86,7 @@ static int parse(struct cli *cli, struct plan_arguments *arguments, int argc, ch
 		count++;
 	count -= MIN_OF(count, command_words);
 	for (size_t i = 0; !ret && i < count; i++)
-		ret = vec_append(&arguments->request.inputs, operands[i]);
+		ret = input_paths_add(&arguments->request.inputs, operands[i], &cli->err);
 	arguments->record.for_plan = true;
 	return ret ? ret : record_options_settle(cli, &arguments->record, operands + count);
 }

@@ -10,6 +10,11 @@
 #define LATENCY_MAX_NS NS_PER_MS
 #define REQUEST(name) offsetof(struct plan_request, name)
 
+static int add_input(void *member, const char *argument, struct error *err)
+{
+	return input_paths_add(member, argument, err);
+}
+
 static int set_capture(void *member, const char *argument, struct error *err)
 {
 	int ret = option_percent(member, argument, err);
@@ -70,9 +75,8 @@ static int set_slow_latency(void *member, const char *argument, struct error *er
 struct option_group plan_request_options(struct plan_request *request)
 {
 	static const struct option_spec specs[] = {
-		{ 'i', "input", "FILE",
-		  "a recording (memtype.data, else perf.data); repeat for more", option_strings,
-		  REQUEST(inputs) },
+		{ 'i', "input", "FILE", "a recording (memtype.data) or a folder; repeat for more",
+		  add_input, REQUEST(inputs) },
 		{ 0, "slowdown", "PERCENT",
 		  "find the DRAM for running at most this much slower (5)", set_slowdown, 0 },
 		{ 0, "capture", "PERCENT", "find the least DRAM that serves this share",
@@ -91,7 +95,7 @@ struct option_group plan_request_options(struct plan_request *request)
 
 void plan_request_free(struct plan_request *request)
 {
-	vec_free(&request->inputs);
+	input_paths_free(&request->inputs);
 	vec_free(&request->map.overrides);
 }
 

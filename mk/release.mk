@@ -4,11 +4,16 @@
 FIND_SYSROOT = sysroot=$$(scripts/conda-package sysroot_linux-64=2.28 \
 	kernel-headers_linux-64=4.18.0)/x86_64-conda-linux-gnu/sysroot
 
-.PHONY: release old-headers
+.PHONY: release test-release old-headers
 
 release:
 	@scripts/install-packages release
 	@$(FIND_SYSROOT) && packaging/make-release $(VERSION) "$$sysroot" $(BUILD)/release-work $(BUILD)/release
+
+# Takes a few minutes, so it is no part of "make test".
+test-release: release test-programs
+	@scripts/install-packages test
+	$(FIND_SYSROOT) && SYSROOT=$$sysroot BUILD=$(BUILD) bats --print-output-on-failure tests/release
 
 # Whether the source compiles against those headers; the other libraries' are this machine's.
 # FILES names some sources in place of all.

@@ -1,0 +1,65 @@
+# The packages on servers that systemd runs: the RPM on Linux 5.10 with cgroup v1, and the .deb on
+# Linux 6.12 with cgroup v2. server_job.sh leaves what these tests check.
+# shellcheck disable=SC2016 # jq has variables too
+
+load ../helpers
+
+setup_file() {
+	local kernel
+	for kernel in ${KERNELS:-5.10 6.12}; do
+		rm -rf "$BUILD/servers/$kernel" && mkdir -p "$BUILD/servers/$kernel"
+		"$TOP/tests/guest/boot" -1 -k "$kernel" -d "$BUILD/servers/$kernel" "$BATS_TEST_DIRNAME/server_init.sh"
+	done
+}
+
+# on_each_server COMMAND...
+on_each_server() {
+	local kernel
+	for kernel in ${KERNELS:-5.10 6.12}; do
+		echo "Linux $kernel"
+		cd "$BUILD/servers/$kernel" && "$@" || return
+	done
+}
+
+has_its_cgroup_version() {
+	[[ $PWD == */5.10 && $(<cgroups.txt) == $'tmpfs\ncgroupfs' || $PWD == */6.12 && $(<cgroups.txt) == cgroup2fs ]]
+}
+
+has_good_metrics() {
+	promtool check metrics <metrics.prom &&
+		grep -E '^memtype_.*share.*type="Persistent Memory".* 0\.[5-9]|^memtype_.*share.*type="Persistent Memory".* 1$' metrics.prom &&
+		grep -x Result=success unit.txt && grep -x NRestarts=0 unit.txt
+}
+
+@test "each server has the cgroups that it should" {
+	on_each_server has_its_cgroup_version
+}
+
+@test "run counts the known loads of each type" {
+	on_each_server json_is '[.events[0].types[] | [.type, .samples]] ==
+		[["Persistent Memory", 600], ["System RAM", 400]]' run.json
+}
+
+@test "kmem finds the pages that are held on the NVDIMM" {
+	on_each_server json_is '.page.nodes[] | select(.node == 1) |
+		.type == "Persistent Memory" and .live >= 3000 * 4096 and .live < 3300 * 4096' kmem.json
+}
+
+@test "the timer finds a service's loads on the NVDIMM" {
+	on_each_server json_is '.events[0] | .source == "timer" and
+		(.types[] | select(.type == "Persistent Memory") | .share > 0.8)' service.json
+}
+
+@test "usage finds the service's table and buffer" {
+	on_each_server json_is '[.types[] | {(.type): (.resident_bytes / 1048576)}] | add |
+		.["Persistent Memory"] >= 1 and .["Persistent Memory"] < 2 and
+		.["System RAM"] >= 32 and .["System RAM"] < 40' usage.json
+}
+
+@test "plan leaves the service's cold buffer out of DRAM" {
+	on_each_server json_is '.workload | .resident_bytes > 33000000 and .dram_bytes < 8000000' plan.json
+}
+
+@test "the unit makes its folder, and writes metrics that promtool accepts and anyone may read" {
+	on_each_server has_good_metrics
+}

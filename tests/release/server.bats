@@ -4,11 +4,23 @@
 
 load ../helpers
 
+# install_package KERNEL ROOT: on the host, since emulation makes that slow.
+install_package() {
+	if [[ $1 == 5.10 ]]; then
+		rpm --root "$2" --install --nodeps "$BUILD"/release/*.rpm
+	else
+		dpkg --root "$2" --log /dev/null --install --force-depends "$BUILD"/release/*.deb
+	fi
+}
+
 setup_file() {
-	local kernel
+	local kernel folder
 	for kernel in ${KERNELS:-5.10 6.12}; do
-		rm -rf "$BUILD/servers/$kernel" && mkdir -p "$BUILD/servers/$kernel"
-		"$TOP/tests/guest/boot" -1 -k "$kernel" -d "$BUILD/servers/$kernel" "$BATS_TEST_DIRNAME/server_init.sh"
+		folder=$BUILD/servers/$kernel
+		rm -rf "$folder"
+		mkdir -p "$folder/root"
+		install_package "$kernel" "$folder/root"
+		"$TOP/tests/guest/boot" -1 -k "$kernel" -d "$folder" "$BATS_TEST_DIRNAME/server_init.sh"
 	done
 }
 

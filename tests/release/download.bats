@@ -34,9 +34,11 @@ setup_file() {
 }
 
 @test "every bundled library has its licence" {
-	local name
-	for name in $(sed -n 's/^\(Debian\|conda-forge\): \([^ ]*\) .*/\2/p' "$TREE/share/doc/memtype/licenses/README"); do
-		grep -qi copyright "$TREE/share/doc/memtype/licenses/$name.txt"
+	local name names
+	cd "$TREE/share/doc/memtype/licenses"
+	mapfile -t names < <(awk '/^(Debian|conda-forge): / { print $2 }' README)
+	((${#names[@]} >= 15))
+	for name in "${names[@]}"; do
+		grep -qi copyright "$name.txt"
 	done
-	[[ $name == util-linux ]]
 }

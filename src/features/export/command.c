@@ -61,6 +61,8 @@ static const struct option_spec target_specs[] = {
 	  MEMBER(record.target.all_cpus) },
 	{ 'p', "pid", "PIDS", "running processes, until they have ended", option_ids,
 	  MEMBER(record.target.pids) },
+	{ 0, "tree", NULL, "with -p, also their descendants", option_flag,
+	  MEMBER(record.target.tree) },
 	{ 'G', "cgroup", "CGROUP", "a cgroup, by its path or its systemd unit", option_string,
 	  MEMBER(record.target.cgroup) },
 	{ 0 },
@@ -70,10 +72,10 @@ static bool asks_to_sample(const struct export_options *options)
 {
 	const struct record_options *record = &options->record;
 
-	return record->target.all_cpus || record->target.pids.count || record->target.cgroup ||
-	       record->target.duration_ns || options->interval_ns || record->has_source ||
-	       record->access || record->min_latency || record->events.count || record->period ||
-	       record->frequency;
+	return record->target.all_cpus || record->target.pids.count || record->target.tree ||
+	       record->target.cgroup || record->target.duration_ns || options->interval_ns ||
+	       record->has_source || record->access || record->min_latency ||
+	       record->events.count || record->period || record->frequency;
 }
 
 static int settle_live(struct cli *cli, struct export_options *options)

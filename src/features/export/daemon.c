@@ -14,6 +14,7 @@
 #include "capture/scan/cgroup_charges.h"
 #include "capture/scan/residency_scan.h"
 #include "machine/privilege.h"
+#include "machine/process_tree.h"
 
 /* Resident memory is counted again only after this many times what the last count took. */
 #define SCAN_REST_FACTOR 50
@@ -53,28 +54,40 @@ static bool scan_goes_on(void *exporter, uint64_t bytes)
 	return rest(exporter, 0);
 }
 
+static int scan_target(struct exporter *exporter, struct residency_request request)
+{
+	const struct target_options *target = &exporter->options->record.target;
+	struct cli *cli = exporter->cli;
+	struct idlist pids = { 0 };
+	char cgroup[PATH_MAX];
+	int ret = target->cgroup ? cgroup_find(&cli->root, target->cgroup, cgroup, &cli->err) : 0;
+
+	vec_foreach(pid, &target->pids)
+		ret = ret ? ret : idlist_add(&pids, *pid);
+	if (!ret && target->tree)
+		ret = process_tree_extend(&pids, &cli->root);
+	request.pids = target->pids.count ? &pids : NULL;
+	request.cgroup_path = target->cgroup ? cgroup : NULL;
+	ret = ret ? ret : residency_scan(&exporter->residency, &request, &cli->err);
+	vec_free(&pids);
+	return ret;
+}
+
 static int add_resident(struct exporter *exporter, struct metrics *metrics)
 {
 	const struct target_options *target = &exporter->options->record.target;
 	struct residency *residency = &exporter->residency;
-	struct cli *cli = exporter->cli;
-	char cgroup[PATH_MAX];
 	struct residency_request request = {
-		.root = &cli->root,
+		.root = &exporter->cli->root,
 		.machine = &metrics->recording->machine,
 		.map = recording_map(metrics->recording, UINT64_MAX),
-		.pids = target->pids.count ? &target->pids : NULL,
-		.cgroup_path = target->cgroup ? cgroup : NULL,
 		.goes_on = scan_goes_on,
 		.context = exporter,
 	};
 	int ret = 0;
 
-	if (monotonic_ns() >= residency->time + SCAN_REST_FACTOR * residency->scan_ns) {
-		ret = target->cgroup ? cgroup_find(&cli->root, target->cgroup, cgroup, &cli->err)
-				     : 0;
-		ret = ret ? ret : residency_scan(residency, &request, &cli->err);
-	}
+	if (monotonic_ns() >= residency->time + SCAN_REST_FACTOR * residency->scan_ns)
+		ret = scan_target(exporter, request);
 	if (ret) /* the target may have ended in the window */
 		return ret == -ESRCH || (ret == -ENOENT && target->cgroup) ? 0 : ret;
 	residency_classify(residency, request.map);

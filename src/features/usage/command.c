@@ -8,6 +8,7 @@
 #include "capture/target/target.h"
 #include "features/usage/view_usage.h"
 #include "machine/privilege.h"
+#include "machine/process_tree.h"
 #include "options/input.h"
 
 #define TEXT_ROWS 20
@@ -18,6 +19,7 @@
 
 struct usage_options {
 	struct idlist pids;
+	bool tree;
 	const char *cgroup;
 	bool all;
 	uint64_t limit;
@@ -44,6 +46,7 @@ struct usage_run {
 
 static const struct option_spec target_specs[] = {
 	{ 'p', "pid", "PIDS", "what these processes have resident", option_ids, MEMBER(pids) },
+	{ 0, "tree", NULL, "with -p, also their descendants", option_flag, MEMBER(tree) },
 	{ 'G', "cgroup", "CGROUP", "the same for a cgroup, with its page cache", option_string,
 	  MEMBER(cgroup) },
 	{ 'a', "all", NULL, "the same for every process", option_flag, MEMBER(all) },
@@ -71,6 +74,8 @@ static int check_options(const struct usage_options *options, struct error *err)
 {
 	if (count_targets(options) > 1)
 		return error_usage(err, "give only one of -p, -G and -a");
+	if (options->tree && !options->pids.count)
+		return error_usage(err, "--tree is for -p: add -p PIDS");
 	if (options->interval_ns && count_targets(options))
 		return error_usage(err,
 				   "-I watches the whole machine, so it takes no -p, -G or -a");
@@ -147,6 +152,8 @@ static int scan(struct usage_run *run)
 	int ret = options->cgroup ? cgroup_find(&cli->root, options->cgroup, cgroup_path, &cli->err)
 				  : find_processes(cli, &options->pids, &pids);
 
+	if (!ret && options->tree)
+		ret = process_tree_extend(&pids, &cli->root);
 	if (!ret)
 		ret = residency_scan(&run->residency, &request, &cli->err);
 	if (!ret && !run->residency.processes.count &&

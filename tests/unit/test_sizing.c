@@ -201,14 +201,19 @@ static void pressure_is_seen_on_the_machine_and_in_the_cgroup(void **state)
 
 	fake_root_create(&fake);
 	fake_root_write(&fake, "/proc/meminfo", "MemTotal: 1000000 kB\nMemAvailable: 400000 kB\n");
-	fake_root_write(&fake, "/proc/pressure/memory", "some avg10=0.12 avg60=9.00\n");
-	fake_root_write(&fake, "/proc/7/cgroup", "1:cpu:/old\n0::/db.slice\n");
+	fake_root_write(&fake, "/proc/pressure/memory", "some avg10=3.00 avg60=9.00\n");
+	fake_root_write(&fake, "/proc/7/cgroup", "1:cpu:/old\n0::/db.slice/db\n");
 	assert_false(memory_is_under_pressure(&fake.root, &pids));
-	fake_root_write(&fake, "/sys/fs/cgroup/db.slice/memory.pressure", "some avg10=4.50\n");
+	fake_root_write(&fake, "/sys/fs/cgroup/db.slice/db/memory.pressure", "some avg10=4.50\n");
+	fake_root_write(&fake, "/sys/fs/cgroup/db.slice/db/memory.max", "max\n");
+	assert_false(memory_is_under_pressure(&fake.root, &pids));
+	fake_root_write(&fake, "/sys/fs/cgroup/db.slice/memory.high", "4096000\n");
 	assert_true(memory_is_under_pressure(&fake.root, &pids));
 	assert_false(memory_is_under_pressure(&fake.root, &(struct idlist){ 0 }));
-	fake_root_write(&fake, "/proc/meminfo", "MemTotal: 1000000 kB\nMemAvailable: 40000 kB\n");
+	fake_root_write(&fake, "/proc/meminfo", "MemTotal: 1000000 kB\nMemAvailable: 100000 kB\n");
 	assert_true(memory_is_under_pressure(&fake.root, &(struct idlist){ 0 }));
+	fake_root_write(&fake, "/proc/pressure/memory", "some avg10=0.12\n");
+	assert_false(memory_is_under_pressure(&fake.root, &(struct idlist){ 0 }));
 	fake_root_remove(&fake);
 }
 

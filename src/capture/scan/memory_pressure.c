@@ -1,8 +1,13 @@
-/* Tells when making pages look old would get the wrong ones reclaimed. */
+/*
+ * Tells when making pages look old would get the wrong ones reclaimed. Stalls alone do not show
+ * that: compaction and the first reads of files cause them on a machine that is nearly empty.
+ */
 #include "capture/scan/touch_scan.h"
 
 #define STALLED_PERCENT_MAX 1.0 /* of the last ten seconds */
-#define AVAILABLE_PART_MIN 20	/* one part in so many of all memory */
+/* One part in so many of all memory must be available: always, and while there are stalls. */
+#define AVAILABLE_PARTS 20
+#define AVAILABLE_PARTS_STALLED 5
 #define STALL_LABEL "some avg10="
 #define UNIFIED_LABEL "0::/"
 
@@ -10,6 +15,18 @@ static bool shows_stalls(const char *pressure)
 {
 	return string_starts(pressure, STALL_LABEL) &&
 	       strtod(pressure + strlen(STALL_LABEL), NULL) >= STALLED_PERCENT_MAX;
+}
+
+/* Cuts @path up. A file that holds "max" gives no number. */
+static bool has_limit(const struct sysroot *root, char *path)
+{
+	for (char *end = path + strlen(path); end; end = strrchr(path, '/')) {
+		*end = '\0';
+		if (sysroot_read_number(root, 0, "/sys/fs/cgroup/%s/memory.max", path) > 0 ||
+		    sysroot_read_number(root, 0, "/sys/fs/cgroup/%s/memory.high", path) > 0)
+			return true;
+	}
+	return false;
 }
 
 static bool cgroup_stalls(const struct sysroot *root, int pid, struct buffer *text)
@@ -24,7 +41,7 @@ static bool cgroup_stalls(const struct sysroot *root, int pid, struct buffer *te
 	path += strlen(UNIFIED_LABEL);
 	path[strcspn(path, "\n")] = '\0';
 	sysroot_read_line(root, line, sizeof(line), "/sys/fs/cgroup/%s/memory.pressure", path);
-	return shows_stalls(line);
+	return shows_stalls(line) && has_limit(root, path);
 }
 
 static bool machine_is_short(const struct sysroot *root, struct buffer *text)
@@ -33,13 +50,12 @@ static bool machine_is_short(const struct sysroot *root, struct buffer *text)
 	char line[128];
 
 	sysroot_read_line(root, line, sizeof(line), "/proc/pressure/memory");
-	if (shows_stalls(line))
-		return true;
 	if (sysroot_read(root, text, "/proc/meminfo"))
 		return false;
 	available = labelled_number(buffer_string(text), "MemAvailable");
 	return available >= 0 &&
-	       available < labelled_number(buffer_string(text), "MemTotal") / AVAILABLE_PART_MIN;
+	       available < labelled_number(buffer_string(text), "MemTotal") /
+				   (shows_stalls(line) ? AVAILABLE_PARTS_STALLED : AVAILABLE_PARTS);
 }
 
 bool memory_is_under_pressure(const struct sysroot *root, const struct idlist *pids)

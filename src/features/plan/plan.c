@@ -75,6 +75,7 @@ static int answer_question(struct visit *visit)
 
 	detail->measurement = visit->input->recording->measurements.items[visit->measurement];
 	detail->measurement_index = visit->measurement;
+	detail->cpu_time_covered = cpu_coverage_share(&visit->input->model->coverage);
 	detail->resident_bytes = peak ? residency_bytes(peak, RESIDENCY_ANY_TYPE) : 0;
 	detail->slowdown = (struct slowdown){ NAN, NAN, NAN };
 	detail->slowdown_limit = detail->fixed_share = NAN;
@@ -194,6 +195,13 @@ static void take_refusal(struct plan *plan, struct visit *visit)
 {
 	struct error why = visit->refusal;
 
+	/* More samples are not the remedy if the recorder had to do without the working set. */
+	vec_foreach(note, &visit->input->model->notes.list)
+		if (!visit->detail.sizing.has_evidence &&
+		    (string_equal(note->code, "memory_pressure") ||
+		     string_equal(note->code, "working_set_denied")))
+			error_format(&why, false, "%s The samples alone give no answer",
+				     note->text);
 	error_prefix(&why, "%s", visit->input->recording->name);
 	notes_add(&plan->notes, NOTE_WARNING, "window_left_out",
 		  "Left out, though it may be the peak: %s.", why.message);

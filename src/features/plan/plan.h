@@ -187,6 +187,7 @@ struct plan_detail {
 	uint64_t granule, sampled_bytes;
 	uint64_t resident_bytes; /* 0 if unknown */
 	double coverage;
+	double cpu_time_covered; /* NAN if unknown */
 	struct sizing sizing;
 	struct slowdown slowdown; /* NAN without the sizing's curve, like the next two */
 	double slowdown_limit;	  /* if that was the question */

@@ -6,6 +6,7 @@
 
 /* An answer that is this many times what was seen touched rests mostly on extrapolation. */
 #define EXTRAPOLATION_MAX 1.5
+#define UNREAD_MAX 0.5
 #define FIXED_SHORTFALL_MAX 0.15
 
 #define RECORD_MORE                                                                                \
@@ -96,6 +97,11 @@ static void sizing_caveats(const struct plan_detail *detail, struct notes *notes
 	double share = need_curve_share(&sizing->curve, detail->dram_bytes, NULL);
 
 	note_short_window(detail, notes);
+	if (sizing->unread_share > UNREAD_MAX)
+		notes_add(
+			notes, NOTE_WARNING, "working_set_partly_read",
+			"%.0f%% of the CPU time was outside the readings of the working set, such as in processes that lived between two of them. What was touched then is known only from the samples, so the answer may be too low.",
+			100 * sizing->unread_share);
 	if (sizing->is_bandwidth_bound)
 		notes_add(
 			notes, NOTE_WARNING, "bandwidth_bound",

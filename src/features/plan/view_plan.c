@@ -18,6 +18,7 @@ static void show_quality(struct doc_node *root, const struct plan *plan)
 	doc_csv_field(root, "throttled", NULL, value_count(plan->throttles));
 	doc_csv_field(root, "drifting", NULL, value_bool(plan->drifting));
 	doc_csv_field(root, "lower_bound", NULL, value_bool(plan_is_lower_bound(plan)));
+	doc_field(root, "cpu_time_covered", NULL, value_share(plan->detail.cpu_time_covered));
 	doc_field(root, "unseen_share", NULL, value_share(plan->unseen));
 	doc_csv_field(root, "observed_seconds", NULL, value_seconds(plan->observed_ns));
 	doc_field(root, "granule_bytes", NULL, value_bytes(plan->detail.granule));

@@ -53,6 +53,7 @@ struct sizing {
 	double stream_share;	 /* of the waits, in loops that go through memory in order */
 	bool is_bandwidth_bound; /* it waits much, and mostly in those */
 	double cpu_seconds;
+	double unread_share; /* of those, outside the readings: mostly in short-lived processes */
 	uint64_t page_cache_bytes; /* a cgroup's unmapped files, whose use the bits do not show */
 	struct tier_latencies latencies;
 };

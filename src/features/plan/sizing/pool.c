@@ -13,6 +13,7 @@
 #define OVERLAP_MAX 4
 /* The least that the samples prove of a visit's cost falls short of it by about this much. */
 #define PROOF_SHORTFALL 1.5
+#define BUSY_DOUBT 1.3	     /* there may be this many times the busy bytes that the fit finds */
 #define WALK_PART_MAX 0.7    /* of a visit */
 #define WALK_CREDIT_MAX 0.06 /* of the CPU time */
 
@@ -115,6 +116,7 @@ static double visit_cost(const struct pool *pool, struct visits visits, double w
 			 const struct pool_conditions *conditions, enum need_edge edge)
 {
 	double cached = fmin(conditions->cache_bytes / visits.busy_bytes, 1), most, proven;
+	double busy_pages = visits.busy_bytes / page_bytes(pool);
 	struct interval beyond;
 
 	if (isnan(pool->wait) && edge != NEED_HIGH)
@@ -122,8 +124,8 @@ static double visit_cost(const struct pool *pool, struct visits visits, double w
 			    conditions->latency + conditions->walk_latency);
 	if (pool->samples < SAMPLES_MIN || !(visits.busy > 0) || !(visits.others > 0))
 		return wait / (visits.busy + visits.others);
-	beyond = share_beyond(pool, visits.busy_bytes / page_bytes(pool));
-	proven = wait * beyond.low / visits.others;
+	beyond = share_beyond(pool, busy_pages);
+	proven = wait * share_beyond(pool, BUSY_DOUBT * busy_pages).low / visits.others;
 	most = fmin(wait / (visits.busy * (1 - cached) + visits.others),
 		    fmax(wait * beyond.high / visits.others, wait / (visits.busy + visits.others)));
 	if (edge == NEED_HIGH)
@@ -173,11 +175,11 @@ static int trace_recency(struct need_line *line, const struct rate_mix *mix, dou
 }
 
 /*
- * The bits cannot rank the busy pages, and on huge pages nearly all are busy. The samples can,
+ * The bits cannot rank the busy pages, and huge pages hardly at all. The samples can,
  * where the hot ones lie together. @floor keeps the cost of visits that the samples may have
  * missed.
  */
-static int add_sampled_points(struct need_line *line, const struct pool *pool, double busy_bytes,
+static int add_sampled_points(struct need_line *line, const struct pool *pool, double up_to,
 			      const struct need_line *floor)
 {
 	double all = line->items[0].wait;
@@ -188,7 +190,7 @@ static int add_sampled_points(struct need_line *line, const struct pool *pool, d
 		double missed = fmax(1 - pool->held_out.items[i], 0);
 		double wait = all * (missed + sqrt((missed + 1 / pool->samples) / pool->samples));
 
-		if (bytes < busy_bytes &&
+		if (bytes < fmin(up_to, pool->resident_bytes) &&
 		    vec_append(line, (struct need_point){ bytes,
 							  fmax(wait, need_line_at(floor, bytes)) }))
 			return -ENOMEM;
@@ -262,7 +264,11 @@ int pool_line(struct need_line *line, const struct pool *pool,
 	if (!ret)
 		ret = trace_recency(line, &mix, part * cost / page_bytes(pool),
 				    fmin(busy_factor, 1), pool->resident_bytes);
-	ret = ret ? ret : add_sampled_points(line, pool, visits.busy_bytes, &floor);
+	ret = ret ? ret
+		  : add_sampled_points(line, pool,
+				       pool->has_huge_pages ? pool->resident_bytes
+							    : BUSY_DOUBT * visits.busy_bytes,
+				       &floor);
 	keep_lower_hull(line);
 	vec_free(&floor);
 	return ret;

@@ -252,6 +252,7 @@ static int draw_curve(struct sizing *sizing, struct sizing_evidence *evidence, d
 int sizing_finish(struct sizing *sizing, struct sizing_evidence *evidence)
 {
 	double steps = evidence->steps_up + evidence->steps_down, all_waits = 0;
+	double read_seconds = cpu_seconds_of(&evidence->history);
 	struct time_scale scale;
 
 	*sizing = (struct sizing){
@@ -262,9 +263,11 @@ int sizing_finish(struct sizing *sizing, struct sizing_evidence *evidence)
 		.stream_share = steps >= STEPS_MIN
 					? fabs(evidence->steps_up - evidence->steps_down) / steps
 					: NAN,
-		.cpu_seconds = cpu_seconds_of(&evidence->history),
+		.cpu_seconds = fmax(read_seconds,
+				    (double)evidence->model->coverage.target_ns / NS_PER_SEC),
 		.latencies = tier_latencies_of(evidence->model->recording, &evidence->speed),
 	};
+	sizing->unread_share = 1 - read_seconds / sizing->cpu_seconds;
 	scale = scale_of(sizing, evidence);
 	if (wait_pages_pool(&evidence->waits, &evidence->history,
 			    sizing->wait_source == WAITS_FROM_TICKS ? own_cache(evidence) : 0))

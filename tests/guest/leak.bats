@@ -61,11 +61,11 @@ bytes_held() {
 	local live filter
 	stat_json --stack
 	live=$(jq '.page.stacks[0].live' <<<"$output")
-	for filter in "-p $(<filler.pid)" "-G leaky" "-G /sys/fs/cgroup/leaky" "--filter process=kernel_mem*"; do
+	for filter in "-p $(<filler.pid)" "-G leaky" "-G /sys/fs/cgroup/test.slice" "--filter process=kernel_mem*"; do
 		read -ra filter <<<"$filter"
 		stat_json --stack --process "${filter[@]}"
 		json_is ".page.stacks[0].live == $live and [.page.processes[].process] == [\"kernel_memory\"]"
 	done
-	stat_json --stack --filter 'cgroup!=leaky'
+	stat_json --stack --filter 'cgroup!=test.slice'
 	json_is '.page.bytes.allocated > 0 and ([.page.stacks[] | select(.stack | test("pipe_write"))] == [])'
 }

@@ -20,7 +20,7 @@ struct options {
 	bool details, folded;
 	bool limits[KMEM_TABLES]; /* -l was given for it */
 	struct attribution_query filters;
-	struct buffer pids; /* of -p, as a filter's text */
+	struct buffer pids, cgroups; /* of -p and -G, as the values of filters */
 	/* The latest that were named, which -s and -l apply to. */
 	enum kmem_allocator allocator;
 	enum kmem_table table;
@@ -176,6 +176,7 @@ static void free_options(struct options *options)
 	vec_free(&options->map.overrides);
 	vec_free(&options->filters.filters);
 	buffer_free(&options->pids);
+	buffer_free(&options->cgroups);
 }
 
 static bool is_chosen(const struct options *options, enum kmem_allocator allocator)
@@ -198,6 +199,7 @@ static int run_record(struct cli *cli, struct options *options, char **command)
 	record->target.all_cpus |= !names_target(&record->target) && !options->command_only;
 	record->target.stdout_to_stderr = record->output && string_equal(record->output, "-");
 	record->skips_accesses = record->no_residency = true;
+	record->call_chains |= options->kmem.wants[KMEM_BY_STACK] || options->folded;
 	record->kmem_slab = is_chosen(options, KMEM_SLAB);
 	record->kmem_pages = is_chosen(options, KMEM_PAGES);
 	record->overrides = options->map.overrides;
@@ -301,23 +303,35 @@ static int analyse(struct cli *cli, const struct options *options, struct record
 	return ret ? ret : input_exit_code(recording);
 }
 
+/* As for record, @name may be a path or a systemd unit; but that need not exist here. */
+static void add_cgroup_patterns(struct buffer *out, const char *name)
+{
+	if (string_starts(name, CGROUP_MOUNT))
+		name += strlen(CGROUP_MOUNT) - 1;
+	buffer_add_string(out, name);
+	if (!strchr(name, '/'))
+		buffer_printf(out,
+			      ",*.slice/%s,*.slice/%s/*,*.slice/%s.service,*.slice/%s.service/*",
+			      name, name, name, name);
+}
+
 static int settle_filters(struct options *options)
 {
 	const struct target_options *target = &options->record.target;
 	struct attribution_query *query = &options->filters;
-	const char *cgroup = target->cgroup;
+	struct buffer *pids = &options->pids, *cgroups = &options->cgroups;
 	int ret;
 
-	idlist_format(&target->pids, &options->pids);
-	ret = buffer_status(&options->pids);
+	idlist_format(&target->pids, pids);
+	if (target->cgroup)
+		add_cgroup_patterns(cgroups, target->cgroup);
+	ret = pids->failed || cgroups->failed ? -ENOMEM : 0;
 	if (!ret && target->pids.count)
-		ret = vec_append(&query->filters, (struct attribution_filter){
-							  KEY_PROCESS, false, options->pids.data });
-	if (cgroup && string_starts(cgroup, CGROUP_MOUNT))
-		cgroup += strlen(CGROUP_MOUNT) - 1;
-	if (!ret && cgroup)
 		ret = vec_append(&query->filters,
-				 (struct attribution_filter){ KEY_CGROUP, false, cgroup });
+				 (struct attribution_filter){ KEY_PROCESS, false, pids->data });
+	if (!ret && target->cgroup)
+		ret = vec_append(&query->filters,
+				 (struct attribution_filter){ KEY_CGROUP, false, cgroups->data });
 	options->kmem.filters = query->filters.count ? query : NULL;
 	return ret;
 }
@@ -348,10 +362,10 @@ static int check_stat_options(struct cli *cli, const struct options *options)
 
 	if (target->all_cpus || target->cpus.count || target->tids.count || target->tree ||
 	    options->command_only || target->duration_ns || target->user || record->output ||
-	    record->ring_pages || record->compress || record->call_chains)
+	    record->ring_pages || record->compress || record->max_size || record->call_chains)
 		return error_usage(
 			&cli->err,
-			"-o, -m, -z, -g and targets other than -p and -G are for 'kmem record'; 'kmem stat' reads the file given with -i, and shows stacks with --stack");
+			"-o, -m, -z, -g, --max-size and targets other than -p and -G are for 'kmem record'; 'kmem stat' reads the file given with -i, and shows stacks with --stack");
 	if (options->folded && cli->format != FORMAT_TEXT)
 		return error_usage(&cli->err,
 				   "--folded is a format of its own; for JSON or CSV use --stack");

@@ -98,12 +98,10 @@ static int check_map(struct recorder *recorder)
 	struct machine *machine = &recorder->host.machine;
 	struct memory_types types = { 0 };
 	struct memory_map map;
-	int ret;
+	int ret = machine_require_iomem(machine, recorder->host.root, recorder->err);
 
-	if (!machine->iomem.size)
-		return error_set(
-			recorder->err, ENOENT,
-			"/proc/iomem is missing, empty or hidden: run on the host, or in a privileged container");
+	if (ret)
+		return ret;
 	ret = memory_map_build(&map, &types, machine, &recorder->options->overrides, recorder->err);
 	memory_map_free(&map);
 	memory_types_free(&types);

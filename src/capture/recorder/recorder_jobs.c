@@ -9,7 +9,8 @@
 /*
  * Jobs that add tracepoints must come before the job that saves tracepoint formats. CPU time is
  * added up before the timer job takes the ticks away. The sample-rate job shrinks the rings before
- * others enlarge them.
+ * others enlarge them. The tiering job is last, so that its span leaves out the others' slow
+ * starts.
  */
 static const struct recorder_job *const all_jobs[] = {
 	&mapping_storms_job, /* first, since it drops records that the others must not see twice */
@@ -20,7 +21,7 @@ static const struct recorder_job *const all_jobs[] = {
 #endif
 	&kmem_job,	     &remap_job,       &allocations_job,    &page_cache_job,
 	&tracing_data_job,   &processes_job,   &event_totals_job,   &residency_job,
-	&tiering_job,	     &working_set_job, &guest_time_job,
+	&working_set_job,    &guest_time_job,  &tiering_job,
 };
 
 _Static_assert(ARRAY_SIZE(all_jobs) <= JOBS_MAX, "raise JOBS_MAX");

@@ -16,6 +16,9 @@
 
 #define BYTES_PER_SECOND 6e6 /* of hardware samples, from the whole machine */
 #define IBS_RAW_BYTES 80     /* a size, the capabilities, and up to nine registers */
+#define LOADS_TICK_BYTES                                                                           \
+	4000 /* that one tick of the timer source becomes, measured on a tight loop */
+#define WAITS_TICK_BYTES 128
 #define RINGS_BYTES (128 * MIB)
 #define FIRST_INTERVAL (250 * NS_PER_MS)
 #define INTERVAL (500 * NS_PER_MS)
@@ -141,12 +144,38 @@ static int fix_period(struct pacer *pacer, struct capture_event *event, double b
 	return vec_append(&pacer->events, paced);
 }
 
+/* Only on whole CPUs: any other target may use few of them, and would be left with too few ticks.
+ */
+static void slow_timer_down(struct recorder *recorder)
+{
+	const struct target *target = &recorder->target;
+
+	if ((target->kind != TARGET_MACHINE && target->kind != TARGET_CPUS) ||
+	    recorder->options->frequency)
+		return;
+	vec_foreach(event, &recorder->events) {
+		const struct measurement *measurement;
+		uint64_t tick_bytes, most;
+
+		if (event->measurement == NO_MEASUREMENT || !event->attr.freq)
+			continue;
+		measurement = &recorder->measurements.items[event->measurement];
+		tick_bytes =
+			measurement->access == ACCESS_WAITS ? WAITS_TICK_BYTES : LOADS_TICK_BYTES;
+		most = (uint64_t)BYTES_PER_SECOND / (tick_bytes * target->cpus.count);
+		/* Odd, to stay out of step with other timers. */
+		if (measurement->source == SOURCE_TIMER)
+			event->attr.sample_freq = MIN_OF(event->attr.sample_freq, most | 1);
+	}
+}
+
 static int prepare(struct recorder *recorder, void **state)
 {
 	double budgeted = budgeted_rate(recorder);
 	struct pacer *pacer;
 	int ret = 0;
 
+	slow_timer_down(recorder);
 	if (budgeted <= 0)
 		return 0;
 	*state = pacer = calloc(1, sizeof(*pacer));

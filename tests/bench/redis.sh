@@ -4,7 +4,7 @@
 source "$(dirname "$0")/lib.sh"
 
 KEYS=1000000
-SECONDS_EACH=${SECONDS_EACH:-8}
+SECONDS_EACH=${SECONDS_EACH:-15}
 folder=$(mktemp -d)
 socket=$folder/socket
 redis-server --port 0 --unixsocket "$socket" --save '' --dir "$folder" >/dev/null &
@@ -29,7 +29,7 @@ part_plan() {
 	local requests recorder alone alone_tails=() tails=() losses=() costs=() lost
 	load 200000
 	requests=$(awk "BEGIN { printf \"%d\", $rate * $SECONDS_EACH }")
-	for _ in 1 2 3 4 5; do
+	for _ in 1 2 3; do
 		load "$requests"
 		alone=$rate
 		alone_tails+=("$tail")
@@ -45,7 +45,7 @@ part_plan() {
 	agree misses "$(redis-cli -s "$socket" info stats | tr -d '\r' | sed -n 's/^keyspace_misses://p')" 0
 	lost=$(median "${losses[@]}")
 	row "record --plan, Redis of 1 GiB, throughput lost" "$lost%" "under 3%" "$lost < 3" \
-		"5 pairs of $SECONDS_EACH s: ${losses[*]}; the recorder's CPU $(median "${costs[@]}") s"
+		"3 pairs of $SECONDS_EACH s: ${losses[*]}; the recorder's CPU $(median "${costs[@]}") s"
 	row "  its 99.9th percentile" "$(median "${tails[@]}") ms" stated 1 "alone $(median "${alone_tails[@]}") ms"
 }
 

@@ -9,7 +9,8 @@
 #define PAUSE_MIN (100 * NS_PER_MS)
 #define PAUSE_MAX (60 * NS_PER_SEC)
 /* All scans together may take this much CPU time, and beyond it one part in 100 of the time. */
-#define FREE_CPU_TIME (500 * NS_PER_MS)
+#define FREE_CPU_TIME (100 * NS_PER_MS)
+#define COMMAND_FREE_CPU_TIME (500 * NS_PER_MS) /* it is still growing, and may end soon */
 #define REST_FACTOR 100
 #define OVERTIME NS_PER_SEC /* that the first scan may add to the end of a recording */
 #define MAPPINGS_MAX 4096
@@ -166,10 +167,11 @@ static int take_snapshot(struct snapshots *snapshots, struct error *err)
 	return ret;
 }
 
-static uint64_t next_pause(uint64_t elapsed, uint64_t cpu_time)
+static uint64_t next_pause(enum target_kind target, uint64_t elapsed, uint64_t cpu_time)
 {
+	uint64_t free_time = target == TARGET_COMMAND ? COMMAND_FREE_CPU_TIME : FREE_CPU_TIME;
 	uint64_t pause = MIN_OF(MAX_OF(elapsed / 2, PAUSE_MIN), PAUSE_MAX);
-	uint64_t paid_for_at = (cpu_time - MIN_OF(cpu_time, FREE_CPU_TIME)) * REST_FACTOR;
+	uint64_t paid_for_at = (cpu_time - MIN_OF(cpu_time, free_time)) * REST_FACTOR;
 
 	return paid_for_at > elapsed + pause ? paid_for_at - elapsed : pause;
 }
@@ -189,7 +191,8 @@ static int run(void *state, struct error *err)
 	do
 		ret = take_snapshot(snapshots, &failure);
 	while (!ret &&
-	       recorder_sleep(recorder, next_pause(monotonic_ns() - started, thread_cpu_ns())));
+	       recorder_sleep(recorder, next_pause(recorder->target.kind, monotonic_ns() - started,
+						   thread_cpu_ns())));
 	if (ret == -ECANCELED && !snapshots->count)
 		recorder_note(
 			recorder, NOTE_INFO, "residency_unfinished",

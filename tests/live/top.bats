@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # top in batch mode, and on a real terminal: a private tmux server is the terminal.
-# shellcheck disable=SC2016 # the inner shells expand their own words
+# shellcheck disable=SC2016,SC2030,SC2031 # inner shells expand their own words; each test has its pid
 
 load ../helpers
 

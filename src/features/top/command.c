@@ -5,7 +5,7 @@
 #include "options/input.h"
 #include "options/record_options.h"
 
-#define DEFAULT_WINDOW (2 * NS_PER_SEC)
+#define DEFAULT_WINDOW (3 * NS_PER_SEC)
 #define WINDOW_MIN (50 * NS_PER_MS)
 #define OPTION(member) offsetof(struct top_options, member)
 
@@ -35,7 +35,7 @@ static int parse(struct cli *cli, struct top_options *options, int argc, char **
 		{ 0 },
 	};
 	static const struct option_spec display[] = {
-		{ 'd', "delay", "TIME", "sample for this long for each frame (2s)", option_duration,
+		{ 'd', "delay", "TIME", "sample for this long for each frame (3s)", option_duration,
 		  OPTION(window_ns) },
 		{ 'b', "batch", NULL, "print the frames, with no live screen", option_flag,
 		  OPTION(is_batch) },

@@ -74,7 +74,7 @@ static int join_small_rows(struct plan_rows *rows, const struct plan_placement *
 		struct small_group *group =
 			is_small_row(placement, row) ? group_of(&groups, row) : NULL;
 
-		if (group && group->row) {
+		if (group && group->row && rows->items) {
 			add_to_row(&rows->items[group->row - 1], row);
 			continue;
 		}

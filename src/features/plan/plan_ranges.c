@@ -348,14 +348,33 @@ static int add_range(struct placement *placement, struct placement_mapping *mapp
 	return vec_append(&placement->ranges, range);
 }
 
-/* What has no cell goes to DRAM up to @limit. */
+/* What has no cell goes to DRAM for as long as *@room, a number of addresses, lasts. */
 static int add_gap(struct placement *placement, struct placement_mapping *mapping, uint64_t start,
-		   uint64_t end, uint64_t limit)
+		   uint64_t end, uint64_t *room)
 {
-	limit = MAX_OF(MIN_OF(limit, end), start);
+	uint64_t limit = start + MIN_OF(*room, end - MIN_OF(start, end));
+
+	*room -= limit - start;
 	if (add_range(placement, mapping, (struct placement_range){ start, limit, true }))
 		return -ENOMEM;
 	return add_range(placement, mapping, (struct placement_range){ limit, end, false });
+}
+
+/* How many of the addresses outside its cells a mapping has in DRAM. */
+static uint64_t room_in_gaps(const struct placer *placer, size_t index)
+{
+	const struct placement_mapping *mapping = &placer->placement->mappings.items[index];
+	const struct area *area = &placer->areas.items[index];
+	uint64_t gaps = mapping->end - mapping->start;
+
+	if (area->rest_in_dram >= 1)
+		return gaps;
+	for (size_t i = area->first_cell; i < area->end_cell; i++) {
+		struct placement_range range = cell_range(placer, index, &placer->cells.items[i]);
+
+		gaps -= MIN_OF(gaps, range.end - range.start);
+	}
+	return round_saturating(area->rest_in_dram * (double)gaps) & -placer->placement->granule;
 }
 
 static int cut_mapping(struct placer *placer, size_t index)
@@ -363,15 +382,10 @@ static int cut_mapping(struct placer *placer, size_t index)
 	struct placement *placement = placer->placement;
 	struct placement_mapping *mapping = &placement->mappings.items[index];
 	const struct area *area = &placer->areas.items[index];
-	uint64_t done = mapping->start, limit = mapping->end;
+	uint64_t done = mapping->start, room = room_in_gaps(placer, index);
 	double in_dram = area->rest * area->rest_in_dram;
 	int ret = 0;
 
-	if (area->rest_in_dram < 1)
-		limit = (mapping->start +
-			 round_saturating(area->rest_in_dram *
-					  (double)(mapping->end - mapping->start))) &
-			-placement->granule;
 	mapping->first_range = placement->ranges.count;
 	for (size_t i = area->first_cell; !ret && i < area->end_cell; i++) {
 		const struct cell *cell = &placer->cells.items[i];
@@ -381,14 +395,14 @@ static int cut_mapping(struct placer *placer, size_t index)
 		range.share = cell->weight / placer->weight *
 			      fmin(bytes / fmin(cell->mapped, (double)placement->granule), 1);
 		in_dram += cell->in_dram ? area->density * bytes : 0;
-		ret = add_gap(placement, mapping, done, range.start, limit);
+		ret = add_gap(placement, mapping, done, range.start, &room);
 		ret = ret ? ret : add_range(placement, mapping, range);
 		done = range.end;
 	}
 	mapping->dram_bytes = mapping->is_code
 				      ? mapping->resident_bytes
 				      : MIN_OF(round_saturating(in_dram), mapping->resident_bytes);
-	return ret ? ret : add_gap(placement, mapping, done, mapping->end, limit);
+	return ret ? ret : add_gap(placement, mapping, done, mapping->end, &room);
 }
 
 int plan_place(struct placement *placement, struct plan_input *input, const struct hot_set *set,

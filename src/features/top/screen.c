@@ -93,8 +93,7 @@ static int browse(struct feed *feed, struct top_terminal *terminal, struct brows
 /* The sampler ends its window at a signal, which stays pending if it comes between two. */
 static int stop_feed(struct feed *feed)
 {
-	pthread_kill(feed->thread,
-		     SIGTERM); /* NOLINT(bugprone-bad-signal-to-kill-thread,cert-pos44-c) */
+	pthread_kill(feed->thread, SIGINT);
 	pthread_join(feed->thread, NULL);
 	top_frame_free(&feed->frame);
 	return feed->result;

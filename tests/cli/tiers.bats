@@ -65,7 +65,7 @@ MIB='def mib: . / 1048576 | round;'
 	for names in '' '--override node0-1=DDR5 --override node2=Far'; do
 		# shellcheck disable=SC2086
 		json slow plan --fast 20M $names
-		json_is "$MIB"'[.moves[] | select(.action == "promote") | .bytes | mib] | length == 1 and .[0] >= 15 and .[0] <= 20'
+		json_is "$MIB"'[.moves[] | select(.action == "promote" and .tier == "slow") | .bytes | mib] | length == 1 and .[0] >= 15 and .[0] <= 20'
 		json_is "$MIB"'.now.slow_share > 0.89 and .now.dram_share > 0.09 and (.dram.installed_bytes | mib) == 32768'
 		json_is "$MIB"'.dram.slow_needed_bytes | mib | . >= 1255 and . <= 1265'
 	done

@@ -78,6 +78,7 @@ struct plan_row {
 	uint64_t sampled_bytes; /* of the pages that had samples */
 	double share, hot_share;
 	double store_share;
+	enum memory_tier tier;
 };
 
 /* Gains are changes in the share that DRAM serves, so those of demotions are not above 0. */

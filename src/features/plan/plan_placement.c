@@ -62,6 +62,7 @@ static struct plan_row *find_row(struct joiner *joiner, struct plan_row wanted, 
 	if (known->number)
 		return &placement->rows.items[known->number - 1];
 	wanted.process = names_add(joiner->names, wanted.process);
+	wanted.tier = memory_type_tier(&joiner->input->recording->types, type);
 	wanted.type =
 		names_add(joiner->names, memory_type_name(&joiner->input->recording->types, type));
 	if (!wanted.process || !wanted.type || placement->rows.count == HOT_TAGS ||

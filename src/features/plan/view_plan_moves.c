@@ -51,6 +51,7 @@ static void list_moves(struct doc_node *section, const struct plan_detail *detai
 		{ "whole_gain" },
 		{ "store_share", "Stores", DOC_OPTIONAL | DOC_SPARE },
 		{ "mechanism", "By", DOC_SPARE },
+		{ "tier", NULL, DOC_CSV_LAST },
 	};
 	struct doc_node *table = doc_table(section, "moves", "", columns, ARRAY_SIZE(columns));
 
@@ -65,7 +66,8 @@ static void list_moves(struct doc_node *section, const struct plan_detail *detai
 			value_bytes(move->bytes), value_share(move->gain),
 			value_if(row->is_sized, value_bytes(row->bytes)),
 			value_share(move->whole_gain), value_share(row->store_share),
-			value_text(mechanisms[move->mechanism]));
+			value_text(mechanisms[move->mechanism]),
+			value_text(memory_tier_name(row->tier)));
 	}
 }
 

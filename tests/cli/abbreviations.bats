@@ -13,6 +13,6 @@ load ../helpers
 }
 
 @test "one that had several meanings is still refused" {
-	run -2 "$MEMTYPE" record --c 1
+	run -2 "$MEMTYPE" record --c=1
 	[[ $output == *"is short for several options"* ]]
 }

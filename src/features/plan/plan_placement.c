@@ -318,7 +318,7 @@ static int add_shares(struct plan_placement *placement, const struct hot_answer 
 
 /* The waits that the curve leaves to the slow tier are shared among what is placed there. */
 static void add_sized_shares(struct plan_placement *placement, const struct hot_set *set,
-			     double dram_share)
+			     double dram_share, bool has_snapshot)
 {
 	double total = 0, outside = 0;
 
@@ -329,6 +329,10 @@ static void add_sized_shares(struct plan_placement *placement, const struct hot_
 	vec_foreach(row, &placement->rows) {
 		row->share /= fmax(total, 1);
 		row->hot_bytes = row->is_sized ? MIN_OF(row->hot_bytes, row->bytes) : 0;
+		if (!has_snapshot)
+			row->hot_bytes =
+				round_saturating(row->share * (double)placement->hot_bytes);
+		row->bytes = MAX_OF(row->bytes, row->hot_bytes);
 		/* For now it holds the share that is outside, were the row used evenly. */
 		row->hot_share = row->is_sized && !row->is_code
 					 ? row->share * (1 - (double)row->hot_bytes /
@@ -388,7 +392,7 @@ int plan_join_placement(struct plan_placement *placement, struct plan_input *inp
 	vec_foreach(row, &placement->rows)
 		row->bytes = MAX_OF(row->bytes, row->sampled_bytes);
 	if (!ret && joiner.ranges)
-		add_sized_shares(placement, set, answer->point.share);
+		add_sized_shares(placement, set, answer->point.share, joiner.residency);
 	else if (!ret)
 		ret = add_shares(placement, answer);
 	if (!ret)

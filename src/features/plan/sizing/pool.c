@@ -139,8 +139,9 @@ static double visit_cost(const struct pool *pool, struct visits visits, double w
 
 /*
  * Each visit to a small page begins with a walk of the page tables, and those stay in DRAM. What
- * the walk costs is a guess, so the estimate takes little credit for it: that is enough to clear a
- * workload that hardly waits, and costs one that waits a lot only a few percent of its DRAM.
+ * the walk costs is a guess, so the estimate takes little credit for it, at the most that a visit
+ * can cost: that is enough to clear a workload that hardly waits, and costs one that waits a lot
+ * only a few percent of its DRAM.
  */
 static double part_that_slows(const struct pool *pool, double cost,
 			      const struct pool_conditions *conditions, enum need_edge edge)
@@ -175,11 +176,10 @@ static int trace_recency(struct need_line *line, const struct rate_mix *mix, dou
 }
 
 /*
- * The bits cannot rank the busy pages, and huge pages hardly at all. The samples can,
- * where the hot ones lie together. @floor keeps the cost of visits that the samples may have
- * missed.
+ * Nearly every huge page is touched within the shortest span, so the bits hardly rank them. The
+ * samples can. @floor keeps the cost of visits that they may have missed.
  */
-static int add_sampled_points(struct need_line *line, const struct pool *pool, double up_to,
+static int add_sampled_points(struct need_line *line, const struct pool *pool,
 			      const struct need_line *floor)
 {
 	double all = line->items[0].wait;
@@ -190,7 +190,7 @@ static int add_sampled_points(struct need_line *line, const struct pool *pool, d
 		double missed = fmax(1 - pool->held_out.items[i], 0);
 		double wait = all * (missed + sqrt((missed + 1 / pool->samples) / pool->samples));
 
-		if (bytes < fmin(up_to, pool->resident_bytes) &&
+		if (bytes < pool->resident_bytes &&
 		    vec_append(line, (struct need_point){ bytes,
 							  fmax(wait, need_line_at(floor, bytes)) }))
 			return -ENOMEM;
@@ -252,7 +252,8 @@ int pool_line(struct need_line *line, const struct pool *pool,
 		return vec_append(line, (struct need_point){ 0, 0 })
 			       ? -ENOMEM
 			       : vec_append(line, (struct need_point){ pool->resident_bytes, 0 });
-	part = part_that_slows(pool, cost, conditions, edge);
+	part = part_that_slows(pool, edge == NEED_LOW ? cost : wait / visits.others, conditions,
+			       edge);
 	if (pool->touches.count)
 		ret = trace_recency(&floor, &mix,
 				    part * fmin(cost, conditions->latency) / page_bytes(pool), 1,
@@ -264,11 +265,8 @@ int pool_line(struct need_line *line, const struct pool *pool,
 	if (!ret)
 		ret = trace_recency(line, &mix, part * cost / page_bytes(pool),
 				    fmin(busy_factor, 1), pool->resident_bytes);
-	ret = ret ? ret
-		  : add_sampled_points(line, pool,
-				       pool->has_huge_pages ? pool->resident_bytes
-							    : BUSY_DOUBT * visits.busy_bytes,
-				       &floor);
+	if (!ret && (pool->has_huge_pages || !pool->touches.count))
+		ret = add_sampled_points(line, pool, &floor);
 	keep_lower_hull(line);
 	vec_free(&floor);
 	return ret;

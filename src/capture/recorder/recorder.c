@@ -39,6 +39,7 @@ static bool is_worth_writing(struct recorder *recorder, uint64_t last_written)
 static int record_until_over(struct recorder *recorder)
 {
 	struct recorder_private *private = recorder->private;
+	struct session *session = &private->session;
 	uint64_t pause = DRAIN_INTERVAL, written = 0;
 	int ret = 0;
 
@@ -49,8 +50,8 @@ static int record_until_over(struct recorder *recorder)
 		ret = recorder_drain(recorder);
 		if (!ret && is_worth_writing(recorder, written) &&
 		    recorder_may_end_round(recorder)) {
-			private->session.end_reason = recorder_check_limits(recorder);
-			if (private->session.end_reason)
+			session->end_reason = recorder_check_limits(recorder);
+			if (session->end_reason)
 				break;
 			ret = jobs_end_batch(recorder, &private->batch.records);
 			ret = ret ? ret : recorder_write_pass(recorder);
@@ -63,8 +64,8 @@ static int record_until_over(struct recorder *recorder)
 		show_progress(recorder);
 	}
 	progress_show(&recorder->options->progress, NULL);
-	if (!private->session.end_reason)
-	private->session.end_reason = target_end_reason(&recorder->target);
+	if (!session->end_reason)
+		session->end_reason = target_end_reason(&recorder->target);
 	private->writer.is_interrupted = recorder->target.interruption;
 	return ret;
 }

@@ -43,7 +43,7 @@ void view_say_forecast(struct buffer *out, const struct plan *plan)
 	buffer_add_char(out, '.');
 }
 
-static void say_order(struct buffer *out, const struct memory_order *order)
+static void say_order(struct buffer *out, const struct module_order *order)
 {
 	buffer_printf(out, "%s GiB of DRAM (%u x %s GiB)",
 		      format_count(order->dram_bytes / GIB).text, order->modules,
@@ -103,7 +103,7 @@ static void show_purchase(struct doc_node *root, const struct plan *plan)
 {
 	static const char *const verdicts[] = { "buy_nothing", "dram_only", "tiered" };
 	const struct purchase *purchase = &plan->purchase;
-	const struct memory_order *order =
+	const struct module_order *order =
 		purchase->tier_pays ? &purchase->tiered : &purchase->dram_alone;
 	struct doc_node *section;
 

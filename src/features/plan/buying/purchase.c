@@ -7,16 +7,16 @@
 #define SAVING_MIN 0.05
 
 /* The least that equal modules give, and of equal totals the one that fills the most channels. */
-static struct memory_order order_dram(uint64_t bytes, unsigned int sockets)
+static struct module_order order_dram(uint64_t bytes, unsigned int sockets)
 {
 	static const uint64_t module_gib[] = { 8, 16, 32, 48, 64, 96, 128, 256 };
 	static const unsigned int counts[] = { 1, 2, 4, 6, 8, 12, 16, 24 };
 	uint64_t largest = module_gib[ARRAY_SIZE(module_gib) - 1] * GIB;
-	struct memory_order best = { 0 };
+	struct module_order best = { 0 };
 
 	for (size_t size = 0; size < ARRAY_SIZE(module_gib); size++) {
 		for (size_t count = 0; count < ARRAY_SIZE(counts); count++) {
-			struct memory_order order = { counts[count] * sockets,
+			struct module_order order = { counts[count] * sockets,
 						      module_gib[size] * GIB };
 
 			order.dram_bytes = order.modules * order.module_bytes;
@@ -28,15 +28,15 @@ static struct memory_order order_dram(uint64_t bytes, unsigned int sockets)
 	}
 	if (best.modules)
 		return best;
-	best = (struct memory_order){ (unsigned int)(bytes / largest + 1), largest };
+	best = (struct module_order){ (unsigned int)(bytes / largest + 1), largest };
 	best.dram_bytes = add_saturating(bytes / largest * largest, largest);
 	return best;
 }
 
-static struct memory_order order_of(uint64_t dram, uint64_t slow, unsigned int sockets,
+static struct module_order order_of(uint64_t dram, uint64_t slow, unsigned int sockets,
 				    struct prices prices)
 {
-	struct memory_order order = order_dram(dram, MAX_OF(sockets, 1));
+	struct module_order order = order_dram(dram, MAX_OF(sockets, 1));
 
 	order.slow_bytes =
 		round_saturating(ceil((double)slow / SLOW_DEVICE_BYTES) * SLOW_DEVICE_BYTES);

@@ -18,7 +18,7 @@ struct memory_needs {
 	unsigned int sockets;
 };
 
-struct memory_order {
+struct module_order {
 	unsigned int modules; /* of DRAM, the same number on each socket */
 	uint64_t module_bytes;
 	uint64_t dram_bytes, slow_bytes;
@@ -34,7 +34,7 @@ enum purchase_verdict {
 struct purchase {
 	enum purchase_verdict verdict;
 	/* For a machine that is filled from empty. */
-	struct memory_order tiered, dram_alone;
+	struct module_order tiered, dram_alone;
 	bool tier_pays;
 	double saving; /* of the cheaper order, against DRAM alone */
 	struct prices prices;

@@ -8,11 +8,11 @@ report_of() {
 	run -0 "$MEMTYPE" report -i counted.data --format json "${@:2}"
 }
 
-@test "samples that stand for all events give the count, with no warning" {
+@test "samples that stand for all events give the count, with no warning about it" {
 	report_of plain
 	json_is '.events[0] | .counted.coverage == 1 and .counted.whole and .estimate == 1000000'
 	json_is '.events[0].types | map([.estimate, .per_second]) == [[750000, 75000], [250000, 25000]]'
-	json_is '.notes | map(select(.level == "warning")) == []'
+	json_is '.notes | map(select(.level == "warning").code) == ["samples_on_one_cpu"]'
 }
 
 @test "throttling shows as events that the samples do not stand for" {

@@ -12,9 +12,10 @@ load ../helpers
 	json_is '.complete and .events[0].samples == 30 and (.notes | any(.text | contains("CPU 1 went offline")))'
 }
 
-@test "a full disk is an error, and what reached it is reported" {
-	[[ $(<full.status) == 125 ]]
-	grep 'No space left' full.log
-	run -3 "$MEMTYPE" report -i full.data --format json
+@test "the recorder stops before the disk is full, and leaves a whole file that says why" {
+	[[ $(<full.status) == 0 ]]
+	grep 'its file system is nearly full' full.log
+	run -0 "$MEMTYPE" report -i full.data --format json
+	json_is '.complete and (.notes | any(.text | contains("of its file system free")))'
 	json_is '.events[0].samples > 4000'
 }

@@ -6,8 +6,8 @@ has_known_split() {
 }
 
 @test "run prints exactly the known loads of each type" {
-	grep -Ex 'System RAM +400 +40\.0%' run.txt
-	grep -Ex 'Persistent Memory +600 +60\.0%' run.txt
+	grep -Ex 'System RAM +400 +40\.0% +dram' run.txt
+	grep -Ex 'Persistent Memory +600 +60\.0% +slow' run.txt
 	run ! grep N/A run.txt
 }
 

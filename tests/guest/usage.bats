@@ -48,7 +48,7 @@ KNOWN='[item(1, 2, 3, 4) | map([.resident_bytes, .type, .mode, .node])] == [
 @test "the fsdax filesystem agrees with df" {
 	read -r size used available <df.txt
 	json_is ".filesystems == [{path: \"/mnt/pmem\", device: \"/dev/pmem0\", dax: true,
-		type: \"Persistent Memory\", size_bytes: $size, used_bytes: $used,
+		type: \"Persistent Memory\", tier: \"slow\", size_bytes: $size, used_bytes: $used,
 		available_bytes: $available}]" process.json
 }
 

@@ -19,6 +19,7 @@
 void *__libc_malloc(size_t size);
 void *__libc_calloc(size_t count, size_t size);
 void *__libc_realloc(void *block, size_t size);
+void *__libc_memalign(size_t alignment, size_t size);
 void __libc_free(void *block);
 
 static char kind[16];
@@ -103,6 +104,11 @@ void *realloc(void *block, size_t size)
 void *reallocarray(void *block, size_t count, size_t size)
 {
 	return FAILS("malloc", ENOMEM) ? NULL : resize(block, count * size);
+}
+
+void *aligned_alloc(size_t alignment, size_t size)
+{
+	return FAILS("malloc", ENOMEM) ? NULL : counted(__libc_memalign(alignment, size));
 }
 
 char *strdup(const char *string)

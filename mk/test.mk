@@ -3,7 +3,7 @@
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
 C_FILES := $(sort $(shell find src tests -name "*.c"))
 HEADERS := $(sort $(shell find include src tests -name "*.h"))
-SCRIPTS := .ci/run $(shell grep -rlE '^.!/bin/(ba)?sh' scripts) \
+SCRIPTS := .ci/run $(shell grep -rlE '^.!/bin/(ba)?sh' scripts packaging) \
 	$(wildcard tests/*.bash tests/*/*.bats tests/*/*.bash tests/*/*.sh) \
 	tests/run tests/guest/boot
 

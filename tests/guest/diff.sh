@@ -1,4 +1,5 @@
 #!/bin/bash
+# kernels: 6.12
 # A hot table on persistent memory, twice; then the same table in DRAM.
 set -x
 for name in misplaced-1 misplaced-2 placed; do

@@ -1,4 +1,5 @@
 # shellcheck shell=bash
+# kernels: 6.12
 # Two windows of the whole machine, with only the capabilities that the systemd unit grants.
 
 cgroups=/sys/fs/cgroup

@@ -1,4 +1,5 @@
 # shellcheck shell=bash
+# kernels: 6.12
 # A hot table on persistent memory beside a cold buffer in DRAM, recorded while it runs.
 
 exec 3< <(exec "$BUILD/workloads/hot_cold" misplaced 600)

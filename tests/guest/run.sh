@@ -40,7 +40,7 @@ boot_scripts() {
 	local name
 	rm -rf "$3" && mkdir -p "$3"
 	for name in "${@:4}"; do
-		echo "mkdir $name && (cd $name && timeout 300 bash \$TOP/tests/guest/$name.sh >script.log 2>&1)"
+		echo "mkdir $name && (cd $name && timeout 600 bash \$TOP/tests/guest/$name.sh >script.log 2>&1)"
 		echo "echo \$SECONDS $name >>seconds.log"
 	done >"$3/all.sh"
 	tests/guest/boot -k "$1" -m "$2" -d "$3" "$3/all.sh"

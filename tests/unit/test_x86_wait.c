@@ -50,8 +50,7 @@ static void check(const char *before, const char *after, uint64_t rax, enum x86_
 
 	assert_non_null(walker);
 	memset(program.code, 0x90, sizeof(program.code));
-	memcpy(program.code + PADDING, before, strlen(before));
-	memcpy(program.code + PADDING + strlen(before), after, strlen(after));
+	mempcpy(mempcpy(program.code + PADDING, before, strlen(before)), after, strlen(after));
 	wait = x86_find_wait(walker, &target, &registers);
 	assert_int_equal(wait.kind, kind);
 	assert_int_equal(wait.address, address);

@@ -163,6 +163,8 @@ static bool cell_of(const struct placer *placer, const struct plan_site *site,
 	if (!site->key.is_address)
 		return placer->input->model->processes.mappings.items[site->key.mapping]->kind ==
 		       MAPPING_FILE;
+	if (!placer->areas.count)
+		return false;
 	mapping = placement_find(placer->placement, (int)site->pid, offset);
 	if (mapping)
 		key->object =

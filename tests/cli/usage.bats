@@ -104,6 +104,7 @@ usage() {
 	json_is "[keys, (.growth | keys)] == $keys"
 	json_is '.growth | .verdict == "too_brief" and .seconds >= 0.1 and (.readings | length) >= 2 and
 		all(.readings[]; .slab_unreclaimable_bytes == 20971520)'
+	json_is '.growth | all(.trends[], .type_readings[] | select(.type == "System RAM"); .tier == "dram")'
 	usage -I 20ms --duration 100ms
 	[[ $output == *"watched too briefly to tell"* ]]
 }

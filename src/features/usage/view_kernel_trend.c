@@ -113,19 +113,32 @@ static void add_sentence(struct doc_node *section, const struct kernel_history *
 	}
 }
 
-static void add_trend(struct doc_node *table, enum kernel_trend_counter counter, const char *type,
-		      const struct kernel_trend *trend)
+/* What a row is about. Both are NULL for the whole machine. */
+struct row_type {
+	const char *name, *tier;
+};
+
+static struct row_type row_type_of(const struct memory_types *types, uint32_t type)
+{
+	return (struct row_type){ memory_type_name(types, type),
+				  memory_type_tier_name(types, type) };
+}
+
+static void add_trend(struct doc_node *table, enum kernel_trend_counter counter,
+		      struct row_type type, const struct kernel_trend *trend)
 {
 	const char *verdict = kernel_trend_verdict_name(trend->verdict);
 
-	doc_row(table, value_text(kernel_trend_counter_name(counter)), value_text(type),
-		value_text(type ? doc_format(table, "%s in %s",
-					     counter == KERNEL_TREND_ALL ? "All" : "Named", type)
-				: counter_words[counter].title),
+	doc_row(table, value_text(kernel_trend_counter_name(counter)), value_text(type.name),
+		value_text(type.name ? doc_format(table, "%s in %s",
+						  counter == KERNEL_TREND_ALL ? "All" : "Named",
+						  type.name)
+				     : counter_words[counter].title),
 		value_bytes(trend->first), value_bytes(trend->last),
 		value_signed_bytes(change_of(trend)), value_real(trend->per_second),
 		value_text(verdict),
-		value_text(trend->verdict == KERNEL_TREND_TOO_BRIEF ? "cannot tell" : verdict));
+		value_text(trend->verdict == KERNEL_TREND_TOO_BRIEF ? "cannot tell" : verdict),
+		value_text(type.tier));
 	doc_indent(table, counter > KERNEL_TREND_KERNEL && counter <= KERNEL_TREND_KERNEL_STACKS);
 }
 
@@ -142,15 +155,16 @@ static void add_trends(struct doc_node *section, const struct kernel_history *hi
 		{ "bytes_per_second" },
 		{ "verdict" },
 		{ NULL, "Verdict" },
+		{ "tier", NULL, DOC_CSV_LAST },
 	};
 	struct doc_node *table = doc_table(section, "trends", "", columns, ARRAY_SIZE(columns));
 
 	if (!history)
 		return;
 	for (enum kernel_trend_counter counter = 0; counter < KERNEL_TREND_COUNTERS; counter++)
-		add_trend(table, counter, NULL, &trends[counter]);
+		add_trend(table, counter, (struct row_type){ 0 }, &trends[counter]);
 	for (size_t i = 0; i < history->types.count; i++) {
-		const char *type = memory_type_name(types, history->types.items[i]);
+		struct row_type type = row_type_of(types, history->types.items[i]);
 		struct kernel_trend named = kernel_trend(history, KERNEL_TREND_KERNEL, i);
 		struct kernel_trend all = kernel_trend(history, KERNEL_TREND_ALL, i);
 
@@ -162,7 +176,11 @@ static void add_trends(struct doc_node *section, const struct kernel_history *hi
 static struct doc_node *begin_readings(struct doc_node *section, const char *key)
 {
 	static const struct doc_column columns[] = {
-		{ "seconds" }, { "type" }, { "used_bytes" }, { "free_bytes" }
+		{ "seconds" },
+		{ "type" },
+		{ "used_bytes" },
+		{ "free_bytes" },
+		{ "tier", NULL, DOC_CSV_LAST },
 	};
 	struct doc_node *table = doc_table(section, key, NULL, columns, ARRAY_SIZE(columns));
 
@@ -170,14 +188,14 @@ static struct doc_node *begin_readings(struct doc_node *section, const char *key
 	return table;
 }
 
-static void add_reading(struct doc_node *table, uint64_t time, const char *type,
+static void add_reading(struct doc_node *table, uint64_t time, struct row_type type,
 			const struct memory_counters *counters)
 {
 	bool known = counters->bytes[MEMSTAT_TOTAL];
 
-	doc_row(table, value_seconds(time), value_text(type),
+	doc_row(table, value_seconds(time), value_text(type.name),
 		value_if(known, value_bytes(memory_counters_used(counters))),
-		value_if(known, value_bytes(counters->bytes[MEMSTAT_FREE])));
+		value_if(known, value_bytes(counters->bytes[MEMSTAT_FREE])), value_text(type.tier));
 	view_counter_cells(table, counters, known);
 }
 
@@ -190,10 +208,10 @@ static void add_readings(struct doc_node *section, const struct kernel_history *
 	if (!history)
 		return;
 	vec_foreach(reading, &history->readings) {
-		add_reading(of_machine, reading->time, NULL, &reading->machine);
+		add_reading(of_machine, reading->time, (struct row_type){ 0 }, &reading->machine);
 		for (size_t i = 0; i < history->types.count; i++)
 			add_reading(by_type, reading->time,
-				    memory_type_name(types, history->types.items[i]),
+				    row_type_of(types, history->types.items[i]),
 				    &reading->types[i]);
 	}
 }

@@ -45,6 +45,7 @@ struct record_options {
 	bool kmem_slab, kmem_pages;
 	bool no_residency;
 	bool no_remaps;
+	bool no_allocation_sites;
 	bool per_task; /* never sample whole CPUs for a command, processes or a cgroup */
 	struct overrides overrides;
 

@@ -148,7 +148,7 @@ static int prepare(struct recorder *recorder, void **state)
 	struct allocations_job *job;
 	int ret;
 
-	if (!KNOWS_REGISTERS || !follows_munmap(recorder))
+	if (!KNOWS_REGISTERS || recorder->options->no_allocation_sites || !follows_munmap(recorder))
 		return 0;
 	ret = add_events(recorder);
 	if (ret) {

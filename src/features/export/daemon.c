@@ -259,6 +259,7 @@ int export_live(struct cli *cli, struct export_options *options)
 	int ret = watch_processes(&exporter);
 
 	options->record.no_residency = true; /* its snapshots may not be ready within a window */
+	options->record.no_allocation_sites = true;
 	options->record.keep_privileges = PRIVILEGES_RECORDING;
 	sigemptyset(&exporter.stop_signals);
 	sigaddset(&exporter.stop_signals, SIGINT);

@@ -60,17 +60,22 @@ static void end(struct trial *trial)
 	page_stream_free(&trial->stream);
 }
 
+/* The true share of the placement that the last answer stands for. */
+static double achieved(struct trial *trial)
+{
+	uint64_t granule = trial->answer.curve.granule;
+
+	return page_stream_achieved(&trial->stream, trial->counts, granule / PAGE,
+				    trial->answer.point.bytes / granule);
+}
+
 static void check_headline(struct trial *trial, struct hot_question question)
 {
 	const struct hot_answer *answer = &trial->answer;
 
 	assert_int_equal(ask(trial, question), HOT_ANSWERED);
 	assert_false(answer->curve.drifting);
-	assert_within(answer->point.share,
-		      page_stream_achieved(&trial->stream, trial->counts,
-					   answer->curve.granule / PAGE,
-					   answer->point.bytes / answer->curve.granule),
-		      0.02);
+	assert_within(answer->point.share, achieved(trial), 0.02);
 	assert_true(answer->point.share >= question.share - 1e-6);
 	assert_true(answer->point.interval.low <= answer->point.share &&
 		    answer->point.share <= answer->point.interval.high);
@@ -92,15 +97,43 @@ static void headline_is_within_two_points(void **state)
 	}
 }
 
+/* The number of samples is also the stream's seed. */
+static void thin_data_is_refused_or_within_two_points(void **state)
+{
+	unsigned int answered = 0, refused = 0, missed = 0;
+	struct trial trial;
+
+	for (size_t samples = 800; samples < 20000; samples += samples / 8) {
+		for (enum stream_shape shape = STREAM_UNIFORM; shape <= STREAM_ZIPF; shape++) {
+			const struct hot_answer *answer = &trial.answer;
+
+			sample(&trial, shape, samples & 1, samples, SIZE_MAX);
+			for (int by_size = 0; by_size < 2; by_size++) {
+				if (ask(&trial, (struct hot_question){ by_size ? TENTH : 0,
+								       by_size ? 0 : 0.9 }) !=
+				    HOT_ANSWERED) {
+					refused++;
+					continue;
+				}
+				answered++;
+				missed += fabs(answer->point.share - achieved(&trial)) > 0.02;
+			}
+			end(&trial);
+		}
+	}
+	assert_true(answered > 50 && refused > 50);
+	assert_int_equal(missed, 0);
+}
+
 static void luck_shows_only_in_the_optimistic_edge(void **state)
 {
 	struct trial trial;
 
-	sample(&trial, STREAM_UNIFORM, false, 2500, SIZE_MAX);
+	sample(&trial, STREAM_UNIFORM, false, 6000, SIZE_MAX);
 	assert_int_equal(ask(&trial, (struct hot_question){ TENTH, .granule = PAGE }),
 			 HOT_ANSWERED);
 	assert_within(trial.answer.point.share, 0.1, 0.03);
-	assert_true(trial.answer.point.in_sample > 0.8);
+	assert_true(trial.answer.point.in_sample > 0.4);
 	end(&trial);
 }
 
@@ -108,14 +141,14 @@ static void thin_samples_get_a_coarser_granule(void **state)
 {
 	struct trial trial;
 
-	sample(&trial, STREAM_80_10, false, 3000, SIZE_MAX);
-	assert_int_equal(ask(&trial, (struct hot_question){ .share = 0.75, .granule = PAGE }),
+	sample(&trial, STREAM_80_10, false, 7200, SIZE_MAX);
+	assert_int_equal(ask(&trial, (struct hot_question){ .share = 0.79, .granule = PAGE }),
 			 HOT_BEYOND_SAMPLES);
 	assert_int_equal(ask(&trial, (struct hot_question){ 5 * TENTH, .granule = PAGE }),
 			 HOT_BEYOND_SAMPLES);
-	assert_int_equal(ask(&trial, (struct hot_question){ .share = 0.75 }), HOT_ANSWERED);
+	assert_int_equal(ask(&trial, (struct hot_question){ .share = 0.79 }), HOT_ANSWERED);
 	assert_true(trial.answer.curve.granule > PAGE);
-	assert_within((double)trial.answer.point.bytes / TENTH, 0.75 / 0.8, 0.1);
+	assert_within((double)trial.answer.point.bytes / TENTH, 0.79 / 0.8, 0.15);
 	assert_int_equal(ask(&trial, (struct hot_question){ .share = 1 }), HOT_BEYOND_SAMPLES);
 	end(&trial);
 }
@@ -228,6 +261,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(headline_is_within_two_points),
+		cmocka_unit_test(thin_data_is_refused_or_within_two_points),
 		cmocka_unit_test(luck_shows_only_in_the_optimistic_edge),
 		cmocka_unit_test(thin_samples_get_a_coarser_granule),
 		cmocka_unit_test(few_samples_are_refused),

@@ -23,12 +23,13 @@ static bool can_fill(const struct hot_curve *curve, uint64_t bytes)
 }
 
 /*
- * The standard deviations that must fit within NOISE_MAX. The timer's samples come in bursts, and
+ * The standard deviations that must fit within NOISE_MAX. Two samples of one page raise each
+ * other's held-out score, so this is 2.7 of the true ones. The timer's samples come in bursts, and
  * are checked by the spread between blocks as well.
  */
 static double noise_reach(const struct hot_set *set)
 {
-	return set->draws < set->samples ? 1.96 : 3;
+	return set->draws < set->samples ? 1.96 : 3.8;
 }
 
 /* The reach of the noise from the number of samples alone. */
@@ -150,7 +151,7 @@ static int answer_size(const struct hot_set *set, const struct hot_question *que
 	}
 	*answer = tried[best];
 	if (is_answered && answer->verdict == HOT_BEYOND_SAMPLES) {
-		answer->verdict = HOT_ANSWERED;
+		answer->verdict = is_too_noisy(answer) ? HOT_TOO_FEW_SAMPLES : HOT_ANSWERED;
 		answer->point.bytes = question->bytes;
 	}
 	for (size_t i = 0; i < count; i++)

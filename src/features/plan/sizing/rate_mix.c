@@ -186,7 +186,7 @@ static void refit(struct rate_mix *mix, const struct touch_point *points, size_t
 void rate_mix_fit(struct rate_mix *mix, const struct touch_point *points, size_t count,
 		  double resident_bytes, bool hopeful)
 {
-	struct extent extent = extent_of(points, count);
+	struct extent extent = count ? extent_of(points, count) : (struct extent){ 0 };
 
 	*mix = (struct rate_mix){ 0 };
 	if (!(extent.heaviest > 0) || !(resident_bytes > 0)) {

@@ -14,7 +14,7 @@ load ../helpers
 
 @test "the recorder stops before the disk is full, and leaves a whole file that says why" {
 	[[ $(<full.status) == 0 ]]
-	grep 'its file system is nearly full' full.log
+	grep 'The recording ended after .* of its file system free' full.log
 	run -0 "$MEMTYPE" report -i full.data --format json
 	json_is '.complete and (.notes | any(.text | contains("of its file system free")))'
 	json_is '.events[0].samples > 4000'

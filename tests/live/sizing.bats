@@ -20,12 +20,18 @@ plan_heap() {
 
 needs_its_truth() {
 	json_is ".workload | .dram_bytes >= 0.7 * $truth and .dram_bytes <= 1.5 * $truth and .dram_bytes <= .resident_bytes"
-	json_is '.lower_bound == false and .basis == ["waits", "working_set"] and .memory_wait_share > 0.5'
+	json_is '.lower_bound == false and .basis == ["waits", "working_set"]'
+}
+
+# Each load of these heaps misses the cache, and the next depends on it. Stores overlap instead.
+mostly_waits() {
+	json_is '.memory_wait_share > 0.5'
 }
 
 @test "hot pages that are spread over a heap are counted" {
 	plan_heap spread 512 128
 	needs_its_truth
+	mostly_waits
 }
 
 @test "memory that is only written is needed" {
@@ -36,11 +42,13 @@ needs_its_truth() {
 @test "a heap that children share counts once" {
 	plan_heap forked 128 0
 	needs_its_truth
+	mostly_waits
 }
 
 @test "pointer chasing waits, and its addresses are recovered" {
 	plan_heap chase 128 0
 	needs_its_truth
+	mostly_waits
 	run -0 --separate-stderr "$MEMTYPE" report -i plan.data --format json
 	json_is '.events[0] | .access == "waits" and (.types[] | select(.type == "System RAM") | .share > 0.95)'
 }

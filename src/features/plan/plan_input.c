@@ -31,25 +31,23 @@ enum memory_role plan_resident_role(const struct recording *recording,
 	return plan_role_of(&memory_map_find(map, range->end)->class);
 }
 
-static int tag_page(struct plan_input *input, struct hot_sample *page,
-		    const struct process *process, const struct plan_site_key *key)
+static int find_site(struct plan_input *input, const struct process *process,
+		     const struct plan_site_key *key)
 {
 	size_t count = input->sites.count;
-	struct plan_site *site = hash_insert(&input->sites, key);
+	struct plan_site *site = input->last_site = hash_insert(&input->sites, key);
 
 	if (!site)
 		return -ENOMEM;
-	if (unlikely(input->sites.count > count)) {
-		if (count == HOT_TAGS)
-			return error_set(
-				input->err, E2BIG,
-				"%s has samples in more than %u mappings, which is the limit: record for less time, or fewer processes",
-				input->recording->name, HOT_TAGS);
-		site->tag = (uint32_t)count;
-		site->pid = (uint32_t)process->pid;
-	}
-	site->process = process->name;
-	page->tag = site->tag;
+	if (input->sites.count == count)
+		return 0;
+	if (count == HOT_TAGS)
+		return error_set(
+			input->err, E2BIG,
+			"%s has samples in more than %u mappings, which is the limit: record for less time, or fewer processes",
+			input->recording->name, HOT_TAGS);
+	site->tag = (uint32_t)count;
+	site->pid = (uint32_t)process->pid;
 	return 0;
 }
 
@@ -60,7 +58,6 @@ static int add_sample(void *state, const struct resolved_sample *sample)
 	struct hot_sample page = { .time = sample->time, .weight = sample->period };
 	const struct mapping *mapping = sample->range.mapping;
 	struct plan_site_key site;
-	int ret;
 
 	if (sample->measurement->access == ACCESS_FAULTS)
 		return 0;
@@ -81,8 +78,16 @@ static int add_sample(void *state, const struct resolved_sample *sample)
 		.region = (uint32_t)(page.id.offset >> HOT_REGION_SHIFT) & 0xfffffU,
 		.is_address = page.id.object >= PAGE_OBJECT_PRIVATE,
 	};
-	ret = tag_page(input, &page, sample->process, &site);
-	return ret ? ret : hot_set_add(&pages->set, &page);
+	if (!input->last_site || memcmp(&input->last_site->key, &site, sizeof(site)) != 0) {
+		struct plan_site_key copy = site; /* so that @site can stay in registers */
+		int ret = find_site(input, sample->process, &copy);
+
+		if (ret)
+			return ret;
+	}
+	input->last_site->process = sample->process->name;
+	page.tag = input->last_site->tag;
+	return hot_set_add(&pages->set, &page);
 }
 
 static int note_code(void *state, const struct record *record, const struct origin *origin)

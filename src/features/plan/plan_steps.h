@@ -39,6 +39,7 @@ struct plan_input {
 	VEC(struct plan_pages) pages; /* for each measurement */
 	struct sizing_evidence *evidence;
 	struct hash sites;
+	struct plan_site *last_site; /* of the last sample, which the next mostly shares */
 	struct hash code; /* of plan_code */
 };
 

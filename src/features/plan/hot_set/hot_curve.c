@@ -6,11 +6,15 @@
 /* Sums of the same weights in another order may differ in their last bits. */
 #define SHARE_SLACK 1e-9
 
-/* The pages from @first up to @end, with their weight in each block and in all before it. */
+/* The pages from @first up to @end, and the blocks in which they were sampled. */
 struct hot_granule {
 	size_t first, end;
-	double weights[HOT_BLOCKS];
-	double before[HOT_BLOCKS + 1]; /* the last used is the total */
+	double total, first_half; /* of its weight */
+	size_t sampled_count;
+	struct block_weight {
+		size_t block;
+		double weight;
+	} sampled[HOT_BLOCKS];
 };
 
 /* Moves @granule, which starts zeroed, on to the next. False after the last. */
@@ -18,46 +22,94 @@ static bool hot_granule_next(struct hot_granule *granule, const struct hot_curve
 {
 	const struct hot_set *set = curve->set;
 	int shift = __builtin_ctzll(curve->granule) - HOT_PAGE_SHIFT;
-	size_t first = granule->end, end = first;
+	size_t first = granule->end, end = first, count = 0;
+	double weights[HOT_BLOCKS] = { 0 }, halves[2] = { 0 };
 
 	if (first == set->pages.count)
 		return false;
-	memset(granule->weights, 0, sizeof(granule->weights));
 	do {
+#pragma GCC unroll 4
 		for (size_t i = 0; i < HOT_BLOCKS; i++)
-			granule->weights[i] += hot_weight_real(set->pages.items[end].weights[i]);
+			weights[i] += hot_weight_real(set->pages.items[end].weights[i]);
 	} while (++end < set->pages.count &&
 		 set->pages.items[end].key >> shift == set->pages.items[first].key >> shift);
-	for (size_t i = 0; i < set->block_count; i++)
-		granule->before[i + 1] = granule->before[i] + granule->weights[i];
+#pragma GCC unroll 16
+	for (size_t i = 0; i < HOT_BLOCKS; i++) {
+		granule->sampled[count] = (struct block_weight){ i, weights[i] };
+		count += weights[i] > 0;
+	}
+	for (size_t i = 0; i < set->block_count / 2; i++)
+		halves[0] += weights[i];
+	for (size_t i = set->block_count / 2; i < set->block_count; i++)
+		halves[1] += weights[i];
 	granule->first = first;
 	granule->end = end;
+	granule->total = halves[0] + halves[1];
+	granule->first_half = halves[0];
+	granule->sampled_count = count;
 	return true;
 }
 
-static inline void rank(struct hot_ranking *ranking, size_t class, double weight)
+static inline void rank(struct hot_ranking *ranking, size_t class, double granules, double weight)
 {
-	ranking->classes[class].granules++;
+	ranking->classes[class].granules += granules;
 	ranking->classes[class].weight += weight;
 }
 
-static void rank_granule(struct hot_rankings *rankings, const struct hot_granule *granule,
-			 size_t blocks)
+/*
+ * Most granules have no sample in most blocks, and leaving such a block out does not change their
+ * score. So a granule is ranked once for all blocks, and then moved in the rankings of those that
+ * sampled it. add_common_ranks() puts the two together.
+ */
+static void rank_granule(struct hot_rankings *rankings, struct hot_ranking by_half[2],
+			 const struct hot_granule *granule, size_t blocks)
 {
-	double total = granule->before[blocks], first_half = granule->before[blocks / 2];
+	double total = granule->total, before = 0;
+	const double halves[2] = { granule->first_half, total - granule->first_half };
+	const size_t half_classes[2] = { hot_class_of(halves[0]), hot_class_of(halves[1]) };
+	size_t class = hot_class_of(total), earlier_class = 0;
 
 	rankings->weight += total;
-	rank(&rankings->in_sample, hot_class_of(total), total);
-	for (size_t i = 0; i < blocks; i++) {
-		double weight = granule->weights[i];
-		double half = i < blocks / 2 ? first_half : total - first_half;
-		size_t class_in_half = hot_class_of(half - weight);
+	rank(&rankings->in_sample, class, 1, total);
+	rank(&by_half[0], half_classes[0], 1, halves[1]);
+	rank(&by_half[1], half_classes[1], 1, halves[0]);
+	for (size_t at = 0; at < granule->sampled_count; at++) {
+		size_t i = granule->sampled[at].block, half = i >= blocks / 2;
+		double weight = granule->sampled[at].weight;
+		size_t class_in_half = hot_class_of(halves[half] - weight);
 
 		rankings->block_weights[i] += weight;
-		rank(&rankings->others[i], hot_class_of(total - weight), weight);
-		rank(&rankings->earlier[i], hot_class_of(granule->before[i]), weight);
-		rank(&rankings->own_half[i], class_in_half, weight);
-		rank(&rankings->other_half[i], class_in_half, total - half);
+		rankings->others[i].classes[class].granules--;
+		rank(&rankings->others[i], hot_class_of(total - weight), 1, weight);
+		rankings->own_half[i].classes[class_in_half].weight += weight;
+		rank(&rankings->other_half[i], half_classes[half], -1, -halves[!half]);
+		rank(&rankings->other_half[i], class_in_half, 1, halves[!half]);
+		/* Its count here is how the next block's ranking differs from this one's. */
+		rank(&rankings->earlier[i], earlier_class, -1, weight);
+		before += weight;
+		earlier_class = hot_class_of(before);
+		rankings->earlier[i].classes[earlier_class].granules++;
+	}
+}
+
+static void add_common_ranks(struct hot_rankings *rankings, const struct hot_ranking by_half[2],
+			     size_t blocks, double granules)
+{
+	for (size_t class = 0; class < HOT_CLASSES; class ++) {
+		double earlier = class ? 0 : granules;
+
+		for (size_t i = 0; i < blocks; i++) {
+			struct hot_class common = by_half[i >= blocks / 2].classes[class];
+			double change = rankings->earlier[i].classes[class].granules;
+
+			rank(&rankings->others[i], class,
+			     rankings->in_sample.classes[class].granules, 0);
+			rank(&rankings->other_half[i], class, common.granules, common.weight);
+			rankings->own_half[i].classes[class].granules =
+				rankings->other_half[i].classes[class].granules;
+			rankings->earlier[i].classes[class].granules = earlier;
+			earlier += change;
+		}
 	}
 }
 
@@ -141,15 +193,19 @@ struct hot_point hot_curve_at(const struct hot_curve *curve, uint64_t bytes)
 int hot_curve_make(struct hot_curve *curve, const struct hot_set *set, uint64_t granule_bytes)
 {
 	struct hot_rankings *rankings = calloc(1, sizeof(*rankings));
+	struct hot_ranking by_half[2] = { 0 }; /* ranked on one half, and scored on the other */
 	struct hot_granule granule = { 0 };
+	double granules = 0;
 
 	*curve = (struct hot_curve){ .set = set, .granule = granule_bytes, .rankings = rankings };
 	if (!rankings)
 		return -ENOMEM;
 	while (hot_granule_next(&granule, curve)) {
-		rank_granule(rankings, &granule, set->block_count);
+		rank_granule(rankings, by_half, &granule, set->block_count);
 		curve->sampled_bytes = add_saturating(curve->sampled_bytes, granule_bytes);
+		granules++;
 	}
+	add_common_ranks(rankings, by_half, set->block_count, granules);
 	accumulate(&rankings->in_sample);
 	for (size_t i = 0; i < set->block_count; i++) {
 		accumulate(&rankings->others[i]);
@@ -231,13 +287,16 @@ static void credit_pages(const struct hot_curve *curve, const struct hot_granule
 {
 	const struct hot_set *set = curve->set;
 	double bytes = (double)curve->granule / (double)(granule->end - granule->first);
+	size_t unscored =
+		granule->sampled_count && granule->sampled[0].block < first_scored_block(curve);
 
 	for (size_t at = granule->first; at < granule->end; at++) {
 		const struct hot_page *page = &set->pages.items[at];
 		struct hot_part *part = &parts[page->tag];
 		double all = 0, hot = 0;
 
-		for (size_t i = first_scored_block(curve); i < set->block_count; i++) {
+		for (size_t entry = unscored; entry < granule->sampled_count; entry++) {
+			size_t i = granule->sampled[entry].block;
 			double weight = hot_weight_real(page->weights[i]);
 
 			all += weight;
@@ -257,20 +316,24 @@ void hot_curve_place(const struct hot_curve *curve, uint64_t bytes, struct hot_p
 	struct hot_cut cuts[HOT_BLOCKS] = { 0 };
 	struct hot_cut full = hot_ranking_cut(&rankings->in_sample, bytes / curve->granule);
 	struct hot_granule granule = { 0 };
-	double scored_weight = 0;
+	double scored_weight = 0, placed[HOT_BLOCKS + 1] = { 0 };
 
 	for (size_t i = first_scored_block(curve); i < blocks; i++) {
 		cuts[i] = hot_ranking_cut(headline_ranking(curve, i), bytes / curve->granule);
 		scored_weight += rankings->block_weights[i];
 	}
 	while (hot_granule_next(&granule, curve)) {
-		double total = granule.before[blocks], placed[HOT_BLOCKS + 1] = { 0 };
+		double before = 0;
 
-		for (size_t i = first_scored_block(curve); i < blocks; i++)
-			placed[i] = placed_fraction(cuts[i], curve->drifting
-								     ? granule.before[i]
-								     : total - granule.weights[i]);
-		placed[HOT_BLOCKS] = placed_fraction(full, total);
+		for (size_t at = 0; at < granule.sampled_count; at++) {
+			struct block_weight entry = granule.sampled[at];
+
+			placed[entry.block] = placed_fraction(
+				cuts[entry.block],
+				curve->drifting ? before : granule.total - entry.weight);
+			before += entry.weight;
+		}
+		placed[HOT_BLOCKS] = placed_fraction(full, granule.total);
 		credit_pages(curve, &granule, placed, scored_weight, parts);
 	}
 }

@@ -14,14 +14,17 @@ struct region {
 	uint64_t number;
 };
 
-/* Free of branches on the weight, like its inverse: they would be mispredicted all the time. */
+/*
+ * Rounds a double to ten bits of fraction, which may carry into the exponent. It is free of
+ * branches on the weight, like its inverse: they would be mispredicted all the time.
+ */
 static inline uint16_t pack_weight(uint64_t weight)
 {
-	uint64_t capped = MIN_OF(weight, UINT64_C(1) << 62);
-	unsigned int shift = 53 - (unsigned int)__builtin_clzll(capped | 1024);
+	uint64_t small_bias = (uint64_t)(weight < 1024) << 10, bits;
+	double real = (double)(int64_t)(MIN_OF(weight, UINT64_C(1) << 62) + small_bias);
 
-	/* Rounding up may carry into the exponent, which is right. */
-	return (uint16_t)((shift << 10) + ((capped + (UINT64_C(1) << shift >> 1)) >> shift));
+	memcpy(&bits, &real, sizeof(bits));
+	return (uint16_t)(((bits + (UINT64_C(1) << 41)) >> 42) - ((1023 + 9) << 10) - small_bias);
 }
 
 static inline void add_packed(uint16_t *packed, uint64_t weight)
@@ -200,6 +203,7 @@ static void merge_blocks(struct hot_set *set)
 	vec_foreach(page, &set->pages) {
 		uint16_t *weights = page->weights;
 
+#pragma GCC unroll 4
 		for (size_t i = 0; i < HOT_BLOCKS - BLOCKS_AFTER_MERGE; i++)
 			add_packed(&weights[joined[i] - 1], hot_weight_unpack(weights[joined[i]]));
 #pragma GCC unroll 16

@@ -6,6 +6,7 @@
 #include "capture/recorder/job.h"
 
 #include <pthread.h>
+#include <semaphore.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
@@ -16,7 +17,7 @@
 #include "machine/privilege.h"
 #include "recording/format/sideband.h"
 
-#define UNWIND_INTERVAL (50 * NS_PER_MS) /* a process that ends sooner leaves no call chain */
+#define UNWIND_INTERVAL (50 * NS_PER_MS) /* a process that ends sooner may leave no call chain */
 #define WAITING_MAX 4096
 #define BREAKS_MAX 4096
 /* Each call costs the target a copy of its stack, so a tracepoint is off while it is in debt. */
@@ -98,6 +99,7 @@ struct allocations_job {
 
 	pthread_mutex_t lock;
 	struct waiting_calls waiting; /* under the lock */
+	sem_t has_calls;	      /* posted for the first that waits, and at the end */
 
 	/* For run() alone. */
 	struct unwinder unwinder;
@@ -168,6 +170,7 @@ static int prepare(struct recorder *recorder, void **state)
 		.unwinder.root = recorder->host.root,
 		.sites = HASH_INIT(struct known_site, sizeof(uint64_t)),
 	};
+	sem_init(&job->has_calls, 0, 0);
 	return 0;
 }
 
@@ -227,6 +230,8 @@ static int queue_call(struct allocations_job *job, const struct sample *sample)
 		};
 		call->stack.size = MIN_OF(sample->user_stack.size, sizeof(call->stack.bytes));
 		memcpy(call->stack.bytes, sample->user_stack.at, call->stack.size);
+		if (job->waiting.count == 1)
+			sem_post(&job->has_calls);
 	}
 	pthread_mutex_unlock(&job->lock);
 	return ret;
@@ -365,10 +370,16 @@ static int run(void *state, struct error *err)
 	int ret = 0;
 
 	while (!ret && goes_on) {
-		goes_on = recorder_sleep(job->recorder, UNWIND_INTERVAL);
+		sem_wait(&job->has_calls);
 		ret = unwind_waiting(job);
+		goes_on = recorder_sleep(job->recorder, UNWIND_INTERVAL);
 	}
-	return ret;
+	return ret ? ret : unwind_waiting(job);
+}
+
+static void stop(void *state)
+{
+	sem_post(&((struct allocations_job *)state)->has_calls);
 }
 
 static void free_job(void *state)
@@ -381,6 +392,7 @@ static void free_job(void *state)
 	hash_free(&job->breaks);
 	hash_free(&job->sites);
 	vec_free(&job->waiting);
+	sem_destroy(&job->has_calls);
 	unwinder_free(&job->unwinder);
 	pthread_mutex_destroy(&job->lock);
 	free(job);
@@ -392,6 +404,7 @@ const struct recorder_job allocations_job = {
 	.sample = take_sample,
 	.end_pass = end_pass,
 	.run = run,
+	.stop = stop,
 	.free = free_job,
 	.run_privileges = PRIVILEGES_PAGEMAP,
 };

@@ -8,10 +8,10 @@
 #define COMMAND_HEAD_START (25 * NS_PER_MS)
 #define PAUSE_MIN (100 * NS_PER_MS)
 #define PAUSE_MAX (60 * NS_PER_SEC)
-/* All scans together may take this much CPU time, and beyond it one part in 100 of the time. */
-#define FREE_CPU_TIME (100 * NS_PER_MS)
+/* All scans together may take this much CPU time, and beyond it one part in 300 of the time. */
+#define FREE_CPU_TIME (50 * NS_PER_MS)
 #define COMMAND_FREE_CPU_TIME (500 * NS_PER_MS) /* it is still growing, and may end soon */
-#define REST_FACTOR 100
+#define REST_FACTOR 300
 #define OVERTIME NS_PER_SEC /* that the first scan may add to the end of a recording */
 #define MAPPINGS_MAX 4096
 

@@ -19,6 +19,9 @@
 #define LOADS_TICK_BYTES                                                                           \
 	4000 /* that one tick of the timer source becomes, measured on a tight loop */
 #define WAITS_TICK_BYTES 128
+/* A recording of this length gets enough waits at this rate, and costs its target less. */
+#define LONG_RECORDING (10 * NS_PER_SEC)
+#define LONG_WAITS_FREQUENCY 199
 #define RINGS_BYTES (128 * MIB)
 #define FIRST_INTERVAL (250 * NS_PER_MS)
 #define INTERVAL (500 * NS_PER_MS)
@@ -144,28 +147,34 @@ static int fix_period(struct pacer *pacer, struct capture_event *event, double b
 	return vec_append(&pacer->events, paced);
 }
 
-/* Only on whole CPUs: any other target may use few of them, and would be left with too few ticks.
- */
-static void slow_timer_down(struct recorder *recorder)
+static uint64_t most_ticks(const struct recorder *recorder, bool finds_waits)
 {
 	const struct target *target = &recorder->target;
+	uint64_t duration = recorder->options->target.duration_ns, most = UINT64_MAX;
+	uint64_t tick_bytes = finds_waits ? WAITS_TICK_BYTES : LOADS_TICK_BYTES;
+	bool is_long = duration ? duration >= LONG_RECORDING : target->kind != TARGET_COMMAND;
 
-	if ((target->kind != TARGET_MACHINE && target->kind != TARGET_CPUS) ||
-	    recorder->options->frequency)
+	/* Any other target may use few of the CPUs, and would be left with too few ticks. */
+	if (target->kind == TARGET_MACHINE || target->kind == TARGET_CPUS)
+		most = (uint64_t)BYTES_PER_SECOND / (tick_bytes * target->cpus.count);
+	/* Odd, to stay out of step with other timers. */
+	return finds_waits && is_long ? MIN_OF(most | 1, LONG_WAITS_FREQUENCY) : most | 1;
+}
+
+static void slow_timer_down(struct recorder *recorder)
+{
+	if (recorder->options->frequency)
 		return;
 	vec_foreach(event, &recorder->events) {
 		const struct measurement *measurement;
-		uint64_t tick_bytes, most;
 
 		if (event->measurement == NO_MEASUREMENT || !event->attr.freq)
 			continue;
 		measurement = &recorder->measurements.items[event->measurement];
-		tick_bytes =
-			measurement->access == ACCESS_WAITS ? WAITS_TICK_BYTES : LOADS_TICK_BYTES;
-		most = (uint64_t)BYTES_PER_SECOND / (tick_bytes * target->cpus.count);
-		/* Odd, to stay out of step with other timers. */
 		if (measurement->source == SOURCE_TIMER)
-			event->attr.sample_freq = MIN_OF(event->attr.sample_freq, most | 1);
+			event->attr.sample_freq =
+				MIN_OF(event->attr.sample_freq,
+				       most_ticks(recorder, measurement->access == ACCESS_WAITS));
 	}
 }
 

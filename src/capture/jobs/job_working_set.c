@@ -15,13 +15,13 @@
 /* Lets the first scan of resident memory finish, which would hold up the earliest readings. */
 #define HEAD_START (200 * NS_PER_MS)
 #define PRESSURE_PAUSE (10 * NS_PER_SEC)
-/* Rounds may take this much CPU time, and beyond it one part in 100 of the time. */
+/* Rounds may take one part in 100 of the time. A first one that took less than this is free. */
 #define FREE_CPU_TIME (250 * NS_PER_MS)
 #define REST_FACTOR 100
 /* The CPU sets a cleared bit in the target's own time. This is the cost in a virtual machine. */
 #define SETTING_NS_PER_MIB 50000
 /* With readings dearer than this, the span grows fourfold between them. */
-#define DEAR_READING (40 * NS_PER_MS)
+#define DEAR_READING (10 * NS_PER_MS)
 
 struct rounds {
 	struct recorder *recorder;
@@ -109,23 +109,26 @@ static bool may_begin_round(const struct rounds *rounds)
 	uint64_t duration = rounds->recorder->options->target.duration_ns;
 	uint64_t elapsed = monotonic_ns() - rounds->started;
 	uint64_t cost = thread_cpu_ns() + rounds->target_cost + setting_cost(rounds);
+	uint64_t free_time = rounds->reading.round ? 0 : FREE_CPU_TIME;
 
-	return (cost - MIN_OF(cost, FREE_CPU_TIME)) * REST_FACTOR <= elapsed &&
+	return (cost - MIN_OF(cost, free_time)) * REST_FACTOR <= elapsed &&
 	       (!duration || elapsed < duration / 4 * 3);
 }
 
 /* Short rounds catch a program's changing phases, and long ones the pages that it seldom uses. */
 static uint64_t round_length(uint32_t round)
 {
-	static const uint64_t seconds[] = { 1, 2, 16, 4, 64 };
+	static const uint64_t seconds[] = { 1, 16, 4, 64 };
 
-	return seconds[round < ARRAY_SIZE(seconds) ? round : 3 + (round & 1 ? 0 : 1)] * NS_PER_SEC;
+	return seconds[round < ARRAY_SIZE(seconds) ? round : 2 + round % 2] * NS_PER_SEC;
 }
 
 /* Returns 1 if the recording goes on. */
 static int run_round(struct rounds *rounds)
 {
-	uint64_t before = monotonic_ns(), cleared, span = 0, next = FIRST_SPAN;
+	/* Where spans grow fourfold, every other round reads between those of the one before. */
+	uint64_t next = FIRST_SPAN << rounds->reading.round % 2;
+	uint64_t before = monotonic_ns(), cleared, span = 0;
 	int ret = touch_scan_clear(rounds->scan, &rounds->pids);
 	bool goes_on = true;
 

@@ -32,19 +32,32 @@ static void show_progress(struct recorder *recorder)
 static bool is_worth_writing(struct recorder *recorder, uint64_t last_written)
 {
 	return recorder->private->batch.records.size >= BATCH_BYTES ||
-	       monotonic_ns() - last_written >= DRAIN_INTERVAL / 2 ||
-	       recorder_has_payloads(recorder);
+	       monotonic_ns() - last_written >= DRAIN_INTERVAL || recorder_has_payloads(recorder);
+}
+
+/* When to drain the rings if none fills up before. */
+static uint64_t next_pass(struct recorder *recorder, uint64_t last_written)
+{
+	uint64_t now = monotonic_ns(), due = last_written + DRAIN_INTERVAL;
+
+	/* A pass carries only so much of a large payload. */
+	if (recorder_has_payloads(recorder))
+		return now + NS_PER_MS;
+	if (now < __atomic_load_n(&recorder->hurry_until, __ATOMIC_RELAXED))
+		return now + HURRIED_INTERVAL;
+	return due > now ? due : now + DRAIN_INTERVAL;
 }
 
 static int record_until_over(struct recorder *recorder)
 {
 	struct recorder_private *private = recorder->private;
 	struct session *session = &private->session;
-	uint64_t pause = DRAIN_INTERVAL, written = 0;
+	uint64_t written = 0;
 	int ret = 0;
 
 	while (!ret &&
-	       target_wait(&recorder->target, private->rings.poll_fd, monotonic_ns() + pause) &&
+	       target_wait(&recorder->target, private->rings.poll_fd,
+			   next_pass(recorder, written)) &&
 	       !jobs_have_failed(recorder)) {
 		recorder_end_long_round(recorder);
 		ret = recorder_drain(recorder);
@@ -57,10 +70,6 @@ static int record_until_over(struct recorder *recorder)
 			ret = ret ? ret : recorder_write_pass(recorder);
 			written = monotonic_ns();
 		}
-		/* A pass carries only so much of a large payload. */
-		pause = recorder_has_payloads(recorder) ? NS_PER_MS : DRAIN_INTERVAL;
-		if (monotonic_ns() < __atomic_load_n(&recorder->hurry_until, __ATOMIC_RELAXED))
-			pause = MIN_OF(pause, HURRIED_INTERVAL);
 		show_progress(recorder);
 	}
 	progress_show(&recorder->options->progress, NULL);

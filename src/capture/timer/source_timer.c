@@ -11,7 +11,7 @@
  * Decoding a tick is costly but gives many samples. The rate is odd, to stay out of step with other
  * timers.
  */
-#define DEFAULT_FREQUENCY 47
+#define DEFAULT_FREQUENCY 41
 /* Finding a wait is cheap, and gives one sample at most. */
 #define WAITS_FREQUENCY 499
 #define WAITS_STACK_BYTES 256

@@ -13,7 +13,8 @@
 #define MAX_PAGES 32
 #define SYSTEM_CALL_EFFORT 3
 #define MAX_GROUPS 64
-#define GROUP_PAGES 16 /* reading this many pagemap entries costs little more than one */
+/* Each pagemap entry costs the kernel a cache miss, and the call costs about four. */
+#define GROUP_PAGES 4
 
 /* Both files stay bound to the address space that they were opened on. */
 struct process {

@@ -40,7 +40,7 @@ struct plan_input {
 	struct sizing_evidence *evidence;
 	struct hash sites;
 	struct plan_site *last_site; /* of the last sample, which the next mostly shares */
-	struct hash code; /* of plan_code */
+	struct hash code;	     /* of plan_code */
 };
 
 /*

@@ -5,7 +5,7 @@ load ../helpers
 
 @test "a warning of bias reaches every command that reads the file" {
 	"$BUILD/tools/make_counted" memtype.data silent
-	for command in report 'plan --fast 4K' info 'diff memtype.data memtype.data'; do
+	for command in report 'plan --fast 8K' info 'diff memtype.data memtype.data'; do
 		# shellcheck disable=SC2086 # the words are options
 		run -0 --separate-stderr "$MEMTYPE" $command --format json
 		json_is 'any(.notes[]; .code == "silent_cpus" and .level == "warning")'

@@ -47,7 +47,7 @@ refused() {
 	plan -i s.data --fast 4000K
 	json_is '.drifting and (.summary | contains("drifts")) and .fast.share < 0.5'
 	json_is '.drift | .fresh_share > 0.7 and .stale_share < 0.1 and (.bytes_per_second * 30 / 4096000 - 1 | fabs) < 0.15'
-	stream s.data shape=shifting phases=10 pages=200000 samples=5000
+	stream s.data shape=shifting phases=10 pages=400000 samples=10000
 	refused 1 "the hot set drifts" -i s.data --capture 95
 	plan -i s.data
 	json_is .drifting
@@ -55,7 +55,11 @@ refused() {
 
 @test "what the samples cannot support is refused, with the remedy" {
 	stream few.data samples=300
-	refused 1 "Record for longer" -i few.data
+	refused 1 "needs up to about 9,000. Record for longer" -i few.data
+	# That many are enough where the noise is greatest, at a share of a half.
+	stream enough.data shape=uniform pages=100 samples=9300
+	plan -i enough.data --granule 4K --fast 200K
+	json_is '.fast.share - 0.5 | fabs < 0.02'
 	stream thin.data shape=uniform pages=1000000 samples=5000
 	refused 1 "too few samples to tell what captures 90.0%" -i thin.data --granule 4K
 	refused 1 "too few samples to tell what 1.00 GiB would capture" -i thin.data --granule 4K --fast 1G

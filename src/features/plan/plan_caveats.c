@@ -160,9 +160,10 @@ void plan_explain_refusal(const struct hot_set *set, const struct hot_question *
 	if (answer->verdict == HOT_TOO_FEW_SAMPLES)
 		error_format(
 			err, false,
-			"too few samples for a plan: it has %s with an address, worth %s independent ones, and needs up to 5,700. " RECORD_MORE,
+			"too few samples for a plan: it has %s with an address, worth %s independent ones, and needs up to about %s. " RECORD_MORE,
 			format_count(set->samples).text,
-			format_count(MIN_OF(set->draws, set->runs)).text);
+			format_count(MIN_OF(set->draws, set->runs)).text,
+			format_count(hot_set_draws_needed(set)).text);
 	else if (question->share >= 1)
 		error_format(
 			err, false,

@@ -159,6 +159,9 @@ struct hot_answer {
 int hot_set_answer(const struct hot_set *set, const struct hot_question *question,
 		   struct hot_answer *answer);
 
+/* The independent samples that suffice for any share, to the nearest hundred. */
+uint64_t hot_set_draws_needed(const struct hot_set *set);
+
 /* How well a placement of some size keeps. */
 struct hot_drift {
 	double fresh;	 /* its share in the half of the samples that it was made from, held out */

@@ -32,6 +32,12 @@ static double noise_reach(const struct hot_set *set)
 	return set->draws < set->samples ? 1.96 : 3.8;
 }
 
+uint64_t hot_set_draws_needed(const struct hot_set *set)
+{
+	/* The noise is greatest at a share of a half. */
+	return (uint64_t)round(pow(0.5 * noise_reach(set) / NOISE_MAX, 2) / 100) * 100;
+}
+
 /* The reach of the noise from the number of samples alone. */
 static double noise(const struct hot_answer *answer)
 {

@@ -30,7 +30,8 @@ def started(command: list[str], **options: Any) -> Iterator["subprocess.Popen[st
     # PostgreSQL must remove its shared memory, and does so at once on SIGINT.
     ending = signal.SIGINT if "user" in options else signal.SIGKILL
     options.setdefault("stdout", subprocess.DEVNULL)
-    guarded = [shutil.which("setpriv") or "setpriv", "--pdeathsig", ending.name, *command]
+    # A shell's background job ignores SIGINT, and its children would inherit that.
+    guarded = [shutil.which("setpriv") or "setpriv", "--pdeathsig", ending.name, "/usr/bin/env", "--default-signal", *command]
     process = subprocess.Popen(guarded, text=True, start_new_session=True, **options)
     try:
         yield process

@@ -175,6 +175,37 @@ static void the_fit_finds_the_knee_and_the_slope_after_it(void **state)
 	assert_true(fabs(rate_mix_slope(&mix, 2) / (0.03 * cold * exp(-0.06)) - 1) < 0.05);
 }
 
+/* The wait left with half of 1 GiB in DRAM. The waits are for the gigabyte, not for 4 MiB more. */
+static double wait_beside_a_cached_part(double first_seconds)
+{
+	const struct pool_conditions conditions = { 100e-9, 0, 8.0 * MIB, 32, 0.1 };
+	struct pool pool = { 1028.0 * MIB, .wait = 0.1, .samples = 1000, .sampled_once = 996,
+			     .sampled_twice = 2 };
+	struct need_line line = { 0 };
+	double wait;
+
+	for (size_t i = 0; i < (size_t)pool.sampled_twice; i++)
+		assert_int_equal(vec_append(&pool.repeats, 2), 0);
+	for (int octave = 0; octave < 12; octave++) {
+		double seconds = ldexp(first_seconds, octave);
+		double bytes = -4.0 * MIB * expm1(-100 * seconds) - GIB * expm1(-0.5 * seconds);
+
+		assert_int_equal(
+			vec_append(&pool.touches, (struct touch_point){ seconds, bytes, 32 }), 0);
+	}
+	assert_int_equal(pool_line(&line, &pool, &conditions, NEED_ESTIMATE), 0);
+	wait = need_line_at(&line, 516.0 * MIB);
+	vec_free(&line);
+	pool_free(&pool);
+	return wait;
+}
+
+static void what_fits_in_the_cache_takes_no_waits_from_the_rest(void **state)
+{
+	assert_float_equal(wait_beside_a_cached_part(0.04), 0.05, 0.005);
+	assert_float_equal(wait_beside_a_cached_part(0.005), 0.05, 0.005);
+}
+
 static void dram_comes_in_equal_modules_on_each_socket(void **state)
 {
 	const struct prices prices = { 10, 4 };
@@ -223,6 +254,7 @@ int main(void)
 		cmocka_unit_test(more_dram_never_does_worse),
 		cmocka_unit_test(more_fast_memory_never_captures_less),
 		cmocka_unit_test(the_fit_finds_the_knee_and_the_slope_after_it),
+		cmocka_unit_test(what_fits_in_the_cache_takes_no_waits_from_the_rest),
 		cmocka_unit_test(dram_comes_in_equal_modules_on_each_socket),
 		cmocka_unit_test(pressure_is_seen_on_the_machine_and_in_the_cgroup),
 	};

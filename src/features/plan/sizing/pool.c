@@ -59,6 +59,21 @@ static struct interval share_beyond(const struct pool *pool, double pages)
 				  fmax(1 - within / pool->samples, 1 / pool->samples) };
 }
 
+/*
+ * Visits to the fastest classes that fit in the cache need not wait, so those count as busy too.
+ * Otherwise they would take waits from the rest whenever the first reading came early.
+ */
+static void count_cached_as_busy(struct rate_mix *mix, double cache_bytes)
+{
+	double bytes = 0;
+
+	for (size_t i = 0; i < RATE_CLASSES; i++) {
+		bytes += mix->bytes[i];
+		if (mix->bytes[i] > 0 && bytes <= cache_bytes && mix->rates[i] > 0)
+			mix->busy_classes = MAX_OF(mix->busy_classes, i + 1);
+	}
+}
+
 /* Pages visited in a second. The busy classes have at least so many. */
 struct visits {
 	double busy, others;
@@ -242,6 +257,8 @@ int pool_line(struct need_line *line, const struct pool *pool,
 	add_unseen_pages(&mix, pool, conditions->cpu_seconds);
 	if (!(rate_mix_slope(&mix, 0) > 0))
 		rate_mix_promote(&mix, page_bytes(pool));
+	if (!isnan(pool->wait))
+		count_cached_as_busy(&mix, conditions->cache_bytes);
 	visits = visits_of(&mix, pool);
 	if (pool->touches.count)
 		wait = wait_of(pool, visits, conditions, edge);

@@ -30,6 +30,7 @@ HERE = Path(__file__).resolve().parent
 BUILD = Path(os.environ.get("BUILD", HERE / "../../build")).resolve()
 HEAP = str(BUILD / "workloads/sized_heap")
 POINTS_MAX = 10
+PAIRS = 9
 COMPILERS = {"java": "javac", "python": "python3", "node": "node", "go": "go", "rust": "rustc", "c++": "g++"}
 
 Starter = Callable[[], AbstractContextManager[Running]]
@@ -78,13 +79,13 @@ def check_length(start: Starter) -> Result:
     return ratio_result(short, long, 0.75, 1.25)
 
 
-def step_ns(arguments: str) -> float:
+def step_ns(arguments: str, runs: int = 3) -> float:
     def once() -> float:
         with heap(arguments, 1) as running:
             assert running.output
             return float(running.output.readline())
 
-    return statistics.median(once() for _ in range(3))
+    return statistics.median(once() for _ in range(runs))
 
 
 def cached_step_ns(work: int) -> float:
@@ -102,7 +103,13 @@ def check_waits(work: int) -> Result:
 @functools.cache
 def small_page_factor() -> float:
     cached = cached_step_ns(0)
-    return (step_ns("even 2048 0 0") - cached) / (step_ns("even 2048 0 0 huge") - cached)
+    pairs = ((step_ns("even 2048 0 0", 1), step_ns("even 2048 0 0 huge", 1)) for _ in range(PAIRS))
+    return statistics.median((small - cached) / (huge - cached) for small, huge in pairs)
+
+
+def small_page_slowdown(arguments: str) -> float:
+    """Runs are paired, since a shared host's speed wanders by more than the difference."""
+    return statistics.median(step_ns(arguments, 1) / step_ns(f"{arguments} huge", 1) - 1 for _ in range(PAIRS))
 
 
 def check_forecast(arguments: str) -> Result:
@@ -110,7 +117,7 @@ def check_forecast(arguments: str) -> Result:
     factor = f"{small_page_factor():.3f}x"
     with heap(f"{arguments} huge") as running:
         answer = plan(running.pid, 5, "--fast", "4K", "--slow-latency", factor)["slowdown"]["estimate"]
-    return points_result(step_ns(arguments) / step_ns(f"{arguments} huge") - 1, answer)
+    return points_result(small_page_slowdown(arguments), answer)
 
 
 @functools.cache
@@ -142,6 +149,7 @@ def rows() -> Iterator[tuple[str, Callable[[], Result]]]:
     servers: dict[str, Callable[[bool], AbstractContextManager[Running]]] = {
         "redis": workloads.redis,
         "postgres": workloads.postgres,
+        "postgres-simple": partial(workloads.postgres, protocol="simple"),
         **{name: partial(workloads.table, name) for name, tool in COMPILERS.items() if shutil.which(tool)},
     }
     for name, start in servers.items():

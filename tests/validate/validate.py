@@ -3,7 +3,7 @@
 
 usage: validate.py [PATTERN...]
 
-Rows whose names match a shell pattern are run, or else all, which takes about 45 minutes. It needs
+Rows whose names match a shell pattern are run, or else all, which takes about an hour. It needs
 root and a quiet machine, and exits with 1 if a row is outside its bounds.
 """
 
@@ -30,7 +30,7 @@ HERE = Path(__file__).resolve().parent
 BUILD = Path(os.environ.get("BUILD", HERE / "../../build")).resolve()
 HEAP = str(BUILD / "workloads/sized_heap")
 POINTS_MAX = 10
-PAIRS = 9
+ROUNDS = 9
 COMPILERS = {"java": "javac", "python": "python3", "node": "node", "go": "go", "rust": "rustc", "c++": "g++"}
 
 Starter = Callable[[], AbstractContextManager[Running]]
@@ -100,24 +100,20 @@ def check_waits(work: int) -> Result:
     return points_result(1 - cached_step_ns(work) / step_ns(arguments), answer)
 
 
-@functools.cache
-def small_page_factor() -> float:
-    cached = cached_step_ns(0)
-    pairs = ((step_ns("even 2048 0 0", 1), step_ns("even 2048 0 0 huge", 1)) for _ in range(PAIRS))
-    return statistics.median((small - cached) / (huge - cached) for small, huge in pairs)
-
-
-def small_page_slowdown(arguments: str) -> float:
-    """Runs are paired, since a shared host's speed wanders by more than the difference."""
-    return statistics.median(step_ns(arguments, 1) / step_ns(f"{arguments} huge", 1) - 1 for _ in range(PAIRS))
+def mean_steps_ns(*heaps: str) -> list[float]:
+    """The heaps take turns, since a shared host's speed wanders by as much as they differ."""
+    rounds = [[step_ns(arguments, 1) for arguments in heaps] for _ in range(ROUNDS)]
+    return [statistics.fmean(times) for times in zip(*rounds)]
 
 
 def check_forecast(arguments: str) -> Result:
     """Small pages stand in for a slow tier: the workload is planned on huge ones, and then moved."""
-    factor = f"{small_page_factor():.3f}x"
+    chase, cached = "even 2048 0 0", cached_step_ns(0)
+    chase_small, chase_huge, small, huge = mean_steps_ns(chase, f"{chase} huge", arguments, f"{arguments} huge")
+    factor = f"{(chase_small - cached) / (chase_huge - cached):.3f}x"
     with heap(f"{arguments} huge") as running:
         answer = plan(running.pid, 5, "--fast", "4K", "--slow-latency", factor)["slowdown"]["estimate"]
-    return points_result(small_page_slowdown(arguments), answer)
+    return points_result(small / huge - 1, answer)
 
 
 @functools.cache

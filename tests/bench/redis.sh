@@ -4,10 +4,13 @@
 source "$(dirname "$0")/lib.sh"
 
 KEYS=1000000
-SECONDS_EACH=${SECONDS_EACH:-15}
+SECONDS_EACH=${SECONDS_EACH:-30}
+PAIRS=${PAIRS:-5}
+# Left to the scheduler, server and client share a core in some runs and not in others.
+mapfile -t cpus < <(lscpu --online --parse=cpu | grep -v '^#')
 folder=$(mktemp -d)
 socket=$folder/socket
-redis-server --port 0 --unixsocket "$socket" --save '' --dir "$folder" >/dev/null &
+taskset -c "${cpus[0]}" redis-server --port 0 --unixsocket "$socket" --save '' --dir "$folder" >/dev/null &
 server=$!
 trap 'kill $server; wait; rm -r "$folder"' EXIT
 until redis-cli -s "$socket" ping &>/dev/null; do
@@ -20,7 +23,8 @@ awk -v keys=$KEYS 'BEGIN { for (i = 0; i < keys; i++) printf "SETRANGE key:%012d
 
 # load REQUESTS: sets $rate, and $tail to the 99.9th percentile in milliseconds.
 load() {
-	redis-benchmark -s "$socket" -t get -r $KEYS -n "$1" -c 16 --precision 3 | tr '\r' '\n' >"$folder/result"
+	taskset -c "${cpus[-1]}" redis-benchmark -s "$socket" -t get -r $KEYS -n "$1" -c 16 --precision 3 |
+		tr '\r' '\n' >"$folder/result"
 	rate=$(awk '/throughput summary/ { print $3 }' "$folder/result")
 	tail=$(awk '/% <= / && $1 + 0 >= 99.9 { print $3; exit }' "$folder/result")
 }
@@ -29,7 +33,7 @@ part_plan() {
 	local requests recorder alone alone_tails=() tails=() losses=() costs=() lost
 	load 200000
 	requests=$(awk "BEGIN { printf \"%d\", $rate * $SECONDS_EACH }")
-	for _ in 1 2 3; do
+	for _ in $(seq "$PAIRS"); do
 		load "$requests"
 		alone=$rate
 		alone_tails+=("$tail")
@@ -45,7 +49,7 @@ part_plan() {
 	agree misses "$(redis-cli -s "$socket" info stats | tr -d '\r' | sed -n 's/^keyspace_misses://p')" 0
 	lost=$(median "${losses[@]}")
 	row "record --plan, Redis of 1 GiB, throughput lost" "$lost%" "under 3%" "$lost < 3" \
-		"3 pairs of $SECONDS_EACH s: ${losses[*]}; the recorder's CPU $(median "${costs[@]}") s"
+		"$PAIRS pairs of $SECONDS_EACH s: ${losses[*]}; the recorder's CPU $(median "${costs[@]}") s"
 	row "  its 99.9th percentile" "$(median "${tails[@]}") ms" stated 1 "alone $(median "${alone_tails[@]}") ms"
 }
 

@@ -245,7 +245,7 @@ void processes_mapping_caveats(const struct processes *processes, struct notes *
 	else if (!processes->follows_remaps)
 		notes_add(
 			notes, NOTE_WARNING, "remaps_not_followed",
-			"This recording does not show munmap and mremap, so a buffer that realloc moved may be charged to what was mapped there before. memtype record follows both where it can use the syscall tracepoints.");
+			"This recording does not show munmap and mremap, so a buffer that realloc moved may be charged to what was mapped there before. memtype record follows both where it can use the syscall tracepoints, except for a plan of something that is already running.");
 	if (recording->session.target == TARGET_CPUS)
 		notes_add(
 			notes, NOTE_WARNING, "mappings_of_some_cpus",

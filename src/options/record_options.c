@@ -201,6 +201,20 @@ struct option_group record_extras_group(struct record_options *options)
 	return (struct option_group){ NULL, specs, options };
 }
 
+static void settle_for_plan(struct record_options *options)
+{
+	struct target_options *target = &options->target;
+
+	/* A server's memory is in its workers too. */
+	target->tree |= target->pids.count > 0;
+	/*
+	 * Tracing any system call slows all of them, on the whole machine. A server that is already
+	 * running has made its large allocations, and sizes do not depend on seeing the others.
+	 */
+	options->no_remaps |=
+		target->pids.count || target->cgroup || target->all_cpus || target->cpus.count;
+}
+
 int record_options_settle(struct cli *cli, struct record_options *options, char **operands)
 {
 	bool to_stdout = options->output && string_equal(options->output, "-");
@@ -218,8 +232,8 @@ int record_options_settle(struct cli *cli, struct record_options *options, char 
 		return error_usage(
 			&cli->err,
 			"--plan chooses what to measure: leave out -e, --access, --min-latency and --no-residency");
-	/* A server's memory is in its workers too. */
-	options->target.tree |= options->for_plan && options->target.pids.count;
+	if (options->for_plan)
+		settle_for_plan(options);
 	if (options->min_latency && options->access == ACCESS_LOADS)
 		options->access = ACCESS_SLOW_LOADS;
 	if (options->period && options->frequency)

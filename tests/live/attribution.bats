@@ -147,3 +147,14 @@ record_waiting() {
 	rows_are mapping mapping "{\"$PWD/old\": 10}"
 	json_is 'any(.notes[]; .level == "warning" and (.text | test("mremap")))'
 }
+
+@test "a plan of a running process traces no system call, and a plan of a command does" {
+	"$BUILD/workloads/sized_heap" even 64 0 60 0 >/dev/null 3>&- &
+	run -0 "$MEMTYPE" record --plan -p $! --duration 0.5 -o running.data
+	kill $!
+	run -0 "$MEMTYPE" record --plan -o started.data -- "$BUILD/workloads/sized_heap" even 64 0 0.5 0
+	run -0 --separate-stderr "$MEMTYPE" report --by mapping -i running.data --format json
+	json_is 'any(.notes[]; .code == "remaps_not_followed")'
+	run -0 --separate-stderr "$MEMTYPE" report --by mapping -i started.data --format json
+	json_is '[.notes[].code] | index("remaps_not_followed") | not'
+}

@@ -78,7 +78,7 @@ static int convert_utf16(struct buffer *out, const char *bytes, size_t size)
 		return errno_result();
 	if (!ret && iconv(converter, (char **)&bytes, &size, &to, &room) == (size_t)-1)
 		ret = -EILSEQ;
-	if (!ret)
+	if (start) /* also after a failure, which has overwritten the NUL at the end */
 		buffer_commit(out, (size_t)(to - start));
 	iconv_close(converter);
 	return ret;

@@ -25,9 +25,10 @@ json_is() {
 	local json=${output:-} answers key
 	[[ -z ${2:-} ]] || json=$(<"$2")
 	answers=$(jq --arg filter "$1" "$(<"$TOP/tests/strict.jq") $1" <<<"$json") || answers=error
-	while read -r key _; do
+	# A process substitution here would change the caller's $!.
+	for key in $(grep -oP '\.[a-z0-9_]+(?= == null)' <<<"$1" || true); do
 		[[ $json == *\""${key#.}"\":* ]] || answers="no key $key"
-	done < <(grep -oE '\.[a-z0-9_]+ == null' <<<"$1")
+	done
 	[[ ${answers//$'true\n'/} == true ]] && return
 	printf 'not true: %s\nbut: %.200s\nof: %.4000s\n' "$1" "$answers" "$json"
 	return 1

@@ -17,9 +17,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct error err = { 0 };
 	struct memory_map map;
 	struct machine machine;
+	int ret;
 
 	machine_init(&machine);
-	if (text_normalize(&machine.iomem, data, size))
+	ret = text_normalize(&machine.iomem, data, size);
+	if (ret && ret != -EILSEQ) /* broken UTF-16 is rightly refused */
 		abort();
 	if (!memory_map_build(&map, &types, &machine, NULL, &err))
 		check_segments(&map);

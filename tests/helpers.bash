@@ -34,6 +34,11 @@ json_is() {
 	return 1
 }
 
+# keeps_shape STORED FILE: the file has every key or column of that live result of release 2.
+keeps_shape() {
+	"$TOP/tests/promise/compare.py" shape "$FIXTURES/release2/live/$1" "$2"
+}
+
 # Outside files that the project may not hold are tested where they are at hand.
 need_shared() {
 	[[ -d $SHARED/data ]] || skip "no outside test files in $SHARED"

@@ -7,10 +7,11 @@ PIPE=$FIXTURES/v1/loads-pipe.data
 
 @test "over a thousand cut or corrupted recordings each end in a result or a message" {
 	local copies=0 file
-	for file in "$FIXTURES"/*/*.data; do
+	for file in "$FIXTURES"/{v1,perf}/*.data "$FIXTURES/release2/plan-command.data"; do
 		[[ -f $file ]] || continue
 		case $file in
 		*kmem*) command=(kmem stat --slab --page --caller) ;;
+		*plan-*) command=(plan) ;;
 		*stat*) command=(stat report) ;;
 		*/perf/*) command=(report --iomem "$IOMEM" --by "process,mapping") ;;
 		*) command=(report --format html) ;;

@@ -83,3 +83,11 @@ status_is() {
 	(($(pages_on 2 undo_replaced) == 0))
 	json_is '.held[] | select(.cause == "mapping_changed").bytes >= 64 * 1048576' replaced.json
 }
+
+@test "move and top keep the keys and columns of release 2" {
+	keeps_shape move-preview.json preview.json
+	keeps_shape move-preview.csv preview.csv
+	keeps_shape move-apply.json apply.json
+	keeps_shape move-undo.json undo.json
+	keeps_shape top.json top.json
+}

@@ -53,6 +53,7 @@ finish_heap() {
 start_heap 2 64 8
 record
 move_by_plan preview --journal /tmp/preview.journal
+"$MEMTYPE" move -i /tmp/heap.data --fast 16M --format csv >preview.csv
 [[ ! -e /tmp/preview.journal ]] || touch preview.wrote
 reserve_dram 1000
 grep MemFree /sys/devices/system/node/node[01]/meminfo >full.free

@@ -79,6 +79,7 @@ terminal_is_restored() {
 	[[ $(grep -c '^pid,' frames) == 1 ]]
 	[[ $(cut -d, -f1 frames | sort -u | xargs) == "$pid pid" ]]
 	grep 'the processes have ended' log
+	keeps_shape top.csv frames
 }
 
 @test "wrong usage and a missing process are explained" {

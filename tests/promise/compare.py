@@ -1,8 +1,9 @@
 #!/usr/bin/env python3
-"""Checks that today's results keep all that release 1 printed for the same command lines.
+"""Checks that today's results keep all that earlier releases printed for the same command lines.
 
-usage: compare.py check MEMTYPE [COMMAND...]    prints each difference, and fails if there is one
-       compare.py store RELEASE_1               remakes release1.json.xz, from commit 3ed1ba3 only
+usage: compare.py check MEMTYPE [COMMAND...]   prints each difference, and fails if there is one
+       compare.py shape STORED FILE            the same for the keys or columns of a live result
+       compare.py store MEMTYPE NUMBER         stores the results of a release that has none yet
 
 Keys, trailing columns, series, options and notes may be added, and sentences may be reworded.
 A value may change only where corrected.txt says so. A key, column, metric or option may never go.
@@ -24,10 +25,9 @@ from pathlib import Path
 from typing import Any, Iterator, NamedTuple
 
 HERE = Path(__file__).resolve().parent
-STORED = HERE / "release1.json.xz"
 PERF_FILES_MODIFIED = 1798514048  # perf's files have no date but this, which a checkout changes
-SENTENCES = {"summary"}
-COMMANDS = "run record report kmem stat usage plan diff export map check info".split()
+SENTENCES = {"summary", "what_if.assumptions", "nodes.reason"}
+COMMANDS = "run record report kmem stat mem usage top plan move diff export map check info".split()
 
 
 class Difference(NamedTuple):
@@ -37,18 +37,19 @@ class Difference(NamedTuple):
 
 
 class Correction(NamedTuple):
+    last_release: int  # that printed the old result
     lines: str
     paths: list[str]
 
-    def covers(self, line: str, path: str) -> bool:
-        return fnmatch.fnmatchcase(line, self.lines) and any(
+    def covers(self, release: int, line: str, path: str) -> bool:
+        return release <= self.last_release and fnmatch.fnmatchcase(line, self.lines) and any(
             fnmatch.fnmatchcase(path, pattern) for pattern in self.paths
         )
 
 
 def make_folder(folder: Path) -> None:
     """Gives the command lines their inputs. No result may depend on the machine that tests."""
-    for name in ("v1", "perf"):
+    for name in ("v1", "release2", "perf"):
         shutil.copytree(HERE.parent / "fixtures" / name, folder / name)
     for fixture in folder.glob("perf/**/*"):
         os.utime(fixture, (PERF_FILES_MODIFIED, PERF_FILES_MODIFIED))
@@ -81,7 +82,7 @@ def make_folder(folder: Path) -> None:
 
 def run(memtype: Path, line: str, folder: Path) -> subprocess.CompletedProcess[str]:
     words = line.split()
-    if "--sysroot" not in words and "--help" not in words:
+    if not {"--sysroot", "--help", "move"} & set(words):
         words += ["--sysroot", "empty"]
     return subprocess.run([memtype, *words], cwd=folder, capture_output=True, text=True, check=False)
 
@@ -121,7 +122,26 @@ def questions() -> Iterator[str]:
     yield "usage --sysroot machine"
 
 
-def store(memtype: Path, folder: Path) -> None:
+def questions_of_release2() -> Iterator[str]:
+    """What its payloads answer. move refuses a recording of another boot, so only its status is kept."""
+    for path in sorted((HERE.parent / "fixtures" / "release2").glob("*.data")):
+        source = f"-i release2/{path.name}"
+        yield from (f"{command} {source}" for command in ("info", "report", "export"))
+        if path.name.startswith("plan-"):
+            yield from (f"plan {source}", f"plan {source} --fast 8M", f"export {source} --plan")
+    for name in ("allocations", "page-cache", "plan-command"):
+        yield f"report -i release2/{name}.data --by data"
+        yield f"report -i release2/{name}.data --by mapping"
+    yield "report -i release2/plan-cgroup.data --by cgroup,process"
+    for options in ("--slowdown 2", "--slowdown 20 --slow-latency 2x", "--capture 80",
+                    "--what-if what-if.conf", "-i release2/plan-cgroup.data"):
+        yield f"plan -i release2/plan-command.data {options}"
+    yield "diff release2/plan-process.data release2/plan-command.data"
+    yield "move -i release2/plan-tiered.data --fast 8M"
+    yield "move --undo release2/heap.journal"
+
+
+def store(memtype: Path, folder: Path, stored: Path) -> None:
     results: dict[str, tuple[int, str]] = {}
     copies: Counter[tuple[str, str]] = Counter()
 
@@ -133,7 +153,7 @@ def store(memtype: Path, folder: Path) -> None:
     for command in COMMANDS:
         keep(f"{command} --help")
     keep("stat report -i v1/stat.data -x,")
-    for question in questions():
+    for question in (*questions(), *questions_of_release2()):
         if question.startswith("export"):
             keep(question)
         elif keep(f"{question} --format json") and keep(f"{question} --format csv"):
@@ -146,7 +166,8 @@ def store(memtype: Path, folder: Path) -> None:
                 if result.stdout.count("\n") > 1 and copies[key] < 2:
                     copies[key] += 1
                     results[line] = (result.returncode, result.stdout)
-    STORED.write_bytes(lzma.compress(json.dumps(results, indent=0).encode(), preset=9))
+    with stored.open("xb") as file:  # stored results are never remade
+        file.write(lzma.compress(json.dumps(results, indent=0).encode(), preset=9))
 
 
 def is_same(old: Any, new: Any) -> bool:
@@ -162,19 +183,24 @@ def compare_value(path: str, old: Any, new: Any) -> Iterator[Difference]:
 
 
 def compare_notes(old: list[Any], new: list[Any]) -> Iterator[Difference]:
-    """Release 1's notes have no code to match them by, so they are counted."""
-    if any(not {"level", "text"} <= note.keys() for note in new):
-        yield Difference("notes", "a note lacks its level or text", is_removal=True)
-        return
-    were, are = (sum(note["level"] == "warning" for note in notes) for notes in (old, new))
-    if are < were or (old and not new):
-        yield Difference("notes", f"{len(old)} with {were} warnings became {len(new)} with {are}")
+    """Notes are matched by their codes. Release 1's have none, so they are counted."""
+    if any(not {"code", "level", "text"} <= note.keys() for note in new):
+        yield Difference("notes", "a note lacks its code, level or text", is_removal=True)
+    elif all("code" in note for note in old):
+        for note in old:
+            levels = {other["level"] for other in new if other["code"] == note["code"]}
+            if not levels & {note["level"], "warning"}:
+                yield Difference(f"notes.{note['code']}", f"this {note['level']} is gone")
+    else:
+        were, are = (sum(note["level"] == "warning" for note in notes) for notes in (old, new))
+        if are < were or not new:
+            yield Difference("notes", f"{len(old)} with {were} warnings became {len(new)} with {are}")
 
 
 def compare_json(path: str, old: Any, new: Any) -> Iterator[Difference]:
     if path == "notes" and isinstance(new, list):
         yield from compare_notes(old, new)
-    elif path in SENTENCES and isinstance(old, str) and isinstance(new, str):
+    elif path in SENTENCES and type(old) is type(new):
         return
     elif isinstance(old, dict) and isinstance(new, dict):
         for key, value in old.items():
@@ -251,43 +277,64 @@ def compare_output(line: str, old: str, new: str) -> Iterator[Difference]:
         yield from compare_csv(old, new, has_header="--format csv" in line)
 
 
-def read_corrections() -> list[Correction]:
-    lines = (HERE / "corrected.txt").read_text().splitlines()
-    fields = (line.split("|") for line in lines if line and not line.startswith("#"))
-    return [Correction(pattern.strip(), paths.split()) for pattern, paths in fields]
+def read_corrections() -> Iterator[Correction]:
+    release = 0
+    for line in (HERE / "corrected.txt").read_text().splitlines():
+        if line.startswith("[release "):
+            release = int(line.removeprefix("[release ").removesuffix("]"))
+        elif line and not line.startswith("#"):
+            pattern, paths = line.split("|")
+            yield Correction(release, pattern.strip(), paths.split())
 
 
 def check(memtype: Path, folder: Path, commands: list[str]) -> bool:
-    stored = json.loads(lzma.decompress(STORED.read_bytes()))
-    lines = [line for line in stored if not commands or line.split()[0] in commands]
-    corrections = read_corrections()
+    releases = {int(re.sub(r"\D", "", path.name)): json.loads(lzma.decompress(path.read_bytes()))
+                for path in sorted(HERE.glob("release*.json.xz"))}
+    lines = {line: None for stored in releases.values() for line in stored
+             if not commands or line.split()[0] in commands}
+    corrections = list(read_corrections())
     holds = bool(lines)
     for line in lines:
-        status, output = stored[line]
         result = run(memtype, line, folder)
         shown: set[str] = set()
-        for change in (*compare_value("exit", status, result.returncode),
-                       *compare_output(line, output, result.stdout)):
-            is_corrected = any(entry.covers(line, change.path) for entry in corrections)
-            if (change.is_removal or not is_corrected) and change.path not in shown:
-                print(f"{line} | {change.path}: {change.text}")
-                shown.add(change.path)
-                holds = False
+        for release in (number for number in releases if line in releases[number]):
+            status, output = releases[release][line]
+            for change in (*compare_value("exit", status, result.returncode),
+                           *compare_output(line, output, result.stdout)):
+                is_corrected = any(entry.covers(release, line, change.path) for entry in corrections)
+                if (change.is_removal or not is_corrected) and change.path not in shown:
+                    print(f"release {release}: {line} | {change.path}: {change.text}")
+                    shown.add(change.path)
+                    holds = False
     print(f"{len(lines)} command lines compared")
     return holds
 
 
+def check_shape(stored: Path, today: Path) -> bool:
+    """A live result has other values each time, so only what is gone counts."""
+    line = f"--format {stored.suffix.removeprefix('.')}"
+    changes = compare_output(line, stored.read_text(), today.read_text())
+    gone = [change for change in changes if change.is_removal or change.path == "exit"]
+    for change in gone:
+        print(f"{stored.name} | {change.path}: {change.text}")
+    return not gone
+
+
 def main(arguments: list[str]) -> int:
-    if len(arguments) < 2 or arguments[0] not in ("check", "store"):
-        print(__doc__, file=sys.stderr)
-        return 2
-    memtype = Path(arguments[1]).resolve()
     with tempfile.TemporaryDirectory() as name:
-        make_folder(Path(name))
-        if arguments[0] == "check":
-            return 0 if check(memtype, Path(name), arguments[2:]) else 1
-        store(memtype, Path(name))
-    return 0
+        folder = Path(name)
+        match arguments:
+            case ["check", memtype, *commands]:
+                make_folder(folder)
+                return 0 if check(Path(memtype).resolve(), folder, commands) else 1
+            case ["shape", stored, today]:
+                return 0 if check_shape(Path(stored), Path(today)) else 1
+            case ["store", memtype, number]:
+                make_folder(folder)
+                store(Path(memtype).resolve(), folder, HERE / f"release{number}.json.xz")
+                return 0
+    print(__doc__, file=sys.stderr)
+    return 2
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 #include "features/move/mover.h"
 
+#include <fcntl.h>
 #include <limits.h>
 #include <numa.h>
 #include <numaif.h>
@@ -7,24 +8,26 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/units.h"
 #include "features/move/live_process.h"
+#include "features/move/page_facts.h"
+#include "machine/pages/pagemap.h"
 #include "machine/privilege.h"
 
-/* A batch ends at a multiple of this, so that a huge page is never in two. */
-#define BATCH_BYTES (2 * MIB)
-#define BATCH_PAGES_MAX (2 * BATCH_BYTES / (4 * KIB))
+/* Each call that moves pages interrupts every CPU to drain its LRU cache, so calls are few. */
+#define BATCHES_PER_SECOND 4
+#define BATCH_BYTES_MAX (256 * MIB)
+#define HUGE_PAGE_BYTES (2 * MIB)
 #define ATTEMPTS_MAX 3
 #define MAPS_LIFETIME (200 * NS_PER_MS)
 #define NO_STATUS INT_MIN
 
-/* Pages of one process that go to one node. */
-struct batch {
-	size_t count;
-	void *pages[BATCH_PAGES_MAX];
-	struct move_run *runs[BATCH_PAGES_MAX];
-	int before[BATCH_PAGES_MAX], after[BATCH_PAGES_MAX]; /* nodes, or negative errnos */
-	int errors[BATCH_PAGES_MAX];			     /* of the last attempt, or 0 */
+struct batch_page {
+	struct move_run *run;
+	void *address;
+	int before, after; /* nodes, or negative errnos */
+	int error;	   /* of the last attempt, or 0 */
 };
 
 struct mover {
@@ -40,7 +43,14 @@ struct mover {
 	struct proc_maps maps;
 	const struct move_process *maps_owner;
 	uint64_t maps_time;
-	struct batch batch;
+	uint64_t batch_bytes;	      /* a batch grows beyond this only to finish a folio */
+	VEC(struct batch_page) batch; /* pages of one process that go to one node */
+	uint64_t folio_end;	      /* the address up to which a full batch has to go on */
+	int pagemap_fd;		      /* of the batch's process */
+	int page_flags_fd;
+	VEC(void *) addresses; /* these three are the arguments of move_pages() */
+	VEC(int) targets;
+	VEC(int) statuses;
 };
 
 int mover_explain_refusal(struct error *err, int result, int pid)
@@ -84,20 +94,31 @@ static int wait_for_turn(struct mover *mover)
 	return number > 0 ? error_set(mover->err, EINTR, "stopped by a signal") : 0;
 }
 
-/* move_pages() gives -ESRCH for a process that is gone, and -EINVAL for one that is exiting. */
-static int locate(int pid, struct batch *batch, int *nodes)
+static int locate(struct mover *mover, int pid)
 {
-	if (numa_move_pages(pid, batch->count, batch->pages, NULL, nodes, 0) >= 0)
-		return 0;
-	return errno == EINVAL ? -ESRCH : errno_result();
+	size_t count = mover->batch.count;
+	int ret;
+
+	for (size_t i = 0; i < count; i++)
+		mover->addresses.items[i] = mover->batch.items[i].address;
+	ret = pages_locate(pid, mover->pagemap_fd, count, mover->addresses.items,
+			   mover->statuses.items);
+	for (size_t i = 0; !ret && i < count; i++)
+		mover->batch.items[i].after = mover->statuses.items[i];
+	return ret;
 }
 
-static size_t count_waiting(const struct batch *batch)
+static bool is_waiting(const struct batch_page *page)
+{
+	return page->after == page->run->from;
+}
+
+static size_t count_waiting(const struct mover *mover)
 {
 	size_t waiting = 0;
 
-	for (size_t i = 0; i < batch->count; i++)
-		waiting += batch->after[i] == batch->runs[i]->from;
+	vec_foreach(page, &mover->batch)
+		waiting += is_waiting(page);
 	return waiting;
 }
 
@@ -107,35 +128,37 @@ static size_t count_waiting(const struct batch *batch)
  */
 static int attempt(struct mover *mover, int pid)
 {
-	int targets[BATCH_PAGES_MAX] = { 0 }, status[BATCH_PAGES_MAX], error;
-	struct batch *batch = &mover->batch;
-	size_t places[BATCH_PAGES_MAX], count = 0;
-	void *pages[BATCH_PAGES_MAX];
+	int *status = mover->statuses.items, error = 0;
+	size_t count = 0;
 
-	for (size_t i = 0; i < batch->count; i++) {
-		if (batch->after[i] != batch->runs[i]->from)
+	vec_foreach(page, &mover->batch) {
+		if (!is_waiting(page))
 			continue;
-		pages[count] = batch->pages[i];
-		targets[count] = batch->runs[i]->to;
-		status[count] = NO_STATUS;
-		places[count++] = i;
+		mover->addresses.items[count] = page->address;
+		mover->targets.items[count] = page->run->to;
+		status[count++] = NO_STATUS;
 	}
-	error = numa_move_pages(pid, count, pages, targets, status, mover->flags) < 0 ? errno : 0;
+	if (numa_move_pages(pid, count, mover->addresses.items, mover->targets.items, status,
+			    mover->flags) < 0)
+		error = errno;
 	if (error && error != ENOMEM && error != ENOENT && error != EINVAL)
 		return -error;
-	for (size_t i = 0; i < count; i++)
-		batch->errors[places[i]] =
-			status[i] < 0 && status[i] != NO_STATUS ? -status[i] : error;
-	return locate(pid, batch, batch->after);
+	vec_foreach(page, &mover->batch) {
+		if (!is_waiting(page))
+			continue;
+		page->error = *status < 0 && *status != NO_STATUS ? -*status : error;
+		status++;
+	}
+	return locate(mover, pid);
 }
 
-static enum move_failure failure_of(const struct batch *batch, size_t i)
+static enum move_failure failure_of(const struct batch_page *page)
 {
-	if (batch->after[i] < 0)
-		return FAILURE_NOT_RESIDENT;
-	if (batch->after[i] != batch->runs[i]->from)
+	if (page->after < 0)
+		return page->after == PAGE_UNREACHABLE ? FAILURE_OTHER : FAILURE_NOT_RESIDENT;
+	if (!is_waiting(page))
 		return FAILURE_ELSEWHERE;
-	switch (batch->errors[i]) {
+	switch (page->error) {
 	case 0: /* the kernel only counted it among those that it could not move */
 	case EBUSY:
 		return FAILURE_BUSY;
@@ -150,14 +173,12 @@ static enum move_failure failure_of(const struct batch *batch, size_t i)
 
 static void count_outcomes(struct mover *mover)
 {
-	const struct batch *batch = &mover->batch;
+	vec_foreach(page, &mover->batch) {
+		struct move_run *run = page->run;
 
-	for (size_t i = 0; i < batch->count; i++) {
-		struct move_run *run = batch->runs[i];
-
-		if (batch->after[i] != run->to)
-			fail_bytes(mover, run, mover->page_size, failure_of(batch, i));
-		else if (batch->before[i] == run->to && mover->options->is_undo)
+		if (page->after != run->to)
+			fail_bytes(mover, run, mover->page_size, failure_of(page));
+		else if (page->before == run->to && mover->options->is_undo)
 			mover->set->in_place_bytes += mover->page_size;
 		else
 			run->moved_bytes += mover->page_size;
@@ -167,7 +188,7 @@ static void count_outcomes(struct mover *mover)
 static int check_room(struct mover *mover, uint64_t bytes)
 {
 	struct keep_free keep = mover->options->keep_free;
-	int node = mover->batch.runs[0]->to;
+	int node = mover->batch.items[0].run->to;
 	int ret = memory_stats_read(&mover->stats, mover->options->root, mover->err);
 
 	if (ret || node_room_bytes(&mover->stats, keep, node) >= bytes)
@@ -178,7 +199,6 @@ static int check_room(struct mover *mover, uint64_t bytes)
 /* Drops the pages whose mapping has been replaced. The maps are a moment old at most. */
 static int drop_changed_pages(struct mover *mover, const struct move_process *process)
 {
-	struct batch *batch = &mover->batch;
 	size_t kept = 0;
 
 	if (mover->maps_owner != process || monotonic_ns() - mover->maps_time > MAPS_LIFETIME) {
@@ -189,37 +209,38 @@ static int drop_changed_pages(struct mover *mover, const struct move_process *pr
 		mover->maps_owner = process;
 		mover->maps_time = monotonic_ns();
 	}
-	for (size_t i = 0; i < batch->count; i++) {
-		uint64_t address = (uintptr_t)batch->pages[i];
-		struct move_run *run = batch->runs[i];
+	vec_foreach(page, &mover->batch) {
+		uint64_t address = (uintptr_t)page->address;
 
-		if (!live_process_still_maps(&mover->maps, move_run_mapping(mover->set, run),
-					     address, address + mover->page_size)) {
-			fail_bytes(mover, run, mover->page_size, FAILURE_MAPPING_CHANGED);
-			continue;
-		}
-		batch->pages[kept] = batch->pages[i];
-		batch->runs[kept++] = run;
+		if (live_process_still_maps(&mover->maps, move_run_mapping(mover->set, page->run),
+					    address, address + mover->page_size))
+			mover->batch.items[kept++] = *page;
+		else
+			fail_bytes(mover, page->run, mover->page_size, FAILURE_MAPPING_CHANGED);
 	}
-	batch->count = kept;
+	mover->batch.count = kept;
 	return 0;
 }
 
 static int move_batch(struct mover *mover, const struct move_process *process)
 {
-	struct batch *batch = &mover->batch;
+	size_t count = mover->batch.count;
 	int ret = live_process_check(process, mover->options->root);
 	uint64_t bytes;
 
+	if (vec_reserve(&mover->addresses, count) || vec_reserve(&mover->targets, count) ||
+	    vec_reserve(&mover->statuses, count))
+		return -ENOMEM;
 	ret = ret ? ret : drop_changed_pages(mover, process);
-	ret = ret ? ret : locate(process->pid, batch, batch->before);
+	ret = ret ? ret : locate(mover, process->pid);
 	if (ret)
 		return ret;
-	memcpy(batch->after, batch->before, batch->count * sizeof(*batch->after));
-	bytes = count_waiting(batch) * mover->page_size;
+	vec_foreach(page, &mover->batch)
+		page->before = page->after;
+	bytes = count_waiting(mover) * mover->page_size;
 	mover->due = monotonic_ns() + bytes * NS_PER_SEC / mover->options->bytes_per_second;
 	ret = bytes ? check_room(mover, bytes) : 0;
-	for (int attempts = 0; !ret && attempts < ATTEMPTS_MAX && count_waiting(batch); attempts++)
+	for (int attempts = 0; !ret && attempts < ATTEMPTS_MAX && count_waiting(mover); attempts++)
 		ret = attempt(mover, process->pid);
 	if (!ret)
 		count_outcomes(mover);
@@ -228,16 +249,18 @@ static int move_batch(struct mover *mover, const struct move_process *process)
 
 static int flush_batch(struct mover *mover)
 {
-	struct batch *batch = &mover->batch;
-	const struct move_process *process = move_run_process(mover->set, batch->runs[0]);
+	const struct move_process *process =
+		move_run_process(mover->set, mover->batch.items[0].run);
 	int ret = wait_for_turn(mover);
 	char text[100];
 
-	mover->done_bytes += batch->count * mover->page_size;
+	mover->done_bytes += mover->batch.count * mover->page_size;
 	ret = ret ? ret : move_batch(mover, process);
-	for (size_t i = 0; ret == -ESRCH && i < batch->count; i++)
-		fail_bytes(mover, batch->runs[i], mover->page_size, FAILURE_PROCESS_ENDED);
-	batch->count = 0;
+	for (size_t i = 0; ret == -ESRCH && i < mover->batch.count; i++)
+		fail_bytes(mover, mover->batch.items[i].run, mover->page_size,
+			   FAILURE_PROCESS_ENDED);
+	mover->batch.count = mover->folio_end = 0;
+	file_close(&mover->pagemap_fd);
 	snprintf(text, sizeof(text), "moving pages: %s of %s", format_size(mover->done_bytes).text,
 		 format_size(mover->total_bytes).text);
 	progress_show(&mover->options->progress, text);
@@ -248,35 +271,54 @@ static int flush_batch(struct mover *mover)
 		       : mover_explain_refusal(mover->err, ret, process->pid);
 }
 
-static bool batch_ends_before(const struct mover *mover, const struct move_run *run,
-			      uint64_t address)
+/* Where the folio at @address ends. Without frame numbers, it is taken for a huge page. */
+static uint64_t find_folio_end(const struct mover *mover, const void *address)
 {
-	const struct batch *batch = &mover->batch;
+	uint64_t entry = page_entry(mover->pagemap_fd, address), frame = entry & PAGEMAP_FRAME;
+	struct folio folio;
 
-	if (!batch->count)
-		return false;
-	if (batch->count == BATCH_PAGES_MAX || batch->runs[0]->to != run->to ||
-	    move_run_process(mover->set, batch->runs[0]) != move_run_process(mover->set, run))
+	if (!(entry & PAGEMAP_PRESENT) || !frame || mover->page_flags_fd < 0)
+		return ALIGN_UP((uintptr_t)address + 1, HUGE_PAGE_BYTES);
+	folio = folio_of_frame(mover->page_flags_fd, frame);
+	return (uintptr_t)address + (folio.first_frame + folio.pages - frame) * mover->page_size;
+}
+
+/* A folio moves whole, so it must be in one batch for the rate and the free memory to hold. */
+static bool batch_ends_before(struct mover *mover, const struct move_run *run, uint64_t address)
+{
+	const struct batch_page *last = vec_last(&mover->batch);
+
+	if (last->run->to != run->to ||
+	    move_run_process(mover->set, last->run) != move_run_process(mover->set, run))
 		return true;
-	return batch->count * mover->page_size >= BATCH_BYTES &&
-	       (uintptr_t)batch->pages[batch->count - 1] / BATCH_BYTES != address / BATCH_BYTES;
+	if (mover->batch.count * mover->page_size < mover->batch_bytes)
+		return false;
+	if (!mover->folio_end)
+		mover->folio_end = find_folio_end(mover, last->address);
+	return address >= mover->folio_end || address <= (uintptr_t)last->address;
+}
+
+static int add_page(struct mover *mover, struct move_run *run, uint64_t address)
+{
+	int ret = mover->batch.count && batch_ends_before(mover, run, address) ? flush_batch(mover)
+									       : 0;
+
+	if (ret)
+		return ret;
+	if (!mover->batch.count)
+		mover->pagemap_fd =
+			pagemap_open(mover->options->root, move_run_process(mover->set, run)->pid);
+	return vec_append(&mover->batch, (struct batch_page){ run, (void *)(uintptr_t)address });
 }
 
 static int move_runs(struct mover *mover)
 {
-	struct batch *batch = &mover->batch;
+	int ret = 0;
 
-	vec_foreach(run, &mover->set->runs) {
-		for (uint64_t at = run->start; at < run->end; at += mover->page_size) {
-			int ret = batch_ends_before(mover, run, at) ? flush_batch(mover) : 0;
-
-			if (ret)
-				return ret;
-			batch->pages[batch->count] = (void *)(uintptr_t)at;
-			batch->runs[batch->count++] = run;
-		}
-	}
-	return batch->count ? flush_batch(mover) : 0;
+	vec_foreach(run, &mover->set->runs)
+		for (uint64_t at = run->start; !ret && at < run->end; at += mover->page_size)
+			ret = add_page(mover, run, at);
+	return ret || !mover->batch.count ? ret : flush_batch(mover);
 }
 
 int mover_run(struct move_set *set, const struct mover_options *options, struct error *err)
@@ -288,6 +330,10 @@ int mover_run(struct move_set *set, const struct mover_options *options, struct 
 		.page_size = (uint64_t)sysconf(_SC_PAGESIZE),
 		.flags = privilege_has(CAP_SYS_NICE) ? MPOL_MF_MOVE_ALL : MPOL_MF_MOVE,
 		.total_bytes = move_set_bytes(set),
+		.batch_bytes =
+			MIN_OF(options->bytes_per_second / BATCHES_PER_SECOND, BATCH_BYTES_MAX),
+		.pagemap_fd = -1,
+		.page_flags_fd = sysroot_open(options->root, O_RDONLY, "/proc/kpageflags"),
 	};
 	struct sigaction hangup;
 	int ret;
@@ -303,5 +349,11 @@ int mover_run(struct move_set *set, const struct mover_options *options, struct 
 	progress_show(&options->progress, NULL);
 	memory_stats_free(&mover.stats);
 	proc_maps_free(&mover.maps);
+	vec_free(&mover.batch);
+	vec_free(&mover.addresses);
+	vec_free(&mover.targets);
+	vec_free(&mover.statuses);
+	file_close(&mover.pagemap_fd);
+	file_close(&mover.page_flags_fd);
 	return ret;
 }

@@ -5,20 +5,20 @@
  */
 #include "features/move/survey_private.h"
 
-#include <linux/kernel-page-flags.h>
-#include <numa.h>
 #include <stdio.h>
 
 #include "base/file.h"
 #include "base/units.h"
 #include "features/move/mover.h"
+#include "features/move/page_facts.h"
 #include "machine/pages/pagemap.h"
 
-/* A base page, or a huge page, which only moves whole. */
+/* Neighbouring pages of one folio. */
 struct page_unit {
 	uint64_t start, bytes;
 	uint64_t entry; /* of its first page, in pagemap */
 	const struct placement_range *range;
+	struct folio folio;
 };
 
 struct page_survey {
@@ -29,6 +29,8 @@ struct page_survey {
 	VEC(struct page_unit) units;			  /* of the window */
 	VEC(void *) addresses;
 	VEC(int) nodes;
+	uint64_t unit_end;	      /* of the last unit, which may reach into later windows */
+	VEC(struct folio) hot_folios; /* of the units for DRAM that are only a part of one */
 
 	/* The range whose share is spread over its resident bytes, once they are all counted. */
 	const struct placement_range *open_range;
@@ -36,21 +38,52 @@ struct page_survey {
 	size_t open_first_run;
 };
 
-static bool is_huge_page(const struct surveyor *surveyor, const uint64_t *entries)
+/* How many of the @count entries, up to @limit, are present and map frames in a row. */
+static uint64_t count_frames_in_a_row(const uint64_t *entries, uint64_t count, uint64_t limit)
 {
-	uint64_t pages = surveyor->walk.huge_pages, frame = entries[0] & PAGEMAP_FRAME, flags = 0;
+	const uint64_t mask = PAGEMAP_PRESENT | PAGEMAP_FRAME;
+	uint64_t length = 1;
 
-	if (frame % pages || !(entries[pages - 1] & PAGEMAP_PRESENT) ||
-	    (entries[pages - 1] & PAGEMAP_FRAME) != frame + pages - 1)
-		return false;
-	/* Frames in a row are nearly proof by themselves, where the flags cannot be read. */
-	if (file_read_at(surveyor->page_flags_fd, &flags, sizeof(flags),
-			 (frame + pages / 2) * sizeof(flags)) != sizeof(flags))
-		return true;
-	return flags & UINT64_C(1) << KPF_COMPOUND_TAIL;
+	while (length < MIN_OF(count, limit) &&
+	       (entries[length] & mask) == (*entries & mask) + length)
+		length++;
+	return length;
 }
 
-/* A huge page belongs in DRAM if any part of it does. */
+/*
+ * Asking the kernel costs a system call. A large anonymous folio is mapped whole, so it begins
+ * with an even frame and its neighbour. Page cache may be mapped in any pieces.
+ */
+static struct folio find_folio(const struct surveyor *surveyor, const uint64_t *entries,
+			       uint64_t count)
+{
+	uint64_t frame = *entries & PAGEMAP_FRAME, huge = surveyor->walk.huge_pages;
+	bool may_be_large = *entries & PAGEMAP_FILE_OR_SHARED ||
+			    (frame % 2 == 0 && count_frames_in_a_row(entries, count, 2) == 2);
+
+	if (surveyor->page_flags_fd >= 0 && may_be_large)
+		return folio_of_frame(surveyor->page_flags_fd, frame);
+	if (frame % huge == 0 && count_frames_in_a_row(entries, count, huge) == huge)
+		return (struct folio){ frame, huge };
+	return (struct folio){ frame, 1 };
+}
+
+/* The unit at @start, whose entry is the first of the @count that the window has left. */
+static struct page_unit find_unit(const struct surveyor *surveyor, uint64_t start,
+				  const uint64_t *entries, uint64_t count)
+{
+	const struct page_walk *walk = &surveyor->walk;
+	struct folio folio = find_folio(surveyor, entries, count);
+	uint64_t rest = folio.first_frame + folio.pages - (*entries & PAGEMAP_FRAME);
+	uint64_t length = count_frames_in_a_row(entries, count, rest);
+
+	/* A folio that the window cuts off, as it does any 1 GiB page, goes on behind it. */
+	if (length == count)
+		length = MIN_OF(rest, walk->end - (start >> walk->page_shift));
+	return (struct page_unit){ start, length << walk->page_shift, *entries, .folio = folio };
+}
+
+/* A unit belongs in DRAM if any part of it does. */
 static const struct placement_range *range_of(struct page_survey *pages, uint64_t start,
 					      uint64_t end)
 {
@@ -66,22 +99,18 @@ static const struct placement_range *range_of(struct page_survey *pages, uint64_
 static int list_units(struct page_survey *pages, size_t count)
 {
 	struct page_walk *walk = &pages->surveyor->walk;
-	uint64_t first_page = walk->next - count, length;
+	uint64_t first_page = walk->next - count;
 
 	pages->units.count = pages->addresses.count = 0;
-	for (size_t i = 0; i < count; i += length) {
-		struct page_unit unit = { (first_page + i) << walk->page_shift, 0,
-					  walk->entries[i] };
+	for (size_t i = 0; i < count; i++) {
+		uint64_t start = (first_page + i) << walk->page_shift;
+		struct page_unit unit;
 
-		length = 1;
-		walk->found += !!(unit.entry & PAGEMAP_SWAPPED);
-		if (!(unit.entry & PAGEMAP_PRESENT))
+		walk->found += !!(walk->entries[i] & (PAGEMAP_PRESENT | PAGEMAP_SWAPPED));
+		if (!(walk->entries[i] & PAGEMAP_PRESENT) || start < pages->unit_end)
 			continue;
-		if (!((first_page + i) % walk->huge_pages) && i + walk->huge_pages <= count &&
-		    is_huge_page(pages->surveyor, &walk->entries[i]))
-			length = walk->huge_pages;
-		walk->found += length;
-		unit.bytes = length << walk->page_shift;
+		unit = find_unit(pages->surveyor, start, &walk->entries[i], count - i);
+		pages->unit_end = start + unit.bytes;
 		unit.range = range_of(pages, unit.start, unit.start + unit.bytes);
 		if (unit.range && unit.range->in_dram == pages->for_dram &&
 		    (vec_append(&pages->units, unit) ||
@@ -142,8 +171,10 @@ static int decide(struct page_survey *pages, const struct page_unit *unit, int n
 	struct survey *survey = surveyor->survey;
 	const struct memory_map *map = surveyor->request->map;
 	uint64_t frame = unit->entry & PAGEMAP_FRAME;
-	const struct memory_class *class =
-		&memory_map_find(map, frame << surveyor->walk.page_shift)->class;
+	uint64_t frames = unit->bytes >> surveyor->walk.page_shift;
+	const struct memory_segment *segment =
+		memory_map_find(map, frame << surveyor->walk.page_shift);
+	const struct memory_class *class = &segment->class;
 	bool is_dax = class->mode == MEMORY_MODE_FSDAX || class->mode == MEMORY_MODE_DEVDAX;
 	struct move_process *process =
 		&survey->set.processes.items[survey->set.mappings.items[pages->mapping].process];
@@ -151,14 +182,18 @@ static int decide(struct page_survey *pages, const struct page_unit *unit, int n
 	struct new_frames fresh = { 0 };
 	enum hold hold;
 
+	/* Linux 6.1 says so of a page that NUMA balancing has marked; the mover clears the mark. */
+	if (node == -ENOENT && class->is_ram)
+		node = segment->node;
 	if (node < 0 && !is_dax)
 		return 0;
 	if (unit->range != pages->open_range)
 		spread_share(pages);
 	pages->open_range = unit->range;
 	pages->open_bytes += unit->bytes;
-	if (frame_set_add(&surveyor->frames, frame, unit->bytes >> surveyor->walk.page_shift,
-			  &fresh))
+	if (frame_set_add(&surveyor->frames, frame, frames, &fresh) ||
+	    (pages->for_dram && frames < unit->folio.pages &&
+	     vec_append(&pages->hot_folios, unit->folio)))
 		return -ENOMEM;
 	if (!fresh.in_all)
 		return 0;
@@ -186,9 +221,8 @@ static int survey_window(struct page_survey *pages, size_t count)
 	ret = ret ? ret : vec_extend(&pages->nodes, pages->units.count);
 	if (ret || !pages->units.count)
 		return ret;
-	if (numa_move_pages(surveyor->walk.pid, pages->units.count, pages->addresses.items, NULL,
-			    pages->nodes.items, 0) < 0)
-		return errno == EINVAL ? -ESRCH : errno_result();
+	ret = pages_locate(surveyor->walk.pid, -1, pages->units.count, pages->addresses.items,
+			   pages->nodes.items);
 	for (size_t i = 0; !ret && i < pages->units.count; i++) {
 		ret = decide(pages, &pages->units.items[i], pages->nodes.items[i]);
 		surveyor->seen_bytes += pages->units.items[i].bytes;
@@ -212,6 +246,7 @@ static int survey_mapping(struct page_survey *pages)
 	if (!planned->range_count ||
 	    (planned->range_count == 1 && pages->range->in_dram != pages->for_dram))
 		return 0;
+	pages->unit_end = 0;
 	page_walk_begin_mapping(&surveyor->walk, &mapping->live);
 	while (!ret && (got = page_walk_next(&surveyor->walk)) > 0)
 		ret = survey_window(pages, (size_t)got);
@@ -239,7 +274,13 @@ int survey_pages(struct surveyor *surveyor, bool for_dram)
 		if (ret == -ESRCH || ret == -ENOENT)
 			ret = 0;
 	}
+	/* Demoting any other part of these folios would take the hot part along. */
+	vec_foreach(folio, &pages.hot_folios)
+		ret = ret ? ret
+			  : frame_set_add(&surveyor->frames, folio->first_frame, folio->pages,
+					  &(struct new_frames){ 0 });
 	file_close(&fd);
+	vec_free(&pages.hot_folios);
 	vec_free(&pages.units);
 	vec_free(&pages.addresses);
 	vec_free(&pages.nodes);

@@ -3,22 +3,32 @@
 
 #include "base/macros.h"
 
-int parse_u64(const char *text, uint64_t *value);      /* decimal, or hex after 0x */
-int parse_hex(const char *text, uint64_t *value);      /* with or without 0x */
-int parse_real(const char *text, double *value);       /* plain decimal, not negative */
-int parse_size(const char *text, uint64_t *bytes);     /* 4096, 4K, 64GiB, 1.5t */
-int parse_duration(const char *text, uint64_t *ns);    /* 500ms, 2m; bare is seconds */
+int parse_u64(const char *text, uint64_t *value);  /* decimal, or hex after 0x */
+int parse_hex(const char *text, uint64_t *value);  /* with or without 0x */
+int parse_seconds(const char *text, uint64_t *ns); /* 1234.000000001, exactly */
+
+/*
+ * These take no sign, and a decimal comma too (4,50). 1,024 may be either, so only a size or a
+ * bandwidth with a unit takes it, as 1024; 1,024.5 and 1,048,576 are clear everywhere.
+ */
+int parse_real(const char *text, double *value);
 int parse_percent(const char *text, double *fraction); /* 90 or 90% gives 0.9 */
-int parse_seconds(const char *text, uint64_t *ns);     /* 1234.000000001, exactly */
+int parse_size(const char *text, uint64_t *bytes);     /* 4096, 4K, 1.5t, 1,024 GB, 16 x 64GiB */
+int parse_duration(const char *text, uint64_t *ns);    /* 500ms, 2m, 1h30m; bare is seconds */
+/* 36GB/s is decimal and 36GiB/s binary. It needs a unit, and one of bits (Gb/s) is refused. */
+int parse_bandwidth(const char *text, uint64_t *bytes_per_second);
+/* Of a GiB: 4.5, $4.50, 4,50 EUR, $4.50/GB. The currency is ignored. */
+int parse_gib_price(const char *text, double *price);
 
 /* Returned by value, so that a call can be an argument: printf("%s", format_size(n).text). */
 struct short_text {
 	char text[40];
 };
 
-struct short_text format_size(uint64_t bytes);	   /* 1.50 GiB */
-struct short_text format_count(uint64_t count);	   /* 1,234,567 */
-struct short_text format_duration(uint64_t ns);	   /* 1.25 s */
+struct short_text format_size(uint64_t bytes);		       /* 1.50 GiB */
+struct short_text format_count(uint64_t count);		       /* 1,234,567 */
+struct short_text format_duration(uint64_t ns);		       /* 1.25 s */
+struct short_text format_bandwidth(uint64_t bytes_per_second); /* 36.0 GB/s, decimal */
 struct short_text format_percent(double fraction); /* 53.2%; never 0.0% or 100.0% by rounding */
 
 /* CLOCK_MONOTONIC, the clock of our recordings. */

@@ -12,7 +12,7 @@
 #define DIGITS "0123456789"
 
 struct unit {
-	const char *names[4];
+	const char *names[6];
 	uint64_t factor;
 };
 
@@ -28,12 +28,27 @@ static const struct unit size_units[] = {
 
 static const struct unit time_units[] = {
 	{ { "ns" }, 1 },
-	{ { "us" }, 1000 },
+	{ { "us", "\u00b5s", "\u03bcs" }, 1000 },
 	{ { "ms" }, NS_PER_MS },
-	{ { "s", "", "sec" }, NS_PER_SEC },
-	{ { "min", "m" }, 60 * NS_PER_SEC },
-	{ { "h" }, 3600 * NS_PER_SEC },
-	{ { "d" }, 86400 * NS_PER_SEC },
+	{ { "s", "", "sec", "secs", "second", "seconds" }, NS_PER_SEC },
+	{ { "min", "m", "mins", "minute", "minutes" }, 60 * NS_PER_SEC },
+	{ { "h", "hr", "hrs", "hour", "hours" }, 3600 * NS_PER_SEC },
+	{ { "d", "day", "days" }, 86400 * NS_PER_SEC },
+};
+
+static const struct unit bandwidth_units[] = {
+	{ { "B/s" }, 1 },
+	{ { "kB/s", "kBps", "kB", "k" }, 1000 },
+	{ { "MB/s", "MBps", "MB", "M" }, 1000000 },
+	{ { "GB/s", "GBps", "GB", "G" }, 1000000000 },
+	{ { "TB/s", "TBps", "TB", "T" }, 1000000000000 },
+};
+
+static const struct unit binary_bandwidth_units[] = {
+	{ { "KiB/s" }, KIB },
+	{ { "MiB/s" }, MIB },
+	{ { "GiB/s" }, GIB },
+	{ { "TiB/s" }, GIB << 10 },
 };
 
 static int parse_digits(const char *text, int base, uint64_t *value)
@@ -60,80 +75,185 @@ int parse_u64(const char *text, uint64_t *value)
 	return has_hex_prefix(text) ? parse_hex(text, value) : parse_digits(text, 10, value);
 }
 
-/* Reads digits with at most one point, and returns what follows them and any spaces, or NULL. */
-static const char *scan_decimal(const char *text, long double *value)
+static const char *skip_spaces(const char *text)
 {
-	long double divisor = 1;
-	bool point = false;
-	int digits = 0;
+	return text + strspn(text, " \t");
+}
 
-	for (*value = 0; isdigit((unsigned char)*text) || (*text == '.' && !point); text++) {
-		if (*text == '.') {
-			point = true;
-			continue;
-		}
-		*value = *value * 10 + (*text - '0');
-		divisor *= point ? 10 : 1;
-		digits++;
+/* Skips the first of @words that @text begins with, in any case, and the spaces after it. */
+static const char *skip_one_of(const char *text, const char *const *words)
+{
+	for (; *words; words++)
+		if (strncasecmp(text, *words, strlen(*words)) == 0)
+			return skip_spaces(text + strlen(*words));
+	return text;
+}
+
+/* Adds the digits at @text to the end of @value, and returns how many there are. */
+static size_t scan_digits(const char *text, long double *value)
+{
+	size_t count = strspn(text, DIGITS);
+
+	for (size_t i = 0; i < count; i++)
+		*value = *value * 10 + (text[i] - '0');
+	return count;
+}
+
+/* What to make of a number such as 1,024, whose one comma may be either kind. */
+enum lone_comma {
+	LONE_COMMA_REFUSED,
+	LONE_COMMA_GROUPS
+};
+
+/* Reads a number, and returns what follows it and any spaces, or NULL. */
+static const char *scan_decimal(const char *text, enum lone_comma lone_comma, long double *value)
+{
+	size_t digits, groups = 0, decimals = 0;
+	bool may_group;
+
+	*value = 0;
+	digits = scan_digits(text, value);
+	may_group = digits >= 1 && digits <= 3 && *text != '0';
+	for (text += digits; may_group && *text == ',' && strspn(text + 1, DIGITS) == 3; groups++)
+		text += 1 + scan_digits(text + 1, value);
+	if (*text == '.' ||
+	    (*text == ',' && digits && !groups && isdigit((unsigned char)text[1]))) {
+		decimals = scan_digits(text + 1, value);
+		text += 1 + decimals;
+	} else if (groups == 1 && lone_comma == LONE_COMMA_REFUSED) {
+		return NULL;
 	}
-	*value /= divisor;
-	return digits && digits < 40 ? text + strspn(text, " \t") : NULL;
+	digits += 3 * groups + decimals;
+	*value /= powl(10, decimals);
+	return digits && digits < 40 ? skip_spaces(text) : NULL;
 }
 
 int parse_real(const char *text, double *value)
 {
 	long double number;
-	const char *rest = scan_decimal(text, &number);
+	const char *rest = scan_decimal(text, LONE_COMMA_REFUSED, &number);
 
 	*value = (double)number;
 	return rest && !*rest ? 0 : -EINVAL;
 }
 
-static int parse_with_unit(const char *text, const struct unit *units, size_t count,
-			   uint64_t *value)
+/* The unit whose name is the first @length bytes of @name, or NULL. */
+static const struct unit *find_unit(const struct unit *units, size_t count, const char *name,
+				    size_t length)
+{
+	for (const struct unit *unit = units; unit < units + count; unit++)
+		for (size_t i = 0; i < ARRAY_SIZE(unit->names) && unit->names[i]; i++)
+			if (strlen(unit->names[i]) == length &&
+			    strncasecmp(name, unit->names[i], length) == 0)
+				return unit;
+	return NULL;
+}
+
+static int round_to_u64(long double number, uint64_t *value)
+{
+	if (roundl(number) >= 0x1p64L)
+		return -EINVAL;
+	*value = (uint64_t)roundl(number);
+	return 0;
+}
+
+/* @text is all of one number and its unit. */
+static int parse_amount(const char *text, const struct unit *units, size_t count, uint64_t *value)
 {
 	long double number;
-	const char *name = scan_decimal(text, &number);
+	const char *name = scan_decimal(text, LONE_COMMA_GROUPS, &number);
+	const struct unit *unit = name ? find_unit(units, count, name, strlen(name)) : NULL;
 
-	for (const struct unit *unit = units; name && unit < units + count; unit++) {
-		for (size_t i = 0; i < ARRAY_SIZE(unit->names) && unit->names[i]; i++) {
-			if (strcasecmp(name, unit->names[i]) != 0)
-				continue;
-			number = roundl(number * unit->factor);
-			if (number >= 0x1p64L)
-				return -EINVAL;
-			*value = (uint64_t)number;
-			return 0;
-		}
-	}
-	return -EINVAL;
+	/* Bare numbers with a comma are a list more often than an amount. */
+	if (!unit || (!*name && strchr(text, ',')))
+		return -EINVAL;
+	return round_to_u64(number * unit->factor, value);
 }
 
 int parse_size(const char *text, uint64_t *bytes)
 {
-	return parse_with_unit(text, size_units, ARRAY_SIZE(size_units), bytes);
+	static const char *const times[] = { "x", "\u00d7", "*", NULL };
+	long double modules = 0;
+	const char *sign = skip_spaces(text + scan_digits(text, &modules));
+	const char *each = skip_one_of(sign, times);
+
+	if (each == sign)
+		return parse_amount(text, size_units, ARRAY_SIZE(size_units), bytes);
+	if (modules < 1 || parse_amount(each, size_units, ARRAY_SIZE(size_units), bytes) ||
+	    isdigit((unsigned char)each[strlen(each) - 1]))
+		return -EINVAL;
+	return round_to_u64(modules * *bytes, bytes);
 }
 
+int parse_bandwidth(const char *text, uint64_t *bytes_per_second)
+{
+	const char *bits = strchr(text, 'b');
+
+	if (bits && bits > text && isupper((unsigned char)bits[-1]))
+		return -EINVAL;
+	if (!parse_amount(text, bandwidth_units, ARRAY_SIZE(bandwidth_units), bytes_per_second))
+		return 0;
+	return parse_amount(text, binary_bandwidth_units, ARRAY_SIZE(binary_bandwidth_units),
+			    bytes_per_second);
+}
+
+/* Units must fall from part to part, and only a number that stands alone may lack one. */
 int parse_duration(const char *text, uint64_t *ns)
 {
-	return parse_with_unit(text, time_units, ARRAY_SIZE(time_units), ns);
+	const struct unit *last = NULL;
+	long double total = 0, number;
+
+	do {
+		const char *name = scan_decimal(text, LONE_COMMA_REFUSED, &number);
+		size_t length = name ? strcspn(name, DIGITS " \t") : 0;
+		const struct unit *unit =
+			name ? find_unit(time_units, ARRAY_SIZE(time_units), name, length) : NULL;
+
+		if (!unit || (last && unit >= last) || (!length && (last || *name)))
+			return -EINVAL;
+		total += number * unit->factor;
+		last = unit;
+		text = skip_spaces(name + length);
+	} while (*text);
+	return round_to_u64(total, ns);
 }
 
 int parse_seconds(const char *text, uint64_t *ns)
 {
 	static const struct unit second = { { "" }, NS_PER_SEC };
 
-	return parse_with_unit(text, &second, 1, ns);
+	return parse_amount(text, &second, 1, ns);
 }
 
 int parse_percent(const char *text, double *fraction)
 {
 	long double number;
-	const char *rest = scan_decimal(text, &number);
+	const char *rest = scan_decimal(text, LONE_COMMA_REFUSED, &number);
 
 	if (!rest || (*rest && !string_equal(rest, "%")))
 		return -EINVAL;
 	*fraction = (double)(number / 100);
+	return 0;
+}
+
+int parse_gib_price(const char *text, double *price)
+{
+	static const char *const currencies[] = { "$",	 "US$", "\u20ac", "\u00a3", "\u00a5",
+						  "USD", "EUR", "GBP",	  "JPY",    "CNY",
+						  "CHF", "INR", NULL };
+	static const char *const per[] = { "/", "per", NULL };
+	long double number;
+	const char *rest = scan_decimal(skip_one_of(text, currencies), LONE_COMMA_REFUSED, &number);
+	const char *unit;
+
+	if (!rest)
+		return -EINVAL;
+	rest = skip_one_of(rest, currencies);
+	unit = skip_one_of(rest, per);
+	if (*rest &&
+	    (unit == rest || (strcasecmp(unit, "GB") != 0 && strcasecmp(unit, "GiB") != 0)))
+		return -EINVAL;
+	*price = (double)number;
 	return 0;
 }
 
@@ -163,6 +283,11 @@ struct short_text format_duration(uint64_t ns)
 	if (!ns)
 		return (struct short_text){ "0 s" };
 	return format_with_unit(ns, time_units, ARRAY_SIZE(time_units));
+}
+
+struct short_text format_bandwidth(uint64_t bytes_per_second)
+{
+	return format_with_unit(bytes_per_second, bandwidth_units, ARRAY_SIZE(bandwidth_units));
 }
 
 struct short_text format_count(uint64_t count)

@@ -59,6 +59,64 @@ static void units_are_read_exactly(void **state)
 	assert_string_equal(format_percent(1e-6).text, "<0.1%");
 }
 
+#define REFUSED UINT64_MAX
+
+static void amounts_are_read_as_people_write_them(void **state)
+{
+	static const struct {
+		int (*parse)(const char *text, uint64_t *value);
+		const char *text;
+		uint64_t value;
+	} cases[] = {
+		{ parse_duration, "1h30m", 5400 * NS_PER_SEC },
+		{ parse_duration, "1 day 2 hours 0.5s", 93600500 * NS_PER_MS },
+		{ parse_duration, "1,5 min", 90 * NS_PER_SEC },
+		{ parse_duration, "1h30", REFUSED },
+		{ parse_duration, "30m1h", REFUSED },
+		{ parse_duration, "1 500ms", REFUSED },
+		{ parse_duration, "1,500s", REFUSED },
+		{ parse_duration, "", REFUSED },
+		{ parse_size, "1,024 GB", 1024 * GIB },
+		{ parse_size, "1,5 TB", 1536 * GIB },
+		{ parse_size, "0,125G", 128 * MIB },
+		{ parse_size, "1,048,576.5k", GIB + 512 },
+		{ parse_size, "16 x 64GB", 1024 * GIB },
+		{ parse_size, "2\u00d71.5G", 3 * GIB },
+		{ parse_size, "16x64", REFUSED },
+		{ parse_size, "16x", REFUSED },
+		{ parse_size, "1,024,5G", REFUSED },
+		{ parse_size, "4,8", REFUSED },
+		{ parse_seconds, "4,8", REFUSED },
+		{ parse_bandwidth, "36GB/s", 36000000000 },
+		{ parse_bandwidth, "25,600 mb/s", 25600000000 },
+		{ parse_bandwidth, "2GiB/s", 2 * GIB },
+		{ parse_bandwidth, "36Gb/s", REFUSED },
+		{ parse_bandwidth, "36", REFUSED },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		uint64_t value;
+
+		if ((cases[i].parse(cases[i].text, &value) ? REFUSED : value) != cases[i].value)
+			fail_msg("'%s' is misread", cases[i].text);
+	}
+	assert_string_equal(format_bandwidth(36000000000).text, "36.0 GB/s");
+}
+
+static void prices_are_read_with_a_currency_or_a_comma(void **state)
+{
+	static const char *const good[] = {
+		"4.5", "$4.50", "4,50", "4,50 \u20ac", "USD 4.50", "$ 4.50/GB", "4.5 eur per GiB"
+	};
+	static const char *const bad[] = { "$", "4,500", "$4.50/TB", "4.5GB", "-4.5", "4.5/" };
+	double price;
+
+	for (size_t i = 0; i < ARRAY_SIZE(good); i++)
+		assert_true(!parse_gib_price(good[i], &price) && price == 4.5);
+	for (size_t i = 0; i < ARRAY_SIZE(bad); i++)
+		assert_int_equal(parse_gib_price(bad[i], &price), -EINVAL);
+}
+
 #define BYTES(literal) literal, sizeof(literal) - 1
 
 static void saved_text_reads_the_same(void **state)
@@ -217,6 +275,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(hash_agrees_with_an_array),
 		cmocka_unit_test(units_are_read_exactly),
+		cmocka_unit_test(amounts_are_read_as_people_write_them),
+		cmocka_unit_test(prices_are_read_with_a_currency_or_a_comma),
 		cmocka_unit_test(saved_text_reads_the_same),
 		cmocka_unit_test(other_bytes_stay_as_they_are),
 		cmocka_unit_test(names_cannot_drive_a_terminal),

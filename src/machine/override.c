@@ -22,13 +22,13 @@ static int parse_node(char *text, int *node)
 	return 0;
 }
 
-static int parse_place(struct override *override, char *place)
+static int parse_place(struct override *override, char *place, bool is_of_nodes)
 {
 	char *end = strchr(place, '-');
 
 	if (end)
 		*end++ = '\0';
-	if (strncasecmp(place, "node", 4) == 0) {
+	if (is_of_nodes) {
 		if (parse_node(place, &override->node) ||
 		    parse_node(end ? end : place, &override->last_node))
 			return -EINVAL;
@@ -72,25 +72,36 @@ static int parse_type(struct override *override, char *type)
 		string_copy(override->type + length, sizeof(override->type) - length, word);
 		length += strlen(word);
 	}
+	if (override->tier == TIER_UNKNOWN)
+		override->tier = memory_tier_parse(override->type);
 	return length && !strchr(override->type, '=') ? 0 : -EINVAL;
 }
 
+/* A rule with a list of places, as in node0,2-3=CXL, adds an override for each. */
 int overrides_add_rule(struct overrides *overrides, const char *rule, struct error *err)
 {
 	struct override override = { 0 };
-	char copy[256], *type = copy, *place;
+	char copy[256], *type = copy, *places;
+	bool is_of_nodes;
+	int ret;
 
-	if (overrides->count == OVERRIDES_MAX)
-		return error_set(err, E2BIG, "more than %d overrides, which is the limit",
-				 OVERRIDES_MAX);
 	string_copy(copy, sizeof(copy), rule);
-	place = text_trim(strsep(&type, "=:"));
-	if (!type || parse_place(&override, place) || parse_type(&override, type))
+	places = text_trim(strsep(&type, "=:"));
+	is_of_nodes = strncasecmp(places, "node", 4) == 0;
+	ret = type ? parse_type(&override, type) : -EINVAL;
+	while (!ret && places) {
+		if (overrides->count == OVERRIDES_MAX)
+			return error_set(err, E2BIG, "more than %d overrides, which is the limit",
+					 OVERRIDES_MAX);
+		ret = parse_place(&override, strsep(&places, ","), is_of_nodes);
+		ret = ret ? ret : vec_append(overrides, override);
+	}
+	if (ret == -EINVAL)
 		return error_usage(
 			err,
-			"'%.80s' is not an override: write nodeN=TYPE, nodeN-M=TYPE or START-END=TYPE, with hex addresses and a type of at most 60 characters, which may end in :fast, :dram, :slow or :device",
+			"'%.80s' is not an override: write nodeN=TYPE, nodeN-M=TYPE, nodeN,M=TYPE or START-END=TYPE, with hex addresses and a type of at most 60 characters, which may end in :fast, :dram, :slow or :device",
 			rule);
-	return vec_append(overrides, override);
+	return ret;
 }
 
 /* A title line may stand above the rules, unless it looks like a mistyped rule. */

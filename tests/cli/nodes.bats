@@ -271,6 +271,78 @@ nodes_are() {
 	json_is '.notes[0] | .code == "memory_side_cache" and (.text | test("Node 0 has 512 MiB.*hits from its misses"))'
 }
 
+# The kernel has widened a window over the one range of RAM.
+widened_window() {
+	two_nodes
+	put /proc/iomem '100000000-2ffffffff : CXL Window 0' '  100000000-1ffffffff : System RAM'
+}
+
+# cxl_region START SIZE
+cxl_region() {
+	put /sys/bus/cxl/devices/region0/resource "$1"
+	put /sys/bus/cxl/devices/region0/size "$2"
+}
+
+# halves_are TYPE TYPE
+halves_are() {
+	map 0x100000000 0x1c0000000
+	json_is "[.addresses[].type] == [\"$1\", \"$2\"]"
+}
+
+@test "a widened CXL window yields to CPUs and to fast memory, but a region does not" {
+	widened_window
+	halves_are 'System RAM' CXL
+	json_is '[.nodes[].tier] == ["dram", "slow"] and .notes == []'
+	hmat 0 100 100
+	hmat 1 120 400
+	halves_are 'System RAM' 'System RAM (fast)'
+	cxl_region 0x100000000 0x100000000
+	halves_are CXL CXL
+}
+
+@test "a saved map cannot tell a widened window, and says so" {
+	widened_window
+	run -0 --separate-stderr "$MEMTYPE" map --iomem root/proc/iomem --format json
+	json_is '.notes[] | select(.level == "warning") | .text | test("^4.00 GiB of RAM counts as CXL only")'
+}
+
+@test "in Flat Memory Mode a region spans the DRAM, and a warning says that the tiers are hidden" {
+	widened_window
+	cxl_region 0x100000000 0x80000000
+	put $NODES/node0/memory_side_cache/index1/size $((1 << 30))
+	halves_are 'System RAM' CXL
+	json_is '.notes[0] | .level == "warning" and (.text | test("Flat Memory Mode.*hides the tiers"))'
+}
+
+@test "an override takes a list of nodes, and a tier for a name" {
+	two_nodes
+	upper_is slow '"slow"' '"override"' --override node1=slow
+	map --override node0,1=CXL
+	json_is '[.nodes[].type] == ["CXL", "CXL"]'
+	map --override 'node1, node0 = HBM'
+	json_is '[.nodes[].tier] == ["fast", "fast"]'
+	run -2 "$MEMTYPE" map --sysroot root --override node0,=CXL
+}
+
+@test "an override that matches no memory is named" {
+	two_nodes
+	map --override node1=CXL --override 0x9000000000-0x9fffffffff=HBM --override 0-100000000=DDR5
+	json_is '[.notes[] | [.level, (.text | test("9000000000-9fffffffff=HBM"))]] == [["warning", true]]'
+}
+
+@test "with all nodes in one kernel tier, promotion and demotion are not called on" {
+	two_nodes
+	kernel_tier 4 0-1
+	put /proc/sys/kernel/numa_balancing 2
+	put /sys/kernel/mm/numa/demotion_enabled true
+	run -0 "$MEMTYPE" usage --sysroot root --override node1=CXL
+	[[ $output == *'sees one tier, and will move nothing'* && $output != *'pages is on'* ]]
+	kernel_tier 4 0
+	kernel_tier 22 1
+	run -0 "$MEMTYPE" usage --sysroot root
+	[[ $output != *'one tier'* && $output == *'pages is on'* ]]
+}
+
 @test "usage shows the kernel's tiering, and null for what it lacks" {
 	two_nodes
 	put /proc/vmstat 'pgpromote_success 40' 'pgdemote_kswapd 7' 'pgdemote_direct 2' 'numa_hint_faults 9' 'numa_hint_faults_local 5'

@@ -15,6 +15,7 @@ struct tiering_activity {
 	int64_t increases[TIERING_COUNTERS];
 	int64_t promoted_bytes, demoted_bytes;
 	bool is_relevant; /* the machine has RAM of several tiers, or pages have moved */
+	bool has_one_kernel_tier;
 
 	struct recording *recording;
 };

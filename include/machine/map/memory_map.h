@@ -27,9 +27,10 @@ struct memory_class {
 	enum memory_tier tier; /* always that of the type */
 	enum tier_evidence evidence;
 	enum memory_mode mode;
-	bool is_memory;	      /* as opposed to a device's registers, or an empty CXL window */
-	bool is_ram;	      /* the page allocator has it, or may have once it is online */
-	bool is_kernel_image; /* "Kernel code" and the like */
+	bool is_memory;	       /* as opposed to a device's registers, or an empty CXL window */
+	bool is_ram;	       /* the page allocator has it, or may have once it is online */
+	bool is_kernel_image;  /* "Kernel code" and the like */
+	bool is_cxl_by_window; /* a window is around it, and nothing else shows its medium */
 };
 
 struct memory_segment {
@@ -72,6 +73,7 @@ struct memory_map {
 	unsigned int guide_shift;
 	const struct memory_types *types;
 	bool is_virtual;
+	struct overrides unmatched_overrides; /* whose addresses hold no memory */
 };
 
 /*
@@ -119,6 +121,9 @@ static inline enum memory_tier memory_map_node_tier(const struct memory_map *map
 
 	return node ? node->tier : TIER_UNKNOWN;
 }
+
+/* Whether the kernel is known to have all RAM in one tier: it then promotes and demotes nothing. */
+bool memory_map_has_one_kernel_tier(const struct memory_map *map);
 
 /* The bytes of memory in one tier, fsdax and devdax included. */
 uint64_t memory_map_tier_capacity(const struct memory_map *map, enum memory_tier tier);

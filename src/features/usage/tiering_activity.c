@@ -90,6 +90,7 @@ void tiering_activity_finish(struct tiering_activity *activity, const struct mem
 				: TIERING_UNKNOWN;
 	activity->promoted_bytes = bytes_of(activity->increases[TIERING_PROMOTED], page_size);
 	activity->demoted_bytes = bytes_of(activity->increases[TIERING_DEMOTED], page_size);
+	activity->has_one_kernel_tier = memory_map_has_one_kernel_tier(map);
 	activity->is_relevant =
 		has_tiered_ram(map) || totals[TIERING_PROMOTED] > 0 || totals[TIERING_DEMOTED] > 0;
 }

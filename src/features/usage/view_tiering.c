@@ -18,8 +18,23 @@ static const char *promotion_setting(int numa_balancing)
 						       : "off";
 }
 
-static void add_settings(struct doc_node *section, const struct tiering *tiering, bool is_shown)
+/* The settings then do nothing, whatever they are. */
+static void explain_one_tier(struct doc_node *section, const struct tiering *tiering)
 {
+	doc_paragraph(
+		section,
+		"The kernel can neither promote nor demote pages, because it has all nodes in one tier.");
+	if (section && (MAX_OF(tiering->numa_balancing, 0) & NUMA_BALANCING_TIERS ||
+			tiering->demotion_enabled > 0))
+		notes_add(
+			&section->doc->notes, NOTE_WARNING, "one_kernel_tier",
+			"Promotion or demotion is switched on, but the kernel sees one tier, and will move nothing. See /sys/devices/virtual/memory_tiering. Memory gets a lower tier when it is added through the kmem driver ('daxctl reconfigure-device --mode system-ram'); until then, 'memtype move' can place pages.");
+}
+
+static void add_settings(struct doc_node *section, const struct tiering_activity *activity,
+			 bool is_shown)
+{
+	const struct tiering *tiering = &activity->last;
 	const char *demotion = tiering->demotion_enabled ? "on" : "off";
 
 	doc_field(section, "numa_balancing", NULL, value_id(tiering->numa_balancing));
@@ -27,7 +42,9 @@ static void add_settings(struct doc_node *section, const struct tiering *tiering
 		  value_if(tiering->demotion_enabled >= 0, value_bool(tiering->demotion_enabled)));
 	doc_field(section, "promote_limit_mbs", NULL, count_if_known(tiering->promote_limit_mbs));
 	doc_field(section, "zone_reclaim_mode", NULL, value_id(tiering->zone_reclaim_mode));
-	if (is_shown)
+	if (is_shown && activity->has_one_kernel_tier)
+		explain_one_tier(section, tiering);
+	else if (is_shown)
 		doc_paragraph(
 			section,
 			"Promotion of hot pages is %s (kernel.numa_balancing), and demotion of cold pages is %s (/sys/kernel/mm/numa/demotion_enabled).",
@@ -91,7 +108,7 @@ void view_tiering(struct doc_node *root, const struct tiering_activity *activity
 	struct doc_node *section =
 		doc_section(root, "tiering", is_shown ? "The kernel's own tiering" : NULL);
 
-	add_settings(section, &activity->last, is_shown);
+	add_settings(section, activity, is_shown);
 	add_counters(section, activity);
 	if (is_shown)
 		add_moves(section, activity);

@@ -144,11 +144,47 @@ static void note_caches(const struct memory_map *map, struct notes *notes)
 	if (ids.count)
 		notes_add(
 			notes, NOTE_WARNING, "memory_side_cache",
-			"Node%s %s memory-side cache, as in Optane's Memory Mode or with HBM as a cache. The cache has no addresses of its own, so physical addresses cannot tell its hits from its misses, and all count as the memory behind it. To measure the two apart, set the firmware to App Direct or flat mode.",
+			"Node%s %s memory-side cache, as in Intel's Flat Memory Mode, in Optane's Memory Mode or with HBM as a cache. That hides the tiers: physical addresses cannot tell its hits from its misses, so all count as one type. To measure them apart, have the firmware give each kind of memory a NUMA node of its own.",
 			ids.count > 1 ? "s" : "", buffer_string(&text));
 	notes->failed |= text.failed;
 	buffer_free(&text);
 	vec_free(&ids);
+}
+
+/* A window that the kernel has widened begins or ends with the RAM that it was widened over. */
+static bool may_be_widened(const struct memory_map *map, const struct memory_segment *segment)
+{
+	const struct iomem_range *ranges = map->iomem.ranges.items, *ram = &ranges[segment->range];
+
+	while (ram->parent != IOMEM_NONE && map->classes[ram->parent].is_ram)
+		ram = &ranges[ram->parent];
+	return ram->parent != IOMEM_NONE &&
+	       (ranges[ram->parent].start == ram->start || ranges[ram->parent].end == ram->end);
+}
+
+static void note_doubtful_window(const struct memory_map *map, struct notes *notes)
+{
+	uint64_t bytes = 0;
+
+	vec_foreach(segment, &map->segments)
+		if (segment->class.is_cxl_by_window && segment->class.is_ram && segment->node < 0 &&
+		    segment->class.evidence == EVIDENCE_MEDIUM && may_be_widened(map, segment))
+			bytes = add_saturating(bytes, memory_segment_size(segment));
+	if (bytes)
+		notes_add(
+			notes, NOTE_WARNING, "node_addresses_unknown",
+			"%s of RAM counts as CXL only because a CXL window is around it, and the kernel widens a window over any DRAM that it overlaps. Its node cannot be told. Find each node's addresses with 'dmesg | grep -i node', and name them with --override START-END=TYPE.",
+			format_size(bytes).text);
+}
+
+static void note_unmatched_overrides(const struct memory_map *map, struct notes *notes)
+{
+	vec_foreach(rule, &map->unmatched_overrides)
+		notes_add(
+			notes, NOTE_WARNING, "override_unmatched",
+			"The override %" PRIx64 "-%" PRIx64
+			"=%s matches no memory. Its addresses are read as hex; 'memtype map' lists the ranges.",
+			rule->start, rule->end, rule->type);
 }
 
 void memory_map_caveats(const struct memory_map *map, struct notes *notes)
@@ -156,6 +192,8 @@ void memory_map_caveats(const struct memory_map *map, struct notes *notes)
 	if (any_has_cpus(map))
 		note_unranked_nodes(map, notes);
 	note_unplaced_ram(map, notes);
+	note_doubtful_window(map, notes);
+	note_unmatched_overrides(map, notes);
 	note_untiered_memory(map, notes);
 	note_caches(map, notes);
 	if (map->is_virtual)

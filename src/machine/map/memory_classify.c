@@ -155,6 +155,12 @@ static int classify(struct memory_map *map, struct memory_types *types,
 	class->is_memory = around.is_memory || class->mode != MEMORY_MODE_NONE ||
 			   (own != MEMORY_UNKNOWN && !fits(range->name, "CXL Window")) ||
 			   (class->type == MEMORY_CXL && fits(range->name, "region#"));
+	class->is_cxl_by_window =
+		class->type == MEMORY_CXL && class->mode == MEMORY_MODE_NONE &&
+		(fits(range->name, "CXL Window")
+			 ? around.type != MEMORY_SOFT_RESERVED
+			 : around.is_cxl_by_window && !fits(range->name, "region#") &&
+				   (own == MEMORY_RAM || own == MEMORY_UNKNOWN));
 	class->tier = memory_type_tier(types, class->type);
 	if (class->type != MEMORY_UNKNOWN)
 		return 0;

@@ -110,9 +110,12 @@ static void apply_cxl_regions(const struct machine *machine, struct memory_segme
 {
 	if (!segment->class.is_memory || segment->class.type == MEMORY_PERSISTENT)
 		return;
-	vec_foreach(device, &machine->devices)
-		if (is_cxl_region(device) && segment->start - device->start < device->size)
+	vec_foreach(device, &machine->devices) {
+		if (is_cxl_region(device) && segment->start - device->start < device->size) {
 			segment->class.type = MEMORY_CXL;
+			segment->class.is_cxl_by_window = false;
+		}
+	}
 }
 
 static int add_segments(struct builder *builder)
@@ -170,9 +173,23 @@ static int add_guide(struct memory_map *map)
 static bool names_memory(const struct memory_map *map, const struct override *override)
 {
 	vec_foreach(segment, &map->segments)
-		if (override_has_node(override, segment->node))
+		if (override_is_of_nodes(override)
+			    ? override_has_node(override, segment->node)
+			    : segment->class.is_memory && segment->start <= override->end &&
+				      segment->end >= override->start)
 			return true;
 	return false;
+}
+
+/* Without iomem, the overrides are all that is known of the addresses. */
+static int list_unmatched(struct memory_map *map, const struct overrides *overrides)
+{
+	vec_foreach(override, overrides)
+		if (map->iomem.ranges.count && !override_is_of_nodes(override) &&
+		    !names_memory(map, override) &&
+		    vec_append(&map->unmatched_overrides, *override))
+			return -ENOMEM;
+	return 0;
 }
 
 /* An override that names nothing would leave the user believing that it had been applied. */
@@ -204,7 +221,8 @@ int memory_map_build(struct memory_map *map, struct memory_types *types,
 	    (memory_map_classify(map, types, machine) || collect_overrides(&builder, overrides) ||
 	     collect_overrides(&builder, &machine->overrides) || collect_edges(&builder) ||
 	     add_segments(&builder) || memory_map_rank_nodes(map, machine) ||
-	     memory_map_assign_tiers(map, types, &builder.overrides) || add_guide(map)))
+	     memory_map_assign_tiers(map, types, &builder.overrides) || add_guide(map) ||
+	     list_unmatched(map, &builder.overrides)))
 		ret = -ENOMEM;
 	vec_free(&builder.overrides);
 	vec_free(&builder.edges);
@@ -218,6 +236,7 @@ void memory_map_free(struct memory_map *map)
 	free(map->classes);
 	vec_free(&map->nodes);
 	vec_free(&map->segments);
+	vec_free(&map->unmatched_overrides);
 	free(map->starts);
 	free(map->guide);
 	*map = (struct memory_map){ 0 };

@@ -141,3 +141,17 @@ const struct memory_node *memory_map_node(const struct memory_map *map, int id)
 	return bsearch(&(struct memory_node){ .id = id }, map->nodes.items, map->nodes.count,
 		       sizeof(*map->nodes.items), compare_nodes);
 }
+
+bool memory_map_has_one_kernel_tier(const struct memory_map *map)
+{
+	int tier = -1;
+
+	vec_foreach(node, &map->nodes) {
+		if (!node->facts.total_bytes)
+			continue;
+		if (!has_kernel_tier(&node->facts) || (tier >= 0 && node->facts.tier != tier))
+			return false;
+		tier = node->facts.tier;
+	}
+	return tier >= 0;
+}

@@ -29,6 +29,21 @@ static void apply_node(struct memory_class *class, const struct memory_node *nod
 		class->type = node->tier == TIER_SLOW ? MEMORY_RAM_SLOW : MEMORY_RAM_FAST;
 }
 
+/*
+ * The kernel widens a CXL window over any System RAM that it overlaps, so a window alone yields to
+ * what is known of the node. Behind a memory-side cache, as in Intel's Flat Memory Mode, a region
+ * spans the DRAM too.
+ */
+static bool is_wrongly_cxl(const struct memory_class *class, const struct memory_node *node)
+{
+	if (class->type != MEMORY_CXL || !class->is_ram || class->mode != MEMORY_MODE_NONE)
+		return false;
+	if (node->evidence == EVIDENCE_CPUS && node->facts.has_memory_side_cache)
+		return true;
+	return class->is_cxl_by_window &&
+	       (node->evidence == EVIDENCE_CPUS || node->tier == TIER_FAST);
+}
+
 static void apply_evidence(struct memory_map *map)
 {
 	vec_foreach(segment, &map->segments) {
@@ -37,6 +52,8 @@ static void apply_evidence(struct memory_map *map)
 		struct memory_class *class = &segment->class;
 
 		segment->socket = home ? home->socket : node ? node->socket : -1;
+		if (node && is_wrongly_cxl(class, node))
+			class->type = MEMORY_RAM;
 		class->tier = memory_type_tier(map->types, class->type);
 		if (class->tier != TIER_UNKNOWN && class->type != MEMORY_RAM)
 			class->evidence = EVIDENCE_MEDIUM;

@@ -109,6 +109,39 @@ usage() {
 	[[ $output == *"watched too briefly to tell"* ]]
 }
 
+@test "memory that the zones do not manage yet is free, and so is what CPUs keep" {
+	machine
+	put /proc/meminfo 'MemTotal: 8388608 kB' 'MemFree: 8000000 kB' 'AnonPages: 284608 kB' 'SUnreclaim: 100000 kB'
+	put /proc/zoneinfo 'Node 0, zone   Normal' '  pages free     427136' '        managed  524288' '      count: 1000'
+	run -0 --separate-stderr "$MEMTYPE" usage --sysroot root --format json -I 10ms --duration 20ms
+	json_is '.growth.trends[] | select(.counter == "all_kernel" and .type == null) | .last_bytes == 100000 * 1024'
+}
+
+@test "holders of kernel memory are named, and null where the kernel does not tell" {
+	usage --format json
+	json_is '[.holders[]] == [null, null, null, null, null, null]'
+	put /proc/meminfo 'MemTotal: 6193152 kB' 'MemFree: 2048000 kB' 'Zswap: 2048 kB' 'Zswapped: 9000 kB'
+	put /proc/vmstat 'nr_zspages 1280' 'balloon_inflate 300' 'balloon_deflate 44'
+	put /proc/spl/kstat/zfs/arcstats 'name type data' 'l2_size     4    7' 'size        4    4194304'
+	put /proc/net/sockstat 'TCP: inuse 1 orphan 0 tw 0 alloc 1 mem 1024' 'UDP: inuse 0 mem 256'
+	put /sys/fs/cgroup/cgroup.stat 'nr_descendants 9' 'nr_dying_descendants 6'
+	run -0 --separate-stderr "$MEMTYPE" usage --sysroot root --format json
+	json_is "$ITEMS"' .holders | .dying_cgroups == 6 and [.balloon_bytes, .zswap_bytes, .zram_bytes,
+		.zfs_cache_bytes, .socket_buffers_bytes] == ([1, 2, 3, 4, 5] | map(mib))'
+	run -0 "$MEMTYPE" usage --sysroot root
+	grep -E "^ZFS's cache: +4.00 MiB" <<<"$output"
+}
+
+@test "a balloon that its driver takes off the total is no part of the used memory" {
+	machine
+	echo 'Balloon: 1024 kB' >>root/proc/meminfo
+	for features in 0110:1048576 0100:0; do
+		put /sys/bus/virtio/drivers/virtio_balloon/virtio0/features "${features%:*}"
+		run -0 --separate-stderr "$MEMTYPE" usage --sysroot root --format json
+		json_is ".holders.balloon_bytes == ${features#*:}"
+	done
+}
+
 @test "options that do not go together are refused" {
 	run -2 "$MEMTYPE" usage -p 1 -G a
 	[[ $output == *"only one of"* ]]

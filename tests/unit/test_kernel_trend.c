@@ -172,20 +172,54 @@ static void every_part_counts_and_the_pages_that_cpus_keep_do_not(void **state)
 		     KERNEL_TREND_SLAB_UNRECLAIMABLE, 300);
 }
 
-static void assert_says(shape bytes, const char *words)
+static void assert_history_says(struct kernel_history *history, const char *words)
 {
 	struct buffer text = { 0 };
-	struct kernel_history history;
 	struct doc doc;
 
-	follow_kernel_memory(&history, bytes, 120, 0);
-	view_kernel_trend(doc_init(&doc, "", ""), &history, &(struct memory_types){ 0 });
+	view_kernel_trend(doc_init(&doc, "", ""), history, &(struct memory_types){ 0 });
 	render_text(&doc, &(struct terminal){ 0 }, &text);
 	if (!strstr(buffer_string(&text), words))
 		fail_msg("no \"%s\" in: %s", words, buffer_string(&text));
 	buffer_free(&text);
 	doc_free(&doc);
-	kernel_history_free(&history);
+	kernel_history_free(history);
+}
+
+static void assert_says(shape bytes, const char *words)
+{
+	struct kernel_history history;
+
+	follow_kernel_memory(&history, bytes, 120, 0);
+	assert_history_says(&history, words);
+}
+
+/* Free memory falls by 10 MiB a second, of which @stat gains @mib; a cgroup dies each second. */
+static void assert_blames(enum memory_stat stat, uint64_t mib, const char *words)
+{
+	struct memory_stats stats = { .machine.bytes[MEMSTAT_TOTAL] = 4 * GIB };
+	struct kernel_history history = { 0 };
+
+	for (uint64_t second = 0; second <= 30; second++) {
+		stats.machine.zone_free = 3 * GIB - second * 10 * MIB;
+		stats.machine.bytes[stat] = second * mib * MIB;
+		stats.dying_cgroups = (int64_t)second + 5;
+		assert_int_equal(kernel_history_add(&history, second * NS_PER_SEC, &stats,
+						    &(struct memory_map){ 0 }),
+				 0);
+	}
+	assert_history_says(&history, words);
+}
+
+static void a_holder_of_most_of_the_growth_is_named(void **state)
+{
+	assert_blames(MEMSTAT_BALLOON, 10, "600 MiB a minute, mostly in the balloon;");
+	assert_blames(MEMSTAT_ZSWAP, 9, "mostly in zswap;");
+	assert_blames(MEMSTAT_ZRAM, 9, "mostly in zram;");
+	assert_blames(MEMSTAT_ZFS_CACHE, 6, "mostly in ZFS's cache;");
+	assert_blames(MEMSTAT_SOCKET_BUFFERS, 6, "mostly in socket buffers;");
+	assert_blames(MEMSTAT_ZFS_CACHE, 4, "mostly in other kernel pages");
+	assert_blames(MEMSTAT_PER_CPU, 9, "Dying cgroups rose from 5 to 35.");
 }
 
 static void the_verdict_is_a_sentence(void **state)
@@ -205,6 +239,7 @@ int main(void)
 		cmocka_unit_test(a_short_watch_or_one_step_tells_nothing),
 		cmocka_unit_test(a_long_watch_keeps_evenly_spaced_readings_and_the_last),
 		cmocka_unit_test(every_part_counts_and_the_pages_that_cpus_keep_do_not),
+		cmocka_unit_test(a_holder_of_most_of_the_growth_is_named),
 		cmocka_unit_test(the_verdict_is_a_sentence),
 	};
 

@@ -25,12 +25,26 @@ enum memory_stat {
 	MEMSTAT_UNEVICTABLE, /* locked memory, ramfs and the like */
 	MEMSTAT_VMALLOC,     /* only for the machine, like the next; may include the stacks */
 	MEMSTAT_PER_CPU,
+
+	/*
+	 * Holders of what memory_counters_other() gives, only for the machine. The last two also
+	 * hold some slab. Older recordings have none of them.
+	 */
+	MEMSTAT_BALLOON, /* given back to a hypervisor; 0 if the driver takes it off the total */
+	MEMSTAT_ZSWAP,	 /* compressed, like the next */
+	MEMSTAT_ZRAM,
+	MEMSTAT_ZFS_CACHE,	/* the ARC */
+	MEMSTAT_SOCKET_BUFFERS, /* of TCP and UDP */
 	MEMSTATS,
 };
+
+#define MEMSTAT_FIRST_HOLDER MEMSTAT_BALLOON
 
 struct memory_counters {
 	int node; /* -1 if they are not of one node */
 	uint64_t bytes[MEMSTATS];
+	uint32_t
+		known_holders; /* bit N: the kernel tells holder N. It is not saved in recordings */
 
 	/* From memory_stats_read_zones(), else 0. They are not saved in recordings. */
 	uint64_t zone_free;  /* with the free pages that CPUs keep, which MEMSTAT_FREE leaves out */
@@ -41,6 +55,7 @@ struct memory_counters {
 struct memory_stats {
 	struct memory_counters machine;
 	VEC(struct memory_counters) nodes; /* by rising id; node 0 alone without NUMA */
+	int64_t dying_cgroups; /* removed, but not yet freed; -1 if unknown, as in recordings */
 };
 
 /* Replaces what @stats holds. Needs no privileges. */
@@ -51,6 +66,9 @@ int memory_stats_read(struct memory_stats *stats, const struct sysroot *root, st
  */
 int memory_stats_read_zones(struct memory_stats *stats, const struct sysroot *root,
 			    uint64_t page_size);
+/* The part of memory_stats_read() that reads the holders. @meminfo is the text of that file. */
+int memory_stats_read_holders(struct memory_stats *stats, const struct sysroot *root,
+			      const char *meminfo, struct error *err);
 void memory_stats_free(struct memory_stats *stats);
 
 /* NULL if there is no such node. */

@@ -23,6 +23,11 @@ static const struct {
 	[KERNEL_TREND_PER_CPU] = { .stat = MEMSTAT_PER_CPU },
 	[KERNEL_TREND_OTHER] = { "other" },
 	[KERNEL_TREND_ALL] = { "all_kernel" },
+	[KERNEL_TREND_BALLOON] = { .stat = MEMSTAT_BALLOON },
+	[KERNEL_TREND_ZSWAP] = { .stat = MEMSTAT_ZSWAP },
+	[KERNEL_TREND_ZRAM] = { .stat = MEMSTAT_ZRAM },
+	[KERNEL_TREND_ZFS_CACHE] = { .stat = MEMSTAT_ZFS_CACHE },
+	[KERNEL_TREND_SOCKET_BUFFERS] = { .stat = MEMSTAT_SOCKET_BUFFERS },
 };
 
 const char *kernel_trend_counter_name(enum kernel_trend_counter counter)
@@ -82,7 +87,8 @@ static void make_room(struct kernel_history *history)
 int kernel_history_add(struct kernel_history *history, uint64_t time,
 		       const struct memory_stats *stats, const struct memory_map *map)
 {
-	struct kernel_reading reading = { .machine = stats->machine };
+	struct kernel_reading reading = { .machine = stats->machine,
+					  .dying_cgroups = stats->dying_cgroups };
 
 	if (!history->taken) {
 		history->started = time;
@@ -178,7 +184,7 @@ static uint64_t least_change(const struct series *series)
 {
 	const struct memory_counters *machine = &series->history->readings.items[0].machine;
 
-	if (series->counter < KERNEL_TREND_OTHER)
+	if (series->counter != KERNEL_TREND_OTHER && series->counter != KERNEL_TREND_ALL)
 		return CHANGE_MIN;
 	if (machine->zone_free)
 		return MAX_OF(CHANGE_MIN, machine->zone_error);
@@ -238,6 +244,11 @@ static enum kernel_trend_counter find_main_part(const struct kernel_verdict *ver
 	double sign = trends[verdict->decisive].verdict == KERNEL_TREND_SHRINKING ? -1 : 1;
 	enum kernel_trend_counter best = verdict->decisive;
 
+	/* A holder's memory may lie in several parts, so it is set against the whole change. */
+	for (enum kernel_trend_counter holder = KERNEL_TREND_BALLOON;
+	     holder < KERNEL_TREND_COUNTERS; holder++)
+		if (sign * trends[holder].per_second > sign * trends[best].per_second / 2)
+			return holder;
 	for (size_t i = 0; verdict->decisive == KERNEL_TREND_ALL && i < ARRAY_SIZE(parts); i++)
 		if (!i || sign * rate_of(&trends[parts[i]], ns) > sign * rate_of(&trends[best], ns))
 			best = parts[i];
@@ -254,12 +265,13 @@ struct kernel_verdict kernel_verdict(const struct kernel_history *history)
 	struct kernel_verdict verdict = { .decisive = KERNEL_TREND_ALL };
 	const struct kernel_trend *trends = verdict.trends, *all = &trends[KERNEL_TREND_ALL];
 	uint64_t ns = kernel_history_duration(history);
+	int64_t dying = history->readings.items[0].dying_cgroups;
 	double fastest = 0;
 
 	for (enum kernel_trend_counter counter = 0; counter < KERNEL_TREND_COUNTERS; counter++)
 		verdict.trends[counter] = kernel_trend(history, counter, KERNEL_TREND_MACHINE);
 	/* The sum hides a leak that pushes the caches out, or that is smaller than their swings. */
-	for (enum kernel_trend_counter part = KERNEL_TREND_KERNEL + 1; part < KERNEL_TREND_ALL;
+	for (enum kernel_trend_counter part = KERNEL_TREND_KERNEL + 1; part < KERNEL_TREND_COUNTERS;
 	     part++) {
 		if (all->verdict == KERNEL_TREND_GROWING ||
 		    trends[part].verdict != KERNEL_TREND_GROWING ||
@@ -269,6 +281,10 @@ struct kernel_verdict kernel_verdict(const struct kernel_history *history)
 		verdict.decisive = part;
 	}
 	verdict.main_part = find_main_part(&verdict, ns);
+	/* A few die at any time, so it takes a rise of one for each stretch. */
+	verdict.dying_cgroups_pile_up =
+		dying >= 0 &&
+		vec_last(&history->readings)->dying_cgroups - KERNEL_TREND_STRETCHES >= dying;
 	verdict.hidden_per_hour =
 		round_saturating((double)all->tolerance * NS_PER_HOUR / (double)MAX_OF(ns, 1));
 	return verdict;

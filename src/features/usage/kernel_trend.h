@@ -26,8 +26,13 @@ enum kernel_trend_counter {
 	KERNEL_TREND_KERNEL_STACKS,
 	KERNEL_TREND_VMALLOC,
 	KERNEL_TREND_PER_CPU,
-	KERNEL_TREND_OTHER, /* used, and in no counter but perhaps the two above */
-	KERNEL_TREND_ALL,   /* the sum of KERNEL and OTHER */
+	KERNEL_TREND_OTHER,   /* used, and not in KERNEL; the two above are mostly within it */
+	KERNEL_TREND_ALL,     /* the sum of KERNEL and OTHER */
+	KERNEL_TREND_BALLOON, /* from here on, the holders of OTHER */
+	KERNEL_TREND_ZSWAP,
+	KERNEL_TREND_ZRAM,
+	KERNEL_TREND_ZFS_CACHE,
+	KERNEL_TREND_SOCKET_BUFFERS,
 	KERNEL_TREND_COUNTERS,
 };
 
@@ -41,6 +46,7 @@ struct kernel_trend {
 struct kernel_reading {
 	uint64_t time; /* since the first */
 	struct memory_counters machine;
+	int64_t dying_cgroups;
 	struct memory_counters *types; /* for each of the history's types; zeros if unknown */
 };
 
@@ -75,6 +81,7 @@ struct kernel_verdict {
 	enum kernel_trend_counter decisive;
 	enum kernel_trend_counter main_part; /* that moved furthest in its direction */
 	uint64_t hidden_per_hour;	     /* the growth that a level verdict may have missed */
+	bool dying_cgroups_pile_up;
 };
 
 /* Needs a reading. */

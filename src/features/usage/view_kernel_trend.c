@@ -8,6 +8,7 @@
 
 static const struct {
 	const char *title, *in_sentence;
+	const char *advice; /* for growth, where tracing allocations is not the next step */
 } counter_words[KERNEL_TREND_COUNTERS] = {
 	[KERNEL_TREND_KERNEL] = { "Named by a counter" },
 	[KERNEL_TREND_SLAB_RECLAIMABLE] = { "Reclaimable slab",
@@ -15,11 +16,21 @@ static const struct {
 	[KERNEL_TREND_SLAB_UNRECLAIMABLE] = { "Unreclaimable slab", "unreclaimable slab" },
 	[KERNEL_TREND_PAGE_TABLES] = { "Page tables", "page tables" },
 	[KERNEL_TREND_KERNEL_STACKS] = { "Stacks", "the stacks of threads" },
-	[KERNEL_TREND_VMALLOC] = { "vmalloc (overlaps)", "vmalloc" },
+	[KERNEL_TREND_VMALLOC] = { "vmalloc (overlaps)", "vmalloc",
+				   "its pages are not traced, so find the caller in /proc/vmallocinfo" },
 	[KERNEL_TREND_PER_CPU] = { "Per-CPU (overlaps)", "per-CPU memory" },
 	[KERNEL_TREND_OTHER] = { "Other kernel pages",
-				 "other kernel pages, such as those of pipes, sockets and drivers" },
+				 "other kernel pages, such as those of pipes and drivers" },
 	[KERNEL_TREND_ALL] = { "All kernel memory" },
+	[KERNEL_TREND_BALLOON] = { "Balloon", "the balloon",
+				   "that is no leak: the hypervisor is taking memory back" },
+	[KERNEL_TREND_ZSWAP] = { "zswap", "zswap",
+				 "that is no leak: memory is short, and pages are being compressed" },
+	[KERNEL_TREND_ZRAM] = { "zram", "zram", "zramctl shows the devices that are being filled" },
+	[KERNEL_TREND_ZFS_CACHE] = { "ZFS's cache", "ZFS's cache",
+				     "it shrinks when memory runs short, and zfs_arc_max limits it" },
+	[KERNEL_TREND_SOCKET_BUFFERS] = { "Socket buffers", "socket buffers",
+					  "to find the sockets, run: sudo ss -tump" },
 };
 
 static int64_t change_of(const struct kernel_trend *trend)
@@ -59,9 +70,25 @@ void view_kernel_trend_line(const struct kernel_history *history, struct buffer 
 
 static const char *next_step(enum kernel_trend_counter part)
 {
-	if (part == KERNEL_TREND_VMALLOC)
-		return "its pages are not traced, so find the caller in /proc/vmallocinfo, or try";
-	return "to find the caller, run";
+	return counter_words[part].advice
+		       ? counter_words[part].advice
+		       : "to find the caller, run: sudo memtype kmem record -g --duration 10 && sudo memtype kmem stat";
+}
+
+static void add_dying_cgroups(struct doc_node *section, const struct kernel_history *history,
+			      const struct kernel_verdict *verdict)
+{
+	int64_t first = history ? history->readings.items[0].dying_cgroups : -1;
+	int64_t last = history ? vec_last(&history->readings)->dying_cgroups : -1;
+
+	doc_field(
+		section, "new_dying_cgroups", NULL,
+		value_if(first >= 0 && last >= 0, value_count((uint64_t)MAX_OF(last - first, 0))));
+	if (verdict->dying_cgroups_pile_up)
+		doc_paragraph(
+			section,
+			"Dying cgroups rose from %s to %s. They have been removed, but each holds slab and per-CPU memory until the pages charged to it are reclaimed.",
+			format_count((uint64_t)first).text, format_count((uint64_t)last).text);
 }
 
 static void add_no_verdict(struct doc_node *section, const struct kernel_history *history)
@@ -89,12 +116,10 @@ static void add_sentence(struct doc_node *section, const struct kernel_history *
 
 	switch (trend->verdict) {
 	case KERNEL_TREND_GROWING:
-		doc_paragraph(
-			section,
-			"Kernel memory is growing by %s a minute%s in %s; %s: sudo memtype kmem record -g --duration 10 && sudo memtype kmem stat",
-			per_minute(trend).text,
-			verdict->decisive == KERNEL_TREND_ALL ? ", mostly" : "", part,
-			next_step(verdict->main_part));
+		doc_paragraph(section, "Kernel memory is growing by %s a minute%s in %s; %s",
+			      per_minute(trend).text,
+			      verdict->decisive == KERNEL_TREND_ALL ? ", mostly" : "", part,
+			      next_step(verdict->main_part));
 		break;
 	case KERNEL_TREND_SHRINKING:
 		doc_paragraph(section, "Kernel memory is shrinking by %s a minute, mostly in %s.",
@@ -139,7 +164,9 @@ static void add_trend(struct doc_node *table, enum kernel_trend_counter counter,
 		value_text(verdict),
 		value_text(trend->verdict == KERNEL_TREND_TOO_BRIEF ? "cannot tell" : verdict),
 		value_text(type.tier));
-	doc_indent(table, counter > KERNEL_TREND_KERNEL && counter <= KERNEL_TREND_KERNEL_STACKS);
+	doc_indent(table,
+		   (counter > KERNEL_TREND_KERNEL && counter <= KERNEL_TREND_KERNEL_STACKS) ||
+			   counter > KERNEL_TREND_ALL);
 }
 
 static void add_trends(struct doc_node *section, const struct kernel_history *history,
@@ -162,7 +189,8 @@ static void add_trends(struct doc_node *section, const struct kernel_history *hi
 	if (!history)
 		return;
 	for (enum kernel_trend_counter counter = 0; counter < KERNEL_TREND_COUNTERS; counter++)
-		add_trend(table, counter, (struct row_type){ 0 }, &trends[counter]);
+		if (counter <= KERNEL_TREND_ALL || trends[counter].first || trends[counter].last)
+			add_trend(table, counter, (struct row_type){ 0 }, &trends[counter]);
 	for (size_t i = 0; i < history->types.count; i++) {
 		struct row_type type = row_type_of(types, history->types.items[i]);
 		struct kernel_trend named = kernel_trend(history, KERNEL_TREND_KERNEL, i);
@@ -237,5 +265,6 @@ void view_kernel_trend(struct doc_node *root, const struct kernel_history *histo
 	add_trends(section, history, verdict.trends, types);
 	if (history)
 		add_sentence(section, history, &verdict);
+	add_dying_cgroups(section, history, &verdict);
 	add_readings(section, history, types);
 }

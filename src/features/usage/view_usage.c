@@ -187,6 +187,34 @@ static void add_online_breakdown(struct doc_node *root, const struct usage *usag
 		doc_row(table, ram_value(type, reserved_bytes(type)));
 }
 
+/* The kernel counts these for the whole machine, and not by node. */
+static void add_holders(struct doc_node *root, const struct memory_stats *stats, bool for_people)
+{
+	static const char *const titles[MEMSTATS] = {
+		[MEMSTAT_BALLOON] = "Balloon",
+		[MEMSTAT_ZSWAP] = "zswap",
+		[MEMSTAT_ZRAM] = "zram",
+		[MEMSTAT_ZFS_CACHE] = "ZFS's cache",
+		[MEMSTAT_SOCKET_BUFFERS] = "Socket buffers",
+	};
+	const uint64_t *bytes = stats->machine.bytes;
+	bool any = stats->dying_cgroups > 0;
+	struct doc_node *section;
+
+	for (enum memory_stat stat = MEMSTAT_FIRST_HOLDER; stat < MEMSTATS; stat++)
+		any |= bytes[stat] > 0;
+	section =
+		doc_section(root, "holders", for_people && any ? "Within Kernel and Other" : NULL);
+	for (enum memory_stat stat = MEMSTAT_FIRST_HOLDER; stat < MEMSTATS; stat++)
+		doc_field(section, doc_format(section, "%s_bytes", memory_stat_name(stat)),
+			  for_people && bytes[stat] ? titles[stat] : NULL,
+			  value_if(stats->machine.known_holders >> stat & 1,
+				   value_bytes(bytes[stat])));
+	doc_field(section, "dying_cgroups",
+		  for_people && stats->dying_cgroups > 0 ? "Dying cgroups" : NULL,
+		  value_if(stats->dying_cgroups >= 0, value_count((uint64_t)stats->dying_cgroups)));
+}
+
 static bool is_used_by_any(const struct capacity *capacity, enum capacity_use use)
 {
 	vec_foreach(type, &capacity->types)
@@ -319,10 +347,11 @@ void view_usage(struct doc_node *root, const struct usage *usage)
 	doc_field(target, "kind", NULL, value_text(usage->target_kind));
 	doc_field(target, "name", NULL, value_text(usage->target));
 	add_types(root, usage);
-	if (is_of_machine) {
+	if (is_of_machine)
 		add_online_breakdown(root, usage);
+	add_holders(root, &usage->capacity->stats, is_of_machine);
+	if (is_of_machine)
 		add_installed_breakdown(root, usage);
-	}
 	add_nodes(root, usage, is_of_machine);
 	add_filesystems(root, usage, is_of_machine);
 	view_residency(root, &(struct residency_view){ usage->rows, usage->map->types, usage->limit,

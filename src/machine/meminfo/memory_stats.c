@@ -23,6 +23,11 @@ static const char *const stat_names[MEMSTATS] = {
 	[MEMSTAT_UNEVICTABLE] = "unevictable",
 	[MEMSTAT_VMALLOC] = "vmalloc",
 	[MEMSTAT_PER_CPU] = "per_cpu",
+	[MEMSTAT_BALLOON] = "balloon",
+	[MEMSTAT_ZSWAP] = "zswap",
+	[MEMSTAT_ZRAM] = "zram",
+	[MEMSTAT_ZFS_CACHE] = "zfs_cache",
+	[MEMSTAT_SOCKET_BUFFERS] = "socket_buffers",
 };
 
 const char *memory_stat_name(enum memory_stat stat)
@@ -144,6 +149,7 @@ int memory_stats_read(struct memory_stats *stats, const struct sysroot *root, st
 		ret = error_system(err, -ret, "cannot read /proc/meminfo");
 	else if (!stats->machine.bytes[MEMSTAT_TOTAL])
 		ret = error_set(err, EINVAL, "/proc/meminfo has no MemTotal line");
+	ret = ret ? ret : memory_stats_read_holders(stats, root, buffer_string(&text), err);
 	ret = ret ? ret : read_hugetlb(&stats->machine, root, "/sys/kernel/mm");
 	ret = ret ? ret : read_nodes(stats, root, &text, err);
 	buffer_free(&text);
@@ -228,7 +234,7 @@ static struct memory_counters decode_counters(struct cursor *cursor, uint32_t co
 	const void *values = cursor_take_array(cursor, count, sizeof(uint64_t));
 
 	if (values)
-		memcpy(counters.bytes, values, sizeof(counters.bytes));
+		memcpy(counters.bytes, values, MIN_OF(count, MEMSTATS) * sizeof(uint64_t));
 	return counters;
 }
 
@@ -237,7 +243,8 @@ int memory_stats_decode(struct memory_stats *stats, struct cursor *cursor)
 	uint32_t count = cursor_u32(cursor), nodes = cursor_u32(cursor);
 
 	stats->nodes.count = 0;
-	if (count < MEMSTATS || count > STATS_MAX || nodes > MACHINE_NODES_MAX)
+	stats->dying_cgroups = -1;
+	if (count < MEMSTAT_FIRST_HOLDER || count > STATS_MAX || nodes > MACHINE_NODES_MAX)
 		return -EBADMSG;
 	stats->machine = decode_counters(cursor, count);
 	while (nodes-- && !cursor->failed)

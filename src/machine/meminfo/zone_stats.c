@@ -1,4 +1,7 @@
-/* Counts free pages from /proc/zoneinfo, which also lists those that each CPU keeps to itself. */
+/*
+ * Adds the free pages that each CPU keeps to itself, from /proc/zoneinfo, to MemFree. The zones'
+ * own counts of free pages will not do: they lack memory that the kernel has yet to initialize.
+ */
 #include "machine/meminfo/memory_stats.h"
 
 #include "base/text.h"
@@ -27,9 +30,7 @@ int memory_stats_read_zones(struct memory_stats *stats, const struct sysroot *ro
 
 	for (const char *line = buffer_string(&text); !ret && *line; line += *line == '\n') {
 		struct memory_counters part = {
-			.zone_free =
-				(number_after(line, "pages free") + number_after(line, "count:")) *
-				page_size,
+			.zone_free = number_after(line, "count:") * page_size,
 			/* A CPU's changes reach a counter only once they pass this many pages. */
 			.zone_error = number_after(line, "vm stats threshold:") * page_size,
 		};
@@ -40,6 +41,11 @@ int memory_stats_read_zones(struct memory_stats *stats, const struct sysroot *ro
 			memory_counters_add(node, &part);
 		memory_counters_add(&stats->machine, &part);
 		line = strchrnul(line, '\n');
+	}
+	if (!ret && text.size) {
+		stats->machine.zone_free += stats->machine.bytes[MEMSTAT_FREE];
+		vec_foreach(counters, &stats->nodes)
+			counters->zone_free += counters->bytes[MEMSTAT_FREE];
 	}
 	buffer_free(&text);
 	return ret == -ENOMEM ? ret : 0;

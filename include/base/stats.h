@@ -3,6 +3,9 @@
 
 #include "base/macros.h"
 
+/* 95% of a normal distribution lies within this many standard deviations of its mean. */
+#define Z_95 1.959964
+
 struct interval {
 	bool known;
 	double low;

@@ -109,9 +109,6 @@ int machine_require_iomem(const struct machine *machine, const struct sysroot *r
 /* Reads again the nodes and devices, which change with the map. */
 int machine_read_memory(struct machine *machine, const struct sysroot *root);
 
-/* In seconds since 1970, or 0 if unknown. The only failure is -ENOMEM. */
-int machine_read_boot_time(const struct sysroot *root, uint64_t *seconds);
-
 void machine_encode(const struct machine *machine, struct buffer *json);
 /* Initializes @machine like machine_read(). Returns 0, -ENOMEM or -EBADMSG. */
 int machine_decode(struct machine *machine, const void *json, size_t size);

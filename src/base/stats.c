@@ -2,8 +2,6 @@
 
 #include <math.h>
 
-#define Z_95 1.959964
-
 /*
  * With x = sqrt(degrees) * tan(angle), the density of t is proportional to cos(angle) to the power
  * degrees - 1, over a finite range: Simpson's rule does the rest.

@@ -170,17 +170,6 @@ int machine_read_memory(struct machine *machine, const struct sysroot *root)
 	return 0;
 }
 
-int machine_read_boot_time(const struct sysroot *root, uint64_t *seconds)
-{
-	struct buffer stat = { 0 };
-	int ret = sysroot_read(root, &stat, "/proc/stat");
-	int64_t booted = labelled_number(buffer_string(&stat), "\nbtime");
-
-	*seconds = (uint64_t)MAX_OF(booted, 0);
-	buffer_free(&stat);
-	return optional(ret);
-}
-
 int machine_read(struct machine *machine, const struct sysroot *root, struct error *err)
 {
 	int ret;

@@ -46,13 +46,6 @@ static int add_run(void *state, const struct sample_run *run)
 	return 0;
 }
 
-static bool follows_tasks(const struct event_totals *totals)
-{
-	enum target_kind target = totals->recording->session.target;
-
-	return target == TARGET_COMMAND || target == TARGET_PROCESSES;
-}
-
 static void settle(const struct event_totals *totals, struct event_totals_scope *scope)
 {
 	scope->last = scope->now;
@@ -88,8 +81,8 @@ static int add_reading(struct event_totals *totals, const struct counter_reading
 			return -ENOMEM;
 	}
 	table->is_hardware = attr_is_hardware(&event->attr);
-	if (table->is_hardware && !follows_tasks(totals) && reading->running_ns &&
-	    reading->running_ns < reading->enabled_ns)
+	if (table->is_hardware && !target_kind_is_tasks(totals->recording->session.target) &&
+	    reading->running_ns && reading->running_ns < reading->enabled_ns)
 		scaled *= (double)reading->enabled_ns / (double)reading->running_ns;
 	sum = reading->flags & READING_SEPARATE ? &table->separate : &table->own;
 	sum->value += value;
@@ -109,7 +102,8 @@ static int add_reading(struct event_totals *totals, const struct counter_reading
 static double scale_sum(const struct event_totals *totals, const struct event_totals_table *table,
 			const struct event_totals_sum *sum)
 {
-	if (table->is_hardware && follows_tasks(totals) && sum->running_ns > 0 &&
+	if (table->is_hardware && target_kind_is_tasks(totals->recording->session.target) &&
+	    sum->running_ns > 0 &&
 	    (!table->own.entries ||
 	     table->own.entries >= totals->recording->machine.online_cpus.count) &&
 	    sum->longest_enabled_ns > sum->running_ns * READ_SKEW)

@@ -76,9 +76,8 @@ static bool covers_several_cpus(const struct recording *recording)
 static void note_one_cpu(struct notes *notes, const struct sample_counts *counts,
 			 const struct recording *recording)
 {
-	enum target_kind target = recording->session.target;
-	bool is_one_thread = !counts->has_several_threads &&
-			     (target == TARGET_COMMAND || target == TARGET_PROCESSES);
+	bool is_one_thread =
+		!counts->has_several_threads && target_kind_is_tasks(recording->session.target);
 
 	for (size_t cpu = 0; cpu < counts->by_cpu.count; cpu++) {
 		double on_cpu = share(counts->by_cpu.items[cpu], counts->all.samples);

@@ -211,8 +211,7 @@ static void settle_for_plan(struct record_options *options)
 	 * Tracing any system call slows all of them, on the whole machine. A server that is already
 	 * running has made its large allocations, and sizes do not depend on seeing the others.
 	 */
-	options->no_remaps |=
-		target->pids.count || target->cgroup || target->all_cpus || target->cpus.count;
+	options->no_remaps |= target_options_name_running(target);
 }
 
 int record_options_settle(struct cli *cli, struct record_options *options, char **operands)

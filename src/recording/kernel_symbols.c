@@ -4,6 +4,7 @@
 #include <zstd.h>
 #include <zstd_errors.h>
 
+#include "machine/proc/process.h"
 #include "recording/format/sideband.h"
 
 #define PAYLOADS_MAX 4
@@ -128,7 +129,7 @@ static int is_this_boot(const struct kernel_symbols *symbols, const struct recor
 {
 	const struct sysroot *root = recording->options.live;
 	const struct machine *machine = &recording->machine;
-	uint64_t booted;
+	struct system_stat system;
 	int ret;
 
 	if (recording->is_ours)
@@ -137,8 +138,8 @@ static int is_this_boot(const struct kernel_symbols *symbols, const struct recor
 	    !line_is(root, "hostname", machine->hostname) ||
 	    !line_is(root, "osrelease", machine->release))
 		return false;
-	ret = machine_read_boot_time(root, &booted);
-	return ret ? ret : booted && recording->modified >= booted;
+	ret = system_stat_read(&system, root, NULL);
+	return ret ? ret : system.boot_time && recording->modified >= system.boot_time;
 }
 
 static int load_live(struct kernel_symbols *symbols, const struct recording *recording)

@@ -2,6 +2,7 @@
 #include "recording/reader.h"
 
 #include "base/text.h"
+#include "machine/proc/process.h"
 
 static int add_map(struct recording *recording, const struct machine *machine, uint64_t since,
 		   struct error *err)
@@ -58,10 +59,10 @@ static bool is_same_machine(const struct machine *recorded, const struct machine
 
 static int note_reboot(struct recording *recording)
 {
-	uint64_t booted;
-	int ret = machine_read_boot_time(recording->options.live, &booted);
+	struct system_stat system;
+	int ret = system_stat_read(&system, recording->options.live, NULL);
 
-	if (recording->modified && recording->modified < booted)
+	if (recording->modified && recording->modified < system.boot_time)
 		notes_add(
 			&recording->notes, NOTE_WARNING, "machine_restarted",
 			"The machine has been restarted since this was recorded, and its memory map may have changed. Give the old one with --iomem.");

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "features/loads/attribution/attribution_query.h"
-#include "machine/pages/proc_maps.h"
+#include "machine/proc/maps.h"
 #include "machine/symbols/symbol_table.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

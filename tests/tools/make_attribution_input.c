@@ -9,7 +9,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "machine/pages/proc_maps.h"
+#include "machine/proc/maps.h"
 #include "support/synth.h"
 #include "support/synth_tasks.h"
 

@@ -2,7 +2,7 @@
 #include "support/unit.h"
 
 #include "machine/cgroup.h"
-#include "machine/namespaces.h"
+#include "machine/proc/namespaces.h"
 #include "support/fake_root.h"
 
 #define TOP "/sys/fs/cgroup"

@@ -1,7 +1,7 @@
 /* The text files that name code and mappings. */
 #include <sys/mman.h>
 
-#include "machine/pages/proc_maps.h"
+#include "machine/proc/maps.h"
 #include "machine/symbols/demangler.h"
 #include "machine/symbols/symbol_table.h"
 #include "support/unit.h"

@@ -8,7 +8,7 @@
 #pragma once
 
 #include "base/names.h"
-#include "machine/pages/proc_maps.h"
+#include "machine/proc/maps.h"
 #include "recording/payloads/data_origins.h"
 
 #define STACK_COPY_BYTES 2048

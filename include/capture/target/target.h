@@ -32,9 +32,14 @@ struct target_options {
 	void *say_context;
 };
 
-static inline bool target_options_name_tasks(const struct target_options *options)
+/* TARGET_UNKNOWN if they name none. Threads count as processes, and -C narrows -p or -G. */
+enum target_kind target_options_kind(const struct target_options *options);
+
+/* Whether the target is there already, so that a command only sets the length of the measurement.
+ */
+static inline bool target_options_name_running(const struct target_options *options)
 {
-	return options->pids.count || options->tids.count;
+	return target_options_kind(options) > TARGET_COMMAND;
 }
 
 void target_options_free(struct target_options *options);
@@ -104,7 +109,7 @@ void target_say(const struct target_options *options, const char *format, ...) P
 
 static inline bool target_is_tasks(const struct target *target)
 {
-	return target->kind == TARGET_COMMAND || target->kind == TARGET_PROCESSES;
+	return target_kind_is_tasks(target->kind);
 }
 
 /* The command line, the pids, the cgroup or the CPUs. */

@@ -9,14 +9,9 @@
 #pragma once
 
 #include "machine/pages/lock_pacer.h"
-#include "machine/pages/proc_maps.h"
+#include "machine/proc/maps.h"
 
 #define PAGE_WINDOW_MAX 16384 /* entries */
-
-struct smaps_size {
-	uint64_t start, end;
-	uint64_t bytes; /* resident or swapped */
-};
 
 /* Starts zeroed. */
 struct page_walk {
@@ -33,7 +28,7 @@ struct page_walk {
 	struct lock_pacer pacer;
 	uint64_t patience; /* empty pages that it is cheaper to read than to ask smaps about */
 	bool has_sizes;
-	VEC(struct smaps_size) sizes;
+	struct proc_maps sizes; /* from smaps */
 
 	/* Of the mapping. */
 	const struct proc_map *map;

@@ -3,7 +3,7 @@
 
 #include <sys/stat.h>
 
-#include "machine/pages/proc_maps.h"
+#include "machine/proc/maps.h"
 #include "machine/symbols/symbol_table.h"
 
 #define BUILD_ID_MAX 20

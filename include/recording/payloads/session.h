@@ -39,6 +39,11 @@ struct session {
 	uint64_t bytes; /* of the whole file */
 };
 
+static inline bool target_kind_is_tasks(enum target_kind kind)
+{
+	return kind == TARGET_COMMAND || kind == TARGET_PROCESSES;
+}
+
 /* NULL for TARGET_UNKNOWN. */
 const char *target_kind_name(enum target_kind kind);
 

@@ -6,22 +6,17 @@
 #include "base/file.h"
 #include "base/units.h"
 #include "machine/privilege.h"
+#include "machine/proc/process.h"
 
 static int list_all_threads(const struct sysroot *root, struct idlist *threads)
 {
-	struct folder processes = { 0 }, tasks = { 0 };
-	int ret = sysroot_list(root, &processes, "/proc");
+	struct idlist pids = { 0 };
+	int ret = process_list_all(&pids, root);
 
-	vec_foreach(process, &processes) {
-		if (ret || name_number(process->name, "") <= 0)
-			continue;
-		ret = sysroot_list(root, &tasks, "/proc/%s/task", process->name);
-		vec_foreach(task, &tasks)
-			if (!ret && name_number(task->name, "") > 0)
-				ret = idlist_add(threads, name_number(task->name, ""));
-	}
-	vec_free(&processes);
-	vec_free(&tasks);
+	ret = ret ? ret : idlist_add(&pids, getpid());
+	vec_foreach(pid, &pids)
+		ret = ret ? ret : process_list_threads(threads, root, *pid);
+	vec_free(&pids);
 	return ret;
 }
 

@@ -4,15 +4,11 @@
  */
 #include "capture/recorder/job.h"
 
-#include <unistd.h>
-
-#include "base/text.h"
 #include "base/units.h"
-#include "machine/process_tree.h"
+#include "machine/proc/process.h"
 
 #define INTERVAL NS_PER_SEC
 #define NOTEWORTHY (100 * NS_PER_MS)
-#define GUEST_COLUMN 9 /* of a CPU's line in /proc/stat; the next is that of niced guests */
 
 /* Times in guests, in nanoseconds. */
 struct guest_time {
@@ -20,27 +16,6 @@ struct guest_time {
 	uint64_t on_cpus, of_processes; /* at the last look, since boot */
 	uint64_t unseen;
 };
-
-static int read_cpus(const struct target *target, uint64_t *ns)
-{
-	struct buffer text = { 0 };
-	int ret = sysroot_read(target->root, &text, "/proc/stat");
-	struct lines lines = { text.data };
-	uint64_t ticks = 0;
-
-	for (char *line; !ret && text.size && (line = lines_next(&lines));) {
-		if (!idlist_has(&target->cpus, name_number(strsep(&line, " "), "cpu")))
-			continue;
-		for (int column = 1; line && column <= GUEST_COLUMN + 1; column++) {
-			uint64_t value = strtoull(line, &line, 10);
-
-			ticks += column >= GUEST_COLUMN ? value : 0;
-		}
-	}
-	*ns = ticks * (NS_PER_SEC / (uint64_t)sysconf(_SC_CLK_TCK));
-	buffer_free(&text);
-	return ret == -ENOMEM ? ret : 0;
-}
 
 static int read_processes(struct recorder *recorder, uint64_t *ns)
 {
@@ -63,13 +38,14 @@ static int read_processes(struct recorder *recorder, uint64_t *ns)
 static int look(struct guest_time *time)
 {
 	const struct target *target = &time->recorder->target;
-	uint64_t on_cpus, of_processes, elapsed;
-	int ret = read_cpus(target, &on_cpus);
+	uint64_t of_processes, elapsed;
+	struct system_stat cpus;
+	int ret = system_stat_read(&cpus, target->root, &target->cpus);
 
-	if (ret || on_cpus <= time->on_cpus)
+	if (ret || cpus.guest_ns <= time->on_cpus)
 		return ret;
-	elapsed = on_cpus - time->on_cpus;
-	time->on_cpus = on_cpus;
+	elapsed = cpus.guest_ns - time->on_cpus;
+	time->on_cpus = cpus.guest_ns;
 	if (target_is_tasks(target) || target->kind == TARGET_CGROUP) {
 		ret = read_processes(time->recorder, &of_processes);
 		elapsed = MIN_OF(elapsed, of_processes - MIN_OF(of_processes, time->of_processes));

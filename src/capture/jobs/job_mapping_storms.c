@@ -16,8 +16,8 @@
 #include "base/hash.h"
 #include "base/units.h"
 #include "capture/jobs/maps_poll.h"
-#include "capture/scan/process_list.h"
 #include "machine/privilege.h"
+#include "machine/proc/process.h"
 
 /* A process may make this many changes a second for ever: 0.7 GiB of file an hour. */
 #define CHANGES_A_SECOND 2000

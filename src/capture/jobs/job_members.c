@@ -8,7 +8,7 @@
 
 #include "base/units.h"
 #include "machine/privilege.h"
-#include "machine/process_tree.h"
+#include "machine/proc/process.h"
 #include "recording/format/sideband.h"
 
 #define CHECK_INTERVAL (500 * NS_PER_MS)
@@ -114,7 +114,7 @@ static int note_survivors(struct recorder *recorder, const struct idlist *pids)
 
 		if (ret == -ENOMEM)
 			return ret;
-		if (!ret && !(stat.is_zombie && stat.threads <= 1) &&
+		if (!ret && !process_has_ended(&stat) &&
 		    (!oldest.pid || stat.start_ticks < oldest.start_ticks))
 			oldest = stat;
 	}

@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include "capture/jobs/maps_poll.h"
+#include "machine/proc/process.h"
 
 struct known_file {
 	uint64_t device, inode;
@@ -26,7 +27,6 @@ struct census {
 	struct stamp stamp;
 	struct buffer *out;
 	struct hash files;
-	struct folder threads;
 	struct proc_maps maps;
 };
 
@@ -72,47 +72,44 @@ static int add_mapping(struct census *census, int pid, int tid, const struct pro
 /* A task may end at any moment, so only a lack of memory is a failure. */
 static int add_process(struct census *census, int pid)
 {
-	bool needs_maps = census->tracking->mmap;
-	int ret = sysroot_list(census->root, &census->threads, "/proc/%d/task", pid);
+	struct idlist threads = { 0 };
+	int ret = process_list_threads(&threads, census->root, pid), live;
 
-	vec_foreach(entry, &census->threads) {
-		int tid = name_number(entry->name, "");
-		char name[64];
+	vec_foreach(tid, &threads) {
+		char name[16]; /* as in the kernel's records; /proc adds what a worker is doing */
 
-		if (ret || sysroot_read_line(census->root, name, sizeof(name),
-					     "/proc/%d/task/%d/comm", pid, tid))
-			continue;
-		name[15] = '\0'; /* as in the kernel's records; /proc adds what a worker is doing */
-		comm_record_add(census->out,
-				&(struct comm_record){ (uint32_t)pid, (uint32_t)tid, .name = name },
-				census->stamp);
-		if (!needs_maps)
-			continue;
-		/* A leader that has ended has no maps, while its other threads go on. */
-		if (proc_maps_read(&census->maps, census->root, tid) == -ENOMEM)
-			return -ENOMEM;
-		needs_maps = !census->maps.count;
-		vec_foreach(map, &census->maps)
-			ret = ret ? ret : add_mapping(census, pid, tid, map);
+		if (!sysroot_read_line(census->root, name, sizeof(name), "/proc/%d/task/%d/comm",
+				       pid, *tid))
+			comm_record_add(census->out,
+					&(struct comm_record){ (uint32_t)pid, (uint32_t)*tid,
+							       .name = name },
+					census->stamp);
 	}
+	vec_free(&threads);
+	if (ret || !census->tracking->mmap)
+		return ret;
+	live = process_live_thread(census->root, pid);
+	ret = live < 0 ? live : proc_maps_read(&census->maps, census->root, live);
+	if (ret)
+		return ret == -ENOMEM ? ret : 0;
+	vec_foreach(map, &census->maps)
+		ret = ret ? ret : add_mapping(census, pid, live, map);
 	return ret;
 }
 
 static int add_processes(struct census *census, const struct target *target)
 {
-	struct folder all = { 0 };
+	struct idlist all = { 0 };
 	int ret = 0;
 
 	if (target->kind == TARGET_COMMAND) /* its exec tells all */
 		return 0;
-	vec_foreach(pid, &target->pids)
+	if (!target_is_tasks(target)) {
+		ret = process_list_all(&all, census->root);
+		ret = ret ? ret : idlist_add(&all, getpid());
+	}
+	vec_foreach(pid, target_is_tasks(target) ? &target->pids : &all)
 		ret = ret ? ret : add_process(census, *pid);
-	if (ret || target_is_tasks(target))
-		return ret;
-	ret = sysroot_list(census->root, &all, "/proc");
-	vec_foreach(entry, &all)
-		if (!ret && name_number(entry->name, "") > 0)
-			ret = add_process(census, name_number(entry->name, ""));
 	vec_free(&all);
 	return ret;
 }
@@ -196,7 +193,6 @@ static struct census begin_census(const struct recorder *recorder, uint64_t time
 static int end_census(struct census *census, int result)
 {
 	hash_free(&census->files);
-	vec_free(&census->threads);
 	proc_maps_free(&census->maps);
 	return result ? result : buffer_status(census->out);
 }

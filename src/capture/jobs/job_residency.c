@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "capture/scan/residency_scan.h"
 #include "machine/privilege.h"
+#include "machine/proc/process.h"
 
 #define COMMAND_HEAD_START (25 * NS_PER_MS)
 #define PAUSE_MIN (100 * NS_PER_MS)
@@ -69,32 +70,13 @@ static int start(void *state, struct buffer *out)
 }
 
 /* The records of the latest forks are still in the rings, but all below a command is its own. */
-static int add_descendants(const struct sysroot *root, pid_t pid, struct idlist *pids)
-{
-	struct buffer text = { 0 };
-	int ret = sysroot_read(root, &text, "/proc/%d/task/%d/children", pid, pid);
-	char *rest = text.data;
-
-	if (ret != -ENOMEM)
-		ret = 0;
-	while (!ret && rest) {
-		pid_t child = name_number(strsep(&rest, " "), "");
-
-		if (child > 0 && !idlist_has(pids, child) && !(ret = idlist_add(pids, child)))
-			ret = add_descendants(root, child, pids);
-	}
-	buffer_free(&text);
-	return ret;
-}
-
 static int list_members(struct recorder *recorder, struct idlist *pids)
 {
-	const struct target *target = &recorder->target;
-	int ret = target->kind == TARGET_COMMAND
-			  ? add_descendants(recorder->host.root, target->pids.items[0], pids)
-			  : 0;
+	int ret = recorder_list_pids(recorder, pids);
 
-	return ret ? ret : recorder_list_pids(recorder, pids);
+	return ret || recorder->target.kind != TARGET_COMMAND
+		       ? ret
+		       : process_tree_extend(pids, recorder->host.root);
 }
 
 /* Builds the map for the first snapshot, and again when memory has been added or removed. */

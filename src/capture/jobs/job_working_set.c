@@ -6,9 +6,8 @@
 
 #include "base/units.h"
 #include "capture/scan/speed_scan.h"
-#include "capture/scan/process_list.h"
 #include "capture/scan/touch_scan.h"
-#include "machine/process_tree.h"
+#include "machine/proc/process.h"
 #include "recording/payloads/memory_speed.h"
 
 #define FIRST_SPAN (NS_PER_SEC / 64)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/idlist.h"
-#include "machine/pages/proc_maps.h"
+#include "machine/proc/maps.h"
 #include "recording/format/sideband.h"
 
 /* Starts zeroed. */

@@ -5,7 +5,7 @@
 #include "base/file.h"
 #include "base/units.h"
 #include "machine/map/memory_map.h"
-#include "machine/namespaces.h"
+#include "machine/proc/namespaces.h"
 #include "machine/privilege.h"
 
 #define DRAIN_INTERVAL (200 * NS_PER_MS) /* all that a kill -9 can cost */

@@ -10,8 +10,8 @@
 
 #include "base/file.h"
 #include "machine/cgroup.h"
-#include "machine/namespaces.h"
-#include "machine/process_tree.h"
+#include "machine/proc/namespaces.h"
+#include "machine/proc/process.h"
 
 /* Events on tasks take a descriptor for each thread and CPU, and are copied at every fork. */
 #define TASK_PLACES_MAX 2048

@@ -4,12 +4,13 @@
  */
 #include "capture/scan/touch_scan.h"
 
+#include "machine/proc/process.h"
+
 #define STALLED_PERCENT_MAX 1.0 /* of the last ten seconds */
 /* One part in so many of all memory must be available: always, and while there are stalls. */
 #define AVAILABLE_PARTS 20
 #define AVAILABLE_PARTS_STALLED 5
 #define STALL_LABEL "some avg10="
-#define UNIFIED_LABEL "0::/"
 
 static bool shows_stalls(const char *pressure)
 {
@@ -29,17 +30,12 @@ static bool has_limit(const struct sysroot *root, char *path)
 	return false;
 }
 
-static bool cgroup_stalls(const struct sysroot *root, int pid, struct buffer *text)
+static bool cgroup_stalls(const struct sysroot *root, int pid)
 {
-	char line[128], *path;
+	char line[128], cgroup[PATH_MAX], *path = cgroup + 1;
 
-	if (sysroot_read(root, text, "/proc/%d/cgroup", pid) || !text->size)
+	if (process_cgroup(cgroup, root, pid, NULL) || !*cgroup)
 		return false;
-	path = strstr(text->data, UNIFIED_LABEL);
-	if (!path)
-		return false;
-	path += strlen(UNIFIED_LABEL);
-	path[strcspn(path, "\n")] = '\0';
 	sysroot_read_line(root, line, sizeof(line), "/sys/fs/cgroup/%s/memory.pressure", path);
 	return shows_stalls(line) && has_limit(root, path);
 }
@@ -64,7 +60,7 @@ bool memory_is_under_pressure(const struct sysroot *root, const struct idlist *p
 	bool is_short = machine_is_short(root, &text);
 
 	vec_foreach(pid, pids)
-		is_short = is_short || cgroup_stalls(root, *pid, &text);
+		is_short = is_short || cgroup_stalls(root, *pid);
 	buffer_free(&text);
 	return is_short;
 }

@@ -5,13 +5,13 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/stats.h"
 #include "base/units.h"
-#include "capture/scan/process_list.h"
 #include "machine/cgroup.h"
 #include "machine/pages/pagemap.h"
 #include "machine/privilege.h"
+#include "machine/proc/process.h"
 
-#define Z_95 1.96
 #define ATTEMPTS 3 /* an exec during the scan replaces the address space that was being read */
 
 enum outcome {
@@ -29,27 +29,19 @@ static int outcome_of(int failure)
 	return failure == -EACCES || failure == -EPERM ? DENIED : failure;
 }
 
-static uint64_t status_bytes(const struct buffer *status, const char *label)
-{
-	int64_t kib = labelled_number(buffer_string(status), label);
-
-	return kib > 0 ? (uint64_t)kib * KIB : 0;
-}
-
 static int begin_process(struct residency_scanner *scanner, pid_t pid, pid_t thread, int fd)
 {
 	const struct sysroot *root = scanner->request->root;
 	struct residency *residency = scanner->residency;
 	struct residency_process process = { pid, .first_mapping = residency->mappings.count };
-	struct buffer status = { 0 };
-	int ret = sysroot_read(root, &status, "/proc/%d/status", thread);
+	struct process_status status;
+	int ret = process_status_read(&status, root, thread);
 	char name[64];
 
-	process.page_table_bytes = status_bytes(&status, "\nVmPTE");
-	process.locked_bytes = status_bytes(&status, "\nVmLck");
-	scanner->process_has_swap = status_bytes(&status, "\nVmSwap");
-	page_walk_begin_process(&scanner->walk, thread, fd, status_bytes(&status, "\nVmRSS"));
-	buffer_free(&status);
+	process.page_table_bytes = status.page_table_bytes;
+	process.locked_bytes = status.locked_bytes;
+	scanner->process_has_swap = status.swapped_bytes;
+	page_walk_begin_process(&scanner->walk, thread, fd, status.resident_bytes);
 	sysroot_read_line(root, name, sizeof(name), "/proc/%d/comm", pid);
 	process.name = names_add(&residency->names, name);
 	if (ret == -ENOMEM || !process.name)
@@ -108,10 +100,11 @@ static int read_process(struct residency_scanner *scanner, pid_t pid, pid_t thre
 }
 
 /* The pagemap comes first, so that it is never of a later address space than the maps. */
-static int scan_thread(struct residency_scanner *scanner, pid_t pid, pid_t thread)
+static int try_process(struct residency_scanner *scanner, pid_t pid)
 {
 	const struct sysroot *root = scanner->request->root;
-	int fd = pagemap_open(root, thread);
+	pid_t thread = process_live_thread(root, pid);
+	int fd = thread < 0 ? thread : pagemap_open(root, thread);
 	int ret = fd < 0 ? fd : proc_maps_read(&scanner->maps, root, thread);
 
 	if (ret)
@@ -119,35 +112,17 @@ static int scan_thread(struct residency_scanner *scanner, pid_t pid, pid_t threa
 	else
 		ret = scanner->maps.count ? read_process(scanner, pid, thread, fd) : NO_MEMORY;
 	file_close(&fd);
-	return ret;
-}
-
-/* When the first thread of a process has exited, only the others lead to its memory. */
-static int scan_any_thread(struct residency_scanner *scanner, pid_t pid)
-{
-	struct folder threads = { 0 };
-	int ret = scan_thread(scanner, pid, pid);
-
-	if (ret == NO_MEMORY &&
-	    sysroot_list(scanner->request->root, &threads, "/proc/%d/task", pid))
-		ret = -ENOMEM;
-	vec_foreach(entry, &threads) {
-		pid_t thread = name_number(entry->name, "");
-
-		if (ret == NO_MEMORY && thread > 0 && thread != pid)
-			ret = scan_thread(scanner, pid, thread);
-	}
-	vec_free(&threads);
-	return ret;
+	/* Threads come and go, and another may still lead to the memory. */
+	return ret == NO_MEMORY && thread > 0 && thread != pid ? ENDED : ret;
 }
 
 static int scan_process(struct residency_scanner *scanner, pid_t pid, struct error *err)
 {
-	int ret = scan_any_thread(scanner, pid);
+	int ret = try_process(scanner, pid);
 	bool was_cut_short = ret == ENDED;
 
 	for (int attempt = 1; ret == ENDED && attempt < ATTEMPTS; attempt++)
-		ret = scan_any_thread(scanner, pid);
+		ret = try_process(scanner, pid);
 	if (ret == DENIED)
 		scanner->residency->denied_processes++;
 	else if (ret > 0 && was_cut_short)
@@ -166,15 +141,11 @@ static int choose_stride(struct residency_scanner *scanner, const struct idlist 
 	uint64_t pages = 0;
 
 	vec_foreach(pid, pids) {
-		char line[160];
-		int ret = sysroot_read_line(scanner->request->root, line, sizeof(line),
-					    "/proc/%d/statm", *pid);
+		struct process_status status;
 
-		if (ret == -ENOMEM)
-			return ret;
-		if (!ret)
-			pages = add_saturating(pages,
-					       strtoull(line + strcspn(line, " "), NULL, 10));
+		if (process_status_read(&status, scanner->request->root, *pid) == -ENOMEM)
+			return -ENOMEM;
+		pages = add_saturating(pages, status.resident_bytes >> scanner->walk.page_shift);
 	}
 	scanner->stride = pages ? (pages - 1) / scanner->walk.exact_pages + 1 : 1;
 	return 0;

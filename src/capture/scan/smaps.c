@@ -2,15 +2,15 @@
 
 #include <sys/mman.h>
 
-#include "base/text.h"
-#include "machine/pages/proc_maps.h"
-
 /* Mappings with less resident than this are summed. */
 #define SMALL_BYTES (256 * KIB)
 #define MINOR_BITS 20
 
 static struct touched_mapping mapping_of(const struct proc_map *map)
 {
+	const struct proc_map_sizes *sizes = &map->sizes;
+	uint64_t hugetlb = sizes->hugetlb_private + sizes->hugetlb_shared;
+
 	return (struct touched_mapping){
 		.start = map->start,
 		.end = map->end,
@@ -18,30 +18,13 @@ static struct touched_mapping mapping_of(const struct proc_map *map)
 		.inode = map->inode,
 		.device = map->major << MINOR_BITS | map->minor,
 		.flags = (map->is_shared ? TOUCH_SHARED : 0U) |
-			 (map->protection & PROT_EXEC ? TOUCH_CODE : 0U),
+			 (map->protection & PROT_EXEC ? TOUCH_CODE : 0U) |
+			 (hugetlb ? TOUCH_UNTRACKED : 0U),
+		.resident_bytes = sizes->resident + hugetlb,
+		.own_bytes = sizes->proportional + sizes->hugetlb_private,
+		.huge_bytes = sizes->huge,
+		.touched_bytes = sizes->referenced,
 	};
-}
-
-static void take_field(struct touched_mapping *mapping, const char *line)
-{
-	const char *colon = strchr(line, ':');
-	uint64_t bytes = colon ? strtoull(colon + 1, NULL, 10) * KIB : 0;
-
-	if (!bytes)
-		return;
-	if (string_starts(line, "Rss:")) {
-		mapping->resident_bytes += bytes;
-	} else if (string_starts(line, "Pss:")) {
-		mapping->own_bytes += bytes;
-	} else if (string_starts(line, "Referenced:")) {
-		mapping->touched_bytes += bytes;
-	} else if (string_starts(line, "AnonHugePages:") || strstr(line, "PmdMapped:")) {
-		mapping->huge_bytes += bytes;
-	} else if (strstr(line, "_Hugetlb:")) {
-		mapping->resident_bytes += bytes;
-		mapping->own_bytes += string_starts(line, "Private") ? bytes : 0;
-		mapping->flags |= TOUCH_UNTRACKED;
-	}
 }
 
 /* Most small mappings are libraries, so each process counts only its part of them. */
@@ -62,27 +45,16 @@ static int keep(struct working_set_reading *reading, struct touched_mapping mapp
 }
 
 ssize_t smaps_read(struct working_set_reading *reading, const struct sysroot *root, pid_t pid,
-		   struct buffer *text)
+		   struct proc_maps *maps)
 {
-	struct touched_mapping mapping = { 0 }, small = { 0 };
+	struct touched_mapping small = { 0 };
 	size_t first = reading->mappings.count;
-	int ret = sysroot_read(root, text, "/proc/%d/smaps", pid);
-	struct lines lines = { text->data };
-	struct proc_map map;
-	const char *line;
+	int ret = proc_maps_read_sizes(maps, root, pid);
 
-	if (ret || !text->size)
+	if (ret || !maps->count)
 		return ret == -ENOMEM ? ret : 0;
-	while (!ret && (line = lines_next(&lines))) {
-		/* Fields begin with a capital, and addresses never do. */
-		if (*line >= 'A' && *line <= 'Z') {
-			take_field(&mapping, line);
-		} else if (proc_map_parse(&map, line)) {
-			ret = keep(reading, mapping, &small);
-			mapping = mapping_of(&map);
-		}
-	}
-	ret = ret ? ret : keep(reading, mapping, &small);
+	vec_foreach(map, maps)
+		ret = ret ? ret : keep(reading, mapping_of(map), &small);
 	ret = ret ? ret : vec_append(&reading->mappings, small);
 	return ret ? ret : (ssize_t)(reading->mappings.count - first);
 }

@@ -1,7 +1,6 @@
 #include "capture/scan/touch_scan.h"
 
 #include <fcntl.h>
-#include <time.h>
 
 #include "base/file.h"
 #include "base/hash.h"
@@ -9,6 +8,7 @@
 #include "capture/scan/idle_pages.h"
 #include "capture/scan/smaps.h"
 #include "machine/pages/pagemap.h"
+#include "machine/proc/process.h"
 
 struct clocks {
 	uint64_t wall, cpu;
@@ -27,7 +27,7 @@ struct touch_scan {
 	const struct sysroot *root;
 	struct hash cleared; /* of cleared_process */
 	uint64_t began;
-	struct buffer text;
+	struct proc_maps maps;
 	struct idle_pages idle;
 	struct working_set_reading marked; /* the mappings that the idle frames were drawn from */
 	VEC(size_t) frame_ends;		   /* for each of them, where its frames end */
@@ -52,7 +52,7 @@ void touch_scan_free(struct touch_scan *scan)
 	if (!scan)
 		return;
 	hash_free(&scan->cleared);
-	buffer_free(&scan->text);
+	proc_maps_free(&scan->maps);
 	idle_pages_free(&scan->idle);
 	working_set_reading_free(&scan->marked);
 	vec_free(&scan->frame_ends);
@@ -66,13 +66,7 @@ enum touch_method touch_scan_method(const struct touch_scan *scan)
 
 static struct clocks clocks_of(pid_t pid)
 {
-	struct timespec time = { 0 };
-	clockid_t clock;
-
-	if (!clock_getcpuclockid(pid, &clock))
-		clock_gettime(clock, &time);
-	return (struct clocks){ monotonic_ns(),
-				(uint64_t)time.tv_sec * NS_PER_SEC + (uint64_t)time.tv_nsec };
+	return (struct clocks){ monotonic_ns(), process_cpu_clock_ns(pid) };
 }
 
 /* A walk over a process takes time, and reaches its average page in the middle. */
@@ -93,13 +87,12 @@ static int clear_refs(const struct touch_scan *scan, pid_t pid)
 	return ret;
 }
 
-static uint64_t status_bytes(struct touch_scan *scan, pid_t pid, const char *label)
+static uint64_t anonymous_bytes(const struct touch_scan *scan, pid_t pid)
 {
-	int64_t kib = sysroot_read(scan->root, &scan->text, "/proc/%d/status", pid)
-			      ? 0
-			      : labelled_number(buffer_string(&scan->text), label);
+	struct process_status status;
 
-	return kib > 0 ? (uint64_t)kib * KIB : 0;
+	process_status_read(&status, scan->root, pid);
+	return status.anonymous_bytes;
 }
 
 static int mark_idle(struct touch_scan *scan, pid_t pid, const struct cleared_process *process)
@@ -128,13 +121,13 @@ static int list_for_marking(struct touch_scan *scan, const struct idlist *pids)
 		struct cleared_process *process =
 			hash_insert(&scan->cleared, &(uint64_t){ (uint32_t)*pid });
 		size_t first = scan->marked.mappings.count;
-		ssize_t count = smaps_read(&scan->marked, scan->root, *pid, &scan->text);
+		ssize_t count = smaps_read(&scan->marked, scan->root, *pid, &scan->maps);
 
 		if (!process || count < 0)
 			return -ENOMEM;
 		process->first_mapping = first;
 		process->mapping_count = (size_t)count;
-		process->anonymous_bytes = status_bytes(scan, *pid, "\nRssAnon");
+		process->anonymous_bytes = anonymous_bytes(scan, *pid);
 	}
 	vec_foreach(mapping, &scan->marked.mappings)
 		resident += mapping->flags & TOUCH_UNTRACKED ? 0 : mapping->resident_bytes;
@@ -171,7 +164,7 @@ int touch_scan_clear(struct touch_scan *scan, const struct idlist *pids)
 static ssize_t read_idle(struct touch_scan *scan, const struct cleared_process *process,
 			 struct working_set_reading *reading)
 {
-	uint64_t anonymous = status_bytes(scan, (pid_t)process->pid, "\nRssAnon");
+	uint64_t anonymous = anonymous_bytes(scan, (pid_t)process->pid);
 	uint64_t grown = anonymous - MIN_OF(anonymous, process->anonymous_bytes);
 
 	for (size_t i = 0; anonymous && i < process->mapping_count; i++) {
@@ -204,7 +197,7 @@ static int read_process(struct touch_scan *scan, pid_t pid, struct working_set_r
 		return 0;
 	count = reading->method == TOUCH_PAGE_IDLE
 			? read_idle(scan, process, reading)
-			: smaps_read(reading, scan->root, pid, &scan->text);
+			: smaps_read(reading, scan->root, pid, &scan->maps);
 	if (count <= 0)
 		return (int)count;
 	now = midway(now, pid);

@@ -4,12 +4,10 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "base/text.h"
 #include "machine/cgroup.h"
-#include "machine/process_tree.h"
+#include "machine/proc/process.h"
 
 #define GENERATIONS_MAX 64 /* stale parent pids could form a circle */
-#define NS_PER_MICROSECOND 1000
 
 /*
  * When a process is reaped, its whole time is added to its parent's reaped time. The part that was
@@ -26,17 +24,17 @@ struct charged_process {
 	bool reaped_left_out; /* so the last moments of that child are in @newly_reaped_ns */
 };
 
-static uint64_t tick_ns(void)
-{
-	return NS_PER_SEC / (uint64_t)sysconf(_SC_CLK_TCK);
-}
-
-static uint64_t read_clock(clockid_t clock)
+static uint64_t ticks_since_boot(void)
 {
 	struct timespec time = { 0 };
 
-	clock_gettime(clock, &time);
-	return (uint64_t)time.tv_sec * NS_PER_SEC + (uint64_t)time.tv_nsec;
+	clock_gettime(CLOCK_BOOTTIME, &time);
+	return ((uint64_t)time.tv_sec * NS_PER_SEC + (uint64_t)time.tv_nsec) / clock_tick_ns();
+}
+
+static uint64_t total_ns(struct cpu_times times)
+{
+	return times.user_ns + times.system_ns;
 }
 
 static uint64_t increase(uint64_t before, uint64_t now)
@@ -80,8 +78,8 @@ static int charge(struct cpu_account *account, const struct process_stat *stat, 
 			process->stat = *stat;
 	}
 	*(is_left_out ? &account->left_out_ns : &account->target_ns) +=
-		increase(process->stat.own_ns, stat->own_ns);
-	process->newly_reaped_ns = increase(process->stat.reaped_ns, stat->reaped_ns);
+		increase(total_ns(process->stat.own), total_ns(stat->own));
+	process->newly_reaped_ns = increase(total_ns(process->stat.reaped), total_ns(stat->reaped));
 	process->stat = *stat;
 	process->update = account->updates;
 	process->is_left_out = is_left_out;
@@ -92,16 +90,12 @@ static int charge_pid(struct cpu_account *account, int pid, bool is_left_out)
 {
 	struct process_stat stat;
 	int ret = process_stat_read(&stat, account->target->root, pid);
-	clockid_t clock;
+	uint64_t exact_ns = process_cpu_clock_ns(pid);
 
 	if (ret)
 		return ret == -ENOMEM ? ret : 0;
 	/* /proc rounds down to hundredths of a second, which adds up over many processes. */
-	if (clock_getcpuclockid(pid, &clock) == 0) {
-		uint64_t exact = read_clock(clock);
-
-		stat.own_ns = MAX_OF(stat.own_ns, exact);
-	}
+	stat.own.user_ns += increase(total_ns(stat.own), exact_ns);
 	return charge(account, &stat, is_left_out);
 }
 
@@ -111,15 +105,8 @@ static int charge_own_children(struct cpu_account *account)
 	struct rusage usage = { 0 };
 
 	getrusage(RUSAGE_CHILDREN, &usage);
-	return charge(
-		account,
-		&(struct process_stat){
-			.pid = getpid(),
-			.reaped_ns = (uint64_t)(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) *
-					     NS_PER_SEC +
-				     (uint64_t)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) *
-					     NS_PER_MICROSECOND },
-		false);
+	return charge(account, &(struct process_stat){ getpid(), .reaped = cpu_times_of(&usage) },
+		      false);
 }
 
 static void bequeath(struct cpu_account *account, const struct charged_process *ended)
@@ -131,7 +118,7 @@ static void bequeath(struct cpu_account *account, const struct charged_process *
 			hash_find(&account->processes, &(uint64_t){ (uint64_t)child->stat.parent });
 
 		if (parent && parent->update == account->updates) {
-			parent->debt_ns += ended->stat.own_ns + ended->stat.reaped_ns;
+			parent->debt_ns += total_ns(ended->stat.own) + total_ns(ended->stat.reaped);
 			parent->reaped_left_out |= ended->is_left_out;
 			return;
 		}
@@ -174,7 +161,7 @@ static int settle_all(struct cpu_account *account)
 static int update_processes(struct cpu_account *account, const struct idlist *pids,
 			    const struct idlist *left_out)
 {
-	uint64_t now = read_clock(CLOCK_BOOTTIME) / tick_ns();
+	uint64_t now = ticks_since_boot();
 	int ret = account->target->kind == TARGET_COMMAND ? charge_own_children(account) : 0;
 
 	/* Parents mostly have lower pids. One that is read after its child may have reaped it. */
@@ -189,23 +176,13 @@ static int update_processes(struct cpu_account *account, const struct idlist *pi
 	return ret ? ret : settle_all(account);
 }
 
-/* A line of /proc/stat begins "cpuN USER NICE SYSTEM". Returns a negative errno on failure. */
+/* A negative errno if it cannot be read. */
 static int64_t busy_time(const struct target *target)
 {
-	struct buffer text = { 0 };
-	int ret = sysroot_read(target->root, &text, "/proc/stat");
-	struct lines lines = { text.data };
-	uint64_t ticks = 0;
-	char *line;
+	struct system_stat cpus;
+	int ret = system_stat_read(&cpus, target->root, &target->cpus);
 
-	while (!ret && text.size && (line = lines_next(&lines))) {
-		if (!idlist_has(&target->cpus, name_number(strsep(&line, " "), "cpu")))
-			continue;
-		for (int field = 0; line && field < 3; field++)
-			ticks += strtoull(line, &line, 10);
-	}
-	buffer_free(&text);
-	return ret ? ret : (int64_t)(ticks * tick_ns());
+	return ret ? ret : cpus.busy_ns ? (int64_t)cpus.busy_ns : -ENODATA;
 }
 
 int cpu_account_update(struct cpu_account *account, const struct idlist *pids,

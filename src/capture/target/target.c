@@ -5,8 +5,21 @@
 #include <stdio.h>
 
 #include "base/file.h"
-#include "machine/namespaces.h"
-#include "machine/process_tree.h"
+#include "machine/proc/namespaces.h"
+#include "machine/proc/process.h"
+
+enum target_kind target_options_kind(const struct target_options *options)
+{
+	if (options->pids.count || options->tids.count)
+		return TARGET_PROCESSES;
+	if (options->cgroup)
+		return TARGET_CGROUP;
+	if (options->cpus.count)
+		return TARGET_CPUS;
+	if (options->all_cpus)
+		return TARGET_MACHINE;
+	return options->command ? TARGET_COMMAND : TARGET_UNKNOWN;
+}
 
 static int check_options(const struct target_options *options, struct error *err)
 {
@@ -21,22 +34,10 @@ static int check_options(const struct target_options *options, struct error *err
 			"--tree is for -p: add -p PIDS. A command's descendants are always included");
 	if (options->user && !options->command)
 		return error_usage(err, "--user is for a command: add -- COMMAND");
-	if (!options->command && !options->all_cpus && !options->cpus.count &&
-	    !target_options_name_tasks(options) && !options->cgroup)
+	if (target_options_kind(options) == TARGET_UNKNOWN)
 		return error_usage(
 			err, "name what to measure: -- COMMAND, -p PIDS, -G CGROUP, -C CPUS or -a");
 	return 0;
-}
-
-static enum target_kind kind_of(const struct target_options *options)
-{
-	if (target_options_name_tasks(options))
-		return TARGET_PROCESSES;
-	if (options->cgroup)
-		return TARGET_CGROUP;
-	if (options->cpus.count)
-		return TARGET_CPUS;
-	return options->all_cpus ? TARGET_MACHINE : TARGET_COMMAND;
 }
 
 static int find_cpus(struct target *target, const struct idlist *online, struct error *err)
@@ -81,37 +82,23 @@ static int explain_missing(const struct target *target, int id, struct error *er
 /* A thread's id stands for its whole process. */
 static int add_process(struct target *target, int id, struct error *err)
 {
-	struct buffer status = { 0 };
-	int ret = sysroot_read(target->root, &status, "/proc/%d/status", id);
-	int pid = (int)labelled_number(buffer_string(&status), "\nTgid");
+	struct process_status status;
+	int ret = process_status_read(&status, target->root, id);
 
-	buffer_free(&status);
-	if (pid <= 0)
+	if (ret)
 		return ret == -ENOMEM ? ret : explain_missing(target, id, err);
-	return idlist_add(&target->pids, pid);
-}
-
-static int add_threads(struct target *target, int pid)
-{
-	struct folder threads = { 0 };
-	int ret = sysroot_list(target->root, &threads, "/proc/%d/task", pid);
-
-	vec_foreach(thread, &threads)
-		if (!ret && name_number(thread->name, "") > 0)
-			ret = idlist_add(&target->threads, name_number(thread->name, ""));
-	vec_free(&threads);
-	return ret;
+	return idlist_add(&target->pids, status.pid);
 }
 
 static int add_tree_and_threads(struct target *target)
 {
-	bool was_command = !target_options_name_tasks(target->options);
+	bool was_command = target_options_kind(target->options) == TARGET_COMMAND;
 	int ret = target->options->tree || (was_command && target->started)
 			  ? process_tree_extend(&target->pids, target->root)
 			  : 0;
 
 	vec_foreach(pid, &target->pids)
-		ret = ret ? ret : add_threads(target, *pid);
+		ret = ret ? ret : process_list_threads(&target->threads, target->root, *pid);
 	return ret;
 }
 
@@ -190,7 +177,7 @@ int target_prepare(struct target *target, const struct target_options *options,
 	*target = (struct target){
 		.options = options,
 		.root = host->root,
-		.kind = kind_of(options),
+		.kind = target_options_kind(options),
 		.cgroup_fd = -1,
 		.workload = { .channel = -1, .exit_code = -1 },
 		.signal_fd = -1,
@@ -254,7 +241,7 @@ void target_describe(const struct target *target, char *text, size_t size)
 {
 	struct buffer words = { 0 };
 
-	if (kind_of(target->options) == TARGET_COMMAND)
+	if (target_options_kind(target->options) == TARGET_COMMAND)
 		for (char *const *word = target->options->command; *word; word++)
 			buffer_printf(&words, "%s%s", words.size ? " " : "", *word);
 	else if (target->kind == TARGET_CGROUP)

@@ -13,6 +13,7 @@
 #include "base/file.h"
 #include "base/units.h"
 #include "machine/privilege.h"
+#include "machine/proc/process.h"
 
 #define EXIT_CANNOT_RUN 126
 #define EXIT_NOT_FOUND 127
@@ -120,20 +121,16 @@ static _Noreturn void run_child(const struct workload_options *options, const st
 	_exit(EXIT_CANNOT_RUN);
 }
 
-static uint64_t timeval_ns(struct timeval time)
-{
-	return (uint64_t)time.tv_sec * NS_PER_SEC + (uint64_t)time.tv_usec * 1000;
-}
-
 static void reap(struct workload *workload, int flags)
 {
+	struct cpu_times times;
 	struct rusage usage;
 	int status;
 
 	if (!workload->pid || wait4(workload->pid, &status, flags, &usage) != workload->pid)
 		return;
-	workload->cpu_time =
-		(struct cpu_time){ true, timeval_ns(usage.ru_utime), timeval_ns(usage.ru_stime) };
+	times = cpu_times_of(&usage);
+	workload->cpu_time = (struct cpu_time){ true, times.user_ns, times.system_ns };
 	workload->pid = 0;
 	workload->exit_code =
 		WIFSIGNALED(status) ? EXIT_SIGNAL_BASE + WTERMSIG(status) : WEXITSTATUS(status);
@@ -214,39 +211,22 @@ bool workload_has_ended(struct workload *workload)
 
 struct cpu_time workload_cpu_time(const struct workload *workload, const struct sysroot *root)
 {
-	enum {
-		FIELDS_FROM_NAME_TO_TIMES = 12
-	};
-	uint64_t tick_ns = NS_PER_SEC / (uint64_t)sysconf(_SC_CLK_TCK), ticks[4];
-	char line[1024], *at = NULL;
+	struct process_stat stat;
 
 	if (!workload->pid)
 		return workload->cpu_time;
-	if (!sysroot_read_line(root, line, sizeof(line), "/proc/%d/stat", workload->pid))
-		at = strrchr(line, ')');
-	for (int field = 0; at && field < FIELDS_FROM_NAME_TO_TIMES; field++)
-		at = strchr(at + 1, ' ');
-	if (!at)
+	if (process_stat_read(&stat, root, workload->pid))
 		return (struct cpu_time){ 0 };
-	/* Its own user and system time, and then those of its children. */
-	for (size_t i = 0; i < ARRAY_SIZE(ticks); i++)
-		ticks[i] = strtoull(at, &at, 10);
-	return (struct cpu_time){ true, (ticks[0] + ticks[2]) * tick_ns,
-				  (ticks[1] + ticks[3]) * tick_ns };
+	return (struct cpu_time){ true, stat.own.user_ns + stat.reaped.user_ns,
+				  stat.own.system_ns + stat.reaped.system_ns };
 }
 
 bool workload_ignores(const struct workload *workload, const struct sysroot *root, int signal)
 {
-	static const char label[] = "\nSigIgn:";
-	struct buffer status = { 0 };
-	const char *mask;
-	bool ignores;
+	struct process_status status;
 
-	sysroot_read(root, &status, "/proc/%d/status", workload->pid);
-	mask = strstr(buffer_string(&status), label);
-	ignores = mask && strtoull(mask + strlen(label), NULL, 16) >> (signal - 1) & 1;
-	buffer_free(&status);
-	return ignores;
+	process_status_read(&status, root, workload->pid);
+	return status.ignored_signals >> (signal - 1) & 1;
 }
 
 int workload_signal(const struct workload *workload, int signal)

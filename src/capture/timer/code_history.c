@@ -5,7 +5,7 @@
 
 #include "base/file.h"
 #include "base/hash.h"
-#include "machine/pages/proc_maps.h"
+#include "machine/proc/maps.h"
 #include "recording/format/sideband.h"
 
 #define CHANGES_MAX 512 /* of one process; a compiler at run time makes them without end */

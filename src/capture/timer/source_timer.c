@@ -4,7 +4,7 @@
 #include "base/file.h"
 #include "capture/timer/timer_sample.h"
 #include "capture/timer/wait_self_test.h"
-#include "machine/namespaces.h"
+#include "machine/proc/namespaces.h"
 #include "machine/pages/pagemap.h"
 
 /*

@@ -6,7 +6,7 @@
 
 #include <math.h>
 
-#define Z_95 1.959964
+#include "base/stats.h"
 
 static size_t count_blocks(const struct change_whole *whole)
 {

@@ -14,7 +14,7 @@
 #include "capture/scan/cgroup_charges.h"
 #include "capture/scan/residency_scan.h"
 #include "machine/privilege.h"
-#include "machine/process_tree.h"
+#include "machine/proc/process.h"
 
 /* Resident memory is counted again only after this many times what the last count took. */
 #define SCAN_REST_FACTOR 50

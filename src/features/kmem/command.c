@@ -185,18 +185,13 @@ static bool is_chosen(const struct options *options, enum kmem_allocator allocat
 	       (!options->names[KMEM_SLAB] && !options->names[KMEM_PAGES]);
 }
 
-static bool names_target(const struct target_options *target)
-{
-	return target->all_cpus || target->cpus.count || target_options_name_tasks(target) ||
-	       target->cgroup;
-}
-
 static int run_record(struct cli *cli, struct options *options, char **command)
 {
 	struct record_options *record = &options->record;
 	int ret = record_options_settle(cli, record, command);
 
-	record->target.all_cpus |= !names_target(&record->target) && !options->command_only;
+	record->target.all_cpus |=
+		!target_options_name_running(&record->target) && !options->command_only;
 	record->target.stdout_to_stderr = record->output && string_equal(record->output, "-");
 	record->skips_accesses = record->no_residency = true;
 	record->call_chains |= options->kmem.wants[KMEM_BY_STACK] || options->folded;

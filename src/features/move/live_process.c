@@ -1,10 +1,9 @@
 #include "features/move/live_process.h"
 
 #include <time.h>
-#include <unistd.h>
 
 #include "base/units.h"
-#include "machine/process_tree.h"
+#include "machine/proc/process.h"
 
 static int read_running(struct process_stat *stat, const struct sysroot *root, int pid)
 {
@@ -44,7 +43,7 @@ int live_process_check(const struct move_process *process, const struct sysroot 
 /* /proc counts from the boot, and the monotonic clock leaves out the time spent suspended. */
 uint64_t live_process_started(const struct move_process *process)
 {
-	uint64_t started = process->start_ticks * (NS_PER_SEC / (uint64_t)sysconf(_SC_CLK_TCK));
+	uint64_t started = process->start_ticks * clock_tick_ns();
 	uint64_t awake = monotonic_ns(), suspended;
 	struct timespec now;
 
@@ -66,21 +65,6 @@ bool live_process_still_maps(const struct proc_maps *maps, const struct move_map
 		start = map->end;
 	}
 	return true;
-}
-
-int live_process_allowed_nodes(struct idlist *nodes, const struct sysroot *root, int pid)
-{
-	static const char label[] = "\nMems_allowed_list:\t";
-	struct buffer status = { 0 };
-	int ret = sysroot_read(root, &status, "/proc/%d/status", pid);
-	char *list = ret || !status.size ? NULL : strstr(status.data, label);
-
-	if (list) {
-		list += strlen(label);
-		ret = idlist_parse(nodes, strsep(&list, "\n"));
-	}
-	buffer_free(&status);
-	return ret == -ENOENT ? -ESRCH : ret;
 }
 
 /* The names "prefer (many)" and "weighted interleave" hold a space. */

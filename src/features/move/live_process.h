@@ -3,7 +3,7 @@
 
 #include "features/move/move_set.h"
 #include "machine/machine.h"
-#include "machine/pages/proc_maps.h"
+#include "machine/proc/maps.h"
 
 /* Fills in @process for @pid as it is now. Returns 0, -ENOMEM or -ESRCH. */
 int live_process_identify(struct move_process *process, const struct sysroot *root,
@@ -18,9 +18,6 @@ uint64_t live_process_started(const struct move_process *process);
 /* Whether the addresses from @start to @end still hold what they held in @mapping. */
 bool live_process_still_maps(const struct proc_maps *maps, const struct move_mapping *mapping,
 			     uint64_t start, uint64_t end);
-
-/* Adds the nodes that its cpuset allows. It adds none on a kernel without cpusets. */
-int live_process_allowed_nodes(struct idlist *nodes, const struct sysroot *root, int pid);
 
 struct memory_policy {
 	uint64_t start;		     /* of its mapping */

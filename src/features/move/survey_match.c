@@ -2,6 +2,7 @@
 #include "features/move/survey_private.h"
 
 #include "features/move/mover.h"
+#include "machine/proc/process.h"
 
 struct matcher {
 	struct surveyor *surveyor;
@@ -126,7 +127,7 @@ static int read_limits(struct matcher *matcher, int pid, struct idlist *allowed)
 	const struct sysroot *root = matcher->surveyor->request->root;
 	int ret = proc_maps_read(&matcher->maps, root, pid);
 
-	ret = ret ? ret : live_process_allowed_nodes(allowed, root, pid);
+	ret = ret ? ret : process_allowed_nodes(allowed, root, pid);
 	if (ret)
 		return ret;
 	ret = sysroot_read(root, &matcher->text, "/proc/%d/numa_maps", pid);

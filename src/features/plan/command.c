@@ -91,19 +91,13 @@ static int parse(struct cli *cli, struct plan_arguments *arguments, int argc, ch
 	return ret ? ret : record_options_settle(cli, &arguments->record, operands + count);
 }
 
-static bool has_target(const struct target_options *target)
-{
-	return target->all_cpus || target->cpus.count || target->pids.count || target->cgroup ||
-	       target->command;
-}
-
 /* All that can be wrong is found before the recording, which it would waste. */
 static int check_live(struct cli *cli, const struct plan_arguments *arguments)
 {
 	const struct record_options *record = &arguments->record;
 	struct stat status;
 
-	if (!has_target(&record->target))
+	if (target_options_kind(&record->target) == TARGET_UNKNOWN)
 		return record->output || record->target.duration_ns || record->target.user
 			       ? error_usage(
 					 &cli->err,
@@ -162,7 +156,7 @@ static int make_plan(struct cli *cli, struct plan_arguments *arguments, struct p
 	struct dashboard *dashboard = NULL,
 			 **wanted = cli->format == FORMAT_HTML ? &dashboard : NULL;
 	struct doc doc;
-	int ret = has_target(&arguments->record.target)
+	int ret = target_options_kind(&arguments->record.target) != TARGET_UNKNOWN
 			  ? record_and_read(cli, arguments, plan, wanted)
 			  : plan_read_inputs(cli, &arguments->request, plan, wanted);
 

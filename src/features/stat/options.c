@@ -281,9 +281,9 @@ static int check_grouping(struct cli *cli, const struct target_options *target,
 			  enum grouping grouping)
 {
 	bool by_cpus = target->all_cpus || target->cpus.count || target->cgroup;
-	bool is_machine = target->all_cpus && !target->cpus.count && !target->cgroup;
+	enum target_kind kind = target_options_kind(target);
 
-	if (grouping == GROUP_THREAD && !target_options_name_tasks(target) && !is_machine)
+	if (grouping == GROUP_THREAD && kind != TARGET_PROCESSES && kind != TARGET_MACHINE)
 		return error_usage(
 			&cli->err,
 			"--per-thread is for threads that already run: name them with -p, or all with -a");
@@ -333,8 +333,8 @@ static int settle_counting(struct cli *cli, struct stat_options *options)
 	if (options->mode == STAT_RECORD && !counters->output)
 		counters->output = DEFAULT_RECORDING;
 	/* As with perf. */
-	target->all_cpus |=
-		!target->command && !target_options_name_tasks(target) && !target->cgroup;
+	target->all_cpus |= !target->command && target_options_kind(target) != TARGET_PROCESSES &&
+			    !target->cgroup;
 	if (writes_to_stdout(counters->output) && stat_display_uses_stdout(display))
 		display->is_silent = true;
 	target->stdout_to_stderr = writes_to_stdout(counters->output) ||
@@ -357,7 +357,8 @@ static void warn_of_counting_options(struct cli *cli, const struct stat_options 
 
 	if (counters->events.count || counters->level || counters->interval_ns ||
 	    options->runs != 1 || target->cpus.count || target->cgroup || target->delay_ns ||
-	    target->duration_ns || target->no_inherit || target_options_name_tasks(target))
+	    target->duration_ns || target->no_inherit ||
+	    target_options_kind(target) == TARGET_PROCESSES)
 		cli_say(cli,
 			"warning: a report shows all that was recorded, so options that choose what to count have no effect");
 }

@@ -5,6 +5,7 @@
 
 #include "base/units.h"
 #include "features/usage/residency_rows.h"
+#include "machine/proc/process.h"
 #include "model/small_mappings.h"
 
 enum query_position {
@@ -30,7 +31,6 @@ struct builder {
 	const struct top_sources *sources;
 	uint32_t types[TOP_TYPES];
 	struct hash row_numbers, scanned;
-	struct buffer text;
 };
 
 struct attribution_query top_frame_query(void)
@@ -114,24 +114,14 @@ static struct top_row *find_row(struct builder *builder, struct top_rows *rows, 
 	return &rows->items[known->number - 1];
 }
 
-/* The path in version 2's hierarchy; or under version 1, that of the controller for perf events. */
 static int read_cgroup(struct builder *builder, struct top_row *process)
 {
-	static const char *const marks[] = { ":perf_event:", "0::" };
-	int ret = sysroot_read(builder->sources->root, &builder->text, "/proc/%d/cgroup",
-			       process->pid);
+	char path[PATH_MAX];
 
-	for (size_t i = 0; !ret && !process->cgroup && i < ARRAY_SIZE(marks); i++) {
-		const char *path = strstr(buffer_string(&builder->text), marks[i]);
-
-		if (!path)
-			continue;
-		path += strlen(marks[i]);
-		process->cgroup =
-			names_add_bounded(&builder->frame->names, path, strcspn(path, "\n"));
-		ret = process->cgroup ? 0 : -ENOMEM;
-	}
-	return ret == -ENOMEM ? ret : 0;
+	if (process_cgroup(path, builder->sources->root, process->pid, "perf_event") == -ENOMEM)
+		return -ENOMEM;
+	process->cgroup = *path ? names_add(&builder->frame->names, path) : NULL;
+	return *path && !process->cgroup ? -ENOMEM : 0;
 }
 
 /* Sets @rows to those of the process and of its cgroup. @cgroup is the samples' word, or NULL. */
@@ -334,7 +324,6 @@ int top_frame_build(struct top_frame *frame, const struct top_sources *sources)
 		ret = add_sampled_row(&builder, &table->rows[i]);
 	hash_free(&builder.row_numbers);
 	hash_free(&builder.scanned);
-	buffer_free(&builder.text);
 	return ret ? ret : finish(frame, sources);
 }
 

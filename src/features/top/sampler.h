@@ -8,7 +8,7 @@
 
 #include "capture/recorder/recorder.h"
 #include "features/top/frame.h"
-#include "machine/process_tree.h"
+#include "machine/proc/process.h"
 
 /* Set the first two; the rest starts zeroed. */
 struct top_sampler {

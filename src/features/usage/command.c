@@ -8,7 +8,7 @@
 #include "capture/target/target.h"
 #include "features/usage/view_usage.h"
 #include "machine/privilege.h"
-#include "machine/process_tree.h"
+#include "machine/proc/process.h"
 #include "options/input.h"
 
 #define TEXT_ROWS 20
@@ -93,23 +93,16 @@ static int check_options(const struct usage_options *options, struct error *err)
 /* A thread's number stands for its process. */
 static int find_processes(struct cli *cli, const struct idlist *given, struct idlist *pids)
 {
-	struct buffer status = { 0 };
-	int ret = 0;
-
 	vec_foreach(id, given) {
-		int64_t pid;
+		struct process_status status;
+		int ret = process_status_read(&status, &cli->root, *id);
 
-		ret = sysroot_read(&cli->root, &status, "/proc/%d/status", *id);
-		pid = labelled_number(buffer_string(&status), "\nTgid");
-		if (ret == -ENOENT || ret == -ESRCH)
-			ret = error_set(&cli->err, ESRCH, "there is no process %d", *id);
-		else if (ret != -ENOMEM)
-			ret = idlist_add(pids, pid > 0 ? (int)pid : *id);
-		if (ret)
-			break;
+		if (ret == -ESRCH)
+			return error_set(&cli->err, ESRCH, "there is no process %d", *id);
+		if (ret || idlist_add(pids, status.pid))
+			return -ENOMEM;
 	}
-	buffer_free(&status);
-	return ret;
+	return 0;
 }
 
 static bool show_scan(void *context, uint64_t bytes)

@@ -5,7 +5,6 @@
 
 #include "base/error.h"
 #include "base/hash.h"
-#include "base/text.h"
 #include "base/units.h"
 
 #define PATIENCE_MIN 65536	      /* pages */
@@ -45,7 +44,7 @@ int page_walk_init(struct page_walk *walk, const struct sysroot *root)
 void page_walk_free(struct page_walk *walk)
 {
 	free(walk->entries);
-	vec_free(&walk->sizes);
+	proc_maps_free(&walk->sizes);
 	*walk = (struct page_walk){ 0 };
 }
 
@@ -170,52 +169,26 @@ static bool search_ahead(struct page_walk *walk)
 	return found >= 0;
 }
 
-/* A process that is gone has no sizes, which only means that nothing is skipped. */
-static int read_sizes(struct page_walk *walk)
-{
-	struct buffer text = { 0 };
-	int ret = sysroot_read(walk->root, &text, "/proc/%d/smaps", walk->pid);
-	struct lines lines = { text.data };
-	struct proc_map map;
-	char *line;
-
-	walk->has_sizes = true;
-	while (!ret && text.size && (line = lines_next(&lines))) {
-		bool is_size = string_starts(line, "Rss:") || string_starts(line, "Swap:");
-
-		if (is_size && walk->sizes.count)
-			vec_last(&walk->sizes)->bytes += (uint64_t)labelled_number(line, ":") * KIB;
-		else if (proc_map_parse(&map, line))
-			ret = vec_append(&walk->sizes,
-					 (struct smaps_size){ map.start, map.end, 0 });
-	}
-	buffer_free(&text);
-	return ret == -ENOMEM ? ret : 0;
-}
-
-static int compare_starts(const void *a, const void *b)
-{
-	return COMPARE(((const struct smaps_size *)a)->start,
-		       ((const struct smaps_size *)b)->start);
-}
-
 /*
  * Ends an anonymous mapping once all that smaps knows of has been found. For files that would be
  * wrong: smaps shows nothing resident in a DAX mapping.
  */
 static int stop_if_all_found(struct page_walk *walk)
 {
-	const struct smaps_size wanted = { walk->map->start }, *size = NULL;
+	const struct proc_map *sized;
 
 	if (walk->map->inode || walk->map->name[0] == '/')
 		return 0;
 	walk->patience -= MIN_OF(walk->patience, walk->last_count);
-	if (!walk->has_sizes && !walk->patience && read_sizes(walk))
-		return -ENOMEM;
-	if (walk->sizes.count)
-		size = bsearch(&wanted, walk->sizes.items, walk->sizes.count, sizeof(wanted),
-			       compare_starts);
-	if (size && size->end == walk->map->end && size->bytes >> walk->page_shift <= walk->found)
+	if (!walk->has_sizes && !walk->patience) {
+		/* A process that is gone has no sizes, which only means that nothing is skipped. */
+		walk->has_sizes = true;
+		if (proc_maps_read_sizes(&walk->sizes, walk->root, walk->pid) == -ENOMEM)
+			return -ENOMEM;
+	}
+	sized = proc_maps_find(&walk->sizes, walk->map->start);
+	if (sized && sized->start == walk->map->start && sized->end == walk->map->end &&
+	    (sized->sizes.resident + sized->sizes.swapped) >> walk->page_shift <= walk->found)
 		walk->next = walk->end;
 	return 0;
 }

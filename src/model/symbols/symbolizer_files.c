@@ -9,6 +9,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "machine/proc/process.h"
 
 #define DELETED " (deleted)"
 #define FILE_CLOCK_LAG (20 * NS_PER_MS) /* files are stamped with the time of the last tick */
@@ -112,20 +113,6 @@ int symbolizer_find_file(const struct symbolizer *symbolizer, struct code *code,
 	return ret;
 }
 
-/* A JIT names its map by the pid that it has in its own namespace: the last on this line. */
-static int find_inner_pid(const struct sysroot *root, uint64_t *pid)
-{
-	struct buffer status = { 0 };
-	int ret = sysroot_read(root, &status, "/proc/%" PRIu64 "/status", *pid);
-	const char *line = ret ? NULL : strstr(buffer_string(&status), "\nNSpid:");
-	const char *last = line ? memrchr(line, '\t', strcspn(line + 1, "\n") + 1) : NULL;
-
-	if (last)
-		*pid = strtoull(last, NULL, 10);
-	buffer_free(&status);
-	return ret;
-}
-
 /* A map that was last written before the process began is that of an earlier one. */
 static int read_perf_map(struct code *code, const char *root, uint64_t pid, uint64_t not_before)
 {
@@ -156,15 +143,18 @@ int symbolizer_find_jit(const struct symbolizer *symbolizer, struct code *code,
 {
 	uint64_t began =
 		symbolizer->wall_at_zero + (symbolizer->recording->is_ours ? process->started : 0);
-	uint64_t inner_pid = process->pid;
+	struct process_status status;
 	struct roots roots;
 	int ret;
 
 	if (!symbolizer->is_same_boot)
 		return 0;
 	list_roots(&roots, symbolizer, process->pid);
-	ret = find_inner_pid(symbolizer->root, &inner_pid);
+	ret = process_status_read(&status, symbolizer->root, (int)process->pid);
+	/* A JIT names its map by the pid that it has in its own namespace. */
 	if (!ret)
-		return read_perf_map(code, roots.of_process, inner_pid, began);
+		return read_perf_map(code, roots.of_process,
+				     status.inner_pid ? (uint64_t)status.inner_pid : process->pid,
+				     began);
 	return ret == -ENOMEM ? ret : read_perf_map(code, roots.list[0], process->pid, began);
 }

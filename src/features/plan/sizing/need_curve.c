@@ -2,8 +2,9 @@
 
 #include <math.h>
 
+#include "base/stats.h"
+
 #define PAGE_BYTES 4096
-#define Z_95 1.96
 
 double need_line_at(const struct need_line *line, double bytes)
 {

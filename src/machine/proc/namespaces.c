@@ -1,4 +1,4 @@
-#include "machine/namespaces.h"
+#include "machine/proc/namespaces.h"
 
 #include <fcntl.h>
 #include <linux/magic.h>
@@ -6,6 +6,7 @@
 #include <sys/vfs.h>
 
 #include "base/file.h"
+#include "machine/proc/process.h"
 
 #define INITIAL_PID_NAMESPACE_INODE 0xeffffffcU /* fixed since Linux 3.8 */
 
@@ -14,21 +15,6 @@ bool pid_namespace_is_initial(void)
 	struct stat status;
 
 	return stat("/proc/self/ns/pid", &status) || status.st_ino == INITIAL_PID_NAMESPACE_INODE;
-}
-
-/*
- * The NSpid line has a process's number in the namespace of /proc, and then in each one below.
- * Returns the last of several, else 0.
- */
-static int innermost_pid(const struct buffer *status)
-{
-	const char *line = strstr(buffer_string(status), "\nNSpid:\t"), *last;
-
-	if (!line)
-		return 0;
-	line += strlen("\nNSpid:\t");
-	last = memrchr(line, '\t', strcspn(line, "\n"));
-	return last ? (int)strtol(last, NULL, 10) : 0;
 }
 
 static bool is_live_proc(const struct sysroot *root)
@@ -43,30 +29,22 @@ static bool is_live_proc(const struct sysroot *root)
 
 bool pid_namespace_is_foreign(const struct sysroot *root)
 {
-	struct buffer status = { 0 };
-	bool is_foreign = is_live_proc(root) &&
-			  (sysroot_read(root, &status, "/proc/self/status") == -ENOENT ||
-			   innermost_pid(&status));
+	struct process_status own;
 
-	buffer_free(&status);
-	return is_foreign;
+	return is_live_proc(root) &&
+	       (process_status_read(&own, root, PROCESS_SELF) == -ESRCH || own.inner_pid);
 }
 
 int pid_namespace_find_inner(const struct sysroot *root, int inner, struct idlist *pids)
 {
-	struct folder all = { 0 };
-	struct buffer status = { 0 };
-	int ret = sysroot_list(root, &all, "/proc");
+	struct process_status status;
+	struct idlist all = { 0 };
+	int ret = process_list_all(&all, root);
 
-	vec_foreach(entry, &all) {
-		int pid = name_number(entry->name, "");
-
-		if (!ret && pid > 0 && !sysroot_read(root, &status, "/proc/%d/status", pid) &&
-		    innermost_pid(&status) == inner)
-			ret = idlist_add(pids, pid);
-	}
+	vec_foreach(pid, &all)
+		if (!ret && !process_status_read(&status, root, *pid) && status.inner_pid == inner)
+			ret = idlist_add(pids, *pid);
 	vec_free(&all);
-	buffer_free(&status);
 	return ret;
 }
 

@@ -1,4 +1,4 @@
-#include "machine/pages/proc_maps.h"
+#include "machine/proc/maps.h"
 
 #include <ctype.h>
 #include <sys/mman.h>
@@ -35,6 +35,7 @@ bool proc_map_parse(struct proc_map *map, const char *line)
 {
 	uint64_t major, minor;
 
+	*map = (struct proc_map){ .flags = "" };
 	if (!take_number(&line, 16, '-', &map->start) || !take_number(&line, 16, ' ', &map->end) ||
 	    !take_permissions(&line, map) || !take_number(&line, 16, ' ', &map->offset) ||
 	    !take_number(&line, 16, ':', &major) || !take_number(&line, 16, ' ', &minor) ||
@@ -46,17 +47,69 @@ bool proc_map_parse(struct proc_map *map, const char *line)
 	return map->start < map->end;
 }
 
-int proc_maps_read(struct proc_maps *maps, const struct sysroot *root, pid_t pid)
+static void take_field(struct proc_map *map, char *line)
 {
-	int ret = sysroot_read(root, &maps->text, "/proc/%d/maps", pid);
+#define SIZE(member) offsetof(struct proc_map_sizes, member)
+	static const struct {
+		const char *label;
+		size_t offset;
+	} fields[] = {
+		{ "Rss", SIZE(resident) },
+		{ "Pss", SIZE(proportional) },
+		{ "Referenced", SIZE(referenced) },
+		{ "LazyFree", SIZE(lazy_free) },
+		{ "Locked", SIZE(locked) },
+		{ "AnonHugePages", SIZE(huge) },
+		{ "ShmemPmdMapped", SIZE(huge) },
+		{ "FilePmdMapped", SIZE(huge) },
+		{ "Private_Hugetlb", SIZE(hugetlb_private) },
+		{ "Shared_Hugetlb", SIZE(hugetlb_shared) },
+		{ "Swap", SIZE(swapped) },
+	};
+	const char *label = strsep(&line, ":");
+	uint64_t bytes = line ? strtoull(line, NULL, 10) * KIB : 0;
+
+	if (line && string_equal(label, "VmFlags"))
+		map->flags = line;
+	for (size_t i = 0; bytes && i < ARRAY_SIZE(fields); i++)
+		if (string_equal(label, fields[i].label))
+			*(uint64_t *)((char *)&map->sizes + fields[i].offset) += bytes;
+}
+
+static int read_maps(struct proc_maps *maps, const struct sysroot *root, pid_t pid,
+		     const char *file)
+{
+	int ret = sysroot_read(root, &maps->text, "/proc/%d/%s", pid, file);
 	char *rest = maps->text.data;
 	struct proc_map map;
 
 	maps->count = 0;
-	while (!ret && rest)
-		if (proc_map_parse(&map, strsep(&rest, "\n")))
+	while (!ret && rest) {
+		char *line = strsep(&rest, "\n");
+
+		/* Fields begin with a capital, and addresses never do. */
+		if (maps->count && *line >= 'A' && *line <= 'Z')
+			take_field(vec_last(maps), line);
+		else if (proc_map_parse(&map, line))
 			ret = vec_append(maps, map);
+	}
 	return ret;
+}
+
+int proc_maps_read(struct proc_maps *maps, const struct sysroot *root, pid_t pid)
+{
+	return read_maps(maps, root, pid, "maps");
+}
+
+int proc_maps_read_sizes(struct proc_maps *maps, const struct sysroot *root, pid_t pid)
+{
+	return read_maps(maps, root, pid, "smaps");
+}
+
+/* Every flag has two letters, with spaces between them, so none can match across two. */
+bool proc_map_has_flag(const struct proc_map *map, const char *flag)
+{
+	return map->flags && strstr(map->flags, flag);
 }
 
 static int compare_address_to_map(const void *key, const void *element)

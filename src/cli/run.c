@@ -1,6 +1,5 @@
 #include <sys/stat.h>
 
-#include "base/file.h"
 #include "cli/report.h"
 #include "machine/privilege.h"
 #include "options/perf_options.h"
@@ -16,20 +15,6 @@ struct run_options {
 	struct report_options report;
 };
 
-/* Takes over @fd. */
-static int report_from(struct cli *cli, const struct run_options *options, int fd)
-{
-	struct recording_options reading = { .iomem_path = options->report.map.iomem };
-	struct recording recording;
-	int ret = recording_open_fd(
-		&recording, fd, options->record.output ? options->record.output : "the recording",
-		&reading, &cli->err);
-
-	ret = ret ? ret : report_print(cli, &recording, &options->report);
-	recording_close(&recording);
-	return ret;
-}
-
 /* Prefers the exit code of a command that failed, since that explains an empty report. */
 static int exit_code_of(struct cli *cli, int command_code, int report_result)
 {
@@ -42,38 +27,22 @@ static int exit_code_of(struct cli *cli, int command_code, int report_result)
 
 static int record_and_report(struct cli *cli, struct run_options *options)
 {
-	struct record_options *record = &options->record;
+	const struct recording_options reading = { .iomem_path = options->report.map.iomem };
 	struct record_result result;
-	int fd = -1, ret;
+	struct recording recording;
+	int ret;
 
-	if (!record->output && (fd = record->output_fd = file_create_unnamed(&cli->err)) < 0)
-		return fd;
 	/* The report may have to read other users' programs for their symbols, or --iomem. */
 	if (options->report.by || options->report.filters.count || options->report.map.iomem ||
 	    cli->format == FORMAT_HTML)
-		record->keep_privileges = PRIVILEGE(CAP_DAC_READ_SEARCH);
-	ret = recorder_run(record, &cli->root, &result, &cli->err);
-	notes_free(&result.notes); /* the report has them too */
-	if (record->output)
-		fd = result.fd;
-	if (ret) {
-		file_close(&fd);
-		return record_failed(cli, &result, ret);
-	}
-	return exit_code_of(cli, result.exit_code, report_from(cli, options, fd));
-}
-
-static int check_output(struct cli *cli, const char *output)
-{
-	struct stat status;
-
-	if (output &&
-	    (string_equal(output, "-") || (lstat(output, &status) == 0 &&
-					   (S_ISCHR(status.st_mode) || S_ISFIFO(status.st_mode)))))
-		return error_usage(
-			&cli->err,
-			"run reads its recording back, so -o must name a regular file; 'memtype record' can write to a pipe");
-	return 0;
+		options->record.keep_privileges = PRIVILEGE(CAP_DAC_READ_SEARCH);
+	ret = recorder_run_and_open(&options->record, &cli->root, &reading, &recording, &result,
+				    &cli->err);
+	ret = ret ? record_failed(cli, &result, ret)
+		  : exit_code_of(cli, result.exit_code,
+				 report_print(cli, &recording, &options->report));
+	recording_close(&recording);
+	return ret;
 }
 
 /* Checks --iomem before the workload runs, unless it is a pipe, which cannot be read twice. */
@@ -111,7 +80,6 @@ static int run(struct cli *cli, int argc, char **argv)
 	char **command;
 	int ret = cli_parse(cli, groups, OPERANDS_COMMAND, argc, argv, &command);
 
-	ret = ret ? ret : check_output(cli, options.record.output);
 	ret = ret ? ret : record_options_settle(cli, &options.record, command);
 	ret = ret ? ret : report_options_check(cli, &options.report);
 	ret = ret ? ret : cli_check_table(cli, TABLES);

@@ -1,7 +1,6 @@
 /* The options of the commands that measure a target. */
 #include "options/record_options.h"
 
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/units.h"
@@ -158,17 +157,12 @@ struct option_group record_switch_group(struct record_options *options)
 
 static int check_switches(const struct record_options *options, struct error *err)
 {
-	const char *output = options->output;
-	struct stat status;
-
 	if (!record_options_switch(options))
 		return options->switches.max_files
 			       ? error_usage(err,
 					     "--switch-max-files is for --switch-output: add that")
 			       : 0;
-	if (output &&
-	    (string_equal(output, "-") ||
-	     (!lstat(output, &status) && (S_ISCHR(status.st_mode) || S_ISFIFO(status.st_mode)))))
+	if (record_options_stream(options))
 		return error_usage(
 			err, "--switch-output renames its files, so -o must name a regular one");
 	return 0;

@@ -4,6 +4,7 @@
 #include "base/progress.h"
 #include "capture/events/source.h"
 #include "machine/privilege.h"
+#include "recording/recording.h"
 
 /* All that setting up another recording may need. */
 #define PRIVILEGES_RECORDING                                                                       \
@@ -20,9 +21,8 @@ struct switch_options {
 
 struct record_options {
 	struct target_options target;
-	const char *output; /* a path, or "-"; NULL to write to @output_fd */
-	int output_fd;
-	char *const *argv; /* our own command line, for the file */
+	const char *output; /* a path, or "-"; NULL for a file with no name */
+	char *const *argv;  /* our own command line, for the file */
 
 	bool skips_accesses; /* only kernel allocations are wanted */
 	bool has_source;     /* else the best is chosen */
@@ -63,9 +63,9 @@ struct record_result {
 	uint64_t lost;
 	uint64_t bytes;
 	uint64_t files;
-	uint64_t cpu_ns; /* the recorder's own */
-	int fd;	       /* of the file that was created for a path, else -1; the caller closes it */
-	int exit_code; /* the command's, else 0; on failure 126, 127 or 0 */
+	uint64_t cpu_ns;    /* the recorder's own */
+	int fd;		    /* of the file, or -1 for standard output; the caller closes it */
+	int exit_code;	    /* the command's, else 0; on failure 126, 127 or 0 */
 	int interruption;   /* the signal that ended it, or 0 */
 	struct notes notes; /* also in the file; the caller frees them even on failure */
 };
@@ -73,4 +73,14 @@ struct record_result {
 int recorder_run(const struct record_options *options, const struct sysroot *root,
 		 struct record_result *result, struct error *err);
 
+/*
+ * Records, and opens what it recorded as @recording, which the caller closes even on failure. The
+ * notes are in the recording, so @result is left with nothing to free or close.
+ */
+int recorder_run_and_open(const struct record_options *options, const struct sysroot *root,
+			  const struct recording_options *reading, struct recording *recording,
+			  struct record_result *result, struct error *err);
+
+/* Whether the output is a pipe or a device, which can be neither read back nor renamed. */
+bool record_options_stream(const struct record_options *options);
 void record_options_free(struct record_options *options);

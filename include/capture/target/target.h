@@ -115,6 +115,9 @@ static inline bool target_is_tasks(const struct target *target)
 /* The command line, the pids, the cgroup or the CPUs. */
 void target_describe(const struct target *target, char *text, size_t size);
 
+/* Adds SIGINT, SIGTERM and, unless it is ignored as under nohup, SIGHUP. */
+void target_add_stop_signals(sigset_t *signals);
+
 /* For target_prepare() and target_free(). */
 int target_catch_signals(struct target *target, struct error *err);
 void target_release_signals(struct target *target);

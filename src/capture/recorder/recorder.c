@@ -1,6 +1,7 @@
 #include "capture/recorder/recorder_private.h"
 
 #include <stdio.h>
+#include <sys/stat.h>
 
 #include "base/file.h"
 #include "base/units.h"
@@ -308,6 +309,42 @@ int recorder_run(const struct record_options *options, const struct sysroot *roo
 	result->interruption = run.target.interruption;
 	series_free(&run.series);
 	return ret;
+}
+
+int recorder_run_and_open(const struct record_options *options, const struct sysroot *root,
+			  const struct recording_options *reading, struct recording *recording,
+			  struct record_result *result, struct error *err)
+{
+	int ret, fd;
+
+	*recording = (struct recording){ 0 };
+	*result = (struct record_result){ .fd = -1 };
+	if (record_options_stream(options))
+		return error_usage(
+			err,
+			"the recording is read back, so -o must name a regular file; 'memtype record' can write to a pipe");
+	ret = recorder_run(options, root, result, err);
+	notes_free(&result->notes);
+	if (ret) {
+		file_close(&result->fd);
+		return ret;
+	}
+	fd = result->fd;
+	result->fd = -1;
+	ret = recording_open_fd(recording, fd, options->output ? options->output : "the recording",
+				reading, err);
+	if (ret)
+		result->exit_code = 0;
+	return ret;
+}
+
+bool record_options_stream(const struct record_options *options)
+{
+	struct stat status;
+
+	return options->output && (string_equal(options->output, "-") ||
+				   (!lstat(options->output, &status) &&
+				    (S_ISCHR(status.st_mode) || S_ISFIFO(status.st_mode))));
 }
 
 void record_options_free(struct record_options *options)

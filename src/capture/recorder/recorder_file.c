@@ -51,11 +51,10 @@ static int open_output(struct recorder *recorder)
 		return 0;
 	}
 	writer->fd = options->output ? file_create(options->output, RECORDING_MODE, recorder->err)
-				     : options->output_fd;
+				     : file_create_unnamed(recorder->err);
 	if (writer->fd < 0)
 		return writer->fd;
-	if (options->output)
-		recorder->private->result->fd = writer->fd;
+	recorder->private->result->fd = writer->fd;
 	writer->is_pipe = writer_needs_pipe_form(writer->fd);
 	return 0;
 }

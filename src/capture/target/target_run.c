@@ -15,17 +15,23 @@
 #define SILENT_WAIT (250 * NS_PER_MS)
 #define TERMINATE_GRACE (10 * NS_PER_SEC)
 
-int target_catch_signals(struct target *target, struct error *err)
+void target_add_stop_signals(sigset_t *signals)
 {
 	struct sigaction hangup;
+
+	sigaddset(signals, SIGINT);
+	sigaddset(signals, SIGTERM);
+	if (!sigaction(SIGHUP, NULL, &hangup) && hangup.sa_handler != SIG_IGN)
+		sigaddset(signals, SIGHUP);
+}
+
+int target_catch_signals(struct target *target, struct error *err)
+{
 	sigset_t signals;
 
 	sigemptyset(&signals);
-	sigaddset(&signals, SIGINT);
-	sigaddset(&signals, SIGTERM);
+	target_add_stop_signals(&signals);
 	sigaddset(&signals, SIGCHLD);
-	if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN) /* as by nohup */
-		sigaddset(&signals, SIGHUP);
 	signal(SIGCHLD, SIG_DFL); /* if it were ignored, the command's status would be too */
 	target->signal_fd = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
 	if (target->signal_fd < 0)

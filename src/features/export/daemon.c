@@ -4,22 +4,14 @@
  */
 #include "features/export/export.h"
 
-#include <fcntl.h>
-#include <malloc.h>
 #include <signal.h>
-#include <unistd.h>
 
-#include "base/file.h"
 #include "base/units.h"
+#include "capture/recorder/watch.h"
 #include "capture/scan/cgroup_charges.h"
-#include "capture/scan/residency_scan.h"
-#include "machine/privilege.h"
-#include "machine/proc/process.h"
 
 /* Resident memory is counted again only after this many times what the last count took. */
 #define SCAN_REST_FACTOR 50
-
-/* To record the next window, and to write in a folder that node_exporter's user owns. */
 
 struct exporter {
 	struct cli *cli;
@@ -27,9 +19,8 @@ struct exporter {
 	bool counts_resident;
 	sigset_t stop_signals;
 	bool is_stopped;
-	uint64_t windows;	  /* that have been written */
-	VEC(int) process_folders; /* of each pid: it goes empty even if the pid is used again */
-	struct residency residency;
+	uint64_t windows; /* that have been written */
+	struct watch watch;
 	bool recorder_failed; /* in the last window, and not the writing of the file */
 	uint64_t gone_since;  /* of a cgroup that is missing; else 0 */
 };
@@ -49,49 +40,14 @@ static bool rest(struct exporter *exporter, uint64_t ns)
 	return !exporter->is_stopped;
 }
 
-static bool scan_goes_on(void *exporter, uint64_t bytes)
-{
-	return rest(exporter, 0);
-}
-
-static int scan_target(struct exporter *exporter, struct residency_request request)
-{
-	const struct target_options *target = &exporter->options->record.target;
-	struct cli *cli = exporter->cli;
-	struct idlist pids = { 0 };
-	char cgroup[PATH_MAX];
-	int ret = target->cgroup ? cgroup_find(&cli->root, target->cgroup, cgroup, &cli->err) : 0;
-
-	vec_foreach(pid, &target->pids)
-		ret = ret ? ret : idlist_add(&pids, *pid);
-	if (!ret && target->tree)
-		ret = process_tree_extend(&pids, &cli->root);
-	request.pids = target->pids.count ? &pids : NULL;
-	request.cgroup_path = target->cgroup ? cgroup : NULL;
-	ret = ret ? ret : residency_scan(&exporter->residency, &request, &cli->err);
-	vec_free(&pids);
-	return ret;
-}
-
 static int add_resident(struct exporter *exporter, struct metrics *metrics)
 {
-	const struct target_options *target = &exporter->options->record.target;
-	struct residency *residency = &exporter->residency;
-	struct residency_request request = {
-		.root = &exporter->cli->root,
-		.machine = &metrics->recording->machine,
-		.map = recording_map(metrics->recording, UINT64_MAX),
-		.goes_on = scan_goes_on,
-		.context = exporter,
-	};
-	int ret = 0;
+	struct watch *watch = &exporter->watch;
+	int ret = watch_update_residency(watch, metrics->recording, &exporter->cli->err);
 
-	if (monotonic_ns() >= residency->time + SCAN_REST_FACTOR * residency->scan_ns)
-		ret = scan_target(exporter, request);
-	if (ret) /* the target may have ended in the window */
-		return ret == -ESRCH || (ret == -ENOENT && target->cgroup) ? 0 : ret;
-	residency_classify(residency, request.map);
-	return metrics_add_resident(metrics, residency);
+	return ret || !watch->residency.has_target
+		       ? ret
+		       : metrics_add_resident(metrics, &watch->residency);
 }
 
 static int add_charge(void *metrics, const char *cgroup, int node, uint64_t bytes)
@@ -131,67 +87,17 @@ static int export_window(struct exporter *exporter, struct recording *recording)
 /* A window that a signal cuts short is dropped, and the file keeps the last whole one. */
 static int sample_window(struct exporter *exporter)
 {
-	struct record_options *record = &exporter->options->record;
-	struct cli *cli = exporter->cli;
-	struct record_result result;
 	struct recording recording;
-	int ret;
+	int ret = watch_open_window(&exporter->watch, &recording, &exporter->cli->err);
 
-	record->output_fd = file_create_unnamed(&cli->err);
-	if (record->output_fd < 0)
-		return record->output_fd;
-	ret = recorder_run(record, &cli->root, &result, &cli->err);
-	vec_foreach(note, &result.notes.list)
-		if (exporter->windows && string_equal(note->code, "cgroup_recreated"))
-			cli_say(cli, "%s", note->text);
-	notes_free(&result.notes);
 	exporter->recorder_failed = ret;
-	exporter->is_stopped |= result.interruption != 0;
-	if (ret || exporter->is_stopped) {
-		file_close(&record->output_fd);
-		return ret;
-	}
-	ret = recording_open_fd(&recording, record->output_fd, "the window's recording",
-				&(struct recording_options){ 0 }, &cli->err);
-	ret = ret ? ret : recording_require_addresses(&recording, &cli->err);
 	ret = ret ? ret : export_window(exporter, &recording);
-	recording_close(&recording);
-#ifdef __GLIBC__
-	malloc_trim(0); /* most of the time is spent asleep */
-#endif
+	vec_foreach(note, &recording.notes.list)
+		if (exporter->windows > 1 && string_equal(note->code, "cgroup_recreated"))
+			cli_say(exporter->cli, "%s", note->text);
+	watch_close_window(&recording);
+	exporter->is_stopped |= ret == -ECANCELED;
 	return ret == -ECANCELED ? 0 : ret;
-}
-
-/* A pid that is missing from the start is left to the recorder, which says so. */
-static int watch_processes(struct exporter *exporter)
-{
-	const struct idlist *pids = &exporter->options->record.target.pids;
-
-	if (vec_reserve(&exporter->process_folders, pids->count))
-		return -ENOMEM;
-	vec_foreach(pid, pids)
-		exporter->process_folders.items[exporter->process_folders.count++] = sysroot_open(
-			&exporter->cli->root, O_RDONLY | O_DIRECTORY, "/proc/%d", *pid);
-	return 0;
-}
-
-/* Drops the processes that have ended. False once none is left of those that were named. */
-static bool target_remains(struct exporter *exporter)
-{
-	struct idlist *pids = &exporter->options->record.target.pids;
-	int *folders = exporter->process_folders.items;
-	size_t named = pids->count, kept = 0;
-
-	for (size_t i = 0; i < named; i++) {
-		if (faccessat(folders[i], "stat", F_OK, 0)) {
-			file_close(&folders[i]);
-			continue;
-		}
-		pids->items[kept] = pids->items[i];
-		folders[kept++] = folders[i];
-	}
-	pids->count = exporter->process_folders.count = kept;
-	return kept || !named;
 }
 
 /* A service that is stopped has no cgroup. The file then keeps the last window, and its time. */
@@ -237,7 +143,7 @@ static int cycle(struct exporter *exporter)
 		if (options->record.target.cgroup)
 			ret = sample_cgroup_window(exporter);
 		else
-			ret = target_remains(exporter) ? sample_window(exporter) : -ESRCH;
+			ret = sample_window(exporter);
 		if (ret == -ESRCH && !options->record.target.all_cpus &&
 		    !options->record.target.cgroup) {
 			cli_say(exporter->cli, "the processes have ended");
@@ -253,25 +159,18 @@ static int cycle(struct exporter *exporter)
 
 int export_live(struct cli *cli, struct export_options *options)
 {
-	struct exporter exporter = { cli, options,
-				     .counts_resident = !options->record.no_residency };
-	struct sigaction hangup;
-	int ret = watch_processes(&exporter);
+	struct exporter exporter = { cli, options, .counts_resident = !options->record.no_residency,
+				     .watch = { &cli->root, &options->record, SCAN_REST_FACTOR } };
+	int ret;
 
-	options->record.no_residency = true; /* its snapshots may not be ready within a window */
 	options->record.no_allocation_sites = true;
-	options->record.keep_privileges = PRIVILEGES_RECORDING;
+	/* To clear accessed bits, and to write in a folder that node_exporter's user owns. */
+	options->record.keep_privileges = PRIVILEGE(CAP_DAC_OVERRIDE);
 	sigemptyset(&exporter.stop_signals);
-	sigaddset(&exporter.stop_signals, SIGINT);
-	sigaddset(&exporter.stop_signals, SIGTERM);
-	if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
-		sigaddset(&exporter.stop_signals, SIGHUP);
+	target_add_stop_signals(&exporter.stop_signals);
 	/* They stay blocked to the end, so that none leaves a draft of the file behind. */
 	sigprocmask(SIG_BLOCK, &exporter.stop_signals, NULL);
-	ret = ret ? ret : cycle(&exporter);
-	vec_foreach(folder, &exporter.process_folders)
-		file_close(folder);
-	vec_free(&exporter.process_folders);
-	residency_free(&exporter.residency);
+	ret = cycle(&exporter);
+	watch_free(&exporter.watch);
 	return ret;
 }

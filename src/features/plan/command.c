@@ -2,7 +2,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/file.h"
 #include "base/units.h"
 #include "features/plan/plan_reading.h"
 #include "features/plan/view_plan.h"
@@ -95,7 +94,6 @@ static int parse(struct cli *cli, struct plan_arguments *arguments, int argc, ch
 static int check_live(struct cli *cli, const struct plan_arguments *arguments)
 {
 	const struct record_options *record = &arguments->record;
-	struct stat status;
 
 	if (target_options_kind(&record->target) == TARGET_UNKNOWN)
 		return record->output || record->target.duration_ns || record->target.user
@@ -107,11 +105,6 @@ static int check_live(struct cli *cli, const struct plan_arguments *arguments)
 		return error_usage(
 			&cli->err,
 			"give recordings and --iomem, or a target to record, but not both");
-	if (record->output && (string_equal(record->output, "-") ||
-			       (!lstat(record->output, &status) &&
-				(S_ISCHR(status.st_mode) || S_ISFIFO(status.st_mode)))))
-		return error_usage(&cli->err,
-				   "plan reads its recording back, so -o must name a regular file");
 	return cli_check_table(cli, TABLES);
 }
 
@@ -123,30 +116,20 @@ static int record_and_read(struct cli *cli, struct plan_arguments *arguments, st
 	const struct recording_options reading = { .overrides = &arguments->request.map.overrides };
 	struct record_result result;
 	struct recording recording;
-	int fd = -1, ret;
+	int ret;
 
 	if (!options->target.duration_ns && !options->target.command)
 		options->target.duration_ns = DURATION_DEFAULT;
-	if (!options->output && (fd = options->output_fd = file_create_unnamed(&cli->err)) < 0)
-		return fd;
 	if (options->target.duration_ns)
 		cli_say(cli, "watching for %s; Ctrl-C ends it sooner",
 			format_duration(options->target.duration_ns).text);
-	ret = recorder_run(options, &cli->root, &result, &cli->err);
-	notes_free(&result.notes); /* the recording has them too */
-	fd = options->output ? result.fd : fd;
-	if (ret) {
-		file_close(&fd);
-		return record_failed(cli, &result, ret);
-	}
-	if (result.exit_code && !result.interruption && !options->target.duration_ns)
+	ret = recorder_run_and_open(options, &cli->root, &reading, &recording, &result, &cli->err);
+	if (!ret && result.exit_code && !result.interruption && !options->target.duration_ns)
 		notes_add(
 			&plan->notes, NOTE_WARNING, "command_failed",
 			"The command ended with status %d, so it may not have done its usual work.",
 			result.exit_code);
-	ret = recording_open_fd(&recording, fd, options->output ? options->output : "the recording",
-				&reading, &cli->err);
-	ret = ret ? ret : plan_read(cli, &recording, plan, dashboard);
+	ret = ret ? record_failed(cli, &result, ret) : plan_read(cli, &recording, plan, dashboard);
 	recording_close(&recording);
 	return ret;
 }

@@ -95,7 +95,7 @@ int top_print_frames(struct cli *cli, const struct top_options *options,
 	int ret = 0;
 
 	sigemptyset(&signals);
-	top_add_stop_signals(&signals);
+	target_add_stop_signals(&signals);
 	sigprocmask(SIG_BLOCK, &signals, NULL);
 	for (uint64_t done = 0; !ret && (!options->frames || done < options->frames); done++) {
 		struct top_frame frame = { 0 };

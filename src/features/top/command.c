@@ -78,14 +78,14 @@ static int settle(struct cli *cli, struct top_options *options)
 	target->all_cpus = !target->pids.count && !target->cgroup;
 	options->is_batch |= cli->format != FORMAT_TEXT || !isatty(STDIN_FILENO) ||
 			     !isatty(STDOUT_FILENO) || !term || string_equal(term, "dumb");
-	options->record.is_quiet = true;
+	options->record.is_quiet = options->record.no_remaps = true;
 	return record_options_settle(cli, &options->record, (char *[]){ NULL });
 }
 
 static int run(struct cli *cli, int argc, char **argv)
 {
 	struct top_options options = { .window_ns = DEFAULT_WINDOW };
-	struct top_sampler sampler = { &cli->root, &options.record };
+	struct top_sampler sampler = { { &cli->root, &options.record, TOP_SCAN_REST_FACTOR } };
 	int ret = parse(cli, &options, argc, argv);
 
 	ret = ret ? ret : settle(cli, &options);
@@ -97,7 +97,7 @@ static int run(struct cli *cli, int argc, char **argv)
 			cli_say(cli, "the processes have ended");
 		ret = EXIT_DONE;
 	}
-	top_sampler_free(&sampler);
+	watch_free(&sampler.watch);
 	record_options_free(&options.record);
 	return ret;
 }

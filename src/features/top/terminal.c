@@ -8,7 +8,7 @@
 #include <wchar.h>
 
 #include "base/file.h"
-#include "features/top/sampler.h"
+#include "capture/target/target.h"
 
 #define ESCAPE_WAIT_MS 50
 #define PALETTE_SIZE 256
@@ -48,7 +48,7 @@ static int block_signals(struct top_terminal *terminal)
 	sigset_t blocked;
 
 	sigemptyset(&terminal->waiting_mask);
-	top_add_stop_signals(&terminal->waiting_mask);
+	target_add_stop_signals(&terminal->waiting_mask);
 	sigaddset(&terminal->waiting_mask, SIGWINCH);
 	sigfillset(&blocked);
 	for (size_t i = 0; i < ARRAY_SIZE(faults); i++)

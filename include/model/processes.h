@@ -163,7 +163,7 @@ const struct mapping *processes_file(struct processes *processes, const struct m
 static inline uint64_t sample_data_address(const struct measurement *measurement,
 					   const struct sample *sample)
 {
-	return unlikely(measurement->source == SOURCE_IBS)
+	return unlikely(measurement_has(measurement, TRAIT_EVERY_OP))
 		       ? data_source_of(sample, true).virtual_address
 		       : sample_addr(sample);
 }

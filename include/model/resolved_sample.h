@@ -68,7 +68,7 @@ static inline int sample_iomem_range(const struct measurement *measurement,
 static inline bool sample_run_is_plain(const struct sample_run *run,
 				       const struct recording *recording)
 {
-	return recording_measurement(recording, &run->first)->source != SOURCE_IBS &&
+	return !measurement_has(recording_measurement(recording, &run->first), TRAIT_EVERY_OP) &&
 	       recording->maps.count == 1;
 }
 

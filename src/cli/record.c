@@ -33,7 +33,7 @@ static int conclude(struct cli *cli, const struct record_options *options,
 		format_duration(result->cpu_ns).text);
 	if (result->samples || result->lost)
 		return result->exit_code;
-	if (!result->exit_code && (options->events.count || options->has_source))
+	if (!result->exit_code && (options->events.count || options->source))
 		return error_set(&cli->err, ENODATA, "%s", silence);
 	cli_say(cli, "warning: %s", silence);
 	return result->exit_code;

@@ -85,7 +85,7 @@ static int check_measured(const struct report *report)
 static void show_meaning(const struct report *report, size_t index, struct doc_node *section)
 {
 	const struct model *model = &report->model;
-	bool by_timer = model->counts.items[index].measurement->source == SOURCE_TIMER;
+	bool by_timer = measurement_has(model->counts.items[index].measurement, TRAIT_FROM_TICKS);
 
 	view_loads_meaning(section, &report->loads, index);
 	view_event_totals(section, &model->totals, index);

@@ -173,7 +173,7 @@ void quality_judge(struct model *model)
 struct unseen_work quality_unseen(const struct model *model, size_t measurement, double unusable)
 {
 	const struct sample_counts *counts = &model->counts.items[measurement];
-	bool by_timer = counts->measurement->source == SOURCE_TIMER;
+	bool by_timer = measurement_has(counts->measurement, TRAIT_FROM_TICKS);
 	struct timer_coverage ticks = timer_stats_coverage(&model->ticks);
 	uint64_t lost = losses_total(&model->recording->losses);
 	uint64_t no_wait = model->ticks.outcomes[TICK_NO_WAIT];

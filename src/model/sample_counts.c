@@ -172,7 +172,7 @@ void sample_counts_finish(struct sample_counts *counts, const struct recording *
 			   !losses_total(&recording->losses) && !recording->losses.throttles;
 	/* Unequal weights are worth fewer samples, and the loads of one tick are one draw. */
 	counts->draws = weight > 0 ? weight * weight / counts->squared_weights : 0;
-	if (measurement->source == SOURCE_TIMER)
+	if (measurement_has(measurement, TRAIT_FROM_TICKS))
 		counts->draws = fmin(counts->draws, (double)counts->ticks);
 }
 

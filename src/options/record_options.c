@@ -44,15 +44,19 @@ struct option_group target_options_group(struct target_options *options)
 	return (struct option_group){ "Target", specs, options };
 }
 
+static const char source_choices[] = "auto"
+#define SOURCE(kind, name, traits) ", " #name
+#define NAMED_ONLY(kind, name, traits)
+#include "sources.def"
+	;
+
 static int set_source(void *member, const char *argument, struct error *err)
 {
-	struct record_options *options = member;
+	const struct source **source = member;
 
-	options->has_source = !string_equal(argument, "auto");
-	options->source = source_from_name(argument);
-	if (options->has_source && options->source > SOURCE_FAULTS)
-		return error_usage(err, "'%s' is not one of auto, pebs, ibs, timer, faults",
-				   argument);
+	*source = source_at(source_from_name(argument));
+	if (!*source && !string_equal(argument, "auto"))
+		return error_usage(err, "'%s' is not one of %s", argument, source_choices);
 	return 0;
 }
 
@@ -69,7 +73,7 @@ static int set_access(void *member, const char *argument, struct error *err)
 struct option_group sampling_options_group(struct record_options *options)
 {
 	static const struct option_spec specs[] = {
-		{ 0, "source", "SOURCE", "auto, pebs, ibs, timer or faults", set_source, 0 },
+		{ 0, "source", "SOURCE", source_choices, set_source, RECORD(source) },
 		{ 0, "access", "KIND", "loads, misses, stores, slow_loads or waits", set_access,
 		  RECORD(access) },
 		{ 0, "min-latency", "CYCLES", "sample loads slower than this, with their latency",
@@ -231,7 +235,7 @@ int record_options_settle(struct cli *cli, struct record_options *options, char 
 		options->access = ACCESS_SLOW_LOADS;
 	if (options->period && options->frequency)
 		return error_usage(&cli->err, "-c and -F both set the rate: give one of them");
-	if (options->events.count && (options->has_source || options->access != ACCESS_LOADS))
+	if (options->events.count && (options->source || options->access != ACCESS_LOADS))
 		return error_usage(
 			&cli->err,
 			"-e names the events itself: leave out --source, --access and --min-latency");

@@ -1,4 +1,4 @@
-/* A way of sampling memory accesses. Each is one file. */
+/* A way of sampling memory accesses. Each is one file, and a line of data/sources.def. */
 #pragma once
 
 #include "capture/events/self_test.h"
@@ -25,9 +25,11 @@ struct source {
 			  struct error *err);
 };
 
-extern const struct source pebs_source, ibs_source, timer_source, faults_source;
+#define SOURCE(kind, name, traits) extern const struct source name##_source;
+#define NAMED_ONLY(kind, name, traits)
+#include "sources.def"
 
-/* In the order that --source auto tries them; NULL after the last. */
+/* By enum source_kind, the order in which --source auto tries them; NULL after the last. */
 const struct source *source_at(size_t index);
 
 /*

@@ -24,9 +24,8 @@ struct record_options {
 	const char *output; /* a path, or "-"; NULL for a file with no name */
 	char *const *argv;  /* our own command line, for the file */
 
-	bool skips_accesses; /* only kernel allocations are wanted */
-	bool has_source;     /* else the best is chosen */
-	enum source_kind source;
+	bool skips_accesses;	     /* only kernel allocations are wanted */
+	const struct source *source; /* NULL for the best that works */
 	enum access access;
 	uint64_t min_latency;
 	VEC(const char *) events; /* -e arguments, which replace the source */

@@ -9,13 +9,23 @@
 #include "machine/machine.h"
 #include "recording/format/data_source.h"
 
+/* Only the sources and this module ask for the kind. All others ask measurement_has(). */
 enum source_kind {
-	SOURCE_PEBS,
-	SOURCE_IBS,
-	SOURCE_TIMER,
-	SOURCE_FAULTS,
-	SOURCE_WATCHPOINT,
-	SOURCE_OTHER,
+#define SOURCE(kind, name, traits) SOURCE_##kind,
+#define NAMED_ONLY SOURCE
+#include "sources.def"
+};
+
+enum measurement_trait {
+	/* Samples are worked out from timer ticks. Those of one tick are not independent. */
+	TRAIT_FROM_TICKS = 1 << 0,
+	/* Ops of every kind are sampled. Their data source has the kind, addresses and L1 miss
+	 * time. */
+	TRAIT_EVERY_OP = 1 << 1,
+	TRAIT_SEES_GUESTS = 1 << 2,	/* what virtual machines do is sampled from the host */
+	TRAIT_ONE_WORD = 1 << 3,	/* only accesses to a watched address are seen */
+	TRAIT_STALL_COUNTERS = 1 << 4,	/* the CPU may also count how long its waits are */
+	TRAIT_WAITS_ARE_LOADS = 1 << 5, /* its waits leave out stores */
 };
 
 /* What a share is a share of. */
@@ -39,6 +49,26 @@ struct measurements {
 	size_t count;
 	size_t capacity;
 };
+
+static inline bool source_has(enum source_kind source, enum measurement_trait trait)
+{
+	static const unsigned int traits_of[] = {
+#define SOURCE(kind, name, traits) traits,
+#define NAMED_ONLY SOURCE
+#include "sources.def"
+	};
+
+	return traits_of[source] & trait;
+}
+
+static inline bool measurement_has(const struct measurement *measurement,
+				   enum measurement_trait trait)
+{
+	return source_has(measurement->source, trait);
+}
+
+/* Whether the samples of @event say which level of memory served them, or how fast. */
+bool measurement_has_latencies(const struct measurement *measurement, const struct event *event);
 
 const char *source_name(enum source_kind source);
 enum source_kind source_from_name(const char *name);
@@ -71,7 +101,7 @@ bool measurement_ibs_address(const struct measurement *measurement, const struct
 static inline bool measurement_address(const struct measurement *measurement,
 				       const struct sample *sample, uint64_t *physical)
 {
-	if (unlikely(measurement->source == SOURCE_IBS))
+	if (unlikely(measurement_has(measurement, TRAIT_EVERY_OP)))
 		return measurement_ibs_address(measurement, sample, physical);
 	*physical = sample_phys_addr(sample);
 	return true;

@@ -7,15 +7,23 @@
 /* Less is refused by newer kernels; the miss filter restarts the count at up to 127. */
 #define IBS_PERIOD_MIN 0x90
 
+#ifndef HAVE_TIMER
+static int refuse_timer(const struct host *host, const struct source_request *request,
+			struct event_list *list, struct measurement *measurement, struct error *err)
+{
+	return error_set(err, ENOTSUP, "this build has none, since it needs x86-64 and Zydis");
+}
+
+const struct source timer_source = { SOURCE_TIMER, "loads worked out from timer ticks",
+				     refuse_timer };
+#endif
+
 const struct source *source_at(size_t index)
 {
 	static const struct source *const sources[] = {
-		&pebs_source,
-		&ibs_source,
-#ifdef HAVE_TIMER
-		&timer_source,
-#endif
-		&faults_source,
+#define SOURCE(kind, name, traits) &name##_source,
+#define NAMED_ONLY(kind, name, traits)
+#include "sources.def"
 	};
 
 	return index < ARRAY_SIZE(sources) ? sources[index] : NULL;

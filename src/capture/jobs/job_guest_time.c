@@ -59,7 +59,8 @@ static int prepare(struct recorder *recorder, void **state)
 {
 	struct guest_time *time;
 
-	if (!recorder->measurements.count || recorder->measurements.items[0].source == SOURCE_IBS)
+	if (!recorder->measurements.count ||
+	    measurement_has(recorder->measurements.items, TRAIT_SEES_GUESTS))
 		return 0;
 	*state = time = calloc(1, sizeof(*time));
 	if (!time)

@@ -47,7 +47,7 @@ static struct sampled nothing_sampled(void)
 static bool samples_kernel_data(const struct recorder *recorder, const struct capture_event *event)
 {
 	return event->measurement != NO_MEASUREMENT && !event->attr.exclude_kernel &&
-	       recorder->measurements.items[event->measurement].source != SOURCE_FAULTS;
+	       recorder->measurements.items[event->measurement].access != ACCESS_FAULTS;
 }
 
 static int prepare(struct recorder *recorder, void **state)

@@ -90,7 +90,7 @@ static double peak_rate(const struct recorder *recorder, const struct capture_ev
 	if (event->measurement == NO_MEASUREMENT)
 		return 0;
 	measurement = &recorder->measurements.items[event->measurement];
-	if (measurement->source == SOURCE_IBS)
+	if (measurement_has(measurement, TRAIT_EVERY_OP))
 		return event->attr.config & IBS_MISSES_ONLY ? PEAK_MISSES : PEAK_OPS;
 	switch (measurement->access) {
 	case ACCESS_LOADS:
@@ -171,7 +171,7 @@ static void slow_timer_down(struct recorder *recorder)
 		if (event->measurement == NO_MEASUREMENT || !event->attr.freq)
 			continue;
 		measurement = &recorder->measurements.items[event->measurement];
-		if (measurement->source == SOURCE_TIMER)
+		if (measurement_has(measurement, TRAIT_FROM_TICKS))
 			event->attr.sample_freq =
 				MIN_OF(event->attr.sample_freq,
 				       most_ticks(recorder, measurement->access == ACCESS_WAITS));

@@ -16,15 +16,6 @@ static struct source_request request_for(const struct recorder *recorder, enum a
 						!recorder->may_filter };
 }
 
-static const struct source *source_of_kind(enum source_kind kind)
-{
-	const struct source *source = source_at(0);
-
-	for (size_t i = 1; source && source->kind != kind; i++)
-		source = source_at(i);
-	return source;
-}
-
 /* Adds one measurement, from the best source if @source is NULL. A failure leaves nothing. */
 static int add_measurement(struct recorder *recorder, const struct source *source,
 			   enum access access, struct error *err)
@@ -49,42 +40,47 @@ static int add_measurement(struct recorder *recorder, const struct source *sourc
 	return ret ? ret : vec_append(&recorder->measurements, measurement);
 }
 
+/* Returns 0 even if no source has ticks here. */
+static int add_waits_from_ticks(struct recorder *recorder)
+{
+	const struct source *source;
+	int ret = -ENOTSUP;
+
+	for (size_t i = 0; ret && ret != -ENOMEM && (source = source_at(i)); i++)
+		if (source_has(source->kind, TRAIT_FROM_TICKS))
+			ret = add_measurement(recorder, source, ACCESS_WAITS, &(struct error){ 0 });
+	return ret == -ENOMEM ? ret : 0;
+}
+
 /*
- * Samples of misses tell where the waits are, but not how long. That takes stall cycles, or the
- * timer's ticks; and Intel's misses leave out stores. Whatever cannot be had is done without.
+ * Samples of misses tell where the waits are, but not how long. That takes stall cycles, or ticks.
+ * Whatever cannot be had is done without.
  */
 static int complete_waits(struct recorder *recorder)
 {
 	enum source_kind kind = vec_last(&recorder->measurements)->source;
 	struct source_request request = request_for(recorder, ACCESS_WAITS);
-	const struct source *timer = source_of_kind(SOURCE_TIMER);
-	struct error ignored = { 0 };
-	int ret = kind == SOURCE_PEBS
+	int ret = source_has(kind, TRAIT_STALL_COUNTERS)
 			  ? source_add_stalls(&recorder->host, &request, &recorder->events)
 			  : -ENOTSUP;
 
 	if (!recorder->options->for_plan || ret == -ENOMEM)
 		return ret == -ENOMEM ? ret : 0;
-	if (ret && timer && kind != SOURCE_TIMER)
-		ret = add_measurement(recorder, timer, ACCESS_WAITS, &ignored);
-	if (ret != -ENOMEM && kind == SOURCE_PEBS)
-		ret = add_measurement(recorder, &pebs_source, ACCESS_STORES, &ignored);
+	if (ret && !source_has(kind, TRAIT_FROM_TICKS))
+		ret = add_waits_from_ticks(recorder);
+	if (ret != -ENOMEM && source_has(kind, TRAIT_WAITS_ARE_LOADS))
+		ret = add_measurement(recorder, source_at(kind), ACCESS_STORES,
+				      &(struct error){ 0 });
 	return ret == -ENOMEM ? ret : 0;
 }
 
 static int add_from_source(struct recorder *recorder)
 {
 	const struct record_options *options = recorder->options;
-	const struct source *source = options->has_source ? source_of_kind(options->source) : NULL;
+	const struct source *source = options->source;
 	enum access access = options->for_plan ? ACCESS_WAITS : options->access;
-	int ret;
+	int ret = add_measurement(recorder, source, access, recorder->err);
 
-	if (options->has_source && !source)
-		return error_set(
-			recorder->err, ENOTSUP,
-			"this build has no %s source: it needs x86-64 and Zydis; use --source faults",
-			source_name(options->source));
-	ret = add_measurement(recorder, source, access, recorder->err);
 	if (!ret && access == ACCESS_WAITS)
 		return complete_waits(recorder);
 	if (ret && ret != -ENOMEM && options->for_plan) {
@@ -98,8 +94,8 @@ static int add_from_source(struct recorder *recorder)
 				"Waits for memory were not measured, so a plan rests on the working set alone: %s.",
 				why.message);
 	}
-	if (ret && options->has_source)
-		error_prefix(recorder->err, "--source %s", source_name(options->source));
+	if (ret && source)
+		error_prefix(recorder->err, "--source %s", source_name(source->kind));
 	return ret;
 }
 
@@ -129,12 +125,12 @@ static void complete_named(struct recorder *recorder, struct capture_event *even
 	}
 	recorded = as_recorded(event);
 	meaning = measurement_of(&recorded, machine);
-	if (meaning.source == SOURCE_FAULTS)
+	if (meaning.access == ACCESS_FAULTS)
 		attr->sample_type |= PERF_SAMPLE_DATA_PAGE_SIZE;
-	if (meaning.source == SOURCE_IBS || meaning.access == ACCESS_SLOW_LOADS)
+	if (measurement_has(&meaning, TRAIT_EVERY_OP) || meaning.access == ACCESS_SLOW_LOADS)
 		attr->sample_type |= PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_WEIGHT;
 	/* A named event has no self-test to tell whether this kernel decodes IBS's registers. */
-	if (attr->type == PERF_TYPE_TRACEPOINT || meaning.source == SOURCE_IBS)
+	if (attr->type == PERF_TYPE_TRACEPOINT || measurement_has(&meaning, TRAIT_EVERY_OP))
 		attr->sample_type |= PERF_SAMPLE_RAW;
 	if (event->has_rate)
 		return;

@@ -74,8 +74,8 @@ static bool asks_to_sample(const struct export_options *options)
 
 	return record->target.all_cpus || record->target.pids.count || record->target.tree ||
 	       record->target.cgroup || record->target.duration_ns || options->interval_ns ||
-	       record->has_source || record->access || record->min_latency ||
-	       record->events.count || record->period || record->frequency;
+	       record->source || record->access || record->min_latency || record->events.count ||
+	       record->period || record->frequency;
 }
 
 static int settle_live(struct cli *cli, struct export_options *options)

@@ -16,7 +16,7 @@ static int describe_event(struct metrics *metrics)
 {
 	const struct measurement *measurement = &metrics->measurement;
 
-	if (measurement->access == ACCESS_OTHER || measurement->source == SOURCE_WATCHPOINT)
+	if (measurement->access == ACCESS_OTHER || measurement_has(measurement, TRAIT_ONE_WORD))
 		metrics->event = metrics_label(metrics, measurement->name);
 	else if (measurement->min_latency)
 		metrics->event =

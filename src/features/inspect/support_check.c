@@ -27,7 +27,7 @@ static int try_source(struct support_check *check, const struct source *source, 
 	struct event_list events = { 0 };
 	int ret = source_add(source, &check->host, &request, &events, &measurement, err);
 
-	if (ret == -EINVAL && source->kind == SOURCE_IBS) {
+	if (ret == -EINVAL) {
 		request.on_tasks = false;
 		ret = source_add(source, &check->host, &request, &events, &measurement, err);
 	}

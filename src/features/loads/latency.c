@@ -4,17 +4,8 @@
 
 static bool has_data_source(const struct event *event, const struct recording *recording)
 {
-	const struct measurement *measurement;
-
-	if (event->measurement == NO_MEASUREMENT || event->attr.type == PERF_TYPE_SOFTWARE ||
-	    event->attr.type == PERF_TYPE_BREAKPOINT)
-		return false;
-	measurement = &recording->measurements.items[event->measurement];
-	/* perf record -d asks for the field, but Intel's all-loads event never fills it in. */
-	if (measurement->source == SOURCE_PEBS && measurement->access == ACCESS_LOADS)
-		return false;
-	return measurement->source == SOURCE_IBS ||
-	       event->attr.sample_type & (PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_WEIGHT_TYPE);
+	return event->measurement != NO_MEASUREMENT &&
+	       measurement_has_latencies(&recording->measurements.items[event->measurement], event);
 }
 
 bool latencies_are_recorded(const struct recording *recording)
@@ -53,7 +44,7 @@ static int add_sample(void *state, const struct resolved_sample *sample)
 
 	if (!has_data_source(sample->raw->event, latencies->recording))
 		return 0;
-	source = data_source_of(sample->raw, sample->measurement->source == SOURCE_IBS);
+	source = data_source_of(sample->raw, measurement_has(sample->measurement, TRAIT_EVERY_OP));
 	if (source.served_by == SERVED_UNKNOWN && !source.latency)
 		return 0;
 	if (vec_extend(&table->types, (size_t)type + 1))

@@ -146,7 +146,7 @@ struct doc_node *view_loads(struct doc_node *events, const struct loads *loads, 
 	doc_field(section, "untranslated", NULL, value_count(table->counts->untranslated));
 	doc_field(section, "unlisted", NULL, value_count(table->counts->unlisted));
 	doc_field(section, "other_ops", NULL,
-		  value_if(table->measurement->source == SOURCE_IBS,
+		  value_if(measurement_has(table->measurement, TRAIT_EVERY_OP),
 			   value_count(table->counts->other_ops)));
 	add_types(section, &view, shown == LOADS_BY_TYPE);
 	if (for_programs || shown == LOADS_BY_REGION) /* there may be thousands */
@@ -158,7 +158,8 @@ struct doc_node *view_loads(struct doc_node *events, const struct loads *loads, 
 /* The timer source and watchpoints have their own words elsewhere. */
 static const char *meaning_of(struct doc_node *section, const struct measurement *measurement)
 {
-	if (measurement->source == SOURCE_TIMER || measurement->source == SOURCE_WATCHPOINT)
+	if (measurement_has(measurement, TRAIT_FROM_TICKS) ||
+	    measurement_has(measurement, TRAIT_ONE_WORD))
 		return "";
 	switch (measurement->access) {
 	case ACCESS_LOADS:
@@ -230,12 +231,14 @@ void view_latency(struct doc_node *section, const struct latencies *latencies, s
 		{ "tier", NULL, DOC_CSV_LAST },
 	};
 	const struct recording *recording = latencies ? latencies->recording : NULL;
-	bool is_ibs = recording && recording->measurements.items[measurement].source == SOURCE_IBS;
-	struct doc_node *table =
-		doc_table(section, "latency",
-			  is_ibs ? "Served from cache, and latency of L1 misses in core cycles"
-				 : "Served from cache, and latency in core cycles",
-			  columns, ARRAY_SIZE(columns));
+	bool times_l1_misses =
+		recording &&
+		measurement_has(&recording->measurements.items[measurement], TRAIT_EVERY_OP);
+	struct doc_node *table = doc_table(
+		section, "latency",
+		times_l1_misses ? "Served from cache, and latency of L1 misses in core cycles"
+				: "Served from cache, and latency in core cycles",
+		columns, ARRAY_SIZE(columns));
 
 	for (uint32_t type = 0;
 	     latencies && type < latencies->tables.items[measurement].types.count; type++) {

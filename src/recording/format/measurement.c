@@ -7,12 +7,9 @@
 #define AMD_RETIRED_OPS 0xc1
 
 static const char *const source_names[] = {
-	[SOURCE_PEBS] = "pebs",
-	[SOURCE_IBS] = "ibs",
-	[SOURCE_TIMER] = "timer",
-	[SOURCE_FAULTS] = "faults",
-	[SOURCE_WATCHPOINT] = "watchpoint",
-	[SOURCE_OTHER] = "other",
+#define SOURCE(kind, name, traits) #name,
+#define NAMED_ONLY SOURCE
+#include "sources.def"
 };
 
 const char *source_name(enum source_kind source)
@@ -22,7 +19,7 @@ const char *source_name(enum source_kind source)
 
 enum source_kind source_from_name(const char *name)
 {
-	enum source_kind source = SOURCE_PEBS;
+	enum source_kind source = 0;
 
 	while (source < SOURCE_OTHER && !string_equal(name, source_names[source]))
 		source++;
@@ -168,6 +165,17 @@ struct measurement measurement_of(const struct event *event, const struct machin
 		describe_intel(&measurement, event, machine);
 	}
 	return measurement;
+}
+
+bool measurement_has_latencies(const struct measurement *measurement, const struct event *event)
+{
+	if (event->attr.type == PERF_TYPE_SOFTWARE || event->attr.type == PERF_TYPE_BREAKPOINT)
+		return false;
+	/* perf record -d asks for the field, but Intel's all-loads event never fills it in. */
+	if (measurement->source == SOURCE_PEBS && measurement->access == ACCESS_LOADS)
+		return false;
+	return measurement_has(measurement, TRAIT_EVERY_OP) ||
+	       event->attr.sample_type & (PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_WEIGHT_TYPE);
 }
 
 bool measurements_alike(const struct measurement *a, const struct measurement *b)

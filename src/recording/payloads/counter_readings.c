@@ -8,7 +8,8 @@
  */
 bool measurement_is_counted(const struct measurement *measurement)
 {
-	return measurement->source != SOURCE_TIMER && measurement->source != SOURCE_IBS &&
+	return !measurement_has(measurement, TRAIT_FROM_TICKS) &&
+	       !measurement_has(measurement, TRAIT_EVERY_OP) &&
 	       measurement->weight != WEIGHT_TIME && measurement->access != ACCESS_SLOW_LOADS;
 }
 

@@ -35,7 +35,6 @@ struct given_option {
 };
 
 struct parser {
-	const char *command;
 	struct option_table table;
 	VEC(struct given_option) given;
 	struct parsed_options *parsed;
@@ -144,47 +143,6 @@ static int take_known(struct parser *parser, const struct known_option *option, 
 			  (struct given_option){ spec, option->target, argument, option->letter });
 }
 
-/* The option of release 1 that the first @length bytes of @name abbreviated, or NULL. */
-static const char *first_meaning(const char *command, const char *name, size_t length)
-{
-#define FIRST_OPTIONS(command, ...) { command, (const char *const[]){ __VA_ARGS__, NULL } },
-	const struct {
-		const char *command;
-		const char *const *names;
-	} lists[] = {
-#include "first_options.def"
-	};
-	const char *meaning = NULL;
-	size_t matches = 0;
-
-	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
-		for (const char *const *known = lists[i].names; *known; known++)
-			if (string_equal(lists[i].command, command) &&
-			    !strncmp(*known, name, length) && !matches++)
-				meaning = *known;
-	return matches == 1 ? meaning : NULL;
-}
-
-/* For a word that getopt has just refused: finds what it meant in release 1, and sets optarg. */
-static const struct known_option *find_by_first_meaning(const struct parser *parser, char **argv)
-{
-	char *name = argv[optind - 1] + strlen("--"), *value = strchrnul(name, '=');
-	const char *meaning = first_meaning(parser->command, name, (size_t)(value - name));
-
-	for (size_t i = 0; meaning && i < parser->table.long_count; i++) {
-		const struct option *known = &parser->table.longs[i];
-		bool takes_next = known->has_arg == required_argument && !*value;
-
-		if (!string_equal(known->name, meaning))
-			continue;
-		if ((takes_next && !argv[optind]) || (*value && known->has_arg == no_argument))
-			return NULL;
-		optarg = takes_next ? argv[optind++] : *value ? value + 1 : NULL;
-		return find_by_code(&parser->table, known->val);
-	}
-	return NULL;
-}
-
 /* A long name that getopt does not know is either the opposite of an option, or a mistake. */
 static int take_unknown_name(struct parser *parser, const char *word, struct error *err)
 {
@@ -235,8 +193,6 @@ static void read_options(struct parser *parser, int argc, char **argv)
 		struct error later, *err = parser->failure ? &later : parser->err;
 		int ret = 0;
 
-		if (code == '?' && !optopt)
-			option = find_by_first_meaning(parser, argv);
 		if (code == 'h')
 			parser->parsed->wants_help = true;
 		else if (option)
@@ -283,7 +239,7 @@ static int apply(const struct given_option *given, struct error *err)
 int options_parse(const struct option_form *forms, const struct option_group *common, int argc,
 		  char **argv, struct parsed_options *parsed, struct error *err)
 {
-	struct parser parser = { .command = argv[0], .parsed = parsed, .err = err };
+	struct parser parser = { .parsed = parsed, .err = err };
 	int ret;
 
 	*parsed = (struct parsed_options){ 0 };

@@ -6,15 +6,15 @@
 #define NOTE_CODE_SIZE 40
 
 enum note_level {
-	NOTE_INFO,    /* helps to read the figures */
-	NOTE_WARNING, /* the figures may mislead */
+	NOTE_INFO,    /* is merely true of the method; text shows it under --verbose */
+	NOTE_WARNING, /* this result may mislead, so a healthy run has none */
 };
 
 struct note {
 	enum note_level level;
 	char code[NOTE_CODE_SIZE];
 	char *text;
-	bool comes_first; /* it undermines the whole result, and is shown ahead of it */
+	bool comes_first; /* it undermines the whole result, and leads the warnings */
 };
 
 struct notes {

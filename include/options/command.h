@@ -31,6 +31,7 @@ struct cli {
 	enum format format;
 	const char *csv_table; /* from --table */
 	bool has_workload;     /* so failures exit with 125; cli_parse() sets it */
+	bool verbose;
 	bool printed_help;
 	struct progress progress; /* on standard error, if that is a terminal */
 	uint64_t progress_due;
@@ -57,8 +58,8 @@ extern const struct command run_command, record_command, report_command, kmem_co
 struct option_group cli_output_options(struct cli *cli);
 
 /*
- * Parses @groups, --sysroot and --help. After printing the help it returns -ECANCELED, which a
- * command passes on like any failure. @operands may be NULL for OPERANDS_NONE.
+ * Parses @groups, --verbose, --sysroot and --help. After printing the help it returns -ECANCELED,
+ * which a command passes on like any failure. @operands may be NULL for OPERANDS_NONE.
  */
 int cli_parse(struct cli *cli, const struct option_group *groups, enum operands kind, int argc,
 	      char **argv, char ***operands);
@@ -79,6 +80,7 @@ int cli_print(struct cli *cli, struct doc *doc);
 
 /* A line on standard error, after "memtype: ", with any names in it made inert. */
 void cli_say(struct cli *cli, const char *format, ...) PRINTF_LIKE(2, 3);
+/* The warnings, and under --verbose the notes too. */
 void cli_say_notes(struct cli *cli, const struct notes *notes);
 
 /* Takes @operands, if there are any, as the command of @target, and lets it talk to the user. */

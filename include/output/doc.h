@@ -47,6 +47,8 @@ struct doc_node {
 	struct doc_node *made_before; /* all nodes are chained, for freeing */
 	struct value value;	      /* of a field, paragraph or figure */
 	bool in_csv;		      /* a field that CSV repeats in each row below it */
+	bool is_verbose;	      /* text shows it only under --verbose */
+	size_t brief_rows;	      /* that text shows without --verbose; 0 for all */
 	VEC(struct doc_column) columns;
 	VEC(struct value) cells;
 	VEC(unsigned int) depths;      /* for each row; people see it indented */
@@ -56,7 +58,7 @@ struct doc_node {
 struct doc {
 	struct doc_node root;
 	struct doc_node *newest;
-	struct notes notes;    /* follow the result in every format */
+	struct notes notes;    /* go with the result in every format */
 	const char *csv_table; /* the key of the tables that CSV holds */
 	struct names strings;
 	bool failed;
@@ -96,6 +98,16 @@ void doc_cells(struct doc_node *table, const struct value *values, size_t count)
 void doc_indent(struct doc_node *table, unsigned int depth);
 /* Names the next part of the splits in this table. */
 void doc_legend(struct doc_node *table, const char *name, unsigned int colour);
+
+/*
+ * A default text result fits one screen, and --verbose has the rest. These three change text alone:
+ * JSON, CSV and HTML always have everything.
+ */
+/* Marks a section, a list or a table, and returns it. */
+struct doc_node *doc_verbose(struct doc_node *node);
+void doc_verbose_paragraph(struct doc_node *parent, const char *format, ...) PRINTF_LIKE(2, 3);
+/* Shows the first @rows of a table, and says how many more there are. */
+void doc_brief_rows(struct doc_node *table, size_t rows);
 
 /* Text that lasts as long as the document, for a title or a value; NULL if out of memory. */
 const char *doc_format(struct doc_node *node, const char *format, ...) PRINTF_LIKE(2, 3);

@@ -8,11 +8,11 @@ struct terminal {
 	size_t width; /* columns to fit tables into; 0 when nothing may be cut */
 	bool colour;
 	bool unicode;
+	bool verbose; /* also notes, and the parts that doc_verbose() has marked */
 };
 
+/* Warnings stand above the result, and notes below it. */
 void render_text(const struct doc *doc, const struct terminal *terminal, struct buffer *out);
-/* The notes alone, for formats that have no place for them. */
-void render_notes(const struct doc *doc, const struct terminal *terminal, struct buffer *out);
 void render_text_table(const struct doc_node *table, const struct terminal *terminal,
 		       struct buffer *out);
 

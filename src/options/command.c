@@ -82,10 +82,13 @@ int cli_parse_forms(struct cli *cli, const struct option_form *forms, int argc, 
 		    struct parsed_options *parsed)
 {
 	static const struct option_spec general[] = {
-		{ 0, "sysroot", "DIR", "read /proc and /sys below this folder", set_sysroot, 0 },
+		{ 'v', "verbose", NULL, "show every table in full, and the notes on the method",
+		  option_flag, offsetof(struct cli, verbose) },
+		{ 0, "sysroot", "DIR", "read /proc and /sys below this folder", set_sysroot,
+		  offsetof(struct cli, root.path) },
 		{ 0 },
 	};
-	const struct option_group common = { "General", general, &cli->root.path };
+	const struct option_group common = { "General", general, cli };
 	int ret = options_parse(forms, &common, argc, argv, parsed, &cli->err);
 
 	cli->has_workload = forms[parsed->form].operands == OPERANDS_COMMAND && parsed->operands[0];
@@ -156,6 +159,7 @@ static int render(struct cli *cli, const struct doc *doc, int fd, struct buffer 
 {
 	struct terminal terminal = terminal_of(fd);
 
+	terminal.verbose = cli->verbose;
 	if (doc->failed || doc->notes.failed)
 		return -ENOMEM;
 	switch (cli->format) {
@@ -214,7 +218,8 @@ void cli_say(struct cli *cli, const char *format, ...)
 void cli_say_notes(struct cli *cli, const struct notes *notes)
 {
 	vec_foreach(note, &notes->list)
-		cli_say(cli, "%s: %s", note_level_name(note->level), note->text);
+		if (note->level == NOTE_WARNING || cli->verbose)
+			cli_say(cli, "%s: %s", note_level_name(note->level), note->text);
 }
 
 static void say_text(void *cli, const char *text)

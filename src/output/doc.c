@@ -136,6 +136,29 @@ void doc_paragraph(struct doc_node *parent, const char *format, ...)
 	va_end(args);
 }
 
+struct doc_node *doc_verbose(struct doc_node *node)
+{
+	if (node)
+		node->is_verbose = true;
+	return node;
+}
+
+void doc_verbose_paragraph(struct doc_node *parent, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	doc_verbose(add_value(parent, DOC_PARAGRAPH, NULL, "",
+			      value_text(keep_formatted(parent, format, args))));
+	va_end(args);
+}
+
+void doc_brief_rows(struct doc_node *table, size_t rows)
+{
+	if (table)
+		table->brief_rows = rows;
+}
+
 void doc_figure(struct doc_node *parent, const char *title, const struct buffer *markup)
 {
 	if (add_value(parent, DOC_FIGURE, NULL, title, value_text(buffer_string(markup))))

@@ -1,6 +1,7 @@
 #include "output/render.h"
 
 #include "base/text.h"
+#include "base/units.h"
 
 #define PROSE_WIDTH 100
 
@@ -83,12 +84,31 @@ static void write_field(struct text_writer *text, const struct doc_node *field, 
 	buffer_add_char(text->out, '\n');
 }
 
+static void write_table(struct text_writer *text, const struct doc_node *table)
+{
+	size_t rows = doc_rows(table);
+	struct doc_node shown = *table;
+
+	if (!rows)
+		return;
+	/* One row takes no more room than the line that would stand for it. */
+	if (!text->terminal->verbose && table->brief_rows && rows > table->brief_rows + 1)
+		shown.cells.count = table->brief_rows * table->columns.count;
+	write_heading(text, table->title);
+	begin_block(text, false);
+	render_text_table(&shown, text->terminal, text->out);
+	if (doc_rows(&shown) < rows)
+		buffer_printf(text->out, "(%s more rows with --verbose)\n",
+			      format_count(rows - doc_rows(&shown)).text);
+	text->wants_gap = true;
+}
+
 static void write_children(struct text_writer *text, const struct doc_node *node)
 {
 	size_t width = 0;
 
 	doc_foreach(child, node) {
-		if (!child->title)
+		if (!child->title || (child->is_verbose && !text->terminal->verbose))
 			continue;
 		if (child->kind != DOC_FIELD)
 			width = 0;
@@ -104,12 +124,7 @@ static void write_children(struct text_writer *text, const struct doc_node *node
 			write_field(text, child, width);
 			break;
 		case DOC_TABLE:
-			if (!doc_rows(child))
-				break;
-			write_heading(text, child->title);
-			begin_block(text, false);
-			render_text_table(child, text->terminal, text->out);
-			text->wants_gap = true;
+			write_table(text, child);
 			break;
 		case DOC_PARAGRAPH:
 			begin_block(text, false);
@@ -131,38 +146,20 @@ static void write_note(struct text_writer *text, const struct note *note)
 	write_prose(text, note->text, strlen(label) + 1, 2);
 }
 
-static void write_first_notes(struct text_writer *text, const struct notes *notes)
-{
-	vec_foreach(note, &notes->list)
-		if (note->comes_first)
-			write_note(text, note);
-}
-
-static void write_other_notes(struct text_writer *text, const struct notes *notes)
-{
-	vec_foreach(note, &notes->list)
-		if (!note->comes_first && note->level == NOTE_WARNING)
-			write_note(text, note);
-	vec_foreach(note, &notes->list)
-		if (!note->comes_first && note->level == NOTE_INFO)
-			write_note(text, note);
-}
-
-void render_notes(const struct doc *doc, const struct terminal *terminal, struct buffer *out)
-{
-	struct text_writer text = { out, terminal, .wants_gap = true };
-
-	write_first_notes(&text, &doc->notes);
-	write_other_notes(&text, &doc->notes);
-}
-
 void render_text(const struct doc *doc, const struct terminal *terminal, struct buffer *out)
 {
 	struct text_writer text = { .out = out, .terminal = terminal };
 
-	write_first_notes(&text, &doc->notes);
+	vec_foreach(note, &doc->notes.list)
+		if (note->level == NOTE_WARNING && note->comes_first)
+			write_note(&text, note);
+	vec_foreach(note, &doc->notes.list)
+		if (note->level == NOTE_WARNING && !note->comes_first)
+			write_note(&text, note);
 	text.wants_gap = true;
 	write_children(&text, &doc->root);
 	text.wants_gap = true;
-	write_other_notes(&text, &doc->notes);
+	vec_foreach(note, &doc->notes.list)
+		if (note->level == NOTE_INFO && terminal->verbose)
+			write_note(&text, note);
 }

@@ -32,8 +32,8 @@ complete_words() {
 	# The page of mem refers to those of record and report for most of its options.
 	for command in $(commands | grep -vx mem); do
 		sed -n '/^\.T[PQ]/{n;p}' "$BUILD/man/memtype-$command.1" | sed 's/\\-/-/g' |
-			grep -oE -- '--[a-z0-9][a-z0-9-]*' | sort -u | grep -vxE -- '--(help|sysroot)' >documented
-		options_of "$command" | grep -vxE -- '--(help|sysroot)' | diff - documented
+			grep -oE -- '--[a-z0-9][a-z0-9-]*' | sort -u | grep -vxE -- '--(help|sysroot|verbose)' >documented
+		options_of "$command" | grep -vxE -- '--(help|sysroot|verbose)' | diff - documented
 	done
 }
 

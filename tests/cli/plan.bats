@@ -191,6 +191,7 @@ refused() {
 @test "text opens with the answer, CSV holds any table, and the page holds the curve" {
 	server
 	run -0 "$MEMTYPE" plan -i server.data --fast 128M
+	mapfile -t lines < <(grep -v "^Warning:" <<<"$output" | grep .)
 	[[ ${lines[0]} == "This is a lower bound"* && ${lines[1]} == "In 24.0 s observed, 128 MiB of fast memory"* ]]
 	[[ ${lines[2]} == "Install at least 12.8 GiB of DRAM"* ]]
 	[[ $output == *"Promotion was off"* && $output == *"not proven cold"* ]]

@@ -150,6 +150,7 @@ near() {
 @test "the text answers in the buyer's order, and the page draws the curve" {
 	workload
 	run -0 "$MEMTYPE" plan
+	mapfile -t lines < <(grep -v "^Warning:" <<<"$output" | grep .)
 	[[ ${lines[0]} == "This workload holds 1.00 GiB. With 1"??" MiB of DRAM and the rest on memory 3 times slower, it would run about "*"It was watched for 20.0 s." ]]
 	[[ ${lines[1]} == "Buy nothing"* && $output == *"Slowdown by the size of DRAM"*"this plan"*"Bandwidth"*"nightly batch"* ]]
 	run -0 "$MEMTYPE" plan --format html

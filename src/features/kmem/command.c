@@ -113,8 +113,6 @@ static const struct option_spec table_specs[] = {
 	{ 0, "live", NULL, "show only what is still allocated", option_flag, MEMBER(kmem.live) },
 	{ 0, "raw-ip", NULL, "show addresses in place of symbols", option_flag,
 	  MEMBER(kmem.raw_ip) },
-	{ 'v', "verbose", NULL, "show addresses beside symbols", option_flag,
-	  MEMBER(kmem.verbose) },
 	{ 0 },
 };
 
@@ -372,6 +370,7 @@ static int run_stat(struct cli *cli, struct options *options)
 	struct recording recording;
 	int ret = check_stat_options(cli, options);
 
+	options->kmem.verbose = cli->verbose;
 	ret = ret ? ret : settle_filters(options);
 	if (ret)
 		return ret;

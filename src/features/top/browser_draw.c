@@ -107,6 +107,7 @@ static void draw_notes(struct canvas *canvas)
 
 	doc_paragraph(doc_init(&doc, "", NULL), "%s",
 		      notes->list.count ? "Notes on the last window:" : "There are no notes.");
+	canvas->terminal.verbose = true;
 	notes_add_all(&doc.notes, notes);
 	for (const char *line = render(canvas, &doc); *line;)
 		line = terminal_draw_line(canvas->y++, line, A_NORMAL);

@@ -5,7 +5,8 @@
 #include "machine/machine.h"
 
 #define INTEL_EVENT_MASK 0xffff /* the event and unit mask in a raw config */
-#define INTEL_LOADS_AUX 0x8203	/* the leader that load latency needs on some cores */
+#define INTEL_CYCLES 0x3c
+#define INTEL_LOADS_AUX 0x8203 /* the leader that load latency needs on some cores */
 
 /*
  * The precise_ip to ask for. From Sapphire Rapids and Alder Lake on, level 3 makes the kernel raise

@@ -1,8 +1,4 @@
-/*
- * The names of two events that a recording of waits has beside Intel's samples of misses. They have
- * one fixed period and no address, so the ratio of their samples is the share of time spent
- * stalled.
- */
+/* The events by which older recordings sampled stalls, with one fixed period and no address. */
 #pragma once
 
 #define STALLS_EVENT_NAME "cycle_activity.stalls_l3_miss"

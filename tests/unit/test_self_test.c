@@ -5,6 +5,7 @@
 #include "support/unit.h"
 
 #include <fcntl.h>
+#include <numaif.h>
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -14,6 +15,7 @@
 #include "machine/pages/pagemap.h"
 #include "support/rig.h"
 
+#define NODES "/sys/devices/system/node"
 #define SAMPLES 64
 #define RING_BYTES (8 * MIB) /* more than the self-test maps, whatever the page size */
 
@@ -23,9 +25,10 @@ struct pmu {
 	int (*open_in_rig)(const struct host *, struct perf_event_attr *, pid_t, int, int,
 			   unsigned long);
 	bool is_silent, lacks_virtual, lacks_physical;
-	bool only_raw;	      /* IBS before Linux 6.1 */
-	uint64_t flipped;     /* bits of each physical address */
-	uint64_t fault_event; /* if not 0, this kernel's event of that config stands in */
+	bool only_raw;	       /* IBS before Linux 6.1 */
+	uint64_t flipped;      /* bits of each physical address */
+	uint64_t fault_event;  /* if not 0, this kernel's event of that config stands in */
+	uint64_t only_on_node; /* if not 0, the one config that sees a buffer with a policy */
 };
 
 /* The self-test's buffer is this process's only shared anonymous mapping. NULL before the test. */
@@ -99,6 +102,14 @@ static int open_filled_ring(const struct pmu *pmu, uint64_t fields, uint8_t *buf
 	return fd;
 }
 
+static bool is_on_chosen_node(uint8_t *buffer)
+{
+	int policy = MPOL_DEFAULT;
+
+	get_mempolicy(&policy, NULL, 0, buffer, MPOL_F_ADDR);
+	return policy != MPOL_DEFAULT;
+}
+
 static int open_in_pmu(const struct host *host, struct perf_event_attr *attr, pid_t pid, int cpu,
 		       int group_fd, unsigned long flags)
 {
@@ -109,6 +120,8 @@ static int open_in_pmu(const struct host *host, struct perf_event_attr *attr, pi
 	if (fd < 0 || !buffer)
 		return fd;
 	close(fd);
+	if (pmu->only_on_node && attr->config != pmu->only_on_node && is_on_chosen_node(buffer))
+		return open_filled_ring(&(struct pmu){ .is_silent = true }, 0, buffer);
 	if (!pmu->fault_event)
 		return open_filled_ring(pmu, attr->sample_type, buffer);
 	attr->type = PERF_TYPE_SOFTWARE;
@@ -127,6 +140,10 @@ static void begin(struct pmu *pmu, const char *vendor, int family, int model, co
 	fake_root_write(&rig->fake, "/sys/devices/system/cpu/online", "%d\n", sched_getcpu());
 	fake_root_add_core_pmu(&rig->fake, "cpu", PERF_TYPE_RAW, NULL);
 	fake_root_write(&rig->fake, "/sys/bus/event_source/devices/ibs_op/type", "%d\n", IBS_TYPE);
+	if (pmu->only_on_node) { /* this machine's node 0 plays the slow one */
+		fake_root_write(&rig->fake, NODES "/node0/meminfo", "Node 0 MemTotal: 4096 kB\n");
+		fake_root_write(&rig->fake, NODES "/node1/cpulist", "%d\n", sched_getcpu());
+	}
 	rig_boot(rig);
 	pmu->open_in_rig = rig->host.open_event;
 	rig->host.open_event = open_in_pmu;
@@ -218,11 +235,47 @@ static void the_encryption_bit_is_no_part_of_an_ibs_address(void **state)
 	}
 }
 
+static void a_node_that_the_miss_event_cannot_see_gets_another_or_is_refused(void **state)
+{
+	static const struct {
+		int model;
+		uint64_t only_on_node;
+		size_t events; /* 0 if it is refused */
+		const char *named;
+	} rows[] = {
+		{ 0x6a, 0x20d1, 1, "l3_miss:P gave 64" },
+		{ 0x6a, 0x80d1, 2, "local_pmm:P gave 64" },
+		{ 0xad, 0x80d1, 2, "local_cxl_mem:P gave 64" },
+		{ 0xcf, 0x80d1, 0, "l3_miss:P gave 0" }, /* Emerald Rapids has no such event */
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(rows); i++) {
+		struct pmu pmu = { .only_on_node = rows[i].only_on_node };
+		struct node_tests tests = { 0 };
+		struct rig *rig = &pmu.rig;
+
+		begin(&pmu, "GenuineIntel", 6, rows[i].model, "6.12.0");
+		assert_int_equal(
+			source_add(&pebs_source, &rig->host,
+				   &(struct source_request){ ACCESS_WAITS, .node_tests = &tests },
+				   &rig->events, &rig->measurement, &rig->err),
+			rows[i].events ? 0 : -EIO);
+		assert_int_equal(rig->events.count, rows[i].events);
+		if (rows[i].events)
+			assert_int_equal(vec_last(&rig->events)->attr.config, rows[i].only_on_node);
+		assert_int_equal(tests.count, 1);
+		assert_contains(tests.items[0].test.summary, rows[i].named);
+		vec_free(&tests);
+		rig_end(rig);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(auto_falls_back_and_says_why),
 		cmocka_unit_test(an_unknown_model_gets_the_usual_event_if_it_passes),
+		cmocka_unit_test(a_node_that_the_miss_event_cannot_see_gets_another_or_is_refused),
 		cmocka_unit_test(raw_ibs_is_kept_where_the_fields_stay_empty),
 		cmocka_unit_test(the_encryption_bit_is_no_part_of_an_ibs_address),
 	};

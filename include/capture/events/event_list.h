@@ -51,6 +51,7 @@ struct capture_event {
 	bool most_precise;    /* lower precise_ip until the CPU accepts it */
 	bool has_rate;	      /* its own period or frequency, which -c and -F leave alone */
 	bool is_optional;     /* if it cannot be opened, it is just left without descriptors */
+	bool has_own_counter; /* it takes none of those that sampled events need */
 	uint64_t period_unit; /* if not 0, its PMU takes only multiples of this */
 
 	enum time_event time; /* event_list_open() passes over such an event */

@@ -21,3 +21,27 @@ struct self_test {
  */
 void self_test_run(struct self_test *test, const struct event_list *list, size_t first,
 		   const struct host *host);
+
+/* Tests @event from one of @cpus, on a buffer in @node. It does not run if the node takes none. */
+void self_test_on_node(struct self_test *test, const struct capture_event *event,
+		       const struct host *host, const struct idlist *cpus, int node);
+
+struct node_test {
+	int node;
+	bool is_remote; /* from a CPU of another socket than the node's */
+	struct self_test test;
+};
+
+/* Starts zeroed; vec_free() frees it. */
+struct node_tests {
+	struct node_test *items;
+	size_t count;
+	size_t capacity;
+};
+
+/*
+ * Tests the event for misses at @first on each node without CPUs, and adds to @list the event that
+ * covers a node where it fails. It fails with -EIO if none does; @tests has all nodes all the same.
+ */
+int self_test_nodes(struct node_tests *tests, struct event_list *list, size_t first,
+		    const struct host *host, struct error *err);

@@ -9,7 +9,8 @@ struct source_request {
 	uint32_t min_latency; /* for ACCESS_SLOW_LOADS, in core cycles; 0 for the default */
 	bool on_tasks;	      /* the target is a command or processes, not CPUs */
 	bool on_cgroup;
-	struct self_test *self_test; /* if not NULL, gets the result for a hardware source */
+	struct self_test *self_test;   /* if not NULL, gets the result for a hardware source */
+	struct node_tests *node_tests; /* likewise, for its misses or waits */
 };
 
 struct source {
@@ -44,10 +45,6 @@ int source_add(const struct source *source, const struct host *host,
 int source_add_best(const struct host *host, const struct source_request *request,
 		    struct event_list *list, struct measurement *measurement, struct notes *notes,
 		    struct error *err);
-
-/* Adds the events of recording/stall_events.h, or leaves @list as it was and says why not. */
-int source_add_stalls(const struct host *host, const struct source_request *request,
-		      struct event_list *list);
 
 /* Gives an event the fields, the clock and the rate that all events of a recording share. */
 void event_prepare_sampling(struct capture_event *event, uint64_t period, uint64_t frequency);

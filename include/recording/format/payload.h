@@ -30,6 +30,7 @@ enum payload_kind {
 	PAYLOAD_MEMORY_SPEED = 18,   /* the measured latency of each node */
 	PAYLOAD_ALLOCATIONS = 22,    /* the call chains that asked for large blocks */
 	PAYLOAD_PAGE_CACHE = 23,     /* the files behind frames that the kernel read */
+	PAYLOAD_STALLS = 24,	     /* cycles, and those stalled on memory */
 	PAYLOAD_KINDS,
 };
 

@@ -1,6 +1,8 @@
 #include "capture/events/self_test.h"
 
 #include <fcntl.h>
+#include <limits.h>
+#include <numaif.h>
 #include <sched.h>
 #include <stdio.h>
 #include <sys/mman.h>
@@ -28,6 +30,7 @@ struct trial {
 	size_t page_size;
 	pid_t tid;
 	int cpu;
+	int node; /* of the buffer; -1 for any */
 	int leader_fd, fd, pagemap_fd;
 	uint8_t *buffer;
 	struct perf_event_mmap_page *ring;
@@ -54,6 +57,28 @@ static void *map_pages(const struct trial *trial, size_t pages, int fd)
 	return mapping == MAP_FAILED ? NULL : mapping;
 }
 
+/* The node is only preferred, since binding to a full one could start the OOM killer. */
+static bool place_buffer(const struct trial *trial)
+{
+	unsigned long nodes[MACHINE_NODES_MAX / LONG_WIDTH] = { 0 };
+	int node = trial->node;
+
+	if (node >= MACHINE_NODES_MAX)
+		return false;
+	nodes[node / LONG_WIDTH] = 1UL << node % LONG_WIDTH;
+	if (mbind(trial->buffer, BUFFER_PAGES * trial->page_size, MPOL_PREFERRED, nodes,
+		  (unsigned long)node + 2, 0))
+		return false;
+	for (size_t page = 0; page < BUFFER_PAGES && node == trial->node; page++) {
+		uint8_t *byte = trial->buffer + page * trial->page_size;
+
+		*byte = 1;
+		if (get_mempolicy(&node, NULL, 0, byte, MPOL_F_NODE | MPOL_F_ADDR))
+			return false;
+	}
+	return node == trial->node;
+}
+
 static bool set_up(struct trial *trial, const struct host *host)
 {
 	struct perf_event_attr *attr = &trial->layout.attr;
@@ -67,12 +92,14 @@ static bool set_up(struct trial *trial, const struct host *host)
 	/* The buffer is this process's, whatever machine --sysroot describes. */
 	trial->pagemap_fd = sysroot_open(&(struct sysroot){ 0 }, O_RDONLY, "/proc/self/pagemap");
 	trial->buffer = map_pages(trial, BUFFER_PAGES, -1);
+	if (!trial->buffer || (trial->node >= 0 && !place_buffer(trial)))
+		return false;
 	if (trial->sampled->joins_group)
 		trial->leader_fd = open_here(trial, host, trial->sampled[-1].attr, -1);
 	trial->fd = open_here(trial, host, *attr, MAX_OF(trial->leader_fd, -1));
 	if (trial->fd >= 0)
 		trial->ring = map_pages(trial, 1 + RING_PAGES, trial->fd);
-	return trial->pagemap_fd >= 0 && trial->buffer && trial->ring;
+	return trial->pagemap_fd >= 0 && trial->ring;
 }
 
 static void tear_down(struct trial *trial)
@@ -177,7 +204,7 @@ static void conclude(const struct trial *trial, const struct machine *machine)
 }
 
 static void test_on_cpu(struct self_test *test, const struct capture_event *event,
-			const struct host *host, int cpu)
+			const struct host *host, int cpu, int node)
 {
 	struct self_test result = { 0 };
 	struct trial trial = {
@@ -186,7 +213,9 @@ static void test_on_cpu(struct self_test *test, const struct capture_event *even
 		.page_size = (size_t)sysconf(_SC_PAGESIZE),
 		.tid = (pid_t)syscall(SYS_gettid),
 		.cpu = cpu,
+		.node = node,
 		.leader_fd = -1,
+		.fd = -1,
 	};
 
 	if (set_up(&trial, host) && sample_buffer(&trial)) {
@@ -210,24 +239,35 @@ static int bind_to_one_of(const struct idlist *cpus, const cpu_set_t *allowed, s
 	return -1;
 }
 
-void self_test_run(struct self_test *test, const struct event_list *list, size_t first,
-		   const struct host *host)
+void self_test_on_node(struct self_test *test, const struct capture_event *event,
+		       const struct host *host, const struct idlist *cpus, int node)
 {
 	cpu_set_t allowed[MACHINE_CPUS_MAX / CPU_SETSIZE];
+	int cpu;
 
 	*test = (struct self_test){ 0 };
 	if (sched_getaffinity(0, sizeof(allowed), allowed))
 		return;
+	cpu = bind_to_one_of(cpus, allowed, sizeof(allowed));
+	if (cpu >= 0)
+		test_on_cpu(test, event, host, cpu, node);
+	sched_setaffinity(0, sizeof(allowed), allowed);
+}
+
+void self_test_run(struct self_test *test, const struct event_list *list, size_t first,
+		   const struct host *host)
+{
+	*test = (struct self_test){ 0 };
 	for (size_t i = first; i < list->count && (test->passed || !test->has_run); i++) {
 		const struct capture_event *event = &list->items[i];
-		int cpu;
+		struct self_test result;
 
 		if (!(event->attr.sample_type & PERF_SAMPLE_PHYS_ADDR))
 			continue;
-		cpu = bind_to_one_of(event->cpus.count ? &event->cpus : &host->machine.online_cpus,
-				     allowed, sizeof(allowed));
-		if (cpu >= 0)
-			test_on_cpu(test, event, host, cpu);
+		self_test_on_node(&result, event, host,
+				  event->cpus.count ? &event->cpus : &host->machine.online_cpus,
+				  -1);
+		if (result.has_run)
+			*test = result;
 	}
-	sched_setaffinity(0, sizeof(allowed), allowed);
 }

@@ -3,11 +3,13 @@
  *
  * The kernel throttles a hardware event by stopping it, count and all. So each gets a second
  * counter that only counts; a software event goes on counting by itself. A filtered event counts
- * other processes too, so it has only the second counter.
+ * other processes too, so it has only the second counter. One that would not fit the hardware's
+ * counters is done without.
  */
 #include "capture/recorder/job.h"
 
 #include "base/units.h"
+#include "capture/events/stall_counters.h"
 #include "recording/format/stat_records.h"
 #include "recording/payloads/counter_readings.h"
 
@@ -55,6 +57,7 @@ static int add_separate(struct counters *counters, const struct capture_event *s
 	if (!event)
 		return -ENOMEM;
 	event->is_optional = true;
+	event->measurement = sampled->measurement;
 	event->renewal_lock = sampled->renewal_lock;
 	event->attr.config1 = attr->config1;
 	event->attr.config2 = attr->config2;
@@ -80,6 +83,21 @@ static bool needs_separate(const struct recorder *recorder, const struct capture
 	       !target->options->cpus.count;
 }
 
+/* All events of a measurement get a second counter or none does, since their counts are added. */
+static bool has_room(const struct counters *counters, const struct capture_event *sampled)
+{
+	const struct recorder *recorder = counters->recorder;
+	uint32_t type = sampled->attr.type;
+	int left = core_counters_left(&recorder->host, type, &recorder->events,
+				      &recorder->stall_counters);
+
+	vec_foreach(event, &recorder->events)
+		left -= event->attr.type == type && event->measurement == sampled->measurement;
+	vec_foreach(event, &counters->separate)
+		left -= event->attr.type == type && event->measurement != sampled->measurement;
+	return left >= 0;
+}
+
 static int start(void *state, struct buffer *out)
 {
 	struct counters *counters = state;
@@ -89,7 +107,7 @@ static int start(void *state, struct buffer *out)
 
 	vec_foreach(event, &recorder->events)
 		if (!ret && is_counted(recorder, event) && event->descriptors.count &&
-		    needs_separate(recorder, event))
+		    needs_separate(recorder, event) && has_room(counters, event))
 			ret = add_separate(counters, event);
 	if (ret || !counters->separate.count)
 		return ret;

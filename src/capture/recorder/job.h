@@ -30,7 +30,8 @@ struct recorder {
 	bool is_filtering;	/* some do. This and the next two are set before start() */
 	struct members members; /* of a command, of processes, or of a cgroup that is filtered */
 	struct idlist left_out; /* the descendants that -p without --tree does not cover */
-	struct event_list *counters; /* a job's own events on the target, if it has any */
+	struct event_list *counters;	  /* a job's own events on the target, if it has any */
+	struct event_list stall_counters; /* likewise; empty unless they fit beside the events */
 
 	struct recorder_private *private;
 };
@@ -107,4 +108,4 @@ uint64_t recorder_tracking_id(const struct recorder *recorder);
 extern const struct recorder_job sample_rate_job, guest_time_job, map_changes_job,
 	kernel_symbols_job, timer_job, kmem_job, mapping_storms_job, remap_job, allocations_job,
 	page_cache_job, tracing_data_job, processes_job, members_job, cgroup_job, cpu_time_job,
-	event_totals_job, residency_job, tiering_job, working_set_job;
+	event_totals_job, residency_job, stalls_job, tiering_job, working_set_job;

@@ -167,6 +167,7 @@ static void tear_down(struct recorder *recorder)
 	write_queue_finish(&private->queue);
 	jobs_free(recorder);
 	event_list_free(&recorder->events);
+	event_list_free(&recorder->stall_counters);
 	rings_free(&private->rings);
 	record_filter_free(&private->filter);
 	record_rewriter_free(&private->rewriter);

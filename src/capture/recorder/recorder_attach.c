@@ -235,6 +235,7 @@ int recorder_move_to_cgroup(struct recorder *recorder, int cgroup_fd)
 	record_rewriter_age_aliases(&recorder->private->rewriter);
 	ret = event_list_move_to_cgroup(&recorder->events, &move);
 	move.connect = NULL;
+	ret = ret ? ret : event_list_move_to_cgroup(&recorder->stall_counters, &move);
 	return ret || !recorder->counters ? ret
 					  : event_list_move_to_cgroup(recorder->counters, &move);
 }

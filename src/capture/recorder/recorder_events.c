@@ -1,6 +1,7 @@
 /* Decides which events a recording has, and opens them. */
 #include "capture/recorder/recorder_private.h"
 
+#include "capture/events/stall_counters.h"
 #include "machine/intel_cpu.h"
 
 #define HARDWARE_FREQUENCY 4000
@@ -59,16 +60,19 @@ static int add_waits_from_ticks(struct recorder *recorder)
 static int complete_waits(struct recorder *recorder)
 {
 	enum source_kind kind = vec_last(&recorder->measurements)->source;
-	struct source_request request = request_for(recorder, ACCESS_WAITS);
 	int ret = source_has(kind, TRAIT_STALL_COUNTERS)
-			  ? source_add_stalls(&recorder->host, &request, &recorder->events)
+			  ? stall_counters_add(&recorder->stall_counters, &recorder->host,
+					       &recorder->events, &recorder->target,
+					       &(struct error){ 0 })
 			  : -ENOTSUP;
 
 	if (!recorder->options->for_plan || ret == -ENOMEM)
 		return ret == -ENOMEM ? ret : 0;
 	if (ret && !source_has(kind, TRAIT_FROM_TICKS))
 		ret = add_waits_from_ticks(recorder);
-	if (ret != -ENOMEM && source_has(kind, TRAIT_WAITS_ARE_LOADS))
+	if (ret != -ENOMEM && source_has(kind, TRAIT_WAITS_ARE_LOADS) &&
+	    core_counters_left(&recorder->host, recorder->events.items[0].attr.type,
+			       &recorder->events, &recorder->stall_counters) > 0)
 		ret = add_measurement(recorder, source_at(kind), ACCESS_STORES,
 				      &(struct error){ 0 });
 	return ret == -ENOMEM ? ret : 0;

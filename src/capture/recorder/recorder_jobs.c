@@ -20,8 +20,8 @@ static const struct recorder_job *const all_jobs[] = {
 	&timer_job,
 #endif
 	&kmem_job,	     &remap_job,       &allocations_job,    &page_cache_job,
-	&tracing_data_job,   &processes_job,   &event_totals_job,   &residency_job,
-	&working_set_job,    &guest_time_job,  &tiering_job,
+	&tracing_data_job,   &processes_job,   &event_totals_job,   &stalls_job,
+	&residency_job,	     &working_set_job, &guest_time_job,	    &tiering_job,
 };
 
 _Static_assert(ARRAY_SIZE(all_jobs) <= JOBS_MAX, "raise JOBS_MAX");

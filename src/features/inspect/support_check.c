@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "capture/events/stall_counters.h"
 #include "machine/pages/pagemap.h"
 #include "machine/privilege.h"
 
@@ -22,7 +23,11 @@ static int try_source(struct support_check *check, const struct source *source, 
 		      char *detail, size_t size, struct error *err)
 {
 	struct self_test test = { 0 };
-	struct source_request request = { .access = access, .on_tasks = true, .self_test = &test };
+	struct source_request request = { .access = access,
+					  .on_tasks = true,
+					  .self_test = &test,
+					  .node_tests =
+						  access == ACCESS_MISSES ? &check->nodes : NULL };
 	struct measurement measurement;
 	struct event_list events = { 0 };
 	int ret = source_add(source, &check->host, &request, &events, &measurement, err);
@@ -121,6 +126,31 @@ static int check_pagemap(struct support_check *check)
 			   "/proc/PID/pagemap", &err);
 }
 
+/* They must fit beside the events that a plan samples. */
+static int check_stalls(struct support_check *check)
+{
+	const struct source_request request = { .access = ACCESS_WAITS, .on_tasks = true };
+	struct event_list sampled = { 0 }, group = { 0 };
+	char detail[sizeof(((struct finding *)0)->detail)] = "";
+	struct measurement measurement;
+	struct error err = { 0 };
+	const struct source *source;
+	int result = -ENOTSUP;
+
+	for (size_t i = 0; result && result != -ENOMEM && (source = source_at(i)); i++)
+		if (source_has(source->kind, TRAIT_STALL_COUNTERS))
+			result = source_add(source, &check->host, &request, &sampled, &measurement,
+					    &err);
+	result = result ? result : stall_counters_add(&group, &check->host, &sampled, NULL, &err);
+	if (!result)
+		snprintf(detail, sizeof(detail), "%s, %s and %s", group.items[STALL_CYCLES].name,
+			 group.items[STALL_ON_LOADS].name, group.items[STALL_ON_STORES].name);
+	event_list_free(&sampled);
+	event_list_free(&group);
+	return add_finding(&check->features, "stalls", "a plan's forecast, in place of the timer",
+			   result, detail, &err);
+}
+
 static int check_whole_machine(struct support_check *check)
 {
 	struct event_list events = { 0 };
@@ -150,13 +180,15 @@ int support_check_run(struct support_check *check, const struct sysroot *root, s
 	    check_access(check, ACCESS_SLOW_LOADS, "slow loads, with their latency") ||
 	    check_access(check, ACCESS_WAITS,
 			 "what the CPU waits for; a plan is best with these") ||
-	    check_whole_machine(check) || check_tracepoints(check) || check_pagemap(check))
+	    check_whole_machine(check) || check_tracepoints(check) || check_pagemap(check) ||
+	    check_stalls(check))
 		return -ENOMEM;
 	return 0;
 }
 
 void support_check_free(struct support_check *check)
 {
+	vec_free(&check->nodes);
 	memory_map_free(&check->map);
 	memory_types_free(&check->types);
 	host_free(&check->host);

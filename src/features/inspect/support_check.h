@@ -27,7 +27,8 @@ struct support_check {
 	struct findings sources;  /* in the order that --source auto tries them */
 	struct findings accesses; /* with the best source for each */
 	struct findings features;
-	const char *chosen; /* the source that --source auto would use, or NULL */
+	struct node_tests nodes; /* of the hardware's event for misses */
+	const char *chosen;	 /* the source that --source auto would use, or NULL */
 };
 
 /* The caller calls support_check_free() even on failure. @check must not move. */

@@ -22,6 +22,31 @@ static void add_findings(struct doc_node *root, const char *key, const char *tit
 		doc_paragraph(root, "%s: %s", finding->name, finding->detail);
 }
 
+static void add_node_tests(struct doc_node *root, const struct node_tests *tests)
+{
+	static const struct doc_column columns[] = {
+		{ "node", "Node" },
+		{ "remote", "from another socket" },
+		{ "works", "works" },
+		{ "detail" },
+	};
+	struct doc_node *table = doc_table(root, "node_tests", "Misses on nodes without CPUs",
+					   columns, ARRAY_SIZE(columns));
+
+	vec_foreach(result, tests) {
+		const struct self_test *test = &result->test;
+		const char *detail =
+			test->has_run
+				? test->summary
+				: "not tested: it takes root, free memory on the node, and a cpuset that allows it";
+
+		doc_row(table, value_id(result->node), value_bool(result->is_remote),
+			value_if(test->has_run, value_bool(test->passed)), value_text(detail));
+		doc_paragraph(root, "node %d%s: %s", result->node,
+			      result->is_remote ? ", remote" : "", detail);
+	}
+}
+
 void view_check(struct doc_node *root, const struct support_check *check)
 {
 	const struct machine *machine = &check->host.machine;
@@ -40,6 +65,7 @@ void view_check(struct doc_node *root, const struct support_check *check)
 	add_findings(doc_section(root, NULL, "Sources"), "sources", "--source", &check->sources);
 	add_findings(doc_section(root, NULL, "Other accesses"), "accesses", "--access",
 		     &check->accesses);
+	add_node_tests(root, &check->nodes);
 	add_findings(doc_section(root, NULL, "Other features"), "features", "Feature",
 		     &check->features);
 	memory_map_caveats(&check->map, &root->doc->notes);

@@ -64,6 +64,7 @@ static const char *const payload_names[PAYLOAD_KINDS] = {
 	[PAYLOAD_MEMORY_SPEED] = "memory_speed",
 	[PAYLOAD_ALLOCATIONS] = "allocations",
 	[PAYLOAD_PAGE_CACHE] = "page_cache",
+	[PAYLOAD_STALLS] = "stalls",
 };
 
 static void add_summary(struct doc_node *root, const struct recording *recording)

@@ -89,7 +89,7 @@ struct recent_range {
 
 struct processes {
 	const struct recording *recording;
-	bool follows_remaps;	/* munmap and mremap were recorded */
+	enum remap_following remaps;
 	bool has_data_mappings; /* and not only those of code */
 	struct hash processes, threads, cgroups;
 	struct names names;

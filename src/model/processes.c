@@ -223,7 +223,8 @@ int processes_record(struct processes *processes, const struct record *record,
 
 int processes_payload(struct processes *processes, const struct payload *payload)
 {
-	processes->follows_remaps |= payload->kind == PAYLOAD_MAPPINGS;
+	if (payload->kind == PAYLOAD_MAPPINGS)
+		processes->remaps = remaps_decode(payload->data, payload->size);
 	return 0;
 }
 
@@ -242,10 +243,17 @@ void processes_mapping_caveats(const struct processes *processes, struct notes *
 		notes_add(
 			notes, NOTE_WARNING, "no_data_mappings",
 			"This recording lists no data mappings, so they are unknown. Record with memtype, or with perf record -d.");
-	else if (!processes->follows_remaps)
+	else if (processes->remaps == REMAPS_UNSEEN)
 		notes_add(
 			notes, NOTE_WARNING, "remaps_not_followed",
-			"This recording does not show munmap and mremap, so a buffer that realloc moved may be charged to what was mapped there before. memtype record follows both where it can use the syscall tracepoints, except for a plan of something that is already running.");
+			"This recording does not show munmap and mremap, so a buffer that realloc moved may be charged to what was mapped there before. Record with memtype, without --no-remaps.");
+	else if (processes->remaps != REMAPS_TRACED)
+		notes_add(
+			notes, NOTE_INFO, "remaps_inferred",
+			"No system call was traced. Memory that mremap %s keeps the name of what was there before until the recorder next reads the process's maps, which it does up to four times a second. 'memtype record --remaps' sees every call.",
+			processes->remaps == REMAPS_PLACED
+				? "grows in place or moves to a fixed address"
+				: "grows or moves");
 	if (recording->session.target == TARGET_CPUS)
 		notes_add(
 			notes, NOTE_WARNING, "mappings_of_some_cpus",

@@ -5,7 +5,6 @@
 #define HEAP_NAME "[heap]"
 #define KERNEL_START (UINT64_C(1) << 63)
 #define MOVED_RANGES_MAX 256 /* in one mremap; what lies beyond becomes unknown */
-#define MOVE_KEEPS_SOURCE 4  /* MREMAP_DONTUNMAP, which older headers lack */
 
 struct known_mapping {
 	struct mapping_key {
@@ -129,7 +128,7 @@ static int put(struct processes *processes, struct process *process, struct mapp
 
 	if (ret)
 		return ret;
-	return range.mapping->kind == MAPPING_ANONYMOUS && processes->follows_remaps
+	return range.mapping->kind == MAPPING_ANONYMOUS && processes->remaps >= REMAPS_PLACED
 		       ? address_space_put(pool, &process->anonymous, range)
 		       : address_space_remove(pool, &process->anonymous, range.start, range.end);
 }
@@ -163,7 +162,7 @@ static int map_anonymous(struct processes *processes, struct process *process, c
 			ret = put_new_range(processes, process, name, at, gap_end);
 		at = next;
 	}
-	if (ret || !processes->follows_remaps)
+	if (ret || processes->remaps < REMAPS_PLACED)
 		return ret;
 	return address_space_put(&processes->pool, &process->anonymous,
 				 (struct mapped_range){ start, end });
@@ -282,12 +281,19 @@ static int map_named(struct processes *processes, struct process *process,
 static int begin_move(struct processes *processes, struct process *process, struct thread *thread,
 		      const struct mmap_record *map, uint64_t end)
 {
+	const struct mapped_range *first = address_space_find(process->ranges, map->start);
+	/* The old addresses of a file would have the wrong offsets if it grew over them. */
+	bool grows_back = map->flags & MOVE_MAY_GROW_BACK && first &&
+			  first->mapping->kind == MAPPING_ANONYMOUS;
+
 	address_space_release(&processes->pool, thread->before_move);
 	thread->before_move = address_space_share(process->ranges);
 	thread->move_start = map->start;
-	thread->move_bytes = end - map->start;
+	thread->move_bytes = map->flags & MOVE_IS_ONE_BUFFER ? 1 : end - map->start;
 	thread->moved_block = processes_block(process, map->start);
-	return map->flags & MOVE_KEEPS_SOURCE ? 0 : unmap(processes, process, map->start, end);
+	return map->flags & MOVE_KEEPS_SOURCE || grows_back
+		       ? 0
+		       : unmap(processes, process, map->start, end);
 }
 
 static int move_ranges(struct processes *processes, struct process *process,

@@ -191,25 +191,14 @@ struct option_group record_extras_group(struct record_options *options)
 		  RECORD(no_residency) },
 		{ 0, "per-task", NULL, "interrupt no other process, and miss short-lived ones",
 		  option_flag, RECORD(per_task) },
-		{ 0, "no-remaps", NULL, "do not trace the system calls that move mappings",
+		{ 0, "remaps", NULL, "trace munmap, mremap and brk; slows all system calls",
+		  option_flag, RECORD(traces_remaps) },
+		{ 0, "no-remaps", NULL, "do not follow moved mappings or large allocations",
 		  option_flag, RECORD(no_remaps) },
 		{ 0 },
 	};
 
 	return (struct option_group){ NULL, specs, options };
-}
-
-static void settle_for_plan(struct record_options *options)
-{
-	struct target_options *target = &options->target;
-
-	/* A server's memory is in its workers too. */
-	target->tree |= target->pids.count > 0;
-	/*
-	 * Tracing any system call slows all of them, on the whole machine. A server that is already
-	 * running has made its large allocations, and sizes do not depend on seeing the others.
-	 */
-	options->no_remaps |= target_options_name_running(target);
 }
 
 int record_options_settle(struct cli *cli, struct record_options *options, char **operands)
@@ -229,8 +218,8 @@ int record_options_settle(struct cli *cli, struct record_options *options, char 
 		return error_usage(
 			&cli->err,
 			"--plan chooses what to measure: leave out -e, --access, --min-latency and --no-residency");
-	if (options->for_plan)
-		settle_for_plan(options);
+	/* A server's memory is in its workers too. */
+	options->target.tree |= options->for_plan && options->target.pids.count;
 	if (options->min_latency && options->access == ACCESS_LOADS)
 		options->access = ACCESS_SLOW_LOADS;
 	if (options->period && options->frequency)

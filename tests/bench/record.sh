@@ -72,4 +72,31 @@ part_mmap() {
 	row "  its file, at the rate of those 2 s" "$hourly GiB/h" "under 1 GiB an hour" "$hourly < 1"
 }
 
-run_parts start faults kmem mmap
+# beside RECORD_OPTION...: prints the times of cheap_calls while another process is recorded.
+beside() {
+	rm -f "$file"
+	"$MEMTYPE" record -q -o "$file" -p "$target" "$@" -- "$BUILD/workloads/cheap_calls"
+	sleep 0.5 # memtype-closing holds the tracepoints for a moment
+}
+
+part_bystander() {
+	local target call map alone_call alone_map calls=() maps=() traced=() slower
+	"$BUILD/workloads/sized_heap" even 64 0 120 >/dev/null &
+	target=$!
+	for _ in {1..7}; do
+		read -r alone_call alone_map < <("$BUILD/workloads/cheap_calls")
+		read -r call map <<<"$(beside)"
+		calls+=("$(calc "100 * ($call / $alone_call - 1)")") maps+=("$(calc "100 * ($map / $alone_map - 1)")")
+		read -r call _ <<<"$(beside --remaps)"
+		traced+=("$(calc "100 * ($call / $alone_call - 1)")")
+	done
+	kill $target
+	slower=$(median "${calls[@]}")
+	row "a bystander's getppid beside record -p, slowdown" "$slower%" "under 5%" "$slower < 5" "median of 7 pairs: ${calls[*]}"
+	slower=$(median "${maps[@]}")
+	row "  its mmap and munmap" "$slower%" "under 5%" "$slower < 5" "${maps[*]}"
+	slower=$(median "${traced[@]}")
+	row "  its getppid under --remaps, as a control" "$slower%" "over 5%" "$slower > 5" "${traced[*]}"
+}
+
+run_parts start faults kmem mmap bystander

@@ -14,7 +14,13 @@ rows() {
 		["/mnt/pmem/table", "Persistent Memory", 200], ["/dev/dax1.0", "Persistent Memory", 100]]'
 }
 
-@test "a buffer moved to where a file was is not charged to that file" {
+@test "with no system call traced, a buffer that the kernel moves to where a file was stays one row" {
+	run -0 --separate-stderr "$MEMTYPE" report -i grown.data --by mapping --format json
+	json_is '[.events[0].rows[] | select(.mapping == "/tmp/old" or .samples > 100) | [.mapping, .samples]] ==
+		[["[anon]", 4096], ["/tmp/old", 10]]'
+}
+
+@test "under --remaps, a buffer moved to where a file was is not charged to that file" {
 	rows moved.data mapping,type '.mapping, .type' \
 		'[["[anon]", "System RAM", 20], ["/mnt/pmem/old", "Persistent Memory", 10]]'
 }

@@ -5,7 +5,8 @@ watch=mem:0x10000000040/8:rw:u
 steps=$BUILD/workloads/steps
 
 "$MEMTYPE" record -e $watch -o known.data -- "$BUILD/workloads/known_loads" 400 300 200 100
-"$MEMTYPE" record -e $watch -o moved.data -- "$steps" file=/mnt/pmem/old first=10 unmap move-anon first=20
+"$MEMTYPE" record --remaps -e $watch -o moved.data -- "$steps" file=/mnt/pmem/old first=10 unmap move-anon first=20
+"$MEMTYPE" record --source faults -o grown.data -- "$BUILD/workloads/moved_buffer" moves /tmp/old
 
 # One process is there before the recording; the other, and its cgroup, begin during it.
 mkdir /sys/fs/cgroup/near

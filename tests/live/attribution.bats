@@ -32,19 +32,39 @@ record_waiting() {
 	record -p "$pid" --duration 60 -- sh -c 'touch go; until [ -e end.ready ]; do sleep 0.01; done'
 }
 
-@test "a buffer that mremap moves to where a file was is not charged to that file" {
-	record -- "$STEPS" file=old first=10 unmap move-anon first=20 file=old first=1 move-anon first=5
+# buffer_faults_are JSON ARGUMENT...: the faults of moved_buffer in the file "old" and in large mappings.
+buffer_faults_are() {
+	"$MEMTYPE" record --source faults -o loads.data -- "$BUILD/workloads/moved_buffer" "${@:2}"
+	run -0 --separate-stderr "$MEMTYPE" report -i loads.data --by mapping --format json
+	json_is "[.events[0].rows[] | select(.mapping == \"$PWD/old\" or .samples > 100) | [.mapping, .samples]] == $1"
+	json_is 'all(.notes[]; .level != "warning") and any(.notes[]; .code == "remaps_inferred")'
+}
+
+@test "with no system call traced, a buffer that realloc moves to where a file was stays one row" {
+	buffer_faults_are "[[\"[anon]\", 4096], [\"$PWD/old\", 10]]" moves "$PWD/old"
+}
+
+@test "so does one that grows bit by bit, by moves and in place" {
+	buffer_faults_are '[["[anon]", 4096]]' creeps
+}
+
+@test "one that grows in place over where a file was is found in the process's maps" {
+	buffer_faults_are "[[\"[anon]\", 3840], [\"[anon]\", 256], [\"$PWD/old\", 10]]" spreads "$PWD/old"
+}
+
+@test "--remaps at once sees a buffer that is moved to the very address of a file" {
+	record --remaps -- "$STEPS" file=old first=10 unmap move-anon first=20 file=old first=1 move-anon first=5
 	rows_are mapping mapping "{\"$PWD/old\": 11, \"[anon]\": 25}"
 	json_is '[.notes[].text | select(test("mremap"))] == []'
 }
 
 @test "a file keeps its name when it is moved, and when a move fails" {
-	record -- "$STEPS" anon first=3 move-file=new first=30 failed-move first=7
+	record --remaps -- "$STEPS" anon first=3 move-file=new first=30 failed-move first=7
 	rows_are mapping mapping "{\"$PWD/new\": 37, \"[anon]\": 3}"
 }
 
 @test "stock perf reads a recording with moves in it, and sees only the loads" {
-	record -- "$STEPS" file=old first=10 unmap move-anon failed-move first=20
+	record --remaps -- "$STEPS" file=old first=10 unmap move-anon failed-move first=20
 	run -0 --separate-stderr perf script -i loads.data -F comm,ip,sym
 	[[ $(grep -c 'steps .* load_first' <<<"$output") == 30 && ${#lines[@]} == 30 ]]
 }
@@ -57,8 +77,8 @@ record_waiting() {
 	rows_are symbol symbol '{"load_first": 10, "load_second": 20}'
 }
 
-@test "a heap that grows only once is known as the heap" {
-	"$MEMTYPE" record --source faults -o loads.data -- "$STEPS" heap=100 2>record.log
+@test "under --remaps, a heap that grows only once is known as the heap" {
+	"$MEMTYPE" record --remaps --source faults -o loads.data -- "$STEPS" heap=100 2>record.log
 	rows_are mapping mapping '{"[heap]": 100}' --filter 'mapping=[heap]'
 }
 
@@ -142,19 +162,9 @@ record_waiting() {
 		--filter 'symbol=Table::find(int, unsigned long)'
 }
 
-@test "--no-remaps leaves system calls alone, and the report says what it cannot see" {
+@test "after --no-remaps, the report says what it cannot see" {
 	record --no-remaps -- "$STEPS" file=old first=10
 	rows_are mapping mapping "{\"$PWD/old\": 10}"
 	json_is 'any(.notes[]; .level == "warning" and (.text | test("mremap")))'
 }
 
-@test "a plan of a running process traces no system call, and a plan of a command does" {
-	"$BUILD/workloads/sized_heap" even 64 0 60 0 >/dev/null 3>&- &
-	run -0 "$MEMTYPE" record --plan -p $! --duration 0.5 -o running.data
-	kill $!
-	run -0 "$MEMTYPE" record --plan -o started.data -- "$BUILD/workloads/sized_heap" even 64 0 0.5 0
-	run -0 --separate-stderr "$MEMTYPE" report --by mapping -i running.data --format json
-	json_is 'any(.notes[]; .code == "remaps_not_followed")'
-	run -0 --separate-stderr "$MEMTYPE" report --by mapping -i started.data --format json
-	json_is '[.notes[].code] | index("remaps_not_followed") | not'
-}

@@ -7,7 +7,7 @@ NAMED=$BUILD/workloads/named_data
 
 setup_file() {
 	[[ $(id -u) != 0 ]] ||
-		"$MEMTYPE" record --source faults -o "$BATS_FILE_TMPDIR/touch.data" -- "$NAMED" touch
+		"$MEMTYPE" record --remaps --source faults -o "$BATS_FILE_TMPDIR/touch.data" -- "$NAMED" touch
 }
 
 setup() {
@@ -36,6 +36,14 @@ samples_are() {
 	samples_are allocator build_cache 2048
 	samples_are allocator build_queue 768 770
 	json_is '[.events[0].rows[].allocator] | sort == ["[unknown]", "build_cache", "build_index", "build_queue"]'
+}
+
+@test "with no system call traced, the blocks that are not on the heap still get their function" {
+	"$MEMTYPE" record --source faults -o default.data -- "$NAMED" touch
+	report_by allocator default.data
+	samples_are allocator build_index 512
+	samples_are allocator build_cache 2048
+	json_is '[.events[0].rows[].allocator] | sort == ["[unknown]", "build_cache", "build_index"]'
 }
 
 @test "--by data gives each its best name, and the rows add up" {

@@ -43,7 +43,8 @@ struct record_options {
 	bool for_plan; /* all that a plan can use on this machine, in place of @access */
 	bool kmem_slab, kmem_pages;
 	bool no_residency;
-	bool no_remaps;
+	bool no_remaps;	    /* do not follow munmap and mremap at all */
+	bool traces_remaps; /* follow them by their system calls, which slows every task */
 	bool no_allocation_sites;
 	bool per_task; /* never sample whole CPUs for a command, processes or a cgroup */
 	struct overrides overrides;

@@ -17,6 +17,21 @@
 #define MAP_NAME_MOVE_TO "[mremap to]"
 #define MAP_NAME_ALLOCATION "[allocation]"
 
+/* The flags of a [mremap from] record: mremap's own in the low byte, and ours above. */
+#define MOVE_KEEPS_SOURCE 0x4 /* MREMAP_DONTUNMAP, which older headers lack */
+#define MOVE_IS_ONE_BUFFER                                                                         \
+	0x100 /* all is of the first page's mapping, which may have grown unseen */
+#define MOVE_MAY_GROW_BACK                                                                         \
+	0x200 /* it goes to just below, and can grow over its old addresses unseen */
+
+/* How a recording follows munmap and mremap. Each way sees more than those before it. */
+enum remap_following {
+	REMAPS_UNSEEN,
+	REMAPS_POLLED, /* anonymous memory is looked up in /proc/PID/maps at intervals */
+	REMAPS_PLACED, /* that, and every place that the kernel chooses for a mapping is recorded */
+	REMAPS_TRACED, /* the system calls are recorded */
+};
+
 /* A record holds a build id, or else the device and the inode. */
 struct mmap_record {
 	uint32_t pid, tid;
@@ -65,4 +80,5 @@ void comm_record_add(struct buffer *out, const struct comm_record *comm, struct 
 void cgroup_record_add(struct buffer *out, const struct cgroup_record *cgroup, struct stamp stamp);
 
 /* The MAPPINGS payload, which says that munmap and mremap are followed from its time on. */
-void remaps_encode(struct buffer *json);
+void remaps_encode(enum remap_following way, struct buffer *json);
+enum remap_following remaps_decode(const char *json, size_t size);

@@ -1,9 +1,9 @@
 /*
- * Saves who asks the kernel for large blocks of memory. Each such call of mmap or brk becomes an
- * [allocation] record, which comes just before the kernel's record of the new mapping. Its stack is
- * unwound on another thread, and only the return addresses reach the file.
+ * Saves who asks the kernel for large blocks of memory. Each such call of mmap, and with --remaps
+ * of brk, becomes an [allocation] record, which comes just before the kernel's record of the new
+ * mapping. Its stack is unwound on another thread, and only the return addresses reach the file.
  */
-#include "capture/recorder/job.h"
+#include "capture/jobs/call_events.h"
 
 #include <pthread.h>
 #include <semaphore.h>
@@ -12,10 +12,8 @@
 #include <sys/mman.h>
 
 #include "base/units.h"
-#include "capture/jobs/late_close.h"
 #include "capture/origins/unwinder.h"
 #include "machine/privilege.h"
-#include "recording/format/sideband.h"
 
 #define UNWIND_INTERVAL (50 * NS_PER_MS) /* a process that ends sooner may leave no call chain */
 #define WAITING_MAX 4096
@@ -24,44 +22,14 @@
 #define CALLS_BURST 1000
 #define CALLS_PER_SECOND 50
 #define CALLS_TO_RESUME 100
+/* A placement of a library or a stack is not unwound, and leaves only the copy to pay for. */
+#define OTHER_CALL_COST 0.1
 
 enum call {
 	CALL_MMAP,
 	CALL_BRK,
 	CALLS
 };
-
-enum call_register {
-	FIRST_ARGUMENT,
-	SECOND_ARGUMENT,
-	INSTRUCTION_POINTER,
-	STACK_POINTER,
-	FRAME_POINTER,
-	LINK,
-	CALL_REGISTERS
-};
-
-static const char *const tracepoints[CALLS] = { "sys_enter_mmap", "sys_enter_brk" };
-
-#if defined(__x86_64__)
-#include <asm/perf_regs.h>
-#define KNOWS_REGISTERS true
-#define HAS_LINK_REGISTER false
-static const unsigned int registers[CALL_REGISTERS] = { PERF_REG_X86_DI, PERF_REG_X86_SI,
-							PERF_REG_X86_IP, PERF_REG_X86_SP,
-							PERF_REG_X86_BP, PERF_REG_X86_IP };
-#elif defined(__aarch64__)
-#include <asm/perf_regs.h>
-#define KNOWS_REGISTERS true
-#define HAS_LINK_REGISTER true
-static const unsigned int registers[CALL_REGISTERS] = { PERF_REG_ARM64_X0,  PERF_REG_ARM64_X1,
-							PERF_REG_ARM64_PC,  PERF_REG_ARM64_SP,
-							PERF_REG_ARM64_X29, PERF_REG_ARM64_LR };
-#else
-#define KNOWS_REGISTERS false
-#define HAS_LINK_REGISTER false
-static const unsigned int registers[CALL_REGISTERS];
-#endif
 
 struct call_budget {
 	double calls;
@@ -90,8 +58,7 @@ struct known_site {
 
 struct allocations_job {
 	struct recorder *recorder;
-	size_t first_event;
-	bool is_on;
+	struct call_events events;
 	struct call_budget budgets[CALLS];
 	uint64_t refilled;
 	struct hash breaks;
@@ -106,63 +73,33 @@ struct allocations_job {
 	struct hash sites;
 };
 
-static uint64_t register_mask(void)
-{
-	uint64_t mask = 0;
-
-	for (size_t i = 0; i < CALL_REGISTERS; i++)
-		mask |= UINT64_C(1) << registers[i];
-	return mask;
-}
-
-static int add_events(struct recorder *recorder)
-{
-	for (size_t call = 0; call < CALLS; call++) {
-		int ret = event_list_add_tracepoint(&recorder->events, &recorder->host, "syscalls",
-						    tracepoints[call], &(struct error){ 0 });
-		struct capture_event *event;
-
-		if (ret)
-			return ret;
-		event = vec_last(&recorder->events);
-		event->is_private = event->is_optional = event->follows_data_mappings = true;
-		event->attr.sample_period = 1;
-		event->attr.sample_type = PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
-		event->attr.sample_regs_user = register_mask();
-		event->attr.sample_stack_user = STACK_COPY_BYTES;
-		event->attr.wakeup_events = 1;
-	}
-	return 0;
-}
-
-/* A block keeps its name until it is unmapped, so this needs the job that follows munmap. */
-static bool follows_munmap(const struct recorder *recorder)
-{
-	vec_foreach(event, &recorder->events)
-		if (event->is_private && strstr(event->name, "munmap"))
-			return true;
-	return false;
-}
-
 static int prepare(struct recorder *recorder, void **state)
 {
-	size_t first_event = recorder->events.count;
+	static const char *const calls[] = { "sys_enter_mmap", "sys_enter_brk", NULL };
+	static const char *const placements[] = { PLACEMENT_TRACEPOINT, NULL };
+	struct call_events events = { 0 };
 	struct allocations_job *job;
-	int ret;
+	int ret = 0;
 
-	if (!KNOWS_REGISTERS || recorder->options->no_allocation_sites || !follows_munmap(recorder))
-		return 0;
-	ret = add_events(recorder);
-	if (ret) {
-		event_list_truncate(&recorder->events, first_event);
-		return ret == -ENOMEM ? ret : 0;
+	if (recorder->options->traces_remaps)
+		ret = call_events_add(&events, recorder, "syscalls", calls);
+	else if (!recorder->options->no_allocation_sites)
+		ret = call_events_add(&events, recorder, PLACEMENT_SYSTEM, placements);
+	if (!events.count)
+		return ret;
+	for (size_t i = 0; i < events.count; i++) {
+		struct perf_event_attr *attr = &call_event(&events, i)->attr;
+
+		attr->sample_type |= PERF_SAMPLE_STACK_USER;
+		attr->sample_stack_user = STACK_COPY_BYTES;
+		attr->wakeup_events = 1;
 	}
 	*state = job = malloc(sizeof(*job));
 	if (!job)
 		return -ENOMEM;
 	*job = (struct allocations_job){
 		recorder,
-		first_event,
+		events,
 		.budgets = { { CALLS_BURST }, { CALLS_BURST } },
 		.refilled = monotonic_ns(),
 		.breaks = HASH_INIT(struct last_break, sizeof(uint64_t)),
@@ -174,21 +111,18 @@ static int prepare(struct recorder *recorder, void **state)
 	return 0;
 }
 
-/*
- * The kernel leaves out the other calls of mmap before it copies anything. Address space that is
- * reserved with PROT_NONE, such as a thread's arena or stack, is not yet anybody's block.
- */
+/* The kernel leaves out the smaller calls of mmap before it copies anything. */
 static int start(void *state, struct buffer *out)
 {
 	struct allocations_job *job = state;
-	const struct capture_event *events = &job->recorder->events.items[job->first_event];
-	char filter[80];
+	char filter[32];
 
-	snprintf(filter, sizeof(filter), "len >= %u && prot != %d && flags & %d",
-		 (unsigned int)LARGE_BLOCK_MIN, PROT_NONE, MAP_ANONYMOUS);
-	vec_foreach(descriptor, &events[CALL_MMAP].descriptors)
+	snprintf(filter, sizeof(filter), "%s >= %u",
+		 job->recorder->options->traces_remaps ? "len" : "length",
+		 (unsigned int)LARGE_BLOCK_MIN);
+	vec_foreach(descriptor, &call_event(&job->events, CALL_MMAP)->descriptors)
 		ioctl(descriptor->fd, PERF_EVENT_IOC_SET_FILTER, filter);
-	job->is_on = events[CALL_MMAP].descriptors.count && events[CALL_BRK].descriptors.count;
+	call_events_start(&job->events);
 	return 0;
 }
 
@@ -223,10 +157,10 @@ static int queue_call(struct allocations_job *job, const struct sample *sample)
 		call->number = job->calls;
 		call->pid = sample_pid(sample);
 		call->stack.registers = (struct stack_registers){
-			sample_user_register(sample, registers[INSTRUCTION_POINTER]),
-			sample_user_register(sample, registers[STACK_POINTER]),
-			sample_user_register(sample, registers[FRAME_POINTER]),
-			HAS_LINK_REGISTER ? sample_user_register(sample, registers[LINK]) : 0,
+			call_register(sample, CALL_INSTRUCTION),
+			call_register(sample, CALL_STACK),
+			call_register(sample, CALL_FRAME),
+			call_register(sample, CALL_LINK),
 		};
 		call->stack.size = MIN_OF(sample->user_stack.size, sizeof(call->stack.bytes));
 		memcpy(call->stack.bytes, sample->user_stack.at, call->stack.size);
@@ -237,41 +171,43 @@ static int queue_call(struct allocations_job *job, const struct sample *sample)
 	return ret;
 }
 
+/* What is reserved with PROT_NONE, such as a thread's arena or stack, is not yet anybody's block.
+ */
+static bool maps_block(const struct sample *sample)
+{
+	return call_register(sample, CALL_LENGTH) >= LARGE_BLOCK_MIN &&
+	       call_register(sample, CALL_THIRD) != PROT_NONE &&
+	       call_register(sample, CALL_FLAGS) & MAP_ANONYMOUS;
+}
+
 static int take_sample(void *state, const struct sample *sample, struct buffer *out)
 {
 	struct allocations_job *job = state;
-	size_t call = sample->event->index - job->first_event;
 	struct mmap_record map;
+	size_t call;
 	int ret;
 
-	if (likely(call >= CALLS))
+	if (likely(!call_events_have(&job->events, sample, &call)))
 		return 0;
-	job->budgets[call].calls--;
-	if (!job->is_on || sample->user_regs.size <= sizeof(uint64_t) || !sample->user_stack.size)
-		return 0;
-	map = (struct mmap_record){ sample_pid(sample), sample_tid(sample),
-				    .name = MAP_NAME_ALLOCATION };
+	map = (struct mmap_record){ .name = MAP_NAME_ALLOCATION };
 	if (call == CALL_MMAP) {
-		map.inode = ALIGN_UP(sample_user_register(sample, registers[SECOND_ARGUMENT]),
+		map.inode = ALIGN_UP(call_register(sample, CALL_LENGTH),
 				     job->recorder->host.machine.page_size);
-		ret = map.inode >= LARGE_BLOCK_MIN;
+		ret = maps_block(sample);
 	} else {
-		ret = is_large_break(job, map.pid,
-				     sample_user_register(sample, registers[FIRST_ARGUMENT]));
+		ret = is_large_break(job, sample_pid(sample), call_register(sample, CALL_ADDRESS));
 	}
-	if (ret <= 0)
-		return ret;
+	job->budgets[call].calls -= ret || call == CALL_BRK ? 1 : OTHER_CALL_COST;
+	if (ret <= 0 || !sample->user_stack.size)
+		return MIN_OF(ret, 0);
 	map.offset = ++job->calls;
-	mmap_record_add(out, &map,
-			(struct stamp){ sample_time(sample), sample_cpu(sample),
-					recorder_tracking_id(job->recorder) });
+	call_record_add(&job->events, sample, map, out);
 	return queue_call(job, sample);
 }
 
 static void settle_budget(struct allocations_job *job, enum call call, double earned)
 {
-	const struct event_list event = { &job->recorder->events.items[job->first_event + call],
-					  1 };
+	const struct event_list event = { call_event(&job->events, call), 1 };
 	struct call_budget *budget = &job->budgets[call];
 
 	budget->calls = MIN_OF(MAX_OF(budget->calls, 0) + earned, CALLS_BURST);
@@ -295,7 +231,7 @@ static int end_pass(void *state, struct buffer *out)
 	struct allocations_job *job = state;
 	uint64_t now = monotonic_ns();
 
-	for (enum call call = 0; call < CALLS; call++)
+	for (enum call call = 0; call < job->events.count; call++)
 		settle_budget(job, call,
 			      (double)(now - job->refilled) * CALLS_PER_SECOND / NS_PER_SEC);
 	job->refilled = now;
@@ -366,7 +302,7 @@ static int unwind_waiting(struct allocations_job *job)
 static int run(void *state, struct error *err)
 {
 	struct allocations_job *job = state;
-	bool goes_on = job->is_on;
+	bool goes_on = job->events.count;
 	int ret = 0;
 
 	while (!ret && goes_on) {
@@ -385,10 +321,8 @@ static void stop(void *state)
 static void free_job(void *state)
 {
 	struct allocations_job *job = state;
-	const struct recorder *recorder = job->recorder;
 
-	if (job->is_on && late_close_pays(recorder))
-		late_close(&recorder->events.items[job->first_event], CALLS);
+	call_events_release(&job->events);
 	hash_free(&job->breaks);
 	hash_free(&job->sites);
 	vec_free(&job->waiting);

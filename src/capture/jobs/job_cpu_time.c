@@ -242,6 +242,7 @@ static void free_times(void *state)
 }
 
 const struct recorder_job cpu_time_job = {
+	.stage = JOB_COUNTS_SAMPLES,
 	.prepare = prepare,
 	.start = start,
 	.sample = add_period,

@@ -1,10 +1,11 @@
 /*
- * Following every mmap and munmap costs a process a quarter of its speed if it does little else,
- * and fills the file. When one does that, this job closes the events that follow changes of data
- * mappings, and reads /proc/PID/maps from time to time for the rest of the recording. Disabling
- * them is not enough: at each mmap the kernel walks all of a task's events, enabled or not.
+ * Reads /proc/PID/maps from time to time, for what the kernel's records do not show. At first that
+ * is anonymous memory that mremap has grown in place or moved to a fixed address.
  *
- * Executable mappings stay on the tracking event, and are always followed.
+ * Following every mmap costs a process a quarter of its speed if it does little else, and fills the
+ * file. When one does that, this job closes the events that follow changes of data mappings, and
+ * polls for all of them from then on. Disabling the events is not enough: at each mmap the kernel
+ * walks all of a task's events, enabled or not. Executable mappings are always followed.
  */
 #include "capture/recorder/job.h"
 
@@ -175,8 +176,8 @@ static int forgive(void *state, struct buffer *out)
 	return 0;
 }
 
-/* Sets *@rest to the time that must pass before the next poll. */
-static int poll_once(struct recorder *recorder, struct maps_poll *poll, uint64_t *rest)
+/* Sets *@due to the earliest time for the next poll. */
+static int poll_once(struct recorder *recorder, struct maps_poll *poll, uint64_t *due)
 {
 	uint64_t began = thread_cpu_ns();
 	struct buffer records = { 0 };
@@ -190,7 +191,8 @@ static int poll_once(struct recorder *recorder, struct maps_poll *poll, uint64_t
 			      &records);
 	if (!ret && records.size)
 		recorder_post_records(recorder, &records);
-	*rest = MAX_OF((thread_cpu_ns() - began) * POLL_REST_FACTOR, records.size * POLL_NS_A_BYTE);
+	*due = monotonic_ns() +
+	       MAX_OF((thread_cpu_ns() - began) * POLL_REST_FACTOR, records.size * POLL_NS_A_BYTE);
 	buffer_free(&records);
 	vec_free(&pids);
 	return ret;
@@ -199,17 +201,22 @@ static int poll_once(struct recorder *recorder, struct maps_poll *poll, uint64_t
 static int run(void *state, struct error *err)
 {
 	struct storms *storms = state;
+	const struct record_options *options = storms->recorder->options;
 	struct maps_poll poll = { 0 };
-	uint64_t rest;
-	int ret;
+	uint64_t due = 0;
+	int ret = 0;
 
-	while (!storms->has_met_storm)
-		if (!recorder_sleep(storms->recorder, POLL_INTERVAL))
-			return 0;
-	ret = poll_once(storms->recorder, &poll, &rest);
-	close_events(storms->recorder);
-	while (!ret && recorder_sleep(storms->recorder, MAX_OF(rest, POLL_INTERVAL)))
-		ret = poll_once(storms->recorder, &poll, &rest);
+	while (!ret && recorder_sleep(storms->recorder, POLL_INTERVAL)) {
+		bool storm_is_new = storms->has_met_storm && !poll.takes_files;
+
+		poll.takes_files |= storm_is_new;
+		if (storm_is_new ||
+		    (monotonic_ns() >= due &&
+		     (poll.takes_files || (!options->no_remaps && !options->traces_remaps))))
+			ret = poll_once(storms->recorder, &poll, &due);
+		if (storm_is_new)
+			close_events(storms->recorder);
+	}
 	maps_poll_free(&poll);
 	return ret;
 }
@@ -221,6 +228,7 @@ static void free_storms(void *state)
 }
 
 const struct recorder_job mapping_storms_job = {
+	.stage = JOB_DROPS_RECORDS,
 	.prepare = prepare,
 	.sample = take_sample,
 	.record = take_record,

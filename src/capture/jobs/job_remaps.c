@@ -1,213 +1,196 @@
 /*
- * The kernel writes no record for munmap or mremap, and reports a heap's first growth as plain
- * anonymous memory. This watches the tracepoints of those calls and of brk, and turns each call
- * into an MMAP2 record with a special name, which keeps its place in time among the samples.
+ * The kernel writes no record for munmap or mremap. This job writes MMAP2 records with special
+ * names for them, which keep their place in time among the samples. It has two ways.
  *
- * Old addresses are given up on the way into the call and new ones are taken on the way out, so
- * that another thread's mmap in between is never undone. Arguments are read from the registers,
- * since a tracepoint's own fields need more privilege and those of a return lack them.
+ * By default it watches where the kernel places mappings. Those addresses were free, whatever was
+ * recorded there before, and the caller's registers tell a move from a new mapping. A mapping that
+ * grows in place or moves to a fixed address is left to the polling in job_mapping_storms.c.
+ *
+ * With --remaps it traces the system calls. That is exact, but while any system call is traced the
+ * kernel sends those of every task on the machine down its slow path.
  */
-#include "capture/recorder/job.h"
+#include "capture/jobs/call_events.h"
 
-#include <unistd.h>
+#include <sys/mman.h>
 
-#include "base/units.h"
-#include "capture/jobs/late_close.h"
+#include "base/file.h"
 #include "machine/tracefs.h"
-#include "recording/format/sideband.h"
 
 #define ERRNO_MAX 4095
 #define USER_END (UINT64_C(1) << 57) /* with the deepest page tables */
-#define PLACES_MAX 50000 /* threads times CPUs: each takes a descriptor for every call */
 
 enum call {
 	ENTER_MUNMAP,
 	ENTER_MREMAP,
 	EXIT_MREMAP,
 	ENTER_BRK,
-	CALLS
 };
-
-enum call_register {
-	ADDRESS,
-	LENGTH,
-	NEW_LENGTH,
-	FLAGS,
-	RESULT,
-	CALL_REGISTERS
-};
-
-static const char *const tracepoints[CALLS] = { "sys_enter_munmap", "sys_enter_mremap",
-						"sys_exit_mremap", "sys_enter_brk" };
-
-#if defined(__x86_64__)
-#include <asm/perf_regs.h>
-#define KNOWS_REGISTERS true
-static const unsigned int registers[CALL_REGISTERS] = { PERF_REG_X86_DI, PERF_REG_X86_SI,
-							PERF_REG_X86_DX, PERF_REG_X86_R10,
-							PERF_REG_X86_AX };
-#elif defined(__aarch64__)
-#include <asm/perf_regs.h>
-#define KNOWS_REGISTERS true
-static const unsigned int registers[CALL_REGISTERS] = { PERF_REG_ARM64_X0, PERF_REG_ARM64_X1,
-							PERF_REG_ARM64_X2, PERF_REG_ARM64_X3,
-							PERF_REG_ARM64_X0 };
-#else
-#define KNOWS_REGISTERS false
-static const unsigned int registers[CALL_REGISTERS];
-#endif
 
 struct remaps {
-	struct recorder *recorder;
-	size_t first_event;
-	bool are_followed;
+	struct call_events calls;
+	uint64_t page_size;
+	size_t address_at, length_at; /* in the raw data of a placement */
 };
 
-static uint64_t register_mask(void)
+static int add_placements(struct remaps *remaps, struct recorder *recorder)
 {
-	uint64_t mask = 0;
+	static const char *const names[] = { PLACEMENT_TRACEPOINT, NULL };
+	int tracefs = tracefs_open(recorder->host.root, &(struct error){ 0 }), ret;
+	struct buffer format = { 0 };
+	int64_t address_at, length_at;
 
-	for (size_t i = 0; i < CALL_REGISTERS; i++)
-		mask |= UINT64_C(1) << registers[i];
-	return mask;
+	ret = tracefs_read(tracefs, "events/" PLACEMENT_SYSTEM "/" PLACEMENT_TRACEPOINT "/format",
+			   &format);
+	address_at = labelled_number(buffer_string(&format), " addr;\toffset");
+	length_at = labelled_number(buffer_string(&format), " length;\toffset");
+	buffer_free(&format);
+	file_close(&tracefs);
+	if (address_at < 0 || length_at < 0)
+		return ret == -ENOMEM ? ret : 0;
+	remaps->address_at = (size_t)address_at;
+	remaps->length_at = (size_t)length_at;
+	ret = call_events_add(&remaps->calls, recorder, PLACEMENT_SYSTEM, names);
+	if (remaps->calls.count)
+		call_event(&remaps->calls, 0)->attr.sample_type |= PERF_SAMPLE_RAW;
+	return ret;
 }
 
-static int add_events(struct recorder *recorder, int tracefs)
-{
-	for (size_t call = 0; call < CALLS; call++) {
-		int id = tracefs_event_id(tracefs, "syscalls", tracepoints[call]);
-		struct capture_event *event;
-
-		if (id < 0)
-			return id;
-		event = event_list_add(&recorder->events, tracepoints[call], PERF_TYPE_TRACEPOINT,
-				       (uint64_t)id);
-		if (!event)
-			return -ENOMEM;
-		event->is_private = event->is_optional = event->follows_data_mappings = true;
-		event->attr.sample_period = 1;
-		event->attr.sample_type = PERF_SAMPLE_REGS_USER;
-		event->attr.sample_regs_user = register_mask();
-	}
-	return 0;
-}
-
-/* Without these a recording is still good, and a report by mapping says what it lacks. */
 static int prepare(struct recorder *recorder, void **state)
 {
-	size_t first_event = recorder->events.count;
+	static const char *const names[] = { "sys_enter_munmap", "sys_enter_mremap",
+					     "sys_exit_mremap", "sys_enter_brk", NULL };
 	struct remaps *remaps;
-	int tracefs, ret;
 
-	if (!KNOWS_REGISTERS || recorder->options->no_remaps || !recorder->measurements.count ||
-	    recorder->target.threads.count * recorder->target.cpus.count > PLACES_MAX)
+	if (recorder->options->no_remaps || !recorder->measurements.count)
 		return 0;
-	tracefs = tracefs_open(recorder->host.root, &(struct error){ 0 });
-	if (tracefs < 0)
-		return 0;
-	ret = add_events(recorder, tracefs);
-	close(tracefs);
-	if (ret) {
-		event_list_truncate(&recorder->events, first_event);
-		return ret == -ENOMEM ? ret : 0;
-	}
 	*state = remaps = malloc(sizeof(*remaps));
 	if (!remaps)
 		return -ENOMEM;
-	*remaps = (struct remaps){ recorder, first_event };
-	return 0;
+	*remaps = (struct remaps){ { recorder }, recorder->host.machine.page_size };
+	return recorder->options->traces_remaps
+		       ? call_events_add(&remaps->calls, recorder, "syscalls", names)
+		       : add_placements(remaps, recorder);
 }
 
 static int start(void *state, struct buffer *out)
 {
 	struct remaps *remaps = state;
-	struct capture_event *events = &remaps->recorder->events.items[remaps->first_event];
+	struct recorder *recorder = remaps->calls.recorder;
+	bool is_open = call_events_start(&remaps->calls);
 	struct buffer json = { 0 };
 
-	for (size_t call = 0; call < CALLS; call++)
-		if (!events[call].descriptors.count)
-			return 0;
-	remaps->are_followed = true;
-	/* Like the kernel's own records, these begin before running processes are listed. */
-	event_list_enable(&(struct event_list){ events, CALLS });
-	remaps_encode(&json);
-	recorder_post(remaps->recorder, PAYLOAD_MAPPINGS, 0, &json);
+	if (recorder->options->traces_remaps && !is_open)
+		return error_set(
+			recorder->err, ENOTSUP,
+			"--remaps needs the system call tracepoints in tracefs, x86-64 or arm64, and at most 50,000 threads times CPUs: leave it out");
+	remaps_encode(recorder->options->traces_remaps ? REMAPS_TRACED
+		      : is_open			       ? REMAPS_PLACED
+						       : REMAPS_POLLED,
+		      &json);
+	recorder_post(recorder, PAYLOAD_MAPPINGS, 0, &json);
 	buffer_free(&json);
 	return 0;
 }
 
-/* After the ABI, a sample has the registers of the mask by rising number. */
-static uint64_t register_value(const struct sample *sample, enum call_register which)
+static uint64_t length_in(const struct remaps *remaps, const struct sample *sample,
+			  enum call_register which)
 {
-	uint64_t lower = register_mask() & ((UINT64_C(1) << registers[which]) - 1);
-
-	return load_u64(sample->user_regs.at +
-			sizeof(uint64_t) * (1 + (size_t)__builtin_popcountll(lower)));
+	return ALIGN_UP(call_register(sample, which), remaps->page_size);
 }
 
-/* False for a call that is going to change nothing. */
-static bool describe_call(struct mmap_record *map, enum call call, const struct sample *sample,
-			  uint64_t page_size)
+static bool is_user_range(const struct remaps *remaps, uint64_t start, uint64_t length)
 {
-	bool has_failed = register_value(sample, RESULT) >= (uint64_t)-ERRNO_MAX;
-	uint64_t length = register_value(sample, call == EXIT_MREMAP ? NEW_LENGTH : LENGTH);
+	return start % remaps->page_size == 0 && start < USER_END && length < USER_END - start;
+}
 
-	map->start = register_value(sample, call == EXIT_MREMAP ? RESULT : ADDRESS);
-	map->length = ALIGN_UP(length, page_size);
-	switch (call) {
-	case ENTER_MUNMAP:
-		map->name = MAP_NAME_UNMAPPED;
-		break;
-	case ENTER_MREMAP:
-		map->name = MAP_NAME_MOVE_FROM;
-		map->flags = (uint32_t)register_value(sample, FLAGS);
-		break;
-	case ENTER_BRK:
-		map->name = MAP_NAME_BREAK;
-		map->start = ALIGN_UP(map->start, page_size);
-		map->length = 0;
-		return map->start;
-	default:
-		map->name = MAP_NAME_MOVE_TO;
-		if (has_failed)
-			map->start = map->length = 0;
-		return true;
-	}
-	return map->start % page_size == 0 && map->start + map->length >= map->start &&
-	       map->start + map->length < USER_END && (map->length || call == ENTER_MREMAP);
+static void add_record(const struct remaps *remaps, const struct sample *sample, const char *name,
+		       uint64_t start, uint64_t length, uint32_t flags, struct buffer *out)
+{
+	call_record_add(&remaps->calls, sample,
+			(struct mmap_record){
+				.start = start, .length = length, .flags = flags, .name = name },
+			out);
+}
+
+/*
+ * Old addresses are given up on the way into a call and new ones are taken on the way out, so that
+ * another thread's mmap in between is never undone.
+ */
+static void take_call(const struct remaps *remaps, const struct sample *sample, enum call call,
+		      struct buffer *out)
+{
+	uint64_t start = call_register(sample, CALL_ADDRESS);
+	uint64_t length = length_in(remaps, sample, CALL_LENGTH);
+	uint64_t result = call_register(sample, CALL_RESULT);
+
+	if (call == ENTER_MUNMAP && length && is_user_range(remaps, start, length))
+		add_record(remaps, sample, MAP_NAME_UNMAPPED, start, length, 0, out);
+	else if (call == ENTER_MREMAP && is_user_range(remaps, start, length))
+		add_record(remaps, sample, MAP_NAME_MOVE_FROM, start, length,
+			   (uint8_t)call_register(sample, CALL_FLAGS), out);
+	else if (call == EXIT_MREMAP && result >= (uint64_t)-ERRNO_MAX)
+		add_record(remaps, sample, MAP_NAME_MOVE_TO, 0, 0, 0, out);
+	else if (call == EXIT_MREMAP)
+		add_record(remaps, sample, MAP_NAME_MOVE_TO, result,
+			   length_in(remaps, sample, CALL_THIRD), 0, out);
+	else if (call == ENTER_BRK && start)
+		add_record(remaps, sample, MAP_NAME_BREAK, ALIGN_UP(start, remaps->page_size), 0, 0,
+			   out);
+}
+
+/*
+ * mremap looks for room only to grow, so its third argument exceeds its second and is the length
+ * that is looked for. mmap's third argument, the protection, never exceeds a page. To align a
+ * mapping for huge pages, the kernel asks for one more of those and takes the highest boundary.
+ */
+static void take_placement(const struct remaps *remaps, const struct sample *sample,
+			   struct buffer *out)
+{
+	uint64_t huge_size = remaps->page_size * (remaps->page_size / sizeof(uint64_t));
+	uint64_t start = load_u64(sample->raw.at + remaps->address_at);
+	uint64_t room = load_u64(sample->raw.at + remaps->length_at);
+	uint64_t from = call_register(sample, CALL_ADDRESS);
+	uint64_t old_length = length_in(remaps, sample, CALL_LENGTH);
+	uint64_t length = length_in(remaps, sample, CALL_THIRD);
+
+	if (!is_user_range(remaps, start, room))
+		return;
+	add_record(remaps, sample, MAP_NAME_UNMAPPED, start, room, 0, out);
+	if (call_register(sample, CALL_FLAGS) != MREMAP_MAYMOVE || !old_length ||
+	    old_length >= length || (room != length && room != length + huge_size) ||
+	    !is_user_range(remaps, from, old_length))
+		return;
+	add_record(remaps, sample, MAP_NAME_MOVE_FROM, from, old_length,
+		   MOVE_IS_ONE_BUFFER | (start + room == from ? MOVE_MAY_GROW_BACK : 0), out);
+	add_record(remaps, sample, MAP_NAME_MOVE_TO,
+		   room == length ? start : (start + huge_size) / huge_size * huge_size, length, 0,
+		   out);
 }
 
 static int take_sample(void *state, const struct sample *sample, struct buffer *out)
 {
 	const struct remaps *remaps = state;
-	const struct recorder *recorder = remaps->recorder;
-	size_t call = sample->event->index - remaps->first_event;
-	struct mmap_record map;
+	size_t call;
 
-	if (likely(call >= CALLS) || !remaps->are_followed ||
-	    sample->user_regs.size <= sizeof(uint64_t))
+	if (likely(!call_events_have(&remaps->calls, sample, &call)))
 		return 0;
-	map = (struct mmap_record){ .pid = sample_pid(sample), .tid = sample_tid(sample) };
-	if (describe_call(&map, (enum call)call, sample, recorder->host.machine.page_size))
-		mmap_record_add(out, &map,
-				(struct stamp){ sample_time(sample), sample_cpu(sample),
-						recorder_tracking_id(recorder) });
+	if (remaps->calls.recorder->options->traces_remaps)
+		take_call(remaps, sample, (enum call)call, out);
+	else if (sample->raw.size >=
+		 MAX_OF(remaps->address_at, remaps->length_at) + sizeof(uint64_t))
+		take_placement(remaps, sample, out);
 	return 0;
 }
 
-static void free_state(void *state)
+static void free_remaps(void *state)
 {
-	struct remaps *remaps = state;
-	const struct recorder *recorder = remaps->recorder;
-
-	if (remaps->are_followed && late_close_pays(recorder))
-		late_close(&recorder->events.items[remaps->first_event], CALLS);
-	free(remaps);
+	call_events_release(&((struct remaps *)state)->calls);
+	free(state);
 }
 
 const struct recorder_job remap_job = {
 	.prepare = prepare,
 	.start = start,
 	.sample = take_sample,
-	.free = free_state,
+	.free = free_remaps,
 };

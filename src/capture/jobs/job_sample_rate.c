@@ -277,6 +277,7 @@ static void free_pacer(void *state)
 }
 
 const struct recorder_job sample_rate_job = {
+	.stage = JOB_SETS_RATES,
 	.prepare = prepare,
 	.start = start,
 	.run = run,

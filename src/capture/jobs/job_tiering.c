@@ -45,6 +45,7 @@ static int post_if_due(void *state, struct buffer *out)
 }
 
 const struct recorder_job tiering_job = {
+	.stage = JOB_STARTS_LAST,
 	.prepare = prepare,
 	.start = post_reading,
 	.end_batch = post_if_due,

@@ -231,6 +231,7 @@ static void free_timer(void *state)
 }
 
 const struct recorder_job timer_job = {
+	.stage = JOB_REWRITES_SAMPLES,
 	.prepare = prepare,
 	.start = start,
 	.sample = take_tick,

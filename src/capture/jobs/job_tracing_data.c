@@ -20,4 +20,6 @@ static int start(void *state, struct buffer *out)
 	return ret;
 }
 
-const struct recorder_job tracing_data_job = { .prepare = prepare, .start = start };
+const struct recorder_job tracing_data_job = { .stage = JOB_DESCRIBES_EVENTS,
+					       .prepare = prepare,
+					       .start = start };

@@ -31,7 +31,7 @@ static bool is_known(const struct maps_poll *poll, uint64_t digest)
 int maps_poll(struct maps_poll *poll, const struct sysroot *root, const struct idlist *pids,
 	      uint64_t event_id, struct buffer *out)
 {
-	struct maps_poll next = { 0 };
+	struct maps_poll next = { poll->takes_files };
 	struct proc_maps maps = { 0 };
 	int ret = 0;
 
@@ -45,7 +45,8 @@ int maps_poll(struct maps_poll *poll, const struct sysroot *root, const struct i
 			uint64_t digest = digest_of(*pid, map);
 			struct mmap_record record = mmap_record_of(*pid, map);
 
-			if (ret || map->protection & PROT_EXEC || strlen(map->name) >= PATH_MAX)
+			if (ret || map->protection & PROT_EXEC || strlen(map->name) >= PATH_MAX ||
+			    (map->inode && !poll->takes_files))
 				continue;
 			ret = vec_append(&next.known, digest);
 			if (!is_known(poll, digest))

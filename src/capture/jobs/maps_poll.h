@@ -7,6 +7,7 @@
 
 /* Starts zeroed. */
 struct maps_poll {
+	bool takes_files;    /* else only anonymous memory, heaps included */
 	VEC(uint64_t) known; /* a digest of each mapping of the last poll, sorted */
 };
 

@@ -36,7 +36,20 @@ struct recorder {
 	struct recorder_private *private;
 };
 
+/* Each callback is called stage by stage. No job may depend on another of its own stage. */
+enum job_stage {
+	JOB_DROPS_RECORDS = -4, /* that no other job may see */
+	JOB_SETS_RATES,		/* and shrinks the rings, which later jobs may enlarge */
+	JOB_COUNTS_SAMPLES,	/* before another job takes them away */
+	JOB_REWRITES_SAMPLES,	/* and settles the fields that they have in the file */
+	JOB_ORDINARY,		/* the default */
+	JOB_DESCRIBES_EVENTS,	/* so all events must have been added */
+	JOB_STARTS_LAST,	/* so that what it measures leaves out the others' slow starts */
+};
+
 struct recorder_job {
+	enum job_stage stage;
+
 	/*
 	 * The target and the sampled events are known, but nothing is open. A job sets *@state if
 	 * it has work in this recording, and may add events, which event_prepare_sampling() then

@@ -66,7 +66,8 @@ static enum filtering filtering_of(const struct capture_event *event)
 	const struct perf_event_attr *attr = &event->attr;
 
 	if (attr->type == PERF_TYPE_BREAKPOINT ||
-	    (attr->type == PERF_TYPE_TRACEPOINT && attr->sample_type & PERF_SAMPLE_RAW))
+	    (attr->type == PERF_TYPE_TRACEPOINT && attr->sample_type & PERF_SAMPLE_RAW &&
+	     !event->follows_data_mappings))
 		return FILTER_EVERYTHING;
 	return attr->freq || attr->sample_period > 1 ? FILTER_PERIODIC : FILTER_FREQUENT;
 }

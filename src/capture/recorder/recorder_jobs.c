@@ -6,22 +6,15 @@
 #include "base/units.h"
 #include "machine/privilege.h"
 
-/*
- * Jobs that add tracepoints must come before the job that saves tracepoint formats. CPU time is
- * added up before the timer job takes the ticks away. The sample-rate job shrinks the rings before
- * others enlarge them. The tiering job is last, so that its span leaves out the others' slow
- * starts.
- */
 static const struct recorder_job *const all_jobs[] = {
-	&mapping_storms_job, /* first, since it drops records that the others must not see twice */
-	&sample_rate_job,    &map_changes_job, &kernel_symbols_job, &members_job,
-	&cgroup_job,	     &cpu_time_job,
+	&mapping_storms_job, &sample_rate_job,	&map_changes_job, &kernel_symbols_job,
+	&members_job,	     &cgroup_job,	&cpu_time_job,	  &kmem_job,
+	&remap_job,	     &allocations_job,	&page_cache_job,  &tracing_data_job,
+	&processes_job,	     &event_totals_job, &residency_job,	  &working_set_job,
+	&stalls_job,	     &guest_time_job,	&tiering_job,
 #ifdef HAVE_TIMER
 	&timer_job,
 #endif
-	&kmem_job,	     &remap_job,       &allocations_job,    &page_cache_job,
-	&tracing_data_job,   &processes_job,   &event_totals_job,   &stalls_job,
-	&residency_job,	     &working_set_job, &guest_time_job,	    &tiering_job,
 };
 
 _Static_assert(ARRAY_SIZE(all_jobs) <= JOBS_MAX, "raise JOBS_MAX");
@@ -38,21 +31,25 @@ _Static_assert(ARRAY_SIZE(all_jobs) <= JOBS_MAX, "raise JOBS_MAX");
 		result;                                                                            \
 	})
 
-int jobs_prepare(struct recorder *recorder)
+static int prepare_job(struct recorder *recorder, const struct recorder_job *job)
 {
 	struct recorder_private *private = recorder->private;
+	void *state = NULL;
+	int ret = job->prepare(recorder, &state);
+
+	if (state)
+	private->jobs[private->job_count++] = (struct running_job){ job, state, recorder };
+	return ret;
+}
+
+int jobs_prepare(struct recorder *recorder)
+{
 	int ret = 0;
 
-	for (size_t i = 0; !ret && i < ARRAY_SIZE(all_jobs); i++) {
-		void *state = NULL;
-
-		ret = all_jobs[i]->prepare(recorder, &state);
-		if (!state)
-			continue;
-		private->jobs[private->job_count++] = (struct running_job){ .job = all_jobs[i],
-									    .state = state,
-									    .recorder = recorder };
-	}
+	for (enum job_stage stage = JOB_DROPS_RECORDS; stage <= JOB_STARTS_LAST; stage++)
+		for (size_t i = 0; !ret && i < ARRAY_SIZE(all_jobs); i++)
+			if (all_jobs[i]->stage == stage)
+				ret = prepare_job(recorder, all_jobs[i]);
 	return ret;
 }
 

@@ -145,7 +145,18 @@ void cgroup_record_add(struct buffer *out, const struct cgroup_record *cgroup, s
 	finish(out, at, 0, 0, stamp);
 }
 
-void remaps_encode(struct buffer *json)
+void remaps_encode(enum remap_following way, struct buffer *json)
 {
-	buffer_add_string(json, "{\"follows\":[\"munmap\",\"mremap\",\"brk\"]}");
+	buffer_printf(json, "{\"follows\":[%s]}",
+		      way == REMAPS_TRACED   ? "\"munmap\",\"mremap\",\"brk\""
+		      : way == REMAPS_PLACED ? "\"placements\",\"maps\""
+					     : "\"maps\"");
+}
+
+enum remap_following remaps_decode(const char *json, size_t size)
+{
+	if (memmem(json, size, "\"munmap\"", strlen("\"munmap\"")))
+		return REMAPS_TRACED;
+	return memmem(json, size, "\"placements\"", strlen("\"placements\"")) ? REMAPS_PLACED
+									      : REMAPS_POLLED;
 }

@@ -37,7 +37,8 @@ static int prepare_job(struct recorder *recorder, const struct recorder_job *job
 	void *state = NULL;
 	int ret = job->prepare(recorder, &state);
 
-	if (state)
+	if (!state)
+		return ret;
 	private->jobs[private->job_count++] = (struct running_job){ job, state, recorder };
 	return ret;
 }

@@ -130,6 +130,40 @@ static void each_cpu_is_scaled_before_adding(void **state)
 			    "S1,2,<not supported>,,absent,0,100.00,,\n");
 }
 
+/* perf 5.15 gives each reading the place of its CPU in the map. */
+static void any_cpu_is_not_taken_for_cpu_0(void **state)
+{
+	struct fixture *fixture = *state;
+
+	add_event(fixture, "loads", PERF_TYPE_RAW);
+	add_thread(fixture, 7, "app");
+	stat_add_cpus(&fixture->records, NULL);
+	add_reading(fixture, 1, 0, (struct count){ 1000, 100, 25 });
+	stat_add_round(&fixture->records, false, NS_PER_SEC);
+	finish(fixture);
+	assert_row(&fixture->values.totals, 0, COUNT_SCALED, 4000);
+}
+
+static void places_in_a_mask_of_cpus_become_their_numbers(void **state)
+{
+	/* A mask of one word of 8 bytes, after padding: CPUs 0, 2 and 3. */
+	const uint16_t map[] = { 1, 1, 8, 0, 0, 0xd, 0, 0, 0 };
+	struct fixture *fixture = *state;
+	size_t at = record_begin(&fixture->records, RECORD_CPU_MAP, 0);
+
+	buffer_add(&fixture->records, map, sizeof(map));
+	record_end(&fixture->records, at);
+	fixture->values.grouping = GROUP_SOCKET;
+	add_event(fixture, "loads", PERF_TYPE_RAW);
+	add_thread(fixture, -1, "");
+	for (int place = 0; place < 3; place++)
+		add_reading(fixture, 1, place, (struct count){ 10, 100, 100 });
+	stat_add_round(&fixture->records, false, NS_PER_SEC);
+	finish(fixture);
+	assert_row(&fixture->values.rows, 0, COUNT_EXACT, 10);
+	assert_row(&fixture->values.rows, 1, COUNT_EXACT, 20);
+}
+
 /* As on a server: sockets alternate, core ids repeat in each, and CPUs 4 to 7 are second threads.
  */
 static void cores_of_one_id_on_two_sockets_stay_apart(void **state)
@@ -344,6 +378,8 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		TEST(each_cpu_is_scaled_before_adding),
+		TEST(any_cpu_is_not_taken_for_cpu_0),
+		TEST(places_in_a_mask_of_cpus_become_their_numbers),
 		TEST(cores_of_one_id_on_two_sockets_stay_apart),
 		TEST(an_unscaled_count_says_that_it_is_too_low),
 		TEST(a_family_of_pmus_is_added_up_once),

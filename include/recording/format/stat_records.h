@@ -64,6 +64,12 @@ void stat_add_round(struct buffer *out, bool is_interval, uint64_t elapsed_ns);
 bool stat_take_config(const struct record *record, struct stat_config *config);
 bool stat_take_reading(const struct record *record, struct stat_reading *reading);
 bool stat_take_round(const struct record *record, bool *is_interval, uint64_t *elapsed_ns);
+/*
+ * Adds the CPUs of a list or a mask to the empty @cpus, and sets *@is_any if the map is "any CPU"
+ * alone. A range, which only later versions of perf write, adds none. Returns 0, -ENOMEM or
+ * -EBADMSG.
+ */
+int stat_take_cpus(const struct record *record, struct idlist *cpus, bool *is_any);
 /* Gives the bytes of *@count threads, which need not be aligned. */
 bool stat_take_threads(const struct record *record, const void **threads, size_t *count);
 

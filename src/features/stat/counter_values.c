@@ -197,6 +197,29 @@ static int find_slot(struct counter_values *values, const struct event *event,
 	return 0;
 }
 
+/*
+ * Older versions of perf give a CPU's place in the map, so "any CPU" becomes 0. Up to the first
+ * reading that names no CPU of the map, places and numbers are the same.
+ */
+static int32_t cpu_of_reading(struct counter_values *values, int32_t cpu)
+{
+	if (values->is_on_any_cpu)
+		return -1;
+	if (cpu < 0 || (size_t)cpu >= values->cpus.count)
+		return cpu;
+	values->numbers_cpus_by_place |= !idlist_has(&values->cpus, cpu);
+	return values->numbers_cpus_by_place ? values->cpus.items[cpu] : cpu;
+}
+
+static int set_cpus(struct counter_values *values, const struct record *record)
+{
+	int ret;
+
+	values->cpus.count = 0;
+	ret = stat_take_cpus(record, &values->cpus, &values->is_on_any_cpu);
+	return ret == -EBADMSG ? mark_damaged(values) : ret;
+}
+
 static int add_reading(struct counter_values *values, const struct record *record)
 {
 	struct stat_reading reading;
@@ -210,6 +233,7 @@ static int add_reading(struct counter_values *values, const struct record *recor
 	event = events_by_id(values->events, reading.id);
 	if (!event || reading.thread >= values->threads.count || reading.cpu < -1)
 		return mark_damaged(values);
+	reading.cpu = cpu_of_reading(values, reading.cpu);
 	if (!values->counters.count && (ret = settle_counters(values, &reading)))
 		return ret;
 	part = values->parts.items[event->index];
@@ -294,6 +318,8 @@ int counter_values_add_record(struct counter_values *values, const struct record
 		return end_round(values, record);
 	case RECORD_THREAD_MAP:
 		return add_threads(values, record);
+	case RECORD_CPU_MAP:
+		return set_cpus(values, record);
 	case RECORD_EVENT_UPDATE:
 		return update_unit(values, record);
 	case RECORD_STAT_CONFIG:
@@ -370,6 +396,7 @@ void counter_values_free(struct counter_values *values)
 	vec_free(&values->units);
 	vec_free(&values->parts);
 	vec_free(&values->threads);
+	vec_free(&values->cpus);
 	vec_free(&values->slots);
 	hash_free(&values->slot_numbers);
 	vec_free(&values->round_slots);

@@ -109,6 +109,9 @@ struct counter_values {
 	VEC(struct stat_unit) units; /* by event */
 	VEC(uint32_t) parts;	     /* by event: its counter * CORE_KINDS + its kind of core */
 	VEC(struct stat_thread) threads;
+	struct idlist cpus; /* of the file's map */
+	bool is_on_any_cpu;
+	bool numbers_cpus_by_place; /* in that map, as perf did up to version 5.16 */
 	VEC(struct count_slot) slots;
 	struct hash slot_numbers;
 	VEC(uint32_t) round_slots;

@@ -21,6 +21,7 @@ enum {
 };
 
 #define CPU_MAP_LIST 0
+#define CPU_MAP_MASK 1
 #define CPU_MAP_ANY UINT16_MAX
 
 static void add_record(struct buffer *out, uint32_t type, const void *body, size_t size)
@@ -99,6 +100,39 @@ void stat_add_round(struct buffer *out, bool is_interval, uint64_t elapsed_ns)
 	const uint64_t words[] = { is_interval ? ROUND_INTERVAL : ROUND_FINAL, elapsed_ns };
 
 	add_record(out, RECORD_STAT_ROUND, words, sizeof(words));
+}
+
+static uint16_t take_u16(struct cursor *cursor)
+{
+	const void *bytes = cursor_take(cursor, sizeof(uint16_t));
+	uint16_t value = 0;
+
+	if (bytes)
+		memcpy(&value, bytes, sizeof(value));
+	return value;
+}
+
+int stat_take_cpus(const struct record *record, struct idlist *cpus, bool *is_any)
+{
+	struct cursor body = record_body(record);
+	uint16_t type = take_u16(&body), count = take_u16(&body);
+	size_t word_size = type == CPU_MAP_MASK ? take_u16(&body) : 0;
+	const uint8_t *mask;
+
+	for (size_t i = 0; type == CPU_MAP_LIST && i < count && !body.failed; i++) {
+		uint16_t cpu = take_u16(&body);
+
+		*is_any = count == 1 && cpu == CPU_MAP_ANY;
+		if (cpu != CPU_MAP_ANY && idlist_add(cpus, cpu))
+			return -ENOMEM;
+	}
+	if (word_size == sizeof(uint64_t))
+		cursor_u32(&body); /* padding */
+	mask = cursor_take(&body, count * word_size);
+	for (size_t cpu = 0; mask && cpu < MIN_OF(count * word_size * 8, CPU_MAP_ANY); cpu++)
+		if (mask[cpu / 8] >> cpu % 8 & 1 && idlist_add(cpus, (int)cpu))
+			return -ENOMEM;
+	return body.failed ? -EBADMSG : 0;
 }
 
 bool stat_take_config(const struct record *record, struct stat_config *config)

@@ -83,6 +83,8 @@ int recording_open_fd(struct recording *recording, int fd, const char *name,
 		      const struct recording_options *options, struct error *err);
 void recording_close(struct recording *recording);
 
+/* False for a default file of perf mem, although it has measurements. */
+bool recording_has_physical_addresses(const struct recording *recording);
 /* These fail with the remedy unless samples have physical addresses, or there is a map. */
 int recording_require_addresses(const struct recording *recording, struct error *err);
 int recording_require_map(const struct recording *recording, struct error *err);

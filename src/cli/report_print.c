@@ -38,9 +38,10 @@ static int analyse(struct report *report, void **states)
 	struct recording *recording = report->recording;
 	int ret = 0;
 
-	if (recording->measurements.count)
+	if (recording_has_physical_addresses(recording))
 		ret = recording_require_map(recording, &report->cli->err);
-	else if (!has_kmem_events(recording))
+	else if ((!recording->measurements.count || recording->has_arm_spe) &&
+		 !has_kmem_events(recording))
 		ret = recording_require_addresses(recording, &report->cli->err);
 	ret = ret ? ret : model_init(&report->model, recording, report->options->span);
 	for (size_t i = 0; !ret && i < PART_COUNT; i++)
@@ -68,6 +69,8 @@ static int check_measured(const struct report *report)
 	}
 	if (samples > untranslated || has_kmem_events(recording) || (!samples && recording->damage))
 		return 0;
+	if (samples && !recording_has_physical_addresses(recording))
+		return 0; /* a warning says that the types are unknown */
 	if (samples)
 		return error_set(
 			err, ENODATA,

@@ -5,9 +5,9 @@
 #include "options/perf_options.h"
 #include "options/record_options.h"
 
-#define TABLES                                                                                     \
-	"types, regions, nodes, rows, locality, tiers, counted.cpus, timer.outcomes, latency, "    \
-	"residency, snapshot.processes, snapshot.process_types, snapshot.mappings, "               \
+#define TABLES                                                                                          \
+	"types, regions, nodes, rows, locality, tiers, counted.cpus, timer.outcomes, latency, levels, " \
+	"residency, snapshot.processes, snapshot.process_types, snapshot.mappings, "                    \
 	"snapshot.open_files, snapshot.cgroup_nodes, slab.types, page.types"
 
 struct run_options {

@@ -110,9 +110,18 @@ void recording_close(struct recording *recording)
 	payload_assembler_free(&recording->payloads);
 }
 
+bool recording_has_physical_addresses(const struct recording *recording)
+{
+	vec_foreach(event, &recording->events)
+		if ((*event)->measurement != NO_MEASUREMENT &&
+		    event_has_physical_addresses(*event, &recording->machine))
+			return true;
+	return false;
+}
+
 int recording_require_addresses(const struct recording *recording, struct error *err)
 {
-	if (recording->measurements.count)
+	if (recording_has_physical_addresses(recording))
 		return 0;
 	if (recording->has_arm_spe)
 		return error_set(

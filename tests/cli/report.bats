@@ -167,6 +167,19 @@ head_size() {
 	has_split 400
 }
 
+# The figures are those of perf script.
+@test "a default file of perf mem gives levels and code, and says that types are unknown" {
+	need_shared
+	file=$SHARED/data/recordings/pebs-skx-weight_struct.data
+	run -0 "$MEMTYPE" mem report -i "$file" --sort dso --format json
+	json_is '[.events[0].levels[] | [.level, .samples, .cycles]] ==
+		[["L1", 4, 412], ["fill buffer", 5, 729], ["L2", 1, 77], ["L3", 4, 507]]'
+	json_is '[.events[0].types[].type] == ["N/A"] and any(.notes[]; .level == "warning" and (.text | test("--phys-data")))'
+	[[ $output == *machdocd* ]]
+	run -1 "$MEMTYPE" plan -i "$file"
+	[[ $output == *--phys-data* ]]
+}
+
 # Recorded in the guest, from a loop that makes a quarter of its loads from a file on fsdax.
 @test "format version 1 opens with the timer's ticks and with residency" {
 	run -0 "$MEMTYPE" report -i "$FIXTURES/v1/timer.data" --format json

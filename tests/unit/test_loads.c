@@ -220,6 +220,27 @@ static void ibs_keeps_only_the_access_asked_for(void **state)
 		    row_of(&tables[2], MEMORY_PERSISTENT)->figures.share == 1);
 }
 
+/* The driver gives a store no level once it has missed the L2. */
+static void ibs_stores_that_leave_the_core_are_waits(void **state)
+{
+	struct trial *trial = *state;
+	const struct loads_table *table;
+
+	synth_add_measurement(&trial->synth, SOURCE_IBS, ACCESS_WAITS);
+	synth_begin(&trial->synth, trial->path);
+	add(trial, 9,
+	    (struct synth_sample){ .phys_addr = SYNTH_RAM, .data_src = SERVED(STORE, L2) });
+	add(trial, 8,
+	    (struct synth_sample){ .phys_addr = SYNTH_RAM, .data_src = SERVED(STORE, LFB) });
+	add(trial, 3,
+	    (struct synth_sample){ .phys_addr = SYNTH_CXL,
+				   .data_src = PERF_MEM_S(OP, STORE) | PERF_MEM_S(LVL, NA) |
+					       PERF_MEM_S(LVLNUM, NA) });
+	table = analyse(trial);
+	assert_true(table->counts->all.samples == 3 &&
+		    row_of(table, MEMORY_CXL)->figures.share == 1);
+}
+
 static void add_raw_op(struct trial *trial, size_t count, uint64_t data2, uint64_t data3,
 		       uint64_t physical)
 {
@@ -256,6 +277,48 @@ static void ibs_is_read_from_raw_registers(void **state)
 	slow = &trial->latencies.tables.items[0].types.items[MEMORY_PERSISTENT];
 	assert_true(slow->from_cache / slow->with_source == 0.75);
 	assert_true(fabs(latency_percentile(slow, 0.5) - 700) < 11);
+}
+
+/* Further bits of DATA3: 16 for a miss that joins an earlier one, and 20 for a miss of the L2. */
+static void raw_ibs_stores_get_a_level(void **state)
+{
+	struct trial *trial = *state;
+	const struct level_row *levels;
+
+	synth_add_measurement(&trial->synth, SOURCE_IBS, ACCESS_STORES);
+	trial->synth.events.items[0]->attr.sample_type |= PERF_SAMPLE_RAW;
+	synth_begin(&trial->synth, trial->path);
+	add_raw_op(trial, 4, 0, 0x060082, SYNTH_RAM);
+	add_raw_op(trial, 3, 0, 0x170082, SYNTH_RAM);
+	add_raw_op(trial, 2, 3, 0x160082, SYNTH_RAM);
+	analyse(trial);
+	levels = trial->latencies.tables.items[0].levels;
+	assert_true(levels[SERVED_BY_L2].samples == 4 &&
+		    levels[SERVED_BY_FILL_BUFFER].samples == 3 &&
+		    levels[SERVED_BEYOND_L2].samples == 2);
+}
+
+/* As perf mem record saves it without --phys-data. */
+static void levels_and_latencies_need_no_physical_address(void **state)
+{
+	struct trial *trial = *state;
+	const struct level_row *levels;
+
+	trial->synth.as_perf = true;
+	synth_add_event(&trial->synth, "cpu/mem-loads,ldlat=30/P",
+			(struct perf_event_attr){
+				PERF_TYPE_RAW, .config = 0x1cd, .sample_period = 9, .precise_ip = 2,
+				.sample_type = PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_WEIGHT });
+	synth_begin(&trial->synth, trial->path);
+	add(trial, 2, (struct synth_sample){ .weight = 40, .data_src = SERVED(LOAD, L3) });
+	add(trial, 1, (struct synth_sample){ .weight = 500, .data_src = SERVED(LOAD, REM_RAM1) });
+	assert_int_equal(analyse(trial)->counts->untranslated, 3);
+	levels = trial->latencies.tables.items[0].levels;
+	assert_true(levels[SERVED_BY_L3].cycles == 80 &&
+		    levels[SERVED_BY_REMOTE_RAM].cycles == 500);
+	assert_int_equal(
+		recording_require_addresses(trial->latencies.recording, &(struct error){ 0 }),
+		-ENODATA);
 }
 
 /* Intel reports CXL memory as PMEM. */
@@ -347,7 +410,10 @@ int main(void)
 		TRIAL(later_samples_are_binned_by_the_later_map),
 		TRIAL(each_lost_record_counts_once),
 		TRIAL(ibs_keeps_only_the_access_asked_for),
+		TRIAL(ibs_stores_that_leave_the_core_are_waits),
 		TRIAL(ibs_is_read_from_raw_registers),
+		TRIAL(raw_ibs_stores_get_a_level),
+		TRIAL(levels_and_latencies_need_no_physical_address),
 		TRIAL(latency_goes_by_the_address),
 		TRIAL(perfs_hybrid_events_are_merged_and_others_kept_apart),
 		TRIAL(perfs_batched_and_addressless_pebs_get_warnings),

@@ -1,7 +1,8 @@
-/* For samples that say what served them and how long it took: that, by type of memory. */
+/* For samples that say what served them and how long it took: that, by type and by level. */
 #pragma once
 
 #include "model/model.h"
+#include "recording/format/data_source.h"
 
 /* Latencies below twice this have a bucket each; above, each doubling has this many. */
 #define LATENCY_STEPS 64
@@ -15,7 +16,14 @@ struct latency_row {
 	double *buckets;
 };
 
+struct level_row {
+	uint64_t samples;
+	uint64_t cycles; /* the sum of their latencies, which perf calls their weight */
+	double periods;
+};
+
 struct latency_table {
+	struct level_row levels[SERVED_LEVELS];
 	VEC(struct latency_row) types; /* by their numbers */
 };
 

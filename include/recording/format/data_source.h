@@ -8,11 +8,29 @@
 #define IBS_MISSES_ONLY (UINT64_C(1) << 16)
 #define IBS_COUNT_OPS (UINT64_C(1) << 19)
 
+/* What served an access, nearest first. The address tells the type of memory better than these. */
 enum served_by {
+	SERVED_BY_L1,
+	SERVED_BY_FILL_BUFFER, /* the line was on its way for an earlier miss */
+	SERVED_BY_L2,
+	SERVED_BY_L3,
+	SERVED_BY_OTHER_CACHE,
+	SERVED_BEYOND_L1, /* all that older Intel cores tell of a store */
+	SERVED_BEYOND_L2, /* all that IBS tells of a store */
+	SERVED_BY_LOCAL_RAM,
+	SERVED_BY_REMOTE_RAM,
+	SERVED_BY_SLOW_MEMORY, /* Intel calls CXL persistent memory */
+	SERVED_UNCACHED,
 	SERVED_UNKNOWN,
-	SERVED_BY_CACHE,
-	SERVED_BY_MEMORY, /* of any type: the address tells which, and the hardware often cannot */
+	SERVED_LEVELS,
 };
+
+static inline bool served_by_cache(enum served_by level)
+{
+	return level <= SERVED_BY_OTHER_CACHE;
+}
+
+const char *served_by_name(enum served_by level);
 
 struct data_source {
 	bool is_load;

@@ -74,7 +74,9 @@ const char *source_name(enum source_kind source);
 enum source_kind source_from_name(const char *name);
 const char *weight_name(enum weight weight);
 
-/* Whether an event gives samples to bin by address, as opposed to side-band or kmem records. */
+bool event_has_physical_addresses(const struct event *event, const struct machine *machine);
+/* Whether its samples are of accesses, to bin by address or by level, and not side-band or kmem's.
+ */
 bool event_is_measured(const struct event *event, const struct machine *machine);
 
 /* What @event measures, by its attr, its PMU and the CPU. */

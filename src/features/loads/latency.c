@@ -45,6 +45,9 @@ static int add_sample(void *state, const struct resolved_sample *sample)
 	if (!has_data_source(sample->raw->event, latencies->recording))
 		return 0;
 	source = data_source_of(sample->raw, measurement_has(sample->measurement, TRAIT_EVERY_OP));
+	table->levels[source.served_by].samples++;
+	table->levels[source.served_by].cycles += source.latency;
+	table->levels[source.served_by].periods += period;
 	if (source.served_by == SERVED_UNKNOWN && !source.latency)
 		return 0;
 	if (vec_extend(&table->types, (size_t)type + 1))
@@ -54,7 +57,7 @@ static int add_sample(void *state, const struct resolved_sample *sample)
 		return -ENOMEM;
 	row->samples++;
 	row->with_source += source.served_by != SERVED_UNKNOWN ? period : 0;
-	row->from_cache += source.served_by == SERVED_BY_CACHE ? period : 0;
+	row->from_cache += served_by_cache(source.served_by) ? period : 0;
 	if (source.latency) {
 		row->with_latency += period;
 		row->buckets[bucket_of(source.latency)] += period;

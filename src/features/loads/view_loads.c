@@ -219,6 +219,44 @@ static struct value cycles_at(const struct latency_row *row, double fraction)
 	return value_if(isfinite(cycles), value_count(round_saturating(cycles)));
 }
 
+/* Without physical addresses this is all that tells memory from cache, so it is then always shown.
+ */
+static void add_levels(struct doc_node *section, const struct latencies *latencies,
+		       size_t measurement)
+{
+	static const struct doc_column columns[] = {
+		{ "level", "Served by" },
+		{ "samples", "count" },
+		{ "share", "percentage" },
+		{ "cycles", "weight", DOC_OPTIONAL },
+		{ "mean_cycles", "mean cycles", DOC_OPTIONAL },
+	};
+	const struct level_row *rows =
+		latencies ? latencies->tables.items[measurement].levels : NULL;
+	struct doc_node *table = doc_table(section, "levels", "", columns, ARRAY_SIZE(columns));
+	struct level_row all = { 0 };
+
+	for (size_t level = 0; rows && level < SERVED_LEVELS; level++) {
+		all.periods += rows[level].periods;
+		all.cycles += rows[level].cycles;
+	}
+	for (enum served_by level = 0; rows && level < SERVED_LEVELS; level++) {
+		struct level_row row = rows[level];
+
+		if (row.samples)
+			doc_row(table, value_text(served_by_name(level)), value_count(row.samples),
+				value_share(row.periods / all.periods),
+				value_if(row.cycles, value_count(row.cycles)),
+				value_if(row.cycles, value_count((row.cycles + row.samples / 2) /
+								 row.samples)));
+	}
+	if (!rows || recording_has_physical_addresses(latencies->recording))
+		doc_verbose(table);
+	else if (all.cycles)
+		doc_paragraph(section, "The total weight is %s cycles.",
+			      format_count(all.cycles).text);
+}
+
 void view_latency(struct doc_node *section, const struct latencies *latencies, size_t measurement)
 {
 	static const struct doc_column columns[] = {
@@ -254,4 +292,5 @@ void view_latency(struct doc_node *section, const struct latencies *latencies, s
 				cycles_at(row, 0.5), cycles_at(row, 0.9), cycles_at(row, 0.99),
 				value_text(memory_type_tier_name(&recording->types, type)));
 	}
+	add_levels(section, latencies, measurement);
 }

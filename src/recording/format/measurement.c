@@ -62,6 +62,25 @@ static bool is_ibs(const struct event *event, const struct machine *machine)
 	       (attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_RAW);
 }
 
+bool event_has_physical_addresses(const struct event *event, const struct machine *machine)
+{
+	return event->attr.sample_type & PERF_SAMPLE_PHYS_ADDR ||
+	       (is_ibs(event, machine) && event->attr.sample_type & PERF_SAMPLE_RAW);
+}
+
+/* As perf mem records by default. perf record -d gives any event a data source, but an empty one.
+ */
+static bool names_levels(const struct event *event, const struct machine *machine)
+{
+	const struct perf_event_attr *attr = &event->attr;
+
+	return attr->sample_type & PERF_SAMPLE_DATA_SRC && attr->type != PERF_TYPE_SOFTWARE &&
+	       attr->type != PERF_TYPE_TRACEPOINT &&
+	       (attr->sample_type & PERF_SAMPLE_WEIGHT_TYPE || is_ibs(event, machine) ||
+		(is_intel_core_event(event, machine) &&
+		 measurement_of(event, machine).access != ACCESS_OTHER));
+}
+
 bool event_is_measured(const struct event *event, const struct machine *machine)
 {
 	const struct perf_event_attr *attr = &event->attr;
@@ -70,8 +89,7 @@ bool event_is_measured(const struct event *event, const struct machine *machine)
 	    (is_intel_core_event(event, machine) &&
 	     (attr->config & INTEL_EVENT_MASK) == INTEL_LOADS_AUX))
 		return false;
-	return attr->sample_type & PERF_SAMPLE_PHYS_ADDR ||
-	       (is_ibs(event, machine) && attr->sample_type & PERF_SAMPLE_RAW);
+	return event_has_physical_addresses(event, machine) || names_levels(event, machine);
 }
 
 static enum access intel_access(const struct event *event, const struct machine *machine)
@@ -272,7 +290,7 @@ static void intel_caveats(const struct measurement *measurement, const struct ev
 			notes, NOTE_WARNING, "event_without_address",
 			"On %s, %s carries no valid data address, so its table means nothing. Let 'memtype record' choose the event.",
 			cpu->name, event->name);
-	else if (is_batched(&event->attr))
+	else if (is_batched(&event->attr) && event_has_physical_addresses(event, machine))
 		notes_add(
 			notes, NOTE_WARNING, "late_translation",
 			"%s was sampled in batches and translated late: a page that moved meanwhile has the wrong type or none. Record with memtype, or add -k mono to perf record.",
@@ -295,6 +313,10 @@ void measurement_caveats(const struct measurement *measurement, const struct eve
 {
 	const struct perf_event_attr *attr = &event->attr;
 
+	if (!event_has_physical_addresses(event, machine))
+		notes_add(
+			notes, NOTE_WARNING, "no_physical_addresses",
+			"The samples have no physical addresses, so their memory types are unknown. Add --phys-data to perf mem record or perf record.");
 	if (attr_is_software(attr, PERF_COUNT_SW_PAGE_FAULTS))
 		notes_add(
 			notes, NOTE_WARNING, "faults_before_page",

@@ -38,6 +38,8 @@ struct option_group target_options_group(struct target_options *options)
 		{ 0, "duration", "TIME", "stop after this long, such as 30s or 10m",
 		  option_duration, TARGET(duration_ns) },
 		{ 0, "user", "NAME", "run the command as this user", option_string, TARGET(user) },
+		{ 0, "save-args", NULL, "keep the command's arguments in files and results",
+		  option_flag, TARGET(saves_arguments) },
 		{ 0 },
 	};
 

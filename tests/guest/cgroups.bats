@@ -41,3 +41,10 @@ has_both_lives() {
 		. >= 12 * $MIB + 4096 and . <= 12 * $MIB + 3 * 4096" shared.json
 	json_is '.resident_bytes == ([.mappings[].counted_bytes] | add)' shared.json
 }
+
+@test "a recording names only the target's cgroups and processes" {
+	grep -q /visited moved.data
+	run -1 grep unrelated moved.data
+	grep -q /db@main.service v2.data
+	run -1 grep bystander v2.data
+}

@@ -31,8 +31,20 @@ record_two_lives() {
 	rmdir "$folder"
 }
 
+cp "$(command -v sleep)" /tmp/bystander
+/tmp/bystander 600 &
+bystander=$!
 unit=/sys/fs/cgroup/system.slice/system-db.slice/db@main.service
 record_two_lives v2 $unit -G db@main
+kill $bystander
+
+# A command that is moved to another cgroup, while a stranger makes one more.
+mkdir /sys/fs/cgroup/{visited,unrelated}
+(until [[ -e begun ]]; do sleep 0.1; done && mkdir /sys/fs/cgroup/unrelated/late) &
+"$MEMTYPE" record --source timer -F 20 -o moved.data -- \
+	sh -c 'echo $$ >/sys/fs/cgroup/visited/cgroup.procs && : >begun && sleep 2' 2>moved.messages
+wait $!
+rmdir /sys/fs/cgroup/{visited,unrelated/late,unrelated}
 
 mkdir $unit
 "$MEMTYPE" export -G db@main -o db.prom --source faults --duration 300ms --interval 300ms 2>export.messages &

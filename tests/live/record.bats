@@ -194,3 +194,13 @@ whole_or_marked() {
 		fail_each $kind whole_or_marked record -e $WATCH -m 16 -- "$KNOWN" 9
 	done
 }
+
+@test "a command's arguments reach neither the file nor the page, unless they are asked for" {
+	"$MEMTYPE" run --source faults -o run.data --format html -- true --password=hunter2 >page.html
+	"$MEMTYPE" stat record -o stat.data --pre 'true hunter2' -- true --password=hunter2 >counts.txt
+	run -1 grep -l hunter2 run.data page.html stat.data counts.txt
+	grep -qw true page.html
+	"$MEMTYPE" run --save-args --source faults -o run.data --format html -- true --password=hunter2 >page.html
+	grep -q 'true --password=hunter2' page.html
+	perf report --header-only -i run.data | grep 'cmdline.*hunter2'
+}

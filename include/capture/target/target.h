@@ -21,6 +21,7 @@ struct target_options {
 	struct idlist tids; /* single threads, in place of @pids */
 	const char *cgroup;
 	char *const *command; /* NULL for none */
+	bool saves_arguments; /* they may hold secrets, and are otherwise in no file or result */
 	const char *user;
 	uint64_t duration_ns; /* 0 for no limit */
 	uint64_t delay_ns; /* before the duration; the caller enables the events when it is over */
@@ -41,6 +42,14 @@ static inline bool target_options_name_running(const struct target_options *opti
 {
 	return target_options_kind(options) > TARGET_COMMAND;
 }
+
+/*
+ * The command line to save in a file: all of our own, @argv, or else the names of memtype, of its
+ * command and of the program. Those are put in @brief.
+ */
+#define TARGET_BRIEF_WORDS 5
+char *const *target_options_words(const struct target_options *options, char *const *argv,
+				  char *brief[TARGET_BRIEF_WORDS]);
 
 void target_options_free(struct target_options *options);
 

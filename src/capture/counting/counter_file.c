@@ -86,7 +86,10 @@ static int add_features(struct counter_session *counters, struct error *err)
 	bool has_tracepoint = false;
 
 	features_begin(features, FEATURE_STAT);
-	features_add_machine(features, &counters->host.machine, counters->options->argv);
+	features_add_machine(features, &counters->host.machine,
+			     target_options_words(&counters->options->target,
+						  counters->options->argv,
+						  (char *[TARGET_BRIEF_WORDS]){ 0 }));
 	vec_foreach(event, &counters->list)
 		has_tracepoint |= event->attr.type == PERF_TYPE_TRACEPOINT;
 	/* perf stat report needs the tracepoint formats in a file, but fails on them in a pipe. */

@@ -1,7 +1,7 @@
 /*
  * Follows a cgroup by its path. The kernel ties events to one cgroup, and systemd makes a new one
  * each time that it restarts a unit. Where the kernel cannot follow the cgroup at all, this keeps
- * the filter's list of its processes.
+ * the filter's list of its processes. Processes that are moved in are described.
  */
 #include "capture/recorder/job.h"
 
@@ -11,6 +11,7 @@
 #include "base/file.h"
 #include "base/units.h"
 #include "machine/privilege.h"
+#include "machine/proc/process.h"
 
 #define CHECK_INTERVAL (50 * NS_PER_MS)
 #define MISSING_INTERVAL (10 * NS_PER_MS)
@@ -26,6 +27,7 @@ struct cgroup_watch {
 	uint64_t seen_at; /* when that folder was last in its place */
 	bool is_missing;
 	uint64_t gaps, unwatched_ns;
+	struct idlist outsiders; /* the processes that were elsewhere at the start, and still are */
 };
 
 static int open_folder(const struct recorder *recorder)
@@ -95,8 +97,7 @@ static int follow_anew(struct cgroup_watch *watch, int folder)
 	if (ret)
 		return ret;
 	note_gap(watch);
-	ret = recorder_describe_cgroups(recorder, now);
-	if (!ret && !recorder->is_filtering)
+	if (!recorder->is_filtering)
 		ret = recorder_list_pids(recorder, &pids);
 	ret = ret ? ret : recorder_describe_processes(recorder, &pids, now);
 	vec_free(&pids);
@@ -148,6 +149,46 @@ static int check_members(struct recorder *recorder, uint64_t *listing_ns)
 	return ret;
 }
 
+/* Takes the cgroup's processes off the outsiders, and adds those that were on it to @arrived. */
+static int find_arrivals(struct cgroup_watch *watch, struct idlist *arrived)
+{
+	struct idlist *outsiders = &watch->outsiders, inside = { 0 };
+	int ret = recorder_list_pids(watch->recorder, &inside);
+	size_t kept = 0;
+
+	vec_foreach(pid, outsiders) {
+		if (!idlist_has(&inside, *pid))
+			outsiders->items[kept++] = *pid;
+		else if (arrived && !ret)
+			ret = idlist_add(arrived, *pid);
+	}
+	outsiders->count = kept;
+	vec_free(&inside);
+	return ret;
+}
+
+static int start(void *state, struct buffer *out)
+{
+	struct cgroup_watch *watch = state;
+	int ret = process_list_all(&watch->outsiders, watch->recorder->host.root);
+
+	return ret ? ret : find_arrivals(watch, NULL);
+}
+
+/* The kernel reports nothing of a process that is moved in, until it runs exec. */
+static int describe_arrivals(struct cgroup_watch *watch, uint64_t since, uint64_t *listing_ns)
+{
+	uint64_t cpu_ns = thread_cpu_ns();
+	struct idlist arrived = { 0 };
+	int ret = find_arrivals(watch, &arrived);
+
+	*listing_ns = thread_cpu_ns() - cpu_ns;
+	if (!ret && arrived.count)
+		ret = recorder_describe_processes(watch->recorder, &arrived, since);
+	vec_free(&arrived);
+	return ret;
+}
+
 static int run(void *state, struct error *err)
 {
 	struct cgroup_watch *watch = state;
@@ -156,11 +197,13 @@ static int run(void *state, struct error *err)
 	int ret = 0;
 
 	while (!ret && recorder_sleep(recorder, rest)) {
-		uint64_t listing_ns = 0;
+		uint64_t listing_ns = 0, last_check = watch->checked_at;
 
 		ret = check_folder(watch, err);
 		if (!ret && recorder->is_filtering)
 			ret = check_members(recorder, &listing_ns);
+		else if (!ret)
+			ret = describe_arrivals(watch, last_check, &listing_ns);
 		rest = MAX_OF(listing_ns * REST_PER_WORK, CHECK_INTERVAL);
 		if (watch->is_missing && watch->checked_at - watch->seen_at < EAGER_TIME)
 			rest = MISSING_INTERVAL;
@@ -187,12 +230,16 @@ static int finish(void *state, struct buffer *out)
 
 static void free_watch(void *state)
 {
-	close_folder(state);
-	free(state);
+	struct cgroup_watch *watch = state;
+
+	close_folder(watch);
+	vec_free(&watch->outsiders);
+	free(watch);
 }
 
 const struct recorder_job cgroup_job = {
 	.prepare = prepare,
+	.start = start,
 	.run = run,
 	.finish = finish,
 	.free = free_watch,

@@ -1,12 +1,10 @@
 /*
- * The kernel reports only what changes. This writes the records for the threads, mappings and
- * cgroups that were there already, with time 0 so that they come before all else. The same
+ * The kernel reports only what changes. This writes the records for the target's threads and
+ * mappings that were there already, with time 0 so that they come before all else. The same
  * describes a process that joins the target later.
  */
 #include "capture/recorder/job.h"
 
-#include <dirent.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <sys/mman.h>
@@ -97,75 +95,22 @@ static int add_process(struct census *census, int pid)
 	return ret;
 }
 
-static int add_processes(struct census *census, const struct target *target)
+static int add_processes(struct census *census, struct recorder *recorder)
 {
-	struct idlist all = { 0 };
+	const struct target *target = &recorder->target;
+	struct idlist found = { 0 };
 	int ret = 0;
 
 	if (target->kind == TARGET_COMMAND) /* its exec tells all */
 		return 0;
 	if (!target_is_tasks(target)) {
-		ret = process_list_all(&all, census->root);
-		ret = ret ? ret : idlist_add(&all, getpid());
+		ret = target->kind == TARGET_CGROUP ? recorder_list_pids(recorder, &found)
+						    : process_list_all(&found, census->root);
+		ret = ret ? ret : idlist_add(&found, getpid());
 	}
-	vec_foreach(pid, target_is_tasks(target) ? &target->pids : &all)
+	vec_foreach(pid, target_is_tasks(target) ? &target->pids : &found)
 		ret = ret ? ret : add_process(census, *pid);
-	vec_free(&all);
-	return ret;
-}
-
-/*
- * A cgroup's id is the inode number of its folder. @path names that folder, and is extended for its
- * children.
- */
-static int add_cgroups(struct census *census, int parent, const char *name, char path[PATH_MAX])
-{
-	size_t length = strlen(path);
-	const struct dirent *entry;
-	struct stat status;
-	DIR *folder;
-	int fd, ret = 0;
-
-	if (fstatat(parent, name, &status, 0))
-		return 0;
-	cgroup_record_add(census->out,
-			  &(struct cgroup_record){ status.st_ino, length ? path : "/" },
-			  census->stamp);
-	/*
-	 * Most cgroups have no children, and listing their dozens of files would take most of the
-	 * time.
-	 */
-	fd = status.st_nlink == 2 ? -1 : openat(parent, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	if (fd < 0)
-		return 0;
-	folder = fdopendir(fd);
-	if (!folder) {
-		close(fd);
-		return -ENOMEM;
-	}
-	while (!ret && (entry = readdir(folder)))
-		if (entry->d_type == DT_DIR && !string_equal(entry->d_name, ".") &&
-		    !string_equal(entry->d_name, "..") &&
-		    (size_t)snprintf(path + length, PATH_MAX - length, "/%s", entry->d_name) <
-			    PATH_MAX - length)
-			ret = add_cgroups(census, fd, entry->d_name, path);
-	closedir(folder);
-	return ret;
-}
-
-static int add_all_cgroups(struct census *census)
-{
-	char path[PATH_MAX];
-	int top, ret;
-
-	if (!census->tracking->cgroup || cgroup_find(census->root, "/", path, &(struct error){ 0 }))
-		return 0;
-	top = sysroot_open(census->root, O_PATH | O_DIRECTORY, "%s", path);
-	if (top < 0)
-		return 0;
-	*path = '\0';
-	ret = add_cgroups(census, top, ".", path);
-	close(top);
+	vec_free(&found);
 	return ret;
 }
 
@@ -202,18 +147,8 @@ static int start(void *state, struct buffer *out)
 {
 	struct recorder *recorder = state;
 	struct census census = begin_census(recorder, 0, out);
-	int ret = add_all_cgroups(&census);
 
-	return end_census(&census, ret ? ret : add_processes(&census, &recorder->target));
-}
-
-static int post_census(struct recorder *recorder, struct census *census, int result)
-{
-	result = end_census(census, result);
-	if (!result)
-		recorder_post_records(recorder, census->out);
-	buffer_free(census->out);
-	return result;
+	return end_census(&census, add_processes(&census, recorder));
 }
 
 int recorder_describe_processes(struct recorder *recorder, const struct idlist *pids, uint64_t time)
@@ -224,15 +159,11 @@ int recorder_describe_processes(struct recorder *recorder, const struct idlist *
 
 	vec_foreach(pid, pids)
 		ret = ret ? ret : add_process(&census, *pid);
-	return post_census(recorder, &census, ret);
-}
-
-int recorder_describe_cgroups(struct recorder *recorder, uint64_t time)
-{
-	struct buffer records = { 0 };
-	struct census census = begin_census(recorder, time, &records);
-
-	return post_census(recorder, &census, add_all_cgroups(&census));
+	ret = end_census(&census, ret);
+	if (!ret)
+		recorder_post_records(recorder, &records);
+	buffer_free(&records);
+	return ret;
 }
 
 int recorder_add_members(struct recorder *recorder, const struct idlist *pids, uint64_t time)

@@ -108,7 +108,6 @@ void recorder_post_records(struct recorder *recorder, const struct buffer *recor
 /* Records the threads and mappings that @pids have now, as of @time. Needs PRIVILEGES_PAGEMAP. */
 int recorder_describe_processes(struct recorder *recorder, const struct idlist *pids,
 				uint64_t time);
-int recorder_describe_cgroups(struct recorder *recorder, uint64_t time);
 /* Makes @pids members from @time on, and describes those that were not. */
 int recorder_add_members(struct recorder *recorder, const struct idlist *pids, uint64_t time);
 
@@ -120,5 +119,5 @@ uint64_t recorder_tracking_id(const struct recorder *recorder);
 
 extern const struct recorder_job sample_rate_job, guest_time_job, map_changes_job,
 	kernel_symbols_job, timer_job, kmem_job, mapping_storms_job, remap_job, allocations_job,
-	page_cache_job, tracing_data_job, processes_job, members_job, cgroup_job, cpu_time_job,
-	event_totals_job, residency_job, stalls_job, tiering_job, working_set_job;
+	page_cache_job, tracing_data_job, processes_job, members_job, cgroup_job, cgroup_names_job,
+	cpu_time_job, event_totals_job, residency_job, stalls_job, tiering_job, working_set_job;

@@ -76,12 +76,11 @@ int record_filter_begin_pass(struct record_filter *filter, uint64_t horizon)
 	return ret;
 }
 
-/* These are about a ring, an event or a cgroup, whichever process was running. */
+/* These are about a ring or an event, whichever process was running. */
 static bool concerns_everyone(const struct record *record)
 {
 	return record->type == PERF_RECORD_LOST || record->type == PERF_RECORD_LOST_SAMPLES ||
-	       record->type == PERF_RECORD_THROTTLE || record->type == PERF_RECORD_UNTHROTTLE ||
-	       record->type == PERF_RECORD_CGROUP;
+	       record->type == PERF_RECORD_THROTTLE || record->type == PERF_RECORD_UNTHROTTLE;
 }
 
 size_t record_filter_select(const struct record_filter *filter, struct filter_ring *ring)

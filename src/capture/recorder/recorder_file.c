@@ -135,7 +135,10 @@ int recorder_begin_file(struct recorder *recorder, const struct buffer *first_re
 	struct buffer head = { 0 };
 	int ret = list_events(recorder, &listing);
 
-	features_add_machine(&writer->features, &recorder->host.machine, recorder->options->argv);
+	features_add_machine(&writer->features, &recorder->host.machine,
+			     target_options_words(&recorder->options->target,
+						  recorder->options->argv,
+						  (char *[TARGET_BRIEF_WORDS]){ 0 }));
 	describe(recorder, &listing.events, &head);
 	ret = ret ? ret : buffer_status(&head);
 	ret = ret ? ret : open_output(recorder);

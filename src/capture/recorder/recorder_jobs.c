@@ -11,7 +11,7 @@ static const struct recorder_job *const all_jobs[] = {
 	&members_job,	     &cgroup_job,	&cpu_time_job,	  &kmem_job,
 	&remap_job,	     &allocations_job,	&page_cache_job,  &tracing_data_job,
 	&processes_job,	     &event_totals_job, &residency_job,	  &working_set_job,
-	&stalls_job,	     &guest_time_job,	&tiering_job,
+	&cgroup_names_job,   &stalls_job,	&guest_time_job,  &tiering_job,
 #ifdef HAVE_TIMER
 	&timer_job,
 #endif

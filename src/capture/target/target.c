@@ -230,6 +230,20 @@ void target_free(struct target *target)
 	vec_free(&target->threads);
 }
 
+/* Our own options are left out too, since some, such as --pre, take a command line. */
+char *const *target_options_words(const struct target_options *options, char *const *argv,
+				  char *brief[TARGET_BRIEF_WORDS])
+{
+	if (!argv || options->saves_arguments)
+		return argv;
+	brief[0] = argv[0];
+	brief[1] = argv[1];
+	brief[2] = options->command ? "--" : NULL;
+	brief[3] = options->command ? options->command[0] : NULL;
+	brief[4] = NULL;
+	return brief;
+}
+
 void target_options_free(struct target_options *options)
 {
 	vec_free(&options->cpus);
@@ -242,7 +256,8 @@ void target_describe(const struct target *target, char *text, size_t size)
 	struct buffer words = { 0 };
 
 	if (target_options_kind(target->options) == TARGET_COMMAND)
-		for (char *const *word = target->options->command; *word; word++)
+		for (char *const *word = target->options->command;
+		     *word && (!words.size || target->options->saves_arguments); word++)
 			buffer_printf(&words, "%s%s", words.size ? " " : "", *word);
 	else if (target->kind == TARGET_CGROUP)
 		buffer_add_string(&words, target->options->cgroup);

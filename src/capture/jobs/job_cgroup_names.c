@@ -1,0 +1,177 @@
+/*
+ * Samples carry a cgroup's id, and this saves the paths of the target's cgroups. Those of others
+ * stay out of the file. The kernel reports only cgroups that the target makes itself, so the ones
+ * that it is put in later are looked for as the recording goes on.
+ */
+#include "capture/recorder/job.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/units.h"
+#include "machine/cgroup.h"
+#include "machine/privilege.h"
+#include "machine/proc/process.h"
+#include "recording/format/sideband.h"
+
+#define INTERVAL (100 * NS_PER_MS)
+#define REST_PER_WORK 500 /* looking takes at most 0.2% of a CPU */
+
+struct cgroup_names {
+	struct recorder *recorder;
+	int top;	     /* the folder of the hierarchy that samples name */
+	const char *subtree; /* below that, all of which is the target; or NULL to go by process */
+	struct hash named;   /* ids */
+	struct stamp stamp;
+	struct buffer *out;
+};
+
+static int prepare(struct recorder *recorder, void **state)
+{
+	const struct target *target = &recorder->target;
+	struct cgroup_names *names;
+	char top[PATH_MAX];
+
+	if (cgroup_find(recorder->host.root, "/", top, &(struct error){ 0 }))
+		return 0;
+	*state = names = calloc(1, sizeof(*names));
+	if (!names)
+		return -ENOMEM;
+	names->recorder = recorder;
+	names->top = sysroot_open(recorder->host.root, O_PATH | O_DIRECTORY, "%s", top);
+	names->named = HASH_INIT(uint64_t, sizeof(uint64_t));
+	if (target->kind == TARGET_MACHINE || target->kind == TARGET_CPUS)
+		names->subtree = "";
+	else if (target->kind == TARGET_CGROUP && string_starts(target->cgroup_path, top))
+		names->subtree = target->cgroup_path + strlen(top);
+	return 0;
+}
+
+/*
+ * A cgroup's id is the inode number of its folder. @path is "" for the top. Returns whether it has
+ * children, or -ENOMEM.
+ */
+static int add_cgroup(struct cgroup_names *names, const char *path)
+{
+	struct stat status;
+	uint64_t id;
+
+	if (fstatat(names->top, path + strspn(path, "/"), &status, AT_EMPTY_PATH))
+		return 0;
+	id = status.st_ino;
+	if (!hash_find(&names->named, &id)) {
+		if (!hash_insert(&names->named, &id))
+			return -ENOMEM;
+		cgroup_record_add(names->out, &(struct cgroup_record){ id, *path ? path : "/" },
+				  names->stamp);
+	}
+	return status.st_nlink != 2;
+}
+
+/* Most cgroups have no children, and listing their dozens of files would take most of the time. */
+static int add_subtree(struct cgroup_names *names, char path[PATH_MAX])
+{
+	size_t length = strlen(path);
+	int ret = add_cgroup(names, path), fd;
+	const struct dirent *entry;
+	DIR *folder;
+
+	if (ret <= 0)
+		return ret;
+	fd = openat(names->top, length ? path + 1 : ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (fd < 0)
+		return 0;
+	folder = fdopendir(fd);
+	if (!folder) {
+		close(fd);
+		return -ENOMEM;
+	}
+	for (ret = 0; !ret && (entry = readdir(folder));)
+		if (entry->d_type == DT_DIR && !string_equal(entry->d_name, ".") &&
+		    !string_equal(entry->d_name, "..") &&
+		    (size_t)snprintf(path + length, PATH_MAX - length, "/%s", entry->d_name) <
+			    PATH_MAX - length)
+			ret = add_subtree(names, path);
+	closedir(folder);
+	return ret;
+}
+
+/* A process may end at any moment, so only a lack of memory is a failure. */
+static int add_those_of_processes(struct cgroup_names *names)
+{
+	struct idlist pids = { 0 };
+	int ret = recorder_list_pids(names->recorder, &pids);
+	char path[PATH_MAX];
+
+	vec_foreach(pid, &pids) {
+		if (ret == -ENOMEM)
+			break;
+		ret = process_cgroup(path, names->recorder->host.root, *pid, "perf_event");
+		if (!ret && *path)
+			ret = add_cgroup(names, path);
+	}
+	vec_free(&pids);
+	return ret == -ENOMEM ? ret : 0;
+}
+
+static int add_new_names(struct cgroup_names *names, uint64_t time, struct buffer *out)
+{
+	const struct recorder *recorder = names->recorder;
+	char path[PATH_MAX];
+
+	if (!recorder->events.items[recorder->tracking_event].attr.cgroup)
+		return 0;
+	names->stamp = (struct stamp){ .time = time, .id = recorder_tracking_id(recorder) };
+	names->out = out;
+	if (!names->subtree)
+		return add_those_of_processes(names);
+	string_copy(path, sizeof(path), names->subtree);
+	return add_subtree(names, path);
+}
+
+static int start(void *state, struct buffer *out)
+{
+	return add_new_names(state, 0, out);
+}
+
+static int run(void *state, struct error *err)
+{
+	struct cgroup_names *names = state;
+	bool hears_of_all = names->recorder->target.kind == TARGET_MACHINE;
+	uint64_t rest = INTERVAL;
+	int ret = 0;
+
+	while (!ret && !hears_of_all && recorder_sleep(names->recorder, rest)) {
+		uint64_t began = thread_cpu_ns();
+		struct buffer records = { 0 };
+
+		ret = add_new_names(names, monotonic_ns(), &records);
+		ret = ret ? ret : buffer_status(&records);
+		if (!ret && records.size)
+			recorder_post_records(names->recorder, &records);
+		buffer_free(&records);
+		rest = MAX_OF(INTERVAL, (thread_cpu_ns() - began) * REST_PER_WORK);
+	}
+	return ret;
+}
+
+static void free_names(void *state)
+{
+	struct cgroup_names *names = state;
+
+	file_close(&names->top);
+	hash_free(&names->named);
+	free(names);
+}
+
+const struct recorder_job cgroup_names_job = {
+	.prepare = prepare,
+	.start = start,
+	.run = run,
+	.free = free_names,
+	.run_privileges = PRIVILEGE(CAP_DAC_READ_SEARCH),
+};

@@ -6,6 +6,8 @@
 #include "machine/pages/pagemap.h"
 #include "machine/privilege.h"
 
+#define SELF_TEST_PASSED "; it passed the self-test: "
+
 /* Returns -ENOMEM if that is why it failed, and else 0. */
 static int add_finding(struct findings *findings, const char *name, const char *summary, int result,
 		       const char *detail, const struct error *err)
@@ -15,6 +17,7 @@ static int add_finding(struct findings *findings, const char *name, const char *
 	*finding = (struct finding){ .name = name, .summary = summary, .works = !result };
 	string_copy(finding->detail, sizeof(finding->detail),
 		    result ? error_message(err, result) : detail);
+	finding->has_self_test = strstr(finding->detail, SELF_TEST_PASSED);
 	return result == -ENOMEM ? result : 0;
 }
 
@@ -38,7 +41,7 @@ static int try_source(struct support_check *check, const struct source *source, 
 	}
 	snprintf(detail, size, "%s%s%s%s", measurement.name,
 		 measurement.access == ACCESS_SLOW_LOADS ? ", which sees only slow loads" : "",
-		 test.has_run ? "; it passed the self-test: " : "", test.summary);
+		 test.has_run ? SELF_TEST_PASSED : "", test.summary);
 	event_list_free(&events);
 	return ret;
 }

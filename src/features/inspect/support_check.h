@@ -10,6 +10,7 @@ struct finding {
 	const char *name;
 	const char *summary; /* what it is good for */
 	bool works;
+	bool has_self_test;				   /* its counts are in the detail */
 	char detail[sizeof(((struct error *)0)->message)]; /* what would be used, or why not */
 };
 

@@ -2,9 +2,9 @@
 
 #include "features/inspect/view_map.h"
 
-/* Remedies are too long for a cell, so people get them as sentences below the table. */
+/* Details are too long for a cell, so people get them as sentences below the table. */
 static void add_findings(struct doc_node *root, const char *key, const char *title,
-			 const struct findings *findings)
+			 const struct findings *findings, bool explains_failures)
 {
 	const struct doc_column columns[] = {
 		{ "name", title },
@@ -19,7 +19,10 @@ static void add_findings(struct doc_node *root, const char *key, const char *tit
 		doc_row(table, value_text(finding->name), value_bool(finding->works),
 			value_text(finding->summary), value_text(finding->detail));
 	for (const struct finding *finding = findings->items; finding < end; finding++)
-		doc_paragraph(root, "%s: %s", finding->name, finding->detail);
+		if (finding->works ? finding->has_self_test : explains_failures)
+			doc_paragraph(root, "%s: %s", finding->name, finding->detail);
+		else
+			doc_verbose_paragraph(root, "%s: %s", finding->name, finding->detail);
 }
 
 static void add_node_tests(struct doc_node *root, const struct node_tests *tests)
@@ -50,6 +53,8 @@ static void add_node_tests(struct doc_node *root, const struct node_tests *tests
 void view_check(struct doc_node *root, const struct support_check *check)
 {
 	const struct machine *machine = &check->host.machine;
+	bool is_only_dram =
+		check->map.nodes.count && !memory_map_tier_capacity(&check->map, TIER_SLOW);
 
 	doc_field(root, "kernel", "Kernel", value_text(machine->release));
 	doc_field(root, "cpu", "CPU", value_text(machine->cpu.name[0] ? machine->cpu.name : NULL));
@@ -59,14 +64,15 @@ void view_check(struct doc_node *root, const struct support_check *check)
 		  check->chosen ? value_text(check->chosen)
 				: value_missing("nothing can be recorded"));
 	if (check->chosen)
-		doc_paragraph(root, "That is the first of the sources below that works.");
-	view_capacities(root, &check->map, "Memory");
+		doc_verbose_paragraph(root, "That is the first of the sources below that works.");
+	view_capacities(root, &check->map, is_only_dram ? NULL : "Memory");
 	view_nodes(root, &check->map, true);
-	add_findings(doc_section(root, NULL, "Sources"), "sources", "--source", &check->sources);
+	add_findings(doc_section(root, NULL, "Sources"), "sources", "--source", &check->sources,
+		     true);
 	add_findings(doc_section(root, NULL, "Other accesses"), "accesses", "--access",
-		     &check->accesses);
+		     &check->accesses, false);
 	add_node_tests(root, &check->nodes);
 	add_findings(doc_section(root, NULL, "Other features"), "features", "Feature",
-		     &check->features);
+		     &check->features, true);
 	memory_map_caveats(&check->map, &root->doc->notes);
 }

@@ -128,7 +128,8 @@ static void add_records(struct doc_node *root, const struct recording *recording
 	static const struct doc_column columns[] = { { "name", "Record" },
 						     { "type" },
 						     { "count", "count" } };
-	struct doc_node *table = doc_table(root, "records", "", columns, ARRAY_SIZE(columns));
+	struct doc_node *table =
+		doc_verbose(doc_table(root, "records", "", columns, ARRAY_SIZE(columns)));
 
 	for (unsigned int type = 0; type < RECORD_TYPES_COUNTED; type++)
 		if (recording->record_counts[type])
@@ -144,7 +145,8 @@ static void add_payloads(struct doc_node *root, const struct payload_counts *cou
 	static const struct doc_column columns[] = { { "kind", "Payload" },
 						     { "count", "count" },
 						     { "bytes", "size" } };
-	struct doc_node *table = doc_table(root, "payloads", "", columns, ARRAY_SIZE(columns));
+	struct doc_node *table =
+		doc_verbose(doc_table(root, "payloads", "", columns, ARRAY_SIZE(columns)));
 
 	for (size_t kind = PAYLOAD_MACHINE; kind < PAYLOAD_KINDS; kind++)
 		if (counts->payloads[kind].count)

@@ -22,6 +22,7 @@ enum doc_kind {
 	DOC_TABLE,     /* a JSON array of objects */
 	DOC_PARAGRAPH, /* prose, for people */
 	DOC_FIGURE,    /* markup, for HTML */
+	DOC_HEADLINE,  /* a figure on a card, for HTML */
 };
 
 enum doc_column_flags {
@@ -45,7 +46,8 @@ struct doc_node {
 	const char *title;
 	struct doc_node *parent, *first, *last, *next;
 	struct doc_node *made_before; /* all nodes are chained, for freeing */
-	struct value value;	      /* of a field, paragraph or figure */
+	struct value value;	      /* of a field, paragraph, figure or headline */
+	const char *remark;	      /* under a headline */
 	bool in_csv;		      /* a field that CSV repeats in each row below it */
 	bool is_verbose;	      /* text shows it only under --verbose */
 	size_t brief_rows;	      /* that text shows without --verbose; 0 for all */
@@ -80,6 +82,10 @@ void doc_field(struct doc_node *parent, const char *key, const char *title, stru
 void doc_csv_field(struct doc_node *parent, const char *key, const char *title, struct value value);
 
 void doc_paragraph(struct doc_node *parent, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* A card for a page's first screen, in a row with those next to it. @remark may be NULL. */
+void doc_headline(struct doc_node *parent, const char *label, const char *figure,
+		  const char *remark);
 
 /* @markup goes into the page as it is: the caller has escaped the names in it. */
 void doc_figure(struct doc_node *parent, const char *title, const struct buffer *markup);

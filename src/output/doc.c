@@ -159,6 +159,15 @@ void doc_brief_rows(struct doc_node *table, size_t rows)
 		table->brief_rows = rows;
 }
 
+void doc_headline(struct doc_node *parent, const char *label, const char *figure,
+		  const char *remark)
+{
+	struct doc_node *card = add_value(parent, DOC_HEADLINE, NULL, label, value_text(figure));
+
+	if (card)
+		card->remark = keep(card->doc, remark);
+}
+
 void doc_figure(struct doc_node *parent, const char *title, const struct buffer *markup)
 {
 	if (add_value(parent, DOC_FIGURE, NULL, title, value_text(buffer_string(markup))))

@@ -159,6 +159,18 @@ static void write_field(struct page *page, const struct doc_node *field)
 	buffer_add_string(page->out, "</dd>\n");
 }
 
+static void write_headline(struct page *page, const struct doc_node *card)
+{
+	open_block(page, "<ul class=\"headlines\">", "</ul>");
+	buffer_add_string(page->out, "<li>");
+	markup_element(page->out, "span", card->title);
+	buffer_add_string(page->out, " <b>");
+	write_value(page->out, card->value);
+	buffer_add_string(page->out, "</b> ");
+	markup_element(page->out, "small", card->remark);
+	buffer_add_string(page->out, "</li>\n");
+}
+
 static void write_paragraph(struct page *page, const struct doc_node *paragraph)
 {
 	if (page->in_opening)
@@ -199,6 +211,9 @@ static void write_children(struct page *page, const struct doc_node *node, int l
 			break;
 		case DOC_FIELD:
 			write_field(page, child);
+			break;
+		case DOC_HEADLINE:
+			write_headline(page, child);
 			break;
 		case DOC_PARAGRAPH:
 			write_paragraph(page, child);

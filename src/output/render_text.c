@@ -131,6 +131,7 @@ static void write_children(struct text_writer *text, const struct doc_node *node
 			write_prose(text, child->value.text, 0, 0);
 			break;
 		case DOC_FIGURE:
+		case DOC_HEADLINE:
 			break;
 		}
 	}

@@ -131,6 +131,26 @@ static void a_page_escapes_every_part_and_hides_what_is_for_programs(void **stat
 	doc_free(&doc);
 }
 
+static void headlines_form_a_row_in_html_alone(void **state)
+{
+	struct buffer page = { 0 }, others = { 0 };
+	struct doc doc;
+	struct doc_node *root = doc_init(&doc, "", NULL);
+
+	doc_headline(root, "Install", "64 GiB", HOSTILE);
+	doc_headline(root, "Slower", "4%", NULL);
+	render_html(&doc, &page);
+	assert_contains(page.data, "<li><span>Install</span> <b>64 GiB</b> <small>" HOSTILE_ESCAPED
+				   "</small></li>\n<li><span>Slower</span>");
+	render_text(&doc, &(struct terminal){ .verbose = true }, &others);
+	render_json(&doc, &others);
+	assert_null(strstr(others.data, "Install"));
+	assert_null(strstr(others.data, "64 GiB"));
+	buffer_free(&page);
+	buffer_free(&others);
+	doc_free(&doc);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -138,6 +158,7 @@ int main(void)
 		cmocka_unit_test(values_are_placed_in_proportion),
 		cmocka_unit_test(any_numbers_and_names_give_small_clean_markup),
 		cmocka_unit_test(a_page_escapes_every_part_and_hides_what_is_for_programs),
+		cmocka_unit_test(headlines_form_a_row_in_html_alone),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

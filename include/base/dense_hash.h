@@ -5,14 +5,14 @@
  */
 #pragma once
 
-#include "base/hash_inline.h"
+#include "base/hash.h"
 #include "base/vec.h"
 
 #define DENSE_CHUNK_SHIFT 18
 
-/* Starts zeroed, but for @shape. */
+/* Starts zeroed, but for the two sizes. */
 struct dense_hash {
-	struct hash_shape shape;
+	size_t key_size, entry_size;
 	VEC(uint8_t *) chunks;
 	size_t count;
 	/* Under @mask, an entry's number plus 1, or 0 if free; above it, bits of the key's hash. */
@@ -24,7 +24,7 @@ struct dense_hash {
 static ALWAYS_INLINE void *dense_hash_at(const struct dense_hash *hash, size_t number)
 {
 	return hash->chunks.items[number >> DENSE_CHUNK_SHIFT] +
-	       (number & ((1U << DENSE_CHUNK_SHIFT) - 1)) * hash->shape.entry_size;
+	       (number & ((1U << DENSE_CHUNK_SHIFT) - 1)) * hash->entry_size;
 }
 
 static ALWAYS_INLINE uint32_t dense_hash_tag(const struct dense_hash *hash, uint64_t value)
@@ -49,7 +49,7 @@ static ALWAYS_INLINE void dense_hash_prefetch_entry(const struct dense_hash *has
 			continue;
 		entry = dense_hash_at(hash, (hash->index[at] & hash->mask) - 1);
 		__builtin_prefetch(entry);
-		__builtin_prefetch(entry + hash->shape.entry_size - 1);
+		__builtin_prefetch(entry + hash->entry_size - 1);
 		return;
 	}
 }
@@ -69,7 +69,7 @@ static ALWAYS_INLINE ssize_t dense_hash_insert(struct dense_hash *hash, const vo
 		size_t number = (hash->index[at] & hash->mask) - 1;
 
 		if ((hash->index[at] & ~hash->mask) == dense_hash_tag(hash, value) &&
-		    hash_same_key(hash->shape, dense_hash_at(hash, number), key))
+		    hash_same_key(dense_hash_at(hash, number), key, hash->key_size))
 			return (ssize_t)number;
 	}
 	return dense_hash_add(hash, key, value);

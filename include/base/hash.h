@@ -27,6 +27,12 @@ void *hash_insert(struct hash *hash, const void *key);
 /* @entry came from hash_find() or hash_insert(). Not for use inside hash_foreach(). */
 void hash_remove(struct hash *hash, void *entry);
 
+/*
+ * Removes each entry for which @is_done returns true; it may free what that entry holds. It can be
+ * asked more than once about an entry that stays.
+ */
+void hash_remove_if(struct hash *hash, bool (*is_done)(void *entry, void *context), void *context);
+
 /* The entry after @previous, or the first for NULL, in no useful order. */
 void *hash_next(const struct hash *hash, const void *previous);
 
@@ -35,6 +41,28 @@ void *hash_next(const struct hash *hash, const void *previous);
 
 /* Leaves the table empty and usable. */
 void hash_free(struct hash *hash);
+
+/* Folds a wide product, so that one multiplication carries each bit to both ends. */
+static inline uint64_t hash_key(const void *key, size_t size)
+{
+	uint64_t value = 0;
+
+	for (size_t at = 0; at < size; at += 8) {
+		__uint128_t product = (__uint128_t)(value ^ load_u64((const uint8_t *)key + at)) *
+				      UINT64_C(0x9e3779b97f4a7c15);
+
+		value = (uint64_t)product ^ (uint64_t)(product >> 64);
+	}
+	return value;
+}
+
+static inline bool hash_same_key(const uint8_t *a, const uint8_t *b, size_t size)
+{
+	for (size_t at = 0; at < size; at += 8)
+		if (load_u64(a + at) != load_u64(b + at))
+			return false;
+	return true;
+}
 
 static inline uint64_t hash_mix(uint64_t value)
 {

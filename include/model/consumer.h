@@ -22,21 +22,18 @@ enum model_needs {
  */
 struct consumer {
 	void *state;
-	/* Sorting costs time and memory, so it is done on request. Records with no time come first.
-	 */
+	/* Sorting costs time and memory. Records with no time come first. */
 	bool in_time_order;
-	/* Takes every sample in the replayed span of time, undecoded. */
-	int (*sample)(void *state, const struct sample *sample);
+	/* Takes every sample in the replayed span of time, undecoded, in runs of one event. */
+	int (*run)(void *state, const struct sample_run *run);
 	/* Takes all other records, the kernel's and perf's, whatever their time. */
 	int (*record)(void *state, const struct record *record, const struct origin *origin);
 	int (*payload)(void *state, const struct payload *payload);
-	/* Replaces sample() in analyses that must keep up with the disk. */
-	int (*run)(void *state, const struct sample_run *run);
 	/* Samples must be in order with the other records, but not among themselves. */
 	bool samples_commute;
 
 	/*
-	 * Optional beside sample(), for an ordered analysis whose samples do not commute. If no
+	 * Optional beside run(), for an ordered analysis whose samples do not commute. If no
 	 * other takes samples in order, short items of @item_size bytes are sorted in their place:
 	 * condense() makes them in the file's order (see condenser.h), and items() takes them by
 	 * time.

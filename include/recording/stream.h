@@ -11,8 +11,6 @@
 #define INFLATED_BYTES_FREE (128 * MIB)
 #define INFLATED_RATIO_MAX 1000
 
-#define WINDOW_PREFETCH_BYTES 1024
-
 struct window {
 	uint8_t *bytes;
 	size_t at;
@@ -59,8 +57,6 @@ static inline const struct record *window_peek_sample(const struct window *windo
 	if (unlikely(window->end - window->at < sizeof(*record)))
 		return NULL;
 	record = (const struct record *)(window->bytes + window->at);
-	/* Each size leads to the next record, so a cache miss would stall the walk. */
-	__builtin_prefetch((const uint8_t *)record + WINDOW_PREFETCH_BYTES);
 	if (unlikely(record->type != PERF_RECORD_SAMPLE || record->size < sizeof(*record) ||
 		     record->size > window->end - window->at))
 		return NULL;

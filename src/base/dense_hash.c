@@ -8,7 +8,7 @@
 
 static uint64_t value_of(const struct dense_hash *hash, size_t number)
 {
-	return hash_key(hash->shape, dense_hash_at(hash, number));
+	return hash_key(dense_hash_at(hash, number), hash->key_size);
 }
 
 static void put_in_index(struct dense_hash *hash, size_t number, uint64_t value)
@@ -46,7 +46,7 @@ static int make_room_in_index(struct dense_hash *hash)
 
 static int make_room_in_chunks(struct dense_hash *hash)
 {
-	size_t size = hash->shape.entry_size << DENSE_CHUNK_SHIFT;
+	size_t size = hash->entry_size << DENSE_CHUNK_SHIFT;
 	size_t small = hash->chunks.count ? 0 : CHUNK_ALIGNMENT; /* so a small table stays small */
 	uint8_t *chunk;
 
@@ -68,8 +68,8 @@ ssize_t dense_hash_add(struct dense_hash *hash, const void *key, uint64_t value)
 	if (make_room_in_index(hash) || make_room_in_chunks(hash))
 		return -ENOMEM;
 	entry = dense_hash_at(hash, hash->count);
-	memset(entry, 0, hash->shape.entry_size);
-	memcpy(entry, key, hash->shape.key_size);
+	memset(entry, 0, hash->entry_size);
+	memcpy(entry, key, hash->key_size);
 	put_in_index(hash, hash->count, value);
 	return (ssize_t)hash->count++;
 }
@@ -86,5 +86,5 @@ void dense_hash_free(struct dense_hash *hash)
 		free(*chunk);
 	vec_free(&hash->chunks);
 	free(hash->index);
-	*hash = (struct dense_hash){ .shape = hash->shape };
+	*hash = (struct dense_hash){ .key_size = hash->key_size, .entry_size = hash->entry_size };
 }

@@ -29,7 +29,7 @@ void consumer_group_init(struct consumer_group *group, struct recording *recordi
 
 void consumer_group_add(struct consumer_group *group, const struct consumer *consumer)
 {
-	bool takes_samples = consumer->sample || consumer->run;
+	bool takes_samples = consumer->run != NULL;
 
 	if (takes_samples || consumer->record || consumer->payload)
 		group->all[group->count++] = consumer;
@@ -50,28 +50,12 @@ __attribute__((noinline)) uint64_t consumer_group_decode_time(const struct consu
 	return event && sample_decode(&decoded, event, sample) ? sample_time(&decoded) : 0;
 }
 
-static inline int tell_each(const struct consumer *consumer, const struct sample_run *run)
-{
-	int ret = consumer->sample(consumer->state, &run->first);
-
-	for (size_t i = 1; !ret && i < run->count; i++) {
-		struct sample sample = sample_run_at(run, i);
-
-		ret = consumer->sample(consumer->state, &sample);
-	}
-	return ret;
-}
-
 static inline int tell_run(const struct consumer_group *group, const struct sample_run *run)
 {
 	int ret = 0;
 
-	for (size_t i = 0; !ret && i < group->sample_count; i++) {
-		const struct consumer *consumer = &group->of_samples[i];
-
-		ret = consumer->run ? consumer->run(consumer->state, run)
-				    : tell_each(consumer, run);
-	}
+	for (size_t i = 0; !ret && i < group->sample_count; i++)
+		ret = group->of_samples[i].run(group->of_samples[i].state, run);
 	return ret;
 }
 

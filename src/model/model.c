@@ -1,7 +1,5 @@
 #include "model/model.h"
 
-#include "model/range_prefetch.h"
-
 int model_init(struct model *model, struct recording *recording, struct time_span span)
 {
 	*model = (struct model){
@@ -70,16 +68,11 @@ static ALWAYS_INLINE int resolve(const struct resolver *resolver, const struct s
 static int resolve_run(void *state, const struct sample_run *run)
 {
 	const struct resolver *resolver = state;
-	const struct processes *processes = &resolver->model->processes;
-	bool prefetches = resolver->needs & NEEDS_PROCESS &&
-			  processes->processes.count >= RANGE_PREFETCH_PROCESSES_LEAST;
 	int ret = resolve(resolver, &run->first);
 
 	for (size_t i = 1; !ret && i < run->count; i++) {
 		struct sample sample = sample_run_at(run, i);
 
-		if (prefetches && i % RANGE_PREFETCH_SAMPLES == 1)
-			range_prefetch(processes, run, i);
 		ret = resolve(resolver, &sample);
 	}
 	return ret;

@@ -1,8 +1,6 @@
 /* The lives of processes, threads and cgroups. processes_mappings.c has their address spaces. */
 #include "model/processes.h"
 
-#include "base/hash_inline.h"
-
 #define TASK_NAME_MAX 64 /* the kernel's own are shorter */
 
 struct cgroup {
@@ -38,8 +36,7 @@ void processes_free(struct processes *processes)
 struct process *processes_find(struct processes *processes, uint32_t pid)
 {
 	uint64_t key = pid;
-	struct process *process =
-		hash_find_inline(&processes->processes, HASH_OF_WORDS(struct process), &key);
+	struct process *process = hash_find(&processes->processes, &key);
 	const char *name;
 
 	if (likely(process))

@@ -13,6 +13,11 @@ struct pair {
 	uint64_t key, value;
 };
 
+static bool has_odd_value(void *pair, void *context)
+{
+	return ((struct pair *)pair)->value & 1;
+}
+
 static void hash_agrees_with_an_array(void **state)
 {
 	struct hash hash = HASH_INIT(struct pair, sizeof(uint64_t));
@@ -34,6 +39,9 @@ static void hash_agrees_with_an_array(void **state)
 	hash_foreach(struct pair, pair, &hash)
 		count--;
 	assert_int_equal(count, 0);
+	hash_remove_if(&hash, has_odd_value, NULL);
+	for (uint64_t key = 0; key < ARRAY_SIZE(oracle); key++)
+		assert_int_equal(!hash_find(&hash, &key), !oracle[key] || oracle[key] & 1);
 	hash_free(&hash);
 }
 

@@ -76,9 +76,14 @@ static int see(struct trial *trial, uint32_t tid)
 	return 0;
 }
 
-static int see_sample(void *state, const struct sample *sample)
+static int see_run(void *state, const struct sample_run *run)
 {
-	return see(state, sample_tid(sample));
+	for (size_t i = 0; i < run->count; i++) {
+		struct sample sample = sample_run_at(run, i);
+
+		see(state, sample_tid(&sample));
+	}
+	return 0;
 }
 
 static int see_record(void *state, const struct record *record, const struct origin *origin)
@@ -96,7 +101,7 @@ static int see_record(void *state, const struct record *record, const struct ori
 static size_t replay_rings(bool samples_commute)
 {
 	struct trial *trial = calloc(1, sizeof(*trial));
-	struct consumer consumer = { trial, true, see_sample, see_record,
+	struct consumer consumer = { trial, true, see_run, see_record,
 				     .samples_commute = samples_commute };
 	struct recording recording;
 	struct error err = { 0 };

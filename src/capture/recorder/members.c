@@ -3,7 +3,6 @@
 #include "base/units.h"
 
 #define NOT_ENDED UINT64_MAX
-#define FORGET_AT_ONCE 256
 
 struct member {
 	uint64_t pid;
@@ -124,20 +123,14 @@ struct membership members_find(struct members *members, uint32_t pid)
 	return times;
 }
 
-/* Removing moves entries, so they are picked out first. */
+static bool ended_by(void *member, void *time)
+{
+	return ((struct member *)member)->times.until <= *(uint64_t *)time;
+}
+
 void members_forget_ended(struct members *members, uint64_t time)
 {
-	uint64_t ended[FORGET_AT_ONCE];
-	size_t count;
-
 	pthread_mutex_lock(&members->lock);
-	do {
-		count = 0;
-		hash_foreach(struct member, member, &members->by_pid)
-			if (member->times.until <= time && count < FORGET_AT_ONCE)
-				ended[count++] = member->pid;
-		for (size_t i = 0; i < count; i++)
-			hash_remove(&members->by_pid, find(members, ended[i]));
-	} while (count == FORGET_AT_ONCE);
+	hash_remove_if(&members->by_pid, ended_by, &time);
 	pthread_mutex_unlock(&members->lock);
 }

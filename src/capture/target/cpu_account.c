@@ -139,23 +139,20 @@ static void settle(struct cpu_account *account, struct charged_process *process)
 	process->debt_ns = 0;
 }
 
-static int settle_all(struct cpu_account *account)
+static bool has_ended(void *entry, void *account)
 {
-	VEC(uint64_t) ended = { 0 };
-	int ret = 0;
+	return ((struct charged_process *)entry)->update !=
+	       ((struct cpu_account *)account)->updates;
+}
 
-	hash_foreach(struct charged_process, process, &account->processes) {
-		if (process->update == account->updates)
-			continue;
-		bequeath(account, process);
-		ret = ret ? ret : vec_append(&ended, process->pid);
-	}
-	vec_foreach(pid, &ended)
-		hash_remove(&account->processes, hash_find(&account->processes, pid));
+static void settle_all(struct cpu_account *account)
+{
+	hash_foreach(struct charged_process, process, &account->processes)
+		if (has_ended(process, account))
+			bequeath(account, process);
+	hash_remove_if(&account->processes, has_ended, account);
 	hash_foreach(struct charged_process, process, &account->processes)
 		settle(account, process);
-	vec_free(&ended);
-	return ret;
 }
 
 static int update_processes(struct cpu_account *account, const struct idlist *pids,
@@ -173,7 +170,9 @@ static int update_processes(struct cpu_account *account, const struct idlist *pi
 		     hash_find(&account->processes, &(uint64_t){ (uint64_t)*pid })))
 			ret = charge_pid(account, *pid, true);
 	account->updated_ticks = now;
-	return ret ? ret : settle_all(account);
+	if (!ret)
+		settle_all(account);
+	return ret;
 }
 
 /* A negative errno if it cannot be read. */

@@ -140,20 +140,19 @@ int code_history_add(struct code_history *history, const struct record *record, 
 	return 0;
 }
 
+static bool free_if_before(void *entry, void *time)
+{
+	struct process_past *past = entry;
+	bool is_old = past->latest < *(uint64_t *)time;
+
+	if (is_old)
+		free_past(past);
+	return is_old;
+}
+
 void code_history_forget_before(struct code_history *history, uint64_t time)
 {
-	VEC(uint64_t) old = { 0 };
-
-	hash_foreach(struct process_past, past, &history->processes)
-		if (past->latest < time && vec_append(&old, past->pid))
-			break;
-	vec_foreach(pid, &old) {
-		struct process_past *past = hash_find(&history->processes, pid);
-
-		free_past(past);
-		hash_remove(&history->processes, past);
-	}
-	vec_free(&old);
+	hash_remove_if(&history->processes, free_if_before, &time);
 	history->maps_pid = 0;
 	close_files(history);
 }

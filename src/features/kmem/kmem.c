@@ -133,14 +133,19 @@ static int take_changes(void *state, const void *items, size_t count)
 }
 
 /* When another analysis needs whole samples in time order too. */
-static int take_sample(void *state, const struct sample *sample)
+static int take_run(void *state, const struct sample_run *run)
 {
-	struct kmem_change change = { .time = sample_time(sample) };
 	struct kmem *kmem = state;
 	int ret = load_symbols_once(kmem);
 
-	ret = ret ? ret : explain(kmem, kmem_reader_read(&kmem->reader, sample, &change));
-	return ret > 0 ? take_changes(state, &change, 1) : ret;
+	for (size_t i = 0; !ret && i < run->count; i++) {
+		struct sample sample = sample_run_at(run, i);
+		struct kmem_change change = { .time = sample_time(&sample) };
+
+		ret = explain(kmem, kmem_reader_read(&kmem->reader, &sample, &change));
+		ret = ret > 0 ? take_changes(state, &change, 1) : ret;
+	}
+	return ret;
 }
 
 static int take_record(void *state, const struct record *record, const struct origin *origin)
@@ -237,11 +242,10 @@ int kmem_begin(struct kmem *kmem, struct model *model, const struct kmem_options
 	ret = check_filters(kmem);
 	if (ret || !kmem_is_measured(kmem))
 		return ret;
-	return model_add(model,
-			 (struct consumer){ kmem, true, take_sample, take_record, take_payload,
-					    .item_size = sizeof(struct kmem_change),
-					    .condense = condense, .items = take_changes,
-					    .needs = needs_tasks ? NEEDS_PROCESS : 0 });
+	return model_add(model, (struct consumer){ kmem, true, take_run, take_record, take_payload,
+						   .item_size = sizeof(struct kmem_change),
+						   .condense = condense, .items = take_changes,
+						   .needs = needs_tasks ? NEEDS_PROCESS : 0 });
 }
 
 static int finish_tracking(struct kmem *kmem)

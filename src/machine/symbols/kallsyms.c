@@ -8,6 +8,7 @@
 #define FUNCTION_SIZE_MAX (128 * KIB)
 #define ADDRESS_DIGITS_MIN 8
 #define ADDRESS_DIGITS_MAX 16
+#define BLANKS " \t"
 
 enum line_kind {
 	LINE_PROSE,
@@ -15,11 +16,6 @@ enum line_kind {
 	LINE_DATA,
 	LINE_FUNCTION,
 };
-
-static bool is_blank(char character)
-{
-	return character == ' ' || character == '\t';
-}
 
 static bool is_function_type(char type)
 {
@@ -29,41 +25,28 @@ static bool is_function_type(char type)
 /* Ends the word at *@rest, and moves on to the next. */
 static char *take_word(char **rest)
 {
-	char *word = *rest, *at = word;
+	char *word = *rest, *end = word + strcspn(word, BLANKS);
 
-	/* Most characters pass the first test. */
-	while (*at > ' ' || (*at && !is_blank(*at)))
-		at++;
-	while (is_blank(*at))
-		*at++ = '\0';
-	*rest = at;
+	*rest = end + strspn(end, BLANKS);
+	*end = '\0';
 	return word;
 }
 
-/* strtoull() would be most of the cost of reading the list. */
 static bool take_address(char **rest, uint64_t *address)
 {
-	char *at = *rest + ((*rest)[0] == '0' && tolower((unsigned char)(*rest)[1]) == 'x' ? 2 : 0);
-	uint64_t value = 0;
-	size_t digits = 0;
+	char *word = take_word(rest), *end;
 
-	for (; isxdigit((unsigned char)at[digits]); digits++)
-		value = value << 4 | (uint64_t)((at[digits] & 15) + 9 * (at[digits] >> 6));
-	*address = value;
-	if (digits < ADDRESS_DIGITS_MIN || digits > ADDRESS_DIGITS_MAX ||
-	    (at[digits] && !is_blank(at[digits])))
-		return false;
-	*rest = at + digits;
-	take_word(rest);
-	return true;
+	word += strncasecmp(word, "0x", 2) == 0 ? 2 : 0;
+	*address = strtoull(word, &end, 16);
+	return isxdigit((unsigned char)*word) && !*end && end - word >= ADDRESS_DIGITS_MIN &&
+	       end - word <= ADDRESS_DIGITS_MAX;
 }
 
 static enum line_kind parse_line(char *line, struct kernel_symbol *symbol)
 {
 	const char *type;
 
-	while (*line == '>' || is_blank(*line)) /* quoted in a mail */
-		line++;
+	line += strspn(line, ">" BLANKS); /* quoted in a mail */
 	if (!take_address(&line, &symbol->address))
 		return LINE_PROSE;
 	type = take_word(&line);

@@ -121,17 +121,11 @@ static bool may_hold_jit_code(const struct mapping *mapping)
 	return mapping->kind != MAPPING_KERNEL && mapping->kind != MAPPING_SPECIAL;
 }
 
-static uint64_t function_start(struct symbolizer *symbolizer, struct code_location location)
+static uint64_t function_start(struct code_location location)
 {
-	struct recent_location *recent = &symbolizer->recent[location.address % RECENT_LOCATIONS];
-	const struct symbol *symbol;
+	const struct symbol *symbol = symbol_table_find(&location.code->table, location.address);
 
-	if (likely(recent->location.address == location.address &&
-		   recent->location.code == location.code))
-		return recent->function;
-	symbol = symbol_table_find(&location.code->table, location.address);
-	*recent = (struct recent_location){ location, symbol ? symbol->start : location.address };
-	return recent->function;
+	return symbol ? symbol->start : location.address;
 }
 
 int symbolizer_locate(struct symbolizer *symbolizer, const struct process *process,
@@ -148,7 +142,7 @@ int symbolizer_locate(struct symbolizer *symbolizer, const struct process *proce
 	}
 	if (!location->code)
 		return -ENOMEM;
-	location->address = function_start(symbolizer, *location);
+	location->address = function_start(*location);
 	return 0;
 }
 

@@ -1,7 +1,7 @@
 /* Who holds each live page frame. Its memory follows the live frames. A holder is never 0. */
 #pragma once
 
-#include "base/hash_inline.h"
+#include "base/hash.h"
 #include "base/vec.h"
 
 #define FRAME_RUN 64			   /* frames are kept in aligned runs of this many */
@@ -34,11 +34,3 @@ int64_t frame_table_give(struct frame_table *table, uint64_t first, uint64_t cou
 
 /* The same for one frame, as most blocks are; but it returns the frame's last holder, or 0. */
 int64_t frame_table_give_one(struct frame_table *table, uint64_t frame, uint32_t holder);
-
-static ALWAYS_INLINE void frame_table_prefetch(const struct frame_table *table, uint64_t frame)
-{
-	uint64_t number = frame / FRAME_RUN;
-
-	hash_prefetch(&table->runs,
-		      hash_key(HASH_OF_WORDS(struct frame_run), (const uint8_t *)&number));
-}

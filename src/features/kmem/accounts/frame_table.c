@@ -1,7 +1,5 @@
 #include "features/kmem/accounts/frame_table.h"
 
-#define RUN_SHAPE HASH_OF_WORDS(struct frame_run)
-
 void frame_table_init(struct frame_table *table)
 {
 	*table = (struct frame_table){ .runs = HASH_INIT(struct frame_run, sizeof(uint64_t)) };
@@ -43,10 +41,10 @@ static ALWAYS_INLINE int find_run(struct frame_table *table, uint64_t frame, uin
 	uint64_t number = frame / FRAME_RUN;
 
 	if (!holder) {
-		*run = hash_find_inline(&table->runs, RUN_SHAPE, &number);
+		*run = hash_find(&table->runs, &number);
 		return 0;
 	}
-	*run = hash_insert_inline(&table->runs, RUN_SHAPE, &number);
+	*run = hash_insert(&table->runs, &number);
 	if (unlikely(!*run))
 		return -ENOMEM;
 	return unlikely(table->runs.count > FRAME_RUNS_MAX) ? -E2BIG : 0;
@@ -66,7 +64,7 @@ static ALWAYS_INLINE int set_holder(struct frame_table *table, struct frame_run 
 		drop_holders(table, run);
 	if (!holder) {
 		if (!run->live)
-			hash_remove_inline(&table->runs, RUN_SHAPE, run);
+			hash_remove(&table->runs, run);
 		return 0;
 	}
 	if (!run->live)

@@ -168,8 +168,6 @@ int page_blocks_apply(struct kmem_tracker *tracker, const struct kmem_batch *bat
 	for (size_t i = 0, count = batch->changes.count; !ret && i < count; i++) {
 		const struct kmem_change *change = &changes[i];
 
-		frame_table_prefetch(&tracker->frames,
-				     changes[MIN_OF(i + LOOK_AHEAD, count - 1)].address);
 		if (change->allocator != KMEM_PAGES)
 			continue;
 		if (unlikely(change->time >= accounts->slot_end))

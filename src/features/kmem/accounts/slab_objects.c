@@ -92,9 +92,6 @@ int slab_objects_apply(struct kmem_tracker *tracker, const struct kmem_batch *ba
 	const struct kmem_change *change = batch->changes.items;
 
 	for (size_t left = batch->changes.count; !ret && left; left--, change++) {
-		if (likely(left > LOOK_AHEAD))
-			__builtin_prefetch(&objects.slots[object_table_home(
-				&objects, change[LOOK_AHEAD].address)]);
 		if (change->allocator != KMEM_SLAB)
 			continue;
 		if (unlikely(change->time >= accounts->slot_end))

@@ -1,11 +1,7 @@
-/* What the tracker does for each of millions of changes. Inline, its arguments stay in registers.
- */
+/* The steps that the tracker takes for every allocation and free. */
 #pragma once
 
 #include "features/kmem/accounts/tracker.h"
-
-/* The place of an address in its table is fetched this many changes before it is needed. */
-#define LOOK_AHEAD 12
 
 /* Each takes the changes of its own allocator. */
 int slab_objects_apply(struct kmem_tracker *tracker, const struct kmem_batch *batch);

@@ -1,7 +1,5 @@
 #include "features/kmem/events/reader_parts.h"
 
-#include "base/hash_inline.h"
-
 #define GFP_RECLAIMABLE_SINCE_4_4 0x10
 
 enum role {
@@ -66,8 +64,7 @@ static void look_up(const struct kmem_reader *reader, struct frame *frame)
 /* NULL when out of memory. It lasts until the next call. */
 static ALWAYS_INLINE const struct frame *frame_at(struct kmem_reader *reader, uint64_t address)
 {
-	struct frame *frame =
-		hash_insert_inline(&reader->frames, HASH_OF_WORDS(struct frame), &address);
+	struct frame *frame = hash_insert(&reader->frames, &address);
 
 	if (unlikely(frame && !frame->role))
 		look_up(reader, frame);

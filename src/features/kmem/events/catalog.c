@@ -1,7 +1,5 @@
 #include "features/kmem/events/catalog.h"
 
-#include "base/hash_inline.h"
-
 /* In these, @number is an index plus 1, so that a new entry has none. */
 struct numbered_kind {
 	struct kmem_kind kind;
@@ -13,15 +11,12 @@ struct numbered_pair {
 	size_t number;
 };
 
-#define KIND_SHAPE ((struct hash_shape){ sizeof(struct kmem_kind), sizeof(struct numbered_kind) })
-#define PAIR_SHAPE ((struct hash_shape){ 2 * sizeof(uint64_t), sizeof(struct numbered_pair) })
-
 void kmem_catalog_init(struct kmem_catalog *catalog)
 {
 	*catalog = (struct kmem_catalog){
 		.kind_numbers = HASH_INIT(struct numbered_kind, sizeof(struct kmem_kind)),
-		.stack_numbers = HASH_INIT(struct numbered_pair, PAIR_SHAPE.key_size),
-		.origin_numbers = HASH_INIT(struct numbered_pair, PAIR_SHAPE.key_size),
+		.stack_numbers = HASH_INIT(struct numbered_pair, 2 * sizeof(uint64_t)),
+		.origin_numbers = HASH_INIT(struct numbered_pair, 2 * sizeof(uint64_t)),
 	};
 }
 
@@ -38,7 +33,7 @@ void kmem_catalog_free(struct kmem_catalog *catalog)
 int kmem_catalog_stack(struct kmem_catalog *catalog, uint32_t inner, uint64_t function)
 {
 	struct numbered_pair key = { function, inner };
-	struct numbered_pair *known = hash_insert_inline(&catalog->stack_numbers, PAIR_SHAPE, &key);
+	struct numbered_pair *known = hash_insert(&catalog->stack_numbers, &key);
 
 	if (likely(known && known->number))
 		return (int)known->number;
@@ -52,7 +47,7 @@ int kmem_catalog_stack(struct kmem_catalog *catalog, uint32_t inner, uint64_t fu
 
 int kmem_catalog_find_origin(struct kmem_catalog *catalog, struct kmem_kind kind)
 {
-	struct numbered_kind *known = hash_insert_inline(&catalog->kind_numbers, KIND_SHAPE, &kind);
+	struct numbered_kind *known = hash_insert(&catalog->kind_numbers, &kind);
 	struct kmem_origin origin = { kind.call_site, (uint32_t)catalog->kinds.count, 0,
 				      kind.object_bytes, kmem_owner_is_kernel(kind.owner) };
 
@@ -71,8 +66,7 @@ int kmem_catalog_find_origin(struct kmem_catalog *catalog, struct kmem_kind kind
 int kmem_catalog_origin_with_stack(struct kmem_catalog *catalog, uint32_t origin, uint32_t stack)
 {
 	struct numbered_pair key = { origin, stack };
-	struct numbered_pair *known =
-		hash_insert_inline(&catalog->origin_numbers, PAIR_SHAPE, &key);
+	struct numbered_pair *known = hash_insert(&catalog->origin_numbers, &key);
 	struct kmem_origin added = catalog->origins.items[origin];
 
 	if (likely(known && known->number))

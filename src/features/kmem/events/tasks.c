@@ -27,7 +27,7 @@ void kmem_tasks_init(struct kmem_tasks *tasks, struct processes *model,
 	*tasks = (struct kmem_tasks){
 		.model = model,
 		.filters = filters,
-		.tasks.shape = { offsetof(struct task, serial), sizeof(struct task) },
+		.tasks = { offsetof(struct task, serial), sizeof(struct task) },
 		.process_numbers = HASH_INIT(struct numbered_process, sizeof(uint64_t)),
 	};
 }
@@ -43,8 +43,8 @@ int kmem_tasks_add(struct kmem_tasks *tasks, uint32_t pid, uint64_t cgroup, bool
 {
 	struct task key =
 		in_interrupt ? (struct task){ .in_interrupt = true } : (struct task){ cgroup, pid };
-	ssize_t number = dense_hash_insert(&tasks->tasks, &key,
-					   hash_key(tasks->tasks.shape, (const uint8_t *)&key));
+	ssize_t number =
+		dense_hash_insert(&tasks->tasks, &key, hash_key(&key, tasks->tasks.key_size));
 
 	return number < 0 || number > INT_MAX ? -ENOMEM : (int)number;
 }

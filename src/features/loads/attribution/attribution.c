@@ -183,7 +183,7 @@ static int take_sample(void *state, const struct resolved_sample *sample)
 	for (size_t i = 0; i < cells->key_count; next += key_words(cells->keys[i++]))
 		if (write_words(attribution, sample, cells->keys[i], next))
 			return -ENOMEM;
-	waiting->hash = hash_key(cells->table.shape, (const uint8_t *)words);
+	waiting->hash = hash_key(words, cells->table.key_size);
 	waiting->time = sample->time;
 	waiting->period = sample->period;
 	waiting->page_size = sample_data_page_size(sample->raw);
@@ -221,7 +221,7 @@ static void add_key(struct attribution_cells *cells, enum attribution_key key)
 		return;
 	cells->key_set |= UINT32_C(1) << key;
 	cells->keys[cells->key_count++] = key;
-	cells->table.shape.key_size += key_words(key) * sizeof(uint64_t);
+	cells->table.key_size += key_words(key) * sizeof(uint64_t);
 	cells->data.kinds |= key_data_kinds(key);
 	if (key_data_kinds(key))
 		cells->needs |= NEEDS_MAPPING;
@@ -241,12 +241,12 @@ int attribution_begin(struct attribution *attribution, struct model *model,
 	if (!cells)
 		return -ENOMEM;
 	cells->processes = &model->processes;
-	cells->table.shape.key_size = sizeof(uint64_t);
+	cells->table.key_size = sizeof(uint64_t);
 	for (size_t i = 0; i < query->key_count; i++)
 		add_key(cells, query->keys[i]);
 	vec_foreach(filter, &query->filters)
 		add_key(cells, filter->key);
-	cells->table.shape.entry_size = cells->table.shape.key_size + sizeof(struct amount);
+	cells->table.entry_size = cells->table.key_size + sizeof(struct amount);
 	cells->page_size = recording->machine.page_size ? recording->machine.page_size : 4 * KIB;
 	attribution->time_origin = MAX_OF(query->start, recording->session.start);
 	cells->has_time_origin = attribution->time_origin;

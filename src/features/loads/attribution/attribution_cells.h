@@ -73,7 +73,7 @@ static inline bool cells_have_key(const struct attribution_cells *cells, enum at
 static inline struct amount *cell_amount(const struct attribution_cells *cells, size_t cell)
 {
 	return (struct amount *)((char *)dense_hash_at(&cells->table, cell) +
-				 cells->table.shape.key_size);
+				 cells->table.key_size);
 }
 
 /* Fills @small_sizes, before the first cell is labelled. */

@@ -38,14 +38,17 @@ static int take_wait(void *state, const struct resolved_sample *sample)
 	return wait_pages_add(&evidence->waits, &wait);
 }
 
-static int count_cycles(void *state, const struct sample *sample)
+static int count_cycles(void *state, const struct sample_run *run)
 {
+	const struct sample *sample = &run->first;
 	struct sizing_evidence *evidence = state;
 
 	if (sample->event->measurement != NO_MEASUREMENT)
 		return 0;
-	evidence->stall_samples += string_equal(sample->event->name, STALLS_EVENT_NAME);
-	evidence->cycle_samples += string_equal(sample->event->name, STALLS_CYCLES_EVENT_NAME);
+	evidence->stall_samples +=
+		(double)run->count * string_equal(sample->event->name, STALLS_EVENT_NAME);
+	evidence->cycle_samples +=
+		(double)run->count * string_equal(sample->event->name, STALLS_CYCLES_EVENT_NAME);
 	return 0;
 }
 
@@ -96,7 +99,7 @@ int sizing_begin(struct sizing_evidence **result, struct model *model)
 	if (!evidence->measurement)
 		return 0;
 	if (evidence->measurement->source == SOURCE_PEBS &&
-	    model_add(model, (struct consumer){ evidence, .sample = count_cycles }))
+	    model_add(model, (struct consumer){ evidence, .run = count_cycles }))
 		return -ENOMEM;
 	return model_add(model, (struct consumer){ evidence, .resolved = take_wait,
 						   .needs = NEEDS_MAPPING });

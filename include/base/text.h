@@ -5,9 +5,9 @@
 #include "base/error.h"
 
 /*
- * Appends @bytes to @out with LF line ends. Text is bytes, except that UTF-16 with a byte-order
- * mark is converted, or refused with -EILSEQ. Terminal colours and invisible characters are
- * dropped, and typographic spaces, dashes and quotes become plain ones.
+ * Appends @bytes to @out with LF line ends. Terminal colours and invisible characters are dropped,
+ * and typographic spaces, dashes and quotes become plain ones. Returns -EILSEQ if a byte is NUL,
+ * which would hide the rest from a parser.
  */
 int text_normalize(struct buffer *out, const void *bytes, size_t size);
 

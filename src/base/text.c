@@ -1,7 +1,7 @@
 #include "base/text.h"
 
 #include <ctype.h>
-#include <iconv.h>
+#include <stdlib.h>
 
 #include "base/file.h"
 
@@ -67,44 +67,20 @@ static size_t add_plain(struct buffer *out, const char *at)
 	return 1;
 }
 
-static int convert_utf16(struct buffer *out, const char *bytes, size_t size)
-{
-	size_t room = 2 * size;
-	char *start = buffer_reserve(out, room), *to = start;
-	iconv_t converter = iconv_open("UTF-8", "UTF-16");
-	int ret = start ? 0 : -ENOMEM;
-
-	if (converter == (iconv_t)-1)
-		return errno_result();
-	if (!ret && iconv(converter, (char **)&bytes, &size, &to, &room) == (size_t)-1)
-		ret = -EILSEQ;
-	if (start) /* also after a failure, which has overwritten the NUL at the end */
-		buffer_commit(out, (size_t)(to - start));
-	iconv_close(converter);
-	return ret;
-}
-
 int text_normalize(struct buffer *out, const void *bytes, size_t size)
 {
-	struct buffer text = { 0 };
-	size_t kept = 0;
-	int ret = 0;
+	char *text;
 
-	if (size >= 2 && (!memcmp(bytes, "\xff\xfe", 2) || !memcmp(bytes, "\xfe\xff", 2)))
-		ret = convert_utf16(&text, bytes, size);
-	else
-		buffer_add(&text, bytes, size);
-	/* A NUL would hide the rest of the text from its parser. */
-	for (size_t i = 0; i < text.size; i++)
-		if (text.data[i])
-			text.data[kept++] = text.data[i];
-	buffer_truncate(&text, kept);
-	buffer_reserve(out, kept);
-	for (const char *at = buffer_string(&text); *at;)
+	if (memchr(bytes, '\0', size))
+		return -EILSEQ;
+	text = strndup(bytes, size);
+	if (!text)
+		return -ENOMEM;
+	buffer_reserve(out, size);
+	for (const char *at = text; *at;)
 		at += add_plain(out, at);
-	out->failed |= text.failed;
-	buffer_free(&text);
-	return ret ? ret : buffer_status(out);
+	free(text);
+	return buffer_status(out);
 }
 
 int text_load(struct buffer *out, const char *path, size_t limit, struct error *err)
@@ -115,9 +91,10 @@ int text_load(struct buffer *out, const char *path, size_t limit, struct error *
 	if (!ret)
 		ret = text_normalize(out, buffer_string(&raw), raw.size);
 	if (ret == -EILSEQ)
-		ret = error_set(err, EILSEQ,
-				"%s begins as UTF-16 but is not valid UTF-16: save it as UTF-8",
-				path);
+		ret = error_set(
+			err, EILSEQ,
+			"%s has NUL bytes, so it is UTF-16 or not text at all: save it as UTF-8",
+			path);
 	buffer_free(&raw);
 	return ret;
 }

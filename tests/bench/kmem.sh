@@ -1,5 +1,6 @@
 #!/bin/bash
-# kmem stat beside perf kmem, on recordings of about 5 M slab events and 5 M page events.
+# kmem stat beside perf kmem, on recordings of about 5 M slab events and 5 M page events,
+# and on a short one.
 # shellcheck source=tests/bench/lib.sh
 source "$(dirname "$0")/lib.sh"
 
@@ -63,8 +64,24 @@ part_slab() {
 	compare slab storm 115000 5 bytes.allocated "Total bytes allocated"
 }
 
+# Reading the kernel's symbols, which both programs do, is most of the time for a short recording.
+part_short() {
+	local ratios=() our_cpu ours
+	perf record -q -R -c 1 -o "$file" -e kmem:kmalloc,kmem:kfree,kmem:kmem_cache_alloc,kmem:kmem_cache_free -- \
+		bash -c 'for _ in {1..100}; do sleep 0.03; done'
+	for _ in $(seq "${PAIRS:-5}"); do
+		RUNS=1 measure "${one_core[@]}" "$MEMTYPE" kmem stat --slab --caller -i "$file" --format json
+		our_cpu=$cpu ours=$(jq .slab.bytes.allocated "$BENCH_DIR/stdout")
+		RUNS=1 LC_ALL=C measure "${one_core[@]}" perf kmem --slab --caller -i "$file" stat
+		ratios+=("$(calc "$cpu / $our_cpu")")
+	done
+	agree "Total bytes allocated" "$ours" "$(sed -n 's/^Total bytes allocated *: *//p' "$BENCH_DIR/stdout")"
+	row "kmem stat --slab --caller, 3 s by perf, times faster" "$(lowest "${ratios[@]}")" "more than 1" \
+		"$(lowest "${ratios[@]}") > 1" "the worst of ${ratios[*]}; last $our_cpu s against $cpu s"
+}
+
 part_page() {
 	compare page refill 600 10 counts.allocations "Total allocation requests"
 }
 
-run_parts slab page
+run_parts slab short page

@@ -129,9 +129,8 @@ stat_json() {
 	printf '%s T renamed\t[module]\n' "${site#0x}" >plain
 	sed 's/$/\r/' plain >crlf
 	tr '\n' '\r' <plain >old-mac
-	iconv -t UTF-16 plain >utf16
 	printf '\xef\xbb\xbf# cat /proc/kallsyms\n\n>   %s  T  renamed  [module]  ' "${site^^}" >pasted
-	for variant in plain crlf old-mac utf16 pasted; do
+	for variant in plain crlf old-mac pasted; do
 		stat_json --slab --caller --kallsyms "$variant"
 		json_is 'any(.slab.callers[]; .symbol == "renamed" and .offset == 0 and .module == "module")'
 	done

@@ -15,7 +15,7 @@ put() {
 
 @test "a map saved on Windows, or quoted in a mail, reads like the clean one" {
 	"$MEMTYPE" map --iomem "$IOMEM" --format json >clean.json
-	sed 's/$/\r/' "$IOMEM" | iconv -t UTF-16 >windows.txt
+	sed 's/$/\r/' "$IOMEM" >windows.txt
 	{ printf '\xef\xbb\xbfMemory map\n\n> $ sudo cat /proc/iomem\n'; sed 's/^ */> > /' "$IOMEM"; } >mail.txt
 	for file in windows.txt mail.txt; do
 		"$MEMTYPE" map --iomem $file --format json | cmp - clean.json
@@ -29,6 +29,9 @@ put() {
 	sed '5s/ff :/XX :/' "$IOMEM" >damaged.txt
 	run -1 "$MEMTYPE" map --iomem damaged.txt
 	[[ $output == *'line 5'* ]]
+	iconv -t UTF-16 "$IOMEM" >utf16.txt
+	run -1 "$MEMTYPE" map --iomem utf16.txt
+	[[ $output == *'UTF-16'*'save it as UTF-8'* ]]
 	run -1 "$MEMTYPE" map --iomem /dev/null
 	run -1 "$MEMTYPE" map --iomem /dev/zero
 	[[ $output == *limit* ]]

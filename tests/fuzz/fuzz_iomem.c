@@ -17,11 +17,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct error err = { 0 };
 	struct memory_map map;
 	struct machine machine;
-	int ret;
 
 	machine_init(&machine);
-	ret = text_normalize(&machine.iomem, data, size);
-	if (ret && ret != -EILSEQ) /* broken UTF-16 is rightly refused */
+	if (text_normalize(&machine.iomem, data, strnlen((const char *)data, size)))
 		abort();
 	if (!memory_map_build(&map, &types, &machine, NULL, &err))
 		check_segments(&map);

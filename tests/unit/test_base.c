@@ -140,10 +140,6 @@ static void saved_text_reads_the_same(void **state)
 			"b\xc2\xa0"
 			"c\rd") },
 		{ BYTES("\033[01;31ma\033[m-b c\nd") },
-		{ BYTES("\xff\xfe"
-			"a\0-\0b\0 \0c\0\r\0\n\0d\0") },
-		{ BYTES("\0a\0-\0b\0 \0c\0\n\0d") },
-		{ BYTES("\xff\xfe\0\0a\0\0\0-\0\0\0b\0\0\0 \0\0\0c\0\0\0\n\0\0\0d\0\0\0") },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(forms); i++) {

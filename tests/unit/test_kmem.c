@@ -4,6 +4,7 @@
 #include <stdarg.h>
 
 #include "features/kmem/view_kmem.h"
+#include "features/kmem/view_kmem_stacks.h"
 #include "support/synth_kmem.h"
 
 #include <cmocka.h>

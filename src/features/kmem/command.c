@@ -371,6 +371,7 @@ static int run_stat(struct cli *cli, struct options *options)
 	int ret = check_stat_options(cli, options);
 
 	options->kmem.verbose = cli->verbose;
+	options->details |= cli->verbose;
 	ret = ret ? ret : settle_filters(options);
 	if (ret)
 		return ret;

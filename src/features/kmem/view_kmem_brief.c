@@ -1,6 +1,6 @@
-/* The verdict, and the answer that fits one screen. */
+#include "features/kmem/view_kmem_brief.h"
+
 #include "base/units.h"
-#include "features/kmem/view_kmem.h"
 
 #define SECONDS_PER_MINUTE 60
 #define FRAMES_SHOWN 6

@@ -2,6 +2,7 @@
 #include "features/inspect/view_recording.h"
 #include "features/kmem/view_kmem.h"
 #include "output/chart.h"
+#include "features/kmem/view_kmem_tables.h"
 
 static const struct kmem_row *find_type(const struct kmem_result *result, uint32_t type)
 {

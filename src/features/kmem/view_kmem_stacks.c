@@ -1,9 +1,10 @@
 /* Stacks: for people from the allocating function outwards, and folded for flame graphs. */
+#include "features/kmem/view_kmem_stacks.h"
+
 #include <inttypes.h>
 
 #include "base/text.h"
 #include "base/units.h"
-#include "features/kmem/view_kmem.h"
 
 /* A sample has no room for more. */
 #define FRAMES_MAX (UINT16_MAX / sizeof(uint64_t))
@@ -60,19 +61,6 @@ void view_kmem_fold_stack(struct buffer *out, const struct kmem *kmem, uint32_t 
 	}
 }
 
-void view_kmem_folded(struct buffer *out, const struct kmem *kmem)
-{
-	for (enum kmem_allocator allocator = 0; allocator < KMEM_ALLOCATORS; allocator++)
-		vec_foreach(row, &kmem->results[allocator].tables[KMEM_BY_STACK]) {
-			if (!kmem_live(&row->account) ||
-			    kmem_row_repeats_slab(kmem, allocator, row))
-				continue;
-			buffer_printf(out, "%s;", kmem_allocator_key(allocator));
-			view_kmem_fold_stack(out, kmem, row->stack);
-			buffer_printf(out, " %" PRIu64 "\n", kmem_live(&row->account));
-		}
-}
-
 void view_kmem_stack_line(struct doc_node *parent, const struct kmem *kmem, const char *label,
 			  const struct kmem_row *row, size_t most_frames)
 {
@@ -113,4 +101,18 @@ void view_kmem_stack_list(struct doc_node *parent, const struct kmem *kmem,
 		doc_paragraph(section, "Stacks left out: %s, with %s live; -l -1 shows all.",
 			      format_count(rows->omitted).text,
 			      format_size(rows->omitted_live).text);
+}
+
+const char *view_kmem_site_label(struct doc_node *node, const struct kmem *kmem, uint64_t address)
+{
+	const struct kernel_symbol *symbol = kallsyms_find(&kmem->symbols.table, address);
+	const char *label = NULL;
+
+	if (symbol && !kmem->options.raw_ip)
+		label = doc_format(node, "%s+0x%" PRIx64 "%s%s%s", symbol->name,
+				   address - symbol->address, symbol->module ? " [" : "",
+				   symbol->module ? symbol->module : "", symbol->module ? "]" : "");
+	else if (address)
+		label = doc_format(node, "0x%" PRIx64, address);
+	return label ? label : UNKNOWN_NAME;
 }

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "base/units.h"
-#include "features/kmem/view_kmem.h"
+#include "features/kmem/view_kmem_tables.h"
 
 #define ADD_COLUMNS(table, ...)                                                                    \
 	add_columns(table, (const struct doc_column[]){ __VA_ARGS__ },                             \
@@ -74,20 +74,6 @@ static void add_site_columns(const struct kmem_view *view, struct doc_node *tabl
 	ADD_COLUMNS(table, { NULL, "Call site", DOC_SHRINKS },
 		    { "call_site", title_if(view->kmem->options.verbose, "Address") }, { "symbol" },
 		    { "offset" }, { "module" });
-}
-
-const char *view_kmem_site_label(struct doc_node *node, const struct kmem *kmem, uint64_t address)
-{
-	const struct kernel_symbol *symbol = kallsyms_find(&kmem->symbols.table, address);
-	const char *label = NULL;
-
-	if (symbol && !kmem->options.raw_ip)
-		label = doc_format(node, "%s+0x%" PRIx64 "%s%s%s", symbol->name,
-				   address - symbol->address, symbol->module ? " [" : "",
-				   symbol->module ? symbol->module : "", symbol->module ? "]" : "");
-	else if (address)
-		label = doc_format(node, "0x%" PRIx64, address);
-	return label ? label : UNKNOWN_NAME;
 }
 
 static void add_site(const struct kmem_view *view, struct doc_node *table, uint64_t address)

@@ -8,7 +8,6 @@
 #define FUNCTION_SIZE_MAX (128 * KIB)
 #define ADDRESS_DIGITS_MIN 8
 #define ADDRESS_DIGITS_MAX 16
-#define BLANKS " \t"
 
 enum line_kind {
 	LINE_PROSE,
@@ -25,10 +24,13 @@ static bool is_function_type(char type)
 /* Ends the word at *@rest, and moves on to the next. */
 static char *take_word(char **rest)
 {
-	char *word = *rest, *end = word + strcspn(word, BLANKS);
+	char *word = *rest, *at = word;
 
-	*rest = end + strspn(end, BLANKS);
-	*end = '\0';
+	while (*at && *at != ' ' && *at != '\t')
+		at++;
+	while (*at == ' ' || *at == '\t')
+		*at++ = '\0';
+	*rest = at;
 	return word;
 }
 
@@ -46,7 +48,7 @@ static enum line_kind parse_line(char *line, struct kernel_symbol *symbol)
 {
 	const char *type;
 
-	line += strspn(line, ">" BLANKS); /* quoted in a mail */
+	line += strspn(line, "> \t"); /* quoted in a mail */
 	if (!take_address(&line, &symbol->address))
 		return LINE_PROSE;
 	type = take_word(&line);

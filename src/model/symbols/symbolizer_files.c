@@ -8,7 +8,6 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "base/text.h"
 #include "machine/proc/process.h"
 
 #define DELETED " (deleted)"
@@ -116,7 +115,7 @@ int symbolizer_find_file(const struct symbolizer *symbolizer, struct code *code,
 /* A map that was last written before the process began is that of an earlier one. */
 static int read_perf_map(struct code *code, const char *root, uint64_t pid, uint64_t not_before)
 {
-	struct buffer bytes = { 0 }, text = { 0 };
+	struct buffer text = { 0 };
 	char path[PATH_MAX + 64];
 	struct stat status;
 	int fd = -1, ret;
@@ -127,13 +126,11 @@ static int read_perf_map(struct code *code, const char *root, uint64_t pid, uint
 		fd = open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY);
 	if (fd < 0)
 		return 0;
-	ret = file_read_all(fd, &bytes, PERF_MAP_SIZE_MAX);
+	ret = file_read_all(fd, &text, PERF_MAP_SIZE_MAX);
 	close(fd);
-	ret = ret ? ret : text_normalize(&text, buffer_string(&bytes), bytes.size);
 	if (!ret && text.size)
 		ret = symbol_table_parse_perf_map(&code->table, text.data);
 	code->was_found = !ret;
-	buffer_free(&bytes);
 	buffer_free(&text);
 	return ret == -ENOMEM ? ret : 0;
 }

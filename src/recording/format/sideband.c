@@ -155,7 +155,7 @@ void remaps_encode(enum remap_following way, struct buffer *json)
 
 enum remap_following remaps_decode(const char *json, size_t size)
 {
-	if (memmem(json, size, "\"munmap\"", strlen("\"munmap\"")))
+	if (!size || memmem(json, size, "\"munmap\"", strlen("\"munmap\"")))
 		return REMAPS_TRACED;
 	return memmem(json, size, "\"placements\"", strlen("\"placements\"")) ? REMAPS_PLACED
 									      : REMAPS_POLLED;

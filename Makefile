@@ -4,7 +4,7 @@
 # make demo-nvdimm   the same, with NVDIMMs    make bench, fuzz, deb, dist
 # make release    a tarball, a .deb and an RPM that run on glibc 2.28
 
-VERSION := 0.1.0
+VERSION := 0.3.0
 PREFIX ?= /usr/local
 BUILD ?= build
 PKG_CONFIG ?= pkg-config

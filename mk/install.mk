@@ -6,10 +6,10 @@ UNITDIR ?= $(PREFIX)/lib/systemd/system
 
 PAGES := $(patsubst man/%,$(BUILD)/man/%,$(wildcard man/*.[157]))
 RELEASE := memtype-$(VERSION)
-RELEASE_FILES := Makefile README.md LICENSE .ci .clang-format .clang-tidy .gitignore \
+RELEASE_FILES := Makefile README.md CHANGELOG.md LICENSE .ci .clang-format .clang-tidy .flake8 .gitignore \
 	data debian docs include man mk packaging scripts src tests
 
-.PHONY: pages install uninstall dist deb
+.PHONY: pages install uninstall dist deb changelog
 all test-programs: pages
 pages: $(PAGES)
 
@@ -23,7 +23,7 @@ install: all
 	install -D -m 644 -t "$(DESTDIR)$(DATADIR)/man/man5" $(filter %.5,$(PAGES))
 	install -D -m 644 -t "$(DESTDIR)$(DATADIR)/man/man7" $(filter %.7,$(PAGES))
 	install -D -m 644 data/memtype.bash "$(DESTDIR)$(DATADIR)/bash-completion/completions/memtype"
-	install -D -m 644 -t "$(DESTDIR)$(DATADIR)/doc/memtype" README.md
+	install -D -m 644 -t "$(DESTDIR)$(DATADIR)/doc/memtype" README.md CHANGELOG.md
 	install -D -m 644 -t "$(DESTDIR)$(DATADIR)/doc/memtype/docs" docs/*
 	install -D -m 644 -t "$(DESTDIR)$(DATADIR)/doc/memtype/examples" data/memtype-rules.yml
 	sed 's,/usr/bin/memtype,$(BINDIR)/memtype,' data/memtype-export.service >$(BUILD)/memtype-export.service
@@ -34,6 +34,9 @@ uninstall:
 		"$(DESTDIR)$(DATADIR)/bash-completion/completions/memtype" \
 		$(foreach page,$(notdir $(PAGES)),"$(DESTDIR)$(DATADIR)/man/man$(subst .,,$(suffix $(page)))/$(page)")
 	rm -rf "$(DESTDIR)$(DATADIR)/doc/memtype"
+
+changelog:
+	scripts/package-changelog debian $(VERSION) >debian/changelog
 
 dist:
 	@mkdir -p $(BUILD)

@@ -3,6 +3,7 @@
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
 C_FILES := $(sort $(shell find src tests -name "*.c"))
 HEADERS := $(sort $(shell find include src tests -name "*.h"))
+PYTHON_SCRIPTS := $(shell grep -rlE '^.!/usr/bin/env python3' scripts packaging)
 SCRIPTS := .ci/run $(shell grep -rlE '^.!/bin/(ba)?sh' scripts packaging) \
 	$(wildcard tests/*.bash tests/*/*.bats tests/*/*.bash tests/*/*.sh) \
 	tests/run tests/guest/boot
@@ -74,8 +75,12 @@ lint-layout:
 
 lint-scripts:
 	@shellcheck -x $(SCRIPTS) $(wildcard data/*.bash)
+	flake8 $(PYTHON_SCRIPTS) tests
+	mypy --strict --scripts-are-modules --no-error-summary --cache-dir $(BUILD)/mypy $(PYTHON_SCRIPTS)
 
 lint-pages: pages
+	@scripts/package-changelog debian $(VERSION) | cmp --quiet - debian/changelog || \
+		{ echo "debian/changelog does not follow CHANGELOG.md: run 'make changelog'" >&2; exit 1; }
 	mandoc -Tlint -Wwarning $(BUILD)/man/*
 
 $(BUILD)/tidy/%.ok: %.c .clang-tidy $(HEADERS) | $(ASSETS)

@@ -1,4 +1,4 @@
-# Packs a tree that "make release" has built. It defines version and tree.
+# Packs a tree that "make release" has built. It defines version and tree, and appends the changelog.
 
 # The payload's compression and digests are ones that RHEL 8's rpm reads.
 %define _binary_payload w6.xzdio
@@ -29,3 +29,5 @@ cp -a %{tree}/. %{buildroot}
 /usr/share/bash-completion/completions/memtype
 /usr/share/doc/memtype
 /usr/share/man/*/*
+
+%changelog

@@ -59,6 +59,9 @@ uint64_t model_duration(const struct model *model);
 /* For model_replay(): judges losses, bias, coverage and thin samples, and fills @model->notes. */
 void quality_judge(struct model *model);
 
+/* For a result that sizes nothing: the recorder's warnings about a plan's evidence become notes. */
+void quality_ignore_sizing(struct notes *notes);
+
 /* For quality_judge(), last of all: it also picks the notes that come before a result. */
 void coverage_judge(struct model *model);
 /* Whether the samples stand for clearly less than the target's CPU time. */

@@ -23,7 +23,7 @@ static void print_commands(FILE *to)
 	fputs("\nExamples:\n"
 	      "  sudo memtype check\n"
 	      "  sudo memtype run -- ./app\n"
-	      "  sudo memtype record -p \"$(pidof mysqld)\" --duration 10m && sudo memtype plan\n\n"
+	      "  sudo memtype plan -p \"$(pidof mysqld)\" --duration 10m\n\n"
 	      "See 'memtype COMMAND --help' and memtype(1). 'memtype --version' shows the version.\n",
 	      to);
 }

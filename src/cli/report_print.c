@@ -121,6 +121,7 @@ static int print(struct report *report, void *const *states)
 	for (size_t i = 0; i < PART_COUNT; i++)
 		if (states[i] && parts[i]->introduce)
 			parts[i]->introduce(states[i], report, root);
+	quality_ignore_sizing(&report->model.notes);
 	view_recording_quality(root, &report->model);
 	view_recording_origin(root, recording, report->cli->format == FORMAT_HTML);
 	events = doc_list(root, "events");

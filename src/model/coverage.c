@@ -50,15 +50,15 @@ static const char *cause_of_shortfall(const struct model *model)
 	const struct recording *recording = model->recording;
 
 	if (losses_total(&recording->losses))
-		return "Records were lost. Use larger buffers (-m).";
+		return "Records were lost. 'memtype record -m' makes the buffers larger.";
 	if (recording->losses.throttles)
-		return "The kernel throttled sampling. Sample less often (-c, -F).";
+		return "The kernel throttled sampling. 'memtype record -F' sets a lower rate.";
 	if (model->coverage.per_task)
-		return "Each thread was sampled on its own, so those that ran for less than one sampling period were missed. Sample whole CPUs: record as root, without --per-task.";
+		return "Each thread was sampled on its own, so those that ran for less than one sampling period were missed. Sample whole CPUs: run 'memtype record' as root, without --per-task.";
 	if (model->coverage.tick_ns && samples_one_level(recording))
 		return "Only one of user space and the kernel was sampled.";
 	if (recording->session.target == TARGET_CGROUP)
-		return "Processes joined the cgroup unnoticed, or it was being made anew. Record the process that starts them, with -p and --tree.";
+		return "Processes joined the cgroup unnoticed, or it was being made anew. Record the process that starts them, with 'memtype record -p PID --tree'.";
 	return "The rest passed where no sample can be taken: in processes that were starting or exiting, with interrupts off, or while other events had the CPU's counters.";
 }
 

@@ -235,7 +235,7 @@ static void add_caveats(const struct event_totals *totals, const struct event_to
 	if (all.sampled > all.events * (1 + COVERAGE_TOLERANCE))
 		notes_add(
 			notes, NOTE_WARNING, "periods_exceed_count",
-			"The periods of %s add up to more events than were counted, so the shares are rough. Sample at a fixed period (-c).",
+			"The periods of %s add up to more events than were counted, so the shares are rough. 'memtype record -c' samples at a fixed period.",
 			name);
 	if (table->is_scaled)
 		notes_add(
@@ -244,7 +244,7 @@ static void add_caveats(const struct event_totals *totals, const struct event_to
 			name);
 	if (table->is_hardware && !table->has_separate && totals->recording->losses.throttles)
 		notes_add(
-			notes, NOTE_WARNING, "count_throttled",
+			notes, NOTE_INFO, "count_throttled",
 			"Throttling also stopped the counter of %s, so its count is a lower bound.",
 			name);
 	note_silent_cpus(table, name, notes);

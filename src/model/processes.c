@@ -243,7 +243,7 @@ void processes_mapping_caveats(const struct processes *processes, struct notes *
 	else if (processes->remaps == REMAPS_UNSEEN)
 		notes_add(
 			notes, NOTE_WARNING, "remaps_not_followed",
-			"This recording does not show munmap and mremap, so a buffer that realloc moved may be charged to what was mapped there before. Record with memtype, without --no-remaps.");
+			"This recording does not show munmap and mremap, so a buffer that realloc moved may be charged to what was mapped there before. Use 'memtype record', without --no-remaps.");
 	else if (processes->remaps != REMAPS_TRACED)
 		notes_add(
 			notes, NOTE_INFO, "remaps_inferred",
@@ -254,9 +254,9 @@ void processes_mapping_caveats(const struct processes *processes, struct notes *
 	if (recording->session.target == TARGET_CPUS)
 		notes_add(
 			notes, NOTE_WARNING, "mappings_of_some_cpus",
-			"Only some CPUs were recorded, so what was mapped on the others is unknown or charged to an earlier mapping. Record with -a, and use --filter cpu=LIST.");
+			"Only some CPUs were recorded, so what was mapped on the others is unknown or charged to an earlier mapping. Use 'memtype record -a'. Then 'memtype report --filter cpu=LIST' picks the CPUs.");
 	if (losses_total(&recording->losses))
 		notes_add(
-			notes, NOTE_WARNING, "mappings_lost",
+			notes, NOTE_INFO, "mappings_lost",
 			"Some of the lost records may have told of new mappings, whose samples are then unknown or charged to an earlier mapping.");
 }

@@ -49,7 +49,7 @@ static void note_samples(struct notes *notes, const struct sample_counts *counts
 	if (!counts->is_exact && counts->draws < FEW_DRAWS)
 		notes_add(
 			notes, NOTE_WARNING, "thin_samples",
-			"%s has too few samples for its shares to be trusted. Record for longer, or sample more often (-c, -F).",
+			"%s has too few samples for its shares to be trusted. Measure for longer, or set a higher rate with 'memtype record -F'.",
 			counts->measurement->name);
 	if (recording->map_origin == MAP_NONE)
 		return;
@@ -71,10 +71,8 @@ static bool covers_several_cpus(const struct recording *recording)
 	return recording->machine.online_cpus.count > 1;
 }
 
-/* It is no warning if every event was sampled, or if the target is one thread, as these explain it.
- */
 static void note_one_cpu(struct notes *notes, const struct sample_counts *counts,
-			 const struct recording *recording)
+			 const struct recording *recording, bool is_explained)
 {
 	bool is_one_thread =
 		!counts->has_several_threads && target_kind_is_tasks(recording->session.target);
@@ -84,7 +82,7 @@ static void note_one_cpu(struct notes *notes, const struct sample_counts *counts
 
 		if (on_cpu >= NEARLY_ALL)
 			notes_add(
-				notes, counts->is_exact || is_one_thread ? NOTE_INFO : NOTE_WARNING,
+				notes, is_explained || is_one_thread ? NOTE_INFO : NOTE_WARNING,
 				"samples_on_one_cpu",
 				"%s of the samples of %s come from CPU %zu, so the figures say little about work on other CPUs. 'memtype info --per-cpu' shows each CPU's samples.",
 				format_percent(on_cpu).text, counts->measurement->name, cpu);
@@ -92,7 +90,7 @@ static void note_one_cpu(struct notes *notes, const struct sample_counts *counts
 }
 
 static void note_short_stretch(struct notes *notes, const struct sample_counts *counts,
-			       uint64_t duration)
+			       uint64_t duration, bool is_explained)
 {
 	uint64_t stretch = sample_counts_shortest_stretch(counts, NEARLY_ALL);
 
@@ -100,8 +98,7 @@ static void note_short_stretch(struct notes *notes, const struct sample_counts *
 	if (duration >= LONGER_RUN && counts->last_tick_time &&
 	    stretch <= duration / SHORT_STRETCHES)
 		notes_add(
-			notes, counts->is_exact ? NOTE_INFO : NOTE_WARNING,
-			"samples_in_short_stretch",
+			notes, is_explained ? NOTE_INFO : NOTE_WARNING, "samples_in_short_stretch",
 			"Nearly all samples of %s fall within %s of the %s recorded, so the figures describe that stretch and not the whole run. 'memtype report --by time' shows when it was.",
 			counts->measurement->name, format_duration(stretch).text,
 			format_duration(duration).text);
@@ -110,11 +107,17 @@ static void note_short_stretch(struct notes *notes, const struct sample_counts *
 /* A handful of samples are bunched by chance, and have the warning of thin samples already. */
 static void note_bunching(struct model *model, const struct sample_counts *counts)
 {
+	/* If ticks came for all of the target's CPU time, it is the work itself that is bunched. */
+	bool is_explained =
+		counts->is_exact || (measurement_has(counts->measurement, TRAIT_FROM_TICKS) &&
+				     model->coverage.tick_ns && model->coverage.target_ns &&
+				     !coverage_is_low(&model->coverage));
+
 	if (counts->draws < FEWEST_TO_BUNCH)
 		return;
 	if (covers_several_cpus(model->recording))
-		note_one_cpu(&model->notes, counts, model->recording);
-	note_short_stretch(&model->notes, counts, model_duration(model));
+		note_one_cpu(&model->notes, counts, model->recording, is_explained);
+	note_short_stretch(&model->notes, counts, model_duration(model), is_explained);
 }
 
 static void note_ticks(const struct timer_stats *stats, struct notes *notes)
@@ -142,7 +145,7 @@ static void note_ticks(const struct timer_stats *stats, struct notes *notes)
 	if (stats->passed_over)
 		notes_add(
 			notes, NOTE_INFO, "timer_ticks_skipped",
-			"Ticks came faster than they could be followed, so %.0f%% were passed over at random and the rest weigh more. A lower -F costs less.",
+			"Ticks came faster than they could be followed, so %.0f%% were passed over at random and the rest weigh more. A lower rate, set with 'memtype record -F', costs less.",
 			100 * share(stats->passed_over,
 				    add_saturating(stats->passed_over, all.ticks)));
 }
@@ -167,6 +170,15 @@ void quality_judge(struct model *model)
 	if ((model->needs & NEEDS_MAPPING) == NEEDS_MAPPING)
 		processes_mapping_caveats(&model->processes, notes);
 	coverage_judge(model);
+}
+
+void quality_ignore_sizing(struct notes *notes)
+{
+	vec_foreach(note, &notes->list)
+		if (string_equal(note->code, "waits_unavailable") ||
+		    string_equal(note->code, "memory_pressure") ||
+		    string_equal(note->code, "working_set_denied"))
+			note->level = NOTE_INFO;
 }
 
 /* The causes compound, and the largest one names the whole. */

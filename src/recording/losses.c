@@ -84,13 +84,13 @@ void losses_caveats(const struct losses *losses, uint64_t samples, struct notes 
 	if (lost)
 		notes_add(
 			notes, NOTE_WARNING, "records_lost",
-			"%s records were lost (%s of all), so the figures leave out the busiest moments. Use larger buffers (-m), or sample less often (-c, -F).",
+			"%s records were lost (%s of all), so the figures leave out the busiest moments. Give 'memtype record' larger buffers (-m) or a lower rate (-F).",
 			format_count(lost).text,
 			format_percent((double)lost / ((double)lost + (double)samples)).text);
 	if (losses->throttles)
 		notes_add(
 			notes, NOTE_WARNING, "throttled",
-			"The kernel throttled sampling (pauses: %s, for %s in all), so busy moments count too little. Sample less often (-c, -F), or raise kernel.perf_event_max_sample_rate.",
+			"The kernel throttled sampling (pauses: %s, for %s in all), so busy moments count too little. Set a lower rate with 'memtype record -F', or raise kernel.perf_event_max_sample_rate.",
 			format_count(losses->throttles).text,
 			format_duration(losses->throttled_ns).text);
 }

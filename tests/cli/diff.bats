@@ -30,7 +30,7 @@ shares() {
 	run -0 "$MEMTYPE" diff old new --min-effect 0 --format json
 	json_is '.significant_rows == 0 and (.events[0].mappings | length) == 41'
 	run -0 "$MEMTYPE" diff old new
-	[[ $output == *"No significant change"*"31 more, none significant"* ]]
+	[[ $output == *"No significant change"*"36 more, none significant"* ]]
 }
 
 @test "a real change counts only above the least effect" {

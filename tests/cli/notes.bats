@@ -18,3 +18,31 @@ codes_in_page() {
 	grep -x thin_samples source
 	diff source page
 }
+
+@test "an option that a note advises belongs to the command that the note speaks of" {
+	remedies() { python3 "$BATS_TEST_DIRNAME/remedies.py" "$MEMTYPE" "$1" "${@:2}"; }
+	mkdir probe
+	echo '"Sample more often (-F)."' >probe/note.c
+	[[ $(remedies run,report probe) == 'note.c: report lack -F'* ]]
+	cd "$TOP/src"
+	run -0 remedies run,report,diff,plan,top model machine capture/{jobs,recorder,target}
+	[[ -z $output ]]
+	run -0 remedies report,diff,plan recording
+	[[ -z $output ]]
+	for pair in 'kmem stat:kmem' top:top diff:diff run,report:loads; do
+		run -0 remedies "${pair%:*}" "features/${pair#*:}"
+		[[ -z $output ]]
+	done
+}
+
+@test "a default result fits one screen" {
+	local file
+	fits() { "$MEMTYPE" "$@" >screen && (($(wc -l <screen) <= 35)); }
+	for file in "$FIXTURES"/release2/*.data "$FIXTURES"/v1/{loads,timer,kmem}.data; do
+		fits report -i "$file"
+	done
+	fits kmem stat -i "$FIXTURES/v1/kmem.data"
+	fits diff "$FIXTURES"/release2/plan-{command,process}.data
+	run ! fits diff "$FIXTURES"/release2/plan-{command,process}.data --verbose
+	[[ -s screen ]]
+}

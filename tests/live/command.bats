@@ -124,3 +124,16 @@ in_odd_state() (
 		[[ $output != *hello* && $stderr == hello* ]]
 	done
 }
+
+@test "three seconds of work give one screen and no warning" {
+	need_root
+	"$MEMTYPE" run -- python3 -c '
+import time
+numbers = list(range(1000000))
+while time.process_time() < 3:
+    sum(numbers)' >screen 2>&1
+	cat screen
+	grep -q '^System RAM' screen
+	(($(wc -l <screen) <= 35))
+	run -1 grep -i warning screen
+}

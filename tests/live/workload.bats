@@ -147,7 +147,7 @@ start_tree() {
 
 @test "a command that leaves a daemon names the process to record" {
 	run "$MEMTYPE" record --source timer -- sh -c 'sleep 100 >/dev/null 2>&1 3>&- & echo $! >pids'
-	[[ $output == *"use -p $(<pids) --tree"* && $output != *'for longer'* ]]
+	[[ $output == *"record -p $(<pids) --tree"* && $output != *'for longer'* ]]
 }
 
 @test "a recorder in a time namespace follows ticks, and stamps them with its own clock" {

@@ -228,7 +228,7 @@ static int finish(void *state, struct buffer *out)
 	if (left_out >= LEFT_OUT_LEAST && share >= LEFT_OUT_SHARE)
 		recorder_note(
 			times->recorder, NOTE_WARNING, "descendants_left_out",
-			"%s of the work was left out: it was done by child processes that were started before the recording (%s of CPU time). Add --tree to include them.",
+			"%s of the work was left out: it was done by child processes that were started before the recording (%s of CPU time). 'memtype record --tree' includes them.",
 			format_percent(share).text, format_duration(left_out).text);
 	return 0;
 }

@@ -122,7 +122,7 @@ static int note_survivors(struct recorder *recorder, const struct idlist *pids)
 					     "/proc/%d/comm", oldest.pid))
 		recorder_note(
 			recorder, NOTE_WARNING, "command_left_processes",
-			"The recording ended with the command, which left process %d (%s) running in the background. To record that, use -p %d --tree, or keep the program in the foreground.",
+			"The recording ended with the command, which left process %d (%s) running in the background. Follow that with 'memtype record -p %d --tree', or keep the program in the foreground.",
 			oldest.pid, name, oldest.pid);
 	return 0;
 }

@@ -249,7 +249,7 @@ static int add_lost_counts(struct recorder *recorder, struct buffer *out)
 		if (ring->was_full && !is_counted)
 			recorder_note(
 				recorder, NOTE_WARNING, "loss_unknown",
-				"A buffer was full when the recording ended, and this kernel cannot say how much was lost then. Use larger buffers (-m).");
+				"A buffer was full when the recording ended, and this kernel cannot say how much was lost then. 'memtype record -m' makes the buffers larger.");
 	return buffer_status(out);
 }
 

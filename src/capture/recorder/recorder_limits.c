@@ -147,13 +147,13 @@ void recorder_keep_to_limits(struct recorder *recorder)
 	if (session->end_reason == END_MAX_SIZE)
 		recorder_note(
 			recorder, NOTE_WARNING, "max_size_reached",
-			"The recording ended after %s, at its --max-size of %s. What the target did later is not in it.",
+			"The recording ended after %s, at its size limit of %s. What the target did later is not in it.",
 			format_duration(session->end - session->start).text,
 			format_size(recorder->options->max_size).text);
 	else if (session->end_reason == END_FILE_SYSTEM_FULL)
 		recorder_note(
 			recorder, NOTE_WARNING, "file_system_full",
-			"The recording ended after %s, to leave %s of its file system free. What the target did later is not in it. Make room, or record less (-z, -c, -F).",
+			"The recording ended after %s, to leave %s of its file system free. What the target did later is not in it. Make room, or write less with 'memtype record -z' or a lower -F.",
 			format_duration(session->end - session->start).text,
 			format_size(recorder->private->series->spare_bytes).text);
 }

@@ -2,7 +2,7 @@
 #include "options/input.h"
 
 #define DEFAULT_MIN_EFFECT 0.01
-#define TEXT_ROWS 10
+#define TEXT_ROWS 5
 
 struct options {
 	struct diff_options diff;
@@ -22,7 +22,7 @@ static int parse(struct cli *cli, struct options *options, int argc, char **argv
 		  option_percent, AT(diff.fail_above) },
 		{ 0, "slow", "TYPE", "a type of memory that is slow (by default, the slow tier)",
 		  option_strings, AT(diff.slow_types) },
-		{ 0, "limit", "ROWS", "of processes and of mappings (10 in text, else all)",
+		{ 0, "limit", "ROWS", "of processes and of mappings (5 in text, else all)",
 		  option_count, AT(limit) },
 		{ 0 },
 	};
@@ -43,7 +43,7 @@ static int parse(struct cli *cli, struct options *options, int argc, char **argv
 		return error_usage(&cli->err, "name two recordings: memtype diff OLD NEW");
 	if (string_equal((*paths)[OLD], "-") && string_equal((*paths)[NEW], "-"))
 		return error_usage(&cli->err, "only one recording can come from standard input");
-	if (!options->limit && cli->format == FORMAT_TEXT)
+	if (!options->limit && cli->format == FORMAT_TEXT && !cli->verbose)
 		options->limit = TEXT_ROWS;
 	return 0;
 }

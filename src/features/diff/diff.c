@@ -72,7 +72,7 @@ int diff_init(struct diff *diff, const struct diff_options *options,
 	for (enum side side = OLD; side < SIDES; side++)
 		for (size_t i = 0; i < recordings[side].measurements.count; i++)
 			if (!paired[side][i])
-				notes_add(&diff->notes, NOTE_INFO, "measurement_unmatched",
+				notes_add(&diff->notes, NOTE_WARNING, "measurement_unmatched",
 					  "Only the %s recording has %s, so that is not compared.",
 					  side_names[side], measurement_at(diff, side, i)->name);
 	return ret || diff->pairs.count ? ret : refuse_unlike(diff, err);
@@ -109,6 +109,7 @@ static void add_caveats(struct diff *diff)
 	for (enum side side = OLD; side < SIDES; side++) {
 		notes_add_all(&own[side], &diff->inputs[side].model.notes);
 		notes_add_all(&own[side], &diff->inputs[side].attribution.notes);
+		quality_ignore_sizing(&own[side]);
 		diff->notes.failed |= own[side].failed;
 	}
 	for (enum side side = OLD; side < SIDES; side++) {

@@ -158,7 +158,7 @@ static void add_level(struct doc_node *section, const struct diff *diff,
 		doc_field(section, levels[level].omitted_key, NULL,
 			  value_count(rows->count - shown));
 	if (shown < rows->count)
-		doc_paragraph(section, "%s more, %s; --limit shows them.",
+		doc_paragraph(section, "%s more, %s; --verbose or --limit shows them.",
 			      format_count(rows->count - shown).text,
 			      rows->items[shown].is_significant ? "some significant"
 								: "none significant");

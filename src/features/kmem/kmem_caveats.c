@@ -94,7 +94,7 @@ static void note_gaps(struct kmem *kmem)
 	else if (recording->session.target != TARGET_MACHINE)
 		notes_add(
 			notes, NOTE_WARNING, "kmem_partial_target",
-			"Only a part of the machine was recorded. Frees by other tasks, on other CPUs, through RCU and at exit are missing, so live bytes are an upper bound and no proof of a leak. Record with -a to see them.");
+			"Only a part of the machine was recorded. Frees by other tasks, on other CPUs, through RCU and at exit are missing, so live bytes are an upper bound and no proof of a leak. 'memtype kmem record -a' sees them.");
 	if (kmem->options.wants[KMEM_BY_PROCESS] || kmem->options.filters)
 		notes_add(
 			notes, NOTE_INFO, "kmem_charged_to_allocator",
@@ -103,15 +103,12 @@ static void note_gaps(struct kmem *kmem)
 
 static void note_untraced(struct kmem *kmem)
 {
-	struct notes *notes = &kmem->notes;
-
 	notes_add(
-		notes, NOTE_INFO, "kmem_untraced_paths",
-		"Bulk allocations and frees have no tracepoint. A free that was missed shows as implied once its address is used again, and as live until then. Slab is made of pages: do not add the two.");
-	if (kmem->checks.count)
-		notes_add(
-			notes, NOTE_INFO, "kmem_unexplained_bytes",
-			"Unexplained bytes come from those paths, and from just before and after the tracing. Except for 'used', they also hold frees of older memory and the recorder's own pages; and the kernel counts whole slabs, not objects.");
+		&kmem->notes, NOTE_INFO, "kmem_untraced_paths",
+		"Bulk allocations and frees have no tracepoint. A free that was missed shows as implied once its address is used again, and as live until then. Slab is made of pages: do not add the two.%s",
+		kmem->checks.count
+			? " Unexplained bytes come from those paths, and from just before and after the tracing. Except for 'used', they also hold frees of older memory and the recorder's own pages; and the kernel counts whole slabs, not objects."
+			: "");
 }
 
 static void note_unknowns(struct kmem *kmem)
@@ -122,7 +119,7 @@ static void note_unknowns(struct kmem *kmem)
 
 	if (!has_symbols)
 		notes_add(
-			notes, NOTE_INFO, "kmem_no_symbols",
+			notes, NOTE_INFO, "no_kernel_symbols",
 			"There are no kernel symbols of the recorded boot, so call sites have no names. Save its /proc/kallsyms as root, and add --kallsyms FILE.");
 	if (kmem->results[KMEM_PAGES].is_measured &&
 	    (kmem->reader.lacks_call_chains || !has_symbols))
@@ -144,7 +141,7 @@ static void note_unknowns(struct kmem *kmem)
 			"This kernel traces pages without frame numbers. Their memory type is unknown, and partial frees assume a struct page of 64 bytes.");
 	if (kmem->recording->map_origin == MAP_NONE)
 		notes_add(
-			notes, NOTE_INFO, "kmem_no_map",
+			notes, NOTE_WARNING, "kmem_no_map",
 			"The file has no memory map, so memory types are unknown. Save /proc/iomem as root on the recorded machine, and add --iomem FILE.");
 	else if (slab->types.count && vec_last(&slab->types)->type == MEMORY_UNKNOWN)
 		notes_add(

@@ -273,12 +273,17 @@ static double bytes_per_second(const struct top_sources *sources, enum tiering_c
 	       (double)sources->tiering_ns;
 }
 
-/* A window is too short for munmap and mremap to be worth following, so that is no news. */
 static void copy_notes(struct top_frame *frame, const struct top_sources *sources)
 {
-	vec_foreach(note, &sources->model->notes.list)
-		if (!string_equal(note->code, "remaps_not_followed"))
+	vec_foreach(note, &sources->model->notes.list) {
+		if (string_equal(note->code, "thin_samples"))
+			notes_add(
+				&frame->notes, note->level, note->code,
+				"This window has too few samples for its shares to be trusted. Make it longer (-d), or sample more often (-F).");
+		/* Each window starts from freshly read maps, so it need not follow moves. */
+		else if (!string_equal(note->code, "remaps_not_followed"))
 			notes_add(&frame->notes, note->level, note->code, "%s", note->text);
+	}
 	if (sources->residency->has_target)
 		residency_caveats(sources->residency, &frame->notes);
 }

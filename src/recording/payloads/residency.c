@@ -142,7 +142,7 @@ void residency_caveats(const struct residency *residency, struct notes *notes)
 	if (!residency->is_cgroup)
 		notes_add(
 			notes, NOTE_INFO, "resident_means_mapped",
-			"Resident means mapped and present. Files that are only read or written through the page cache are left out; a cgroup (-G) includes them.");
+			"Resident means mapped and present. Files that are only read or written through the page cache are left out; a cgroup as the target includes them.");
 }
 
 void residency_free(struct residency *residency)

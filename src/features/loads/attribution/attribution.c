@@ -319,8 +319,8 @@ int attribution_finish(struct attribution *attribution)
 	note_missing_fields(attribution);
 	if (cells_have_key(cells, KEY_ALLOCATOR) && !cells->data.calls.count)
 		notes_add(
-			&attribution->notes, NOTE_INFO, "no_allocations",
-			"The recording saw no block of 1 MiB or more being allocated, so none has a name. Start the program under memtype to see its allocations.");
+			&attribution->notes, NOTE_WARNING, "no_allocations",
+			"The recording saw no block of 1 MiB or more being allocated, so none has a name. Start the program under memtype to see its allocations. Those from the brk heap take 'memtype record --remaps'.");
 	ret = ret ? ret : attribution_count_small_mappings(attribution);
 	ret = ret ? ret : attribution_fill_tables(attribution);
 	free_cells(attribution);

@@ -37,7 +37,7 @@ struct chart_line {
 	bool dashed;
 };
 
-/* A labelled dot; with a @y of NAN, a labelled upright rule. */
+/* An upright rule, labelled above the plot, with a dot at @y unless that is NAN. */
 struct chart_mark {
 	double x, y;
 	const char *label;
@@ -94,18 +94,17 @@ void chart_bars(struct buffer *out, const struct bar_chart *chart);
 /* Rows of a heat map that belong together. */
 struct heat_band {
 	const char *name;
-	const char *detail; /* what one of its rows stands for */
+	const char *detail; /* what its rows stand for */
 	unsigned int colour;
-	uint64_t low, high; /* the addresses at its bottom and top */
 	size_t rows;
-	const double *values; /* [row * columns + column], from the lowest address; 0 is blank */
+	const double *shares; /* [row * columns + column], from the bottom; 0 is blank */
 };
 
-/* Addresses by time, coloured by value for each byte, on a logarithmic scale. */
+/* Addresses by time, coloured by each cell's share of the whole, on a logarithmic scale. */
 struct heat_chart {
 	const char *description;
 	const char *x_title;
-	const char *scale_title; /* before a key whose steps are fractions of the hottest cell */
+	const char *scale_title; /* before the key */
 	double start_ns, step_ns;
 	size_t columns;
 	const struct heat_band *bands;

@@ -28,7 +28,7 @@ enum doc_kind {
 enum doc_column_flags {
 	DOC_SHRINKS = 1 << 0,  /* names that may be cut to fit a terminal */
 	DOC_OPTIONAL = 1 << 1, /* people do not see it when it holds only nulls */
-	DOC_SPARE = 1 << 2,    /* dropped, last first, from a terminal that is too narrow */
+	DOC_SPARE = 1 << 2,    /* dropped, last first, from a narrow terminal; hidden on a phone */
 	DOC_CSV_LAST =
 		1 << 3, /* added after the first release, so CSV has it at the end of a row */
 };
@@ -106,8 +106,8 @@ void doc_indent(struct doc_node *table, unsigned int depth);
 void doc_legend(struct doc_node *table, const char *name, unsigned int colour);
 
 /*
- * A default text result fits one screen, and --verbose has the rest. These three change text alone:
- * JSON, CSV and HTML always have everything.
+ * A default text result fits one screen, and --verbose has the rest. JSON, CSV and HTML always
+ * have everything, but HTML folds each verbose part under its title, if it has one.
  */
 /* Marks a section, a list or a table, and returns it. */
 struct doc_node *doc_verbose(struct doc_node *node);

@@ -5,10 +5,6 @@
 #include "output/markup.h"
 #include "output/plot.h"
 
-#define HEIGHT 320
-#define LABEL_HEIGHT 17
-#define CHARACTER_WIDTH 8.5 /* a generous mean, in a mark's label */
-
 struct extent {
 	double low, high;
 };
@@ -53,7 +49,7 @@ static void fit_scales(struct line_plot *plot, const struct line_chart *chart)
 static void add_vertex(struct line_plot *plot, double x, double y)
 {
 	if (scale_can_show(&plot->x, x) && scale_can_show(&plot->y, y))
-		buffer_printf(plot->out, "%.1f,%.1f ", scale_place(&plot->x, x),
+		buffer_printf(plot->out, "%.2f,%.2f ", scale_place(&plot->x, x),
 			      scale_place(&plot->y, y));
 }
 
@@ -81,46 +77,52 @@ static void draw_line(struct line_plot *plot, const struct chart_line *line)
 	buffer_add_string(plot->out, "\"/>\n");
 }
 
-/* Rules are labelled from the bottom up, one above the other, so that no two labels meet. */
-static void draw_mark(struct line_plot *plot, const struct chart_mark *mark, unsigned int *rules)
+static void draw_mark(struct line_plot *plot, const struct chart_mark *mark)
 {
-	double x = scale_place(&plot->x, mark->x), y;
-	bool on_left = x + CHARACTER_WIDTH * (double)(mark->label ? strlen(mark->label) + 1 : 0) >
-		       PLOT_WIDTH;
+	double x = scale_place(&plot->x, mark->x), y = scale_place(&plot->y, mark->y);
 
 	if (!scale_can_show(&plot->x, mark->x))
 		return;
-	if (scale_can_show(&plot->y, mark->y)) {
-		y = scale_place(&plot->y, mark->y);
+	buffer_printf(plot->out, "<path class=\"rule%s\" d=\"M%.2f 0V100\"/>",
+		      isnan(mark->y) ? "" : " main", x);
+	if (scale_can_show(&plot->y, mark->y))
 		buffer_printf(plot->out,
-			      "<path class=\"rule\" d=\"M%.1f %.1fH%.1fV%.1f\"/>"
-			      "<circle class=\"dot\" cx=\"%.1f\" cy=\"%.1f\" r=\"5\"/>",
-			      plot->x.from, y, x, plot->y.from, x, y);
-		y += y > plot->y.from - 3 * LABEL_HEIGHT ? -LABEL_HEIGHT : LABEL_HEIGHT + 4;
-	} else {
-		buffer_printf(plot->out, "<path class=\"rule\" d=\"M%.1f %.1fV%.1f\"/>", x,
-			      plot->y.from, plot->y.to);
-		y = plot->y.from - 8 - LABEL_HEIGHT * (*rules)++;
-	}
-	plot_label(plot->out, on_left ? "end mark" : "start mark", x + (on_left ? -8 : 8), y,
-		   mark->label);
+			      "<path class=\"rule\" d=\"M0 %.2fH%.2f\"/>"
+			      "<path class=\"dot\" d=\"M%.2f %.2fh.01\"/>\n",
+			      y, x, x, y);
+}
+
+/* Each has a line of its own above the plot, where it can hide neither data nor another label. */
+static void label_mark(struct line_plot *plot, const struct chart_mark *mark)
+{
+	if (!mark->label || !scale_can_show(&plot->x, mark->x))
+		return;
+	buffer_printf(plot->out, "<div class=\"mark%s\" style=\"--part:%.4f\">",
+		      isnan(mark->y) ? "" : " main", scale_place(&plot->x, mark->x) / 100);
+	markup_text(plot->out, mark->label);
+	buffer_add_string(plot->out, "</div>");
 }
 
 void chart_lines(struct buffer *out, const struct line_chart *chart)
 {
 	struct line_plot plot = { .out = out };
-	unsigned int rules = 0;
 
 	fit_scales(&plot, chart);
-	plot_frame(out, chart->description, HEIGHT, &plot.x, &plot.y);
+	plot_begin(out, "chart", chart->description);
+	plot_area(out, &plot.x, &plot.y);
 	for (size_t i = 0; i < chart->line_count; i++)
 		if (chart->lines[i].band_name)
 			draw_band(&plot, &chart->lines[i]);
 	for (size_t i = chart->line_count; i--;)
 		draw_line(&plot, &chart->lines[i]);
 	for (size_t i = 0; i < chart->mark_count; i++)
-		draw_mark(&plot, &chart->marks[i], &rules);
-	buffer_add_string(out, "</svg>\n<ul class=\"legend\">");
+		draw_mark(&plot, &chart->marks[i]);
+	buffer_add_string(out, "</svg>\n<div class=\"marks\">");
+	for (size_t i = 0; i < chart->mark_count; i++)
+		label_mark(&plot, &chart->marks[i]);
+	buffer_add_string(out, "</div>\n");
+	plot_end(out, &plot.x, &plot.y);
+	buffer_add_string(out, "<ul class=\"legend\">");
 	for (size_t i = 0; i < chart->line_count; i++) {
 		const struct chart_line *line = &chart->lines[i];
 

@@ -6,8 +6,6 @@
 #include "output/markup.h"
 #include "output/plot.h"
 
-#define STACK_HEIGHT 240
-
 /* The share of @column that the parts before @part have. */
 static double share_below(const struct stack_chart *chart, size_t column, size_t part)
 {
@@ -33,8 +31,8 @@ static void draw_layer(struct buffer *out, const struct stack_chart *chart, size
 		double bottom = scale_place(y, share_below(chart, column, part));
 		double top = scale_place(y, share_below(chart, column, part + 1));
 
-		if (top < bottom)
-			buffer_printf(out, "M%.1f %.1fH%.1fV%.1fH%.1fz", left, bottom, right, top,
+		if (top > bottom)
+			buffer_printf(out, "M%.2f %.2fH%.2fV%.2fH%.2fz", left, bottom, right, top,
 				      left);
 	}
 	buffer_add_string(out, "\">");
@@ -48,21 +46,19 @@ void chart_stack(struct buffer *out, const struct stack_chart *chart)
 				       chart->start_ns + chart->step_ns * (double)chart->columns);
 	struct scale y = scale_around((struct chart_axis){ chart->y_title, CHART_SHARE }, 0, 1);
 
-	plot_frame(out, chart->description, STACK_HEIGHT, &x, &y);
+	plot_begin(out, "chart stack", chart->description);
+	plot_area(out, &x, &y);
 	for (size_t part = 0; part < chart->part_count; part++)
 		draw_layer(out, chart, part, &x, &y);
-	for (int quarter = 1; quarter < 4; quarter++)
-		buffer_printf(out, "<path class=\"overgrid\" d=\"M%.1f %.1fH%.1f\"/>", x.from,
-			      scale_place(&y, quarter / 4.0), x.to);
-	buffer_add_string(out, "</svg>\n");
+	buffer_add_string(out,
+			  "<path class=\"overgrid\" d=\"M0 25H100M0 50H100M0 75H100\"/></svg>\n");
+	plot_end(out, &x, &y);
 	markup_legend(out, chart->parts, chart->part_count);
 }
 
 void chart_bars(struct buffer *out, const struct bar_chart *chart)
 {
-	buffer_add_string(out, "<div class=\"bars\" role=\"group\" aria-label=\"");
-	markup_text(out, chart->description);
-	buffer_add_string(out, "\">\n");
+	plot_begin(out, "bars", chart->description);
 	for (size_t i = 0; i < chart->bar_count; i++) {
 		markup_element(out, "div class=\"name\"", chart->bars[i].name);
 		markup_bar(out, chart->parts, chart->bars[i].values, chart->part_count,

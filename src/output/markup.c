@@ -5,8 +5,6 @@
 #include "base/text.h"
 #include "base/units.h"
 
-#define NARROWEST_LABELLED 0.07 /* of a bar: room for "99.9%" */
-
 void markup_text(struct buffer *out, const char *text)
 {
 	struct buffer safe = { 0 };
@@ -67,8 +65,8 @@ void markup_bar(struct buffer *out, const struct chart_part *parts, const double
 		buffer_add_string(out, full > 0 ? "" : ": ");
 		markup_text(out, full > 0 ? "" : share.text);
 		buffer_add_string(out, "\">");
-		if (!(full > 0) && length >= NARROWEST_LABELLED)
-			markup_text(out, share.text);
+		if (!(full > 0))
+			markup_element(out, "small", share.text);
 		buffer_add_string(out, "</span>");
 	}
 	buffer_add_string(out, "</div>");

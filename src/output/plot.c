@@ -10,10 +10,7 @@
 #define TICKS_MAX 16
 #define TICK_SLACK 0.02 /* of a step: a tick that close before the axis is drawn at its start */
 #define LARGEST_VALUE 0x1p66 /* beyond any count, size or time */
-#define MARGIN_LEFT 84
-#define MARGIN_RIGHT 30
-#define MARGIN_TOP 14
-#define MARGIN_BOTTOM 48
+#define PHONE_CHARACTERS 36  /* that fit along the x axis there */
 
 /* The least of 1, 2, 5, 10, 20... that is no less than @rough. */
 static double decimal_step(double rough)
@@ -94,9 +91,7 @@ bool scale_can_show(const struct scale *scale, double value)
 
 static double place_on_axis(const struct scale *scale, double position)
 {
-	double part = (position - scale->low) / (scale->high - scale->low);
-
-	return scale->from + fmin(fmax(part, 0), 1) * (scale->to - scale->from);
+	return 100 * fmin(fmax((position - scale->low) / (scale->high - scale->low), 0), 1);
 }
 
 double scale_place(const struct scale *scale, double value)
@@ -146,69 +141,66 @@ static struct short_text tick_text(const struct scale *scale, double value)
 	return out;
 }
 
-/* Gives the place and the text of tick number @index, or returns false past the last. */
-static bool find_tick(const struct scale *scale, int index, double *place, struct short_text *text)
-{
-	double position = (ceil(scale->low / scale->step - TICK_SLACK) + index) * scale->step;
+struct tick {
+	double number; /* of steps from zero */
+	double place;
+	struct short_text text;
+};
 
-	*place = place_on_axis(scale, position);
-	*text = tick_text(scale, scale->axis.logarithmic ? exp2(position) : position);
+/* Returns false past the last. */
+static bool find_tick(const struct scale *scale, int index, struct tick *tick)
+{
+	double number = ceil(scale->low / scale->step - TICK_SLACK) + index;
+	double position = number * scale->step;
+
+	*tick = (struct tick){ number, place_on_axis(scale, position),
+			       tick_text(scale,
+					 scale->axis.logarithmic ? exp2(position) : position) };
 	return index < TICKS_MAX && position <= scale->high;
 }
 
-void plot_begin(struct buffer *out, const char *description, double height)
+void plot_begin(struct buffer *out, const char *class, const char *description)
 {
-	buffer_printf(out, "<svg viewBox=\"0 0 %d %.0f\" role=\"img\" aria-label=\"", PLOT_WIDTH,
-		      height);
+	buffer_printf(out, "<div class=\"%s\" role=\"group\" aria-label=\"", class);
 	markup_text(out, description);
 	buffer_add_string(out, "\">\n");
 }
 
-void plot_label(struct buffer *out, const char *class, double x, double y, const char *text)
+void plot_area(struct buffer *out, const struct scale *x, const struct scale *y)
 {
-	buffer_printf(out, "<text class=\"%s\" x=\"%.1f\" y=\"%.1f\">", class, x, y);
-	markup_text(out, text);
-	buffer_add_string(out, "</text>\n");
+	struct tick tick;
+
+	buffer_add_string(out, "<svg viewBox=\"0 0 100 100\" preserveAspectRatio=\"none\">"
+			       "<path class=\"grid\" d=\"");
+	for (int i = 0; find_tick(x, i, &tick); i++)
+		buffer_printf(out, "M%.2f 0V100", tick.place);
+	for (int i = 0; find_tick(y, i, &tick); i++)
+		buffer_printf(out, "M0 %.2fH100", tick.place);
+	buffer_printf(out, "\"/><path class=\"zero\" d=\"M0 %.2fH100\"/>\n", scale_place(y, 0));
 }
 
-void plot_x_axis(struct buffer *out, const struct scale *x, double bottom, double top)
+/* On a phone, the x axis leaves out the "minor" ticks, which would run into the others. */
+static void write_axis(struct buffer *out, const struct scale *scale, char name)
 {
-	struct short_text text;
-	double place;
+	double room = PHONE_CHARACTERS * scale->step / (scale->high - scale->low), stride = 1;
+	struct tick tick;
 
-	for (int i = 0; find_tick(x, i, &place, &text); i++) {
-		buffer_printf(out, "<path class=\"grid\" d=\"M%.1f %.1fV%.1f\"/>", place, top,
-			      bottom + 5);
-		plot_label(out, "middle", place, bottom + 19, text.text);
-	}
-	buffer_printf(out, "<path class=\"axis\" d=\"M%.1f %.1fH%.1f\"/>", x->from, bottom, x->to);
-	plot_label(out, "middle title", (x->from + x->to) / 2, bottom + 41, x->axis.title);
+	for (int i = 0; find_tick(scale, i, &tick); i++)
+		stride = fmax(stride, ceil((double)(strlen(tick.text.text) + 1) / room));
+	buffer_printf(out, "<div class=\"%c ticks\">", name);
+	for (int i = 0; find_tick(scale, i, &tick); i++)
+		buffer_printf(out, "<span%s style=\"--at:%.2f%%\">%s</span>",
+			      fmod(tick.number, stride) != 0 ? " class=\"minor\"" : "", tick.place,
+			      tick.text.text);
+	buffer_printf(out, "</div>\n<div class=\"%c title\">", name);
+	markup_text(out, scale->axis.title);
+	buffer_add_string(out, "</div>\n");
 }
 
-static void plot_y_axis(struct buffer *out, const struct scale *y, double left, double right)
+void plot_end(struct buffer *out, const struct scale *x, const struct scale *y)
 {
-	struct short_text text;
-	double place;
-
-	for (int i = 0; find_tick(y, i, &place, &text); i++) {
-		buffer_printf(out, "<path class=\"%s\" d=\"M%.1f %.1fH%.1f\"/>",
-			      string_equal(text.text, "0") ? "axis" : "grid", left - 5, place,
-			      right);
-		plot_label(out, "end", left - 9, place + 4, text.text);
-	}
-	buffer_add_string(out, "<g transform=\"rotate(-90)\">");
-	plot_label(out, "middle title", -(y->from + y->to) / 2, 13, y->axis.title);
-	buffer_add_string(out, "</g>");
-}
-
-void plot_frame(struct buffer *out, const char *description, double height, struct scale *x,
-		struct scale *y)
-{
-	x->from = MARGIN_LEFT;
-	x->to = PLOT_WIDTH - MARGIN_RIGHT;
-	y->from = height - MARGIN_BOTTOM;
-	y->to = MARGIN_TOP;
-	plot_begin(out, description, height);
-	plot_y_axis(out, y, x->from, x->to);
-	plot_x_axis(out, x, y->from, y->to);
+	if (y)
+		write_axis(out, y, 'y');
+	write_axis(out, x, 'x');
+	buffer_add_string(out, "</div>\n");
 }

@@ -7,6 +7,8 @@
 #define DEEPEST_HEADING 4
 #define DEEPEST_INDENT 12
 #define NARROW_COLUMNS 3 /* so few would lie too far apart across the page */
+#define WRAPS_FROM 12	 /* characters: longer text may take several lines of a cell */
+#define CELL_GAP 2	 /* likewise */
 #define CONTENTS_FROM 3	 /* headings: fewer need no list */
 
 static const unsigned char style_sheet[] = {
@@ -63,90 +65,111 @@ static void write_heading(struct page *page, const char *title, int level)
 	buffer_printf(page->out, "</h%d>\n", level);
 }
 
-static void find_parts(const struct doc_node *table, struct chart_part parts[VALUE_SPLIT_PARTS])
+static void write_split(struct buffer *out, const struct doc_node *table, struct value cell)
 {
-	for (size_t i = 0; i < VALUE_SPLIT_PARTS; i++)
-		parts[i] = i < table->legend.count ? table->legend.items[i]
-						   : (struct chart_part){ "", CHART_GREY };
-}
-
-static const char *column_class(const struct doc_node *table, size_t column)
-{
-	if (doc_column_is_numeric(table, column))
-		return "number";
-	return table->columns.items[column].flags & DOC_SHRINKS ? "name" : "words";
-}
-
-static void write_split(struct buffer *out, const struct chart_part *parts, struct value cell)
-{
+	struct chart_part parts[VALUE_SPLIT_PARTS];
 	double values[VALUE_SPLIT_PARTS];
 
-	for (size_t i = 0; i < VALUE_SPLIT_PARTS; i++)
+	for (size_t i = 0; i < VALUE_SPLIT_PARTS; i++) {
+		parts[i] = i < table->legend.count ? table->legend.items[i]
+						   : (struct chart_part){ "", CHART_GREY };
 		values[i] = cell.split[i];
-	buffer_add_string(out, "<td class=\"split\">");
+	}
 	markup_bar(out, parts, values, VALUE_SPLIT_PARTS, 1);
-	buffer_add_string(out, "</td>");
 }
 
-/* @classes has NULL for the columns that are not shown. */
+/* The fewest characters in which a column can be read. */
+static size_t column_width(struct buffer *out, const struct doc_node *table, size_t column)
+{
+	size_t width = 0, start = out->size;
+
+	for (const char *at = table->columns.items[column].title; *at; at++)
+		width = MAX_OF(width, strcspn(at, " "));
+	for (size_t row = 0; row < doc_rows(table); row++) {
+		struct value cell = doc_cell(table, row, column);
+		size_t length;
+
+		value_format_human(cell, out);
+		length = cell.kind == VALUE_SPLIT ? WRAPS_FROM / 2 : out->size - start;
+		width = MAX_OF(width, value_is_number(cell) ? length : MIN_OF(length, WRAPS_FROM));
+		buffer_truncate(out, start);
+	}
+	return width;
+}
+
+struct html_column {
+	size_t width;
+	const char *align, *spare; /* classes; NULL for a column that is not shown */
+};
+
 static void write_row(struct buffer *out, const struct doc_node *table, size_t row,
-		      const char *const *classes, const struct chart_part *parts)
+		      const struct html_column *columns)
 {
 	unsigned int depth = MIN_OF(doc_depth(table, row), DEEPEST_INDENT);
 
 	buffer_add_string(out, "<tr>");
-	for (size_t column = 0; column < table->columns.count; column++) {
-		struct value cell = doc_cell(table, row, column);
+	for (size_t i = 0; i < table->columns.count; i++) {
+		struct value cell = doc_cell(table, row, i);
 
-		if (!classes[column])
+		if (!columns[i].align)
 			continue;
-		if (cell.kind == VALUE_SPLIT) {
-			write_split(out, parts, cell);
-			continue;
-		}
-		buffer_printf(out, "<td class=\"%s%s\"", classes[column],
-			      cell.kind == VALUE_NULL ? " missing" : "");
+		buffer_printf(out, "<td class=\"%s%s%s\"",
+			      cell.kind == VALUE_SPLIT ? "split" : columns[i].align,
+			      columns[i].spare, cell.kind == VALUE_NULL ? " missing" : "");
 		if (depth)
 			buffer_printf(out, " style=\"padding-left:%uem\"", depth);
 		depth = 0;
-		buffer_add_char(out, '>');
+		buffer_add_string(out, " data-title=\"");
+		markup_text(out, table->columns.items[i].title);
+		buffer_add_string(out, "\">");
+		if (cell.kind == VALUE_SPLIT)
+			write_split(out, table, cell);
 		write_value(out, cell);
 		buffer_add_string(out, "</td>");
 	}
 	buffer_add_string(out, "</tr>\n");
 }
 
+/* The style sheet stacks the rows where there is less room than the table says it needs. */
 static void write_table(struct buffer *out, const struct doc_node *table)
 {
-	const char **classes = calloc(table->columns.count, sizeof(*classes));
-	struct chart_part parts[VALUE_SPLIT_PARTS];
-	size_t shown = 0;
+	struct html_column *columns = calloc(table->columns.count, sizeof(*columns));
+	size_t shown = 0, all = 0, needed = 0;
 
-	if (!classes) {
+	if (!columns) {
 		out->failed = true;
 		return;
 	}
-	find_parts(table, parts);
-	for (size_t column = 0; column < table->columns.count; column++) {
-		classes[column] =
-			doc_column_is_shown(table, column) ? column_class(table, column) : NULL;
-		shown += classes[column] != NULL;
-	}
-	buffer_printf(out, "<div class=\"table\"><table%s>\n<thead><tr>",
-		      shown <= NARROW_COLUMNS ? " class=\"narrow\"" : "");
-	for (size_t column = 0; column < table->columns.count; column++) {
-		if (!classes[column])
+	for (size_t i = 0; i < table->columns.count; i++) {
+		bool is_spare = table->columns.items[i].flags & DOC_SPARE;
+
+		if (!doc_column_is_shown(table, i))
 			continue;
-		markup_element(out,
-			       doc_column_is_numeric(table, column) ? "th class=\"number\"" : "th",
-			       table->columns.items[column].title);
+		columns[i] =
+			(struct html_column){ column_width(out, table, i),
+					      doc_column_is_numeric(table, i) ? "number" : "words",
+					      is_spare ? " spare" : "" };
+		shown++;
+		all += columns[i].width + CELL_GAP;
+		needed += is_spare ? 0 : columns[i].width + CELL_GAP;
+	}
+	buffer_printf(
+		out, "<div class=\"table\" style=\"--all:%zu;--needed:%zu\"><table%s>\n<thead><tr>",
+		all, needed, shown <= NARROW_COLUMNS ? " class=\"narrow\"" : "");
+	for (size_t i = 0; i < table->columns.count; i++) {
+		if (!columns[i].align)
+			continue;
+		buffer_printf(out, "<th class=\"%s%s\" style=\"--width:%zu\">", columns[i].align,
+			      columns[i].spare, columns[i].width);
+		markup_text(out, table->columns.items[i].title);
+		buffer_add_string(out, "</th>");
 	}
 	buffer_add_string(out, "</tr></thead>\n<tbody>\n");
 	for (size_t row = 0; row < doc_rows(table); row++)
-		write_row(out, table, row, classes, parts);
+		write_row(out, table, row, columns);
 	buffer_add_string(out, "</tbody></table></div>\n");
-	markup_legend(out, parts, table->legend.count);
-	free(classes);
+	markup_legend(out, table->legend.items, table->legend.count);
+	free(columns);
 }
 
 static void write_field(struct page *page, const struct doc_node *field)
@@ -181,23 +204,28 @@ static void write_paragraph(struct page *page, const struct doc_node *paragraph)
 	buffer_add_char(page->out, '\n');
 }
 
-/* A table or a figure, which is kept with its heading on paper. */
-static void write_exhibit(struct page *page, const struct doc_node *node, int level)
+/*
+ * What is folded follows its <details> and is not in it, since few browsers let a style sheet open
+ * one for printing.
+ */
+static void write_title(struct page *page, const char *title, int level, bool folds)
 {
-	page->in_opening = false;
-	open_block(page, NULL, NULL);
-	buffer_add_string(page->out, node->kind == DOC_FIGURE ? "<figure>\n" : "");
-	write_heading(page, node->title, level);
-	if (node->kind == DOC_FIGURE)
-		buffer_printf(page->out, "%s</figure>\n", node->value.text);
-	else
-		write_table(page->out, node);
+	if (folds) {
+		open_block(page, NULL, NULL);
+		buffer_add_string(page->out, "<details><summary>");
+	}
+	write_heading(page, title, level);
+	buffer_add_string(page->out, folds ? "</summary></details>\n<div class=\"folded\">\n" : "");
 }
 
-static void write_children(struct page *page, const struct doc_node *node, int level)
+/* A fold needs a title, so a verbose section that has none hands @is_verbose to its parts. */
+static void write_children(struct page *page, const struct doc_node *node, int level,
+			   bool is_verbose)
 {
 	doc_foreach(child, node) {
-		if (!child->title)
+		bool verbose = is_verbose || child->is_verbose, folds = false;
+
+		if (!child->title || (child->kind == DOC_TABLE && !doc_rows(child)))
 			continue;
 		if (!page->origin && child->key && string_equal(child->key, ORIGIN_KEY)) {
 			page->origin = child;
@@ -206,8 +234,10 @@ static void write_children(struct page *page, const struct doc_node *node, int l
 		switch (child->kind) {
 		case DOC_SECTION:
 		case DOC_LIST:
-			write_heading(page, child->title, level);
-			write_children(page, child, level + (*child->title != '\0'));
+			folds = verbose && *child->title;
+			write_title(page, child->title, level, folds);
+			write_children(page, child, level + (*child->title != '\0'),
+				       verbose && !folds);
 			break;
 		case DOC_FIELD:
 			write_field(page, child);
@@ -220,59 +250,39 @@ static void write_children(struct page *page, const struct doc_node *node, int l
 			break;
 		case DOC_TABLE:
 		case DOC_FIGURE:
-			if (child->kind == DOC_FIGURE || doc_rows(child))
-				write_exhibit(page, child, level);
+			folds = verbose && *child->title;
+			page->in_opening = false;
+			open_block(page, NULL, NULL);
+			write_title(page, child->title, level, folds);
+			if (child->kind == DOC_FIGURE)
+				buffer_printf(page->out, "<figure>\n%s</figure>\n",
+					      child->value.text);
+			else
+				write_table(page->out, child);
 			break;
+		}
+		if (folds) {
+			open_block(page, NULL, NULL);
+			buffer_add_string(page->out, "</div>\n");
 		}
 	}
 }
 
-static void write_note(struct buffer *out, const struct note *note)
-{
-	buffer_printf(out, "<li class=\"%s\"><b>%s</b> ", note_level_name(note->level),
-		      note->level == NOTE_WARNING ? "Warning:" : "Note:");
-	markup_text(out, note->text);
-	buffer_add_string(out, "</li>\n");
-}
-
-/* They are among the caveats too. */
-static void write_first_notes(struct buffer *out, const struct notes *notes)
+static void write_notes(struct page *page, const struct notes *notes, enum note_level level,
+			bool first)
 {
 	vec_foreach(note, &notes->list) {
-		if (!note->comes_first)
+		if (note->level != level || (level == NOTE_WARNING && note->comes_first != first))
 			continue;
-		buffer_add_string(out, "<ul class=\"caveats\">\n");
-		write_note(out, note);
-		buffer_add_string(out, "</ul>\n");
+		if (level == NOTE_INFO && !page->closing)
+			write_heading(page, "Notes", 2);
+		open_block(page, "<ul class=\"caveats\">", "</ul>");
+		buffer_printf(page->out, "<li class=\"%s\">%s", note_level_name(level),
+			      level == NOTE_WARNING ? "<b>Warning:</b> " : "");
+		markup_text(page->out, note->text);
+		buffer_add_string(page->out, "</li>\n");
 	}
-}
-
-static size_t write_notes(struct buffer *out, const struct notes *notes, enum note_level level)
-{
-	size_t count = 0;
-
-	vec_foreach(note, &notes->list) {
-		if (note->level != level)
-			continue;
-		write_note(out, note);
-		count++;
-	}
-	return count;
-}
-
-/* Returns how many of them are warnings. */
-static size_t write_caveats(struct page *page, const struct notes *notes)
-{
-	size_t warnings;
-
-	if (!notes->list.count)
-		return 0;
-	write_heading(page, "Caveats", 2);
-	buffer_add_string(page->out, "<ul class=\"caveats\">\n");
-	warnings = write_notes(page->out, notes, NOTE_WARNING);
-	write_notes(page->out, notes, NOTE_INFO);
-	buffer_add_string(page->out, "</ul>\n");
-	return warnings;
+	open_block(page, NULL, NULL);
 }
 
 static void write_head(struct buffer *out, const char *title)
@@ -307,20 +317,16 @@ void render_html(const struct doc *doc, struct buffer *out)
 {
 	struct buffer body = { 0 };
 	struct page page = { .out = &body, .in_opening = true };
-	size_t warnings;
 
-	write_first_notes(&body, &doc->notes);
-	write_children(&page, &doc->root, 2);
+	write_notes(&page, &doc->notes, NOTE_WARNING, true);
+	write_notes(&page, &doc->notes, NOTE_WARNING, false);
+	write_children(&page, &doc->root, 2, false);
 	open_block(&page, NULL, NULL);
-	warnings = write_caveats(&page, &doc->notes);
+	write_notes(&page, &doc->notes, NOTE_INFO, false);
 
 	write_head(out, doc->root.title);
-	buffer_add_string(out, "<body>\n<header>\n");
+	buffer_add_string(out, "<body>\n");
 	markup_element(out, "h1", doc->root.title);
-	if (warnings)
-		buffer_printf(out, "\n<a class=\"alert\" href=\"#part%u\">%zu %s: see Caveats</a>",
-			      page.headings, warnings, warnings == 1 ? "warning" : "warnings");
-	buffer_add_string(out, "\n</header>\n");
 	if (page.origin)
 		write_origin(out, page.origin);
 	if (page.headings >= CONTENTS_FROM)

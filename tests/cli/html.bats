@@ -9,13 +9,18 @@ browse() {
 	HOME=$BATS_FILE_TMPDIR timeout 120 chromium "${flags[@]}" "$@" 2>>"$BATS_FILE_TMPDIR/chromium.log" 3>&-
 }
 
-# probe PAGE WIDTH. The copy lacks the policy against scripts, so only escaping can stop one.
+# probe PAGE WIDTH [FLAG]. The copy lacks the policy against scripts, so only escaping can stop one.
+# It is in a frame, because a window cannot be as narrow as a phone.
 probe() {
 	{
 		grep -av 'Content-Security-Policy' "$1"
 		printf '<script>%s</script>' "$(<"$TOP/tests/page_probe.js")"
 	} >probed.html
-	browse --window-size="$2,900" --dump-dom "file://$PWD/probed.html" |
+	cat >frame.html <<-END
+		<script>onmessage = (event) => document.body.textContent = "\nPROBE " + event.data + "\n"</script>
+		<iframe src="probed.html" width="$2" height="900"></iframe>
+	END
+	browse --hide-scrollbars --virtual-time-budget=5000 "${@:3}" --dump-dom "file://$PWD/frame.html" |
 		sed -n 's/^PROBE //p' | base64 -d
 }
 
@@ -24,8 +29,11 @@ setup_file() {
 	"$BUILD/tools/tiered_host" host.data pebs 1 0
 	"$MEMTYPE" report -i host.data --by process,mapping --format html >report.html
 	"$MEMTYPE" plan -i host.data --format html >plan.html
-	probe report.html 1100 >report.json
-	probe plan.html 600 >plan.json
+	"$BUILD/tools/crowded_page" >crowded.html
+	probe report.html 1280 --blink-settings=preferredColorScheme=0 >report.json
+	probe plan.html 390 >plan.json
+	probe crowded.html 390 >phone.json
+	probe crowded.html 1280 >desk.json
 }
 
 # on_both FILTER: it is true of both pages.
@@ -51,8 +59,42 @@ on_both() {
 	done
 }
 
-@test "nothing overflows or collides, on a wide or a narrow screen" {
-	on_both '(.overflows | not) and .misplaced == [] and .brokenLinks == 0'
+@test "nothing overflows, collides or is too small to read, on a wide or a narrow screen" {
+	local page
+	for page in "$BATS_FILE_TMPDIR"/{report,plan,phone,desk}.json; do
+		json_is '(.overflows | not) and .misplaced == [] and .brokenLinks == 0 and .smallest >= 11' "$page"
+	done
+}
+
+@test "a phone loses spare columns alone, and rows are stacked where they do not fit" {
+	json_is '.width == 390 and .stacked == [false, true] and (.text | contains("121 MiB") and (contains("spare") | not))' \
+		"$BATS_FILE_TMPDIR/phone.json"
+	json_is '.stacked == [false, true] and (.text | contains("spare words"))' "$BATS_FILE_TMPDIR/desk.json"
+}
+
+@test "dark mode is followed, and text and heat stand out in both modes" {
+	json_is '.paper < 0.02' "$BATS_FILE_TMPDIR/report.json"
+	json_is '.paper == 1' "$BATS_FILE_TMPDIR/plan.json"
+	on_both '.contrast >= 4.5 and (.heatContrasts | length == 8 and . == sort and .[0] > 1.3)'
+}
+
+@test "warnings lead, then the headlines; what is verbose is folded" {
+	json_is '.text | test("The warning.*64 GiB.*The decision.*Many columns\\s+Method"; "m") and
+		(contains("small print") | not)' "$BATS_FILE_TMPDIR/desk.json"
+}
+
+@test "a mark is where its values are" {
+	json_is '.figures.Sizes.dots | map(map(. * 100 | round)) == [[50, 40]]' "$BATS_FILE_TMPDIR/phone.json"
+}
+
+@test "paper has what is folded, and every cell" {
+	browse --no-pdf-header-footer --print-to-pdf=crowded.pdf "file://$BATS_FILE_TMPDIR/crowded.html"
+	pdftotext crowded.pdf
+	grep -q 'The small print' crowded.txt
+	# Overflow makes Chromium shrink the page. The title is 22 px, which is over 16 points.
+	pdftotext -bbox crowded.pdf - | awk -F'"' '/>Plan</ { full = $8 - $4 > 16 } END { exit !full }'
+	[[ $(grep -o 'spare words' crowded.txt | wc -l) == 32 ]]
+	[[ $(grep -oE '[1-6][0-9]{2} MiB' crowded.txt | sort -u | grep -cE '^.[13579]5') == 30 ]]
 }
 
 @test "the pages open with a summary" {
@@ -77,7 +119,14 @@ on_both() {
 @test "the heat map shows that a quarter of the table's range is hot" {
 	on_both '.figures["Heat map of the busiest mappings, by offset"].heights |
 		(.[0] | near(0.25)) and (.[1] | near(1))'
-	on_both '.figures["Heat map of physical addresses"].labels | index("0x20003fffff") != null'
+	on_both '.figures["Heat map of physical addresses"].labels |
+		index("0x2000000000 up to 0x20003fffff, 128 KiB a row") != null'
+}
+
+# A row of persistent memory covers four times the bytes of one of RAM.
+@test "the colours of the physical heat map add up to the table's shares" {
+	on_both '.figures["Heat map of physical addresses"] | (.labels | index("Persistent Memory: 60.0%") != null) and
+		(.shares | (.[1] / add | near(0.6)) and add > 0.9 and add < 1.1)'
 }
 
 @test "kernel growth is drawn with its units, and the plan's curve with its band" {

@@ -16,14 +16,13 @@ static void assert_ticks(struct scale x, const char *const *ticks)
 	struct buffer out = { 0 };
 	const char *at;
 
-	x.to = 100;
-	plot_x_axis(&out, &x, 10, 0);
+	plot_end(&out, &x, NULL);
 	for (at = out.data; *ticks; ticks++) {
-		at = strchr(strstr(at, "<text"), '>') + 1;
+		at = strchr(strstr(at, "<span"), '>') + 1;
 		if (!string_starts(at, *ticks) || at[strlen(*ticks)] != '<')
 			fail_msg("wanted the tick '%s' at: %.30s", *ticks, at);
 	}
-	assert_true(string_starts(strstr(at, "<text"), "<text class=\"middle title\""));
+	assert_null(strstr(at, "<span"));
 	buffer_free(&out);
 }
 
@@ -47,9 +46,7 @@ static void values_are_placed_in_proportion(void **state)
 {
 	struct scale sizes = scale_around((struct chart_axis){ "", CHART_BYTES, true }, KIB, GIB);
 
-	sizes.from = 300;
-	sizes.to = 100;
-	assert_float_equal(scale_place(&sizes, MIB), 200, 1e-4);
+	assert_float_equal(scale_place(&sizes, MIB), 50, 1e-4);
 	assert_float_equal(scale_place(&sizes, 1e30), 100, 1e-4);
 	assert_false(scale_can_show(&sizes, 0));
 }
@@ -72,7 +69,7 @@ static void draw_all(struct buffer *out, uint64_t *seed)
 	struct chart_line line = { HOSTILE, points, synth_random(seed) % 4, 1, HOSTILE };
 	double values[4];
 	struct chart_bar bar = { HOSTILE, HOSTILE, values };
-	struct heat_band band = { HOSTILE, HOSTILE, .rows = 2, .values = values };
+	struct heat_band band = { HOSTILE, HOSTILE, .rows = 2, .shares = values };
 
 	x.logarithmic = x.unit == CHART_BYTES && synth_random(seed) % 2;
 	for (size_t i = 0; i < ARRAY_SIZE(points); i++)
@@ -115,6 +112,7 @@ static void a_page_escapes_every_part_and_hides_what_is_for_programs(void **stat
 
 	doc_row(table, value_text(HOSTILE), value_text("secret"),
 		(struct value){ .kind = VALUE_SPLIT, .split = { 0.25F } });
+	doc_verbose(section);
 	doc_legend(table, "CXL", 2);
 	doc_legend(table, HOSTILE, 4);
 	doc_field(section, NULL, HOSTILE, value_missing(HOSTILE));
@@ -125,7 +123,6 @@ static void a_page_escapes_every_part_and_hides_what_is_for_programs(void **stat
 	assert_null(strstr(out.data, "<b "));
 	assert_null(strstr(out.data, "secret"));
 	assert_contains(out.data, "<span class=\"c2\" style=\"width:25.00%\" title=\"CXL\">");
-	assert_contains(out.data, "href=\"#part2\">1 warning: see Caveats");
 	assert_contains(out.data, "<b>Warning:</b> " HOSTILE_ESCAPED);
 	buffer_free(&out);
 	doc_free(&doc);

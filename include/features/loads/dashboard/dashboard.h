@@ -55,7 +55,8 @@ struct dashboard_band {
 	unsigned int slot; /* that most of it is in */
 	uint64_t low, row_bytes;
 	size_t rows;
-	double *shares; /* of the whole measurement: [row * columns + column] */
+	double share;	/* of the whole measurement, from all samples */
+	double *shares; /* likewise, from the points: [row * columns + column] */
 };
 
 struct dashboard_bands {

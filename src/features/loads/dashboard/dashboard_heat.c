@@ -76,9 +76,10 @@ static bool lay_out(struct dashboard_band *band, const struct dashboard_activity
 }
 
 static int add_band(struct dashboard_bands *bands, const struct dashboard_activity *activity,
-		    struct band_choice choice)
+		    struct band_choice choice, double its_weight)
 {
-	struct dashboard_band band = { .name = choice.name, .slot = choice.slot };
+	struct dashboard_band band = { choice.name, choice.slot,
+				       .share = its_weight / activity->weight };
 	double weight = 0;
 	uint64_t position;
 
@@ -116,7 +117,8 @@ int dashboard_heat_finish(const struct dashboard *dashboard, struct dashboard_ac
 
 	for (unsigned int slot = 0; !ret && slot < DASHBOARD_SLOT_UNKNOWN; slot++)
 		ret = add_band(&activity->by_type, activity,
-			       (struct band_choice){ dashboard->slots[slot].name, NULL, slot });
+			       (struct band_choice){ dashboard->slots[slot].name, NULL, slot },
+			       activity->weights[slot]);
 	for (size_t i = 0; !ret && i < activity->mappings.count; i++) {
 		const struct dashboard_user *user = &activity->mappings.users[i];
 
@@ -125,7 +127,8 @@ int dashboard_heat_finish(const struct dashboard *dashboard, struct dashboard_ac
 		    user->mapping->kind != MAPPING_UNKNOWN && user->mapping->kind != MAPPING_KERNEL)
 			ret = add_band(
 				&activity->by_mapping, activity,
-				(struct band_choice){ user->name, user->mapping, main_slot(user) });
+				(struct band_choice){ user->name, user->mapping, main_slot(user) },
+				user->weight);
 	}
 	return ret;
 }

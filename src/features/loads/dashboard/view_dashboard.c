@@ -1,5 +1,7 @@
 #include "features/loads/dashboard/view_dashboard.h"
 
+#include <inttypes.h>
+
 #include "base/units.h"
 #include "features/inspect/view_recording.h"
 #include "output/markup.h"
@@ -212,6 +214,7 @@ static void show_heat(struct doc_node *parent, const struct dashboard *dashboard
 		      const struct dashboard_activity *activity,
 		      const struct dashboard_bands *bands, const char *title)
 {
+	const char *noun = view_share_noun(&activity->measurement);
 	struct heat_band drawn[DASHBOARD_SLOTS];
 	struct buffer markup = { 0 };
 
@@ -221,20 +224,22 @@ static void show_heat(struct doc_node *parent, const struct dashboard *dashboard
 		const struct dashboard_band *band = &bands->items[i];
 
 		drawn[i] = (struct heat_band){
-			.name = band->name,
-			.detail = doc_format(parent, "%s a row", format_size(band->row_bytes).text),
+			.name = doc_format(parent, "%s: %s", band->name,
+					   format_percent(band->share).text),
+			.detail =
+				doc_format(parent, "0x%" PRIx64 " up to 0x%" PRIx64 ", %s a row",
+					   band->low, band->low + band->rows * band->row_bytes - 1,
+					   format_size(band->row_bytes).text),
 			.colour = band->slot,
-			.low = band->low,
-			.high = band->low + band->rows * band->row_bytes - 1,
 			.rows = band->rows,
-			.values = band->shares,
+			.shares = band->shares,
 		};
 	}
 	chart_heat(&markup,
 		   &(struct heat_chart){
 			   .description = title,
 			   .x_title = TIME_TITLE,
-			   .scale_title = "Accesses for each byte, as a part of the most",
+			   .scale_title = doc_format(parent, "A cell's share of %s:", noun),
 			   .start_ns = (double)since_start(dashboard, activity->first_time),
 			   .step_ns = (double)(UINT64_C(1) << activity->shift),
 			   .columns = activity->columns,
@@ -245,8 +250,8 @@ static void show_heat(struct doc_node *parent, const struct dashboard *dashboard
 		parent, title, &markup,
 		doc_format(
 			parent,
-			"Drawn from %s samples. A blank cell has none, which does not prove it cold.",
-			activity->thinning ? "a random part of the" : "all the"));
+			"A cell's colour is its share of %s, however many bytes its row covers. Drawn from %s samples. A blank cell has none, which does not prove it cold.",
+			noun, activity->thinning ? "a random part of the" : "all the"));
 }
 
 static void show_top(struct doc_node *parent, const struct dashboard *dashboard,

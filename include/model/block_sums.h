@@ -40,7 +40,7 @@ static inline void block_table_add(struct block_table *by_block, size_t row, uin
 	by_block->weights[(time >> by_block->shift) % TIME_BLOCKS].items[row] += weight;
 }
 
-/* Both are of one struct block_table, or sums of its rows. */
+/* Both are rows of one struct block_table, or sums of its rows. */
 void block_sums_merge(struct block_sums *into, const struct block_sums *from);
 void block_sums_merge_row(struct block_sums *into, const struct block_table *by_block, size_t row);
 double block_sums_weight(const struct block_sums *sums);

@@ -53,7 +53,8 @@ struct event_totals {
 	VEC(struct event_totals_table *) touched;
 };
 
-/* Leaves @consumer zeroed if no measurement can be counted. The caller calls event_totals_free().
+/*
+ * Leaves @consumer zeroed if no measurement can be counted. The caller calls event_totals_free().
  */
 int event_totals_begin(struct event_totals *totals, struct recording *recording,
 		       struct time_span span, struct consumer *consumer);

@@ -49,8 +49,7 @@ void model_free(struct model *model);
 /* Returns 0 or -ENOMEM. */
 int model_add(struct model *model, struct consumer consumer);
 
-/* Damage is no failure: it is noted in the recording, and all that was intact has been handed on.
- */
+/* Damage is noted in the recording and is no error: consumers get all that is intact. */
 int model_replay(struct model *model, struct progress progress, struct error *err);
 
 /* How long the replayed part of the recording lasted; 0 if unknown. */

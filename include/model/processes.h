@@ -37,7 +37,8 @@ struct mapping {
 
 	/* Memory with no path of its own: MAP_SHARED | MAP_ANONYMOUS, System V or memfd. */
 	bool is_shared_memory;
-	/* Of that or an anonymous range, else 0: where it was first mapped, and its largest size.
+	/*
+	 * Of that or an anonymous range, else 0: where it was first mapped, and its largest size.
 	 */
 	uint64_t start;
 	uint64_t bytes;
@@ -132,7 +133,7 @@ processes_range(const struct processes *processes, const struct process *process
 	return range ? range : &processes->unknown;
 }
 
-/* The same, for each sample: a search of the tree ends on a branch that cannot be predicted. */
+/* The same through a cache, for use on every sample: searches of the tree mispredict branches. */
 static inline const struct mapped_range *
 processes_recent_range(struct processes *processes, const struct process *process, uint64_t address)
 {

@@ -1,4 +1,5 @@
-/* A runtime that takes its heap in small pieces would fill a table, so tables join those in a row.
+/*
+ * A runtime that maps its heap in small pieces would fill a table, so small mappings share one row.
  */
 #pragma once
 

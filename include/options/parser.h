@@ -6,7 +6,7 @@
 enum option_kind {
 	OPTION_LISTED,	/* shown by --help */
 	OPTION_HIDDEN,	/* another spelling, or one that has no effect; it may lack a setter */
-	OPTION_REFUSED, /* perf's; the help, or if NULL the one before it, gives the alternative */
+	OPTION_REFUSED, /* perf's; its help names the alternative (NULL: as the option before) */
 };
 
 struct option_spec {

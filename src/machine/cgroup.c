@@ -150,7 +150,7 @@ static int add_processes(void *context, const char *name)
 	struct lines lines = { search->text.data };
 	const char *line;
 
-	/* Below the top: a plain file, a threaded cgroup, or one that has just been removed. */
+	/* Below the top cgroup, skip plain files, threaded cgroups and those just removed. */
 	if (search->depth &&
 	    (ret == -ENOTDIR || ret == -EOPNOTSUPP || ret == -ENOENT || ret == -ENODEV))
 		return 0;

@@ -26,7 +26,7 @@ const char *coverage_explain_silence(const struct notes *notes)
 	return NULL;
 }
 
-/* Short jobs meet ticks by chance, so few ticks can fall short with nothing amiss. */
+/* The number of ticks in short jobs is random, so a shortfall must exceed its Poisson noise. */
 bool coverage_is_low(const struct cpu_coverage *coverage)
 {
 	double target = (double)coverage->target_ns;

@@ -34,7 +34,7 @@ int model_add(struct model *model, struct consumer consumer)
 	consumer.in_time_order |= (consumer.needs & NEEDS_PROCESS) != 0;
 	resolver = consumer.in_time_order ? &model->ordered : &model->unordered;
 	model->needs |= consumer.needs;
-	/* One too many is refused by the replay. */
+	/* The replay fails if there are more than CONSUMERS_MAX. */
 	if (consumer.resolved && resolver->count < CONSUMERS_MAX) {
 		resolver->consumers[resolver->count++] = consumer;
 		resolver->needs |= consumer.needs;

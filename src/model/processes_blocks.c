@@ -6,7 +6,7 @@
 
 #include "recording/payloads/data_origins.h"
 
-/* A block's offsets count from its call's number in the high bits, so a piece keeps the number. */
+/* A block's range has its call's number in the high bits of its offset, which survive a split. */
 #define CALL_SHIFT 40
 #define BLOCK_BYTES_MAX (UINT64_C(1) << CALL_SHIFT)
 #define CALLS_MAX (UINT64_C(1) << (64 - CALL_SHIFT))

@@ -181,7 +181,7 @@ void quality_ignore_sizing(struct notes *notes)
 			note->level = NOTE_INFO;
 }
 
-/* The causes compound, and the largest one names the whole. */
+/* The seen shares multiply. The cause that is named is the largest. */
 struct unseen_work quality_unseen(const struct model *model, size_t measurement, double unusable)
 {
 	const struct sample_counts *counts = &model->counts.items[measurement];

@@ -7,8 +7,9 @@
 #define RUN_PART 256
 
 /*
- * For each segment of a map, its bin's number plus 1, or 0. The kernel's image has 0 there, so that
- * its samples take the slow path, and a pair of numbers further on. NULL if out of memory.
+ * Three arrays by segment, each of a bin's index plus 1, or 0 for none yet. The kernel's image has
+ * its two bins in the second and third, so that its samples always go to find_bin(). NULL if out of
+ * memory.
  */
 static uint32_t *bin_numbers_of(struct sample_counts *counts, const struct memory_map *map,
 				size_t map_index)
@@ -87,7 +88,10 @@ static int count_run(struct sample_counts *counts, const struct recording *recor
 
 	if (!numbers)
 		return -ENOMEM;
-	/* A loop of its own: with speculative store bypass off, loads would wait for the sums. */
+	/*
+	 * Look-ups come before the sums: with speculative store bypass off, each load would
+	 * otherwise wait for the store before it.
+	 */
 	for (size_t i = 0; i < count; i++) {
 		size_t segment = memory_map_index(map, column_at(addresses, i));
 		uint32_t number = numbers[segment];
@@ -170,7 +174,10 @@ void sample_counts_finish(struct sample_counts *counts, const struct recording *
 	counts->total = measurement->periods_count ? weight : NAN;
 	counts->is_exact = measurement->periods_count && weight == (double)counts->all.samples &&
 			   !losses_total(&recording->losses) && !recording->losses.throttles;
-	/* Unequal weights are worth fewer samples, and the loads of one tick are one draw. */
+	/*
+	 * The effective sample size: unequal weights lower it, and the loads of one tick count
+	 * once.
+	 */
 	counts->draws = weight > 0 ? weight * weight / counts->squared_weights : 0;
 	if (measurement_has(measurement, TRAIT_FROM_TICKS))
 		counts->draws = fmin(counts->draws, (double)counts->ticks);

@@ -168,7 +168,7 @@ static int take_unknown(struct parser *parser, int code, const char *word, struc
 {
 	const struct known_option *option = optopt ? find_by_code(&parser->table, optopt) : NULL;
 
-	/* A refusal says more than a complaint about the value. */
+	/* A refused option is reported as that, even if its value is missing or wrong. */
 	if (option && option->spec->kind == OPTION_REFUSED)
 		return vec_append(&parser->given,
 				  (struct given_option){ option->spec, .letter = option->letter });

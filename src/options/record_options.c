@@ -11,7 +11,8 @@
 #define TARGET(name) offsetof(struct target_options, name)
 #define RECORD(name) offsetof(struct record_options, name)
 
-/* perf takes a cgroup for each event. Keeping the last alone would give figures of the wrong one.
+/*
+ * perf takes a cgroup for each event. Keeping the last alone would give figures of the wrong one.
  */
 static int set_cgroup(void *member, const char *argument, struct error *err)
 {

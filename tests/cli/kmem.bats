@@ -79,7 +79,7 @@ stat_json() {
 	all=$(jq -c '[keys, (.slab, .page | keys, (.bytes, .counts | keys))]' <<<"$output")
 	stat_json --slab
 	json_is "[keys, (.slab, .page | keys, (.bytes, .counts | keys))] == $all"
-	json_is '.page.bytes.live == null and .slab.bytes.net >= 0'
+	json_is '.page.bytes.live == null and .slab.bytes.net > 0'
 }
 
 @test "text names call sites and flags, or gives addresses with --raw-ip" {

@@ -36,7 +36,8 @@ struct target_options {
 /* TARGET_UNKNOWN if they name none. Threads count as processes, and -C narrows -p or -G. */
 enum target_kind target_options_kind(const struct target_options *options);
 
-/* Whether the target is there already, so that a command only sets the length of the measurement.
+/*
+ * Whether the target is there already, so that a command only sets the length of the measurement.
  */
 static inline bool target_options_name_running(const struct target_options *options)
 {

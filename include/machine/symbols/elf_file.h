@@ -43,7 +43,8 @@ void elf_file_close(struct elf_file *file);
  */
 int elf_file_read_symbols(const struct elf_file *file, const char *path, const char *const *roots,
 			  struct symbol_table *table);
-/* The same for its variables. Those in .bss get offsets that go on from the end of their segment.
+/*
+ * The same for its variables. Those in .bss get offsets that go on from the end of their segment.
  */
 int elf_file_read_variables(const struct elf_file *file, const char *path, const char *const *roots,
 			    struct symbol_table *table);

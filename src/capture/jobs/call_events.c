@@ -8,7 +8,10 @@
 
 #include "base/units.h"
 
-/* Longer than we need to close ours, and than the next of a series of recordings needs to begin. */
+/*
+ * How long the holder keeps its copies of the events: until the recorder has closed its own, and
+ * the next recording of a series has opened new ones.
+ */
 #define HOLD_NS (250 * NS_PER_MS)
 #define SHORT_RECORDING (10 * NS_PER_SEC)
 

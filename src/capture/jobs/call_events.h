@@ -42,7 +42,8 @@ static inline struct capture_event *call_event(const struct call_events *calls, 
 	return &calls->recorder->events.items[calls->first + index];
 }
 
-/* For a job's start(): forgets the events unless all could be opened, and says whether they were.
+/*
+ * For a job's start(): forgets the events unless all could be opened, and says whether they were.
  */
 bool call_events_start(struct call_events *calls);
 

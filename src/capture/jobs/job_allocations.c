@@ -18,11 +18,14 @@
 #define UNWIND_INTERVAL (50 * NS_PER_MS) /* a process that ends sooner may leave no call chain */
 #define WAITING_MAX 4096
 #define BREAKS_MAX 4096
-/* Each call costs the target a copy of its stack, so a tracepoint is off while it is in debt. */
+/*
+ * Each call costs the target a copy of its stack, so calls are limited by a token bucket. A
+ * tracepoint is turned off when its tokens run out, and on again at CALLS_TO_RESUME.
+ */
 #define CALLS_BURST 1000
 #define CALLS_PER_SECOND 50
 #define CALLS_TO_RESUME 100
-/* A placement of a library or a stack is not unwound, and leaves only the copy to pay for. */
+/* Tokens for the placement of a library or a stack, whose stack is copied but not unwound. */
 #define OTHER_CALL_COST 0.1
 
 enum call {
@@ -171,7 +174,8 @@ static int queue_call(struct allocations_job *job, const struct sample *sample)
 	return ret;
 }
 
-/* What is reserved with PROT_NONE, such as a thread's arena or stack, is not yet anybody's block.
+/*
+ * What is reserved with PROT_NONE, such as a thread's arena or stack, is not yet anybody's block.
  */
 static bool maps_block(const struct sample *sample)
 {

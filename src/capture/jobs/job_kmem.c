@@ -109,7 +109,7 @@ static int post_counters(struct recorder *recorder)
 	if (!ret) {
 		uint64_t free_bytes = stats.machine.bytes[MEMSTAT_FREE];
 
-		/* The free pages that CPUs keep. */
+		/* The free pages on the per-CPU lists. */
 		buffer_add_u64(&data, MAX_OF(stats.machine.zone_free, free_bytes) - free_bytes);
 		memory_stats_encode(&stats, &data);
 		recorder_post(recorder, PAYLOAD_KERNEL_COUNTERS, monotonic_ns(), &data);

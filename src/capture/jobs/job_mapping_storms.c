@@ -22,7 +22,7 @@
 
 /* A process may make this many changes a second for ever: 0.7 GiB of file an hour. */
 #define CHANGES_A_SECOND 2000
-/* Beyond that rate, a start-up may bring this many, and this many that repeat a recent address. */
+/* Changes allowed above that rate, as at start-up: in all, and at recently changed addresses. */
 #define BURST_CHANGES 65536
 #define BURST_REPEATS 1024
 #define RECENT_ADDRESSES 256
@@ -31,7 +31,7 @@
 #define POLL_REST_FACTOR 200 /* polling takes at most one part in this many of the time */
 #define POLL_NS_A_BYTE 10000 /* and writes at most 100 kB a second */
 
-/* What a process has done beyond its rate. */
+/* A process's changes above the allowed rate. */
 struct excess {
 	uint64_t pid;
 	uint64_t changes, repeats;
@@ -122,7 +122,8 @@ static int take_record(void *state, const struct record *record, const struct or
 
 	if (!origin->event || origin->event->index != storms->data_event)
 		return 0;
-	/* The kernel gives this event forks, exits and code as well. The tracking event has them.
+	/*
+	 * The kernel gives this event forks, exits and code as well. The tracking event has them.
 	 */
 	if (record->type == PERF_RECORD_FORK || record->type == PERF_RECORD_EXIT ||
 	    (record->type == PERF_RECORD_MMAP2 && !(record->misc & PERF_RECORD_MISC_MMAP_DATA)))
@@ -145,11 +146,17 @@ static int take_sample(void *state, const struct sample *sample, struct buffer *
 	return count_change(storms, sample_pid(sample), false);
 }
 
-/* Takes off each excess what its process was allowed since the last time. */
+static bool is_within_rate(void *entry, void *context)
+{
+	const struct excess *excess = entry;
+
+	return !excess->changes && !excess->repeats;
+}
+
+/* Reduces each excess by the changes that the rate has allowed since the last call. */
 static int forgive(void *state, struct buffer *out)
 {
 	struct storms *storms = state;
-	struct hash left = HASH_INIT(struct excess, sizeof(uint64_t));
 	uint64_t now = monotonic_ns();
 	uint64_t allowed = (now - storms->forgiven_at) / (NS_PER_SEC / CHANGES_A_SECOND);
 
@@ -157,22 +164,10 @@ static int forgive(void *state, struct buffer *out)
 		return 0;
 	storms->forgiven_at = now;
 	hash_foreach(struct excess, excess, &storms->excesses) {
-		struct excess rest = { excess->pid,
-				       excess->changes - MIN_OF(excess->changes, allowed),
-				       excess->repeats - MIN_OF(excess->repeats, allowed / 2) };
-		struct excess *kept;
-
-		if (!rest.changes && !rest.repeats)
-			continue;
-		kept = hash_insert(&left, &rest.pid);
-		if (!kept) {
-			hash_free(&left);
-			return -ENOMEM;
-		}
-		*kept = rest;
+		excess->changes -= MIN_OF(excess->changes, allowed);
+		excess->repeats -= MIN_OF(excess->repeats, allowed / 2);
 	}
-	hash_free(&storms->excesses);
-	storms->excesses = left;
+	hash_remove_if(&storms->excesses, is_within_rate, NULL);
 	return 0;
 }
 

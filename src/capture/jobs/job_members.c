@@ -32,7 +32,7 @@ static int prepare(struct recorder *recorder, void **state)
 	return 0;
 }
 
-/* Without a filter, every fork that we hear of is the target's. */
+/* Without a filter, only the target's forks are recorded. */
 static int take_record(void *state, const struct record *record, const struct origin *origin,
 		       struct buffer *out)
 {

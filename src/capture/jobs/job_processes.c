@@ -5,7 +5,6 @@
  */
 #include "capture/recorder/job.h"
 
-#include <inttypes.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -31,7 +30,6 @@ struct census {
 static int find_build_id(struct census *census, int tid, const struct proc_map *map,
 			 struct build_id *build_id)
 {
-	const char *root = census->root->path ? census->root->path : "";
 	struct known_file *known =
 		hash_insert(&census->files,
 			    (uint64_t[]){ (uint64_t)map->major << 32 | map->minor, map->inode });
@@ -39,16 +37,9 @@ static int find_build_id(struct census *census, int tid, const struct proc_map *
 
 	if (!known)
 		return -ENOMEM;
-	/*
-	 * map_files leads to the mapped file even if it was deleted, but opening it needs
-	 * privileges.
-	 */
-	if (!known->was_read && (elf_file_open(&file, "%s/proc/%d/map_files/%" PRIx64 "-%" PRIx64,
-					       root, tid, map->start, map->end) ||
-				 elf_file_open(&file, "%s/proc/%d/root%s", root, tid, map->name))) {
-		known->was_read = file.status.st_ino == map->inode;
-		if (known->was_read)
-			known->build_id = file.build_id;
+	if (!known->was_read && elf_file_open_mapped(&file, census->root, tid, map)) {
+		known->was_read = true;
+		known->build_id = file.build_id;
 		elf_file_close(&file);
 	}
 	*build_id = known->build_id;

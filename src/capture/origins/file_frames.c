@@ -217,7 +217,10 @@ static int search_file(struct searcher *searcher, int fd)
 	return ret;
 }
 
-/* Most of what the kernel reads is its own memory, which would make every search a full one. */
+/*
+ * Keeps only frames that may be page cache. A search ends once all are found, which would never
+ * happen with one of slab or anonymous memory among them.
+ */
 static int choose_frames(struct searcher *searcher, const struct sysroot *root)
 {
 	const struct frame_search *search = searcher->search;

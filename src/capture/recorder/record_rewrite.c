@@ -22,7 +22,7 @@ void record_rewriter_free(struct record_rewriter *rewriter)
 	pthread_mutex_destroy(&rewriter->lock);
 }
 
-/* Whatever was in a ring when a whole pass began has been rewritten when it ends. */
+/* An old id can be forgotten after one whole pass over the rings: no record with it is left. */
 void record_rewriter_age_aliases(struct record_rewriter *rewriter)
 {
 	pthread_mutex_lock(&rewriter->lock);

@@ -262,7 +262,10 @@ static int record_series(struct recorder_run *run, struct error *err)
 	int ret;
 
 	do {
-		/* A file gets a note only if it is new in this list. */
+		/*
+		 * Notes already in the list are not written again, so each file starts with an
+		 * empty one.
+		 */
 		notes_free(&result->notes);
 		ret = record_one_file(run, err);
 		/* The target may end between two files. */

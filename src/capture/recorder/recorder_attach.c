@@ -18,7 +18,7 @@
 #define TASK_CPUS_MAX 32
 #define ATTEMPTS_ON_TASKS 3
 
-/* Each includes the ones before. */
+/* Which events run on whole CPUs and are filtered. Each level includes those before it. */
 enum filtering {
 	FILTER_NOTHING,
 	FILTER_PERIODIC,   /* events that sample one occurrence in many */
@@ -60,7 +60,7 @@ int recorder_prepare_attach(struct recorder *recorder)
 	return check_namespaces(recorder);
 }
 
-/* The least filtering that takes @event off the target. */
+/* The lowest level at which @event runs on whole CPUs. */
 static enum filtering filtering_of(const struct capture_event *event)
 {
 	const struct perf_event_attr *attr = &event->attr;
@@ -72,7 +72,7 @@ static enum filtering filtering_of(const struct capture_event *event)
 	return attr->freq || attr->sample_period > 1 ? FILTER_PERIODIC : FILTER_FREQUENT;
 }
 
-/* A group goes as one. Returns where the next begins. */
+/* The events of a group are all filtered, or none is. Returns the index of the next group. */
 static size_t assign_group(struct event_list *events, size_t first, enum filtering filtering)
 {
 	bool is_filtered = false;
@@ -193,7 +193,10 @@ int recorder_find_members(struct recorder *recorder)
 	vec_foreach(event, &recorder->events)
 		if (event->follows_data_mappings)
 			event_list_enable(&(struct event_list){ event, 1 });
-	/* Whoever is born from here on has a FORK record, and whoever was is in /proc. */
+	/*
+	 * Enabled before /proc is read, so every process is either listed there or has a FORK
+	 * record.
+	 */
 	event_list_enable(
 		&(struct event_list){ &recorder->events.items[recorder->tracking_event], 1 });
 	if (target->kind == TARGET_CGROUP && recorder->is_filtering)

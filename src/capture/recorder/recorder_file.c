@@ -84,7 +84,8 @@ static int list_events(const struct recorder *recorder, struct listing *listing)
 
 		if (!is_in_file(event))
 			continue;
-		/* Readers learn from this that data mappings are recorded, whichever event does it.
+		/*
+		 * Readers learn from this that data mappings are recorded, whichever event does it.
 		 */
 		written.attr.mmap_data |= written.attr.mmap2;
 		if (event->file_sample_type)

@@ -121,7 +121,10 @@ static void begin_batch(struct page_counter *counter, uint64_t entry)
 	};
 }
 
-/* A sample's frames lie all over memory, so those that no other can map stay out of the set. */
+/*
+ * In a sampled scan, frames are scattered and would make the set large. Exclusive anonymous pages
+ * cannot be met twice, so they are counted without it.
+ */
 static int note_frames(struct page_counter *counter, uint64_t entry, uint64_t pages)
 {
 	struct new_frames *fresh = &counter->batch.fresh;

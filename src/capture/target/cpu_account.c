@@ -58,7 +58,9 @@ void cpu_account_free(struct cpu_account *account)
 	hash_free(&account->processes);
 }
 
-/* A process that is new to us owes all of its time to the target, unless it has only joined it. */
+/*
+ * A process born in the target counts from its birth; one that joined, from when it was first seen.
+ */
 static bool was_born_in_target(const struct cpu_account *account, const struct process_stat *stat)
 {
 	return account->updates > 1 &&
@@ -161,7 +163,10 @@ static int update_processes(struct cpu_account *account, const struct idlist *pi
 	uint64_t now = ticks_since_boot();
 	int ret = account->target->kind == TARGET_COMMAND ? charge_own_children(account) : 0;
 
-	/* Parents mostly have lower pids. One that is read after its child may have reaped it. */
+	/*
+	 * In order of pid, which mostly reads a parent first. Read after its child, it may have
+	 * reaped that child meanwhile.
+	 */
 	vec_foreach(pid, pids)
 		ret = ret ? ret : charge_pid(account, *pid, false);
 	vec_foreach(pid, left_out)

@@ -43,7 +43,8 @@ void inheritance_read(struct inheritance *inheritance)
 		getrlimit(resource, &inheritance->limits[resource]);
 }
 
-/* It comes last before the exec: until then, the child needs our descriptors and blocked signals.
+/*
+ * It comes last before the exec: until then, the child needs our descriptors and blocked signals.
  */
 static void restore_inheritance(const struct inheritance *inheritance)
 {

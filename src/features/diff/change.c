@@ -27,7 +27,9 @@ void change_test_prepare(struct change_test *test)
 		if (!test->wholes[side].is_exact && blocks > 1)
 			fewest = MIN_OF(fewest, blocks);
 	}
-	/* Neighbouring differences share a block, which costs a third of their freedom. */
+	/*
+	 * Neighbouring differences share a block, so n of them have about 2n/3 degrees of freedom.
+	 */
 	test->degrees = (double)fewest * 2 / 3;
 	test->t_95 = stats_t_critical(0.05, test->degrees);
 }

@@ -45,7 +45,8 @@ struct diff_pair {
 	const struct loads_table *tables[SIDES];
 	struct diff_rows levels[DIFF_LEVELS]; /* significant rows first, then by size of change */
 
-	/* The share on slow memory, of the samples whose tier, or with --slow whose type, is known.
+	/*
+	 * The share on slow memory, of the samples whose tier, or with --slow whose type, is known.
 	 */
 	bool has_slow;
 	bool has_unknown_type;

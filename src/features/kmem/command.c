@@ -21,7 +21,7 @@ struct options {
 	bool limits[KMEM_TABLES]; /* -l was given for it */
 	struct attribution_query filters;
 	struct buffer pids, cgroups; /* of -p and -G, as the values of filters */
-	/* The latest that were named, which -s and -l apply to. */
+	/* The allocator and the table last named on the command line; -s and -l apply to them. */
 	enum kmem_allocator allocator;
 	enum kmem_table table;
 };
@@ -140,7 +140,8 @@ static int parse(struct cli *cli, struct options *options, int argc, char **argv
 {
 	struct record_options *record = &options->record;
 	const struct option_group groups[] = {
-		/* After "record", -i is perf record's. The other forms begin with the next group.
+		/*
+		 * After "record", -i is perf record's. The other forms begin with the next group.
 		 */
 		no_inherit_option(&record->target),
 		{ "Allocators (both, unless one is named)", allocator_specs, options },

@@ -44,7 +44,7 @@ static int compare_grouped(const void *first, const void *second, void *context)
 	return kmem_compare_keys(&a, &b);
 }
 
-/* A row keeps the cache and the owner that all of it shares; the recorder's part has no say. */
+/* The row keeps a cache or an owner only if both agree on it. The recorder as owner is ignored. */
 static void merge_row(struct kmem_row *into, const struct kmem_row *from)
 {
 	if (into->kind.cache != from->kind.cache)
@@ -238,7 +238,7 @@ static int rank_growth(struct kmem *kmem, enum kmem_allocator allocator)
 	struct kmem_rows rows = { 0 };
 	int ret = sum_groups(&rows, kmem, allocator, BY_CALL_SITE | KERNEL_ONLY);
 
-	/* That gives a row for each site, and in this order. */
+	/* There is one row for each site, in the order of compare_sites(). */
 	vec_sort(&accounts->sites, compare_sites);
 	for (size_t i = 0; !ret && i < rows.count; i++)
 		ret = judge_site(kmem, accounts->sites.items[i], &rows.items[i]);

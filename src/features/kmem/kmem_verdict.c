@@ -1,4 +1,5 @@
-/* Whether kernel memory grows, over both allocators, and the sites and the stack to look at first.
+/*
+ * Whether kernel memory grows, over both allocators, and the sites and the stack to look at first.
  */
 #include "features/kmem/kmem_parts.h"
 

@@ -40,7 +40,7 @@ static void add_timeline(const struct kmem_view *view)
 					 view->kmem->start)));
 }
 
-/* The timeline, in a few columns for people. */
+/* The timeline, reduced to a few columns for text. */
 static void add_levels(const struct kmem_view *view)
 {
 	const struct kmem_accounts *accounts = view->accounts;

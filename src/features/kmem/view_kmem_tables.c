@@ -187,7 +187,7 @@ static void add_owners(const struct kmem_view *view)
 	}
 }
 
-/* Programs get a row for each cell, and people the grid. */
+/* JSON and CSV get a row for each cell; text gets the grid. */
 static void add_grid(const struct kmem_view *view)
 {
 	struct doc_node *cells = begin_table(view, "orders", NULL);
@@ -266,7 +266,7 @@ static void add_processes(const struct kmem_view *view)
 	}
 }
 
-/* Programs get a table, and people a list, since a stack is too long for a cell. */
+/* JSON and CSV get a table; text gets a list, since a stack is too long for a cell. */
 static void add_stacks(const struct kmem_view *view)
 {
 	struct doc_node *table = begin_table(view, "stacks", NULL);

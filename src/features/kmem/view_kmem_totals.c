@@ -5,7 +5,7 @@ static struct value measured(const struct kmem_view *view, struct value value)
 	return value_if(view->result->is_measured, value);
 }
 
-/* With --live, people see nothing of what is gone. */
+/* With --live, text leaves out the figures that include freed memory. */
 static const char *unless_live(const struct kmem_view *view, const char *title)
 {
 	return view->kmem->options.live ? NULL : title;

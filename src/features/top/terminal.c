@@ -14,7 +14,7 @@
 #define PALETTE_SIZE 256
 #define PALETTE_COLOUR "38;5;"
 
-/* These come from a fault of the running thread, and are of no use blocked. */
+/* The kernel kills a thread that faults with these blocked, so they stay unblocked. */
 static const int faults[] = { SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP, SIGSYS };
 static const int harmless[] = { SIGCHLD, SIGCONT, SIGURG, SIGWINCH, SIGTSTP, SIGTTIN, SIGTTOU };
 

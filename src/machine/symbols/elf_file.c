@@ -70,7 +70,10 @@ bool elf_file_open_mapped(struct elf_file *file, const struct sysroot *root, pid
 {
 	const char *top = root->path ? root->path : "";
 
-	/* The first leads to the very file, deleted or not, but not everyone may follow it. */
+	/*
+	 * map_files leads to the mapped file even if it was deleted, but opening it needs
+	 * privileges.
+	 */
 	if (!elf_file_open(file, "%s/proc/%d/map_files/%" PRIx64 "-%" PRIx64, top, pid, map->start,
 			   map->end) &&
 	    !elf_file_open(file, "%s/proc/%d/root%s", top, pid, map->name))

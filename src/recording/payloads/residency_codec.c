@@ -55,7 +55,7 @@ static int compare_falling(const void *a, const void *b)
 	return COMPARE(*(const uint64_t *)b, *(const uint64_t *)a);
 }
 
-/* Gives the size from which on there are no more than @count mappings. */
+/* Sets *@least to a size in bytes that at most @count mappings reach. */
 static int find_least_size(const struct residency *residency, size_t count, uint64_t *least)
 {
 	uint64_t *sizes;

@@ -20,7 +20,8 @@ struct kmem_block {
 
 struct tracked_origin {
 	struct kmem_origin origin;
-	/* Where its last allocation went, and the addresses around it that are in the same place.
+	/*
+	 * Where its last allocation went, and the addresses around it that are in the same place.
 	 */
 	struct kmem_location location;
 	uint32_t group; /* an index plus 1 */
@@ -70,7 +71,10 @@ static inline struct kmem_batch *kmem_tracker_batch(struct kmem_tracker *tracker
 							    : 0];
 }
 
-/* In changes. One thread wants a batch to stay in its cache, and two want to meet seldom. */
+/*
+ * Changes in a batch: few for one thread, so it stays in cache; many for two, so they seldom
+ * synchronize.
+ */
 static inline size_t kmem_tracker_batch_size(const struct kmem_tracker *tracker)
 {
 	return tracker->thread.is_running ? 16384 : 1024;

@@ -42,8 +42,7 @@ struct kmem_kind {
 	uint16_t owner;
 };
 
-/* A stack is its outermost function, and the stack that this calls. Its number is an index plus 1.
- */
+/* A stack is a linked list from its outermost function inwards. Its number is its index plus 1. */
 struct kmem_stack {
 	uint64_t function; /* where it starts; without a symbol, the return address */
 	uint32_t inner;	   /* 0 in the function that allocates */

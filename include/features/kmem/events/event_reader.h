@@ -15,7 +15,7 @@
 #define RECENT_SITES 512
 #define RECENT_CHAIN_WORDS 16
 
-/* What tells a cache's name from others with no call: its size, and its words at fixed places. */
+/* A cache's name as its length and a few words, so that names compare without strcmp(). */
 struct name_words {
 	uint64_t first, last;
 	uint64_t second, third; /* 0 unless it has more than 16 bytes */

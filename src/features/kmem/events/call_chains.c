@@ -124,7 +124,7 @@ static enum kmem_owner owner_of_movable(const struct kmem_reader *reader,
 		return OWNER_OTHER_USER;
 	if (role == ROLE_PAGE_CACHE || (flags & reader->gfp.write))
 		return OWNER_PAGE_CACHE;
-	/* Transparent huge pages leave the reserves alone; readahead only does not retry. */
+	/* Huge pages are asked for with __GFP_NOMEMALLOC; readahead sets only __GFP_NORETRY. */
 	if (role == ROLE_ANONYMOUS || (flags & reader->gfp.zero) ||
 	    (kind->order && (flags & reader->gfp.no_reserves)))
 		return OWNER_ANONYMOUS;
@@ -162,7 +162,7 @@ static bool is_in_allocator(enum role role)
 	return role == ROLE_ALLOCATOR || role == ROLE_SLAB || role == ROLE_SLAB_ENTRY;
 }
 
-/* All before the call site is the allocator's, even in a kernel whose names are not known here. */
+/* The frames before the call site are inside the allocator. Finding it needs no symbols. */
 static size_t offset_of_call_site(struct sample_bytes callers, uint64_t call_site)
 {
 	size_t at = 0;

@@ -51,7 +51,7 @@ static int name_cache(struct kmem_reader *reader, const char *text, size_t size)
 	return (int)known->number;
 }
 
-/* The word that ends a short name begins earlier in its record, and is shifted. */
+/* A name of under 8 bytes is loaded as the word that ends with it, and shifted down. */
 static ALWAYS_INLINE struct name_words words_of(const char *name, size_t size)
 {
 	const size_t word = sizeof(uint64_t);
@@ -165,7 +165,7 @@ find_slab_origin(struct kmem_reader *reader, struct kmem_kind kind, const char *
 	return cache < 0 ? cache : kmem_catalog_find_origin(&reader->catalog, kind);
 }
 
-/* A call site nearly always allocates what it did the last time. */
+/* A call site nearly always repeats its last size and cache, so its last origin is tried first. */
 static ALWAYS_INLINE int slab_origin(struct kmem_reader *reader, const struct kmem_event *event,
 				     bool is_kmalloc, enum kmem_owner owner)
 {

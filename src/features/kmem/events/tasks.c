@@ -9,7 +9,10 @@ struct task {
 	uint32_t pid;
 	uint32_t in_interrupt; /* then it is not the work of the task that it landed on */
 
-	/* The process that last had the pid. The rest holds until that changes, or is renamed. */
+	/*
+	 * Of the process that last had the pid. The fields below are valid while its serial and
+	 * name match.
+	 */
 	uint32_t serial;
 	const char *name;
 	bool is_kept;

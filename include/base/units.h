@@ -17,8 +17,9 @@ int parse_size(const char *text, uint64_t *bytes);     /* 4096, 4K, 1.5t, 1,024 
 int parse_duration(const char *text, uint64_t *ns);    /* 500ms, 2m, 1h30m; bare is seconds */
 /* 36GB/s is decimal and 36GiB/s binary. It needs a unit, and one of bits (Gb/s) is refused. */
 int parse_bandwidth(const char *text, uint64_t *bytes_per_second);
-/* Of a GiB: 4.5, $4.50, 4,50 EUR, $4.50/GB. The currency is ignored. */
-int parse_gib_price(const char *text, double *price);
+/* Of a GiB: 4.5, $4.50, 4,50 EUR, $4.50/GB. @currency is left alone if @text has none. */
+#define CURRENCY_SIZE 8
+int parse_gib_price(const char *text, double *price, char currency[CURRENCY_SIZE]);
 
 /* Returned by value, so that a call can be an argument: printf("%s", format_size(n).text). */
 struct short_text {
@@ -27,6 +28,7 @@ struct short_text {
 
 struct short_text format_size(uint64_t bytes);		       /* 1.50 GiB */
 struct short_text format_count(uint64_t count);		       /* 1,234,567 */
+struct short_text format_rounded(double estimate);	       /* 1,200,000 */
 struct short_text format_duration(uint64_t ns);		       /* 1.25 s */
 struct short_text format_bandwidth(uint64_t bytes_per_second); /* 36.0 GB/s, decimal */
 struct short_text format_percent(double fraction); /* 53.2%; never 0.0% or 100.0% by rounding */

@@ -16,5 +16,31 @@ int cgroup_find(const struct sysroot *root, const char *name, char path[PATH_MAX
 /* Adds the processes of the cgroup in the folder @path, and of those below it. */
 int cgroup_list_processes(const struct sysroot *root, const char *path, struct idlist *pids);
 
+/* The name that /proc/PID/cgroup has for the cgroup in the folder @path. */
+const char *cgroup_name(const char *path);
+
+/* Processes that are sized together. */
+struct cgroup_service {
+	char *name;
+	uint64_t started; /* of a program, in nanoseconds since boot; 0 for a cgroup */
+	struct idlist pids;
+};
+
+struct cgroup_services {
+	struct cgroup_service *items;
+	size_t count;
+	size_t capacity;
+};
+
+/*
+ * Adds the cgroup in the folder @path, or the whole machine for NULL. If @splits, it adds each
+ * unit, container or child with processes in its place. Returns 0 or -ENOMEM.
+ */
+int cgroup_list_services(const struct sysroot *root, const char *path, bool splits,
+			 struct cgroup_services *services);
+/* NULL when out of memory. */
+struct cgroup_service *cgroup_services_add(struct cgroup_services *services, const char *name);
+void cgroup_services_free(struct cgroup_services *services);
+
 /* The CPU time that it has been charged, in nanoseconds; -1 if its hierarchy keeps no account. */
 int64_t cgroup_cpu_time(const struct sysroot *root, const char *path);

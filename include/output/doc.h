@@ -50,7 +50,8 @@ struct doc_node {
 	const char *remark;	      /* under a headline */
 	bool in_csv;		      /* a field that CSV repeats in each row below it */
 	bool is_verbose;	      /* text shows it only under --verbose */
-	size_t brief_rows;	      /* that text shows without --verbose; 0 for all */
+	bool is_not_in_json;
+	size_t brief_rows; /* that text shows without --verbose; 0 for all */
 	VEC(struct doc_column) columns;
 	VEC(struct value) cells;
 	VEC(unsigned int) depths;      /* for each row; people see it indented */
@@ -100,6 +101,8 @@ void doc_cells(struct doc_node *table, const struct value *values, size_t count)
 #define doc_row(table, ...)                                                                        \
 	doc_cells(table, (const struct value[]){ __VA_ARGS__ },                                    \
 		  sizeof((const struct value[]){ __VA_ARGS__ }) / sizeof(struct value))
+/* For a flat table of what JSON has as a list of sections, under the same key. */
+void doc_not_in_json(struct doc_node *table);
 /* Indents the last whole row. */
 void doc_indent(struct doc_node *table, unsigned int depth);
 /* Names the next part of the splits in this table. */

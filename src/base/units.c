@@ -236,19 +236,23 @@ int parse_percent(const char *text, double *fraction)
 	return 0;
 }
 
-int parse_gib_price(const char *text, double *price)
+int parse_gib_price(const char *text, double *price, char currency[CURRENCY_SIZE])
 {
 	static const char *const currencies[] = { "$",	 "US$", "\u20ac", "\u00a3", "\u00a5",
 						  "USD", "EUR", "GBP",	  "JPY",    "CNY",
 						  "CHF", "INR", NULL };
 	static const char *const per[] = { "/", "per", NULL };
 	long double number;
-	const char *rest = scan_decimal(skip_one_of(text, currencies), LONE_COMMA_REFUSED, &number);
-	const char *unit;
+	const char *digits = skip_one_of(text, currencies), *unit;
+	const char *rest = scan_decimal(digits, LONE_COMMA_REFUSED, &number);
+	const char *sign = digits > text ? text : rest;
 
 	if (!rest)
 		return -EINVAL;
 	rest = skip_one_of(rest, currencies);
+	for (size_t i = 0; currencies[i]; i++)
+		if (strncasecmp(sign, currencies[i], strlen(currencies[i])) == 0)
+			string_copy(currency, CURRENCY_SIZE, currencies[i]);
 	unit = skip_one_of(rest, per);
 	if (*rest &&
 	    (unit == rest || (strcasecmp(unit, "GB") != 0 && strcasecmp(unit, "GiB") != 0)))
@@ -302,6 +306,13 @@ struct short_text format_count(uint64_t count)
 		out.text[to++] = digits[from];
 	}
 	return out;
+}
+
+struct short_text format_rounded(double estimate)
+{
+	double step = pow(10, fmax(floor(log10(fmax(estimate, 1))) - 1, 0));
+
+	return format_count(round_saturating(round(estimate / step) * step));
 }
 
 struct short_text format_percent(double fraction)

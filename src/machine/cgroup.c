@@ -2,10 +2,12 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <stdio.h>
 #include <unistd.h>
 
 #include "base/text.h"
+#include "machine/proc/process.h"
 
 #define DEPTH_MAX 64
 #define UNIT_DEPTH_MAX 6 /* user.slice/user-1.slice/user@1.service/app.slice/app-a.slice/UNIT */
@@ -140,7 +142,7 @@ struct process_search {
 	const struct sysroot *root;
 	struct idlist *pids;
 	struct buffer path, text;
-	unsigned int depth;
+	unsigned int depth, depth_max;
 };
 
 static int add_processes(void *context, const char *name)
@@ -158,7 +160,7 @@ static int add_processes(void *context, const char *name)
 	while (!ret && search->text.size && (line = lines_next(&lines)))
 		if (name_number(line, "") > 0)
 			ret = idlist_add(search->pids, name_number(line, ""));
-	if (ret || search->depth == DEPTH_MAX)
+	if (ret || search->depth == search->depth_max)
 		return ret;
 	search->depth++;
 	ret = visit_children(search->root, &search->path, add_processes, search);
@@ -166,9 +168,10 @@ static int add_processes(void *context, const char *name)
 	return ret;
 }
 
-int cgroup_list_processes(const struct sysroot *root, const char *path, struct idlist *pids)
+static int list_processes(const struct sysroot *root, const char *path, unsigned int depth,
+			  struct idlist *pids)
 {
-	struct process_search search = { root, pids };
+	struct process_search search = { root, pids, .depth_max = depth };
 	int ret;
 
 	buffer_add_string(&search.path, path);
@@ -176,6 +179,127 @@ int cgroup_list_processes(const struct sysroot *root, const char *path, struct i
 	buffer_free(&search.path);
 	buffer_free(&search.text);
 	return ret == -ENODEV ? -ENOENT : ret;
+}
+
+int cgroup_list_processes(const struct sysroot *root, const char *path, struct idlist *pids)
+{
+	return list_processes(root, path, DEPTH_MAX, pids);
+}
+
+const char *cgroup_name(const char *path)
+{
+	size_t top = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(hierarchies); i++)
+		if (string_starts(path, hierarchies[i]) &&
+		    strchr("/", path[strlen(hierarchies[i])]))
+			top = MAX_OF(top, strlen(hierarchies[i]));
+	return path[top] ? path + top : "/";
+}
+
+struct cgroup_service *cgroup_services_add(struct cgroup_services *services, const char *name)
+{
+	char *copy = strdup(name);
+
+	if (copy && !vec_append(services, (struct cgroup_service){ copy }))
+		return vec_last(services);
+	free(copy);
+	return NULL;
+}
+
+void cgroup_services_free(struct cgroup_services *services)
+{
+	vec_foreach(service, services) {
+		free(service->name);
+		vec_free(&service->pids);
+	}
+	vec_free(services);
+}
+
+struct service_search {
+	const struct sysroot *root;
+	struct cgroup_services *services;
+	struct buffer path;
+	unsigned int depth;
+};
+
+/* What systemd, Docker, Kubernetes, LXC and libvirt put services in. */
+static bool holds_services(const char *name)
+{
+	return !fnmatch(
+		"@(*.slice|user@*.service|docker|kubepods|burstable|besteffort|pod*-*|lxc|machine|libpod_parent)",
+		name, FNM_EXTMATCH);
+}
+
+/* A process that an earlier service has stays with that one. */
+static int add_service(struct service_search *search, unsigned int depth)
+{
+	struct cgroup_service *service =
+		cgroup_services_add(search->services, cgroup_name(search->path.data));
+	int ret = service ? list_processes(search->root, search->path.data, depth, &service->pids)
+			  : -ENOMEM;
+	size_t kept = 0;
+
+	if (ret == -ENOMEM)
+		return ret;
+	vec_foreach(pid, &service->pids) {
+		bool is_taken = *pid == getpid();
+
+		for (const struct cgroup_service *other = search->services->items;
+		     !search->depth && other != service; other++)
+			is_taken |= idlist_has(&other->pids, *pid);
+		if (!is_taken)
+			service->pids.items[kept++] = *pid;
+	}
+	service->pids.count = kept;
+	return 0;
+}
+
+static int add_services(void *context, const char *name)
+{
+	struct service_search *search = context;
+	int ret;
+
+	if (search->depth && (!holds_services(name) || search->depth == DEPTH_MAX))
+		return add_service(search, DEPTH_MAX);
+	ret = add_service(search, 0);
+	search->depth++;
+	ret = ret ? ret : visit_children(search->root, &search->path, add_services, search);
+	search->depth--;
+	return ret;
+}
+
+static int note_child(void *has_child, const char *name)
+{
+	return *(bool *)has_child = true;
+}
+
+int cgroup_list_services(const struct sysroot *root, const char *path, bool splits,
+			 struct cgroup_services *services)
+{
+	struct service_search search = { root, services };
+	bool is_found = path;
+	int ret;
+
+	buffer_add_string(&search.path, path ? path : "");
+	for (size_t i = 1; !is_found && i < ARRAY_SIZE(hierarchies); i++) {
+		buffer_truncate(&search.path, 0);
+		buffer_add_string(&search.path, hierarchies[i]);
+		if (is_cgroup(root, hierarchies[i]) && !search.path.failed)
+			visit_children(root, &search.path, note_child, &is_found);
+	}
+	if (search.path.failed)
+		ret = -ENOMEM;
+	else if (!is_found)
+		ret = cgroup_services_add(services, "/")
+			      ? process_list_all(&vec_last(services)->pids, root)
+			      : -ENOMEM;
+	else if (splits && fnmatch("@(*.scope|*.service)", search.path.data, FNM_EXTMATCH))
+		ret = add_services(&search, "");
+	else
+		ret = add_service(&search, DEPTH_MAX);
+	buffer_free(&search.path);
+	return ret;
 }
 
 int64_t cgroup_cpu_time(const struct sysroot *root, const char *path)

@@ -35,7 +35,19 @@ static bool is_directory_form(const char *folder)
 	return is_recording(header) && !stat(first, &status) && !is_recording(first);
 }
 
-static bool is_superseded(struct dirent *const *entries, int count, int index)
+/* The size of its data is written last. */
+static bool is_unfinished(const char *path)
+{
+	struct file_header header = { 0 };
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+
+	file_read(fd, &header, sizeof(header));
+	file_close(&fd);
+	return header.size == sizeof(header) && !header.data.size;
+}
+
+/* Beside dated files, an unfinished one is that which their recorder is still writing. */
+static bool is_superseded(struct dirent *const *entries, int count, int index, const char *path)
 {
 	const char *name = entries[index]->d_name, *suffix = strrchr(name, '.');
 	size_t length = strlen(name);
@@ -44,7 +56,7 @@ static bool is_superseded(struct dirent *const *entries, int count, int index)
 		if (entries[i]->d_name[length] == '.' &&
 		    strspn(entries[i]->d_name + length + 1, "0123456789") ==
 			    strlen("YYYYMMDDhhmmsscc"))
-			return true;
+			return is_unfinished(path);
 	return suffix && string_equal(suffix, ".old");
 }
 
@@ -66,7 +78,7 @@ static int add_folder(struct input_paths *paths, const char *folder, struct erro
 		const char *kept;
 
 		snprintf(path, sizeof(path), "%s/%s", folder, entries[i]->d_name);
-		if (!ret && !is_superseded(entries, count, i) && is_recording(path)) {
+		if (!ret && is_recording(path) && !is_superseded(entries, count, i, path)) {
 			kept = names_add(&paths->names, path);
 			ret = kept ? vec_append(paths, kept) : -ENOMEM;
 		}

@@ -11,17 +11,13 @@
 #define TARGET(name) offsetof(struct target_options, name)
 #define RECORD(name) offsetof(struct record_options, name)
 
-/*
- * perf takes a cgroup for each event. Keeping the last alone would give figures of the wrong one.
- */
-static int set_cgroup(void *member, const char *argument, struct error *err)
+static int add_cgroup(void *member, const char *argument, struct error *err)
 {
-	const char *earlier = *(const char **)member;
+	struct target_options *options = member;
 
-	if (earlier && !string_equal(earlier, argument))
-		return error_usage(
-			err, "one cgroup applies to all events: run memtype once for each cgroup");
-	return option_string(member, argument, err);
+	if (!options->cgroup || string_equal(options->cgroup, argument))
+		return option_string(&options->cgroup, argument, err);
+	return vec_append(&options->more_cgroups, argument);
 }
 
 struct option_group target_options_group(struct target_options *options)
@@ -34,8 +30,8 @@ struct option_group target_options_group(struct target_options *options)
 		  option_ids, TARGET(pids) },
 		{ 0, "tree", NULL, "with -p, also the descendants that exist already", option_flag,
 		  TARGET(tree) },
-		{ 'G', "cgroup", "CGROUP", "a cgroup, by its path or its systemd unit", set_cgroup,
-		  TARGET(cgroup) },
+		{ 'G', "cgroup", "CGROUP", "a cgroup, by its path or its systemd unit", add_cgroup,
+		  0 },
 		{ 0, "duration", "TIME", "stop after this long, such as 30s or 10m",
 		  option_duration, TARGET(duration_ns) },
 		{ 0, "user", "NAME", "run the command as this user", option_string, TARGET(user) },
@@ -188,6 +184,8 @@ struct option_group record_extras_group(struct record_options *options)
 	static const struct option_spec specs[] = {
 		{ 0, "plan", NULL, "record all that 'memtype plan' can use on this machine",
 		  option_flag, RECORD(for_plan) },
+		{ 0, "max-pause", "TIME", "for which --plan may stop a process's faults (100ms)",
+		  option_duration, RECORD(max_pause_ns) },
 		{ 0, "kmem", NULL, "also record the kernel's slab and page allocations", set_kmem,
 		  0 },
 		{ 0, "no-residency", NULL, "take no snapshots of resident memory", option_flag,
@@ -221,6 +219,9 @@ int record_options_settle(struct cli *cli, struct record_options *options, char 
 		return error_usage(
 			&cli->err,
 			"--plan chooses what to measure: leave out -e, --access, --min-latency and --no-residency");
+	if (options->max_pause_ns && !options->for_plan)
+		return error_usage(&cli->err, "--max-pause is for --plan");
+	options->target.takes_many_cgroups = options->for_plan;
 	/* A server's memory is in its workers too. */
 	options->target.tree |= options->for_plan && options->target.pids.count;
 	if (options->min_latency && options->access == ACCESS_LOADS)

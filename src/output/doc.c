@@ -201,6 +201,12 @@ void doc_cells(struct doc_node *table, const struct value *values, size_t count)
 			table->doc->failed = true;
 }
 
+void doc_not_in_json(struct doc_node *table)
+{
+	if (table)
+		table->is_not_in_json = true;
+}
+
 void doc_indent(struct doc_node *table, unsigned int depth)
 {
 	size_t rows = table ? doc_rows(table) : 0;

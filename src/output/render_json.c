@@ -104,6 +104,8 @@ static void write_children(struct json_writer *json, const struct doc_node *node
 	bool in_list = node->kind == DOC_LIST;
 
 	doc_foreach(child, node) {
+		if (child->is_not_in_json)
+			continue;
 		if (!child->key && !(in_list && child->kind == DOC_SECTION)) {
 			if (child->kind == DOC_SECTION)
 				write_children(json, child);

@@ -1,36 +1,58 @@
-/* Takes WORKING_SET payloads, each after a byte that gives its length in words, to a curve. */
+/*
+ * Takes readings of the working set to a curve. Each comes after a byte that gives its length in
+ * words, and is a TOUCHES payload, or a WORKING_SET one if that length is even.
+ */
 #include <math.h>
 
-#include "features/plan/sizing/touch_history.h"
+#include "features/plan/curve.h"
+#include "features/plan/evidence/collector.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
+static void check_curves(const struct evidence *evidence, bool faults)
+{
+	const struct slow_tier tier = { .faults = faults, 100, 2, .anonymous_seconds = 1e-5, 1e-4 };
+
+	vec_foreach(service, &evidence->services) {
+		vec_foreach(stretch, &service->stretches) {
+			const struct curve_input input = { evidence, service, &tier,
+							   &curve_parameters };
+			struct curve own = { 0 }, curve = { 0 };
+
+			if (curve_of_stretch(&own, &input, stretch) ||
+			    curve_of_worst(&curve, &own, 1, stretch_held_bytes(stretch),
+					   &curve_parameters) ||
+			    !isfinite(curve_slowdown(&curve, &tier, NEED_HIGH, MIB)))
+				abort();
+			curve_free(&own);
+			curve_free(&curve);
+		}
+	}
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	const struct pool_conditions conditions = { 100e-9, 100e-9, 8.0 * MIB, 10, 0.5 };
 	struct cursor input = cursor_over(data, size);
-	struct working_set_reading reading = { 0 };
-	struct need_curve curve = { .draws = 1000 };
-	struct touch_history history;
+	struct recording recording = { .session.target = TARGET_MACHINE };
+	struct collector collector = { &(struct model){ .recording = &recording }, &recording };
+	struct evidence evidence = { 0 };
 	const uint8_t *words;
 
-	touch_history_init(&history);
+	history_init(&collector.history);
 	while ((words = cursor_take(&input, 1))) {
-		size_t length = *words * sizeof(uint64_t);
-		const void *payload = cursor_take(&input, length);
+		struct payload payload = { *words % 2 ? PAYLOAD_TOUCHES : PAYLOAD_WORKING_SET,
+					   size - input.left, .size = *words * sizeof(uint64_t) };
 
-		if (payload && !working_set_decode(&reading, payload, length) &&
-		    touch_history_add(&history, &reading))
+		payload.data = cursor_take(&input, payload.size);
+		if (payload.data && !working_set_decode(&collector.reading, &payload) &&
+		    history_add_reading(&collector.history, &collector.reading, payload.time))
 			abort();
 	}
-	for (size_t i = 0; i < history.pool_count; i++)
-		history.pools[i].wait = 0.5 / (double)history.pool_count;
-	if (pools_join(&curve, history.pools, history.pool_count, &conditions, 0, GIB) ||
-	    !isfinite(need_curve_slowdown(&curve, MIB, 2).estimate) ||
-	    need_curve_size(&curve, NEED_ESTIMATE, 0.01) > GIB)
+	if (evidence_from_readings(&evidence, &collector, &(struct page_table){ 0 }, 1))
 		abort();
-	need_curve_free(&curve);
-	touch_history_free(&history);
-	working_set_reading_free(&reading);
+	check_curves(&evidence, false);
+	check_curves(&evidence, true);
+	evidence_free(&evidence);
+	collector_free(&collector);
 	return 0;
 }

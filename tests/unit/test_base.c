@@ -117,12 +117,13 @@ static void prices_are_read_with_a_currency_or_a_comma(void **state)
 		"4.5", "$4.50", "4,50", "4,50 \u20ac", "USD 4.50", "$ 4.50/GB", "4.5 eur per GiB"
 	};
 	static const char *const bad[] = { "$", "4,500", "$4.50/TB", "4.5GB", "-4.5", "4.5/" };
+	char currency[CURRENCY_SIZE] = "";
 	double price;
 
 	for (size_t i = 0; i < ARRAY_SIZE(good); i++)
-		assert_true(!parse_gib_price(good[i], &price) && price == 4.5);
+		assert_true(!parse_gib_price(good[i], &price, currency) && price == 4.5);
 	for (size_t i = 0; i < ARRAY_SIZE(bad); i++)
-		assert_int_equal(parse_gib_price(bad[i], &price), -EINVAL);
+		assert_int_equal(parse_gib_price(bad[i], &price, currency), -EINVAL);
 }
 
 #define BYTES(literal) literal, sizeof(literal) - 1

@@ -111,7 +111,7 @@ static uint64_t demoted_bytes(uint64_t hot_offset)
 	struct surveyed_mapping mapping = { &planned,
 					    { HEAP, HEAP + kernel.bytes },
 					    .may_reach = { [TIER_SLOW] = true } };
-	const struct plan_answer plan = { .placement.ranges = { ranges, ARRAY_SIZE(ranges) } };
+	const struct plan plan = { .detail.placement.ranges = { ranges, ARRAY_SIZE(ranges) } };
 	struct machine_node node = { 0 };
 	struct node_range addresses = { 0, 4 * GIB - 1, 0 };
 	struct machine machine = { .nodes = { &node, 1 }, .node_ranges = { &addresses, 1 } };

@@ -79,11 +79,10 @@ static void analyse(struct trial *trial, uint64_t top)
 	assert_int_equal(
 		recording_open(recording, trial->path, &(struct recording_options){ 0 }, &err), 0);
 	assert_int_equal(model_init(&trial->model, recording, (struct time_span){ 0 }), 0);
-	assert_int_equal(
-		metrics_init(&trial->metrics, &trial->model, &(struct metrics_options){ top, 2 }),
-		0);
 	assert_int_equal(dashboard_begin(&trial->dashboard, &trial->model), 0);
-	assert_int_equal(model_replay(&trial->model, (struct progress){ 0 }, &err), 0);
+	assert_int_equal(metrics_replay(&trial->metrics, &(struct cli){ 0 }, &trial->model,
+					&(struct metrics_options){ top, 2 }),
+			 0);
 	assert_int_equal(dashboard_finish(trial->dashboard), 0);
 	assert_int_equal(metrics_add_memory(&trial->metrics, NULL), 0);
 }

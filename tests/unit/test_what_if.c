@@ -1,7 +1,7 @@
 #include <math.h>
 
 #include "base/text.h"
-#include "features/plan/buying/what_if.h"
+#include "features/plan/what_if.h"
 #include "support/unit.h"
 
 static int parse(struct what_if *what_if, const char *text, struct error *err)
@@ -34,7 +34,7 @@ static void all_spellings_read_alike(void **state)
 		assert_int_equal(what_if.tier_count, 2);
 		assert_true(isnan(what_if.tiers[WHAT_IF_DRAM].price));
 		assert_string_equal(what_if.tiers[1].name, "CXL");
-		assert_int_equal(what_if.tiers[1].latency_ns, 250);
+		assert_int_equal(what_if.tiers[1].latency.ns, 250);
 		assert_true(what_if.tiers[1].price == 2.5);
 		assert_int_equal(what_if.candidate_count, 1);
 		assert_string_equal(what_if.candidates[0].name, "Two tiers");
@@ -61,8 +61,8 @@ static void comments_hold_any_bytes_and_names_hold_comment_marks(void **state)
 static void mistakes_are_named(void **state)
 {
 	static const char *const cases[][2] = {
-		{ "", "no [candidate NAME]" },
-		{ "DRAM = 64G", "line 1, 'DRAM = 64G': put [growth]" },
+		{ "", "no candidate, growth" },
+		{ "DRAM = 64G", "line 1, 'DRAM = 64G': put a heading" },
 		{ "[growth]\ndata = 1.5", "line 2, 'data = 1.5': write growth as" },
 		{ "[growth]\ndata = -100%", "write growth as" },
 		{ "[growth]\nusers = 2x", "takes 'data' and 'processes'" },
@@ -71,7 +71,11 @@ static void mistakes_are_named(void **state)
 		{ "[growth", "a heading is one of" },
 		{ "[tier]", "a heading is one of" },
 		{ "[tier CXL]\nlatency = 250", "with its unit" },
-		{ "[tier CXL]\nprice = 1,234", "as a plain number" },
+		{ "[tier CXL]\nprice = 1,234", "not the price of a GiB" },
+		{ "[tier CXL]\nprice = $4\n[tier DRAM]\nprice = 8 EUR", "is not in $" },
+		{ "[tier CXL]\nlatency = 1x", "must be slower than DRAM" },
+		{ "[tier DDR5]\nlatency = 2x", "DRAM's latency as a time" },
+		{ "[service db]", "'db' needs a line like" },
 		{ "[tier CXL]\n[tier cxl]", "described twice" },
 		{ "[tier a]\n[tier b]\n[tier c]\n[tier d]\n[tier e]\n[tier f]",
 		  "more than 6 tiers" },

@@ -60,6 +60,7 @@ struct capture_event {
 	/* For a recorder. */
 	int measurement;	    /* its index, or NO_MEASUREMENT */
 	bool is_private;	    /* a job consumes all its samples; the file does not list it */
+	bool is_enabled_by_job;	    /* and neither by event_list_enable() nor by an exec */
 	bool is_inspected;	    /* jobs see its samples on their way to the file */
 	bool follows_data_mappings; /* it is closed if a process changes them very often */
 	/* It runs on whole CPUs, and the recorder keeps only the target's records. */

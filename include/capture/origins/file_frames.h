@@ -14,6 +14,16 @@
 /* To open another process's files, and to learn which pages of a stranger's file are cached. */
 #define PRIVILEGES_FILE_FRAMES (PRIVILEGES_PAGEMAP | PRIVILEGE(CAP_FOWNER))
 
+struct open_file {
+	uint64_t device, inode;
+	pid_t pid; /* the last that was seen with it */
+	int fd;	   /* in that process */
+	const char *path;
+	uint64_t size;
+	bool is_in_memory; /* on tmpfs */
+	bool is_write_only;
+};
+
 /* Starts zeroed, but for @root. It remembers files, since one may be closed before it is searched.
  */
 struct file_frames {
@@ -36,3 +46,18 @@ int file_frames_add_process(struct file_frames *files, pid_t pid);
 int file_frames_search(struct file_frames *files, const struct frame_search *search,
 		       struct cached_frames *found);
 void file_frames_free(struct file_frames *files);
+
+/* A descriptor for reading, or a negative number. */
+int open_file_open(const struct file_frames *files, const struct open_file *file);
+/* Asks about one part in @stride of the file. */
+uint64_t file_cached_bytes(int fd, uint64_t stride);
+
+/* Pages go by their number in the file. @wants may be NULL. */
+struct page_taker {
+	bool (*wants)(void *context, uint64_t page);
+	int (*take)(void *context, uint64_t page, uint64_t frame);
+	void *context;
+};
+
+/* Gives the frames of the cached pages that are wanted, and returns the first failure of take(). */
+int file_cache_frames(const struct sysroot *root, int fd, const struct page_taker *taker);

@@ -19,6 +19,15 @@ struct switch_options {
 	uint64_t max_files; /* to keep; 0 for all */
 };
 
+/*
+ * Looks at an unfinished recording now and then, and returns true to end it. It takes over @fd, and
+ * may write a few words for the progress line to @status.
+ */
+struct review {
+	bool (*is_enough)(void *context, int fd, uint64_t elapsed_ns, char *status, size_t size);
+	void *context;
+};
+
 struct record_options {
 	struct target_options target;
 	const char *output; /* a path, or "-"; NULL for a file with no name */
@@ -40,7 +49,10 @@ struct record_options {
 	bool inherits; /* asked for by name, since -t otherwise implies no_inherit */
 	bool is_quiet;
 
-	bool for_plan; /* all that a plan can use on this machine, in place of @access */
+	bool for_plan;	       /* all that a plan can use on this machine, in place of @access */
+	uint64_t max_pause_ns; /* that reading its accessed bits may cause; 0 for the default */
+	struct review review;
+	struct touch_scan *touch_scan; /* that earlier recordings have used; may be NULL */
 	bool kmem_slab, kmem_pages;
 	bool no_residency;
 	bool no_remaps;	    /* do not follow munmap and mremap at all */

@@ -1,4 +1,4 @@
-/* Measures the latency of each node's memory, in about 10 ms a node. */
+/* Measures the latency of each node's memory, in 20 ms a node, and what paging adds to it. */
 #pragma once
 
 #include "machine/machine.h"

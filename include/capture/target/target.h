@@ -20,6 +20,8 @@ struct target_options {
 	bool tree;	    /* also the descendants that @pids have already */
 	struct idlist tids; /* single threads, in place of @pids */
 	const char *cgroup;
+	VEC(const char *) more_cgroups; /* only for a plan, to which each is a service */
+	bool takes_many_cgroups;
 	char *const *command; /* NULL for none */
 	bool saves_arguments; /* they may hold secrets, and are otherwise in no file or result */
 	const char *user;
@@ -54,14 +56,19 @@ char *const *target_options_words(const struct target_options *options, char *co
 
 void target_options_free(struct target_options *options);
 
+struct cgroup_folder {
+	char path[PATH_MAX]; /* below the sysroot */
+};
+
 struct target {
 	const struct target_options *options;
 	const struct sysroot *root;
 	enum target_kind kind;
-	struct idlist cpus;	    /* to measure on */
-	struct idlist pids;	    /* of a command, or of processes with their tree if asked */
-	struct idlist threads;	    /* of those, as they were when it was prepared */
-	char cgroup_path[PATH_MAX]; /* of its folder, below the sysroot */
+	struct idlist cpus;    /* to measure on */
+	struct idlist pids;    /* of a command, or of processes with their tree if asked */
+	struct idlist threads; /* of those, as they were when it was prepared */
+	VEC(struct cgroup_folder) cgroups;
+	const char *cgroup_path; /* that of the first */
 	int cgroup_fd;
 	struct workload workload;
 	uint64_t started;	/* monotonic */
@@ -120,6 +127,12 @@ void target_say(const struct target_options *options, const char *format, ...) P
 static inline bool target_is_tasks(const struct target *target)
 {
 	return target_kind_is_tasks(target->kind);
+}
+
+/* The kernel follows one cgroup at most, so the processes of several are picked out like tasks. */
+static inline bool target_is_one_cgroup(const struct target *target)
+{
+	return target->kind == TARGET_CGROUP && target->cgroups.count <= 1;
 }
 
 /* The command line, the pids, the cgroup or the CPUs. */

@@ -9,13 +9,17 @@
 
 #include "base/names.h"
 #include "base/vec.h"
+#include "machine/memory_tier.h"
+
+#define PLAN_SOCKETS 64
+#define PLAN_UNKNOWN_SOCKET PLAN_SOCKETS
 
 /* Page-aligned. It may include pages that are not resident. */
 struct placement_range {
 	uint64_t start;
 	uint64_t end; /* exclusive */
 	bool in_dram; /* else it can go to the slow tier */
-	double share; /* of the plan's samples, that fell on its pages in any process */
+	double share; /* of the samples that its pages should get, in any process: held out */
 };
 
 /* Its ranges cover it without gaps, by rising address. Neighbours differ in @in_dram. */
@@ -24,18 +28,85 @@ struct placement_mapping {
 	const char *process, *name;
 	uint64_t start, end;
 	bool is_shared, is_hugetlb;
-	bool is_code;		 /* always in DRAM, since instruction fetches are not sampled */
+	bool is_pinned;		 /* all in DRAM: code, a stack, locked or unseen memory */
 	uint64_t resident_bytes; /* each frame counts for the first mapping that has it */
 	uint64_t dram_bytes;	 /* about how much of that lies in ranges for DRAM */
 	size_t first_range, range_count;
 };
 
-/* Starts zeroed. It is empty if the recording has no snapshot. */
+enum memory_role {
+	ROLE_UNKNOWN,
+	ROLE_DRAM,
+	ROLE_SLOW,    /* RAM of the slow tier: its pages can move */
+	ROLE_STORAGE, /* fsdax and devdax: it can be cached, never moved */
+	ROLE_FAST,    /* HBM and the like: what is there stays there */
+	ROLE_DEVICE,  /* a GPU's, which its driver places */
+	ROLE_KINDS,
+};
+
+/* Such memory is in no move, and what it holds needs neither DRAM nor a slow tier. */
+static inline bool role_stays(enum memory_role role)
+{
+	return role == ROLE_FAST || role == ROLE_DEVICE;
+}
+
+/* What one mapping has in one type of memory. A file is one row, whoever maps it. */
+struct plan_row {
+	int64_t pid; /* -1 for the kernel; of a file, the first that was seen with it */
+	const char *process, *mapping, *type;
+	uint64_t start; /* of private memory, if known; else 0 */
+	enum memory_role role;
+	enum memory_tier tier;
+	bool is_hugetlb, is_pinned;
+	bool is_sized; /* else @bytes is only what was sampled */
+	double bytes, hot_bytes;
+	double share, hot_share;
+	double store_share;
+};
+
+enum move_action {
+	MOVE_PROMOTE,
+	MOVE_DEMOTE,
+	MOVE_CACHE,
+};
+
+enum move_mechanism {
+	BY_NUMACTL,
+	BY_TIERING,
+	BY_APPLICATION,
+	MOVE_MECHANISMS,
+};
+
+/* Gains are changes in the share that DRAM serves, so those of demotions are not above 0. */
+struct plan_move {
+	struct plan_row row;
+	enum move_action action;
+	enum move_mechanism mechanism;
+	uint64_t bytes; /* of the pages that should move; the row has those of the whole */
+	double gain, whole_gain;
+	double stake; /* the share of loads gained, or of the DRAM freed: what moves rank by */
+	size_t first_range, range_count; /* among the placement's move_ranges */
+};
+
+/* Starts zeroed. It has no mappings if the recording has no snapshot. */
 struct placement {
 	VEC(struct placement_mapping) mappings; /* by pid, then by address */
 	VEC(struct placement_range) ranges;
-	uint64_t time;	  /* of the snapshot, on the samples' clock */
-	uint64_t granule; /* ranges are cut at multiples of this */
+	uint64_t time;		/* of the snapshot, on the samples' clock */
+	uint64_t granule;	/* ranges are cut at multiples of this */
+	uint64_t dram_bytes;	/* that it gives to DRAM, pinned memory included */
+	double share;		/* of the samples that those serve, held out */
+	double hot_file_bytes;	/* that it copies from storage, or takes of page cache that is not
+				   held */
+	double hot_cache_bytes; /* the second of those */
+	double dram_by_socket[PLAN_SOCKETS + 1]; /* weights, by the CPUs that use it */
+
+	VEC(struct plan_row) rows;
+	double share_by_role[ROLE_KINDS]; /* as things are */
+	double store_share_in_dram;
+	VEC(struct plan_move) moves;
+	VEC(struct placement_range) move_ranges; /* each move's, by rising address */
+	size_t moves_left_out;
 	struct names names;
 };
 

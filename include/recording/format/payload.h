@@ -31,6 +31,8 @@ enum payload_kind {
 	PAYLOAD_ALLOCATIONS = 22,    /* the call chains that asked for large blocks */
 	PAYLOAD_PAGE_CACHE = 23,     /* the files behind frames that the kernel read */
 	PAYLOAD_STALLS = 24,	     /* cycles, and those stalled on memory */
+	PAYLOAD_TOUCHES = 30,	     /* what each service has touched; it replaces WORKING_SET */
+	PAYLOAD_WATCHED_PAGES = 31,  /* single pages that were touched, and how soon */
 	PAYLOAD_KINDS,
 };
 

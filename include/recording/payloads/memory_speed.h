@@ -1,23 +1,37 @@
-/* The MEMORY_SPEED payload: each node's measured latency, and the size of the CPU's last cache. */
+/* The MEMORY_SPEED payload: what memory and its stand-ins cost on the recorded machine. */
 #pragma once
 
 #include "base/buffer.h"
 #include "base/vec.h"
 
+/* Of a load that misses every cache. */
 struct node_latency {
 	int node;
-	uint64_t ns; /* of a load that misses every cache, from the nearest CPU */
+	uint64_t ns;	    /* from the node's own socket */
+	uint64_t remote_ns; /* from another socket */
 };
 
-/* Starts zeroed. */
+/* Of a random load from so many bytes of small pages, the walk of the page tables included. */
+struct chase_latency {
+	uint64_t bytes, ns;
+};
+
+/* Starts zeroed. A figure that is 0 was not measured. */
 struct memory_speed {
 	VEC(struct node_latency) nodes;
-	uint64_t cache_bytes; /* 0 if unknown */
+	VEC(struct chase_latency) chases; /* by rising size */
+	uint64_t page_read_ns;		  /* for one core to read 4 KiB that no cache has */
+	uint64_t bit_setting_ns;	  /* added to an access that sets a page's accessed bit */
+	uint64_t disk_read_ns;		  /* of 4 KiB, at random */
+	uint64_t disk_bytes_per_second;	  /* of one reader */
+	uint64_t swap_bytes;
+	uint64_t zswapped_bytes, zswap_bytes; /* what zswap holds, before and after compression */
 };
 
 void memory_speed_encode(const struct memory_speed *speed, struct buffer *json);
 /* Replaces what @speed holds. Returns 0, -ENOMEM or -EBADMSG. */
 int memory_speed_decode(struct memory_speed *speed, const void *json, size_t size);
+void memory_speed_free(struct memory_speed *speed);
 
-/* 0 if that node was not measured. */
-uint64_t memory_speed_latency(const struct memory_speed *speed, int node);
+/* All zero if that node was not measured. */
+struct node_latency memory_speed_of_node(const struct memory_speed *speed, int node);

@@ -117,6 +117,14 @@ static inline uint64_t residency_charge_unmapped(const struct residency_charge *
 	return charge->file - MIN_OF(charge->file, charge->file_mapped);
 }
 
+/* Whether a mapping is of a file that has a disk behind it, and not of shared memory. */
+static inline bool mapping_name_is_disk_file(const char *name)
+{
+	return *name == '/' && !string_starts(name, "/dev/") && !string_starts(name, "/memfd:") &&
+	       !string_starts(name, "/SYSV") && !string_starts(name, "/run/") &&
+	       !string_starts(name, "/anon_hugepage");
+}
+
 /* For the functions below: all types together. */
 #define RESIDENCY_ANY_TYPE UINT32_MAX
 

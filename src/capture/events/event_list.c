@@ -79,7 +79,7 @@ static void control(const struct capture_event *event, unsigned long request)
 void event_list_enable(const struct event_list *list)
 {
 	vec_foreach(event, list)
-		if (!event->attr.enable_on_exec && !event->joins_group)
+		if (!event->attr.enable_on_exec && !event->joins_group && !event->is_enabled_by_job)
 			control(event, PERF_EVENT_IOC_ENABLE);
 }
 

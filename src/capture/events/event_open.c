@@ -177,8 +177,8 @@ static void fit_to_target(struct capture_event *event, const struct target *targ
 
 	attr->disabled = leads;
 	attr->inherit = on_tasks && !target->options->no_inherit;
-	attr->enable_on_exec =
-		on_tasks && leads && target->kind == TARGET_COMMAND && !target->options->delay_ns;
+	attr->enable_on_exec = on_tasks && leads && !event->is_enabled_by_job &&
+			       target->kind == TARGET_COMMAND && !target->options->delay_ns;
 	attr->read_format |= PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
 	if (mode == OPEN_TO_COUNT)
 		attr->precise_ip = 0; /* the kernel refuses it on an event that does not sample */

@@ -66,6 +66,8 @@ static int try_group(struct event_list *group, const struct host *host, const st
 
 	if (!target || target->kind != TARGET_CGROUP)
 		return event_list_try(group, 0, host, !target || target_is_tasks(target), err);
+	if (!target_is_one_cgroup(target))
+		return error_set(err, ENOTSUP, "stalls cannot be counted for several cgroups");
 	ret = event_list_open(group, host, target, OPEN_TO_COUNT, err);
 	vec_foreach(event, group)
 		event_close(event);

@@ -46,7 +46,7 @@ static int prepare(struct recorder *recorder, void **state)
 	names->named = HASH_INIT(uint64_t, sizeof(uint64_t));
 	if (target->kind == TARGET_MACHINE || target->kind == TARGET_CPUS)
 		names->subtree = "";
-	else if (target->kind == TARGET_CGROUP && string_starts(target->cgroup_path, top))
+	else if (target_is_one_cgroup(target) && string_starts(target->cgroup_path, top))
 		names->subtree = target->cgroup_path + strlen(top);
 	return 0;
 }

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/units.h"
+#include "capture/jobs/sample_tap.h"
 #include "capture/origins/file_frames.h"
 #include "machine/privilege.h"
 
@@ -28,14 +29,13 @@ struct sampled {
 
 struct page_cache_job {
 	struct recorder *recorder;
-	struct events events; /* the measured ones, as the file has them */
+	struct sample_tap tap;
 	uint64_t kernel_samples;
 	pthread_mutex_t lock;
 	struct sampled sampled; /* since the last search; under the lock */
 
 	/* For run() alone. */
 	struct file_frames files;
-	uint64_t page_size;
 	uint64_t deadline; /* once the recording is ending; else 0 */
 };
 
@@ -64,8 +64,7 @@ static int prepare(struct recorder *recorder, void **state)
 		return -ENOMEM;
 	*job = (struct page_cache_job){ recorder, .lock = PTHREAD_MUTEX_INITIALIZER,
 					.sampled = nothing_sampled(),
-					.files.root = recorder->host.root,
-					.page_size = recorder->host.machine.page_size };
+					.files.root = recorder->host.root };
 	return 0;
 }
 
@@ -82,64 +81,35 @@ static void post(struct recorder *recorder, const struct cached_frames *found, u
 static int start(void *state, struct buffer *out)
 {
 	struct page_cache_job *job = state;
-	int ret = 0;
 
-	vec_foreach(event, &job->recorder->events) {
-		struct perf_event_attr attr = event->attr;
-
-		if (event->file_sample_type)
-			attr.sample_type = event->file_sample_type;
-		ret = ret ? ret : events_add(&job->events, &attr, sizeof(attr));
-		if (!ret && samples_kernel_data(job->recorder, event))
-			(*vec_last(&job->events))->measurement = event->measurement;
-		vec_foreach(descriptor, &event->descriptors)
-			ret = ret ? ret
-				  : events_add_id(&job->events, *vec_last(&job->events),
-						  descriptor->id);
-	}
 	post(job->recorder, &(struct cached_frames){ 0 }, 0);
-	return ret;
+	return sample_tap_init(&job->tap, job->recorder);
 }
 
-static int take_sample(struct page_cache_job *job, const struct record *record)
+static int take_sample(void *state, const struct tapped_sample *sample)
 {
-	const struct event *event = events_of_sample(&job->events, record);
-	struct sampled *sampled = &job->sampled;
-	struct sample sample;
-	uint64_t physical;
+	struct sampled *sampled = state;
 
-	if (!event || event->measurement == NO_MEASUREMENT ||
-	    !sample_decode(&sample, event, record) || sample_addr(&sample) < KERNEL_START ||
-	    sampled->frames.count == FRAMES_MAX ||
-	    !measurement_address(&job->recorder->measurements.items[event->measurement], &sample,
-				 &physical) ||
-	    !physical)
+	if (sample->measurement->access == ACCESS_FAULTS || sample->address < KERNEL_START ||
+	    sampled->frames.count == FRAMES_MAX)
 		return 0;
-	if (!hash_insert(&sampled->frames, &(uint64_t){ physical / job->page_size }))
+	if (!hash_insert(&sampled->frames, &sample->frame))
 		return -ENOMEM;
-	return sampled->pids.count < PIDS_MAX && (int)sample_pid(&sample) > 0
-		       ? idlist_add(&sampled->pids, (int)sample_pid(&sample))
+	return sampled->pids.count < PIDS_MAX && sample->pid > 0
+		       ? idlist_add(&sampled->pids, sample->pid)
 		       : 0;
 }
 
-/* Samples reach the batch by several ways, and this is the one place where all have arrived. */
 static int end_batch(void *state, struct buffer *batch)
 {
 	struct page_cache_job *job = state;
-	int ret = 0;
+	int ret;
 
-	if (job->kernel_samples == job->recorder->kernel_samples || batch->failed)
+	if (job->kernel_samples == job->recorder->kernel_samples)
 		return 0;
 	job->kernel_samples = job->recorder->kernel_samples;
 	pthread_mutex_lock(&job->lock);
-	for (size_t at = 0; !ret && at < batch->size;) {
-		const struct record *record = (const struct record *)(batch->data + at);
-
-		if (record->type == PERF_RECORD_SAMPLE &&
-		    sample_in_kernel(&(struct sample){ .record = record }))
-			ret = take_sample(job, record);
-		at += record->size;
-	}
+	ret = sample_tap_read(&job->tap, batch, true, take_sample, &job->sampled);
 	pthread_mutex_unlock(&job->lock);
 	return ret;
 }
@@ -217,7 +187,7 @@ static void free_job(void *state)
 {
 	struct page_cache_job *job = state;
 
-	events_free(&job->events);
+	events_free(&job->tap.events);
 	hash_free(&job->sampled.frames);
 	vec_free(&job->sampled.pids);
 	file_frames_free(&job->files);

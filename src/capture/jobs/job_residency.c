@@ -15,6 +15,7 @@
 #define REST_FACTOR 300
 #define OVERTIME NS_PER_SEC /* that the first scan may add to the end of a recording */
 #define MAPPINGS_MAX 4096
+#define PLAN_MAPPINGS_MAX 65536 /* only those that are listed can be moved */
 
 struct snapshots {
 	struct recorder *recorder;
@@ -47,7 +48,8 @@ static int post(struct recorder *recorder, const struct residency *residency)
 	struct buffer data = { 0 };
 	int ret;
 
-	residency_encode(residency, MAPPINGS_MAX, &data);
+	residency_encode(residency, recorder->options->for_plan ? PLAN_MAPPINGS_MAX : MAPPINGS_MAX,
+			 &data);
 	ret = buffer_status(&data);
 	if (!ret && data.size <= PAYLOAD_SIZE_MAX)
 		recorder_post(recorder, PAYLOAD_RESIDENCY, residency->time, &data);
@@ -121,8 +123,8 @@ static int take_snapshot(struct snapshots *snapshots, struct error *err)
 		.root = recorder->host.root,
 		.machine = &snapshots->machine,
 		.map = &snapshots->map,
-		.pids = target_is_tasks(target) ? &pids : NULL,
-		.cgroup_path = target->kind == TARGET_CGROUP ? target->cgroup_path : NULL,
+		.pids = target_is_tasks(target) || target->cgroups.count > 1 ? &pids : NULL,
+		.cgroup_path = target_is_one_cgroup(target) ? target->cgroup_path : NULL,
 		.goes_on = goes_on,
 		.context = snapshots,
 	};

@@ -16,12 +16,6 @@
 
 #define BYTES_PER_SECOND 6e6 /* of hardware samples, from the whole machine */
 #define IBS_RAW_BYTES 80     /* a size, the capabilities, and up to nine registers */
-#define LOADS_TICK_BYTES                                                                           \
-	4000 /* that one tick of the timer source becomes, measured on a tight loop */
-#define WAITS_TICK_BYTES 128
-/* A recording of this length gets enough waits at this rate, and costs its target less. */
-#define LONG_RECORDING (10 * NS_PER_SEC)
-#define LONG_WAITS_FREQUENCY 199
 #define RINGS_BYTES (128 * MIB)
 #define FIRST_INTERVAL (250 * NS_PER_MS)
 #define INTERVAL (500 * NS_PER_MS)
@@ -147,44 +141,12 @@ static int fix_period(struct pacer *pacer, struct capture_event *event, double b
 	return vec_append(&pacer->events, paced);
 }
 
-static uint64_t most_ticks(const struct recorder *recorder, bool finds_waits)
-{
-	const struct target *target = &recorder->target;
-	uint64_t duration = recorder->options->target.duration_ns, most = UINT64_MAX;
-	uint64_t tick_bytes = finds_waits ? WAITS_TICK_BYTES : LOADS_TICK_BYTES;
-	bool is_long = duration ? duration >= LONG_RECORDING : target->kind != TARGET_COMMAND;
-
-	/* Any other target may use few of the CPUs, and would be left with too few ticks. */
-	if (target->kind == TARGET_MACHINE || target->kind == TARGET_CPUS)
-		most = (uint64_t)BYTES_PER_SECOND / (tick_bytes * target->cpus.count);
-	/* Odd, to stay out of step with other timers. */
-	return finds_waits && is_long ? MIN_OF(most | 1, LONG_WAITS_FREQUENCY) : most | 1;
-}
-
-static void slow_timer_down(struct recorder *recorder)
-{
-	if (recorder->options->frequency)
-		return;
-	vec_foreach(event, &recorder->events) {
-		const struct measurement *measurement;
-
-		if (event->measurement == NO_MEASUREMENT || !event->attr.freq)
-			continue;
-		measurement = &recorder->measurements.items[event->measurement];
-		if (measurement_has(measurement, TRAIT_FROM_TICKS))
-			event->attr.sample_freq =
-				MIN_OF(event->attr.sample_freq,
-				       most_ticks(recorder, measurement->access == ACCESS_WAITS));
-	}
-}
-
 static int prepare(struct recorder *recorder, void **state)
 {
 	double budgeted = budgeted_rate(recorder);
 	struct pacer *pacer;
 	int ret = 0;
 
-	slow_timer_down(recorder);
 	if (budgeted <= 0)
 		return 0;
 	*state = pacer = calloc(1, sizeof(*pacer));

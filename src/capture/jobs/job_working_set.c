@@ -1,190 +1,353 @@
 /*
- * For record --plan: saves the nodes' latencies, and the target's working set over growing spans.
- * A round clears the accessed bits once, and reads them as the time since then doubles.
+ * For record --plan: saves the speed of memory, and the services' working sets. A round clears the
+ * accessed bits once, and reads them as the time since then doubles, and then at even steps. Short
+ * rounds catch a program's phases, and long ones the pages that it seldom uses.
  */
 #include "capture/recorder/job.h"
 
-#include "base/units.h"
-#include "capture/scan/speed_scan.h"
-#include "capture/scan/touch_scan.h"
-#include "machine/proc/process.h"
-#include "recording/payloads/memory_speed.h"
+#include <stdio.h>
 
-#define FIRST_SPAN (NS_PER_SEC / 64)
+#include "base/units.h"
+#include "capture/jobs/sample_tap.h"
+#include "capture/scan/speed_scan.h"
+#include "capture/touch/touch_scan.h"
+#include "machine/proc/process.h"
+#include "recording/format/sideband.h"
+
 /* Lets the first scan of resident memory finish, which would hold up the earliest readings. */
-#define HEAD_START (200 * NS_PER_MS)
-#define PRESSURE_PAUSE (10 * NS_PER_SEC)
-/* Rounds may take one part in 100 of the time. A first one that took less than this is free. */
-#define FREE_CPU_TIME (250 * NS_PER_MS)
-#define REST_FACTOR 100
-/* The CPU sets a cleared bit in the target's own time. This is the cost in a virtual machine. */
-#define SETTING_NS_PER_MIB 50000
-/* With readings dearer than this, the span grows fourfold between them. */
-#define DEAR_READING (10 * NS_PER_MS)
+#define HEAD_START (250 * NS_PER_MS)
+#define FIRST_SPAN (NS_PER_SEC / 64)
+#define STEP (2 * NS_PER_SEC)
+#define SHORT_ROUND (3 * NS_PER_SEC)
+#define LONG_ROUND_MIN (12 * NS_PER_SEC)
+#define LONG_ROUND_MAX (64 * NS_PER_SEC)
+/* Beyond what is free, we may take one part in so many of a core, and the target as much again. */
+#define FREE_CPU_TIME (300 * NS_PER_MS)
+#define COST_PARTS 40
+#define CHEAP_READING (15 * NS_PER_MS)
+#define DRAIN_LAG (250 * NS_PER_MS)
+#define WAITS_KEPT 2048
+
+/* Of one reading, in bytes. */
+struct totals {
+	uint64_t span_ns;
+	double held, touched;
+};
 
 struct rounds {
 	struct recorder *recorder;
 	struct touch_scan *scan;
-	struct idlist pids;
+	struct memory_speed speed;
+	struct file_reads reads;
+	bool traces_reads;
+
+	struct sample_tap tap;
+	pthread_mutex_t lock; /* of the next two */
+	struct waited_frame waits[WAITS_KEPT];
+	size_t wait_count;
+
+	/* For run() alone. */
+	struct cgroup_services services;
 	struct working_set_reading reading;
-	uint64_t started;
-	uint64_t target_cost;	/* of the rounds before this one */
-	uint64_t touched_bytes; /* in this one */
+	uint64_t started, count;
+	uint64_t bits_set, bits_set_before; /* by the target: in this round, and in earlier ones */
 };
 
 static int prepare(struct recorder *recorder, void **state)
 {
 	struct rounds *rounds;
+	int ret;
 
 	if (!recorder->options->for_plan)
 		return 0;
-	rounds = calloc(1, sizeof(*rounds));
+	*state = rounds = calloc(1, sizeof(*rounds));
 	if (!rounds)
 		return -ENOMEM;
-	*state = rounds;
 	rounds->recorder = recorder;
-	rounds->scan = touch_scan_new(recorder->host.root);
-	return rounds->scan ? 0 : -ENOMEM;
+	rounds->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+	rounds->scan = recorder->touch_scan;
+	ret = file_reads_init(&rounds->reads, &recorder->events, &recorder->host);
+	rounds->traces_reads = !ret;
+	return ret == -ENOMEM ? ret : 0;
 }
 
 static int post(struct recorder *recorder, enum payload_kind kind, struct buffer *data)
 {
 	int ret = buffer_status(data);
 
-	if (!ret && data->size <= PAYLOAD_SIZE_MAX)
+	if (!ret && data->size && data->size <= PAYLOAD_SIZE_MAX)
 		recorder_post(recorder, kind, monotonic_ns(), data);
 	buffer_free(data);
 	return ret;
 }
 
-static int start(void *state, struct buffer *out)
+static int post_speed(struct rounds *rounds)
 {
-	struct recorder *recorder = ((struct rounds *)state)->recorder;
-	struct memory_speed speed = { 0 };
 	struct buffer json = { 0 };
-	int ret = memory_speed_scan(&speed, &recorder->host.machine, recorder->host.root);
 
-	memory_speed_encode(&speed, &json);
-	vec_free(&speed.nodes);
-	json.failed |= ret != 0;
-	return post(recorder, PAYLOAD_MEMORY_SPEED, &json);
+	memory_speed_encode(&rounds->speed, &json);
+	return post(rounds->recorder, PAYLOAD_MEMORY_SPEED, &json);
 }
 
-static int list_target(struct rounds *rounds)
-{
-	const struct target *target = &rounds->recorder->target;
-
-	rounds->pids.count = 0;
-	return target_is_tasks(target) || target->kind == TARGET_CGROUP
-		       ? recorder_list_pids(rounds->recorder, &rounds->pids)
-		       : process_list_all(&rounds->pids, target->root);
-}
-
-static int take_reading(struct rounds *rounds)
+static int post_reading(struct rounds *rounds)
 {
 	struct buffer data = { 0 };
-	int ret = list_target(rounds);
 
-	ret = ret ? ret : touch_scan_read(rounds->scan, &rounds->pids, &rounds->reading);
-	if (ret || !rounds->reading.processes.count)
-		return ret;
-	rounds->touched_bytes = 0;
-	vec_foreach(mapping, &rounds->reading.mappings)
-		rounds->touched_bytes += mapping->touched_bytes;
-	working_set_encode(&rounds->reading, &data);
-	return post(rounds->recorder, PAYLOAD_WORKING_SET, &data);
+	if (rounds->reading.services.count)
+		working_set_encode(&rounds->reading, &data);
+	return post(rounds->recorder, PAYLOAD_TOUCHES, &data);
 }
 
-static uint64_t setting_cost(const struct rounds *rounds)
+static int start(void *state, struct buffer *out)
 {
-	bool clears_all = touch_scan_method(rounds->scan) == TOUCH_CLEAR_REFS;
+	struct rounds *rounds = state;
+	struct recorder *recorder = rounds->recorder;
+	int ret = memory_speed_scan(&rounds->speed, &recorder->host.machine, recorder->host.root);
 
-	return clears_all ? rounds->touched_bytes / MIB * SETTING_NS_PER_MIB : 0;
+	rounds->traces_reads = rounds->traces_reads && file_reads_start(&rounds->reads);
+	ret = ret ? ret : sample_tap_init(&rounds->tap, recorder);
+	return ret ? ret : post_speed(rounds);
 }
 
-/* A round near the end would cost as much as any, and replace the long spans with short ones. */
-static bool may_begin_round(const struct rounds *rounds)
+static int take_sample(void *state, const struct sample *sample, struct buffer *out)
 {
+	struct rounds *rounds = state;
+
+	return rounds->traces_reads ? file_reads_take_sample(&rounds->reads, sample) : 0;
+}
+
+static int take_record(void *state, const struct record *record, const struct origin *origin,
+		       struct buffer *out)
+{
+	struct rounds *rounds = state;
+	struct task_record task;
+
+	if (!rounds->traces_reads || record->type != PERF_RECORD_FORK ||
+	    !task_record_decode(&task, record))
+		return 0;
+	return file_reads_take_fork(&rounds->reads, task.parent_pid, task.pid);
+}
+
+static int keep_wait(void *state, const struct tapped_sample *sample)
+{
+	struct rounds *rounds = state;
+
+	if (sample->measurement->access == ACCESS_WAITS)
+		rounds->waits[rounds->wait_count++ % WAITS_KEPT] =
+			(struct waited_frame){ sample->frame, sample->pid };
+	return 0;
+}
+
+static int end_batch(void *state, struct buffer *batch)
+{
+	struct rounds *rounds = state;
+
+	pthread_mutex_lock(&rounds->lock);
+	sample_tap_read(&rounds->tap, batch, false, keep_wait, rounds);
+	pthread_mutex_unlock(&rounds->lock);
+	return 0;
+}
+
+/* A program is one service, by the name of its first process. */
+static int list_program(struct rounds *rounds)
+{
+	const struct target *target = &rounds->recorder->target;
+	const struct target_options *options = target->options;
+	struct cgroup_service *service = rounds->services.items;
+	struct process_stat stat = { 0 };
+	char name[NAME_MAX + 1];
+
+	if (!rounds->services.count) {
+		int pid = options->pids.count ? options->pids.items[0] : target->pids.items[0];
+
+		sysroot_read_line(target->root, name, sizeof(name), "/proc/%d/comm", pid);
+		if (target_options_kind(options) == TARGET_COMMAND)
+			string_copy(name, sizeof(name), basename(options->command[0]));
+		service = cgroup_services_add(&rounds->services, *name ? name : "workload");
+		if (!service)
+			return -ENOMEM;
+		process_stat_read(&stat, target->root, pid);
+		service->started = stat.start_ticks * clock_tick_ns();
+	}
+	service->pids.count = 0;
+	return recorder_list_pids(rounds->recorder, &service->pids);
+}
+
+static int follow_target(struct rounds *rounds)
+{
+	const struct target *target = &rounds->recorder->target;
+	int ret = 0;
+
+	if (target_is_tasks(target)) {
+		ret = list_program(rounds);
+	} else {
+		cgroup_services_free(&rounds->services);
+		if (target->kind != TARGET_CGROUP)
+			ret = cgroup_list_services(target->root, NULL, true, &rounds->services);
+		vec_foreach(folder, &target->cgroups)
+			ret = ret ? ret
+				  : cgroup_list_services(target->root, folder->path,
+							 target->cgroups.count == 1,
+							 &rounds->services);
+	}
+	return ret ? ret : touch_scan_follow(rounds->scan, &rounds->services);
+}
+
+static int begin_round(struct rounds *rounds)
+{
+	struct recorder *recorder = rounds->recorder;
+	uint64_t max_pause = recorder->options->max_pause_ns;
+	struct waited_frame waits[WAITS_KEPT];
+	struct round_request request = { max_pause ? max_pause : TOUCH_PAUSE_DEFAULT,
+					 rounds->traces_reads ? &rounds->reads : NULL, waits };
+	struct round_limits limits = { 0 };
+	int ret = follow_target(rounds);
+
+	pthread_mutex_lock(&rounds->lock);
+	memcpy(waits, rounds->waits, sizeof(waits));
+	request.wait_count = MIN_OF(rounds->wait_count, WAITS_KEPT);
+	pthread_mutex_unlock(&rounds->lock);
+	ret = ret ? ret : touch_scan_begin_round(rounds->scan, &request, &limits);
+	if (limits.memory_is_short)
+		recorder_note(
+			recorder, NOTE_WARNING, "memory_pressure",
+			"Memory was short, and on a kernel without page_idle, measuring would have made pages in use look old to reclaim. So only samples tell of their use, and the answer may be far higher than it need be. Measure with more memory, or a higher limit.");
+	if (limits.pause_ns && !rounds->count)
+		recorder_note(
+			recorder, NOTE_WARNING, "pause_too_long",
+			"On a kernel without page_idle, measuring the working set would have stopped a process's faults for up to %s. So only samples tell of its use, and the answer may be far higher than it need be. --max-pause %.0fms allows that pause.",
+			format_duration(limits.pause_ns).text,
+			1.1 * (double)limits.pause_ns / NS_PER_MS);
+	return ret;
+}
+
+static int take_reading(struct rounds *rounds, struct totals *totals)
+{
+	int ret = follow_target(rounds);
+
+	ret = ret ? ret : touch_scan_read(rounds->scan, &rounds->reading);
+	rounds->bits_set = 0;
+	vec_foreach(mapping, &rounds->reading.mappings) {
+		double part =
+			(double)mapping->own_bytes / (double)MAX_OF(mapping->resident_bytes, 1);
+
+		totals->held += (double)mapping->own_bytes;
+		totals->touched += part * (double)mapping->touched_bytes;
+		if (rounds->reading.method == TOUCH_CLEAR_REFS && !(mapping->flags & TOUCH_CACHE))
+			rounds->bits_set += mapping->visits;
+	}
+	return ret ? ret : post_reading(rounds);
+}
+
+static bool can_afford_round(const struct rounds *rounds, uint64_t parts)
+{
+	uint64_t allowed = FREE_CPU_TIME + (monotonic_ns() - rounds->started) / parts;
+
+	return thread_cpu_ns() <= allowed &&
+	       (rounds->bits_set_before + rounds->bits_set) * rounds->speed.bit_setting_ns <=
+		       allowed;
+}
+
+/* In a steady workload, ever fewer pages are new. More than before means a new phase. */
+static bool has_jumped(const struct totals *history)
+{
+	double before = (history[1].touched - history[0].touched) /
+			(double)(history[1].span_ns - history[0].span_ns);
+	double added = history[2].touched - history[1].touched;
+
+	return added > history[2].held / 20 + MIB && history[1].span_ns &&
+	       added > 2 * before * (double)(history[2].span_ns - history[1].span_ns);
+}
+
+static bool round_is_over(const struct rounds *rounds, const struct totals *history, bool is_stale)
+{
+	uint64_t elapsed = monotonic_ns() - rounds->started, span = history[2].span_ns;
 	uint64_t duration = rounds->recorder->options->target.duration_ns;
-	uint64_t elapsed = monotonic_ns() - rounds->started;
-	uint64_t cost = thread_cpu_ns() + rounds->target_cost + setting_cost(rounds);
-	uint64_t free_time = rounds->reading.round ? 0 : FREE_CPU_TIME;
+	uint64_t length =
+		MIN_OF(MAX_OF(elapsed - MIN_OF(elapsed, span), LONG_ROUND_MIN), LONG_ROUND_MAX);
 
-	return (cost - MIN_OF(cost, free_time)) * REST_FACTOR <= elapsed &&
-	       (!duration || elapsed < duration / 4 * 3);
+	if (duration && duration - MIN_OF(duration, elapsed) < SHORT_ROUND / 2)
+		return false;
+	if (is_stale)
+		return can_afford_round(rounds, COST_PARTS / 2);
+	if (rounds->count % 2 == 0 || history[2].touched >= 0.95 * history[2].held)
+		length = SHORT_ROUND;
+	return span >= length && can_afford_round(rounds, COST_PARTS);
 }
 
-/* Short rounds catch a program's changing phases, and long ones the pages that it seldom uses. */
-static uint64_t round_length(uint32_t round)
+/* Reads wait in the rings, which are otherwise drained only a few times a second. */
+static bool sleep_until(struct rounds *rounds, uint64_t time)
 {
-	static const uint64_t seconds[] = { 1, 16, 4, 64 };
-
-	return seconds[round < ARRAY_SIZE(seconds) ? round : 2 + round % 2] * NS_PER_SEC;
+	if (!recorder_sleep(rounds->recorder, time - MIN_OF(time, monotonic_ns() + DRAIN_LAG)))
+		return false;
+	if (rounds->traces_reads && file_reads_are_coming(&rounds->reads))
+		__atomic_store_n(&rounds->recorder->hurry_until, time + DRAIN_LAG / 2,
+				 __ATOMIC_RELAXED);
+	return recorder_sleep(rounds->recorder, time - MIN_OF(time, monotonic_ns()));
 }
 
-/* Returns 1 if the recording goes on. */
+/* Returns 1 if the recording goes on. Steps are jittered, so as not to follow a program's cycle. */
 static int run_round(struct rounds *rounds)
 {
-	/* Where spans grow fourfold, every other round reads between those of the one before. */
-	uint64_t next = FIRST_SPAN << rounds->reading.round % 2;
-	uint64_t before = monotonic_ns(), cleared, span = 0;
-	int ret = touch_scan_clear(rounds->scan, &rounds->pids);
-	bool goes_on = true;
+	struct totals history[3] = { 0 };
+	uint64_t next = FIRST_SPAN, rest_parts = 1, began;
+	bool goes_on = true, is_stale = false;
+	int ret = begin_round(rounds);
 
-	cleared = (before + monotonic_ns()) / 2;
-	while (!ret && goes_on) {
-		uint64_t now = monotonic_ns() - cleared, cpu_time = thread_cpu_ns();
+	for (began = monotonic_ns(); !ret && goes_on;) {
+		uint64_t cost = thread_cpu_ns(), step;
 
-		goes_on = recorder_sleep(rounds->recorder, next - MIN_OF(next, now));
-		now = monotonic_ns() - cleared;
-		if (goes_on || now > span + span / 4)
-			ret = take_reading(rounds);
-		span = now;
-		if (next >= round_length(rounds->reading.round) && may_begin_round(rounds))
+		goes_on = sleep_until(rounds, began + next);
+		if (rounds->traces_reads && file_reads_are_overrun(&rounds->reads))
 			break;
-		next *= thread_cpu_ns() - cpu_time > DEAR_READING ? 4 : 2;
-		while (next < monotonic_ns() - cleared + span / 2)
-			next *= 2;
+		memmove(history, history + 1, 2 * sizeof(*history));
+		history[2] = (struct totals){ monotonic_ns() - began };
+		ret = take_reading(rounds, &history[2]);
+		cost = thread_cpu_ns() - cost;
+		is_stale |= has_jumped(history);
+		if (goes_on && round_is_over(rounds, history, is_stale))
+			break;
+		step = MIN_OF(history[2].span_ns,
+			      STEP * 3 / 4 + hash_mix(began + next) % (STEP / 2));
+		rest_parts = MIN_OF(4 * rest_parts, COST_PARTS);
+		next = history[2].span_ns +
+		       MAX_OF(step, (cost - MIN_OF(cost, CHEAP_READING)) * rest_parts);
 	}
-	rounds->target_cost += setting_cost(rounds);
-	rounds->reading.round++;
+	rounds->bits_set_before += rounds->bits_set;
 	return ret ? ret : goes_on;
 }
 
-static bool must_keep_off(const struct rounds *rounds)
-{
-	if (touch_scan_method(rounds->scan) != TOUCH_CLEAR_REFS ||
-	    !memory_is_under_pressure(rounds->recorder->host.root, &rounds->pids))
-		return false;
-	recorder_note(
-		rounds->recorder, NOTE_WARNING, "memory_pressure",
-		"The working set was not measured while memory was short: this kernel has no page_idle, and clear_refs would make pages in use look old to reclaim.");
-	return true;
-}
-
-/* The samples are worth having alone, so a failure here only leaves a note. */
 static int run(void *state, struct error *err)
 {
 	struct rounds *rounds = state;
+	struct buffer pages = { 0 };
+	uint64_t span = 0;
 	int ret = recorder_sleep(rounds->recorder, HEAD_START);
 
-	rounds->started = monotonic_ns();
-	while (ret > 0 && !(ret = list_target(rounds)))
-		ret = must_keep_off(rounds) ? recorder_sleep(rounds->recorder, PRESSURE_PAUSE)
-					    : run_round(rounds);
-	if (ret == -EACCES)
-		recorder_note(
-			rounds->recorder, NOTE_WARNING, "working_set_denied",
-			"The working set was not measured, since the target's accessed bits could not be cleared. Run as root, or add CAP_DAC_OVERRIDE.");
-	return ret == -ENOMEM ? ret : 0;
+	for (rounds->started = monotonic_ns(); ret > 0; rounds->count++) {
+		ret = run_round(rounds);
+		if (rounds->count % 2 || !ret)
+			touch_scan_list_pages(rounds->scan, &pages);
+		if (post(rounds->recorder, PAYLOAD_WATCHED_PAGES, &pages))
+			return -ENOMEM;
+		if (!rounds->speed.disk_read_ns &&
+		    touch_scan_probe_disk(rounds->scan, &rounds->speed) && post_speed(rounds))
+			return -ENOMEM;
+	}
+	while (!ret && rounds->count &&
+	       (ret = touch_scan_read_long(rounds->scan, &rounds->reading, &span)) > 0)
+		ret = post_reading(rounds);
+	return ret;
 }
 
 static void free_rounds(void *state)
 {
 	struct rounds *rounds = state;
 
-	touch_scan_free(rounds->scan);
-	vec_free(&rounds->pids);
+	memory_speed_free(&rounds->speed);
+	file_reads_free(&rounds->reads);
+	events_free(&rounds->tap.events);
+	cgroup_services_free(&rounds->services);
 	working_set_reading_free(&rounds->reading);
 	free(rounds);
 }
@@ -192,6 +355,9 @@ static void free_rounds(void *state)
 const struct recorder_job working_set_job = {
 	.prepare = prepare,
 	.start = start,
+	.sample = take_sample,
+	.record = take_record,
+	.end_batch = end_batch,
 	.run = run,
 	.free = free_rounds,
 	.run_privileges = PRIVILEGES_TOUCH_SCAN,

@@ -33,6 +33,8 @@ struct recorder {
 	struct event_list *counters;	  /* a job's own events on the target, if it has any */
 	struct event_list stall_counters; /* likewise; empty unless they fit beside the events */
 
+	struct touch_scan *touch_scan; /* for a plan; it lasts from one file to the next */
+
 	struct recorder_private *private;
 };
 
@@ -100,6 +102,12 @@ void recorder_note(struct recorder *recorder, enum note_level level, const char 
 /* Returns false, early, once the recording is ending. With 0 it only asks. */
 bool recorder_sleep(struct recorder *recorder, uint64_t ns);
 
+/* A new descriptor of the file so far, or a negative errno. */
+int recorder_reopen_file(const struct recorder *recorder);
+/* Sets some words for the progress line, and ends the recording if @is_enough. */
+#define RECORDER_STATUS_SIZE 80
+void recorder_set_status(struct recorder *recorder, const char *status, bool is_enough);
+
 /* These too may be called from any thread, from start() on. They return 0 or -ENOMEM. */
 /* Adds the processes that a command, -p or a cgroup has now. A few may just have ended. */
 int recorder_list_pids(struct recorder *recorder, struct idlist *pids);
@@ -120,4 +128,5 @@ uint64_t recorder_tracking_id(const struct recorder *recorder);
 extern const struct recorder_job sample_rate_job, guest_time_job, map_changes_job,
 	kernel_symbols_job, timer_job, kmem_job, mapping_storms_job, remap_job, allocations_job,
 	page_cache_job, tracing_data_job, processes_job, members_job, cgroup_job, cgroup_names_job,
-	cpu_time_job, event_totals_job, residency_job, stalls_job, tiering_job, working_set_job;
+	cpu_time_job, event_totals_job, residency_job, stalls_job, tiering_job, working_set_job,
+	review_job, tick_rate_job;

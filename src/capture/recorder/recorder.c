@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "base/units.h"
+#include "capture/touch/touch_scan.h"
 #include "machine/map/memory_map.h"
 #include "machine/proc/namespaces.h"
 #include "machine/privilege.h"
@@ -26,6 +27,12 @@ static void show_progress(struct recorder *recorder)
 		 format_count(recorder->samples).text,
 		 format_count(losses_total(&private->losses)).text,
 		 format_size(write_queue_progress(&private->queue).written).text);
+	pthread_mutex_lock(&private->lock);
+	if (*private->status)
+		snprintf(text, sizeof(text), "watching for %s: %s",
+			 format_duration(monotonic_ns() - recorder->target.started).text,
+			 private->status);
+	pthread_mutex_unlock(&private->lock);
 	progress_show(&recorder->options->progress, text);
 }
 
@@ -59,7 +66,7 @@ static int record_until_over(struct recorder *recorder)
 	while (!ret &&
 	       target_wait(&recorder->target, private->rings.poll_fd,
 			   next_pass(recorder, written)) &&
-	       !jobs_have_failed(recorder)) {
+	       !jobs_end_it(recorder)) {
 		recorder_end_long_round(recorder);
 		ret = recorder_drain(recorder);
 		if (!ret && is_worth_writing(recorder, written) &&
@@ -208,6 +215,7 @@ struct recorder_run {
 	struct record_result *result;
 	struct target target;
 	struct series series;
+	struct touch_scan *touch_scan;
 	enum end_reason end_reason; /* of the last file */
 };
 
@@ -237,6 +245,7 @@ static int record_one_file(struct recorder_run *run, struct error *err)
 		.features = &private.writer.features,
 		.ring_bytes = RING_BYTES,
 		.err = err,
+		.touch_scan = run->touch_scan,
 		.private = &private,
 	};
 	int ret;
@@ -301,6 +310,9 @@ int recorder_run(const struct record_options *options, const struct sysroot *roo
 	int ret;
 
 	*result = (struct record_result){ .fd = -1 };
+	run.touch_scan = options->touch_scan;
+	if (options->for_plan && !run.touch_scan && !(run.touch_scan = touch_scan_new(root)))
+		return -ENOMEM;
 	ret = record_options_switch(options) ? record_series(&run, err)
 					     : record_one_file(&run, err);
 	if (!ret)
@@ -312,6 +324,8 @@ int recorder_run(const struct record_options *options, const struct sysroot *roo
 	target_free(&run.target); /* which takes any signal that is still pending */
 	result->interruption = run.target.interruption;
 	series_free(&run.series);
+	if (!options->touch_scan)
+		touch_scan_free(run.touch_scan);
 	return ret;
 }
 

@@ -67,7 +67,7 @@ static enum filtering filtering_of(const struct capture_event *event)
 
 	if (attr->type == PERF_TYPE_BREAKPOINT ||
 	    (attr->type == PERF_TYPE_TRACEPOINT && attr->sample_type & PERF_SAMPLE_RAW &&
-	     !event->follows_data_mappings))
+	     !event->follows_data_mappings && !event->is_enabled_by_job))
 		return FILTER_EVERYTHING;
 	return attr->freq || attr->sample_period > 1 ? FILTER_PERIODIC : FILTER_FREQUENT;
 }
@@ -151,8 +151,13 @@ static int open_on_tasks(struct recorder *recorder)
 /* The hierarchy may have no perf_event controller, and IBS before Linux 6.2 follows no cgroup. */
 static int open_on_cgroup(struct recorder *recorder)
 {
-	int ret = open_with(recorder, FILTER_NOTHING);
+	int ret = target_is_one_cgroup(&recorder->target) ? open_with(recorder, FILTER_NOTHING)
+							  : -EINVAL;
 
+	if (!target_is_one_cgroup(&recorder->target) && !recorder->may_filter)
+		return error_usage(
+			recorder->err,
+			"several cgroups are sampled on whole CPUs: run as root, and without --per-task");
 	vec_foreach(event, &recorder->events)
 		event->renewal_lock = &recorder->private->renewal_lock;
 	if (recorder->may_filter && (ret == -ENOENT || ret == -EBADF || ret == -EINVAL))
@@ -214,12 +219,13 @@ int recorder_find_members(struct recorder *recorder)
 
 int recorder_list_pids(struct recorder *recorder, struct idlist *pids)
 {
-	int ret;
-
 	if (recorder->target.kind != TARGET_CGROUP)
 		return members_list(&recorder->members, pids);
-	ret = cgroup_list_processes(recorder->host.root, recorder->target.cgroup_path, pids);
-	return ret == -ENOMEM ? ret : 0; /* it is being made anew */
+	/* One that is missing is being made anew. */
+	vec_foreach(folder, &recorder->target.cgroups)
+		if (cgroup_list_processes(recorder->host.root, folder->path, pids) == -ENOMEM)
+			return -ENOMEM;
+	return 0;
 }
 
 static int connect_descriptor(void *context, const struct descriptor *old, int fd, uint64_t id)

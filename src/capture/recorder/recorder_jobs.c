@@ -1,5 +1,6 @@
 #include "capture/recorder/recorder_private.h"
 
+#include <fcntl.h>
 #include <stdio.h>
 #include <time.h>
 
@@ -12,6 +13,7 @@ static const struct recorder_job *const all_jobs[] = {
 	&remap_job,	     &allocations_job,	&page_cache_job,  &tracing_data_job,
 	&processes_job,	     &event_totals_job, &residency_job,	  &working_set_job,
 	&cgroup_names_job,   &stalls_job,	&guest_time_job,  &tiering_job,
+	&review_job,	     &tick_rate_job,
 #ifdef HAVE_TIMER
 	&timer_job,
 #endif
@@ -136,7 +138,7 @@ static void *run_job(void *argument)
 	if (!running->result && running->recorder->target.started)
 		running->result = running->job->run(running->state, &running->err);
 	pthread_mutex_lock(&private->lock);
-	private->job_failed |= running->result < 0;
+	private->job_ends_it |= running->result < 0;
 	pthread_mutex_unlock(&private->lock);
 	return NULL;
 }
@@ -167,14 +169,14 @@ void jobs_release(struct recorder *recorder)
 	enter_phase(recorder->private, PHASE_RECORDING);
 }
 
-bool jobs_have_failed(struct recorder *recorder)
+bool jobs_end_it(struct recorder *recorder)
 {
-	bool failed;
+	bool ends;
 
 	pthread_mutex_lock(&recorder->private->lock);
-	failed = recorder->private->job_failed;
+	ends = recorder->private->job_ends_it;
 	pthread_mutex_unlock(&recorder->private->lock);
-	return failed;
+	return ends;
 }
 
 int jobs_join(struct recorder *recorder)
@@ -261,6 +263,22 @@ void recorder_note(struct recorder *recorder, enum note_level level, const char 
 	session_encode_note(level, code, text, &json);
 	recorder_post(recorder, PAYLOAD_NOTE, monotonic_ns(), &json);
 	buffer_free(&json);
+}
+
+int recorder_reopen_file(const struct recorder *recorder)
+{
+	return sysroot_open(&(struct sysroot){ 0 }, O_RDONLY, "/proc/self/fd/%d",
+			    recorder->private->result->fd);
+}
+
+void recorder_set_status(struct recorder *recorder, const char *status, bool is_enough)
+{
+	struct recorder_private *private = recorder->private;
+
+	pthread_mutex_lock(&private->lock);
+	string_copy(private->status, sizeof(private->status), status);
+	private->job_ends_it |= is_enough;
+	pthread_mutex_unlock(&private->lock);
 }
 
 uint64_t recorder_tracking_id(const struct recorder *recorder)

@@ -54,7 +54,8 @@ struct recorder_private {
 	pthread_mutex_t lock;
 	pthread_cond_t changed;
 	enum phase phase;
-	bool job_failed;
+	bool job_ends_it; /* by failing, or by having enough */
+	char status[RECORDER_STATUS_SIZE];
 	struct payload_queue urgent; /* maps, which must come before the samples that need them */
 	struct payload_queue payloads;
 	struct buffer posted_records;
@@ -108,6 +109,6 @@ void jobs_free(struct recorder *recorder);
 /* Starts the threads, which wait for jobs_release(), and gives up what is no longer needed. */
 int jobs_spawn_and_drop_privileges(struct recorder *recorder);
 void jobs_release(struct recorder *recorder);
-bool jobs_have_failed(struct recorder *recorder);
+bool jobs_end_it(struct recorder *recorder);
 /* Stops the threads, and returns the first failure among them. */
 int jobs_join(struct recorder *recorder);

@@ -4,6 +4,7 @@
 
 #include "base/units.h"
 #include "capture/scan/residency_scan.h"
+#include "capture/touch/touch_scan.h"
 
 /* A pid that is missing from the start is left to the recorder, which says so. */
 static int note_named_processes(struct watch *watch)
@@ -43,9 +44,13 @@ int watch_open_window(struct watch *watch, struct recording *recording, struct e
 	*recording = (struct recording){ 0 };
 	if (ret)
 		return ret;
+	if (watch->record->for_plan && !watch->record->touch_scan &&
+	    !(watch->record->touch_scan = touch_scan_new(watch->root)))
+		return -ENOMEM;
 	/* A scan by the recorder may outlast a window, and would be repeated in each. */
 	watch->record->no_residency = true;
 	watch->record->keep_privileges |= PRIVILEGES_RECORDING & ~PRIVILEGE(CAP_DAC_OVERRIDE);
+	watch->record->keep_privileges |= watch->record->for_plan ? PRIVILEGES_TOUCH_SCAN : 0;
 	ret = recorder_run_and_open(watch->record, watch->root, NULL, recording, &result, err);
 	if (result.interruption)
 		return -ECANCELED;
@@ -114,6 +119,7 @@ int watch_update_residency(struct watch *watch, const struct recording *recordin
 
 void watch_free(struct watch *watch)
 {
+	touch_scan_free(watch->record->touch_scan);
 	vec_free(&watch->named);
 	residency_free(&watch->residency);
 }

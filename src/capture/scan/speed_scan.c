@@ -3,24 +3,11 @@
 #include <sched.h>
 
 #include "base/units.h"
+#include "capture/scan/paging_probe.h"
 #include "capture/scan/pointer_chase.h"
 
-#define CACHE_LEVELS 8
 /* Memory that is bound to a node with less than this free could set off the OOM killer. */
 #define FREE_KIB_MIN (64 * 1024)
-
-static uint64_t largest_cache(const struct sysroot *root)
-{
-	uint64_t largest = 0, bytes;
-	char text[32];
-
-	for (int i = 0; i < CACHE_LEVELS; i++)
-		if (!sysroot_read_line(root, text, sizeof(text),
-				       "/sys/devices/system/cpu/cpu0/cache/index%d/size", i) &&
-		    !parse_size(text, &bytes))
-			largest = MAX_OF(largest, bytes);
-	return largest;
-}
 
 static bool has_room(const struct sysroot *root, int node)
 {
@@ -32,44 +19,72 @@ static bool has_room(const struct sysroot *root, int node)
 	return has;
 }
 
-static bool run_near(const struct machine *machine, const struct machine_node *node)
+/* On the CPUs of the node @home, or on all others. */
+static bool run_on(const struct machine *machine, int home, bool is_near)
 {
 	cpu_set_t cpus;
 
 	CPU_ZERO(&cpus);
 	for (size_t cpu = 0; cpu < MIN_OF(machine->cpus.count, CPU_SETSIZE); cpu++)
-		if (node->home < 0 || machine->cpus.items[cpu].node == node->home)
+		if (home < 0 ? is_near : (machine->cpus.items[cpu].node == home) == is_near)
 			CPU_SET(cpu, &cpus);
 	return !sched_setaffinity(0, sizeof(cpus), &cpus);
 }
 
-static int measure(struct memory_speed *speed, int node, int bound_to)
+static uint64_t latency_of(int node)
 {
 	struct pointer_chase chase;
-	uint64_t ns;
+	uint64_t ns = pointer_chase_init(&chase, node)
+			      ? 0
+			      : round_saturating(pointer_chase_latency(&chase));
 
-	if (pointer_chase_init(&chase, bound_to))
-		return 0;
-	ns = round_saturating(pointer_chase_latency(&chase));
 	pointer_chase_free(&chase);
-	return vec_append(&speed->nodes, (struct node_latency){ node, ns });
+	return ns;
+}
+
+static int measure_nodes(struct memory_speed *speed, const struct machine *machine,
+			 const struct sysroot *root)
+{
+	cpu_set_t before;
+	int ret = 0;
+
+	if (machine->nodes.count <= 1)
+		return vec_append(&speed->nodes,
+				  (struct node_latency){
+					  machine->nodes.count ? machine->nodes.items[0].id : 0,
+					  latency_of(CHASE_ANY_NODE) });
+	if (sched_getaffinity(0, sizeof(before), &before))
+		return 0;
+	vec_foreach(node, &machine->nodes) {
+		struct node_latency latency = { node->id };
+
+		if (ret || !has_room(root, node->id))
+			continue;
+		latency.ns = run_on(machine, node->home, true) ? latency_of(node->id) : 0;
+		latency.remote_ns = run_on(machine, node->home, false) ? latency_of(node->id) : 0;
+		ret = vec_append(&speed->nodes, latency);
+	}
+	sched_setaffinity(0, sizeof(before), &before);
+	return ret;
+}
+
+static uint64_t kib_of(const struct buffer *meminfo, const char *label)
+{
+	return (uint64_t)MAX_OF(labelled_number(buffer_string(meminfo), label), 0) * KIB;
 }
 
 int memory_speed_scan(struct memory_speed *speed, const struct machine *machine,
 		      const struct sysroot *root)
 {
-	cpu_set_t before;
-	int ret = 0;
+	struct buffer meminfo = { 0 };
+	int ret = measure_nodes(speed, machine, root);
 
-	speed->cache_bytes = largest_cache(root);
-	if (machine->nodes.count <= 1)
-		return measure(speed, machine->nodes.count ? machine->nodes.items[0].id : 0,
-			       CHASE_ANY_NODE);
-	if (sched_getaffinity(0, sizeof(before), &before))
-		return 0;
-	vec_foreach(node, &machine->nodes)
-		if (!ret && has_room(root, node->id) && run_near(machine, node))
-			ret = measure(speed, node->id, node->id);
-	sched_setaffinity(0, sizeof(before), &before);
+	sysroot_read(root, &meminfo, "/proc/meminfo");
+	speed->swap_bytes = kib_of(&meminfo, "SwapTotal");
+	speed->zswap_bytes = kib_of(&meminfo, "Zswap:");
+	speed->zswapped_bytes = kib_of(&meminfo, "Zswapped");
+	if (!ret && kib_of(&meminfo, "MemAvailable") >= 4 * PAGING_PROBE_BYTES)
+		ret = paging_probe(speed);
+	buffer_free(&meminfo);
 	return ret;
 }

@@ -48,7 +48,8 @@ void cpu_account_init(struct cpu_account *account, const struct target *target)
 		.target = target,
 		.by_process = target_is_tasks(target) ||
 			      (target->kind == TARGET_CGROUP &&
-			       cgroup_cpu_time(target->root, target->cgroup_path) < 0),
+			       (!target_is_one_cgroup(target) ||
+				cgroup_cpu_time(target->root, target->cgroup_path) < 0)),
 		.processes = HASH_INIT(struct charged_process, sizeof(uint64_t)),
 	};
 }

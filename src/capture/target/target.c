@@ -28,6 +28,10 @@ static int check_options(const struct target_options *options, struct error *err
 	if (options->tids.count && (options->pids.count || options->all_cpus || options->cgroup))
 		return error_usage(err,
 				   "-t cannot be combined with -p, -a or -G: choose one target");
+	if (options->more_cgroups.count && !options->takes_many_cgroups)
+		return error_usage(
+			err,
+			"one cgroup applies to all events: run memtype once for each cgroup, or record several with --plan");
 	if (options->tree && !options->pids.count)
 		return error_usage(
 			err,
@@ -143,12 +147,22 @@ int target_find_new_tasks(struct target *target)
 	return ret ? ret : has_new;
 }
 
+static int find_cgroup(struct target *target, const char *name, struct error *err)
+{
+	struct cgroup_folder *folder = vec_push(&target->cgroups);
+
+	return folder ? cgroup_find(target->root, name, folder->path, err) : -ENOMEM;
+}
+
 static int open_cgroup(struct target *target, struct error *err)
 {
-	int ret = cgroup_find(target->root, target->options->cgroup, target->cgroup_path, err);
+	int ret = find_cgroup(target, target->options->cgroup, err);
 
+	vec_foreach(name, &target->options->more_cgroups)
+		ret = ret ? ret : find_cgroup(target, *name, err);
 	if (ret)
 		return ret;
+	target->cgroup_path = target->cgroups.items[0].path;
 	target->cgroup_fd =
 		sysroot_open(target->root, O_RDONLY | O_DIRECTORY, "%s", target->cgroup_path);
 	if (target->cgroup_fd < 0)
@@ -228,6 +242,7 @@ void target_free(struct target *target)
 	vec_free(&target->cpus);
 	vec_free(&target->pids);
 	vec_free(&target->threads);
+	vec_free(&target->cgroups);
 }
 
 /* Our own options are left out too, since some, such as --pre, take a command line. */
@@ -249,6 +264,7 @@ void target_options_free(struct target_options *options)
 	vec_free(&options->cpus);
 	vec_free(&options->pids);
 	vec_free(&options->tids);
+	vec_free(&options->more_cgroups);
 }
 
 void target_describe(const struct target *target, char *text, size_t size)
@@ -267,6 +283,8 @@ void target_describe(const struct target *target, char *text, size_t size)
 		idlist_format(target->kind == TARGET_PROCESSES ? &target->options->pids
 							       : &target->cpus,
 			      &words);
+	vec_foreach(name, &target->options->more_cgroups)
+		buffer_printf(&words, ",%s", *name);
 	string_copy(text, size, buffer_string(&words));
 	buffer_free(&words);
 }

@@ -144,13 +144,14 @@ int export_write(struct cli *cli, const struct export_options *options, struct m
 	return ret;
 }
 
-void export_say_caveats(struct cli *cli, const struct model *model)
+void export_say_caveats(struct cli *cli, const struct metrics *metrics)
 {
+	const struct model *model = metrics->model;
 	const struct recording *recording = model->recording;
 	const struct measurement *measurement = &recording->measurements.items[0];
 	struct notes notes = { 0 };
 
-	notes_add_all(&notes, &model->notes);
+	notes_add_all(&notes, metrics->has_plan ? &metrics->plan.notes : &model->notes);
 	if (recording->measurements.count > 1)
 		notes_add(&notes, NOTE_INFO, "first_measurement_only",
 			  "Only the first measurement, %s, is exported.", measurement->name);
@@ -169,16 +170,15 @@ static int export_recording(struct cli *cli, const struct export_options *option
 	struct model model;
 	int ret = model_init(&model, recording, (struct time_span){ 0 });
 
-	ret = ret ? ret : metrics_init(&metrics, &model, &options->metrics);
 	ret = ret ? ret : model_add(&model, (struct consumer){ .needs = NEEDS_RESIDENCY });
-	ret = ret ? ret : input_replay(cli, &model);
+	ret = ret ? ret : metrics_replay(&metrics, cli, &model, &options->metrics);
 	ret = ret ? ret
 		  : metrics_add_memory(&metrics, residency_history_counters(&model.residency));
 	snapshot = options->record.no_residency ? NULL : residency_history_last(&model.residency);
 	ret = ret || !snapshot ? ret : metrics_add_resident(&metrics, snapshot);
 	ret = ret ? ret : export_write(cli, options, &metrics);
 	if (!ret)
-		export_say_caveats(cli, &model);
+		export_say_caveats(cli, &metrics);
 	metrics_free(&metrics);
 	model_free(&model);
 	return ret ? ret : input_exit_code(recording);

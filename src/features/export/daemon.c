@@ -64,8 +64,7 @@ static int export_window(struct exporter *exporter, struct recording *recording)
 	struct model model;
 	int ret = model_init(&model, recording, (struct time_span){ 0 });
 
-	ret = ret ? ret : metrics_init(&metrics, &model, &options->metrics);
-	ret = ret ? ret : input_replay(cli, &model);
+	ret = ret ? ret : metrics_replay(&metrics, cli, &model, &options->metrics);
 	ret = ret ? ret
 		  : capacity_read(&capacity, &cli->root, &recording->machine,
 				  recording_map(recording, UINT64_MAX), &cli->err);
@@ -77,7 +76,7 @@ static int export_window(struct exporter *exporter, struct recording *recording)
 		ret = add_resident(exporter, &metrics);
 	ret = ret ? ret : export_write(cli, options, &metrics);
 	if (!ret && !exporter->windows++)
-		export_say_caveats(cli, &model);
+		export_say_caveats(cli, &metrics);
 	capacity_free(&capacity);
 	metrics_free(&metrics);
 	model_free(&model);

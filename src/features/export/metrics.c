@@ -41,13 +41,13 @@ static struct metrics_group *cgroup_of(struct metrics *metrics, const struct sam
 }
 
 static int add_to_group(struct metrics *metrics, struct metrics_group *group,
-			const struct hot_sample *sample, bool is_ranked)
+			const struct page_sample *sample, bool is_ranked)
 {
 	size_t pages = group->pages.pages.count;
 
 	group->samples[sample->tag]++;
 	group->weights[sample->tag] += (double)sample->weight;
-	if (is_ranked && hot_set_add(&group->pages, sample))
+	if (is_ranked && page_table_add(&group->pages, sample))
 		return -ENOMEM;
 	metrics->pages += group->pages.pages.count - pages;
 	return 0;
@@ -57,7 +57,7 @@ static int add_sample(void *state, const struct resolved_sample *sample)
 {
 	struct metrics *metrics = state;
 	const struct recording *recording = metrics->recording;
-	struct hot_sample page = { .time = sample->time, .weight = sample->period };
+	struct page_sample page = { .time = sample->time, .weight = sample->period };
 	struct metrics_group *cgroup;
 	bool is_ranked;
 	int type;
@@ -85,14 +85,15 @@ static int add_sample(void *state, const struct resolved_sample *sample)
 		      : -ENOMEM;
 }
 
-int metrics_init(struct metrics *metrics, struct model *model,
-		 const struct metrics_options *options)
+static int metrics_init(struct metrics *metrics, struct model *model,
+			const struct metrics_options *options)
 {
 	const struct recording *recording = model->recording;
 	const struct session *session = &recording->session;
 
 	*metrics = (struct metrics){
 		.options = *options,
+		.request = PLAN_REQUEST_INIT,
 		.scope = session->target ? target_kind_name(session->target) : "unknown",
 		.measurement = recording->measurements.items[0],
 		.model = model,
@@ -102,8 +103,6 @@ int metrics_init(struct metrics *metrics, struct model *model,
 	};
 	if (model_add(model,
 		      (struct consumer){ metrics, .resolved = add_sample, .needs = NEEDS_MAPPING }))
-		return -ENOMEM;
-	if (options->with_plan && sizing_begin(&metrics->evidence, model))
 		return -ENOMEM;
 	/* Installed types get their labels first, in case there are more types than labels. */
 	vec_foreach(segment, &recording_map(recording, 0)->segments)
@@ -117,40 +116,54 @@ int metrics_init(struct metrics *metrics, struct model *model,
 	return describe_event(metrics);
 }
 
-/* A granule's pages that were never sampled are taken to lie where its sampled ones do. */
-static void split_by_type(struct metrics_hot_set *hot, const struct hot_answer *answer)
+/* A window that is too thin for a plan still has its other figures. */
+int metrics_replay(struct metrics *metrics, struct cli *cli, struct model *model,
+		   const struct metrics_options *options)
 {
-	struct hot_part parts[METRICS_TYPES] = { 0 };
-	double all = 0, so_far = 0, given = 0;
+	int ret = metrics_init(metrics, model, options);
 
-	hot_curve_place(&answer->curve, answer->point.bytes, parts);
+	if (ret || !options->with_plan || metrics->measurement.access == ACCESS_FAULTS)
+		return ret ? ret : input_replay(cli, model);
+	metrics->request.slowdown = PLAN_SLOWDOWN_DEFAULT;
+	ret = plan_make(&metrics->plan, cli, &metrics->request, model);
+	metrics->has_plan = !ret;
+	if (ret == -ENODATA)
+		cli->err = (struct error){ 0 };
+	return ret == -ENODATA ? 0 : ret;
+}
+
+/* A granule's pages that were never sampled are taken to lie where its sampled ones do. */
+static void split_by_type(struct metrics_hot_set *hot, const struct hot_set *set, double share)
+{
+	struct hot_point point = hot_set_at(set, hot_set_size(set, share, false));
+	double parts[METRICS_TYPES] = { 0 }, all = 0, so_far = 0, given = 0;
+
+	hot_set_place(set, point, parts);
 	for (size_t type = 0; type < METRICS_TYPES; type++)
-		all += parts[type].hot_bytes;
+		all += parts[type];
 	for (size_t type = 0; all > 0 && type < METRICS_TYPES; type++) {
-		so_far += parts[type].hot_bytes;
-		hot->bytes[type] = round(so_far / all * (double)answer->point.bytes) - given;
+		so_far += parts[type];
+		hot->bytes[type] = round(so_far / all * (double)point.bytes) - given;
 		given += hot->bytes[type];
 	}
 	hot->is_known = all > 0;
-	hot->drifting = answer->curve.drifting;
+	hot->drifting = set->drifting;
 }
 
 static int size_hot_sets(const struct metrics *metrics, struct metrics_group *group)
 {
-	int ret = hot_set_finish(&group->pages);
+	struct error ignored;
+	struct hot_set set;
+	int ret;
 
-	for (size_t i = 0; !ret && i < METRICS_CAPTURES; i++) {
-		struct hot_question question = { .share = metrics_captures[i],
-						 .page_size =
-							 metrics->recording->machine.page_size };
-		struct hot_answer answer;
-
-		ret = hot_set_answer(&group->pages, &question, &answer);
-		if (!ret && answer.verdict == HOT_ANSWERED)
-			split_by_type(&group->hot[i], &answer);
-		hot_curve_free(&answer.curve);
-	}
-	hot_set_free(&group->pages);
+	page_table_finish(&group->pages);
+	ret = hot_set_make(&set, page_table_groups(&group->pages, 0, 1),
+			   MAX_OF(metrics->recording->machine.page_size, SMALL_PAGE_BYTES), 0);
+	for (size_t i = 0; !ret && i < METRICS_CAPTURES; i++)
+		if (hot_set_can_tell(&set, 0, metrics_captures[i], &ignored))
+			split_by_type(&group->hot[i], &set, metrics_captures[i]);
+	hot_set_free(&set);
+	page_table_free(&group->pages);
 	return ret;
 }
 
@@ -168,11 +181,6 @@ int metrics_finish(struct metrics *metrics)
 	metrics->lost = losses_total(&recording->losses);
 	metrics->throttles = recording->losses.throttles;
 	metrics->observed = unseen.is_known ? 1 - unseen.share : NAN;
-	if (!ret && metrics->evidence)
-		ret = sizing_finish(&metrics->sizing, metrics->evidence);
-	if (!ret && metrics->sizing.has_curve)
-		metrics->dram_needed =
-			sizing_dram_for(&metrics->sizing, NEED_ESTIMATE, SIZING_SLOWDOWN_DEFAULT);
 	ret = ret ? ret : size_hot_sets(metrics, &metrics->all);
 	vec_foreach(cgroup, &metrics->cgroups)
 		ret = ret ? ret : size_hot_sets(metrics, *cgroup);
@@ -184,9 +192,8 @@ void metrics_free(struct metrics *metrics)
 	vec_foreach(cgroup, &metrics->cgroups)
 		metrics_group_free(*cgroup);
 	vec_free(&metrics->cgroups);
-	hot_set_free(&metrics->all.pages);
-	sizing_free(&metrics->sizing);
-	sizing_evidence_free(metrics->evidence);
+	page_table_free(&metrics->all.pages);
+	plan_free(&metrics->plan);
 	hash_free(&metrics->cgroups_by_id);
 	hash_free(&metrics->cgroups_by_name);
 	vec_free(&metrics->type_indexes);

@@ -2,13 +2,12 @@
  * What "export" publishes of one window of sampling. Its size has a bound whatever the machine
  * runs: types and cgroups past a limit are counted together as METRICS_OTHER.
  *
- * Call metrics_init(), replay the model, add what is known of the
- * machine's memory, and call metrics_finish(). Functions return 0 or -ENOMEM.
+ * Call metrics_replay(), add what is known of the machine's memory, and call metrics_finish().
+ * Functions return 0 or -ENOMEM.
  */
 #pragma once
 
-#include "features/plan/hot_set/hot_set.h"
-#include "features/plan/sizing/sizing.h"
+#include "features/plan/plan.h"
 #include "machine/meminfo/capacity.h"
 #include "model/model.h"
 #include "recording/payloads/residency.h"
@@ -40,7 +39,7 @@ struct metrics_group {
 	bool has_charges;
 	struct metrics_hot_set hot[METRICS_CAPTURES];
 
-	struct hot_set pages;
+	struct page_table pages;
 	bool is_top;
 };
 
@@ -81,15 +80,15 @@ struct metrics {
 	bool has_uses, has_resident;
 	uint64_t resident_age_ns;
 
-	struct sizing sizing; /* empty unless a plan was asked for */
-	uint64_t dram_needed; /* at plan's default slowdown, if the sizing has a curve */
+	struct plan_request request;
+	struct plan plan;
+	bool has_plan;
 
 	struct metrics_group all;
 	VEC(struct metrics_group *) cgroups; /* once finished: the top ones by name, and the rest */
 
 	const struct model *model;
 	const struct recording *recording;
-	struct sizing_evidence *evidence;
 	struct names names;
 	struct hash cgroups_by_id, cgroups_by_name;
 	VEC(uint8_t) type_indexes; /* for each of the recording's types: its index plus 1, or 0 */
@@ -101,8 +100,8 @@ struct metrics {
  * Only the first measurement of the recording is used. The caller calls metrics_free() even on
  * failure. @metrics must not move.
  */
-int metrics_init(struct metrics *metrics, struct model *model,
-		 const struct metrics_options *options);
+int metrics_replay(struct metrics *metrics, struct cli *cli, struct model *model,
+		   const struct metrics_options *options);
 
 /* After the replay. Types are those of the recording's last map; @stats may be NULL. */
 int metrics_add_memory(struct metrics *metrics, const struct memory_stats *stats);

@@ -145,7 +145,7 @@ static void merge(struct metrics_group *into, const struct metrics_group *from)
 
 void metrics_group_free(struct metrics_group *group)
 {
-	hot_set_free(&group->pages);
+	page_table_free(&group->pages);
 	free(group);
 }
 

@@ -253,37 +253,38 @@ static void write_working_set(struct metrics_view *view)
 
 	metric_begin(&view->writer, "memtype_working_set_bytes",
 		     "What the target read or wrote within a span of about so many seconds.");
-	vec_foreach(point, &view->metrics->sizing.working_set) {
-		double span = exp2(round(log2(seconds(point->span_ns))));
+	vec_foreach(point, &view->metrics->plan.detail.working_set) {
+		double span = exp2(round(log2(point->seconds)));
 		struct short_text label;
 
 		if (span < 1 || span <= last)
 			continue;
 		snprintf(label.text, sizeof(label.text), "%.0f", last = span);
 		metric_series(&view->writer, METRIC_LABELS({ "span", label.text }), NULL,
-			      (double)point->bytes);
+			      round(point->bytes));
 	}
 }
 
 static void write_sizing(struct metrics_view *view)
 {
-	const struct sizing *sizing = &view->metrics->sizing;
+	const struct plan *plan = &view->metrics->plan;
+	bool is_known = view->metrics->has_plan;
 	struct short_text limit, factor;
 
-	snprintf(limit.text, sizeof(limit.text), "%g", SIZING_SLOWDOWN_DEFAULT);
-	snprintf(factor.text, sizeof(factor.text), "%.1f", sizing->latencies.factor);
+	snprintf(limit.text, sizeof(limit.text), "%g", PLAN_SLOWDOWN_DEFAULT);
+	snprintf(factor.text, sizeof(factor.text), "%.1f", is_known ? plan_tier(plan)->factor : 0);
 	write_working_set(view);
 	write_single(view, "memtype_memory_wait_ratio",
 		     "The share of the target's CPU time that it spent waiting for memory.", NULL,
-		     sizing->wait_share);
+		     is_known ? plan->total.wait_share : NAN);
 	write_single(view, "memtype_dram_needed_known",
 		     "1 if the window has enough evidence to tell the DRAM needed, else 0.", NULL,
-		     sizing->has_curve);
+		     is_known);
 	write_single(
 		view, "memtype_dram_needed_bytes",
 		"The DRAM that keeps the target within the slowdown, if the rest of its memory is slower by the factor.",
 		METRIC_LABELS({ "slowdown", limit.text }, { "factor", factor.text }),
-		sizing->has_curve ? (double)view->metrics->dram_needed : NAN);
+		is_known ? round(plan->total.answer.bytes) : NAN);
 }
 
 static void write_charges(struct metrics_view *view)

@@ -65,6 +65,8 @@ static const char *const payload_names[PAYLOAD_KINDS] = {
 	[PAYLOAD_ALLOCATIONS] = "allocations",
 	[PAYLOAD_PAGE_CACHE] = "page_cache",
 	[PAYLOAD_STALLS] = "stalls",
+	[PAYLOAD_TOUCHES] = "touches",
+	[PAYLOAD_WATCHED_PAGES] = "watched_pages",
 };
 
 static void add_summary(struct doc_node *root, const struct recording *recording)

@@ -19,8 +19,9 @@ struct move_options {
 
 static bool asks_for_plan(const struct plan_request *plan)
 {
-	return plan->inputs.count || plan->has_slowdown || plan->fast_bytes || plan->capture > 0 ||
-	       plan->granule || plan->slow_latency_ns || plan->slow_factor > 0;
+	return plan->inputs.count || !isnan(plan->slowdown) || plan->fast_bytes ||
+	       plan->capture > 0 || plan->granule || plan->tier.name || plan->tier.latency.ns ||
+	       plan->tier.latency.factor > 0 || plan->tier.bandwidth;
 }
 
 static int parse(struct cli *cli, struct move_options *options, int argc, char **argv)
@@ -62,9 +63,16 @@ static int parse(struct cli *cli, struct move_options *options, int argc, char *
 	if (cli->root.path)
 		return error_usage(&cli->err,
 				   "move acts on this machine, so it takes no --sysroot");
+	if (options->plan.tier.name && slow_tier_has_faults(options->plan.tier.name))
+		return error_usage(
+			&cli->err,
+			"move puts pages on another NUMA node: for %s, set the MemoryHigh= that plan gives",
+			options->plan.tier.name);
 	if (!options->journal)
 		options->journal = DEFAULT_JOURNAL;
-	return cli_check_table(cli, MOVE_TABLES);
+	options->plan.wants_placement = true;
+	ret = plan_request_settle(cli, &options->plan, NULL);
+	return ret ? ret : cli_check_table(cli, MOVE_TABLES);
 }
 
 /* A move that stops early, or achieves nothing, fails after its result has been printed. */
@@ -153,9 +161,9 @@ static int prepare_to_apply(struct cli *cli, const struct move_options *options,
 	return 0;
 }
 
-static int move_by_plan(struct cli *cli, const struct move_options *options)
+static int move_by_plan(struct cli *cli, struct move_options *options)
 {
-	struct plan_answer plan = { 0 };
+	struct plan plan = { 0 };
 	struct survey survey = { 0 };
 	struct live_map live = { 0 };
 	const struct survey_request request = {
@@ -168,7 +176,7 @@ static int move_by_plan(struct cli *cli, const struct move_options *options)
 		.progress = cli->progress,
 	};
 	struct move_result result = { &survey.set, &live.map, &survey, &plan };
-	int ret = plan_request_answer(cli, &options->plan, &plan);
+	int ret = plan_make(&plan, cli, &options->plan, NULL);
 
 	/* A saved map may stand in for the recording's, but only this machine tells its nodes. */
 	ret = ret ? ret
@@ -187,7 +195,7 @@ static int move_by_plan(struct cli *cli, const struct move_options *options)
 		ret = EXIT_DAMAGED;
 	survey_free(&survey);
 	live_map_free(&live);
-	plan_answer_free(&plan);
+	plan_free(&plan);
 	return ret;
 }
 

@@ -31,7 +31,7 @@ struct move_result {
 	const struct move_set *set;
 	const struct memory_map *map;
 	const struct survey *survey; /* NULL for an undo, like the next */
-	const struct plan_answer *plan;
+	const struct plan *plan;
 	const char *journal; /* NULL if none was written or read */
 	bool is_applied;
 	bool is_stopped;

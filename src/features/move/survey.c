@@ -9,13 +9,14 @@
 
 static int check_recording(const struct survey_request *request, struct error *err)
 {
-	const struct plan_answer *plan = request->plan;
+	const struct plan *plan = request->plan;
 
-	if (!*plan->boot_id || !string_equal(plan->boot_id, request->machine->boot_id))
+	if (!*plan_peak(plan)->boot_id ||
+	    !string_equal(plan_peak(plan)->boot_id, request->machine->boot_id))
 		return error_set(
 			err, ESTALE,
 			"the recording is not of this boot of this machine, so its processes are not the ones that run here. Record them again with 'memtype record --plan'");
-	if (!plan->placement.mappings.count)
+	if (!plan->detail.placement.mappings.count)
 		return error_set(
 			err, ENODATA,
 			"the recording does not list the target's resident memory. Record again, for longer and without --no-residency");
@@ -59,8 +60,9 @@ static void note_holds(struct survey *survey)
 			format_size(held[HOLD_MAPPING_CHANGED]).text);
 }
 
-static void note_what_may_undo_it(struct survey *survey, const struct machine *machine)
+static void note_what_may_undo_it(struct survey *survey, const struct survey_request *request)
 {
+	const struct machine *machine = request->machine;
 	int balancing = MAX_OF(machine->numa_balancing, 0);
 	const struct move_process *bound = NULL;
 
@@ -69,7 +71,7 @@ static void note_what_may_undo_it(struct survey *survey, const struct machine *m
 			&survey->notes, NOTE_WARNING, "move_balancing",
 			"The kernel's NUMA balancing is on (kernel.numa_balancing is %d), so it may move pages again, and brings demoted pages that get used back to DRAM.",
 			balancing);
-	if (machine->demotion_enabled > 0)
+	if (machine->demotion_enabled > 0 && !memory_map_has_one_kernel_tier(request->map))
 		notes_add(
 			&survey->notes, NOTE_WARNING, "move_demotion",
 			"The kernel's demotion is on (/sys/kernel/mm/numa/demotion_enabled), so it may push promoted pages out again when DRAM runs short.");
@@ -98,7 +100,7 @@ static void add_notes(const struct surveyor *surveyor)
 			"This machine has no NUMA node of slow memory, so there is nowhere to move pages to or from. 'memtype map' shows the tiers, and --override corrects them.");
 	note_holds(survey);
 	if (survey->set.runs.count)
-		note_what_may_undo_it(survey, surveyor->request->machine);
+		note_what_may_undo_it(survey, surveyor->request);
 }
 
 static void free_surveyor(struct surveyor *surveyor)

@@ -3,7 +3,7 @@
 
 #include "features/move/move_set.h"
 #include "features/move/node_room.h"
-#include "features/plan/plan_request.h"
+#include "features/plan/plan.h"
 
 /* Why pages stay where they are, though the plan has them elsewhere. */
 enum hold {
@@ -20,7 +20,7 @@ struct survey_request {
 	const struct sysroot *root;
 	const struct machine *machine;
 	const struct memory_map *map;
-	const struct plan_answer *plan;
+	const struct plan *plan;
 	struct keep_free keep_free;
 	bool force; /* move what HOLD_POLICY and HOLD_UNPROVEN would keep */
 	struct progress progress;

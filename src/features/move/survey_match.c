@@ -111,7 +111,7 @@ static int identify(const struct survey_request *request, const struct placement
 	if (ret == -ESRCH)
 		return error_set(why, ESRCH, "process %d (%s) has ended", planned->pid,
 				 planned->process);
-	if (!ret && live_process_started(process) > request->plan->placement.time)
+	if (!ret && live_process_started(process) > request->plan->detail.placement.time)
 		return error_set(why, ESRCH,
 				 "process %d (%s) has ended, and its pid has been reused by %s",
 				 planned->pid, planned->process, process->name);
@@ -188,7 +188,7 @@ static int report_missing(const struct matcher *matcher)
 
 int survey_match(struct surveyor *surveyor)
 {
-	const struct placement *placement = &surveyor->request->plan->placement;
+	const struct placement *placement = &surveyor->request->plan->detail.placement;
 	const struct placement_mapping *planned = placement->mappings.items;
 	struct matcher matcher = { surveyor };
 	int ret = 0;

@@ -241,7 +241,8 @@ static int survey_mapping(struct page_survey *pages)
 	ssize_t got = 0;
 	int ret = 0;
 
-	pages->range = &surveyor->request->plan->placement.ranges.items[planned->first_range];
+	pages->range =
+		&surveyor->request->plan->detail.placement.ranges.items[planned->first_range];
 	pages->ranges_end = pages->range + planned->range_count;
 	if (!planned->range_count ||
 	    (planned->range_count == 1 && pages->range->in_dram != pages->for_dram))

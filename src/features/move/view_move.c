@@ -14,7 +14,7 @@ static const char *action_name(bool is_promotion)
 
 static void add_totals(struct doc_node *root, const struct move_result *result)
 {
-	const struct plan_answer *plan = result->plan;
+	const struct plan *plan = result->plan;
 
 	doc_field(root, "applied", NULL, value_bool(result->is_applied));
 	doc_field(root, "undo", NULL, value_bool(!plan));
@@ -27,9 +27,11 @@ static void add_totals(struct doc_node *root, const struct move_result *result)
 	doc_field(root, "in_place_bytes", NULL, value_bytes(result->set->in_place_bytes));
 	doc_field(root, "expected_gain", NULL, value_if(plan, value_share(result->all.gain)));
 	doc_field(root, "plan_dram_bytes", NULL,
-		  plan ? value_bytes(plan->dram_bytes) : value_null());
-	doc_field(root, "plan_share", NULL, plan ? value_share(plan->share) : value_null());
-	doc_field(root, "plan_slowdown", NULL, plan ? value_share(plan->slowdown) : value_null());
+		  plan ? value_bytes(plan->detail.placement.dram_bytes) : value_null());
+	doc_field(root, "plan_share", NULL,
+		  plan ? value_share(plan->detail.placement.share) : value_null());
+	doc_field(root, "plan_slowdown", NULL,
+		  plan ? value_share(plan_placement_slowdown(plan)) : value_null());
 	doc_field(root, "seconds", NULL,
 		  value_if(result->is_applied, value_seconds(result->duration_ns)));
 	doc_field(root, "journal", NULL, value_text(result->journal));
@@ -43,8 +45,8 @@ static void say_gain(struct doc_node *root, const struct move_result *result)
 		root,
 		"That should %s the share of the recorded samples that DRAM serves by about %.1f points. The plan keeps %s in DRAM, which serves %s of them.",
 		gain < 0 ? "lower" : "raise", 100 * fabs(gain),
-		format_size(result->plan->dram_bytes).text,
-		format_percent(result->plan->share).text);
+		format_size(result->plan->detail.placement.dram_bytes).text,
+		format_percent(result->plan->detail.placement.share).text);
 }
 
 static void say_outcome(struct doc_node *root, const struct move_result *result)

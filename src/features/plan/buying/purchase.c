@@ -1,6 +1,7 @@
-#include "features/plan/buying/purchase.h"
-
+/* What to buy: the DRAM total in real modules, with a slow tier or without. */
 #include <math.h>
+
+#include "features/plan/steps.h"
 
 #define SLOW_DEVICE_BYTES (64 * GIB) /* the smallest CXL expanders */
 /* A smaller saving is not worth a slower machine that is harder to run. */
@@ -36,33 +37,75 @@ static struct module_order order_dram(uint64_t bytes, unsigned int sockets)
 static struct module_order order_of(uint64_t dram, uint64_t slow, unsigned int sockets,
 				    struct prices prices)
 {
-	struct module_order order = order_dram(dram, MAX_OF(sockets, 1));
+	struct module_order order = order_dram(dram, sockets);
 
 	order.slow_bytes =
 		round_saturating(ceil((double)slow / SLOW_DEVICE_BYTES) * SLOW_DEVICE_BYTES);
-	order.cost =
-		((double)order.dram_bytes * prices.dram + (double)order.slow_bytes * prices.slow) /
-		GIB;
+	order.cost = ((double)order.dram_bytes * prices.dram +
+		      (slow ? (double)order.slow_bytes * prices.slow : 0)) /
+		     GIB;
 	return order;
 }
 
-struct purchase purchase_decide(const struct memory_needs *needs, struct prices prices)
+static void find_break_even(struct purchase *purchase)
+{
+	const struct module_order *order = &purchase->tiered;
+	double saved = (double)purchase->dram_alone.dram_bytes - (double)order->dram_bytes;
+
+	purchase->break_even =
+		order->slow_bytes && saved > 0 ? saved / (double)order->slow_bytes : NAN;
+}
+
+/* Without prices, a slow tier is advised if it saves DRAM and would be at least half full. */
+struct purchase purchase_decide(const struct plan_dram *dram, unsigned int sockets,
+				struct prices prices)
 {
 	struct purchase purchase = {
-		.tiered = order_of(needs->dram_bytes, needs->slow_bytes, needs->sockets, prices),
-		.dram_alone = order_of(needs->dram_alone_bytes, 0, needs->sockets, prices),
-		.prices = prices,
+		.tiered = order_of(dram->total, dram->slow_needed, sockets, prices),
+		.dram_alone = order_of(dram->no_slow_total, 0, sockets, prices),
 	};
-	uint64_t spare = needs->dram_installed - MIN_OF(needs->dram_installed, needs->dram_bytes);
+	uint64_t spare = dram->installed - MIN_OF(dram->installed, dram->total);
 
-	purchase.tier_pays = needs->slow_bytes &&
-			     purchase.tiered.cost < (1 - SAVING_MIN) * purchase.dram_alone.cost;
-	purchase.saving = purchase.tier_pays ? purchase.dram_alone.cost - purchase.tiered.cost : 0;
-	if (needs->dram_installed >= needs->dram_alone_bytes ||
-	    (needs->dram_installed >= needs->dram_bytes &&
-	     add_saturating(needs->slow_installed, spare) >= needs->slow_bytes))
+	find_break_even(&purchase);
+	if (isnan(purchase.tiered.cost))
+		purchase.tier_pays = purchase.tiered.dram_bytes < purchase.dram_alone.dram_bytes &&
+				     dram->slow_needed >= purchase.tiered.slow_bytes / 2;
+	else
+		purchase.tier_pays =
+			purchase.tiered.cost < (1 - SAVING_MIN) * purchase.dram_alone.cost;
+	purchase.order = purchase.tier_pays ? purchase.tiered : purchase.dram_alone;
+	purchase.modules_a_socket = purchase.order.modules / sockets;
+	if (dram->installed >= dram->no_slow_total ||
+	    (dram->installed >= dram->total &&
+	     add_saturating(dram->slow_installed, spare) >= dram->slow_needed))
 		purchase.verdict = BUY_NOTHING;
 	else
 		purchase.verdict = purchase.tier_pays ? BUY_TIERED : BUY_DRAM_ONLY;
 	return purchase;
+}
+
+static void add_order(struct module_order *sum, const struct module_order *more)
+{
+	sum->module_bytes =
+		!sum->modules || sum->module_bytes == more->module_bytes ? more->module_bytes : 0;
+	sum->modules += more->modules;
+	sum->dram_bytes = add_saturating(sum->dram_bytes, more->dram_bytes);
+	sum->slow_bytes = add_saturating(sum->slow_bytes, more->slow_bytes);
+	sum->cost += more->cost;
+}
+
+void purchase_add(struct purchase *sum, const struct purchase *more)
+{
+	sum->modules_a_socket = sum->order.modules
+					? MIN_OF(sum->modules_a_socket, more->modules_a_socket)
+					: more->modules_a_socket;
+	sum->verdict = MAX_OF(sum->verdict, more->verdict);
+	sum->tier_pays |= more->tier_pays;
+	add_order(&sum->order, &more->order);
+	add_order(&sum->dram_alone, &more->dram_alone);
+	if (sum->tier_pays)
+		sum->tiered = sum->order;
+	else
+		add_order(&sum->tiered, &more->tiered);
+	find_break_even(sum);
 }

@@ -1,15 +1,15 @@
-#include "features/plan/buying/what_if.h"
+#include "features/plan/what_if.h"
 
 #include <ini.h>
 #include <math.h>
 #include <strings.h>
 
 #include "base/text.h"
-#include "base/units.h"
+#include "machine/memory_tier.h"
 
 #define FILE_SIZE_MAX MIB
 #define GROWTH_MAX 1000
-#define LATENCY_MAX NS_PER_MS
+#define SLOWDOWN_MAX 100
 #define TIER_SIZE_MAX (GIB << 20)
 
 enum section {
@@ -17,6 +17,7 @@ enum section {
 	SECTION_GROWTH,
 	SECTION_TIER,
 	SECTION_CANDIDATE,
+	SECTION_SERVICE,
 };
 
 struct parser {
@@ -26,7 +27,7 @@ struct parser {
 	char shown[80]; /* the line at hand, for a message */
 	int result;
 	enum section section;
-	size_t index;		     /* of the section's tier or candidate */
+	size_t index;		     /* of the section's tier, candidate or service */
 	unsigned int keys_seen;	     /* in the section: a bit for each */
 	unsigned int tiers_declared; /* likewise */
 	bool has_growth;
@@ -73,19 +74,6 @@ static bool cut_suffix(char *text, const char *suffix)
 	return true;
 }
 
-/*
- * A comma before three digits could be a thousands separator, so it is left in place and the value
- * is refused.
- */
-static void accept_decimal_comma(char *text)
-{
-	char *comma = strchr(text, ',');
-	size_t digits = comma ? strspn(comma + 1, "0123456789") : 0;
-
-	if (digits == 1 || digits == 2)
-		*comma = '.';
-}
-
 static int parse_growth(char *text, double *factor)
 {
 	bool is_percent = cut_suffix(text, "%"), shrinks = *text == '-';
@@ -100,26 +88,54 @@ static int parse_growth(char *text, double *factor)
 	return *factor >= 1.0 / GROWTH_MAX && *factor <= GROWTH_MAX ? 0 : -EINVAL;
 }
 
-static int parse_price(char *text, double *price)
+int price_parse(const char *text, double *price, char currency[CURRENCY_SIZE], struct error *err)
 {
-	static const char *const signs[] = { "$", "\u20ac", "\u00a3", "\u00a5" };
+	char own[CURRENCY_SIZE] = "";
 
-	if (!cut_suffix(text, "/GiB"))
-		cut_suffix(text, "/GB");
-	for (size_t i = 0; i < ARRAY_SIZE(signs); i++) {
-		cut_suffix(text, signs[i]);
-		if (string_starts(text, signs[i]))
-			text = text_trim(text + strlen(signs[i]));
-	}
-	return parse_real(text, price);
+	if (parse_gib_price(text, price, own) || !(*price > 0))
+		return error_usage(err, "'%s' is not the price of a GiB, such as 4.50 or $4.50",
+				   text);
+	if (*own && *currency && !string_equal(own, currency))
+		return error_usage(err, "'%s' is not in %s, like the other prices: convert it",
+				   text, currency);
+	if (*own)
+		string_copy(currency, CURRENCY_SIZE, own);
+	return 0;
 }
 
+int slowdown_parse(const char *text, double *slowdown, struct error *err)
+{
+	if (parse_percent(text, slowdown) || *slowdown > SLOWDOWN_MAX)
+		return error_usage(err, "'%s' is not a percentage from 0 to %d, such as 5", text,
+				   100 * SLOWDOWN_MAX);
+	return 0;
+}
+
+const struct what_if_service *what_if_service(const struct what_if *what_if, const char *name)
+{
+	const char *slash = strrchr(name, '/');
+	const struct what_if_service *found = NULL;
+
+	for (size_t i = 0; i < what_if->service_count; i++) {
+		const char *wanted = what_if->services[i].name;
+
+		if (string_equal(wanted + (*wanted == '/'), name + (*name == '/')))
+			return &what_if->services[i];
+		if (slash && string_equal(wanted, slash + 1))
+			found = &what_if->services[i];
+	}
+	return found;
+}
+
+/* DDR5, RDIMM and the like are names for the first tier. */
 static int find_tier(const struct what_if *what_if, const char *name)
 {
 	for (size_t i = 0; i < what_if->tier_count; i++)
 		if (same_word(name, what_if->tiers[i].name))
 			return (int)i;
-	return same_word(name, "System RAM") ? WHAT_IF_DRAM : -1;
+	return same_word(name, "System RAM") || memory_tier_of_name(name) == TIER_DRAM
+		       ? WHAT_IF_DRAM
+		       : -1;
 }
 
 static int begin_tier(struct parser *parser, const char *name)
@@ -136,10 +152,8 @@ static int begin_tier(struct parser *parser, const char *name)
 				 name);
 	parser->tiers_declared |= 1U << parser->index;
 	parser->section = SECTION_TIER;
-	if (found < 0) {
-		what_if->tiers[parser->index].price = NAN;
-		string_copy(what_if->tiers[parser->index].name, WHAT_IF_NAME_SIZE, name);
-	}
+	what_if->tiers[parser->index].price = NAN;
+	string_copy(what_if->tiers[parser->index].name, WHAT_IF_NAME_SIZE, name);
 	return 0;
 }
 
@@ -160,23 +174,45 @@ static int begin_candidate(struct parser *parser, const char *name)
 	return 0;
 }
 
+static int begin_service(struct parser *parser, const char *name)
+{
+	struct what_if *what_if = parser->what_if;
+
+	for (size_t i = 0; i < what_if->service_count; i++)
+		if (string_equal(name, what_if->services[i].name))
+			return error_set(parser->err, EINVAL, "service '%s' comes twice: keep one",
+					 name);
+	if (what_if->service_count == WHAT_IF_SERVICES)
+		return error_set(parser->err, E2BIG, "more than %d services, which is the limit",
+				 WHAT_IF_SERVICES);
+	parser->section = SECTION_SERVICE;
+	parser->index = what_if->service_count++;
+	what_if->services[parser->index].slowdown = NAN;
+	string_copy(what_if->services[parser->index].name, WHAT_IF_SERVICE_SIZE, name);
+	return 0;
+}
+
 static int take_heading(struct parser *parser, char *line)
 {
 	bool is_closed = cut_suffix(line, "]");
 	char *rest = tidy(line + 1);
 	const char *kind = strsep(&rest, " .:"), *name = rest ? tidy(rest) : "";
+	size_t size = same_word(kind, "service") ? WHAT_IF_SERVICE_SIZE : WHAT_IF_NAME_SIZE;
 
 	parser->keys_seen = 0;
-	if (strlen(name) >= WHAT_IF_NAME_SIZE)
-		return error_set(parser->err, EINVAL, "a name may have at most %d bytes",
-				 WHAT_IF_NAME_SIZE - 1);
+	if (strlen(name) >= size)
+		return error_set(parser->err, EINVAL, "a name may have at most %zu bytes",
+				 size - 1);
+	if (is_closed && *name && same_word(kind, "service"))
+		return begin_service(parser, name);
 	if (is_closed && *name && same_word(kind, "tier"))
 		return begin_tier(parser, name);
 	if (is_closed && *name && same_word(kind, "candidate"))
 		return begin_candidate(parser, name);
 	if (!is_closed || *name || !same_word(kind, "growth"))
-		return error_set(parser->err, EINVAL,
-				 "a heading is one of [growth], [tier NAME] and [candidate NAME]");
+		return error_set(
+			parser->err, EINVAL,
+			"a heading is one of [growth], [tier NAME], [candidate NAME] and [service NAME]");
 	if (parser->has_growth)
 		return error_set(parser->err, EINVAL, "[growth] comes twice: keep one");
 	parser->has_growth = true;
@@ -184,7 +220,7 @@ static int take_heading(struct parser *parser, char *line)
 	return 0;
 }
 
-/* The three below return the number of the key, or a negative errno. @value may be cut up. */
+/* The four below return the number of the key, or a negative errno. @value may be cut up. */
 
 static int set_growth(struct parser *parser, const char *key, char *value)
 {
@@ -203,20 +239,28 @@ static int set_growth(struct parser *parser, const char *key, char *value)
 static int set_tier(struct parser *parser, const char *key, char *value)
 {
 	struct what_if_tier *tier = &parser->what_if->tiers[parser->index];
+	int ret;
 
 	if (same_word(key, "price"))
-		return parse_price(value, &tier->price)
-			       ? error_set(
-					 parser->err, EINVAL,
-					 "write the price of a GiB as a plain number, such as 4.50")
-			       : 0;
+		return price_parse(value, &tier->price, parser->what_if->currency, parser->err);
+	if (same_word(key, "bandwidth"))
+		return (ret = bandwidth_parse(value, &tier->bandwidth, parser->err)) ? ret : 1;
 	if (!same_word(key, "latency"))
-		return error_set(parser->err, EINVAL, "a tier takes 'latency' and 'price'");
-	if (parse_duration(value, &tier->latency_ns) || !tier->latency_ns ||
-	    tier->latency_ns > LATENCY_MAX)
 		return error_set(parser->err, EINVAL,
-				 "write a latency with its unit, such as 250ns, up to 1ms");
-	return 1;
+				 "a tier takes 'latency', 'bandwidth' and 'price'");
+	ret = latency_parse(value, &tier->latency, parser->err);
+	if (!ret && parser->index == WHAT_IF_DRAM && !tier->latency.ns)
+		return error_set(parser->err, EINVAL,
+				 "write DRAM's latency as a time, such as 110ns");
+	return ret ? ret : 2;
+}
+
+static int set_service(struct parser *parser, const char *key, const char *value)
+{
+	if (!same_word(key, "slowdown"))
+		return error_set(parser->err, EINVAL, "a service takes 'slowdown', in percent");
+	return slowdown_parse(value, &parser->what_if->services[parser->index].slowdown,
+			      parser->err);
 }
 
 static int set_candidate(struct parser *parser, const char *key, char *value)
@@ -240,16 +284,17 @@ static int take_setting(struct parser *parser, const char *key, char *value)
 {
 	int number;
 
-	accept_decimal_comma(value);
 	if (parser->section == SECTION_GROWTH)
 		number = set_growth(parser, key, value);
 	else if (parser->section == SECTION_TIER)
 		number = set_tier(parser, key, value);
 	else if (parser->section == SECTION_CANDIDATE)
 		number = set_candidate(parser, key, value);
+	else if (parser->section == SECTION_SERVICE)
+		number = set_service(parser, key, value);
 	else
 		return error_set(parser->err, EINVAL,
-				 "put [growth], [tier NAME] or [candidate NAME] above it");
+				 "put a heading such as [growth] or [tier NAME] above it");
 	if (number < 0)
 		return number;
 	if (parser->keys_seen >> number & 1)
@@ -330,15 +375,21 @@ static int check_whole(const struct parser *parser)
 {
 	const struct what_if *what_if = parser->what_if;
 
-	if (!what_if->candidate_count && !parser->has_growth)
+	if (!what_if->candidate_count && !what_if->service_count && what_if->tier_count == 1 &&
+	    !parser->has_growth)
 		return error_set(
 			parser->err, ENODATA,
-			"it has no [candidate NAME] and no [growth]; memtype-plan(1) has an example");
+			"it has no candidate, growth, slow tier or service; memtype-plan(1) has an example");
 	for (size_t i = 0; i < what_if->candidate_count; i++)
 		if (!what_if->candidates[i].bytes[WHAT_IF_DRAM])
 			return error_set(parser->err, EINVAL,
 					 "candidate '%s' needs a line like 'DRAM = 64GiB'",
 					 what_if->candidates[i].name);
+	for (size_t i = 0; i < what_if->service_count; i++)
+		if (isnan(what_if->services[i].slowdown))
+			return error_set(parser->err, EINVAL,
+					 "service '%s' needs a line like 'slowdown = 2'",
+					 what_if->services[i].name);
 	return 0;
 }
 
@@ -351,6 +402,7 @@ int what_if_parse(struct what_if *what_if, char *text, struct error *err)
 		return -ENOMEM;
 	if (!parser.result)
 		return check_whole(&parser);
+	err->usage = false;
 	error_prefix(err, "line %u, '%s'", parser.lines.number, parser.shown);
 	return parser.result;
 }

@@ -1,0 +1,88 @@
+/*
+ * The weight of each sampled page, in each of up to PAGE_BLOCKS consecutive blocks of samples. The
+ * blocks let a ranking of the pages be scored on samples that it was not made from.
+ *
+ * Add samples in time order, and then call page_table_finish().
+ */
+#pragma once
+
+#include "base/hash.h"
+#include "base/vec.h"
+#include "model/page_identity.h"
+
+#define PAGE_BLOCKS 16
+#define SMALL_PAGE_SHIFT 12
+#define SMALL_PAGE_BYTES (4 * KIB)
+#define HUGE_PAGE_BYTES (2 * MIB)
+#define PAGE_GROUP_SHIFT 34 /* above all objects of a page_id */
+#define PAGE_GROUP_LAST ((UINT32_C(1) << 30) - 1)
+
+struct page_sample {
+	struct page_id id;
+	uint32_t group; /* the pages of a group end up side by side */
+	uint32_t tag;	/* the caller's own; a page keeps its last */
+	uint64_t time;	/* samples of one time, unless it is 0, are one draw */
+	uint64_t weight;
+};
+
+struct page_key {
+	uint64_t object; /* that of its page_id, below its group */
+	uint64_t number;
+};
+
+struct sampled_page {
+	struct page_key key;
+	float weights[PAGE_BLOCKS];
+	uint32_t tag, samples;
+};
+
+struct page_block {
+	uint64_t draws;
+	uint64_t start, end; /* the times of its first and last sample */
+};
+
+/* Starts zeroed. */
+struct page_table {
+	VEC(struct sampled_page) pages; /* in the order of their keys, once finished */
+	struct page_block blocks[PAGE_BLOCKS];
+	size_t block_count;
+	uint64_t samples, draws;
+	uint64_t runs; /* of samples on one page: a burst tells no more than its first sample */
+	double weight;
+
+	struct hash positions; /* of the pages, until it is finished */
+	size_t last_position, run_length;
+	uint64_t block_draws; /* at which a block is full */
+};
+
+/* Neighbouring pages of a finished table. */
+struct page_slice {
+	const struct page_table *table;
+	const struct sampled_page *first, *end;
+};
+
+/* Returns 0 or -ENOMEM. */
+int page_table_add(struct page_table *table, const struct page_sample *sample);
+void page_table_finish(struct page_table *table);
+/* Leaves it empty and usable. */
+void page_table_free(struct page_table *table);
+
+/* The pages of the groups from @first up to but not including @end. */
+struct page_slice page_table_groups(const struct page_table *table, uint32_t first, uint32_t end);
+
+static inline double page_weight(const struct sampled_page *page)
+{
+	double weight = 0;
+
+	for (size_t block = 0; block < PAGE_BLOCKS; block++)
+		weight += page->weights[block];
+	return weight;
+}
+
+static inline int page_key_compare(const void *left, const void *right)
+{
+	const struct page_key *a = left, *b = right;
+
+	return a->object != b->object ? COMPARE(a->object, b->object)
+				      : COMPARE(a->number, b->number);
+}

@@ -1,0 +1,59 @@
+#include "capture/jobs/sample_tap.h"
+
+int sample_tap_init(struct sample_tap *tap, const struct recorder *recorder)
+{
+	int ret = 0;
+
+	tap->recorder = recorder;
+	vec_foreach(event, &recorder->events) {
+		struct perf_event_attr attr = event->attr;
+
+		if (event->file_sample_type)
+			attr.sample_type = event->file_sample_type;
+		ret = ret ? ret : events_add(&tap->events, &attr, sizeof(attr));
+		if (!ret)
+			(*vec_last(&tap->events))->measurement = event->measurement;
+		vec_foreach(descriptor, &event->descriptors)
+			ret = ret ? ret
+				  : events_add_id(&tap->events, *vec_last(&tap->events),
+						  descriptor->id);
+	}
+	return ret;
+}
+
+static bool decode(const struct sample_tap *tap, const struct record *record,
+		   struct tapped_sample *tapped)
+{
+	const struct event *event = events_of_sample(&tap->events, record);
+	struct sample sample;
+	uint64_t physical;
+
+	if (!event || event->measurement == NO_MEASUREMENT ||
+	    !sample_decode(&sample, event, record))
+		return false;
+	tapped->measurement = &tap->recorder->measurements.items[event->measurement];
+	if (!measurement_address(tapped->measurement, &sample, &physical) || !physical)
+		return false;
+	tapped->address = sample_addr(&sample);
+	tapped->frame = physical / tap->recorder->host.machine.page_size;
+	tapped->pid = (int)sample_pid(&sample);
+	return true;
+}
+
+int sample_tap_read(const struct sample_tap *tap, const struct buffer *batch, bool kernel_only,
+		    int (*take)(void *state, const struct tapped_sample *sample), void *state)
+{
+	int ret = 0;
+
+	for (size_t at = 0; !ret && !batch->failed && at < batch->size;) {
+		const struct record *record = (const struct record *)(batch->data + at);
+		struct tapped_sample sample;
+
+		if (record->type == PERF_RECORD_SAMPLE &&
+		    (!kernel_only || sample_in_kernel(&(struct sample){ .record = record })) &&
+		    decode(tap, record, &sample))
+			ret = take(state, &sample);
+		at += record->size;
+	}
+	return ret;
+}

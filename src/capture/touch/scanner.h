@@ -1,0 +1,139 @@
+/* The parts of a touch scan that its own files share. Functions fail only with -ENOMEM. */
+#pragma once
+
+#include "capture/touch/touch_scan.h"
+#include "machine/pages/page_walk.h"
+
+#define MINOR_BITS 20 /* of a device's number */
+
+struct clocks {
+	uint64_t wall, cpu;
+};
+
+/* How a process is read in this round. */
+enum reading_way {
+	WAY_NEW,     /* it came in this round, so smaps shows the bits since its birth */
+	WAY_CLEARED, /* by smaps, after clear_refs */
+	WAY_SIZED,   /* smaps tells its size, and its bits are left alone */
+	WAY_DRAWN,   /* a sample of its frames tells its size, and with page_idle their use */
+	WAY_DENIED,
+};
+
+struct touched_mappings {
+	struct touched_mapping *items;
+	size_t count;
+	size_t capacity;
+};
+
+struct watched_process {
+	int pid, thread; /* the second has its memory, if the first has exited */
+	enum reading_way way;
+	bool is_listed, is_guest;
+	bool has_run; /* since the round before this one began */
+	struct clocks first_seen, cleared, read;
+	uint64_t anonymous_bytes; /* when its frames were drawn */
+	struct touched_mappings mappings;
+};
+
+/* One of a sample. It stands for 2^depth pages, at the draw's depth. */
+struct drawn_frame {
+	uint64_t frame, head; /* only the first frame of a folio has an idle bit */
+	uint64_t address;
+	uint32_t owner, mapping; /* indexes; the owner is a process, or CACHE_OWNER */
+	uint32_t folio_pages;
+	uint32_t depth;	     /* up to which it stays in the sample */
+	uint32_t touched_in; /* the last round in which it was */
+	uint32_t span_ms;    /* after which it was, in that round */
+};
+
+#define CACHE_OWNER UINT32_MAX
+
+struct drawn_frames {
+	struct drawn_frame *items;
+	size_t count;
+	size_t capacity;
+};
+
+struct draw {
+	struct drawn_frames frames; /* without repeats */
+	struct hash numbers;	    /* of those */
+	unsigned int depth;
+	size_t frames_max;
+};
+
+struct watched_service {
+	char *name;
+	uint64_t started, kernel_bytes;
+	VEC(struct watched_process) processes;
+	struct draw draw;
+	struct drawn_frames waits;
+
+	struct file_frames open_files;
+	struct touched_mappings cache; /* @start is the address of a name, and @offset a size */
+	struct hash read_inodes;       /* so far; 0 stands for the files that are not listed */
+	uint64_t small_file_bytes;     /* cached, of those that are open */
+	uint64_t charged_cache_bytes;
+};
+
+struct touch_scan {
+	const struct sysroot *root;
+	int idle_bitmap; /* negative if the kernel has none, or it cannot be written */
+	int page_flags;
+	struct page_walk walk;
+	struct proc_maps maps;
+	VEC(struct watched_service) services;
+	VEC(uint64_t) round_starts; /* the last is that of @round */
+	uint32_t round;		    /* from 1 */
+	uint64_t reclaim_scans;	    /* when it began */
+	uint64_t read_at;
+
+	struct file_reads *reads;
+	uint64_t read_stride; /* 0 unless reads are traced in this round */
+	struct file_read_counts read_counts;
+};
+
+static inline bool scan_has_page_idle(const struct touch_scan *scan)
+{
+	return scan->idle_bitmap >= 0;
+}
+
+static inline struct touched_mapping *mapping_of_frame(const struct watched_service *service,
+						       const struct drawn_frame *frame)
+{
+	return frame->owner == CACHE_OWNER
+		       ? &service->cache.items[frame->mapping]
+		       : &service->processes.items[frame->owner].mappings.items[frame->mapping];
+}
+
+/* smaps.c. A process that is gone gets no mappings, and one that may not be read WAY_DENIED. */
+int smaps_read(struct touch_scan *scan, struct watched_process *process);
+struct touched_mapping mapping_of(const struct proc_map *map);
+bool maps_show_guest(const struct proc_maps *maps);
+
+/* page_draw.c: draws frames from the processes of WAY_DRAWN, and replaces their mappings. */
+int draw_processes(struct touch_scan *scan, struct watched_service *service);
+/* A key is the number of a page in its file, or else in its address space. */
+unsigned int draw_depth(uint64_t key);
+int draw_add(struct draw *draw, struct drawn_frame frame);
+/* After the last of those: finds the folios, and sets the mappings' sizes. */
+void draw_finish(const struct touch_scan *scan, struct watched_service *service);
+/* Its KPF_* bits; this also sets @frame->head and @frame->folio_pages. */
+uint64_t frame_describe(const struct touch_scan *scan, struct drawn_frame *frame);
+
+/* idle_pages.c */
+void idle_mark(const struct touch_scan *scan, const struct drawn_frames *frames);
+/* Returns how many have been touched in this round. */
+uint32_t idle_read(const struct touch_scan *scan, struct drawn_frames *frames, uint64_t span_ns);
+/* Sets what the mappings have touched from @round on. */
+void idle_count(const struct touch_scan *scan, struct watched_service *service, uint32_t round);
+
+/* page_cache.c: lists the cache of the open files, and with page_idle draws frames from it. */
+int cache_list(struct touch_scan *scan, struct watched_service *service);
+int cache_append(struct touch_scan *scan, struct watched_service *service,
+		 struct working_set_reading *reading);
+
+/* memory_pressure.c: whether old-looking pages of this service might now be reclaimed or demoted.
+ */
+bool memory_is_short(const struct sysroot *root, const struct watched_service *service);
+/* Anonymous pages whose bits the kernel has cleared so far, to reclaim or demote them. */
+uint64_t reclaim_scans(const struct sysroot *root);

@@ -1,0 +1,501 @@
+/* Follows the services' processes, chooses how each is read, and puts the readings together. */
+#include <fcntl.h>
+#include <linux/kernel-page-flags.h>
+
+#include "base/file.h"
+#include "base/units.h"
+#include "capture/touch/scanner.h"
+#include "machine/proc/process.h"
+
+/* Measured: clear_refs holds the mmap lock for 7 to 15 ms for each GiB of small pages. */
+#define PAUSE_NS_PER_MIB 15000
+/* A draw has from half of so many frames to all; 6,000 give a share within 1.3 points. */
+#define FRAMES_MAX 12000
+#define FRAMES_OF_ALL_SERVICES 48000
+#define FRAMES_MIN 1000
+#define LONG_SPAN_MIN (4 * NS_PER_SEC)
+#define LONG_SPAN_MAX (3600 * NS_PER_SEC)
+#define SCANNED_PARTS 20 /* reclaim disturbs a round once it has scanned one part in so many */
+
+struct touch_scan *touch_scan_new(const struct sysroot *root)
+{
+	struct touch_scan *scan = malloc(sizeof(*scan));
+
+	if (!scan)
+		return NULL;
+	*scan = (struct touch_scan){ root,
+				     sysroot_open(root, O_RDWR, "/sys/kernel/mm/page_idle/bitmap"),
+				     sysroot_open(root, O_RDONLY, "/proc/kpageflags") };
+	if (!page_walk_init(&scan->walk, root))
+		return scan;
+	touch_scan_free(scan);
+	return NULL;
+}
+
+static void free_service(struct watched_service *service)
+{
+	vec_foreach(process, &service->processes)
+		vec_free(&process->mappings);
+	vec_free(&service->processes);
+	vec_free(&service->draw.frames);
+	hash_free(&service->draw.numbers);
+	vec_free(&service->waits);
+	file_frames_free(&service->open_files);
+	vec_free(&service->cache);
+	hash_free(&service->read_inodes);
+	free(service->name);
+}
+
+void touch_scan_free(struct touch_scan *scan)
+{
+	if (!scan)
+		return;
+	vec_foreach(service, &scan->services)
+		free_service(service);
+	vec_free(&scan->services);
+	vec_free(&scan->round_starts);
+	vec_free(&scan->read_counts);
+	file_close(&scan->idle_bitmap);
+	file_close(&scan->page_flags);
+	page_walk_free(&scan->walk);
+	proc_maps_free(&scan->maps);
+	free(scan);
+}
+
+static struct clocks clocks_of(int pid)
+{
+	return (struct clocks){ monotonic_ns(), process_cpu_clock_ns(pid) };
+}
+
+/* A walk over a process takes time, and reaches its average page in the middle. */
+static struct clocks midway(struct clocks before, int pid)
+{
+	struct clocks after = clocks_of(pid);
+
+	return (struct clocks){ (before.wall + after.wall) / 2,
+				(before.cpu + MAX_OF(after.cpu, before.cpu)) / 2 };
+}
+
+static struct watched_service *find_service(struct touch_scan *scan,
+					    const struct cgroup_service *listed)
+{
+	struct watched_service service = { .started = listed->started,
+					   .read_inodes = HASH_INIT(uint64_t, sizeof(uint64_t)) };
+
+	vec_foreach(known, &scan->services)
+		if (string_equal(known->name, listed->name))
+			return known;
+	service.name = strdup(listed->name);
+	if (service.name && !vec_append(&scan->services, service))
+		return vec_last(&scan->services);
+	free(service.name);
+	return NULL;
+}
+
+/* One that was born in this round began with no CPU time. One that was moved in did not. */
+static int add_process(struct touch_scan *scan, struct watched_service *service, int pid)
+{
+	struct watched_process process = { pid, process_live_thread(scan->root, pid),
+					   .is_listed = true, .has_run = true };
+	struct clocks now = clocks_of(pid);
+
+	process.first_seen = process.cleared = now;
+	if (scan->round && now.cpu < now.wall - *vec_last(&scan->round_starts))
+		process.cleared = (struct clocks){ *vec_last(&scan->round_starts) };
+	return vec_append(&service->processes, process);
+}
+
+int touch_scan_follow(struct touch_scan *scan, const struct cgroup_services *services)
+{
+	int ret = 0;
+
+	vec_foreach(service, &scan->services)
+		vec_foreach(process, &service->processes)
+			process->is_listed = false;
+	vec_foreach(listed, services) {
+		struct watched_service *service = ret ? NULL : find_service(scan, listed);
+		struct idlist known = { 0 };
+
+		if (!service)
+			return -ENOMEM;
+		vec_foreach(process, &service->processes) {
+			process->is_listed = idlist_has(&listed->pids, process->pid);
+			ret = ret ? ret : idlist_add(&known, process->pid);
+		}
+		vec_foreach(pid, &listed->pids)
+			if (!ret && !idlist_has(&known, *pid))
+				ret = add_process(scan, service, *pid);
+		vec_free(&known);
+	}
+	return ret;
+}
+
+/* Frames refer to processes, and reads to services, by index. So both leave only between rounds. */
+static void drop_ended(struct touch_scan *scan)
+{
+	size_t services = 0;
+
+	vec_foreach(service, &scan->services) {
+		size_t kept = 0;
+
+		vec_foreach(process, &service->processes) {
+			if (process->is_listed && process->thread > 0)
+				service->processes.items[kept++] = *process;
+			else
+				vec_free(&process->mappings);
+		}
+		service->processes.count = kept;
+		if (kept)
+			scan->services.items[services++] = *service;
+		else
+			free_service(service);
+	}
+	scan->services.count = services;
+}
+
+static uint64_t pause_for(uint64_t bytes)
+{
+	return bytes / MIB * PAUSE_NS_PER_MIB;
+}
+
+static void choose_way(struct touch_scan *scan, struct watched_service *service,
+		       struct watched_process *process, uint64_t max_pause_ns)
+{
+	struct process_status status;
+
+	process->has_run = process->way != WAY_CLEARED ||
+			   process_cpu_clock_ns(process->pid) != process->cleared.cpu;
+	if (!process_status_read(&status, scan->root, process->thread) && !status.resident_bytes &&
+	    (process->thread = process_live_thread(scan->root, process->pid)) > 0)
+		process_status_read(&status, scan->root, process->thread);
+	service->kernel_bytes += status.page_table_bytes;
+	process->way = scan_has_page_idle(scan) || pause_for(status.resident_bytes) > max_pause_ns
+			       ? WAY_DRAWN
+			       : WAY_CLEARED;
+}
+
+/* Huge pages are cleared far faster, and only a draw tells of them without a pause. */
+static void reconsider(struct watched_process *process, uint64_t max_pause_ns,
+		       struct round_limits *limits)
+{
+	uint64_t bytes = 0;
+
+	vec_foreach(mapping, &process->mappings)
+		bytes += mapping->resident_bytes - mapping->huge_bytes;
+	if (pause_for(bytes) <= max_pause_ns)
+		process->way = WAY_CLEARED;
+	else
+		limits->pause_ns = MAX_OF(limits->pause_ns, pause_for(bytes));
+}
+
+static int prepare_service(struct touch_scan *scan, struct watched_service *service,
+			   const struct round_request *request, struct round_limits *limits)
+{
+	bool is_short = !scan_has_page_idle(scan) && memory_is_short(scan->root, service);
+	int ret = 0;
+
+	service->kernel_bytes = 0;
+	service->draw.frames_max = MAX_OF(
+		MIN_OF(FRAMES_OF_ALL_SERVICES / scan->services.count, FRAMES_MAX), FRAMES_MIN);
+	vec_foreach(process, &service->processes)
+		choose_way(scan, service, process, request->max_pause_ns);
+	ret = draw_processes(scan, service);
+	ret = ret ? ret : cache_list(scan, service);
+	if (ret)
+		return ret;
+	draw_finish(scan, service);
+	vec_foreach(process, &service->processes) {
+		if (process->way == WAY_DRAWN && !scan_has_page_idle(scan))
+			reconsider(process, request->max_pause_ns, limits);
+		if (process->way == WAY_CLEARED && is_short)
+			process->way = WAY_SIZED;
+	}
+	limits->memory_is_short |= is_short;
+	return 0;
+}
+
+static void clear_refs(const struct touch_scan *scan, struct watched_process *process)
+{
+	int fd = sysroot_open(scan->root, O_WRONLY, "/proc/%d/clear_refs", process->thread);
+	int ret = fd < 0 ? fd : file_write(fd, "1", 1);
+
+	file_close(&fd);
+	if (ret && ret != -ENOENT && ret != -ESRCH)
+		process->way = WAY_DENIED;
+}
+
+/* Only small anonymous and shmem pages, since the plan sets them against those. */
+static int list_waits(struct touch_scan *scan, struct watched_service *service,
+		      const struct round_request *request)
+{
+	service->waits.count = 0;
+	for (size_t i = 0; i < request->wait_count; i++) {
+		struct drawn_frame frame = { request->waits[i].frame };
+		bool is_own = scan->services.count == 1;
+
+		for (size_t at = 0; !is_own && at < service->processes.count; at++)
+			is_own = service->processes.items[at].pid == request->waits[i].pid;
+		if (is_own && frame_describe(scan, &frame) >> KPF_SWAPBACKED & 1 &&
+		    frame.folio_pages == 1 && vec_append(&service->waits, frame))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+/* A process that has not run since its bits were cleared has set none. */
+static void clear_service(const struct touch_scan *scan, struct watched_service *service)
+{
+	vec_foreach(process, &service->processes) {
+		process->cleared = clocks_of(process->pid);
+		if (process->way == WAY_CLEARED && process->has_run) {
+			clear_refs(scan, process);
+			process->cleared = midway(process->cleared, process->pid);
+		}
+		process->read.wall = process->has_run ? 0 : process->read.wall;
+	}
+	if (!scan_has_page_idle(scan))
+		return;
+	idle_mark(scan, &service->draw.frames);
+	vec_foreach(process, &service->processes)
+		process->cleared = midway(process->cleared, process->pid);
+	idle_mark(scan, &service->waits);
+}
+
+static int name_readers(struct touch_scan *scan)
+{
+	int ret = 0;
+
+	for (size_t i = 1; scan->read_stride && i < scan->services.count; i++)
+		vec_foreach(process, &scan->services.items[i].processes)
+			ret = ret ? ret : file_reads_set_owner(scan->reads, process->pid, i);
+	return ret;
+}
+
+int touch_scan_begin_round(struct touch_scan *scan, const struct round_request *request,
+			   struct round_limits *limits)
+{
+	int ret = 0;
+
+	*limits = (struct round_limits){ 0 };
+	/* The last reading may be of an earlier recording. */
+	vec_foreach(service, &scan->services)
+		if (scan_has_page_idle(scan) && monotonic_ns() - scan->read_at > NS_PER_SEC)
+			idle_read(scan, &service->draw.frames, UINT64_MAX);
+	drop_ended(scan);
+	scan->round++;
+	scan->reads = request->reads;
+	scan->read_stride = scan->reads ? file_reads_choose_filter(scan->reads) : 0;
+	vec_foreach(service, &scan->services) {
+		ret = ret ? ret : prepare_service(scan, service, request, limits);
+		ret = ret || !scan_has_page_idle(scan) ? ret : list_waits(scan, service, request);
+	}
+	if (scan->round_starts.count &&
+	    monotonic_ns() - scan->round_starts.items[0] > 2 * LONG_SPAN_MAX)
+		memmove(scan->round_starts.items, scan->round_starts.items + 1,
+			--scan->round_starts.count * sizeof(uint64_t));
+	ret = ret ? ret : vec_append(&scan->round_starts, monotonic_ns());
+	scan->reclaim_scans = reclaim_scans(scan->root);
+	vec_foreach(service, &scan->services)
+		clear_service(scan, service);
+	if (scan->reads)
+		file_reads_restart(scan->reads);
+	return ret ? ret : name_readers(scan);
+}
+
+/* What its last reading found still holds for a process that has not run since. */
+static int read_process(struct touch_scan *scan, struct watched_process *process)
+{
+	struct clocks now = clocks_of(process->pid);
+	bool is_same = process->read.wall && now.cpu == process->read.cpu;
+	struct process_status status;
+	int ret = 0;
+
+	if (process->way == WAY_DRAWN || process->thread <= 0 || is_same) {
+		process->read = (struct clocks){ now.wall, MAX_OF(now.cpu, process->read.cpu) };
+		return 0;
+	}
+	if (process->way != WAY_DENIED)
+		ret = smaps_read(scan, process);
+	if (!ret && process->way == WAY_DENIED) {
+		process_status_read(&status, scan->root, process->thread);
+		process->mappings.count = 0;
+		ret = vec_append(&process->mappings,
+				 (struct touched_mapping){ .flags = TOUCH_UNSEEN,
+							   status.resident_bytes,
+							   status.resident_bytes });
+	}
+	process->read = midway(now, process->pid);
+	return ret;
+}
+
+/* Memory that is new since the frames were drawn has been touched. */
+static struct touched_mapping growth_of(const struct touch_scan *scan,
+					const struct watched_process *process)
+{
+	struct process_status status = { 0 };
+	uint64_t bytes;
+
+	if (process->way == WAY_DRAWN)
+		process_status_read(&status, scan->root, process->thread);
+	bytes = status.anonymous_bytes - MIN_OF(status.anonymous_bytes, process->anonymous_bytes);
+	return (struct touched_mapping){
+		.resident_bytes = bytes, bytes, 0, bytes, bytes >> scan->walk.page_shift
+	};
+}
+
+/* clear_refs does not reach the page tables that a guest's accesses go through. */
+static uint32_t flags_of(const struct touch_scan *scan, const struct watched_process *process)
+{
+	uint32_t flags = process->is_guest ? TOUCH_GUEST : 0;
+
+	if (scan_has_page_idle(scan))
+		return flags;
+	if (process->is_guest)
+		return flags | TOUCH_UNSEEN;
+	return process->way == WAY_SIZED || process->way == WAY_DRAWN ? TOUCH_UNTRACKED : 0;
+}
+
+/* Shared frames outlive the process that they were drawn from. */
+static int append_process(const struct touch_scan *scan, const struct watched_process *process,
+			  struct touched_process entry, struct working_set_reading *reading)
+{
+	size_t first = reading->mappings.count;
+	bool is_alive = process->is_listed && process_cpu_clock_ns(process->pid);
+
+	for (size_t i = 0; i <= process->mappings.count; i++) {
+		struct touched_mapping mapping = i < process->mappings.count
+							 ? process->mappings.items[i]
+							 : growth_of(scan, process);
+
+		mapping.flags |= flags_of(scan, process);
+		if (mapping.flags & (TOUCH_UNTRACKED | TOUCH_UNSEEN))
+			mapping.touched_bytes = mapping.visits = 0;
+		if (mapping.resident_bytes &&
+		    (is_alive || (process->way == WAY_DRAWN && mapping.inode)) &&
+		    vec_append(&reading->mappings, mapping))
+			return -ENOMEM;
+	}
+	entry.mapping_count = (uint32_t)(reading->mappings.count - first);
+	return entry.mapping_count ? vec_append(&reading->processes, entry) : 0;
+}
+
+/* A process is taken to have run evenly through a long span. */
+static struct touched_process entry_of(const struct watched_process *process, uint64_t long_span_ns)
+{
+	struct clocks since = long_span_ns ? process->first_seen : process->cleared;
+	uint64_t span = process->read.wall - MIN_OF(process->read.wall, since.wall);
+	double cpu = (double)(process->read.cpu - MIN_OF(process->read.cpu, since.cpu));
+
+	if (long_span_ns && span > long_span_ns)
+		cpu *= (double)long_span_ns / (double)span;
+	return (struct touched_process){ (uint32_t)process->pid, 0,
+					 long_span_ns ? long_span_ns : span, (uint64_t)cpu };
+}
+
+static int append_service(struct touch_scan *scan, struct watched_service *service,
+			  struct touched_service entry, uint64_t long_span_ns,
+			  struct working_set_reading *reading)
+{
+	size_t first = reading->processes.count, cache;
+	int ret = 0;
+
+	vec_foreach(process, &service->processes)
+		ret = ret ? ret
+			  : append_process(scan, process, entry_of(process, long_span_ns), reading);
+	if (ret || reading->processes.count == first)
+		return ret;
+	cache = reading->mappings.count;
+	ret = cache_append(scan, service, reading);
+	if (!ret && reading->mappings.count > cache)
+		ret = vec_append(
+			&reading->processes,
+			(struct touched_process){ 0, (uint32_t)(reading->mappings.count - cache),
+						  reading->processes.items[first].span_ns });
+	entry.name = working_set_add_name(reading, service->name);
+	entry.process_count = (uint32_t)(reading->processes.count - first);
+	entry.started = service->started;
+	entry.kernel_bytes = service->kernel_bytes;
+	return ret ? ret : vec_append(&reading->services, entry);
+}
+
+static int read_service(struct touch_scan *scan, struct watched_service *service,
+			struct working_set_reading *reading)
+{
+	uint64_t span = monotonic_ns() - *vec_last(&scan->round_starts);
+	struct touched_service entry = { .waits_watched = (uint32_t)service->waits.count };
+	int ret = 0;
+
+	vec_foreach(process, &service->processes)
+		ret = ret ? ret : read_process(scan, process);
+	if (scan_has_page_idle(scan)) {
+		idle_read(scan, &service->draw.frames, span);
+		vec_foreach(process, &service->processes)
+			if (process->way == WAY_DRAWN)
+				process->read = midway(process->read, process->pid);
+		entry.waits_touched = idle_read(scan, &service->waits, span);
+		idle_count(scan, service, scan->round);
+	}
+	return ret ? ret : append_service(scan, service, entry, 0, reading);
+}
+
+int touch_scan_read(struct touch_scan *scan, struct working_set_reading *reading)
+{
+	uint64_t pages = 0;
+	int ret = scan->read_stride ? file_reads_count(scan->reads, &scan->read_counts) : 0;
+
+	ret = ret ? ret : name_readers(scan);
+	working_set_clear(reading);
+	reading->round = scan->round - 1;
+	reading->method = scan_has_page_idle(scan) ? TOUCH_PAGE_IDLE : TOUCH_CLEAR_REFS;
+	vec_foreach(service, &scan->services)
+		ret = ret ? ret : read_service(scan, service, reading);
+	scan->read_at = monotonic_ns();
+	vec_foreach(mapping, &reading->mappings)
+		pages += mapping->own_bytes >> scan->walk.page_shift;
+	/* Reclaim keeps the idle bit right. */
+	if (!scan_has_page_idle(scan) &&
+	    reclaim_scans(scan->root) - scan->reclaim_scans > pages / SCANNED_PARTS)
+		reading->flags |= READING_DISTURBED;
+	return ret;
+}
+
+int touch_scan_read_long(struct touch_scan *scan, struct working_set_reading *reading,
+			 uint64_t *span_ns)
+{
+	uint64_t wanted = MAX_OF(2 * *span_ns, LONG_SPAN_MIN), span;
+	uint32_t back = 0;
+	int ret = 0;
+
+	if (!scan_has_page_idle(scan) || !scan->round || *span_ns >= LONG_SPAN_MAX)
+		return 0;
+	while (back + 1 < scan->round_starts.count &&
+	       scan->read_at - vec_last(&scan->round_starts)[-(int)back] < wanted)
+		back++;
+	span = scan->read_at - vec_last(&scan->round_starts)[-(int)back];
+	if (span < *span_ns + *span_ns / 4 + 1)
+		return 0;
+	*span_ns = span;
+	working_set_clear(reading);
+	reading->flags = READING_LONG;
+	vec_foreach(service, &scan->services) {
+		idle_count(scan, service, scan->round - back);
+		ret = ret ? ret
+			  : append_service(scan, service, (struct touched_service){ 0 }, span,
+					   reading);
+	}
+	return ret ? ret : 1;
+}
+
+void touch_scan_list_pages(const struct touch_scan *scan, struct buffer *out)
+{
+	vec_foreach(service, &scan->services)
+		vec_foreach(frame, &service->draw.frames)
+			if (frame->touched_in == scan->round && frame->owner != CACHE_OWNER)
+				buffer_add(out,
+					   &(struct watched_page){
+						   frame->address,
+						   (uint32_t)service->processes.items[frame->owner]
+							   .pid,
+						   frame->span_ms },
+					   sizeof(struct watched_page));
+}

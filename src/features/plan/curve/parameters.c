@@ -1,0 +1,27 @@
+/* Each parameter is measured, derived or published. A doubt moves only the edges of an interval. */
+#include "features/plan/curve.h"
+
+const struct curve_parameters curve_parameters = {
+	/* Derived: the largest ratio under Zipf laws with exponents up to 1, by Che's formula. */
+	.recency_penalty = 1.44,
+	/* Measured: one core reads all of a small page in the time of about four misses. */
+	.visit_misses_max = 4,
+	/* Published: an Intel core has 10 to 16 buffers for lines that are on their way. */
+	.overlap_max = 12,
+	/* Measured: a walk in a real heap takes from half to twice as long as in the probe. */
+	.walk_doubt = 2,
+	/* Measured: the mean of a disk's reads differs by this much from one probe to the next. */
+	.fault_doubt = 1.25,
+	/* Measured: the standard deviation of a steady loop's speed over a few seconds, as a share.
+	 */
+	.speed_noise = 0.05,
+	/*
+	 * A convention, and no fact: an interval is narrow while its upper end is at most a fifth
+	 * above the estimate, and wide from two fifths. Estimates below a tenth of all that is held
+	 * count as that tenth. Between the two the answer moves evenly to the upper end, so that it
+	 * has no cliff.
+	 */
+	.narrow_excess = 0.2,
+	.wide_excess = 0.4,
+	.excess_floor = 0.1,
+};

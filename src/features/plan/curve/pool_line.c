@@ -1,0 +1,347 @@
+/*
+ * The cost of one pool in one stretch, by the DRAM that it gets.
+ *
+ * DRAM is taken to hold the pages that were used most recently. If it holds the U(t) bytes that are
+ * touched within t seconds, then the visits that go to the slow tier are those that come after a
+ * longer pause: S = dV/dt, where V(t) counts the pages touched (Denning, 1968).
+ */
+#include <math.h>
+
+#include "features/plan/curve.h"
+#include "features/plan/page_table.h"
+
+#define LINE_BYTES 64
+#define POINTS_MAX 256 /* of a series; a round has a few dozen */
+
+/* The time between two readings. */
+struct segment {
+	double from_bytes, to_bytes;
+	double rate; /* visits a second */
+};
+
+struct pool {
+	const struct curve_parameters *parameters;
+	const struct pool_use *use;
+	const struct line *sampled; /* of the edge at hand */
+	enum edge edge;
+	struct line visits; /* S, by the size of DRAM; empty with no readings */
+	double first_bytes; /* U at the first reading, within which the bits rank nothing */
+	double busy_bytes;  /* of those, the ones that were visited more than once by then */
+	double visit_bytes; /* of a page, or of a read */
+};
+
+/* In a steady workload V is concave. Where it is not, the visits are spread over the time before.
+ */
+static size_t list_segments(struct segment *segments, const struct touch_series *series)
+{
+	struct touch_point hull[POINTS_MAX + 1] = { { 0 } };
+	size_t count = 0;
+
+	vec_foreach(point, series) {
+		while (count == POINTS_MAX ||
+		       (count && (hull[count].visits - hull[count - 1].visits) *
+						 (point->seconds - hull[count - 1].seconds) <
+					 (point->visits - hull[count - 1].visits) *
+						 (hull[count].seconds - hull[count - 1].seconds)))
+			count--;
+		hull[++count] = *point;
+	}
+	for (size_t i = 0; i < count; i++)
+		segments[i] = (struct segment){ hull[i].bytes, hull[i + 1].bytes,
+						(hull[i + 1].visits - hull[i].visits) /
+							(hull[i + 1].seconds - hull[i].seconds) };
+	return count;
+}
+
+/*
+ * A segment's mean rate is that at its mean size over time. If the rate falls by the factor e^-a
+ * within it, that size lies at 1/2 + a/12 of its length.
+ */
+static void trace_visits(struct line *visits, const struct touch_series *series)
+{
+	struct segment segments[POINTS_MAX];
+	size_t count = list_segments(segments, series);
+
+	for (size_t i = 0; i < count; i++) {
+		const struct segment *before = &segments[i + 1 < count ? i : i - !!i];
+		const struct segment *after = before + (count > 1);
+		double length = segments[i].to_bytes - segments[i].from_bytes;
+		double fall = 2 * (before->rate - after->rate) /
+			      fmax(after->to_bytes - before->from_bytes, 1); /* for each byte */
+		double a = segments[i].rate > 0 ? fmin(fall * length / segments[i].rate, 2) : 0;
+		double bytes = segments[i].from_bytes + length * (0.5 + a / 12);
+
+		if (!i)
+			line_add(visits, 0, segments[i].rate * (1 + a * (0.5 + a / 12)));
+		line_add(visits, bytes, segments[i].rate);
+	}
+}
+
+/* A short round goes on as the longest did, in proportion to how the two compare where it ends. */
+static void continue_as_longest(struct line *visits, const struct touch_series *series)
+{
+	struct line longest = { 0 };
+	double end = line_end(visits), ratio;
+
+	trace_visits(&longest, series);
+	ratio = vec_last(visits)->value / line_at(&longest, end);
+	vec_foreach(point, &longest)
+		if (isfinite(ratio))
+			line_add(visits, point->bytes, ratio * point->value);
+	visits->failed |= longest.failed;
+	vec_free(&longest);
+}
+
+/*
+ * Beyond the longest span, S is convex, so it lies between its tangent and the straight line to all
+ * that is held. With faults it may even stay level, since a scan in a circle misses until it fits.
+ */
+static void add_tail(struct pool *pool, bool faults)
+{
+	struct line *visits = &pool->visits;
+	double held = pool->use->held_bytes, zero = held;
+	struct line_point last, before;
+
+	while (visits->count > 1 && line_end(visits) >= held)
+		visits->count--;
+	last = *vec_last(visits);
+	before = visits->items[visits->count - 1 - (visits->count > 1)];
+	if (before.value > last.value)
+		zero = fmin(last.bytes + last.value * (last.bytes - before.bytes) /
+						 (before.value - last.value),
+			    held);
+	if (pool->edge == NEED_HIGH && faults)
+		line_add(visits, held - SMALL_PAGE_BYTES, last.value);
+	else if (pool->edge != NEED_HIGH && zero < held)
+		line_add(visits, zero,
+			 pool->edge == NEED_LOW
+				 ? 0
+				 : last.value * (held - zero) / (held - last.bytes) / 2);
+	line_add(visits, held, 0);
+}
+
+static void read_visits(struct pool *pool, const struct touch_series *longest, bool faults)
+{
+	const struct touch_series *series = &pool->use->touched;
+	const struct touch_point *first = series->items, *last;
+
+	if (series->count < 2)
+		return;
+	last = vec_last(series);
+	trace_visits(&pool->visits, series);
+	if (pool->visits.failed)
+		return;
+	pool->first_bytes = first->bytes;
+	pool->visit_bytes = last->visits > 0 ? last->bytes / last->visits : SMALL_PAGE_BYTES;
+	/* Of V(t) pages, t S(t) have been visited just once. */
+	pool->busy_bytes =
+		first->bytes *
+		fmax(1 - (first[1].visits - first->visits) / (first[1].seconds - first->seconds) *
+				     first->seconds / fmax(first->visits, 1),
+		     0);
+	continue_as_longest(&pool->visits, longest);
+	add_tail(pool, faults);
+}
+
+static double page_read_seconds(const struct curve_input *input)
+{
+	return input->evidence->page_read_seconds > 0
+		       ? input->evidence->page_read_seconds
+		       : input->parameters->visit_misses_max * input->tier->dram_ns / NS_PER_SEC;
+}
+
+/* The parts of a miss. Page tables stay in DRAM, so walking them gets no slower. */
+struct miss {
+	double data_seconds, walk_seconds;
+};
+
+static struct miss miss_of(const struct curve_input *input, const struct pool_use *use,
+			   enum pool_kind kind)
+{
+	const struct touch_series *longest = &input->service->longest[kind];
+	const struct line *chase = &input->evidence->chase;
+	double data = fmax(input->tier->dram_ns / NS_PER_SEC, line_at(chase, 0));
+	double used = fmax(use->touched.count ? vec_last(&use->touched)->bytes : 0,
+			   longest->count ? vec_last(longest)->bytes : 0);
+
+	if (kind == POOL_CACHE)
+		return (struct miss){ page_read_seconds(input) };
+	if (kind == POOL_HUGE || !input->evidence->waits_include_walks)
+		return (struct miss){ data };
+	return (struct miss){ data, fmax(line_at(chase, used) - line_at(chase, 0), 0) };
+}
+
+/* The most of the waits that each visit can have: those beyond a size, over the visits beyond it.
+ */
+static double most_share_of_visit(const struct pool *pool)
+{
+	const struct line *sampled = &pool->use->sampled[NEED_ESTIMATE], *visits = &pool->visits;
+	double near = fmin(pool->use->sampled_bytes, visits->items[1].bytes);
+	double most = line_at(sampled, near) / line_at(visits, near);
+
+	if (visits->count > 3)
+		most = fmin(most,
+			    line_at(sampled, visits->items[2].bytes) / visits->items[2].value);
+	return most;
+}
+
+/*
+ * The seconds for which one visit waits: from one miss to a few, within what the samples allow. All
+ * visits together wait no longer than the stretch does. The samples' ranking gives a closer bound,
+ * but it may be of a longer time than the stretch, so only the low edge lets it go below one miss.
+ */
+static double visit_seconds(const struct pool *pool, double miss, double blind_share,
+			    enum edge edge)
+{
+	const struct curve_parameters *parameters = pool->parameters;
+	const struct pool_use *use = pool->use;
+	double all_visits = pool->visits.items[0].value, ranked = most_share_of_visit(pool);
+	double most = line_at(&use->sampled[NEED_ESTIMATE], 0) / all_visits;
+	double least = use->wait[NEED_LOW] * line_at(&use->sampled[NEED_LOW], pool->busy_bytes) /
+		       all_visits;
+	double one = fmin(use->wait[NEED_ESTIMATE] * most, miss);
+	double low = fmin(use->wait[NEED_ESTIMATE] * ranked, fmax(miss, least));
+	double high = fmin(use->wait[NEED_HIGH] * ranked,
+			   fmax(parameters->visit_misses_max * miss, least));
+
+	if (!(all_visits > 0))
+		return 0;
+	if (edge != NEED_HIGH)
+		return edge == NEED_LOW ? low : fmax(sqrt(low * high), one);
+	/* Misses that overlap, or that the kernel takes while copying, may not have been seen. */
+	return fmax(fmax(high, one), fmin(miss, 1 / all_visits) / parameters->overlap_max) +
+	       fmin(blind_share / all_visits, miss / 2);
+}
+
+/* Where pages that were waited for have been watched, they tell the waits without any such guess.
+ */
+static void trace_watched_waits(struct line *watched, const struct pool *pool)
+{
+	vec_foreach(point, &pool->use->touched)
+		if (point->waits_left >= 0)
+			line_add(watched, point->bytes,
+				 pool->use->wait[pool->edge] * point->waits_left);
+}
+
+static double next_point(const struct line *line, double bytes)
+{
+	vec_foreach(point, line)
+		if (point->bytes > bytes)
+			return point->bytes;
+	return INFINITY;
+}
+
+/* Samples rank the busiest memory, which the bits cannot: it may even stay in the TLB unmarked. */
+static void trace_waits(struct line *line, const struct pool *pool, struct miss miss,
+			double blind_share)
+{
+	const struct pool_use *use = pool->use;
+	const struct line *visits = &pool->visits;
+	double seconds = miss.data_seconds + miss.walk_seconds, unread = use->unread_share;
+	double ranked = fmax(pool->first_bytes, use->sampled_bytes);
+	double visit = visit_seconds(pool, seconds, blind_share, pool->edge);
+	double least_visit = visit_seconds(pool, seconds, blind_share, NEED_LOW);
+	double penalty = pool->edge == NEED_LOW ? pool->parameters->recency_penalty : 1;
+	struct line watched = { 0 };
+
+	trace_watched_waits(&watched, pool);
+	for (double bytes = use->cached_bytes; bytes <= use->held_bytes;
+	     bytes = fmin(fmin(next_point(pool->sampled, bytes), next_point(visits, bytes)),
+			  ranked > bytes ? ranked : INFINITY)) {
+		double by_samples = use->wait[pool->edge] * line_at(pool->sampled, bytes);
+		double by_bits = visit * line_at(visits, bytes);
+
+		if (watched.count && bytes <= line_end(&watched))
+			by_bits = fmax(line_at(&watched, bytes),
+				       least_visit * line_at(visits, bytes));
+		by_bits = fmax(by_bits / penalty, bytes < ranked ? by_samples : 0);
+		line_add(line, bytes, (1 - unread) * by_bits + unread * by_samples);
+	}
+	line->failed |= watched.failed;
+	vec_free(&watched);
+}
+
+static void trace_addressed(struct line *line, const struct pool *pool,
+			    const struct curve_input *input, const struct stretch *stretch,
+			    enum pool_kind kind)
+{
+	struct miss miss = miss_of(input, pool->use, kind);
+	double walk = miss.walk_seconds *
+		      pow(pool->parameters->walk_doubt, NEED_ESTIMATE - (double)pool->edge);
+
+	if (kind == POOL_CACHE)
+		miss.data_seconds *= fmax(pool->visit_bytes / SMALL_PAGE_BYTES, 1);
+	if (pool->visits.count > 1)
+		trace_waits(line, pool, miss, kind == POOL_CACHE ? 0 : stretch->blind_share);
+	else
+		vec_foreach(point, pool->sampled)
+			line_add(line, point->bytes, pool->use->wait[pool->edge] * point->value);
+	vec_foreach(point, line)
+		point->value *= miss.data_seconds / (miss.data_seconds + walk);
+	/* Any point between two placements can be had by placing some pages as each does. */
+	if (input->evidence->is_timed)
+		line_keep_lower_hull(line);
+}
+
+/*
+ * Each visit to a page outside DRAM is a fault. Nothing counts the visits to busy pages, or those
+ * that readings miss, so that memory stays. Compressed pages take DRAM too.
+ */
+static void trace_faults(struct line *line, const struct pool *pool, const struct slow_tier *tier,
+			 enum pool_kind kind)
+{
+	const struct pool_use *use = pool->use;
+	bool is_file = kind == POOL_MAPPED_FILE || kind == POOL_CACHE;
+	double seconds = is_file ? tier->file_seconds : tier->anonymous_seconds;
+	double kept = is_file || !(tier->compression > 0) ? 0 : 1 / tier->compression;
+	double stays = fmax(fmax(pool->busy_bytes, use->unread_share * use->held_bytes),
+			    kind == POOL_HUGE ? use->sampled_bytes : use->cached_bytes);
+
+	if (kind == POOL_CACHE && tier->bandwidth > 0)
+		seconds += fmax(pool->visit_bytes - SMALL_PAGE_BYTES, 0) / tier->bandwidth;
+	seconds *= pow(pool->parameters->fault_doubt, (double)pool->edge - NEED_ESTIMATE) /
+		   (pool->edge == NEED_LOW ? pool->parameters->recency_penalty : 1);
+	for (double bytes = stays;
+	     pool->visits.count && isfinite(seconds) && bytes < use->held_bytes;
+	     bytes = next_point(&pool->visits, bytes))
+		line_add(line, bytes + kept * (use->held_bytes - bytes),
+			 seconds * line_at(&pool->visits, bytes));
+	line_add(line, use->held_bytes, 0);
+}
+
+int pool_line(struct line *line, const struct curve_input *input, const struct stretch *stretch,
+	      enum pool_kind kind, enum edge edge)
+{
+	const struct pool_use *use = &stretch->pools[kind];
+	struct pool pool = { input->parameters, use,
+			     &use->sampled[use->sampled[edge].count ? edge : NEED_ESTIMATE], edge };
+
+	read_visits(&pool, &input->service->longest[kind], input->tier->faults);
+	if (input->tier->faults)
+		trace_faults(line, &pool, input->tier, kind);
+	else
+		trace_addressed(line, &pool, input, stretch, kind);
+	line->failed |= pool.visits.failed;
+	vec_free(&pool.visits);
+	return line_status(line);
+}
+
+/*
+ * A core that waits for a stream moves a page in the time that the probe measured, and one that
+ * waits at random moves a line for each miss (Little's law). Each visit moves at least a line.
+ */
+double pool_traffic(const struct curve_input *input, const struct stretch *stretch,
+		    enum pool_kind kind)
+{
+	const struct pool_use *use = &stretch->pools[kind];
+	const struct touch_point *first = use->touched.items;
+	double wait = use->wait[NEED_ESTIMATE] * line_at(&use->sampled[NEED_ESTIMATE], 0);
+	struct miss miss = miss_of(input, use, kind);
+
+	if (kind == POOL_CACHE)
+		return use->touched.count ? first->bytes / first->seconds : 0;
+	return wait * stretch->stream_share * SMALL_PAGE_BYTES / page_read_seconds(input) +
+	       LINE_BYTES * fmax(wait * (1 - stretch->stream_share) /
+					 (miss.data_seconds + miss.walk_seconds),
+				 use->touched.count ? first->visits / first->seconds : 0);
+}

@@ -1,0 +1,73 @@
+/*
+ * Whether the processes that share memory use the same parts of it. If they do, two samples from
+ * different processes meet on a page as often as two from one process.
+ */
+#include <math.h>
+
+#include "base/stats.h"
+#include "features/plan/evidence/history.h"
+#include "features/plan/page_table.h"
+
+#define SAMPLES_MAX 100000 /* of a service; more would only take memory */
+
+struct granule_count {
+	uint64_t object, number;
+	uint32_t pid; /* 0 for all */
+	uint32_t granule;
+	double samples;
+};
+
+/* Returns how many samples were there before, or -1 when out of memory. */
+static double count_sample(struct history *history, struct granule_count key)
+{
+	struct granule_count *count = hash_insert(&history->shared_pages, &key);
+
+	return count ? count->samples++ : -1;
+}
+
+int history_add_shared_sample(struct history *history, struct known_process *process,
+			      uint64_t object, uint64_t offset)
+{
+	static const uint64_t sizes[OVERLAP_GRANULES] = { SMALL_PAGE_BYTES, HUGE_PAGE_BYTES };
+	struct overlap *overlap = &history->services.items[process->service].overlap;
+
+	if (overlap->samples >= SAMPLES_MAX)
+		return 0;
+	if (!history->shared_pages.entry_size)
+		history->shared_pages =
+			HASH_INIT(struct granule_count, offsetof(struct granule_count, samples));
+	overlap->samples++;
+	overlap->same_process_pairs += process->shared_samples++;
+	for (uint32_t i = 0; i < OVERLAP_GRANULES; i++) {
+		struct granule_count key = { object, offset / sizes[i], 0, i };
+		double in_all = count_sample(history, key), in_process;
+
+		key.pid = (uint32_t)process->pid;
+		in_process = count_sample(history, key);
+		if (in_all < 0 || in_process < 0)
+			return -ENOMEM;
+		overlap->met[i] += in_all;
+		overlap->met_in_one_process[i] += in_process;
+	}
+	return 0;
+}
+
+/*
+ * Samples meet often on huge pages, and with no evidence there the processes count as apart, which
+ * needs the most DRAM. They meet seldom on small ones, which can only prove them further apart.
+ */
+double overlap_likeness(const struct overlap *overlap)
+{
+	double other_pairs =
+		overlap->samples * (overlap->samples - 1) / 2 - overlap->same_process_pairs;
+	double met[OVERLAP_GRANULES], if_alike[OVERLAP_GRANULES];
+
+	for (size_t i = 0; i < OVERLAP_GRANULES; i++) {
+		met[i] = overlap->met[i] - overlap->met_in_one_process[i];
+		if_alike[i] = other_pairs * overlap->met_in_one_process[i] /
+			      fmax(overlap->same_process_pairs, 1);
+	}
+	return fmin(fmin(met[1] / (if_alike[1] + 1),
+			 pow(sqrt(met[0]) + Z_95, 2) / fmax(if_alike[0], 1)),
+		    1);
+}

@@ -1,0 +1,133 @@
+/* The evidence of samples: what share of the waits lies outside a placement of each size. */
+#include <math.h>
+
+#include "features/plan/evidence/collector.h"
+
+/* Published: the L2 cache and the slice of L3 that one core of a current server has, at least. */
+#define OWN_CACHE_BYTES (2 * MIB)
+#define POOL_SAMPLES_MIN 10
+#define SIZES_A_DOUBLING 8
+
+/* How many pages were sampled how often. */
+struct page_counts {
+	double once, twice, more, cached;
+};
+
+/*
+ * A line misses again only after the whole cache has been replaced. So a page gets at most its part
+ * of the cache's size of the misses, and one with clearly more samples than that is in the cache.
+ */
+static struct page_counts count_pages(struct page_slice pages, uint64_t page_bytes, double samples)
+{
+	double most = samples * (double)page_bytes / OWN_CACHE_BYTES, count = 0;
+	uint64_t unit = page_bytes / SMALL_PAGE_BYTES;
+	struct page_counts counts = { 0 };
+
+	for (const struct sampled_page *page = pages.first; page != pages.end; page++) {
+		count += page->samples;
+		if (page + 1 != pages.end && page[1].key.object == page->key.object &&
+		    page[1].key.number / unit == page->key.number / unit)
+			continue;
+		*(count < 2 ? &counts.once : count < 3 ? &counts.twice : &counts.more) += 1;
+		counts.cached += count > pow(sqrt(most) + Z_95, 2);
+		count = 0;
+	}
+	return counts;
+}
+
+/*
+ * The pages that were sampled once stand for at least once^2 / (2 twice) that never were (Chao,
+ * 1984), and get once / samples of the waits together (Good, 1953).
+ */
+int pool_samples_make(struct pool_samples *samples, struct page_slice pages, uint64_t page_bytes,
+		      bool has_cache_hits)
+{
+	struct page_counts counts;
+	double repeated, unsampled;
+
+	*samples = (struct pool_samples){ 0 };
+	for (const struct sampled_page *page = pages.first; page != pages.end; page++)
+		samples->samples += page->samples;
+	if (samples->samples < POOL_SAMPLES_MIN)
+		return 0;
+	counts = count_pages(pages, page_bytes, samples->samples);
+	repeated = counts.twice + counts.more;
+	unsampled = pow(counts.once, 2) / (2 * pow(sqrt(counts.twice) + Z_95 / 2, 2));
+	samples->cached_bytes = has_cache_hits ? counts.cached * (double)page_bytes : 0;
+	line_add(&samples->least, repeated * (double)page_bytes, counts.once / samples->samples);
+	line_add(&samples->least, (repeated + counts.once + unsampled) * (double)page_bytes, 0);
+	return samples->least.failed ? -ENOMEM : hot_set_make(&samples->set, pages, page_bytes, 0);
+}
+
+/* Memory that no sample ranks is placed blindly, so its share falls in a straight line. */
+int pool_samples_draw(struct pool_use *use, const struct pool_samples *samples, uint64_t start,
+		      uint64_t end)
+{
+	struct line *estimate = &use->sampled[NEED_ESTIMATE], *low = &use->sampled[NEED_LOW];
+	const struct hot_set *set = &samples->set;
+	const struct page_table *table = set->pages.table;
+	size_t first = 0, last = 0;
+	double reach = 0;
+
+	use->cached_bytes = fmin(samples->cached_bytes, use->held_bytes);
+	if (set->granules) {
+		while (first + 1 < table->block_count && table->blocks[first].end < start)
+			first++;
+		for (last = first; last + 1 < table->block_count && table->blocks[last].end < end;)
+			last++;
+		use->sampled_bytes = fmin((double)hot_set_sampled_bytes(set, 0), use->held_bytes);
+		reach = fmin((double)hot_set_sampled_bytes(set, set->granules - 1),
+			     use->held_bytes);
+	}
+	for (double bytes = use->cached_bytes; bytes < reach;
+	     bytes = line_next_size(bytes, SIZES_A_DOUBLING)) {
+		double served = fmax(hot_set_block_share(set, first, last + 1, bytes), 0);
+
+		/* No sample outside is no proof that nothing is. */
+		line_add(estimate, bytes, 1 - served * samples->samples / (samples->samples + 1));
+	}
+	line_add(estimate, 0, 1);
+	line_add(estimate, use->held_bytes, 0);
+	line_keep_lower_hull(estimate);
+	for (double bytes = use->cached_bytes; bytes < use->held_bytes;
+	     bytes = line_next_size(bytes, 2))
+		line_add(low, bytes,
+			 fmin(line_at(estimate, bytes), line_at(&samples->least, bytes)));
+	line_add(low, use->held_bytes, 0);
+	return estimate->failed || low->failed ? -ENOMEM : 0;
+}
+
+int evidence_from_samples(struct evidence *evidence, const struct hot_set *set, double held_bytes)
+{
+	double reach = (double)hot_set_sampled_bytes(set, set->granules - 1);
+	struct service_evidence *service = vec_push(&evidence->services);
+	struct stretch *stretch = service ? vec_push(&service->stretches) : NULL;
+	struct pool_use *use;
+	int ret = 0;
+
+	if (!stretch)
+		return -ENOMEM;
+	service->name = "";
+	service->wait_share = NAN;
+	*stretch = (struct stretch){ .cpu_seconds = 1, .draws = INFINITY };
+	use = &stretch->pools[POOL_UNTRACKED];
+	*use = (struct pool_use){ held_bytes > 0 ? held_bytes : reach, { 1, 1, 1 } };
+	for (double bytes = 0; bytes < use->held_bytes || !(held_bytes > 0);
+	     bytes = fmin(line_next_size(bytes, 2 * SIZES_A_DOUBLING), reach)) {
+		struct hot_point point = hot_set_at(set, (uint64_t)bytes);
+		bool has_interval = point.interval.known && bytes > 0;
+
+		line_add(&use->sampled[NEED_ESTIMATE], bytes, 1 - point.share);
+		line_add(&use->sampled[NEED_LOW], bytes,
+			 1 - (has_interval ? point.interval.high : point.share));
+		line_add(&use->sampled[NEED_HIGH], bytes,
+			 1 - (has_interval ? point.interval.low : point.share));
+		if (bytes >= reach)
+			break;
+	}
+	for (enum edge edge = 0; edge < EDGES; edge++) {
+		line_add(&use->sampled[edge], held_bytes, 0);
+		ret |= line_status(&use->sampled[edge]);
+	}
+	return ret;
+}

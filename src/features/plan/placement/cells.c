@@ -1,0 +1,339 @@
+/* Cuts memory into areas and cells, and gives each cell the samples that fell on it. */
+#include <math.h>
+
+#include "features/plan/placement/placer.h"
+
+#define NEIGHBOURS 8 /* aligned cells that share their samples */
+#define NEIGHBOUR_WEIGHT 0.5
+#define SMALL_MAPPING_BYTES (2 * MIB)
+#define INHERITED_OBJECT (PAGE_OBJECT_PRIVATE * 2) /* plus the pid of its first process */
+
+struct cell_group {
+	struct page_key key;
+	float weights[NEIGHBOURS][2], hints[NEIGHBOURS], pages[NEIGHBOURS];
+	uint8_t sockets[NEIGHBOURS];
+	uint32_t pid;
+};
+
+struct first_owner {
+	uint64_t start, end;
+	uint64_t pid;
+};
+
+static int compare_place(const void *key, const void *item)
+{
+	const struct placement_mapping *wanted = key, *mapping = item;
+
+	if (wanted->pid != mapping->pid)
+		return COMPARE(wanted->pid, mapping->pid);
+	return wanted->start < mapping->start ? -1 : wanted->start >= mapping->end;
+}
+
+const struct placement_mapping *placement_find(const struct placement *placement, int pid,
+					       uint64_t address)
+{
+	const struct placement_mapping wanted = { pid, .start = address };
+
+	return placement->mappings.count
+		       ? bsearch(&wanted, placement->mappings.items, placement->mappings.count,
+				 sizeof(wanted), compare_place)
+		       : NULL;
+}
+
+static size_t service_of(const struct placer *placer, uint32_t pid)
+{
+	const struct known_process *process = history_process(&placer->collector->history, pid);
+
+	return process && process->service < placer->goal->services ? process->service : 0;
+}
+
+/*
+ * Samples leave out a stack, and whatever else stays in the CPU's cache. So a small mapping stays
+ * in DRAM if it was touched at once, and a small heap or stack in any case.
+ */
+static void read_bits(const struct placer *placer, struct area *area,
+		      const struct placement_mapping *mapping)
+{
+	const struct known_process *process =
+		history_process(&placer->collector->history, (uint32_t)mapping->pid);
+	const struct known_range *latest =
+		process ? known_ranges_find(&process->latest, mapping->start) : NULL;
+	const struct known_range *first =
+		process ? known_ranges_find(&process->first, mapping->start) : NULL;
+
+	area->touched_share = latest ? fmax(latest->touched_share, 0) : 0;
+	area->is_pinned |=
+		(latest && latest->pool == NO_POOL) || string_equal(mapping->name, "[stack]") ||
+		(mapping->resident_bytes < SMALL_MAPPING_BYTES &&
+		 ((first && first->touched_share > 0) || string_equal(mapping->name, "[heap]")));
+}
+
+/* Anonymous memory that was mostly met before is what a fork left shared, and has one object. */
+static int identify(struct placer *placer, struct area *area,
+		    const struct placement_mapping *mapping, bool is_inherited, struct hash *owners)
+{
+	struct processes *processes = &placer->collector->model->processes;
+	const struct process *process = processes_find(processes, (uint32_t)mapping->pid);
+	const struct mapped_range *range =
+		process ? processes_range(processes, process, mapping->start) : NULL;
+	struct first_owner *owner =
+		hash_insert(owners, &(struct first_owner){ mapping->start, mapping->end });
+
+	if (!range || !owner)
+		return -ENOMEM;
+	owner->pid = owner->pid ? owner->pid : (uint32_t)mapping->pid;
+	area->object = INHERITED_OBJECT + (is_inherited ? owner->pid : (uint32_t)mapping->pid);
+	area->offset = mapping->start;
+	if (range->mapping->kind == MAPPING_FILE &&
+	    !string_equal(range->mapping->name, "/dev/zero")) {
+		area->object = PAGE_OBJECT_FILE + range->mapping->index;
+		area->offset = range->offset + (mapping->start - range->start);
+	}
+	return 0;
+}
+
+static int add_mapping(struct placer *placer, const struct residency_process *process,
+		       const struct residency_mapping *from, struct hash *owners)
+{
+	struct placement *placement = placer->placement;
+	struct placement_mapping mapping = {
+		process->pid,
+		names_add(&placement->names, process->name),
+		names_add(&placement->names, from->name),
+		from->start,
+		from->end,
+		from->is_shared,
+		from->is_hugetlb,
+	};
+	struct area *area = vec_push(&placer->areas);
+	int is_code = collector_is_code(placer->collector, process->pid, from->start, from->name);
+	uint64_t mapped = 0, all = 0;
+
+	if (!area || !mapping.process || !mapping.name || is_code < 0)
+		return -ENOMEM;
+	residency_foreach_amount(amount, placer->snapshot, from) {
+		enum memory_role role = resident_role(placer->collector->recording,
+						      residency_range(placer->snapshot, amount));
+
+		if (!role_stays(role) && !(role == ROLE_STORAGE && placer->goal->knows_cold))
+			mapping.resident_bytes =
+				add_saturating(mapping.resident_bytes, amount->total_bytes);
+		all = add_saturating(all, amount->total_bytes);
+		mapped = add_saturating(mapped, amount->bytes);
+	}
+	area->service = service_of(placer, (uint32_t)process->pid);
+	area->is_pinned = is_code;
+	read_bits(placer, area, &mapping);
+	mapping.is_pinned = area->is_pinned;
+	if (identify(placer, area, &mapping, all < mapped / 2, owners))
+		return -ENOMEM;
+	return vec_append(&placement->mappings, mapping);
+}
+
+int placer_list_areas(struct placer *placer)
+{
+	struct hash owners = HASH_INIT(struct first_owner, offsetof(struct first_owner, pid));
+	int ret = 0;
+
+	for (size_t i = 0; placer->snapshot && i < placer->snapshot->processes.count; i++) {
+		const struct residency_process *process = &placer->snapshot->processes.items[i];
+
+		residency_foreach_mapping(mapping, placer->snapshot, process)
+			if (!ret && mapping->end > mapping->start)
+				ret = add_mapping(placer, process, mapping, &owners);
+	}
+	hash_free(&owners);
+	return ret;
+}
+
+/* The key of the cell that has @address of a process, if the snapshot has that. */
+static bool key_by_address(const struct placer *placer, uint32_t pid, uint64_t address,
+			   struct page_key *key)
+{
+	const struct placement *placement = placer->placement;
+	const struct placement_mapping *mapping = placement_find(placement, (int)pid, address);
+	const struct area *area =
+		mapping ? &placer->areas.items[mapping - placement->mappings.items] : NULL;
+
+	if (area)
+		*key = (struct page_key){ area->object,
+					  (area->offset + (address - mapping->start)) /
+						  placement->granule };
+	return area;
+}
+
+static struct page_key key_of(const struct placer *placer, const struct sampled_page *page)
+{
+	const struct site *site = &placer->collector->sites.items[page->tag];
+	uint64_t offset = page->key.number << SMALL_PAGE_SHIFT;
+	struct page_key key = { page->key.object % (UINT64_C(1) << PAGE_GROUP_SHIFT),
+				offset / placer->placement->granule };
+
+	if (site->key.is_address)
+		key_by_address(placer, site->pid, offset, &key);
+	return key;
+}
+
+static struct cell_group *group_of(struct hash *groups, struct page_key key)
+{
+	return hash_insert(groups, &(struct page_key){ key.object, key.number / NEIGHBOURS });
+}
+
+static int add_pages(const struct placer *placer, struct hash *groups)
+{
+	struct page_slice pages = page_table_groups(placer->goal->pages, 0, GROUP_STAYS);
+
+	for (const struct sampled_page *page = pages.first; page != pages.end; page++) {
+		const struct site *site = &placer->collector->sites.items[page->tag];
+		struct page_key key = key_of(placer, page);
+		struct cell_group *group = group_of(groups, key);
+
+		if (!group)
+			return -ENOMEM;
+		for (size_t block = 0; block < PAGE_BLOCKS; block++)
+			group->weights[key.number % NEIGHBOURS][block % 2] += page->weights[block];
+		group->pages[key.number % NEIGHBOURS]++;
+		group->sockets[key.number % NEIGHBOURS] = (uint8_t)site->key.socket;
+		group->pid = site->pid;
+	}
+	return 0;
+}
+
+/* A watched page that was touched within the first milliseconds counts for about a sample. */
+static int add_watched_pages(const struct placer *placer, struct hash *groups)
+{
+	const struct page_table *table = placer->goal->pages;
+	double sample = table->samples ? table->weight / (double)table->samples : 1;
+
+	vec_foreach(page, &placer->collector->watched) {
+		struct cell_group *group;
+		struct page_key key;
+
+		if (!key_by_address(placer, page->pid, page->address, &key))
+			continue;
+		group = group_of(groups, key);
+		if (!group)
+			return -ENOMEM;
+		group->hints[key.number % NEIGHBOURS] +=
+			(float)(sample / sqrt(page->span_ms + 1.0));
+		group->pid = page->pid;
+	}
+	return 0;
+}
+
+/* Its cells go to an area of their own, unless a mapping takes them. */
+static int add_cells(struct placer *placer, const struct cell_group *group, size_t first_own_area)
+{
+	double means[2] = { 0 };
+	int ret = 0;
+
+	for (size_t i = 0; i < NEIGHBOURS; i++)
+		for (size_t half = 0; half < 2; half++)
+			means[half] += (group->weights[i][half] + group->hints[i]) / NEIGHBOURS;
+	for (size_t i = 0; !ret && i < NEIGHBOURS; i++) {
+		struct cell cell = { { group->key.object, group->key.number * NEIGHBOURS + i },
+				     { group->weights[i][0], group->weights[i][1] },
+				     .pages = group->pages[i],
+				     .area = first_own_area + service_of(placer, group->pid),
+				     .socket = group->pages[i] > 0 ? group->sockets[i]
+								   : PLAN_UNKNOWN_SOCKET };
+
+		for (size_t half = 0; half < 2; half++)
+			cell.scores[half] = cell.weights[half] + group->hints[i] +
+					    NEIGHBOUR_WEIGHT * means[half];
+		ret = vec_append(&placer->cells, cell);
+	}
+	return ret;
+}
+
+static size_t first_cell_from(const struct placer *placer, struct page_key key)
+{
+	size_t low = 0, high = placer->cells.count;
+
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+
+		if (page_key_compare(&placer->cells.items[middle].key, &key) < 0)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+const struct cell *placer_cell_of(const struct placer *placer, const struct sampled_page *page)
+{
+	return page->key.object >> PAGE_GROUP_SHIFT == GROUP_STAYS
+		       ? NULL
+		       : &placer->cells.items[first_cell_from(placer, key_of(placer, page))];
+}
+
+struct placement_range placer_cell_range(const struct placer *placer, size_t index,
+					 const struct cell *cell)
+{
+	const struct placement_mapping *mapping = &placer->placement->mappings.items[index];
+	uint64_t granule = placer->placement->granule, base = placer->areas.items[index].offset;
+	uint64_t first = cell->key.number * granule, size = mapping->end - mapping->start;
+
+	return (struct placement_range){ mapping->start + MIN_OF(first - MIN_OF(first, base), size),
+					 mapping->start + MIN_OF(first + granule - base, size),
+					 cell->in_dram >= 1 };
+}
+
+/* A mapping's resident pages are taken to be where its samples are, as far as they fit there. */
+static void weigh_mapping(struct placer *placer, size_t index)
+{
+	const struct placement_mapping *mapping = &placer->placement->mappings.items[index];
+	struct area *area = &placer->areas.items[index];
+	uint64_t granule = placer->placement->granule;
+	uint64_t last = (area->offset + (mapping->end - mapping->start - 1)) / granule;
+	double mapped = 0;
+
+	area->first_cell =
+		first_cell_from(placer, (struct page_key){ area->object, area->offset / granule });
+	area->end_cell =
+		MAX_OF(first_cell_from(placer, (struct page_key){ area->object, last + 1 }),
+		       area->first_cell);
+	for (size_t i = area->first_cell; i < area->end_cell; i++) {
+		struct placement_range range =
+			placer_cell_range(placer, index, &placer->cells.items[i]);
+
+		mapped += (double)(range.end - range.start);
+	}
+	area->density = fmin((double)mapping->resident_bytes / fmax(mapped, 1), 1);
+	area->rest = (double)mapping->resident_bytes - area->density * mapped;
+	for (size_t i = area->first_cell; i < area->end_cell; i++) {
+		struct cell *cell = &placer->cells.items[i];
+		struct placement_range range = placer_cell_range(placer, index, cell);
+
+		cell->resident += area->density * (double)(range.end - range.start);
+		cell->area = MIN_OF(cell->area, index);
+	}
+}
+
+int placer_count_cells(struct placer *placer)
+{
+	struct hash groups = HASH_INIT(struct cell_group, sizeof(struct page_key));
+	size_t mappings = placer->areas.count;
+	int ret = add_pages(placer, &groups);
+
+	ret = ret ? ret : add_watched_pages(placer, &groups);
+	for (size_t i = 0; !ret && i < placer->goal->services; i++)
+		ret = vec_append(&placer->areas, (struct area){ .service = i });
+	hash_foreach(const struct cell_group, group, &groups)
+		ret = ret ? ret : add_cells(placer, group, mappings);
+	hash_free(&groups);
+	if (ret)
+		return ret;
+	vec_sort(&placer->cells, page_key_compare);
+	for (size_t i = 0; i < mappings; i++)
+		weigh_mapping(placer, i);
+	vec_foreach(cell, &placer->cells) {
+		/* With a working set, a sampled page that no mapping has is gone, or not to move.
+		 */
+		if (cell->area >= mappings && cell->pages > 0 && !placer->goal->knows_cold)
+			cell->resident = (double)placer->placement->granule;
+		placer->areas.items[cell->area].weight += cell->weights[0] + cell->weights[1];
+	}
+	return 0;
+}

@@ -1,0 +1,129 @@
+/* The options that ask a plan's question. */
+#include <math.h>
+
+#include "base/units.h"
+#include "features/plan/plan.h"
+#include "options/record_options.h"
+
+#define REQUEST(name) offsetof(struct plan_request, name)
+
+static int add_input(void *member, const char *argument, struct error *err)
+{
+	return input_paths_add(member, argument, err);
+}
+
+static int set_capture(void *member, const char *argument, struct error *err)
+{
+	int ret = option_percent(member, argument, err);
+
+	return ret || *(double *)member > 0 ? ret : error_usage(err, "it must be above 0");
+}
+
+static int set_slowdown(void *member, const char *argument, struct error *err)
+{
+	return slowdown_parse(argument, member, err);
+}
+
+static int set_granule(void *member, const char *argument, struct error *err)
+{
+	int ret = option_size(member, argument, err);
+	uint64_t bytes = *(uint64_t *)member;
+
+	if (!ret && (bytes < SMALL_PAGE_BYTES || bytes > HOT_GRANULE_MAX || bytes & (bytes - 1)))
+		return error_usage(err, "'%s' is not a power of two from 4K to 1T, such as 2M",
+				   argument);
+	return ret;
+}
+
+static int set_tier(void *member, const char *argument, struct error *err)
+{
+	*(const char **)member = argument;
+	return slow_tier_check_name(argument, err);
+}
+
+static int set_latency(void *member, const char *argument, struct error *err)
+{
+	return latency_parse(argument, member, err);
+}
+
+static int set_bandwidth(void *member, const char *argument, struct error *err)
+{
+	return bandwidth_parse(argument, member, err);
+}
+
+struct option_group plan_request_options(struct plan_request *request)
+{
+	static const struct option_spec specs[] = {
+		{ 'i', "input", "FILE", "a recording (memtype.data) or a folder; repeat for more",
+		  add_input, REQUEST(inputs) },
+		{ 0, "slowdown", "PERCENT",
+		  "find the DRAM for running at most this much slower (5)", set_slowdown,
+		  REQUEST(slowdown) },
+		{ 0, "capture", "PERCENT", "find the least DRAM that serves this share",
+		  set_capture, REQUEST(capture) },
+		{ 0, "fast", "SIZE", "find what this much DRAM gives", option_size,
+		  REQUEST(fast_bytes) },
+		{ 0, "slow-tier", "NAME", "cxl, optane, socket, nodeN, zswap or disk", set_tier,
+		  REQUEST(tier.name) },
+		{ 0, "slow-latency", "TIME|FACTORx", "of the slow tier, such as 250ns or 2x",
+		  set_latency, REQUEST(tier.latency) },
+		{ 0, "slow-bandwidth", "RATE", "of the slow tier, such as 36GB/s", set_bandwidth,
+		  REQUEST(tier.bandwidth) },
+		{ 0, "granule", "SIZE", "place memory in units of this size (chosen to suit)",
+		  set_granule, REQUEST(granule) },
+		{ 0 },
+	};
+
+	return (struct option_group){ "Plan", specs, request };
+}
+
+struct option_group plan_watch_options(struct plan_request *request)
+{
+	static const struct option_spec specs[] = {
+		{ 'o', "output", "FILE", "keep the recording here", option_string,
+		  REQUEST(record.output) },
+		{ 0, "max-pause", "TIME", "for which measuring may stop a process's faults (100ms)",
+		  option_duration, REQUEST(record.max_pause_ns) },
+		{ 0 },
+	};
+
+	return (struct option_group){ NULL, specs, request };
+}
+
+int plan_request_settle(struct cli *cli, struct plan_request *request, char **operands)
+{
+	struct record_options *record = &request->record;
+	int ret;
+
+	if (request->fast_bytes && (request->capture > 0 || !isnan(request->slowdown)))
+		return error_usage(&cli->err,
+				   "a plan answers one question: give %s or --fast, but not both",
+				   request->capture > 0 ? "--capture" : "--slowdown");
+	if (request->fast_bytes && request->fast_bytes < MAX_OF(request->granule, SMALL_PAGE_BYTES))
+		return error_usage(
+			&cli->err,
+			"--fast is less than one granule: give it a unit, as in --fast 64GiB");
+	record->for_plan = true;
+	ret = record_options_settle(cli, record, operands);
+	if (ret)
+		return ret;
+	if (target_options_kind(&record->target))
+		return request->inputs.count || request->map.iomem
+			       ? error_usage(
+					 &cli->err,
+					 "give recordings and --iomem, or a target to record, but not both")
+			       : 0;
+	if (record->output || record->target.duration_ns || record->target.user ||
+	    record->max_pause_ns)
+		return error_usage(
+			&cli->err,
+			"-o, --duration, --max-pause and --user are for recording: add -p, -G, -a or a command");
+	return 0;
+}
+
+void plan_request_free(struct plan_request *request)
+{
+	input_paths_free(&request->inputs);
+	record_options_free(&request->record);
+	vec_free(&request->map.overrides);
+}

@@ -1,0 +1,40 @@
+/* The document of "memtype plan". */
+#pragma once
+
+#include "features/plan/plan.h"
+#include "output/doc.h"
+
+/* Initializes and fills @doc. */
+void view_plan(struct doc *doc, const struct plan *plan);
+
+/* Its parts. */
+void view_opening(struct doc_node *root, const struct plan *plan);
+void view_closing(struct doc_node *root, const struct plan *plan);
+void view_curve(struct doc_node *root, const struct plan *plan);
+void view_need(struct doc_node *root, const struct plan *plan);
+void view_dram(struct doc_node *root, const struct plan *plan);
+void view_what_if(struct doc_node *root, const struct plan *plan);
+void view_placement(struct doc_node *root, const struct plan *plan);
+
+#define SIZE(bytes) format_size(round_saturating(bytes)).text
+
+static inline struct value value_size(double bytes)
+{
+	return value_if(!isnan(bytes), value_bytes(round_saturating(bytes)));
+}
+
+/* Null for 0, which in a plan is a size that is not known. */
+static inline struct value value_known_size(double bytes)
+{
+	return value_if(bytes > 0, value_size(bytes));
+}
+
+static inline const char *plan_name(const struct plan *plan)
+{
+	return plan->services.count == 1 ? plan->services.items[0].name : NULL;
+}
+
+static inline double plan_slow_bytes(const struct plan *plan)
+{
+	return fmax(total_movable(&plan->total) - plan->total.answer.bytes, 0);
+}

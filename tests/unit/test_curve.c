@@ -1,0 +1,273 @@
+/* The curve's promises over seeded random evidence, and its values where a formula gives them. */
+#include <math.h>
+
+#include "features/plan/curve.h"
+#include "support/synth.h"
+#include "support/unit.h"
+
+#define TRIALS 120
+#define STRETCHES 4
+#define STEPS 100
+#define PAGE (4.0 * KIB)
+#define MISS_SECONDS 100e-9
+
+/* Two classes of pages, each visited at random at its own rate a second. */
+struct heap {
+	double bytes, hot_share;
+	double hot_rate, cold_rate;
+	double wait;
+};
+
+struct trial {
+	struct heap heaps[STRETCHES][2];
+	size_t stretches;
+	struct slow_tier tier;
+};
+
+static double between(uint64_t *seed, double low, double high)
+{
+	return low * pow(high / low, synth_uniform(seed));
+}
+
+static void fill_pool(struct pool_use *use, const struct heap *heap)
+{
+	double hot = heap->bytes * heap->hot_share, cold = heap->bytes - hot;
+	double cold_waits =
+		cold * heap->cold_rate / (cold * heap->cold_rate + hot * heap->hot_rate);
+
+	*use = (struct pool_use){ heap->bytes, { heap->wait, heap->wait, heap->wait } };
+	for (int octave = -6; octave <= 3; octave++) {
+		double seconds = ldexp(1, octave);
+		double bytes = -hot * expm1(-heap->hot_rate * seconds) -
+			       cold * expm1(-heap->cold_rate * seconds);
+
+		assert_int_equal(vec_append(&use->touched,
+					    (struct touch_point){ seconds, bytes, bytes / PAGE,
+								  seconds, NAN }),
+				 0);
+	}
+	line_add(&use->sampled[NEED_ESTIMATE], 0, 1);
+	line_add(&use->sampled[NEED_ESTIMATE], hot, cold_waits);
+	line_add(&use->sampled[NEED_ESTIMATE], heap->bytes, 0);
+	vec_foreach(point, &use->sampled[NEED_ESTIMATE])
+		line_add(&use->sampled[NEED_LOW], point->bytes, point->value);
+}
+
+static struct curve curve_of(const struct trial *trial)
+{
+	struct evidence evidence = { .is_timed = true };
+	struct service_evidence *service = vec_push(&evidence.services);
+	const struct curve_input input = { &evidence, service, &trial->tier, &curve_parameters };
+	struct curve stretches[STRETCHES] = { 0 }, curve = { 0 };
+	double held = 0;
+
+	assert_non_null(service);
+	for (size_t i = 0; i < trial->stretches; i++) {
+		struct stretch stretch = { (uint32_t)i, 0, 8 * NS_PER_SEC, 8, 4000 };
+
+		for (size_t pool = 0; pool < 2; pool++)
+			if (trial->heaps[i][pool].bytes > 0)
+				fill_pool(&stretch.pools[pool], &trial->heaps[i][pool]);
+		held = fmax(held, stretch_held_bytes(&stretch));
+		assert_int_equal(vec_append(&service->stretches, stretch), 0);
+		assert_int_equal(curve_of_stretch(&stretches[i], &input, &stretch), 0);
+	}
+	assert_int_equal(
+		curve_of_worst(&curve, stretches, trial->stretches, held, &curve_parameters), 0);
+	for (size_t i = 0; i < STRETCHES; i++)
+		curve_free(&stretches[i]);
+	evidence_free(&evidence);
+	return curve;
+}
+
+static struct slow_tier addressed_tier(double factor)
+{
+	return (struct slow_tier){ .dram_ns = MISS_SECONDS * NS_PER_SEC, factor, .queueing = 0.28 };
+}
+
+/* The stretches are of one workload, and differ by anything from noise to a factor of three. */
+static struct trial random_trial(uint64_t *seed)
+{
+	struct trial trial = { .stretches = 1 + synth_random(seed) % STRETCHES,
+			       .tier = addressed_tier(between(seed, 1.3, 5)) };
+
+	trial.tier.bandwidth = synth_random(seed) % 2 ? between(seed, 1e8, 1e11) : 0;
+	trial.tier.faults = synth_random(seed) % 4 == 0;
+	trial.tier.anonymous_seconds = between(seed, 1e-6, 1e-4);
+	for (size_t pool = 0; pool < 2; pool++) {
+		struct heap heap = { round(between(seed, 1e4, 1e7)) * PAGE,
+				     between(seed, 0.01, 0.9) };
+		double spread = between(seed, 1.01, 3);
+
+		heap.wait = between(seed, 0.005, 0.15);
+		heap.hot_rate = heap.wait / between(seed, MISS_SECONDS, 8 * MISS_SECONDS) /
+				(heap.bytes * heap.hot_share / PAGE);
+		heap.cold_rate = heap.hot_rate * between(seed, 1e-4, 1) * heap.hot_share;
+		for (size_t i = 0; i < trial.stretches; i++) {
+			double factor = between(seed, 1, spread);
+
+			trial.heaps[i][pool] =
+				(struct heap){ heap.bytes, heap.hot_share, heap.hot_rate * factor,
+					       heap.cold_rate * factor, heap.wait * factor };
+		}
+	}
+	return trial;
+}
+
+static double size_at_step(const struct curve *curve, int step)
+{
+	return curve_all_bytes(curve) * pow((double)step / STEPS, 2);
+}
+
+static void more_dram_never_does_worse(void **state)
+{
+	for (uint64_t i = 0, seed = 1; i < TRIALS; i++) {
+		struct trial trial = random_trial(&seed);
+		struct curve curve = curve_of(&trial);
+		double last[EDGES] = { INFINITY, INFINITY, INFINITY };
+
+		for (int step = 0; step <= STEPS; step++) {
+			for (enum edge edge = 0; edge < EDGES; edge++) {
+				double slowdown = curve_slowdown(&curve, &trial.tier, edge,
+								 size_at_step(&curve, step));
+
+				assert_true(slowdown >= (edge ? last[edge - 1] - 1e-9 : 0) &&
+					    slowdown <= last[edge] + 1e-9);
+				last[edge] = slowdown;
+			}
+		}
+		assert_true(last[NEED_HIGH] == 0);
+		curve_free(&curve);
+	}
+}
+
+static void the_answer_meets_the_limit_and_is_the_least_that_does(void **state)
+{
+	for (uint64_t i = 0, seed = 2; i < TRIALS; i++) {
+		struct trial trial = random_trial(&seed);
+		struct curve curve = curve_of(&trial);
+		struct limits limits = { between(&seed, 0.002, 0.5) };
+		struct size_range size = curve_size(&curve, &trial.tier, limits, &curve_parameters);
+		double less = size.edges[NEED_ESTIMATE] - PAGE;
+
+		assert_true(curve_slowdown(&curve, &trial.tier, NEED_ESTIMATE, size.answer) <=
+			    limits.slowdown);
+		assert_true(less < curve_least_bytes(&curve) + PAGE ||
+			    curve_slowdown(&curve, &trial.tier, NEED_ESTIMATE, less) >
+				    limits.slowdown);
+		assert_true(size.edges[NEED_LOW] <= size.edges[NEED_ESTIMATE] &&
+			    size.edges[NEED_ESTIMATE] <= size.answer &&
+			    size.answer <= size.edges[NEED_HIGH]);
+		curve_free(&curve);
+	}
+}
+
+/* Each figure of the evidence moves by up to 1%. Where the curve is steep, so may the size. */
+static void a_small_change_of_the_evidence_is_a_small_change_of_the_forecast(void **state)
+{
+	for (uint64_t i = 0, seed = 3; i < TRIALS; i++) {
+		struct trial trial = random_trial(&seed), other = trial;
+		struct curve curve = curve_of(&trial), changed;
+
+		for (struct heap *heap = other.heaps[0];
+		     heap < other.heaps[0] + 2 * other.stretches; heap++) {
+			heap->hot_share *= between(&seed, 0.99, 1.01);
+			heap->hot_rate *= between(&seed, 0.99, 1.01);
+			heap->cold_rate *= between(&seed, 0.99, 1.01);
+			heap->wait *= between(&seed, 0.99, 1.01);
+		}
+		changed = curve_of(&other);
+		for (int step = 0; step <= STEPS; step++) {
+			double bytes = size_at_step(&curve, step);
+			double slowdown =
+				curve_slowdown(&changed, &trial.tier, NEED_ESTIMATE, bytes);
+			double most = 1.1 * curve_slowdown(&curve, &trial.tier, NEED_ESTIMATE,
+							   0.96 * bytes) +
+				      0.001;
+			double least = 0.9 * curve_slowdown(&curve, &trial.tier, NEED_ESTIMATE,
+							    1.04 * bytes) -
+				       0.001;
+
+			if (slowdown > most || slowdown < least)
+				fail_msg("trial %d, step %d: %g is outside %g to %g", (int)i, step,
+					 slowdown, least, most);
+		}
+		curve_free(&curve);
+		curve_free(&changed);
+	}
+}
+
+static struct heap even_heap(double wait)
+{
+	double rate = wait / MISS_SECONDS / (GIB / PAGE);
+
+	return (struct heap){ GIB, 0.5, rate, rate, wait };
+}
+
+/* An even heap that waits w runs w (1 - x / all) slower on a tier of twice the latency. */
+static void an_even_heap_has_no_cliff(void **state)
+{
+	for (int percent = 6; percent <= 60; percent++) {
+		struct trial trial = { { { even_heap(percent / 100.0) } },
+				       1,
+				       .tier = addressed_tier(2) };
+		struct curve curve = curve_of(&trial);
+
+		assert_float_equal(curve_least_size(&curve, &trial.tier, NEED_ESTIMATE,
+						    (struct limits){ 0.05 }) /
+					   GIB,
+				   1 - 5.0F / (float)percent, 0.05);
+		curve_free(&curve);
+	}
+}
+
+static void the_worst_stretch_decides_unless_it_is_noise(void **state)
+{
+	struct trial trial = { { { even_heap(0.2) },
+				 { even_heap(0.22) },
+				 { even_heap(0.18) },
+				 { even_heap(0.2) } },
+			       4,
+			       .tier = addressed_tier(2) };
+	struct curve curve = curve_of(&trial);
+
+	assert_float_equal(curve_slowdown(&curve, &trial.tier, NEED_ESTIMATE, GIB / 2.0), 0.1,
+			   0.004);
+	curve_free(&curve);
+	trial.heaps[1][0] = even_heap(0.6);
+	curve = curve_of(&trial);
+	assert_float_equal(curve_slowdown(&curve, &trial.tier, NEED_ESTIMATE, GIB / 2.0), 0.3,
+			   0.012);
+	curve_free(&curve);
+}
+
+/* Half of 100,000 visits a second miss, and each then takes 80 us. */
+static void each_visit_outside_dram_is_a_fault(void **state)
+{
+	struct trial trial = { { { even_heap(0.01) } },
+			       1,
+			       .tier = { .faults = true, 100, 800, .anonymous_seconds = 80e-6 } };
+	struct curve curve = curve_of(&trial);
+
+	assert_float_equal(curve_slowdown(&curve, &trial.tier, NEED_ESTIMATE, GIB / 2.0), 4, 0.2);
+	curve_free(&curve);
+	/* With a quarter of the rest compressed in DRAM, five eighths hold that half. */
+	trial.tier.compression = 4;
+	curve = curve_of(&trial);
+	assert_float_equal(curve_slowdown(&curve, &trial.tier, NEED_ESTIMATE, GIB * 0.625), 4, 0.2);
+	curve_free(&curve);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(more_dram_never_does_worse),
+		cmocka_unit_test(the_answer_meets_the_limit_and_is_the_least_that_does),
+		cmocka_unit_test(a_small_change_of_the_evidence_is_a_small_change_of_the_forecast),
+		cmocka_unit_test(an_even_heap_has_no_cliff),
+		cmocka_unit_test(the_worst_stretch_decides_unless_it_is_noise),
+		cmocka_unit_test(each_visit_outside_dram_is_a_fault),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

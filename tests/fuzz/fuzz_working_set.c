@@ -4,7 +4,7 @@
  */
 #include <math.h>
 
-#include "features/plan/curve.h"
+#include "features/plan/curve/curve.h"
 #include "features/plan/evidence/collector.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

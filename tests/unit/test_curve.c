@@ -1,7 +1,7 @@
 /* The curve's promises over seeded random evidence, and its values where a formula gives them. */
 #include <math.h>
 
-#include "features/plan/curve.h"
+#include "features/plan/curve/curve.h"
 #include "support/synth.h"
 #include "support/unit.h"
 

@@ -1,7 +1,7 @@
 /* The estimator, against the true distribution of seeded streams. */
 #include <math.h>
 
-#include "features/plan/hot_set.h"
+#include "model/hot_set/hot_set.h"
 #include "support/page_stream.h"
 #include "support/synth.h"
 #include "support/unit.h"

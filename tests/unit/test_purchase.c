@@ -1,4 +1,4 @@
-#include "features/plan/steps.h"
+#include "features/plan/buying/purchase.h"
 #include "support/unit.h"
 
 static void dram_comes_in_equal_modules_on_each_socket(void **state)

@@ -1,7 +1,7 @@
 #include <math.h>
 
 #include "base/text.h"
-#include "features/plan/what_if.h"
+#include "features/plan/buying/what_if.h"
 #include "support/unit.h"
 
 static int parse(struct what_if *what_if, const char *text, struct error *err)

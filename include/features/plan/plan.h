@@ -10,9 +10,9 @@
 #pragma once
 
 #include "capture/recorder/recorder.h"
-#include "features/plan/curve.h"
-#include "features/plan/hot_set.h"
-#include "features/plan/purchase.h"
+#include "features/plan/buying/purchase.h"
+#include "features/plan/placement/placement.h"
+#include "model/hot_set/hot_set.h"
 #include "options/input.h"
 #include "options/input_folder.h"
 #include "recording/payloads/working_set.h"

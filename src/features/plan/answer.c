@@ -66,8 +66,7 @@ static struct forecast at_strain(struct service_set set, const struct slow_tier 
 {
 	struct forecast all = no_forecast;
 
-	foreach_service(service, set)
-	{
+	foreach_service(service, set) {
 		struct slow_tier tier = tier_for(service, other);
 
 		forecast_add(&all, forecast_of(service, &tier,
@@ -123,8 +122,7 @@ double services_need(struct service_set set, const struct slow_tier *other)
 {
 	double bytes = 0;
 
-	foreach_service(service, set)
-	{
+	foreach_service(service, set) {
 		struct slow_tier tier = tier_for(service, other);
 
 		bytes += size_of(service, &tier).answer;
@@ -249,9 +247,9 @@ struct plan_total services_answer(struct service_set set, const struct plan_requ
 	double fast = (double)request->fast_bytes, traffic = 0, scale = 1, strain = 0;
 	struct plan_total total = { 0 };
 
-	foreach_service(service, set) traffic += service->curve.traffic;
 	foreach_service(service, set)
-	{
+		traffic += service->curve.traffic;
+	foreach_service(service, set) {
 		service->tier = *tier;
 		service->bandwidth_part =
 			service->curve.traffic > 0 ? service->curve.traffic / traffic : 1;
@@ -259,8 +257,7 @@ struct plan_total services_answer(struct service_set set, const struct plan_requ
 	}
 	if (fast > 0 && set.end > set.first + 1)
 		strain = strain_within(set, NULL, fast, &scale);
-	foreach_service(service, set)
-	{
+	foreach_service(service, set) {
 		struct slow_tier own = tier_for(service, NULL);
 		struct plan_total part;
 

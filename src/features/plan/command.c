@@ -1,7 +1,7 @@
 #include <math.h>
 #include <sys/stat.h>
 
-#include "features/plan/views/view_plan.h"
+#include "features/plan/view_plan.h"
 #include "options/record_options.h"
 
 #define MOVES_DEFAULT 20

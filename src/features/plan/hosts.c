@@ -226,8 +226,7 @@ static void size_targets(struct plan *plan, struct service_set all)
 		for (enum edge edge = 0; edge < EDGES; edge++) {
 			double *sum = &plan->targets[i].edges[edge];
 
-			foreach_service(service, all)
-			{
+			foreach_service(service, all) {
 				const struct curve *curve = &service->curve;
 				double bytes =
 					curve_least_size(curve, &service->tier, edge, limits);

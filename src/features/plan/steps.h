@@ -70,25 +70,7 @@ void total_add(struct plan_total *total, const struct plan_total *more);
 /* Lowers the sizes to a peak of their sum over time. */
 void total_limit(struct plan_total *total, double dram_bytes, double movable_bytes);
 
-/* buying/ledger.c. @cache_bytes is the workload's page cache that it does not map. */
-int ledger_read(struct ledger *ledger, const struct model *model, double cache_bytes,
-		struct notes *notes);
-/* Page tables grow with the workload. */
-double ledger_contents(const struct ledger *ledger, double growth);
-/* Takes out what other recordings of the same time have shown to be a workload too. */
-void ledger_remove_others(struct ledger *ledger, double bytes);
-struct plan_dram ledger_add_up(const struct ledger *ledger, struct workload_parts parts,
-			       double growth, double headroom);
-/* The part of @installed DRAM that is left for contents, beside a tier of @slow bytes. */
-double ledger_room(const struct ledger *ledger, double headroom, double installed, double slow);
-void plan_dram_add(struct plan_dram *sum, const struct plan_dram *more);
-
-/* buying/purchase.c */
-struct purchase purchase_decide(const struct plan_dram *dram, unsigned int sockets,
-				struct prices prices);
-void purchase_add(struct purchase *sum, const struct purchase *more);
-
-/* buying/candidates.c */
+/* candidates.c */
 void what_if_judge(struct plan *plan, const struct plan_host *host, struct service_set set);
 /* Fails for a tier that is no slower than DRAM. */
 int what_if_choose(struct plan *plan, struct error *err);

@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "base/units.h"
-#include "features/plan/steps.h"
+#include "features/plan/buying/purchase.h"
 
 #define STRUCT_PAGE_BYTES 64
 /* A larger gap between the map and MemTotal is memory that is offline or in a balloon. */

@@ -1,7 +1,7 @@
 /* What to buy: the DRAM total in real modules, with a slow tier or without. */
 #include <math.h>
 
-#include "features/plan/steps.h"
+#include "features/plan/buying/purchase.h"
 
 #define SLOW_DEVICE_BYTES (64 * GIB) /* the smallest CXL expanders */
 /* A smaller saving is not worth a slower machine that is harder to run. */

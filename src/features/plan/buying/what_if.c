@@ -1,4 +1,4 @@
-#include "features/plan/what_if.h"
+#include "features/plan/buying/what_if.h"
 
 #include <ini.h>
 #include <math.h>

@@ -1,10 +1,10 @@
 /* Joins pools into the curve of a stretch, stretches into that of a service, and reads it. */
-#include "features/plan/curve.h"
+#include "features/plan/curve/curve.h"
 
 #include <math.h>
 
 #include "base/stats.h"
-#include "features/plan/page_table.h"
+#include "model/hot_set/page_table.h"
 
 #define SIZES_A_DOUBLING 16
 

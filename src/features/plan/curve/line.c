@@ -1,8 +1,8 @@
-#include "features/plan/line.h"
+#include "features/plan/curve/line.h"
 
 #include <math.h>
 
-#include "features/plan/page_table.h"
+#include "model/hot_set/page_table.h"
 
 void line_add(struct line *line, double bytes, double value)
 {

@@ -1,5 +1,5 @@
 /* Each parameter is measured, derived or published. A doubt moves only the edges of an interval. */
-#include "features/plan/curve.h"
+#include "features/plan/curve/curve.h"
 
 const struct curve_parameters curve_parameters = {
 	/* Derived: the largest ratio under Zipf laws with exponents up to 1, by Che's formula. */

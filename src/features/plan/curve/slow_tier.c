@@ -1,4 +1,4 @@
-#include "features/plan/slow_tier.h"
+#include "features/plan/curve/slow_tier.h"
 
 #include <math.h>
 #include <stdio.h>

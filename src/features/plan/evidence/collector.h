@@ -2,8 +2,8 @@
 #pragma once
 
 #include "features/plan/evidence/history.h"
-#include "features/plan/hot_set.h"
-#include "features/plan/placement.h"
+#include "features/plan/evidence/role.h"
+#include "model/hot_set/hot_set.h"
 #include "model/model.h"
 #include "model/stalls.h"
 #include "recording/payloads/memory_speed.h"
@@ -86,15 +86,6 @@ int pool_samples_make(struct pool_samples *samples, struct page_slice pages, uin
 int pool_samples_draw(struct pool_use *use, const struct pool_samples *samples, uint64_t start,
 		      uint64_t end);
 
-enum memory_role role_of(const struct memory_class *class);
-enum memory_role resident_role(const struct recording *recording,
-			       const struct residency_range *range);
-
 /* 1 if that was mapped executable, 0 if not, or -ENOMEM. */
 int collector_is_code(const struct collector *collector, int64_t pid, uint64_t start,
 		      const char *name);
-
-static inline uint8_t socket_number(int socket)
-{
-	return socket >= 0 && socket < PLAN_SOCKETS ? (uint8_t)socket : PLAN_UNKNOWN_SOCKET;
-}

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "features/plan/page_table.h"
+#include "model/hot_set/page_table.h"
 
 /* Within a round the touched bytes can only grow. Pages that move or merge explain this much. */
 #define FALL_SHARE_MAX 0.02

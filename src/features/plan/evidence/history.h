@@ -6,7 +6,7 @@
 
 #include "base/hash.h"
 #include "base/names.h"
-#include "features/plan/evidence.h"
+#include "features/plan/curve/evidence.h"
 #include "recording/payloads/working_set.h"
 
 #define NO_POOL POOLS /* for pinned memory */

@@ -6,7 +6,7 @@
 
 #include "base/stats.h"
 #include "features/plan/evidence/history.h"
-#include "features/plan/page_table.h"
+#include "model/hot_set/page_table.h"
 
 #define SAMPLES_MAX 100000 /* of a service; more would only take memory */
 

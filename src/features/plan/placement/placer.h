@@ -6,6 +6,7 @@
 #pragma once
 
 #include "features/plan/evidence/collector.h"
+#include "features/plan/placement/placement.h"
 
 /* A ranking is made from the even blocks of samples, from the odd ones, or from both. */
 enum ranked_on {

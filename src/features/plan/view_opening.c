@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "features/inspect/view_recording.h"
-#include "features/plan/views/view_plan.h"
+#include "features/plan/view_plan.h"
 
 #define GAIN_MIN 0.01 /* of a move that is worth a sentence */
 #define UNSEEN_WORK_MAX 0.1

@@ -12,7 +12,7 @@
 
 #include "base/error.h"
 #include "base/stats.h"
-#include "features/plan/page_table.h"
+#include "model/hot_set/page_table.h"
 
 #define HOT_GRANULE_MAX (1024 * GIB)
 #define HOT_GRANULES 4 /* from a small page to a huge one, in steps of 8 */
@@ -40,6 +40,9 @@ struct hot_point {
 int hot_set_make(struct hot_set *set, struct page_slice pages, uint64_t finest, uint64_t coarsest);
 void hot_set_free(struct hot_set *set);
 
+/* Those of one granule, for the files of this folder. */
+const struct rankings *hot_set_rankings(const struct hot_set *set, uint64_t granule);
+
 /* Past the sampled bytes it stays level: what was never sampled cannot be ranked. */
 struct hot_point hot_set_at(const struct hot_set *set, uint64_t bytes);
 /* The bytes of the sampled granules of one size, counted from the finest. */
@@ -47,7 +50,7 @@ uint64_t hot_set_sampled_bytes(const struct hot_set *set, size_t granule);
 /* The held-out share of the blocks from @first up to @end alone; NAN if they have no sample. */
 double hot_set_block_share(const struct hot_set *set, size_t first, size_t end, double bytes);
 
-/* The least size that serves @share, held out or in sample; 0 if there is none. */
+/* The least size in whole granules that serves @share, held out or in sample; 0 if none does. */
 uint64_t hot_set_size(const struct hot_set *set, double share, bool in_sample);
 
 /*

@@ -4,7 +4,8 @@
  */
 #include <math.h>
 
-#include "features/plan/samples/rankings.h"
+#include "model/hot_set/hot_set.h"
+#include "model/hot_set/rankings.h"
 
 /* Losses of share that are worth telling, and how far beyond noise they must be. */
 #define STALE_LOSS_MIN 0.05

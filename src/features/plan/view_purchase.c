@@ -1,5 +1,5 @@
 /* The DRAM to install item by item, the order for it, and the candidates of a what-if file. */
-#include "features/plan/views/view_plan.h"
+#include "features/plan/view_plan.h"
 
 static const struct item_name {
 	const char *key, *title;

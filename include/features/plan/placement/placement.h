@@ -9,10 +9,7 @@
 
 #include "base/names.h"
 #include "base/vec.h"
-#include "machine/memory_tier.h"
-
-#define PLAN_SOCKETS 64
-#define PLAN_UNKNOWN_SOCKET PLAN_SOCKETS
+#include "features/plan/evidence/role.h"
 
 /* Page-aligned. It may include pages that are not resident. */
 struct placement_range {
@@ -33,22 +30,6 @@ struct placement_mapping {
 	uint64_t dram_bytes;	 /* about how much of that lies in ranges for DRAM */
 	size_t first_range, range_count;
 };
-
-enum memory_role {
-	ROLE_UNKNOWN,
-	ROLE_DRAM,
-	ROLE_SLOW,    /* RAM of the slow tier: its pages can move */
-	ROLE_STORAGE, /* fsdax and devdax: it can be cached, never moved */
-	ROLE_FAST,    /* HBM and the like: what is there stays there */
-	ROLE_DEVICE,  /* a GPU's, which its driver places */
-	ROLE_KINDS,
-};
-
-/* Such memory is in no move, and what it holds needs neither DRAM nor a slow tier. */
-static inline bool role_stays(enum memory_role role)
-{
-	return role == ROLE_FAST || role == ROLE_DEVICE;
-}
 
 /* What one mapping has in one type of memory. A file is one row, whoever maps it. */
 struct plan_row {

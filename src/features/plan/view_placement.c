@@ -1,6 +1,6 @@
 /* A plan's fixed placement: what should move, and how long that holds. */
 #include "features/inspect/view_recording.h"
-#include "features/plan/views/view_plan.h"
+#include "features/plan/view_plan.h"
 #include "machine/meminfo/tiering.h"
 
 #define MOVES_FOR_PEOPLE 3

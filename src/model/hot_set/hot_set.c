@@ -2,7 +2,8 @@
 #include <math.h>
 
 #include "base/units.h"
-#include "features/plan/samples/rankings.h"
+#include "model/hot_set/hot_set.h"
+#include "model/hot_set/rankings.h"
 
 /* Sums of the same weights in another order may differ in their last bits. */
 #define SHARE_SLACK 1e-6
@@ -155,7 +156,7 @@ static bool serves(const struct hot_set *set, uint64_t bytes, double share, bool
 
 uint64_t hot_set_size(const struct hot_set *set, double share, bool in_sample)
 {
-	uint64_t unit = set->rankings[0]->granule, low = 0;
+	uint64_t unit = set->rankings[0]->granule, low = 0, granule;
 	uint64_t high = hot_set_sampled_bytes(set, set->granules - 1) / unit;
 
 	if (!serves(set, high * unit, share, in_sample))
@@ -165,7 +166,9 @@ uint64_t hot_set_size(const struct hot_set *set, double share, bool in_sample)
 
 		*(serves(set, middle * unit, share, in_sample) ? &high : &low) = middle;
 	}
-	return high * unit;
+	/* A placement has whole granules, so the part of one that the share needs is not enough. */
+	granule = in_sample ? unit : best_point(set, high * unit).granule;
+	return (high * unit + granule - 1) / granule * granule;
 }
 
 /*

@@ -1,4 +1,4 @@
-#include "features/plan/views/view_plan.h"
+#include "features/plan/view_plan.h"
 
 #include <stdio.h>
 #include <time.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/units.h"
-#include "features/plan/curve.h"
+#include "features/plan/curve/curve.h"
 
 #define WHAT_IF_TIERS 6
 #define WHAT_IF_CANDIDATES 64

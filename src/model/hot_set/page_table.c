@@ -1,4 +1,4 @@
-#include "features/plan/page_table.h"
+#include "model/hot_set/page_table.h"
 
 #define BLOCKS_AFTER_MERGE 12
 #define RUN_LENGTH_MAX 16

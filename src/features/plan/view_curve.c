@@ -1,6 +1,6 @@
 /* A plan's curve, and its need over time. */
 #include "features/inspect/view_recording.h"
-#include "features/plan/views/view_plan.h"
+#include "features/plan/view_plan.h"
 
 #define FILES_FOR_PEOPLE 3
 

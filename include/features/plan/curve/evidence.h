@@ -8,7 +8,7 @@
  */
 #pragma once
 
-#include "features/plan/line.h"
+#include "features/plan/curve/line.h"
 
 /* A pool is memory whose pages are judged together. */
 enum pool_kind {

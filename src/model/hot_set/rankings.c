@@ -1,4 +1,4 @@
-#include "features/plan/samples/rankings.h"
+#include "model/hot_set/rankings.h"
 
 #include <math.h>
 

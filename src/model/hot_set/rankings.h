@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "features/plan/hot_set.h"
+#include "model/hot_set/page_table.h"
 
 /* Four for each doubling of the score. Class 0 is for a score of 0, and is never placed. */
 #define RANK_CLASSES 128
@@ -47,4 +47,3 @@ void rankings_place(const struct rankings *rankings, struct page_slice pages, do
 
 /* @draws is how many independent samples the rankings are worth. */
 bool rankings_show_drift(const struct rankings *rankings, double draws);
-const struct rankings *hot_set_rankings(const struct hot_set *set, uint64_t granule);

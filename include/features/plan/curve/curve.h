@@ -8,8 +8,8 @@
  */
 #pragma once
 
-#include "features/plan/evidence.h"
-#include "features/plan/slow_tier.h"
+#include "features/plan/curve/evidence.h"
+#include "features/plan/curve/slow_tier.h"
 
 /* parameters.c says where each value comes from. */
 struct curve_parameters {

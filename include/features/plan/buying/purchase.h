@@ -1,8 +1,9 @@
 /* From a workload's need to a host's: the DRAM to install item by item, and the order for it. */
 #pragma once
 
-#include "features/plan/placement.h"
-#include "features/plan/what_if.h"
+#include "features/plan/buying/what_if.h"
+#include "features/plan/evidence/role.h"
+#include "model/model.h"
 
 enum dram_item {
 	DRAM_HOT_SET,
@@ -79,3 +80,20 @@ struct purchase {
 	double break_even; /* the slow tier's price over DRAM's at which both cost the same */
 	unsigned int modules_a_socket;
 };
+
+/* @cache_bytes is the workload's page cache that it does not map. */
+int ledger_read(struct ledger *ledger, const struct model *model, double cache_bytes,
+		struct notes *notes);
+/* Page tables grow with the workload. */
+double ledger_contents(const struct ledger *ledger, double growth);
+/* Takes out what other recordings of the same time have shown to be a workload too. */
+void ledger_remove_others(struct ledger *ledger, double bytes);
+struct plan_dram ledger_add_up(const struct ledger *ledger, struct workload_parts parts,
+			       double growth, double headroom);
+/* The part of @installed DRAM that is left for contents, beside a tier of @slow bytes. */
+double ledger_room(const struct ledger *ledger, double headroom, double installed, double slow);
+void plan_dram_add(struct plan_dram *sum, const struct plan_dram *more);
+
+struct purchase purchase_decide(const struct plan_dram *dram, unsigned int sockets,
+				struct prices prices);
+void purchase_add(struct purchase *sum, const struct purchase *more);

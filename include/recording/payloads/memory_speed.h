@@ -21,6 +21,7 @@ struct memory_speed {
 	VEC(struct node_latency) nodes;
 	VEC(struct chase_latency) chases; /* by rising size */
 	uint64_t page_read_ns;		  /* for one core to read 4 KiB that no cache has */
+	uint64_t page_stream_ns;	  /* the same, among pages that are read in order */
 	uint64_t bit_setting_ns;	  /* added to an access that sets a page's accessed bit */
 	uint64_t disk_read_ns;		  /* of 4 KiB, at random */
 	uint64_t disk_bytes_per_second;	  /* of one reader */

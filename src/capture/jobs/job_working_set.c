@@ -309,7 +309,9 @@ static int run_round(struct rounds *rounds)
 			break;
 		step = MIN_OF(history[2].span_ns,
 			      STEP * 3 / 4 + hash_mix(began + next) % (STEP / 2));
-		rest_parts = MIN_OF(4 * rest_parts, COST_PARTS);
+		/* Dear readings come ever less often, so that they leave enough for the next round.
+		 */
+		rest_parts = MIN_OF(4 * rest_parts, 2 * COST_PARTS);
 		next = history[2].span_ns +
 		       MAX_OF(step, (cost - MIN_OF(cost, CHEAP_READING)) * rest_parts);
 	}

@@ -16,6 +16,7 @@
 #define LINE_BYTES 64
 #define LINE_ENTRIES 8 /* of a page table: using one page of so many loads all of its lines */
 #define SPAN_MAX (2 * GIB)
+#define STREAMS 4
 #define RUNS 5
 #define RUN_LOADS 4000
 
@@ -84,6 +85,18 @@ static uint64_t time_pass(struct probe *probe)
 	return (thread_cpu_ns() - began) / pages;
 }
 
+/* Four streams at once, as a loop over several arrays has. */
+static uint64_t time_stream(const struct probe *probe)
+{
+	uint64_t began = thread_cpu_ns();
+
+	for (uint64_t offset = 0; offset < PAGING_PROBE_BYTES / STREAMS; offset += LINE_BYTES)
+		for (uint64_t stream = 0; stream < STREAMS; stream++)
+			(void)*(volatile char *)(probe->memory +
+						 stream * (PAGING_PROBE_BYTES / STREAMS) + offset);
+	return (thread_cpu_ns() - began) / (PAGING_PROBE_BYTES / PAGE_BYTES);
+}
+
 static uint64_t time_bit_setting(struct probe *probe)
 {
 	int fd = open("/proc/self/clear_refs", O_WRONLY | O_CLOEXEC);
@@ -130,6 +143,7 @@ int paging_probe(struct memory_speed *speed)
 	     i++) {
 		if (i == 1) {
 			speed->page_read_ns = time_loads(&probe, spans[i], PAGE_BYTES / LINE_BYTES);
+			speed->page_stream_ns = time_stream(&probe);
 			speed->bit_setting_ns = time_bit_setting(&probe);
 		}
 		ret = vec_append(

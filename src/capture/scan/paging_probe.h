@@ -7,5 +7,6 @@
 #define PAGING_PROBE_BYTES                                                                         \
 	(64 * MIB) /* of memory, meanwhile: more than a core's share of any cache */
 
-/* Sets the chases, page_read_ns and bit_setting_ns, as far as it can. Fails only with -ENOMEM. */
+/* Sets the chases and the times of a page and of a bit, as far as it can. Fails only with -ENOMEM.
+ */
 int paging_probe(struct memory_speed *speed);

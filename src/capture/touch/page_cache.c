@@ -182,6 +182,7 @@ int cache_append(struct touch_scan *scan, struct watched_service *service,
 				       MIN_OF(mapping.touched_bytes, file->offset));
 		mapping.offset = 0;
 		if (ret || (is_traced && !(mapping.flags & TOUCH_UNSEEN) &&
+			    !service->charged_cache_bytes &&
 			    !hash_find(&service->read_inodes, &file->inode)))
 			continue;
 		listed += mapping.resident_bytes;

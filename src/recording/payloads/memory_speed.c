@@ -7,6 +7,7 @@ static const struct {
 	size_t offset;
 } figures[] = {
 	{ "page_read_ns", offsetof(struct memory_speed, page_read_ns) },
+	{ "page_stream_ns", offsetof(struct memory_speed, page_stream_ns) },
 	{ "bit_setting_ns", offsetof(struct memory_speed, bit_setting_ns) },
 	{ "disk_read_ns", offsetof(struct memory_speed, disk_read_ns) },
 	{ "disk_bytes_per_second", offsetof(struct memory_speed, disk_bytes_per_second) },

@@ -15,6 +15,7 @@
 struct curve_parameters {
 	double recency_penalty; /* the misses of keeping the most recent pages, over the fewest */
 	double visit_misses_max, overlap_max;
+	double stream_excess_max;
 	double walk_doubt, fault_doubt; /* factors, either way */
 	double speed_noise;
 	double narrow_excess, wide_excess, excess_floor;

@@ -102,7 +102,8 @@ struct evidence {
 	/* Seconds for a random load from small pages, by the bytes that such loads range over. */
 	struct line chase;
 	bool waits_include_walks; /* of the page tables */
-	double page_read_seconds; /* for one core to read 4 KiB from DRAM */
+	double page_read_seconds,
+		page_stream_seconds; /* for one core to read 4 KiB: alone, in a stream */
 };
 
 static inline double stretch_held_bytes(const struct stretch *stretch)

@@ -8,10 +8,15 @@ const struct curve_parameters curve_parameters = {
 	.visit_misses_max = 4,
 	/* Published: an Intel core has 10 to 16 buffers for lines that are on their way. */
 	.overlap_max = 12,
+	/* Derived: a loop that writes back all that it reads moves twice what the probe does. */
+	.stream_excess_max = 2,
 	/* Measured: a walk in a real heap takes from half to twice as long as in the probe. */
 	.walk_doubt = 2,
-	/* Measured: the mean of a disk's reads differs by this much from one probe to the next. */
-	.fault_doubt = 1.25,
+	/*
+	 * Measured: a disk's direct reads differ by up to a half from one probe to the next. Under a
+	 * limit, readahead and reclaim add a fifth to a half to them.
+	 */
+	.fault_doubt = 1.6,
 	/* Measured: the standard deviation of a steady loop's speed over a few seconds, as a share.
 	 */
 	.speed_noise = 0.05,

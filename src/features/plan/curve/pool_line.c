@@ -266,7 +266,8 @@ static void trace_addressed(struct line *line, const struct pool *pool,
 			    enum pool_kind kind)
 {
 	struct miss miss = miss_of(input, pool->use, kind);
-	double walk = miss.walk_seconds *
+	/* A stream walks the page tables once for all the lines of a page. */
+	double walk = miss.walk_seconds * (1 - stretch->stream_share) *
 		      pow(pool->parameters->walk_doubt, NEED_ESTIMATE - (double)pool->edge);
 
 	if (kind == POOL_CACHE)
@@ -327,9 +328,23 @@ int pool_line(struct line *line, const struct curve_input *input, const struct s
 }
 
 /*
- * A core that waits for a stream moves a page in the time that the probe measured, and one that
- * waits at random moves a line for each miss (Little's law). Each visit moves at least a line.
+ * A stream moves all that it touches. Where the bits cannot show that, since it comes round again
+ * before the first reading, a waiting core is taken to move as much as in the probe. A stream with
+ * long strides touches more than it moves, so it gets at most twice that.
  */
+static double stream_traffic(const struct curve_input *input, const struct touch_series *touched,
+			     double wait)
+{
+	double page_seconds = input->evidence->page_stream_seconds > 0
+				      ? input->evidence->page_stream_seconds
+				      : page_read_seconds(input);
+	double as_probe = wait * SMALL_PAGE_BYTES / page_seconds;
+	double seen = touched->count ? touched->items[0].bytes / touched->items[0].seconds : 0;
+
+	return fmax(as_probe, fmin(seen, input->parameters->stream_excess_max * as_probe));
+}
+
+/* A core that waits at random moves a line for each miss (Little's law), and one for each visit. */
 double pool_traffic(const struct curve_input *input, const struct stretch *stretch,
 		    enum pool_kind kind)
 {
@@ -337,11 +352,11 @@ double pool_traffic(const struct curve_input *input, const struct stretch *stret
 	const struct touch_point *first = use->touched.items;
 	double wait = use->wait[NEED_ESTIMATE] * line_at(&use->sampled[NEED_ESTIMATE], 0);
 	struct miss miss = miss_of(input, use, kind);
+	double misses = fmax(wait / (miss.data_seconds + miss.walk_seconds),
+			     use->touched.count ? first->visits / first->seconds : 0);
 
 	if (kind == POOL_CACHE)
 		return use->touched.count ? first->bytes / first->seconds : 0;
-	return wait * stretch->stream_share * SMALL_PAGE_BYTES / page_read_seconds(input) +
-	       LINE_BYTES * fmax(wait * (1 - stretch->stream_share) /
-					 (miss.data_seconds + miss.walk_seconds),
-				 use->touched.count ? first->visits / first->seconds : 0);
+	return stretch->stream_share * stream_traffic(input, &use->touched, wait) +
+	       (1 - stretch->stream_share) * misses * LINE_BYTES;
 }

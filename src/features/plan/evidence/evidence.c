@@ -328,6 +328,8 @@ static int add_service(struct builder *builder, uint32_t index)
 	vec_foreach(file, &history->files)
 		ret = ret ? ret : vec_append(&service->files, *file);
 	service->wait_share /= service->cpu_seconds;
+	if (builder->blind_seconds > builder->read_seconds / 2)
+		service->wait_share = NAN;
 	service->cpu_seconds = seconds;
 	for (size_t pool = 0; pool < POOLS; pool++) {
 		hot_set_free(&builder->samples[pool].set);
@@ -346,6 +348,7 @@ int evidence_from_readings(struct evidence *evidence, const struct collector *co
 
 	evidence->is_timed = true;
 	evidence->page_read_seconds = (double)speed->page_read_ns / NS_PER_SEC;
+	evidence->page_stream_seconds = (double)speed->page_stream_ns / NS_PER_SEC;
 	vec_foreach(chase, &speed->chases)
 		line_add(&evidence->chase, (double)chase->bytes, (double)chase->ns / NS_PER_SEC);
 	if (collector->history.method == TOUCH_CLEAR_REFS)

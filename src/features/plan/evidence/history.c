@@ -33,6 +33,7 @@ struct object {
 struct file_use {
 	uint64_t inode, device;
 	double touched_bytes;
+	const struct service_history *first; /* that uses it */
 };
 
 struct file_pool {
@@ -155,8 +156,11 @@ static int note_file(struct sorter *sorter, const struct object *object, double 
 		return -ENOMEM;
 	if (!(object->key.flags & (TOUCH_CODE | TOUCH_CACHE)))
 		known->pool = pool_of(object);
-	sorter->shared_bytes += fmin(use->touched_bytes, touched);
-	use->touched_bytes = fmax(use->touched_bytes, touched);
+	use->first = use->first ? use->first : sorter->service;
+	if (use->first == sorter->service)
+		use->touched_bytes += touched;
+	else
+		sorter->shared_bytes += fmin(use->touched_bytes, touched);
 	return 0;
 }
 

@@ -1,0 +1,151 @@
+"""Forecasts for --slow-tier disk, against databases that run under a cgroup's memory limit.
+
+Each has one client, and so little cache of its own that its read() calls count its work. Its
+slowdown is the time that the limit adds to that work, over the CPU time that it takes without.
+"""
+
+import contextlib
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from harness import HERE, MIB, heading, mib, output_of, plan, recording, row, started, wait_until, with_interval
+
+ROWS = 1_000_000  # of 1,000 bytes
+SHARES = (0.75, 0.5, 0.25)  # of what the database holds
+WINDOW_SECONDS = 5
+
+
+class Cgroup:
+    """A memory cgroup below our own, of either version."""
+
+    def __init__(self):
+        own = dict(line.split(":", 2)[1:] for line in Path("/proc/self/cgroup").read_text().split())
+        parent = f"/sys/fs/cgroup/memory{own['memory']}" if "memory" in own else f"/sys/fs/cgroup{own['']}"
+        self.folder = Path(parent, f"validate-{os.getpid()}")
+        self.limit_file = self.folder / ("memory.limit_in_bytes" if "memory" in own else "memory.max")
+        self.folder.mkdir()
+
+    def around(self, *command):
+        return ["sh", "-c", f'echo $$ >{self.folder}/cgroup.procs && exec "$@"', "sh", *map(str, command)]
+
+    def totals(self):
+        """Its read() calls, its CPU seconds, and the time."""
+        calls = seconds = 0
+        for pid in (self.folder / "cgroup.procs").read_text().split():
+            counts = Path(f"/proc/{pid}/io").read_text().split()
+            calls += int(counts[counts.index("syscr:") + 1])
+            seconds += sum(int(task.read_text().split()[0]) for task in Path(f"/proc/{pid}/task").glob("*/schedstat")) / 1e9
+        return calls, seconds, time.monotonic()
+
+    def measure(self, seconds):
+        """The time and the CPU time for each call."""
+        before = self.totals()
+        time.sleep(seconds)
+        calls, cpu_seconds, wall_seconds = (now - then for now, then in zip(self.totals(), before))
+        return wall_seconds / calls, cpu_seconds / calls
+
+    def remove(self):
+        wait_until(lambda: not (self.folder / "cgroup.procs").read_text())
+        self.folder.rmdir()
+
+
+def charge_cache_to(cgroup, folder):
+    """Page cache counts against the cgroup that first read it. Databases fill it page by page."""
+    os.sync()
+    files = [path for path in Path(folder).rglob("*") if path.is_file()]
+    for path in files:
+        with path.open("rb") as file:
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+    read_all = ("import os, sys\nfor path in sys.argv[1:]:\n    file = open(path, 'rb')\n"
+                "    os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_RANDOM)\n    while file.read(1 << 18): pass")
+    output_of(cgroup.around(sys.executable, "-c", read_all, *files))
+
+
+@contextlib.contextmanager
+def sqlite(cgroup, folder, is_skewed):
+    fill = f"insert into data select value, randomblob(1000) from generate_series(1, {ROWS})"
+    output_of(["sqlite3", f"{folder}/db", f"create table data(key integer primary key, value blob); {fill}"])
+    charge_cache_to(cgroup, folder)
+    with started(cgroup.around(sys.executable, HERE / "sqlite_reader.py", f"{folder}/db", ROWS, 0.99 if is_skewed else 0)):
+        yield
+
+
+@contextlib.contextmanager
+def rocksdb(cgroup, folder, is_skewed):
+    bench = ["db_bench", f"--db={folder}", f"--num={ROWS}", "--value_size=1000", "--compression_type=none"]
+    output_of([*bench, "--benchmarks=fillseq,compact", "--disable_wal"])
+    charge_cache_to(cgroup, folder)
+    # Under this load, the keys up to rank r get a share of the reads that goes as r to the 0.2.
+    load = ["--benchmarks=mixgraph", "--mix_get_ratio=1", "--mix_put_ratio=0", "--mix_seek_ratio=0",
+            f"--key_dist_a={ROWS ** -0.2}", "--key_dist_b=0.2"] if is_skewed else ["--benchmarks=readrandom"]
+    with started(cgroup.around(*bench, *load, "--use_existing_db", "--readonly", "--cache_size=1048576", "--duration=3600"),
+                 stderr=subprocess.DEVNULL):
+        yield
+
+
+@contextlib.contextmanager
+def postgresql(cgroup, folder, is_skewed):
+    tools = max(Path("/usr/lib/postgresql").glob("*/bin"))
+    shutil.chown(folder, "postgres")
+    # On two CPUs, the cost of waking each other changes by half with where the scheduler puts them.
+    as_owner = ["taskset", "-c", "0", "setpriv", "--reuid=postgres", "--regid=postgres", "--init-groups", "env", f"PGHOST={folder}"]
+    settings = ["listen_addresses=", f"unix_socket_directories={folder}", "shared_buffers=16MB", "fsync=off", "autovacuum=off"]
+    server = [*as_owner, f"{tools}/postgres", "-D", f"{folder}/data", *(f"--{each}" for each in settings)]
+    quiet = {"cwd": folder, "stderr": subprocess.DEVNULL}
+
+    def is_up():
+        return subprocess.run([*as_owner, f"{tools}/pg_isready", "-q"], cwd=folder).returncode == 0
+
+    output_of([*as_owner, f"{tools}/initdb", "--no-sync", f"{folder}/data"], cwd=folder)
+    with started(server, signal.SIGINT, **quiet):
+        wait_until(is_up)
+        output_of([*as_owner, f"{tools}/pgbench", "-i", "-q", "--unlogged-tables", "-s", "70"], cwd=folder)
+    charge_cache_to(cgroup, f"{folder}/data/base")
+    key = "permute(random_zipfian(1, 7000000, 1.001), 7000000) + 1" if is_skewed else "random(1, 7000000)"
+    Path(folder, "load.sql").write_text(f"\\set key {key}\nselect abalance from pgbench_accounts where aid = :key;\n")
+    with started(cgroup.around(*server), signal.SIGINT, **quiet):
+        wait_until(is_up)
+        with started([*as_owner, f"{tools}/pgbench", "-n", "-M", "prepared", "-T", "3600", "-f", "load.sql"], **quiet):
+            yield
+
+
+def time_when_level(cgroup):
+    """Until a window is within 5% of the one before it."""
+    times = [cgroup.measure(WINDOW_SECONDS)[0] for _ in range(3)]
+    while abs(times[-1] / times[-2] - 1) > 0.05 and len(times) < 8:
+        times.append(cgroup.measure(WINDOW_SECONDS)[0])
+    return (times[-1] + times[-2]) / 2
+
+
+def check(name, database, is_skewed):
+    path, cgroup, results = recording(name), Cgroup(), []
+    try:
+        with tempfile.TemporaryDirectory(dir="/var/tmp") as folder, database(cgroup, folder, is_skewed):
+            time.sleep(3)
+            held = plan("-G", cgroup.folder, "--slow-tier", "disk", "-o", path)["workload"]["resident_bytes"]
+            free_time, cpu_time = cgroup.measure(WINDOW_SECONDS)
+            for share in SHARES:
+                answer = plan("-i", path, "--slow-tier", "disk", "--headroom", 0, "--fast", f"{share * held // MIB:.0f}M")
+                cgroup.limit_file.write_text(str(answer["services"][0]["memory_high_bytes"]))
+                measured = (time_when_level(cgroup) - free_time) / cpu_time
+                ratio = answer["slowdown"]["estimate"] / measured
+                results.append(row(0.6 <= ratio <= 1.6, name, f"{mib(share * held)} of {held / MIB:,.0f}", f"{measured:.0%}",
+                                   with_interval(answer["slowdown"], 0), f"{ratio:.2f}"))
+    finally:
+        cgroup.remove()
+    return results
+
+
+def rows(wanted):
+    databases = {"SQLite": sqlite, "RocksDB": rocksdb, "PostgreSQL": postgresql}
+    chosen = [(f"{name}, {load}", database, load == "Zipf") for name, database in databases.items()
+              for load in ("Zipf", "even") if wanted(f"disk {name} {load}")]
+    if chosen:
+        heading("Database", "DRAM", "Measured slowdown", "Forecast", "Ratio")
+    return [is_good for arguments in chosen for is_good in check(*arguments)]

@@ -1,0 +1,52 @@
+"""Whether plans of one server agree, and whether a stream's traffic is found."""
+
+import itertools
+import os
+import tempfile
+import time
+from pathlib import Path
+
+from harness import heading, mib, plan, ready, recording, row, started, wait_until, workload
+
+
+def cpu_seconds(pid):
+    return sum(int(task.read_text().split()[0]) for task in Path(f"/proc/{pid}/task").glob("*/schedstat")) / 1e9
+
+
+def check_repeats():
+    heading("memcached, Zipf", "Busy", "Watched for", "Answer", "Interval")
+    answers = []
+    with tempfile.TemporaryDirectory() as folder:
+        socket = f"{folder}/socket"
+        with started(["memcached", "-u", "root", "-s", socket, "-m", "2048", "-t", "1"]) as server:
+            wait_until(lambda: os.path.exists(socket))
+            with ready([workload("cache_client"), socket, "900000", "0.99", "60000"]):
+                time.sleep(5)
+                for run in (1, 2, 3):
+                    before = cpu_seconds(server.pid)
+                    answer = plan("-p", server.pid, "-o", recording(f"memcached {run}"))
+                    answer["busy"] = (cpu_seconds(server.pid) - before) / answer["observed_seconds"]
+                    answers.append(answer)
+    sizes = [answer["workload"] for answer in answers]
+    return [row(all(other["dram_bytes_low"] <= size["dram_bytes"] <= other["dram_bytes_high"] for other in sizes),
+                f"Plan {run}", f"{answer['busy']:.0%}", f"{answer['observed_seconds']:.0f} s", mib(size["dram_bytes"]),
+                f"{mib(size['dram_bytes_low'])} to {mib(size['dram_bytes_high'])}")
+            for run, answer, size in zip(itertools.count(1), answers, sizes)]
+
+
+def check_stream(pages):
+    path = recording(f"triad {pages}")
+    with ready([workload("triad"), "512", "12", *(["huge"] if pages == "huge" else [])]) as process:
+        found = plan("-p", process.pid, "--duration", 10, "-o", path)["memory_bytes_per_second"]
+        truth = float(process.stdout.readline())
+    slowdown = plan("-i", path, "--fast", "4K", "--slow-bandwidth", f"{truth / 8e6:.0f}MB/s")["slowdown"]["estimate"]
+    return row(0.5 <= found / truth <= 2 and slowdown >= 2, f"On {pages} pages", f"{truth / 1e9:.1f} GB/s",
+               f"{found / 1e9:.1f} GB/s", f"{1 + slowdown:.1f} times as long")
+
+
+def rows(wanted):
+    results = check_repeats() if wanted("repeats") else []
+    if wanted("stream"):
+        heading("Triad", "Traffic", "Found", "Forecast on a tier with an eighth of that")
+        results += map(check_stream, ("small", "huge"))
+    return results

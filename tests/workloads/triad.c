@@ -1,0 +1,50 @@
+/*
+ * Computes a[i] = b[i] + 3 c[i] over three arrays, again and again. It prints "ready", and at the
+ * end the bytes a second that went to and from memory, with each store's line read before it is
+ * written.
+ *
+ * usage: triad MIB_OF_EACH_ARRAY SECONDS [huge]
+ */
+#include <err.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <time.h>
+
+static double now(void)
+{
+	struct timespec time;
+
+	clock_gettime(CLOCK_MONOTONIC, &time);
+	return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
+}
+
+static __attribute__((noinline)) void triad(double *a, const double *b, const double *c,
+					    size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		a[i] = b[i] + 3 * c[i];
+}
+
+int main(int argc, char **argv)
+{
+	size_t bytes = argc > 2 ? strtoul(argv[1], NULL, 10) << 20 : 0,
+	       count = bytes / sizeof(double);
+	double *arrays =
+		mmap(NULL, 3 * bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	double began, passes = 0;
+
+	if (arrays == MAP_FAILED)
+		errx(2, "usage: triad MIB_OF_EACH_ARRAY SECONDS [huge]");
+	madvise(arrays, 3 * bytes, argc > 3 ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
+	for (size_t i = 0; i < 3 * count; i++)
+		arrays[i] = 1;
+	puts("ready");
+	fflush(stdout);
+	for (began = now(); now() - began < strtod(argv[2], NULL);) {
+		triad(arrays, arrays + count, arrays + 2 * count, count);
+		passes++;
+	}
+	printf("%.0f\n", passes * 4 * (double)bytes / (now() - began));
+	return 0;
+}

@@ -11,6 +11,7 @@ struct cgroup_memory {
 	uint64_t limit; /* the lowest of its own; UINT64_MAX if there is none */
 	uint64_t kernel;
 	uint64_t unmapped_cache; /* of files on a disk */
+	uint64_t unmapped_shmem; /* at least */
 };
 
 /* The folder of the cgroup that @pid is charged to. Returns 0, -ENOMEM or -ESRCH. */

@@ -35,18 +35,18 @@ int cgroup_memory_read(struct cgroup_memory *memory, const struct sysroot *root,
 	int64_t usage = sysroot_read_number(root, -1, "%s/memory.current", folder);
 	bool is_v1 = usage < 0;
 	struct buffer stat = { 0 };
-	uint64_t cache, mapped;
+	uint64_t cache, mapped, shmem;
 	int ret;
 
 	*memory = (struct cgroup_memory){ .limit = UINT64_MAX };
 	usage = is_v1 ? sysroot_read_number(root, -1, "%s/memory.usage_in_bytes", folder) : usage;
 	ret = usage < 0 ? -ENOENT : sysroot_read(root, &stat, "%s/memory.stat", folder);
 	if (!ret && stat.size) {
-		cache = figure(&stat, is_v1 ? "total_inactive_file" : "\ninactive_file") +
-			figure(&stat, is_v1 ? "total_active_file" : "\nactive_file");
-		/* That figure includes mapped shmem, which is on neither of those lists. */
+		/* Both include shmem. The lists of file pages would also have what MADV_FREE gave
+		 * back. */
+		cache = figure(&stat, is_v1 ? "total_cache" : "\nfile ");
 		mapped = figure(&stat, is_v1 ? "total_mapped_file" : "\nfile_mapped");
-		mapped -= MIN_OF(mapped, figure(&stat, is_v1 ? "total_shmem" : "\nshmem"));
+		shmem = figure(&stat, is_v1 ? "total_shmem" : "\nshmem");
 		*memory = (struct cgroup_memory){
 			(uint64_t)usage,
 			is_v1 ? limit_in(root, folder, "memory.limit_in_bytes")
@@ -56,7 +56,8 @@ int cgroup_memory_read(struct cgroup_memory *memory, const struct sysroot *root,
 					root, 0, "%s/memory.kmem.usage_in_bytes", folder)
 			      : figure(&stat, "\nslab") + figure(&stat, "\npagetables") +
 					figure(&stat, "\nkernel_stack") + figure(&stat, "\nsock"),
-			cache - MIN_OF(cache, mapped),
+			cache - MIN_OF(cache, MAX_OF(mapped, shmem)),
+			shmem - MIN_OF(shmem, mapped),
 		};
 	}
 	buffer_free(&stat);

@@ -49,11 +49,12 @@ void file_frames_free(struct file_frames *files);
 
 /* A descriptor for reading, or a negative number. */
 int open_file_open(const struct file_frames *files, const struct open_file *file);
-/* Asks about one part in @stride of the file. */
+/* Asks about one part in @stride of the file. If it gets no answer, all counts as cached. */
 uint64_t file_cached_bytes(int fd, uint64_t stride);
 
-/* Pages go by their number in the file. @wants may be NULL. */
+/* Pages, and windows of some MiB, go by their number in the file. Only @take must be set. */
 struct page_taker {
+	bool (*wants_window)(void *context, uint64_t window);
 	bool (*wants)(void *context, uint64_t page);
 	int (*take)(void *context, uint64_t page, uint64_t frame);
 	void *context;

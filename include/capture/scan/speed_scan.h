@@ -6,7 +6,7 @@
 
 /*
  * Moves the calling thread from node to node, and back. A node that cannot be measured is left out.
- * The only failure is -ENOMEM.
+ * If @speed has nodes already, only its figures of swap are renewed. The only failure is -ENOMEM.
  */
 int memory_speed_scan(struct memory_speed *speed, const struct machine *machine,
 		      const struct sysroot *root);

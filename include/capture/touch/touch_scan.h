@@ -45,6 +45,9 @@ struct touch_scan;
 struct touch_scan *touch_scan_new(const struct sysroot *root);
 void touch_scan_free(struct touch_scan *scan);
 
+/* Where a series of recordings keeps what it has probed. That is emptied once an hour. */
+struct memory_speed *touch_scan_speed(struct touch_scan *scan);
+
 /* Before each of the next two: who belongs to which service now. */
 int touch_scan_follow(struct touch_scan *scan, const struct cgroup_services *services);
 int touch_scan_begin_round(struct touch_scan *scan, const struct round_request *request,

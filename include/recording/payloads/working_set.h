@@ -24,6 +24,7 @@ enum touch_flags {
 	TOUCH_FILE = 1 << 5,  /* the kernel can drop its pages, and read them from a disk again */
 	TOUCH_CACHE = 1 << 6, /* a file that is read and not mapped; @start is its name */
 	TOUCH_GUEST = 1 << 7, /* a virtual machine's, whose waits no timer tick shows */
+	TOUCH_ELSEWHERE = 1 << 8, /* it has more pages, which an earlier process counts */
 };
 
 /* A process's small mappings that were not touched are summed in one entry with no addresses. */

@@ -19,6 +19,9 @@
 #define FIRST_SPAN (NS_PER_SEC / 64)
 #define STEP (2 * NS_PER_SEC)
 #define SHORT_ROUND (3 * NS_PER_SEC)
+#define STALE_ROUND_MIN                                                                            \
+	NS_PER_SEC /* a shorter one ranks nothing, and so needs all that is held                   \
+		    */
 #define LONG_ROUND_MIN (12 * NS_PER_SEC)
 #define LONG_ROUND_MAX (64 * NS_PER_SEC)
 /* Beyond what is free, we may take one part in so many of a core, and the target as much again. */
@@ -37,7 +40,7 @@ struct totals {
 struct rounds {
 	struct recorder *recorder;
 	struct touch_scan *scan;
-	struct memory_speed speed;
+	struct memory_speed *speed; /* the scan's */
 	struct file_reads reads;
 	bool traces_reads;
 
@@ -66,6 +69,7 @@ static int prepare(struct recorder *recorder, void **state)
 	rounds->recorder = recorder;
 	rounds->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
 	rounds->scan = recorder->touch_scan;
+	rounds->speed = touch_scan_speed(rounds->scan);
 	ret = file_reads_init(&rounds->reads, &recorder->events, &recorder->host);
 	rounds->traces_reads = !ret;
 	return ret == -ENOMEM ? ret : 0;
@@ -85,7 +89,7 @@ static int post_speed(struct rounds *rounds)
 {
 	struct buffer json = { 0 };
 
-	memory_speed_encode(&rounds->speed, &json);
+	memory_speed_encode(rounds->speed, &json);
 	return post(rounds->recorder, PAYLOAD_MEMORY_SPEED, &json);
 }
 
@@ -102,7 +106,7 @@ static int start(void *state, struct buffer *out)
 {
 	struct rounds *rounds = state;
 	struct recorder *recorder = rounds->recorder;
-	int ret = memory_speed_scan(&rounds->speed, &recorder->host.machine, recorder->host.root);
+	int ret = memory_speed_scan(rounds->speed, &recorder->host.machine, recorder->host.root);
 
 	rounds->traces_reads = rounds->traces_reads && file_reads_start(&rounds->reads);
 	ret = ret ? ret : sample_tap_init(&rounds->tap, recorder);
@@ -244,7 +248,7 @@ static bool can_afford_round(const struct rounds *rounds, uint64_t parts)
 	uint64_t allowed = FREE_CPU_TIME + (monotonic_ns() - rounds->started) / parts;
 
 	return thread_cpu_ns() <= allowed &&
-	       (rounds->bits_set_before + rounds->bits_set) * rounds->speed.bit_setting_ns <=
+	       (rounds->bits_set_before + rounds->bits_set) * rounds->speed->bit_setting_ns <=
 		       allowed;
 }
 
@@ -269,7 +273,7 @@ static bool round_is_over(const struct rounds *rounds, const struct totals *hist
 	if (duration && duration - MIN_OF(duration, elapsed) < SHORT_ROUND / 2)
 		return false;
 	if (is_stale)
-		return can_afford_round(rounds, COST_PARTS / 2);
+		return span >= STALE_ROUND_MIN && can_afford_round(rounds, COST_PARTS / 2);
 	if (rounds->count % 2 == 0 || history[2].touched >= 0.95 * history[2].held)
 		length = SHORT_ROUND;
 	return span >= length && can_afford_round(rounds, COST_PARTS);
@@ -332,8 +336,8 @@ static int run(void *state, struct error *err)
 			touch_scan_list_pages(rounds->scan, &pages);
 		if (post(rounds->recorder, PAYLOAD_WATCHED_PAGES, &pages))
 			return -ENOMEM;
-		if (!rounds->speed.disk_read_ns &&
-		    touch_scan_probe_disk(rounds->scan, &rounds->speed) && post_speed(rounds))
+		if (!rounds->speed->disk_read_ns &&
+		    touch_scan_probe_disk(rounds->scan, rounds->speed) && post_speed(rounds))
 			return -ENOMEM;
 	}
 	while (!ret && rounds->count &&
@@ -346,7 +350,6 @@ static void free_rounds(void *state)
 {
 	struct rounds *rounds = state;
 
-	memory_speed_free(&rounds->speed);
 	file_reads_free(&rounds->reads);
 	events_free(&rounds->tap.events);
 	cgroup_services_free(&rounds->services);

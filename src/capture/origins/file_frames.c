@@ -255,7 +255,10 @@ int file_cache_frames(const struct sysroot *root, int fd, const struct page_take
 	int ret = 0;
 
 	for (uint64_t page = 0; !ret && page < pages; page += WINDOW_PAGES)
-		ret = search_window(&mapper, fd, page, MIN_OF(pages - page, WINDOW_PAGES), false);
+		if (!taker->wants_window ||
+		    taker->wants_window(taker->context, page / WINDOW_PAGES))
+			ret = search_window(&mapper, fd, page, MIN_OF(pages - page, WINDOW_PAGES),
+					    false);
 	mapper_free(&mapper);
 	return ret;
 }
@@ -273,7 +276,7 @@ uint64_t file_cached_bytes(int fd, uint64_t stride)
 		size_t count = MIN_OF(pages - page, WINDOW_PAGES);
 
 		if (mincore(all + page * page_size, count * page_size, is_cached))
-			break;
+			memset(is_cached, 1, count);
 		for (size_t i = 0; i < count; i++, asked++)
 			cached += is_cached[i] & 1;
 	}
@@ -343,7 +346,7 @@ int file_frames_search(struct file_frames *files, const struct frame_search *sea
 	struct searcher searcher = { .search = search,
 				     found,
 				     HASH_INIT(struct wanted_frame, sizeof(uint64_t)) };
-	const struct page_taker taker = { NULL, take_frame, &searcher };
+	const struct page_taker taker = { .take = take_frame, &searcher };
 	bool can_search = mapper_init(&searcher.mapper, files->root, &taker);
 	int ret = choose_frames(&searcher, files->root);
 

@@ -77,13 +77,14 @@ int memory_speed_scan(struct memory_speed *speed, const struct machine *machine,
 		      const struct sysroot *root)
 {
 	struct buffer meminfo = { 0 };
-	int ret = measure_nodes(speed, machine, root);
+	bool probes = !speed->nodes.count;
+	int ret = probes ? measure_nodes(speed, machine, root) : 0;
 
 	sysroot_read(root, &meminfo, "/proc/meminfo");
 	speed->swap_bytes = kib_of(&meminfo, "SwapTotal");
 	speed->zswap_bytes = kib_of(&meminfo, "Zswap:");
 	speed->zswapped_bytes = kib_of(&meminfo, "Zswapped");
-	if (!ret && kib_of(&meminfo, "MemAvailable") >= 4 * PAGING_PROBE_BYTES)
+	if (!ret && probes && kib_of(&meminfo, "MemAvailable") >= 4 * PAGING_PROBE_BYTES)
 		ret = paging_probe(speed);
 	buffer_free(&meminfo);
 	return ret;

@@ -13,13 +13,15 @@
 #define PROCESS_ENTRIES_MAX (UINT64_C(1) << 19)
 #define ENTRIES_MAX (UINT64_C(1) << 25)
 #define DEPTH_MAX 40
+#define UNSALTED_PROCESSES 8
 #define FOLIO_PAGES_MAX (UINT32_C(1) << 18)
+#define KPF_RESERVED 32 /* the kernel's public header lacks it */
 #define FLAG(name) (UINT64_C(1) << KPF_##name)
 
 struct frame_number {
-	uint64_t frame;
-	uint32_t touched_in;
-	bool is_drawn;
+	uint64_t key;
+	uint32_t touched_in, span_ms;
+	bool was_drawn, is_drawn;
 };
 
 /* Shared memory that an earlier process has mapped whole. */
@@ -41,14 +43,24 @@ unsigned int draw_depth(uint64_t key)
 	return depth;
 }
 
-static void keep_if(struct drawn_frames *frames, unsigned int depth)
+void draw_deepen(struct draw *draw, unsigned int depth)
 {
 	size_t kept = 0;
 
-	vec_foreach(frame, frames)
+	if (depth <= draw->depth)
+		return;
+	draw->depth = depth;
+	vec_foreach(frame, &draw->frames)
 		if (frame->depth >= depth)
-			frames->items[kept++] = *frame;
-	frames->count = kept;
+			draw->frames.items[kept++] = *frame;
+	draw->frames.count = kept;
+}
+
+/* A file that is both mapped and open is drawn twice, and page_cache.c takes one off the other. */
+static struct frame_number *number_of(struct draw *draw, const struct drawn_frame *frame)
+{
+	return hash_insert(&draw->numbers,
+			   &(uint64_t){ 2 * frame->frame + (frame->owner == CACHE_OWNER) });
 }
 
 int draw_add(struct draw *draw, struct drawn_frame frame)
@@ -57,40 +69,56 @@ int draw_add(struct draw *draw, struct drawn_frame frame)
 
 	if (frame.depth < draw->depth)
 		return 0;
-	known = hash_insert(&draw->numbers, &frame.frame);
+	known = number_of(draw, &frame);
 	if (!known || known->is_drawn)
-		return known ? 0 : -ENOMEM;
+		return known ? 1 : -ENOMEM;
 	known->is_drawn = true;
-	frame.touched_in = known->touched_in ? known->touched_in - 1 : UINT32_MAX;
+	frame.touched_in = known->was_drawn ? known->touched_in : UINT32_MAX;
+	frame.span_ms = known->span_ms;
 	if (vec_append(&draw->frames, frame))
 		return -ENOMEM;
 	while (draw->frames.count > draw->frames_max)
-		keep_if(&draw->frames, ++draw->depth);
+		draw_deepen(draw, draw->depth + 1);
 	return 0;
 }
 
-static int draw_mapping(struct touch_scan *scan, struct draw *draw, struct drawn_frame frame,
-			uint64_t stride)
+/*
+ * Workers have their own pages at the same addresses, and by those the sample would take a page of
+ * all or of none. The first processes go by addresses alone, so that a fork leaves their sample.
+ */
+static uint64_t salt_of(const struct page_walk *walk, const struct drawn_frame *frame,
+			uint64_t entry)
 {
-	struct page_walk *walk = &scan->walk;
+	bool is_own = (entry & (PAGEMAP_EXCLUSIVE | PAGEMAP_FILE_OR_SHARED)) == PAGEMAP_EXCLUSIVE;
+
+	return is_own && frame->owner >= UNSALTED_PROCESSES ? (uint64_t)walk->pid << 36 : 0;
+}
+
+static int draw_mapping(struct page_walk *walk, struct draw *draw, struct drawn_frame frame,
+			struct touched_mapping *mapping)
+{
 	uint64_t to_key =
 		walk->map->inode ? (walk->map->offset >> walk->page_shift) - walk->next : 0;
 	ssize_t count;
 
-	page_walk_sample(walk, stride);
 	while ((count = page_walk_next(walk)) > 0) {
 		for (ssize_t i = 0; i < count; i++) {
 			uint64_t page = walk->next - (uint64_t)(count - i);
+			int ret;
 
 			if (!(walk->entries[i] & PAGEMAP_PRESENT))
 				continue;
 			walk->found += walk->weight;
 			frame.frame = walk->entries[i] & PAGEMAP_FRAME;
 			frame.address = page << walk->page_shift;
-			frame.depth = draw_depth(page + to_key) +
+			frame.depth = draw_depth(page + to_key +
+						 salt_of(walk, &frame, walk->entries[i])) +
 				      (unsigned int)__builtin_ctzll(walk->weight);
-			if (draw_add(draw, frame))
-				return -ENOMEM;
+			/* Without CAP_SYS_ADMIN, every frame reads as 0. */
+			ret = frame.frame ? draw_add(draw, frame) : -EPERM;
+			if (ret < 0)
+				return ret;
+			mapping->flags |= ret ? TOUCH_ELSEWHERE : 0;
 		}
 	}
 	return (int)count;
@@ -100,33 +128,31 @@ static int draw_process(struct touch_scan *scan, struct watched_service *service
 			uint64_t stride, struct hash *whole)
 {
 	struct watched_process *process = &service->processes.items[index];
+	struct page_walk *walk = &scan->walk;
 	int pagemap = pagemap_open(scan->root, process->thread);
 	int ret = pagemap < 0 ? pagemap : proc_maps_read(&scan->maps, scan->root, process->thread);
-	struct process_status status;
 
-	process_status_read(&status, scan->root, process->thread);
-	process->anonymous_bytes = status.anonymous_bytes;
-	process->mappings.count = 0;
 	process->is_guest = !ret && maps_show_guest(&scan->maps);
-	page_walk_begin_process(&scan->walk, process->thread, pagemap, status.resident_bytes);
-	for (size_t i = 0; !ret && i < scan->maps.count; i++) {
+	page_walk_begin_process(walk, process->thread, pagemap, process->resident_bytes);
+	for (uint32_t i = 0; !ret && i < scan->maps.count; i++) {
 		const struct proc_map *map = &scan->maps.items[i];
 		struct touched_mapping mapping = mapping_of(map);
 		struct whole_object object = { map->inode, mapping.device, map->offset,
 					       map->end - map->start };
 
-		if (map->is_shared && hash_find(whole, &object))
+		if (map->is_shared && hash_find(whole, &object)) {
+			mapping.flags |= TOUCH_ELSEWHERE;
+			ret = vec_append(&process->mappings, mapping);
 			continue;
-		page_walk_begin_mapping(&scan->walk, map);
-		ret = draw_mapping(
-			scan, &service->draw,
-			(struct drawn_frame){ .owner = index,
-					      .mapping = (uint32_t)process->mappings.count },
-			MIN_OF(stride, UINT64_C(1) << service->draw.depth));
+		}
+		page_walk_begin_mapping(walk, map);
+		page_walk_sample(walk, MIN_OF(stride, UINT64_C(1) << service->draw.depth));
+		ret = draw_mapping(walk, &service->draw,
+				   (struct drawn_frame){ .owner = index, .mapping = i }, &mapping);
 		if (vec_append(&process->mappings, mapping))
 			ret = -ENOMEM;
 		if (!ret && map->is_shared &&
-		    scan->walk.found >= (object.size >> scan->walk.page_shift) / 100 * 99 &&
+		    walk->found << walk->page_shift >= object.size / 100 * 99 &&
 		    !hash_insert(whole, &object))
 			ret = -ENOMEM;
 	}
@@ -136,80 +162,99 @@ static int draw_process(struct touch_scan *scan, struct watched_service *service
 	return ret == -ENOMEM ? ret : 0;
 }
 
-/* A frame that is drawn again keeps the time of its last touch. */
+/*
+ * A frame that is drawn again keeps the time of its last touch. A lower depth would bring frames
+ * that have none, so the depth stays unless the sample has become too small.
+ */
 static int restart(struct draw *draw)
 {
 	hash_free(&draw->numbers);
 	draw->numbers = HASH_INIT(struct frame_number, sizeof(uint64_t));
 	vec_foreach(frame, &draw->frames) {
-		struct frame_number *known = hash_insert(&draw->numbers, &frame->frame);
+		struct frame_number *known = number_of(draw, frame);
 
 		if (!known)
 			return -ENOMEM;
-		known->touched_in = frame->touched_in + 1;
+		*known = (struct frame_number){ known->key, frame->touched_in, frame->span_ms,
+						true };
 	}
-	draw->frames.count = draw->depth = 0;
+	if (draw->frames.count < draw->frames_max / 4)
+		draw->depth = 0;
+	draw->frames.count = 0;
 	return 0;
 }
 
 int draw_processes(struct touch_scan *scan, struct watched_service *service)
 {
 	struct hash whole = HASH_INIT(struct whole_object, sizeof(struct whole_object));
-	uint64_t largest = 0, all = 0;
+	uint64_t largest = 0, all = 0, stride;
 	int ret = restart(&service->draw);
 
 	vec_foreach(process, &service->processes) {
-		struct process_status status;
-
-		if (process->way != WAY_DRAWN ||
-		    process_status_read(&status, scan->root, process->thread))
+		if (process->way != WAY_DRAWN)
 			continue;
-		largest = MAX_OF(largest, status.resident_bytes >> scan->walk.page_shift);
-		all += status.resident_bytes >> scan->walk.page_shift;
+		process->mappings.count = process->has_lazy_frames = 0;
+		largest = MAX_OF(largest, process->resident_bytes >> scan->walk.page_shift);
+		all += process->resident_bytes >> scan->walk.page_shift;
 	}
 	while (largest >> service->draw.depth > service->draw.frames_max)
 		service->draw.depth++;
+	stride = MAX_OF(largest / PROCESS_ENTRIES_MAX, all / ENTRIES_MAX);
 	for (uint32_t i = 0; !ret && i < service->processes.count; i++)
-		if (service->processes.items[i].way == WAY_DRAWN)
-			ret = draw_process(scan, service, i,
-					   MAX_OF(largest / PROCESS_ENTRIES_MAX, all / ENTRIES_MAX),
-					   &whole);
+		if (service->processes.items[i].way == WAY_DRAWN &&
+		    service->processes.items[i].resident_bytes)
+			ret = draw_process(scan, service, i, stride, &whole);
 	hash_free(&whole);
 	return ret;
 }
 
 static uint64_t flags_of(const struct touch_scan *scan, uint64_t frame)
 {
-	uint64_t flags = FLAG(NOPAGE);
+	uint64_t flags = FLAG(NOPAGE); /* also beyond the last frame of RAM */
 
-	return file_read_at(scan->page_flags, &flags, sizeof(flags), frame * sizeof(flags)) < 0
-		       ? 0
-		       : flags;
+	if (file_read_at(scan->page_flags, &flags, sizeof(flags), frame * sizeof(flags)) < 0)
+		return 0;
+	return flags;
+}
+
+static int compare_frames(const void *a, const void *b)
+{
+	return COMPARE(((const struct drawn_frame *)a)->frame,
+		       ((const struct drawn_frame *)b)->frame);
+}
+
+void frames_sort(struct drawn_frames *frames)
+{
+	vec_sort(frames, compare_frames);
 }
 
 /* A folio is aligned to its size. */
 uint64_t frame_describe(const struct touch_scan *scan, struct drawn_frame *frame)
 {
-	uint64_t flags;
+	uint64_t flags = flags_of(scan, frame->frame);
 
-	for (frame->head = frame->frame;
-	     (flags = flags_of(scan, frame->head)) & FLAG(COMPOUND_TAIL) && frame->head;)
+	frame->head = frame->frame;
+	while (flags & FLAG(COMPOUND_TAIL) && frame->head) {
 		frame->head &= frame->head - 1;
-	for (frame->folio_pages = 1;
-	     flags & FLAG(COMPOUND_HEAD) && frame->folio_pages < FOLIO_PAGES_MAX &&
-	     flags_of(scan, frame->head + frame->folio_pages) & FLAG(COMPOUND_TAIL);)
+		flags = flags_of(scan, frame->head);
+	}
+	frame->folio_pages = 1;
+	while (flags & FLAG(COMPOUND_HEAD) && frame->folio_pages < FOLIO_PAGES_MAX &&
+	       flags_of(scan, frame->head + frame->folio_pages) & FLAG(COMPOUND_TAIL))
 		frame->folio_pages *= 2;
 	return flags;
 }
 
-/* Not the zero page, DAX, a device's memory, or what MADV_FREE has given back. */
+/* Not the zero page, DAX, or a device's memory. */
 static bool is_held(uint64_t flags)
 {
-	const uint64_t reserved = UINT64_C(1) << 32;
+	return flags & FLAG(HUGE) || !(flags & (FLAG(ZERO_PAGE) | FLAG(NOPAGE) | FLAG(RESERVED)));
+}
 
-	if (flags & (FLAG(ZERO_PAGE) | FLAG(NOPAGE)) || (flags & reserved && !(flags & FLAG(HUGE))))
-		return false;
-	return (flags & (FLAG(ANON) | FLAG(SWAPBACKED) | FLAG(HUGE))) != FLAG(ANON);
+/* A page keeps this look when it is written to again, and is then in use like any other. */
+static bool looks_lazily_freed(uint64_t flags)
+{
+	return (flags & (FLAG(ANON) | FLAG(SWAPBACKED) | FLAG(HUGE))) == FLAG(ANON);
 }
 
 void draw_finish(const struct touch_scan *scan, struct watched_service *service)
@@ -219,6 +264,7 @@ void draw_finish(const struct touch_scan *scan, struct watched_service *service)
 	struct drawn_frame last = { 0 };
 	size_t kept = 0;
 
+	frames_sort(&draw->frames);
 	vec_foreach(frame, &draw->frames) {
 		struct touched_mapping *mapping = mapping_of_frame(service, frame);
 
@@ -229,15 +275,15 @@ void draw_finish(const struct touch_scan *scan, struct watched_service *service)
 		last = *frame;
 		if (!is_held(flags))
 			continue;
-		/* Nothing is known of its past, so it counts as touched until now. */
-		frame->touched_in = MIN_OF(frame->touched_in, scan->round - 1);
+		frame->touched_in = MIN_OF(frame->touched_in, scan->round);
 		draw->frames.items[kept++] = *frame;
 		mapping->own_bytes = mapping->resident_bytes += bytes;
-		mapping->huge_bytes +=
-			(uint64_t)frame->folio_pages << scan->walk.page_shift >= 2 * MIB ? bytes
-											 : 0;
+		if ((uint64_t)frame->folio_pages << scan->walk.page_shift >= 2 * MIB)
+			mapping->huge_bytes += bytes;
 		mapping->flags |= flags & FLAG(UNEVICTABLE) ? TOUCH_LOCKED : 0;
 		mapping->flags |= flags & FLAG(HUGE) ? TOUCH_UNTRACKED : 0;
+		if (looks_lazily_freed(flags) && frame->owner != CACHE_OWNER)
+			service->processes.items[frame->owner].has_lazy_frames = true;
 	}
 	draw->frames.count = kept;
 }

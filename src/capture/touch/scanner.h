@@ -2,6 +2,7 @@
 #pragma once
 
 #include "capture/touch/touch_scan.h"
+#include "machine/cgroup_memory.h"
 #include "machine/pages/page_walk.h"
 
 #define MINOR_BITS 20 /* of a device's number */
@@ -31,7 +32,8 @@ struct watched_process {
 	bool is_listed, is_guest;
 	bool has_run; /* since the round before this one began */
 	struct clocks first_seen, cleared, read;
-	uint64_t anonymous_bytes; /* when its frames were drawn */
+	uint64_t resident_bytes; /* by its status, when the frames were last drawn */
+	bool has_lazy_frames;	 /* MADV_FREE has given back some of those, or once had */
 	struct touched_mappings mappings;
 };
 
@@ -59,6 +61,7 @@ struct draw {
 	struct hash numbers;	    /* of those */
 	unsigned int depth;
 	size_t frames_max;
+	uint64_t time, cost_ns; /* of drawing them */
 };
 
 struct watched_service {
@@ -69,10 +72,9 @@ struct watched_service {
 	struct drawn_frames waits;
 
 	struct file_frames open_files;
-	struct touched_mappings cache; /* @start is the address of a name, and @offset a size */
-	struct hash read_inodes;       /* so far; 0 stands for the files that are not listed */
-	uint64_t small_file_bytes;     /* cached, of those that are open */
-	uint64_t charged_cache_bytes;
+	struct touched_mappings cache; /* @start is the address of a name, and @end a size */
+	struct hash read_inodes;       /* so far; 0 stands for the files that are not named */
+	struct cgroup_memory charges;
 };
 
 struct touch_scan {
@@ -85,7 +87,9 @@ struct touch_scan {
 	VEC(uint64_t) round_starts; /* the last is that of @round */
 	uint32_t round;		    /* from 1 */
 	uint64_t reclaim_scans;	    /* when it began */
-	uint64_t read_at;
+	uint64_t read_at, max_pause_ns;
+	struct memory_speed speed;
+	uint64_t speed_time;
 
 	struct file_reads *reads;
 	uint64_t read_stride; /* 0 unless reads are traced in this round */
@@ -108,15 +112,24 @@ static inline struct touched_mapping *mapping_of_frame(const struct watched_serv
 /* smaps.c. A process that is gone gets no mappings, and one that may not be read WAY_DENIED. */
 int smaps_read(struct touch_scan *scan, struct watched_process *process);
 struct touched_mapping mapping_of(const struct proc_map *map);
+/* Takes what MADV_FREE has given back off the sizes of a process that was drawn. */
+int smaps_drop_lazy(struct touch_scan *scan, struct watched_process *process);
 bool maps_show_guest(const struct proc_maps *maps);
 
-/* page_draw.c: draws frames from the processes of WAY_DRAWN, and replaces their mappings. */
+/*
+ * page_draw.c: draws frames from the processes of WAY_DRAWN, and replaces their mappings. Nothing
+ * is known of the past of a frame that is new to the sample, so it counts as touched in this round.
+ */
 int draw_processes(struct touch_scan *scan, struct watched_service *service);
 /* A key is the number of a page in its file, or else in its address space. */
 unsigned int draw_depth(uint64_t key);
+/* Returns 1 if the sample has that frame already. */
 int draw_add(struct draw *draw, struct drawn_frame frame);
+void draw_deepen(struct draw *draw, unsigned int depth);
 /* After the last of those: finds the folios, and sets the mappings' sizes. */
 void draw_finish(const struct touch_scan *scan, struct watched_service *service);
+/* A word of the bitmap tells of 64 frames, and is dear to read, so those must come together. */
+void frames_sort(struct drawn_frames *frames);
 /* Its KPF_* bits; this also sets @frame->head and @frame->folio_pages. */
 uint64_t frame_describe(const struct touch_scan *scan, struct drawn_frame *frame);
 
@@ -128,12 +141,12 @@ uint32_t idle_read(const struct touch_scan *scan, struct drawn_frames *frames, u
 void idle_count(const struct touch_scan *scan, struct watched_service *service, uint32_t round);
 
 /* page_cache.c: lists the cache of the open files, and with page_idle draws frames from it. */
+void cache_read_charges(const struct touch_scan *scan, struct watched_service *service);
 int cache_list(struct touch_scan *scan, struct watched_service *service);
 int cache_append(struct touch_scan *scan, struct watched_service *service,
 		 struct working_set_reading *reading);
 
-/* memory_pressure.c: whether old-looking pages of this service might now be reclaimed or demoted.
- */
+/* memory_pressure.c: whether the service's old-looking pages might be reclaimed or demoted. */
 bool memory_is_short(const struct sysroot *root, const struct watched_service *service);
 /* Anonymous pages whose bits the kernel has cleared so far, to reclaim or demote them. */
 uint64_t reclaim_scans(const struct sysroot *root);

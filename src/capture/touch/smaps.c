@@ -107,10 +107,26 @@ int smaps_read(struct touch_scan *scan, struct watched_process *process)
 		struct touched_mapping mapping =
 			sized_mapping_of(map, UINT64_C(1) << scan->walk.page_shift);
 
-		/* The frames that were drawn from others stand for all that is shared. */
-		if (!ret && mapping.resident_bytes && !(scan_has_page_idle(scan) && map->inode))
+		if (!ret && mapping.resident_bytes)
 			ret = keep(&process->mappings, mapping, &small);
 	}
 	return ret | flush(&process->mappings, &small.run) |
 	       flush(&process->mappings, &small.idle) | flush(&process->mappings, &small.code);
+}
+
+int smaps_drop_lazy(struct touch_scan *scan, struct watched_process *process)
+{
+	int ret = proc_maps_read_sizes(&scan->maps, scan->root, process->thread);
+
+	vec_foreach(mapping, &process->mappings) {
+		const struct proc_map *map =
+			ret ? NULL : proc_maps_find(&scan->maps, mapping->start);
+
+		if (!map || map->end != mapping->end || mapping->flags & TOUCH_ELSEWHERE)
+			continue;
+		mapping->resident_bytes -= MIN_OF(mapping->resident_bytes, map->sizes.lazy_free);
+		mapping->own_bytes = mapping->resident_bytes;
+		mapping->huge_bytes = MIN_OF(mapping->huge_bytes, mapping->resident_bytes);
+	}
+	return ret == -ENOMEM ? ret : 0;
 }

@@ -1,6 +1,7 @@
 /* Follows the services' processes, chooses how each is read, and puts the readings together. */
 #include <fcntl.h>
 #include <linux/kernel-page-flags.h>
+#include <math.h>
 
 #include "base/file.h"
 #include "base/units.h"
@@ -13,6 +14,12 @@
 #define FRAMES_MAX 12000
 #define FRAMES_OF_ALL_SERVICES 48000
 #define FRAMES_MIN 1000
+/* To read a frame's bit, the kernel visits each process that shares it, in about 0.1 us. */
+#define FRAME_VISITS_MAX 1e6
+#define SHARED_FRAMES_MIN 5000
+#define UNREAD_PARTS 50 /* of a round, at its end, that long spans may miss */
+#define CHANGE_MIN 0.01 /* of a service's memory, before its frames are drawn again in a round */
+#define SPEED_AGE_MAX (3600 * NS_PER_SEC)
 #define LONG_SPAN_MIN (4 * NS_PER_SEC)
 #define LONG_SPAN_MAX (3600 * NS_PER_SEC)
 #define SCANNED_PARTS 20 /* reclaim disturbs a round once it has scanned one part in so many */
@@ -55,11 +62,22 @@ void touch_scan_free(struct touch_scan *scan)
 	vec_free(&scan->services);
 	vec_free(&scan->round_starts);
 	vec_free(&scan->read_counts);
+	memory_speed_free(&scan->speed);
 	file_close(&scan->idle_bitmap);
 	file_close(&scan->page_flags);
 	page_walk_free(&scan->walk);
 	proc_maps_free(&scan->maps);
 	free(scan);
+}
+
+struct memory_speed *touch_scan_speed(struct touch_scan *scan)
+{
+	if (!scan->speed_time || monotonic_ns() - scan->speed_time > SPEED_AGE_MAX) {
+		memory_speed_free(&scan->speed);
+		scan->speed = (struct memory_speed){ 0 };
+		scan->speed_time = monotonic_ns();
+	}
+	return &scan->speed;
 }
 
 static struct clocks clocks_of(int pid)
@@ -80,6 +98,7 @@ static struct watched_service *find_service(struct touch_scan *scan,
 					    const struct cgroup_service *listed)
 {
 	struct watched_service service = { .started = listed->started,
+					   .draw.frames_max = FRAMES_MIN,
 					   .read_inodes = HASH_INIT(uint64_t, sizeof(uint64_t)) };
 
 	vec_foreach(known, &scan->services)
@@ -96,6 +115,7 @@ static struct watched_service *find_service(struct touch_scan *scan,
 static int add_process(struct touch_scan *scan, struct watched_service *service, int pid)
 {
 	struct watched_process process = { pid, process_live_thread(scan->root, pid),
+					   scan_has_page_idle(scan) ? WAY_DRAWN : WAY_NEW,
 					   .is_listed = true, .has_run = true };
 	struct clocks now = clocks_of(pid);
 
@@ -158,59 +178,117 @@ static uint64_t pause_for(uint64_t bytes)
 	return bytes / MIB * PAUSE_NS_PER_MIB;
 }
 
-static void choose_way(struct touch_scan *scan, struct watched_service *service,
-		       struct watched_process *process, uint64_t max_pause_ns)
+/* It is all zero for a process that has left. The thread that had the memory may have exited. */
+static struct process_status status_of(const struct touch_scan *scan,
+				       struct watched_process *process)
 {
-	struct process_status status;
+	struct process_status status = { 0 };
 
-	process->has_run = process->way != WAY_CLEARED ||
-			   process_cpu_clock_ns(process->pid) != process->cleared.cpu;
-	if (!process_status_read(&status, scan->root, process->thread) && !status.resident_bytes &&
-	    (process->thread = process_live_thread(scan->root, process->pid)) > 0)
+	if (!process->is_listed || process->thread <= 0)
+		return status;
+	process_status_read(&status, scan->root, process->thread);
+	if (status.resident_bytes)
+		return status;
+	process->thread = process_live_thread(scan->root, process->pid);
+	if (process->thread > 0)
 		process_status_read(&status, scan->root, process->thread);
-	service->kernel_bytes += status.page_table_bytes;
-	process->way = scan_has_page_idle(scan) || pause_for(status.resident_bytes) > max_pause_ns
-			       ? WAY_DRAWN
-			       : WAY_CLEARED;
+	return status;
 }
 
-/* Huge pages are cleared far faster, and only a draw tells of them without a pause. */
-static void reconsider(struct watched_process *process, uint64_t max_pause_ns,
-		       struct round_limits *limits)
+static void choose_ways(struct touch_scan *scan, struct watched_service *service)
+{
+	service->kernel_bytes = 0;
+	vec_foreach(process, &service->processes) {
+		struct process_status status = status_of(scan, process);
+		bool is_large = pause_for(status.resident_bytes) > scan->max_pause_ns;
+
+		process->has_run = process->way != WAY_CLEARED ||
+				   process_cpu_clock_ns(process->pid) != process->cleared.cpu;
+		process->way = scan_has_page_idle(scan) || is_large ? WAY_DRAWN : WAY_CLEARED;
+		process->resident_bytes = status.resident_bytes;
+		service->kernel_bytes += status.page_table_bytes;
+	}
+	cache_read_charges(scan, service);
+	service->kernel_bytes = MAX_OF(service->kernel_bytes, service->charges.kernel);
+}
+
+/* With shared pages counted many times. */
+static double rough_bytes(const struct watched_service *service)
+{
+	uint64_t bytes = 1 + service->charges.unmapped_cache;
+
+	vec_foreach(process, &service->processes)
+		bytes += process->resident_bytes;
+	return (double)bytes;
+}
+
+/* What MADV_FREE gave back stays held if asking smaps would stop the process for too long. */
+static int draw_service(struct touch_scan *scan, struct watched_service *service)
+{
+	uint64_t began = thread_cpu_ns();
+	int ret = draw_processes(scan, service);
+
+	ret = ret ? ret : cache_list(scan, service);
+	if (ret)
+		return ret;
+	draw_finish(scan, service);
+	vec_foreach(process, &service->processes)
+		if (!ret && process->way == WAY_DRAWN && process->has_lazy_frames &&
+		    pause_for(process->resident_bytes) <= scan->max_pause_ns)
+			ret = smaps_drop_lazy(scan, process);
+	service->draw.time = monotonic_ns();
+	service->draw.cost_ns = thread_cpu_ns() - began;
+	return ret;
+}
+
+static uint64_t small_page_bytes(const struct watched_process *process)
 {
 	uint64_t bytes = 0;
 
 	vec_foreach(mapping, &process->mappings)
 		bytes += mapping->resident_bytes - mapping->huge_bytes;
-	if (pause_for(bytes) <= max_pause_ns)
-		process->way = WAY_CLEARED;
-	else
-		limits->pause_ns = MAX_OF(limits->pause_ns, pause_for(bytes));
+	return bytes;
 }
 
-static int prepare_service(struct touch_scan *scan, struct watched_service *service,
-			   const struct round_request *request, struct round_limits *limits)
+/* Huge pages are cleared far faster, and only a draw tells of them without a pause. */
+static void limit_clearing(const struct touch_scan *scan, struct watched_service *service,
+			   struct round_limits *limits)
 {
-	bool is_short = !scan_has_page_idle(scan) && memory_is_short(scan->root, service);
-	int ret = 0;
+	bool is_short = memory_is_short(scan->root, service);
 
-	service->kernel_bytes = 0;
-	service->draw.frames_max = MAX_OF(
-		MIN_OF(FRAMES_OF_ALL_SERVICES / scan->services.count, FRAMES_MAX), FRAMES_MIN);
-	vec_foreach(process, &service->processes)
-		choose_way(scan, service, process, request->max_pause_ns);
-	ret = draw_processes(scan, service);
-	ret = ret ? ret : cache_list(scan, service);
-	if (ret)
-		return ret;
-	draw_finish(scan, service);
 	vec_foreach(process, &service->processes) {
-		if (process->way == WAY_DRAWN && !scan_has_page_idle(scan))
-			reconsider(process, request->max_pause_ns, limits);
+		uint64_t pause = pause_for(small_page_bytes(process));
+
+		if (process->way == WAY_DRAWN && pause <= scan->max_pause_ns)
+			process->way = WAY_CLEARED;
+		if (process->way == WAY_DRAWN)
+			limits->pause_ns = MAX_OF(limits->pause_ns, pause);
 		if (process->way == WAY_CLEARED && is_short)
 			process->way = WAY_SIZED;
 	}
 	limits->memory_is_short |= is_short;
+}
+
+/* Services get frames by their size. */
+static int prepare_services(struct touch_scan *scan, struct round_limits *limits)
+{
+	double all_bytes = 0;
+
+	vec_foreach(service, &scan->services) {
+		choose_ways(scan, service);
+		all_bytes += rough_bytes(service);
+	}
+	vec_foreach(service, &scan->services) {
+		double frames = FRAMES_OF_ALL_SERVICES * rough_bytes(service) / all_bytes;
+		double affordable = FRAME_VISITS_MAX / (double)service->processes.count;
+
+		frames = fmin(frames, fmax(affordable, SHARED_FRAMES_MIN));
+		service->draw.frames_max = (size_t)fmax(fmin(frames, FRAMES_MAX), FRAMES_MIN);
+		if (draw_service(scan, service))
+			return -ENOMEM;
+		if (!scan_has_page_idle(scan))
+			limit_clearing(scan, service, limits);
+	}
 	return 0;
 }
 
@@ -239,6 +317,7 @@ static int list_waits(struct touch_scan *scan, struct watched_service *service,
 		    frame.folio_pages == 1 && vec_append(&service->waits, frame))
 			return -ENOMEM;
 	}
+	frames_sort(&service->waits);
 	return 0;
 }
 
@@ -271,35 +350,52 @@ static int name_readers(struct touch_scan *scan)
 	return ret;
 }
 
+/* The last reading of the round that ends now may be of an earlier recording. */
+static bool has_unread_end(const struct touch_scan *scan)
+{
+	uint64_t now = monotonic_ns();
+
+	return scan->round &&
+	       now - scan->read_at > (now - *vec_last(&scan->round_starts)) / UNREAD_PARTS;
+}
+
+static int start_clock(struct touch_scan *scan)
+{
+	uint64_t *starts = scan->round_starts.items;
+
+	if (scan->round_starts.count && monotonic_ns() - *starts > 2 * LONG_SPAN_MAX)
+		memmove(starts, starts + 1, --scan->round_starts.count * sizeof(*starts));
+	scan->reclaim_scans = reclaim_scans(scan->root);
+	return vec_append(&scan->round_starts, monotonic_ns());
+}
+
 int touch_scan_begin_round(struct touch_scan *scan, const struct round_request *request,
 			   struct round_limits *limits)
 {
-	int ret = 0;
+	int ret;
 
 	*limits = (struct round_limits){ 0 };
-	/* The last reading may be of an earlier recording. */
-	vec_foreach(service, &scan->services)
-		if (scan_has_page_idle(scan) && monotonic_ns() - scan->read_at > NS_PER_SEC)
-			idle_read(scan, &service->draw.frames, UINT64_MAX);
 	drop_ended(scan);
-	scan->round++;
+	scan->max_pause_ns = request->max_pause_ns;
 	scan->reads = request->reads;
 	scan->read_stride = scan->reads ? file_reads_choose_filter(scan->reads) : 0;
+	ret = prepare_services(scan, limits);
 	vec_foreach(service, &scan->services) {
-		ret = ret ? ret : prepare_service(scan, service, request, limits);
-		ret = ret || !scan_has_page_idle(scan) ? ret : list_waits(scan, service, request);
+		if (ret || !scan_has_page_idle(scan))
+			break;
+		if (has_unread_end(scan))
+			idle_read(scan, &service->draw.frames, 0);
+		ret = list_waits(scan, service, request);
 	}
-	if (scan->round_starts.count &&
-	    monotonic_ns() - scan->round_starts.items[0] > 2 * LONG_SPAN_MAX)
-		memmove(scan->round_starts.items, scan->round_starts.items + 1,
-			--scan->round_starts.count * sizeof(uint64_t));
-	ret = ret ? ret : vec_append(&scan->round_starts, monotonic_ns());
-	scan->reclaim_scans = reclaim_scans(scan->root);
+	ret = ret ? ret : start_clock(scan);
+	if (ret)
+		return ret;
+	scan->round++;
 	vec_foreach(service, &scan->services)
 		clear_service(scan, service);
 	if (scan->reads)
 		file_reads_restart(scan->reads);
-	return ret ? ret : name_readers(scan);
+	return name_readers(scan);
 }
 
 /* What its last reading found still holds for a process that has not run since. */
@@ -307,40 +403,55 @@ static int read_process(struct touch_scan *scan, struct watched_process *process
 {
 	struct clocks now = clocks_of(process->pid);
 	bool is_same = process->read.wall && now.cpu == process->read.cpu;
-	struct process_status status;
 	int ret = 0;
 
 	if (process->way == WAY_DRAWN || process->thread <= 0 || is_same) {
 		process->read = (struct clocks){ now.wall, MAX_OF(now.cpu, process->read.cpu) };
 		return 0;
 	}
+	if (process->thread != process->pid)
+		status_of(scan, process);
 	if (process->way != WAY_DENIED)
 		ret = smaps_read(scan, process);
-	if (!ret && process->way == WAY_DENIED) {
-		process_status_read(&status, scan->root, process->thread);
-		process->mappings.count = 0;
-		ret = vec_append(&process->mappings,
-				 (struct touched_mapping){ .flags = TOUCH_UNSEEN,
-							   status.resident_bytes,
-							   status.resident_bytes });
-	}
 	process->read = midway(now, process->pid);
 	return ret;
 }
 
-/* Memory that is new since the frames were drawn has been touched. */
-static struct touched_mapping growth_of(const struct touch_scan *scan,
-					const struct watched_process *process)
+static int size_denied(const struct touch_scan *scan, struct watched_process *process)
 {
-	struct process_status status = { 0 };
-	uint64_t bytes;
+	uint64_t bytes = status_of(scan, process).resident_bytes;
 
-	if (process->way == WAY_DRAWN)
-		process_status_read(&status, scan->root, process->thread);
-	bytes = status.anonymous_bytes - MIN_OF(status.anonymous_bytes, process->anonymous_bytes);
-	return (struct touched_mapping){
-		.resident_bytes = bytes, bytes, 0, bytes, bytes >> scan->walk.page_shift
-	};
+	process->mappings.count = 0;
+	return vec_append(&process->mappings,
+			  (struct touched_mapping){ .flags = TOUCH_UNSEEN, bytes, bytes });
+}
+
+/* The more that has changed since the frames were drawn, the sooner that is worth doing again. */
+static int keep_draw_fresh(struct touch_scan *scan, struct watched_service *service)
+{
+	const struct draw *draw = &service->draw;
+	double all = rough_bytes(service), change = 0;
+	double drawn =
+		ldexp((double)draw->frames.count, (int)(draw->depth + scan->walk.page_shift));
+
+	vec_foreach(process, &service->processes) {
+		uint64_t bytes;
+
+		if (process->way != WAY_DRAWN)
+			continue;
+		bytes = status_of(scan, process).resident_bytes;
+		change += fabs((double)bytes - (double)process->resident_bytes) / all;
+		/* Frames that many share were all drawn from the first. */
+		vec_foreach(mapping, &process->mappings)
+			change += bytes ? 0 : (double)mapping->own_bytes / fmax(drawn, 1);
+	}
+	if (change < CHANGE_MIN ||
+	    change * (double)(monotonic_ns() - draw->time) < 2 * (double)draw->cost_ns)
+		return 0;
+	vec_foreach(process, &service->processes)
+		if (process->way == WAY_DRAWN)
+			process->resident_bytes = status_of(scan, process).resident_bytes;
+	return draw_service(scan, service);
 }
 
 /* clear_refs does not reach the page tables that a guest's accesses go through. */
@@ -355,28 +466,35 @@ static uint32_t flags_of(const struct touch_scan *scan, const struct watched_pro
 	return process->way == WAY_SIZED || process->way == WAY_DRAWN ? TOUCH_UNTRACKED : 0;
 }
 
-/* Shared frames outlive the process that they were drawn from. */
+/* It places the process's samples, in data whose frames were drawn from another. */
+static bool is_worth_listing(const struct touched_mapping *mapping)
+{
+	return mapping->resident_bytes ||
+	       (mapping->flags & TOUCH_ELSEWHERE && mapping->end - mapping->start >= 2 * MIB);
+}
+
+/* One that no frame was drawn from still has its CPU time. */
 static int append_process(const struct touch_scan *scan, const struct watched_process *process,
 			  struct touched_process entry, struct working_set_reading *reading)
 {
-	size_t first = reading->mappings.count;
-	bool is_alive = process->is_listed && process_cpu_clock_ns(process->pid);
+	bool is_drawn = process->way == WAY_DRAWN;
 
-	for (size_t i = 0; i <= process->mappings.count; i++) {
-		struct touched_mapping mapping = i < process->mappings.count
-							 ? process->mappings.items[i]
-							 : growth_of(scan, process);
+	if (is_drawn ? !process->resident_bytes
+		     : !process->is_listed || !process_cpu_clock_ns(process->pid))
+		return 0;
+	vec_foreach(known, &process->mappings) {
+		struct touched_mapping mapping = *known;
 
+		if (!is_worth_listing(&mapping))
+			continue;
 		mapping.flags |= flags_of(scan, process);
 		if (mapping.flags & (TOUCH_UNTRACKED | TOUCH_UNSEEN))
 			mapping.touched_bytes = mapping.visits = 0;
-		if (mapping.resident_bytes &&
-		    (is_alive || (process->way == WAY_DRAWN && mapping.inode)) &&
-		    vec_append(&reading->mappings, mapping))
+		if (vec_append(&reading->mappings, mapping))
 			return -ENOMEM;
+		entry.mapping_count++;
 	}
-	entry.mapping_count = (uint32_t)(reading->mappings.count - first);
-	return entry.mapping_count ? vec_append(&reading->processes, entry) : 0;
+	return entry.mapping_count || is_drawn ? vec_append(&reading->processes, entry) : 0;
 }
 
 /* A process is taken to have run evenly through a long span. */
@@ -430,12 +548,18 @@ static int read_service(struct touch_scan *scan, struct watched_service *service
 	if (scan_has_page_idle(scan)) {
 		idle_read(scan, &service->draw.frames, span);
 		vec_foreach(process, &service->processes)
-			if (process->way == WAY_DRAWN)
-				process->read = midway(process->read, process->pid);
+			process->read = midway(process->read, process->pid);
 		entry.waits_touched = idle_read(scan, &service->waits, span);
-		idle_count(scan, service, scan->round);
 	}
-	return ret ? ret : append_service(scan, service, entry, 0, reading);
+	ret = ret ? ret : keep_draw_fresh(scan, service);
+	vec_foreach(process, &service->processes)
+		if (!ret && process->way == WAY_DENIED)
+			ret = size_denied(scan, process);
+	if (ret)
+		return ret;
+	if (scan_has_page_idle(scan))
+		idle_count(scan, service, scan->round);
+	return append_service(scan, service, entry, 0, reading);
 }
 
 int touch_scan_read(struct touch_scan *scan, struct working_set_reading *reading)
@@ -462,25 +586,25 @@ int touch_scan_read(struct touch_scan *scan, struct working_set_reading *reading
 int touch_scan_read_long(struct touch_scan *scan, struct working_set_reading *reading,
 			 uint64_t *span_ns)
 {
-	uint64_t wanted = MAX_OF(2 * *span_ns, LONG_SPAN_MIN), span;
-	uint32_t back = 0;
+	uint64_t wanted = MAX_OF(2 * *span_ns, LONG_SPAN_MIN);
+	const uint64_t *start;
+	uint32_t round = scan->round;
 	int ret = 0;
 
-	if (!scan_has_page_idle(scan) || !scan->round || *span_ns >= LONG_SPAN_MAX)
+	if (!scan_has_page_idle(scan) || !round || *span_ns >= LONG_SPAN_MAX)
 		return 0;
-	while (back + 1 < scan->round_starts.count &&
-	       scan->read_at - vec_last(&scan->round_starts)[-(int)back] < wanted)
-		back++;
-	span = scan->read_at - vec_last(&scan->round_starts)[-(int)back];
-	if (span < *span_ns + *span_ns / 4 + 1)
+	start = vec_last(&scan->round_starts);
+	for (; start != scan->round_starts.items && *start + wanted > scan->read_at; start--)
+		round--;
+	if (*start + *span_ns + *span_ns / 4 >= scan->read_at)
 		return 0;
-	*span_ns = span;
+	*span_ns = scan->read_at - *start;
 	working_set_clear(reading);
 	reading->flags = READING_LONG;
 	vec_foreach(service, &scan->services) {
-		idle_count(scan, service, scan->round - back);
+		idle_count(scan, service, round);
 		ret = ret ? ret
-			  : append_service(scan, service, (struct touched_service){ 0 }, span,
+			  : append_service(scan, service, (struct touched_service){ 0 }, *span_ns,
 					   reading);
 	}
 	return ret ? ret : 1;
@@ -488,14 +612,16 @@ int touch_scan_read_long(struct touch_scan *scan, struct working_set_reading *re
 
 void touch_scan_list_pages(const struct touch_scan *scan, struct buffer *out)
 {
-	vec_foreach(service, &scan->services)
-		vec_foreach(frame, &service->draw.frames)
-			if (frame->touched_in == scan->round && frame->owner != CACHE_OWNER)
-				buffer_add(out,
-					   &(struct watched_page){
-						   frame->address,
-						   (uint32_t)service->processes.items[frame->owner]
-							   .pid,
-						   frame->span_ms },
-					   sizeof(struct watched_page));
+	vec_foreach(service, &scan->services) {
+		vec_foreach(frame, &service->draw.frames) {
+			struct watched_page page = { frame->address, 0, frame->span_ms };
+
+			/* A frame that is new in this round has no span. */
+			if (frame->touched_in != scan->round || !frame->span_ms ||
+			    frame->owner == CACHE_OWNER)
+				continue;
+			page.pid = (uint32_t)service->processes.items[frame->owner].pid;
+			buffer_add(out, &page, sizeof(page));
+		}
+	}
 }

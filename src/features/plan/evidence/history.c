@@ -28,6 +28,7 @@ struct object {
 	uint32_t processes, last_pid;
 	struct object_amount of_process, largest, sum;
 	double own_bytes, huge_bytes, visits;
+	bool is_counted_once; /* several processes map its frames, and only the first lists them */
 };
 
 struct file_use {
@@ -116,6 +117,7 @@ static int add_to_object(struct sorter *sorter, uint32_t pid, const struct touch
 	object->own_bytes += (double)mapping->own_bytes;
 	object->huge_bytes += part * (double)mapping->huge_bytes;
 	object->visits += part * (double)mapping->visits;
+	object->is_counted_once |= (mapping->flags & TOUCH_ELSEWHERE) != 0;
 	sorter->service->has_guests |= (mapping->flags & TOUCH_GUEST) != 0;
 	return 0;
 }
@@ -173,6 +175,8 @@ static int pool_object(struct sorter *sorter, const struct object *object)
 	uint32_t flags = object->key.flags;
 	enum pool_kind pool = pool_of(object);
 
+	if (sorter->reading->method == TOUCH_PAGE_IDLE)
+		if_alike = object->sum.touched;
 	if (pool == NO_POOL) {
 		sorter->pinned_bytes[flags & TOUCH_UNSEEN ? PINNED_UNSEEN
 				     : flags & TOUCH_CODE ? PINNED_CODE
@@ -194,11 +198,14 @@ static int list_ranges(struct known_ranges *ranges, const struct sorter *sorter,
 		struct object_key key = key_of(mapping);
 		const struct object *object = hash_find(&sorter->objects, &key);
 		struct known_range range = { mapping->start, mapping->end, pool_of(object),
-					     is_shared(object), NAN };
+					     is_shared(object) || object->is_counted_once, NAN };
+		struct object_amount amount = { (double)mapping->resident_bytes,
+						(double)mapping->touched_bytes };
 
+		if (object->is_counted_once)
+			amount = object->sum;
 		if (!(mapping->flags & (TOUCH_UNTRACKED | TOUCH_UNSEEN)))
-			range.touched_share = (double)mapping->touched_bytes /
-					      fmax((double)mapping->resident_bytes, 1);
+			range.touched_share = amount.touched / fmax(amount.resident, 1);
 		if (mapping->end && vec_append(ranges, range))
 			return -ENOMEM;
 	}

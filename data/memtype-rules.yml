@@ -72,11 +72,49 @@ groups:
           sum by (instance, scope, target, access, weight, event, capture) (
             memtype_hot_set_bytes and on (instance, scope, target) instance:memtype_fresh)
 
-      # Hosts cannot lend each other memory, so size on the sum of each one's own peak.
+      # A hot set is only a lower bound. Buy by the next group.
       - record: fleet:memtype_hot_set_bytes:sum_of_peaks_1d
         expr: |
           sum by (scope, access, weight, event, capture) (
             max_over_time(instance:memtype_hot_set_bytes:sum[1d]))
+
+      # The rest of the rules need "memtype export --plan".
+      - record: instance:memtype_service_needed_bytes:window
+        expr: |
+          max by (instance, scope, target, cgroup) (
+            memtype_service_dram_needed_bytes and on (instance, scope, target) instance:memtype_fresh)
+
+      - record: instance:memtype_service_needed_bytes:running
+        expr: |
+          instance:memtype_service_needed_bytes:window
+            and on (instance, scope, target, cgroup) memtype_service_idle == 0
+
+      - record: instance:memtype_dram_needed_bytes:window
+        expr: |
+          max by (instance, scope, target) (
+            memtype_dram_needed_bytes and on (instance, scope, target) instance:memtype_fresh)
+
+      # The services together, in one window. One that idles then counts with no more than it has
+      # ever needed while it ran. The exporter's own total is less where services share memory.
+      - record: instance:memtype_dram_needed_bytes:sum
+        expr: |
+          sum by (instance, scope, target) (
+            instance:memtype_service_needed_bytes:running
+              or last_over_time(instance:memtype_service_needed_bytes:max_14d[1d])
+                < instance:memtype_service_needed_bytes:window
+              or instance:memtype_service_needed_bytes:window
+          ) < instance:memtype_dram_needed_bytes:window
+            or instance:memtype_dram_needed_bytes:window
+
+      # What is in use during a window that could not be sized.
+      - record: instance:memtype_unsized_bytes:sum
+        expr: |
+          (
+            sum by (instance, scope, target) (memtype_used_bytes{scope="machine", use!~"kernel|other"})
+              or sum by (instance, scope, target) (memtype_resident_bytes)
+          )
+            and on (instance, scope, target) memtype_dram_needed_known == 0
+            and on (instance, scope, target) instance:memtype_fresh
 
       - alert: MemtypeStale
         expr: memtype_window_end_timestamp_seconds unless on (instance, scope, target) instance:memtype_fresh
@@ -92,3 +130,46 @@ groups:
           severity: info
         annotations:
           summary: "Every window on {{ $labels.instance }} loses samples. Lower -F, or raise -c."
+
+      - alert: MemtypeNotSizing
+        expr: memtype_dram_needed_known == 0 and on (instance, scope, target) instance:memtype_fresh
+        for: 6h
+        labels:
+          severity: info
+        annotations:
+          summary: "No window on {{ $labels.instance }} has been sized for 6 hours. The exporter's log says why."
+
+  # The need for DRAM over 14 days. These read much data, and so run seldom. A result lasts 5 minutes.
+  - name: memtype-need
+    interval: 4m
+    rules:
+      # A service that never ran needs all that it holds.
+      - record: instance:memtype_service_needed_bytes:max_14d
+        expr: |
+          max_over_time(instance:memtype_service_needed_bytes:running[14d])
+            or max_over_time(instance:memtype_service_needed_bytes:window[14d])
+
+      - record: fleet:memtype_service_needed_bytes:sum_of_peaks_14d
+        expr: sum by (cgroup) (max by (instance, cgroup) (instance:memtype_service_needed_bytes:max_14d))
+
+      # A host needs the peak of the sum. One that was never sized needs all that it has used.
+      - record: instance:memtype_dram_needed_bytes:max_14d
+        expr: |
+          max_over_time(instance:memtype_dram_needed_bytes:sum[14d])
+            or max_over_time(instance:memtype_unsized_bytes:sum[14d])
+
+      # Hosts cannot lend each other memory, so a fleet needs the sum of their peaks.
+      - record: fleet:memtype_dram_needed_bytes:sum_of_peaks_14d
+        expr: sum by (scope) (instance:memtype_dram_needed_bytes:max_14d)
+
+      - record: instance:memtype_sized_hours:count_14d
+        expr: |
+          count_over_time(max_over_time(instance:memtype_dram_needed_bytes:sum[1h])[14d:1h])
+            or 0 * instance:memtype_dram_needed_bytes:max_14d
+
+      - record: fleet:memtype_unsized:count_14d
+        expr: |
+          count by (scope) (
+            instance:memtype_dram_needed_bytes:max_14d
+              unless max_over_time(instance:memtype_dram_needed_bytes:sum[14d]))
+            or 0 * fleet:memtype_dram_needed_bytes:sum_of_peaks_14d

@@ -29,6 +29,7 @@ struct notes {
 void notes_add(struct notes *notes, enum note_level level, const char *code, const char *format,
 	       ...) PRINTF_LIKE(4, 5);
 void notes_add_all(struct notes *notes, const struct notes *more);
+bool notes_have(const struct notes *notes, const char *code);
 void notes_free(struct notes *notes);
 
 static inline const char *note_level_name(enum note_level level)

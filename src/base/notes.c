@@ -56,3 +56,11 @@ void notes_free(struct notes *notes)
 		free(note->text);
 	vec_free(&notes->list);
 }
+
+bool notes_have(const struct notes *notes, const char *code)
+{
+	vec_foreach(note, &notes->list)
+		if (string_equal(note->code, code))
+			return true;
+	return false;
+}

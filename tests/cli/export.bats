@@ -95,6 +95,64 @@ export_host() {
 	[[ $(echo host.prom*) == host.prom ]]
 }
 
+# sized FILE SETTING...: a recording made with --plan, of the service $DB.
+sized() {
+	"$BUILD/tools/sized_recording" "$1" service=/system.slice/db.service "${@:2}"
+}
+
+@test "--plan gives the need, its range and what is unseen as plan does, for each limit and tier" {
+	local options pair needs=()
+	sized db.data unseen=100 swap=4096
+	for options in '' '--slowdown 0.5' '--slow-latency 20x' '--slow-tier zswap'; do
+		# shellcheck disable=SC2086 # several words
+		"$MEMTYPE" plan -i db.data $options --format json >plan.json
+		# shellcheck disable=SC2086
+		"$MEMTYPE" export -i db.data --plan $options -o db.prom
+		check_metrics db.prom
+		for pair in dram_needed:dram_bytes dram_needed_low:dram_bytes_low dram_needed_high:dram_bytes_high \
+			unseen:unseen_bytes held:resident_bytes; do
+			json_is ".workload.${pair#*:} == $(metric db.prom "memtype_${pair%:*}_bytes")" plan.json
+			json_is ".workload.${pair#*:} == $(metric db.prom "memtype_service_${pair%:*}_bytes" "$DB")" plan.json
+		done
+		needs+=("$(metric db.prom memtype_dram_needed_bytes)")
+	done
+	[[ $(printf '%s\n' "${needs[@]}" | sort -u | wc -l) == 4 ]]
+	[[ $(metric db.prom memtype_service_unseen_bytes "$DB") == $((100 * MIB)) ]]
+	[[ $(metric db.prom memtype_plan_info 'slowdown="0.05",slow_tier="zswap"') == 1 ]]
+}
+
+@test "the plan's warnings are in the file and on standard error" {
+	sized db.data
+	"$MEMTYPE" export -i db.data --plan -o db.prom
+	run ! metric db.prom memtype_plan_warning_info 'code="unseen_memory"'
+	sized db.data unseen=100
+	run -0 "$MEMTYPE" export -i db.data --plan -o db.prom
+	[[ $output == *"warning: The use of 100"*"was not seen"* ]]
+	[[ $(metric db.prom memtype_plan_warning_info 'code="unseen_memory"') == 1 ]]
+}
+
+@test "a window that cannot be sized has no need at all" {
+	sized short.data seconds=0.1
+	"$BUILD/tools/tiered_host" samples.data pebs 1 0
+	for name in short samples; do
+		run -0 "$MEMTYPE" export -i $name.data --plan -o $name.prom
+		[[ $output == *"warning: This window has no DRAM need"* ]]
+		[[ $(metric $name.prom memtype_dram_needed_known) == 0 ]]
+		[[ $(metric $name.prom memtype_plan_warning_info 'code="not_sized"') == 1 ]]
+		run ! grep -E '^memtype_.*(needed.*|unseen|held)_bytes' $name.prom
+	done
+}
+
+@test "a service's label is its whole path, as cAdvisor has it" {
+	local pod=kubelet-kubepods-besteffort-pod0a1b2c3d_0a1b_2c3d_4e5f_0a1b2c3d4e5f.slice path
+	for path in '/system.slice/system-my\x2ddb.slice/db@1.service' \
+		"/kubelet.slice/kubelet-kubepods.slice/kubelet-kubepods-besteffort.slice/$pod/cri-containerd-$(printf %064d 7).scope"; do
+		sized db.data "service=$path"
+		"$MEMTYPE" export -i db.data --plan -o db.prom
+		metric db.prom memtype_service_dram_needed_bytes "cgroup=\"${path//\\/\\\\}\""
+	done
+}
+
 @test "mistakes are refused before anything is sampled" {
 	local own=(export -p $$)
 	ln -s target link.prom
@@ -107,6 +165,11 @@ export_host() {
 	run -2 "$MEMTYPE" "${own[@]}" --top 101
 	run -2 "$MEMTYPE" "${own[@]}" --depth 0
 	run -2 "$MEMTYPE" "${own[@]}" -i x.data
+	run -2 "$MEMTYPE" "${own[@]}" --slowdown 2
+	[[ $output == *"add --plan"* ]]
+	run -2 "$MEMTYPE" "${own[@]}" --max-pause 1s
+	run -2 "$MEMTYPE" "${own[@]}" --plan --slow-tier tape
+	run -2 "$MEMTYPE" export -i x.data --plan --max-pause 1s
 }
 
 @test "the manual lists every metric, and the rules use no other" {

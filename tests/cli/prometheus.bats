@@ -23,6 +23,14 @@ add_host() {
 		--collector.textfile.directory="$1" --web.disable-exporter-metrics
 }
 
+# add_service HOST NAME HEAP_MIB: an exporter with --plan. Its made-up recording has no date.
+add_service() {
+	"$BUILD/tools/sized_recording" "$1-$2.data" "service=/system.slice/$2.service" "heap=$3" skew=0
+	"$MEMTYPE" export -i "$1-$2.data" --plan |
+		grep -E 'memtype_(dram_needed|service|window_end)' |
+		sed -E "/^memtype_window_end/s/[0-9]+$/$EPOCHSECONDS/" >"$1/$2.prom"
+}
+
 query() {
 	curl -sf --noproxy '*' "http://$(<"$BATS_FILE_TMPDIR/prometheus.address")/api/v1/query" \
 		--data-urlencode "query=$1" | jq -er '.data.result | select(length == 1)[0].value[1]'
@@ -31,7 +39,8 @@ query() {
 # The last rule has run well after the first scrape of every host.
 rules_are_settled() {
 	query 'count(up offset 2s == 1) == 4 and on ()
-		min(timestamp(fleet:memtype_hot_set_bytes:sum_of_peaks_1d)) > time() - 1'
+		min(timestamp(fleet:memtype_hot_set_bytes:sum_of_peaks_1d)) > time() - 1 and on ()
+		count(instance:memtype_dram_needed_bytes:max_14d offset 1s) == 2'
 }
 
 setup_file() {
@@ -42,9 +51,12 @@ setup_file() {
 	add_host stopped pebs 4 3600
 	# A second exporter on one host, whose machine must still count once.
 	sed 's/scope="machine"/scope="cgroup",target="db"/' small/memtype.prom >small/db.prom
+	add_service small cache 512
+	add_service large cache 1024
+	sed 's/interval: 4m/interval: 200ms/' "$TOP/data/memtype-rules.yml" >rules.yml
 	cat >prometheus.yml <<-END
 		global: {scrape_interval: 1s, evaluation_interval: 200ms}
-		rule_files: ["$TOP/data/memtype-rules.yml"]
+		rule_files: [rules.yml]
 		scrape_configs:
 		- {job_name: node, static_configs: [{targets: [$(cat ./*.address | paste -sd,)]}]}
 	END
@@ -93,6 +105,24 @@ teardown_file() {
 	[[ $(query "sum(fleet:memtype_hot_set_bytes:sum{$labels})") == "$sum" ]]
 	[[ $(query "fleet:memtype_hot_set_bytes:sum_of_peaks_1d{$labels}") == "$sum" ]]
 	[[ $(query "fleet:memtype_hot_set_unknown:count{$labels}") == 0 ]]
+}
+
+@test "the need of a service and of the fleet is the sum of the hosts', and joins with cAdvisor's label" {
+	local cache=/system.slice/cache.service sum
+	cat "$BATS_FILE_TMPDIR"/{small,large}/cache.prom >both
+	sum=$(metric both memtype_dram_needed_bytes)
+	between $((1536 * MIB * 8 / 10)) $((1536 * MIB)) "$sum"
+	[[ $(query 'fleet:memtype_dram_needed_bytes:sum_of_peaks_14d{scope="cgroup"}') == "$sum" ]]
+	[[ $(query "fleet:memtype_service_needed_bytes:sum_of_peaks_14d{cgroup=\"$cache\"}") == "$sum" ]]
+	[[ $(query "sum(label_replace(memtype_service_dram_needed_bytes, 'id', '\$1', 'cgroup', '(.*)')
+		and on (id) label_replace(vector(1), 'id', '$cache', '', ''))") == "$sum" ]]
+}
+
+# The rules run hourly here, so that 16 days pass quickly.
+@test "over 14 days, a host needs the peak of the sum, and unsized windows lower nothing" {
+	sed 's/interval: 4m/interval: 1h/' "$TOP/data/memtype-rules.yml" >rules.yml
+	cp "$BATS_TEST_DIRNAME/fleet_need.yml" .
+	promtool test rules fleet_need.yml
 }
 
 @test "the host that has stopped raises the alert" {

@@ -42,6 +42,8 @@ struct plan_request {
 
 /* -i, the question, the slow tier and --granule. */
 struct option_group plan_request_options(struct plan_request *request);
+/* Only --slowdown and the slow tier. */
+struct option_group plan_limit_options(struct plan_request *request);
 /* -o and --max-pause, for a command that also takes a target. */
 struct option_group plan_watch_options(struct plan_request *request);
 /* Checks the options against each other. @operands are a command to run, and may be NULL. */

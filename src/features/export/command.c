@@ -1,6 +1,7 @@
 #include "features/export/export.h"
 
 #include <libgen.h>
+#include <math.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -49,10 +50,16 @@ static const struct option_spec export_specs[] = {
 	  MEMBER(metrics.depth) },
 	{ 0, "no-residency", NULL, "do not count the target's resident bytes", option_flag,
 	  MEMBER(record.no_residency) },
-	{ 0, "plan", NULL, "also give the working set and the DRAM needed, as plan does",
-	  option_flag, MEMBER(metrics.with_plan) },
+	{ 0, "plan", NULL, "also give the DRAM that each service needs, as plan does", option_flag,
+	  MEMBER(metrics.with_plan) },
 	{ 'i', "input", "FILE", "export a recording, and sample nothing", option_string,
 	  MEMBER(input) },
+	{ 0 },
+};
+
+static const struct option_spec pause_specs[] = {
+	{ 0, "max-pause", "TIME", "for which measuring may stop a process's faults (100ms)",
+	  option_duration, MEMBER(record.max_pause_ns) },
 	{ 0 },
 };
 
@@ -75,7 +82,23 @@ static bool asks_to_sample(const struct export_options *options)
 	return record->target.all_cpus || record->target.pids.count || record->target.tree ||
 	       record->target.cgroup || record->target.duration_ns || options->interval_ns ||
 	       record->source || record->access || record->min_latency || record->events.count ||
-	       record->period || record->frequency;
+	       record->period || record->frequency || record->max_pause_ns;
+}
+
+static int settle_plan(struct cli *cli, struct export_options *options)
+{
+	struct plan_request *request = &options->metrics.request;
+	const struct tier_request *tier = &request->tier;
+
+	if (!options->metrics.with_plan &&
+	    (!isnan(request->slowdown) || tier->name || tier->latency.ns ||
+	     tier->latency.factor > 0 || tier->bandwidth || options->record.max_pause_ns))
+		return error_usage(
+			&cli->err,
+			"--slowdown, --max-pause and the slow tier are for sizing: add --plan");
+	if (isnan(request->slowdown))
+		request->slowdown = PLAN_SLOWDOWN_DEFAULT;
+	return 0;
 }
 
 static int settle_live(struct cli *cli, struct export_options *options)
@@ -144,24 +167,6 @@ int export_write(struct cli *cli, const struct export_options *options, struct m
 	return ret;
 }
 
-void export_say_caveats(struct cli *cli, const struct metrics *metrics)
-{
-	const struct model *model = metrics->model;
-	const struct recording *recording = model->recording;
-	const struct measurement *measurement = &recording->measurements.items[0];
-	struct notes notes = { 0 };
-
-	notes_add_all(&notes, metrics->has_plan ? &metrics->plan.notes : &model->notes);
-	if (recording->measurements.count > 1)
-		notes_add(&notes, NOTE_INFO, "first_measurement_only",
-			  "Only the first measurement, %s, is exported.", measurement->name);
-	if (measurement->access == ACCESS_FAULTS)
-		notes_add(&notes, NOTE_WARNING, "faults_not_loads",
-			  "Faults are first touches and not loads, so there is no hot set.");
-	cli_say_notes(cli, &notes);
-	notes_free(&notes);
-}
-
 static int export_recording(struct cli *cli, const struct export_options *options,
 			    struct recording *recording)
 {
@@ -178,7 +183,7 @@ static int export_recording(struct cli *cli, const struct export_options *option
 	ret = ret || !snapshot ? ret : metrics_add_resident(&metrics, snapshot);
 	ret = ret ? ret : export_write(cli, options, &metrics);
 	if (!ret)
-		export_say_caveats(cli, &metrics);
+		cli_say_notes(cli, &metrics.notes);
 	metrics_free(&metrics);
 	model_free(&model);
 	return ret ? ret : input_exit_code(recording);
@@ -199,9 +204,12 @@ static int export_file(struct cli *cli, const struct export_options *options)
 static int run(struct cli *cli, int argc, char **argv)
 {
 	struct export_options options = { .output = "-",
-					  .metrics = { DEFAULT_TOP, DEFAULT_DEPTH } };
+					  .metrics = { DEFAULT_TOP, DEFAULT_DEPTH,
+						       .request = PLAN_REQUEST_INIT } };
 	const struct option_group groups[] = {
 		{ "Export", export_specs, &options },
+		plan_limit_options(&options.metrics.request),
+		{ NULL, pause_specs, &options },
 		{ "Target", target_specs, &options },
 		sampling_options_group(&options.record),
 		override_options(&options.map.overrides),
@@ -215,6 +223,7 @@ static int run(struct cli *cli, int argc, char **argv)
 		ret = error_usage(
 			&cli->err,
 			"-i exports a recording as it is: leave out the options for sampling");
+	ret = ret ? ret : settle_plan(cli, &options);
 	ret = ret || options.input ? ret : settle_live(cli, &options);
 	ret = ret ? ret : check_output(cli, options.output);
 	if (!ret)
@@ -233,8 +242,9 @@ const struct command export_command = {
 		"Samples for a part of every interval, and rewrites a file for node_exporter's textfile\n"
 		"collector: capacity, residency, kernel memory, accesses and the hot set, by memory type\n"
 		"and by cgroup. It opens no port.",
-	.examples = "sudo memtype export\n"
-		    "sudo memtype export -o /var/lib/prometheus/node-exporter/memtype.prom\n"
-		    "sudo memtype export -G postgresql.service --access misses -o db.prom",
+	.examples =
+		"sudo memtype export\n"
+		"sudo memtype export -o /var/lib/prometheus/node-exporter/memtype.prom\n"
+		"sudo memtype export --plan --slowdown 2 --duration 30s --interval 5m -o need.prom",
 	.run = run,
 };

@@ -1,6 +1,6 @@
 /*
  * The duty cycle of "export". Each window is recorded into a file with no name and read back like
- * any recording. Nothing but the last count of resident memory is kept from one to the next.
+ * any recording. The watch keeps what must last from one to the next.
  */
 #include "features/export/export.h"
 
@@ -21,6 +21,7 @@ struct exporter {
 	bool is_stopped;
 	uint64_t windows; /* that have been written */
 	struct watch watch;
+	struct notes said;
 	bool recorder_failed; /* in the last window, and not the writing of the file */
 	uint64_t gone_since;  /* of a cgroup that is missing; else 0 */
 };
@@ -55,6 +56,20 @@ static int add_charge(void *metrics, const char *cgroup, int node, uint64_t byte
 	return metrics_add_charge(metrics, cgroup, node, bytes);
 }
 
+/* Each kind is said once. With --plan, the file has the warnings of every window. */
+static void say_new_notes(struct exporter *exporter, const struct notes *notes)
+{
+	struct notes news = { 0 };
+
+	vec_foreach(note, &notes->list)
+		if (!notes_have(&exporter->said, note->code) &&
+		    (!exporter->windows || note->level == NOTE_WARNING))
+			notes_add(&news, note->level, note->code, "%s", note->text);
+	cli_say_notes(exporter->cli, &news);
+	notes_add_all(&exporter->said, &news);
+	notes_free(&news);
+}
+
 static int export_window(struct exporter *exporter, struct recording *recording)
 {
 	const struct export_options *options = exporter->options;
@@ -75,8 +90,9 @@ static int export_window(struct exporter *exporter, struct recording *recording)
 	if (!ret && exporter->counts_resident)
 		ret = add_resident(exporter, &metrics);
 	ret = ret ? ret : export_write(cli, options, &metrics);
-	if (!ret && !exporter->windows++)
-		export_say_caveats(cli, &metrics);
+	if (!ret)
+		say_new_notes(exporter, &metrics.notes);
+	exporter->windows += !ret;
 	capacity_free(&capacity);
 	metrics_free(&metrics);
 	model_free(&model);
@@ -171,5 +187,6 @@ int export_live(struct cli *cli, struct export_options *options)
 	sigprocmask(SIG_BLOCK, &exporter.stop_signals, NULL);
 	ret = cycle(&exporter);
 	watch_free(&exporter.watch);
+	notes_free(&exporter.said);
 	return ret;
 }

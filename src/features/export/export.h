@@ -20,4 +20,3 @@ int export_live(struct cli *cli, struct export_options *options);
 
 /* Finishes @metrics, and writes them where @options say. */
 int export_write(struct cli *cli, const struct export_options *options, struct metrics *metrics);
-void export_say_caveats(struct cli *cli, const struct metrics *metrics);

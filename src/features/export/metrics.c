@@ -93,7 +93,6 @@ static int metrics_init(struct metrics *metrics, struct model *model,
 
 	*metrics = (struct metrics){
 		.options = *options,
-		.request = PLAN_REQUEST_INIT,
 		.scope = session->target ? target_kind_name(session->target) : "unknown",
 		.measurement = recording->measurements.items[0],
 		.model = model,
@@ -116,6 +115,50 @@ static int metrics_init(struct metrics *metrics, struct model *model,
 	return describe_event(metrics);
 }
 
+static int compare_held(const void *left, const void *right)
+{
+	const struct plan_service *a = left, *b = right;
+
+	return a->holds.resident != b->holds.resident
+		       ? COMPARE(b->holds.resident, a->holds.resident)
+		       : strcmp(a->name, b->name);
+}
+
+static void add_need(struct metrics_need *need, const struct size_range *size, double unseen,
+		     const struct holdings *holds)
+{
+	need->bytes[FIGURE_NEEDED] += size->answer;
+	need->bytes[FIGURE_LOW] += size->edges[NEED_LOW];
+	need->bytes[FIGURE_HIGH] += size->edges[NEED_HIGH];
+	need->bytes[FIGURE_UNSEEN] += unseen;
+	need->bytes[FIGURE_HELD] += holds->resident;
+}
+
+/* What a service holds changes less than what it needs, so that chooses which are named. */
+static int list_needs(struct metrics *metrics)
+{
+	struct plan *plan = &metrics->plan;
+	size_t named = 2 * metrics->options.top;
+
+	add_need(&metrics->need, &plan->total.size, plan->total.unseen_bytes, &plan->total.holds);
+	vec_sort(&plan->services, compare_held);
+	vec_foreach(service, &plan->services) {
+		struct metrics_need need = { METRICS_OTHER };
+
+		if (!named || *service->name != '/')
+			continue;
+		if (metrics->services.count < named)
+			need = (struct metrics_need){ metrics_label(metrics, service->name),
+						      .is_idle = service->is_thin };
+		if (!need.cgroup ||
+		    (metrics->services.count <= named && vec_append(&metrics->services, need)))
+			return -ENOMEM;
+		add_need(vec_last(&metrics->services), &service->size, service->curve.unseen_bytes,
+			 &service->holds);
+	}
+	return 0;
+}
+
 /* A window that is too thin for a plan still has its other figures. */
 int metrics_replay(struct metrics *metrics, struct cli *cli, struct model *model,
 		   const struct metrics_options *options)
@@ -124,12 +167,29 @@ int metrics_replay(struct metrics *metrics, struct cli *cli, struct model *model
 
 	if (ret || !options->with_plan || metrics->measurement.access == ACCESS_FAULTS)
 		return ret ? ret : input_replay(cli, model);
-	metrics->request.slowdown = PLAN_SLOWDOWN_DEFAULT;
-	ret = plan_make(&metrics->plan, cli, &metrics->request, model);
+	ret = plan_make(&metrics->plan, cli, &metrics->options.request, model);
 	metrics->has_plan = !ret;
-	if (ret == -ENODATA)
-		cli->err = (struct error){ 0 };
-	return ret == -ENODATA ? 0 : ret;
+	if (ret != -ENODATA)
+		return ret ? ret : list_needs(metrics);
+	notes_add(&metrics->notes, NOTE_WARNING, "not_sized", "This window has no DRAM need: %s.",
+		  cli->err.message);
+	cli->err = (struct error){ 0 };
+	return 0;
+}
+
+static int gather_notes(struct metrics *metrics)
+{
+	struct notes *notes = &metrics->notes;
+
+	notes_add_all(notes, metrics->has_plan ? &metrics->plan.notes : &metrics->model->notes);
+	if (metrics->recording->measurements.count > 1)
+		notes_add(notes, NOTE_INFO, "first_measurement_only",
+			  "Only the first measurement, %s, is exported.",
+			  metrics->measurement.name);
+	if (metrics->measurement.access == ACCESS_FAULTS)
+		notes_add(notes, NOTE_WARNING, "faults_not_loads",
+			  "Faults are first touches and not loads, so there is no hot set.");
+	return notes->failed ? -ENOMEM : 0;
 }
 
 /* A granule's pages that were never sampled are taken to lie where its sampled ones do. */
@@ -184,7 +244,7 @@ int metrics_finish(struct metrics *metrics)
 	ret = ret ? ret : size_hot_sets(metrics, &metrics->all);
 	vec_foreach(cgroup, &metrics->cgroups)
 		ret = ret ? ret : size_hot_sets(metrics, *cgroup);
-	return ret;
+	return ret ? ret : gather_notes(metrics);
 }
 
 void metrics_free(struct metrics *metrics)
@@ -194,6 +254,8 @@ void metrics_free(struct metrics *metrics)
 	vec_free(&metrics->cgroups);
 	page_table_free(&metrics->all.pages);
 	plan_free(&metrics->plan);
+	vec_free(&metrics->services);
+	notes_free(&metrics->notes);
 	hash_free(&metrics->cgroups_by_id);
 	hash_free(&metrics->cgroups_by_name);
 	vec_free(&metrics->type_indexes);

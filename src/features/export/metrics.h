@@ -16,7 +16,7 @@
 #define METRICS_TYPES 16
 #define METRICS_CGROUPS_MAX 4096 /* that are ranked */
 #define METRICS_TOP_MAX 100
-#define METRICS_LABEL_MAX 200 /* bytes */
+#define METRICS_LABEL_MAX 256 /* bytes; Kubernetes has paths of over 200 */
 /* In all hot sets together. Samples after that are left out of them. */
 #define METRICS_PAGES_MAX (UINT32_C(1) << 21)
 
@@ -58,10 +58,27 @@ struct metrics_type {
 	uint64_t resident;
 };
 
+enum need_figure {
+	FIGURE_NEEDED,
+	FIGURE_LOW,
+	FIGURE_HIGH,
+	FIGURE_UNSEEN,
+	FIGURE_HELD,
+	NEED_FIGURES
+};
+
+/* The answer for the whole target, or for one service. */
+struct metrics_need {
+	const char *cgroup;
+	double bytes[NEED_FIGURES];
+	bool is_idle; /* it hardly ran, so all that it holds is unseen */
+};
+
 struct metrics_options {
 	uint64_t top;	/* cgroups by samples, and as many by bytes */
 	uint64_t depth; /* of a cgroup's path; those below count towards it */
 	bool with_plan;
+	struct plan_request request;
 };
 
 /* Every name is a label: valid, inert UTF-8 of bounded length, and unlike the others. */
@@ -80,9 +97,11 @@ struct metrics {
 	bool has_uses, has_resident;
 	uint64_t resident_age_ns;
 
-	struct plan_request request;
 	struct plan plan;
 	bool has_plan;
+	struct metrics_need need;
+	VEC(struct metrics_need) services; /* the largest, and the rest together */
+	struct notes notes;		   /* once finished */
 
 	struct metrics_group all;
 	VEC(struct metrics_group *) cgroups; /* once finished: the top ones by name, and the rest */

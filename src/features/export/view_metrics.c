@@ -247,44 +247,107 @@ static void write_hot_sets(struct metrics_view *view)
 }
 
 /* Spans are labelled by the nearest power of two, so that series keep their names. */
+static double span_of(const struct working_set_point *point)
+{
+	return exp2(round(log2(point->seconds)));
+}
+
 static void write_working_set(struct metrics_view *view)
 {
-	double last = 0;
+	const struct plan_detail *detail = &view->metrics->plan.detail;
 
 	metric_begin(&view->writer, "memtype_working_set_bytes",
 		     "What the target read or wrote within a span of about so many seconds.");
-	vec_foreach(point, &view->metrics->plan.detail.working_set) {
-		double span = exp2(round(log2(point->seconds)));
+	vec_foreach(point, &detail->working_set) {
 		struct short_text label;
 
-		if (span < 1 || span <= last)
+		if (span_of(point) < 1 || (point != vec_last(&detail->working_set) &&
+					   span_of(point + 1) == span_of(point)))
 			continue;
-		snprintf(label.text, sizeof(label.text), "%.0f", last = span);
+		snprintf(label.text, sizeof(label.text), "%.0f", span_of(point));
 		metric_series(&view->writer, METRIC_LABELS({ "span", label.text }), NULL,
 			      round(point->bytes));
 	}
 }
 
+static void write_needs(struct metrics_view *view, const struct metric_label *limits)
+{
+	static const struct {
+		const char *name, *service_name, *help;
+	} figures[NEED_FIGURES] = {
+		{ "memtype_dram_needed_bytes", "memtype_service_dram_needed_bytes",
+		  "The DRAM that keeps it within the slowdown, if the rest of its memory is on the slow tier." },
+		{ "memtype_dram_needed_low_bytes", "memtype_service_dram_needed_low_bytes",
+		  "The lower end of the range of the DRAM needed." },
+		{ "memtype_dram_needed_high_bytes", "memtype_service_dram_needed_high_bytes",
+		  "The upper end of the range of the DRAM needed." },
+		{ "memtype_unseen_bytes", "memtype_service_unseen_bytes",
+		  "The part of the DRAM needed whose use was not seen." },
+		{ "memtype_held_bytes", "memtype_service_held_bytes",
+		  "All the memory that it holds, with the page cache that it reads." },
+	};
+	const struct metrics *metrics = view->metrics;
+
+	for (size_t i = 0; i < NEED_FIGURES; i++) {
+		write_single(view, figures[i].name, figures[i].help,
+			     i == FIGURE_NEEDED ? limits : NULL, round(metrics->need.bytes[i]));
+		metric_begin(&view->writer, figures[i].service_name, figures[i].help);
+		vec_foreach(need, &metrics->services)
+			metric_series(&view->writer, METRIC_LABELS({ "cgroup", need->cgroup }),
+				      NULL, round(need->bytes[i]));
+	}
+	metric_begin(
+		&view->writer, "memtype_service_idle",
+		"1 if the service hardly ran, so that all of its memory counts as needed, else 0.");
+	vec_foreach(need, &metrics->services)
+		metric_series(&view->writer, METRIC_LABELS({ "cgroup", need->cgroup }), NULL,
+			      need->is_idle);
+}
+
+static void write_warnings(struct metrics_view *view)
+{
+	const struct notes *notes = &view->metrics->notes;
+
+	metric_begin(&view->writer, "memtype_plan_warning_info",
+		     "Always 1. A reason why the window's plan may mislead; see memtype-notes(7).");
+	vec_foreach(note, &notes->list) {
+		bool is_new = note->level == NOTE_WARNING;
+
+		for (const struct note *other = notes->list.items; other != note; other++)
+			is_new &= other->level != NOTE_WARNING ||
+				  !string_equal(other->code, note->code);
+		if (is_new)
+			metric_series(&view->writer, METRIC_LABELS({ "code", note->code }), NULL,
+				      1);
+	}
+}
+
+/* A window that could not be sized has no series of a need, not even of 0. */
 static void write_sizing(struct metrics_view *view)
 {
 	const struct plan *plan = &view->metrics->plan;
-	bool is_known = view->metrics->has_plan;
-	struct short_text limit, factor;
+	struct short_text limit, factor = { "" };
 
-	snprintf(limit.text, sizeof(limit.text), "%g", PLAN_SLOWDOWN_DEFAULT);
-	snprintf(factor.text, sizeof(factor.text), "%.1f", is_known ? plan_tier(plan)->factor : 0);
+	write_single(view, "memtype_dram_needed_known",
+		     "1 if the window has enough evidence to tell the DRAM needed, else 0.", NULL,
+		     view->metrics->has_plan);
+	write_warnings(view);
+	if (!view->metrics->has_plan)
+		return;
+	snprintf(limit.text, sizeof(limit.text), "%g", plan->request->slowdown);
+	if (!plan_tier(plan)->faults)
+		snprintf(factor.text, sizeof(factor.text), "%.1f", plan_tier(plan)->factor);
+	write_single(
+		view, "memtype_plan_info",
+		"Always 1. The labels give the limit, the slow tier and how pages were watched.",
+		METRIC_LABELS({ "slowdown", limit.text }, { "slow_tier", plan_tier(plan)->name },
+			      { "method", touch_method_name(plan->detail.method) }),
+		1);
+	write_needs(view, METRIC_LABELS({ "slowdown", limit.text }, { "factor", factor.text }));
 	write_working_set(view);
 	write_single(view, "memtype_memory_wait_ratio",
 		     "The share of the target's CPU time that it spent waiting for memory.", NULL,
-		     is_known ? plan->total.wait_share : NAN);
-	write_single(view, "memtype_dram_needed_known",
-		     "1 if the window has enough evidence to tell the DRAM needed, else 0.", NULL,
-		     is_known);
-	write_single(
-		view, "memtype_dram_needed_bytes",
-		"The DRAM that keeps the target within the slowdown, if the rest of its memory is slower by the factor.",
-		METRIC_LABELS({ "slowdown", limit.text }, { "factor", factor.text }),
-		is_known ? round(plan->total.answer.bytes) : NAN);
+		     plan->total.wait_share);
 }
 
 static void write_charges(struct metrics_view *view)

@@ -51,30 +51,36 @@ static int set_bandwidth(void *member, const char *argument, struct error *err)
 	return bandwidth_parse(argument, member, err);
 }
 
+/* Those from LIMIT_SPECS on make a group of their own too. */
+#define LIMIT_SPECS 4
+static const struct option_spec request_specs[] = {
+	{ 'i', "input", "FILE", "a recording (memtype.data) or a folder; repeat for more",
+	  add_input, REQUEST(inputs) },
+	{ 0, "granule", "SIZE", "place memory in units of this size (chosen to suit)", set_granule,
+	  REQUEST(granule) },
+	{ 0, "capture", "PERCENT", "find the least DRAM that serves this share", set_capture,
+	  REQUEST(capture) },
+	{ 0, "fast", "SIZE", "find what this much DRAM gives", option_size, REQUEST(fast_bytes) },
+	[LIMIT_SPECS] = { 0, "slowdown", "PERCENT",
+			  "find the DRAM for running at most this much slower (5)", set_slowdown,
+			  REQUEST(slowdown) },
+	{ 0, "slow-tier", "NAME", "cxl, optane, socket, nodeN, zswap or disk", set_tier,
+	  REQUEST(tier.name) },
+	{ 0, "slow-latency", "TIME|FACTORx", "of the slow tier, such as 250ns or 2x", set_latency,
+	  REQUEST(tier.latency) },
+	{ 0, "slow-bandwidth", "RATE", "of the slow tier, such as 36GB/s", set_bandwidth,
+	  REQUEST(tier.bandwidth) },
+	{ 0 },
+};
+
 struct option_group plan_request_options(struct plan_request *request)
 {
-	static const struct option_spec specs[] = {
-		{ 'i', "input", "FILE", "a recording (memtype.data) or a folder; repeat for more",
-		  add_input, REQUEST(inputs) },
-		{ 0, "slowdown", "PERCENT",
-		  "find the DRAM for running at most this much slower (5)", set_slowdown,
-		  REQUEST(slowdown) },
-		{ 0, "capture", "PERCENT", "find the least DRAM that serves this share",
-		  set_capture, REQUEST(capture) },
-		{ 0, "fast", "SIZE", "find what this much DRAM gives", option_size,
-		  REQUEST(fast_bytes) },
-		{ 0, "slow-tier", "NAME", "cxl, optane, socket, nodeN, zswap or disk", set_tier,
-		  REQUEST(tier.name) },
-		{ 0, "slow-latency", "TIME|FACTORx", "of the slow tier, such as 250ns or 2x",
-		  set_latency, REQUEST(tier.latency) },
-		{ 0, "slow-bandwidth", "RATE", "of the slow tier, such as 36GB/s", set_bandwidth,
-		  REQUEST(tier.bandwidth) },
-		{ 0, "granule", "SIZE", "place memory in units of this size (chosen to suit)",
-		  set_granule, REQUEST(granule) },
-		{ 0 },
-	};
+	return (struct option_group){ "Plan", request_specs, request };
+}
 
-	return (struct option_group){ "Plan", specs, request };
+struct option_group plan_limit_options(struct plan_request *request)
+{
+	return (struct option_group){ "With --plan", request_specs + LIMIT_SPECS, request };
 }
 
 struct option_group plan_watch_options(struct plan_request *request)

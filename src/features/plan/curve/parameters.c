@@ -13,8 +13,8 @@ const struct curve_parameters curve_parameters = {
 	/* Measured: a walk in a real heap takes from half to twice as long as in the probe. */
 	.walk_doubt = 2,
 	/*
-	 * Measured: a disk's direct reads differ by up to a half from one probe to the next. Under a
-	 * limit, readahead and reclaim add a fifth to a half to them.
+	 * Measured: a disk's direct reads differ by up to a half from one probe to the next. Under
+	 * a limit, readahead and reclaim add a fifth to a half to them.
 	 */
 	.fault_doubt = 1.6,
 	/* Measured: the standard deviation of a steady loop's speed over a few seconds, as a share.

@@ -66,6 +66,10 @@ FORCE:
 test: test-programs $(BUILD)/asan/all $(BUILD)/tsan/memtype
 	@BUILD=$(BUILD) tests/run $(LAYERS)
 
+.PHONY: guest-kernel
+guest-kernel:
+	@tests/guest/page-idle-kernel.sh
+
 .PHONY: lint-layout lint-scripts lint-pages
 lint: lint-layout lint-scripts lint-pages $(patsubst %.c,$(BUILD)/tidy/%.ok,$(C_FILES))
 

@@ -1,15 +1,16 @@
 #!/bin/bash
 # Prints the folder that holds "vmlinuz" and "initramfs" for a series of Debian's kernels, making
 # them first if need be. The kernel package is only unpacked; nothing is installed.
+# For page-idle there is only an initramfs, without drivers.
 #
-# usage: image.sh 5.10|6.1|6.12
+# usage: image.sh 5.10|6.1|6.12|page-idle
 set -euo pipefail
 
 series=$1
 here=$(dirname "$(realpath "$0")")
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/memtype-guest/$series
 image=$cache/$(cat "$0" "$here/init.sh" | sha256sum | cut -c1-12)
-drivers=(virtio_pci 9pnet_virtio 9p nfit nd_pmem dax_pmem device_dax kmem crc32c_generic ext4 overlay)
+drivers=(virtio_pci virtio_blk 9pnet_virtio 9p nfit nd_pmem dax_pmem device_dax kmem crc32c_generic ext4 overlay)
 
 # Debian 12 has 6.1 and 6.12, and Debian 11 has 5.10. A series that this machine's release lacks comes
 # from Debian's archive, checked against its keys.
@@ -70,10 +71,12 @@ make_image() {
 	cp -R /etc/alternatives /etc/mke2fs.conf "$root/etc"
 	printf '%s\n' root:x:0:0::/tmp:/bin/sh nobody:x:65534:65534::/:/bin/sh >"$root/etc/passwd"
 	printf '%s\n' root:x:0: nogroup:x:65534: >"$root/etc/group"
-	copy_drivers "$root/tools/modules"
+	if [[ $series != page-idle ]]; then
+		copy_drivers "$root/tools/modules"
+		cp "$cache"/kernel/boot/vmlinuz-* "$image.part/vmlinuz"
+	fi
 	(cd "$root" && find . | cpio --create --quiet --format newc --owner 0:0) >"$image.part/initramfs"
 	rm -rf "$root"
-	cp "$cache"/kernel/boot/vmlinuz-* "$image.part/vmlinuz"
 	mv "$image.part" "$image"
 }
 
@@ -81,6 +84,6 @@ PATH=$PATH:/usr/sbin:/sbin
 mkdir -p "$cache"
 exec 9>"$cache/lock"
 flock 9
-[[ -d $cache/kernel ]] || unpack_kernel >&2
+[[ $series == page-idle || -d $cache/kernel ]] || unpack_kernel >&2
 [[ -d $image ]] || make_image >&2
 echo "$image"

@@ -1,6 +1,6 @@
 #!/tools/busybox sh
 # shellcheck shell=sh
-# The guest's first process: mounts, sets any NVDIMMs up, runs the job, and powers off.
+# The guest's first process: mounts, sets any NVDIMMs up, runs the job, and ends the guest.
 
 box() {
 	/tools/busybox "$@"
@@ -20,19 +20,30 @@ set_up_nvdimms() {
 		daxctl reconfigure-device --force --mode system-ram dax2.0
 }
 
-for mount in proc:/proc sysfs:/sys devtmpfs:/dev tmpfs:/tmp tracefs:/sys/kernel/tracing \
-	cgroup2:/sys/fs/cgroup; do
+set_up_cgroups() {
+	if [ "$MACHINE" != legacy ]; then
+		box mount -t cgroup2 none /sys/fs/cgroup
+		# As systemd would. Until some controller is enabled, cgroups lack even the perf_event one.
+		echo +memory >/sys/fs/cgroup/cgroup.subtree_control
+		return
+	fi
+	box mount -t tmpfs none /sys/fs/cgroup
+	for controller in memory perf_event cpuacct; do
+		box mkdir /sys/fs/cgroup/$controller
+		box mount -t cgroup -o $controller none /sys/fs/cgroup/$controller
+	done
+}
+
+for mount in proc:/proc sysfs:/sys devtmpfs:/dev tmpfs:/tmp tracefs:/sys/kernel/tracing; do
 	box mount -t "${mount%%:*}" none "${mount#*:}"
 done
-# As systemd would. Until some controller is enabled, cgroups lack even the perf_event one.
-echo +memory >/sys/fs/cgroup/cgroup.subtree_control
 box ln -s /proc/self/fd /dev/fd
 box ln -s fd/0 /dev/stdin
 box ln -s fd/1 /dev/stdout
 box ln -s fd/2 /dev/stderr
 box hostname guest
 for module in /tools/modules/*; do
-	box insmod "$module"
+	[ ! -e "$module" ] || box insmod "$module"
 done
 attach usr /usr ,ro,cache=loose
 attach top /memtype ,ro,cache=loose
@@ -42,8 +53,11 @@ attach job /job
 
 MACHINE=$(box cat /job/machine)
 export MACHINE PATH=/usr/sbin:/usr/bin HOME=/tmp TOP=/memtype BUILD=/build MEMTYPE=/build/memtype
+set_up_cgroups
 if set_up_nvdimms >/tmp/nvdimms.log 2>&1 && cd /work; then
 	[ ! -e /job/is-first ] || exec bash /job/script
+	[ "$MACHINE" != server ] ||
+		exec bash -c ". $TOP/tests/guest/systemd.bash && become_built_server 'bash /job/script'"
 	bash /job/script
 	echo $? >/job/status
 else

@@ -2,10 +2,11 @@
 # Runs the guest tests that are named, or all, and prints TAP. NAME.sh runs in the guest and leaves
 # files; NAME.bats checks them on the host. Each pair of a kernel and a machine is booted once.
 #
-# A script may have these comment lines; the values shown are the defaults.
+# A script may have these comment lines; the first two and the last show the defaults.
 #
 #   # machines: nvdimm       any of those that tests/guest/boot describes
 #   # kernels: 6.1 6.12
+#   # boots: 6.1/legacy ...  in place of those two, to name each pair
 #   # order: any             "last" for a script that leaves the machine changed
 #
 # $KERNELS and $MACHINES keep only those boots; $KERNELS also replaces the default kernels.
@@ -21,16 +22,25 @@ declared() {
 	sed -n "s/^# $2: *//p" "tests/guest/$1.sh" | grep . || echo "$3"
 }
 
+# Prints "KERNEL/MACHINE" for each boot that a script asks for.
+boots_of() {
+	local kernel machine
+	for kernel in $(declared "$1" kernels "${KERNELS:-6.1 6.12}"); do
+		for machine in $(declared "$1" machines nvdimm); do
+			echo "$kernel/$machine"
+		done
+	done
+}
+
 # Prints "KERNEL MACHINE ORDER NAME" for each run of these scripts, in the order to run them.
 list_runs() {
-	local name kernel machine
+	local name boot kernel machine
 	for name; do
-		for kernel in $(declared "$name" kernels "${KERNELS:-6.1 6.12}"); do
+		for boot in $(declared "$name" boots "$(boots_of "$name")"); do
+			kernel=${boot%/*} machine=${boot#*/}
 			[[ " ${KERNELS:-$kernel} " == *" $kernel "* ]] || continue
-			for machine in $(declared "$name" machines nvdimm); do
-				[[ " ${MACHINES:-$machine} " == *" $machine "* ]] || continue
-				echo "$kernel $machine $(declared "$name" order any) $name"
-			done
+			[[ " ${MACHINES:-$machine} " == *" $machine "* ]] || continue
+			echo "$kernel $machine $(declared "$name" order any) $name"
 		done
 	done | LC_ALL=C sort
 }
@@ -50,6 +60,10 @@ boot_scripts() {
 boot_and_check() {
 	local results name status=0
 	results=$(realpath "$BUILD")/guest/$1-$2
+	if [[ $1 == page-idle ]] && ! tests/guest/page-idle-kernel.sh --if-built >/dev/null; then
+		printf "ok 1 $1 $2/%s # skip the kernel with page_idle is not built: sudo make setup guest-kernel\n" "${@:3}"
+		return
+	fi
 	# The second try is for a guest that died, as emulated ones rarely do; never for a failed test.
 	boot_scripts "$1" "$2" "$results" "${@:3}" || boot_scripts "$1" "$2" "$results" "${@:3}" ||
 		echo "not ok 0 $1 $2: boot"

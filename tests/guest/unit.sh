@@ -1,0 +1,55 @@
+# shellcheck shell=bash
+# boots: page-idle/server
+# systemd runs the shipped unit with --plan, beside two services of another user: a heap of 64 MiB of
+# which 16 are used, and a file of 64 MiB of which 32 are.
+# shellcheck source=tests/guest/services.bash
+source "$TOP/tests/guest/services.bash"
+
+metrics=/var/lib/prometheus/node-exporter/memtype.prom
+
+# start_unit NAME SLICE ARGUMENT...
+start_unit() {
+	cat >"/run/systemd/system/$1.service" <<-END
+		[Service]
+		User=nobody
+		Nice=10
+		Slice=$2
+		ExecStart=$BUILD/workloads/known_use ${*:3}
+		StandardOutput=file:/tmp/$1.said
+	END
+	systemctl start "$1"
+	await grep -qs ready "/tmp/$1.said"
+}
+
+has_window() {
+	[[ -e $metrics || ! -e /sys/fs/cgroup/system.slice/memtype-export.service ]]
+}
+
+take_window() {
+	await has_window
+	/tools/busybox mv $metrics "$1.prom"
+}
+
+mount_disk
+write_file shop.slice/loader /mnt/disk/table 64
+chown nobody /mnt/disk/table
+start_unit heap system.slice heap 64 16
+start_unit store shop-db.slice file 64 32 /mnt/disk/table
+hide_read_tracepoint
+
+echo 'ARGS="--plan --duration 3 --interval 3 --top 1 --slowdown 0.1 --slow-latency 20x -F 100"' \
+	>/etc/default/memtype-export
+systemctl start memtype-export
+take_window first
+
+# The heap is used whole just once, and the last window begins after that.
+kill -USR1 "$(</sys/fs/cgroup/system.slice/heap.service/cgroup.procs)"
+await grep -q swept /tmp/heap.said
+/tools/busybox rm -f $metrics
+take_window second
+take_window third
+systemctl stop memtype-export
+systemctl show --property Result,NRestarts memtype-export >unit.txt
+journalctl --unit memtype-export >journal.txt
+
+record all -a

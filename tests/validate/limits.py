@@ -1,7 +1,8 @@
 """Forecasts for --slow-tier disk, against databases that run under a cgroup's memory limit.
 
-Each has one client, and so little cache of its own that its read() calls count its work. Its
-slowdown is the time that the limit adds to that work, over the CPU time that it takes without.
+Each has one client that keeps it busy. Its slowdown is the time that the limit adds to a piece of work,
+over the CPU time that the piece takes without. A shared host's speed wanders by half within a minute,
+so work is counted in the database's CPU time in user space, which wanders alike.
 """
 
 import contextlib
@@ -35,20 +36,16 @@ class Cgroup:
         return ["sh", "-c", f'echo $$ >{self.folder}/cgroup.procs && exec "$@"', "sh", *map(str, command)]
 
     def totals(self):
-        """Its read() calls, its CPU seconds, and the time."""
-        calls = seconds = 0
-        for pid in (self.folder / "cgroup.procs").read_text().split():
-            counts = Path(f"/proc/{pid}/io").read_text().split()
-            calls += int(counts[counts.index("syscr:") + 1])
-            seconds += sum(int(task.read_text().split()[0]) for task in Path(f"/proc/{pid}/task").glob("*/schedstat")) / 1e9
-        return calls, seconds, time.monotonic()
+        """Its CPU seconds in user space and in the kernel, and the time."""
+        stats = [Path(f"/proc/{pid}/stat").read_text().rsplit(")")[-1].split() for pid in (self.folder / "cgroup.procs").read_text().split()]
+        return [sum(int(stat[field]) for stat in stats) / os.sysconf("SC_CLK_TCK") for field in (11, 12)] + [time.monotonic()]
 
     def measure(self, seconds):
-        """The time and the CPU time for each call."""
+        """The time and the CPU time for a piece of work."""
         before = self.totals()
         time.sleep(seconds)
-        calls, cpu_seconds, wall_seconds = (now - then for now, then in zip(self.totals(), before))
-        return wall_seconds / calls, cpu_seconds / calls
+        user, kernel, wall = (now - then for now, then in zip(self.totals(), before))
+        return wall / user, (user + kernel) / user
 
     def remove(self):
         wait_until(lambda: not (self.folder / "cgroup.procs").read_text())
@@ -116,8 +113,8 @@ def postgresql(cgroup, folder, is_skewed):
 
 
 def time_when_level(cgroup):
-    """Until a window is within 5% of the one before it."""
-    times = [cgroup.measure(WINDOW_SECONDS)[0] for _ in range(3)]
+    """The mean of the last two windows, once they are within 5% of each other."""
+    times = [cgroup.measure(WINDOW_SECONDS)[0] for _ in range(4)]
     while abs(times[-1] / times[-2] - 1) > 0.05 and len(times) < 8:
         times.append(cgroup.measure(WINDOW_SECONDS)[0])
     return (times[-1] + times[-2]) / 2
@@ -129,7 +126,7 @@ def check(name, database, is_skewed):
         with tempfile.TemporaryDirectory(dir="/var/tmp") as folder, database(cgroup, folder, is_skewed):
             time.sleep(3)
             held = plan("-G", cgroup.folder, "--slow-tier", "disk", "-o", path)["workload"]["resident_bytes"]
-            free_time, cpu_time = cgroup.measure(WINDOW_SECONDS)
+            free_time, cpu_time = cgroup.measure(3 * WINDOW_SECONDS)
             for share in SHARES:
                 answer = plan("-i", path, "--slow-tier", "disk", "--headroom", 0, "--fast", f"{share * held // MIB:.0f}M")
                 cgroup.limit_file.write_text(str(answer["services"][0]["memory_high_bytes"]))

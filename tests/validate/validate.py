@@ -16,6 +16,7 @@ sys.dont_write_bytecode = True
 import limits  # noqa: E402
 import others  # noqa: E402
 import stores  # noqa: E402
+import swap  # noqa: E402
 
 
 def main(patterns):
@@ -23,7 +24,7 @@ def main(patterns):
         return any(fnmatch.fnmatch(name, pattern) for pattern in patterns or ["*"])
 
     try:
-        results = [is_good for part in (limits, stores, others) for is_good in part.rows(wanted)]
+        results = [is_good for part in (limits, swap, stores, others) for is_good in part.rows(wanted)]
     except subprocess.CalledProcessError as error:
         sys.exit(f"{error}\n{error.stderr}")
     print(f"\n{sum(results)} of {len(results)} rows are within their bounds.")

@@ -10,15 +10,11 @@ const struct curve_parameters curve_parameters = {
 	.overlap_max = 12,
 	/* Derived: a loop that writes back all that it reads moves twice what the probe does. */
 	.stream_excess_max = 2,
-	/* Measured: a walk in a real heap takes from half to twice as long as in the probe. */
+	/* Measured: on one machine, the probe found walks of 83 to 174 ns at different times. */
 	.walk_doubt = 2,
-	/*
-	 * Measured: a disk's direct reads differ by up to a half from one probe to the next. Under
-	 * a limit, readahead and reclaim add a fifth to a half to them.
-	 */
-	.fault_doubt = 1.6,
-	/* Measured: the standard deviation of a steady loop's speed over a few seconds, as a share.
-	 */
+	/* Measured: a disk's direct reads differ by up to a half from one probe to the next. */
+	.fault_doubt = 1.5,
+	/* Measured: the standard deviation of a steady loop's speed, from one 3 s to the next. */
 	.speed_noise = 0.05,
 	/*
 	 * A convention, and no fact: an interval is narrow while its upper end is at most a fifth

@@ -285,6 +285,31 @@ static void trace_addressed(struct line *line, const struct pool *pool,
 }
 
 /*
+ * The reads from a disk that one miss of read() brings about, if a share p of the file is cached.
+ * The kernel takes a miss after two cached blocks for a stream, which happens with the chance p^2.
+ * It then reads as far ahead as the cached run was long, and 2 - p of those blocks are missing.
+ * A program can turn that off, so the low edge has none.
+ */
+static double reads_for_miss(double cached_share, enum edge edge)
+{
+	return edge == NEED_LOW ? 1 : 1 + cached_share * cached_share * (2 - cached_share);
+}
+
+static double fault_seconds(const struct pool *pool, const struct slow_tier *tier,
+			    enum pool_kind kind, double bytes)
+{
+	double transfer = tier->bandwidth > 0
+				  ? fmax(pool->visit_bytes - SMALL_PAGE_BYTES, 0) / tier->bandwidth
+				  : 0;
+
+	if (kind == POOL_CACHE)
+		return tier->file_seconds *
+			       reads_for_miss(bytes / pool->use->held_bytes, pool->edge) +
+		       transfer;
+	return kind == POOL_MAPPED_FILE ? tier->file_seconds : tier->anonymous_seconds;
+}
+
+/*
  * Each visit to a page outside DRAM is a fault. Nothing counts the visits to busy pages, or those
  * that readings miss, so that memory stays. Compressed pages take DRAM too.
  */
@@ -293,20 +318,19 @@ static void trace_faults(struct line *line, const struct pool *pool, const struc
 {
 	const struct pool_use *use = pool->use;
 	bool is_file = kind == POOL_MAPPED_FILE || kind == POOL_CACHE;
-	double seconds = is_file ? tier->file_seconds : tier->anonymous_seconds;
 	double kept = is_file || !(tier->compression > 0) ? 0 : 1 / tier->compression;
 	double stays = fmax(fmax(pool->busy_bytes, use->unread_share * use->held_bytes),
 			    kind == POOL_HUGE ? use->sampled_bytes : use->cached_bytes);
+	double doubt = pow(pool->parameters->fault_doubt, (double)pool->edge - NEED_ESTIMATE) /
+		       (pool->edge == NEED_LOW ? pool->parameters->recency_penalty : 1);
 
-	if (kind == POOL_CACHE && tier->bandwidth > 0)
-		seconds += fmax(pool->visit_bytes - SMALL_PAGE_BYTES, 0) / tier->bandwidth;
-	seconds *= pow(pool->parameters->fault_doubt, (double)pool->edge - NEED_ESTIMATE) /
-		   (pool->edge == NEED_LOW ? pool->parameters->recency_penalty : 1);
-	for (double bytes = stays;
-	     pool->visits.count && isfinite(seconds) && bytes < use->held_bytes;
+	if (!pool->visits.count || isinf(fault_seconds(pool, tier, kind, 0)))
+		stays = use->held_bytes;
+	for (double bytes = stays; bytes < use->held_bytes;
 	     bytes = next_point(&pool->visits, bytes))
 		line_add(line, bytes + kept * (use->held_bytes - bytes),
-			 seconds * line_at(&pool->visits, bytes));
+			 doubt * fault_seconds(pool, tier, kind, bytes) *
+				 line_at(&pool->visits, bytes));
 	line_add(line, use->held_bytes, 0);
 }
 

@@ -23,7 +23,7 @@ def started(command, ending=signal.SIGKILL, **options):
     """Runs a command in a process group of its own, and ends that afterwards."""
     options.setdefault("stdout", subprocess.DEVNULL)
     # A shell's background job ignores SIGINT, and its children would inherit that.
-    process = subprocess.Popen(["env", "--default-signal", *command], text=True, start_new_session=True, **options)
+    process = subprocess.Popen(["env", "--default-signal", *command], text=True, process_group=0, **options)
     try:
         yield process
     finally:
@@ -50,6 +50,10 @@ def wait_until(condition):
         if time.monotonic() > deadline:
             raise TimeoutError("a server did not start")
         time.sleep(0.1)
+
+
+def cpu_seconds(pid):
+    return sum(int(task.read_text().split()[0]) for task in Path(f"/proc/{pid}/task").glob("*/schedstat")) / 1e9
 
 
 def plan(*options):

@@ -1,8 +1,7 @@
 """Forecasts for --slow-tier disk, against databases that run under a cgroup's memory limit.
 
-Each has one client that keeps it busy. Its slowdown is the time that the limit adds to a piece of work,
-over the CPU time that the piece takes without. A shared host's speed wanders by half within a minute,
-so work is counted in the database's CPU time in user space, which wanders alike.
+Each has one busy client, and so little cache of its own that its read() calls count its work. Its
+slowdown is the time that the limit adds to that work, over the CPU time that it takes without.
 """
 
 import contextlib
@@ -15,7 +14,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from harness import HERE, MIB, heading, mib, output_of, plan, recording, row, started, wait_until, with_interval
+from harness import HERE, MIB, cpu_seconds, heading, mib, output_of, plan, recording, row, started, wait_until, with_interval
 
 ROWS = 1_000_000  # of 1,000 bytes
 SHARES = (0.75, 0.5, 0.25)  # of what the database holds
@@ -36,16 +35,17 @@ class Cgroup:
         return ["sh", "-c", f'echo $$ >{self.folder}/cgroup.procs && exec "$@"', "sh", *map(str, command)]
 
     def totals(self):
-        """Its CPU seconds in user space and in the kernel, and the time."""
-        stats = [Path(f"/proc/{pid}/stat").read_text().rsplit(")")[-1].split() for pid in (self.folder / "cgroup.procs").read_text().split()]
-        return [sum(int(stat[field]) for stat in stats) / os.sysconf("SC_CLK_TCK") for field in (11, 12)] + [time.monotonic()]
+        """Its read() calls, its CPU seconds, and the time."""
+        pids = (self.folder / "cgroup.procs").read_text().split()
+        calls = sum(int(Path(f"/proc/{pid}/io").read_text().split("syscr:")[1].split()[0]) for pid in pids)
+        return calls, sum(map(cpu_seconds, pids)), time.monotonic()
 
     def measure(self, seconds):
-        """The time and the CPU time for a piece of work."""
+        """The time and the CPU time for each call."""
         before = self.totals()
         time.sleep(seconds)
-        user, kernel, wall = (now - then for now, then in zip(self.totals(), before))
-        return wall / user, (user + kernel) / user
+        calls, cpu, wall = (now - then for now, then in zip(self.totals(), before))
+        return wall / calls, cpu / calls
 
     def remove(self):
         wait_until(lambda: not (self.folder / "cgroup.procs").read_text())
@@ -114,19 +114,28 @@ def postgresql(cgroup, folder, is_skewed):
 
 def time_when_level(cgroup):
     """The mean of the last two windows, once they are within 5% of each other."""
-    times = [cgroup.measure(WINDOW_SECONDS)[0] for _ in range(4)]
+    times = [cgroup.measure(WINDOW_SECONDS)[0] for _ in range(3)]
     while abs(times[-1] / times[-2] - 1) > 0.05 and len(times) < 8:
         times.append(cgroup.measure(WINDOW_SECONDS)[0])
     return (times[-1] + times[-2]) / 2
 
 
+@contextlib.contextmanager
+def cpus_kept_awake():
+    """A virtual CPU that halts for a read is slower afterwards, by a half at one time and not at another."""
+    with contextlib.ExitStack() as stack:
+        for cpu in sorted(os.sched_getaffinity(0))[:2]:
+            stack.enter_context(started(["taskset", "-c", str(cpu), "chrt", "--idle", "0", "sh", "-c", "while :; do :; done"]))
+        yield
+
+
 def check(name, database, is_skewed):
     path, cgroup, results = recording(name), Cgroup(), []
     try:
-        with tempfile.TemporaryDirectory(dir="/var/tmp") as folder, database(cgroup, folder, is_skewed):
+        with tempfile.TemporaryDirectory(dir="/var/tmp") as folder, database(cgroup, folder, is_skewed), cpus_kept_awake():
             time.sleep(3)
             held = plan("-G", cgroup.folder, "--slow-tier", "disk", "-o", path)["workload"]["resident_bytes"]
-            free_time, cpu_time = cgroup.measure(3 * WINDOW_SECONDS)
+            free_time, cpu_time = cgroup.measure(2 * WINDOW_SECONDS)
             for share in SHARES:
                 answer = plan("-i", path, "--slow-tier", "disk", "--headroom", 0, "--fast", f"{share * held // MIB:.0f}M")
                 cgroup.limit_file.write_text(str(answer["services"][0]["memory_high_bytes"]))

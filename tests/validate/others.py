@@ -4,13 +4,8 @@ import itertools
 import os
 import tempfile
 import time
-from pathlib import Path
 
-from harness import heading, mib, plan, ready, recording, row, started, wait_until, workload
-
-
-def cpu_seconds(pid):
-    return sum(int(task.read_text().split()[0]) for task in Path(f"/proc/{pid}/task").glob("*/schedstat")) / 1e9
+from harness import cpu_seconds, heading, mib, plan, ready, recording, row, started, wait_until, workload
 
 
 def check_repeats():
@@ -20,7 +15,7 @@ def check_repeats():
         socket = f"{folder}/socket"
         with started(["memcached", "-u", "root", "-s", socket, "-m", "2048", "-t", "1"]) as server:
             wait_until(lambda: os.path.exists(socket))
-            with ready([workload("cache_client"), socket, "900000", "0.99", "60000"]):
+            with ready([workload("cache_client"), socket, "900000", "0.99", "30000"]):
                 time.sleep(5)
                 for run in (1, 2, 3):
                     before = cpu_seconds(server.pid)

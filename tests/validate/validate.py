@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Sets plans' forecasts beside measured slowdowns, and prints the tables of docs/accuracy.md.
+"""Sets plans' forecasts beside measured slowdowns, and prints the tables of docs/capacity.md.
 
 usage: validate.py [PATTERN...]
 

@@ -30,6 +30,7 @@
 #define CHEAP_READING (15 * NS_PER_MS)
 #define DRAIN_LAG (250 * NS_PER_MS)
 #define WAITS_KEPT 2048
+#define DISK_PROBES 6 /* one after each of the first rounds, since a disk's speed wanders */
 
 /* Of one reading, in bytes. */
 struct totals {
@@ -52,7 +53,7 @@ struct rounds {
 	/* For run() alone. */
 	struct cgroup_services services;
 	struct working_set_reading reading;
-	uint64_t started, count;
+	uint64_t started, count, disk_probes;
 	uint64_t bits_set, bits_set_before; /* by the target: in this round, and in earlier ones */
 };
 
@@ -219,7 +220,7 @@ static int begin_round(struct rounds *rounds)
 	if (limits.pause_ns && !rounds->count)
 		recorder_note(
 			recorder, NOTE_WARNING, "pause_too_long",
-			"On a kernel without page_idle, measuring the working set would have stopped a process's faults for up to %s. So only samples tell of its use, and the answer may be far higher than it need be. --max-pause %.0fms allows that pause.",
+			"On a kernel without page_idle, measuring the working set would have stopped a process's faults for up to %s. So only samples tell of its use, and the answer may be far higher than it need be. 'memtype plan --max-pause %.0fms' allows that pause.",
 			format_duration(limits.pause_ns).text,
 			1.1 * (double)limits.pause_ns / NS_PER_MS);
 	return ret;
@@ -323,6 +324,23 @@ static int run_round(struct rounds *rounds)
 	return ret ? ret : goes_on;
 }
 
+static int probe_disk(struct rounds *rounds)
+{
+	struct memory_speed *mean = rounds->speed, probe = { 0 };
+	uint64_t earlier = rounds->disk_probes;
+
+	/* An earlier recording of a series may have done it. */
+	if (earlier == DISK_PROBES || (!earlier && mean->disk_read_ns) ||
+	    !touch_scan_probe_disk(rounds->scan, &probe))
+		return 0;
+	mean->disk_read_ns = (mean->disk_read_ns * earlier + probe.disk_read_ns) / (earlier + 1);
+	mean->disk_bytes_per_second =
+		(mean->disk_bytes_per_second * earlier + probe.disk_bytes_per_second) /
+		(earlier + 1);
+	rounds->disk_probes++;
+	return post_speed(rounds);
+}
+
 static int run(void *state, struct error *err)
 {
 	struct rounds *rounds = state;
@@ -336,8 +354,7 @@ static int run(void *state, struct error *err)
 			touch_scan_list_pages(rounds->scan, &pages);
 		if (post(rounds->recorder, PAYLOAD_WATCHED_PAGES, &pages))
 			return -ENOMEM;
-		if (!rounds->speed->disk_read_ns &&
-		    touch_scan_probe_disk(rounds->scan, rounds->speed) && post_speed(rounds))
+		if (probe_disk(rounds))
 			return -ENOMEM;
 	}
 	while (!ret && rounds->count &&

@@ -56,6 +56,7 @@ struct pool_use {
 	 * is the same as the estimate. If the pool's size is unknown, the lines do not reach 0.
 	 */
 	struct line sampled[EDGES];
+	double samples;
 	double sampled_bytes; /* of the pages that have samples */
 	double cached_bytes;  /* of those that are sampled so often that they must be cache hits */
 };

@@ -186,6 +186,24 @@ static double most_share_of_visit(const struct pool *pool)
 }
 
 /*
+ * The least of the waits that each visit has. The pages with samples are as good a draw as those
+ * that were touched within some span, so the waits for all others are those of the visits S beyond
+ * that size. But the bits miss repeated visits to the B busy pages. After n samples, such a page's
+ * share p is still unsampled with the chance e^-np, and p e^-np is at most 1 / (e n).
+ */
+static double least_share_of_visit(const struct pool *pool)
+{
+	const struct pool_use *use = pool->use;
+	double unsampled = line_at(&use->sampled[NEED_ESTIMATE], use->sampled_bytes);
+	double of_busy = pool->busy_bytes / pool->visit_bytes / (M_E * use->samples);
+
+	return fmax(line_at(&use->sampled[NEED_LOW], pool->busy_bytes) /
+			    pool->visits.items[0].value,
+		    fmin((unsampled - of_busy) / line_at(&pool->visits, use->sampled_bytes),
+			 most_share_of_visit(pool)));
+}
+
+/*
  * The seconds for which one visit waits: from one miss to a few, within what the samples allow. All
  * visits together wait no longer than the stretch does. The samples' ranking gives a closer bound,
  * but it may be of a longer time than the stretch, so only the low edge lets it go below one miss.
@@ -197,20 +215,22 @@ static double visit_seconds(const struct pool *pool, double miss, double blind_s
 	const struct pool_use *use = pool->use;
 	double all_visits = pool->visits.items[0].value, ranked = most_share_of_visit(pool);
 	double most = line_at(&use->sampled[NEED_ESTIMATE], 0) / all_visits;
-	double least = use->wait[NEED_LOW] * line_at(&use->sampled[NEED_LOW], pool->busy_bytes) /
-		       all_visits;
+	double least = use->wait[NEED_LOW] * least_share_of_visit(pool);
 	double one = fmin(use->wait[NEED_ESTIMATE] * most, miss);
 	double low = fmin(use->wait[NEED_ESTIMATE] * ranked, fmax(miss, least));
 	double high = fmin(use->wait[NEED_HIGH] * ranked,
 			   fmax(parameters->visit_misses_max * miss, least));
+	/* Where the kernel's waits cannot be examined, its copying may take up to half a miss more.
+	 */
+	double unexamined = fmin(blind_share / all_visits, miss / 2);
 
 	if (!(all_visits > 0))
 		return 0;
 	if (edge != NEED_HIGH)
-		return edge == NEED_LOW ? low : fmax(sqrt(low * high), one);
-	/* Misses that overlap, or that the kernel takes while copying, may not have been seen. */
+		return edge == NEED_LOW ? low : fmax(sqrt(low * high), one) + unexamined / 2;
+	/* Misses that overlap may not have been seen as waits. */
 	return fmax(fmax(high, one), fmin(miss, 1 / all_visits) / parameters->overlap_max) +
-	       fmin(blind_share / all_visits, miss / 2);
+	       unexamined;
 }
 
 /* Where pages that were waited for have been watched, they tell the waits without any such guess.

@@ -69,6 +69,7 @@ int pool_samples_draw(struct pool_use *use, const struct pool_samples *samples, 
 	size_t first = 0, last = 0;
 	double reach = 0;
 
+	use->samples = samples->samples;
 	use->cached_bytes = fmin(samples->cached_bytes, use->held_bytes);
 	if (set->granules) {
 		while (first + 1 < table->block_count && table->blocks[first].end < start)

@@ -1,4 +1,5 @@
-# Plans for small heaps whose need is known. "make validate" has larger ones, and real servers.
+# Plans for small heaps that wait nearly all the time, and so need nearly all that they use.
+# "make validate" sets forecasts beside measured slowdowns.
 load ../helpers
 
 teardown() {
@@ -19,7 +20,7 @@ plan_heap() {
 }
 
 needs_its_truth() {
-	json_is ".workload | .dram_bytes >= 0.7 * $truth and .dram_bytes <= 1.5 * $truth and .dram_bytes <= .resident_bytes"
+	json_is ".workload | .dram_bytes >= 0.7 * $truth and .dram_bytes <= 1.5 * $truth"
 	json_is '.lower_bound == false and .basis == ["waits", "working_set"]'
 }
 
@@ -59,6 +60,57 @@ mostly_waits() {
 		"\"$BUILD/workloads/sized_heap\" even 128 0 300 & while [ \$(cut -d' ' -f14 /proc/\$!/stat) -lt 200 ]; do sleep 0.2; done; kill \$!; exit 3"
 	json_is '.workload.dram_bytes > 90 * 1048576 and any(.notes[]; .code == "command_failed")'
 	run -127 "$MEMTYPE" plan -- ./no-such-program
+}
+
+@test "the worst stretch decides, and what was freed was held" {
+	need_root
+	heap="$BUILD/workloads/sized_heap"
+	run -0 --separate-stderr "$MEMTYPE" plan --format json -- sh -c \
+		"'$heap' even 24 0 2 && '$heap' even 256 0 4 && '$heap' even 24 0 5"
+	heap=
+	json_is '.workload | .resident_bytes >= 256 * 1048576 and .dram_bytes > 0.7 * 256 * 1048576'
+	json_is '.stretches | (.[] | select(.worst) | .end_seconds > 2) and .[-1].dram_bytes < 32 * 1048576'
+}
+
+# plan_use ARGUMENT...: of known_use. On a disk tier the answer rests on the working set alone.
+plan_use() {
+	need_root
+	exec {ready}< <(exec "$BUILD/workloads/known_use" "$@" 3>&-)
+	heap=$!
+	read -r _ <&"$ready"
+	for seconds in 2.5 20; do
+		run --separate-stderr "$MEMTYPE" plan -p "$heap" --duration $seconds --slow-tier disk --format json "${options[@]}"
+		((status == 1)) || break
+	done
+	((status == 0))
+}
+
+@test "memory that was given back is not held" {
+	plan_use lazy 256 32
+	json_is '.workload.resident_bytes / 1048576 | . >= 32 and . < 40'
+}
+
+@test "a process whose main thread has exited is planned" {
+	plan_use leaderless 128 32
+	json_is '.workload.unseen_bytes == 0 and (.working_set[-1].bytes / 1048576 | . > 30 and . < 36)'
+}
+
+@test "the page cache that a process reads is held, named and ranked" {
+	head -c 256M /dev/zero >data.bin
+	plan_use file 256 32 data.bin
+	json_is '.files[0] | (.file | endswith("/data.bin")) and .cached_bytes == 256 * 1048576'
+	if json_is '.files[0].read_bytes == null'; then # a kernel with neither the tracepoint nor page_idle
+		json_is '.workload | .unseen_bytes >= 256 * 1048576 and .dram_bytes >= .unseen_bytes'
+	else
+		json_is '.workload | .resident_bytes > 256 * 1048576 and .dram_bytes > 24 * 1048576 and .dram_bytes < 64 * 1048576'
+	fi
+}
+
+@test "bits are left alone where clearing them would take too long, and nothing is then called cold" {
+	[[ ! -e /sys/kernel/mm/page_idle ]] || return 0
+	options=(--max-pause 1ms)
+	plan_use heap 256 32
+	json_is 'any(.notes[]; .code == "pause_too_long") and .workload.dram_bytes > 250 * 1048576'
 }
 
 @test "an idle process is refused, with what to do" {

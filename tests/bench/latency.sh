@@ -13,7 +13,7 @@ read -r pid <&"${server[0]}"
 tail_during() {
 	echo >&"${server[1]}"
 	"$@" >/dev/null 2>"$BENCH_DIR/stderr" || { cat "$BENCH_DIR/stderr" >&2; exit 1; }
-	read -r _ _ tail <&"${server[0]}"
+	read -r _ _ tail _ <&"${server[0]}"
 }
 
 # Each command scans several times in that second, far more often than in a long run.

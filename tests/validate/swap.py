@@ -25,6 +25,6 @@ def rows(wanted):
     folder.mkdir(parents=True, exist_ok=True)
     script = folder / "script.sh"
     script.write_text(f"THETAS='{' '.join(THETAS[load] for load in loads)}'\n{(HERE / 'swap.sh').read_text()}")
-    output_of([HERE / "../guest/boot", "-k", "page-idle", "-m", "tiered", "-d", folder, script], env={**os.environ, "BUILD": str(BUILD)})
+    output_of([HERE / "../guest/boot", "-k", "page-idle", "-m", "plain", "-d", folder, script], env={**os.environ, "BUILD": str(BUILD)})
     heading("Server", "DRAM", "Counted faults a get", "Forecast", "Ratio")
     return [check(folder, load, percent) for load in loads for percent in (75, 50, 25)]

@@ -4,8 +4,6 @@
 keys=100000
 rate=2000
 
-mount -t cgroup2 none /sys/fs/cgroup
-echo +memory >/sys/fs/cgroup/cgroup.subtree_control
 echo 512M >/sys/block/zram0/disksize
 mkswap -q /dev/zram0 && swapon /dev/zram0
 echo 0 >/proc/sys/vm/page-cluster # as distributions set it for zram

@@ -1,6 +1,7 @@
 /*
  * Maps, touches and unmaps a small block over and over, beside a heap in small pages, and prints
- * the rounds made each second and the 50th and 99.9th percentile of mmap's time, in microseconds.
+ * the rounds made each second and the 50th and 99.9th percentile of mmap's time, in microseconds;
+ * and the longest round without its pause, in milliseconds.
  * With a pause between rounds it stands for a server; without one, for an allocator's churn.
  *
  * usage: mapping_calls HEAP_MIB SECONDS PAUSE_US
@@ -51,7 +52,7 @@ static double percentile_us(const uint32_t *counts, uint64_t rounds, double shar
 static void measure(double seconds, unsigned int pause_us)
 {
 	static uint32_t counts[BUCKETS];
-	uint64_t started, before, rounds = 0;
+	uint64_t started, before, rounds = 0, longest = 0;
 
 	memset(counts, 0, sizeof(counts));
 	for (started = before = now_ns(); (double)(before - started) < seconds * 1e9; rounds++) {
@@ -61,12 +62,15 @@ static void measure(double seconds, unsigned int pause_us)
 		counts[bucket < BUCKETS ? bucket : BUCKETS - 1]++;
 		*block = 1;
 		munmap((void *)block, BLOCK_BYTES);
+		if (now_ns() - before > longest)
+			longest = now_ns() - before;
 		if (pause_us)
 			usleep(pause_us);
 		before = now_ns();
 	}
-	printf("%.0f %.1f %.1f\n", (double)rounds * 1e9 / (double)(before - started),
-	       percentile_us(counts, rounds, 0.5), percentile_us(counts, rounds, 0.999));
+	printf("%.0f %.1f %.1f %.1f\n", (double)rounds * 1e9 / (double)(before - started),
+	       percentile_us(counts, rounds, 0.5), percentile_us(counts, rounds, 0.999),
+	       (double)longest / 1e6);
 	fflush(stdout);
 }
 

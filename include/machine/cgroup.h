@@ -34,7 +34,8 @@ struct cgroup_services {
 
 /*
  * Adds the cgroup in the folder @path, or the whole machine for NULL. If @splits, it adds each
- * unit, container or child with processes in its place. Returns 0 or -ENOMEM.
+ * unit, container or child with processes in its place. A machine without cgroups adds nothing.
+ * Returns 0 or -ENOMEM.
  */
 int cgroup_list_services(const struct sysroot *root, const char *path, bool splits,
 			 struct cgroup_services *services);

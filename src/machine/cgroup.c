@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 #include "base/text.h"
-#include "machine/proc/process.h"
 
 #define DEPTH_MAX 64
 #define UNIT_DEPTH_MAX 6 /* user.slice/user-1.slice/user@1.service/app.slice/app-a.slice/UNIT */
@@ -271,32 +270,41 @@ static int add_services(void *context, const char *name)
 
 static int note_child(void *has_child, const char *name)
 {
-	return *(bool *)has_child = true;
+	*(bool *)has_child = true;
+	return 1;
+}
+
+/* The first hierarchy that has any cgroups, but for perf_event's, in which systemd makes none. */
+static const char *hierarchy_of_services(const struct sysroot *root, struct buffer *path)
+{
+	for (size_t i = 1; i < ARRAY_SIZE(hierarchies); i++) {
+		bool has_child = false;
+
+		buffer_truncate(path, 0);
+		buffer_add_string(path, hierarchies[i]);
+		if (!path->failed && is_cgroup(root, hierarchies[i]))
+			visit_children(root, path, note_child, &has_child);
+		if (has_child)
+			return hierarchies[i];
+	}
+	return NULL;
 }
 
 int cgroup_list_services(const struct sysroot *root, const char *path, bool splits,
 			 struct cgroup_services *services)
 {
 	struct service_search search = { root, services };
-	bool is_found = path;
-	int ret;
+	int ret = 0;
 
-	buffer_add_string(&search.path, path ? path : "");
-	for (size_t i = 1; !is_found && i < ARRAY_SIZE(hierarchies); i++) {
-		buffer_truncate(&search.path, 0);
-		buffer_add_string(&search.path, hierarchies[i]);
-		if (is_cgroup(root, hierarchies[i]) && !search.path.failed)
-			visit_children(root, &search.path, note_child, &is_found);
-	}
+	if (path)
+		buffer_add_string(&search.path, path);
+	else
+		path = hierarchy_of_services(root, &search.path);
 	if (search.path.failed)
 		ret = -ENOMEM;
-	else if (!is_found)
-		ret = cgroup_services_add(services, "/")
-			      ? process_list_all(&vec_last(services)->pids, root)
-			      : -ENOMEM;
-	else if (splits && fnmatch("@(*.scope|*.service)", search.path.data, FNM_EXTMATCH))
+	else if (path && splits && fnmatch("@(*.scope|*.service)", path, FNM_EXTMATCH))
 		ret = add_services(&search, "");
-	else
+	else if (path)
 		ret = add_service(&search, DEPTH_MAX);
 	buffer_free(&search.path);
 	return ret;

@@ -1,22 +1,8 @@
 #include "machine/cgroup_memory.h"
 
 #include <errno.h>
-#include <stdio.h>
-
-#include "machine/proc/process.h"
 
 #define UNLIMITED (INT64_C(1) << 62) /* version 1 writes "no limit" as a number above this */
-
-int cgroup_memory_find(char folder[PATH_MAX], const struct sysroot *root, int pid)
-{
-	bool is_v1 = sysroot_exists(root, "/sys/fs/cgroup/memory/memory.usage_in_bytes");
-	char name[PATH_MAX];
-	int ret = process_cgroup(name, root, pid, "memory");
-
-	snprintf(folder, PATH_MAX, "/sys/fs/cgroup%s%.4000s", is_v1 ? "/memory" : "",
-		 ret ? "" : name);
-	return ret;
-}
 
 static uint64_t limit_in(const struct sysroot *root, const char *folder, const char *file)
 {

@@ -65,6 +65,20 @@ is_at_rest() {
 	[[ $(echo own.prom*) == own.prom ]]
 }
 
+@test "--plan sizes a process in window after window" {
+	kill "$workload"
+	"$BUILD/workloads/known_use" heap 256 64 >said 3>&- &
+	workload=$!
+	wait_until grep -q ready said
+	start_exporter --plan --duration 2 --interval 2 --slowdown 0.1 --slow-latency 20x --max-pause 1s
+	next_window
+	cp own.prom second.prom
+	check_metrics second.prom
+	between $((256 << 20)) $((260 << 20)) "$(metric second.prom memtype_held_bytes)"
+	between $((48 << 20)) $((80 << 20)) "$(metric second.prom memtype_dram_needed_bytes 'slowdown="0.001"')"
+	run ! grep '^memtype_service_' second.prom
+}
+
 @test "a signal ends a long rest" {
 	start_exporter --duration 50ms --interval 1h
 	kill "$exporter"

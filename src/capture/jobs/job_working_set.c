@@ -178,6 +178,18 @@ static int list_program(struct rounds *rounds)
 	return recorder_list_pids(rounds->recorder, &service->pids);
 }
 
+/* A machine without cgroups is one service. */
+static int list_machine(const struct sysroot *root, struct cgroup_services *services)
+{
+	int ret = cgroup_list_services(root, NULL, true, services);
+
+	if (ret || services->count)
+		return ret;
+	if (!cgroup_services_add(services, "/"))
+		return -ENOMEM;
+	return process_list_all(&services->items[0].pids, root);
+}
+
 static int follow_target(struct rounds *rounds)
 {
 	const struct target *target = &rounds->recorder->target;
@@ -188,7 +200,7 @@ static int follow_target(struct rounds *rounds)
 	} else {
 		cgroup_services_free(&rounds->services);
 		if (target->kind != TARGET_CGROUP)
-			ret = cgroup_list_services(target->root, NULL, true, &rounds->services);
+			ret = list_machine(target->root, &rounds->services);
 		vec_foreach(folder, &target->cgroups)
 			ret = ret ? ret
 				  : cgroup_list_services(target->root, folder->path,

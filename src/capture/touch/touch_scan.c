@@ -587,18 +587,21 @@ int touch_scan_read_long(struct touch_scan *scan, struct working_set_reading *re
 			 uint64_t *span_ns)
 {
 	uint64_t wanted = MAX_OF(2 * *span_ns, LONG_SPAN_MIN);
-	const uint64_t *start;
-	uint32_t round = scan->round;
+	const uint64_t *starts = scan->round_starts.items;
+	size_t at = scan->round_starts.count - 1;
+	uint32_t round;
 	int ret = 0;
 
-	if (!scan_has_page_idle(scan) || !round || *span_ns >= LONG_SPAN_MAX)
+	if (!scan_has_page_idle(scan) || !scan->round || *span_ns >= LONG_SPAN_MAX ||
+	    *starts + *span_ns >= scan->read_at)
 		return 0;
-	start = vec_last(&scan->round_starts);
-	for (; start != scan->round_starts.items && *start + wanted > scan->read_at; start--)
-		round--;
-	if (*start + *span_ns + *span_ns / 4 >= scan->read_at)
-		return 0;
-	*span_ns = scan->read_at - *start;
+	while (at && starts[at] + wanted > scan->read_at)
+		at--;
+	/* A last step that is short would tell little but noise. */
+	if (starts[at] - *starts < (scan->read_at - starts[at]) / 4)
+		at = 0;
+	round = scan->round - (uint32_t)(scan->round_starts.count - 1 - at);
+	*span_ns = scan->read_at - starts[at];
 	working_set_clear(reading);
 	reading->flags = READING_LONG;
 	vec_foreach(service, &scan->services) {

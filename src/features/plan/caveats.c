@@ -81,6 +81,10 @@ void sizing_add_caveats(struct sizing *sizing, struct plan *plan)
 		residency_caveats(peak, &sizing->notes);
 		note_swap(peak, &sizing->notes);
 	}
+	/* Readings have the cgroup's page cache even where the snapshot lacks it. */
+	vec_foreach(note, &sizing->notes.list)
+		if (sizing->evidence.is_timed && string_equal(note->code, "cgroup_cache_unknown"))
+			note->level = NOTE_INFO;
 	if (sizing->evidence.is_timed)
 		note_disturbance(sizing);
 	else

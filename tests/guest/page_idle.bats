@@ -56,7 +56,7 @@ has_shared_use() {
 
 @test "a heap that comes within a round is held, and once for all who inherit it" {
 	plan_of late
-	json_is '.workload.resident_bytes / 1048576 | . > 63 and . < 72'
+	json_is '.workload.resident_bytes / 1048576 | . > 65 and . < 74'
 }
 
 @test "small pages that were waited for are watched, each as often as it was waited for" {

@@ -32,8 +32,6 @@ stop_services
 echo 0 >/proc/sys/vm/nr_hugepages
 
 # The heap and the workers come after the first frames were drawn.
-# shellcheck disable=SC2016 # for the inner shell
-"$MEMTYPE" record --plan -F 50 -o late.data -- bash -c 'sleep 0.5
-	read -r _ < <(exec "$BUILD/workloads/known_use" inherited 64 16 8)
-	sleep 2
-	kill $!'
+start late heap 2 1
+MEANWHILE='start late inherited 64 16 8' record late -G late
+stop_services

@@ -41,14 +41,17 @@ has_two_readings() {
 	[[ ! -d /proc/$2 ]] || (($(LC_ALL=C grep -saoP 'memtype\x00..\x1e\x00' "$1" | /tools/busybox wc -l) >= 2))
 }
 
-# record NAME OPTION...: goes on for 3 s after the second reading, however slow the emulator is.
+# record NAME OPTION...: after the second reading, however slow the emulator is, it runs $MEANWHILE
+# and goes on for 3 s.
 record() {
 	# shellcheck disable=SC2086 # as in start
 	${AS:-} "$MEMTYPE" record --plan -F 50 -o "/tmp/$1.data" "${@:2}" &
-	await has_two_readings "/tmp/$1.data" $!
+	local recorder=$!
+	await has_two_readings "/tmp/$1.data" $recorder
+	${MEANWHILE:-}
 	/tools/busybox sleep 3
-	kill $!
-	wait $!
+	kill $recorder
+	wait $recorder
 	/tools/busybox mv "/tmp/$1.data" .
 }
 

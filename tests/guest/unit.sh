@@ -25,9 +25,19 @@ has_window() {
 	[[ -e $metrics || ! -e /sys/fs/cgroup/system.slice/memtype-export.service ]]
 }
 
+# Fails if a service was not sized in it.
 take_window() {
+	/tools/busybox rm -f $metrics
 	await has_window
 	/tools/busybox mv $metrics "$1.prom"
+	[[ $(grep -c '^memtype_service_idle.*\.service"} 0$' "$1.prom") == 2 ]]
+}
+
+# The heap is used whole just once, and the third window begins after that.
+sweep_heap() {
+	: >/tmp/heap.said
+	kill -USR1 "$(</sys/fs/cgroup/system.slice/heap.service/cgroup.procs)"
+	await grep -q swept /tmp/heap.said
 }
 
 mount_disk
@@ -37,18 +47,16 @@ start_unit heap system.slice heap 64 16
 start_unit store shop-db.slice file 64 32 /mnt/disk/table
 hide_read_tracepoint
 
-echo 'ARGS="--plan --duration 3 --interval 3 --top 1 --slowdown 0.1 --slow-latency 20x -F 100"' \
-	>/etc/default/memtype-export
-systemctl start memtype-export
-take_window first
-
-# The heap is used whole just once, and the last window begins after that.
-kill -USR1 "$(</sys/fs/cgroup/system.slice/heap.service/cgroup.procs)"
-await grep -q swept /tmp/heap.said
-/tools/busybox rm -f $metrics
-take_window second
-take_window third
-systemctl stop memtype-export
+# A slow emulator needs longer windows.
+for seconds in 3 10 30; do
+	echo "ARGS=--plan --duration $seconds --interval $seconds --top 1 --slowdown 0.1 --slow-latency 20x -F 50" \
+		>/etc/default/memtype-export
+	systemctl start memtype-export
+	take_window first && sweep_heap && take_window second && take_window third
+	status=$?
+	systemctl stop memtype-export
+	((status)) || break
+done
 systemctl show --property Result,NRestarts memtype-export >unit.txt
 journalctl --unit memtype-export >journal.txt
 

@@ -14,6 +14,13 @@ teardown() {
 	kill "${workload:-}" "${exporter:-}" 2>/dev/null || true
 }
 
+start_heap() {
+	kill "$workload"
+	"$BUILD/workloads/known_use" heap 256 64 >said 3>&- &
+	workload=$!
+	wait_until grep -q ready said
+}
+
 start_exporter() {
 	"$MEMTYPE" export -p "$workload" -o own.prom "$@" 2>messages 3>&- &
 	exporter=$!
@@ -66,10 +73,7 @@ is_at_rest() {
 }
 
 @test "--plan sizes a process in window after window" {
-	kill "$workload"
-	"$BUILD/workloads/known_use" heap 256 64 >said 3>&- &
-	workload=$!
-	wait_until grep -q ready said
+	start_heap
 	start_exporter --plan --duration 2 --interval 2 --slowdown 0.1 --slow-latency 20x --max-pause 1s
 	next_window
 	cp own.prom second.prom

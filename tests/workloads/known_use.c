@@ -83,16 +83,17 @@ static void sweep(void)
 	say("swept");
 }
 
-/* In random order, so that reuse has no period that a reading could fall in with. */
+/* Goes round its pages in a scattered order, from a start of its own. */
 static void *work(void *worker)
 {
 	long count = is("slices") ? used_pages / workers : used_pages;
 	long first = is("slices") ? (long)worker * count : 0;
-	unsigned int seed = (unsigned int)(long)worker;
+	long at = (long)worker * count / workers;
 
 	for (;;) {
 		for (int step = 0; step < STEPS_A_TURN; step++)
-			use(first + rand_r(&seed) % count);
+			use(first + at++ * SCATTER % count);
+		at %= count;
 		if (worker)
 			usleep((useconds_t)(workers * WORKER_REST_US));
 		if (wants_sweep)

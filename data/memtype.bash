@@ -34,6 +34,7 @@ _memtype() {
 		_memtype_offer 'type tier region node process thread cgroup cpu mapping data variable allocator symbol dso page locality time' \
 			"$last" "${word%"$last"}"
 		;;
+	--slow-tier) _memtype_offer 'cxl optane socket node zswap disk' "$word" ;;
 	--user) mapfile -t COMPREPLY < <(compgen -u -- "$word") ;;
 	*)
 		if [[ $word == -* ]]; then

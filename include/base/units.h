@@ -21,6 +21,19 @@ int parse_bandwidth(const char *text, uint64_t *bytes_per_second);
 #define CURRENCY_SIZE 8
 int parse_gib_price(const char *text, double *price, char currency[CURRENCY_SIZE]);
 
+#define LATENCY_FACTOR_MAX 1000
+
+/* 250ns or 2.5x. One of the two is set, or neither if it was not given. */
+struct latency {
+	uint64_t ns;
+	double factor; /* of DRAM's */
+};
+
+static inline bool latency_is_given(struct latency latency)
+{
+	return latency.ns || latency.factor > 0;
+}
+
 /* Returned by value, so that a call can be an argument: printf("%s", format_size(n).text). */
 struct short_text {
 	char text[40];

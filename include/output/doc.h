@@ -64,6 +64,7 @@ struct doc {
 	struct notes notes;    /* go with the result in every format */
 	const char *csv_table; /* the key of the tables that CSV holds */
 	struct names strings;
+	bool is_spaced; /* text sets every paragraph and table apart by a blank line */
 	bool failed;
 };
 

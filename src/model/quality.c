@@ -177,7 +177,8 @@ void quality_ignore_sizing(struct notes *notes)
 	vec_foreach(note, &notes->list)
 		if (string_equal(note->code, "waits_unavailable") ||
 		    string_equal(note->code, "memory_pressure") ||
-		    string_equal(note->code, "working_set_denied"))
+		    string_equal(note->code, "working_set_denied") ||
+		    string_equal(note->code, "pause_too_long"))
 			note->level = NOTE_INFO;
 }
 

@@ -9,13 +9,14 @@ struct text_writer {
 	struct buffer *out;
 	const struct terminal *terminal;
 	bool wants_gap; /* a blank line before whatever comes next */
+	bool is_below_heading;
 };
 
 static void begin_block(struct text_writer *text, bool apart)
 {
 	if (text->out->size && (apart || text->wants_gap))
 		buffer_add_char(text->out, '\n');
-	text->wants_gap = false;
+	text->wants_gap = text->is_below_heading = false;
 }
 
 static void write_styled(struct text_writer *text, const char *style, const char *words)
@@ -34,6 +35,7 @@ static void write_heading(struct text_writer *text, const char *title)
 	begin_block(text, true);
 	write_styled(text, "1", title);
 	buffer_add_char(text->out, '\n');
+	text->is_below_heading = true;
 }
 
 /* Wraps only on a terminal, so that a sentence in a log stays on the line where grep finds it. */
@@ -95,7 +97,7 @@ static void write_table(struct text_writer *text, const struct doc_node *table)
 	if (!text->terminal->verbose && table->brief_rows && rows > table->brief_rows + 1)
 		shown.cells.count = table->brief_rows * table->columns.count;
 	write_heading(text, table->title);
-	begin_block(text, false);
+	begin_block(text, table->doc->is_spaced && !text->is_below_heading);
 	render_text_table(&shown, text->terminal, text->out);
 	if (doc_rows(&shown) < rows)
 		buffer_printf(text->out, "(%s more rows with --verbose)\n",
@@ -127,8 +129,9 @@ static void write_children(struct text_writer *text, const struct doc_node *node
 			write_table(text, child);
 			break;
 		case DOC_PARAGRAPH:
-			begin_block(text, false);
+			begin_block(text, child->doc->is_spaced && !text->is_below_heading);
 			write_prose(text, child->value.text, 0, 0);
+			text->wants_gap = child->doc->is_spaced;
 			break;
 		case DOC_FIGURE:
 		case DOC_HEADLINE:

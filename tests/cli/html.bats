@@ -28,25 +28,36 @@ setup_file() {
 	cd "$BATS_FILE_TMPDIR" || return
 	"$BUILD/tools/tiered_host" host.data pebs 1 0
 	"$MEMTYPE" report -i host.data --by process,mapping --format html >report.html
-	"$MEMTYPE" plan -i host.data --format html >plan.html
+	"$BUILD/tools/sized_recording" shop.data swap=8192 target=/shop.slice service=/shop.slice/store.service \
+		even_from=8 even_until=12 service=/shop.slice/batch.service heap=4096
+	"$MEMTYPE" plan -i shop.data --slow-tier zswap --format html >plan.html
+	"$BUILD/tools/server_recording" server.data
+	"$MEMTYPE" plan -i server.data --format html >names.html
 	"$BUILD/tools/crowded_page" >crowded.html
 	probe report.html 1280 --blink-settings=preferredColorScheme=0 >report.json
+	probe report.html 390 >light.json
 	probe plan.html 390 >plan.json
+	probe names.html 390 >names.json
 	probe crowded.html 390 >phone.json
 	probe crowded.html 1280 >desk.json
 }
 
-# on_both FILTER: it is true of both pages.
+on_report() {
+	json_is "def near(wanted): . - wanted | fabs < 0.02; $1" "$BATS_FILE_TMPDIR/report.json"
+}
+
+# on_both FILTER: it is true of the report and of the plan.
 on_both() {
-	local near='def near(wanted): . - wanted | fabs < 0.02;'
-	json_is "$near $1" "$BATS_FILE_TMPDIR/report.json"
-	json_is "$near $1" "$BATS_FILE_TMPDIR/plan.json"
+	on_report "$1"
+	json_is "$1" "$BATS_FILE_TMPDIR/plan.json"
 }
 
 @test "a process named <script>, and a file named as markup, stay text" {
 	on_both '.foreign == 0 and .title != "1"'
-	on_both '.figures["Top processes, by share of loads"].bars | map(.name) == ["db", "<script>"]'
-	on_both '.figures["Top mappings, by share of loads"].bars[1].name |
+	json_is '.text | contains("<script>")' "$BATS_FILE_TMPDIR/names.json"
+	json_is '.foreign == 0' "$BATS_FILE_TMPDIR/names.json"
+	on_report '.figures["Top processes, by share of loads"].bars | map(.name) == ["db", "<script>"]'
+	on_report '.figures["Top mappings, by share of loads"].bars[1].name |
 		endswith("></title></svg><img src=x onerror=document.title=1>&amp;\\xff")'
 }
 
@@ -61,7 +72,7 @@ on_both() {
 
 @test "nothing overflows, collides or is too small to read, on a wide or a narrow screen" {
 	local page
-	for page in "$BATS_FILE_TMPDIR"/{report,plan,phone,desk}.json; do
+	for page in "$BATS_FILE_TMPDIR"/{report,light,plan,names,phone,desk}.json; do
 		json_is '(.overflows | not) and .misplaced == [] and .brokenLinks == 0 and .smallest >= 11' "$page"
 	done
 }
@@ -75,7 +86,9 @@ on_both() {
 @test "dark mode is followed, and text and heat stand out in both modes" {
 	json_is '.paper < 0.02' "$BATS_FILE_TMPDIR/report.json"
 	json_is '.paper == 1' "$BATS_FILE_TMPDIR/plan.json"
-	on_both '.contrast >= 4.5 and (.heatContrasts | length == 8 and . == sort and .[0] > 1.3)'
+	on_both '.contrast >= 4.5'
+	on_report '.heatContrasts | length == 8 and . == sort and .[0] > 1.3'
+	json_is '.heatContrasts | length == 8 and . == sort and .[0] > 1.3' "$BATS_FILE_TMPDIR/light.json"
 }
 
 @test "warnings lead, then the headlines; what is verbose is folded" {
@@ -100,49 +113,48 @@ on_both() {
 @test "the pages open with a summary" {
 	json_is '.summary | startswith("The sampled loads were 40.0% in System RAM and 60.0% in Persistent Memory.")' \
 		"$BATS_FILE_TMPDIR/report.json"
-	json_is '.summary | contains("DRAM")' "$BATS_FILE_TMPDIR/plan.json"
+	json_is '.summary | test("^[0-9.]+ [MG]iB of DRAM can be saved: 2 services")' "$BATS_FILE_TMPDIR/plan.json"
+	json_is '.text | test("Memory plan for the services on synthetic, 2026-01-01.*Install.*Keep in DRAM.*Slower by.*likely"; "m")' \
+		"$BATS_FILE_TMPDIR/plan.json"
 }
 
 @test "bars are as long as their shares, and a type keeps its colour" {
-	on_both '.figures["Memory by type"].bars |
+	on_report '.figures["Memory by type"].bars |
 		map(.total) == ["192 GiB", "17.0 MiB", "60,000 samples"] and
 		(.[0].parts[2] | near(1 / 3)) and (.[1].parts[1] | near(16 / 17)) and (.[2].parts[1] | near(0.6))'
-	on_both '.figures["Top processes, by share of loads"].bars[0].parts[0] | near(0.6)'
-	on_both '.figures | .["Top processes, by share of loads"].bars[0].colours[0] ==
+	on_report '.figures["Top processes, by share of loads"].bars[0].parts[0] | near(0.6)'
+	on_report '.figures | .["Top processes, by share of loads"].bars[0].colours[0] ==
 		.["Memory by type"].bars[0].colours[1]'
 }
 
 @test "shares over time show the change half-way" {
-	on_both '.figures["Shares over time"].layers[1] | (.[0] | near(0.8)) and (.[1] | near(0.4))'
+	on_report '.figures["Shares over time"].layers[1] | (.[0] | near(0.8)) and (.[1] | near(0.4))'
 }
 
 @test "the heat map shows that a quarter of the table's range is hot" {
-	on_both '.figures["Heat map of the busiest mappings, by offset"].heights |
+	on_report '.figures["Heat map of the busiest mappings, by offset"].heights |
 		(.[0] | near(0.25)) and (.[1] | near(1))'
-	on_both '.figures["Heat map of physical addresses"].labels |
+	on_report '.figures["Heat map of physical addresses"].labels |
 		index("0x2000000000 up to 0x20003fffff, 128 KiB a row") != null'
 }
 
 # A row of persistent memory covers four times the bytes of one of RAM.
 @test "the colours of the physical heat map add up to the table's shares" {
-	on_both '.figures["Heat map of physical addresses"] | (.labels | index("Persistent Memory: 60.0%") != null) and
+	on_report '.figures["Heat map of physical addresses"] | (.labels | index("Persistent Memory: 60.0%") != null) and
 		(.shares | (.[1] / add | near(0.6)) and add > 0.9 and add < 1.1)'
 }
 
 @test "kernel growth is drawn with its units, and the plan's curve with its band" {
-	on_both '.figures["Kernel memory growth"].labels | index("6 MiB") != null'
+	on_report '.figures["Kernel memory growth"].labels | index("6 MiB") != null'
 	json_is '[.figures[].bands] | add >= 1' "$BATS_FILE_TMPDIR/plan.json"
 }
 
 @test "the plan prints with all its figures" {
 	browse --no-pdf-header-footer --print-to-pdf=plan.pdf "file://$BATS_FILE_TMPDIR/plan.html"
 	pdftotext plan.pdf
-	jq -r '.figures | keys[] | select(test("[a-z]"))' "$BATS_FILE_TMPDIR/plan.json" >titles
-	(($(wc -l <titles) >= 7))
-	while read -r title; do
-		grep -qF "$title" plan.txt
-	done <titles
-	grep -qF '<script>' plan.txt
+	for words in 'DRAM can be saved' MemoryHigh= 'Percent slower' 'DRAM needed' 'What this rests on' Headroom; do
+		grep -qF "$words" plan.txt
+	done
 }
 
 @test "the charts follow --time, and say what they are shares of" {

@@ -43,6 +43,7 @@ complete_words() {
 	[[ $(complete_words record --source '' | xargs) == 'auto pebs ibs timer faults' ]]
 	[[ $(complete_words report --format '' | xargs) == 'text json csv html' ]]
 	[[ $(complete_words report --by process,ma) == process,mapping ]]
+	[[ $(complete_words plan --slow-tier z) == zswap ]]
 	[[ $(complete_words kmem '' | xargs) == 'record stat' ]]
 }
 

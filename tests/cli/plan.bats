@@ -38,8 +38,18 @@ refused() {
 	plan
 	json_is '(.fast.bytes / 4096 - 5500 | fabs) < 200 and (.fast.share - 0.9 | fabs) < 0.005'
 	json_is '.dram == null and .resident_bytes == null and .stores == null and .what_if == null'
-	json_is '.lower_bound and (.summary | startswith("This is a lower bound") and contains("In 1.00 min observed, "))'
+	json_is '.lower_bound and (.summary | startswith("This is a lower bound") and contains("watched for 1.00 min"))'
 	json_is '.basis == ["misses"] and .slowdown.estimate == null and .working_set == null and .purchase == null'
+}
+
+@test "a size for a share is in whole granules" {
+	stream s.data shape=uniform pages=20000 samples=40000
+	plan -i s.data --granule 2M
+	# 90% of 39.06 granules.
+	json_is '.fast.bytes == 36 * 2097152 and .fast.share > 0.91'
+	# These samples are too few to tell 90% within two points, but tell a higher share.
+	plan -i "$FIXTURES/release2/page-cache.data"
+	json_is '.fast.bytes % .granule_bytes == 0 and .fast.share > 0.95'
 }
 
 @test "a shifting hot set is flagged, with its rate" {
@@ -103,7 +113,7 @@ refused() {
 	stream night.data start=1000 seconds=120
 	plan -i day.data -i night.data day.data --capture 72
 	json_is '(.fast.bytes / 4096 - 900 | fabs) < 20 and [.windows[].peak] == [false, true, false]'
-	json_is '.observed_seconds == 180 and (.summary | contains("In 3.00 min observed over 3 recordings"))'
+	json_is '.observed_seconds == 180 and (.summary | contains("watched for 3.00 min") and contains("Of 3 recordings, the peak is in night.data"))'
 	plan day.data night.data --fast 800K
 	json_is '(.fast.share - 0.16 | fabs) < 0.01 and .windows[1].peak'
 }
@@ -137,19 +147,22 @@ refused() {
 @test "the DRAM total is itemised, and counts nothing twice" {
 	server
 	json_is '.dram.items | map({(.name): (.bytes / 1048576 | round)}) | add == {
-		hot_set: 128, code: 0, kernel: 768, boot_reserved: 512, page_tables: 128, slow_struct_pages: 1024,
-		dram_struct_pages: 205, hugetlb: 2016, locked: 1024, other_processes: 6144, headroom: 1195}'
+		hot_set: 128, code: 0, kernel: 512, boot_reserved: 512, page_tables: 128, slow_struct_pages: 1024,
+		dram_struct_pages: 184, hugetlb: 1024, locked: 1024, other_processes: 6144, headroom: 1068}'
+	json_is '.dram.outside_need[] | select(.name == "reclaimable_slab") | .bytes == 256 * 1048576'
+	json_is '.workload | .dram_bytes == 96 * 1048576 and .slow_bytes == (8192 + 992) * 1048576'
 	json_is '.dram | .total_bytes == ([.items[].bytes] | add) and .total_bytes == ([.sockets[].total_bytes] | add)'
-	json_is '[.dram.sockets[] | [.socket, .hot_set_bytes / 1048576, .kernel_bytes / 1048576]] == [[0, 96, 512], [1, 32, 256]]'
-	json_is '.dram | .fits and .slow_needed_bytes == 9 * 1073741824 and (.no_slow_tier_bytes / 1048576 | round) == 22313'
+	json_is '[.dram.sockets[] | [.socket, .hot_set_bytes / 1048576, .kernel_bytes / 1048576]] == [[0, 96, 512], [1, 32, 0]]'
+	# The cold 8 GiB, the cold part of its hugetlb pages, and 1 GiB of others that is there now.
+	json_is '.dram | .fits and .slow_needed_bytes == (8192 + 992 + 1024) * 1048576 and (.no_slow_tier_bytes / 1048576 | round) == 22027'
 	server --headroom 0
-	json_is '(.dram.total_bytes / 1048576 | round) == 11930'
+	json_is '(.dram.total_bytes / 1048576 | round) == 10663'
 }
 
 @test "a slow tier that is too small does not fit" {
 	"$BUILD/tools/server_recording" server.data 4
 	server
-	json_is '.dram.fits == false and .dram.shortfall_bytes == 5 * 1073741824 and (.summary | contains("too little"))'
+	json_is '.dram.fits == false and .dram.shortfall_bytes == (10208 - 4096) * 1048576 and (.summary | contains("slow tier that is installed is too small"))'
 }
 
 @test "misses are preferred, with stores beside them" {
@@ -170,18 +183,18 @@ refused() {
 
 @test "the what-if gives cost, fit and mean latency, from HMAT unless the file has one" {
 	printf '%s\n' '[tier DRAM]' 'price = 4' '[tier CXL]' 'latency = 250ns' 'price = 2' \
-		'[candidate tight]' 'DRAM = 11346M' 'CXL = 32G' '[candidate small]' 'DRAM = 16G' >tiers.conf
+		'[candidate tight]' 'DRAM = 10078M' 'CXL = 32G' '[candidate small]' 'DRAM = 16G' >tiers.conf
 	server --headroom 0 --what-if tiers.conf
 	json_is '[.what_if.tiers[] | [.latency_ns, .latency_from]] == [[100, "hmat"], [250, "file"]]'
-	json_is '.what_if.candidates[0] | .fits and (.cost - 108.32 | fabs) < 0.01 and
+	json_is '.what_if.candidates[0] | .fits and (.cost - 103.37 | fabs) < 0.01 and
 		(.dram_share - 0.55 | fabs) < 0.01 and (.mean_latency_ns - 167.5 | fabs) < 1.5'
-	json_is '.what_if.candidates[1] | .fits == false and .shortfall_bytes == 3808 * 1048576 and .mean_latency_ns == null'
+	json_is '.what_if.candidates[1] | .fits == false and .shortfall_bytes == 3520 * 1048576 and .mean_latency_ns == null'
 	json_is '.what_if.assumptions | contains("not a slowdown")'
 }
 
 @test "growth scales the workload, and shares of time give no latency" {
 	server --what-if "$TOP/tests/fuzz/seeds/what_if/example"
-	json_is '.what_if | .fast_bytes == 384 * 1048576 and .slow_needed_bytes == 25 * 1073741824 and
+	json_is '.what_if | .fast_bytes == 384 * 1048576 and .slow_needed_bytes == (3 * 9184 + 1024) * 1048576 and
 		[.candidates[] | [.cost, .fits]] == [[288, true], [172, true]]'
 	stream timer.data source=timer access=loads samples=20000
 	plan -i timer.data --what-if "$TOP/tests/fuzz/seeds/what_if/example"
@@ -190,17 +203,17 @@ refused() {
 
 @test "text opens with the answer, CSV holds any table, and the page holds the curve" {
 	server
-	run -0 "$MEMTYPE" plan -i server.data --fast 128M
+	run -0 "$MEMTYPE" plan -i server.data --fast 128M --verbose
 	mapfile -t lines < <(grep -v "^Warning:" <<<"$output" | grep .)
-	[[ ${lines[0]} == "This is a lower bound"* && ${lines[1]} == "In 24.0 s observed, 128 MiB of fast memory"* ]]
-	[[ ${lines[2]} == "Install at least 12.8 GiB of DRAM"* ]]
+	[[ ${lines[0]} == "This is a lower bound"* && ${lines[1]} == "128 MiB of DRAM would have served"* ]]
+	[[ ${lines[2]} == "Install at least 11.5 GiB of DRAM"* ]]
 	[[ $output == *"Promotion was off"* && $output == *"not proven cold"* ]]
 	run -0 --separate-stderr "$MEMTYPE" plan -i server.data --format csv
 	[[ ${lines[0]} == bytes,share_of_resident,share,share_low,share_high,in_sample_share,* ]]
 	run -0 --separate-stderr "$MEMTYPE" plan -i server.data --fast 128M --format csv --table items
 	[[ ${lines[1]} == hot_set,134217728,* ]]
 	run -0 "$MEMTYPE" plan -i server.data --format html
-	[[ $output == *"95% interval"* && $output == *"script&#62;db"* && $output != *"<script"* ]]
+	[[ $output == *"Likely range"* && $output == *"script&#62;db"* && $output != *"<script"* ]]
 }
 
 @test "wrong usage is named before any recording is read" {

@@ -34,7 +34,7 @@ sums_are() {
 	plan h.data --fast 32G --what-if tiers.conf
 	sums_are 'item("hot_set") == 1024 and (.dram.total_bytes | held) == 1024 and (.dram.no_slow_tier_bytes | held) == 1024'
 	sums_are '(.what_if.no_slow_tier_bytes | held) == 2048 and any(.notes[]; .text | contains("--fast"))'
-	json_is '.summary | contains("Install at least 1.02 GiB of DRAM in all; no slow tier is needed.")'
+	json_is '.summary | contains("For the growth, install at least 2.03 GiB of DRAM in all; no slow tier is needed.")'
 }
 
 @test "the total of several recordings has struct pages for the largest slow tier" {
@@ -44,9 +44,10 @@ sums_are() {
 	for order in 'busy.data large.data' 'large.data busy.data'; do
 		# shellcheck disable=SC2086 # two files
 		plan $order --capture 99.9 --what-if tiers.conf
-		sums_are '(.dram.slow_needed_bytes | mib) == 32768 - 64 and item("slow_struct_pages") == 511'
+		# The DRAM that the busy one needs is there for the large one too.
+		sums_are '(.dram.slow_needed_bytes | mib) + item("hot_set") == 32768 and item("slow_struct_pages") == 496'
 		# 99.9% may leave out a granule of the hot set.
-		sums_are '[.dram.total_bytes, .what_if.dram_bytes | held - 511] | . == [1024, 1024] or . == [1022, 1022]'
+		sums_are '[.dram.total_bytes, .what_if.dram_bytes | held - 496] | . == [1024, 1024] or . == [1022, 1022]'
 	done
 }
 
@@ -59,7 +60,7 @@ sums_are() {
 		# It has room for 576 MiB: the half of the misses that is anonymous, and half of the rest.
 		json_is '.what_if.candidates[0] | .fits and (.dram_share - 0.75 | fabs) < 0.02 and .mean_latency_ns == null'
 		json_is '.what_if.candidates[1] | .dram_share == 1 and .mean_latency_ns == 100'
-		json_is '[.notes[].text | select(contains("cannot cache"))] | length == 1 and (.[0] | contains("small"))'
+		json_is '[.what_if.shares[] | select(.candidate == "small").share] | add < 0.77'
 	done
 }
 

@@ -25,11 +25,13 @@ near() {
 		workload $how
 		plan
 		needs 115 160
-		near .memory_wait_share 0.6 0.02
+		[[ $how == stalls=1 ]] || near .memory_wait_share 0.6 0.02
+		# A stall covers only a part of the time for which a miss is under way.
+		[[ $how != stalls=1 ]] || near .memory_wait_share 0.75 0.05
 		json_is '.lower_bound == false and .basis == ["waits", "working_set"] and .slowdown.limit == 0.05'
 		json_is '.slowdown | .low < .estimate and .estimate <= 0.05 and .estimate < .high'
 		json_is '.workload | .resident_bytes == 1073741824 and .dram_bytes + .slow_bytes == .resident_bytes'
-		json_is '.fast.bytes == .workload.dram_bytes and .working_set[-1].bytes <= 1073741824'
+		json_is '.workload | .dram_bytes_low < .dram_bytes and .dram_bytes < .dram_bytes_high and .unseen_bytes == 0'
 	done
 }
 
@@ -42,11 +44,35 @@ near() {
 	needs 0 10
 }
 
-@test "data in constant use stays in DRAM even where the mean slowdown would allow less" {
+@test "the limit is the only rule, and --capture adds a second" {
 	workload skew=0 wait=0.12 huge=1
 	plan
+	near '.workload.dram_bytes / 1073741824' '(1 - 0.05 / 0.24)' 0.03
+	plan --slowdown 5 --capture 95
 	needs 950 990
-	near '.workload.least_dram_bytes / 1073741824' '(1 - 0.05 / 0.24)' 0.03
+	plan --capture 0.9
+	json_is 'any(.notes[]; .code == "capture_is_percent" and (.text | contains("--capture 90")))'
+}
+
+@test "the limit holds in the worst stretch, which is named" {
+	workload seconds=40 even_from=16.4 even_until=24.5
+	plan
+	needs 950 1000
+	json_is '.stretches[] | select(.worst) | .start_seconds > 16 and .end_seconds < 25'
+	json_is '.summary | test("The worst stretch was from (16|20)[.].* and the lightest needed 1.. MiB")'
+}
+
+@test "memory that was not seen, and locked memory, stay in DRAM" {
+	workload unseen=512
+	plan
+	needs 627 672
+	json_is '.workload.unseen_bytes == 512 * 1048576 and any(.notes[]; .code == "unseen_memory" and .level == "warning")'
+	workload locked=512
+	plan
+	needs 627 672
+	json_is '[.dram.items[] | select(.name == "locked" or .name == "hot_set").bytes] as $items |
+		$items[1] == 512 * 1048576 and ($items | add) == .workload.dram_bytes'
+	json_is '[.moves[].address] == ["0x10000000000"]'
 }
 
 @test "the slowdown is the waits on slow memory times its extra latency" {
@@ -72,7 +98,7 @@ near() {
 	workload skew=0 huge=1 on_slow=1
 	plan --fast 4K
 	near .slowdown.estimate 0.667 0.03
-	near .memory_wait_share 0.6 0.02
+	near .memory_wait_share '(20 / 60)' 0.02
 }
 
 @test "a longer recording narrows the interval and leaves the answer" {
@@ -86,28 +112,20 @@ near() {
 }
 
 @test "thin evidence is refused with the time to record, and a slowdown needs a working set" {
-	workload seconds=0.3
+	workload seconds=0.15
 	run -1 "$MEMTYPE" plan
 	[[ $output == *"too little evidence"*"record for 5 s or more"* ]]
 	run -1 "$MEMTYPE" plan -i "$FIXTURES/v1/timer.data" --slowdown 5
 	[[ $output == *"record --plan"* ]]
-	workload heap=60000 skew=0 wait=0.3 seconds=2
-	plan
-	json_is 'any(.notes[]; .code == "working_set_still_growing")'
 }
 
-@test "what to install is in real modules, with the saving at the given prices" {
+@test "a slow tier that is no slower than DRAM is refused, in a what-if file too" {
 	workload
-	plan
-	json_is '.purchase | .verdict == "buy_nothing" and .dram_bytes == 8 * 1073741824 and .slow_bytes == 0 and .saving == 0'
-	json_is '.summary | contains("Buy nothing") and contains("A slow tier does not pay here")'
-	# 500 GiB with 10% headroom take 12 modules of 48 GiB; beside a slow tier, 16 GiB will do.
-	workload heap=512000 hot=1024 skew=0.999
-	plan --dram-price 10 --slow-price 3
-	json_is '.purchase | .verdict == "tiered" and .all_dram_cost == 5760 and .cost == 160 + 1536 and .saving == 4064'
-	json_is '.summary | contains("saves 4,064 (71%)")'
-	plan --dram-price 10 --slow-price 11
-	json_is '.purchase | .verdict == "dram_only" and .modules == 12 and .module_bytes == 48 * 1073741824'
+	run -1 "$MEMTYPE" plan --slow-latency 90ns
+	[[ $output == *"must be slower than DRAM"* ]]
+	printf '%s\n' '[tier CXL]' '[tier near]' 'latency = 100ns' >tiers.conf
+	run -1 "$MEMTYPE" plan --what-if tiers.conf
+	[[ $output == *"tier 'near'"*"must be slower than DRAM"* ]]
 }
 
 @test "each candidate of a what-if has a cost and a slowdown from the same curve" {
@@ -121,20 +139,32 @@ near() {
 	near '.what_if.candidates[1].slowdown' '(0.6 * (0.25 * 1 + 0.5 * 2))' 0.04
 	json_is '.what_if.candidates[2] | .slowdown == 0 and .cost == 64'
 	json_is '.what_if.candidates[3] | .slowdown == null and .fits == false'
-	json_is '[.what_if.tiers[].latency_from] == ["hmat", "file", "assumed"] and .purchase.slow_price == 4'
+	json_is '[.what_if.tiers[].latency_from] == ["hmat", "file", "hmat"] and .purchase.slow_price == 4'
 }
 
-@test "streams and scattered hot pages get their warnings, and only they" {
+@test "a stream is told to interleave, and scattered hot pages that tiering must find them" {
 	workload skew=0 stream=1
-	plan
-	json_is 'any(.notes[]; .code == "bandwidth_bound") and (.summary | contains("does not hold"))'
+	plan --slowdown 30
+	json_is '.slow_tier.dram_weight / .slow_tier.slow_weight >= .workload.dram_bytes / .workload.slow_bytes'
+	json_is '.summary | contains("weighted interleave")'
 	workload scattered=1
 	plan
 	json_is 'any(.notes[]; .code == "hot_pages_not_located")'
 	workload
 	plan
-	json_is 'all(.notes[].code; . != "bandwidth_bound" and . != "hot_pages_not_located")'
+	json_is '.slow_tier.dram_weight == null and .notes == []'
 	json_is '.moves[0] | .action == "demote" and .bytes > 850 * 1048576 and .gain > -0.06'
+}
+
+@test "beside readings, a kernel that could not be read is only a note, and page cache is not said to be left out" {
+	workload wait=0.3 kernel=0.4
+	plan
+	json_is '[.notes[] | select(.code == "timer_kernel_unread").level] == ["note"]'
+	json_is 'all(.notes[].code; . != "resident_means_mapped")'
+	workload wait=0.3 kernel=0.4 readings=0 seconds=60
+	plan --capture 50
+	json_is '[.notes[] | select(.code == "timer_kernel_unread").level] == ["warning"]'
+	json_is 'any(.notes[].code; . == "resident_means_mapped")'
 }
 
 @test "several recordings are sized on the one that needs most" {
@@ -147,16 +177,23 @@ near() {
 	json_is '.windows[1].peak and .slowdown.estimate > 0.4 and .windows[0].slowdown < 0.05'
 }
 
-@test "the text answers in the buyer's order, and the page draws the curve" {
+@test "release 2's recordings of a heap of 32 MiB with 8 MiB or 4 MiB in use still plan" {
+	plan -i "$FIXTURES/release2/plan-command.data"
+	needs 7 10
+	plan -i "$FIXTURES/release2/plan-tiered.data"
+	needs 3 6
+	# It did not watch the page cache of a cgroup, which is therefore unseen.
+	plan -i "$FIXTURES/release2/plan-cgroup.data"
+	json_is '.workload | .unseen_bytes == 8388608 and .dram_bytes > 15 * 1048576'
+}
+
+@test "CSV has the slowdown in its last columns" {
 	workload
-	run -0 "$MEMTYPE" plan
-	mapfile -t lines < <(grep -v "^Warning:" <<<"$output" | grep .)
-	[[ ${lines[0]} == "This workload holds 1.00 GiB. With 1"??" MiB of DRAM and the rest on memory 3 times slower, it would run about "*"It was watched for 20.0 s." ]]
-	[[ ${lines[1]} == "Buy nothing"* && $output == *"Slowdown by the size of DRAM"*"this plan"*"Bandwidth"*"nightly batch"* ]]
-	run -0 "$MEMTYPE" plan --format html
-	[[ $output == *"Percent slower"*"What this rests on"*"item by item"* && $output != *"no snapshot"* ]]
 	run -0 --separate-stderr "$MEMTYPE" plan --format csv
 	[[ ${lines[0]} == bytes,*,weight,slowdown,slowdown_low,slowdown_high ]]
+	for table in $("$MEMTYPE" plan --format csv --table none 2>&1 | sed 's/.*takes: //; s/,//g; q'); do
+		run -0 --separate-stderr "$MEMTYPE" plan --what-if "$TOP/tests/promise/what-if.conf" --format csv --table "$table"
+	done
 }
 
 @test "export gives the same answer where asked to" {
@@ -165,13 +202,14 @@ near() {
 	bytes=$(jq .workload.dram_bytes <<<"$output")
 	run -0 --separate-stderr "$MEMTYPE" export -i memtype.data --plan
 	[[ $output == *'slowdown="0.05",factor="3.0"} '"$bytes"$'\n'* || $output == *'factor="3.0"} '"$bytes" ]]
-	[[ $output == *'memtype_working_set_bytes{'*'span="16"} '* && $output == *"memtype_memory_wait_ratio{"* ]]
+	[[ $output == *'memtype_working_set_bytes{'*'span="4"} '* && $output == *"memtype_memory_wait_ratio{"* ]]
 	run -0 --separate-stderr "$MEMTYPE" export -i memtype.data
 	[[ $output != *dram_needed* ]]
 }
 
 @test "wrong usage is named before anything is recorded" {
-	for options in '--slowdown 5 --fast 1G' '--slowdown x' '--slow-latency 250' '--slow-latency 0.5x' \
+	for options in '--slow-tier tape' '--slow-bandwidth 36' '--max-pause 1s' \
+		'--slowdown 5 --fast 1G' '--slowdown x' '--slow-latency 250' '--slow-latency 0.5x' \
 		'--dram-price 0' '--duration 5' '-p 1 -i memtype.data' '-p 1 -o -' '-p 1 --format csv --table none'; do
 		# shellcheck disable=SC2086 # several words
 		run -2 "$MEMTYPE" plan $options

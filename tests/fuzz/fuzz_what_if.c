@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "base/text.h"
-#include "features/plan/buying/what_if.h"
+#include "options/what_if.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -7,8 +7,8 @@ address_of() {
 @test "an emulator's ticks are not trusted, and the plan rests on the working set" {
 	json_is '.basis == ["loads", "working_set"] and .memory_wait_share == null and .lower_bound == false' default.json
 	json_is 'any(.notes[]; .code == "waits_unavailable") and .working_set_method == "clear_refs"' default.json
-	json_is '.working_set[-1].bytes >= 1048576 and .working_set[-1].bytes <= .resident_bytes' default.json
-	json_is '.workload | .dram_bytes >= 524288 and .dram_bytes <= .resident_bytes' default.json
+	json_is '.working_set[-1].bytes >= 1048576' default.json
+	json_is '.workload.dram_bytes - (.dram.items[] | select(.name == "code").bytes) >= 524288' default.json
 }
 
 @test "the top two moves are the table to DRAM and the buffer out of it" {

@@ -1,10 +1,11 @@
 /*
- * Writes what "record --plan" would, for a made-up workload whose pages are visited at random with
- * known chances. Its working set follows from a formula, and its ticks are drawn with a seed.
+ * Writes what "record --plan" would, for made-up services whose pages are visited at random with
+ * known chances. Their working sets follow from a formula, and their ticks are drawn with a seed.
  *
- * usage: sized_recording FILE [NAME=NUMBER...] [host=NAME] [service=CGROUP]
+ * usage: sized_recording FILE [NAME=VALUE...] [service=CGROUP [NAME=VALUE...]]...
  *
- * The machine has 64 GiB of DRAM at 100 ns, and 64 GiB of CXL memory at 300 ns.
+ * The settings are the members of the two structures below. The machine has 64 GiB of DRAM at
+ * 100 ns, and unless slow=0, 64 GiB of slow memory at 300 ns.
  */
 #include <err.h>
 #include <math.h>
@@ -19,28 +20,50 @@
 #include "support/synth.h"
 #include "support/synth_tasks.h"
 
-#define FIRST_PID 100
+#define SERVICES_MAX 32
 #define HEAP_START (1024 * GIB)
 #define CACHED_LINE (512 * GIB)
+#define LOCKED_START (256 * GIB)
+#define SHARED_NAME "/dev/shm/heap"
+#define SHARED_INODE 7
 #define PAGE (4 * KIB)
 #define TICK_NS (2 * NS_PER_MS)
 #define VISIT_SECONDS 200e-9
 #define ROUND_TICKS 2048
 
-static struct {
-	double heap, hot; /* MiB; the hot pages come first */
+struct service {
+	double heap, hot; /* MiB */
 	double skew;	  /* the share of visits to them; the others are to the whole heap */
 	double wait;	  /* the share of the time */
 	double cached;	  /* the share of ticks behind loads of one cached line */
+	double processes; /* that share the heap and the time */
+	double busy;	  /* the share of the time in which it runs */
+	double even_from, even_until; /* between these seconds, all visits are to the whole heap */
+	double scattered, stream, on_slow, huge; /* 0 or 1 */
+	double shared;				 /* 1 if the heap is one that other services map */
+	double hot_from;			 /* MiB into the heap */
+	double locked;				 /* MiB more, which is never used */
+	double unseen;				 /* MiB more, in a process that cannot be read */
+	const char *name;
+	uint32_t pid;
+};
+
+static const struct service usual = { 1024, 128, 0.99, 0.6, 0.2, 1, 1, .name = "app" };
+static struct service services[SERVICES_MAX];
+static size_t service_count = 1;
+
+static struct {
 	double seconds, seed;
-	double processes;				 /* that share the heap and the time */
-	double scattered, stream, on_slow, huge, stalls; /* 0 or 1 */
-	double start;					 /* seconds after the boot */
-	double even_from, even_until; /* between these, all visits are to the whole heap */
-	double unseen;		      /* MiB more, in a process that cannot be read */
-	double swap;		      /* MiB */
-	const char *host, *service;
-} model = { 1024, 128, 0.99, 0.6, 0.2, 20, 1, 1 };
+	double slow, readings, stalls; /* 0 or 1 */
+	double start;		       /* seconds after the boot */
+	double swap, others;	       /* MiB; the second of processes that were not recorded */
+	double slab, balloon, zfs;     /* MiB */
+	double kernel;		       /* the share of ticks in a kernel that could not be read */
+	const char *host, *target;     /* the second is a cgroup; by default the only service */
+} machine = { 20, 1, 1, 1 };
+
+#define foreach_service(each)                                                                      \
+	for (struct service *each = services; each < services + service_count; each++)
 
 static void require(int failed)
 {
@@ -48,40 +71,70 @@ static void require(int failed)
 		errx(1, "out of memory");
 }
 
+static void add_service(const char *name)
+{
+	if (services[0].name != usual.name && service_count++ == SERVICES_MAX)
+		errx(2, "too many services");
+	if (service_count > 1)
+		services[service_count - 1] = usual;
+	services[service_count - 1].name = name;
+}
+
 static void set(char *value)
 {
-#define SETTING(name)                                                                              \
-	{                                                                                          \
-#name, &model.name                                                                 \
-	}
+	struct service *service = &services[service_count - 1];
 	const struct {
 		const char *name;
 		double *number;
-	} names[] = { SETTING(heap),   SETTING(hot),	 SETTING(skew),	     SETTING(wait),
-		      SETTING(cached), SETTING(seconds), SETTING(seed),	     SETTING(processes),
-		      SETTING(stream), SETTING(on_slow), SETTING(scattered), SETTING(huge),
-		      SETTING(stalls), SETTING(start),	 SETTING(even_from), SETTING(even_until),
-		      SETTING(unseen), SETTING(swap) };
+	} numbers[] = {
+		{ "heap", &service->heap },
+		{ "hot", &service->hot },
+		{ "skew", &service->skew },
+		{ "wait", &service->wait },
+		{ "cached", &service->cached },
+		{ "processes", &service->processes },
+		{ "busy", &service->busy },
+		{ "even_from", &service->even_from },
+		{ "even_until", &service->even_until },
+		{ "scattered", &service->scattered },
+		{ "stream", &service->stream },
+		{ "on_slow", &service->on_slow },
+		{ "huge", &service->huge },
+		{ "shared", &service->shared },
+		{ "hot_from", &service->hot_from },
+		{ "locked", &service->locked },
+		{ "unseen", &service->unseen },
+		{ "seconds", &machine.seconds },
+		{ "seed", &machine.seed },
+		{ "slow", &machine.slow },
+		{ "readings", &machine.readings },
+		{ "stalls", &machine.stalls },
+		{ "start", &machine.start },
+		{ "swap", &machine.swap },
+		{ "others", &machine.others },
+		{ "slab", &machine.slab },
+		{ "balloon", &machine.balloon },
+		{ "zfs", &machine.zfs },
+		{ "kernel", &machine.kernel },
+	};
 	const char *name = strsep(&value, "=");
 
-	if (value && (string_equal(name, "host") || string_equal(name, "service"))) {
-		*(*name == 'h' ? &model.host : &model.service) = value;
-		return;
-	}
-	for (size_t i = 0; value && i < ARRAY_SIZE(names); i++)
-		if (string_equal(name, names[i].name) && !parse_real(value, names[i].number))
+	for (size_t i = 0; value && i < ARRAY_SIZE(numbers); i++)
+		if (string_equal(name, numbers[i].name) && !parse_real(value, numbers[i].number))
 			return;
-	errx(2, "cannot set '%s'", name);
+	if (value && string_equal(name, "service"))
+		add_service(value);
+	else if (value && string_equal(name, "host"))
+		machine.host = value;
+	else if (value && string_equal(name, "target"))
+		machine.target = value;
+	else
+		errx(2, "cannot set '%s'", name);
 }
 
-static uint64_t heap_bytes(void)
+static uint64_t bytes_of(double mebibytes)
 {
-	return (uint64_t)model.heap * MIB;
-}
-
-static uint64_t first_frame(void)
-{
-	return model.on_slow > 0 ? SYNTH_CXL : SYNTH_RAM;
+	return (uint64_t)mebibytes * MIB;
 }
 
 static void post(struct synth *synth, enum payload_kind kind, struct buffer *data)
@@ -90,166 +143,278 @@ static void post(struct synth *synth, enum payload_kind kind, struct buffer *dat
 	buffer_free(data);
 }
 
-static double skew_at(uint64_t tick)
+static double skew_at(const struct service *service, uint64_t tick)
 {
 	double seconds = (double)(tick * TICK_NS) / NS_PER_SEC;
 
-	return seconds >= model.even_from && seconds < model.even_until ? 0 : model.skew;
+	return seconds >= service->even_from && seconds < service->even_until ? 0 : service->skew;
 }
 
-static uint64_t page_bytes(void)
+static uint64_t page_bytes(const struct service *service)
 {
-	return model.huge > 0 ? 2 * MIB : PAGE;
+	return service->huge > 0 ? 2 * MIB : PAGE;
 }
 
 /* By one process, in the ticks from @first up to @end. */
-static uint64_t touched_bytes(uint64_t first, uint64_t end)
+static uint64_t touched_bytes(const struct service *service, uint64_t first, uint64_t end)
 {
-	double hot = model.hot * MIB, all = model.heap * MIB, to_hot = 0, to_all = 0;
-	double a_tick = model.wait / VISIT_SECONDS * TICK_NS / NS_PER_SEC / model.processes *
-			(double)page_bytes();
+	double hot = service->hot * MIB, all = service->heap * MIB, to_hot = 0, to_all = 0;
+	double a_tick = service->busy * service->wait / VISIT_SECONDS * TICK_NS / NS_PER_SEC /
+			service->processes * (double)page_bytes(service);
 
 	for (uint64_t tick = first; tick < end; tick++) {
-		to_hot += a_tick * skew_at(tick) / hot;
-		to_all += a_tick * (1 - skew_at(tick)) / all;
+		to_hot += a_tick * skew_at(service, tick) / hot;
+		to_all += a_tick * (1 - skew_at(service, tick)) / all;
 	}
 	return (uint64_t)(-hot * expm1(-to_hot - to_all) - (all - hot) * expm1(-to_all));
 }
 
-static void add_reading(struct synth *synth, uint32_t round, uint64_t first, uint64_t end)
+static void add_mapping(struct working_set_reading *reading, struct touched_mapping mapping)
 {
-	uint64_t span = (end - first) * TICK_NS, touched = touched_bytes(first, end),
-		 processes = (uint64_t)model.processes;
-	uint64_t unseen = (uint64_t)model.unseen * MIB;
-	struct working_set_reading reading = { round };
+	require(vec_append(&reading->mappings, mapping));
+	vec_last(&reading->processes)->mapping_count++;
+}
+
+static void read_service(struct working_set_reading *reading, const struct service *service,
+			 uint64_t first, uint64_t end)
+{
+	uint64_t span = (end - first) * TICK_NS, touched = touched_bytes(service, first, end);
+	uint64_t cpu = (uint64_t)((double)span * service->busy / service->processes);
+	uint64_t heap = bytes_of(service->heap), locked = bytes_of(service->locked);
+	uint64_t unseen = bytes_of(service->unseen);
+	uint64_t rest = heap - (uint64_t)service->processes * MIB, sharers = 0;
+	size_t before = reading->processes.count;
+
+	foreach_service(other)
+		if (other == service || (other->shared > 0 && service->shared > 0))
+			sharers += (uint64_t)other->processes;
+	for (uint32_t i = 0; i < service->processes; i++) {
+		require(vec_append(&reading->processes,
+				   (struct touched_process){ service->pid + i, 0, span, cpu }));
+		if (locked && !i)
+			add_mapping(reading, (struct touched_mapping){
+						     LOCKED_START, LOCKED_START + locked,
+						     .flags = TOUCH_LOCKED, locked, locked });
+		/* This is taken off the heap, so that the sum stays round. */
+		add_mapping(reading,
+			    (struct touched_mapping){ CACHED_LINE, CACHED_LINE + MIB,
+						      .resident_bytes = MIB, MIB, 0, PAGE, 1 });
+		add_mapping(reading, (struct touched_mapping){
+					     HEAP_START, HEAP_START + heap,
+					     .inode = service->shared > 0 ? SHARED_INODE : 0,
+					     .resident_bytes = rest, .own_bytes = rest / sharers,
+					     .huge_bytes = service->huge > 0 ? rest : 0,
+					     .touched_bytes = MIN_OF(touched, rest),
+					     .visits = touched / page_bytes(service) });
+	}
+	if (unseen) {
+		require(vec_append(&reading->processes,
+				   (struct touched_process){ service->pid - 1, 0, span }));
+		add_mapping(reading,
+			    (struct touched_mapping){ .flags = TOUCH_UNSEEN, unseen, unseen });
+	}
+	require(vec_append(
+		&reading->services,
+		(struct touched_service){ working_set_add_name(reading, service->name),
+					  (uint32_t)(reading->processes.count - before) }));
+}
+
+static void add_reading(struct synth *synth, uint64_t end)
+{
+	struct working_set_reading reading = { (uint32_t)((end - 1) / ROUND_TICKS) };
 	struct buffer data = { 0 };
 
-	for (uint32_t i = 0; i < processes; i++) {
-		require(vec_append(
-			&reading.processes,
-			(struct touched_process){ FIRST_PID + i, 1, span, span / processes }));
-		require(vec_append(&reading.mappings,
-				   (struct touched_mapping){ HEAP_START, HEAP_START + heap_bytes(),
-							     .resident_bytes = heap_bytes(),
-							     heap_bytes() / processes,
-							     model.huge > 0 ? heap_bytes() : 0,
-							     touched, touched / page_bytes() }));
-	}
-	require(unseen &&
-		(vec_append(&reading.processes,
-			    (struct touched_process){ FIRST_PID - 1, 1, span }) ||
-		 vec_append(&reading.mappings,
-			    (struct touched_mapping){ .flags = TOUCH_UNSEEN, unseen, unseen })));
-	require(vec_append(
-		&reading.services,
-		(struct touched_service){
-			working_set_add_name(&reading, model.service ? model.service : "app"),
-			(uint32_t)reading.processes.count }));
+	foreach_service(service)
+		read_service(&reading, service, (uint64_t)reading.round * ROUND_TICKS, end);
 	working_set_encode(&reading, &data);
 	post(synth, PAYLOAD_TOUCHES, &data);
 	working_set_reading_free(&reading);
 }
 
+/* @is_first unless an earlier mapping has the same pages. */
+static void add_resident(struct residency *residency, const struct service *service,
+			 struct residency_mapping mapping, bool is_first)
+{
+	uint32_t node = service->on_slow > 0;
+	uint64_t bytes = mapping.end - mapping.start, own = is_first ? bytes : 0;
+
+	mapping.first_amount = residency->amounts.count;
+	mapping.amount_count = 1;
+	require(vec_append(&residency->mappings, mapping));
+	require(vec_append(&residency->amounts,
+			   (struct residency_amount){ node, bytes, bytes, own }));
+	vec_last(&residency->processes)->mapping_count++;
+	residency->machine.nodes.items[node].bytes[MEMSTAT_ANONYMOUS] += own;
+}
+
+static void add_processes(struct residency *residency, const struct service *service, bool is_first)
+{
+	struct residency_mapping heap = { HEAP_START, HEAP_START + bytes_of(service->heap),
+					  service->shared > 0 ? SHARED_NAME : "[anon]" };
+	uint64_t locked = bytes_of(service->locked);
+
+	for (int i = 0; i < service->processes; i++, locked = 0) {
+		require(vec_append(&residency->processes,
+				   (struct residency_process){ (int)service->pid + i, "app", 0,
+							       locked,
+							       residency->mappings.count }));
+		if (locked)
+			add_resident(residency, service,
+				     (struct residency_mapping){ LOCKED_START,
+								 LOCKED_START + locked, "[anon]" },
+				     true);
+		residency->machine.nodes.items[0].bytes[MEMSTAT_LOCKED] += locked;
+		add_resident(residency, service, heap, is_first && !i);
+	}
+}
+
 static void add_snapshot(struct synth *synth)
 {
+	const struct memory_counters nodes[] = {
+		{ 0,
+		  { [MEMSTAT_TOTAL] = 63 * GIB,
+		    [MEMSTAT_ANONYMOUS] = bytes_of(machine.others),
+		    [MEMSTAT_SLAB_RECLAIMABLE] = bytes_of(machine.slab) } },
+		{ 1, { [MEMSTAT_TOTAL] = SYNTH_TIER_SIZE } },
+	};
 	struct residency residency = { .has_target = true, .machine.machine.node = -1 };
-	struct memory_counters node = { 0, { [MEMSTAT_TOTAL] = 63 * GIB } };
 	struct buffer data = { 0 };
+	bool has_shared = false;
 
-	node.bytes[MEMSTAT_ANONYMOUS] = model.on_slow > 0 ? 0 : heap_bytes();
-	node.bytes[MEMSTAT_FREE] = 63 * GIB - MIN_OF(63 * GIB, node.bytes[MEMSTAT_ANONYMOUS]);
-	require(vec_append(&residency.machine.nodes, node));
-	memory_counters_add(&residency.machine.machine, &node);
-	require(vec_append(
-		&residency.ranges,
-		(struct residency_range){ first_frame(), first_frame() + SYNTH_TIER_SIZE - 1 }));
-	for (size_t i = 0; i < (size_t)model.processes; i++) {
-		require(vec_append(&residency.amounts,
-				   (struct residency_amount){ 0, heap_bytes(), heap_bytes(),
-							      i ? 0 : heap_bytes() }));
-		require(vec_append(
-			&residency.mappings,
-			(struct residency_mapping){ HEAP_START, HEAP_START + heap_bytes(), "[anon]",
-						    .first_amount = i, .amount_count = 1 }));
-		require(vec_append(&residency.processes,
-				   (struct residency_process){ FIRST_PID + (int)i, "app",
-							       .first_mapping = i,
-							       .mapping_count = 1 }));
+	for (size_t i = 0; i <= (size_t)machine.slow; i++) {
+		uint64_t start = i ? SYNTH_PMEM : SYNTH_RAM;
+
+		require(vec_append(&residency.machine.nodes, nodes[i]));
+		require(vec_append(&residency.ranges,
+				   (struct residency_range){ start, start + SYNTH_TIER_SIZE - 1 }));
 	}
-	residency_encode(&residency, 1, &data);
+	foreach_service(service) {
+		add_processes(&residency, service, !(has_shared && service->shared > 0));
+		has_shared |= service->shared > 0;
+	}
+	vec_foreach(node, &residency.machine.nodes) {
+		uint64_t *bytes = node->bytes;
+		uint64_t used = bytes[MEMSTAT_ANONYMOUS] + bytes[MEMSTAT_SLAB_RECLAIMABLE] +
+				(node->node ? 0 : bytes_of(machine.balloon + machine.zfs));
+
+		bytes[MEMSTAT_FREE] = bytes[MEMSTAT_TOTAL] - MIN_OF(bytes[MEMSTAT_TOTAL], used);
+		memory_counters_add(&residency.machine.machine, node);
+	}
+	residency.machine.machine.bytes[MEMSTAT_BALLOON] = bytes_of(machine.balloon);
+	residency.machine.machine.bytes[MEMSTAT_ZFS_CACHE] = bytes_of(machine.zfs);
+	residency_encode(&residency, 2, &data);
 	post(synth, PAYLOAD_RESIDENCY, &data);
 	residency_free(&residency);
 }
 
-static uint64_t draw_offset(uint64_t *seed, uint64_t tick)
+static uint64_t draw_offset(const struct service *service, uint64_t *seed, uint64_t tick)
 {
-	bool is_hot = synth_uniform(seed) < skew_at(tick);
+	bool is_hot = synth_uniform(seed) < skew_at(service, tick);
 	uint64_t page =
-		synth_random(seed) % (uint64_t)((is_hot ? model.hot : model.heap) * MIB / PAGE);
+		synth_random(seed) % (bytes_of(is_hot ? service->hot : service->heap) / PAGE);
 
-	if (model.stream > 0)
-		return (tick * 7 * MIB + synth_random(seed) % MIB) % heap_bytes();
-	if (is_hot && model.scattered > 0)
-		page *= (uint64_t)(model.heap / model.hot);
-	return page * PAGE + synth_random(seed) % PAGE;
+	if (service->stream > 0)
+		return (tick * 7 * MIB + synth_random(seed) % MIB) % bytes_of(service->heap);
+	if (is_hot && service->scattered > 0)
+		page *= (uint64_t)(service->heap / service->hot);
+	return (is_hot ? bytes_of(service->hot_from) : 0) + page * PAGE + synth_random(seed) % PAGE;
 }
 
 static uint64_t time_of(uint64_t tick)
 {
-	return (uint64_t)(model.start * NS_PER_SEC) + (tick + 1) * TICK_NS;
+	return (uint64_t)(machine.start * NS_PER_SEC) + (tick + 1) * TICK_NS;
 }
 
-static void add_tick(struct synth *synth, struct timer_stats *stats, uint64_t *seed, uint64_t tick)
+static void add_tick(struct synth *synth, const struct service *service, struct timer_stats *stats,
+		     uint64_t *seed, uint64_t tick)
 {
-	uint32_t pid = FIRST_PID + (uint32_t)(tick % (uint64_t)model.processes);
-	struct synth_sample sample = { 0, pid, pid, 0, time_of(tick), .period = TICK_NS };
+	uint32_t pid = service->pid + (uint32_t)(tick % (uint64_t)service->processes);
+	struct synth_sample sample = { 0, pid, pid, (uint32_t)(tick % 2), .period = TICK_NS };
 	double lot = synth_uniform(seed);
-	bool waits = lot < model.wait, seems_to = lot < model.wait + model.cached;
-	uint64_t offset = draw_offset(seed, tick);
+	bool waits = lot < service->wait, seems_to = lot < service->wait + service->cached;
+	uint64_t offset = draw_offset(service, seed, tick);
+	uint64_t first_frame = service->on_slow > 0 ? SYNTH_PMEM : SYNTH_RAM;
 
+	sample.time = time_of(tick) + (uint64_t)(service - services);
 	sample.addr = waits ? HEAP_START + offset : CACHED_LINE;
-	sample.phys_addr = waits ? first_frame() + offset % SYNTH_TIER_SIZE : SYNTH_RAM;
-	if (waits || (seems_to && !(model.stalls > 0)))
+	sample.phys_addr = waits ? first_frame + offset % SYNTH_TIER_SIZE : SYNTH_RAM;
+	if (waits || (seems_to && !(machine.stalls > 0)))
 		synth_sample(synth, sample);
-	synth->last_time = time_of(tick);
-	stats->outcomes[seems_to ? TICK_LOAD_WAIT : TICK_NO_WAIT]++;
-	for (sample.event = waits ? 1 : 2; model.stalls > 0 && sample.event <= 2; sample.event++)
+	if (seems_to)
+		stats->outcomes[TICK_LOAD_WAIT]++;
+	else
+		stats->outcomes[lot < 1 - machine.kernel ? TICK_NO_WAIT : TICK_KERNEL_UNREADABLE]++;
+	for (sample.event = waits ? 1 : 2; machine.stalls > 0 && sample.event <= 2; sample.event++)
 		synth_sample(synth, sample);
+}
+
+static void describe_machine(struct machine *described)
+{
+	described->nodes.count = described->node_ranges.count = machine.slow > 0 ? 2 : 1;
+	vec_foreach(node, &described->nodes)
+		node->read_latency_ns = node->id ? 300 : 100;
+	buffer_truncate(&described->iomem, 0);
+	buffer_add_string(&described->iomem, "100000000-10ffffffff : System RAM\n");
+	if (machine.slow > 0)
+		buffer_add_string(&described->iomem,
+				  "2000000000-2fffffffff : CXL Window 0\n"
+				  "  2000000000-2fffffffff : System RAM (kmem)\n");
+	if (machine.host)
+		string_copy(described->hostname, sizeof(described->hostname), machine.host);
+}
+
+static void map_heap(struct synth *synth, const struct service *service)
+{
+	for (uint32_t pid = service->pid; pid < service->pid + service->processes; pid++) {
+		struct mmap_record map = { pid,
+					   pid,
+					   HEAP_START,
+					   bytes_of(service->heap),
+					   .protection = PROT_READ,
+					   .name = MAP_NAME_ANONYMOUS };
+
+		if (service->shared > 0) {
+			map.name = SHARED_NAME;
+			map.inode = SHARED_INODE;
+			map.flags = MAP_SHARED;
+		}
+		synth_map(&synth->records, 0, map);
+	}
 }
 
 static void begin(struct synth *synth, const char *path)
 {
 	const struct perf_event_attr counter = { PERF_TYPE_RAW, .sample_period = 1 };
+	const char *target = machine.target ? machine.target : services[0].name;
 	struct buffer data = { 0 };
 
 	synth_init(synth);
-	vec_foreach(node, &synth->machine.nodes)
-		node->read_latency_ns = node->id ? 300 : 100;
-	synth_add_measurement(synth, model.stalls > 0 ? SOURCE_PEBS : SOURCE_TIMER, ACCESS_WAITS);
+	describe_machine(&synth->machine);
+	synth_add_measurement(synth, machine.stalls > 0 ? SOURCE_PEBS : SOURCE_TIMER, ACCESS_WAITS);
 	synth->events.items[0]->attr.mmap_data = 1;
-	synth->measurements.items[0].weight = model.stalls > 0 ? WEIGHT_EVENTS : WEIGHT_TIME;
-	if (model.stalls > 0) {
+	synth->measurements.items[0].weight = machine.stalls > 0 ? WEIGHT_EVENTS : WEIGHT_TIME;
+	if (machine.stalls > 0) {
 		synth_add_event(synth, STALLS_EVENT_NAME, counter);
 		synth_add_event(synth, STALLS_CYCLES_EVENT_NAME, counter);
 	}
-	if (model.host)
-		string_copy(synth->machine.hostname, sizeof(synth->machine.hostname), model.host);
-	if (model.service) {
+	if (target != usual.name) {
 		synth->session.target = TARGET_CGROUP;
-		string_copy(synth->session.target_text, sizeof(synth->session.target_text),
-			    model.service);
+		string_copy(synth->session.target_text, sizeof(synth->session.target_text), target);
 	}
 	synth->session.start = time_of(0) - TICK_NS;
+	synth->session.wall_time += (uint64_t)machine.start;
 	synth_begin(synth, path);
-	memory_speed_encode(&(struct memory_speed){ .page_read_ns = 400,
-						    .swap_bytes = (uint64_t)model.swap * MIB },
-			    &data);
+	memory_speed_encode(
+		&(struct memory_speed){ .page_read_ns = 400, .swap_bytes = bytes_of(machine.swap) },
+		&data);
 	post(synth, PAYLOAD_MEMORY_SPEED, &data);
-	for (uint32_t pid = FIRST_PID; pid < FIRST_PID + model.processes; pid++)
-		synth_map(&synth->records, 0,
-			  (struct mmap_record){ pid, pid, HEAP_START, heap_bytes(),
-						.protection = PROT_READ,
-						.name = MAP_NAME_ANONYMOUS });
+	remaps_encode(REMAPS_TRACED, &data);
+	post(synth, PAYLOAD_MAPPINGS, &data);
+	synth_round(synth);
+	foreach_service(service) {
+		service->pid = 100 * (uint32_t)(service - services + 1);
+		map_heap(synth, service);
+	}
 }
 
 int main(int argc, char **argv)
@@ -257,24 +422,29 @@ int main(int argc, char **argv)
 	struct timer_stats stats = { 0 };
 	struct buffer data = { 0 };
 	struct synth synth;
-	uint64_t seed;
+	uint64_t seed, ticks;
 
 	if (argc < 2)
-		errx(2, "usage: sized_recording FILE [NAME=NUMBER...]");
+		errx(2, "usage: sized_recording FILE [NAME=VALUE...]");
+	services[0] = usual;
 	for (int i = 2; i < argc; i++)
 		set(argv[i]);
-	seed = (uint64_t)model.seed;
+	seed = (uint64_t)machine.seed;
+	ticks = (uint64_t)(machine.seconds * NS_PER_SEC / TICK_NS);
 	begin(&synth, argv[1]);
-	for (uint64_t tick = 0, ticks = (uint64_t)(model.seconds * NS_PER_SEC / TICK_NS);
-	     tick < ticks; tick++) {
+	for (uint64_t tick = 0; tick < ticks; tick++) {
 		uint64_t into = tick % ROUND_TICKS + 1;
 
-		add_tick(&synth, &stats, &seed, tick);
-		if ((into >= 8 && !(into & (into - 1))) || tick + 1 == ticks)
-			add_reading(&synth, (uint32_t)(tick / ROUND_TICKS), tick + 1 - into,
-				    tick + 1);
+		foreach_service(service)
+			if (floor((double)(tick + 1) * service->busy) >
+			    (double)tick * service->busy)
+				add_tick(&synth, service, &stats, &seed, tick);
+		synth.last_time = time_of(tick) + SERVICES_MAX;
+		if (machine.readings > 0 &&
+		    ((into >= 8 && !(into & (into - 1))) || tick + 1 == ticks))
+			add_reading(&synth, tick + 1);
 	}
-	if (!(model.stalls > 0)) {
+	if (!(machine.stalls > 0)) {
 		timer_stats_encode(&stats, 0, &data);
 		post(&synth, PAYLOAD_TIMER, &data);
 	}

@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <linux/kernel-page-flags.h>
 #include <numa.h>
+#include <stdio.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -101,11 +102,15 @@ static void add_heap(struct move_set *set)
 		0);
 }
 
-/* How many bytes a plan demotes in which only the page at @hot_offset is hot. */
-static uint64_t demoted_bytes(uint64_t hot_offset)
+/*
+ * How many bytes a plan demotes in which only the page at @hot_offset is hot. What lies below that
+ * page has half of the samples, and *@share gets those of the demoted pages.
+ */
+static uint64_t demote(uint64_t hot_offset, double *share)
 {
-	struct placement_range ranges[] = { { HEAP, HEAP + hot_offset },
-					    { HEAP + hot_offset, HEAP + hot_offset + PAGE, true },
+	struct placement_range ranges[] = { { HEAP, HEAP + hot_offset, false, 0.5 },
+					    { HEAP + hot_offset, HEAP + hot_offset + PAGE, true,
+					      0.5 },
 					    { HEAP + hot_offset + PAGE, HEAP + kernel.bytes } };
 	const struct placement_mapping planned = { .range_count = ARRAY_SIZE(ranges) };
 	struct surveyed_mapping mapping = { &planned,
@@ -133,9 +138,15 @@ static uint64_t demoted_bytes(uint64_t hot_offset)
 	assert_int_equal(memory_map_build(&map, &types, &machine, NULL, surveyor.err), 0);
 	add_heap(&survey.set);
 	assert_int_equal(page_walk_init(&surveyor.walk, request.root), 0);
+	assert_int_equal(vec_extend(&surveyor.ranges, ARRAY_SIZE(ranges)), 0);
 	assert_int_equal(survey_pages(&surveyor, true), 0);
 	assert_int_equal(survey_pages(&surveyor, false), 0);
+	survey_weigh(&surveyor);
 	bytes = move_set_bytes(&survey.set);
+	*share = 0;
+	vec_foreach(run, &survey.set.runs)
+		*share += run->share;
+	vec_free(&surveyor.ranges);
 	close(surveyor.page_flags_fd);
 	page_walk_free(&surveyor.walk);
 	frame_set_free(&surveyor.frames);
@@ -145,6 +156,11 @@ static uint64_t demoted_bytes(uint64_t hot_offset)
 	buffer_free(&machine.iomem);
 	fake_root_remove(&kernel.fake);
 	return bytes;
+}
+
+static uint64_t demoted_bytes(uint64_t hot_offset)
+{
+	return demote(hot_offset, &(double){ 0 });
 }
 
 /* Undoes a promotion of the whole heap, at a rate that makes batches of 64 MiB. */
@@ -189,6 +205,63 @@ static void so_it_does_where_page_cache_is_mapped_in_pieces(void **state)
 	assert_int_equal(demoted_bytes(128 * KIB), 768 * KIB);
 }
 
+static void samples_beside_a_hot_page_stay_in_dram_with_its_folio(void **state)
+{
+	double share;
+
+	boot(8 * MIB, PAGE, PAGEMAP_EXCLUSIVE, false);
+	demote(3 * MIB, &share);
+	assert_float_equal(share, 0.5, 1e-6);
+	boot(8 * MIB, 2 * MIB, PAGEMAP_EXCLUSIVE, false);
+	demote(3 * MIB, &share);
+	assert_float_equal(share, 0.5 * 2 / 3, 1e-6);
+}
+
+/* Where a run of 2 GiB in pages of @page_bytes leaves a node that has room for 1.5 GiB. */
+static uint64_t bytes_on_first_node(uint64_t page_bytes)
+{
+	struct memory_node nodes[] = {
+		{ .id = 1, .tier = TIER_SLOW, .ram_bytes = 2 * GIB, .home = -1 },
+		{ .id = 2, .tier = TIER_SLOW, .ram_bytes = 2 * GIB, .home = -1 }
+	};
+	const struct memory_map map = { .nodes = { nodes, ARRAY_SIZE(nodes) } };
+	const struct survey_request request = { &kernel.fake.root, .map = &map };
+	struct survey survey = { 0 };
+	struct surveyor surveyor = { &survey,
+				     &request,
+				     &(struct error){ 0 },
+				     { &(struct idlist){ 0 }, 1 },
+				     { &(struct surveyed_mapping){ 0 }, 1 } };
+	uint64_t bytes;
+
+	boot(PAGE, PAGE, 0, false);
+	for (int node = 1; node <= 2; node++) {
+		char path[64];
+
+		snprintf(path, sizeof(path), "/sys/devices/system/node/node%d/meminfo", node);
+		fake_root_write(&kernel.fake, path,
+				"Node %d MemTotal: 2097152 kB\nNode %d MemFree: 1572864 kB\n", node,
+				node);
+	}
+	add_heap(&survey.set);
+	assert_int_equal(
+		move_set_add_run(&survey.set, (struct move_run){ HEAP, HEAP + 2 * GIB, .from = -1,
+								 .page_bytes = page_bytes }),
+		0);
+	assert_int_equal(survey_choose_targets(&surveyor), 0);
+	assert_false(survey.lacks_room);
+	bytes = move_run_bytes(survey.set.runs.items);
+	survey_free(&survey);
+	fake_root_remove(&kernel.fake);
+	return bytes;
+}
+
+static void no_page_is_split_between_two_nodes(void **state)
+{
+	assert_int_equal(bytes_on_first_node(PAGE), 1536 * MIB);
+	assert_int_equal(bytes_on_first_node(GIB), GIB);
+}
+
 static void marked_pages_are_listed_and_moved(void **state)
 {
 	boot(MIB, PAGE, PAGEMAP_EXCLUSIVE, true);
@@ -219,6 +292,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(one_hot_page_keeps_its_whole_folio_in_dram),
 		cmocka_unit_test(so_it_does_where_page_cache_is_mapped_in_pieces),
+		cmocka_unit_test(samples_beside_a_hot_page_stay_in_dram_with_its_folio),
+		cmocka_unit_test(no_page_is_split_between_two_nodes),
 		cmocka_unit_test(marked_pages_are_listed_and_moved),
 		cmocka_unit_test(a_marked_page_that_a_fork_shares_is_not_copied),
 		cmocka_unit_test(batches_are_large_and_split_no_folio),

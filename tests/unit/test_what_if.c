@@ -1,7 +1,7 @@
 #include <math.h>
 
 #include "base/text.h"
-#include "features/plan/buying/what_if.h"
+#include "options/what_if.h"
 #include "support/unit.h"
 
 static int parse(struct what_if *what_if, const char *text, struct error *err)
@@ -75,6 +75,7 @@ static void mistakes_are_named(void **state)
 		{ "[tier CXL]\nprice = $4\n[tier DRAM]\nprice = 8 EUR", "is not in $" },
 		{ "[tier CXL]\nlatency = 1x", "must be slower than DRAM" },
 		{ "[tier DDR5]\nlatency = 2x", "DRAM's latency as a time" },
+		{ "[tier DRAM]\nlatency = 300ns\n[tier CXL]\nlatency = 250ns", "must be slower" },
 		{ "[service db]", "'db' needs a line like" },
 		{ "[tier CXL]\n[tier cxl]", "described twice" },
 		{ "[tier a]\n[tier b]\n[tier c]\n[tier d]\n[tier e]\n[tier f]",

@@ -43,8 +43,9 @@ struct move_run {
 	uint32_t mapping;
 	int from, to;
 	bool is_promotion;
-	double share; /* of the plan's samples, taken as spread evenly over their range */
+	double share; /* of the plan's samples, taken as spread evenly over each range */
 	uint64_t moved_bytes, failed_bytes;
+	uint64_t page_bytes; /* of its largest page, which cannot be split between two nodes */
 };
 
 /* Starts zeroed. */

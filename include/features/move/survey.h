@@ -31,7 +31,10 @@ struct survey {
 	struct move_set set; /* demotions first, since they make room for the promotions */
 	uint64_t held_bytes[HOLDS];
 	uint64_t shared_bytes; /* of the set, that other processes map too */
-	bool lacks_room;       /* then @room_error says where, and the set must not be applied */
+	/* Of the recorded mappings as they are now. The share is of the plan's samples. */
+	uint64_t dram_bytes;
+	double slow_share;
+	bool lacks_room; /* then @room_error says where, and the set must not be applied */
 	struct error room_error;
 	struct notes notes;
 };

@@ -1,6 +1,5 @@
 /*
- * The one planner: how much DRAM each service needs, what to install in each host, and what to
- *move.
+ * The one planner: how much DRAM each service needs, what to install, and what to move.
  *
  *	recording -> evidence -> curve -> answer -> placement -> purchase
  *
@@ -11,6 +10,7 @@
 
 #include "capture/recorder/recorder.h"
 #include "features/plan/buying/purchase.h"
+#include "features/plan/curve/curve.h"
 #include "features/plan/placement/placement.h"
 #include "model/hot_set/hot_set.h"
 #include "options/input.h"
@@ -55,7 +55,6 @@ struct forecast {
 	double bytes;
 	double shares[EDGES]; /* that DRAM serves; the high edge is the least */
 	struct slowdown slowdown;
-	double in_sample; /* NAN unless the curve is that of samples alone */
 };
 
 /* In bytes. */
@@ -63,7 +62,6 @@ struct holdings {
 	double resident; /* 0 if unknown */
 	double stays;	 /* of that: on a fast tier, a GPU or storage */
 	double code, locked;
-	double shared; /* in use, and an earlier service of the same recording uses it too */
 	double kernel; /* that counts against the service's cgroup too */
 };
 
@@ -75,14 +73,15 @@ struct plan_service {
 	double bandwidth_part; /* of the tier, by its traffic */
 	struct limits limits;
 	struct holdings holds;
-	bool is_thin;	   /* it hardly ran in any recording, so all that it holds is unseen */
-	double wait_share; /* NAN if not measured */
+	bool is_thin;	     /* it hardly ran in any recording, so all that it holds is unseen */
+	double wait_share;   /* NAN if not measured */
+	double sampled_size; /* the answer, if it is from samples alone */
 	struct cached_files files;
 
 	struct size_range size;
 	struct forecast answer;
-	double cgroup_limit; /* that leaves it the answer, in whole MiB; 0 unless the tier has
-				faults */
+	/* The limit that leaves it the answer, in whole MiB; 0 unless the tier has faults. */
+	double cgroup_limit;
 };
 
 /* The answer for some services together. What they share counts once. */
@@ -91,15 +90,16 @@ struct plan_total {
 	struct size_range size;
 	struct forecast answer;
 	size_t services;
-	double unseen_bytes;
-	double hot_files; /* the part of the answer that is a copy of storage, or others' page cache
-			   */
+	double summed_dram, summed_movable; /* as if they shared nothing and peaked together */
+	double least_bytes, unseen_bytes;   /* that must stay in DRAM, and a part of those */
+	double hot_files; /* of the answer: copies of storage, and others' page cache */
 	double limit; /* on the slowdown of the worst service; NAN if that was not the question */
 	double wait_share, cpus;
 
 	/* Each a second, and NAN if not known. */
-	double traffic, slow_traffic;	     /* bytes */
-	double slow_accesses, file_accesses; /* the second is a part of the first */
+	double traffic, slow_traffic; /* bytes */
+	double slow_accesses;
+	double drive_reads, drive_writes; /* on a tier with faults */
 };
 
 static inline double total_movable(const struct plan_total *total)
@@ -113,25 +113,44 @@ struct plan_window {
 	const char *target;   /* the same for recordings of the same services */
 	const char *pids;     /* or the cgroup, or the command */
 	const char *warnings; /* their codes */
-	size_t host;
-	uint64_t started; /* its program, if the target is one; else like the next */
+	size_t host;	      /* SIZE_MAX if the plan has nothing from it */
+	uint64_t started;     /* its program, if the target is one; else like the next */
 	uint64_t start, end, wall_time;
+	uint64_t observed_ns; /* in it, and in the earlier ones of its host */
 	uint64_t samples;
-	bool is_answered, knows_drift, drifting;
+	bool is_answered; /* else all that it holds is unseen, if it has a host */
+	bool is_peak;	  /* among those of its host and target */
+	bool knows_drift, drifting;
 	struct forecast answer;
-	double movable_bytes, anonymous_bytes;
-	uint64_t dram_total; /* 0 if unknown */
+	double movable_bytes; /* of a peak: the most that any of them held */
+	double anonymous_bytes;
+	double dram_total; /* 0 if unknown */
+};
+
+struct service_set {
+	struct plan_service *first, *end;
 };
 
 struct plan_host {
 	const char *name;
-	struct slow_tier tier;
 	unsigned int sockets;
+	size_t window; /* that takes the most DRAM; the next two are from it */
+	struct slow_tier tiers[WHAT_IF_TIERS]; /* from WHAT_IF_SLOW on */
+	struct ledger ledger;
+
+	struct service_set services;
 	struct plan_total total;
-	struct ledger ledger; /* of the window that takes the most DRAM */
-	size_t ledger_window;
-	struct plan_dram dram, grown; /* today, and after the what-if's growth */
-	struct purchase purchase;
+	struct plan_dram dram;
+};
+
+/* With several hosts, that of the one on which the candidate does worst. */
+struct candidate_outcome {
+	double cost;		      /* NAN where unknown, like those below */
+	double shares[WHAT_IF_TIERS]; /* of the accesses, that each tier serves */
+	double latency_factor;	      /* the mean latency over DRAM's */
+	struct forecast forecast;     /* for the DRAM that the workload gets, before its growth */
+	bool knows_fit, is_within_limit;
+	double shortfall; /* of all tiers together; or of DRAM, for what must be there */
 };
 
 struct need_point {
@@ -139,6 +158,12 @@ struct need_point {
 	uint64_t start, end; /* since the recording began */
 	double dram_bytes, held_bytes;
 	double cost; /* a little below the answer, which tells stretches of one need apart */
+};
+
+struct need_points {
+	struct need_point *items;
+	size_t count;
+	size_t capacity;
 };
 
 struct working_set_point {
@@ -151,13 +176,13 @@ struct plan_detail {
 	double cpu_time_covered; /* NAN if unknown */
 	enum touch_method method;
 	VEC(struct working_set_point) working_set;
-	VEC(struct need_point) need;
-	size_t worst_stretch;
-	double stream_share;
+	struct need_points need;
+	const struct need_point *worst; /* NULL if there are none */
+	double stream_share;		/* of the first service's waits */
 
 	/* Of a fixed placement that is made from the samples. */
 	struct hot_point sampled;
-	VEC(struct hot_point) in_sample;
+	struct line in_sample; /* its share on those very samples; empty beside readings */
 	uint64_t in_sample_bytes[PLAN_TARGETS], target_granules[PLAN_TARGETS];
 	struct hot_drift drift;
 	struct page_block blocks[PAGE_BLOCKS];
@@ -168,8 +193,7 @@ struct plan_detail {
 
 	struct placement placement;
 	bool has_slow_memory, has_one_kernel_tier;
-	int dram_node, slow_node; /* -1 if there is none */
-	int numa_balancing, demotion_enabled;
+	int numa_balancing, demotion_enabled; /* -1 if unknown */
 };
 
 /* Starts zeroed. */
@@ -182,29 +206,31 @@ struct plan {
 	struct plan_detail detail;
 
 	struct plan_total total;
-	struct plan_dram dram, grown; /* summed over the hosts, like the next */
+	/* Summed over the hosts: today; and after the what-if's growth, like the purchase. */
+	struct plan_dram dram, grown;
 	struct purchase purchase;
 	VEC(struct forecast) curve;
 	struct size_range targets[PLAN_TARGETS]; /* an edge that never gets there is NAN */
-	struct what_if_result what_if;
-	double growth; /* the what-if's, or 1 */
-	/* What the purchase leaves to the workload, before growth; of NAN bytes if nothing will do.
+	double growth;				 /* the what-if's, or 1 */
+	struct candidate_outcome outcomes[WHAT_IF_CANDIDATES];
+	const struct what_if_candidate *chosen; /* the cheapest within the limit, or NULL */
+
+	/* What the advice leaves the workload, before growth; of NAN bytes if no candidate will do.
 	 */
 	struct forecast decision;
-	double drive_reads, drive_writes; /* a second, on a tier with faults */
-	unsigned int
-		interleave[2]; /* weights for DRAM and the tier, if that suits better; else 0 */
+	bool is_tiered;		    /* else the advice is to keep all of it in DRAM */
+	unsigned int interleave[2]; /* weights for DRAM and the tier, if that suits better; or 0 */
 
 	size_t answered, untimed; /* windows; the second from samples alone */
 	bool is_lower_bound;	  /* more may be needed, and nothing is proven cold */
 	bool has_purchase, drifting, is_damaged;
-	uint64_t observed_ns, lost, throttles;
+	uint64_t observed_ns; /* of the host that was watched longest */
+	uint64_t lost, throttles;
 	double unseen_work; /* the largest part of any window's work that gave no usable sample */
 	const char *unseen_cause;
 	struct error refusal; /* of the first window with no answer */
 	struct notes notes;
 	struct names names;
-	struct hash service_numbers;
 	struct limits fallback; /* if the request has none */
 };
 
@@ -217,11 +243,8 @@ int plan_make(struct plan *plan, struct cli *cli, struct plan_request *request,
 	      struct model *model);
 void plan_free(struct plan *plan);
 
-/* For a plan of one host. Its services divide @bytes so that each is as near to its limit. */
+/* Several services divide @bytes so that all are equally near to their limits. */
 struct forecast plan_forecast(const struct plan *plan, double bytes);
-
-/* Of the fixed placement, which may serve less than tiering does. */
-double plan_placement_slowdown(const struct plan *plan);
 
 static inline const struct plan_window *plan_peak(const struct plan *plan)
 {
@@ -230,7 +253,7 @@ static inline const struct plan_window *plan_peak(const struct plan *plan)
 
 static inline const struct slow_tier *plan_tier(const struct plan *plan)
 {
-	return &plan->hosts.items[plan_peak(plan)->host].tier;
+	return &plan->hosts.items[plan_peak(plan)->host].tiers[WHAT_IF_SLOW];
 }
 
 static inline double plan_target_share(size_t index)

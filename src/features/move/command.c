@@ -20,8 +20,8 @@ struct move_options {
 static bool asks_for_plan(const struct plan_request *plan)
 {
 	return plan->inputs.count || !isnan(plan->slowdown) || plan->fast_bytes ||
-	       plan->capture > 0 || plan->granule || plan->tier.name || plan->tier.latency.ns ||
-	       plan->tier.latency.factor > 0 || plan->tier.bandwidth;
+	       plan->capture > 0 || plan->granule || plan->tier.name ||
+	       latency_is_given(plan->tier.latency) || plan->tier.bandwidth;
 }
 
 static int parse(struct cli *cli, struct move_options *options, int argc, char **argv)

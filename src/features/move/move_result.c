@@ -1,5 +1,7 @@
 #include "features/move/move_result.h"
 
+#include <math.h>
+
 #include "model/small_mappings.h"
 
 /* A process with less than this part of its memory on the other tier is started on one tier. */
@@ -127,11 +129,29 @@ static int compare_starts(const void *left, const void *right)
 	return COMPARE(process_bytes(b->process), process_bytes(a->process));
 }
 
+/* Fixed addresses serve no more than the tiering of the plan's curve does, and often less. */
+static void find_outcome(struct move_result *result)
+{
+	const struct move_amounts *up = &result->promotions, *down = &result->demotions;
+	double gain = result->is_applied ? result->moved_gain : result->all.gain;
+	double left = fmin(fmax(result->survey->slow_share - gain, 0), 1);
+
+	result->dram_bytes = result->survey->dram_bytes;
+	result->dram_bytes += result->is_applied ? up->moved_bytes : up->bytes;
+	result->dram_bytes -= result->is_applied ? down->moved_bytes : down->bytes;
+	result->dram_share = 1 - left;
+	result->slowdown =
+		fmax(plan_forecast(result->plan, 0).slowdown.estimate * left,
+		     plan_forecast(result->plan, (double)result->dram_bytes).slowdown.estimate);
+}
+
 int move_result_finish(struct move_result *result)
 {
 	if (add_runs(result))
 		return -ENOMEM;
 	vec_sort(&result->rows, compare_rows);
+	if (result->plan)
+		find_outcome(result);
 	vec_foreach(process, &result->set->processes)
 		if (result->plan && add_next_start(result, process))
 			return -ENOMEM;

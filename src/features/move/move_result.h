@@ -39,7 +39,10 @@ struct move_result {
 
 	VEC(struct move_row) rows; /* demotions first, and the largest first among each */
 	struct move_amounts all, promotions, demotions;
-	double moved_gain;		    /* of what has moved */
+	double moved_gain; /* of what has moved */
+	/* What the move leaves, or would leave, in DRAM: of the plan's memory and samples. */
+	uint64_t dram_bytes;
+	double dram_share, slowdown;
 	VEC(struct next_start) next_starts; /* the largest process of each name */
 };
 

@@ -9,6 +9,7 @@ int move_set_add_run(struct move_set *set, struct move_run run)
 		return vec_append(&set->runs, run);
 	last->end = run.end;
 	last->share += run.share;
+	last->page_bytes = MAX_OF(last->page_bytes, run.page_bytes);
 	return 0;
 }
 

@@ -7,6 +7,8 @@
 #include "machine/meminfo/tiering.h"
 #include "machine/pages/pagemap.h"
 
+#define EXCESS_MAX 1.1 /* times the DRAM of the plan, before that is worth a warning */
+
 static int check_recording(const struct survey_request *request, struct error *err)
 {
 	const struct plan *plan = request->plan;
@@ -90,6 +92,20 @@ static void note_what_may_undo_it(struct survey *survey, const struct survey_req
 			format_size(survey->shared_bytes).text);
 }
 
+static void note_excess(struct survey *survey, const struct plan *plan)
+{
+	double planned = plan->total.answer.bytes, kept = 0;
+
+	vec_foreach(process, &survey->set.processes)
+		kept += (double)process->dram_bytes;
+	if (!plan->untimed && kept > EXCESS_MAX * planned + HUGE_PAGE_BYTES)
+		notes_add(
+			&survey->notes, NOTE_WARNING, "move_exceeds_plan",
+			"This placement keeps %s in DRAM, and not the plan's %s. Huge pages move whole; code, stacks and locked memory stay; and the workload may have grown.",
+			format_size(round_saturating(kept)).text,
+			format_size(round_saturating(planned)).text);
+}
+
 static void add_notes(const struct surveyor *surveyor)
 {
 	struct survey *survey = surveyor->survey;
@@ -98,6 +114,8 @@ static void add_notes(const struct surveyor *surveyor)
 		notes_add(
 			&survey->notes, NOTE_WARNING, "move_no_slow_node",
 			"This machine has no NUMA node of slow memory, so there is nowhere to move pages to or from. 'memtype map' shows the tiers, and --override corrects them.");
+	else
+		note_excess(survey, surveyor->request->plan);
 	note_holds(survey);
 	if (survey->set.runs.count)
 		note_what_may_undo_it(survey, surveyor->request);
@@ -111,6 +129,7 @@ static void free_surveyor(struct surveyor *surveyor)
 		vec_free(&mapping->bound);
 	vec_free(&surveyor->allowed_nodes);
 	vec_free(&surveyor->mappings);
+	vec_free(&surveyor->ranges);
 	page_walk_free(&surveyor->walk);
 	frame_set_free(&surveyor->frames);
 	file_close(&surveyor->page_flags_fd);
@@ -129,8 +148,12 @@ int survey_run(struct survey *survey, const struct survey_request *request, stru
 	ret = ret ? ret : pagemap_check_access(request->root, err);
 	ret = ret ? ret : page_walk_init(&surveyor.walk, request->root);
 	ret = ret ? ret : survey_match(&surveyor);
+	ret = ret ? ret
+		  : vec_extend(&surveyor.ranges, request->plan->detail.placement.ranges.count);
 	ret = ret ? ret : survey_pages(&surveyor, true);
 	ret = ret ? ret : survey_pages(&surveyor, false);
+	if (!ret)
+		survey_weigh(&surveyor);
 	ret = ret ? ret : survey_choose_targets(&surveyor);
 	if (!ret)
 		add_notes(&surveyor);

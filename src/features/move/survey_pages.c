@@ -17,7 +17,6 @@
 struct page_unit {
 	uint64_t start, bytes;
 	uint64_t entry; /* of its first page, in pagemap */
-	const struct placement_range *range;
 	struct folio folio;
 };
 
@@ -25,17 +24,11 @@ struct page_survey {
 	struct surveyor *surveyor;
 	bool for_dram;
 	uint32_t mapping;
-	const struct placement_range *range, *ranges_end; /* the first that is not behind us */
-	VEC(struct page_unit) units;			  /* of the window */
+	VEC(struct page_unit) units; /* of the window */
 	VEC(void *) addresses;
 	VEC(int) nodes;
 	uint64_t unit_end;	      /* of the last unit, which may reach into later windows */
 	VEC(struct folio) hot_folios; /* of the units for DRAM that are only a part of one */
-
-	/* The range whose share is spread over its resident bytes, once they are all counted. */
-	const struct placement_range *open_range;
-	uint64_t open_bytes;
-	size_t open_first_run;
 };
 
 /* How many of the @count entries, up to @limit, are present and map frames in a row. */
@@ -83,17 +76,52 @@ static struct page_unit find_unit(const struct surveyor *surveyor, uint64_t star
 	return (struct page_unit){ start, length << walk->page_shift, *entries, .folio = folio };
 }
 
-/* A unit belongs in DRAM if any part of it does. */
-static const struct placement_range *range_of(struct page_survey *pages, uint64_t start,
-					      uint64_t end)
+/* The ranges of the placement that overlap some addresses of one mapping. */
+struct range_span {
+	const struct placement_range *first, *end;
+};
+
+static struct range_span find_ranges(const struct surveyor *surveyor, size_t mapping,
+				     uint64_t start, uint64_t end)
 {
-	while (pages->range < pages->ranges_end && pages->range->end <= start)
-		pages->range++;
-	for (const struct placement_range *range = pages->range;
-	     range < pages->ranges_end && range->start < end; range++)
-		if (range->in_dram)
-			return range;
-	return pages->range < pages->ranges_end && pages->range->start < end ? pages->range : NULL;
+	const struct placement_mapping *planned = surveyor->mappings.items[mapping].planned;
+	const struct placement_range *ranges =
+		&surveyor->request->plan->detail.placement.ranges.items[planned->first_range];
+	size_t low = 0, high = planned->range_count;
+
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+
+		if (ranges[middle].end <= start)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	while (high < planned->range_count && ranges[high].start < end)
+		high++;
+	return (struct range_span){ &ranges[low], &ranges[high] };
+}
+
+static double overlap(const struct placement_range *range, uint64_t start, uint64_t end)
+{
+	return (double)(MIN_OF(range->end, end) - MAX_OF(range->start, start));
+}
+
+static struct surveyed_range *found_in(const struct surveyor *surveyor,
+				       const struct placement_range *range)
+{
+	return &surveyor->ranges
+			.items[range - surveyor->request->plan->detail.placement.ranges.items];
+}
+
+/* A unit belongs in DRAM if any part of it does. Neighbouring ranges differ in that. */
+static bool is_for_this_pass(const struct page_survey *pages, const struct page_unit *unit)
+{
+	struct range_span span = find_ranges(pages->surveyor, pages->mapping, unit->start,
+					     unit->start + unit->bytes);
+
+	return span.first != span.end &&
+	       (span.first->in_dram || span.end - span.first > 1) == pages->for_dram;
 }
 
 static int list_units(struct page_survey *pages, size_t count)
@@ -111,8 +139,7 @@ static int list_units(struct page_survey *pages, size_t count)
 			continue;
 		unit = find_unit(pages->surveyor, start, &walk->entries[i], count - i);
 		pages->unit_end = start + unit.bytes;
-		unit.range = range_of(pages, unit.start, unit.start + unit.bytes);
-		if (unit.range && unit.range->in_dram == pages->for_dram &&
+		if (is_for_this_pass(pages, &unit) &&
 		    (vec_append(&pages->units, unit) ||
 		     vec_append(&pages->addresses, (void *)(uintptr_t)unit.start)))
 			return -ENOMEM;
@@ -120,17 +147,17 @@ static int list_units(struct page_survey *pages, size_t count)
 	return 0;
 }
 
-static void spread_share(struct page_survey *pages)
+static void count_unit(struct page_survey *pages, const struct page_unit *unit, bool is_on_slow)
 {
-	struct move_set *set = &pages->surveyor->survey->set;
+	uint64_t end = unit->start + unit->bytes;
+	struct range_span span = find_ranges(pages->surveyor, pages->mapping, unit->start, end);
 
-	for (size_t i = pages->open_first_run; pages->open_range && i < set->runs.count; i++)
-		set->runs.items[i].share = pages->open_range->share *
-					   (double)move_run_bytes(&set->runs.items[i]) /
-					   (double)pages->open_bytes;
-	pages->open_range = NULL;
-	pages->open_bytes = 0;
-	pages->open_first_run = set->runs.count;
+	for (const struct placement_range *range = span.first; range != span.end; range++) {
+		struct surveyed_range *found = found_in(pages->surveyor, range);
+
+		found->resident += overlap(range, unit->start, end);
+		found->on_slow += is_on_slow ? overlap(range, unit->start, end) : 0;
+	}
 }
 
 /* HOLDS if nothing keeps @unit from going to @tier. */
@@ -156,12 +183,13 @@ static enum hold hold_of(const struct page_survey *pages, const struct page_unit
 static int add_run(struct page_survey *pages, const struct page_unit *unit, int node)
 {
 	struct survey *survey = pages->surveyor->survey;
-	struct move_run run = { unit->start,	unit->start + unit->bytes, pages->mapping, node, -1,
-				pages->for_dram };
+	struct move_run run = {
+		unit->start, unit->start + unit->bytes, pages->mapping,		  node,
+		-1,	     pages->for_dram,		.page_bytes = unit->bytes
+	};
 
 	survey->shared_bytes += unit->entry & PAGEMAP_EXCLUSIVE ? 0 : unit->bytes;
-	return survey->set.runs.count > pages->open_first_run ? move_set_add_run(&survey->set, run)
-							      : vec_append(&survey->set.runs, run);
+	return move_set_add_run(&survey->set, run);
 }
 
 /* @node is negative for pages that the kernel does not manage, such as the shared zero page. */
@@ -187,10 +215,7 @@ static int decide(struct page_survey *pages, const struct page_unit *unit, int n
 		node = segment->node;
 	if (node < 0 && !is_dax)
 		return 0;
-	if (unit->range != pages->open_range)
-		spread_share(pages);
-	pages->open_range = unit->range;
-	pages->open_bytes += unit->bytes;
+	count_unit(pages, unit, is_dax || memory_map_node_tier(map, node) == TIER_SLOW);
 	if (frame_set_add(&surveyor->frames, frame, frames, &fresh) ||
 	    (pages->for_dram && frames < unit->folio.pages &&
 	     vec_append(&pages->hot_folios, unit->folio)))
@@ -202,6 +227,7 @@ static int decide(struct page_survey *pages, const struct page_unit *unit, int n
 		return 0;
 	}
 	*(pages->for_dram ? &process->dram_bytes : &process->slow_bytes) += unit->bytes;
+	survey->dram_bytes += memory_map_node_tier(map, node) == TIER_DRAM ? unit->bytes : 0;
 	if (memory_map_node_tier(map, node) != (pages->for_dram ? TIER_SLOW : TIER_DRAM) ||
 	    !surveyor->has_tier[target])
 		return 0;
@@ -237,21 +263,17 @@ static int survey_mapping(struct page_survey *pages)
 {
 	struct surveyor *surveyor = pages->surveyor;
 	const struct surveyed_mapping *mapping = &surveyor->mappings.items[pages->mapping];
-	const struct placement_mapping *planned = mapping->planned;
+	struct range_span span = find_ranges(surveyor, pages->mapping, 0, UINT64_MAX);
 	ssize_t got = 0;
 	int ret = 0;
 
-	pages->range =
-		&surveyor->request->plan->detail.placement.ranges.items[planned->first_range];
-	pages->ranges_end = pages->range + planned->range_count;
-	if (!planned->range_count ||
-	    (planned->range_count == 1 && pages->range->in_dram != pages->for_dram))
+	if (span.first == span.end ||
+	    (span.end - span.first == 1 && span.first->in_dram != pages->for_dram))
 		return 0;
 	pages->unit_end = 0;
 	page_walk_begin_mapping(&surveyor->walk, &mapping->live);
 	while (!ret && (got = page_walk_next(&surveyor->walk)) > 0)
 		ret = survey_window(pages, (size_t)got);
-	spread_share(pages);
 	return ret ? ret : (int)MIN_OF(got, 0);
 }
 
@@ -259,7 +281,7 @@ static int survey_mapping(struct page_survey *pages)
 int survey_pages(struct surveyor *surveyor, bool for_dram)
 {
 	const struct move_set *set = &surveyor->survey->set;
-	struct page_survey pages = { surveyor, for_dram, .open_first_run = set->runs.count };
+	struct page_survey pages = { surveyor, for_dram };
 	int fd = -1, pid = 0, ret = 0;
 
 	for (; !ret && pages.mapping < set->mappings.count; pages.mapping++) {
@@ -288,4 +310,24 @@ int survey_pages(struct surveyor *surveyor, bool for_dram)
 	if (!ret || ret == -ENOMEM)
 		return ret;
 	return mover_explain_refusal(surveyor->err, ret == -EACCES ? -EPERM : ret, pid);
+}
+
+/* The samples of a range are taken to fall evenly on its resident pages. */
+void survey_weigh(struct surveyor *surveyor)
+{
+	const struct placement *placement = &surveyor->request->plan->detail.placement;
+	struct survey *survey = surveyor->survey;
+
+	vec_foreach(range, &placement->ranges) {
+		const struct surveyed_range *found = found_in(surveyor, range);
+
+		survey->slow_share += range->share * found->on_slow / MAX_OF(found->resident, 1);
+	}
+	vec_foreach(run, &survey->set.runs) {
+		struct range_span span = find_ranges(surveyor, run->mapping, run->start, run->end);
+
+		for (const struct placement_range *range = span.first; range != span.end; range++)
+			run->share += range->share * overlap(range, run->start, run->end) /
+				      found_in(surveyor, range)->resident;
+	}
 }

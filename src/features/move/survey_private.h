@@ -15,6 +15,11 @@ struct surveyed_mapping {
 	enum hold obstacle[MEMORY_TIERS]; /* where it may not */
 };
 
+/* The bytes that were found in one range of the placement. */
+struct surveyed_range {
+	double resident, on_slow;
+};
+
 struct surveyor {
 	struct survey *survey;
 	const struct survey_request *request;
@@ -22,7 +27,8 @@ struct surveyor {
 	/* These two run parallel to the processes and the mappings of the survey's set. */
 	VEC(struct idlist) allowed_nodes;
 	VEC(struct surveyed_mapping) mappings;
-	bool has_tier[MEMORY_TIERS]; /* as a node with RAM */
+	VEC(struct surveyed_range) ranges; /* parallel to those of the placement */
+	bool has_tier[MEMORY_TIERS];	   /* as a node with RAM */
 
 	struct page_walk walk;
 	struct frame_set frames; /* that have been decided on */
@@ -34,5 +40,7 @@ struct surveyor {
 int survey_match(struct surveyor *surveyor);
 /* Adds the runs that belong in DRAM and are not there, or the reverse. They have no target yet. */
 int survey_pages(struct surveyor *surveyor, bool for_dram);
+/* After both of those: sets the shares of the runs, and of what is on the slow tier. */
+void survey_weigh(struct surveyor *surveyor);
 /* Gives each run a node with room, splitting it if need be, and puts the demotions first. */
 int survey_choose_targets(struct surveyor *surveyor);

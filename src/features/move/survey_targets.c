@@ -1,8 +1,6 @@
 /* Pages go to the nearest node of the other tier, and to the next one when that is full. */
 #include "features/move/survey_private.h"
 
-#define SPLIT_UNIT (2 * MIB) /* so that no huge page is split between two nodes */
-
 struct chooser {
 	struct surveyor *surveyor;
 	struct move_set chosen;	   /* only its runs */
@@ -57,12 +55,12 @@ static void account(struct chooser *chooser, int from, int to, uint64_t bytes)
 static int place_run(struct chooser *chooser, struct move_run run)
 {
 	struct keep_free keep = chooser->surveyor->request->keep_free;
+	uint64_t unit = MAX_OF(run.page_bytes, HUGE_PAGE_BYTES);
 
 	vec_foreach(node, &chooser->nodes) {
 		uint64_t room = node_room_bytes(&chooser->stats, keep, *node);
-		uint64_t end = room >= move_run_bytes(&run)
-				       ? run.end
-				       : (run.start + room) / SPLIT_UNIT * SPLIT_UNIT;
+		uint64_t end =
+			room >= move_run_bytes(&run) ? run.end : (run.start + room) / unit * unit;
 
 		if (end <= run.start)
 			continue;

@@ -26,12 +26,9 @@ static void add_totals(struct doc_node *root, const struct move_result *result)
 	doc_field(root, "failed_bytes", NULL, value_bytes(result->all.failed_bytes));
 	doc_field(root, "in_place_bytes", NULL, value_bytes(result->set->in_place_bytes));
 	doc_field(root, "expected_gain", NULL, value_if(plan, value_share(result->all.gain)));
-	doc_field(root, "plan_dram_bytes", NULL,
-		  plan ? value_bytes(plan->detail.placement.dram_bytes) : value_null());
-	doc_field(root, "plan_share", NULL,
-		  plan ? value_share(plan->detail.placement.share) : value_null());
-	doc_field(root, "plan_slowdown", NULL,
-		  plan ? value_share(plan_placement_slowdown(plan)) : value_null());
+	doc_field(root, "plan_dram_bytes", NULL, value_if(plan, value_bytes(result->dram_bytes)));
+	doc_field(root, "plan_share", NULL, value_if(plan, value_share(result->dram_share)));
+	doc_field(root, "plan_slowdown", NULL, value_if(plan, value_share(result->slowdown)));
 	doc_field(root, "seconds", NULL,
 		  value_if(result->is_applied, value_seconds(result->duration_ns)));
 	doc_field(root, "journal", NULL, value_text(result->journal));
@@ -43,10 +40,9 @@ static void say_gain(struct doc_node *root, const struct move_result *result)
 
 	doc_paragraph(
 		root,
-		"That should %s the share of the recorded samples that DRAM serves by about %.1f points. The plan keeps %s in DRAM, which serves %s of them.",
-		gain < 0 ? "lower" : "raise", 100 * fabs(gain),
-		format_size(result->plan->detail.placement.dram_bytes).text,
-		format_percent(result->plan->detail.placement.share).text);
+		"That leaves %s in DRAM, which should serve %s of the samples: %.1f points %s than before.",
+		format_size(result->dram_bytes).text, format_percent(result->dram_share).text,
+		100 * fabs(gain), gain < 0 ? "less" : "more");
 }
 
 static void say_outcome(struct doc_node *root, const struct move_result *result)

@@ -28,6 +28,8 @@ static void sample_caveats(struct sizing *sizing)
 	uint64_t sampled = (uint64_t)pages->table.pages.count << SMALL_PAGE_SHIFT;
 	struct notes *notes = &sizing->notes;
 
+	if (peak)
+		residency_caveats(peak, notes);
 	vec_foreach(event, &model->recording->events)
 		if ((*event)->measurement == (int)sizing->measurement &&
 		    (*event)->attr.exclude_kernel &&
@@ -77,18 +79,57 @@ void sizing_add_caveats(struct sizing *sizing, struct plan *plan)
 		plan->unseen_work = unseen.share;
 		plan->unseen_cause = unseen.cause;
 	}
-	if (peak) {
-		residency_caveats(peak, &sizing->notes);
+	if (peak)
 		note_swap(peak, &sizing->notes);
-	}
-	/* Readings have the cgroup's page cache even where the snapshot lacks it. */
-	vec_foreach(note, &sizing->notes.list)
-		if (sizing->evidence.is_timed && string_equal(note->code, "cgroup_cache_unknown"))
-			note->level = NOTE_INFO;
 	if (sizing->evidence.is_timed)
 		note_disturbance(sizing);
 	else
 		sample_caveats(sizing);
+}
+
+static bool has_note(const struct notes *notes, const struct note *like)
+{
+	vec_foreach(note, &notes->list)
+		if (string_equal(note->code, like->code) && note->level == like->level)
+			return true;
+	return false;
+}
+
+/* Of many recordings, a note names the first that has it, and each window keeps its codes. */
+int plan_take_notes(struct plan *plan, struct sizing *sizing, struct plan_window *window)
+{
+	struct buffer codes = { 0 };
+
+	notes_add_all(&sizing->notes, &sizing->collector.model->notes);
+	vec_foreach(note, &sizing->notes.list) {
+		/* Beside readings, the interval has this doubt. */
+		if (sizing->evidence.is_timed && string_equal(note->code, "timer_kernel_unread"))
+			note->level = NOTE_INFO;
+		if (note->level == NOTE_WARNING)
+			buffer_printf(&codes, "%s%s", codes.size ? " " : "", note->code);
+		if (plan->request->inputs.count > 1 && !has_note(&plan->notes, note))
+			notes_add(&plan->notes, note->level, note->code, "%s: %s", window->name,
+				  note->text);
+	}
+	if (plan->request->inputs.count <= 1)
+		notes_add_all(&plan->notes, &sizing->notes);
+	plan->notes.failed |= sizing->notes.failed || codes.failed;
+	window->warnings = names_add(&plan->names, buffer_string(&codes));
+	buffer_free(&codes);
+	return window->warnings ? 0 : -ENOMEM;
+}
+
+static void note_warned_windows(struct plan *plan)
+{
+	size_t warned = 0;
+
+	vec_foreach(window, &plan->windows)
+		warned += *window->warnings != '\0';
+	if (warned > 1)
+		notes_add(
+			&plan->notes, NOTE_WARNING, "windows_warned",
+			"%zu recordings have warnings, and each is shown for the first that has it. --verbose lists them all.",
+			warned);
 }
 
 static void note_unseen(struct plan *plan)
@@ -134,6 +175,7 @@ void plan_add_caveats(struct plan *plan)
 	const struct plan_total *total = &plan->total;
 	const struct placement *placement = &plan->detail.placement;
 
+	note_warned_windows(plan);
 	note_unseen(plan);
 	if (request->what_if)
 		note_unknown_services(plan, request->what_if);
@@ -142,7 +184,7 @@ void plan_add_caveats(struct plan *plan)
 			&plan->notes, NOTE_WARNING, "capture_is_percent",
 			"--capture is in percent, so this asks for %g%%. For %g%%, write --capture %g.",
 			100 * request->capture, 1e4 * request->capture, 1e4 * request->capture);
-	if ((double)request->fast_bytes > total->answer.bytes + SMALL_PAGE_BYTES)
+	if ((double)request->fast_bytes > total->answer.bytes + MIB)
 		notes_add(
 			&plan->notes, NOTE_INFO, "fast_exceeds_workload",
 			"--fast is more than the workload can fill, so the plan has only what it can.");

@@ -32,20 +32,21 @@ static int set_slow_price(void *member, const char *argument, struct error *err)
 	return price_parse(argument, &prices->slow, prices->currency, err);
 }
 
-/* What follows "--" is a command, unless it is a file that cannot be run: then it is a recording.
- */
-static int command_position(int argc, char **argv)
+static bool is_recording(const char *path)
 {
 	struct stat status;
 
+	return string_equal(path, "-") ||
+	       (!stat(path, &status) && S_ISREG(status.st_mode) && !(status.st_mode & S_IXUSR));
+}
+
+/* What follows "--" is a command, unless it is a file that cannot be run. */
+static size_t count_command_words(int argc, char **argv)
+{
 	for (int i = 1; i + 1 < argc; i++)
 		if (string_equal(argv[i], "--"))
-			return string_equal(argv[i + 1], "-") || (!stat(argv[i + 1], &status) &&
-								  S_ISREG(status.st_mode) &&
-								  !(status.st_mode & S_IXUSR))
-				       ? argc
-				       : i + 1;
-	return argc;
+			return is_recording(argv[i + 1]) ? 0 : (size_t)(argc - i - 1);
+	return 0;
 }
 
 static int parse(struct cli *cli, struct plan_arguments *arguments, int argc, char **argv)
@@ -73,8 +74,7 @@ static int parse(struct cli *cli, struct plan_arguments *arguments, int argc, ch
 		cli_output_options(cli),
 		{ 0 },
 	};
-	int command = command_position(argc, argv);
-	size_t command_words = (size_t)(argc - command), count = 0;
+	size_t command_words = count_command_words(argc, argv), count = 0;
 	char **operands;
 	int ret = cli_parse(cli, groups, OPERANDS_ANYWHERE, argc, argv, &operands);
 
@@ -87,42 +87,32 @@ static int parse(struct cli *cli, struct plan_arguments *arguments, int argc, ch
 	return ret ? ret : cli_check_table(cli, TABLES);
 }
 
-/* The file's first slow tier is the plan's, as far as no option says otherwise. */
-static int use_what_if(struct plan_request *request, const struct what_if *what_if,
-		       struct error *err)
+/* A price in an option replaces the file's. */
+static int use_what_if(struct plan_request *request, struct what_if *what_if, struct error *err)
 {
-	const struct what_if_tier *slow = &what_if->tiers[1];
+	struct what_if_tier *slow = &what_if->tiers[WHAT_IF_SLOW];
 	struct prices *prices = &request->prices;
 
 	request->what_if = what_if;
-	if (what_if->tier_count > 1 && request->tier.name &&
-	    slow_tier_has_faults(request->tier.name))
-		return error_usage(
-			err,
-			"a what-if file's tiers are memory that the CPU addresses: leave out --slow-tier %s, or those tiers",
-			request->tier.name);
-	if (*prices->currency && *what_if->currency &&
-	    !string_equal(prices->currency, what_if->currency))
+	for (size_t i = WHAT_IF_SLOW; i < what_if->tier_count; i++)
+		if (slow_tier_has_faults(what_if->tiers[i].name) ||
+		    (request->tier.name && slow_tier_has_faults(request->tier.name)))
+			return error_usage(
+				err,
+				"a what-if file's tiers are memory that the CPU addresses: for zswap or a disk, take [tier %s] out, and give --slow-tier",
+				what_if->tiers[i].name);
+	if (!*prices->currency)
+		string_copy(prices->currency, CURRENCY_SIZE, what_if->currency);
+	if (*what_if->currency && !string_equal(prices->currency, what_if->currency))
 		return error_usage(err,
 				   "the what-if file's prices are in %s, and the options' in %s",
 				   what_if->currency, prices->currency);
-	if (*what_if->currency)
-		string_copy(prices->currency, CURRENCY_SIZE, what_if->currency);
-	prices->dram = isnan(prices->dram) ? what_if->tiers[WHAT_IF_DRAM].price : prices->dram;
-	if (what_if->tier_count == 1)
-		return 0;
-	prices->slow = isnan(prices->slow) ? slow->price : prices->slow;
-	if (!request->tier.latency.ns && !(request->tier.latency.factor > 0)) {
-		request->tier.latency = slow->latency;
-		if (slow->latency.ns && what_if->tiers[WHAT_IF_DRAM].latency.ns)
-			request->tier.latency = (struct latency){
-				.factor = (double)slow->latency.ns /
-					  (double)what_if->tiers[WHAT_IF_DRAM].latency.ns
-			};
-	}
-	request->tier.bandwidth =
-		request->tier.bandwidth ? request->tier.bandwidth : slow->bandwidth;
-	request->tier.title = request->tier.name ? NULL : slow->name;
+	if (isnan(prices->dram))
+		prices->dram = what_if->tiers[WHAT_IF_DRAM].price;
+	if (isnan(prices->slow) && what_if->tier_count > WHAT_IF_SLOW)
+		prices->slow = slow->price;
+	what_if->tiers[WHAT_IF_DRAM].price = prices->dram;
+	slow->price = prices->slow;
 	return 0;
 }
 

@@ -5,134 +5,114 @@
 #include "features/plan/steps.h"
 
 #define FIRST_SPAN (1.0 / 64)
+#define SIZES_A_DOUBLING 8
 
-/* NAN outside the spans that it has read. */
-static double touched_within(const struct touch_series *series, double seconds)
+/* The shortest and the longest span that any reading has, in seconds. */
+struct spans {
+	double shortest, longest;
+};
+
+/* It is level beyond the series' longest span. Widens @spans by those of the series. */
+static double touched_within(const struct touch_series *series, double seconds, struct spans *spans)
 {
 	struct touch_point before = { 0 };
 
+	if (!series->count || !(vec_last(series)->bytes > 0))
+		return 0;
+	spans->shortest = fmin(spans->shortest, series->items[0].span_seconds);
+	spans->longest = fmax(spans->longest, vec_last(series)->span_seconds);
 	vec_foreach(point, series) {
-		if (point->span_seconds >= seconds * 0.999)
-			return fmin(before.bytes +
-					    (point->bytes - before.bytes) *
-						    (seconds - before.span_seconds) /
-						    (point->span_seconds - before.span_seconds),
-				    point->bytes);
+		double part = (seconds - before.span_seconds) /
+			      (point->span_seconds - before.span_seconds);
+
+		if (point->span_seconds >= seconds)
+			return before.bytes + fmin(part, 1) * (point->bytes - before.bytes);
 		before = *point;
 	}
 	return before.bytes;
 }
 
 /* Each pool counts with the stretch in which it touched most. */
-static double working_set_within(const struct evidence *evidence, double seconds)
+static double working_set_within(const struct sizing *sizing, double seconds, struct spans *spans)
 {
 	double bytes = 0;
 
-	vec_foreach(service, &evidence->services) {
+	vec_foreach(service, &sizing->evidence.services) {
 		for (size_t pool = 0; pool < POOLS; pool++) {
-			double most = touched_within(&service->longest[pool], seconds);
+			double most = touched_within(&service->longest[pool], seconds, spans);
 
 			vec_foreach(stretch, &service->stretches)
-				most = fmax(most,
-					    touched_within(&stretch->pools[pool].touched, seconds));
+				most = fmax(most, touched_within(&stretch->pools[pool].touched,
+								 seconds, spans));
 			bytes += most;
 		}
 	}
-	return bytes;
+	return fmin(bytes, total_movable(&sizing->total));
 }
 
-static void widen_spans(const struct touch_series *series, double *shortest, double *longest)
-{
-	if (!series->count || !(vec_last(series)->bytes > 0))
-		return;
-	*shortest = fmin(*shortest, series->items[0].span_seconds);
-	*longest = fmax(*longest, vec_last(series)->span_seconds);
-}
-
+/* The spans double, and the last is the longest that was read. */
 static int list_working_set(struct plan_detail *detail, const struct sizing *sizing)
 {
-	double shortest = INFINITY, longest = 0, span = FIRST_SPAN;
-	int ret = 0;
+	struct spans spans = { INFINITY, 0 };
+	struct working_set_point point = { 0 };
 
-	vec_foreach(service, &sizing->evidence.services) {
-		for (size_t pool = 0; pool < POOLS; pool++) {
-			widen_spans(&service->longest[pool], &shortest, &longest);
-			vec_foreach(stretch, &service->stretches)
-				widen_spans(&stretch->pools[pool].touched, &shortest, &longest);
-		}
+	working_set_within(sizing, 0, &spans);
+	for (double span = FIRST_SPAN; point.seconds < spans.longest; span *= 2) {
+		point.seconds = span * 1.25 < spans.longest ? span : spans.longest;
+		point.bytes = working_set_within(sizing, point.seconds, &spans);
+		if (point.seconds >= spans.shortest && vec_append(&detail->working_set, point))
+			return -ENOMEM;
 	}
-	for (; !ret && span / 2 < longest; span *= 2) {
-		double seconds = span * 1.25 < longest ? span : longest;
-
-		if (seconds >= shortest)
-			ret = vec_append(&detail->working_set,
-					 (struct working_set_point){
-						 seconds, fmin(working_set_within(&sizing->evidence,
-										  seconds),
-							       total_movable(&sizing->total)) });
-		if (seconds >= longest)
-			break;
-	}
-	return ret;
+	return 0;
 }
 
-static int list_need(struct plan_detail *detail, const struct sizing *sizing)
+static void take_need(struct plan_detail *detail, struct sizing *sizing)
 {
-	double waits = 0;
-	int ret = 0;
+	detail->need = sizing->need;
+	sizing->need = (struct need_points){ 0 };
+	detail->worst = detail->need.items;
+	vec_foreach(point, &detail->need)
+		if (point->dram_bytes > detail->worst->dram_bytes ||
+		    (point->dram_bytes == detail->worst->dram_bytes &&
+		     point->cost > detail->worst->cost))
+			detail->worst = point;
+}
 
-	vec_foreach(point, &sizing->need) {
-		const struct need_point *worst = &sizing->need.items[detail->worst_stretch];
+static double stream_share_of(const struct service_evidence *service)
+{
+	double seconds = 0, in_streams = 0;
 
-		if (point->dram_bytes != worst->dram_bytes ? point->dram_bytes > worst->dram_bytes
-							   : point->cost > worst->cost)
-			detail->worst_stretch = detail->need.count;
-		ret = ret ? ret : vec_append(&detail->need, *point);
+	vec_foreach(stretch, &service->stretches) {
+		seconds += stretch->cpu_seconds;
+		in_streams += stretch->cpu_seconds * stretch->stream_share;
 	}
-	vec_foreach(service, &sizing->evidence.services) {
-		vec_foreach(stretch, &service->stretches) {
-			double weight = stretch->cpu_seconds * fmax(service->wait_share, 0);
-
-			detail->stream_share += weight * stretch->stream_share;
-			waits += weight;
-		}
-	}
-	detail->stream_share = waits > 0 ? detail->stream_share / waits : 0;
-	return ret;
+	return seconds > 0 ? in_streams / seconds : 0;
 }
 
 static int describe_samples(struct plan_detail *detail, const struct sizing *sizing)
 {
 	const struct hot_set *set = &sizing->samples;
 	const struct page_table *table = &sizing->pages->table;
-	uint64_t reach = hot_set_sampled_bytes(set, set->granules - 1);
+	const struct curve *curve = &sizing->services.items[0].curve;
+	double reach = fmin(curve->reach_bytes, curve_all_bytes(curve));
 
 	detail->sampled = hot_set_at(set, round_saturating(sizing->total.answer.bytes));
 	detail->drift = hot_set_drift(set, detail->sampled);
 	memcpy(detail->blocks, table->blocks, sizeof(detail->blocks));
 	detail->block_count = table->block_count;
+	if (sizing->evidence.is_timed)
+		return 0;
 	for (size_t i = 0; i < PLAN_TARGETS; i++) {
-		uint64_t bytes = sizing->evidence.is_timed
-					 ? 0
-					 : hot_set_size(set, plan_target_share(i), false);
+		uint64_t bytes = hot_set_size(set, plan_target_share(i), false);
 
-		detail->target_granules[i] =
-			bytes ? hot_set_at(set, bytes).granule : detail->sampled.granule;
-		if (!sizing->evidence.is_timed)
-			detail->in_sample_bytes[i] = hot_set_size(set, plan_target_share(i), true);
+		detail->target_granules[i] = bytes ? hot_set_at(set, bytes).granule : 0;
+		detail->in_sample_bytes[i] = hot_set_size(set, plan_target_share(i), true);
 	}
-	if (total_movable(&sizing->total) > 0 && !sizing->services.items[0].curve.is_open)
-		reach = MIN_OF(reach, round_saturating(total_movable(&sizing->total)));
-	reach = MIN_OF(reach, hot_set_at(set, reach).sampled_bytes);
-	for (uint64_t bytes = SMALL_PAGE_BYTES, step = bytes; !sizing->evidence.is_timed;
-	     bytes += step) {
-		if (vec_append(&detail->in_sample, hot_set_at(set, MIN_OF(bytes, reach))))
-			return -ENOMEM;
-		if (bytes >= reach)
-			break;
-		step *= bytes == 8 * step ? 2 : 1;
-	}
-	return 0;
+	for (double bytes = 0; line_end(&detail->in_sample) < reach && !detail->in_sample.failed;
+	     bytes = fmin(line_next_size(bytes, SIZES_A_DOUBLING), reach))
+		line_add(&detail->in_sample, bytes,
+			 hot_set_at(set, round_saturating(bytes)).in_sample);
+	return line_status(&detail->in_sample);
 }
 
 static int describe_stores(struct plan_detail *detail, const struct sizing *sizing,
@@ -155,24 +135,13 @@ static int describe_stores(struct plan_detail *detail, const struct sizing *sizi
 	return ret;
 }
 
-/* The first slow node, and the DRAM that is nearest to it. */
-static void find_nodes(struct plan_detail *detail, const struct recording *recording)
+static void describe_machine(struct plan_detail *detail, const struct recording *recording)
 {
-	detail->dram_node = detail->slow_node = -1;
-	vec_foreach(segment, &recording_map(recording, UINT64_MAX)->segments) {
-		enum memory_role role = role_of(&segment->class);
+	const struct memory_map *map = recording_map(recording, UINT64_MAX);
 
-		detail->has_slow_memory |= role == ROLE_SLOW;
-		if (role == ROLE_DRAM && detail->dram_node < 0)
-			detail->dram_node = segment->node;
-		if (role == ROLE_SLOW && detail->slow_node < 0 && segment->node >= 0) {
-			detail->slow_node = segment->node;
-			if (segment->home >= 0 && segment->home != segment->node)
-				detail->dram_node = segment->home;
-		}
-	}
-	detail->has_one_kernel_tier =
-		memory_map_has_one_kernel_tier(recording_map(recording, UINT64_MAX));
+	vec_foreach(segment, &map->segments)
+		detail->has_slow_memory |= role_of(&segment->class) == ROLE_SLOW;
+	detail->has_one_kernel_tier = memory_map_has_one_kernel_tier(map);
 	detail->numa_balancing = recording->is_ours ? recording->machine.numa_balancing : -1;
 	detail->demotion_enabled = recording->is_ours ? recording->machine.demotion_enabled : -1;
 }
@@ -183,13 +152,17 @@ static int place(struct plan_detail *detail, const struct sizing *sizing,
 	const struct history *history = &sizing->collector.history;
 	size_t count = MAX_OF(history->services.count, 1), at = 0;
 	double *bytes = calloc(count, sizeof(*bytes));
-	struct placement_goal goal = { &sizing->pages->table, sizing->stores, bytes, count,
-				       detail->sampled.granule, request->granule,
-				       sizing->evidence.is_timed,
-				       /* Nothing advises moves to a tier that the machine lacks. */
-				       sizing->evidence.is_timed && detail->has_slow_memory &&
-					       !sizing->tier.faults,
-				       request->moves_max };
+	struct placement_goal goal = {
+		.pages = &sizing->pages->table,
+		.stores = sizing->stores,
+		.bytes = bytes,
+		.services = count,
+		.granule = detail->sampled.granule,
+		.granule_is_given = request->granule,
+		.knows_cold = sizing->evidence.is_timed,
+		.has_slow_tier = detail->has_slow_memory && !sizing->tiers[WHAT_IF_SLOW].faults,
+		.moves_max = request->moves_max,
+	};
 	int ret;
 
 	if (!bytes)
@@ -212,10 +185,11 @@ int detail_make(struct plan_detail *detail, struct sizing *sizing,
 		.measurement = collector->recording->measurements.items[sizing->measurement],
 		.cpu_time_covered = cpu_coverage_share(&collector->model->coverage),
 		.method = collector->history.method,
+		.stream_share = stream_share_of(sizing->evidence.services.items),
 	};
-	find_nodes(detail, collector->recording);
+	describe_machine(detail, collector->recording);
+	take_need(detail, sizing);
 	ret = list_working_set(detail, sizing);
-	ret = ret ? ret : list_need(detail, sizing);
 	if (ret || !request->wants_placement)
 		return ret;
 	ret = sizing_rank_samples(sizing, request);

@@ -24,21 +24,19 @@ static int add_recording(struct plan *plan, struct recording *recording, struct 
 static int add_files(struct plan *plan, struct cli *cli)
 {
 	const struct input_paths *inputs = &plan->request->inputs;
+	bool is_many = inputs->count > 1;
 	int ret = 0;
 
 	for (size_t i = 0; !ret && i < MAX_OF(inputs->count, 1); i++) {
+		struct progress progress = is_many ? (struct progress){ 0 } : cli->progress;
 		struct recording recording;
 		char text[64];
 
 		snprintf(text, sizeof(text), "reading recording %zu of %zu", i + 1, inputs->count);
-		progress_show(&cli->progress, inputs->count > 1 ? text : NULL);
+		progress_show(&cli->progress, is_many ? text : NULL);
 		ret = input_open(cli, &recording, inputs->count ? inputs->items[i] : NULL,
 				 &plan->request->map);
-		ret = ret ? ret
-			  : add_recording(plan, &recording,
-					  inputs->count > 1 ? (struct progress){ 0 }
-							    : cli->progress,
-					  &cli->err);
+		ret = ret ? ret : add_recording(plan, &recording, progress, &cli->err);
 		recording_close(&recording);
 	}
 	progress_show(&cli->progress, NULL);
@@ -46,18 +44,9 @@ static int add_files(struct plan *plan, struct cli *cli)
 }
 
 /* Whether every service that matters has its estimate for an answer. */
-static bool is_narrow(const struct plan *plan)
+static bool is_narrow(const struct plan_total *total)
 {
-	double above = 0;
-
-	vec_foreach(service, &plan->services) {
-		struct slow_tier tier = service->tier;
-		struct size_range size =
-			curve_size(&service->curve, &tier, service->limits, &curve_parameters);
-
-		above += size.answer - size.edges[NEED_ESTIMATE];
-	}
-	return above <= total_movable(&plan->total) / 1000;
+	return total->size.answer - total->size.edges[NEED_ESTIMATE] <= total_movable(total) / 1000;
 }
 
 /* Plans from what has been recorded so far. A failure that more time cannot mend ends the watch. */
@@ -81,7 +70,7 @@ static bool review(void *context, int fd, uint64_t elapsed_ns, char *status, siz
 	/* A workload that has not run in all that time is not under its load. */
 	is_enough = ret ? ret != -ENODATA ||
 				    (elapsed_ns >= WATCH_MIN && strstr(err.message, "hardly ran"))
-			: elapsed_ns >= WATCH_MIN && is_narrow(&plan);
+			: elapsed_ns >= WATCH_MIN && is_narrow(&plan.total);
 	plan_free(&plan);
 	recording_close(&recording);
 	return is_enough;
@@ -144,5 +133,4 @@ void plan_free(struct plan *plan)
 	detail_free(&plan->detail);
 	notes_free(&plan->notes);
 	names_free(&plan->names);
-	hash_free(&plan->service_numbers);
 }

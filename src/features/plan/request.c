@@ -1,8 +1,9 @@
 /* The options that ask a plan's question. */
 #include <math.h>
+#include <strings.h>
 
 #include "base/units.h"
-#include "features/plan/plan.h"
+#include "features/plan/steps.h"
 #include "options/record_options.h"
 
 #define REQUEST(name) offsetof(struct plan_request, name)
@@ -125,6 +126,28 @@ int plan_request_settle(struct cli *cli, struct plan_request *request, char **op
 			&cli->err,
 			"-o, --duration, --max-pause and --user are for recording: add -p, -G, -a or a command");
 	return 0;
+}
+
+/* The options replace the figures of the file's first slow tier, and fill gaps in the others. */
+struct tier_request plan_request_tier(const struct plan_request *request, size_t index)
+{
+	struct tier_request wanted = request->tier;
+	const struct what_if_tier *tier;
+	bool is_first = index == WHAT_IF_SLOW;
+
+	if (!request->what_if || index >= request->what_if->tier_count)
+		return wanted;
+	tier = &request->what_if->tiers[index];
+	wanted.title = tier->name;
+	/* "CXL" is left to the default, which is the machine's own slow tier if it has one. */
+	if (!(is_first && wanted.name) && strcasecmp(tier->name, "cxl") != 0 &&
+	    !slow_tier_check_name(tier->name, &(struct error){ 0 }))
+		wanted.name = tier->name;
+	if (latency_is_given(tier->latency) && !(is_first && latency_is_given(wanted.latency)))
+		wanted.latency = tier->latency;
+	if (tier->bandwidth && !(is_first && wanted.bandwidth))
+		wanted.bandwidth = tier->bandwidth;
+	return wanted;
 }
 
 void plan_request_free(struct plan_request *request)

@@ -9,6 +9,8 @@
 /* A last round that is shorter tells what was held, and is too short to tell how it was used. */
 #define STRETCH_NS_MIN NS_PER_SEC
 #define ADVISED_CPU_SECONDS 1.0
+/* The last file of a series may end before its first reading. */
+#define SHORT_FILE_NS (10 * NS_PER_SEC)
 
 /* Only misses reach memory, so the nearer a measurement is to them the better it sizes. */
 static int merit(const struct measurement *measurement)
@@ -55,85 +57,67 @@ static int choose_measurement(struct sizing *sizing, const struct plan *plan, st
 		weight_name(chosen->weight), earlier->name, weight_name(earlier->weight));
 }
 
-/* By the snapshot. Readings count a fast tier's and a GPU's memory like any, and storage not at
- * all. */
+/* What the largest snapshot tells and readings do not. */
 struct snapshot_bytes {
-	double all, on_other_tiers, on_storage, code;
+	double all, code, hugetlb, unmapped;
+	double by_role[ROLE_KINDS];
 };
+
+static int count_mapping(struct snapshot_bytes *bytes, const struct collector *collector,
+			 const struct residency *snapshot, const struct residency_mapping *mapping,
+			 int pid)
+{
+	int is_code = collector_is_code(collector, pid, mapping->start, mapping->name);
+
+	residency_foreach_amount(amount, snapshot, mapping) {
+		enum memory_role role =
+			resident_role(collector->recording, residency_range(snapshot, amount));
+
+		bytes->by_role[role] += (double)amount->total_bytes;
+		bytes->hugetlb += mapping->is_hugetlb ? (double)amount->total_bytes : 0;
+		if (is_code && role != ROLE_STORAGE && !role_stays(role))
+			bytes->code += (double)amount->total_bytes;
+	}
+	return MIN_OF(is_code, 0);
+}
 
 static int count_snapshot(struct snapshot_bytes *bytes, const struct collector *collector)
 {
 	const struct residency *peak = residency_history_peak(&collector->model->residency);
+	int ret = 0;
 
-	*bytes = (struct snapshot_bytes){ peak ? (double)residency_bytes(peak, RESIDENCY_ANY_TYPE)
-					       : 0 };
-	for (size_t i = 0; peak && i < peak->processes.count; i++) {
-		const struct residency_process *process = &peak->processes.items[i];
-
-		residency_foreach_mapping(mapping, peak, process) {
-			int is_code = collector->history.services.count
-					      ? 0
-					      : collector_is_code(collector, process->pid,
-								  mapping->start, mapping->name);
-
-			if (is_code < 0)
-				return is_code;
-			residency_foreach_amount(amount, peak, mapping) {
-				enum memory_role role = resident_role(
-					collector->recording, residency_range(peak, amount));
-
-				if (role_stays(role))
-					bytes->on_other_tiers += (double)amount->total_bytes;
-				else if (role == ROLE_STORAGE)
-					bytes->on_storage += (double)amount->total_bytes;
-				else if (is_code)
-					bytes->code += (double)amount->total_bytes;
-			}
-		}
-	}
-	return 0;
+	if (!peak)
+		return 0;
+	bytes->all = (double)residency_bytes(peak, RESIDENCY_ANY_TYPE);
+	bytes->unmapped = (double)residency_unmapped_bytes(peak, RESIDENCY_ANY_TYPE);
+	vec_foreach(process, &peak->processes)
+		residency_foreach_mapping(mapping, peak, process)
+			ret |= count_mapping(bytes, collector, peak, mapping, process->pid);
+	return ret;
 }
 
-/* Files that are sampled, on storage or as the kernel reads them, lie outside the resident RAM. */
-static int weigh_samples(struct sizing *sizing, const struct plan_request *request,
-			 const struct snapshot_bytes *snapshot)
-{
-	const struct page_table *table = &sizing->pages->table;
-	double held = snapshot->all - snapshot->on_other_tiers - snapshot->on_storage;
-	int ret = sizing_rank_samples(sizing, request);
-
-	if (sizing->pages->in_files > table->samples / 100)
-		held = 0;
-	return ret ? ret : evidence_from_samples(&sizing->evidence, &sizing->samples, held);
-}
-
-/* A huge page moves whole, so with many of those no finer granule can be placed. */
+/* A huge page moves whole, so a finer granule would keep more in DRAM than it says. */
 int sizing_rank_samples(struct sizing *sizing, const struct plan_request *request)
 {
 	uint64_t finest = MAX_OF(sizing->collector.recording->machine.page_size, SMALL_PAGE_BYTES);
-	double huge = 0, all = 0;
 
-	vec_foreach(service, &sizing->evidence.services) {
-		huge += vec_last(&service->stretches)->pools[POOL_HUGE].held_bytes;
-		all += stretch_held_bytes(vec_last(&service->stretches));
-	}
 	if (sizing->samples.granules)
 		return 0;
+	if (sizing->huge_bytes > sizing->total.answer.bytes / 4)
+		finest = MAX_OF(finest, HUGE_PAGE_BYTES);
 	return hot_set_make(&sizing->samples,
 			    page_table_groups(&sizing->pages->table, 0, GROUP_STAYS),
-			    request->granule ? request->granule
-			    : huge > all / 4 ? HUGE_PAGE_BYTES
-					     : finest,
-			    request->granule);
+			    request->granule ? request->granule : finest, request->granule);
 }
 
 static int add_service(struct sizing *sizing, const struct service_evidence *evidence)
 {
-	const struct curve_input input = { &sizing->evidence, evidence, &sizing->tier,
-					   &curve_parameters };
+	const struct curve_input input = { &sizing->evidence, evidence,
+					   &sizing->tiers[WHAT_IF_SLOW], &curve_parameters };
 	struct plan_service *service = vec_push(&sizing->services);
 	size_t first = sizing->stretches.count, count = evidence->stretches.count;
 	int ret = service ? vec_extend(&sizing->stretches, first + count) : -ENOMEM;
+	double cache_bytes = 0;
 
 	for (size_t i = 0; !ret && i < count; i++) {
 		const struct stretch *stretch = &evidence->stretches.items[i];
@@ -146,45 +130,22 @@ static int add_service(struct sizing *sizing, const struct service_evidence *evi
 		holds->resident = fmax(holds->resident, ceil(stretch_held_bytes(stretch)));
 		holds->code = fmax(holds->code, stretch->pinned_bytes[PINNED_CODE]);
 		holds->locked = fmax(holds->locked, stretch->pinned_bytes[PINNED_LOCKED]);
-		sizing->cache_bytes =
-			fmax(sizing->cache_bytes, stretch->pools[POOL_CACHE].held_bytes);
+		cache_bytes = fmax(cache_bytes, stretch->pools[POOL_CACHE].held_bytes);
 	}
 	if (ret)
 		return ret;
+	ledger_remove_cache(&sizing->ledger, cache_bytes);
+	sizing->huge_bytes += vec_last(&evidence->stretches)->pools[POOL_HUGE].held_bytes;
 	service->name = evidence->name;
 	service->is_thin = evidence->is_thin;
 	service->wait_share = evidence->is_thin ? NAN : evidence->wait_share;
-	service->holds.shared = evidence->shared_bytes;
 	service->holds.kernel = evidence->kernel_bytes;
 	ret = curve_of_worst(&service->curve, &sizing->stretches.items[first], count,
 			     service->holds.resident, &curve_parameters);
 	service->curve.is_timed = sizing->evidence.is_timed;
-	service->curve.is_open = line_at(&service->curve.costs[NEED_ESTIMATE], INFINITY) > 0;
-	if (!sizing->evidence.is_timed)
-		service->curve.reach_bytes = (double)hot_set_sampled_bytes(
-			&sizing->samples, sizing->samples.granules - 1);
 	vec_foreach(file, &evidence->files)
 		ret = ret ? ret : vec_append(&service->files, *file);
 	return ret;
-}
-
-/* The snapshot does not tell services apart, so what stays where it is goes to the largest. */
-static void apply_snapshot(struct sizing *sizing, const struct snapshot_bytes *snapshot)
-{
-	struct plan_service *largest = sizing->services.items;
-	struct holdings *holds;
-
-	vec_foreach(service, &sizing->services)
-		largest = service->holds.resident > largest->holds.resident ? service : largest;
-	holds = &largest->holds;
-	holds->stays = fmin(snapshot->on_other_tiers, holds->resident) + snapshot->on_storage;
-	holds->resident += snapshot->on_storage;
-	if (sizing->evidence.is_timed)
-		curve_end_at(&largest->curve, holds->resident - holds->stays);
-	else
-		*holds = (struct holdings){ snapshot->all,
-					    snapshot->on_other_tiers + snapshot->on_storage,
-					    snapshot->code };
 }
 
 static void explain_thin_evidence(struct sizing *sizing)
@@ -210,25 +171,125 @@ static void explain_thin_evidence(struct sizing *sizing)
 			fmax(ceil(duration / NS_PER_SEC * ADVISED_CPU_SECONDS / cpu_seconds), 5));
 }
 
-/* Nobody asked for the default share, and a hot set that drifts may not reach it. */
-static void check_samples(struct sizing *sizing, const struct plan_request *request)
+/*
+ * Readings count a fast tier's and a GPU's memory like any, and storage not at all. The snapshot
+ * does not tell services apart, so what stays where it is goes to the largest.
+ */
+static int size_by_readings(struct sizing *sizing, const struct snapshot_bytes *snapshot,
+			    struct error *err)
 {
-	static const double shares[] = { PLAN_CAPTURE_DEFAULT, 0.8, 0.5, 0.25 };
-	const struct hot_set *samples = &sizing->samples;
-	size_t at = 0;
+	const struct collector *collector = &sizing->collector;
+	const double *by_role = snapshot->by_role;
+	struct plan_service *largest;
+	struct slow_tier own;
+	int ret = slow_tier_choose(&own, &(struct tier_request){ 0 }, collector->recording,
+				   &collector->speed, NULL, err);
 
-	while (samples->drifting && request->inputs.count <= 1 && at + 1 < ARRAY_SIZE(shares) &&
-	       !hot_set_size(samples, shares[at], false))
-		at++;
-	sizing->fallback = (struct limits){ NAN, shares[at] };
-	if (!isnan(request->slowdown) || request->tier.name)
+	ret = ret ? ret
+		  : evidence_from_readings(&sizing->evidence, collector, &sizing->pages->table,
+					   own.latency_from == FIGURE_ASSUMED ? 1 : own.factor);
+	vec_foreach(service, &sizing->evidence.services) {
+		/* Release 2's readings name no service, and do not see a cgroup's page cache. */
+		double unseen = *service->name ? 0 : snapshot->unmapped;
+
+		vec_foreach(stretch, &service->stretches)
+			stretch->pinned_bytes[PINNED_UNSEEN] += unseen;
+		ledger_remove_cache(&sizing->ledger, unseen);
+		ret = ret ? ret : add_service(sizing, service);
+	}
+	explain_thin_evidence(sizing);
+	if (ret || !sizing->services.count)
+		return ret;
+	largest = sizing->services.items;
+	vec_foreach(service, &sizing->services)
+		largest = service->holds.resident > largest->holds.resident ? service : largest;
+	largest->holds.stays =
+		fmin(by_role[ROLE_FAST] + by_role[ROLE_DEVICE], largest->holds.resident);
+	curve_end_at(&largest->curve, largest->holds.resident - largest->holds.stays);
+	largest->holds.stays += by_role[ROLE_STORAGE];
+	largest->holds.resident += by_role[ROLE_STORAGE];
+	sizing->huge_bytes += snapshot->hugetlb;
+	sizing->fallback = (struct limits){ PLAN_SLOWDOWN_DEFAULT };
+	return 0;
+}
+
+/* Nobody asked for the default share. Few samples may tell a higher one, and drift a lower one. */
+static double default_share(const struct hot_set *samples, const struct plan_request *request)
+{
+	static const double shares[] = { PLAN_CAPTURE_DEFAULT, 0.95, 0.99, 0.8, 0.5, 0.25 };
+
+	for (size_t i = 0; request->inputs.count <= 1 && i < ARRAY_SIZE(shares); i++)
+		if ((samples->drifting || shares[i] >= PLAN_CAPTURE_DEFAULT) &&
+		    hot_set_can_tell(samples, 0, shares[i], &(struct error){ 0 }))
+			return shares[i];
+	return PLAN_CAPTURE_DEFAULT;
+}
+
+static bool can_tell(struct sizing *sizing, const struct plan_request *request, double share)
+{
+	const struct collector *collector = &sizing->collector;
+
+	sizing->is_short = collector->is_planned && request->inputs.count > 1 &&
+			   model_duration(collector->model) < SHORT_FILE_NS;
+	if (sizing->is_short)
+		error_format(&sizing->refusal, false, "it ended before its working set was read");
+	else if (!isnan(request->slowdown) || request->tier.name)
 		error_format(
 			&sizing->refusal, false,
 			"a slowdown cannot be forecast, since no working set was recorded. Record with 'memtype record --plan', or ask for a lower bound with --capture");
-	else
-		hot_set_can_tell(samples, request->fast_bytes,
-				 request->capture > 0 ? request->capture : shares[at],
-				 &sizing->refusal);
+	return !*sizing->refusal.message &&
+	       hot_set_can_tell(&sizing->samples, request->fast_bytes, share, &sizing->refusal);
+}
+
+static int size_by_samples(struct sizing *sizing, const struct snapshot_bytes *snapshot,
+			   const struct plan_request *request)
+{
+	const struct hot_set *samples = &sizing->samples;
+	const double *by_role = snapshot->by_role;
+	double stays = by_role[ROLE_FAST] + by_role[ROLE_DEVICE] + by_role[ROLE_STORAGE], share;
+	/* Files that are sampled, on storage or as the kernel reads them, are not in what is held.
+	 */
+	bool has_files = sizing->pages->in_files > sizing->pages->table.samples / 100;
+	double held = has_files ? 0 : snapshot->all - stays;
+	struct plan_service *service;
+
+	if (sizing_rank_samples(sizing, request))
+		return -ENOMEM;
+	share = request->capture > 0 ? request->capture : default_share(samples, request);
+	if (!can_tell(sizing, request, share))
+		return 0;
+	if (evidence_from_samples(&sizing->evidence, samples, held) ||
+	    add_service(sizing, sizing->evidence.services.items))
+		return -ENOMEM;
+	service = sizing->services.items;
+	service->holds = (struct holdings){ snapshot->all, stays, snapshot->code,
+					    sizing->ledger.workload_locked };
+	service->sampled_size = (double)hot_set_size(samples, share, false);
+	service->curve.is_open = !(held > 0);
+	service->curve.reach_bytes = (double)hot_set_sampled_bytes(samples, samples->granules - 1);
+	sizing->fallback = (struct limits){ NAN, share };
+	ledger_remove_cache(&sizing->ledger, snapshot->unmapped);
+	return 0;
+}
+
+/* What services share counts once. The one that it shares with may be any that is large enough. */
+static void count_shared_once(struct sizing *sizing, bool is_sized)
+{
+	double dram = sizing->total.answer.bytes, movable = total_movable(&sizing->total);
+
+	for (size_t i = 0; i < sizing->services.count; i++) {
+		const struct service_evidence *evidence = &sizing->evidence.services.items[i];
+		double twice =
+			fmin(evidence->shared_bytes,
+			     evidence->common_share * sizing->services.items[i].answer.bytes);
+
+		for (size_t other = 0; other < i; other++)
+			if (sizing->services.items[other].holds.resident >= evidence->shared_bytes)
+				twice = fmin(twice, sizing->services.items[other].answer.bytes);
+		dram -= is_sized ? twice : 0;
+		movable -= evidence->shared_bytes;
+	}
+	total_limit(&sizing->total, dram, movable);
 }
 
 static struct need_point *need_of(struct sizing *sizing, const struct stretch *stretch)
@@ -255,10 +316,11 @@ static struct need_point *need_of(struct sizing *sizing, const struct stretch *s
  * A stretch needs the size at which even its high edge costs no more than the answer does, and so
  * the whole answer unless it is surely lighter. The services together need the peak of their sum.
  */
-static int trace_need(struct sizing *sizing)
+static int trace_need(struct sizing *sizing, bool is_sized)
 {
+	struct plan_total *total = &sizing->total;
 	const struct curve *curve = sizing->stretches.items;
-	double need = 0, held = 0, sum = 0, all = 0;
+	double need = 0, held = 0;
 
 	for (size_t i = 0; i < sizing->services.count; i++) {
 		const struct plan_service *service = &sizing->services.items[i];
@@ -275,36 +337,51 @@ static int trace_need(struct sizing *sizing)
 			point->held_bytes += stretch_held_bytes(stretch);
 			point->cost += line_at(&curve++->costs[NEED_ESTIMATE], 0.9 * bytes);
 		}
-		sum += bytes;
-		all += service->holds.resident - service->holds.stays;
 	}
 	vec_foreach(point, &sizing->need) {
 		need = fmax(need, point->dram_bytes);
 		held = fmax(held, point->held_bytes);
 	}
-	if (sizing->services.count > 1)
-		total_limit(&sizing->total, sizing->total.size.answer * need / fmax(sum, 1),
-			    total_movable(&sizing->total) * fmin(held / fmax(all, 1), 1));
+	if (sizing->services.count == 1)
+		return 0;
+	count_shared_once(sizing, is_sized);
+	total_limit(total, is_sized ? total->answer.bytes * need / total->summed_dram : INFINITY,
+		    total_movable(total) * held / total->summed_movable);
 	return 0;
 }
 
 /* With faults, what cannot leave DRAM would bring the OOM killer. */
-static int check_fast(const struct sizing *sizing, const struct plan_request *request,
-		      struct error *err)
+static int check_fast(const struct sizing *sizing, uint64_t fast_bytes, struct error *err)
 {
+	const struct slow_tier *tier = &sizing->tiers[WHAT_IF_SLOW];
 	double least = 0;
 
 	vec_foreach(service, &sizing->services)
 		least += curve_least_bytes(&service->curve);
-	if (!sizing->tier.faults || !request->fast_bytes || (double)request->fast_bytes >= least)
+	if (!tier->faults || !fast_bytes || (double)fast_bytes >= least)
 		return 0;
 	return error_set(
 		err, ENOSPC,
 		"%s of DRAM is too little: %s of the workload must stay there%s. Give --fast at least that",
-		format_size(request->fast_bytes).text, format_size(round_saturating(least)).text,
-		isinf(sizing->tier.anonymous_seconds)
-			? ", since the recorded machine has no swap for anonymous memory"
-			: "");
+		format_size(fast_bytes).text, format_size(round_saturating(least)).text,
+		isinf(tier->anonymous_seconds) ? ", since the recorded machine has no swap" : "");
+}
+
+static int choose_tiers(struct sizing *sizing, const struct plan_request *request,
+			struct error *err)
+{
+	size_t count = request->what_if ? request->what_if->tier_count : 0;
+	int ret = 0;
+
+	for (size_t i = WHAT_IF_SLOW; !ret && (i == WHAT_IF_SLOW || i < count); i++) {
+		struct tier_request wanted = plan_request_tier(request, i);
+
+		ret = slow_tier_choose(&sizing->tiers[i], &wanted, sizing->collector.recording,
+				       &sizing->collector.speed, &sizing->notes, err);
+		if (ret && wanted.title)
+			error_prefix(err, "the what-if file's tier '%s'", wanted.title);
+	}
+	return ret;
 }
 
 int sizing_answer(struct sizing *sizing, const struct plan *plan, struct error *err)
@@ -313,44 +390,26 @@ int sizing_answer(struct sizing *sizing, const struct plan *plan, struct error *
 	const struct collector *collector = &sizing->collector;
 	const struct recording *recording = collector->recording;
 	uint64_t finest = request->granule ? request->granule : request->fast_bytes;
-	struct snapshot_bytes snapshot;
-	struct slow_tier own;
+	struct snapshot_bytes snapshot = { 0 };
 	int ret = choose_measurement(sizing, plan, err);
 
 	if (!ret && finest && finest < recording->machine.page_size)
 		ret = error_usage(err, "%s has pages of %s: --granule and --fast cannot be less",
 				  recording->name, format_size(recording->machine.page_size).text);
-	ret = ret ? ret
-		  : slow_tier_choose(&own, &(struct tier_request){ 0 }, recording,
-				     &collector->speed, NULL, err);
-	ret = ret ? ret
-		  : slow_tier_choose(&sizing->tier, &request->tier, recording, &collector->speed,
-				     &sizing->notes, err);
+	ret = ret ? ret : choose_tiers(sizing, request, err);
 	ret = ret ? ret : count_snapshot(&snapshot, collector);
-	if (ret)
+	ledger_read(&sizing->ledger, collector->model, &sizing->notes);
+	if (!ret && collector->history.services.count)
+		ret = size_by_readings(sizing, &snapshot, err);
+	else if (!ret)
+		ret = size_by_samples(sizing, &snapshot, request);
+	if (ret || !sizing->services.count)
 		return ret;
-	sizing->fallback = (struct limits){ PLAN_SLOWDOWN_DEFAULT };
-	if (collector->history.services.count) {
-		ret = evidence_from_readings(&sizing->evidence, collector, &sizing->pages->table,
-					     own.latency_from == FIGURE_ASSUMED ? 1 : own.factor);
-		explain_thin_evidence(sizing);
-	} else if (!(ret = weigh_samples(sizing, request, &snapshot))) {
-		check_samples(sizing, request);
-	}
-	if (ret || *sizing->refusal.message)
-		return ret;
-	vec_foreach(service, &sizing->evidence.services)
-		ret = ret ? ret : add_service(sizing, service);
-	if (ret)
-		return ret;
-	apply_snapshot(sizing, &snapshot);
-	sizing->total =
-		services_answer(sizing_services(sizing), request, &sizing->tier, sizing->fallback);
-	ret = check_fast(sizing, request, err);
-	ret = ret || !sizing->evidence.is_timed ? ret : trace_need(sizing);
-	return ret ? ret
-		   : ledger_read(&sizing->ledger, collector->model, sizing->cache_bytes,
-				 &sizing->notes);
+	sizing->total = services_answer(ALL_SERVICES(&sizing->services), request,
+					&sizing->tiers[WHAT_IF_SLOW], sizing->fallback);
+	if (!*sizing->refusal.message)
+		ret = check_fast(sizing, request->fast_bytes, err);
+	return ret || !sizing->evidence.is_timed ? ret : trace_need(sizing, !request->fast_bytes);
 }
 
 void sizing_free(struct sizing *sizing)

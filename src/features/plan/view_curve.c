@@ -1,8 +1,8 @@
 /* A plan's curve, and its need over time. */
-#include "features/inspect/view_recording.h"
 #include "features/plan/view_plan.h"
 
-#define FILES_FOR_PEOPLE 3
+#define FILES_FOR_PEOPLE 2
+#define LINEAR_RANGE 16 /* times the answer, beyond which an even axis would hide the bend */
 
 static void draw_line(struct doc_node *section, struct line_chart chart, struct chart_line line)
 {
@@ -30,19 +30,19 @@ static void draw_curve(struct doc_node *section, const struct plan *plan)
 {
 	struct chart_point *points = calloc(plan->curve.count + 1, sizeof(*points));
 	struct chart_point at = point_of(plan, &plan->decision);
-	struct chart_mark mark = { at.x, at.y,
-				   doc_format(
-					   section, "%s: %s%s", SIZE(at.x),
-					   format_percent(plan->untimed ? at.y : at.y / 100).text,
-					   plan->untimed ? "" : " slower") };
+	struct chart_mark mark = { at.x, at.y };
+	bool is_steep = plan->total.answer.bytes < total_movable(&plan->total) / LINEAR_RANGE;
 	struct line_chart chart = { "How much slower it runs, by the size of DRAM",
-				    { "DRAM for the workload", CHART_BYTES, plan->untimed > 0 },
+				    { "DRAM for the workload", CHART_BYTES, is_steep },
 				    { "Percent slower", CHART_COUNT },
 				    .marks = &mark,
 				    .mark_count = at.x >= 0 };
 
+	mark.label = doc_format(section, "%s: %s slower", SIZE(at.x), PERCENT(at.y / 100));
 	if (plan->untimed) {
+		mark.label = doc_format(section, "%s: %s", SIZE(at.x), PERCENT(at.y));
 		chart.description = "The share that DRAM serves, by its size";
+		chart.x.logarithmic = true;
 		chart.y = (struct chart_axis){ "Share that DRAM serves", CHART_SHARE };
 	}
 	for (size_t i = 0; points && i < plan->curve.count; i++)
@@ -54,45 +54,46 @@ static void draw_curve(struct doc_node *section, const struct plan *plan)
 
 static void add_point(struct doc_node *table, const struct plan *plan, const struct forecast *point)
 {
+	const struct line *in_sample = &plan->detail.in_sample;
+	const double *shares = point->shares;
+
 	doc_row(table, value_size(point->bytes),
 		value_share(point->bytes / plan->total.holds.resident),
-		value_share(point->shares[NEED_ESTIMATE]), value_share(point->shares[NEED_HIGH]),
-		value_share(point->shares[NEED_LOW]), value_share(point->in_sample),
+		value_share(shares[NEED_ESTIMATE]), value_share(shares[NEED_HIGH]),
+		value_share(shares[NEED_LOW]),
+		value_if(
+			in_sample->count && plan_name(plan),
+			value_share(fmax(line_at(in_sample, point->bytes), shares[NEED_ESTIMATE]))),
 		value_bytes(plan->detail.sampled.granule), value_real(point->slowdown.estimate),
 		value_real(point->slowdown.low), value_real(point->slowdown.high));
-}
-
-static void add_choice(struct doc_node *table, const struct plan *plan, struct forecast at)
-{
-	doc_row(table, value_size(at.bytes),
-		value_size(fmax(total_movable(&plan->total) - at.bytes, 0)),
-		value_share(at.slowdown.estimate), value_share(at.slowdown.low),
-		value_share(at.slowdown.high),
-		value_text(at.bytes == plan->total.answer.bytes && !plan->request->fast_bytes
-				   ? "needed"
-				   : ""));
 }
 
 /* People see a few sizes around the answer. */
 static void list_choices(struct doc_node *section, const struct plan *plan)
 {
 	static const struct doc_column columns[] = {
-		{ NULL, "DRAM" },      { NULL, "Slow tier", DOC_SPARE },
+		{ NULL, "DRAM" },      { NULL, "The rest", DOC_SPARE },
 		{ NULL, "Slower by" }, { NULL, "At least" },
-		{ NULL, "At most" },   { NULL, " " },
+		{ NULL, "At most" },   { NULL, " ", DOC_OPTIONAL },
 	};
-	struct doc_node *table = doc_table(section, NULL, "", columns, ARRAY_SIZE(columns));
-	double least = curve_least_bytes(&plan->services.items[0].curve), last = -1;
+	struct doc_node *table = TABLE(section, NULL, "", columns);
 	double answer = plan->total.answer.bytes, all = total_movable(&plan->total);
-	const double sizes[] = { least, (least + answer) / 2, answer, (answer + all) / 2, all };
+	const double sizes[] = { answer / 2, answer * 3 / 4, answer,
+				 fmin(2 * answer, (answer + all) / 2), all };
 
 	for (size_t i = 0; i < ARRAY_SIZE(sizes); i++) {
-		bool is_answer = sizes[i] == answer;
+		struct forecast at = plan_forecast(plan, sizes[i]);
+		bool is_answer = i == ARRAY_SIZE(sizes) / 2;
 
-		if (sizes[i] > last && (is_answer || fabs(sizes[i] - answer) > all / 100))
-			add_choice(table, plan,
-				   is_answer ? plan->total.answer : plan_forecast(plan, sizes[i]));
-		last = fmax(last, sizes[i]);
+		if (!is_answer && (at.bytes < plan->total.least_bytes ||
+				   fabs(at.bytes - answer) < fmax(answer / 50, MIB)))
+			continue;
+		doc_row(table, value_size(plan->growth * at.bytes),
+			value_size(plan->growth * (all - at.bytes)),
+			value_share(at.slowdown.estimate), value_share(at.slowdown.low),
+			value_share(at.slowdown.high),
+			plan->request->fast_bytes ? value_null()
+						  : value_text(is_answer ? "needed" : ""));
 	}
 }
 
@@ -106,8 +107,7 @@ static void list_targets(struct doc_node *section, const struct plan *plan)
 		{ "in_sample_bytes", "Optimistic", DOC_SPARE },
 		{ "granule_bytes", "Granule" },
 	};
-	struct doc_node *table = doc_table(section, "targets", plan->untimed ? "" : NULL, columns,
-					   ARRAY_SIZE(columns));
+	struct doc_node *table = TABLE(section, "targets", plan->untimed ? "" : NULL, columns);
 
 	for (size_t i = 0; i < PLAN_TARGETS; i++) {
 		const double *edges = plan->targets[i].edges;
@@ -117,7 +117,7 @@ static void list_targets(struct doc_node *section, const struct plan *plan)
 						    : value_size(edges[NEED_ESTIMATE]),
 			value_size(edges[NEED_LOW]), value_size(edges[NEED_HIGH]),
 			value_known_size((double)plan->detail.in_sample_bytes[i]),
-			value_bytes(plan->detail.target_granules[i]));
+			value_known_size((double)plan->detail.target_granules[i]));
 	}
 }
 
@@ -136,26 +136,26 @@ void view_curve(struct doc_node *root, const struct plan *plan)
 		{ "slowdown_high", NULL, DOC_CSV_LAST },
 	};
 	const struct hot_point *sampled = &plan->detail.sampled;
-	struct doc_node *section = doc_section(root, NULL, ""), *table;
+	bool has_choices = !plan->untimed && plan_name(plan);
+	struct doc_node *section =
+		doc_section(root, NULL, has_choices ? slowdown_title(root, plan) : "");
+	struct doc_node *table;
 
-	doc_field(section, "samples", NULL, value_count(plan_peak(plan)->samples));
-	doc_field(section, "sampled_bytes", NULL, value_bytes(sampled->sampled_bytes));
-	doc_field(section, "resident_bytes", NULL, value_known_size(plan->total.holds.resident));
-	doc_field(section, "coverage", NULL, value_share(sampled->coverage));
+	put(section, "samples", value_count(plan_peak(plan)->samples));
+	put(section, "sampled_bytes", value_bytes(sampled->sampled_bytes));
+	put(section, "resident_bytes", value_known_size(plan->total.holds.resident));
+	put(section, "coverage", value_share(sampled->coverage));
 	draw_curve(section, plan);
-	table = doc_table(section, "curve", NULL, columns, ARRAY_SIZE(columns));
+	table = TABLE(section, "curve", NULL, columns);
 	vec_foreach(point, &plan->curve)
 		add_point(table, plan, point);
-	if (!plan->untimed && plan_name(plan))
-		list_choices(plan->growth == 1
-				     ? section
-				     : doc_verbose(doc_section(section, NULL, "Before the growth")),
-			     plan);
+	if (has_choices)
+		list_choices(section, plan);
 	list_targets(section, plan);
 	if (plan->untimed)
-		doc_paragraph(
+		doc_verbose_paragraph(
 			section,
-			"%s samples of %s fell on %s; no other memory is proven cold. Each block of time is scored on a ranking made from the others, and \"optimistic\" on its own samples.",
+			"%s samples of %s fell on %s, and other memory is not proven cold. Each block of time is scored on a ranking made from the others, and \"optimistic\" on its own samples.",
 			format_count(plan_peak(plan)->samples).text, plan->detail.measurement.name,
 			format_size(sampled->sampled_bytes).text);
 }
@@ -163,11 +163,10 @@ void view_curve(struct doc_node *root, const struct plan *plan)
 static void list_stretches(struct doc_node *section, const struct plan_detail *detail)
 {
 	static const struct doc_column columns[] = {
-		{ "start_seconds" }, { "end_seconds" }, { "resident_bytes" },
-		{ "dram_bytes" },    { "worst" },
+		{ "start_seconds", "From" }, { "end_seconds", "To" }, { "resident_bytes", "Held" },
+		{ "dram_bytes", "DRAM" },    { "worst", "Worst" },
 	};
-	struct doc_node *table =
-		doc_table(section, "stretches", NULL, columns, ARRAY_SIZE(columns));
+	struct doc_node *table = TABLE(section, "stretches", "", columns);
 	struct chart_point *points = calloc(2 * detail->need.count + 1, sizeof(*points));
 
 	for (size_t i = 0; points && i < detail->need.count; i++) {
@@ -175,7 +174,7 @@ static void list_stretches(struct doc_node *section, const struct plan_detail *d
 
 		doc_row(table, value_seconds(point->start), value_seconds(point->end),
 			value_size(point->held_bytes), value_size(point->dram_bytes),
-			value_bool(i == detail->worst_stretch));
+			value_bool(point == detail->worst));
 		points[2 * i] = (struct chart_point){ (double)point->start, point->dram_bytes };
 		points[2 * i + 1] = (struct chart_point){ (double)point->end, point->dram_bytes };
 	}
@@ -188,23 +187,6 @@ static void list_stretches(struct doc_node *section, const struct plan_detail *d
 	free(points);
 }
 
-static void say_when(struct doc_node *section, const struct plan *plan)
-{
-	const struct plan_detail *detail = &plan->detail;
-	const struct need_point *worst = &detail->need.items[detail->worst_stretch];
-	bool is_many = plan->windows.count > 1;
-	double least = INFINITY;
-
-	vec_foreach(point, &detail->need)
-		least = fmin(least, point->dram_bytes);
-	doc_paragraph(
-		section,
-		"It was watched for %s, and whatever runs at other times is not in the plan.%s%s%s The worst stretch was from %s to %s after the start, and the lightest needed %s.",
-		format_duration(plan->observed_ns).text, is_many ? " The peak is in " : "",
-		is_many ? plan_peak(plan)->name : "", is_many ? "." : "",
-		format_duration(worst->start).text, format_duration(worst->end).text, SIZE(least));
-}
-
 static void list_files(struct doc_node *section, const struct plan *plan)
 {
 	static const struct doc_column columns[] = {
@@ -213,7 +195,7 @@ static void list_files(struct doc_node *section, const struct plan *plan)
 		{ "cached_bytes", "Cached" },
 		{ "read_bytes", "Read in one stretch" },
 	};
-	struct doc_node *table = doc_table(section, "files", "", columns, ARRAY_SIZE(columns));
+	struct doc_node *table = TABLE(section, "files", "", columns);
 	double cached = 0;
 
 	vec_foreach(service, &plan->services) {
@@ -226,18 +208,22 @@ static void list_files(struct doc_node *section, const struct plan *plan)
 		}
 	}
 	doc_brief_rows(table, FILES_FOR_PEOPLE);
-	if (cached < plan->total.holds.resident / 20 || !plan_name(plan))
+	if (cached < plan->total.holds.resident / 20 || !plan_name(plan) || plan->request->what_if)
 		doc_verbose(table);
 }
 
-static void list_working_set(struct doc_node *root, const struct plan *plan)
+static void show_basis(struct doc_node *root, const struct plan *plan)
 {
 	static const struct doc_column columns[] = { { "seconds", "Within" },
 						     { "bytes", "Read or written" } };
 	struct doc_node *section = doc_verbose(doc_section(root, NULL, "What this rests on"));
-	struct doc_node *table =
-		doc_table(section, "working_set", "", columns, ARRAY_SIZE(columns));
+	struct doc_node *table = TABLE(section, "working_set", "", columns);
+	const struct plan_total *total = &plan->total;
 	const struct slow_tier *tier = plan_tier(plan);
+	const char *sources[] = { [FIGURE_ASSUMED] = tier->source,
+				  [FIGURE_GIVEN] = "what you gave",
+				  [FIGURE_HMAT] = "the firmware (HMAT)",
+				  [FIGURE_MEASURED] = "a measurement on the recorded machine" };
 
 	vec_foreach(point, &plan->detail.working_set)
 		doc_row(table, value_seconds(round_saturating(point->seconds * NS_PER_SEC)),
@@ -245,43 +231,31 @@ static void list_working_set(struct doc_node *root, const struct plan *plan)
 	doc_field(section, "working_set_method", "Accessed bits were read by",
 		  value_text(touch_method_name(plan->detail.method)));
 	doc_field(section, NULL, "CPU time spent waiting for memory",
-		  value_share(plan->total.wait_share));
-	doc_field(
-		section, NULL, "Traffic to memory",
-		value_if(plan->total.traffic > 0,
-			 value_text(format_bandwidth(round_saturating(plan->total.traffic)).text)));
-	doc_field(section, NULL, "Of that, to the slow tier",
-		  value_if(plan->total.traffic > 0,
-			   value_text(format_bandwidth(round_saturating(plan->total.slow_traffic))
-					      .text)));
+		  value_share(total->wait_share));
+	if (total->traffic > 0)
+		doc_paragraph(section,
+			      "Of its %s of traffic to memory, the slow tier would get %s.",
+			      format_bandwidth(round_saturating(total->traffic)).text,
+			      format_bandwidth(round_saturating(total->slow_traffic)).text);
 	doc_paragraph(
 		section,
-		"The slow tier's latency is %s%s. DRAM is taken to hold what was used most recently, and the kernel's own memory. The cost of moving pages is left out.",
-		tier->latency_from == FIGURE_ASSUMED ? "from " : "",
-		tier->latency_from == FIGURE_ASSUMED ? tier->source
-		: tier->latency_from == FIGURE_HMAT  ? "the firmware's figure"
-						     : figure_source_name(tier->latency_from));
+		"The slow tier would get about %s accesses a second. Its latency is from %s. DRAM is taken to hold what was used most recently. The cost of moving pages is left out.",
+		format_rounded(total->slow_accesses).text, sources[tier->latency_from]);
 }
 
 void view_need(struct doc_node *root, const struct plan *plan)
 {
-	struct doc_node *section = doc_section(root, NULL, "");
+	const char *title = "The need over time";
 
-	list_files(section, plan);
-	if (plan->detail.need.count)
-		say_when(section, plan);
-	else
-		doc_paragraph(
-			section,
-			"It was watched for %s%s%s, and whatever runs at other times is not in the plan.",
-			format_duration(plan->observed_ns).text,
-			plan->windows.count > 1 ? ", with its peak in " : "",
-			plan->windows.count > 1 ? plan_peak(plan)->name : "");
-	list_stretches(section, &plan->detail);
+	if (plan->windows.count > 1)
+		title = doc_format(root, "%s, in %s", title, plan_peak(plan)->name);
+	list_files(root, plan);
+	list_stretches(doc_verbose(doc_section(root, NULL, plan->untimed ? NULL : title)),
+		       &plan->detail);
 	if (plan->detail.need.count) {
-		list_working_set(root, plan);
-		return;
+		show_basis(root, plan);
+	} else {
+		put(root, "working_set_method", value_null());
+		put(root, "working_set", value_null());
 	}
-	doc_field(root, "working_set_method", NULL, value_null());
-	doc_field(root, "working_set", NULL, value_null());
 }

@@ -7,7 +7,11 @@
 
 #define GAIN_MIN 0.01 /* of a move that is worth a sentence */
 #define UNSEEN_WORK_MAX 0.1
-#define CHANNELS_MIN 8 /* of a current server's socket */
+#define CHANNELS_MIN 8	  /* of a current server's socket */
+#define STEADY_SHARE 0.95 /* of the peak, that a steady need never falls below */
+
+#define say(...) buffer_printf(out, __VA_ARGS__)
+#define COUNT(number) format_count(round_saturating(number)).text
 
 static struct short_text money(const struct plan *plan, double amount)
 {
@@ -15,28 +19,34 @@ static struct short_text money(const struct plan *plan, double amount)
 	bool is_code = strlen(currency) == 3 && isupper((unsigned char)currency[2]);
 	struct short_text text;
 
-	snprintf(text.text, sizeof(text.text), "%s%.28s%s%s", is_code ? "" : currency,
-		 format_count(round_saturating(amount)).text, is_code ? " " : "",
-		 is_code ? currency : "");
+	if (is_code)
+		snprintf(text.text, sizeof(text.text), "%.28s %s", COUNT(amount), currency);
+	else
+		snprintf(text.text, sizeof(text.text), "%s%.28s", currency, COUNT(amount));
 	return text;
-}
-
-static const struct what_if_candidate *chosen_candidate(const struct plan *plan)
-{
-	const struct what_if *what_if = plan->request->what_if;
-
-	return what_if && plan->what_if.chosen >= 0 ? &what_if->candidates[plan->what_if.chosen]
-						    : NULL;
 }
 
 static bool has_candidates(const struct plan *plan)
 {
-	return plan->request->what_if && plan->request->what_if->candidate_count;
+	const struct what_if *what_if = plan->request->what_if;
+
+	return what_if && what_if->candidate_count && !plan->is_lower_bound;
 }
 
-static void say_blind_spot(struct buffer *out, const struct measurement *measurement)
+static double chosen_cost(const struct plan *plan)
 {
-	static const char *const spots[] = {
+	return plan->outcomes[plan->chosen - plan->request->what_if->candidates].cost;
+}
+
+/* How much more the installed DRAM would hold. */
+static double room_left(const struct plan *plan)
+{
+	return (plan->grown.installed - plan->grown.no_slow_total) / (1 + plan->request->headroom);
+}
+
+static void say_lower_bound(struct buffer *out, const struct plan *plan)
+{
+	static const char *const blind_spots[] = {
 		[ACCESS_WAITS] = "samples reach only part of a large heap",
 		[ACCESS_MISSES] = "samples of loads leave out all that is only written",
 		[ACCESS_SLOW_LOADS] = "samples of loads leave out all that is only written",
@@ -44,347 +54,394 @@ static void say_blind_spot(struct buffer *out, const struct measurement *measure
 		[ACCESS_STORES] = "samples of stores leave out all that is only read",
 		[ACCESS_OTHER] = "memtype does not know what this event samples",
 	};
+	const struct measurement *measurement = &plan->detail.measurement;
 
-	buffer_printf(out, "No working set was recorded, and %s. ",
-		      measurement_has(measurement, TRAIT_ONE_WORD)
-			      ? "a watchpoint sees one word only"
-			      : spots[measurement->access]);
-}
-
-static void say_lower_bound(struct buffer *out, const struct plan *plan)
-{
-	buffer_add_string(out, "This is a lower bound: the workload may need far more DRAM. ");
-	if (plan->untimed == plan->answered)
-		say_blind_spot(out, &plan->detail.measurement);
+	say("This is a lower bound: the workload may need far more DRAM. ");
+	if (plan->untimed == plan->answered && measurement_has(measurement, TRAIT_ONE_WORD))
+		say("No working set was recorded, and a watchpoint sees one word only. ");
+	else if (plan->untimed == plan->answered)
+		say("No working set was recorded, and %s. ", blind_spots[measurement->access]);
 	else if (plan->untimed)
-		buffer_printf(out, "%zu of the recordings have no working set. ", plan->untimed);
+		say("There is no working set in %zu of the recordings. ", plan->untimed);
 	if (plan->answered < plan->windows.count)
-		buffer_printf(out, "%zu of the recordings could not be used. ",
-			      plan->windows.count - plan->answered);
+		say("It leaves out %zu of the recordings. ", plan->windows.count - plan->answered);
 	if (plan->untimed && plan->unseen_work > UNSEEN_WORK_MAX)
-		buffer_printf(out, "%s of the work went unseen (%s). ",
-			      format_percent(plan->unseen_work).text, plan->unseen_cause);
-	buffer_add_string(
-		out,
-		"Before you buy, measure with 'memtype plan -p PID' or 'memtype record --plan'.\n");
+		say("%s of the work went unseen (%s). ", PERCENT(plan->unseen_work),
+		    plan->unseen_cause);
+	say("Before you buy, measure with 'memtype plan -p PID' or 'memtype record --plan'.\n");
 }
 
 static void say_hot_set(struct buffer *out, const struct plan *plan)
 {
 	const struct measurement *measurement = &plan->detail.measurement;
+	const struct placement *placement = &plan->detail.placement;
 	const struct forecast *answer = &plan->total.answer;
 	double nearly_all = plan->targets[PLAN_TARGETS - 1].edges[NEED_ESTIMATE];
 
-	buffer_printf(out, "%s of DRAM would have served %s of %s (%s to %s)", SIZE(answer->bytes),
-		      format_percent(answer->shares[NEED_ESTIMATE]).text,
-		      measurement->weight == WEIGHT_TIME ? "time spent around loads"
-							 : view_share_noun(measurement),
-		      format_percent(answer->shares[NEED_HIGH]).text,
-		      format_percent(answer->shares[NEED_LOW]).text);
+	say("%s of DRAM would have served %s of %s (%s to %s).", SIZE(answer->bytes),
+	    PERCENT(answer->shares[NEED_ESTIMATE]),
+	    measurement->weight == WEIGHT_TIME ? "time spent around loads"
+					       : view_share_noun(measurement),
+	    PERCENT(answer->shares[NEED_HIGH]), PERCENT(answer->shares[NEED_LOW]));
 	if (plan->total.holds.resident > 0)
-		buffer_printf(out, ", out of %s resident", SIZE(plan->total.holds.resident));
-	buffer_add_string(out, ".");
+		say(" The workload had %s resident.", SIZE(plan->total.holds.resident));
 	/* The curve may have a cliff just past the answer, and a buyer should hear of it. */
 	if (nearly_all > 2 * answer->bytes)
-		buffer_printf(out, " Serving %.0f%% would take %s.",
-			      100 * plan_target_share(PLAN_TARGETS - 1), SIZE(nearly_all));
+		say(" Serving 99%% would take %s.", SIZE(nearly_all));
 	if (plan->drifting)
-		buffer_add_string(
-			out,
-			" The hot set drifts, so the share is that of a placement made from earlier samples only.");
-	vec_foreach(move, &plan->detail.placement.moves) {
+		say(" The hot set drifts, so the share is that of a placement from earlier samples.");
+	vec_foreach(move, &placement->moves) {
 		if (move->action == MOVE_DEMOTE || move->gain < GAIN_MIN)
 			continue;
-		buffer_printf(out,
-			      " DRAM serves %s now, and %s %s of %s in %s would add %.0f points.",
-			      format_percent(plan->detail.placement.share_by_role[ROLE_DRAM]).text,
-			      move->action == MOVE_CACHE ? "caching" : "moving",
-			      format_size(move->bytes).text, move->row.mapping, move->row.process,
-			      100 * move->gain);
+		say(" DRAM serves %s now, and %s %s of %s in %s would add %.0f points.",
+		    PERCENT(placement->share_by_role[ROLE_DRAM]),
+		    move->action == MOVE_CACHE ? "caching" : "moving",
+		    format_size(move->bytes).text, move->row.mapping, move->row.process,
+		    100 * move->gain);
 		break;
 	}
-	buffer_add_string(out, "\n");
+	say("\n");
+}
+
+static void say_least_dram(struct buffer *out, const struct plan *plan)
+{
+	const struct plan_dram *dram = &plan->grown;
+
+	if (dram->lacks_counters) {
+		say("The DRAM to install is unknown, since the use of the rest was not recorded.\n");
+		return;
+	}
+	say("%s at least %s of DRAM in all",
+	    plan->growth == 1 ? "Install" : "For the growth, install", SIZE(dram->total));
+	if (dram->lacks_workload)
+		say(", and room for the rest of the workload, whose size was not recorded.\n");
+	else if (dram->slow_needed > 0)
+		say(", beside %s of slow tier; or %s with no slow tier.%s\n",
+		    SIZE(dram->slow_needed), SIZE(dram->no_slow_total),
+		    dram->slow_installed > 0 && dram->slow_installed < dram->slow_needed
+			    ? " The slow tier that is installed is too small."
+			    : "");
+	else if (dram->slow_installed > 0)
+		say("; no slow tier is needed, and without it %s will do.\n",
+		    SIZE(dram->no_slow_total));
+	else
+		say("; no slow tier is needed.\n");
+}
+
+static void say_order(struct buffer *out, const struct plan *plan)
+{
+	const struct module_order *order = &plan->purchase.order;
+
+	say("%s GiB of DRAM", COUNT(order->dram_gib));
+	if (order->module_gib > 0)
+		say(" (%s x %g GiB)", COUNT(order->modules), order->module_gib);
+	if (order->slow_gib > 0)
+		say(" and %s GiB of %s", COUNT(order->slow_gib), plan_tier(plan)->title);
+	else if (!plan_tier(plan)->faults)
+		say(" and no slow tier");
+}
+
+/* Whether the advice is to buy the order for this very machine. */
+static bool leads_with_order(const struct plan *plan)
+{
+	return plan->has_purchase && plan->purchase.verdict != BUY_NOTHING &&
+	       plan->hosts.count == 1 && !plan->request->fast_bytes;
+}
+
+static void say_advice(struct buffer *out, const struct plan *plan)
+{
+	if (has_candidates(plan) && plan->chosen) {
+		say("Choose '%s', the %s candidate within the limit: ", plan->chosen->name,
+		    isnan(chosen_cost(plan)) ? "smallest" : "cheapest");
+	} else if (has_candidates(plan)) {
+		say("No candidate is within the limit: ");
+	} else if (leads_with_order(plan)) {
+		say("Install ");
+		say_order(out, plan);
+		say(": ");
+	} else if (plan->request->fast_bytes) {
+		return;
+	} else if (plan->is_tiered && plan_slow_bytes(plan) >= MIB) {
+		say("%s of DRAM can be saved: ", SIZE(plan->growth * plan_slow_bytes(plan)));
+	} else if (plan->has_purchase && plan->purchase.short_hosts) {
+		say("Add DRAM to %zu of the hosts: ", plan->purchase.short_hosts);
+	} else if (plan->has_purchase) {
+		say("Buy nothing, as there is room for %s more: ", SIZE(room_left(plan)));
+	}
 }
 
 static void say_need(struct buffer *out, const struct plan *plan)
 {
 	const struct plan_total *total = &plan->total;
-	const char *s = plan_name(plan) ? "s" : "";
+	double growth = plan->growth;
 
+	if (growth != 1)
+		say("at %.3g times today's size, ", growth);
 	if (plan_name(plan))
-		buffer_add_string(out, plan_name(plan));
+		say("%s holds", plan_name(plan));
+	else if (plan->hosts.count > 1)
+		say("%s services on %s hosts hold", format_count(plan->services.count).text,
+		    format_count(plan->hosts.count).text);
 	else
-		buffer_printf(out, "%zu services", plan->services.count);
-	if (plan->hosts.count > 1)
-		buffer_printf(out, " on %zu hosts", plan->hosts.count);
-	buffer_printf(out, " hold%s %s, and ", s, SIZE(total->holds.resident));
+		say("%zu services hold", plan->services.count);
+	say(" %s, of which %s", SIZE(growth * total->holds.resident),
+	    SIZE(growth * total->answer.bytes));
 	if (plan->request->fast_bytes)
-		buffer_printf(out, "would get %s of DRAM.", SIZE(total->answer.bytes));
+		say(" would be in DRAM.");
 	else
-		buffer_printf(out, "need%s %s of DRAM (%s to %s).", s, SIZE(total->answer.bytes),
-			      SIZE(total->size.edges[NEED_LOW]),
-			      SIZE(total->size.edges[NEED_HIGH]));
+		say(" (%s to %s) needs DRAM.", SIZE(growth * total->size.edges[NEED_LOW]),
+		    SIZE(growth * total->size.edges[NEED_HIGH]));
 }
 
-static void say_slowdown(struct buffer *out, const struct plan *plan)
+static void say_slowdown(struct buffer *out, const struct plan *plan, struct slowdown slowdown)
 {
-	const struct slow_tier *tier = plan_tier(plan);
-	const struct slowdown *slowdown = &plan->total.answer.slowdown;
+	say("%s would run about %s slower (%s to %s).",
+	    plan_name(plan) ? "it" : "the worst service", PERCENT(slowdown.estimate),
+	    PERCENT(slowdown.low), PERCENT(slowdown.high));
+}
 
-	if (plan_slow_bytes(plan) < SMALL_PAGE_BYTES) {
-		buffer_printf(out, " Nothing can go to %s within the limit.", tier->title);
+static void say_candidate(struct buffer *out, const struct plan *plan)
+{
+	say(" That candidate has %s of DRAM", format_size(plan->chosen->bytes[WHAT_IF_DRAM]).text);
+	if (!isnan(chosen_cost(plan)))
+		say(", and costs %s", money(plan, chosen_cost(plan)).text);
+	if (plan->decision.bytes >= total_movable(&plan->total)) {
+		say(". All of the workload fits there, so nothing gets slower.");
 		return;
 	}
-	buffer_printf(out, " With the other %s on %s, ", SIZE(plan_slow_bytes(plan)), tier->title);
-	if (tier->faults)
-		buffer_printf(out, "at %s a fault, ",
-			      format_duration(round_saturating(tier->factor * tier->dram_ns)).text);
-	else
-		buffer_printf(out, "at %.3g times DRAM's latency, ", tier->factor);
-	buffer_printf(out,
-		      "%s would run about %s slower (%s to %s), with %s slow accesses a second.",
-		      plan_name(plan) ? "it" : "the worst", format_percent(slowdown->estimate).text,
-		      format_percent(slowdown->low).text, format_percent(slowdown->high).text,
-		      format_rounded(plan->total.slow_accesses).text);
-	if (plan->interleave[0])
-		buffer_printf(
-			out,
-			" It streams through its memory evenly, so weighted interleave suits it better than tiering, with the weight %u for DRAM and %u for the slow tier.",
-			plan->interleave[0], plan->interleave[1]);
+	say(". With it, ");
+	say_slowdown(out, plan, plan->decision.slowdown);
 }
 
-static void say_order(struct buffer *out, const struct plan *plan, const struct module_order *order)
+static void say_outcome(struct buffer *out, const struct plan *plan)
 {
-	buffer_printf(out, "%s GiB of DRAM", format_count(order->dram_bytes / GIB).text);
-	if (order->module_bytes)
-		buffer_printf(out, " (%u x %s GiB)", order->modules,
-			      format_count(order->module_bytes / GIB).text);
-	if (order->slow_bytes)
-		buffer_printf(out, " and %s GiB of %s", format_count(order->slow_bytes / GIB).text,
-			      plan_tier(plan)->title);
+	const char *tier = plan_tier(plan)->title;
+
+	if (plan_slow_bytes(plan) < SMALL_PAGE_BYTES) {
+		say(" That is all of it, so nothing goes to %s.", tier);
+		return;
+	}
+	if (plan->is_tiered)
+		say(" With the rest on %s, ", tier);
+	else
+		say(" Keep the rest in DRAM too, since a slow tier would not pay. On %s, ", tier);
+	say_slowdown(out, plan, plan->total.answer.slowdown);
+	if (plan->interleave[0] && plan->is_tiered)
+		say(" It streams through its memory, so use weighted interleave and not tiering, with the weight %u for DRAM and %u for the slow tier.",
+		    plan->interleave[0], plan->interleave[1]);
 }
 
 static void say_cost(struct buffer *out, const struct plan *plan, const struct module_order *order)
 {
-	buffer_printf(out, "%s x %g", format_count(order->dram_bytes / GIB).text,
-		      plan->request->prices.dram);
-	if (order->slow_bytes)
-		buffer_printf(out, " + %s x %g", format_count(order->slow_bytes / GIB).text,
-			      plan->request->prices.slow);
-	buffer_printf(out, " = %s", money(plan, order->cost).text);
+	say("%s GiB x %g", COUNT(order->dram_gib), plan->request->prices.dram);
+	if (order->slow_gib > 0)
+		say(" + %s GiB x %g", COUNT(order->slow_gib), plan->request->prices.slow);
+	say(" = %s", money(plan, order->cost).text);
 }
 
 static void say_saving(struct buffer *out, const struct plan *plan)
 {
 	const struct purchase *purchase = &plan->purchase;
-	const struct module_order *tiered = &purchase->tiered, *alone = &purchase->dram_alone;
+	const struct module_order *order = &purchase->order, *alone = &purchase->dram_alone;
+	const struct module_order *other = purchase->tier_pays ? alone : &purchase->tiered;
 
 	if (purchase->tier_pays)
-		buffer_printf(out, " That is %s GiB less than with DRAM alone.",
-			      format_count((alone->dram_bytes -
-					    MIN_OF(alone->dram_bytes, tiered->dram_bytes)) /
-					   GIB)
-				      .text);
-	else if (plan_slow_bytes(plan) >= SMALL_PAGE_BYTES && !plan_tier(plan)->faults)
-		buffer_add_string(out, " A slow tier does not pay at this size.");
-	if (!isnan(purchase->order.cost)) {
-		buffer_add_string(out, " It costs ");
-		say_cost(out, plan, &purchase->order);
-		if (tiered->slow_bytes || purchase->tier_pays) {
-			buffer_add_string(out, ", against ");
-			say_cost(out, plan, purchase->tier_pays ? alone : tiered);
-		}
-		buffer_add_string(out, ".");
-	} else if (purchase->tier_pays && tiered->slow_bytes) {
-		buffer_printf(
-			out,
-			" It pays if a GiB of the slow tier costs less than %.0f%% of a GiB of DRAM.",
-			100 * purchase->break_even);
+		say(" The order has %s GiB less DRAM than it would with DRAM alone.",
+		    COUNT(alone->dram_gib - order->dram_gib));
+	if (isnan(order->cost)) {
+		if (order->slow_gib > 0)
+			say(" That pays if a GiB of the slow tier costs less than %.0f%% of one of DRAM.",
+			    100 * purchase_break_even(purchase));
+		return;
 	}
-	if (purchase->modules_a_socket < CHANNELS_MIN)
-		buffer_printf(
-			out,
-			" This order fills %u of a socket's memory channels; a server has 8 or 12, and loses bandwidth with each empty one.",
-			purchase->modules_a_socket);
+	say(" The order costs ");
+	say_cost(out, plan, order);
+	if (!isnan(other->cost) && other->cost != order->cost) {
+		say(", against ");
+		say_cost(out, plan, other);
+		say(purchase->tier_pays ? " for DRAM alone" : " with a slow tier");
+	}
+	say(".");
+}
+
+static void say_memory(struct buffer *out, double dram_bytes, double slow_bytes)
+{
+	say("%s of DRAM", SIZE(dram_bytes));
+	if (slow_bytes > 0)
+		say(" and %s of slow tier", SIZE(slow_bytes));
 }
 
 static void say_purchase(struct buffer *out, const struct plan *plan)
 {
 	const struct plan_dram *dram = &plan->grown;
-	uint64_t used = dram->installed >= dram->no_slow_total ? dram->no_slow_total : dram->total;
 
-	if (plan->grown.total != plan->dram.total)
-		buffer_printf(out, "After its growth it needs %s of DRAM in all. ",
-			      SIZE((double)dram->total));
-	buffer_printf(out, "The %s of DRAM that is installed ", format_size(dram->installed).text);
-	if (plan->purchase.verdict == BUY_NOTHING)
-		buffer_printf(
-			out,
-			"leaves %s for more, beside the kernel and other processes. A new machine needs ",
-			format_size(dram->installed - MIN_OF(dram->installed, used)).text);
+	say("With the kernel, other processes and headroom, that takes ");
+	if (plan->is_tiered)
+		say_memory(out, dram->total, dram->slow_needed);
 	else
-		buffer_printf(out, "is too little%s. With the kernel and other processes, install ",
-			      plan->hosts.count > 1 ? " on some hosts" : "");
-	say_order(out, plan, &plan->purchase.order);
-	buffer_add_string(out, ".");
+		say_memory(out, dram->no_slow_total, 0);
+	say(plan->hosts.count > 1 ? "; the hosts have " : "; the machine has ");
+	say_memory(out, dram->installed, dram->slow_installed);
+	if (plan->hosts.count > 1 && plan->purchase.short_hosts)
+		say(", and %zu of them too little", plan->purchase.short_hosts);
+	if (!leads_with_order(plan)) {
+		say(". When you buy anew, order ");
+		say_order(out, plan);
+	}
+	say(".");
 	say_saving(out, plan);
+	if (plan->purchase.modules_a_socket < CHANNELS_MIN)
+		say(" The modules fill %g of a socket's 8 or more channels, and empty channels cost bandwidth.",
+		    plan->purchase.modules_a_socket);
+	say("\n");
 }
 
-static void say_least_dram(struct buffer *out, const struct plan_dram *dram)
+static void say_when(struct buffer *out, const struct plan *plan)
 {
-	if (!dram->is_known) {
-		buffer_add_string(
-			out,
-			"The DRAM to install cannot be told, because the recording does not say how much memory the kernel and other processes use.");
+	const struct plan_detail *detail = &plan->detail;
+	const struct need_point *worst = detail->worst;
+	double least = INFINITY;
+	size_t peaks = 0;
+
+	say("%s %s; what runs at other times is not in the plan.",
+	    plan->hosts.count > 1 ? "Each host was watched for up to" : "It was watched for",
+	    format_duration(plan->observed_ns).text);
+	vec_foreach(window, &plan->windows)
+		peaks += window->is_peak;
+	if (plan->windows.count > 1)
+		say(" Of %s recordings, %s %s.", format_count(plan->windows.count).text,
+		    peaks > 1 ? "whose services add up, the largest need is in" : "the peak is in",
+		    plan_peak(plan)->name);
+	if (detail->need.count < 2 || peaks > 1)
 		return;
-	}
-	buffer_printf(out, "Install at least %s of DRAM in all", format_size(dram->total).text);
-	if (!dram->knows_workload)
-		buffer_add_string(
-			out,
-			", and room for the rest of the workload, whose size was not recorded.");
-	else if (dram->slow_needed)
-		buffer_printf(out, ", beside %s of slower memory; or %s with no slow tier.",
-			      format_size(dram->slow_needed).text,
-			      format_size(dram->no_slow_total).text);
+	vec_foreach(point, &detail->need)
+		least = fmin(least, point->dram_bytes);
+	say(" The worst stretch was from %s to %s after the start, ",
+	    format_duration(worst->start).text, format_duration(worst->end).text);
+	if (least < STEADY_SHARE * worst->dram_bytes)
+		say("and the lightest needed %s.", SIZE(least));
 	else
-		buffer_add_string(out, "; no slow tier is needed.");
+		say("but the need was steady.");
 }
 
-static void say_candidate(struct buffer *out, const struct plan *plan)
+static void show_order(struct doc_node *root, const struct plan *plan)
 {
-	const struct what_if_candidate *candidate = chosen_candidate(plan);
-	const struct candidate_outcome *outcome =
-		&plan->what_if.outcomes[MAX_OF(plan->what_if.chosen, 0)];
+	const struct module_order *order = &plan->purchase.order;
+	const char *remark = "of DRAM";
 
-	if (!candidate) {
-		buffer_add_string(out, "No candidate is within the limit.");
-		return;
-	}
-	buffer_printf(out, "Choose '%s', the %s candidate within the limit: with its %s of DRAM",
-		      candidate->name, isnan(outcome->cost) ? "smallest" : "cheapest",
-		      format_size(candidate->bytes[WHAT_IF_DRAM]).text);
-	if (!isnan(outcome->cost))
-		buffer_printf(out, ", at a cost of %s", money(plan, outcome->cost).text);
-	buffer_printf(out, ", the workload would run about %s slower (%s to %s).",
-		      format_percent(outcome->slowdown.estimate).text,
-		      format_percent(outcome->slowdown.low).text,
-		      format_percent(outcome->slowdown.high).text);
-}
-
-static void say_decision(struct buffer *out, const struct plan *plan)
-{
-	const struct purchase *purchase = &plan->purchase;
-
-	if (has_candidates(plan) && !plan->is_lower_bound) {
-		say_candidate(out, plan);
-		buffer_add_string(out, "\nToday, ");
-	} else if (plan->has_purchase && purchase->verdict != BUY_NOTHING) {
-		buffer_add_string(out, "Install ");
-		say_order(out, plan, &purchase->order);
-		buffer_add_string(out, plan->grown.total != plan->dram.total
-					       ? ", for the growth: today "
-					       : ": ");
-	} else if ((!plan_name(plan) || plan_tier(plan)->faults) && plan_slow_bytes(plan) >= MIB) {
-		buffer_printf(out, "%s of DRAM can be saved: ", SIZE(plan_slow_bytes(plan)));
-	} else if (plan->has_purchase) {
-		buffer_add_string(out, "Buy nothing: ");
-	}
-	say_need(out, plan);
-	say_slowdown(out, plan);
-	buffer_add_string(out, "\n");
+	if (order->slow_gib > 0)
+		remark = doc_format(root, "of DRAM, and %s GiB of %s", COUNT(order->slow_gib),
+				    plan_tier(plan)->title);
+	if (leads_with_order(plan))
+		doc_headline(root, "Install", SIZE(order->dram_gib * GIB), remark);
+	else if (plan->purchase.tier_pays || plan->purchase.short_hosts)
+		doc_headline(root, "Install when buying anew", SIZE(order->dram_gib * GIB), remark);
+	else
+		doc_headline(root, "Install", "Nothing", "what is there will do");
 }
 
 static void show_headlines(struct doc_node *root, const struct plan *plan)
 {
-	const struct what_if_candidate *candidate = chosen_candidate(plan);
-	const struct module_order *order = &plan->purchase.order;
-	const struct plan_total *total = &plan->total;
-	struct forecast decision = plan->decision;
+	const struct slowdown *slowdown = &plan->decision.slowdown;
+	double held = plan->growth * total_movable(&plan->total);
+	double dram = plan->growth * plan->decision.bytes;
 
 	if (has_candidates(plan))
-		doc_headline(root, "Choose", candidate ? candidate->name : "None",
+		doc_headline(root, "Choose", plan->chosen ? plan->chosen->name : "None",
 			     "of the candidates");
-	else if (plan->has_purchase && plan->purchase.verdict == BUY_NOTHING)
-		doc_headline(root, "Install", "Nothing", "what is there will do");
 	else if (plan->has_purchase)
-		doc_headline(root, "Install", format_size(order->dram_bytes).text,
-			     order->slow_bytes ? doc_format(root, "of DRAM, and %s of %s",
-							    format_size(order->slow_bytes).text,
-							    plan_tier(plan)->title)
-					       : "of DRAM");
-	if (has_candidates(plan) && !candidate)
+		show_order(root, plan);
+	if (isnan(dram))
 		return;
-	doc_headline(root, "DRAM saved",
-		     SIZE(fmax(total_movable(total) - decision.bytes, 0) * plan->growth),
-		     doc_format(root, "of the %s that is held",
-				SIZE(total->holds.resident * plan->growth)));
-	doc_headline(root, "Slower by", format_percent(decision.slowdown.estimate).text,
-		     decision.slowdown.high > 0
-			     ? doc_format(root, "likely %s to %s",
-					  format_percent(decision.slowdown.low).text,
-					  format_percent(decision.slowdown.high).text)
-			     : "all of it stays in DRAM");
+	if (dram >= held) {
+		doc_headline(root, "Keep in DRAM", SIZE(dram), "all that is held");
+		doc_headline(root, "Slower by", "0%", "since nothing leaves DRAM");
+		return;
+	}
+	doc_headline(root, "Keep in DRAM", SIZE(dram),
+		     doc_format(root, "of %s, which saves %s", SIZE(held), SIZE(held - dram)));
+	doc_headline(root, "Slower by", PERCENT(slowdown->estimate),
+		     doc_format(root, "likely %s to %s", PERCENT(slowdown->low),
+				PERCENT(slowdown->high)));
 }
 
+static void say_all(struct buffer *out, const struct plan *plan)
+{
+	if (plan->is_lower_bound)
+		say_lower_bound(out, plan);
+	if (plan->untimed) {
+		say_hot_set(out, plan);
+	} else {
+		say_advice(out, plan);
+		say_need(out, plan);
+		if (plan->chosen)
+			say_candidate(out, plan);
+		else if (!has_candidates(plan))
+			say_outcome(out, plan);
+		say("\n");
+	}
+	if (!plan->has_purchase)
+		say_least_dram(out, plan);
+	else if (!has_candidates(plan))
+		say_purchase(out, plan);
+	say_when(out, plan);
+}
+
+/* Each line of the text is a paragraph, and JSON has them all as one. */
 void view_opening(struct doc_node *root, const struct plan *plan)
 {
 	struct buffer text = { 0 };
 
-	if (plan->is_lower_bound)
-		say_lower_bound(&text, plan);
-	else
+	if (!plan->is_lower_bound)
 		show_headlines(root, plan);
-	if (plan->untimed)
-		say_hot_set(&text, plan);
-	else
-		say_decision(&text, plan);
-	if (!plan->has_purchase)
-		say_least_dram(&text, &plan->dram);
-	else if (!has_candidates(plan))
-		say_purchase(&text, plan);
-	for (char *line = text.data, *end; !text.failed && *line; line = end + !!*end) {
+	say_all(&text, plan);
+	for (char *line = text.data, *end; !text.failed && *line; line = end) {
 		end = strchrnul(line, '\n');
 		doc_paragraph(root, "%.*s", (int)(end - line), line);
-		*end = *end && end[1] ? ' ' : '\0';
+		if (*end)
+			*end++ = ' ';
 	}
-	doc_field(root, "summary", NULL, value_text(buffer_string(&text)));
+	put(root, "summary", value_text(buffer_string(&text)));
 	root->doc->failed |= text.failed;
 	buffer_free(&text);
 }
 
+/* A cgroup's limit counts memory of every tier, so it is a setting only for a tier with faults. */
+static void show_setting(struct doc_node *root, const struct plan *plan)
+{
+	static const struct doc_column columns[] = { { NULL, "Set in its" }, { NULL, "Setting" } };
+	double mib = plan->services.items[0].cgroup_limit / MIB;
+	struct buffer text = { 0 }, *out = &text;
+
+	if (plan_name(plan))
+		doc_row(TABLE(root, NULL, "", columns), value_text("systemd unit"),
+			value_text(doc_format(root, "MemoryHigh=%.0fM", mib)),
+			value_text("container's requests"),
+			value_text(doc_format(root, "memory: %.0fMi", mib)));
+	else
+		say("For a container, make the same size its memory request. ");
+	say("Check a setting with 'memtype trial' first.");
+	if (plan->total.drive_reads >= 1)
+		say(" The drive would get about %s reads and %s writes a second.",
+		    format_rounded(plan->total.drive_reads).text,
+		    format_rounded(plan->total.drive_writes).text);
+	if (isinf(plan_tier(plan)->anonymous_seconds))
+		say(" The machine has no swap, so anonymous memory stays in DRAM.");
+	doc_paragraph(root, "%s", buffer_string(out));
+	root->doc->failed |= text.failed;
+	buffer_free(out);
+}
+
 void view_closing(struct doc_node *root, const struct plan *plan)
 {
-	const struct plan_service *service = plan->services.items;
-	const struct slow_tier *tier = plan_tier(plan);
-
-	if (plan->untimed)
+	if (plan->untimed || has_candidates(plan))
 		return;
-	if (!tier->faults) {
-		doc_paragraph(
-			root,
-			"%s'memtype plan --slow-tier disk' gives the MemoryHigh= for running it in less memory with no slow tier.",
-			plan->detail.placement.moves.count
-				? "'memtype move' puts this plan into effect, and 'memtype trial' measures its slowdown. "
-				: "");
-		return;
-	}
-	doc_paragraph(
-		root, "The drive would get about %s reads a second, and up to %s writes to swap.%s",
-		format_rounded(plan->drive_reads).text, format_rounded(plan->drive_writes).text,
-		isinf(tier->anonymous_seconds)
-			? " The machine has no swap, so anonymous memory stays in DRAM."
-			: "");
-	if (!plan_name(plan)) {
-		doc_paragraph(
-			root,
-			"Check each setting with 'memtype trial'. A container's memory request is the same size, as in 'memory: %.0fMi'.",
-			service->cgroup_limit / MIB);
-		return;
-	}
-	doc_paragraph(
-		root,
-		"Check it with 'memtype trial'. Then set this in its systemd unit, or in its container's requests:");
-	doc_paragraph(root, "MemoryHigh=%.0fM", service->cgroup_limit / MIB);
-	doc_paragraph(root, "memory: %.0fMi", service->cgroup_limit / MIB);
+	if (plan_tier(plan)->faults)
+		show_setting(root, plan);
+	else if (!plan->is_tiered)
+		doc_paragraph(root,
+			      "To save DRAM with no slow tier, see --slow-tier disk or zswap.");
+	else if (plan->detail.placement.moves.count && plan_name(plan))
+		doc_paragraph(root,
+			      "Check this with 'memtype trial', and apply it with 'memtype move'.");
 }

@@ -1,9 +1,8 @@
 /* A plan's fixed placement: what should move, and how long that holds. */
-#include "features/inspect/view_recording.h"
 #include "features/plan/view_plan.h"
 #include "machine/meminfo/tiering.h"
 
-#define MOVES_FOR_PEOPLE 3
+#define MOVES_FOR_PEOPLE 2
 
 /* People see a file without its folder, so that the list fits in 80 columns. */
 static const char *short_name(const char *mapping)
@@ -34,7 +33,7 @@ static void list_moves(struct doc_node *section, const struct placement *placeme
 		{ "mechanism", "By", DOC_SPARE },
 		{ "tier", NULL, DOC_CSV_LAST },
 	};
-	struct doc_node *table = doc_table(section, "moves", "", columns, ARRAY_SIZE(columns));
+	struct doc_node *table = TABLE(section, "moves", "", columns);
 
 	vec_foreach(move, &placement->moves) {
 		const struct plan_row *row = &move->row;
@@ -57,8 +56,7 @@ static void list_ranges(struct doc_node *section, const struct placement *placem
 	static const struct doc_column columns[] = {
 		{ "move" }, { "action" }, { "pid" }, { "start" }, { "end" }, { "bytes" },
 	};
-	struct doc_node *table =
-		doc_table(section, "move_ranges", NULL, columns, ARRAY_SIZE(columns));
+	struct doc_node *table = TABLE(section, "move_ranges", NULL, columns);
 
 	vec_foreach(move, &placement->moves) {
 		for (size_t i = 0; i < move->range_count; i++) {
@@ -83,22 +81,19 @@ static void explain_mechanisms(struct doc_node *section, const struct plan_detai
 	struct doc_node *tiering = doc_section(section, "tiering", NULL);
 	bool is_used[MOVE_MECHANISMS] = { false };
 
-	doc_field(tiering, "numa_balancing", NULL, value_id(detail->numa_balancing));
-	doc_field(tiering, "demotion_enabled", NULL,
-		  value_if(detail->demotion_enabled >= 0, value_bool(detail->demotion_enabled)));
+	put(tiering, "numa_balancing", value_id(detail->numa_balancing));
+	put(tiering, "demotion_enabled",
+	    value_if(detail->demotion_enabled >= 0, value_bool(detail->demotion_enabled)));
 	vec_foreach(move, &detail->placement.moves)
 		is_used[move->mechanism] = true;
-	if (is_used[BY_NUMACTL] && detail->dram_node >= 0 && detail->slow_node >= 0 &&
-	    detail->dram_node != detail->slow_node)
+	if (is_used[BY_NUMACTL])
 		doc_verbose_paragraph(
 			section,
-			"numactl: bind the mapping with mbind(2); DRAM is node %d, and the slow tier node %d. To move a whole process, start it under 'numactl --membind=%d', or run 'migratepages PID %d %d'.",
-			detail->dram_node, detail->slow_node, detail->dram_node, detail->slow_node,
-			detail->dram_node);
+			"numactl: bind the whole mapping with mbind(2), or the process with 'numactl --membind'. 'memtype map' lists the nodes.");
 	if (is_used[BY_TIERING] && detail->has_one_kernel_tier)
 		doc_paragraph(
 			section,
-			"tiering: the kernel has all nodes in one tier, so it will move nothing. Use 'memtype move'.");
+			"The kernel has all nodes in one tier, so its tiering will move nothing. Use 'memtype move'.");
 	else if (is_used[BY_NUMACTL] || is_used[BY_TIERING])
 		doc_verbose_paragraph(
 			section,
@@ -134,7 +129,7 @@ static void show_drift(struct doc_node *root, const struct plan *plan)
 	const struct hot_drift *drift = &detail->drift;
 	struct doc_node *section =
 		doc_verbose(doc_section(root, "drift", plan_peak(plan)->drifting ? "Drift" : NULL));
-	struct doc_node *table = doc_table(section, "blocks", NULL, columns, ARRAY_SIZE(columns));
+	struct doc_node *table = TABLE(section, "blocks", NULL, columns);
 	uint64_t start = plan_peak(plan)->start;
 	double lowest = NAN;
 
@@ -159,31 +154,21 @@ static void show_drift(struct doc_node *root, const struct plan *plan)
 
 void view_placement(struct doc_node *root, const struct plan *plan)
 {
-	static const struct {
-		const char *key, *title;
-	} roles[ROLE_KINDS] = {
-		[ROLE_DRAM] = { "dram_share", "DRAM" },
-		[ROLE_SLOW] = { "slow_share", "The slow tier" },
-		[ROLE_STORAGE] = { "storage_share", "fsdax and devdax" },
-		[ROLE_FAST] = { "fast_share", "The fast tier, whose data stays there" },
-		[ROLE_DEVICE] = { "device_share", "A GPU's memory, which is in no total" },
-		[ROLE_UNKNOWN] = { "unknown_share", "Memory of unknown tier" },
+	static const char *const keys[ROLE_KINDS] = {
+		[ROLE_DRAM] = "dram_share",	  [ROLE_SLOW] = "slow_share",
+		[ROLE_STORAGE] = "storage_share", [ROLE_FAST] = "fast_share",
+		[ROLE_DEVICE] = "device_share",	  [ROLE_UNKNOWN] = "unknown_share",
 	};
 	const struct placement *placement = &plan->detail.placement;
-	struct doc_node *now =
-		doc_verbose(doc_section(root, "now",
-					doc_format(root, "Share of %s that each tier serves now",
-						   view_share_noun(&plan->detail.measurement))));
-	struct doc_node *section = doc_section(
-		root, NULL,
-		placement->moves.count ? "What should move, and the share that DRAM gains by it"
-				       : NULL);
+	const char *title = "What should move, and the share that DRAM gains by it";
+	struct doc_node *now = doc_section(root, "now", NULL), *section;
 
 	for (size_t role = 0; role < ROLE_KINDS; role++)
-		doc_field(now, roles[role].key,
-			  placement->share_by_role[role] > 0 ? roles[role].title : NULL,
-			  value_share(placement->share_by_role[role]));
-	if (!plan_name(plan) || plan->request->what_if)
+		put(now, keys[role], value_share(placement->share_by_role[role]));
+	if (plan->windows.count > 1)
+		title = doc_format(root, "What should move, by %s", plan_peak(plan)->name);
+	section = doc_section(root, NULL, placement->moves.count ? title : NULL);
+	if (!plan_name(plan) || plan->request->what_if || !plan->is_tiered)
 		doc_verbose(section);
 	list_moves(section, placement);
 	list_ranges(section, placement);
@@ -194,6 +179,6 @@ void view_placement(struct doc_node *root, const struct plan *plan)
 	if (plan->detail.has_stores)
 		show_stores(root, &plan->detail);
 	else
-		doc_field(root, "stores", NULL, value_null());
+		put(root, "stores", value_null());
 	show_drift(root, plan);
 }

@@ -3,7 +3,13 @@
 #include <stdio.h>
 #include <time.h>
 
-#define ROWS_FOR_PEOPLE 8
+#define SERVICES_FOR_PEOPLE 10
+#define FLEET_ROWS_FOR_PEOPLE 4 /* of hosts, and of services */
+
+struct saving {
+	double bytes;
+	size_t index;
+};
 
 static struct short_text date_of(uint64_t wall_time, bool with_time)
 {
@@ -26,20 +32,20 @@ static void show_quality(struct doc_node *root, const struct plan *plan)
 	doc_csv_field(root, "throttled", NULL, value_count(plan->throttles));
 	doc_csv_field(root, "drifting", NULL, value_bool(plan->drifting));
 	doc_csv_field(root, "lower_bound", NULL, value_bool(plan->is_lower_bound));
-	doc_field(root, "cpu_time_covered", NULL, value_share(plan->detail.cpu_time_covered));
-	doc_field(root, "unseen_share", NULL, value_share(plan->unseen_work));
+	put(root, "cpu_time_covered", value_share(plan->detail.cpu_time_covered));
+	put(root, "unseen_share", value_share(plan->unseen_work));
 	doc_csv_field(root, "observed_seconds", NULL, value_seconds(plan->observed_ns));
-	doc_field(root, "granule_bytes", NULL, value_bytes(plan->detail.sampled.granule));
-	doc_field(root, "event", NULL, value_text(measurement->name));
+	put(root, "granule_bytes", value_bytes(plan->detail.sampled.granule));
+	put(root, "event", value_text(measurement->name));
 	doc_csv_field(root, "source", NULL, value_text(source_name(measurement->source)));
 	doc_csv_field(root, "access", NULL, value_text(access_name(measurement->access)));
 	doc_csv_field(root, "weight", NULL, value_text(weight_name(measurement->weight)));
 	basis = doc_list(root, "basis");
-	doc_field(basis, "", NULL, value_text(access_name(measurement->access)));
+	put(basis, "", value_text(access_name(measurement->access)));
 	if (plan->detail.has_stores && measurement->access != ACCESS_STORES)
-		doc_field(basis, "", NULL, value_text("stores"));
+		put(basis, "", value_text("stores"));
 	if (plan->detail.need.count)
-		doc_field(basis, "", NULL, value_text("working_set"));
+		put(basis, "", value_text("working_set"));
 	notes_add_all(&root->doc->notes, &plan->notes);
 }
 
@@ -48,9 +54,9 @@ static struct doc_node *add_slowdown(struct doc_node *parent, const char *key,
 {
 	struct doc_node *section = doc_section(parent, key, NULL);
 
-	doc_field(section, "estimate", NULL, value_real(slowdown.estimate));
-	doc_field(section, "low", NULL, value_real(slowdown.low));
-	doc_field(section, "high", NULL, value_real(slowdown.high));
+	put(section, "estimate", value_real(slowdown.estimate));
+	put(section, "low", value_real(slowdown.low));
+	put(section, "high", value_real(slowdown.high));
 	return section;
 }
 
@@ -64,32 +70,29 @@ static void show_answer(struct doc_node *root, const struct plan *plan)
 	bool has_upper_end =
 		!plan->untimed || edges[NEED_HIGH] < plan->services.items[0].curve.reach_bytes;
 
-	doc_field(fast, "bytes", NULL, value_size(total->answer.bytes));
-	doc_field(fast, "share", NULL, value_share(shares[NEED_ESTIMATE]));
-	doc_field(fast, "share_low", NULL, value_share(shares[NEED_HIGH]));
-	doc_field(fast, "share_high", NULL, value_share(shares[NEED_LOW]));
-	doc_field(fast, "in_sample_share", NULL,
-		  value_share(fmax(plan->detail.sampled.in_sample, shares[NEED_ESTIMATE])));
-	doc_field(fast, "bytes_low", NULL, value_if(is_sized, value_size(edges[NEED_LOW])));
-	doc_field(fast, "bytes_high", NULL,
-		  value_if(is_sized && has_upper_end, value_size(edges[NEED_HIGH])));
-	doc_field(workload, "resident_bytes", NULL, value_known_size(total->holds.resident));
-	doc_field(workload, "dram_bytes", NULL, value_size(total->answer.bytes));
-	doc_field(workload, "slow_bytes", NULL,
-		  value_if(total->holds.resident > 0, value_size(plan_slow_bytes(plan))));
-	doc_field(workload, "dram_bytes_low", NULL, value_size(edges[NEED_LOW]));
-	doc_field(workload, "dram_bytes_high", NULL,
-		  value_if(has_upper_end, value_size(edges[NEED_HIGH])));
-	doc_field(workload, "unseen_bytes", NULL,
-		  value_if(!plan->untimed, value_size(total->unseen_bytes)));
-	doc_field(workload, "least_dram_bytes", NULL,
-		  value_if(!isnan(total->limit), value_size(edges[NEED_ESTIMATE])));
-	doc_field(add_slowdown(root, "slowdown", total->answer.slowdown), "limit", NULL,
-		  value_real(total->limit));
-	doc_field(root, "memory_wait_share", NULL, value_share(total->wait_share));
-	doc_field(root, "memory_bytes_per_second", NULL, value_size(total->traffic));
-	doc_field(root, "slow_bytes_per_second", NULL, value_size(total->slow_traffic));
-	doc_field(root, "slow_accesses_per_second", NULL, value_size(total->slow_accesses));
+	put(fast, "bytes", value_size(total->answer.bytes));
+	put(fast, "share", value_share(shares[NEED_ESTIMATE]));
+	put(fast, "share_low", value_share(shares[NEED_HIGH]));
+	put(fast, "share_high", value_share(shares[NEED_LOW]));
+	put(fast, "in_sample_share",
+	    value_share(fmax(plan->detail.sampled.in_sample, shares[NEED_ESTIMATE])));
+	put(fast, "bytes_low", value_if(is_sized, value_size(edges[NEED_LOW])));
+	put(fast, "bytes_high", value_if(is_sized && has_upper_end, value_size(edges[NEED_HIGH])));
+	put(workload, "resident_bytes", value_known_size(total->holds.resident));
+	put(workload, "dram_bytes", value_size(total->answer.bytes - total->hot_files));
+	put(workload, "slow_bytes",
+	    value_if(total->holds.resident > 0, value_size(plan_slow_bytes(plan))));
+	put(workload, "dram_bytes_low", value_size(edges[NEED_LOW] - total->hot_files));
+	put(workload, "dram_bytes_high", value_if(has_upper_end, value_size(edges[NEED_HIGH] - total->hot_files)));
+	put(workload, "unseen_bytes", value_if(!plan->untimed, value_size(total->unseen_bytes)));
+	put(workload, "least_dram_bytes",
+	    value_if(!isnan(total->limit), value_size(edges[NEED_ESTIMATE])));
+	put(add_slowdown(root, "slowdown", total->answer.slowdown), "limit",
+	    value_real(total->limit));
+	put(root, "memory_wait_share", value_share(total->wait_share));
+	put(root, "memory_bytes_per_second", value_size(total->traffic));
+	put(root, "slow_bytes_per_second", value_size(total->slow_traffic));
+	put(root, "slow_accesses_per_second", value_size(total->slow_accesses));
 }
 
 static void show_tier(struct doc_node *root, const struct plan *plan)
@@ -99,34 +102,29 @@ static void show_tier(struct doc_node *root, const struct plan *plan)
 	struct doc_node *section = doc_section(root, "slow_tier", NULL);
 	bool is_timed = !plan->untimed, has_drive = is_timed && tier->faults;
 
-	doc_field(latency, "dram_ns", NULL, value_if(is_timed, value_real(tier->dram_ns)));
-	doc_field(latency, "dram_from", NULL,
-		  value_if(is_timed, value_text(figure_source_name(tier->dram_from))));
-	doc_field(latency, "slow_factor", NULL, value_if(is_timed, value_real(tier->factor)));
-	doc_field(latency, "slow_from", NULL,
-		  value_if(is_timed, value_text(figure_source_name(tier->latency_from))));
-	doc_field(section, "name", NULL, value_if(is_timed, value_text(tier->name)));
-	doc_field(section, "bytes_per_second", NULL,
-		  value_if(is_timed, value_known_size(tier->bandwidth)));
-	doc_field(section, "compression", NULL,
-		  value_if(tier->compression > 0, value_real(tier->compression)));
-	doc_field(section, "reads_per_second", NULL,
-		  value_if(has_drive, value_size(plan->drive_reads)));
-	doc_field(section, "writes_per_second", NULL,
-		  value_if(has_drive, value_size(plan->drive_writes)));
-	doc_field(section, "dram_weight", NULL,
-		  value_if(plan->interleave[0], value_count(plan->interleave[0])));
-	doc_field(section, "slow_weight", NULL,
-		  value_if(plan->interleave[0], value_count(plan->interleave[1])));
+	put(latency, "dram_ns", value_if(is_timed, value_real(tier->dram_ns)));
+	put(latency, "dram_from",
+	    value_if(is_timed, value_text(figure_source_name(tier->dram_from))));
+	put(latency, "slow_factor", value_if(is_timed, value_real(tier->factor)));
+	put(latency, "slow_from",
+	    value_if(is_timed, value_text(figure_source_name(tier->latency_from))));
+	put(section, "name", value_if(is_timed, value_text(tier->name)));
+	put(section, "bytes_per_second", value_if(is_timed, value_known_size(tier->bandwidth)));
+	put(section, "compression", value_if(tier->compression > 0, value_real(tier->compression)));
+	put(section, "reads_per_second", value_if(has_drive, value_size(plan->total.drive_reads)));
+	put(section, "writes_per_second",
+	    value_if(has_drive, value_size(plan->total.drive_writes)));
+	put(section, "dram_weight",
+	    value_if(plan->interleave[0], value_count(plan->interleave[0])));
+	put(section, "slow_weight",
+	    value_if(plan->interleave[0], value_count(plan->interleave[1])));
 }
 
 static int compare_savings(const void *left, const void *right)
 {
-	const struct plan_service *a = *(const struct plan_service *const *)left;
-	const struct plan_service *b = *(const struct plan_service *const *)right;
-	double more = (b->holds.resident - b->answer.bytes) - (a->holds.resident - a->answer.bytes);
+	const struct saving *a = left, *b = right;
 
-	return more != 0 ? COMPARE(more, 0) : COMPARE(a, b);
+	return a->bytes != b->bytes ? COMPARE(b->bytes, a->bytes) : COMPARE(a->index, b->index);
 }
 
 static void add_service(struct doc_node *list, struct doc_node *table, const struct plan *plan,
@@ -134,53 +132,57 @@ static void add_service(struct doc_node *list, struct doc_node *table, const str
 {
 	struct doc_node *item = doc_section(list, "", NULL);
 	const char *host = plan->hosts.items[service->host].name;
+	const char *setting = doc_format(table, "MemoryHigh=%.0fM", service->cgroup_limit / MIB);
 	const double *edges = service->size.edges;
 
-	doc_field(item, "host", NULL, value_if(*host, value_text(host)));
-	doc_field(item, "name", NULL, value_text(service->name));
-	doc_field(item, "resident_bytes", NULL, value_known_size(service->holds.resident));
-	doc_field(item, "dram_bytes", NULL, value_size(service->answer.bytes));
-	doc_field(item, "dram_bytes_low", NULL, value_size(edges[NEED_LOW]));
-	doc_field(item, "dram_bytes_high", NULL, value_size(edges[NEED_HIGH]));
-	doc_field(item, "unseen_bytes", NULL,
-		  value_if(service->curve.is_timed, value_size(service->curve.unseen_bytes)));
-	doc_field(item, "memory_high_bytes", NULL, value_known_size(service->cgroup_limit));
-	doc_field(add_slowdown(item, "slowdown", service->answer.slowdown), "limit", NULL,
-		  value_if(!plan->request->fast_bytes, value_real(service->limits.slowdown)));
-	doc_row(table, value_if(plan->hosts.count > 1, value_text(host)), value_text(service->name),
+	put(item, "host", value_if(*host, value_text(host)));
+	put(item, "name", value_text(service->name));
+	put(item, "resident_bytes", value_known_size(service->holds.resident));
+	put(item, "dram_bytes", value_size(service->answer.bytes));
+	put(item, "dram_bytes_low", value_size(edges[NEED_LOW]));
+	put(item, "dram_bytes_high", value_size(edges[NEED_HIGH]));
+	put(item, "unseen_bytes",
+	    value_if(service->curve.is_timed, value_size(service->curve.unseen_bytes)));
+	put(item, "memory_high_bytes", value_known_size(service->cgroup_limit));
+	put(add_slowdown(item, "slowdown", service->answer.slowdown), "limit",
+	    value_if(!plan->request->fast_bytes, value_real(service->limits.slowdown)));
+	doc_row(table, value_if(*host, value_text(host)), value_text(service->name),
 		value_known_size(service->holds.resident), value_size(service->answer.bytes),
 		value_size(edges[NEED_LOW]), value_size(edges[NEED_HIGH]),
 		service->is_thin ? value_missing("unseen")
 				 : value_share(service->answer.slowdown.estimate),
-		value_if(service->cgroup_limit > 0,
-			 value_text(doc_format(table, "MemoryHigh=%.0fM",
-					       service->cgroup_limit / MIB))));
+		value_if(service->cgroup_limit > 0, value_text(setting)));
 }
 
 static void list_services(struct doc_node *root, const struct plan *plan)
 {
-	static const struct doc_column columns[] = {
-		{ "host", "Host", DOC_OPTIONAL | DOC_SHRINKS },
+	bool is_fleet = plan->hosts.count > 1;
+	const struct doc_column columns[] = {
+		{ "host", is_fleet ? "Host" : NULL, DOC_SHRINKS },
 		{ "name", "Service", DOC_SHRINKS },
-		{ "resident_bytes", "Held" },
+		{ "resident_bytes", plan->growth == 1 ? "Held" : "Held today" },
 		{ "dram_bytes", "DRAM" },
 		{ "dram_bytes_low", "At least", DOC_SPARE },
 		{ "dram_bytes_high", "At most", DOC_SPARE },
-		{ "slowdown", "Slower by" },
+		{ "slowdown", "Slower by", DOC_OPTIONAL },
 		{ "setting", "Setting", DOC_OPTIONAL },
 	};
+	const char *title = plan->untimed ? "" : slowdown_title(root, plan);
 	struct doc_node *list = doc_list(root, "services");
-	struct doc_node *table = doc_table(root, "services", plan_name(plan) ? NULL : "", columns,
-					   ARRAY_SIZE(columns));
-	VEC(const struct plan_service *) order = { 0 };
+	struct doc_node *table = TABLE(root, "services", plan_name(plan) ? NULL : title, columns);
+	VEC(struct saving) order = { 0 };
 
-	vec_foreach(service, &plan->services)
-		root->doc->failed |= vec_append(&order, service) != 0;
+	vec_foreach(service, &plan->services) {
+		struct saving saving = { service->holds.resident - service->answer.bytes,
+					 order.count };
+
+		root->doc->failed |= vec_append(&order, saving) != 0;
+	}
 	vec_sort(&order, compare_savings);
-	vec_foreach(service, &order)
-		add_service(list, table, plan, *service);
+	vec_foreach(saving, &order)
+		add_service(list, table, plan, &plan->services.items[saving->index]);
 	doc_not_in_json(table);
-	doc_brief_rows(table, ROWS_FOR_PEOPLE);
+	doc_brief_rows(table, is_fleet ? FLEET_ROWS_FOR_PEOPLE : SERVICES_FOR_PEOPLE);
 	vec_free(&order);
 }
 
@@ -190,23 +192,33 @@ static void list_hosts(struct doc_node *root, const struct plan *plan)
 		{ "name", "Host", DOC_SHRINKS },
 		{ "resident_bytes", "Held" },
 		{ "dram_bytes", "DRAM" },
-		{ "dram_total_bytes", "With the kernel" },
+		{ "dram_total_bytes", "DRAM in all" },
 		{ "installed_bytes", "Installed" },
 		{ "slow_needed_bytes", "Slow tier", DOC_SPARE },
 		{ "file", "Peak in", DOC_SHRINKS | DOC_SPARE },
 	};
-	struct doc_node *table = doc_table(root, "hosts", plan->hosts.count > 1 ? "" : NULL,
-					   columns, ARRAY_SIZE(columns));
+	struct doc_node *table = TABLE(root, "hosts", plan->hosts.count > 1 ? "" : NULL, columns);
+	VEC(struct saving) order = { 0 };
 
-	vec_foreach(host, &plan->hosts)
+	vec_foreach(host, &plan->hosts) {
+		struct saving saving = { host->total.holds.resident - host->total.answer.bytes,
+					 order.count };
+
+		root->doc->failed |= vec_append(&order, saving) != 0;
+	}
+	vec_sort(&order, compare_savings);
+	vec_foreach(saving, &order) {
+		const struct plan_host *host = &plan->hosts.items[saving->index];
+
 		doc_row(table, value_if(*host->name, value_text(host->name)),
 			value_known_size(host->total.holds.resident),
-			value_size(host->total.answer.bytes),
-			value_known_size((double)host->dram.total),
-			value_known_size((double)host->dram.installed),
-			value_if(host->dram.knows_workload, value_bytes(host->dram.slow_needed)),
-			value_text(plan->windows.items[host->ledger_window].name));
-	doc_brief_rows(table, ROWS_FOR_PEOPLE / 2);
+			value_size(host->total.answer.bytes), value_known_size(host->dram.total),
+			value_known_size(host->dram.installed),
+			value_if(!host->dram.lacks_workload, value_size(host->dram.slow_needed)),
+			value_text(plan->windows.items[host->window].name));
+	}
+	doc_brief_rows(table, FLEET_ROWS_FOR_PEOPLE);
+	vec_free(&order);
 }
 
 static void list_windows(struct doc_node *root, const struct plan *plan)
@@ -218,7 +230,7 @@ static void list_windows(struct doc_node *root, const struct plan *plan)
 		{ "samples" },
 		{ "bytes", "DRAM" },
 		{ "share" },
-		{ "dram_bytes", "With the kernel", DOC_OPTIONAL | DOC_SPARE },
+		{ "dram_bytes", "DRAM in all", DOC_OPTIONAL | DOC_SPARE },
 		{ "drifting" },
 		{ "peak", "Peak" },
 		{ "slowdown", "Slower by", DOC_OPTIONAL | DOC_CSV_LAST },
@@ -226,7 +238,7 @@ static void list_windows(struct doc_node *root, const struct plan *plan)
 	};
 	struct doc_node *section =
 		doc_verbose(doc_section(root, NULL, plan->windows.count > 1 ? "Recordings" : NULL));
-	struct doc_node *table = doc_table(section, "windows", "", columns, ARRAY_SIZE(columns));
+	struct doc_node *table = TABLE(section, "windows", "", columns);
 
 	vec_foreach(window, &plan->windows)
 		doc_row(table, value_text(window->name),
@@ -237,9 +249,9 @@ static void list_windows(struct doc_node *root, const struct plan *plan)
 					    : value_missing("cannot tell"),
 			value_if(window->is_answered,
 				 value_share(window->answer.shares[NEED_ESTIMATE])),
-			value_known_size((double)window->dram_total),
+			value_if(window->is_answered, value_known_size(window->dram_total)),
 			value_if(window->knows_drift, value_bool(window->drifting)),
-			value_bool(window == plan_peak(plan)),
+			value_bool(window->is_peak),
 			value_if(window->is_answered,
 				 value_share(window->answer.slowdown.estimate)),
 			value_if(*window->warnings, value_text(window->warnings)));
@@ -257,6 +269,7 @@ void view_plan(struct doc *doc, const struct plan *plan)
 					 : "the services",
 		 *host ? " on " : "", host, date_of(plan_peak(plan)->wall_time, false).text);
 	root = doc_init(doc, title, "curve");
+	doc->is_spaced = true;
 	view_opening(root, plan);
 	show_quality(root, plan);
 	show_answer(root, plan);
@@ -265,9 +278,9 @@ void view_plan(struct doc *doc, const struct plan *plan)
 	list_hosts(root, plan);
 	list_services(root, plan);
 	view_curve(root, plan);
-	view_need(root, plan);
 	view_placement(root, plan);
+	view_closing(root, plan);
+	view_need(root, plan);
 	view_dram(root, plan);
 	list_windows(root, plan);
-	view_closing(doc_section(root, NULL, ""), plan);
 }

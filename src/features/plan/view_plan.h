@@ -17,6 +17,15 @@ void view_what_if(struct doc_node *root, const struct plan *plan);
 void view_placement(struct doc_node *root, const struct plan *plan);
 
 #define SIZE(bytes) format_size(round_saturating(bytes)).text
+#define PERCENT(share) format_percent(share).text
+#define TABLE(parent, key, title, columns)                                                         \
+	doc_table(parent, key, title, columns, ARRAY_SIZE(columns))
+
+/* A field for programs alone. */
+static inline void put(struct doc_node *parent, const char *key, struct value value)
+{
+	doc_field(parent, key, NULL, value);
+}
 
 static inline struct value value_size(double bytes)
 {
@@ -29,6 +38,7 @@ static inline struct value value_known_size(double bytes)
 	return value_if(bytes > 0, value_size(bytes));
 }
 
+/* NULL if there are several services. */
 static inline const char *plan_name(const struct plan *plan)
 {
 	return plan->services.count == 1 ? plan->services.items[0].name : NULL;
@@ -36,5 +46,18 @@ static inline const char *plan_name(const struct plan *plan)
 
 static inline double plan_slow_bytes(const struct plan *plan)
 {
-	return fmax(total_movable(&plan->total) - plan->total.answer.bytes, 0);
+	return fmax(total_movable(&plan->total) + plan->total.hot_files - plan->total.answer.bytes, 0);
+}
+
+/* The heading of a table of slowdowns, which says what they assume. */
+static inline const char *slowdown_title(struct doc_node *node, const struct plan *plan)
+{
+	const struct slow_tier *tier = plan_tier(plan);
+	uint64_t ns = round_saturating(tier->factor * tier->dram_ns);
+
+	if (tier->faults)
+		return doc_format(node, "With the rest on %s, at %s a fault", tier->title,
+				  format_duration(ns).text);
+	return doc_format(node, "With the rest on %s, at %.3g times DRAM's latency", tier->title,
+			  tier->factor);
 }

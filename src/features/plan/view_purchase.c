@@ -1,6 +1,8 @@
 /* The DRAM to install item by item, the order for it, and the candidates of a what-if file. */
 #include "features/plan/view_plan.h"
 
+#define CANDIDATES_FOR_PEOPLE 12
+
 static const struct item_name {
 	const char *key, *title;
 } items[DRAM_ITEMS] = {
@@ -24,46 +26,41 @@ static const struct item_name spare_items[SPARE_ITEMS] = {
 	[SPARE_BALLOON] = { "balloon", "Balloon" },
 };
 
-static uint64_t socket_total(const struct plan_dram *dram, size_t socket)
+static double socket_total(const struct plan_dram *dram, size_t socket)
 {
-	uint64_t total = 0;
+	double total = 0;
 
 	for (size_t item = 0; item < DRAM_ITEMS; item++)
-		total = add_saturating(total, dram->by_socket[socket][item]);
+		total += dram->items[item][socket];
 	return total;
 }
 
-static void list_items(struct doc_node *section, const char *key, const char *title,
-		       const struct item_name *names, const uint64_t *bytes, size_t count)
+static struct doc_node *item_table(struct doc_node *section, const char *key, const char *title)
 {
 	const struct doc_column columns[] = { { "name" }, { NULL, title }, { "bytes", "Size" } };
-	struct doc_node *table = doc_table(section, key, "", columns, ARRAY_SIZE(columns));
 
-	for (size_t i = 0; i < count; i++)
-		doc_row(table, value_text(names[i].key), value_text(names[i].title),
-			value_bytes(bytes[i]));
+	return TABLE(section, key, "", columns);
 }
 
 static void list_sockets(struct doc_node *section, const struct plan_dram *dram)
 {
 	static const struct doc_column columns[] = { { "socket", "Socket" },
 						     { "total_bytes", "DRAM" } };
-	struct doc_node *table =
-		doc_table(section, "sockets", socket_total(dram, 0) == dram->total ? NULL : "",
-			  columns, ARRAY_SIZE(columns));
+	struct doc_node *table = TABLE(section, "sockets",
+				       socket_total(dram, 0) == dram->total ? NULL : "", columns);
 
 	for (size_t item = 0; item < DRAM_ITEMS; item++)
 		doc_column(table,
 			   (struct doc_column){ doc_format(section, "%s_bytes", items[item].key) });
 	for (size_t socket = 0; socket <= PLAN_SOCKETS; socket++) {
-		if (!socket_total(dram, socket))
+		if (socket_total(dram, socket) == 0)
 			continue;
 		doc_row(table,
 			socket == PLAN_UNKNOWN_SOCKET ? value_missing("any")
 						      : value_id((int64_t)socket),
-			value_bytes(socket_total(dram, socket)));
+			value_size(socket_total(dram, socket)));
 		for (size_t item = 0; item < DRAM_ITEMS; item++)
-			doc_row(table, value_bytes(dram->by_socket[socket][item]));
+			doc_row(table, value_size(dram->items[item][socket]));
 	}
 }
 
@@ -75,75 +72,90 @@ static void show_purchase(struct doc_node *root, const struct plan *plan)
 	const struct module_order *order = &purchase->order, *alone = &purchase->dram_alone;
 	struct doc_node *section = doc_section(root, "purchase", NULL);
 
-	doc_field(section, "verdict", NULL, value_text(verdicts[purchase->verdict]));
-	doc_field(section, "dram_bytes", NULL, value_bytes(order->dram_bytes));
-	doc_field(section, "modules", NULL, value_count(order->modules));
-	doc_field(section, "module_bytes", NULL, value_known_size((double)order->module_bytes));
-	doc_field(section, "slow_bytes", NULL, value_bytes(order->slow_bytes));
-	doc_field(section, "cost", NULL, value_real(order->cost));
-	doc_field(section, "all_dram_bytes", NULL, value_bytes(alone->dram_bytes));
-	doc_field(section, "all_dram_cost", NULL, value_real(alone->cost));
-	doc_field(section, "saving", NULL, value_real(alone->cost - order->cost));
-	doc_field(section, "saving_bytes", NULL,
-		  value_bytes(alone->dram_bytes - MIN_OF(alone->dram_bytes, order->dram_bytes)));
-	doc_field(section, "break_even_price_share", NULL, value_share(purchase->break_even));
-	doc_field(section, "dram_price", NULL, value_real(prices->dram));
-	doc_field(section, "slow_price", NULL, value_real(prices->slow));
-	doc_field(section, "currency", NULL,
-		  value_if(*prices->currency, value_text(prices->currency)));
+	put(section, "verdict", value_text(verdicts[purchase->verdict]));
+	put(section, "dram_bytes", value_size(order->dram_gib * GIB));
+	put(section, "modules", value_count(round_saturating(order->modules)));
+	put(section, "module_bytes", value_known_size(order->module_gib * GIB));
+	put(section, "slow_bytes", value_size(order->slow_gib * GIB));
+	put(section, "cost", value_real(order->cost));
+	put(section, "all_dram_bytes", value_size(alone->dram_gib * GIB));
+	put(section, "all_dram_cost", value_real(alone->cost));
+	put(section, "saving", value_real(alone->cost - order->cost));
+	put(section, "saving_bytes", value_size((alone->dram_gib - order->dram_gib) * GIB));
+	put(section, "break_even_price_share", value_share(purchase_break_even(purchase)));
+	put(section, "dram_price", value_real(prices->dram));
+	put(section, "slow_price", value_real(prices->slow));
+	put(section, "currency", value_if(*prices->currency, value_text(prices->currency)));
+}
+
+static void show_totals(struct doc_node *section, const struct plan *plan,
+			const struct plan_dram *dram, const char *key)
+{
+	doc_field(section, key, plan->is_lower_bound ? "DRAM in all, at least" : "DRAM in all",
+		  value_known_size(dram->total));
+	doc_field(section, "slow_needed_bytes", "Slow tier beside it",
+		  value_if(!dram->lacks_workload, value_size(dram->slow_needed)));
+	doc_field(section, "no_slow_tier_bytes", "DRAM with no slow tier",
+		  value_if(!dram->lacks_workload, value_size(dram->no_slow_total)));
 }
 
 void view_dram(struct doc_node *root, const struct plan *plan)
 {
 	const struct plan_dram *dram = &plan->dram;
-	uint64_t lacking = dram->slow_needed - MIN_OF(dram->slow_needed, dram->slow_installed);
-	bool is_whole = dram->knows_workload;
-	struct doc_node *section;
+	double lacking = fmax(dram->slow_needed - dram->slow_installed, 0);
+	struct doc_node *section, *table;
 
 	if (plan->has_purchase)
 		show_purchase(root, plan);
 	else
-		doc_field(root, "purchase", NULL, value_null());
-	if (!dram->is_known) {
-		doc_field(root, "dram", NULL, value_null());
+		put(root, "purchase", value_null());
+	if (dram->lacks_counters) {
+		put(root, "dram", value_null());
 		return;
 	}
-	section = doc_verbose(doc_section(root, "dram", "DRAM beside a slow tier, item by item"));
-	list_items(section, "items", "For", items, dram->items, DRAM_ITEMS);
-	doc_field(section, "total_bytes", plan->is_lower_bound ? "In all, at least" : "In all",
-		  value_bytes(dram->total));
-	doc_field(section, "slow_needed_bytes", "Slow tier beside it",
-		  value_if(is_whole, value_bytes(dram->slow_needed)));
-	doc_field(section, "no_slow_tier_bytes", "DRAM with no slow tier",
-		  value_if(is_whole, value_bytes(dram->no_slow_total)));
-	doc_field(section, "installed_bytes", "DRAM installed now", value_bytes(dram->installed));
-	doc_field(section, "slow_installed_bytes", "Slow tier installed now",
-		  value_bytes(dram->slow_installed));
-	doc_field(section, "fits", NULL, value_if(is_whole, value_bool(!lacking)));
-	doc_field(section, "shortfall_bytes", NULL, value_if(is_whole, value_bytes(lacking)));
-	doc_field(section, "page_cache_bytes", NULL, value_bytes(dram->spare[SPARE_PAGE_CACHE]));
-	doc_field(section, "headroom", NULL, value_share(plan->request->headroom));
+	section = doc_verbose(doc_section(root, "dram", "Today's need for DRAM, item by item"));
+	table = item_table(section, "items", "For");
+	for (size_t i = 0; i < DRAM_ITEMS; i++)
+		doc_row(table, value_text(items[i].key), value_text(items[i].title),
+			value_size(sum_of_sockets(dram->items[i])));
+	show_totals(section, plan, dram, "total_bytes");
+	doc_field(section, "installed_bytes", "DRAM installed", value_size(dram->installed));
+	doc_field(section, "slow_installed_bytes", "Slow tier installed",
+		  value_size(dram->slow_installed));
+	put(section, "fits", value_if(!dram->lacks_workload, value_bool(lacking == 0)));
+	put(section, "shortfall_bytes", value_if(!dram->lacks_workload, value_size(lacking)));
+	put(section, "page_cache_bytes", value_size(dram->spare[SPARE_PAGE_CACHE]));
+	put(section, "headroom", value_share(plan->request->headroom));
 	list_sockets(section, dram);
-	list_items(section, "outside_need", "In use, and in no total", spare_items, dram->spare,
-		   SPARE_ITEMS);
+	table = item_table(section, "outside_need", "In use, and outside the need");
+	for (size_t i = 0; i < SPARE_ITEMS; i++)
+		doc_row(table, value_text(spare_items[i].key), value_text(spare_items[i].title),
+			value_size(dram->spare[i]));
 }
 
-static const char *verdict_of(const struct plan *plan, size_t candidate)
+static const char *verdict_of(const struct plan *plan, const struct what_if_candidate *candidate,
+			      const struct candidate_outcome *outcome)
 {
-	const struct candidate_outcome *outcome = &plan->what_if.outcomes[candidate];
-
-	if (outcome->shortfall)
+	if (outcome->shortfall > 0)
 		return "too small";
 	if (plan->is_lower_bound)
 		return NULL;
-	if ((int)candidate == plan->what_if.chosen)
+	if (candidate == plan->chosen)
 		return "chosen";
 	return outcome->is_within_limit ? "within the limit" : "over the limit";
 }
 
+/* DRAM's latency in nanoseconds. */
+static double dram_latency(const struct plan *plan)
+{
+	uint64_t given = plan->request->what_if->tiers[WHAT_IF_DRAM].latency.ns;
+
+	return given ? (double)given : plan_tier(plan)->dram_ns;
+}
+
 static void list_candidates(struct doc_node *section, const struct plan *plan)
 {
-	static const struct doc_column columns[] = {
+	const struct doc_column columns[] = {
 		{ "name", "Candidate", DOC_SHRINKS },
 		{ "dram_bytes", "DRAM" },
 		{ "slow_bytes", "Slow tier" },
@@ -151,8 +163,8 @@ static void list_candidates(struct doc_node *section, const struct plan *plan)
 		{ "fits" },
 		{ "shortfall_bytes" },
 		{ NULL, "Short by", DOC_OPTIONAL | DOC_SPARE },
-		{ "dram_share", "DRAM serves", DOC_SPARE },
-		{ "mean_latency_ns", "Mean latency (ns)", DOC_OPTIONAL | DOC_SPARE },
+		{ "dram_share", plan->untimed ? "DRAM serves" : NULL },
+		{ "mean_latency_ns", plan->untimed ? "Mean latency (ns)" : NULL, DOC_OPTIONAL },
 		{ "slowdown", "Slower by", DOC_OPTIONAL | DOC_CSV_LAST },
 		{ "slowdown_low", NULL, DOC_CSV_LAST },
 		{ "slowdown_high", "At most", DOC_OPTIONAL | DOC_SPARE | DOC_CSV_LAST },
@@ -163,12 +175,13 @@ static void list_candidates(struct doc_node *section, const struct plan *plan)
 		{ "candidate" }, { "tier" }, { "bytes" }, { "share" }
 	};
 	const struct what_if *what_if = plan->request->what_if;
-	struct doc_node *table = doc_table(section, "candidates", "", columns, ARRAY_SIZE(columns));
-	struct doc_node *tiers = doc_table(section, "shares", NULL, of_tiers, ARRAY_SIZE(of_tiers));
+	struct doc_node *table = TABLE(section, "candidates", "", columns);
+	struct doc_node *tiers = TABLE(section, "shares", NULL, of_tiers);
 
 	for (size_t i = 0; i < what_if->candidate_count; i++) {
 		const struct what_if_candidate *candidate = &what_if->candidates[i];
-		const struct candidate_outcome *outcome = &plan->what_if.outcomes[i];
+		const struct candidate_outcome *outcome = &plan->outcomes[i];
+		const struct slowdown *slowdown = &outcome->forecast.slowdown;
 		uint64_t all = 0;
 
 		for (size_t tier = 0; tier < what_if->tier_count; tier++) {
@@ -182,15 +195,17 @@ static void list_candidates(struct doc_node *section, const struct plan *plan)
 			value_bytes(candidate->bytes[WHAT_IF_DRAM]),
 			value_bytes(all - candidate->bytes[WHAT_IF_DRAM]),
 			value_real(outcome->cost),
-			value_if(outcome->knows_fit, value_bool(!outcome->shortfall)),
-			value_if(outcome->knows_fit, value_bytes(outcome->shortfall)),
-			value_known_size((double)outcome->shortfall),
-			value_share(outcome->shares[WHAT_IF_DRAM]), value_real(outcome->latency_ns),
-			value_share(outcome->slowdown.estimate), value_share(outcome->slowdown.low),
-			value_share(outcome->slowdown.high),
+			value_if(outcome->knows_fit, value_bool(outcome->shortfall == 0)),
+			value_if(outcome->knows_fit, value_size(outcome->shortfall)),
+			value_known_size(outcome->shortfall),
+			value_share(outcome->shares[WHAT_IF_DRAM]),
+			value_real(outcome->latency_factor * dram_latency(plan)),
+			value_share(slowdown->estimate), value_share(slowdown->low),
+			value_share(slowdown->high),
 			value_if(!plan->is_lower_bound, value_bool(outcome->is_within_limit)),
-			value_text(verdict_of(plan, i)));
+			value_text(verdict_of(plan, candidate, outcome)));
 	}
+	doc_brief_rows(table, CANDIDATES_FOR_PEOPLE);
 }
 
 static void list_tiers(struct doc_node *section, const struct plan *plan)
@@ -202,55 +217,50 @@ static void list_tiers(struct doc_node *section, const struct plan *plan)
 		{ "latency_from", "From" },
 	};
 	const struct what_if *what_if = plan->request->what_if;
+	const struct slow_tier *tiers = plan->hosts.items[plan_peak(plan)->host].tiers;
 	struct doc_node *table =
-		doc_verbose(doc_table(section, "tiers", "", columns, ARRAY_SIZE(columns)));
+		doc_verbose(TABLE(section, "tiers", "The what-if's tiers", columns));
 
-	for (size_t tier = 0; tier < what_if->tier_count; tier++) {
-		enum figure_source from = plan->what_if.sources[tier];
+	for (size_t i = 0; i < what_if->tier_count; i++) {
+		enum figure_source from = i ? tiers[i].latency_from : plan_tier(plan)->dram_from;
+		bool is_in_file =
+			latency_is_given(what_if->tiers[i].latency) &&
+			(i != WHAT_IF_SLOW || !latency_is_given(plan->request->tier.latency));
 
-		doc_row(table, value_text(what_if->tiers[tier].name),
-			value_real(what_if->tiers[tier].price),
-			value_real(plan->what_if.latencies[tier]),
-			value_text(from == FIGURE_GIVEN ? "file" : figure_source_name(from)));
+		doc_row(table, value_text(what_if->tiers[i].name),
+			value_real(what_if->tiers[i].price),
+			value_real(dram_latency(plan) * (i ? tiers[i].factor : 1)),
+			value_text(is_in_file ? "file" : figure_source_name(from)));
 	}
 }
 
 void view_what_if(struct doc_node *root, const struct plan *plan)
 {
 	const struct what_if *what_if = plan->request->what_if;
-	const struct plan_dram *grown = &plan->grown;
-	struct doc_node *section;
+	struct doc_node *section, *details;
 	const char *assumptions;
 
 	if (!what_if) {
-		doc_field(root, "what_if", NULL, value_null());
+		put(root, "what_if", value_null());
 		return;
 	}
 	section = doc_section(root, "what_if", "");
+	list_candidates(section, plan);
+	put(section, "chosen", value_text(plan->chosen ? plan->chosen->name : NULL));
+	put(section, "data_growth", value_real(what_if->data_growth));
+	put(section, "process_growth", value_real(what_if->process_growth));
+	put(section, "fast_bytes", value_size(plan->growth * plan->total.answer.bytes));
+	list_tiers(section, plan);
+	details = doc_verbose(doc_section(section, NULL, "The need after the growth"));
+	show_totals(details, plan, &plan->grown, "dram_bytes");
 	assumptions = doc_format(
 		root,
-		"This is a model, in which the hottest data is in the fastest tier. Data grows by a factor of %.3g and processes by %.3g, with the same curve and the same traffic. Page tables grow too; code, the kernel and other processes do not. %s",
-		what_if->data_growth, what_if->process_growth,
-		plan->dram.is_known
-			? "Each candidate's DRAM first holds those, and the headroom."
-			: "The recording does not tell what else is in DRAM, so the workload gets all of each candidate's.");
-	list_candidates(section, plan);
-	list_tiers(section, plan);
-	doc_field(section, "chosen", NULL,
-		  value_text(plan->what_if.chosen < 0
-				     ? NULL
-				     : what_if->candidates[plan->what_if.chosen].name));
-	doc_field(section, "data_growth", NULL, value_real(what_if->data_growth));
-	doc_field(section, "process_growth", NULL, value_real(what_if->process_growth));
-	doc_field(section, "fast_bytes", NULL, value_size(plan->growth * plan->total.answer.bytes));
-	doc_field(section, "dram_bytes",
-		  plan->growth == 1 ? NULL : "DRAM needed in all, after the growth",
-		  value_known_size((double)grown->total));
-	doc_field(section, "slow_needed_bytes", plan->growth == 1 ? NULL : "Slow tier beside it",
-		  value_if(grown->knows_workload, value_bytes(grown->slow_needed)));
-	doc_field(section, "no_slow_tier_bytes",
-		  plan->growth == 1 ? NULL : "DRAM with no slow tier",
-		  value_if(grown->knows_workload, value_bytes(grown->no_slow_total)));
-	doc_field(section, "assumptions", NULL, value_text(assumptions));
-	doc_verbose_paragraph(section, "%s", assumptions ? assumptions : "");
+		"This is a model, in which the hottest data is in the fastest tier. The workload and its page tables grow by a factor of %.3g, with the same curve and the same traffic. Code, the kernel and other processes do not grow. %s%s",
+		plan->growth,
+		plan->dram.lacks_counters
+			? "What else is in DRAM is unknown, so the workload gets all of a candidate's."
+			: "Each candidate's DRAM first holds those, and the headroom.",
+		plan->untimed ? " A mean latency is not a slowdown." : "");
+	put(section, "assumptions", value_text(assumptions));
+	doc_paragraph(details, "%s", assumptions ? assumptions : "");
 }

@@ -1,17 +1,7 @@
 /* Takes each recording into the plan: as a window of time, for a host and some of its services. */
 #include <math.h>
-#include <stdio.h>
 
-#include "base/units.h"
 #include "features/plan/steps.h"
-
-/* Of one code, from many recordings. The table of recordings has the codes of all. */
-#define NAMED_NOTES_MAX 3
-
-struct service_number {
-	uint64_t host, name;
-	size_t number; /* its index plus 1 */
-};
 
 static int find_host(struct plan *plan, const struct sizing *sizing, struct plan_window *window)
 {
@@ -26,7 +16,7 @@ static int find_host(struct plan *plan, const struct sizing *sizing, struct plan
 	host = name ? vec_push(&plan->hosts) : NULL;
 	if (!host)
 		return -ENOMEM;
-	*host = (struct plan_host){ name, sizing->tier, 1, .ledger_window = SIZE_MAX };
+	*host = (struct plan_host){ name, .sockets = 1, .window = SIZE_MAX };
 	vec_foreach(cpu, &machine->cpus)
 		if (cpu->socket >= (int)host->sockets && cpu->socket < PLAN_SOCKETS)
 			host->sockets = (unsigned int)cpu->socket + 1;
@@ -88,86 +78,115 @@ static int name_window(struct plan *plan, struct sizing *sizing, struct plan_win
 	return window->pids && window->target ? 0 : -ENOMEM;
 }
 
-static int keep_files(struct plan *plan, struct plan_service *kept, struct plan_service *service)
+/* @kept takes the place of @service, which is freed with its recording. */
+static int swap_services(struct plan *plan, struct plan_service *kept, struct plan_service *service)
 {
-	vec_free(&kept->files);
-	kept->files = service->files;
-	service->files = (struct cached_files){ 0 };
+	struct plan_service old = *kept;
+
+	*kept = *service;
+	*service = old;
+	kept->host = old.host;
+	kept->name = old.name;
 	vec_foreach(file, &kept->files)
 		if (!(file->name = names_add(&plan->names, file->name)))
 			return -ENOMEM;
 	return 0;
 }
 
-/* A recording in which a service hardly ran tells nothing beside one in which it did. */
-static int merge_service(struct plan *plan, size_t host, struct plan_service *service)
+static int join_services(struct plan *plan, struct plan_service *kept, struct plan_service *service)
 {
-	const char *name = names_add(&plan->names, service->name);
-	struct service_number *known = hash_insert(
-		&plan->service_numbers, &(struct service_number){ host, (uintptr_t)name });
-	struct plan_service *kept;
 	struct curve peak = { 0 };
-	int ret;
+	int ret = 0;
 
-	if (!name || !known ||
-	    (!known->number &&
-	     vec_append(&plan->services, (struct plan_service){ host, name, .is_thin = true })))
-		return -ENOMEM;
-	if (!known->number)
-		known->number = plan->services.count;
-	kept = &plan->services.items[known->number - 1];
-	if (service->is_thin && !kept->is_thin)
-		return 0;
-	if (kept->is_thin && !service->is_thin)
-		curve_free(&kept->curve);
-	ret = curve_of_peak(&peak, &kept->curve, &service->curve);
+	/* A recording in which a service hardly ran tells nothing beside one in which it did. */
+	if (kept->is_thin != service->is_thin)
+		return kept->is_thin ? swap_services(plan, kept, service) : 0;
+	if (service->answer.bytes > kept->answer.bytes)
+		ret = swap_services(plan, kept, service);
+	if (service->holds.resident > kept->holds.resident)
+		kept->holds = service->holds;
+	ret = ret ? ret : curve_of_peak(&peak, &kept->curve, &service->curve);
 	curve_free(&kept->curve);
 	kept->curve = peak;
-	if (kept->is_thin || service->answer.bytes > kept->answer.bytes) {
-		kept->answer = service->answer;
-		kept->wait_share = service->wait_share;
-		ret = ret ? ret : keep_files(plan, kept, service);
-	}
-	if (service->holds.resident >= kept->holds.resident || kept->is_thin != service->is_thin)
-		kept->holds = service->holds;
-	kept->is_thin = service->is_thin;
 	return ret;
 }
 
-/* With the same DRAM, the peak is the window that suffers most. */
-static bool is_new_peak(const struct plan *plan, const struct forecast *answer)
+static int take_service(struct plan *plan, size_t host, struct plan_service *service)
 {
-	const struct forecast *peak = plan->answered ? &plan_peak(plan)->answer : NULL;
+	const char *name = names_add(&plan->names, service->name);
 
-	if (!peak)
-		return true;
-	if (!plan->request->fast_bytes && answer->bytes != peak->bytes)
-		return answer->bytes > peak->bytes;
-	if (!isnan(answer->slowdown.estimate) && !isnan(peak->slowdown.estimate))
-		return answer->slowdown.estimate > peak->slowdown.estimate;
-	return answer->shares[NEED_ESTIMATE] < peak->shares[NEED_ESTIMATE];
+	vec_foreach(kept, &plan->services)
+		if (kept->host == host && kept->name == name)
+			return join_services(plan, kept, service);
+	if (!name || vec_append(&plan->services, (struct plan_service){ host, name }))
+		return -ENOMEM;
+	return swap_services(plan, vec_last(&plan->services), service);
 }
 
-/* A window that cannot tell what else is in DRAM might be the one that takes most. */
+/* With the same DRAM, the peak is the window that suffers most. */
+static bool is_above(const struct plan *plan, const struct plan_window *window,
+		     const struct plan_window *other)
+{
+	const struct forecast *a = &window->answer, *b = &other->answer;
+
+	if (window->is_answered != other->is_answered)
+		return window->is_answered;
+	if (!plan->request->fast_bytes && a->bytes != b->bytes)
+		return a->bytes > b->bytes;
+	return forecast_is_worse(a, b);
+}
+
+/* Recordings of one boot share a clock. */
+static uint64_t time_in_both(const struct plan_window *a, const struct plan_window *b)
+{
+	uint64_t start = MAX_OF(a->start, b->start), end = MIN_OF(a->end, b->end);
+
+	return a->boot_id == b->boot_id && *a->boot_id && start < end ? end - start : 0;
+}
+
+/* Sets it beside the earlier windows of its host. Time that two of them cover counts once. */
+static void join_windows(struct plan *plan, struct plan_window *window)
+{
+	uint64_t before = 0, repeated = 0;
+
+	window->is_peak = true;
+	vec_foreach(other, &plan->windows) {
+		if (other->host != window->host)
+			continue;
+		before = other->observed_ns;
+		repeated = MAX_OF(repeated, time_in_both(window, other));
+		if (!other->is_peak || other->target != window->target)
+			continue;
+		window->is_peak = is_above(plan, window, other);
+		other->is_peak = !window->is_peak;
+		other->movable_bytes = fmax(window->movable_bytes, other->movable_bytes);
+		window->movable_bytes = other->movable_bytes;
+	}
+	window->observed_ns = add_saturating(before, window->end - window->start - repeated);
+	plan->observed_ns = MAX_OF(plan->observed_ns, window->observed_ns);
+}
+
+/* An answered window that cannot tell what else is in DRAM might be the one that takes most. */
 static void keep_ledger(struct plan *plan, const struct sizing *sizing, struct plan_window *window)
 {
 	struct plan_host *host = &plan->hosts.items[window->host];
-	bool is_first = host->ledger_window == SIZE_MAX;
-	bool is_known = sizing->ledger.is_known && (is_first || host->ledger.is_known);
-	bool knows_workload =
-		sizing->ledger.knows_workload && (is_first || host->ledger.knows_workload);
+	const struct plan_window *kept =
+		host->window == SIZE_MAX ? NULL : &plan->windows.items[host->window];
+	struct workload_parts parts = total_parts(&sizing->total, &sizing->tiers[WHAT_IF_SLOW]);
+	struct ledger ledger = sizing->ledger;
 
-	window->dram_total =
-		ledger_add_up(&sizing->ledger,
-			      workload_parts_of(&sizing->total, &sizing->tier, &sizing->ledger), 1,
-			      plan->request->headroom)
-			.total;
-	if (is_first || window->dram_total > plan->windows.items[host->ledger_window].dram_total) {
-		host->ledger = sizing->ledger;
-		host->ledger_window = plan->windows.count;
+	if (kept && !window->is_answered)
+		return;
+	window->dram_total = ledger_add_up(&ledger, parts, 1, plan->request->headroom).total;
+	if (kept && kept->is_answered) {
+		ledger.is_known = host->ledger.is_known &= ledger.is_known;
+		ledger.knows_workload = host->ledger.knows_workload &= ledger.knows_workload;
+		if (window->dram_total <= kept->dram_total)
+			return;
 	}
-	host->ledger.is_known = is_known;
-	host->ledger.knows_workload = knows_workload;
+	host->window = plan->windows.count;
+	host->ledger = ledger;
+	memcpy(host->tiers, sizing->tiers, sizeof(host->tiers));
 }
 
 static int take_answer(struct plan *plan, struct sizing *sizing, struct plan_window *window)
@@ -175,36 +194,33 @@ static int take_answer(struct plan *plan, struct sizing *sizing, struct plan_win
 	int ret = find_host(plan, sizing, window);
 
 	ret = ret ? ret : name_window(plan, sizing, window);
-	window->is_answered = true;
+	if (ret)
+		return ret;
 	window->answer = sizing->total.answer;
 	window->movable_bytes = total_movable(&sizing->total);
 	window->anonymous_bytes = sizing->ledger.workload_anonymous;
-	if (!ret && is_new_peak(plan, &window->answer)) {
+	join_windows(plan, window);
+	keep_ledger(plan, sizing, window);
+	if (window->is_answered && (!plan->answered || is_above(plan, window, plan_peak(plan)))) {
 		plan->peak = plan->windows.count;
 		plan->fallback = sizing->fallback;
-		plan->hosts.items[window->host].tier = sizing->tier;
 		detail_free(&plan->detail);
 		ret = detail_make(&plan->detail, sizing, plan->request);
-		if (plan->request->what_if)
-			what_if_find_latencies(&plan->what_if, plan->request->what_if, sizing);
 	}
-	if (ret)
-		return ret;
-	keep_ledger(plan, sizing, window);
 	sizing_add_caveats(sizing, plan);
 	window->knows_drift = sizing->samples.granules;
 	plan->drifting |= window->drifting = sizing->samples.drifting;
-	plan->answered++;
+	plan->answered += window->is_answered;
 	plan->untimed += !sizing->evidence.is_timed;
 	vec_foreach(service, &sizing->services)
-		ret = ret ? ret : merge_service(plan, window->host, service);
+		ret = ret ? ret : take_service(plan, window->host, service);
 	return ret;
 }
 
 /* A recording that was too short, or in which the workload idled, is not where it needs most. */
 static void take_refusal(struct plan *plan, struct sizing *sizing)
 {
-	bool may_be_peak = !sizing->evidence.is_timed && !sizing->collector.is_planned;
+	bool may_be_peak = !sizing->evidence.is_timed && !sizing->is_short;
 
 	notes_add(&sizing->notes, may_be_peak ? NOTE_WARNING : NOTE_INFO, "window_left_out",
 		  "Left out%s: %s.", may_be_peak ? ", though it may be the peak" : "",
@@ -213,30 +229,6 @@ static void take_refusal(struct plan *plan, struct sizing *sizing)
 	error_prefix(&sizing->refusal, "%s", sizing->collector.recording->name);
 	if (!*plan->refusal.message)
 		plan->refusal = sizing->refusal;
-}
-
-static int take_notes(struct plan *plan, struct sizing *sizing, struct plan_window *window)
-{
-	bool is_one_of_many = plan->request->inputs.count > 1;
-	struct buffer codes = { 0 };
-
-	notes_add_all(&sizing->notes, &sizing->collector.model->notes);
-	vec_foreach(note, &sizing->notes.list) {
-		size_t alike = 0;
-
-		vec_foreach(kept, &plan->notes.list)
-			alike += string_equal(kept->code, note->code);
-		if (note->level == NOTE_WARNING)
-			buffer_printf(&codes, "%s%s", codes.size ? " " : "", note->code);
-		if (!is_one_of_many || alike < NAMED_NOTES_MAX)
-			notes_add(&plan->notes, note->level, note->code, "%s%s%s",
-				  is_one_of_many ? window->name : "", is_one_of_many ? ": " : "",
-				  note->text);
-	}
-	plan->notes.failed |= sizing->notes.failed || codes.failed;
-	window->warnings = names_add(&plan->names, buffer_string(&codes));
-	buffer_free(&codes);
-	return window->warnings ? 0 : -ENOMEM;
 }
 
 static int take_sizing(struct plan *plan, struct sizing *sizing)
@@ -251,17 +243,18 @@ static int take_sizing(struct plan *plan, struct sizing *sizing)
 		.end = recording_end(recording),
 		.wall_time = recording->session.wall_time,
 		.samples = sizing->pages->table.samples,
+		.is_answered = !*sizing->refusal.message,
 	};
 	int ret = window.name && window.boot_id ? 0 : -ENOMEM;
 
-	if (*sizing->refusal.message)
+	if (!window.is_answered)
 		take_refusal(plan, sizing);
-	else if (!ret)
+	if (!ret && sizing->services.count)
 		ret = take_answer(plan, sizing, &window);
 	plan->is_damaged |= recording->damage != NULL;
 	plan->lost = add_saturating(plan->lost, losses_total(&recording->losses));
 	plan->throttles = add_saturating(plan->throttles, recording->losses.throttles);
-	ret = ret ? ret : take_notes(plan, sizing, &window);
+	ret = ret ? ret : plan_take_notes(plan, sizing, &window);
 	return ret ? ret : vec_append(&plan->windows, window);
 }
 
@@ -270,9 +263,6 @@ int plan_add(struct plan *plan, struct model *model, struct progress progress, s
 	struct sizing *sizing = calloc(1, sizeof(*sizing));
 	int ret = sizing ? collector_begin(&sizing->collector, model, err) : -ENOMEM;
 
-	if (!plan->service_numbers.entry_size)
-		plan->service_numbers =
-			HASH_INIT(struct service_number, offsetof(struct service_number, number));
 	ret = ret ? ret : model_replay(model, progress, err);
 	ret = ret ? ret : sizing_answer(sizing, plan, err);
 	ret = ret ? ret : take_sizing(plan, sizing);

@@ -1,9 +1,9 @@
 /* From a workload's need to a host's: the DRAM to install item by item, and the order for it. */
 #pragma once
 
-#include "features/plan/buying/what_if.h"
 #include "features/plan/evidence/role.h"
 #include "model/model.h"
+#include "options/what_if.h"
 
 enum dram_item {
 	DRAM_HOT_SET,
@@ -49,20 +49,19 @@ struct workload_parts {
 	const double *by_socket; /* weights for the first three; may be NULL */
 };
 
+/* In whole bytes, so that the items add up to the total. */
 struct plan_dram {
-	bool is_known, knows_workload;
-	size_t hosts;
-	uint64_t by_socket[PLAN_SOCKETS + 1][DRAM_ITEMS];
-	uint64_t items[DRAM_ITEMS], spare[SPARE_ITEMS];
-	uint64_t total;
-	uint64_t installed, slow_installed;
-	uint64_t slow_needed, no_slow_total;
+	bool lacks_counters; /* then all else is 0 */
+	bool lacks_workload; /* then the last two are too low */
+	double items[DRAM_ITEMS][PLAN_SOCKETS + 1], spare[SPARE_ITEMS];
+	double total, installed, slow_installed;
+	double slow_needed, no_slow_total;
 };
 
 struct module_order {
-	unsigned int modules;  /* of DRAM, the same number on each socket */
-	uint64_t module_bytes; /* 0 if hosts differ in it */
-	uint64_t dram_bytes, slow_bytes;
+	double modules;	   /* of DRAM, the same number on each socket */
+	double module_gib; /* 0 if hosts differ in it */
+	double dram_gib, slow_gib;
 	double cost; /* NAN without prices */
 };
 
@@ -74,26 +73,30 @@ enum purchase_verdict {
 
 struct purchase {
 	enum purchase_verdict verdict;
+	size_t short_hosts; /* whose verdict is to buy */
 	/* For a machine that is filled from empty. The first is one of the other two. */
 	struct module_order order, tiered, dram_alone;
-	bool tier_pays;	   /* without prices: at some price */
-	double break_even; /* the slow tier's price over DRAM's at which both cost the same */
-	unsigned int modules_a_socket;
+	bool tier_pays; /* without prices: at some price */
+	double modules_a_socket;
 };
 
-/* @cache_bytes is the workload's page cache that it does not map. */
-int ledger_read(struct ledger *ledger, const struct model *model, double cache_bytes,
-		struct notes *notes);
-/* Page tables grow with the workload. */
-double ledger_contents(const struct ledger *ledger, double growth);
+double sum_of_sockets(const double by_socket[PLAN_SOCKETS + 1]);
+
+void ledger_read(struct ledger *ledger, const struct model *model, struct notes *notes);
+/* Takes out page cache that the workload holds and does not map. */
+void ledger_remove_cache(struct ledger *ledger, double bytes);
 /* Takes out what other recordings of the same time have shown to be a workload too. */
 void ledger_remove_others(struct ledger *ledger, double bytes);
+/* The workload grows by the factor @growth, all but its code, and so do the page tables. */
 struct plan_dram ledger_add_up(const struct ledger *ledger, struct workload_parts parts,
 			       double growth, double headroom);
-/* The part of @installed DRAM that is left for contents, beside a tier of @slow bytes. */
-double ledger_room(const struct ledger *ledger, double headroom, double installed, double slow);
+/* What is left for the workload of @installed DRAM, beside a tier of @slow bytes. */
+double ledger_room(const struct ledger *ledger, double growth, double headroom, double installed,
+		   double slow);
 void plan_dram_add(struct plan_dram *sum, const struct plan_dram *more);
 
 struct purchase purchase_decide(const struct plan_dram *dram, unsigned int sockets,
 				struct prices prices);
 void purchase_add(struct purchase *sum, const struct purchase *more);
+/* The slow tier's price over DRAM's at which it costs as much as it saves; NAN if it saves none. */
+double purchase_break_even(const struct purchase *purchase);

@@ -1,6 +1,7 @@
 /* Where what does not fit in DRAM goes, and what it costs there. */
 #pragma once
 
+#include "base/units.h"
 #include "recording/payloads/memory_speed.h"
 #include "recording/recording.h"
 
@@ -9,12 +10,6 @@ enum figure_source {
 	FIGURE_GIVEN,
 	FIGURE_HMAT,
 	FIGURE_MEASURED,
-};
-
-/* One of the two is set, or neither if it was not given. */
-struct latency {
-	uint64_t ns;
-	double factor; /* of DRAM's */
 };
 
 /* What the user asked for. Starts zeroed. */
@@ -44,9 +39,7 @@ struct slow_tier {
 	double compression; /* by which anonymous memory shrinks and stays in DRAM; else 0 */
 };
 
-/* For an option or a file: 250ns, 80us or 2.5x; 36GB/s; and a name for --slow-tier. */
-int bandwidth_parse(const char *text, uint64_t *bandwidth, struct error *err);
-int latency_parse(const char *text, struct latency *latency, struct error *err);
+/* Of a name for --slow-tier. */
 int slow_tier_check_name(const char *name, struct error *err);
 bool slow_tier_has_faults(const char *name);
 

@@ -8,9 +8,8 @@
 /* A larger gap between the map and MemTotal is memory that is offline or in a balloon. */
 #define BOOT_RESERVE_MAX(installed) fmax(2.0 * GIB, (installed) / 16)
 
-/* What the target has on one node. */
 struct holding {
-	double ram, hugetlb, files;
+	double anonymous, hugetlb, files;
 };
 
 struct reader {
@@ -19,7 +18,6 @@ struct reader {
 	const struct memory_map *map;
 	const struct residency *snapshot; /* may be NULL */
 	double unnamed[PLAN_SOCKETS + 1]; /* kernel memory that is in none of the counters */
-	double target_ram;
 };
 
 static double excess(double amount, double less)
@@ -27,7 +25,7 @@ static double excess(double amount, double less)
 	return fmax(amount - less, 0);
 }
 
-static double sum_of(const double *by_socket)
+double sum_of_sockets(const double by_socket[PLAN_SOCKETS + 1])
 {
 	double total = 0;
 
@@ -39,7 +37,7 @@ static double sum_of(const double *by_socket)
 /* With no weights at all, the unknown socket has the whole. */
 static void spread(double *by_socket, double bytes, const double *weights)
 {
-	double total = sum_of(weights);
+	double total = sum_of_sockets(weights);
 
 	for (size_t socket = 0; socket <= PLAN_SOCKETS; socket++)
 		by_socket[socket] += bytes * (total > 0 ? weights[socket] / total
@@ -49,7 +47,7 @@ static void spread(double *by_socket, double bytes, const double *weights)
 /* Takes from all sockets in proportion, and returns how much there was to take. */
 static double reduce(double *by_socket, double bytes)
 {
-	double total = sum_of(by_socket);
+	double total = sum_of_sockets(by_socket);
 
 	for (size_t socket = 0; total > 0 && socket <= PLAN_SOCKETS; socket++)
 		by_socket[socket] *= excess(total, bytes) / total;
@@ -68,28 +66,33 @@ static size_t socket_of_node(const struct machine *machine, int id)
 	return PLAN_UNKNOWN_SOCKET;
 }
 
-/* @holdings has an entry for each node of @stats. */
-static void find_holdings(const struct reader *reader, const struct memory_stats *stats,
-			  struct holding *holdings)
+/* What the target has on one node. The first node gets what is on none that is known. */
+static struct holding holding_on(const struct reader *reader, const struct memory_counters *node)
 {
 	const struct residency *snapshot = reader->snapshot;
+	struct holding holding = { 0 };
 
-	vec_foreach(mapping, &snapshot->mappings) {
+	for (size_t i = 0; snapshot && i < snapshot->mappings.count; i++) {
+		const struct residency_mapping *mapping = &snapshot->mappings.items[i];
+
 		residency_foreach_amount(amount, snapshot, mapping) {
 			const struct residency_range *range = residency_range(snapshot, amount);
-			const struct memory_counters *node = memory_stats_node(stats, range->node);
-			struct holding *holding = &holdings[node ? node - stats->nodes.items : 0];
+			const struct memory_counters *own =
+				memory_stats_node(&snapshot->machine, range->node);
 			enum memory_role role = resident_role(reader->recording, range);
 
-			if (role == ROLE_STORAGE || role_stays(role))
+			if (role == ROLE_STORAGE || role_stays(role) ||
+			    node != (own ? own : snapshot->machine.nodes.items))
 				continue;
-			holding->ram += (double)amount->total_bytes;
 			if (mapping->is_hugetlb)
-				holding->hugetlb += (double)amount->total_bytes;
+				holding.hugetlb += (double)amount->total_bytes;
 			else if (mapping_name_is_disk_file(mapping->name))
-				holding->files += (double)amount->total_bytes;
+				holding.files += (double)amount->total_bytes;
+			else
+				holding.anonymous += (double)amount->total_bytes;
 		}
 	}
+	return holding;
 }
 
 /* Firmware may put slow memory on a node that has DRAM, and then only the map tells them apart. */
@@ -109,9 +112,9 @@ static double slow_beside_dram(const struct reader *reader, const struct memory_
 	return fmin(bytes, (double)node->bytes[MEMSTAT_TOTAL]);
 }
 
-static void add_node(struct reader *reader, const struct memory_counters *node,
-		     const struct holding *target, struct notes *notes)
+static void add_node(struct reader *reader, const struct memory_counters *node, struct notes *notes)
 {
+	struct holding target = holding_on(reader, node);
 	struct ledger *ledger = reader->ledger;
 	size_t socket = socket_of_node(&reader->recording->machine, node->node);
 	enum memory_tier tier = memory_map_node_tier(reader->map, node->node);
@@ -121,10 +124,9 @@ static void add_node(struct reader *reader, const struct memory_counters *node,
 		return;
 	for (size_t i = 0; i < MEMSTATS; i++)
 		counters[i] = (double)node->bytes[i];
-	files = fmin(target->files, counters[MEMSTAT_PAGE_CACHE]);
-	anonymous = target->ram - target->hugetlb - files;
+	files = fmin(target.files, counters[MEMSTAT_PAGE_CACHE]);
+	anonymous = target.anonymous + target.files - files;
 	others = excess(counters[MEMSTAT_ANONYMOUS] + counters[MEMSTAT_SHMEM], anonymous);
-	reader->target_ram += target->ram;
 	reader->unnamed[socket] += (double)memory_counters_other(node);
 	ledger->workload_anonymous += anonymous;
 	ledger->spare[SPARE_PAGE_CACHE] += counters[MEMSTAT_PAGE_CACHE] - files;
@@ -136,13 +138,13 @@ static void add_node(struct reader *reader, const struct memory_counters *node,
 	if (tier == TIER_SLOW) {
 		ledger->slow_by_socket[socket] += counters[MEMSTAT_TOTAL];
 		ledger->others_on_slow +=
-			others + excess(counters[MEMSTAT_HUGETLB], target->hugetlb);
+			others + excess(counters[MEMSTAT_HUGETLB], target.hugetlb);
 		return;
 	}
 	slow = slow_beside_dram(reader, node, notes);
 	ledger->slow_by_socket[socket] += slow;
 	ledger->dram_by_socket[socket] += counters[MEMSTAT_TOTAL] - slow;
-	ledger->items[DRAM_HUGETLB][socket] += excess(counters[MEMSTAT_HUGETLB], target->hugetlb);
+	ledger->items[DRAM_HUGETLB][socket] += excess(counters[MEMSTAT_HUGETLB], target.hugetlb);
 	ledger->items[DRAM_LOCKED][socket] +=
 		fmax(counters[MEMSTAT_LOCKED], counters[MEMSTAT_UNEVICTABLE]);
 	ledger->items[DRAM_OTHER_PROCESSES][socket] += others;
@@ -151,13 +153,18 @@ static void add_node(struct reader *reader, const struct memory_counters *node,
 /* The workload's locked memory is a part of its need, and others' is a part of their memory. */
 static void remove_overlaps(struct reader *reader)
 {
+	const struct residency *snapshot = reader->snapshot;
 	struct ledger *ledger = reader->ledger;
 	double locked = 0;
 
-	for (size_t i = 0; reader->snapshot && i < reader->snapshot->processes.count; i++)
-		locked += (double)reader->snapshot->processes.items[i].locked_bytes;
-	ledger->workload_locked =
-		reduce(ledger->items[DRAM_LOCKED], fmin(locked, reader->target_ram));
+	for (size_t i = 0; snapshot && i < snapshot->processes.count; i++) {
+		const struct residency_process *process = &snapshot->processes.items[i];
+
+		locked += fmin(
+			(double)process->locked_bytes,
+			(double)residency_process_bytes(snapshot, process, RESIDENCY_ANY_TYPE));
+	}
+	ledger->workload_locked = reduce(ledger->items[DRAM_LOCKED], locked);
 	for (size_t socket = 0; socket <= PLAN_SOCKETS; socket++)
 		ledger->items[DRAM_OTHER_PROCESSES][socket] =
 			excess(ledger->items[DRAM_OTHER_PROCESSES][socket],
@@ -182,7 +189,7 @@ static void name_the_unnamed(struct reader *reader, const struct memory_counters
 static void add_boot_reserve(struct ledger *ledger, struct notes *notes)
 {
 	double reserve = excess(ledger->dram_installed * (1 - ledger->struct_pages),
-				sum_of(ledger->dram_by_socket));
+				sum_of_sockets(ledger->dram_by_socket));
 
 	if (reserve <= BOOT_RESERVE_MAX(ledger->dram_installed))
 		spread(ledger->items[DRAM_BOOT], reserve, ledger->dram_by_socket);
@@ -205,40 +212,31 @@ static const struct memory_stats *usable_counters(const struct model *model)
 		       : NULL;
 }
 
-int ledger_read(struct ledger *ledger, const struct model *model, double cache_bytes,
-		struct notes *notes)
+void ledger_read(struct ledger *ledger, const struct model *model, struct notes *notes)
 {
 	const struct memory_stats *stats = usable_counters(model);
 	struct reader reader = { ledger, model->recording,
 				 recording_map(model->recording, UINT64_MAX),
 				 residency_history_peak(&model->residency) };
-	struct holding *holdings;
 
 	*ledger = (struct ledger){
 		.dram_installed = (double)memory_map_tier_capacity(reader.map, TIER_DRAM),
 		.struct_pages = STRUCT_PAGE_BYTES / fmax(model->recording->machine.page_size, 4096),
 	};
 	if (!stats || !stats->nodes.count)
-		return 0;
-	holdings = calloc(stats->nodes.count, sizeof(*holdings));
-	if (!holdings)
-		return -ENOMEM;
-	if (reader.snapshot) {
-		find_holdings(&reader, stats, holdings);
-		cache_bytes =
-			fmax(cache_bytes,
-			     (double)residency_unmapped_bytes(reader.snapshot, RESIDENCY_ANY_TYPE));
-	}
-	for (size_t i = 0; i < stats->nodes.count; i++)
-		add_node(&reader, &stats->nodes.items[i], &holdings[i], notes);
-	free(holdings);
-	ledger->spare[SPARE_PAGE_CACHE] = excess(ledger->spare[SPARE_PAGE_CACHE], cache_bytes);
+		return;
+	vec_foreach(node, &stats->nodes)
+		add_node(&reader, node, notes);
 	remove_overlaps(&reader);
 	name_the_unnamed(&reader, &stats->machine);
 	add_boot_reserve(ledger, notes);
 	ledger->is_known = true;
 	ledger->knows_workload = reader.snapshot;
-	return 0;
+}
+
+void ledger_remove_cache(struct ledger *ledger, double bytes)
+{
+	ledger->spare[SPARE_PAGE_CACHE] = excess(ledger->spare[SPARE_PAGE_CACHE], bytes);
 }
 
 void ledger_remove_others(struct ledger *ledger, double bytes)
@@ -246,12 +244,12 @@ void ledger_remove_others(struct ledger *ledger, double bytes)
 	reduce(ledger->items[DRAM_OTHER_PROCESSES], bytes);
 }
 
-double ledger_contents(const struct ledger *ledger, double growth)
+static double contents_of(const struct ledger *ledger, double growth)
 {
-	double bytes = 0;
+	double bytes = (growth - 1) * sum_of_sockets(ledger->items[DRAM_PAGE_TABLES]);
 
 	for (size_t item = 0; item < DRAM_ITEMS; item++)
-		bytes += sum_of(ledger->items[item]) * (item == DRAM_PAGE_TABLES ? growth : 1);
+		bytes += sum_of_sockets(ledger->items[item]);
 	return bytes;
 }
 
@@ -262,90 +260,73 @@ static double to_install(const struct ledger *ledger, double headroom, double co
 	       (1 / (1 + headroom) - ledger->struct_pages);
 }
 
-double ledger_room(const struct ledger *ledger, double headroom, double installed, double slow)
+double ledger_room(const struct ledger *ledger, double growth, double headroom, double installed,
+		   double slow)
 {
-	return installed / (1 + headroom) - (installed + slow) * ledger->struct_pages;
+	return installed / (1 + headroom) - (installed + slow) * ledger->struct_pages -
+	       contents_of(ledger, growth);
 }
 
-static void add_overheads(double items[DRAM_ITEMS][PLAN_SOCKETS + 1], const struct ledger *ledger,
-			  const double *slow_by_socket, double headroom)
+static void add_up_socket(struct plan_dram *dram, const struct ledger *ledger, size_t socket,
+			  double slow, double headroom)
 {
-	for (size_t socket = 0; socket <= PLAN_SOCKETS; socket++) {
-		double contents = 0, total;
+	double contents = 0, total;
 
-		for (size_t item = 0; item < DRAM_ITEMS; item++)
-			contents += items[item][socket];
-		total = to_install(ledger, headroom, contents, slow_by_socket[socket]);
-		items[DRAM_SLOW_STRUCT_PAGES][socket] =
-			slow_by_socket[socket] * ledger->struct_pages;
-		items[DRAM_OWN_STRUCT_PAGES][socket] = total * ledger->struct_pages;
-		items[DRAM_HEADROOM][socket] = total - total / (1 + headroom);
+	for (size_t item = 0; item < DRAM_ITEMS; item++)
+		contents += dram->items[item][socket];
+	total = to_install(ledger, headroom, contents, slow);
+	dram->items[DRAM_SLOW_STRUCT_PAGES][socket] = slow * ledger->struct_pages;
+	dram->items[DRAM_OWN_STRUCT_PAGES][socket] = total * ledger->struct_pages;
+	dram->items[DRAM_HEADROOM][socket] = total - total / (1 + headroom);
+	for (size_t item = 0; item < DRAM_ITEMS; item++) {
+		dram->items[item][socket] = round(dram->items[item][socket]);
+		dram->total += dram->items[item][socket];
 	}
 }
 
 struct plan_dram ledger_add_up(const struct ledger *ledger, struct workload_parts parts,
 			       double growth, double headroom)
 {
-	const double *weights = parts.by_socket && sum_of(parts.by_socket) > 0
-					? parts.by_socket
-					: ledger->dram_by_socket;
-	double installed = sum_of(ledger->slow_by_socket), slow[PLAN_SOCKETS + 1] = { 0 };
-	double needed =
-		(parts.cold_takes_memory ? growth * parts.cold : 0) + ledger->others_on_slow;
-	double items[DRAM_ITEMS][PLAN_SOCKETS + 1];
-	struct plan_dram dram = {
-		ledger->is_known,
-		ledger->knows_workload,
-		.hosts = 1,
-		.installed = round_saturating(ledger->dram_installed),
-		.slow_installed = round_saturating(installed),
-		.slow_needed = round_saturating(needed),
-		.no_slow_total = round_saturating(to_install(
-			ledger, headroom,
-			ledger_contents(ledger, growth) + parts.code + ledger->others_on_slow +
-				growth * (parts.hot + parts.locked + parts.cold),
-			0)),
-	};
+	bool has_weights = parts.by_socket && sum_of_sockets(parts.by_socket) > 0;
+	const double *weights = has_weights ? parts.by_socket : ledger->dram_by_socket;
+	double all = contents_of(ledger, growth) + ledger->others_on_slow + parts.code +
+		     growth * (parts.hot + parts.locked + parts.cold);
+	double slow[PLAN_SOCKETS + 1] = { 0 };
+	struct plan_dram dram = { !ledger->is_known, !ledger->knows_workload };
 
-	memcpy(items, ledger->items, sizeof(items));
-	spread(items[DRAM_PAGE_TABLES], (growth - 1) * sum_of(items[DRAM_PAGE_TABLES]),
-	       ledger->items[DRAM_PAGE_TABLES]);
-	spread(items[DRAM_HOT_SET], growth * parts.hot, weights);
-	spread(items[DRAM_CODE], parts.code, weights);
-	spread(items[DRAM_LOCKED], growth * parts.locked, weights);
-	spread(slow, fmax(installed, needed), installed > 0 ? ledger->slow_by_socket : weights);
-	add_overheads(items, ledger, slow, headroom);
-	for (size_t item = 0; ledger->is_known && item < DRAM_ITEMS; item++) {
-		for (size_t socket = 0; socket <= PLAN_SOCKETS; socket++) {
-			dram.by_socket[socket][item] = round_saturating(items[item][socket]);
-			dram.items[item] =
-				add_saturating(dram.items[item], dram.by_socket[socket][item]);
-		}
-		dram.total = add_saturating(dram.total, dram.items[item]);
+	if (!ledger->is_known)
+		return dram;
+	dram.installed = ledger->dram_installed;
+	dram.slow_installed = sum_of_sockets(ledger->slow_by_socket);
+	dram.slow_needed =
+		round(ledger->others_on_slow + (parts.cold_takes_memory ? growth * parts.cold : 0));
+	dram.no_slow_total = round(to_install(ledger, headroom, all, 0));
+	memcpy(dram.spare, ledger->spare, sizeof(dram.spare));
+	memcpy(dram.items, ledger->items, sizeof(dram.items));
+	spread(dram.items[DRAM_HOT_SET], growth * parts.hot, weights);
+	spread(dram.items[DRAM_CODE], parts.code, weights);
+	spread(dram.items[DRAM_LOCKED], growth * parts.locked, weights);
+	spread(slow, fmax(dram.slow_installed, dram.slow_needed),
+	       dram.slow_installed > 0 ? ledger->slow_by_socket : weights);
+	for (size_t socket = 0; socket <= PLAN_SOCKETS; socket++) {
+		dram.items[DRAM_PAGE_TABLES][socket] *= growth;
+		add_up_socket(&dram, ledger, socket, slow[socket], headroom);
 	}
-	for (size_t item = 0; item < SPARE_ITEMS; item++)
-		dram.spare[item] = round_saturating(ledger->spare[item]);
 	return dram;
-}
-
-static void add_to(uint64_t *sums, const uint64_t *more, size_t count)
-{
-	for (size_t i = 0; i < count; i++)
-		sums[i] = add_saturating(sums[i], more[i]);
 }
 
 void plan_dram_add(struct plan_dram *sum, const struct plan_dram *more)
 {
-	sum->is_known = more->is_known && (sum->is_known || !sum->hosts);
-	sum->knows_workload = more->knows_workload && (sum->knows_workload || !sum->hosts);
-	sum->hosts++;
-	for (size_t socket = 0; socket <= PLAN_SOCKETS; socket++)
-		add_to(sum->by_socket[socket], more->by_socket[socket], DRAM_ITEMS);
-	add_to(sum->items, more->items, DRAM_ITEMS);
-	add_to(sum->spare, more->spare, SPARE_ITEMS);
-	add_to(&sum->total, &more->total, 1);
-	add_to(&sum->installed, &more->installed, 1);
-	add_to(&sum->slow_installed, &more->slow_installed, 1);
-	add_to(&sum->slow_needed, &more->slow_needed, 1);
-	add_to(&sum->no_slow_total, &more->no_slow_total, 1);
+	sum->lacks_counters |= more->lacks_counters;
+	sum->lacks_workload |= more->lacks_workload;
+	for (size_t item = 0; item < DRAM_ITEMS; item++)
+		for (size_t socket = 0; socket <= PLAN_SOCKETS; socket++)
+			sum->items[item][socket] += more->items[item][socket];
+	for (size_t item = 0; item < SPARE_ITEMS; item++)
+		sum->spare[item] += more->spare[item];
+	sum->total += more->total;
+	sum->installed += more->installed;
+	sum->slow_installed += more->slow_installed;
+	sum->slow_needed += more->slow_needed;
+	sum->no_slow_total += more->no_slow_total;
 }

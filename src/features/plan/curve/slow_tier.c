@@ -4,15 +4,11 @@
 #include <stdio.h>
 #include <strings.h>
 
-#include "base/units.h"
-
 #define ASSUMED_DRAM_NS 111 /* published, with the figures of data/slow_tiers.def */
 /* Real DRAM lies well within these. Emulators, and some firmware's tables, give other figures. */
 #define DRAM_NS_MIN 40
 #define DRAM_NS_MAX 500
 #define FACTOR_MIN 1.2 /* two chases of the same memory differ by less */
-#define FACTOR_MAX 1000
-#define LATENCY_MAX_NS (100 * NS_PER_MS)
 /*
  * Derived from Meta's Vistara (ISCA 2026), whose CXL memory takes 269, 292 and 372 ns at loads of
  * 0.1, 0.3 and 0.6. That is 262 ns (1 + 0.28 load / (1 - load)), within 2 ns.
@@ -40,34 +36,6 @@ const char *figure_source_name(enum figure_source source)
 	static const char *const names[] = { "assumed", "given", "hmat", "measured" };
 
 	return names[source];
-}
-
-int latency_parse(const char *text, struct latency *latency, struct error *err)
-{
-	size_t length = strcspn(text, "xX");
-	char number[32];
-
-	*latency = (struct latency){ 0 };
-	string_copy(number, MIN_OF(length + 1, sizeof(number)), text);
-	number[strcspn(number, " ")] = '\0';
-	if (text[length] ? text[length + 1] || parse_real(number, &latency->factor) ||
-				   latency->factor > FACTOR_MAX
-			 : parse_duration(text, &latency->ns) || !latency->ns ||
-				   latency->ns > LATENCY_MAX_NS)
-		return error_usage(
-			err,
-			"'%s' is neither a time with its unit, up to 100ms, such as 250ns, nor a factor of DRAM's latency, up to 1000x, such as 2x",
-			text);
-	if (text[length] && latency->factor <= 1)
-		return error_usage(err, "a slow tier must be slower than DRAM: give more than 1x");
-	return 0;
-}
-
-int bandwidth_parse(const char *text, uint64_t *bandwidth, struct error *err)
-{
-	if (parse_bandwidth(text, bandwidth) || !*bandwidth)
-		return error_usage(err, "'%s' is not a bandwidth in bytes, such as 36GB/s", text);
-	return 0;
 }
 
 static const struct known_tier *find_known(const char *name)
@@ -136,7 +104,8 @@ static void find_latencies(struct slow_tier *tier, const struct recording *recor
 			tier->dram_ns = sources[from].dram_ns;
 			tier->dram_from = from;
 		}
-		if (sources[from].factor >= FACTOR_MIN && sources[from].factor <= FACTOR_MAX) {
+		if (sources[from].factor >= FACTOR_MIN &&
+		    sources[from].factor <= LATENCY_FACTOR_MAX) {
 			tier->factor = sources[from].factor;
 			tier->latency_from = from;
 		}

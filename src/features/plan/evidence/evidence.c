@@ -29,6 +29,7 @@ struct builder {
 	const struct service_history *history;
 	struct pool_samples samples[POOLS];
 	double likeness;
+	struct hash sampled; /* by the services so far */
 };
 
 /* While a workload is busy, the wall clock tells its CPU time better than a clock that lags. */
@@ -316,6 +317,9 @@ static int add_service(struct builder *builder, uint32_t index)
 	service->shared_bytes = history->shared_bytes;
 	service->kernel_bytes = history->kernel_bytes;
 	builder->likeness = overlap_likeness(&history->overlap);
+	ret = overlap_with_earlier(
+		&service->common_share, &builder->sampled,
+		page_table_groups(builder->pages, index * POOLS, (index + 1) * POOLS));
 	/* Samples of all loads tell nothing of waits, so they rank no pool. */
 	for (uint32_t pool = 0; !ret && waits && !service->is_thin && pool < POOLS; pool++)
 		ret = pool_samples_make(&builder->samples[pool],
@@ -353,11 +357,13 @@ int evidence_from_readings(struct evidence *evidence, const struct collector *co
 		line_add(&evidence->chase, (double)chase->bytes, (double)chase->ns / NS_PER_SEC);
 	if (collector->history.method == TOUCH_CLEAR_REFS)
 		builder.bit_setting_seconds = (double)speed->bit_setting_ns / NS_PER_SEC;
+	builder.sampled = HASH_INIT(struct page_key, sizeof(struct page_key));
 	measure_time(&builder);
 	for (uint32_t i = 0; !ret && i < collector->history.services.count; i++) {
 		builder.history = &collector->history.services.items[i];
 		ret = builder.history->rounds.count ? add_service(&builder, i) : 0;
 	}
+	hash_free(&builder.sampled);
 	return ret ? ret : line_status(&evidence->chase);
 }
 

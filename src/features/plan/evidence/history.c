@@ -2,8 +2,6 @@
 
 #include <math.h>
 
-#include "model/hot_set/page_table.h"
-
 /* Within a round the touched bytes can only grow. Pages that move or merge explain this much. */
 #define FALL_SHARE_MAX 0.02
 #define FALL_BYTES_MAX MIB
@@ -32,8 +30,8 @@ struct object {
 };
 
 struct file_use {
-	uint64_t inode, device;
-	double touched_bytes;
+	struct object_key key;
+	double own_bytes, held_bytes;	     /* of the services so far, together */
 	const struct service_history *first; /* that uses it */
 };
 
@@ -148,21 +146,21 @@ static enum pool_kind pool_of(const struct object *object)
 	return is_shared(object) ? POOL_SHARED : POOL_PRIVATE;
 }
 
-static int note_file(struct sorter *sorter, const struct object *object, double touched)
+static int note_file(struct sorter *sorter, const struct object *object)
 {
 	struct file_pool *known = hash_insert(&sorter->history->file_pools, &object->key.inode);
-	struct file_use *use = hash_insert(
-		sorter->files, &(struct file_use){ object->key.inode, object->key.device });
+	struct file_use *use = hash_insert(sorter->files, &object->key);
+	double held = held_bytes_of(object), together;
 
 	if (!known || !use)
 		return -ENOMEM;
 	if (!(object->key.flags & (TOUCH_CODE | TOUCH_CACHE)))
 		known->pool = pool_of(object);
-	use->first = use->first ? use->first : sorter->service;
-	if (use->first == sorter->service)
-		use->touched_bytes += touched;
-	else
-		sorter->shared_bytes += fmin(use->touched_bytes, touched);
+	/* The services' own parts of mapped pages add up, but each has all of a file's cache. */
+	use->own_bytes += object->key.flags & TOUCH_CACHE ? 0 : object->own_bytes;
+	together = fmax(fmax(use->held_bytes, held), use->own_bytes);
+	sorter->shared_bytes += use->held_bytes + held - together;
+	use->held_bytes = together;
 	return 0;
 }
 
@@ -181,14 +179,13 @@ static int pool_object(struct sorter *sorter, const struct object *object)
 		sorter->pinned_bytes[flags & TOUCH_UNSEEN ? PINNED_UNSEEN
 				     : flags & TOUCH_CODE ? PINNED_CODE
 							  : PINNED_LOCKED] += held;
-		if_alike = held;
 	} else {
 		sorter->held_bytes[pool] += held;
 		sorter->point.pools[pool].if_alike += if_alike;
 		sorter->point.pools[pool].if_apart += object->sum.touched;
 		sorter->point.pools[pool].visits += object->visits;
 	}
-	return object->key.inode ? note_file(sorter, object, if_alike) : 0;
+	return object->key.inode ? note_file(sorter, object) : 0;
 }
 
 static int list_ranges(struct known_ranges *ranges, const struct sorter *sorter,
@@ -418,7 +415,7 @@ static int add_service(struct sorter *sorter, const struct touched_service *part
 int history_add_reading(struct history *history, const struct working_set_reading *reading,
 			uint64_t time)
 {
-	struct hash files = HASH_INIT(struct file_use, offsetof(struct file_use, touched_bytes));
+	struct hash files = HASH_INIT(struct file_use, sizeof(struct object_key));
 	struct sorter sorter = { .processes_end = reading->processes.items,
 				 .mappings_end = reading->mappings.items };
 	int ret = 0;

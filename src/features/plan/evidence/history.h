@@ -7,6 +7,7 @@
 #include "base/hash.h"
 #include "base/names.h"
 #include "features/plan/curve/evidence.h"
+#include "model/hot_set/page_table.h"
 #include "recording/payloads/working_set.h"
 
 #define NO_POOL POOLS /* for pinned memory */
@@ -120,3 +121,8 @@ enum pool_kind history_file_pool(const struct history *history, uint64_t inode);
 
 /* From 0 if each process has shared pages of its own, to 1 if they all use them alike. */
 double overlap_likeness(const struct overlap *overlap);
+/*
+ * Of the huge granules that one service's @pages lie in, the share that is in @sampled, a set of
+ * page_key from the services before it. Adds the others, and returns 0 or -ENOMEM.
+ */
+int overlap_with_earlier(double *share, struct hash *sampled, struct page_slice pages);

@@ -6,7 +6,6 @@
 
 #include "base/stats.h"
 #include "features/plan/evidence/history.h"
-#include "model/hot_set/page_table.h"
 
 #define SAMPLES_MAX 100000 /* of a service; more would only take memory */
 
@@ -70,4 +69,28 @@ double overlap_likeness(const struct overlap *overlap)
 	return fmin(fmin(met[1] / (if_alike[1] + 1),
 			 pow(sqrt(met[0]) + Z_95, 2) / fmax(if_alike[0], 1)),
 		    1);
+}
+
+/* A granule counts from its second sample on, since a single one may fall on anything. */
+int overlap_with_earlier(double *share, struct hash *sampled, struct page_slice pages)
+{
+	double all = 0, common = 0, samples = 0;
+	struct page_key last = { 0 };
+
+	for (const struct sampled_page *page = pages.first; page != pages.end; page++) {
+		struct page_key key = { page->key.object % (UINT64_C(1) << PAGE_GROUP_SHIFT),
+					page->key.number / (HUGE_PAGE_BYTES / SMALL_PAGE_BYTES) };
+		double before = page_key_compare(&key, &last) ? 0 : samples;
+
+		samples = before + page->samples;
+		last = key;
+		if (before >= 2 || samples < 2)
+			continue;
+		all++;
+		common += hash_find(sampled, &key) != NULL;
+		if (key.object < PAGE_OBJECT_PRIVATE && !hash_insert(sampled, &key))
+			return -ENOMEM;
+	}
+	*share = common / fmax(all, 1);
+	return 0;
 }

@@ -47,10 +47,6 @@ static size_t service_of(const struct placer *placer, uint32_t pid)
 	return process && process->service < placer->goal->services ? process->service : 0;
 }
 
-/*
- * Samples leave out a stack, and whatever else stays in the CPU's cache. So a small mapping stays
- * in DRAM if it was touched at once, and a small heap or stack in any case.
- */
 static void read_bits(const struct placer *placer, struct area *area,
 		      const struct placement_mapping *mapping)
 {
@@ -60,12 +56,42 @@ static void read_bits(const struct placer *placer, struct area *area,
 		process ? known_ranges_find(&process->latest, mapping->start) : NULL;
 	const struct known_range *first =
 		process ? known_ranges_find(&process->first, mapping->start) : NULL;
+	bool is_small = mapping->resident_bytes < SMALL_MAPPING_BYTES;
 
 	area->touched_share = latest ? fmax(latest->touched_share, 0) : 0;
-	area->is_pinned |=
-		(latest && latest->pool == NO_POOL) || string_equal(mapping->name, "[stack]") ||
-		(mapping->resident_bytes < SMALL_MAPPING_BYTES &&
-		 ((first && first->touched_share > 0) || string_equal(mapping->name, "[heap]")));
+	area->is_busy = first && first->touched_share > (is_small ? 0 : 0.5);
+	area->is_pinned |= (latest && latest->pool == NO_POOL) ||
+			   string_equal(mapping->name, "[stack]") ||
+			   (is_small && string_equal(mapping->name, "[heap]"));
+}
+
+static bool is_to_pin(const struct placer *placer, size_t index, size_t service, double size_max)
+{
+	const struct area *area = &placer->areas.items[index];
+
+	return area->is_busy && !area->is_pinned && area->service == service &&
+	       (double)placer->placement->mappings.items[index].resident_bytes <= size_max;
+}
+
+/*
+ * Samples of waits leave out what stays in the CPU's cache, such as the stacks of threads. So busy
+ * mappings stay in DRAM whole: the smallest of them, up to half of it.
+ */
+static void pin_busy_mappings(struct placer *placer, size_t service)
+{
+	struct placement_mapping *mappings = placer->placement->mappings.items;
+	double size_max = placer->goal->bytes[service], sum = INFINITY;
+
+	while (sum > placer->goal->bytes[service] / 2) {
+		size_max /= 2;
+		sum = 0;
+		for (size_t i = 0; i < placer->areas.count; i++)
+			if (is_to_pin(placer, i, service, size_max))
+				sum += (double)mappings[i].resident_bytes;
+	}
+	for (size_t i = 0; i < placer->areas.count; i++)
+		if (is_to_pin(placer, i, service, size_max))
+			mappings[i].is_pinned = placer->areas.items[i].is_pinned = true;
 }
 
 /* Anonymous memory that was mostly met before is what a fork left shared, and has one object. */
@@ -122,6 +148,7 @@ static int add_mapping(struct placer *placer, const struct residency_process *pr
 		mapped = add_saturating(mapped, amount->bytes);
 	}
 	area->service = service_of(placer, (uint32_t)process->pid);
+	area->resident = from;
 	area->is_pinned = is_code;
 	read_bits(placer, area, &mapping);
 	mapping.is_pinned = area->is_pinned;
@@ -143,6 +170,8 @@ int placer_list_areas(struct placer *placer)
 				ret = add_mapping(placer, process, mapping, &owners);
 	}
 	hash_free(&owners);
+	for (size_t service = 0; !ret && service < placer->goal->services; service++)
+		pin_busy_mappings(placer, service);
 	return ret;
 }
 
@@ -300,6 +329,7 @@ static void weigh_mapping(struct placer *placer, size_t index)
 
 		mapped += (double)(range.end - range.start);
 	}
+	area->gaps = (double)(mapping->end - mapping->start) - mapped;
 	area->density = fmin((double)mapping->resident_bytes / fmax(mapped, 1), 1);
 	area->rest = (double)mapping->resident_bytes - area->density * mapped;
 	for (size_t i = area->first_cell; i < area->end_cell; i++) {
@@ -329,8 +359,7 @@ int placer_count_cells(struct placer *placer)
 	for (size_t i = 0; i < mappings; i++)
 		weigh_mapping(placer, i);
 	vec_foreach(cell, &placer->cells) {
-		/* With a working set, a sampled page that no mapping has is gone, or not to move.
-		 */
+		/* Beside readings, a sampled page that no mapping has is gone or cannot move. */
 		if (cell->area >= mappings && cell->pages > 0 && !placer->goal->knows_cold)
 			cell->resident = (double)placer->placement->granule;
 		placer->areas.items[cell->area].weight += cell->weights[0] + cell->weights[1];

@@ -1,6 +1,5 @@
 /* Turns a placement's rows into a ranked list of moves, each with its addresses. */
 #include "features/plan/placement/placer.h"
-#include "model/small_mappings.h"
 
 /* A move that gains less, or frees less by both measures, is not worth listing. */
 #define GAIN_MIN 0.001
@@ -59,41 +58,19 @@ static int compare_moves(const void *left, const void *right)
 					    : strcmp(a->row.mapping, b->row.mapping);
 }
 
-static bool is_of_row(const struct placement_mapping *mapping, const struct plan_row *row)
+static int add_ranges(struct placement *placement, struct plan_move *move,
+		      const struct placement_mapping *mapping)
 {
-	size_t length = strlen(row->mapping);
+	for (size_t i = 0; i < mapping->range_count; i++) {
+		struct placement_range range = placement->ranges.items[mapping->first_range + i];
 
-	if (mapping->pid != row->pid)
-		return false;
-	if (string_equal(row->mapping, RESIDENCY_OTHER_MAPPINGS))
-		return mapping_is_small(mapping->name, mapping->end - mapping->start) &&
-		       !mapping->is_pinned;
-	if (row->start && *row->mapping != '/')
-		return mapping->start == row->start;
-	/* A row's name lacks " (deleted)". Shared memory is told apart by its first address. */
-	return strncmp(mapping->name, row->mapping, length) == 0 &&
-	       (!mapping->name[length] || string_equal(mapping->name + length, " (deleted)")) &&
-	       (!row->start || (row->start >= mapping->start && row->start < mapping->end));
-}
-
-static int add_ranges(struct placement *placement, struct plan_move *move)
-{
-	move->first_range = placement->move_ranges.count;
-	vec_foreach(mapping, &placement->mappings) {
-		for (size_t i = 0; i < mapping->range_count && is_of_row(mapping, &move->row);
-		     i++) {
-			struct placement_range range =
-				placement->ranges.items[mapping->first_range + i];
-
-			if (range.in_dram == (move->action == MOVE_DEMOTE))
-				continue;
-			if (move->range_count &&
-			    vec_last(&placement->move_ranges)->end == range.start)
-				vec_last(&placement->move_ranges)->end = range.end;
-			else if (vec_append(&placement->move_ranges, range))
-				return -ENOMEM;
-			move->range_count = placement->move_ranges.count - move->first_range;
-		}
+		if (range.in_dram == (move->action == MOVE_DEMOTE))
+			continue;
+		if (move->range_count && vec_last(&placement->move_ranges)->end == range.start)
+			vec_last(&placement->move_ranges)->end = range.end;
+		else if (vec_append(&placement->move_ranges, range))
+			return -ENOMEM;
+		move->range_count = placement->move_ranges.count - move->first_range;
 	}
 	return 0;
 }
@@ -101,24 +78,32 @@ static int add_ranges(struct placement *placement, struct plan_move *move)
 int placer_list_moves(struct placer *placer)
 {
 	struct placement *placement = placer->placement;
+	bool demotes = placer->goal->knows_cold && placer->goal->has_slow_tier;
 	double dram_bytes = 1;
 	int ret = 0;
 
 	vec_foreach(row, &placement->rows)
 		dram_bytes += row->role == ROLE_DRAM ? row->bytes : 0;
 	vec_foreach(row, &placement->rows) {
-		struct plan_move move =
-			row->role == ROLE_DRAM ? demotion(row, dram_bytes) : promotion(row);
+		struct plan_move move = { 0 };
 
-		if (!ret && move.stake > 0 && row->role != ROLE_UNKNOWN && !role_stays(row->role) &&
-		    (move.action != MOVE_DEMOTE || placer->goal->advises_demotion))
-			ret = vec_append(&placement->moves, move);
+		if (row->role == ROLE_SLOW || row->role == ROLE_STORAGE)
+			move = promotion(row);
+		else if (row->role == ROLE_DRAM && demotes)
+			move = demotion(row, dram_bytes);
+		ret |= move.stake > 0 ? vec_append(&placement->moves, move) : 0;
 	}
 	vec_sort(&placement->moves, compare_moves);
 	placement->moves_left_out =
 		placement->moves.count - MIN_OF(placement->moves.count, placer->goal->moves_max);
 	placement->moves.count -= placement->moves_left_out;
-	vec_foreach(move, &placement->moves)
-		ret = ret ? ret : add_ranges(placement, move);
+	vec_foreach(move, &placement->moves) {
+		move->first_range = placement->move_ranges.count;
+		for (size_t i = 0; i < placement->mappings.count; i++)
+			if (placement->mappings.items[i].pid == move->row.pid &&
+			    placer->areas.items[i].row_mapping == move->row.mapping &&
+			    placer->areas.items[i].row_start == move->row.start)
+				ret |= add_ranges(placement, move, &placement->mappings.items[i]);
+	}
 	return ret;
 }

@@ -8,13 +8,6 @@
 #include "features/plan/evidence/collector.h"
 #include "features/plan/placement/placement.h"
 
-/* A ranking is made from the even blocks of samples, from the odd ones, or from both. */
-enum ranked_on {
-	ON_EVEN,
-	ON_ODD,
-	ON_ALL,
-};
-
 struct cell {
 	struct page_key key;
 	double weights[2]; /* of its samples in the even and the odd blocks */
@@ -28,14 +21,20 @@ struct cell {
 
 /* A mapping of the snapshot; or, after those, sampled memory that the snapshot lacks. */
 struct area {
+	const struct residency_mapping *resident;
 	uint64_t object, offset; /* of its first byte */
 	size_t service;
 	size_t first_cell, end_cell;
 	bool is_pinned;
+	bool is_busy; /* it was in use at the first reading of a round */
 	double touched_share;
-	double density; /* the resident share of its cells */
-	double rest,
-		rest_in_dram; /* its resident bytes outside cells, and the share that DRAM gets */
+	double density;		/* the resident share of its cells */
+	double rest;		/* its resident bytes outside cells */
+	double rest_in_dram;	/* the share of those that DRAM gets */
+	double gaps;		/* its addresses outside cells */
+	double sampled_in_dram; /* the bytes of its cells that have samples, and are in DRAM */
+	const char *row_mapping;
+	uint64_t row_start; /* these two name its rows */
 
 	/* Weights of samples: all, those on cells in DRAM, and those that DRAM serves held out. */
 	double weight, placed_weight, served_weight;
@@ -48,7 +47,7 @@ struct placement_goal {
 	uint64_t granule;
 	bool granule_is_given;
 	bool knows_cold; /* then @bytes include pinned memory */
-	bool advises_demotion;
+	bool has_slow_tier;
 	size_t moves_max;
 };
 
@@ -59,6 +58,7 @@ struct placer {
 	struct placement *placement;
 	VEC(struct area) areas;
 	VEC(struct cell) cells; /* by key */
+	struct hash rows;
 };
 
 /* Fills the zeroed @placement. The caller frees it even on failure, which is -ENOMEM. */

@@ -6,6 +6,13 @@
 /* In all that is resident, unless --granule says otherwise. */
 #define CELLS_MAX (UINT64_C(1) << 18)
 
+/* A ranking is made from the even blocks of samples, from the odd ones, or from both. */
+enum ranked_on {
+	ON_EVEN,
+	ON_ODD,
+	ON_ALL,
+};
+
 /* A cell, or else the rest of an area. */
 struct candidate {
 	double rank, bytes;
@@ -66,20 +73,20 @@ static void fill(struct placer *placer, const struct candidates *all, double *ro
 {
 	memcpy(rooms, placer->goal->bytes, placer->goal->services * sizeof(*rooms));
 	vec_foreach(candidate, all) {
-		double *room = &rooms[candidate->area->service];
+		struct area *area = candidate->area;
+		double *room = &rooms[area->service];
 		double share = fmin(fmax(*room, 0) / fmax(candidate->bytes, 1), 1);
 
-		if (candidate->cell)
-			share = candidate->cell->in_dram = share >= 1;
-		else
-			share = candidate->area->rest_in_dram =
-				candidate->area->is_pinned ? 1 : share;
-		/* With samples alone, the size is that of the hot set, and nothing is placed
-		 * blindly. */
-		if (!candidate->cell && !placer->goal->knows_cold && !candidate->area->is_pinned)
-			candidate->area->rest_in_dram = 0;
-		else if (candidate->cell || placer->goal->knows_cold)
-			*room -= share * candidate->bytes;
+		if (candidate->cell) {
+			candidate->cell->in_dram = share >= 1;
+			*room -= candidate->cell->in_dram * candidate->bytes;
+		} else if (placer->goal->knows_cold) {
+			area->rest_in_dram = area->is_pinned ? 1 : share;
+			*room -= area->rest_in_dram * candidate->bytes;
+		} else {
+			/* Samples alone size only the hot set, so nothing is placed blindly. */
+			area->rest_in_dram = area->is_pinned;
+		}
 	}
 	vec_foreach(cell, &placer->cells) {
 		const struct area *area = &placer->areas.items[cell->area];
@@ -144,24 +151,6 @@ static int add_gap(struct placement *placement, struct placement_mapping *mappin
 	return add_range(placement, mapping, (struct placement_range){ limit, end, false });
 }
 
-/* How many of the addresses outside its cells a mapping has in DRAM. */
-static uint64_t room_in_gaps(const struct placer *placer, size_t index)
-{
-	const struct placement_mapping *mapping = &placer->placement->mappings.items[index];
-	const struct area *area = &placer->areas.items[index];
-	uint64_t gaps = mapping->end - mapping->start;
-
-	if (area->rest_in_dram >= 1)
-		return gaps;
-	for (size_t i = area->first_cell; i < area->end_cell; i++) {
-		struct placement_range range =
-			placer_cell_range(placer, index, &placer->cells.items[i]);
-
-		gaps -= MIN_OF(gaps, range.end - range.start);
-	}
-	return round_saturating(area->rest_in_dram * (double)gaps) & -SMALL_PAGE_BYTES;
-}
-
 /* The samples that DRAM got by luck will fall on the rest of the mapping, evenly. */
 static void spread_luck(struct placement *placement, const struct placement_mapping *mapping,
 			double share)
@@ -182,7 +171,8 @@ static int cut_mapping(struct placer *placer, size_t index)
 	struct placement *placement = placer->placement;
 	struct placement_mapping *mapping = &placement->mappings.items[index];
 	struct area *area = &placer->areas.items[index];
-	uint64_t done = mapping->start, room = room_in_gaps(placer, index);
+	uint64_t room = round_saturating(area->rest_in_dram * area->gaps) & -SMALL_PAGE_BYTES;
+	uint64_t done = mapping->start;
 	double in_dram = area->rest * area->rest_in_dram, all = placer->goal->pages->weight;
 	int ret = 0;
 

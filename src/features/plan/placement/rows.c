@@ -17,51 +17,17 @@ struct known_row {
 		uint64_t start;
 		uint64_t type_and_role;
 	} key;
-	size_t number;	      /* plus 1 */
-	double sampled_bytes; /* of its cells in DRAM */
+	size_t number; /* its index plus 1 */
 };
 
-struct joiner {
-	const struct placer *placer;
-	struct placement *placement;
-	struct hash rows;
-	struct hash small_mappings; /* their count, by pid */
-};
-
-struct mapping_count {
-	uint64_t pid, count;
-};
-
-/* The row like @wanted, made if need be; NULL if out of memory. Names need not be pooled yet. */
-static struct known_row *find_row(struct joiner *joiner, struct plan_row wanted, uint32_t type,
-				  bool is_shared)
+/* NULL if out of memory. */
+static const char *row_name(struct placement *placement, const char *mapping)
 {
-	const struct memory_types *types = &joiner->placer->collector->recording->types;
-	struct placement *placement = joiner->placement;
-	size_t length = strlen(wanted.mapping), suffix = strlen(DELETED);
-	struct known_row *known;
+	size_t length = strlen(mapping), suffix = strlen(DELETED);
 
-	if (length > suffix && string_equal(wanted.mapping + length - suffix, DELETED))
+	if (length > suffix && string_equal(mapping + length - suffix, DELETED))
 		length -= suffix;
-	wanted.mapping = names_add_bounded(&placement->names, wanted.mapping, length);
-	known = hash_insert(&joiner->rows,
-			    &(struct row_key){ is_shared ? 0 : (uint64_t)wanted.pid,
-					       (uintptr_t)wanted.mapping, wanted.start,
-					       (uint64_t)type * ROLE_KINDS + wanted.role });
-	if (!known || !wanted.mapping || known->number)
-		return wanted.mapping ? known : NULL;
-	wanted.process = names_add(&placement->names, wanted.process);
-	wanted.tier = memory_type_tier(types, type);
-	wanted.type = names_add(&placement->names, memory_type_name(types, type));
-	if (!wanted.process || !wanted.type || vec_append(&placement->rows, wanted))
-		return NULL;
-	known->number = placement->rows.count;
-	return known;
-}
-
-static struct plan_row *row_of(const struct joiner *joiner, const struct known_row *known)
-{
-	return &joiner->placement->rows.items[known->number - 1];
+	return names_add_bounded(&placement->names, mapping, length);
 }
 
 static bool is_small(const struct placement_mapping *mapping)
@@ -71,155 +37,156 @@ static bool is_small(const struct placement_mapping *mapping)
 }
 
 /* A runtime's heap may be hundreds of mappings, each too small to matter and all to one purpose. */
-static struct known_row *mapped_row(struct joiner *joiner, const struct placement_mapping *mapping,
-				    uint32_t type, enum memory_role role)
+static int name_rows(struct placer *placer)
 {
-	const struct mapping_count *small =
-		hash_find(&joiner->small_mappings, &(uint64_t){ (uint32_t)mapping->pid });
-	struct plan_row wanted = { mapping->pid, mapping->process, mapping->name,
-				   .start = mapping->start, .role = role };
-	const struct mapping *shared;
+	const struct placement_mapping *mappings = placer->placement->mappings.items;
+	size_t count = placer->placement->mappings.count, small = 0, counted = 0;
 
-	if (is_small(mapping) && small && small->count >= MANY_SMALL_MAPPINGS) {
-		wanted.mapping = RESIDENCY_OTHER_MAPPINGS;
-		wanted.start = 0;
-	}
-	if (*mapping->name != '/')
-		return find_row(joiner, wanted, type, false);
-	shared = processes_shared_memory(&joiner->placer->collector->model->processes,
-					 (uint32_t)mapping->pid, mapping->start, mapping->name);
-	wanted.start = shared ? shared->start : 0;
-	return find_row(joiner, wanted, type, true);
-}
+	for (size_t i = 0; i < count; i++) {
+		const struct placement_mapping *mapping = &mappings[i];
+		struct area *area = &placer->areas.items[i];
+		const struct mapping *shared;
+		bool is_joined;
 
-static struct known_row *sampled_row(struct joiner *joiner, const struct sampled_page *page)
-{
-	const struct collector *collector = joiner->placer->collector;
-	const struct site *site = &collector->sites.items[page->tag];
-	const struct mapping *mapping =
-		collector->model->processes.mappings.items[site->key.mapping];
-	const struct placement_mapping *mapped =
-		site->key.is_address ? placement_find(joiner->placement, (int)site->pid,
-						      page->key.number << SMALL_PAGE_SHIFT)
-				     : NULL;
-	/* The kernel's own memory cannot leave DRAM, and page cache has no address to move. */
-	struct plan_row wanted = { site->pid == UINT32_MAX ? -1 : (int64_t)site->pid,
-				   site->process,
-				   mapping->name,
-				   .start = mapping->start,
-				   .role = site->key.role,
-				   .is_pinned = mapping->kind == MAPPING_KERNEL };
-
-	if (mapped)
-		return mapped_row(joiner, mapped, site->key.type, wanted.role);
-	return find_row(joiner, wanted, site->key.type,
-			mapping->kind == MAPPING_FILE || mapping->kind == MAPPING_KERNEL);
-}
-
-static int add_samples(struct joiner *joiner)
-{
-	const struct placer *placer = joiner->placer;
-	const struct page_table *table = placer->goal->pages;
-
-	vec_foreach(page, &table->pages) {
-		struct known_row *known = sampled_row(joiner, page);
-		const struct cell *cell = placer_cell_of(placer, page);
-		double share = page_weight(page) / table->weight;
-		struct plan_row *row;
-
-		if (!known)
+		small = i < counted ? small : 0;
+		for (; counted < count && mappings[counted].pid == mapping->pid; counted++)
+			small += is_small(&mappings[counted]);
+		is_joined = is_small(mapping) && small >= MANY_SMALL_MAPPINGS;
+		area->row_mapping = row_name(placer->placement,
+					     is_joined ? RESIDENCY_OTHER_MAPPINGS : mapping->name);
+		area->row_start = is_joined ? 0 : mapping->start;
+		if (!area->row_mapping)
 			return -ENOMEM;
-		row = row_of(joiner, known);
-		row->share += share;
-		joiner->placement->share_by_role[row->role] += share;
-		/* Storage cannot move, but a copy of what is waited for can be kept in DRAM. */
-		if (!cell) {
-			row->hot_share += share;
-			row->hot_bytes += SMALL_PAGE_BYTES;
+		if (*mapping->name != '/')
 			continue;
-		}
-		row->hot_share +=
-			share * cell->in_dram * area_repeat_share(&placer->areas.items[cell->area]);
-		known->sampled_bytes += cell->in_dram * cell->resident / cell->pages;
-		if (cell->area < joiner->placement->mappings.count)
-			continue;
-		row->bytes += cell->resident / cell->pages;
-		row->hot_bytes += cell->in_dram * cell->resident / cell->pages;
+		shared = processes_shared_memory(&placer->collector->model->processes,
+						 (uint32_t)mapping->pid, mapping->start,
+						 mapping->name);
+		area->row_start = shared ? shared->start : 0;
 	}
 	return 0;
 }
 
-static int add_stores(struct joiner *joiner, const struct page_table *stores)
+/* The row like @wanted, made if need be; NULL if out of memory. */
+static struct plan_row *find_row(struct placer *placer, struct plan_row wanted, uint32_t type,
+				 bool is_shared)
 {
-	for (size_t i = 0; stores && i < stores->pages.count; i++) {
-		struct known_row *known = sampled_row(joiner, &stores->pages.items[i]);
+	const struct memory_types *types = &placer->collector->recording->types;
+	struct placement *placement = placer->placement;
+	const struct row_key key = { is_shared ? 0 : (uint64_t)wanted.pid,
+				     (uintptr_t)wanted.mapping, wanted.start,
+				     (uint64_t)type * ROLE_KINDS + wanted.role };
+	struct known_row *known = wanted.mapping ? hash_insert(&placer->rows, &key) : NULL;
 
-		if (!known)
-			return -ENOMEM;
-		row_of(joiner, known)->store_share +=
-			page_weight(&stores->pages.items[i]) / stores->weight;
-	}
-	vec_foreach(row, &joiner->placement->rows) {
-		row->store_share = stores && stores->weight > 0 ? row->store_share : NAN;
-		joiner->placement->store_share_in_dram +=
-			row->role == ROLE_DRAM ? row->store_share : 0;
-	}
+	if (!known || known->number)
+		return known ? &placement->rows.items[known->number - 1] : NULL;
+	wanted.process = names_add(&placement->names, wanted.process);
+	wanted.tier = memory_type_tier(types, type);
+	wanted.type = names_add(&placement->names, memory_type_name(types, type));
+	if (!wanted.process || !wanted.type || vec_append(&placement->rows, wanted))
+		return NULL;
+	known->number = placement->rows.count;
+	return vec_last(&placement->rows);
+}
+
+static struct plan_row *mapped_row(struct placer *placer, const struct placement_mapping *mapping,
+				   uint32_t type, enum memory_role role)
+{
+	const struct area *area = &placer->areas.items[mapping - placer->placement->mappings.items];
+	const struct plan_row wanted = { mapping->pid, mapping->process, area->row_mapping,
+					 .start = area->row_start, .role = role };
+
+	return find_row(placer, wanted, type, *mapping->name == '/');
+}
+
+static struct plan_row *sampled_row(struct placer *placer, const struct sampled_page *page)
+{
+	const struct collector *collector = placer->collector;
+	const struct site *site = &collector->sites.items[page->tag];
+	const struct mapping *mapping =
+		collector->model->processes.mappings.items[site->key.mapping];
+	const struct placement_mapping *mapped = placement_find(
+		placer->placement, (int)site->pid, page->key.number << SMALL_PAGE_SHIFT);
+	struct plan_row wanted = { site->pid == UINT32_MAX ? -1 : (int64_t)site->pid, site->process,
+				   .start = mapping->start, .role = site->key.role };
+
+	if (mapped && site->key.is_address)
+		return mapped_row(placer, mapped, site->key.type, wanted.role);
+	wanted.mapping = row_name(placer->placement, mapping->name);
+	/* The kernel's own memory cannot leave DRAM, and page cache has no address to move. */
+	wanted.is_pinned = mapping->kind == MAPPING_KERNEL;
+	return find_row(placer, wanted, site->key.type,
+			wanted.is_pinned || mapping->kind == MAPPING_FILE);
+}
+
+static int add_sampled_page(struct placer *placer, const struct sampled_page *page)
+{
+	struct plan_row *row = sampled_row(placer, page);
+	const struct cell *cell = placer_cell_of(placer, page);
+	struct area *area = cell ? &placer->areas.items[cell->area] : NULL;
+	double bytes = cell ? cell->resident / cell->pages : SMALL_PAGE_BYTES;
+	/* What stays where it is has no cell. Of storage, a copy can be kept in DRAM. */
+	double in_dram = cell ? cell->in_dram : 1;
+
+	if (!row)
+		return -ENOMEM;
+	row->share += page_weight(page);
+	row->hot_share += page_weight(page) * in_dram * (area ? area_repeat_share(area) : 1);
+	row->hot_bytes += in_dram * bytes;
+	if (area && cell->area < placer->placement->mappings.count)
+		area->sampled_in_dram += in_dram * bytes;
+	else if (area)
+		row->bytes += bytes;
 	return 0;
 }
 
 /*
- * A snapshot tells how much of a mapping each type holds, but not at which addresses. Its part in
- * DRAM is first where the samples were, and then spread evenly. Spreading it all would advise
- * moving a mapping that is well placed already, such as a hot and a cold block that the kernel has
- * merged.
+ * A snapshot tells how much of a mapping each type holds, but not at which addresses. Samples tell
+ * that for some of its part in DRAM, and the remainder is spread evenly.
  */
-static int add_resident_mapping(struct joiner *joiner, const struct placement_mapping *mapping,
-				const struct residency_mapping *resident)
+static int add_resident_bytes(struct placer *placer, size_t index)
 {
-	const struct residency *snapshot = joiner->placer->snapshot;
-	double left = (double)mapping->dram_bytes, room = 0, spread = 0;
+	const struct placement_mapping *mapping = &placer->placement->mappings.items[index];
+	const struct area *area = &placer->areas.items[index];
+	double spread = fmax((double)mapping->dram_bytes - area->sampled_in_dram, 0) /
+			fmax((double)mapping->resident_bytes, 1);
 
-	for (int pass = 0; pass < 2; pass++, spread = fmin(left / fmax(room, 1), 1)) {
-		left = (double)mapping->dram_bytes;
-		residency_foreach_amount(amount, snapshot, resident) {
-			const struct residency_range *range = residency_range(snapshot, amount);
-			struct known_row *known = mapped_row(
-				joiner, mapping, range->type,
-				resident_role(joiner->placer->collector->recording, range));
-			double bytes = (double)amount->total_bytes, sampled;
-			struct plan_row *row;
+	residency_foreach_amount(amount, placer->snapshot, area->resident) {
+		const struct residency_range *range = residency_range(placer->snapshot, amount);
+		struct plan_row *row =
+			mapped_row(placer, mapping, range->type,
+				   resident_role(placer->collector->recording, range));
 
-			if (!known)
-				return -ENOMEM;
-			sampled = fmin(fmin(known->sampled_bytes, bytes), left);
-			left -= sampled;
-			room += bytes - sampled;
-			if (!pass)
-				continue;
-			row = row_of(joiner, known);
-			known->sampled_bytes -= sampled;
-			row->bytes += bytes;
-			row->hot_bytes += sampled + spread * (bytes - sampled);
-			row->is_sized = true;
-			row->is_hugetlb |= mapping->is_hugetlb;
-			row->is_pinned |= mapping->is_pinned;
-		}
+		if (!row)
+			return -ENOMEM;
+		row->bytes += (double)amount->total_bytes;
+		row->hot_bytes += spread * (double)amount->total_bytes;
+		row->is_sized = true;
+		row->is_hugetlb |= mapping->is_hugetlb;
+		row->is_pinned |= mapping->is_pinned;
 	}
 	return 0;
 }
 
-/* The placement's mappings are the snapshot's, in the same order, less its sums of small ones. */
-static int add_resident_bytes(struct joiner *joiner)
+/* Until now the rows' shares are sums of weights. With no stores, their shares become NAN. */
+static void finish_rows(struct placement *placement)
 {
-	const struct residency *snapshot = joiner->placer->snapshot;
-	const struct placement_mapping *mapping = joiner->placement->mappings.items;
-	int ret = 0;
+	double weight = 0, stores = 0;
 
-	for (size_t i = 0; snapshot && i < snapshot->processes.count; i++)
-		residency_foreach_mapping(resident, snapshot, &snapshot->processes.items[i])
-			if (!ret && resident->end > resident->start)
-				ret = add_resident_mapping(joiner, mapping++, resident);
-	return ret;
+	vec_foreach(row, &placement->rows) {
+		weight += row->share;
+		stores += row->store_share;
+	}
+	vec_foreach(row, &placement->rows) {
+		if (row->is_sized)
+			row->hot_bytes =
+				row->is_pinned ? row->bytes : fmin(row->hot_bytes, row->bytes);
+		row->share /= fmax(weight, 1);
+		row->hot_share /= fmax(weight, 1);
+		row->store_share /= stores;
+		placement->share_by_role[row->role] += row->share;
+		placement->store_share_in_dram += row->role == ROLE_DRAM ? row->store_share : 0;
+	}
 }
 
 /* What the kernel read is taken to be others' page cache, beyond what the target's own can hold. */
@@ -240,25 +207,24 @@ static void count_hot_files(const struct placer *placer)
 
 int placer_list_rows(struct placer *placer)
 {
-	struct joiner joiner = { placer, placer->placement,
-				 HASH_INIT(struct known_row, sizeof(struct row_key)),
-				 HASH_INIT(struct mapping_count, sizeof(uint64_t)) };
-	int ret = 0;
+	const struct page_table *stores = placer->goal->stores;
+	int ret = name_rows(placer);
 
-	vec_foreach(mapping, &placer->placement->mappings) {
-		struct mapping_count *small =
-			hash_insert(&joiner.small_mappings, &(uint64_t){ (uint32_t)mapping->pid });
+	placer->rows = HASH_INIT(struct known_row, sizeof(struct row_key));
+	vec_foreach(page, &placer->goal->pages->pages)
+		ret = ret ? ret : add_sampled_page(placer, page);
+	for (size_t i = 0; !ret && i < placer->placement->mappings.count; i++)
+		ret = add_resident_bytes(placer, i);
+	for (size_t i = 0; !ret && stores && i < stores->pages.count; i++) {
+		struct plan_row *row = sampled_row(placer, &stores->pages.items[i]);
 
-		if (small)
-			small->count += is_small(mapping);
-		ret = small ? ret : -ENOMEM;
+		if (row)
+			row->store_share += page_weight(&stores->pages.items[i]);
+		ret = row ? 0 : -ENOMEM;
 	}
-	ret = ret ? ret : add_samples(&joiner);
-	ret = ret ? ret : add_resident_bytes(&joiner);
-	ret = ret ? ret : add_stores(&joiner, placer->goal->stores);
+	finish_rows(placer->placement);
 	if (!placer->goal->knows_cold)
 		count_hot_files(placer);
-	hash_free(&joiner.rows);
-	hash_free(&joiner.small_mappings);
+	hash_free(&placer->rows);
 	return ret;
 }

@@ -1,4 +1,4 @@
-#include "features/plan/buying/what_if.h"
+#include "options/what_if.h"
 
 #include <ini.h>
 #include <math.h>
@@ -10,15 +10,8 @@
 #define FILE_SIZE_MAX MIB
 #define GROWTH_MAX 1000
 #define SLOWDOWN_MAX 100
+#define LATENCY_MAX_NS (100 * NS_PER_MS)
 #define TIER_SIZE_MAX (GIB << 20)
-
-enum section {
-	SECTION_NONE,
-	SECTION_GROWTH,
-	SECTION_TIER,
-	SECTION_CANDIDATE,
-	SECTION_SERVICE,
-};
 
 struct parser {
 	struct what_if *what_if;
@@ -26,7 +19,8 @@ struct parser {
 	struct lines lines;
 	char shown[80]; /* the line at hand, for a message */
 	int result;
-	enum section section;
+	/* Of the section at hand. Returns the number of the key, or a negative errno. */
+	int (*set)(struct parser *parser, const char *key, char *value);
 	size_t index;		     /* of the section's tier, candidate or service */
 	unsigned int keys_seen;	     /* in the section: a bit for each */
 	unsigned int tiers_declared; /* likewise */
@@ -103,6 +97,34 @@ int price_parse(const char *text, double *price, char currency[CURRENCY_SIZE], s
 	return 0;
 }
 
+int latency_parse(const char *text, struct latency *latency, struct error *err)
+{
+	size_t length = strcspn(text, "xX");
+	char number[32];
+
+	*latency = (struct latency){ 0 };
+	string_copy(number, MIN_OF(length + 1, sizeof(number)), text);
+	number[strcspn(number, " ")] = '\0';
+	if (text[length] ? text[length + 1] || parse_real(number, &latency->factor) ||
+				   latency->factor > LATENCY_FACTOR_MAX
+			 : parse_duration(text, &latency->ns) || !latency->ns ||
+				   latency->ns > LATENCY_MAX_NS)
+		return error_usage(
+			err,
+			"'%s' is neither a time with its unit, up to 100ms, such as 250ns, nor a factor of DRAM's latency, up to 1000x, such as 2x",
+			text);
+	if (text[length] && latency->factor <= 1)
+		return error_usage(err, "a slow tier must be slower than DRAM: give more than 1x");
+	return 0;
+}
+
+int bandwidth_parse(const char *text, uint64_t *bandwidth, struct error *err)
+{
+	if (parse_bandwidth(text, bandwidth) || !*bandwidth)
+		return error_usage(err, "'%s' is not a bandwidth in bytes, such as 36GB/s", text);
+	return 0;
+}
+
 int slowdown_parse(const char *text, double *slowdown, struct error *err)
 {
 	if (parse_percent(text, slowdown) || *slowdown > SLOWDOWN_MAX)
@@ -138,90 +160,6 @@ static int find_tier(const struct what_if *what_if, const char *name)
 		       : -1;
 }
 
-static int begin_tier(struct parser *parser, const char *name)
-{
-	struct what_if *what_if = parser->what_if;
-	int found = find_tier(what_if, name);
-
-	if (found < 0 && what_if->tier_count == WHAT_IF_TIERS)
-		return error_set(parser->err, E2BIG, "more than %d tiers, which is the limit",
-				 WHAT_IF_TIERS);
-	parser->index = found < 0 ? what_if->tier_count++ : (size_t)found;
-	if (parser->tiers_declared >> parser->index & 1)
-		return error_set(parser->err, EINVAL, "tier '%s' is described twice: keep one",
-				 name);
-	parser->tiers_declared |= 1U << parser->index;
-	parser->section = SECTION_TIER;
-	what_if->tiers[parser->index].price = NAN;
-	string_copy(what_if->tiers[parser->index].name, WHAT_IF_NAME_SIZE, name);
-	return 0;
-}
-
-static int begin_candidate(struct parser *parser, const char *name)
-{
-	struct what_if *what_if = parser->what_if;
-
-	for (size_t i = 0; i < what_if->candidate_count; i++)
-		if (same_word(name, what_if->candidates[i].name))
-			return error_set(parser->err, EINVAL,
-					 "two candidates are named '%s': rename one", name);
-	if (what_if->candidate_count == WHAT_IF_CANDIDATES)
-		return error_set(parser->err, E2BIG, "more than %d candidates, which is the limit",
-				 WHAT_IF_CANDIDATES);
-	parser->section = SECTION_CANDIDATE;
-	parser->index = what_if->candidate_count++;
-	string_copy(what_if->candidates[parser->index].name, WHAT_IF_NAME_SIZE, name);
-	return 0;
-}
-
-static int begin_service(struct parser *parser, const char *name)
-{
-	struct what_if *what_if = parser->what_if;
-
-	for (size_t i = 0; i < what_if->service_count; i++)
-		if (string_equal(name, what_if->services[i].name))
-			return error_set(parser->err, EINVAL, "service '%s' comes twice: keep one",
-					 name);
-	if (what_if->service_count == WHAT_IF_SERVICES)
-		return error_set(parser->err, E2BIG, "more than %d services, which is the limit",
-				 WHAT_IF_SERVICES);
-	parser->section = SECTION_SERVICE;
-	parser->index = what_if->service_count++;
-	what_if->services[parser->index].slowdown = NAN;
-	string_copy(what_if->services[parser->index].name, WHAT_IF_SERVICE_SIZE, name);
-	return 0;
-}
-
-static int take_heading(struct parser *parser, char *line)
-{
-	bool is_closed = cut_suffix(line, "]");
-	char *rest = tidy(line + 1);
-	const char *kind = strsep(&rest, " .:"), *name = rest ? tidy(rest) : "";
-	size_t size = same_word(kind, "service") ? WHAT_IF_SERVICE_SIZE : WHAT_IF_NAME_SIZE;
-
-	parser->keys_seen = 0;
-	if (strlen(name) >= size)
-		return error_set(parser->err, EINVAL, "a name may have at most %zu bytes",
-				 size - 1);
-	if (is_closed && *name && same_word(kind, "service"))
-		return begin_service(parser, name);
-	if (is_closed && *name && same_word(kind, "tier"))
-		return begin_tier(parser, name);
-	if (is_closed && *name && same_word(kind, "candidate"))
-		return begin_candidate(parser, name);
-	if (!is_closed || *name || !same_word(kind, "growth"))
-		return error_set(
-			parser->err, EINVAL,
-			"a heading is one of [growth], [tier NAME], [candidate NAME] and [service NAME]");
-	if (parser->has_growth)
-		return error_set(parser->err, EINVAL, "[growth] comes twice: keep one");
-	parser->has_growth = true;
-	parser->section = SECTION_GROWTH;
-	return 0;
-}
-
-/* The four below return the number of the key, or a negative errno. @value may be cut up. */
-
 static int set_growth(struct parser *parser, const char *key, char *value)
 {
 	bool is_data = same_word(key, "data");
@@ -255,7 +193,7 @@ static int set_tier(struct parser *parser, const char *key, char *value)
 	return ret ? ret : 2;
 }
 
-static int set_service(struct parser *parser, const char *key, const char *value)
+static int set_service(struct parser *parser, const char *key, char *value)
 {
 	if (!same_word(key, "slowdown"))
 		return error_set(parser->err, EINVAL, "a service takes 'slowdown', in percent");
@@ -280,21 +218,96 @@ static int set_candidate(struct parser *parser, const char *key, char *value)
 	return tier;
 }
 
+static int begin_tier(struct parser *parser, const char *name)
+{
+	struct what_if *what_if = parser->what_if;
+	int found = find_tier(what_if, name);
+
+	if (found < 0 && what_if->tier_count == WHAT_IF_TIERS)
+		return error_set(parser->err, E2BIG, "more than %d tiers, which is the limit",
+				 WHAT_IF_TIERS);
+	parser->index = found < 0 ? what_if->tier_count++ : (size_t)found;
+	if (parser->tiers_declared >> parser->index & 1)
+		return error_set(parser->err, EINVAL, "tier '%s' is described twice: keep one",
+				 name);
+	parser->tiers_declared |= 1U << parser->index;
+	parser->set = set_tier;
+	what_if->tiers[parser->index].price = NAN;
+	string_copy(what_if->tiers[parser->index].name, WHAT_IF_NAME_SIZE, name);
+	return 0;
+}
+
+static int begin_candidate(struct parser *parser, const char *name)
+{
+	struct what_if *what_if = parser->what_if;
+
+	for (size_t i = 0; i < what_if->candidate_count; i++)
+		if (same_word(name, what_if->candidates[i].name))
+			return error_set(parser->err, EINVAL,
+					 "two candidates are named '%s': rename one", name);
+	if (what_if->candidate_count == WHAT_IF_CANDIDATES)
+		return error_set(parser->err, E2BIG, "more than %d candidates, which is the limit",
+				 WHAT_IF_CANDIDATES);
+	parser->set = set_candidate;
+	parser->index = what_if->candidate_count++;
+	string_copy(what_if->candidates[parser->index].name, WHAT_IF_NAME_SIZE, name);
+	return 0;
+}
+
+static int begin_service(struct parser *parser, const char *name)
+{
+	struct what_if *what_if = parser->what_if;
+
+	for (size_t i = 0; i < what_if->service_count; i++)
+		if (string_equal(name, what_if->services[i].name))
+			return error_set(parser->err, EINVAL, "service '%s' comes twice: keep one",
+					 name);
+	if (what_if->service_count == WHAT_IF_SERVICES)
+		return error_set(parser->err, E2BIG, "more than %d services, which is the limit",
+				 WHAT_IF_SERVICES);
+	parser->set = set_service;
+	parser->index = what_if->service_count++;
+	what_if->services[parser->index].slowdown = NAN;
+	string_copy(what_if->services[parser->index].name, WHAT_IF_SERVICE_SIZE, name);
+	return 0;
+}
+
+static int take_heading(struct parser *parser, char *line)
+{
+	bool is_closed = cut_suffix(line, "]");
+	char *rest = tidy(line + 1);
+	const char *kind = strsep(&rest, " .:"), *name = rest ? tidy(rest) : "";
+	size_t size = same_word(kind, "service") ? WHAT_IF_SERVICE_SIZE : WHAT_IF_NAME_SIZE;
+
+	parser->keys_seen = 0;
+	if (strlen(name) >= size)
+		return error_set(parser->err, EINVAL, "a name may have at most %zu bytes",
+				 size - 1);
+	if (is_closed && *name && same_word(kind, "service"))
+		return begin_service(parser, name);
+	if (is_closed && *name && same_word(kind, "tier"))
+		return begin_tier(parser, name);
+	if (is_closed && *name && same_word(kind, "candidate"))
+		return begin_candidate(parser, name);
+	if (!is_closed || *name || !same_word(kind, "growth"))
+		return error_set(
+			parser->err, EINVAL,
+			"a heading is one of [growth], [tier NAME], [candidate NAME] and [service NAME]");
+	if (parser->has_growth)
+		return error_set(parser->err, EINVAL, "[growth] comes twice: keep one");
+	parser->has_growth = true;
+	parser->set = set_growth;
+	return 0;
+}
+
 static int take_setting(struct parser *parser, const char *key, char *value)
 {
 	int number;
 
-	if (parser->section == SECTION_GROWTH)
-		number = set_growth(parser, key, value);
-	else if (parser->section == SECTION_TIER)
-		number = set_tier(parser, key, value);
-	else if (parser->section == SECTION_CANDIDATE)
-		number = set_candidate(parser, key, value);
-	else if (parser->section == SECTION_SERVICE)
-		number = set_service(parser, key, value);
-	else
+	if (!parser->set)
 		return error_set(parser->err, EINVAL,
 				 "put a heading such as [growth] or [tier NAME] above it");
+	number = parser->set(parser, key, value);
 	if (number < 0)
 		return number;
 	if (parser->keys_seen >> number & 1)
@@ -310,7 +323,7 @@ static bool is_title(const struct parser *parser, const char *line)
 	size_t length = strcspn(line, ":");
 	const char *word;
 
-	if (parser->section != SECTION_NONE || *line == '[')
+	if (parser->set || *line == '[')
 		return false;
 	if (strchr(line, '='))
 		return !line[strspn(line, "=")];
@@ -371,9 +384,27 @@ static int on_setting(void *state, const char *section, const char *name, const 
 	return !parser->result;
 }
 
+/* If the file gives DRAM's latency, the other times are set against that, and become factors. */
+static int relate_latencies(struct what_if *what_if, struct error *err)
+{
+	uint64_t dram_ns = what_if->tiers[WHAT_IF_DRAM].latency.ns;
+
+	for (size_t i = WHAT_IF_SLOW; dram_ns && i < what_if->tier_count; i++) {
+		struct latency *latency = &what_if->tiers[i].latency;
+
+		if (latency->ns && latency->ns <= dram_ns)
+			return error_set(err, EINVAL,
+					 "tier '%s' must be slower than DRAM: raise its latency",
+					 what_if->tiers[i].name);
+		if (latency->ns)
+			*latency = (struct latency){ 0, (double)latency->ns / (double)dram_ns };
+	}
+	return 0;
+}
+
 static int check_whole(const struct parser *parser)
 {
-	const struct what_if *what_if = parser->what_if;
+	struct what_if *what_if = parser->what_if;
 
 	if (!what_if->candidate_count && !what_if->service_count && what_if->tier_count == 1 &&
 	    !parser->has_growth)
@@ -390,7 +421,7 @@ static int check_whole(const struct parser *parser)
 			return error_set(parser->err, EINVAL,
 					 "service '%s' needs a line like 'slowdown = 2'",
 					 what_if->services[i].name);
-	return 0;
+	return relate_latencies(what_if, parser->err);
 }
 
 int what_if_parse(struct what_if *what_if, char *text, struct error *err)

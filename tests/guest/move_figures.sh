@@ -1,0 +1,33 @@
+# shellcheck shell=bash
+# machines: tiered
+# kernels: 6.12
+# Moves tests/workloads/mixed_memory.c down from DRAM and up from the slow node, and records it again.
+
+# A guest that gets little CPU time needs longer to gather enough samples.
+record() {
+	for seconds in 6 20 60; do
+		"$MEMTYPE" record --plan -p "$pid" --duration $seconds -o "/tmp/$1.data"
+		"$MEMTYPE" info -i "/tmp/$1.data" --format json | grep -qE '^  "samples": [0-9]{5}' &&
+			"$MEMTYPE" plan -i "/tmp/$1.data" >/dev/null && break
+	done 2>>record.log
+}
+
+# try NAME NODE PAGES
+try() {
+	exec 3< <(exec numactl --membind="$2" --cpunodebind=0 "$BUILD/workloads/mixed_memory" "$3")
+	pid=$!
+	head -n 1 <&3 >"$1.addresses"
+	record before
+	"$MEMTYPE" plan -i /tmp/before.data --fast 48M --format json >"$1.plan.json"
+	"$MEMTYPE" move -i /tmp/before.data --fast 48M --granule 4K --format json >"$1.fine.json"
+	"$MEMTYPE" move -i /tmp/before.data --fast 48M --apply --journal /tmp/mixed.journal --format json >"$1.json"
+	cat "/proc/$pid/numa_maps" >"$1.numa_maps"
+	record after
+	"$MEMTYPE" diff /tmp/before.data /tmp/after.data --format json >"$1.diff.json"
+	kill "$pid"
+	wait "$pid"
+	rm /tmp/{before,after}.data* /tmp/mixed.journal
+}
+
+try down 0 small
+try up 2 huge

@@ -16,6 +16,11 @@ int cgroup_find(const struct sysroot *root, const char *name, char path[PATH_MAX
 /* Adds the processes of the cgroup in the folder @path, and of those below it. */
 int cgroup_list_processes(const struct sysroot *root, const char *path, struct idlist *pids);
 
+/* Writes @value to a file of the cgroup in the folder @path. A signal gives -EINTR. */
+int cgroup_write(const struct sysroot *root, const char *path, const char *file, const char *value);
+/* Moves the process @pid there. */
+int cgroup_add_process(const struct sysroot *root, const char *path, int pid);
+
 /* The name that /proc/PID/cgroup has for the cgroup in the folder @path. */
 const char *cgroup_name(const char *path);
 

@@ -51,8 +51,8 @@ struct command {
 };
 
 extern const struct command run_command, record_command, report_command, kmem_command, stat_command,
-	mem_command, usage_command, top_command, plan_command, move_command, diff_command,
-	export_command, map_command, check_command, info_command;
+	mem_command, usage_command, top_command, plan_command, trial_command, move_command,
+	diff_command, export_command, map_command, check_command, info_command;
 
 /* --format and --table. */
 struct option_group cli_output_options(struct cli *cli);

@@ -7,9 +7,10 @@
 #include "options/command.h"
 
 static const struct command *const commands[] = {
-	&run_command,  &record_command, &report_command, &kmem_command,	 &stat_command,
-	&mem_command,  &usage_command,	&top_command,	 &plan_command,	 &move_command,
-	&diff_command, &export_command, &map_command,	 &check_command, &info_command,
+	&run_command,	 &record_command, &report_command, &kmem_command,
+	&stat_command,	 &mem_command,	  &usage_command,  &top_command,
+	&plan_command,	 &trial_command,  &move_command,   &diff_command,
+	&export_command, &map_command,	  &check_command,  &info_command,
 };
 
 static void print_commands(FILE *to)

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/text.h"
 
 #define DEPTH_MAX 64
@@ -183,6 +184,23 @@ static int list_processes(const struct sysroot *root, const char *path, unsigned
 int cgroup_list_processes(const struct sysroot *root, const char *path, struct idlist *pids)
 {
 	return list_processes(root, path, DEPTH_MAX, pids);
+}
+
+int cgroup_write(const struct sysroot *root, const char *path, const char *file, const char *value)
+{
+	int fd = sysroot_open(root, O_WRONLY, "%s/%s", path, file);
+	int ret = fd < 0 ? fd : write(fd, value, strlen(value)) < 0 ? errno_result() : 0;
+
+	file_close(&fd);
+	return ret;
+}
+
+int cgroup_add_process(const struct sysroot *root, const char *path, int pid)
+{
+	char number[16];
+
+	snprintf(number, sizeof(number), "%d", pid);
+	return cgroup_write(root, path, "cgroup.procs", number);
 }
 
 const char *cgroup_name(const char *path)

@@ -22,7 +22,8 @@ struct target_options {
 	const char *cgroup;
 	VEC(const char *) more_cgroups; /* only for a plan, to which each is a service */
 	bool takes_many_cgroups;
-	char *const *command; /* NULL for none */
+	char *const *command;	    /* NULL for none */
+	const char *command_cgroup; /* the folder of a cgroup to run it in; may be NULL */
 	bool saves_arguments; /* they may hold secrets, and are otherwise in no file or result */
 	const char *user;
 	uint64_t duration_ns; /* 0 for no limit */

@@ -177,6 +177,10 @@ static int fork_command(struct target *target, struct error *err)
 					     options->stdout_to_stderr, &target->inheritance };
 	int ret = workload_prepare(&target->workload, &workload, err);
 
+	if (!ret && options->command_cgroup &&
+	    (ret = cgroup_add_process(target->root, options->command_cgroup, target->workload.pid)))
+		return error_system(err, -ret, "cannot put the command in %s",
+				    options->command_cgroup);
 	if (ret || target->kind != TARGET_COMMAND)
 		return ret;
 	ret = idlist_add(&target->pids, target->workload.pid);

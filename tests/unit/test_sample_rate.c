@@ -186,44 +186,43 @@ static void a_users_frequency_is_left_alone(void **state)
 	end(&trial);
 }
 
-/* What becomes of the timer source's default frequency. */
-static uint64_t timer_frequency(const char *cpus, enum target_kind kind, enum access access,
-				uint64_t seconds)
+/* What becomes of the timer source's default frequency at the start. */
+static uint64_t timer_frequency(const char *cpus, enum target_kind kind, enum access access)
 {
-	struct trial trial = { .options.target.duration_ns = seconds * NS_PER_SEC };
+	struct trial trial = { 0 };
 	struct recorder *recorder = &trial.recorder;
 	struct measurement timer = { .source = SOURCE_TIMER, .access = access };
 	struct capture_event *clock;
 	uint64_t frequency;
+	void *job = NULL;
 
 	begin(&trial, false, cpus, 100000);
 	recorder->target.kind = kind;
+	recorder->may_filter = true;
 	clock = event_list_add(&recorder->events, "cpu-clock", PERF_TYPE_SOFTWARE,
 			       PERF_COUNT_SW_CPU_CLOCK);
 	if (!clock || vec_append(&recorder->measurements, timer))
 		abort();
 	clock->measurement = 0;
 	event_set_default_frequency(clock, &recorder->host, access == ACCESS_WAITS ? 499 : 41);
-	assert_int_equal(sample_rate_job.prepare(recorder, &trial.job), 0);
+	assert_int_equal(tick_rate_job.prepare(recorder, &job), 0);
 	frequency = clock->attr.sample_freq;
+	tick_rate_job.free(job);
 	end(&trial);
 	return frequency;
 }
 
 static void the_timer_ticks_less_often_on_a_large_machine(void **state)
 {
-	assert_int_equal(timer_frequency("0-255", TARGET_MACHINE, ACCESS_LOADS, 0), 5);
-	assert_int_equal(timer_frequency("0-15", TARGET_MACHINE, ACCESS_LOADS, 0), 41);
-	assert_int_equal(timer_frequency("0-255", TARGET_COMMAND, ACCESS_LOADS, 0), 41);
+	assert_int_equal(timer_frequency("0-255", TARGET_MACHINE, ACCESS_LOADS), 5);
+	assert_int_equal(timer_frequency("0-15", TARGET_MACHINE, ACCESS_LOADS), 41);
+	assert_int_equal(timer_frequency("0-255", TARGET_CGROUP, ACCESS_LOADS), 41);
+	assert_int_equal(timer_frequency("0-255", TARGET_MACHINE, ACCESS_WAITS), 183);
 }
 
-static void waits_are_sought_less_often_in_a_long_recording(void **state)
+static void a_command_is_sampled_fast_at_first(void **state)
 {
-	assert_int_equal(timer_frequency("0-3", TARGET_MACHINE, ACCESS_WAITS, 9), 499);
-	assert_int_equal(timer_frequency("0-3", TARGET_MACHINE, ACCESS_WAITS, 10), 199);
-	assert_int_equal(timer_frequency("0-3", TARGET_MACHINE, ACCESS_WAITS, 0), 199);
-	assert_int_equal(timer_frequency("0-3", TARGET_COMMAND, ACCESS_WAITS, 0), 499);
-	assert_int_equal(timer_frequency("0-3", TARGET_COMMAND, ACCESS_WAITS, 30), 199);
+	assert_int_equal(timer_frequency("0-3", TARGET_COMMAND, ACCESS_LOADS), 499);
 }
 
 /* The second count comes half a second after the first, or later on a loaded machine. */
@@ -250,7 +249,7 @@ int main(void)
 		cmocka_unit_test(two_events_share_the_budget),
 		cmocka_unit_test(a_small_machine_is_bound_by_the_kernels_limit),
 		cmocka_unit_test(the_timer_ticks_less_often_on_a_large_machine),
-		cmocka_unit_test(waits_are_sought_less_often_in_a_long_recording),
+		cmocka_unit_test(a_command_is_sampled_fast_at_first),
 		cmocka_unit_test(a_users_frequency_is_left_alone),
 		cmocka_unit_test(the_period_is_shortened_for_a_light_load_and_raised_for_a_burst),
 	};

@@ -82,7 +82,8 @@ static int record_until_over(struct recorder *recorder)
 	}
 	progress_show(&recorder->options->progress, NULL);
 	if (!session->end_reason)
-		session->end_reason = jobs_end_it(recorder) ? END_DURATION : target_end_reason(&recorder->target);
+		session->end_reason =
+			jobs_end_it(recorder) ? END_DURATION : target_end_reason(&recorder->target);
 	private->writer.is_interrupted = recorder->target.interruption;
 	return ret;
 }

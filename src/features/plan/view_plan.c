@@ -83,7 +83,8 @@ static void show_answer(struct doc_node *root, const struct plan *plan)
 	put(workload, "slow_bytes",
 	    value_if(total->holds.resident > 0, value_size(plan_slow_bytes(plan))));
 	put(workload, "dram_bytes_low", value_size(edges[NEED_LOW] - total->hot_files));
-	put(workload, "dram_bytes_high", value_if(has_upper_end, value_size(edges[NEED_HIGH] - total->hot_files)));
+	put(workload, "dram_bytes_high",
+	    value_if(has_upper_end, value_size(edges[NEED_HIGH] - total->hot_files)));
 	put(workload, "unseen_bytes", value_if(!plan->untimed, value_size(total->unseen_bytes)));
 	put(workload, "least_dram_bytes",
 	    value_if(!isnan(total->limit), value_size(edges[NEED_ESTIMATE])));

@@ -46,7 +46,8 @@ static inline const char *plan_name(const struct plan *plan)
 
 static inline double plan_slow_bytes(const struct plan *plan)
 {
-	return fmax(total_movable(&plan->total) + plan->total.hot_files - plan->total.answer.bytes, 0);
+	return fmax(total_movable(&plan->total) + plan->total.hot_files - plan->total.answer.bytes,
+		    0);
 }
 
 /* The heading of a table of slowdowns, which says what they assume. */

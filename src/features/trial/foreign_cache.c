@@ -65,8 +65,9 @@ int foreign_cache_measure(const struct trial *trial, double *bytes)
 
 		census.inode = file->inode;
 		if (fd >= 0)
-			file_cache_frames(trial->root, fd,
-					  &(struct page_taker){ wants_page, take_page, &census });
+			file_cache_frames(
+				trial->root, fd,
+				&(struct page_taker){ NULL, wants_page, take_page, &census });
 		file_close(&fd);
 	}
 	*bytes = (double)(census.foreign_pages * page_size);

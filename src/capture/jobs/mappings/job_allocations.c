@@ -3,7 +3,7 @@
  * of brk, becomes an [allocation] record, which comes just before the kernel's record of the new
  * mapping. Its stack is unwound on another thread, and only the return addresses reach the file.
  */
-#include "capture/jobs/call_events.h"
+#include "capture/jobs/mappings/call_events.h"
 
 #include <pthread.h>
 #include <semaphore.h>

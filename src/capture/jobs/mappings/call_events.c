@@ -1,4 +1,4 @@
-#include "capture/jobs/call_events.h"
+#include "capture/jobs/mappings/call_events.h"
 
 #include <sys/prctl.h>
 #include <sys/syscall.h>

@@ -9,7 +9,7 @@
  * With --remaps it traces the system calls. That is exact, but while any system call is traced the
  * kernel sends those of every task on the machine down its slow path.
  */
-#include "capture/jobs/call_events.h"
+#include "capture/jobs/mappings/call_events.h"
 
 #include <sys/mman.h>
 

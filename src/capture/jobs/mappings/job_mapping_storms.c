@@ -16,7 +16,7 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/units.h"
-#include "capture/jobs/maps_poll.h"
+#include "capture/jobs/mappings/maps_poll.h"
 #include "machine/privilege.h"
 #include "machine/proc/process.h"
 

@@ -11,7 +11,7 @@
 #define BYTES_PER_SECOND UINT64_C(6000000) /* from the whole machine */
 #define LOADS_TICK_BYTES 4000U		   /* that one tick becomes, measured on a tight loop */
 #define WAITS_TICK_BYTES 128U
-#define WAITS_A_SECOND 500
+#define WAITS_A_SECOND 300
 #define WAITS_FREQUENCY_MIN 199
 #define WAITS_FREQUENCY_MAX 1999
 #define WAITS_INTERVAL (500 * NS_PER_MS)

@@ -19,9 +19,8 @@
 #define FIRST_SPAN (NS_PER_SEC / 64)
 #define STEP (2 * NS_PER_SEC)
 #define SHORT_ROUND (3 * NS_PER_SEC)
-#define STALE_ROUND_MIN                                                                            \
-	NS_PER_SEC /* a shorter one ranks nothing, and so needs all that is held                   \
-		    */
+/* A shorter round ranks nothing, and so needs all that is held. */
+#define STALE_ROUND_MIN NS_PER_SEC
 #define LONG_ROUND_MIN (12 * NS_PER_SEC)
 #define LONG_ROUND_MAX (64 * NS_PER_SEC)
 /* Beyond what is free, we may take one part in so many of a core, and the target as much again. */
@@ -54,6 +53,7 @@ struct rounds {
 	struct cgroup_services services;
 	struct working_set_reading reading;
 	uint64_t started, count, disk_probes;
+	uint64_t start_cost_ns;		    /* of the last round, up to its first reading */
 	uint64_t bits_set, bits_set_before; /* by the target: in this round, and in earlier ones */
 };
 
@@ -260,7 +260,7 @@ static bool can_afford_round(const struct rounds *rounds, uint64_t parts)
 {
 	uint64_t allowed = FREE_CPU_TIME + (monotonic_ns() - rounds->started) / parts;
 
-	return thread_cpu_ns() <= allowed &&
+	return thread_cpu_ns() + rounds->start_cost_ns <= allowed &&
 	       (rounds->bits_set_before + rounds->bits_set) * rounds->speed->bit_setting_ns <=
 		       allowed;
 }
@@ -308,27 +308,33 @@ static int run_round(struct rounds *rounds)
 {
 	struct totals history[3] = { 0 };
 	uint64_t next = FIRST_SPAN, rest_parts = 1, began;
-	bool goes_on = true, is_stale = false;
+	bool goes_on = true, is_stale = false, is_dear = false;
+	uint64_t cpu_before = thread_cpu_ns();
 	int ret = begin_round(rounds);
 
 	for (began = monotonic_ns(); !ret && goes_on;) {
 		uint64_t cost = thread_cpu_ns(), step;
 
 		goes_on = sleep_until(rounds, began + next);
+		/* A last reading that comes just after a dear one would add only its cost. */
+		if (!goes_on && is_dear && monotonic_ns() - began < history[2].span_ns * 9 / 8)
+			break;
 		if (rounds->traces_reads && file_reads_are_overrun(&rounds->reads))
 			break;
 		memmove(history, history + 1, 2 * sizeof(*history));
 		history[2] = (struct totals){ monotonic_ns() - began };
 		ret = take_reading(rounds, &history[2]);
 		cost = thread_cpu_ns() - cost;
+		is_dear = cost > 2 * CHEAP_READING;
+		if (!history[1].span_ns)
+			rounds->start_cost_ns = thread_cpu_ns() - cpu_before;
 		is_stale |= has_jumped(history);
 		if (goes_on && round_is_over(rounds, history, is_stale))
 			break;
 		step = MIN_OF(history[2].span_ns,
 			      STEP * 3 / 4 + hash_mix(began + next) % (STEP / 2));
-		/* Dear readings come ever less often, so that they leave enough for the next round.
-		 */
-		rest_parts = MIN_OF(4 * rest_parts, 2 * COST_PARTS);
+		/* Dear readings come ever less often, to leave enough for the next round. */
+		rest_parts = MIN_OF(8 * rest_parts, 3 * COST_PARTS);
 		next = history[2].span_ns +
 		       MAX_OF(step, (cost - MIN_OF(cost, CHEAP_READING)) * rest_parts);
 	}

@@ -219,6 +219,10 @@ static int follow_process(struct sorter *sorter, const struct touched_process *p
 	if (!known)
 		return -ENOMEM;
 	for (uint32_t i = 0; i < process->mapping_count; i++) {
+		/* The bits of a library's pages are cleared by all who map it. */
+		if (mappings[i].flags & TOUCH_CODE ||
+		    (mappings[i].flags & TOUCH_FILE && mappings[i].resident_bytes < 2 * MIB))
+			continue;
 		resident += (double)mappings[i].resident_bytes;
 		touched += (double)mappings[i].touched_bytes;
 	}

@@ -5,6 +5,7 @@ slowdown is the time that the limit adds to that work, over the CPU time that it
 """
 
 import contextlib
+import json
 import os
 import shutil
 import signal
@@ -14,7 +15,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from harness import HERE, MIB, cpu_seconds, heading, mib, output_of, plan, recording, row, started, wait_until, with_interval
+from harness import BUILD, HERE, MIB, cpu_seconds, heading, mib, output_of, plan, recording, row, started, wait_until, with_interval
 
 ROWS = 1_000_000  # of 1,000 bytes
 SHARES = (0.75, 0.5, 0.25)  # of what the database holds
@@ -129,8 +130,20 @@ def cpus_kept_awake():
         yield
 
 
+def check_trial(cgroup, path, size, measured):
+    """The reader's read() calls are its progress, as for the harness."""
+    reader, limit = (cgroup.folder / "cgroup.procs").read_text().split()[0], cgroup.limit_file.read_text()
+    trial = json.loads(output_of([BUILD / "memtype", "trial", "-G", cgroup.folder, "-i", path, "--slow-tier", "disk", "--headroom", "0",
+                                  "--fast", f"{size // MIB:.0f}M", "--progress", f"sed -n 's/syscr: //p' /proc/{reader}/io", "--apply",
+                                  "--steps", "1", "--step-time", "10", "--stop-above", "1000", "--format", "json"]))
+    found = trial["steps"][-1]["measured"]
+    return row(abs(found["estimate"] / measured - 1) <= 0.3 and cgroup.limit_file.read_text() == limit, "SQLite, Zipf, by `trial`",
+               mib(size), f"{measured:.0%}", with_interval(found, 0), f"{found['estimate'] / measured:.2f}")
+
+
 def check(name, database, is_skewed):
-    path, cgroup, results = recording(name), Cgroup(), []
+    path, cgroup, results, slowdowns = recording(name), Cgroup(), [], []
+    no_limit = cgroup.limit_file.read_text()
     try:
         with tempfile.TemporaryDirectory(dir="/var/tmp") as folder, database(cgroup, folder, is_skewed), cpus_kept_awake():
             time.sleep(3)
@@ -143,6 +156,11 @@ def check(name, database, is_skewed):
                 ratio = answer["slowdown"]["estimate"] / measured
                 results.append(row(0.6 <= ratio <= 1.6, name, f"{mib(share * held)} of {held / MIB:,.0f}", f"{measured:.0%}",
                                    with_interval(answer["slowdown"], 0), f"{ratio:.2f}"))
+                slowdowns.append(measured)
+            if database is sqlite and is_skewed:
+                cgroup.limit_file.write_text(no_limit)
+                charge_cache_to(cgroup, folder)
+                results.append(check_trial(cgroup, path, SHARES[1] * held, slowdowns[1]))
     finally:
         cgroup.remove()
     return results

@@ -15,7 +15,7 @@ def check_repeats():
         socket = f"{folder}/socket"
         with started(["memcached", "-u", "root", "-s", socket, "-m", "2048", "-t", "1"]) as server:
             wait_until(lambda: os.path.exists(socket))
-            with ready([workload("cache_client"), socket, "900000", "0.99", "30000"]):
+            with ready([workload("cache_client"), socket, "900000", "0.99", "15000"]):
                 time.sleep(5)
                 for run in (1, 2, 3):
                     before = cpu_seconds(server.pid)

@@ -209,7 +209,7 @@ static void say_candidate(struct buffer *out, const struct plan *plan)
 		say(". All of the workload fits there, so nothing gets slower.");
 		return;
 	}
-	say(". With it, ");
+	say(". On that machine, ");
 	say_slowdown(out, plan, plan->decision.slowdown);
 }
 
@@ -319,7 +319,8 @@ static void say_when(struct buffer *out, const struct plan *plan)
 	say(" The worst stretch was from %s to %s after the start, ",
 	    format_duration(worst->start).text, format_duration(worst->end).text);
 	if (least < STEADY_SHARE * worst->dram_bytes)
-		say("and the lightest needed %s.", SIZE(least));
+		say("and the lightest needed %s%s.", SIZE(least),
+		    plan->growth == 1 ? "" : " at today's size");
 	else
 		say("but the need was steady.");
 }

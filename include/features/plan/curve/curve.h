@@ -4,7 +4,7 @@
  *
  * A cost is in seconds for each second of CPU time. On a tier that the CPU addresses, it is the
  * time that the misses to the rest now wait for DRAM. On a tier with faults, it is the time of
- * those. docs/method.md has the equations.
+ * those. docs/capacity.md has the equations.
  */
 #pragma once
 

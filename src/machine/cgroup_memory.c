@@ -1,8 +1,7 @@
 #include "machine/cgroup_memory.h"
 
-#include <stdio.h>
-
 #include <errno.h>
+#include <stdio.h>
 
 #define UNLIMITED (INT64_C(1) << 62) /* version 1 writes "no limit" as a number above this */
 

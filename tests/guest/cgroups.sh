@@ -42,7 +42,8 @@ kill $bystander
 mkdir /sys/fs/cgroup/{visited,unrelated}
 (until [[ -e begun ]]; do sleep 0.1; done && mkdir /sys/fs/cgroup/unrelated/late) &
 "$MEMTYPE" record --source timer -F 20 -o moved.data -- \
-	sh -c 'echo $$ >/sys/fs/cgroup/visited/cgroup.procs && : >begun && sleep 2' 2>moved.messages
+	sh -c 'echo $$ >/sys/fs/cgroup/visited/cgroup.procs && : >begun &&
+		for try in $(seq 60); do sleep 1 && grep -q /visited moved.data && break; done' 2>moved.messages
 wait $!
 rmdir /sys/fs/cgroup/{visited,unrelated/late,unrelated}
 

@@ -95,6 +95,12 @@ plan_use() {
 	json_is '.workload.unseen_bytes == 0 and (.working_set[-1].bytes / 1048576 | . > 30 and . < 36)'
 }
 
+@test "of many processes on one pool, a few stand for the rest" {
+	plan_use pool 128 32 100
+	json_is '.workload | .resident_bytes / 1048576 | . > 125 and . < 150'
+	json_is '.working_set[-1].bytes / 1048576 | . > 30 and . < 40'
+}
+
 @test "the page cache that a process reads is held, named and ranked" {
 	head -c 256M /dev/zero >data.bin
 	plan_use file 256 32 data.bin

@@ -9,6 +9,7 @@
 struct proc_map_sizes {
 	uint64_t resident;
 	uint64_t proportional; /* each page divided among the processes that map it */
+	uint64_t exclusive;    /* that no other process maps */
 	uint64_t referenced;   /* whose accessed bit is set */
 	uint64_t lazy_free;    /* resident, but given back with MADV_FREE and not written since */
 	uint64_t locked;       /* proportional, too */

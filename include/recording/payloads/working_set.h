@@ -25,6 +25,8 @@ enum touch_flags {
 	TOUCH_CACHE = 1 << 6, /* a file that is read and not mapped; @start is its name */
 	TOUCH_GUEST = 1 << 7, /* a virtual machine's, whose waits no timer tick shows */
 	TOUCH_ELSEWHERE = 1 << 8, /* it has more pages, which an earlier process counts */
+	/* Of the processes with this flag on an object, those that were read stand for the rest. */
+	TOUCH_SAMPLED = 1 << 9,
 };
 
 /* A process's small mappings that were not touched are summed in one entry with no addresses. */

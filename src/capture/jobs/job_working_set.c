@@ -325,7 +325,7 @@ static int run_round(struct rounds *rounds)
 		history[2] = (struct totals){ monotonic_ns() - began };
 		ret = take_reading(rounds, &history[2]);
 		cost = thread_cpu_ns() - cost;
-		is_dear = cost > 2 * CHEAP_READING;
+		is_dear = cost > 2 * CHEAP_READING && history[0].span_ns;
 		if (!history[1].span_ns)
 			rounds->start_cost_ns = thread_cpu_ns() - cpu_before;
 		is_stale |= has_jumped(history);
@@ -334,7 +334,7 @@ static int run_round(struct rounds *rounds)
 		step = MIN_OF(history[2].span_ns,
 			      STEP * 3 / 4 + hash_mix(began + next) % (STEP / 2));
 		/* Dear readings come ever less often, to leave enough for the next round. */
-		rest_parts = MIN_OF(8 * rest_parts, 3 * COST_PARTS);
+		rest_parts = MIN_OF(4 * rest_parts, 3 * COST_PARTS);
 		next = history[2].span_ns +
 		       MAX_OF(step, (cost - MIN_OF(cost, CHEAP_READING)) * rest_parts);
 	}

@@ -4,6 +4,7 @@
 #include "capture/touch/touch_scan.h"
 #include "machine/cgroup_memory.h"
 #include "machine/pages/page_walk.h"
+#include "machine/proc/process.h"
 
 #define MINOR_BITS 20 /* of a device's number */
 
@@ -20,6 +21,20 @@ enum reading_way {
 	WAY_DENIED,
 };
 
+/* Among many processes that share a pool. */
+enum sharer_role {
+	SHARER_NONE,
+	SHARER_SAMPLED, /* it is read, and stands for the peers */
+	SHARER_PEER,
+};
+
+/* Shared memory or a mapped file, of which frames were drawn under clear_refs. */
+struct drawn_pool {
+	uint64_t inode, device;
+	uint64_t bytes;
+	bool has_peers, is_untracked; /* the second if no process stands for one that was drawn */
+};
+
 struct touched_mappings {
 	struct touched_mapping *items;
 	size_t count;
@@ -29,11 +44,14 @@ struct touched_mappings {
 struct watched_process {
 	int pid, thread; /* the second has its memory, if the first has exited */
 	enum reading_way way;
+	enum sharer_role role;
 	bool is_listed, is_guest;
 	bool has_run; /* since the round before this one began */
 	struct clocks first_seen, cleared, read;
-	uint64_t resident_bytes; /* by its status, when the frames were last drawn */
-	bool has_lazy_frames;	 /* MADV_FREE has given back some of those, or once had */
+	uint64_t recent_cpu_ns;	  /* in the last round, or before the first */
+	uint64_t resident_bytes;  /* by its status, when the frames were last drawn */
+	uint64_t anonymous_bytes; /* likewise */
+	bool has_lazy_frames;	  /* MADV_FREE has given back some of those, or once had */
 	struct touched_mappings mappings;
 };
 
@@ -70,6 +88,7 @@ struct watched_service {
 	VEC(struct watched_process) processes;
 	struct draw draw;
 	struct drawn_frames waits;
+	struct hash pools; /* of drawn_pool */
 
 	struct file_frames open_files;
 	struct touched_mappings cache; /* @start is the address of a name, and @end a size */
@@ -110,7 +129,8 @@ static inline struct touched_mapping *mapping_of_frame(const struct watched_serv
 }
 
 /* smaps.c. A process that is gone gets no mappings, and one that may not be read WAY_DENIED. */
-int smaps_read(struct touch_scan *scan, struct watched_process *process);
+int smaps_read(struct touch_scan *scan, const struct watched_service *service,
+	       struct watched_process *process);
 struct touched_mapping mapping_of(const struct proc_map *map);
 /* Takes what MADV_FREE has given back off the sizes of a process that was drawn. */
 int smaps_drop_lazy(struct touch_scan *scan, struct watched_process *process);
@@ -132,6 +152,17 @@ void draw_finish(const struct touch_scan *scan, struct watched_service *service)
 void frames_sort(struct drawn_frames *frames);
 /* Its KPF_* bits; this also sets @frame->head and @frame->folio_pages. */
 uint64_t frame_describe(const struct touch_scan *scan, struct drawn_frame *frame);
+
+/* sharers.c: of the processes of SHARER_PEER, a few are chosen to be read, and the rest drawn. */
+bool status_shows_sharer(const struct process_status *status);
+void sharers_choose(struct watched_service *service, uint32_t round);
+/* After a draw. With the next two, a pool counts once, in whatever ways its processes are read. */
+int sharers_list_pools(struct watched_service *service);
+/* What a mapping from smaps adds to the frames that were drawn. */
+uint64_t sharers_own_bytes(const struct watched_service *service,
+			   const struct touched_mapping *mapping, uint64_t private_bytes);
+uint32_t sharers_flags(const struct watched_service *service, const struct watched_process *process,
+		       const struct touched_mapping *mapping);
 
 /* idle_pages.c */
 void idle_mark(const struct touch_scan *scan, const struct drawn_frames *frames);

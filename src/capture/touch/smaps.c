@@ -78,7 +78,9 @@ static int keep(struct touched_mappings *mappings, struct touched_mapping mappin
 {
 	if (mapping.resident_bytes >= SMALL_BYTES || mapping.flags & TOUCH_LOCKED)
 		return flush(mappings, &small->run) ? -ENOMEM : vec_append(mappings, mapping);
-	if (mapping.flags & TOUCH_CODE) {
+	/* A library's constants go with its code. Other processes set their bits too. */
+	if (mapping.flags & TOUCH_CODE ||
+	    (mapping.flags & (TOUCH_FILE | TOUCH_SHARED)) == TOUCH_FILE) {
 		add_small(&small->code, &mapping);
 		return 0;
 	}
@@ -92,7 +94,8 @@ static int keep(struct touched_mappings *mappings, struct touched_mapping mappin
 	return 0;
 }
 
-int smaps_read(struct touch_scan *scan, struct watched_process *process)
+int smaps_read(struct touch_scan *scan, const struct watched_service *service,
+	       struct watched_process *process)
 {
 	struct small_mappings small = { .code.flags = TOUCH_CODE };
 	int ret = proc_maps_read_sizes(&scan->maps, scan->root, process->thread);
@@ -107,6 +110,8 @@ int smaps_read(struct touch_scan *scan, struct watched_process *process)
 		struct touched_mapping mapping =
 			sized_mapping_of(map, UINT64_C(1) << scan->walk.page_shift);
 
+		mapping.own_bytes = sharers_own_bytes(
+			service, &mapping, map->sizes.exclusive + map->sizes.hugetlb_private);
 		if (!ret && mapping.resident_bytes)
 			ret = keep(&process->mappings, mapping, &small);
 	}

@@ -6,7 +6,6 @@
 #include "base/file.h"
 #include "base/units.h"
 #include "capture/touch/scanner.h"
-#include "machine/proc/process.h"
 
 /* Measured: clear_refs holds the mmap lock for 7 to 15 ms for each GiB of small pages. */
 #define PAUSE_NS_PER_MIB 15000
@@ -47,6 +46,7 @@ static void free_service(struct watched_service *service)
 	vec_free(&service->draw.frames);
 	hash_free(&service->draw.numbers);
 	vec_free(&service->waits);
+	hash_free(&service->pools);
 	file_frames_free(&service->open_files);
 	vec_free(&service->cache);
 	hash_free(&service->read_inodes);
@@ -201,13 +201,20 @@ static void choose_ways(struct touch_scan *scan, struct watched_service *service
 	vec_foreach(process, &service->processes) {
 		struct process_status status = status_of(scan, process);
 		bool is_large = pause_for(status.resident_bytes) > scan->max_pause_ns;
+		uint64_t cpu = process_cpu_clock_ns(process->pid);
 
-		process->has_run = process->way != WAY_CLEARED ||
-				   process_cpu_clock_ns(process->pid) != process->cleared.cpu;
+		process->has_run = process->way != WAY_CLEARED || cpu != process->cleared.cpu;
+		process->recent_cpu_ns =
+			cpu - (scan->round ? MIN_OF(cpu, process->cleared.cpu) : 0);
 		process->way = scan_has_page_idle(scan) || is_large ? WAY_DRAWN : WAY_CLEARED;
+		process->role = process->way == WAY_CLEARED && status_shows_sharer(&status)
+					? SHARER_PEER
+					: SHARER_NONE;
 		process->resident_bytes = status.resident_bytes;
+		process->anonymous_bytes = status.anonymous_bytes;
 		service->kernel_bytes += status.page_table_bytes;
 	}
+	sharers_choose(service, scan->round);
 	cache_read_charges(scan, service);
 	service->kernel_bytes = MAX_OF(service->kernel_bytes, service->charges.kernel);
 }
@@ -251,22 +258,26 @@ static uint64_t small_page_bytes(const struct watched_process *process)
 }
 
 /* Huge pages are cleared far faster, and only a draw tells of them without a pause. */
-static void limit_clearing(const struct touch_scan *scan, struct watched_service *service,
-			   struct round_limits *limits)
+static int limit_clearing(const struct touch_scan *scan, struct watched_service *service,
+			  struct round_limits *limits)
 {
 	bool is_short = memory_is_short(scan->root, service);
 
 	vec_foreach(process, &service->processes) {
 		uint64_t pause = pause_for(small_page_bytes(process));
+		bool is_large = process->way == WAY_DRAWN && process->role != SHARER_PEER;
 
-		if (process->way == WAY_DRAWN && pause <= scan->max_pause_ns)
+		if (is_large && pause <= scan->max_pause_ns)
 			process->way = WAY_CLEARED;
-		if (process->way == WAY_DRAWN)
+		else if (is_large)
 			limits->pause_ns = MAX_OF(limits->pause_ns, pause);
+		if (is_short)
+			process->role = SHARER_NONE;
 		if (process->way == WAY_CLEARED && is_short)
 			process->way = WAY_SIZED;
 	}
 	limits->memory_is_short |= is_short;
+	return sharers_list_pools(service);
 }
 
 /* Services get frames by their size. */
@@ -284,10 +295,9 @@ static int prepare_services(struct touch_scan *scan, struct round_limits *limits
 
 		frames = fmin(frames, fmax(affordable, SHARED_FRAMES_MIN));
 		service->draw.frames_max = (size_t)fmax(fmin(frames, FRAMES_MAX), FRAMES_MIN);
-		if (draw_service(scan, service))
+		if (draw_service(scan, service) ||
+		    (!scan_has_page_idle(scan) && limit_clearing(scan, service, limits)))
 			return -ENOMEM;
-		if (!scan_has_page_idle(scan))
-			limit_clearing(scan, service, limits);
 	}
 	return 0;
 }
@@ -399,7 +409,8 @@ int touch_scan_begin_round(struct touch_scan *scan, const struct round_request *
 }
 
 /* What its last reading found still holds for a process that has not run since. */
-static int read_process(struct touch_scan *scan, struct watched_process *process)
+static int read_process(struct touch_scan *scan, const struct watched_service *service,
+			struct watched_process *process)
 {
 	struct clocks now = clocks_of(process->pid);
 	bool is_same = process->read.wall && now.cpu == process->read.cpu;
@@ -412,7 +423,7 @@ static int read_process(struct touch_scan *scan, struct watched_process *process
 	if (process->thread != process->pid)
 		status_of(scan, process);
 	if (process->way != WAY_DENIED)
-		ret = smaps_read(scan, process);
+		ret = smaps_read(scan, service, process);
 	process->read = midway(now, process->pid);
 	return ret;
 }
@@ -435,22 +446,36 @@ static int keep_draw_fresh(struct touch_scan *scan, struct watched_service *serv
 		ldexp((double)draw->frames.count, (int)(draw->depth + scan->walk.page_shift));
 
 	vec_foreach(process, &service->processes) {
-		uint64_t bytes;
+		struct process_status status;
 
 		if (process->way != WAY_DRAWN)
 			continue;
-		bytes = status_of(scan, process).resident_bytes;
-		change += fabs((double)bytes - (double)process->resident_bytes) / all;
+		status = status_of(scan, process);
+		/* A peer maps ever more of a pool that is drawn already. */
+		change += process->role == SHARER_PEER ? fabs((double)status.anonymous_bytes -
+							      (double)process->anonymous_bytes) /
+								 fmax(drawn, 1)
+						       : fabs((double)status.resident_bytes -
+							      (double)process->resident_bytes) /
+								 all;
 		/* Frames that many share were all drawn from the first. */
 		vec_foreach(mapping, &process->mappings)
-			change += bytes ? 0 : (double)mapping->own_bytes / fmax(drawn, 1);
+			change += status.resident_bytes
+					  ? 0
+					  : (double)mapping->own_bytes / fmax(drawn, 1);
 	}
 	if (change < CHANGE_MIN ||
 	    change * (double)(monotonic_ns() - draw->time) < 2 * (double)draw->cost_ns)
 		return 0;
-	vec_foreach(process, &service->processes)
-		if (process->way == WAY_DRAWN)
-			process->resident_bytes = status_of(scan, process).resident_bytes;
+	vec_foreach(process, &service->processes) {
+		struct process_status status;
+
+		if (process->way != WAY_DRAWN)
+			continue;
+		status = status_of(scan, process);
+		process->resident_bytes = status.resident_bytes;
+		process->anonymous_bytes = status.anonymous_bytes;
+	}
 	return draw_service(scan, service);
 }
 
@@ -474,8 +499,9 @@ static bool is_worth_listing(const struct touched_mapping *mapping)
 }
 
 /* One that no frame was drawn from still has its CPU time. */
-static int append_process(const struct touch_scan *scan, const struct watched_process *process,
-			  struct touched_process entry, struct working_set_reading *reading)
+static int append_process(const struct touch_scan *scan, const struct watched_service *service,
+			  const struct watched_process *process, struct touched_process entry,
+			  struct working_set_reading *reading)
 {
 	bool is_drawn = process->way == WAY_DRAWN;
 
@@ -487,7 +513,7 @@ static int append_process(const struct touch_scan *scan, const struct watched_pr
 
 		if (!is_worth_listing(&mapping))
 			continue;
-		mapping.flags |= flags_of(scan, process);
+		mapping.flags |= flags_of(scan, process) | sharers_flags(service, process, known);
 		if (mapping.flags & (TOUCH_UNTRACKED | TOUCH_UNSEEN))
 			mapping.touched_bytes = mapping.visits = 0;
 		if (vec_append(&reading->mappings, mapping))
@@ -519,7 +545,8 @@ static int append_service(struct touch_scan *scan, struct watched_service *servi
 
 	vec_foreach(process, &service->processes)
 		ret = ret ? ret
-			  : append_process(scan, process, entry_of(process, long_span_ns), reading);
+			  : append_process(scan, service, process, entry_of(process, long_span_ns),
+					   reading);
 	if (ret || reading->processes.count == first)
 		return ret;
 	cache = reading->mappings.count;
@@ -544,7 +571,7 @@ static int read_service(struct touch_scan *scan, struct watched_service *service
 	int ret = 0;
 
 	vec_foreach(process, &service->processes)
-		ret = ret ? ret : read_process(scan, process);
+		ret = ret ? ret : read_process(scan, service, process);
 	if (scan_has_page_idle(scan)) {
 		idle_read(scan, &service->draw.frames, span);
 		vec_foreach(process, &service->processes)

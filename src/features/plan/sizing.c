@@ -168,7 +168,9 @@ static void explain_thin_evidence(struct sizing *sizing)
 			"too little evidence for a plan: the workload was watched for %s, and used %s of CPU time. At this load, record for %.0f s or more",
 			format_duration(round_saturating(duration)).text,
 			format_duration(round_saturating(cpu_seconds * NS_PER_SEC)).text,
-			fmax(ceil(duration / NS_PER_SEC * ADVISED_CPU_SECONDS / cpu_seconds), 5));
+			fmax(ceil(duration / NS_PER_SEC *
+				  fmax(ADVISED_CPU_SECONDS / cpu_seconds, 2)),
+			     5));
 }
 
 /*
@@ -362,9 +364,11 @@ static int check_fast(const struct sizing *sizing, uint64_t fast_bytes, struct e
 		return 0;
 	return error_set(
 		err, ENOSPC,
-		"%s of DRAM is too little: %s of the workload must stay there%s. Give --fast at least that",
+		"%s of DRAM is too little: %s of the workload must stay there: its code, its busiest pages and what is unseen%s. Give --fast at least that",
 		format_size(fast_bytes).text, format_size(round_saturating(least)).text,
-		isinf(tier->anonymous_seconds) ? ", since the recorded machine has no swap" : "");
+		isinf(tier->anonymous_seconds)
+			? ", and its anonymous memory, since the recorded machine has no swap"
+			: "");
 }
 
 static int choose_tiers(struct sizing *sizing, const struct plan_request *request,

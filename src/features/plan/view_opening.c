@@ -195,8 +195,8 @@ static void say_need(struct buffer *out, const struct plan *plan)
 
 static void say_slowdown(struct buffer *out, const struct plan *plan, struct slowdown slowdown)
 {
-	say("%s would run about %s slower (%s to %s).",
-	    plan_name(plan) ? "it" : "the worst service", PERCENT(slowdown.estimate),
+	say("%s would run %s%s slower (%s to %s).", plan_name(plan) ? "it" : "the worst service",
+	    *PERCENT(slowdown.estimate) == '<' ? "" : "about ", PERCENT(slowdown.estimate),
 	    PERCENT(slowdown.low), PERCENT(slowdown.high));
 }
 

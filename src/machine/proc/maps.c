@@ -56,6 +56,8 @@ static void take_field(struct proc_map *map, char *line)
 	} fields[] = {
 		{ "Rss", SIZE(resident) },
 		{ "Pss", SIZE(proportional) },
+		{ "Private_Clean", SIZE(exclusive) },
+		{ "Private_Dirty", SIZE(exclusive) },
 		{ "Referenced", SIZE(referenced) },
 		{ "LazyFree", SIZE(lazy_free) },
 		{ "Locked", SIZE(locked) },

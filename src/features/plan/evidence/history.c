@@ -5,8 +5,9 @@
 /* Within a round the touched bytes can only grow. Pages that move or merge explain this much. */
 #define FALL_SHARE_MAX 0.02
 #define FALL_BYTES_MAX MIB
-#define WAITS_WATCHED_MIN 200 /* so that a share of them is known within 7 points */
-#define OWN_SHARE_MIN 0.9     /* of an object that counts as private */
+#define WAITS_WATCHED_MIN 200	 /* so that a share of them is known within 7 points */
+#define OWN_SHARE_MIN 0.9	 /* of an object that counts as private */
+#define UNSAMPLED_CPU_NS_MAX 1e8 /* that peers may use before their sample has run */
 #define POOL_FLAGS                                                                                 \
 	(TOUCH_CODE | TOUCH_UNTRACKED | TOUCH_UNSEEN | TOUCH_LOCKED | TOUCH_FILE | TOUCH_CACHE)
 
@@ -26,6 +27,7 @@ struct object {
 	uint32_t processes, last_pid;
 	struct object_amount of_process, largest, sum;
 	double own_bytes, huge_bytes, visits;
+	double sample_touched, sample_visits, sample_cpu_ns, peers_cpu_ns; /* see TOUCH_SAMPLED */
 	bool is_counted_once; /* several processes map its frames, and only the first lists them */
 };
 
@@ -53,6 +55,7 @@ struct sorter {
 	struct round_point point;
 	double held_bytes[POOLS], pinned_bytes[PINNED_KINDS];
 	double cpu_seconds, fallen_bytes, shared_bytes;
+	double estimated_visits[POOLS]; /* of peers, which set no bits */
 };
 
 void history_init(struct history *history)
@@ -85,11 +88,14 @@ void history_free(struct history *history)
 
 static struct object_key key_of(const struct touched_mapping *mapping)
 {
+	uint32_t waived = mapping->flags & TOUCH_SAMPLED ? TOUCH_UNTRACKED : 0;
+
 	return (struct object_key){ mapping->inode, mapping->inode ? 0 : mapping->start,
-				    mapping->device, mapping->flags & POOL_FLAGS };
+				    mapping->device, mapping->flags & POOL_FLAGS & ~waived };
 }
 
-static int add_to_object(struct sorter *sorter, uint32_t pid, const struct touched_mapping *mapping)
+static int add_to_object(struct sorter *sorter, const struct touched_process *process,
+			 const struct touched_mapping *mapping)
 {
 	struct object_key key = key_of(mapping);
 	struct object *object = hash_insert(&sorter->objects, &key);
@@ -101,10 +107,18 @@ static int add_to_object(struct sorter *sorter, uint32_t pid, const struct touch
 
 	if (!object)
 		return -ENOMEM;
-	if (!object->processes || object->last_pid != pid) {
+	if (!object->processes || object->last_pid != process->pid) {
 		object->processes++;
-		object->last_pid = pid;
+		object->last_pid = process->pid;
 		object->of_process = (struct object_amount){ 0 };
+		if (mapping->flags & TOUCH_SAMPLED)
+			*(mapping->flags & TOUCH_UNTRACKED ? &object->peers_cpu_ns
+							   : &object->sample_cpu_ns) +=
+				(double)process->cpu_ns;
+	}
+	if (mapping->flags & TOUCH_SAMPLED) {
+		object->sample_touched += (double)mapping->touched_bytes;
+		object->sample_visits += (double)mapping->visits;
 	}
 	object->of_process.resident += part * resident;
 	object->of_process.touched += part * (double)mapping->touched_bytes;
@@ -162,6 +176,23 @@ static int note_file(struct sorter *sorter, const struct object *object)
 	sorter->shared_bytes += use->held_bytes + held - together;
 	use->held_bytes = together;
 	return 0;
+}
+
+/* Peers touch as much for their CPU time as their sample. Without one, they may touch all. */
+static void add_peers(struct sorter *sorter, struct object *object)
+{
+	double scale = object->peers_cpu_ns / fmax(object->sample_cpu_ns, 1);
+	double touched = scale * object->sample_touched, visits = scale * object->sample_visits;
+
+	if (pool_of(object) == NO_POOL)
+		return;
+	if (!(object->sample_cpu_ns > 0) && object->peers_cpu_ns > UNSAMPLED_CPU_NS_MAX) {
+		object->largest.touched = touched = held_bytes_of(object);
+		visits = touched / SMALL_PAGE_BYTES;
+	}
+	object->sum.touched += touched;
+	object->visits += visits;
+	sorter->estimated_visits[pool_of(object)] += visits;
 }
 
 static int pool_object(struct sorter *sorter, const struct object *object)
@@ -268,7 +299,7 @@ static int sort_mappings(struct sorter *sorter)
 
 	for (process = sorter->processes; process != sorter->processes_end; process++) {
 		for (uint32_t i = 0; !ret && i < process->mapping_count; i++, mapping++) {
-			ret = add_to_object(sorter, process->pid, mapping);
+			ret = add_to_object(sorter, process, mapping);
 			if (!ret && mapping->flags & TOUCH_CACHE)
 				ret = note_cached_file(sorter, mapping);
 		}
@@ -277,8 +308,10 @@ static int sort_mappings(struct sorter *sorter)
 		sorter->point.cpu_seconds += (double)process->cpu_ns / NS_PER_SEC;
 	}
 	sorter->mappings_end = mapping;
-	hash_foreach(const struct object, object, &sorter->objects)
+	hash_foreach(struct object, object, &sorter->objects) {
+		add_peers(sorter, object);
 		ret = ret ? ret : pool_object(sorter, object);
+	}
 	return ret;
 }
 
@@ -312,7 +345,8 @@ static void count_visits(struct sorter *sorter, struct round *round, bool is_fir
 		if (!is_first_reading && (pool == POOL_PRIVATE || pool == POOL_HUGE))
 			added -= fmax(grown, 0) * now->visits / fmax(now->if_apart, 1);
 		if (round->points.count && pool != POOL_CACHE)
-			round->bits_set += fmax(added, 0);
+			round->bits_set += fmax(added, 0) * (1 - sorter->estimated_visits[pool] /
+									 fmax(now->visits, 1));
 		service->visits[pool] = now->visits;
 		service->held_bytes[pool] = sorter->held_bytes[pool];
 		now->visits =

@@ -24,6 +24,21 @@ void *hash_find(const struct hash *hash, const void *key);
 /* The entry with this key; a new one is zero but for its key. NULL when out of memory. */
 void *hash_insert(struct hash *hash, const void *key);
 
+/*
+ * For a table that finds the items of an array by their keys, and starts zeroed. Gives the place
+ * for the number of @key's item: its index plus 1, or 0 if it is new. NULL when out of memory.
+ */
+size_t *hash_number(struct hash *numbers, const void *key, size_t key_size);
+
+/* The item of @vec for *@key, which is appended if it is new. NULL when out of memory. */
+#define vec_find_or_add(vec, numbers, key, ...)                                                    \
+	({                                                                                         \
+		size_t *known_ = hash_number(numbers, key, sizeof(*(key)));                        \
+		if (known_ && !*known_ && !vec_append(vec, __VA_ARGS__))                           \
+			*known_ = (vec)->count;                                                    \
+		(!known_ || !*known_) ? NULL : &(vec)->items[*known_ - 1];                         \
+	})
+
 /* @entry came from hash_find() or hash_insert(). Not for use inside hash_foreach(). */
 void hash_remove(struct hash *hash, void *entry);
 

@@ -15,8 +15,17 @@
 
 /* Returns @items with room for @needed, or NULL with @items untouched. */
 void *vec_grow(void *items, size_t *capacity, size_t needed, size_t item_size);
+void array_insert(void *items, size_t *count, size_t item_size, size_t at, const void *new_items,
+		  size_t number);
+void array_remove(void *items, size_t *count, size_t item_size, size_t at, size_t number);
+size_t array_lower_bound(const void *items, size_t count, size_t item_size, const void *key,
+			 int (*compare)(const void *key, const void *item));
 
-/* These three yield 0 or -ENOMEM. */
+/* The rising order of items that are such a number, or structs that begin with one. */
+int compare_u64(const void *a, const void *b);
+int compare_int(const void *a, const void *b);
+
+/* Those that add items yield 0 or -ENOMEM. */
 #define vec_reserve(vec, needed)                                                                   \
 	({                                                                                         \
 		size_t needed_ = (needed);                                                         \
@@ -46,6 +55,23 @@ void *vec_grow(void *items, size_t *capacity, size_t needed, size_t item_size);
 		failed_;                                                                           \
 	})
 
+/* Puts copies of @number items before the one at index @at. */
+#define vec_insert(vec, at, new_items, number)                                                     \
+	({                                                                                         \
+		size_t number_ = (number);                                                         \
+		int failed_ = vec_reserve(vec, (vec)->count + number_);                            \
+		if (!failed_)                                                                      \
+			array_insert((vec)->items, &(vec)->count, sizeof(*(vec)->items), at,       \
+				     new_items, number_);                                          \
+		failed_;                                                                           \
+	})
+
+#define vec_append_all(vec, new_items, number) vec_insert(vec, (vec)->count, new_items, number)
+
+/* Takes out @number items from index @at on, and keeps the order of the rest. */
+#define vec_remove(vec, at, number)                                                                \
+	array_remove((vec)->items, &(vec)->count, sizeof(*(vec)->items), at, number)
+
 /* Adds a zeroed item and yields its address, or NULL. */
 #define vec_push(vec) (vec_extend(vec, (vec)->count + 1) ? NULL : vec_last(vec))
 
@@ -57,6 +83,15 @@ void *vec_grow(void *items, size_t *capacity, size_t needed, size_t item_size);
 
 #define vec_sort(vec, compare)                                                                     \
 	((vec)->count ? qsort((vec)->items, (vec)->count, sizeof(*(vec)->items), compare) : (void)0)
+
+/* In a sorted one: an item that equals @key, or NULL. @compare gets the key first. */
+#define vec_search(vec, key, compare)                                                              \
+	((vec)->count ? bsearch(key, (vec)->items, (vec)->count, sizeof(*(vec)->items), compare)   \
+		      : NULL)
+
+/* Likewise, the index of the first item that is not below @key, or else the count. */
+#define vec_lower_bound(vec, key, compare)                                                         \
+	array_lower_bound((vec)->items, (vec)->count, sizeof(*(vec)->items), key, compare)
 
 #define vec_free(vec) (free((vec)->items), (void)memset(vec, 0, sizeof(*(vec))))
 

@@ -64,6 +64,7 @@ struct doc {
 	struct notes notes;    /* go with the result in every format */
 	const char *csv_table; /* the key of the tables that CSV holds */
 	struct names strings;
+	VEC(void *) scratch;
 	bool is_spaced; /* text sets every paragraph and table apart by a blank line */
 	bool failed;
 };
@@ -89,12 +90,15 @@ void doc_paragraph(struct doc_node *parent, const char *format, ...) PRINTF_LIKE
 void doc_headline(struct doc_node *parent, const char *label, const char *figure,
 		  const char *remark);
 
-/* @markup goes into the page as it is: the caller has escaped the names in it. */
-void doc_figure(struct doc_node *parent, const char *title, const struct buffer *markup);
+/* @markup goes into the page as it is, and is freed. The caller has escaped the names in it. */
+void doc_figure(struct doc_node *parent, const char *title, struct buffer *markup);
+void doc_line_chart(struct doc_node *parent, const char *title, const struct line_chart *chart);
 
 /* People do not see a table with no rows. */
-struct doc_node *doc_table(struct doc_node *parent, const char *key, const char *title,
-			   const struct doc_column *columns, size_t count);
+struct doc_node *doc_table_of(struct doc_node *parent, const char *key, const char *title,
+			      const struct doc_column *columns, size_t count);
+#define doc_table(parent, key, title, columns)                                                     \
+	doc_table_of(parent, key, title, columns, ARRAY_SIZE(columns))
 /* Adds a column to a table that has no cells yet. */
 void doc_column(struct doc_node *table, struct doc_column column);
 /* Cells fill the rows from left to right. */
@@ -119,8 +123,13 @@ void doc_verbose_paragraph(struct doc_node *parent, const char *format, ...) PRI
 /* Shows the first @rows of a table, and says how many more there are. */
 void doc_brief_rows(struct doc_node *table, size_t rows);
 
-/* Text that lasts as long as the document, for a title or a value; NULL if out of memory. */
+/* Text that lasts as long as the document, for a title or a value; "" if out of memory. */
 const char *doc_format(struct doc_node *node, const char *format, ...) PRINTF_LIKE(2, 3);
+/* The same for the string in @text, which it frees. */
+const char *doc_take_text(struct doc_node *node, struct buffer *text);
+
+/* A zeroed array that lasts as long as the document; NULL if out of memory. */
+void *doc_alloc(struct doc_node *node, size_t count, size_t size);
 
 /* For renderers. */
 size_t doc_rows(const struct doc_node *table);

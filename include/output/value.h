@@ -104,6 +104,10 @@ static inline struct value value_seconds(uint64_t ns)
 	return (struct value){ .kind = VALUE_SECONDS, .count = ns };
 }
 
+/* An estimate, rounded to whole bytes. Null for NAN; and for 0 too, where that means unknown. */
+struct value value_size(double bytes);
+struct value value_known_size(double bytes);
+
 /* Numbers are aligned to the right. */
 bool value_is_number(struct value value);
 

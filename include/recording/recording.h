@@ -121,6 +121,9 @@ uint64_t recording_end(const struct recording *recording);
 /* Adds all that qualifies any figure drawn from it: damage, losses, where the map came from. */
 void recording_caveats(const struct recording *recording, struct notes *notes);
 
+/* Takes a @result of -EBADMSG as damage, which is no error, and gives 0 for it. Others pass. */
+int recording_survive(struct recording *recording, int result, const char *damage);
+
 static inline void recording_mark_damaged(struct recording *recording, const char *how)
 {
 	if (!recording->damage)

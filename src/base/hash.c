@@ -86,6 +86,16 @@ void *hash_insert(struct hash *hash, const void *key)
 	return entry_at(hash, slot);
 }
 
+size_t *hash_number(struct hash *numbers, const void *key, size_t key_size)
+{
+	size_t *entry;
+
+	numbers->key_size = key_size;
+	numbers->entry_size = key_size + sizeof(*entry);
+	entry = hash_insert(numbers, key);
+	return entry ? entry + key_size / sizeof(*entry) : NULL;
+}
+
 /* Later entries move back into the hole, so no slot has to be marked as deleted. */
 void hash_remove(struct hash *hash, void *entry)
 {

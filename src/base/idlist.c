@@ -3,40 +3,16 @@
 #include <ctype.h>
 #include <limits.h>
 
-static size_t position_of(const struct idlist *list, int id)
-{
-	size_t low = 0, high = list->count;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (list->items[middle] < id)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
-}
-
 bool idlist_has(const struct idlist *list, int id)
 {
-	size_t at = position_of(list, id);
-
-	return at < list->count && list->items[at] == id;
+	return vec_search(list, &id, compare_int);
 }
 
 int idlist_add(struct idlist *list, int id)
 {
-	size_t at = position_of(list, id);
+	size_t at = vec_lower_bound(list, &id, compare_int);
 
-	if (at < list->count && list->items[at] == id)
-		return 0;
-	if (vec_reserve(list, list->count + 1))
-		return -ENOMEM;
-	memmove(&list->items[at + 1], &list->items[at], (list->count - at) * sizeof(int));
-	list->items[at] = id;
-	list->count++;
-	return 0;
+	return at < list->count && list->items[at] == id ? 0 : vec_insert(list, at, &id, 1);
 }
 
 static long scan_id(const char **text)

@@ -14,6 +14,52 @@ void *vec_grow(void *items, size_t *capacity, size_t needed, size_t item_size)
 	return grown;
 }
 
+void array_insert(void *items, size_t *count, size_t item_size, size_t at, const void *new_items,
+		  size_t number)
+{
+	char *gap = (char *)items + at * item_size;
+
+	if (!number)
+		return;
+	memmove(gap + number * item_size, gap, (*count - at) * item_size);
+	memcpy(gap, new_items, number * item_size);
+	*count += number;
+}
+
+void array_remove(void *items, size_t *count, size_t item_size, size_t at, size_t number)
+{
+	*count -= number;
+	if (number)
+		memmove((char *)items + at * item_size, (char *)items + (at + number) * item_size,
+			(*count - at) * item_size);
+}
+
+size_t array_lower_bound(const void *items, size_t count, size_t item_size, const void *key,
+			 int (*compare)(const void *key, const void *item))
+{
+	size_t low = 0, high = count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (compare(key, (const char *)items + middle * item_size) > 0)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+int compare_u64(const void *a, const void *b)
+{
+	return COMPARE(load_u64(a), load_u64(b));
+}
+
+int compare_int(const void *a, const void *b)
+{
+	return COMPARE(*(const int *)a, *(const int *)b);
+}
+
 void prefer_huge_pages(void *memory, size_t size)
 {
 	size_t skipped = -(uintptr_t)memory % HUGE_PAGE_BYTES;

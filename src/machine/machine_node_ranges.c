@@ -37,9 +37,7 @@ struct affinity {
 };
 
 struct node_ranges {
-	struct node_range *items;
-	size_t count;
-	size_t capacity;
+	VEC(struct node_range);
 };
 
 struct range_finder {

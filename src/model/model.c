@@ -117,17 +117,12 @@ static int take_payload(void *state, const struct payload *payload)
 	struct model *model = state;
 	int ret = timer_stats_add(&model->ticks, payload, model->span);
 
-	if (ret == -EBADMSG)
-		recording_mark_damaged(model->recording, "a count of timer ticks is damaged");
-	else if (ret)
+	ret = recording_survive(model->recording, ret, "a count of timer ticks is damaged");
+	ret = ret ? ret : cpu_coverage_add(&model->coverage, payload, model->span);
+	ret = recording_survive(model->recording, ret, "an account of CPU time is damaged");
+	if (ret || !(model->needs & NEEDS_RESIDENCY))
 		return ret;
-	ret = cpu_coverage_add(&model->coverage, payload, model->span);
-	if (ret == -EBADMSG)
-		recording_mark_damaged(model->recording, "an account of CPU time is damaged");
-	else if (ret)
-		return ret;
-	return model->needs & NEEDS_RESIDENCY ? residency_history_add(&model->residency, payload)
-					      : 0;
+	return residency_history_add(&model->residency, payload);
 }
 
 /* They go first, so that the process table is up to date when an analysis sees a record. */
@@ -141,16 +136,10 @@ static int add_own_consumers(struct model *model)
 		resolver_consumer(&model->ordered, true),
 		{ 0 },
 	};
-	size_t added = model->consumers.count;
+	int ret = event_totals_begin(&model->totals, model->recording, model->span,
+				     &own[ARRAY_SIZE(own) - 1]);
 
-	if (event_totals_begin(&model->totals, model->recording, model->span,
-			       &own[ARRAY_SIZE(own) - 1]) ||
-	    vec_extend(&model->consumers, added + ARRAY_SIZE(own)))
-		return -ENOMEM;
-	memmove(model->consumers.items + ARRAY_SIZE(own), model->consumers.items,
-		added * sizeof(*own));
-	memcpy(model->consumers.items, own, sizeof(own));
-	return 0;
+	return ret ? ret : vec_insert(&model->consumers, 0, own, ARRAY_SIZE(own));
 }
 
 int model_replay(struct model *model, struct progress progress, struct error *err)

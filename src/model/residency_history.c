@@ -1,12 +1,5 @@
 #include "model/residency_history.h"
 
-static int decode(struct residency_history *history, const struct payload *payload,
-		  struct residency *into)
-{
-	return residency_decode(into, payload->data, payload->size, payload->time,
-				recording_map(history->recording, payload->time));
-}
-
 static void take_over(struct residency *to, struct residency *from)
 {
 	residency_free(to);
@@ -31,11 +24,11 @@ int residency_history_add(struct residency_history *history, const struct payloa
 	if (payload->kind != PAYLOAD_RESIDENCY ||
 	    (history->span.end && payload->time > history->span.end))
 		return 0;
-	ret = decode(history, payload, &snapshot);
-	if (ret == -EBADMSG)
-		recording_mark_damaged(history->recording, "a residency snapshot is malformed");
+	ret = residency_decode(&snapshot, payload->data, payload->size, payload->time,
+			       recording_map(history->recording, payload->time));
 	if (ret)
-		return ret == -EBADMSG ? 0 : ret;
+		return recording_survive(history->recording, ret,
+					 "a residency snapshot is malformed");
 	if (snapshot.has_target)
 		add_snapshot(history, &snapshot);
 	else

@@ -73,6 +73,9 @@ void doc_free(struct doc *doc)
 		vec_free(&node->legend);
 		free(node);
 	}
+	vec_foreach(array, &doc->scratch)
+		free(*array);
+	vec_free(&doc->scratch);
 	notes_free(&doc->notes);
 	names_free(&doc->strings);
 }
@@ -100,19 +103,34 @@ void doc_csv_field(struct doc_node *parent, const char *key, const char *title, 
 		field->in_csv = true;
 }
 
-static PRINTF_LIKE(2, 0) const
-	char *keep_formatted(struct doc_node *node, const char *format, va_list args)
+void *doc_alloc(struct doc_node *node, size_t count, size_t size)
+{
+	void **array = node ? vec_push(&node->doc->scratch) : NULL;
+
+	if (array)
+		*array = calloc(count + 1, size);
+	if (node)
+		node->doc->failed |= !array || !*array;
+	return array ? *array : NULL;
+}
+
+const char *doc_take_text(struct doc_node *node, struct buffer *text)
+{
+	const char *kept = node ? keep(node->doc, buffer_string(text)) : NULL;
+
+	if (node)
+		node->doc->failed |= text->failed;
+	buffer_free(text);
+	return kept ? kept : "";
+}
+
+PRINTF_LIKE(2, 0)
+static const char *keep_formatted(struct doc_node *node, const char *format, va_list args)
 {
 	struct buffer text = { 0 };
-	const char *kept;
 
-	if (!node)
-		return NULL;
 	buffer_vprintf(&text, format, args);
-	node->doc->failed |= text.failed;
-	kept = keep(node->doc, text.data);
-	buffer_free(&text);
-	return kept;
+	return doc_take_text(node, &text);
 }
 
 const char *doc_format(struct doc_node *node, const char *format, ...)
@@ -168,14 +186,21 @@ void doc_headline(struct doc_node *parent, const char *label, const char *figure
 		card->remark = keep(card->doc, remark);
 }
 
-void doc_figure(struct doc_node *parent, const char *title, const struct buffer *markup)
+void doc_figure(struct doc_node *parent, const char *title, struct buffer *markup)
 {
-	if (add_value(parent, DOC_FIGURE, NULL, title, value_text(buffer_string(markup))))
-		parent->doc->failed |= markup->failed;
+	add_value(parent, DOC_FIGURE, NULL, title, value_text(doc_take_text(parent, markup)));
 }
 
-struct doc_node *doc_table(struct doc_node *parent, const char *key, const char *title,
-			   const struct doc_column *columns, size_t count)
+void doc_line_chart(struct doc_node *parent, const char *title, const struct line_chart *chart)
+{
+	struct buffer markup = { 0 };
+
+	chart_lines(&markup, chart);
+	doc_figure(parent, title, &markup);
+}
+
+struct doc_node *doc_table_of(struct doc_node *parent, const char *key, const char *title,
+			      const struct doc_column *columns, size_t count)
 {
 	struct doc_node *table = add_node(parent, DOC_TABLE, key, title);
 

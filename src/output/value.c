@@ -5,6 +5,16 @@
 #include "base/text.h"
 #include "base/units.h"
 
+struct value value_size(double bytes)
+{
+	return value_if(!isnan(bytes), value_bytes(round_saturating(bytes)));
+}
+
+struct value value_known_size(double bytes)
+{
+	return value_if(bytes > 0, value_size(bytes));
+}
+
 bool value_is_number(struct value value)
 {
 	return value.kind != VALUE_NULL && value.kind != VALUE_TEXT && value.kind != VALUE_BOOL &&

@@ -122,10 +122,7 @@ static int absorb_payload(struct recording *recording, const struct whole_payloa
 /* A damaged payload does not spoil the samples around it. */
 static int pass_damage(struct recording *recording, int result)
 {
-	if (result != -EBADMSG)
-		return result;
-	recording_mark_damaged(recording, "some of memtype's own data in it is damaged");
-	return 0;
+	return recording_survive(recording, result, "some of memtype's own data in it is damaged");
 }
 
 static int absorb_round(struct recording *recording, const struct record *record, struct error *err)

@@ -28,7 +28,7 @@ static void add_chart(struct doc_node *parent, const char *title, struct chart_a
 
 static void add_table(struct doc_node *parent, const char *title, size_t sizes, size_t rows)
 {
-	struct doc_node *table = doc_table(parent, NULL, title, NULL, 0);
+	struct doc_node *table = doc_table_of(parent, NULL, title, NULL, 0);
 
 	doc_column(table, (struct doc_column){ NULL, "Service", DOC_SHRINKS });
 	doc_column(table, (struct doc_column){ NULL, "Aside", DOC_SPARE });

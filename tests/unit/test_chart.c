@@ -108,7 +108,7 @@ static void a_page_escapes_every_part_and_hides_what_is_for_programs(void **stat
 	struct buffer out = { 0 };
 	struct doc doc;
 	struct doc_node *section = doc_section(doc_init(&doc, HOSTILE, NULL), NULL, HOSTILE);
-	struct doc_node *table = doc_table(section, NULL, HOSTILE, columns, ARRAY_SIZE(columns));
+	struct doc_node *table = doc_table(section, NULL, HOSTILE, columns);
 
 	doc_row(table, value_text(HOSTILE), value_text("secret"),
 		(struct value){ .kind = VALUE_SPLIT, .split = { 0.25F } });

@@ -7,7 +7,7 @@ static void write_document(struct doc *doc)
 {
 	static const struct doc_column column = { "name", "Name" };
 	struct doc_node *root = doc_init(doc, "Title", "rows");
-	struct doc_node *table = doc_table(root, "rows", "Rows", &column, 1);
+	struct doc_node *table = doc_table_of(root, "rows", "Rows", &column, 1);
 
 	for (int i = 0; i < 5; i++)
 		doc_row(table, value_text(doc_format(table, "row%d", i)));

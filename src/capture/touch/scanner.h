@@ -36,9 +36,7 @@ struct drawn_pool {
 };
 
 struct touched_mappings {
-	struct touched_mapping *items;
-	size_t count;
-	size_t capacity;
+	VEC(struct touched_mapping);
 };
 
 struct watched_process {
@@ -69,9 +67,7 @@ struct drawn_frame {
 #define CACHE_OWNER UINT32_MAX
 
 struct drawn_frames {
-	struct drawn_frame *items;
-	size_t count;
-	size_t capacity;
+	VEC(struct drawn_frame);
 };
 
 struct draw {

@@ -34,9 +34,7 @@ struct diff_row {
 };
 
 struct diff_rows {
-	struct diff_row *items;
-	size_t count;
-	size_t capacity;
+	VEC(struct diff_row);
 };
 
 /* One measurement that both recordings have. */

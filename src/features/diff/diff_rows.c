@@ -11,9 +11,7 @@ struct entry {
 };
 
 struct entries {
-	struct entry *items;
-	size_t count;
-	size_t capacity;
+	VEC(struct entry);
 };
 
 static const char *name_of(const struct entry *entry, enum diff_level level)

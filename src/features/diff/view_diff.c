@@ -132,7 +132,7 @@ static void add_level(struct doc_node *section, const struct diff *diff,
 		      const struct diff_pair *pair, enum diff_level level, size_t limit)
 {
 	struct doc_node *table =
-		doc_table(section, levels[level].key, levels[level].title, NULL, 0);
+		doc_table_of(section, levels[level].key, levels[level].title, NULL, 0);
 	const struct diff_rows *rows = &pair->levels[level];
 	size_t shown = limit && level != DIFF_TYPES ? MIN_OF(limit, rows->count) : rows->count;
 	bool has_rates = level == DIFF_TYPES;

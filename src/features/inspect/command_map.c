@@ -3,9 +3,7 @@
 #include "options/input.h"
 
 struct addresses {
-	uint64_t *items;
-	size_t count;
-	size_t capacity;
+	VEC(uint64_t);
 };
 
 static int parse_addresses(struct addresses *addresses, char **words, struct error *err)

@@ -12,7 +12,7 @@ static void add_findings(struct doc_node *root, const char *key, const char *tit
 		{ "summary", "for", DOC_SHRINKS },
 		{ "detail" },
 	};
-	struct doc_node *table = doc_table(root, key, "", columns, ARRAY_SIZE(columns));
+	struct doc_node *table = doc_table(root, key, "", columns);
 	const struct finding *end = findings->items + findings->count;
 
 	for (const struct finding *finding = findings->items; finding < end; finding++)
@@ -33,8 +33,8 @@ static void add_node_tests(struct doc_node *root, const struct node_tests *tests
 		{ "works", "works" },
 		{ "detail" },
 	};
-	struct doc_node *table = doc_table(root, "node_tests", "Misses on nodes without CPUs",
-					   columns, ARRAY_SIZE(columns));
+	struct doc_node *table =
+		doc_table(root, "node_tests", "Misses on nodes without CPUs", columns);
 
 	vec_foreach(result, tests) {
 		const struct self_test *test = &result->test;

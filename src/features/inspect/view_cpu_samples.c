@@ -23,8 +23,8 @@ void view_cpu_samples(struct doc_node *root, const struct model *model, bool is_
 		{ "samples", "samples" },
 		{ "share", "of samples" },
 	};
-	struct doc_node *table = doc_table(root, "cpus", is_shown ? "Samples by CPU" : NULL,
-					   columns, ARRAY_SIZE(columns));
+	struct doc_node *table =
+		doc_table(root, "cpus", is_shown ? "Samples by CPU" : NULL, columns);
 
 	vec_foreach(counts, &model->counts)
 		if (counts->by_cpu.count)

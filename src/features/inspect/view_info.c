@@ -106,7 +106,7 @@ static void add_events(struct doc_node *root, const struct recording *recording)
 		{ "physical_addresses", "addresses" }, { "source", "source", DOC_OPTIONAL },
 		{ "access", "access", DOC_OPTIONAL },  { "measurement" },
 	};
-	struct doc_node *table = doc_table(root, "events", "Events", columns, ARRAY_SIZE(columns));
+	struct doc_node *table = doc_table(root, "events", "Events", columns);
 
 	for (size_t i = 0; i < recording->events.count; i++) {
 		const struct event *event = recording->events.items[i];
@@ -130,8 +130,7 @@ static void add_records(struct doc_node *root, const struct recording *recording
 	static const struct doc_column columns[] = { { "name", "Record" },
 						     { "type" },
 						     { "count", "count" } };
-	struct doc_node *table =
-		doc_verbose(doc_table(root, "records", "", columns, ARRAY_SIZE(columns)));
+	struct doc_node *table = doc_verbose(doc_table(root, "records", "", columns));
 
 	for (unsigned int type = 0; type < RECORD_TYPES_COUNTED; type++)
 		if (recording->record_counts[type])
@@ -147,8 +146,7 @@ static void add_payloads(struct doc_node *root, const struct payload_counts *cou
 	static const struct doc_column columns[] = { { "kind", "Payload" },
 						     { "count", "count" },
 						     { "bytes", "size" } };
-	struct doc_node *table =
-		doc_verbose(doc_table(root, "payloads", "", columns, ARRAY_SIZE(columns)));
+	struct doc_node *table = doc_verbose(doc_table(root, "payloads", "", columns));
 
 	for (size_t kind = PAYLOAD_MACHINE; kind < PAYLOAD_KINDS; kind++)
 		if (counts->payloads[kind].count)

@@ -48,8 +48,7 @@ static void add_ranges(struct doc_node *root, const struct memory_map *map, bool
 		{ "node", "node", DOC_OPTIONAL | DOC_SPARE },
 		{ "tier", NULL, DOC_CSV_LAST },
 	};
-	struct doc_node *table =
-		doc_table(root, "regions", is_shown ? "" : NULL, columns, ARRAY_SIZE(columns));
+	struct doc_node *table = doc_table(root, "regions", is_shown ? "" : NULL, columns);
 
 	for (size_t i = 0; i < map->iomem.ranges.count; i++) {
 		const struct iomem_range *range = &map->iomem.ranges.items[i];
@@ -78,17 +77,13 @@ void view_capacities(struct doc_node *parent, const struct memory_map *map, cons
 		{ "bytes", "capacity" },
 		{ "share", "percentage" },
 	};
-	struct doc_node *table = doc_table(parent, "types", title, columns, ARRAY_SIZE(columns));
+	struct doc_node *table = doc_table(parent, "types", title, columns);
 	size_t count = memory_type_count(map->types);
-	uint64_t *bytes = calloc(count, sizeof(*bytes));
+	uint64_t *bytes = doc_alloc(table, count, sizeof(*bytes));
 	double total = 0;
 
-	if (!bytes || !table) {
-		if (table)
-			table->doc->failed = true;
-		free(bytes);
+	if (!bytes)
 		return;
-	}
 	memory_map_capacities(map, bytes);
 	for (size_t type = 0; type < count; type++)
 		total += (double)bytes[type];
@@ -97,7 +92,6 @@ void view_capacities(struct doc_node *parent, const struct memory_map *map, cons
 			doc_row(table, value_text(memory_type_name(map->types, type)),
 				value_text(memory_type_tier_name(map->types, type)),
 				value_bytes(bytes[type]), value_share((double)bytes[type] / total));
-	free(bytes);
 }
 
 static void add_addresses(struct doc_node *root, const struct memory_map *map,
@@ -108,7 +102,7 @@ static void add_addresses(struct doc_node *root, const struct memory_map *map,
 		{ "tier", "tier", DOC_CSV_LAST }, { "mode", "mode", DOC_OPTIONAL },
 		{ "node", "node", DOC_OPTIONAL }, { "region", "region", DOC_SHRINKS },
 	};
-	struct doc_node *table = doc_table(root, "addresses", "", columns, ARRAY_SIZE(columns));
+	struct doc_node *table = doc_table(root, "addresses", "", columns);
 	struct buffer path = { 0 };
 
 	for (size_t i = 0; table && i < count; i++) {
@@ -117,19 +111,16 @@ static void add_addresses(struct doc_node *root, const struct memory_map *map,
 			value_missing(addresses[i] ? "not in the memory map"
 						   : "0 is the kernel's word for unknown");
 
-		buffer_truncate(&path, 0);
 		if (segment->range != IOMEM_NONE) {
 			memory_map_path(map, segment->range, &path);
-			region = value_text(buffer_string(&path));
+			region = value_text(doc_take_text(table, &path));
 		}
 		doc_row(table, value_address(addresses[i]),
 			value_text(memory_type_name(map->types, segment->class.type)),
 			value_text(memory_tier_name(segment->class.tier)),
 			value_text(memory_mode_name(segment->class.mode)), value_id(segment->node),
 			region);
-		table->doc->failed |= path.failed;
 	}
-	buffer_free(&path);
 }
 
 /* The tree's ranges may span nodes and types, which is then worth a table of its own. */

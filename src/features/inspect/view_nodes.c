@@ -85,14 +85,9 @@ static const char *reason_of(struct doc_node *table, const struct memory_map *ma
 			     const struct memory_node *node)
 {
 	struct buffer text = { 0 };
-	const char *reason;
 
 	add_reason(&text, map, node);
-	reason = doc_format(table, "%s", buffer_string(&text));
-	if (table)
-		table->doc->failed |= text.failed;
-	buffer_free(&text);
-	return reason;
+	return doc_take_text(table, &text);
 }
 
 static bool has_memory(const struct memory_node *node)
@@ -137,8 +132,7 @@ void view_nodes(struct doc_node *parent, const struct memory_map *map, bool is_s
 		{ "evidence" },
 		{ "reason" },
 	};
-	struct doc_node *table =
-		doc_table(parent, "nodes", is_shown ? "" : NULL, columns, ARRAY_SIZE(columns));
+	struct doc_node *table = doc_table(parent, "nodes", is_shown ? "" : NULL, columns);
 
 	vec_foreach(node, &map->nodes)
 		if (has_memory(node))
@@ -170,8 +164,7 @@ void view_node_ranges(struct doc_node *parent, const struct memory_map *map, boo
 		{ "tier", "tier" },
 		{ "node", "node", DOC_OPTIONAL },
 	};
-	struct doc_node *table =
-		doc_table(parent, "ranges", is_shown ? "" : NULL, columns, ARRAY_SIZE(columns));
+	struct doc_node *table = doc_table(parent, "ranges", is_shown ? "" : NULL, columns);
 
 	for (size_t i = 0; i < map->segments.count; i++) {
 		struct memory_segment run = memory_map_whole_segment(map, &map->segments.items[i]);

@@ -181,10 +181,7 @@ static int take_payload(void *state, const struct payload *payload)
 		ret = take_counters(kmem, &data);
 	else
 		ret = kernel_symbols_take_payload(&kmem->symbols, payload);
-	if (ret != -EBADMSG)
-		return ret;
-	recording_mark_damaged(kmem->recording, "its description of the kernel is damaged");
-	return 0;
+	return recording_survive(kmem->recording, ret, "its description of the kernel is damaged");
 }
 
 static void choose_allocator(struct kmem *kmem, enum kmem_allocator allocator, unsigned int actions)

@@ -24,8 +24,7 @@ static void add_timeline(const struct kmem_view *view)
 		{ "seconds" }, { "live" }, { "lowest" }, { "highest" }, { "kernel_live" },
 	};
 	const struct kmem_accounts *accounts = view->accounts;
-	struct doc_node *table =
-		doc_table(view->section, "timeline", NULL, columns, ARRAY_SIZE(columns));
+	struct doc_node *table = doc_table(view->section, "timeline", NULL, columns);
 
 	for (size_t i = 0; view->result->is_measured && i <= accounts->clock.slot; i++) {
 		const struct growth_slot *slot = &accounts->live.slots[i];
@@ -50,7 +49,7 @@ static void add_levels(const struct kmem_view *view)
 
 	if (accounts->clock.slot < LEVELS_SHOWN)
 		return;
-	table = doc_table(
+	table = doc_table_of(
 		view->section, NULL,
 		doc_format(view->section, "%s over time", kmem_allocator_title(view->allocator)),
 		&(struct doc_column){ NULL, "After" }, 1);
@@ -74,8 +73,7 @@ static void add_checks(struct doc_node *root, const struct kmem *kmem)
 	};
 	struct doc_node *table =
 		doc_table(root, "kernel_counters",
-			  kmem->options.is_brief ? NULL : "The kernel's own counters", columns,
-			  ARRAY_SIZE(columns));
+			  kmem->options.is_brief ? NULL : "The kernel's own counters", columns);
 
 	vec_foreach(check, &kmem->checks) {
 		uint64_t change = check->end - check->start;

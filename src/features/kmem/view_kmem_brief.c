@@ -103,8 +103,7 @@ static void add_totals(struct doc_node *root, const struct kmem *kmem)
 		{ NULL, "Live" },
 		{ NULL, "Kernel's" },
 	};
-	struct doc_node *table =
-		doc_table(root, NULL, "Totals by memory type", columns, ARRAY_SIZE(columns));
+	struct doc_node *table = doc_table(root, NULL, "Totals by memory type", columns);
 
 	for (enum kmem_allocator allocator = 0; allocator < KMEM_ALLOCATORS; allocator++)
 		vec_foreach(row, &kmem->results[allocator].types)
@@ -128,7 +127,7 @@ static void add_top_sites(struct doc_node *root, const struct kmem *kmem)
 		{ NULL, "A minute", DOC_OPTIONAL },
 		{ NULL, "Cache", DOC_OPTIONAL | DOC_SHRINKS | DOC_SPARE },
 	};
-	struct doc_node *table = doc_table(root, NULL, "", columns, ARRAY_SIZE(columns));
+	struct doc_node *table = doc_table(root, NULL, "", columns);
 
 	for (size_t i = 0; i < kmem->verdict.site_count; i++) {
 		const struct kmem_growth_row *site = kmem->verdict.sites[i];

@@ -68,7 +68,7 @@ static void add_comparison(struct doc_node *section, const struct kmem *kmem,
 {
 	static const char *const titles[] = { "Allocator", "Allocated", "Freed",
 					      "Net",	   "Implied",	"Live" };
-	struct doc_node *table = doc_table(
+	struct doc_node *table = doc_table_of(
 		section, NULL, "", &(struct doc_column){ NULL, "Memory type", DOC_SHRINKS }, 1);
 
 	vec_foreach(measured, &loads->tables)
@@ -117,7 +117,6 @@ static void add_chart(struct doc_node *section, const struct kmem *kmem)
 			lines[chart.line_count++] = line_of(kmem, allocator, points[allocator]);
 	chart_lines(&markup, &chart);
 	doc_figure(section, "The kernel's own live memory", &markup);
-	buffer_free(&markup);
 }
 
 void view_kmem_beside_loads(struct doc_node *root, const struct kmem *kmem,

@@ -75,11 +75,8 @@ void view_kmem_stack_line(struct doc_node *parent, const struct kmem *kmem, cons
 		add_function(&text, kmem, functions[count - 1 - i]);
 	}
 	doc_paragraph(parent, "%s, %s live: %s%s", label,
-		      format_size(kmem_live(&row->account)).text, buffer_string(&text),
+		      format_size(kmem_live(&row->account)).text, doc_take_text(parent, &text),
 		      count > most_frames ? " < ..." : "");
-	if (parent)
-		parent->doc->failed |= text.failed;
-	buffer_free(&text);
 }
 
 void view_kmem_stack_list(struct doc_node *parent, const struct kmem *kmem,

@@ -34,7 +34,7 @@ static struct doc_node *begin_table(const struct kmem_view *view, const char *ke
 		doc_format(view->section, "%s%s by %s", kmem_allocator_title(view->allocator),
 			   view->kmem->options.live ? " still live," : "", by ? by : "");
 
-	return doc_table(view->section, key, by ? title : NULL, NULL, 0);
+	return doc_table_of(view->section, key, by ? title : NULL, NULL, 0);
 }
 
 /* @in_full adds what perf kmem shows of slab. */
@@ -135,10 +135,7 @@ static void add_block(const struct kmem_view *view, struct doc_node *table,
 	}
 	flag_names_format(&view->kmem->reader.decoder.gfp_names, kind->gfp_flags, &flags);
 	doc_row(table, value_id(kind->order), value_text(migrate_names[kind->migrate_type]),
-		value_text(buffer_string(&flags)));
-	if (table)
-		table->doc->failed |= flags.failed;
-	buffer_free(&flags);
+		value_text(doc_take_text(table, &flags)));
 }
 
 static void add_locations(const struct kmem_view *view, const struct kmem_rows *rows, bool by_node)
@@ -278,12 +275,9 @@ static void add_stacks(const struct kmem_view *view)
 		struct buffer stack = { 0 };
 
 		view_kmem_fold_stack(&stack, view->kmem, row->stack);
-		doc_row(table, value_text(buffer_string(&stack)));
+		doc_row(table, value_text(doc_take_text(table, &stack)));
 		add_account(view, table, &row->account);
 		add_nature(table, &row->kind);
-		if (table)
-			table->doc->failed |= stack.failed;
-		buffer_free(&stack);
 	}
 	view_kmem_stack_list(view->section, view->kmem, view->allocator);
 }
@@ -326,7 +320,7 @@ void view_kmem_growth(const struct kmem_view *view)
 
 	doc_field(view->section, "growing_sites", "Call sites that keep growing",
 		  value_if(result->is_measured, value_count(result->growing_sites)));
-	table = doc_table(view->section, "growth", "", NULL, 0);
+	table = doc_table_of(view->section, "growth", "", NULL, 0);
 	add_site_columns(view, table);
 	ADD_COLUMNS(table, { "trend", "Trend" }, { "halfway", "Halfway", DOC_SPARE },
 		    { "live", "Live" }, { "live_allocations", "Objects", DOC_SPARE },

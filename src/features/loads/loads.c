@@ -6,11 +6,6 @@ struct row_key {
 	uint64_t first, second, third, fourth;
 };
 
-struct row_number {
-	struct row_key key;
-	size_t number; /* plus 1 */
-};
-
 struct grouping {
 	struct loads_rows *rows;
 	struct hash numbers;
@@ -28,14 +23,10 @@ struct bin_view {
 static struct loads_row *add_to_row(struct grouping *grouping, struct row_key key,
 				    const struct loads_row *first, const struct bin_view *bin)
 {
-	struct row_number *entry = hash_insert(&grouping->numbers, &key);
-	struct loads_row *row;
+	struct loads_row *row = vec_find_or_add(grouping->rows, &grouping->numbers, &key, *first);
 
-	if (!entry || (!entry->number && vec_append(grouping->rows, *first)))
+	if (!row)
 		return NULL;
-	if (!entry->number)
-		entry->number = grouping->rows->count;
-	row = &grouping->rows->items[entry->number - 1];
 	block_sums_merge(&row->sums, &bin->sums);
 	row->page_bytes += bin->page_bytes;
 	if (row->node != first->node)
@@ -135,9 +126,8 @@ static void finish_rows(struct loads_rows *rows, const struct loads_table *table
 
 static int fill_rows(struct loads_table *table, const struct recording *recording)
 {
-	const struct hash empty = HASH_INIT(struct row_number, sizeof(struct row_key));
-	struct grouping types = { &table->types, empty }, nodes = { &table->nodes, empty },
-			regions = { &table->regions, empty };
+	struct grouping types = { &table->types }, nodes = { &table->nodes },
+			regions = { &table->regions };
 	struct names names = { 0 };
 	int ret = 0;
 

@@ -7,7 +7,7 @@ static void add_cpus(struct doc_node *parent, const struct event_totals_table *t
 	static const struct doc_column columns[] = {
 		{ "cpu" }, { "events" }, { "samples" }, { "sampled_events" }, { "coverage" },
 	};
-	struct doc_node *rows = doc_table(parent, "cpus", NULL, columns, ARRAY_SIZE(columns));
+	struct doc_node *rows = doc_table(parent, "cpus", NULL, columns);
 
 	for (size_t cpu = 0; table->is_known && cpu < table->cpus.count; cpu++) {
 		struct event_totals_point own = event_totals_between(&table->cpus.items[cpu]);

@@ -29,7 +29,7 @@ static struct doc_node *begin_table(struct doc_node *section, const struct loads
 		{ "page_bytes", "bytes", DOC_OPTIONAL },
 		{ "tier", "tier", DOC_OPTIONAL | DOC_CSV_LAST | (count > 2 ? DOC_SPARE : 0) },
 	};
-	struct doc_node *table = doc_table(section, key, is_shown ? "" : NULL, columns, count);
+	struct doc_node *table = doc_table_of(section, key, is_shown ? "" : NULL, columns, count);
 
 	for (size_t i = 0; i < ARRAY_SIZE(figures); i++)
 		doc_column(table, figures[i]);
@@ -233,7 +233,7 @@ static void add_levels(struct doc_node *section, const struct latencies *latenci
 	};
 	const struct level_row *rows =
 		latencies ? latencies->tables.items[measurement].levels : NULL;
-	struct doc_node *table = doc_table(section, "levels", "", columns, ARRAY_SIZE(columns));
+	struct doc_node *table = doc_table(section, "levels", "", columns);
 	struct level_row all = { 0 };
 
 	for (size_t level = 0; rows && level < SERVED_LEVELS; level++) {
@@ -276,7 +276,7 @@ void view_latency(struct doc_node *section, const struct latencies *latencies, s
 		section, "latency",
 		times_l1_misses ? "Served from cache, and latency of L1 misses in core cycles"
 				: "Served from cache, and latency in core cycles",
-		columns, ARRAY_SIZE(columns));
+		columns);
 
 	for (uint32_t type = 0;
 	     latencies && type < latencies->tables.items[measurement].types.count; type++) {

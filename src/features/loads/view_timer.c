@@ -13,8 +13,7 @@ static void show_outcomes(struct doc_node *section, const struct timer_stats *st
 		{ "ticks", "Ticks" },
 		{ "share", "Of ticks" },
 	};
-	struct doc_node *table =
-		doc_verbose(doc_table(section, "outcomes", "", columns, ARRAY_SIZE(columns)));
+	struct doc_node *table = doc_verbose(doc_table(section, "outcomes", "", columns));
 
 	for (enum tick_outcome i = 0; stats && i < TICK_OUTCOMES; i++)
 		if (stats->outcomes[i])

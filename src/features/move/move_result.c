@@ -7,9 +7,8 @@
 /* A process with less than this part of its memory on the other tier is started on one tier. */
 #define NEGLIGIBLE_PART 0.02
 
-struct row_number {
+struct row_key {
 	uint64_t process, name, identity, nodes;
-	size_t number; /* its index plus 1 */
 };
 
 static void add_amounts(struct move_amounts *amounts, const struct move_run *run)
@@ -33,22 +32,16 @@ static struct move_row *row_for(struct move_result *result, struct hash *numbers
 				run->from,
 				run->to,
 				run->is_promotion };
-	struct row_number *known = hash_insert(
-		numbers,
-		&(struct row_number){ mapping->process, (uintptr_t)row.mapping,
-				      is_small || mapping->inode ? mapping->inode : mapping->start,
-				      (uint64_t)run->from << 32 | (uint32_t)run->to });
+	struct row_key key = { mapping->process, (uintptr_t)row.mapping,
+			       is_small || mapping->inode ? mapping->inode : mapping->start,
+			       (uint64_t)run->from << 32 | (uint32_t)run->to };
 
-	if (!known || (!known->number && vec_append(&result->rows, row)))
-		return NULL;
-	if (!known->number)
-		known->number = result->rows.count;
-	return &result->rows.items[known->number - 1];
+	return vec_find_or_add(&result->rows, numbers, &key, row);
 }
 
 static int add_runs(struct move_result *result)
 {
-	struct hash numbers = HASH_INIT(struct row_number, offsetof(struct row_number, number));
+	struct hash numbers = { 0 };
 	int ret = 0;
 
 	vec_foreach(run, &result->set->runs) {

@@ -105,7 +105,7 @@ static void list_moves(struct doc_node *root, const struct move_result *result, 
 		{ "failed_bytes", result->all.failed_bytes ? "Failed" : NULL },
 		{ "gain", "Gain", DOC_OPTIONAL },
 	};
-	struct doc_node *table = doc_table(root, "moves", "", columns, ARRAY_SIZE(columns));
+	struct doc_node *table = doc_table(root, "moves", "", columns);
 	size_t listed[2] = { 0 }, left_out = 0;
 	uint64_t left_out_bytes = 0;
 
@@ -138,7 +138,7 @@ static void list_ranges(struct doc_node *root, const struct move_set *set)
 		{ "action" },	 { "pid" },	{ "start" },	   { "end" },
 		{ "from_node" }, { "to_node" }, { "moved_bytes" }, { "failed_bytes" },
 	};
-	struct doc_node *table = doc_table(root, "ranges", NULL, columns, ARRAY_SIZE(columns));
+	struct doc_node *table = doc_table(root, "ranges", NULL, columns);
 
 	vec_foreach(run, &set->runs)
 		doc_row(table, value_text(action_name(run->is_promotion)),
@@ -162,7 +162,7 @@ static void list_failures(struct doc_node *root, const struct move_set *set)
 	static const struct doc_column columns[] = { { "cause" },
 						     { "bytes", "Failed" },
 						     { NULL, "Cause" } };
-	struct doc_node *table = doc_table(root, "failures", "", columns, ARRAY_SIZE(columns));
+	struct doc_node *table = doc_table(root, "failures", "", columns);
 
 	for (enum move_failure failure = 0; failure < MOVE_FAILURES; failure++)
 		if (set->failed_bytes[failure])
@@ -175,7 +175,7 @@ static void list_failures(struct doc_node *root, const struct move_set *set)
 static void list_held(struct doc_node *root, const struct survey *survey)
 {
 	static const struct doc_column columns[] = { { "cause" }, { "bytes" } };
-	struct doc_node *table = doc_table(root, "held", NULL, columns, ARRAY_SIZE(columns));
+	struct doc_node *table = doc_table(root, "held", NULL, columns);
 
 	for (enum hold hold = 0; survey && hold < HOLDS; hold++)
 		if (survey->held_bytes[hold])
@@ -204,7 +204,7 @@ static void list_next_starts(struct doc_node *root, const struct move_result *re
 	static const struct doc_column columns[] = {
 		{ "process" }, { "dram_bytes" }, { "slow_bytes" }, { "command" }, { "dram_node" },
 	};
-	struct doc_node *table = doc_table(root, "next_start", NULL, columns, ARRAY_SIZE(columns));
+	struct doc_node *table = doc_table(root, "next_start", NULL, columns);
 	struct doc_node *section = doc_section(
 		root, NULL,
 		result->next_starts.count ? "The same placement at the next start" : NULL);

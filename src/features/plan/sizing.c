@@ -143,9 +143,8 @@ static int add_service(struct sizing *sizing, const struct service_evidence *evi
 	ret = curve_of_worst(&service->curve, &sizing->stretches.items[first], count,
 			     service->holds.resident, &curve_parameters);
 	service->curve.is_timed = sizing->evidence.is_timed;
-	vec_foreach(file, &evidence->files)
-		ret = ret ? ret : vec_append(&service->files, *file);
-	return ret;
+	return ret ? ret
+		   : vec_append_all(&service->files, evidence->files.items, evidence->files.count);
 }
 
 static void explain_thin_evidence(struct sizing *sizing)
@@ -297,21 +296,15 @@ static void count_shared_once(struct sizing *sizing, bool is_sized)
 static struct need_point *need_of(struct sizing *sizing, const struct stretch *stretch)
 {
 	uint64_t start = recording_start(sizing->collector.recording);
+	struct need_point point = { stretch->number, stretch->start - MIN_OF(stretch->start, start),
+				    stretch->end - MIN_OF(stretch->end, start) };
 	size_t at = sizing->need.count;
 
 	while (at && sizing->need.items[at - 1].number > stretch->number)
 		at--;
 	if (at && sizing->need.items[at - 1].number == stretch->number)
 		return &sizing->need.items[at - 1];
-	if (vec_extend(&sizing->need, sizing->need.count + 1))
-		return NULL;
-	memmove(&sizing->need.items[at + 1], &sizing->need.items[at],
-		(sizing->need.count - 1 - at) * sizeof(*sizing->need.items));
-	sizing->need.items[at] =
-		(struct need_point){ stretch->number,
-				     stretch->start - MIN_OF(stretch->start, start),
-				     stretch->end - MIN_OF(stretch->end, start) };
-	return &sizing->need.items[at];
+	return vec_insert(&sizing->need, at, &point, 1) ? NULL : &sizing->need.items[at];
 }
 
 /*

@@ -4,19 +4,6 @@
 #define FILES_FOR_PEOPLE 2
 #define LINEAR_RANGE 16 /* times the answer, beyond which an even axis would hide the bend */
 
-static void draw_line(struct doc_node *section, struct line_chart chart, struct chart_line line)
-{
-	struct buffer markup = { .failed = !line.points ||
-					   (chart.mark_count && !chart.marks->label) };
-
-	chart.lines = &line;
-	chart.line_count = 1;
-	if (!markup.failed)
-		chart_lines(&markup, &chart);
-	doc_figure(section, "", &markup);
-	buffer_free(&markup);
-}
-
 static struct chart_point point_of(const struct plan *plan, const struct forecast *at)
 {
 	if (plan->untimed)
@@ -28,15 +15,18 @@ static struct chart_point point_of(const struct plan *plan, const struct forecas
 
 static void draw_curve(struct doc_node *section, const struct plan *plan)
 {
-	struct chart_point *points = calloc(plan->curve.count + 1, sizeof(*points));
+	struct chart_point *points = doc_alloc(section, plan->curve.count, sizeof(*points));
+	struct chart_line line = { "Estimate", points, .band_name = "Likely range" };
 	struct chart_point at = point_of(plan, &plan->decision);
 	struct chart_mark mark = { at.x, at.y };
 	bool is_steep = plan->total.answer.bytes < total_movable(&plan->total) / LINEAR_RANGE;
 	struct line_chart chart = { "How much slower it runs, by the size of DRAM",
 				    { "DRAM for the workload", CHART_BYTES, is_steep },
 				    { "Percent slower", CHART_COUNT },
-				    .marks = &mark,
-				    .mark_count = at.x >= 0 };
+				    .lines = &line,
+				    1,
+				    &mark,
+				    at.x >= 0 };
 
 	mark.label = doc_format(section, "%s: %s slower", SIZE(at.x), PERCENT(at.y / 100));
 	if (plan->untimed) {
@@ -46,10 +36,8 @@ static void draw_curve(struct doc_node *section, const struct plan *plan)
 		chart.y = (struct chart_axis){ "Share that DRAM serves", CHART_SHARE };
 	}
 	for (size_t i = 0; points && i < plan->curve.count; i++)
-		points[i] = point_of(plan, &plan->curve.items[i]);
-	draw_line(section, chart,
-		  (struct chart_line){ "Estimate", points, plan->curve.count, 0, "Likely range" });
-	free(points);
+		points[line.count++] = point_of(plan, &plan->curve.items[i]);
+	doc_line_chart(section, "", &chart);
 }
 
 static void add_point(struct doc_node *table, const struct plan *plan, const struct forecast *point)
@@ -76,7 +64,7 @@ static void list_choices(struct doc_node *section, const struct plan *plan)
 		{ NULL, "Slower by" }, { NULL, "At least" },
 		{ NULL, "At most" },   { NULL, " ", DOC_OPTIONAL },
 	};
-	struct doc_node *table = TABLE(section, NULL, "", columns);
+	struct doc_node *table = doc_table(section, NULL, "", columns);
 	double answer = plan->total.answer.bytes, all = total_movable(&plan->total);
 	const double sizes[] = { answer / 2, answer * 3 / 4, answer,
 				 fmin(2 * answer, (answer + all) / 2), all };
@@ -107,7 +95,7 @@ static void list_targets(struct doc_node *section, const struct plan *plan)
 		{ "in_sample_bytes", "Optimistic", DOC_SPARE },
 		{ "granule_bytes", "Granule" },
 	};
-	struct doc_node *table = TABLE(section, "targets", plan->untimed ? "" : NULL, columns);
+	struct doc_node *table = doc_table(section, "targets", plan->untimed ? "" : NULL, columns);
 
 	for (size_t i = 0; i < PLAN_TARGETS; i++) {
 		const double *edges = plan->targets[i].edges;
@@ -146,7 +134,7 @@ void view_curve(struct doc_node *root, const struct plan *plan)
 	put(section, "resident_bytes", value_known_size(plan->total.holds.resident));
 	put(section, "coverage", value_share(sampled->coverage));
 	draw_curve(section, plan);
-	table = TABLE(section, "curve", NULL, columns);
+	table = doc_table(section, "curve", NULL, columns);
 	vec_foreach(point, &plan->curve)
 		add_point(table, plan, point);
 	if (has_choices)
@@ -166,8 +154,14 @@ static void list_stretches(struct doc_node *section, const struct plan_detail *d
 		{ "start_seconds", "From" }, { "end_seconds", "To" }, { "resident_bytes", "Held" },
 		{ "dram_bytes", "DRAM" },    { "worst", "Worst" },
 	};
-	struct doc_node *table = TABLE(section, "stretches", "", columns);
-	struct chart_point *points = calloc(2 * detail->need.count + 1, sizeof(*points));
+	struct doc_node *table = doc_table(section, "stretches", "", columns);
+	struct chart_point *points = doc_alloc(section, 2 * detail->need.count, sizeof(*points));
+	const struct chart_line line = { "DRAM needed", points, 2 * detail->need.count };
+	const struct line_chart chart = { "The DRAM needed, over time",
+					  { "Time", CHART_NANOSECONDS },
+					  { "DRAM needed", CHART_BYTES },
+					  .lines = &line,
+					  1 };
 
 	for (size_t i = 0; points && i < detail->need.count; i++) {
 		const struct need_point *point = &detail->need.items[i];
@@ -178,13 +172,8 @@ static void list_stretches(struct doc_node *section, const struct plan_detail *d
 		points[2 * i] = (struct chart_point){ (double)point->start, point->dram_bytes };
 		points[2 * i + 1] = (struct chart_point){ (double)point->end, point->dram_bytes };
 	}
-	if (detail->need.count > 1)
-		draw_line(section,
-			  (struct line_chart){ "The DRAM needed, over time",
-					       { "Time", CHART_NANOSECONDS },
-					       { "DRAM needed", CHART_BYTES } },
-			  (struct chart_line){ "DRAM needed", points, 2 * detail->need.count });
-	free(points);
+	if (points && detail->need.count > 1)
+		doc_line_chart(section, "", &chart);
 }
 
 static void list_files(struct doc_node *section, const struct plan *plan)
@@ -195,7 +184,7 @@ static void list_files(struct doc_node *section, const struct plan *plan)
 		{ "cached_bytes", "Cached" },
 		{ "read_bytes", "Read in one stretch" },
 	};
-	struct doc_node *table = TABLE(section, "files", "", columns);
+	struct doc_node *table = doc_table(section, "files", "", columns);
 	double cached = 0;
 
 	vec_foreach(service, &plan->services) {
@@ -217,7 +206,7 @@ static void show_basis(struct doc_node *root, const struct plan *plan)
 	static const struct doc_column columns[] = { { "seconds", "Within" },
 						     { "bytes", "Read or written" } };
 	struct doc_node *section = doc_verbose(doc_section(root, NULL, "What this rests on"));
-	struct doc_node *table = TABLE(section, "working_set", "", columns);
+	struct doc_node *table = doc_table(section, "working_set", "", columns);
 	const struct plan_total *total = &plan->total;
 	const struct slow_tier *tier = plan_tier(plan);
 	const char *sources[] = { [FIGURE_ASSUMED] = tier->source,

@@ -402,9 +402,7 @@ void view_opening(struct doc_node *root, const struct plan *plan)
 		if (*end)
 			*end++ = ' ';
 	}
-	put(root, "summary", value_text(buffer_string(&text)));
-	root->doc->failed |= text.failed;
-	buffer_free(&text);
+	put(root, "summary", value_text(doc_take_text(root, &text)));
 }
 
 /* A cgroup's limit counts memory of every tier, so it is a setting only for a tier with faults. */
@@ -415,7 +413,7 @@ static void show_setting(struct doc_node *root, const struct plan *plan)
 	struct buffer text = { 0 }, *out = &text;
 
 	if (plan_name(plan))
-		doc_row(TABLE(root, NULL, "", columns), value_text("systemd unit"),
+		doc_row(doc_table(root, NULL, "", columns), value_text("systemd unit"),
 			value_text(doc_format(root, "MemoryHigh=%.0fM", mib)),
 			value_text("container's requests"),
 			value_text(doc_format(root, "memory: %.0fMi", mib)));
@@ -428,9 +426,7 @@ static void show_setting(struct doc_node *root, const struct plan *plan)
 		    format_rounded(plan->total.drive_writes).text);
 	if (isinf(plan_tier(plan)->anonymous_seconds))
 		say(" The machine has no swap, so anonymous memory stays in DRAM.");
-	doc_paragraph(root, "%s", buffer_string(out));
-	root->doc->failed |= text.failed;
-	buffer_free(out);
+	doc_paragraph(root, "%s", doc_take_text(root, out));
 }
 
 void view_closing(struct doc_node *root, const struct plan *plan)

@@ -33,7 +33,7 @@ static void list_moves(struct doc_node *section, const struct placement *placeme
 		{ "mechanism", "By", DOC_SPARE },
 		{ "tier", NULL, DOC_CSV_LAST },
 	};
-	struct doc_node *table = TABLE(section, "moves", "", columns);
+	struct doc_node *table = doc_table(section, "moves", "", columns);
 
 	vec_foreach(move, &placement->moves) {
 		const struct plan_row *row = &move->row;
@@ -56,7 +56,7 @@ static void list_ranges(struct doc_node *section, const struct placement *placem
 	static const struct doc_column columns[] = {
 		{ "move" }, { "action" }, { "pid" }, { "start" }, { "end" }, { "bytes" },
 	};
-	struct doc_node *table = TABLE(section, "move_ranges", NULL, columns);
+	struct doc_node *table = doc_table(section, "move_ranges", NULL, columns);
 
 	vec_foreach(move, &placement->moves) {
 		for (size_t i = 0; i < move->range_count; i++) {
@@ -129,7 +129,7 @@ static void show_drift(struct doc_node *root, const struct plan *plan)
 	const struct hot_drift *drift = &detail->drift;
 	struct doc_node *section =
 		doc_verbose(doc_section(root, "drift", plan_peak(plan)->drifting ? "Drift" : NULL));
-	struct doc_node *table = TABLE(section, "blocks", NULL, columns);
+	struct doc_node *table = doc_table(section, "blocks", NULL, columns);
 	uint64_t start = plan_peak(plan)->start;
 	double lowest = NAN;
 

@@ -170,7 +170,8 @@ static void list_services(struct doc_node *root, const struct plan *plan)
 	};
 	const char *title = plan->untimed ? "" : slowdown_title(root, plan);
 	struct doc_node *list = doc_list(root, "services");
-	struct doc_node *table = TABLE(root, "services", plan_name(plan) ? NULL : title, columns);
+	struct doc_node *table =
+		doc_table(root, "services", plan_name(plan) ? NULL : title, columns);
 	VEC(struct saving) order = { 0 };
 
 	vec_foreach(service, &plan->services) {
@@ -198,7 +199,8 @@ static void list_hosts(struct doc_node *root, const struct plan *plan)
 		{ "slow_needed_bytes", "Slow tier", DOC_SPARE },
 		{ "file", "Peak in", DOC_SHRINKS | DOC_SPARE },
 	};
-	struct doc_node *table = TABLE(root, "hosts", plan->hosts.count > 1 ? "" : NULL, columns);
+	struct doc_node *table =
+		doc_table(root, "hosts", plan->hosts.count > 1 ? "" : NULL, columns);
 	VEC(struct saving) order = { 0 };
 
 	vec_foreach(host, &plan->hosts) {
@@ -239,7 +241,7 @@ static void list_windows(struct doc_node *root, const struct plan *plan)
 	};
 	struct doc_node *section =
 		doc_verbose(doc_section(root, NULL, plan->windows.count > 1 ? "Recordings" : NULL));
-	struct doc_node *table = TABLE(section, "windows", "", columns);
+	struct doc_node *table = doc_table(section, "windows", "", columns);
 
 	vec_foreach(window, &plan->windows)
 		doc_row(table, value_text(window->name),

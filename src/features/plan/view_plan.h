@@ -18,24 +18,11 @@ void view_placement(struct doc_node *root, const struct plan *plan);
 
 #define SIZE(bytes) format_size(round_saturating(bytes)).text
 #define PERCENT(share) format_percent(share).text
-#define TABLE(parent, key, title, columns)                                                         \
-	doc_table(parent, key, title, columns, ARRAY_SIZE(columns))
 
 /* A field for programs alone. */
 static inline void put(struct doc_node *parent, const char *key, struct value value)
 {
 	doc_field(parent, key, NULL, value);
-}
-
-static inline struct value value_size(double bytes)
-{
-	return value_if(!isnan(bytes), value_bytes(round_saturating(bytes)));
-}
-
-/* Null for 0, which in a plan is a size that is not known. */
-static inline struct value value_known_size(double bytes)
-{
-	return value_if(bytes > 0, value_size(bytes));
 }
 
 /* NULL if there are several services. */

@@ -39,15 +39,15 @@ static struct doc_node *item_table(struct doc_node *section, const char *key, co
 {
 	const struct doc_column columns[] = { { "name" }, { NULL, title }, { "bytes", "Size" } };
 
-	return TABLE(section, key, "", columns);
+	return doc_table(section, key, "", columns);
 }
 
 static void list_sockets(struct doc_node *section, const struct plan_dram *dram)
 {
 	static const struct doc_column columns[] = { { "socket", "Socket" },
 						     { "total_bytes", "DRAM" } };
-	struct doc_node *table = TABLE(section, "sockets",
-				       socket_total(dram, 0) == dram->total ? NULL : "", columns);
+	struct doc_node *table = doc_table(
+		section, "sockets", socket_total(dram, 0) == dram->total ? NULL : "", columns);
 
 	for (size_t item = 0; item < DRAM_ITEMS; item++)
 		doc_column(table,
@@ -175,8 +175,8 @@ static void list_candidates(struct doc_node *section, const struct plan *plan)
 		{ "candidate" }, { "tier" }, { "bytes" }, { "share" }
 	};
 	const struct what_if *what_if = plan->request->what_if;
-	struct doc_node *table = TABLE(section, "candidates", "", columns);
-	struct doc_node *tiers = TABLE(section, "shares", NULL, of_tiers);
+	struct doc_node *table = doc_table(section, "candidates", "", columns);
+	struct doc_node *tiers = doc_table(section, "shares", NULL, of_tiers);
 
 	for (size_t i = 0; i < what_if->candidate_count; i++) {
 		const struct what_if_candidate *candidate = &what_if->candidates[i];
@@ -219,7 +219,7 @@ static void list_tiers(struct doc_node *section, const struct plan *plan)
 	const struct what_if *what_if = plan->request->what_if;
 	const struct slow_tier *tiers = plan->hosts.items[plan_peak(plan)->host].tiers;
 	struct doc_node *table =
-		doc_verbose(TABLE(section, "tiers", "The what-if's tiers", columns));
+		doc_verbose(doc_table(section, "tiers", "The what-if's tiers", columns));
 
 	for (size_t i = 0; i < what_if->tier_count; i++) {
 		enum figure_source from = i ? tiers[i].latency_from : plan_tier(plan)->dram_from;
@@ -262,5 +262,5 @@ void view_what_if(struct doc_node *root, const struct plan *plan)
 			: "Each candidate's DRAM first holds those, and the headroom.",
 		plan->untimed ? " A mean latency is not a slowdown." : "");
 	put(section, "assumptions", value_text(assumptions));
-	doc_paragraph(details, "%s", assumptions ? assumptions : "");
+	doc_paragraph(details, "%s", assumptions);
 }

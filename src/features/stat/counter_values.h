@@ -67,9 +67,7 @@ struct count_row {
 };
 
 struct count_rows {
-	struct count_row *items;
-	size_t count;
-	size_t capacity;
+	VEC(struct count_row);
 };
 
 /* One counter on one CPU or thread. */

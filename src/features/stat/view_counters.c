@@ -185,7 +185,7 @@ static void add_count_cells(struct doc_node *table, const struct count_row *row,
 struct doc_node *view_counters_intervals(struct doc_node *root)
 {
 	struct doc_node *table =
-		doc_table(root, "intervals", NULL, &(struct doc_column){ "time" }, 1);
+		doc_table_of(root, "intervals", NULL, &(struct doc_column){ "time" }, 1);
 
 	add_group_columns(table);
 	add_count_columns(table);
@@ -228,8 +228,7 @@ static void add_times(struct doc_node *root, const struct counter_values *values
 static void add_runs(struct doc_node *root, const struct run_times *times, bool is_shown)
 {
 	static const struct doc_column columns[] = { { "run", "Run" }, { "duration", "Elapsed" } };
-	struct doc_node *table =
-		doc_table(root, "runs", is_shown ? "Each run" : NULL, columns, ARRAY_SIZE(columns));
+	struct doc_node *table = doc_table(root, "runs", is_shown ? "Each run" : NULL, columns);
 
 	for (size_t run = 0; run < times->runs; run++)
 		doc_row(table, value_count(run + 1), value_seconds(times->each_elapsed_ns[run]));
@@ -245,7 +244,7 @@ void view_counters(struct doc_node *root, const struct counter_values *values,
 	add_times(root, values, times);
 	doc_field(root, "grouping", NULL, value_text(grouping_name(values->grouping)));
 
-	table = doc_table(root, "rows", groupings[values->grouping].heading, NULL, 0);
+	table = doc_table_of(root, "rows", groupings[values->grouping].heading, NULL, 0);
 	add_group_columns(table);
 	add_count_columns(table);
 	vec_foreach(row, &values->rows) {
@@ -253,7 +252,7 @@ void view_counters(struct doc_node *root, const struct counter_values *values,
 		add_count_cells(table, row, values->elapsed_ns, style->plain_numbers);
 	}
 
-	table = doc_table(root, "counters", "In total", NULL, 0);
+	table = doc_table_of(root, "counters", "In total", NULL, 0);
 	add_count_columns(table);
 	vec_foreach(row, &values->totals)
 		add_count_cells(table, row, values->elapsed_ns, style->plain_numbers);

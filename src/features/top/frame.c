@@ -14,11 +14,8 @@ enum query_position {
 	AT_MAPPING,
 };
 
-struct row_number {
-	struct row_key {
-		uint64_t rows, pid, name, start;
-	} key;
-	size_t number; /* its index plus 1 */
+struct row_key {
+	uint64_t rows, pid, name, start;
 };
 
 struct scanned_process {
@@ -102,16 +99,11 @@ static struct top_row *find_row(struct builder *builder, struct top_rows *rows, 
 	/* A process stays one row when it changes its name. */
 	struct row_key key = { (uintptr_t)rows, (uint32_t)pid,
 			       rows == &builder->frame->processes ? 0 : (uintptr_t)kept, start };
-	struct row_number *known = kept ? hash_insert(&builder->row_numbers, &key) : NULL;
 
-	if (!known)
+	if (!kept)
 		return NULL;
-	if (!known->number) {
-		if (vec_append(rows, (struct top_row){ pid, kept, .start = start }))
-			return NULL;
-		known->number = rows->count;
-	}
-	return &rows->items[known->number - 1];
+	return vec_find_or_add(rows, &builder->row_numbers, &key,
+			       (struct top_row){ pid, kept, .start = start });
 }
 
 static int read_cgroup(struct builder *builder, struct top_row *process)
@@ -319,7 +311,6 @@ int top_frame_build(struct top_frame *frame, const struct top_sources *sources)
 	struct builder builder = {
 		frame,
 		sources,
-		.row_numbers = HASH_INIT(struct row_number, sizeof(struct row_key)),
 		.scanned = HASH_INIT(struct scanned_process, sizeof(uint64_t)),
 	};
 	int ret = list_types(&builder, table);

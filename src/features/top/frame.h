@@ -28,9 +28,7 @@ struct top_row {
 };
 
 struct top_rows {
-	struct top_row *items;
-	size_t count;
-	size_t capacity;
+	VEC(struct top_row);
 };
 
 struct top_type {

@@ -29,9 +29,7 @@ struct top_choice {
 
 /* Starts zeroed. It points into the frame. */
 struct top_selection {
-	const struct top_row **items;
-	size_t count;
-	size_t capacity;
+	VEC(const struct top_row *);
 };
 
 /* Replaces what @selection holds. Returns 0 or -ENOMEM. */

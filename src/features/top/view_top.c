@@ -80,7 +80,7 @@ static void add_types(struct doc_node *root, const struct top_frame *frame)
 		{ "share", share_title(frame) },
 		{ NULL, "", DOC_SPARE },
 	};
-	struct doc_node *table = doc_table(root, "types", "", columns, ARRAY_SIZE(columns));
+	struct doc_node *table = doc_table(root, "types", "", columns);
 
 	for (size_t i = 0; i < frame->type_count; i++) {
 		const struct top_type *type = &frame->types[i];
@@ -171,7 +171,7 @@ static void add_row(struct doc_node *table, const struct top_frame *frame,
 void view_top_rows(struct doc_node *root, const struct top_frame *frame, enum top_list list,
 		   const struct top_row *const *rows, size_t count)
 {
-	struct doc_node *table = doc_table(root, NULL, "", NULL, 0);
+	struct doc_node *table = doc_table_of(root, NULL, "", NULL, 0);
 
 	add_row_columns(table, frame, list);
 	for (size_t i = 0; i < count; i++)
@@ -208,7 +208,7 @@ static void add_nested_row(struct doc_node *section, const struct top_frame *fra
 		  value_if(row->is_scanned, value_bytes(row->bytes)));
 	doc_field(section, "samples", NULL, value_count(row->samples));
 	doc_field(section, "share", NULL, value_share(row->share));
-	table = doc_table(section, "types", NULL, type_columns, ARRAY_SIZE(type_columns));
+	table = doc_table(section, "types", NULL, type_columns);
 	for (size_t type = 0; type < frame->type_count; type++)
 		add_type_cells(table, frame, row, type);
 }
@@ -221,8 +221,8 @@ static void add_flat_rows(struct doc_node *root, const struct top_frame *frame, 
 					    { of_processes ? "process" : "cgroup" },
 					    { "samples" },
 					    { "share_of_all" } };
-	struct doc_node *table = doc_table(root, of_processes ? "process_types" : "cgroup_types",
-					   NULL, owner, ARRAY_SIZE(owner));
+	struct doc_node *table =
+		doc_table(root, of_processes ? "process_types" : "cgroup_types", NULL, owner);
 
 	for (size_t i = 0; i < ARRAY_SIZE(type_columns); i++)
 		doc_column(table, type_columns[i]);

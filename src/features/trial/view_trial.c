@@ -19,11 +19,6 @@ const char *view_stop_reason(enum stop stop)
 	return stops[stop].reason;
 }
 
-static struct value size_or_null(double bytes)
-{
-	return value_if(bytes > 0, value_bytes(round_saturating(bytes)));
-}
-
 static const char *words(struct doc_node *node, struct slowdown slowdown)
 {
 	if (isinf(slowdown.estimate))
@@ -58,8 +53,8 @@ static void add_phase(struct doc_node *item, struct doc_node *table, const char 
 	double refaults = trial->moves_pages ? NAN : sum.refaults / sum.seconds;
 
 	if (is_step) {
-		doc_field(item, "dram_bytes", NULL, size_or_null(phase->dram_bytes));
-		doc_field(item, "limit_bytes", NULL, size_or_null(phase->limit_bytes));
+		doc_field(item, "dram_bytes", NULL, value_known_size(phase->dram_bytes));
+		doc_field(item, "limit_bytes", NULL, value_known_size(phase->limit_bytes));
 		add_slowdown(item, "measured", measured);
 		add_slowdown(item, "forecast", forecast);
 		add_slowdown(item, "busy_time", busy);
@@ -71,8 +66,8 @@ static void add_phase(struct doc_node *item, struct doc_node *table, const char 
 	doc_field(item, "refaults_per_second", NULL, value_real(refaults));
 	doc_field(item, "stall_share", NULL, value_share(sum.stall / sum.seconds));
 	if (is_step || phase->count)
-		doc_row(table, value_text(name), size_or_null(phase->dram_bytes),
-			size_or_null(phase->limit_bytes), value_text(words(table, measured)),
+		doc_row(table, value_text(name), value_known_size(phase->dram_bytes),
+			value_known_size(phase->limit_bytes), value_text(words(table, measured)),
 			value_real(measured.estimate), value_real(measured.low),
 			value_real(measured.high), value_text(words(table, forecast)),
 			value_real(forecast.estimate), value_real(forecast.low),
@@ -102,8 +97,7 @@ static void add_phases(struct doc_node *root, const struct trial *trial)
 		{ "refaults_per_second", "Refaults/s", DOC_OPTIONAL | DOC_SPARE },
 		{ "stall_share", "Stalled", DOC_OPTIONAL | DOC_SPARE },
 	};
-	struct doc_node *table =
-		doc_table(root, "steps", "Slowdown at each step", columns, ARRAY_SIZE(columns));
+	struct doc_node *table = doc_table(root, "steps", "Slowdown at each step", columns);
 	struct doc_node *list = doc_list(root, "steps");
 
 	doc_not_in_json(table);
@@ -128,7 +122,15 @@ static void draw(struct doc_node *root, const struct trial *trial)
 		{ "Forecast", forecast, trial->step_count, 1, "its range", true }
 	};
 	const struct chart_mark mark = { trial->plan.total.answer.bytes, NAN, "The plan" };
-	struct buffer markup = { 0 };
+	const struct line_chart chart = {
+		"The measured and the forecast slowdown at each size of DRAM",
+		{ "DRAM", CHART_BYTES },
+		{ "Slower by, in percent", CHART_COUNT },
+		.lines = lines,
+		ARRAY_SIZE(lines),
+		&mark,
+		1
+	};
 
 	for (size_t i = 0; i < trial->step_count; i++) {
 		const struct phase *step = &trial->steps[trial->step_count - 1 - i];
@@ -136,16 +138,7 @@ static void draw(struct doc_node *root, const struct trial *trial)
 		measured[i] = point_of(step->dram_bytes, step_slowdown(trial, step, CLOCK_ELAPSED));
 		forecast[i] = point_of(step->dram_bytes, step->forecast);
 	}
-	chart_lines(&markup, &(struct line_chart){
-				     "The measured and the forecast slowdown at each size of DRAM",
-				     { "DRAM", CHART_BYTES },
-				     { "Slower by, in percent", CHART_COUNT },
-				     lines,
-				     ARRAY_SIZE(lines),
-				     &mark,
-				     1 });
-	doc_figure(root, "Measured against forecast", &markup);
-	buffer_free(&markup);
+	doc_line_chart(root, "Measured against forecast", &chart);
 }
 
 static const char *preview(struct doc_node *root, const struct trial *trial)
@@ -266,10 +259,9 @@ void view_trial(struct doc *doc, const struct trial *trial)
 	doc_field(root, "slow_tier", NULL, value_text(plan_tier(&trial->plan)->name));
 	doc_field(root, "slowdown_limit", NULL, value_real(trial->limit));
 	doc_field(root, "safe_dram_bytes", NULL,
-		  size_or_null(verdict.safe_step ? verdict.safe_step->dram_bytes : 0));
+		  value_known_size(verdict.safe_step ? verdict.safe_step->dram_bytes : 0));
 	doc_field(root, "stop_above", NULL, value_real(trial->stop_above));
-	doc_field(root, "out_of_reach_bytes", NULL,
-		  value_bytes(round_saturating(trial->stray_bytes)));
+	doc_field(root, "out_of_reach_bytes", NULL, value_size(trial->stray_bytes));
 	doc_csv_field(root, "stopped", NULL, value_text(stops[trial->stopped].name));
 	doc_csv_field(root, "restored", NULL, value_bool(trial->is_restored));
 	draw(root, trial);

@@ -8,12 +8,9 @@ struct resident_type *resident_types_add(struct resident_types *types, uint32_t 
 		at--;
 	if (at < types->count && types->items[at].type == type)
 		return &types->items[at];
-	if (vec_extend(types, types->count + 1))
-		return NULL;
-	memmove(&types->items[at + 1], &types->items[at],
-		(types->count - 1 - at) * sizeof(*types->items));
-	types->items[at] = (struct resident_type){ .type = type };
-	return &types->items[at];
+	return vec_insert(types, at, &(struct resident_type){ .type = type }, 1)
+		       ? NULL
+		       : &types->items[at];
 }
 
 static int add_resident(struct resident_types *types, uint32_t type, uint64_t bytes)

@@ -184,7 +184,7 @@ static void add_trends(struct doc_node *section, const struct kernel_history *hi
 		{ NULL, "Verdict" },
 		{ "tier", NULL, DOC_CSV_LAST },
 	};
-	struct doc_node *table = doc_table(section, "trends", "", columns, ARRAY_SIZE(columns));
+	struct doc_node *table = doc_table(section, "trends", "", columns);
 
 	if (!history)
 		return;
@@ -210,7 +210,7 @@ static struct doc_node *begin_readings(struct doc_node *section, const char *key
 		{ "free_bytes" },
 		{ "tier", NULL, DOC_CSV_LAST },
 	};
-	struct doc_node *table = doc_table(section, key, NULL, columns, ARRAY_SIZE(columns));
+	struct doc_node *table = doc_table(section, key, NULL, columns);
 
 	view_counter_columns(table);
 	return table;

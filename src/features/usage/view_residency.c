@@ -8,7 +8,7 @@ static struct doc_node *add_table(struct doc_node *parent, const struct residenc
 				  const char *key, const char *title,
 				  const struct doc_column *columns, size_t count)
 {
-	return doc_table(parent, key, view->for_people ? title : NULL, columns, count);
+	return doc_table_of(parent, key, view->for_people ? title : NULL, columns, count);
 }
 
 static struct value type_value(const struct residency_view *view, uint32_t type)
@@ -94,8 +94,7 @@ static void add_process_types(struct doc_node *parent, const struct residency_vi
 						     { "tier", NULL, DOC_CSV_LAST },
 						     { "resident_bytes" } };
 	const struct residency_rows *rows = view->rows;
-	struct doc_node *table =
-		doc_table(parent, "process_types", NULL, columns, ARRAY_SIZE(columns));
+	struct doc_node *table = doc_table(parent, "process_types", NULL, columns);
 
 	for (size_t at = 0; at < MIN_OF(rows->processes.count, view->limit); at++) {
 		const struct residency_process *process = rows->processes.items[at].process;

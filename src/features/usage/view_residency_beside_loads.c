@@ -53,7 +53,7 @@ static struct doc_node *begin_table(struct doc_node *section,
 
 	return doc_table(section, "residency",
 			 has_snapshot(resident) ? "Installed, resident and accessed" : NULL,
-			 columns, ARRAY_SIZE(columns));
+			 columns);
 }
 
 void view_residency_beside_loads(struct doc_node *section, const struct residency_report *resident,

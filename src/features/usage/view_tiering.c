@@ -91,7 +91,7 @@ static void add_moves(struct doc_node *section, const struct tiering_activity *a
 		{ "Promoted", TIERING_PROMOTED, activity->promoted_bytes },
 		{ "Demoted", TIERING_DEMOTED, activity->demoted_bytes },
 	};
-	struct doc_node *table = doc_table(section, NULL, "", columns, ARRAY_SIZE(columns));
+	struct doc_node *table = doc_table(section, NULL, "", columns);
 
 	for (size_t i = 0; i < ARRAY_SIZE(rows); i++)
 		if (totals[rows[i].counter] >= 0)

@@ -115,8 +115,8 @@ static void add_types(struct doc_node *root, const struct usage *usage)
 		{ "unmapped_cache_bytes" },
 		{ "reserved_bytes" },
 	};
-	struct doc_node *table = doc_table(root, "types", usage->history ? NULL : "Memory by type",
-					   columns, ARRAY_SIZE(columns));
+	struct doc_node *table =
+		doc_table(root, "types", usage->history ? NULL : "Memory by type", columns);
 
 	view_counter_columns(table);
 	for (enum capacity_use use = CAPACITY_OFFLINE; use < CAPACITY_USES; use++)
@@ -129,7 +129,8 @@ static void add_types(struct doc_node *root, const struct usage *usage)
 static struct doc_node *begin_breakdown(struct doc_node *root, const struct usage *usage,
 					const char *title)
 {
-	struct doc_node *table = doc_table(root, NULL, "", &(struct doc_column){ NULL, title }, 1);
+	struct doc_node *table =
+		doc_table_of(root, NULL, "", &(struct doc_column){ NULL, title }, 1);
 
 	vec_foreach(type, &usage->capacity->types)
 		doc_column(table,
@@ -259,8 +260,7 @@ static void add_nodes(struct doc_node *root, const struct usage *usage, bool for
 
 	vec_foreach(type, &usage->capacity->types)
 		is_telling |= !type->has_counters;
-	table = doc_table(root, "nodes", for_people && is_telling ? "By node" : NULL, columns,
-			  ARRAY_SIZE(columns));
+	table = doc_table(root, "nodes", for_people && is_telling ? "By node" : NULL, columns);
 	view_counter_columns(table);
 	vec_foreach(node, &stats->nodes) {
 		uint32_t type = capacity_node_type(usage->map, node->node);
@@ -293,9 +293,9 @@ static void add_filesystems(struct doc_node *root, const struct usage *usage, bo
 		{ "used_bytes", "Used" },
 		{ "available_bytes", "Available" },
 	};
-	struct doc_node *table = doc_table(root, "filesystems",
-					   for_people ? "Filesystems on persistent memory" : NULL,
-					   columns, ARRAY_SIZE(columns));
+	struct doc_node *table =
+		doc_table(root, "filesystems",
+			  for_people ? "Filesystems on persistent memory" : NULL, columns);
 
 	vec_foreach(filesystem, &usage->capacity->filesystems)
 		doc_row(table, value_text(filesystem->path), value_text(filesystem->device),

@@ -11,9 +11,7 @@ struct mapped_range {
 };
 
 struct spans {
-	struct mapped_range *items;
-	size_t count;
-	size_t capacity;
+	VEC(struct mapped_range);
 };
 
 /* What sysfs knows and the map does not. */

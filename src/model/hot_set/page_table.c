@@ -3,11 +3,6 @@
 #define BLOCKS_AFTER_MERGE 12
 #define RUN_LENGTH_MAX 16
 
-struct page_position {
-	struct page_key key;
-	size_t number; /* its index plus 1 */
-};
-
 /* Joins the two neighbours with the fewest draws, and renumbers @targets to match. */
 static void join_smallest_blocks(struct page_table *table, size_t targets[PAGE_BLOCKS])
 {
@@ -76,21 +71,15 @@ int page_table_add(struct page_table *table, const struct page_sample *sample)
 	const struct page_key key = { (uint64_t)sample->group << PAGE_GROUP_SHIFT |
 					      sample->id.object,
 				      sample->id.offset >> SMALL_PAGE_SHIFT };
-	struct page_position *position;
 	struct sampled_page *page;
 
 	if (!sample->weight)
 		return 0;
-	if (!table->positions.entry_size)
-		table->positions = HASH_INIT(struct page_position, sizeof(key));
-	position = hash_insert(&table->positions, &key);
-	if (!position ||
-	    (!position->number && vec_append(&table->pages, (struct sampled_page){ key })))
+	page = vec_find_or_add(&table->pages, &table->positions, &key,
+			       (struct sampled_page){ key });
+	if (!page)
 		return -ENOMEM;
-	if (!position->number)
-		position->number = table->pages.count;
-	count_draw(table, sample->time, position->number);
-	page = &table->pages.items[position->number - 1];
+	count_draw(table, sample->time, (size_t)(page - table->pages.items) + 1);
 	page->weights[table->block_count - 1] += (float)sample->weight;
 	page->tag = sample->tag;
 	page->samples += page->samples < UINT32_MAX;
@@ -111,19 +100,18 @@ void page_table_free(struct page_table *table)
 	*table = (struct page_table){ 0 };
 }
 
+static int compare_group(const void *group, const void *item)
+{
+	const struct sampled_page *page = item;
+
+	return COMPARE(*(const uint32_t *)group, page->key.object >> PAGE_GROUP_SHIFT);
+}
+
 static const struct sampled_page *first_of_group(const struct page_table *table, uint32_t group)
 {
-	size_t low = 0, high = table->pages.count;
+	size_t at = vec_lower_bound(&table->pages, &group, compare_group);
 
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (table->pages.items[middle].key.object >> PAGE_GROUP_SHIFT < group)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low ? &table->pages.items[low] : table->pages.items;
+	return at ? &table->pages.items[at] : table->pages.items;
 }
 
 struct page_slice page_table_groups(const struct page_table *table, uint32_t first, uint32_t end)

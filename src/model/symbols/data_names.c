@@ -160,10 +160,7 @@ int data_names_take_payload(struct data_names *data, const struct payload *paylo
 		ret = take_allocations(data, payload);
 	if (payload->kind == PAYLOAD_PAGE_CACHE && data->kinds & DATA_KIND(DATA_PAGE_CACHE))
 		ret = take_cached_frames(data, payload);
-	if (ret != -EBADMSG)
-		return ret;
-	recording_mark_damaged(data->recording, "the names of some data are damaged");
-	return 0;
+	return recording_survive(data->recording, ret, "the names of some data are damaged");
 }
 
 static struct data_location location_of(enum data_kind kind, const struct mapping *mapping,

@@ -55,7 +55,6 @@ struct kmem_catalog {
 	struct hash kind_numbers, stack_numbers, origin_numbers;
 };
 
-void kmem_catalog_init(struct kmem_catalog *catalog);
 void kmem_catalog_free(struct kmem_catalog *catalog);
 
 /* These add what is new, and return -ENOMEM or -E2BIG if they cannot. An origin is an index. */

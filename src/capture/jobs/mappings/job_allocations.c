@@ -49,9 +49,7 @@ struct waiting_call {
 };
 
 struct waiting_calls {
-	struct waiting_call *items;
-	size_t count;
-	size_t capacity;
+	VEC(struct waiting_call);
 };
 
 struct known_site {

@@ -1,15 +1,8 @@
 #include "features/kmem/accounts/tracker_parts.h"
 
-/* In these, @number is an index plus 1, so that a new entry has none. */
-struct numbered_group {
+struct group_key {
 	uint32_t kind, stack;
 	struct kmem_location location;
-	size_t number;
-};
-
-struct numbered_site {
-	uint64_t call_site;
-	size_t number;
 };
 
 void kmem_account_add(struct kmem_account *sum, const struct kmem_account *more)
@@ -29,9 +22,6 @@ void kmem_accounts_init(struct kmem_accounts *accounts)
 	*accounts = (struct kmem_accounts){
 		.addresses = HASH_INIT(struct kmem_address, offsetof(struct kmem_address, kind)),
 		.older = HASH_INIT(struct kmem_older, sizeof(struct kmem_location)),
-		.group_numbers =
-			HASH_INIT(struct numbered_group, offsetof(struct numbered_group, number)),
-		.site_numbers = HASH_INIT(struct numbered_site, sizeof(uint64_t)),
 	};
 }
 
@@ -50,18 +40,18 @@ void kmem_accounts_free(struct kmem_accounts *accounts)
 
 static struct kmem_site *find_site(struct kmem_accounts *accounts, uint64_t call_site)
 {
-	struct numbered_site *known = hash_insert(&accounts->site_numbers, &call_site);
+	size_t *number = hash_number(&accounts->site_numbers, &call_site, sizeof(call_site));
 	struct kmem_site *site;
 
-	if (!known || known->number)
-		return known ? accounts->sites.items[known->number - 1] : NULL;
+	if (!number || *number)
+		return number ? accounts->sites.items[*number - 1] : NULL;
 	site = calloc(1, sizeof(*site));
 	if (!site || vec_append(&accounts->sites, site)) {
 		free(site);
 		return NULL;
 	}
 	site->call_site = call_site;
-	known->number = accounts->sites.count;
+	*number = accounts->sites.count;
 	return site;
 }
 
@@ -83,19 +73,19 @@ static int add_group(struct kmem_accounts *accounts, const struct kmem_origin *o
 int accounts_find_group(struct kmem_accounts *accounts, struct tracked_origin *origin,
 			struct kmem_location location)
 {
-	struct numbered_group key = { origin->origin.kind, origin->origin.stack, location };
-	struct numbered_group *known;
+	struct group_key key = { origin->origin.kind, origin->origin.stack, location };
+	size_t *number;
 
 	if (origin->group && origin->location.type == location.type &&
 	    origin->location.node == location.node)
 		return 0;
-	known = hash_insert(&accounts->group_numbers, &key);
-	if (!known || (!known->number && add_group(accounts, &origin->origin, location)))
+	number = hash_number(&accounts->group_numbers, &key, sizeof(key));
+	if (!number || (!*number && add_group(accounts, &origin->origin, location)))
 		return -ENOMEM;
-	if (!known->number)
-		known->number = accounts->groups.count;
+	if (!*number)
+		*number = accounts->groups.count;
 	origin->location = location;
-	origin->group = (uint32_t)known->number;
+	origin->group = (uint32_t)*number;
 	return 0;
 }
 

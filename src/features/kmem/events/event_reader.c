@@ -4,11 +4,6 @@
 #define ZERO_SIZE_POINTER 16 /* what kmalloc(0) returns */
 #define CACHE_NAME_MAX 63
 
-struct numbered_cache {
-	const char *name;
-	size_t number;
-};
-
 int kmem_reader_init(struct kmem_reader *reader, const struct recording *recording,
 		     struct error *err)
 {
@@ -17,9 +12,7 @@ int kmem_reader_init(struct kmem_reader *reader, const struct recording *recordi
 	*reader = (struct kmem_reader){
 		.recording = recording,
 		.earliest = UINT64_MAX,
-		.cache_numbers = HASH_INIT(struct numbered_cache, sizeof(const char *)),
 	};
-	kmem_catalog_init(&reader->catalog);
 	ret = kmem_decoder_init(&reader->decoder, recording, err);
 	if (ret)
 		return ret;
@@ -42,13 +35,10 @@ void kmem_reader_free(struct kmem_reader *reader)
 static int name_cache(struct kmem_reader *reader, const char *text, size_t size)
 {
 	const char *name = names_add_bounded(&reader->names, text, MIN_OF(size, CACHE_NAME_MAX));
-	struct numbered_cache *known = name ? hash_insert(&reader->cache_numbers, &name) : NULL;
+	const char **known =
+		name ? vec_find_or_add(&reader->caches, &reader->cache_numbers, &name, name) : NULL;
 
-	if (!known || (!known->number && vec_append(&reader->caches, name)))
-		return -ENOMEM;
-	if (!known->number)
-		known->number = reader->caches.count;
-	return (int)known->number;
+	return known ? (int)(known - reader->caches.items) + 1 : -ENOMEM;
 }
 
 /* A name of under 8 bytes is loaded as the word that ends with it, and shifted down. */

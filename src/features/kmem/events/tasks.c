@@ -19,11 +19,6 @@ struct task {
 	uint32_t process;
 };
 
-struct numbered_process {
-	uint64_t serial;
-	size_t number; /* an index plus 1 */
-};
-
 void kmem_tasks_init(struct kmem_tasks *tasks, struct processes *model,
 		     const struct attribution_query *filters)
 {
@@ -31,7 +26,6 @@ void kmem_tasks_init(struct kmem_tasks *tasks, struct processes *model,
 		.model = model,
 		.filters = filters,
 		.tasks = { offsetof(struct task, serial), sizeof(struct task) },
-		.process_numbers = HASH_INIT(struct numbered_process, sizeof(uint64_t)),
 	};
 }
 
@@ -66,15 +60,13 @@ static bool passes_filters(const struct kmem_tasks *tasks, const struct task *ta
 static int identify(struct kmem_tasks *tasks, struct task *task)
 {
 	int64_t pid = task->in_interrupt || task->pid > INT32_MAX ? -1 : (int64_t)task->pid;
-	struct numbered_process *known =
-		hash_insert(&tasks->process_numbers, &(uint64_t){ task->serial });
+	struct kmem_process *process =
+		vec_find_or_add(&tasks->processes, &tasks->process_numbers,
+				&(uint64_t){ task->serial }, (struct kmem_process){ pid });
 
-	if (!known ||
-	    (!known->number && vec_append(&tasks->processes, (struct kmem_process){ pid })))
+	if (!process)
 		return -ENOMEM;
-	if (!known->number)
-		known->number = tasks->processes.count;
-	task->process = (uint32_t)known->number - 1;
+	task->process = (uint32_t)(process - tasks->processes.items);
 	task->is_kept = !tasks->filters || passes_filters(tasks, task);
 	return 0;
 }

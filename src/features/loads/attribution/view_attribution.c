@@ -290,7 +290,7 @@ void view_attribution(struct doc_node *section, const struct attribution *attrib
 		.rows = attribution ? &attribution->tables.items[measurement] : &no_rows,
 		.loads = loads,
 		.format = format,
-		.table = doc_table(section, "rows", "", NULL, 0),
+		.table = doc_table_of(section, "rows", "", NULL, 0),
 	};
 
 	list_keys(&view, attribution ? attribution->query : &(struct attribution_query){ 0 });

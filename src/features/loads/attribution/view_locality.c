@@ -39,9 +39,9 @@ static void add_types(struct doc_node *section, const struct locality *locality,
 		{ "unknown_share", "unknown" },
 		{ "tier", NULL, DOC_CSV_LAST },
 	};
-	struct doc_node *table = doc_table(
-		section, "locality", is_shown ? "Local or remote to the sampling CPU's node" : NULL,
-		columns, ARRAY_SIZE(columns));
+	struct doc_node *table =
+		doc_table(section, "locality",
+			  is_shown ? "Local or remote to the sampling CPU's node" : NULL, columns);
 
 	for (uint32_t type = 0; type < memory_type_count(&locality->recording->types); type++)
 		if (type != MEMORY_UNKNOWN)
@@ -82,10 +82,9 @@ static void add_tiers(struct doc_node *section, const struct locality_table *sum
 		{ "samples" },
 		{ "share", "all" },
 	};
-	struct doc_node *table =
-		doc_table(section, "tiers",
-			  is_shown ? "By tier, on the sampling CPU's socket or another" : NULL,
-			  columns, ARRAY_SIZE(columns));
+	struct doc_node *table = doc_table(
+		section, "tiers",
+		is_shown ? "By tier, on the sampling CPU's socket or another" : NULL, columns);
 
 	for (enum memory_tier tier = TIER_FAST; tier < MEMORY_TIERS; tier++)
 		add_tier(table, sums, tier);

@@ -54,7 +54,6 @@ static void add_figure(struct doc_node *parent, const char *title, struct buffer
 	if (caption)
 		markup_element(markup, "figcaption", caption);
 	doc_figure(parent, title, markup);
-	buffer_free(markup);
 }
 
 /* Appends "A 60.0%, B 30.0% and C 10.0%". */
@@ -105,19 +104,16 @@ void view_dashboard_summary(struct doc_node *parent, const struct dashboard *das
 		buffer_printf(&text, "The sampled %s were ",
 			      access_noun(activity->measurement.access));
 	list_shares(&text, dashboard, activity->weights, activity->weight);
-	doc_paragraph(parent, "%s.%s", buffer_string(&text),
+	doc_paragraph(parent, "%s.%s", doc_take_text(parent, &text),
 		      activity->measurement.access == ACCESS_FAULTS
 			      ? " Faults show where pages were placed, not how much they are used."
 			      : "");
-	buffer_truncate(&text, 0);
 	summarize_resident(&text, dashboard);
 	busiest = &activity->processes.users[0];
 	doc_paragraph(parent, "%sThe busiest process was %s, with %s of the %s.",
-		      buffer_string(&text), busiest->name,
+		      doc_take_text(parent, &text), busiest->name,
 		      format_percent(busiest->weight / activity->weight).text,
 		      view_share_noun(&activity->measurement));
-	parent->doc->failed |= text.failed;
-	buffer_free(&text);
 }
 
 static const char *types_caption(struct doc_node *parent, const struct dashboard *dashboard,

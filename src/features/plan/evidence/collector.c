@@ -7,11 +7,6 @@
 
 #define WATCHED_PAGES_MAX 65536
 
-struct site_tag {
-	struct site_key key;
-	uint32_t number; /* its tag plus 1 */
-};
-
 /* Something that was mapped executable: a file by its name, or memory by process and address. */
 struct code_key {
 	uint64_t name; /* its address in the pool of the processes, or 0 */
@@ -47,26 +42,6 @@ enum memory_role resident_role(const struct recording *recording,
 	if (range->type == MEMORY_UNKNOWN)
 		return ROLE_UNKNOWN;
 	return role_of(&memory_map_find(recording_map(recording, UINT64_MAX), range->end)->class);
-}
-
-/* Most samples share the site of the one before. */
-static int find_site(struct collector *collector, const struct resolved_sample *sample,
-		     const struct site_key *key)
-{
-	if (!collector->sites.count ||
-	    memcmp(&collector->sites.items[collector->last_tag].key, key, sizeof(*key)) != 0) {
-		struct site_tag *known = hash_insert(&collector->site_tags, key);
-
-		if (!known || (!known->number &&
-			       vec_append(&collector->sites,
-					  (struct site){ *key, (uint32_t)sample->process->pid })))
-			return -ENOMEM;
-		if (!known->number)
-			known->number = (uint32_t)collector->sites.count;
-		collector->last_tag = known->number - 1;
-	}
-	collector->sites.items[collector->last_tag].process = sample->process->name;
-	return 0;
 }
 
 /* For a process that came and went between two readings. */
@@ -169,7 +144,7 @@ static int take_sample(void *state, const struct resolved_sample *sample)
 				    .weight = sample->period };
 	const struct mapping *mapping = sample->range.mapping;
 	bool is_named = page_identify(&page.id, sample);
-	struct site_key site = {
+	struct site_key key = {
 		.space = sample->process->space,
 		.mapping = mapping->index,
 		.type = sample->segment->class.type,
@@ -178,6 +153,7 @@ static int take_sample(void *state, const struct resolved_sample *sample)
 							   sample_cpu(sample->raw))),
 		.is_address = page.id.object >= PAGE_OBJECT_PRIVATE,
 	};
+	struct site *site;
 
 	if (sample->measurement->access == ACCESS_FAULTS)
 		return 0;
@@ -195,9 +171,12 @@ static int take_sample(void *state, const struct resolved_sample *sample)
 	}
 	pages->in_files += mapping->kind == MAPPING_KERNEL || role == ROLE_STORAGE;
 	pages->by_frame += page.id.object == PAGE_OBJECT_FRAMES && mapping->kind != MAPPING_KERNEL;
-	if (find_site(collector, sample, &site))
+	site = vec_find_or_add(&collector->sites, &collector->site_tags, &key,
+			       (struct site){ key, (uint32_t)sample->process->pid });
+	if (!site)
 		return -ENOMEM;
-	page.tag = collector->last_tag;
+	site->process = sample->process->name;
+	page.tag = (uint32_t)(site - collector->sites.items);
 	return page_table_add(&pages->table, &page);
 }
 
@@ -234,17 +213,13 @@ int collector_is_code(const struct collector *collector, int64_t pid, uint64_t s
 /* Later pages tell more of where the data is now, so they push the earlier ones out. */
 static int take_watched_pages(struct collector *collector, const struct payload *payload)
 {
-	size_t count = payload->size / sizeof(struct watched_page), first;
+	size_t count = payload->size / sizeof(struct watched_page);
 
 	if (payload->size % sizeof(struct watched_page))
 		return -EBADMSG;
 	if (collector->watched.count + count > WATCHED_PAGES_MAX)
 		collector->watched.count = 0;
-	first = collector->watched.count;
-	if (vec_extend(&collector->watched, first + count))
-		return -ENOMEM;
-	memcpy(collector->watched.items + first, payload->data, payload->size);
-	return 0;
+	return vec_append_all(&collector->watched, payload->data, count);
 }
 
 static int take_stall_samples(void *state, const struct sample_run *run)
@@ -280,12 +255,9 @@ static int take_payload(void *state, const struct payload *payload)
 		   !(ret = stall_counts_decode(&stalls, payload))) {
 		stall_counts_add(&collector->stalls, &stalls);
 	}
-	if (ret != -EBADMSG)
-		return ret;
-	recording_mark_damaged(
-		collector->recording,
+	return recording_survive(
+		collector->recording, ret,
 		"a reading of the working set, the latencies or the stalls is malformed");
-	return 0;
 }
 
 static int require_accesses(const struct recording *recording, struct error *err)
@@ -313,7 +285,6 @@ int collector_begin(struct collector *collector, struct model *model, struct err
 	*collector = (struct collector){
 		.model = model,
 		.recording = model->recording,
-		.site_tags = HASH_INIT(struct site_tag, sizeof(struct site_key)),
 		.code = HASH_INIT(struct code_key, sizeof(struct code_key)),
 	};
 	history_init(&collector->history);

@@ -44,7 +44,6 @@ struct collector {
 	VEC(struct measured_pages) pages; /* for each measurement */
 	VEC(struct site) sites;
 	struct hash site_tags, code;
-	uint32_t last_tag;
 
 	bool is_planned; /* by record --plan */
 	struct history history;

@@ -329,8 +329,8 @@ static int add_service(struct builder *builder, uint32_t index)
 					waits->weight == WEIGHT_TIME);
 	vec_foreach(round, &history->rounds)
 		ret = ret ? ret : add_stretch(builder, service, round);
-	vec_foreach(file, &history->files)
-		ret = ret ? ret : vec_append(&service->files, *file);
+	ret = ret ? ret
+		  : vec_append_all(&service->files, history->files.items, history->files.count);
 	service->wait_share /= service->cpu_seconds;
 	if (builder->blind_seconds > builder->read_seconds / 2)
 		service->wait_share = NAN;

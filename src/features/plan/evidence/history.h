@@ -78,9 +78,7 @@ struct known_range {
 };
 
 struct known_ranges {
-	struct known_range *items;
-	size_t count;
-	size_t capacity;
+	VEC(struct known_range);
 };
 
 struct known_process {

@@ -34,10 +34,7 @@ const struct placement_mapping *placement_find(const struct placement *placement
 {
 	const struct placement_mapping wanted = { pid, .start = address };
 
-	return placement->mappings.count
-		       ? bsearch(&wanted, placement->mappings.items, placement->mappings.count,
-				 sizeof(wanted), compare_place)
-		       : NULL;
+	return vec_search(&placement->mappings, &wanted, compare_place);
 }
 
 static size_t service_of(const struct placer *placer, uint32_t pid)
@@ -277,17 +274,7 @@ static int add_cells(struct placer *placer, const struct cell_group *group, size
 
 static size_t first_cell_from(const struct placer *placer, struct page_key key)
 {
-	size_t low = 0, high = placer->cells.count;
-
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (page_key_compare(&placer->cells.items[middle].key, &key) < 0)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return vec_lower_bound(&placer->cells, &key, page_key_compare);
 }
 
 const struct cell *placer_cell_of(const struct placer *placer, const struct sampled_page *page)

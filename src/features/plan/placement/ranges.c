@@ -22,9 +22,7 @@ struct candidate {
 };
 
 struct candidates {
-	struct candidate *items;
-	size_t count;
-	size_t capacity;
+	VEC(struct candidate);
 };
 
 static int compare_candidates(const void *left, const void *right)

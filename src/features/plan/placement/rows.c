@@ -10,14 +10,11 @@
 
 #define DELETED " (deleted)"
 
-struct known_row {
-	struct row_key {
-		uint64_t owner; /* the pid; 0 for what processes share */
-		uint64_t name;	/* its address in the pool */
-		uint64_t start;
-		uint64_t type_and_role;
-	} key;
-	size_t number; /* its index plus 1 */
+struct row_key {
+	uint64_t owner; /* the pid; 0 for what processes share */
+	uint64_t name;	/* its address in the pool */
+	uint64_t start;
+	uint64_t type_and_role;
 };
 
 /* NULL if out of memory. */
@@ -76,17 +73,14 @@ static struct plan_row *find_row(struct placer *placer, struct plan_row wanted, 
 	const struct row_key key = { is_shared ? 0 : (uint64_t)wanted.pid,
 				     (uintptr_t)wanted.mapping, wanted.start,
 				     (uint64_t)type * ROLE_KINDS + wanted.role };
-	struct known_row *known = wanted.mapping ? hash_insert(&placer->rows, &key) : NULL;
+	struct plan_row *row = vec_find_or_add(&placement->rows, &placer->rows, &key, wanted);
 
-	if (!known || known->number)
-		return known ? &placement->rows.items[known->number - 1] : NULL;
-	wanted.process = names_add(&placement->names, wanted.process);
-	wanted.tier = memory_type_tier(types, type);
-	wanted.type = names_add(&placement->names, memory_type_name(types, type));
-	if (!wanted.process || !wanted.type || vec_append(&placement->rows, wanted))
-		return NULL;
-	known->number = placement->rows.count;
-	return vec_last(&placement->rows);
+	if (row && !row->type) {
+		row->process = names_add(&placement->names, row->process);
+		row->tier = memory_type_tier(types, type);
+		row->type = names_add(&placement->names, memory_type_name(types, type));
+	}
+	return row && row->mapping && row->process && row->type ? row : NULL;
 }
 
 static struct plan_row *mapped_row(struct placer *placer, const struct placement_mapping *mapping,
@@ -210,7 +204,6 @@ int placer_list_rows(struct placer *placer)
 	const struct page_table *stores = placer->goal->stores;
 	int ret = name_rows(placer);
 
-	placer->rows = HASH_INIT(struct known_row, sizeof(struct row_key));
 	vec_foreach(page, &placer->goal->pages->pages)
 		ret = ret ? ret : add_sampled_page(placer, page);
 	for (size_t i = 0; !ret && i < placer->placement->mappings.count; i++)

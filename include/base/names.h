@@ -17,3 +17,6 @@ const char *names_add_bounded(struct names *names, const char *string, size_t li
 const char *names_format(struct names *names, const char *format, ...) PRINTF_LIKE(2, 3);
 
 void names_free(struct names *names);
+
+/* 64 bits that stand for a string, where a rare clash does no harm. */
+uint64_t string_digest(const char *string, size_t length);

@@ -23,6 +23,8 @@ int cgroup_add_process(const struct sysroot *root, const char *path, int pid);
 
 /* The name that /proc/PID/cgroup has for the cgroup in the folder @path. */
 const char *cgroup_name(const char *path);
+/* Whether the cgroup of such a name is @ancestor or below it. Slashes around that are optional. */
+bool cgroup_is_within(const char *path, const char *ancestor);
 
 /* Processes that are sized together. */
 struct cgroup_service {

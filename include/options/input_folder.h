@@ -14,9 +14,9 @@ struct input_paths {
 };
 
 /*
- * Adds @path, which may be NULL for the default; or if it is a folder, the recordings in it, by
- * name. FILE.old is left out, and so is a FILE beside FILE.DATE, which is still being written.
- * A folder that is one recording of "perf record --threads" is added as it is.
+ * Adds @path, which may be NULL for the default, to a struct input_paths; or if it is a folder, the
+ * recordings in it, by name. FILE.old is left out, and so is a FILE beside FILE.DATE, which is
+ * still being written. A folder that is one recording of "perf record --threads" is added as it is.
  */
-int input_paths_add(struct input_paths *paths, const char *path, struct error *err);
+int option_input_paths(void *member, const char *path, struct error *err);
 void input_paths_free(struct input_paths *paths);

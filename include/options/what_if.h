@@ -52,9 +52,9 @@ int what_if_load(struct what_if *what_if, const char *path, struct error *err);
 
 /* For an option or a file. Each sets a message on failure. @currency is set if @text has one. */
 int price_parse(const char *text, double *price, char currency[CURRENCY_SIZE], struct error *err);
-int latency_parse(const char *text, struct latency *latency, struct error *err);
-int bandwidth_parse(const char *text, uint64_t *bandwidth, struct error *err);
-int slowdown_parse(const char *text, double *slowdown, struct error *err);
+int option_latency(void *member, const char *text, struct error *err);	 /* struct latency */
+int option_bandwidth(void *member, const char *text, struct error *err); /* uint64_t */
+int option_slowdown(void *member, const char *text, struct error *err);	 /* double */
 
 /* The limit for a service by its whole name, or by the last part of its path; NULL if none. */
 const struct what_if_service *what_if_service(const struct what_if *what_if, const char *name);

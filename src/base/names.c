@@ -10,7 +10,7 @@ struct name {
 	char *string;
 };
 
-static uint64_t digest_of(const char *string, size_t length)
+uint64_t string_digest(const char *string, size_t length)
 {
 	uint64_t digest = length, rest = 0;
 	size_t at = 0;
@@ -29,7 +29,7 @@ const char *names_add_bounded(struct names *names, const char *string, size_t li
 	if (!names->table.entry_size)
 		names->table = HASH_INIT(struct name, sizeof(uint64_t));
 	/* If two strings have the same digest, the later one takes the next free digest. */
-	for (uint64_t digest = digest_of(string, length);; digest++) {
+	for (uint64_t digest = string_digest(string, length);; digest++) {
 		struct name *name = hash_insert(&names->table, &digest);
 
 		if (!name)

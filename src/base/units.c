@@ -315,6 +315,17 @@ struct short_text format_rounded(double estimate)
 	return format_count(round_saturating(round(estimate / step) * step));
 }
 
+struct short_text format_date(uint64_t wall_time)
+{
+	time_t seconds = (time_t)MIN_OF(wall_time, UINT32_MAX);
+	struct short_text date = { "" };
+	struct tm parts;
+
+	if (gmtime_r(&seconds, &parts))
+		strftime(date.text, sizeof(date.text), "%FT%TZ", &parts);
+	return date;
+}
+
 struct short_text format_percent(double fraction)
 {
 	struct short_text out;

@@ -203,6 +203,17 @@ int cgroup_add_process(const struct sysroot *root, const char *path, int pid)
 	return cgroup_write(root, path, "cgroup.procs", number);
 }
 
+bool cgroup_is_within(const char *path, const char *ancestor)
+{
+	size_t length;
+
+	ancestor += *ancestor == '/';
+	length = strlen(ancestor);
+	length -= length && ancestor[length - 1] == '/';
+	return *path == '/' && strncmp(path + 1, ancestor, length) == 0 &&
+	       (!length || !path[1 + length] || path[1 + length] == '/');
+}
+
 const char *cgroup_name(const char *path)
 {
 	size_t top = 0;

@@ -90,8 +90,9 @@ static int add_folder(struct input_paths *paths, const char *folder, struct erro
 	return ret;
 }
 
-int input_paths_add(struct input_paths *paths, const char *path, struct error *err)
+int option_input_paths(void *member, const char *path, struct error *err)
 {
+	struct input_paths *paths = member;
 	struct stat status;
 
 	if (!path || stat(path, &status) || !S_ISDIR(status.st_mode) || is_directory_form(path))

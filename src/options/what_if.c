@@ -97,8 +97,9 @@ int price_parse(const char *text, double *price, char currency[CURRENCY_SIZE], s
 	return 0;
 }
 
-int latency_parse(const char *text, struct latency *latency, struct error *err)
+int option_latency(void *member, const char *text, struct error *err)
 {
+	struct latency *latency = member;
 	size_t length = strcspn(text, "xX");
 	char number[32];
 
@@ -118,16 +119,16 @@ int latency_parse(const char *text, struct latency *latency, struct error *err)
 	return 0;
 }
 
-int bandwidth_parse(const char *text, uint64_t *bandwidth, struct error *err)
+int option_bandwidth(void *member, const char *text, struct error *err)
 {
-	if (parse_bandwidth(text, bandwidth) || !*bandwidth)
+	if (parse_bandwidth(text, member) || !*(uint64_t *)member)
 		return error_usage(err, "'%s' is not a bandwidth in bytes, such as 36GB/s", text);
 	return 0;
 }
 
-int slowdown_parse(const char *text, double *slowdown, struct error *err)
+int option_slowdown(void *member, const char *text, struct error *err)
 {
-	if (parse_percent(text, slowdown) || *slowdown > SLOWDOWN_MAX)
+	if (parse_percent(text, member) || *(double *)member > SLOWDOWN_MAX)
 		return error_usage(err, "'%s' is not a percentage from 0 to %d, such as 5", text,
 				   100 * SLOWDOWN_MAX);
 	return 0;
@@ -182,11 +183,11 @@ static int set_tier(struct parser *parser, const char *key, char *value)
 	if (same_word(key, "price"))
 		return price_parse(value, &tier->price, parser->what_if->currency, parser->err);
 	if (same_word(key, "bandwidth"))
-		return (ret = bandwidth_parse(value, &tier->bandwidth, parser->err)) ? ret : 1;
+		return (ret = option_bandwidth(&tier->bandwidth, value, parser->err)) ? ret : 1;
 	if (!same_word(key, "latency"))
 		return error_set(parser->err, EINVAL,
 				 "a tier takes 'latency', 'bandwidth' and 'price'");
-	ret = latency_parse(value, &tier->latency, parser->err);
+	ret = option_latency(&tier->latency, value, parser->err);
 	if (!ret && parser->index == WHAT_IF_DRAM && !tier->latency.ns)
 		return error_set(parser->err, EINVAL,
 				 "write DRAM's latency as a time, such as 110ns");
@@ -197,8 +198,8 @@ static int set_service(struct parser *parser, const char *key, char *value)
 {
 	if (!same_word(key, "slowdown"))
 		return error_set(parser->err, EINVAL, "a service takes 'slowdown', in percent");
-	return slowdown_parse(value, &parser->what_if->services[parser->index].slowdown,
-			      parser->err);
+	return option_slowdown(&parser->what_if->services[parser->index].slowdown, value,
+			       parser->err);
 }
 
 static int set_candidate(struct parser *parser, const char *key, char *value)

@@ -56,3 +56,9 @@ bool proc_map_has_flag(const struct proc_map *map, const char *flag);
 /* The mapping that holds @address, or NULL. */
 const struct proc_map *proc_maps_find(const struct proc_maps *maps, uint64_t address);
 void proc_maps_free(struct proc_maps *maps);
+
+/* The length of a mapping's name, less the " (deleted)" that the kernel puts after a removed file.
+ */
+size_t mapping_path_length(const char *name);
+/* For people: a file without its folder, and any other name whole. */
+const char *mapping_short_name(const char *name);

@@ -1,7 +1,5 @@
 #include "features/inspect/view_recording.h"
 
-#include <time.h>
-
 #include "base/units.h"
 
 void view_recording_quality(struct doc_node *parent, const struct model *model)
@@ -44,19 +42,13 @@ void view_recording_origin(struct doc_node *parent, const struct recording *reco
 	struct doc_node *section = doc_section(parent, "recording", is_shown ? "" : NULL);
 	const struct session *session = &recording->session;
 	uint64_t start = recording_start(recording), end = recording_end(recording);
-	time_t wall_time = (time_t)session->wall_time;
-	char date[32] = "";
-	struct tm utc;
 
-	/*
-	 * A file of perf's has only its modification time, which is not the date of the recording.
-	 */
-	if (recording->is_ours && gmtime_r(&wall_time, &utc))
-		strftime(date, sizeof(date), "%Y-%m-%dT%H:%M:%SZ", &utc);
 	doc_field(section, "host", "Host", text_if_any(recording->machine.hostname));
 	doc_field(section, "kernel", "Kernel", text_if_any(recording->machine.release));
 	doc_field(section, "cpu", "CPU", text_if_any(recording->machine.cpu.name));
-	doc_field(section, "date", "Date", text_if_any(date));
+	/* A file of perf's has only its modification time, which is not the recording's date. */
+	doc_field(section, "date", "Date",
+		  value_if(recording->is_ours, value_text(format_date(session->wall_time).text)));
 	doc_field(section, "target_kind", NULL, value_text(target_kind_name(session->target)));
 	doc_field(section, "target", NULL, text_if_any(session->target_text));
 	doc_field(section, NULL, "Target",

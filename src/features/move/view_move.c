@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/units.h"
+#include "machine/proc/maps.h"
 
 #define ROWS_FOR_PEOPLE 8 /* of demotions, and of promotions */
 #define STARTS_FOR_PEOPLE 3
@@ -80,11 +81,9 @@ static void say_outcome(struct doc_node *root, const struct move_result *result)
 /* People see a file without its folder, and anonymous memory with its address. */
 static const char *mapping_label(struct doc_node *node, const struct move_row *row)
 {
-	const char *slash = strrchr(row->mapping, '/');
-
 	if (string_starts(row->mapping, "[anon"))
 		return doc_format(node, "%s 0x%" PRIx64, row->mapping, row->start);
-	return slash && !string_starts(row->mapping, "/dev/") ? slash + 1 : row->mapping;
+	return mapping_short_name(row->mapping);
 }
 
 static void list_moves(struct doc_node *root, const struct move_result *result, size_t limit)

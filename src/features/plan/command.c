@@ -82,7 +82,7 @@ static int parse(struct cli *cli, struct plan_arguments *arguments, int argc, ch
 		count++;
 	count -= MIN_OF(count, command_words);
 	for (size_t i = 0; !ret && i < count; i++)
-		ret = input_paths_add(&arguments->request.inputs, operands[i], &cli->err);
+		ret = option_input_paths(&arguments->request.inputs, operands[i], &cli->err);
 	ret = ret ? ret : plan_request_settle(cli, &arguments->request, operands + count);
 	return ret ? ret : cli_check_table(cli, TABLES);
 }

@@ -150,29 +150,25 @@ static int place(struct plan_detail *detail, const struct sizing *sizing,
 		 const struct plan_request *request)
 {
 	const struct history *history = &sizing->collector.history;
-	size_t count = MAX_OF(history->services.count, 1), at = 0;
-	double *bytes = calloc(count, sizeof(*bytes));
-	struct placement_goal goal = {
+	const struct plan_service *service = sizing->services.items;
+	struct placer placer = {
+		.placement = &detail->placement,
+		.collector = &sizing->collector,
 		.pages = &sizing->pages->table,
 		.stores = sizing->stores,
-		.bytes = bytes,
-		.services = count,
-		.granule = detail->sampled.granule,
 		.granule_is_given = request->granule,
 		.knows_cold = sizing->evidence.is_timed,
 		.has_slow_tier = detail->has_slow_memory && !sizing->tiers[WHAT_IF_SLOW].faults,
 		.moves_max = request->moves_max,
 	};
-	int ret;
 
-	if (!bytes)
+	if (vec_extend(&placer.budgets, MAX_OF(history->services.count, 1)))
 		return -ENOMEM;
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0; i < placer.budgets.count; i++)
 		if (!history->services.count || history->services.items[i].rounds.count)
-			bytes[i] = sizing->services.items[at++].answer.bytes;
-	ret = placement_make(&detail->placement, &sizing->collector, &goal);
-	free(bytes);
-	return ret;
+			placer.budgets.items[i].bytes = service++->answer.bytes;
+	detail->placement.granule = detail->sampled.granule;
+	return placement_make(&placer);
 }
 
 int detail_make(struct plan_detail *detail, struct sizing *sizing,

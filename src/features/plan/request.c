@@ -8,21 +8,11 @@
 
 #define REQUEST(name) offsetof(struct plan_request, name)
 
-static int add_input(void *member, const char *argument, struct error *err)
-{
-	return input_paths_add(member, argument, err);
-}
-
 static int set_capture(void *member, const char *argument, struct error *err)
 {
 	int ret = option_percent(member, argument, err);
 
 	return ret || *(double *)member > 0 ? ret : error_usage(err, "it must be above 0");
-}
-
-static int set_slowdown(void *member, const char *argument, struct error *err)
-{
-	return slowdown_parse(argument, member, err);
 }
 
 static int set_granule(void *member, const char *argument, struct error *err)
@@ -42,34 +32,24 @@ static int set_tier(void *member, const char *argument, struct error *err)
 	return slow_tier_check_name(argument, err);
 }
 
-static int set_latency(void *member, const char *argument, struct error *err)
-{
-	return latency_parse(argument, member, err);
-}
-
-static int set_bandwidth(void *member, const char *argument, struct error *err)
-{
-	return bandwidth_parse(argument, member, err);
-}
-
 /* Those from LIMIT_SPECS on make a group of their own too. */
 #define LIMIT_SPECS 4
 static const struct option_spec request_specs[] = {
 	{ 'i', "input", "FILE", "a recording (memtype.data) or a folder; repeat for more",
-	  add_input, REQUEST(inputs) },
+	  option_input_paths, REQUEST(inputs) },
 	{ 0, "granule", "SIZE", "place memory in units of this size (chosen to suit)", set_granule,
 	  REQUEST(granule) },
 	{ 0, "capture", "PERCENT", "find the least DRAM that serves this share", set_capture,
 	  REQUEST(capture) },
 	{ 0, "fast", "SIZE", "find what this much DRAM gives", option_size, REQUEST(fast_bytes) },
 	[LIMIT_SPECS] = { 0, "slowdown", "PERCENT",
-			  "find the DRAM for running at most this much slower (5)", set_slowdown,
+			  "find the DRAM for running at most this much slower (5)", option_slowdown,
 			  REQUEST(slowdown) },
 	{ 0, "slow-tier", "NAME", "cxl, optane, socket, nodeN, zswap or disk", set_tier,
 	  REQUEST(tier.name) },
-	{ 0, "slow-latency", "TIME|FACTORx", "of the slow tier, such as 250ns or 2x", set_latency,
-	  REQUEST(tier.latency) },
-	{ 0, "slow-bandwidth", "RATE", "of the slow tier, such as 36GB/s", set_bandwidth,
+	{ 0, "slow-latency", "TIME|FACTORx", "of the slow tier, such as 250ns or 2x",
+	  option_latency, REQUEST(tier.latency) },
+	{ 0, "slow-bandwidth", "RATE", "of the slow tier, such as 36GB/s", option_bandwidth,
 	  REQUEST(tier.bandwidth) },
 	{ 0 },
 };
@@ -100,6 +80,7 @@ struct option_group plan_watch_options(struct plan_request *request)
 int plan_request_settle(struct cli *cli, struct plan_request *request, char **operands)
 {
 	struct record_options *record = &request->record;
+	bool is_live;
 	int ret;
 
 	if (request->fast_bytes && (request->capture > 0 || !isnan(request->slowdown)))
@@ -114,14 +95,13 @@ int plan_request_settle(struct cli *cli, struct plan_request *request, char **op
 	ret = record_options_settle(cli, record, operands);
 	if (ret)
 		return ret;
-	if (target_options_kind(&record->target))
-		return request->inputs.count || request->map.iomem
-			       ? error_usage(
-					 &cli->err,
-					 "give recordings and --iomem, or a target to record, but not both")
-			       : 0;
-	if (record->output || record->target.duration_ns || record->target.user ||
-	    record->max_pause_ns)
+	is_live = target_options_kind(&record->target);
+	if (is_live && (request->inputs.count || request->map.iomem))
+		return error_usage(
+			&cli->err,
+			"give recordings and --iomem, or a target to record, but not both");
+	if (!is_live && (record->output || record->target.duration_ns || record->target.user ||
+			 record->max_pause_ns))
 		return error_usage(
 			&cli->err,
 			"-o, --duration, --max-pause and --user are for recording: add -p, -G, -a or a command");

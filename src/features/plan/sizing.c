@@ -63,11 +63,11 @@ struct snapshot_bytes {
 	double by_role[ROLE_KINDS];
 };
 
-static int count_mapping(struct snapshot_bytes *bytes, const struct collector *collector,
-			 const struct residency *snapshot, const struct residency_mapping *mapping,
-			 int pid)
+static void count_mapping(struct snapshot_bytes *bytes, const struct collector *collector,
+			  const struct residency *snapshot, const struct residency_mapping *mapping,
+			  int pid)
 {
-	int is_code = collector_is_code(collector, pid, mapping->start, mapping->name);
+	bool is_code = collector_is_code(collector, pid, mapping->start, mapping->name);
 
 	residency_foreach_amount(amount, snapshot, mapping) {
 		enum memory_role role =
@@ -78,22 +78,21 @@ static int count_mapping(struct snapshot_bytes *bytes, const struct collector *c
 		if (is_code && role != ROLE_STORAGE && !role_stays(role))
 			bytes->code += (double)amount->total_bytes;
 	}
-	return MIN_OF(is_code, 0);
 }
 
-static int count_snapshot(struct snapshot_bytes *bytes, const struct collector *collector)
+static struct snapshot_bytes count_snapshot(const struct collector *collector)
 {
 	const struct residency *peak = residency_history_peak(&collector->model->residency);
-	int ret = 0;
+	struct snapshot_bytes bytes = { 0 };
 
 	if (!peak)
-		return 0;
-	bytes->all = (double)residency_bytes(peak, RESIDENCY_ANY_TYPE);
-	bytes->unmapped = (double)residency_unmapped_bytes(peak, RESIDENCY_ANY_TYPE);
+		return bytes;
+	bytes.all = (double)residency_bytes(peak, RESIDENCY_ANY_TYPE);
+	bytes.unmapped = (double)residency_unmapped_bytes(peak, RESIDENCY_ANY_TYPE);
 	vec_foreach(process, &peak->processes)
 		residency_foreach_mapping(mapping, peak, process)
-			ret |= count_mapping(bytes, collector, peak, mapping, process->pid);
-	return ret;
+			count_mapping(&bytes, collector, peak, mapping, process->pid);
+	return bytes;
 }
 
 /* A huge page moves whole, so a finer granule would keep more in DRAM than it says. */
@@ -248,8 +247,7 @@ static int size_by_samples(struct sizing *sizing, const struct snapshot_bytes *s
 	const struct hot_set *samples = &sizing->samples;
 	const double *by_role = snapshot->by_role;
 	double stays = by_role[ROLE_FAST] + by_role[ROLE_DEVICE] + by_role[ROLE_STORAGE], share;
-	/* Files that are sampled, on storage or as the kernel reads them, are not in what is held.
-	 */
+	/* Sampled files, on storage or as the kernel reads them, are not in what is held. */
 	bool has_files = sizing->pages->in_files > sizing->pages->table.samples / 100;
 	double held = has_files ? 0 : snapshot->all - stays;
 	struct plan_service *service;
@@ -387,14 +385,13 @@ int sizing_answer(struct sizing *sizing, const struct plan *plan, struct error *
 	const struct collector *collector = &sizing->collector;
 	const struct recording *recording = collector->recording;
 	uint64_t finest = request->granule ? request->granule : request->fast_bytes;
-	struct snapshot_bytes snapshot = { 0 };
+	struct snapshot_bytes snapshot = count_snapshot(collector);
 	int ret = choose_measurement(sizing, plan, err);
 
 	if (!ret && finest && finest < recording->machine.page_size)
 		ret = error_usage(err, "%s has pages of %s: --granule and --fast cannot be less",
 				  recording->name, format_size(recording->machine.page_size).text);
 	ret = ret ? ret : choose_tiers(sizing, request, err);
-	ret = ret ? ret : count_snapshot(&snapshot, collector);
 	ledger_read(&sizing->ledger, collector->model, &sizing->notes);
 	if (!ret && collector->history.services.count)
 		ret = size_by_readings(sizing, &snapshot, err);
@@ -415,9 +412,9 @@ void sizing_free(struct sizing *sizing)
 		curve_free(&service->curve);
 		vec_free(&service->files);
 	}
+	vec_free(&sizing->services);
 	vec_foreach(curve, &sizing->stretches)
 		curve_free(curve);
-	vec_free(&sizing->services);
 	vec_free(&sizing->stretches);
 	vec_free(&sizing->need);
 	hot_set_free(&sizing->samples);

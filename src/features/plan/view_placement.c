@@ -1,16 +1,9 @@
 /* A plan's fixed placement: what should move, and how long that holds. */
 #include "features/plan/view_plan.h"
 #include "machine/meminfo/tiering.h"
+#include "machine/proc/maps.h"
 
 #define MOVES_FOR_PEOPLE 2
-
-/* People see a file without its folder, so that the list fits in 80 columns. */
-static const char *short_name(const char *mapping)
-{
-	const char *slash = strrchr(mapping, '/');
-
-	return slash && !string_starts(mapping, "/dev/") ? slash + 1 : mapping;
-}
 
 static const char *const actions[] = { "promote", "demote", "cache" };
 
@@ -41,7 +34,7 @@ static void list_moves(struct doc_node *section, const struct placement *placeme
 		doc_row(table, value_text(actions[move->action]), value_text(row->process),
 			value_id(row->pid), value_text(row->mapping),
 			value_if(row->start, value_address(row->start)),
-			value_text(short_name(row->mapping)), value_text(row->type),
+			value_text(mapping_short_name(row->mapping)), value_text(row->type),
 			value_bytes(move->bytes), value_share(move->gain),
 			value_if(row->is_sized, value_size(row->bytes)),
 			value_share(move->whole_gain), value_share(row->store_share),

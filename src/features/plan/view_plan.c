@@ -1,26 +1,16 @@
 #include "features/plan/view_plan.h"
 
 #include <stdio.h>
-#include <time.h>
 
+#define DAY_LENGTH 10 /* of 2026-01-31 */
 #define SERVICES_FOR_PEOPLE 10
 #define FLEET_ROWS_FOR_PEOPLE 4 /* of hosts, and of services */
 
+/* The DRAM that a service or a host can do without. */
 struct saving {
 	double bytes;
-	size_t index;
+	const void *of;
 };
-
-static struct short_text date_of(uint64_t wall_time, bool with_time)
-{
-	time_t seconds = (time_t)MIN_OF(wall_time, UINT32_MAX);
-	struct short_text date = { "" };
-	struct tm parts;
-
-	if (wall_time && gmtime_r(&seconds, &parts))
-		strftime(date.text, sizeof(date.text), with_time ? "%FT%TZ" : ", %F", &parts);
-	return date;
-}
 
 static void show_quality(struct doc_node *root, const struct plan *plan)
 {
@@ -125,7 +115,7 @@ static int compare_savings(const void *left, const void *right)
 {
 	const struct saving *a = left, *b = right;
 
-	return a->bytes != b->bytes ? COMPARE(b->bytes, a->bytes) : COMPARE(a->index, b->index);
+	return a->bytes != b->bytes ? COMPARE(b->bytes, a->bytes) : COMPARE(a->of, b->of);
 }
 
 static void add_service(struct doc_node *list, struct doc_node *table, const struct plan *plan,
@@ -175,14 +165,13 @@ static void list_services(struct doc_node *root, const struct plan *plan)
 	VEC(struct saving) order = { 0 };
 
 	vec_foreach(service, &plan->services) {
-		struct saving saving = { service->holds.resident - service->answer.bytes,
-					 order.count };
+		struct saving saving = { service->holds.resident - service->answer.bytes, service };
 
-		root->doc->failed |= vec_append(&order, saving) != 0;
+		root->doc->failed |= vec_append(&order, saving);
 	}
 	vec_sort(&order, compare_savings);
 	vec_foreach(saving, &order)
-		add_service(list, table, plan, &plan->services.items[saving->index]);
+		add_service(list, table, plan, saving->of);
 	doc_not_in_json(table);
 	doc_brief_rows(table, is_fleet ? FLEET_ROWS_FOR_PEOPLE : SERVICES_FOR_PEOPLE);
 	vec_free(&order);
@@ -204,14 +193,13 @@ static void list_hosts(struct doc_node *root, const struct plan *plan)
 	VEC(struct saving) order = { 0 };
 
 	vec_foreach(host, &plan->hosts) {
-		struct saving saving = { host->total.holds.resident - host->total.answer.bytes,
-					 order.count };
+		double bytes = host->total.holds.resident - host->total.answer.bytes;
 
-		root->doc->failed |= vec_append(&order, saving) != 0;
+		root->doc->failed |= vec_append(&order, (struct saving){ bytes, host });
 	}
 	vec_sort(&order, compare_savings);
 	vec_foreach(saving, &order) {
-		const struct plan_host *host = &plan->hosts.items[saving->index];
+		const struct plan_host *host = saving->of;
 
 		doc_row(table, value_if(*host->name, value_text(host->name)),
 			value_known_size(host->total.holds.resident),
@@ -246,7 +234,7 @@ static void list_windows(struct doc_node *root, const struct plan *plan)
 	vec_foreach(window, &plan->windows)
 		doc_row(table, value_text(window->name),
 			value_if(window->wall_time,
-				 value_text(date_of(window->wall_time, true).text)),
+				 value_text(format_date(window->wall_time).text)),
 			value_seconds(window->end - window->start), value_count(window->samples),
 			window->is_answered ? value_size(window->answer.bytes)
 					    : value_missing("cannot tell"),
@@ -263,14 +251,16 @@ static void list_windows(struct doc_node *root, const struct plan *plan)
 void view_plan(struct doc *doc, const struct plan *plan)
 {
 	const char *host = plan->hosts.count == 1 ? plan->hosts.items[0].name : "";
+	uint64_t date = plan_peak(plan)->wall_time;
 	struct doc_node *root;
 	char title[256];
 
-	snprintf(title, sizeof(title), "Memory plan for %.120s%s%.64s%s",
+	snprintf(title, sizeof(title), "Memory plan for %.120s%s%.64s%s%.*s",
 		 plan_name(plan)	 ? plan_name(plan)
 		 : plan->hosts.count > 1 ? "the fleet"
 					 : "the services",
-		 *host ? " on " : "", host, date_of(plan_peak(plan)->wall_time, false).text);
+		 *host ? " on " : "", host, date ? ", " : "", date ? DAY_LENGTH : 0,
+		 format_date(date).text);
 	root = doc_init(doc, title, "curve");
 	doc->is_spaced = true;
 	view_opening(root, plan);

@@ -260,14 +260,12 @@ static int take_sizing(struct plan *plan, struct sizing *sizing)
 
 int plan_add(struct plan *plan, struct model *model, struct progress progress, struct error *err)
 {
-	struct sizing *sizing = calloc(1, sizeof(*sizing));
-	int ret = sizing ? collector_begin(&sizing->collector, model, err) : -ENOMEM;
+	struct sizing sizing = { 0 };
+	int ret = collector_begin(&sizing.collector, model, err);
 
 	ret = ret ? ret : model_replay(model, progress, err);
-	ret = ret ? ret : sizing_answer(sizing, plan, err);
-	ret = ret ? ret : take_sizing(plan, sizing);
-	if (sizing)
-		sizing_free(sizing);
-	free(sizing);
+	ret = ret ? ret : sizing_answer(&sizing, plan, err);
+	ret = ret ? ret : take_sizing(plan, &sizing);
+	sizing_free(&sizing);
 	return ret;
 }

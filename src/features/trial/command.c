@@ -11,11 +11,6 @@
 
 #define TRIAL(name) offsetof(struct trial, name)
 
-static int set_stop(void *member, const char *argument, struct error *err)
-{
-	return slowdown_parse(argument, member, err);
-}
-
 static int check_usage(struct trial *trial)
 {
 	const struct target_options *target = &trial->request.record.target;
@@ -49,7 +44,7 @@ static int parse(struct trial *trial, int argc, char **argv)
 		{ 0, "progress", "COMMAND", "prints a counter of the work done, such as requests",
 		  option_string, TRIAL(progress) },
 		{ 0, "stop-above", "PERCENT", "back out at this slowdown (twice the limit)",
-		  set_stop, TRIAL(stop_above) },
+		  option_slowdown, TRIAL(stop_above) },
 		{ 0, "steps", "COUNT", "go down in so many steps (3)", option_count,
 		  TRIAL(step_count) },
 		{ 0, "step-time", "TIME", "measure each step for this long, once it is level (20s)",

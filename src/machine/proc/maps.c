@@ -135,3 +135,17 @@ void proc_maps_free(struct proc_maps *maps)
 	buffer_free(&maps->text);
 	vec_free(maps);
 }
+
+size_t mapping_path_length(const char *name)
+{
+	size_t length = strlen(name), suffix = strlen(" (deleted)");
+
+	return length > suffix && string_equal(name + length - suffix, " (deleted)")
+		       ? length - suffix
+		       : length;
+}
+
+const char *mapping_short_name(const char *name)
+{
+	return string_starts(name, "/dev/") ? name : basename(name);
+}

@@ -1,4 +1,5 @@
 /* Finds the files that name a recording's code, and makes sure that they are the right ones. */
+#include "machine/proc/maps.h"
 #include "model/symbols/symbolizer.h"
 
 #include <fcntl.h>
@@ -10,7 +11,6 @@
 #include "base/file.h"
 #include "machine/proc/process.h"
 
-#define DELETED " (deleted)"
 #define FILE_CLOCK_LAG (20 * NS_PER_MS) /* files are stamped with the time of the last tick */
 
 /* Where a process's paths may lead: into its own root, which may be a container's, or ours. */
@@ -85,7 +85,7 @@ int symbolizer_find_file(const struct symbolizer *symbolizer, struct code *code,
 {
 	const char *name = code->mapping->name, *id = code->mapping->build_id;
 	const char *home = secure_getenv("HOME");
-	size_t length = strlen(name);
+	size_t length = mapping_path_length(name);
 	struct elf_file file;
 	char path[PATH_MAX];
 	struct roots roots;
@@ -93,8 +93,6 @@ int symbolizer_find_file(const struct symbolizer *symbolizer, struct code *code,
 
 	if (*name != '/')
 		return 0;
-	if (length > strlen(DELETED) && string_equal(name + length - strlen(DELETED), DELETED))
-		length -= strlen(DELETED);
 	string_copy(path, MIN_OF(length + 1, sizeof(path)), name);
 	list_roots(&roots, symbolizer, process->pid);
 	for (const char *const *root = roots.list; *root && !code->was_found; root++)

@@ -32,7 +32,7 @@ struct slow_tier {
 	double bandwidth; /* bytes a second; 0 if unknown */
 	double queueing;  /* at a load r of that, its latency is 1 + queueing r / (1 - r) times as
 			     long */
-	enum figure_source dram_from, latency_from, bandwidth_from;
+	enum figure_source dram_from, latency_from;
 
 	/* With faults: the seconds for a page of anonymous memory, or INFINITY, and of a file. */
 	double anonymous_seconds, file_seconds;

@@ -75,8 +75,7 @@ struct placement {
 	VEC(struct placement_range) ranges;
 	uint64_t time;		/* of the snapshot, on the samples' clock */
 	uint64_t granule;	/* ranges are cut at multiples of this */
-	uint64_t dram_bytes;	/* that it gives to DRAM, pinned memory included */
-	double share;		/* of the samples that those serve, held out */
+	double share;		/* of the samples that its DRAM serves, held out */
 	double hot_file_bytes;	/* that it copies from storage, or takes of page cache that is not
 				   held */
 	double hot_cache_bytes; /* the second of those */

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "machine/cgroup.h"
 #include "machine/memory_tier.h"
 #include "model/processes.h"
 
@@ -208,17 +209,6 @@ static bool name_matches(const char *pattern, const char *name, int flags)
 	return (flags & FNM_CASEFOLD ? strcasecmp(pattern, name) : strcmp(pattern, name)) == 0;
 }
 
-static bool is_in_cgroup(const char *path, const char *ancestor)
-{
-	size_t length;
-
-	ancestor += *ancestor == '/';
-	length = strlen(ancestor);
-	length -= length && ancestor[length - 1] == '/';
-	return *path == '/' && strncmp(path + 1, ancestor, length) == 0 &&
-	       (!length || !path[1 + length] || path[1 + length] == '/');
-}
-
 static bool value_matches(enum attribution_key key, const struct label *label, const char *value)
 {
 	const char *name = label->name, *slash = name ? strrchr(name, '/') : NULL;
@@ -239,7 +229,7 @@ static bool value_matches(enum attribution_key key, const struct label *label, c
 	case KEY_REGION:
 		return name_matches(value, name, FNM_CASEFOLD) || strcasestr(name, value);
 	case KEY_CGROUP:
-		return name_matches(value, name, 0) || is_in_cgroup(name, value);
+		return name_matches(value, name, 0) || cgroup_is_within(name, value);
 	case KEY_MAPPING:
 	case KEY_DSO:
 	case KEY_DATA:

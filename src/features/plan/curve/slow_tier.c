@@ -161,10 +161,8 @@ static int name_tier(struct slow_tier *tier, const char *name, const struct reco
 		snprintf(tier->name, sizeof(tier->name), "node%d", node);
 	if (string_equal(tier->name, "socket"))
 		tier->node = own_node(recording, TIER_DRAM);
-	if (facts && !is_dram && facts->read_bandwidth_mbs) {
+	if (facts && !is_dram && facts->read_bandwidth_mbs)
 		tier->bandwidth = (double)facts->read_bandwidth_mbs * 1e6;
-		tier->bandwidth_from = FIGURE_HMAT;
-	}
 	return 0;
 }
 
@@ -183,7 +181,6 @@ static void price_faults(struct slow_tier *tier, const struct memory_speed *spee
 	tier->file_seconds = (is_zswap ? disk_ns : ns) / NS_PER_SEC;
 	tier->anonymous_seconds = is_zswap || speed->swap_bytes ? ns / NS_PER_SEC : INFINITY;
 	tier->bandwidth = (double)speed->disk_bytes_per_second;
-	tier->bandwidth_from = tier->bandwidth > 0 ? FIGURE_MEASURED : FIGURE_ASSUMED;
 	if (is_zswap && speed->zswap_bytes >= ZSWAP_BYTES_MIN)
 		tier->compression =
 			fmax((double)speed->zswapped_bytes / (double)speed->zswap_bytes, 1);
@@ -208,10 +205,8 @@ int slow_tier_choose(struct slow_tier *tier, const struct tier_request *request,
 		tier->factor = given->ns ? given_ns / tier->dram_ns : given->factor;
 		tier->latency_from = FIGURE_GIVEN;
 	}
-	if (request->bandwidth) {
+	if (request->bandwidth)
 		tier->bandwidth = (double)request->bandwidth;
-		tier->bandwidth_from = FIGURE_GIVEN;
-	}
 	if (tier->factor > 1)
 		return 0;
 	return error_set(

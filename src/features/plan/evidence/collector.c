@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include "machine/cgroup.h"
 #include "machine/record_advice.h"
 #include "recording/format/sideband.h"
 
@@ -9,7 +10,7 @@
 
 /* Something that was mapped executable: a file by its name, or memory by process and address. */
 struct code_key {
-	uint64_t name; /* its address in the pool of the processes, or 0 */
+	uint64_t name_digest;
 	uint64_t pid, start;
 };
 
@@ -51,15 +52,12 @@ static struct service_history *service_by_cgroup(const struct collector *collect
 	const char *path = processes_cgroup(&collector->model->processes, sample_cgroup(sample));
 	struct service_history *best = NULL;
 
-	vec_foreach(service, &collector->history.services) {
-		size_t length = strlen(service->name);
-
-		if (collector->history.services.count == 1 ||
-		    (path && string_starts(path, service->name) &&
-		     (length == 1 || path[length] == '/' || !path[length]) &&
-		     (!best || length > strlen(best->name))))
+	if (collector->history.services.count == 1)
+		return collector->history.services.items;
+	vec_foreach(service, &collector->history.services)
+		if (path && *service->name == '/' && cgroup_is_within(path, service->name) &&
+		    (!best || strlen(service->name) > strlen(best->name)))
 			best = service;
-	}
 	return best;
 }
 
@@ -180,34 +178,32 @@ static int take_sample(void *state, const struct resolved_sample *sample)
 	return page_table_add(&pages->table, &page);
 }
 
+static struct code_key code_key_of(const char *name, uint64_t pid, uint64_t start)
+{
+	if (*name == '/' && !string_equal(name, MAP_NAME_ANONYMOUS))
+		return (struct code_key){ string_digest(name, strlen(name)) };
+	return (struct code_key){ 0, pid, start };
+}
+
 static int take_record(void *state, const struct record *record, const struct origin *origin)
 {
 	struct collector *collector = state;
-	struct code_key code = { 0 };
 	struct mmap_record map;
+	struct code_key code;
 
 	if (record->type != PERF_RECORD_MMAP2 || !mmap_record_decode(&map, record) ||
 	    !(map.protection & PROT_EXEC))
 		return 0;
-	if (*map.name != '/' || string_equal(map.name, MAP_NAME_ANONYMOUS))
-		code = (struct code_key){ 0, map.pid, map.start };
-	else if (!(code.name = (uintptr_t)names_add(&collector->model->processes.names, map.name)))
-		return -ENOMEM;
+	code = code_key_of(map.name, map.pid, map.start);
 	return hash_insert(&collector->code, &code) ? 0 : -ENOMEM;
 }
 
-int collector_is_code(const struct collector *collector, int64_t pid, uint64_t start,
-		      const char *name)
+bool collector_is_code(const struct collector *collector, int64_t pid, uint64_t start,
+		       const char *name)
 {
-	struct code_key code = { 0, (uint64_t)pid, start };
+	struct code_key code = code_key_of(name, (uint64_t)pid, start);
 
-	if (*name == '/') {
-		code = (struct code_key){ (uintptr_t)names_add(&collector->model->processes.names,
-							       name) };
-		if (!code.name)
-			return -ENOMEM;
-	}
-	return hash_find(&collector->code, &code) != NULL;
+	return hash_find(&collector->code, &code);
 }
 
 /* Later pages tell more of where the data is now, so they push the earlier ones out. */

@@ -85,6 +85,6 @@ int pool_samples_make(struct pool_samples *samples, struct page_slice pages, uin
 int pool_samples_draw(struct pool_use *use, const struct pool_samples *samples, uint64_t start,
 		      uint64_t end);
 
-/* 1 if that was mapped executable, 0 if not, or -ENOMEM. */
-int collector_is_code(const struct collector *collector, int64_t pid, uint64_t start,
-		      const char *name);
+/* Whether that was mapped executable. */
+bool collector_is_code(const struct collector *collector, int64_t pid, uint64_t start,
+		       const char *name);

@@ -41,7 +41,7 @@ static size_t service_of(const struct placer *placer, uint32_t pid)
 {
 	const struct known_process *process = history_process(&placer->collector->history, pid);
 
-	return process && process->service < placer->goal->services ? process->service : 0;
+	return process && process->service < placer->budgets.count ? process->service : 0;
 }
 
 static void read_bits(const struct placer *placer, struct area *area,
@@ -62,12 +62,10 @@ static void read_bits(const struct placer *placer, struct area *area,
 			   (is_small && string_equal(mapping->name, "[heap]"));
 }
 
-static bool is_to_pin(const struct placer *placer, size_t index, size_t service, double size_max)
+static bool is_to_pin(const struct area *area, size_t service, double size_max)
 {
-	const struct area *area = &placer->areas.items[index];
-
 	return area->is_busy && !area->is_pinned && area->service == service &&
-	       (double)placer->placement->mappings.items[index].resident_bytes <= size_max;
+	       (double)area->mapping->resident_bytes <= size_max;
 }
 
 /*
@@ -76,19 +74,18 @@ static bool is_to_pin(const struct placer *placer, size_t index, size_t service,
  */
 static void pin_busy_mappings(struct placer *placer, size_t service)
 {
-	struct placement_mapping *mappings = placer->placement->mappings.items;
-	double size_max = placer->goal->bytes[service], sum = INFINITY;
+	double size_max = placer->budgets.items[service].bytes, sum = INFINITY;
 
-	while (sum > placer->goal->bytes[service] / 2) {
+	while (sum > placer->budgets.items[service].bytes / 2) {
 		size_max /= 2;
 		sum = 0;
-		for (size_t i = 0; i < placer->areas.count; i++)
-			if (is_to_pin(placer, i, service, size_max))
-				sum += (double)mappings[i].resident_bytes;
+		vec_foreach(area, &placer->areas)
+			if (is_to_pin(area, service, size_max))
+				sum += (double)area->mapping->resident_bytes;
 	}
-	for (size_t i = 0; i < placer->areas.count; i++)
-		if (is_to_pin(placer, i, service, size_max))
-			mappings[i].is_pinned = placer->areas.items[i].is_pinned = true;
+	vec_foreach(area, &placer->areas)
+		if (is_to_pin(area, service, size_max))
+			area->mapping->is_pinned = area->is_pinned = true;
 }
 
 /* Anonymous memory that was mostly met before is what a fork left shared, and has one object. */
@@ -129,16 +126,15 @@ static int add_mapping(struct placer *placer, const struct residency_process *pr
 		from->is_hugetlb,
 	};
 	struct area *area = vec_push(&placer->areas);
-	int is_code = collector_is_code(placer->collector, process->pid, from->start, from->name);
 	uint64_t mapped = 0, all = 0;
 
-	if (!area || !mapping.process || !mapping.name || is_code < 0)
+	if (!area || !mapping.process || !mapping.name)
 		return -ENOMEM;
 	residency_foreach_amount(amount, placer->snapshot, from) {
 		enum memory_role role = resident_role(placer->collector->recording,
 						      residency_range(placer->snapshot, amount));
 
-		if (!role_stays(role) && !(role == ROLE_STORAGE && placer->goal->knows_cold))
+		if (!role_stays(role) && !(role == ROLE_STORAGE && placer->knows_cold))
 			mapping.resident_bytes =
 				add_saturating(mapping.resident_bytes, amount->total_bytes);
 		all = add_saturating(all, amount->total_bytes);
@@ -146,7 +142,8 @@ static int add_mapping(struct placer *placer, const struct residency_process *pr
 	}
 	area->service = service_of(placer, (uint32_t)process->pid);
 	area->resident = from;
-	area->is_pinned = is_code;
+	area->is_pinned =
+		collector_is_code(placer->collector, process->pid, from->start, from->name);
 	read_bits(placer, area, &mapping);
 	mapping.is_pinned = area->is_pinned;
 	if (identify(placer, area, &mapping, all < mapped / 2, owners))
@@ -167,7 +164,9 @@ int placer_list_areas(struct placer *placer)
 				ret = add_mapping(placer, process, mapping, &owners);
 	}
 	hash_free(&owners);
-	for (size_t service = 0; !ret && service < placer->goal->services; service++)
+	for (size_t i = 0; i < placer->placement->mappings.count; i++)
+		placer->areas.items[i].mapping = &placer->placement->mappings.items[i];
+	for (size_t service = 0; !ret && service < placer->budgets.count; service++)
 		pin_busy_mappings(placer, service);
 	return ret;
 }
@@ -207,7 +206,7 @@ static struct cell_group *group_of(struct hash *groups, struct page_key key)
 
 static int add_pages(const struct placer *placer, struct hash *groups)
 {
-	struct page_slice pages = page_table_groups(placer->goal->pages, 0, GROUP_STAYS);
+	struct page_slice pages = page_table_groups(placer->pages, 0, GROUP_STAYS);
 
 	for (const struct sampled_page *page = pages.first; page != pages.end; page++) {
 		const struct site *site = &placer->collector->sites.items[page->tag];
@@ -228,7 +227,7 @@ static int add_pages(const struct placer *placer, struct hash *groups)
 /* A watched page that was touched within the first milliseconds counts for about a sample. */
 static int add_watched_pages(const struct placer *placer, struct hash *groups)
 {
-	const struct page_table *table = placer->goal->pages;
+	const struct page_table *table = placer->pages;
 	double sample = table->samples ? table->weight / (double)table->samples : 1;
 
 	vec_foreach(page, &placer->collector->watched) {
@@ -248,7 +247,7 @@ static int add_watched_pages(const struct placer *placer, struct hash *groups)
 }
 
 /* Its cells go to an area of their own, unless a mapping takes them. */
-static int add_cells(struct placer *placer, const struct cell_group *group, size_t first_own_area)
+static int add_cells(struct placer *placer, const struct cell_group *group, struct area *own_areas)
 {
 	double means[2] = { 0 };
 	int ret = 0;
@@ -260,7 +259,7 @@ static int add_cells(struct placer *placer, const struct cell_group *group, size
 		struct cell cell = { { group->key.object, group->key.number * NEIGHBOURS + i },
 				     { group->weights[i][0], group->weights[i][1] },
 				     .pages = group->pages[i],
-				     .area = first_own_area + service_of(placer, group->pid),
+				     .area = &own_areas[service_of(placer, group->pid)],
 				     .socket = group->pages[i] > 0 ? group->sockets[i]
 								   : PLAN_UNKNOWN_SOCKET };
 
@@ -272,23 +271,25 @@ static int add_cells(struct placer *placer, const struct cell_group *group, size
 	return ret;
 }
 
-static size_t first_cell_from(const struct placer *placer, struct page_key key)
+static struct cell *first_cell_from(const struct placer *placer, struct page_key key)
 {
-	return vec_lower_bound(&placer->cells, &key, page_key_compare);
+	size_t at = vec_lower_bound(&placer->cells, &key, page_key_compare);
+
+	return at ? &placer->cells.items[at] : placer->cells.items;
 }
 
 const struct cell *placer_cell_of(const struct placer *placer, const struct sampled_page *page)
 {
-	return page->key.object >> PAGE_GROUP_SHIFT == GROUP_STAYS
-		       ? NULL
-		       : &placer->cells.items[first_cell_from(placer, key_of(placer, page))];
+	if (page->key.object >> PAGE_GROUP_SHIFT == GROUP_STAYS)
+		return NULL;
+	return first_cell_from(placer, key_of(placer, page));
 }
 
-struct placement_range placer_cell_range(const struct placer *placer, size_t index,
+struct placement_range placer_cell_range(const struct placer *placer, const struct area *area,
 					 const struct cell *cell)
 {
-	const struct placement_mapping *mapping = &placer->placement->mappings.items[index];
-	uint64_t granule = placer->placement->granule, base = placer->areas.items[index].offset;
+	const struct placement_mapping *mapping = area->mapping;
+	uint64_t granule = placer->placement->granule, base = area->offset;
 	uint64_t first = cell->key.number * granule, size = mapping->end - mapping->start;
 
 	return (struct placement_range){ mapping->start + MIN_OF(first - MIN_OF(first, base), size),
@@ -297,34 +298,25 @@ struct placement_range placer_cell_range(const struct placer *placer, size_t ind
 }
 
 /* A mapping's resident pages are taken to be where its samples are, as far as they fit there. */
-static void weigh_mapping(struct placer *placer, size_t index)
+static void weigh_mapping(struct placer *placer, struct area *area)
 {
-	const struct placement_mapping *mapping = &placer->placement->mappings.items[index];
-	struct area *area = &placer->areas.items[index];
-	uint64_t granule = placer->placement->granule;
-	uint64_t last = (area->offset + (mapping->end - mapping->start - 1)) / granule;
+	const struct placement_mapping *mapping = area->mapping;
+	uint64_t granule = placer->placement->granule, size = mapping->end - mapping->start;
+	struct page_key first = { area->object, area->offset / granule };
+	struct page_key end = { area->object, (area->offset + (size - 1)) / granule + 1 };
 	double mapped = 0;
 
-	area->first_cell =
-		first_cell_from(placer, (struct page_key){ area->object, area->offset / granule });
-	area->end_cell =
-		MAX_OF(first_cell_from(placer, (struct page_key){ area->object, last + 1 }),
-		       area->first_cell);
-	for (size_t i = area->first_cell; i < area->end_cell; i++) {
-		struct placement_range range =
-			placer_cell_range(placer, index, &placer->cells.items[i]);
-
-		mapped += (double)(range.end - range.start);
-	}
-	area->gaps = (double)(mapping->end - mapping->start) - mapped;
+	area->first_cell = first_cell_from(placer, first);
+	area->end_cell = MAX_OF(first_cell_from(placer, end), area->first_cell);
+	for (const struct cell *cell = area->first_cell; cell != area->end_cell; cell++)
+		mapped += range_bytes(placer_cell_range(placer, area, cell));
+	area->gaps = (double)size - mapped;
 	area->density = fmin((double)mapping->resident_bytes / fmax(mapped, 1), 1);
 	area->rest = (double)mapping->resident_bytes - area->density * mapped;
-	for (size_t i = area->first_cell; i < area->end_cell; i++) {
-		struct cell *cell = &placer->cells.items[i];
-		struct placement_range range = placer_cell_range(placer, index, cell);
-
-		cell->resident += area->density * (double)(range.end - range.start);
-		cell->area = MIN_OF(cell->area, index);
+	for (struct cell *cell = area->first_cell; cell != area->end_cell; cell++) {
+		cell->resident +=
+			area->density * range_bytes(placer_cell_range(placer, area, cell));
+		cell->area = MIN_OF(cell->area, area);
 	}
 }
 
@@ -335,21 +327,19 @@ int placer_count_cells(struct placer *placer)
 	int ret = add_pages(placer, &groups);
 
 	ret = ret ? ret : add_watched_pages(placer, &groups);
-	for (size_t i = 0; !ret && i < placer->goal->services; i++)
+	for (size_t i = 0; !ret && i < placer->budgets.count; i++)
 		ret = vec_append(&placer->areas, (struct area){ .service = i });
 	hash_foreach(const struct cell_group, group, &groups)
-		ret = ret ? ret : add_cells(placer, group, mappings);
+		ret = ret ? ret : add_cells(placer, group, &placer->areas.items[mappings]);
 	hash_free(&groups);
 	if (ret)
 		return ret;
 	vec_sort(&placer->cells, page_key_compare);
 	for (size_t i = 0; i < mappings; i++)
-		weigh_mapping(placer, i);
-	vec_foreach(cell, &placer->cells) {
-		/* Beside readings, a sampled page that no mapping has is gone or cannot move. */
-		if (cell->area >= mappings && cell->pages > 0 && !placer->goal->knows_cold)
+		weigh_mapping(placer, &placer->areas.items[i]);
+	/* Beside readings, a sampled page that no mapping has is gone or cannot move. */
+	vec_foreach(cell, &placer->cells)
+		if (!cell->area->mapping && cell->pages > 0 && !placer->knows_cold)
 			cell->resident = (double)placer->placement->granule;
-		placer->areas.items[cell->area].weight += cell->weights[0] + cell->weights[1];
-	}
 	return 0;
 }

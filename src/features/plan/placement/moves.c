@@ -78,7 +78,7 @@ static int add_ranges(struct placement *placement, struct plan_move *move,
 int placer_list_moves(struct placer *placer)
 {
 	struct placement *placement = placer->placement;
-	bool demotes = placer->goal->knows_cold && placer->goal->has_slow_tier;
+	bool demotes = placer->knows_cold && placer->has_slow_tier;
 	double dram_bytes = 1;
 	int ret = 0;
 
@@ -95,15 +95,15 @@ int placer_list_moves(struct placer *placer)
 	}
 	vec_sort(&placement->moves, compare_moves);
 	placement->moves_left_out =
-		placement->moves.count - MIN_OF(placement->moves.count, placer->goal->moves_max);
+		placement->moves.count - MIN_OF(placement->moves.count, placer->moves_max);
 	placement->moves.count -= placement->moves_left_out;
 	vec_foreach(move, &placement->moves) {
 		move->first_range = placement->move_ranges.count;
-		for (size_t i = 0; i < placement->mappings.count; i++)
-			if (placement->mappings.items[i].pid == move->row.pid &&
-			    placer->areas.items[i].row_mapping == move->row.mapping &&
-			    placer->areas.items[i].row_start == move->row.start)
-				ret |= add_ranges(placement, move, &placement->mappings.items[i]);
+		vec_foreach(area, &placer->areas)
+			if (area->row_mapping == move->row.mapping &&
+			    area->row_start == move->row.start &&
+			    area->mapping->pid == move->row.pid)
+				ret |= add_ranges(placement, move, area->mapping);
 	}
 	return ret;
 }

@@ -12,19 +12,20 @@ struct cell {
 	struct page_key key;
 	double weights[2]; /* of its samples in the even and the odd blocks */
 	double scores[2];
-	double pages;	 /* that have samples */
-	double resident; /* bytes */
-	size_t area;	 /* the first that has it */
+	double pages;	   /* that have samples */
+	double resident;   /* bytes */
+	struct area *area; /* the first that has it */
 	uint8_t socket;
 	double in_dram; /* 0 or 1; with no score, the part that its area's rest gets */
 };
 
 /* A mapping of the snapshot; or, after those, sampled memory that the snapshot lacks. */
 struct area {
+	struct placement_mapping *mapping; /* NULL for the second kind, like the next */
 	const struct residency_mapping *resident;
 	uint64_t object, offset; /* of its first byte */
 	size_t service;
-	size_t first_cell, end_cell;
+	struct cell *first_cell, *end_cell;
 	bool is_pinned;
 	bool is_busy; /* it was in use at the first reading of a round */
 	double touched_share;
@@ -36,47 +37,51 @@ struct area {
 	const char *row_mapping;
 	uint64_t row_start; /* these two name its rows */
 
-	/* Weights of samples: all, those on cells in DRAM, and those that DRAM serves held out. */
-	double weight, placed_weight, served_weight;
+	/* Weights of samples: those on cells in DRAM, and those that DRAM serves held out. */
+	double placed_weight, served_weight;
 };
 
-struct placement_goal {
+/* One service's DRAM, in bytes. */
+struct budget {
+	double bytes, left;
+};
+
+/* The caller sets all but the last group. */
+struct placer {
+	struct placement *placement; /* zeroed, but for its granule */
+	const struct collector *collector;
 	const struct page_table *pages, *stores; /* the second may be NULL */
-	const double *bytes;			 /* of DRAM, for each service */
-	size_t services;
-	uint64_t granule;
+	VEC(struct budget) budgets;		 /* one for each service */
 	bool granule_is_given;
-	bool knows_cold; /* then @bytes include pinned memory */
+	bool knows_cold; /* then the budgets include pinned memory */
 	bool has_slow_tier;
 	size_t moves_max;
-};
 
-struct placer {
-	const struct collector *collector;
-	const struct placement_goal *goal;
 	const struct residency *snapshot; /* may be NULL */
-	struct placement *placement;
-	VEC(struct area) areas;
-	VEC(struct cell) cells; /* by key */
+	VEC(struct area) areas;		  /* they do not move once there are cells */
+	VEC(struct cell) cells;		  /* by key */
 	struct hash rows;
 };
 
-/* Fills the zeroed @placement. The caller frees it even on failure, which is -ENOMEM. */
-int placement_make(struct placement *placement, const struct collector *collector,
-		   const struct placement_goal *goal);
+/* Frees all but the placement. The caller frees that even on failure, which is -ENOMEM. */
+int placement_make(struct placer *placer);
 
-/* Its steps, in order. */
+/* Its steps, in order. DRAM is filled after the second. */
 int placer_list_areas(struct placer *placer);
 int placer_count_cells(struct placer *placer);
-int placer_fill_dram(struct placer *placer);
 int placer_list_rows(struct placer *placer);
 int placer_list_moves(struct placer *placer);
 
 /* After placer_count_cells(). */
 const struct cell *placer_cell_of(const struct placer *placer, const struct sampled_page *page);
-/* The addresses at which mapping number @index has @cell. */
-struct placement_range placer_cell_range(const struct placer *placer, size_t index,
+/* The addresses at which the mapping of @area has @cell. */
+struct placement_range placer_cell_range(const struct placer *placer, const struct area *area,
 					 const struct cell *cell);
+
+static inline double range_bytes(struct placement_range range)
+{
+	return (double)(range.end - range.start);
+}
 
 /* The part of a cell's samples that is expected again; the rest was luck. */
 static inline double area_repeat_share(const struct area *area)

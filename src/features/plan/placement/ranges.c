@@ -16,20 +16,17 @@ enum ranked_on {
 /* A cell, or else the rest of an area. */
 struct candidate {
 	double rank, bytes;
-	size_t order;
-	struct cell *cell;
 	struct area *area;
-};
-
-struct candidates {
-	VEC(struct candidate);
+	struct cell *cell;
 };
 
 static int compare_candidates(const void *left, const void *right)
 {
 	const struct candidate *a = left, *b = right;
 
-	return a->rank != b->rank ? COMPARE(b->rank, a->rank) : COMPARE(a->order, b->order);
+	if (a->rank != b->rank)
+		return COMPARE(b->rank, a->rank);
+	return a->cell ? COMPARE(a->cell, b->cell) : COMPARE(a->area, b->area);
 }
 
 static double score_of(const struct cell *cell, enum ranked_on ranked_on)
@@ -38,47 +35,43 @@ static double score_of(const struct cell *cell, enum ranked_on ranked_on)
 }
 
 /* Scores are above 0, so the rest of an area, ranked from -2 to -1, comes after every cell. */
-static int list_candidates(struct candidates *all, struct placer *placer, enum ranked_on ranked_on)
+static size_t list_candidates(struct candidate *all, struct placer *placer,
+			      enum ranked_on ranked_on)
 {
-	int ret = vec_reserve(all, placer->areas.count + placer->cells.count);
+	size_t count = 0;
 
-	all->count = 0;
-	for (size_t i = 0; !ret && i < placer->areas.count; i++) {
-		struct area *area = &placer->areas.items[i];
-
-		all->items[all->count++] =
+	vec_foreach(area, &placer->areas)
+		all[count++] =
 			(struct candidate){ area->is_pinned ? INFINITY : area->touched_share - 2,
-					    area->rest, i, NULL, area };
-	}
-	for (size_t i = 0; !ret && i < placer->cells.count; i++) {
-		struct cell *cell = &placer->cells.items[i];
-		struct area *area = &placer->areas.items[cell->area];
-		double score = score_of(cell, ranked_on);
+					    area->rest, area };
+	vec_foreach(cell, &placer->cells) {
+		double rank = score_of(cell, ranked_on) / fmax(cell->resident, 1);
 
-		if (area->is_pinned || !(score > 0))
-			all->items[cell->area].bytes += cell->resident;
+		if (cell->area->is_pinned || !(rank > 0))
+			all[cell->area - placer->areas.items].bytes += cell->resident;
 		else
-			all->items[all->count++] =
-				(struct candidate){ score / fmax(cell->resident, 1), cell->resident,
-						    i, cell, area };
+			all[count++] = (struct candidate){ rank, cell->resident, cell->area, cell };
 	}
-	vec_sort(all, compare_candidates);
-	return ret;
+	qsort(all, count, sizeof(*all), compare_candidates);
+	return count;
 }
 
-static void fill(struct placer *placer, const struct candidates *all, double *rooms,
-		 enum ranked_on ranked_on)
+/* @all has room for a candidate for each area and each cell. */
+static void fill(struct placer *placer, struct candidate *all, enum ranked_on ranked_on)
 {
-	memcpy(rooms, placer->goal->bytes, placer->goal->services * sizeof(*rooms));
-	vec_foreach(candidate, all) {
+	size_t count = list_candidates(all, placer, ranked_on);
+
+	vec_foreach(budget, &placer->budgets)
+		budget->left = budget->bytes;
+	for (const struct candidate *candidate = all; candidate < all + count; candidate++) {
 		struct area *area = candidate->area;
-		double *room = &rooms[area->service];
+		double *room = &placer->budgets.items[area->service].left;
 		double share = fmin(fmax(*room, 0) / fmax(candidate->bytes, 1), 1);
 
 		if (candidate->cell) {
 			candidate->cell->in_dram = share >= 1;
 			*room -= candidate->cell->in_dram * candidate->bytes;
-		} else if (placer->goal->knows_cold) {
+		} else if (placer->knows_cold) {
 			area->rest_in_dram = area->is_pinned ? 1 : share;
 			*room -= area->rest_in_dram * candidate->bytes;
 		} else {
@@ -86,38 +79,28 @@ static void fill(struct placer *placer, const struct candidates *all, double *ro
 			area->rest_in_dram = area->is_pinned;
 		}
 	}
-	vec_foreach(cell, &placer->cells) {
-		const struct area *area = &placer->areas.items[cell->area];
-
-		if (area->is_pinned || !(score_of(cell, ranked_on) > 0))
-			cell->in_dram = area->rest_in_dram;
-	}
+	vec_foreach(cell, &placer->cells)
+		if (cell->area->is_pinned || !(score_of(cell, ranked_on) > 0))
+			cell->in_dram = cell->area->rest_in_dram;
 }
 
 /* Each half of the samples is scored on a placement that was made from the other. */
 static int fill_and_score(struct placer *placer)
 {
-	double *rooms = calloc(placer->goal->services, sizeof(*rooms));
-	struct candidates all = { 0 };
-	int ret = rooms ? 0 : -ENOMEM;
+	struct candidate *all = calloc(placer->areas.count + placer->cells.count, sizeof(*all));
 
-	for (enum ranked_on ranked_on = ON_EVEN; !ret && ranked_on <= ON_ALL; ranked_on++) {
-		ret = list_candidates(&all, placer, ranked_on);
-		if (!ret)
-			fill(placer, &all, rooms, ranked_on);
-		vec_foreach(cell, &placer->cells) {
-			struct area *area = &placer->areas.items[cell->area];
-
-			if (ranked_on == ON_ALL)
-				area->placed_weight +=
-					cell->in_dram * (cell->weights[0] + cell->weights[1]);
-			else
-				area->served_weight += cell->in_dram * cell->weights[!ranked_on];
-		}
+	if (!all)
+		return -ENOMEM;
+	for (enum ranked_on half = ON_EVEN; half <= ON_ODD; half++) {
+		fill(placer, all, half);
+		vec_foreach(cell, &placer->cells)
+			cell->area->served_weight += cell->in_dram * cell->weights[!half];
 	}
-	vec_free(&all);
-	free(rooms);
-	return ret;
+	fill(placer, all, ON_ALL);
+	vec_foreach(cell, &placer->cells)
+		cell->area->placed_weight += cell->in_dram * (cell->weights[0] + cell->weights[1]);
+	free(all);
+	return 0;
 }
 
 static int add_range(struct placement *placement, struct placement_mapping *mapping,
@@ -157,39 +140,34 @@ static void spread_luck(struct placement *placement, const struct placement_mapp
 	double outside = 0;
 
 	for (size_t i = 0; i < mapping->range_count; i++)
-		outside += ranges[i].in_dram ? 0 : (double)(ranges[i].end - ranges[i].start);
+		outside += ranges[i].in_dram ? 0 : range_bytes(ranges[i]);
 	for (size_t i = 0; i < mapping->range_count; i++)
 		if (!ranges[i].in_dram)
-			ranges[i].share +=
-				share * (double)(ranges[i].end - ranges[i].start) / outside;
+			ranges[i].share += share * range_bytes(ranges[i]) / outside;
 }
 
-static int cut_mapping(struct placer *placer, size_t index)
+static int cut_mapping(struct placer *placer, struct area *area)
 {
 	struct placement *placement = placer->placement;
-	struct placement_mapping *mapping = &placement->mappings.items[index];
-	struct area *area = &placer->areas.items[index];
+	struct placement_mapping *mapping = area->mapping;
 	uint64_t room = round_saturating(area->rest_in_dram * area->gaps) & -SMALL_PAGE_BYTES;
 	uint64_t done = mapping->start;
-	double in_dram = area->rest * area->rest_in_dram, all = placer->goal->pages->weight;
+	double in_dram = area->rest * area->rest_in_dram, all = placer->pages->weight;
 	int ret = 0;
 
 	mapping->first_range = placement->ranges.count;
-	for (size_t i = area->first_cell; i < area->end_cell; i++) {
-		struct placement_range range =
-			placer_cell_range(placer, index, &placer->cells.items[i]);
-
-		in_dram += range.in_dram ? area->density * (double)(range.end - range.start) : 0;
-	}
+	for (const struct cell *cell = area->first_cell; cell != area->end_cell; cell++)
+		if (cell->in_dram >= 1)
+			in_dram +=
+				area->density * range_bytes(placer_cell_range(placer, area, cell));
 	mapping->dram_bytes = MIN_OF(round_saturating(in_dram), mapping->resident_bytes);
 	if (mapping->dram_bytes == mapping->resident_bytes)
 		area->served_weight = area->placed_weight;
-	for (size_t i = area->first_cell; !ret && i < area->end_cell; i++) {
-		const struct cell *cell = &placer->cells.items[i];
-		struct placement_range range = placer_cell_range(placer, index, cell);
+	for (const struct cell *cell = area->first_cell; !ret && cell != area->end_cell; cell++) {
+		struct placement_range range = placer_cell_range(placer, area, cell);
 
 		/* A cell's samples count once, for the first mapping that has it. */
-		if (cell->area == index && cell->pages > 0)
+		if (cell->area == area && cell->pages > 0)
 			range.share = (cell->weights[0] + cell->weights[1]) / all *
 				      (range.in_dram ? area_repeat_share(area) : 1);
 		ret = add_gap(placement, mapping, done, range.start, &room);
@@ -200,20 +178,19 @@ static int cut_mapping(struct placer *placer, size_t index)
 	if (!ret && area->placed_weight > 0)
 		spread_luck(placement, mapping,
 			    area->placed_weight * (1 - area_repeat_share(area)) / all);
-	placement->dram_bytes += mapping->dram_bytes;
 	return ret;
 }
 
-int placer_fill_dram(struct placer *placer)
+static int fill_dram(struct placer *placer)
 {
 	struct placement *placement = placer->placement;
 	int ret = fill_and_score(placer);
 
 	for (size_t i = 0; !ret && i < placement->mappings.count; i++)
-		ret = cut_mapping(placer, i);
+		ret = cut_mapping(placer, &placer->areas.items[i]);
 	vec_foreach(area, &placer->areas)
 		placement->share +=
-			area->placed_weight * area_repeat_share(area) / placer->goal->pages->weight;
+			area->placed_weight * area_repeat_share(area) / placer->pages->weight;
 	/* Hot data should be local to the CPUs that use it, wherever it is now. */
 	vec_foreach(cell, &placer->cells)
 		if (cell->socket != PLAN_UNKNOWN_SOCKET)
@@ -233,26 +210,25 @@ static const struct residency *choose_snapshot(const struct residency_history *h
 		       : peak;
 }
 
-int placement_make(struct placement *placement, const struct collector *collector,
-		   const struct placement_goal *goal)
+int placement_make(struct placer *placer)
 {
-	struct placer placer = { collector, goal, choose_snapshot(&collector->model->residency),
-				 placement };
+	const struct residency *snapshot = choose_snapshot(&placer->collector->model->residency);
+	uint64_t bytes = snapshot ? residency_bytes(snapshot, RESIDENCY_ANY_TYPE) : 0;
 	int ret;
 
-	placement->time = placer.snapshot ? placer.snapshot->time : 0;
-	placement->granule = goal->granule;
-	while (!goal->granule_is_given && placer.snapshot &&
-	       residency_bytes(placer.snapshot, RESIDENCY_ANY_TYPE) / placement->granule >
-		       CELLS_MAX)
-		placement->granule *= 2;
-	ret = placer_list_areas(&placer);
-	ret = ret ? ret : placer_count_cells(&placer);
-	ret = ret ? ret : placer_fill_dram(&placer);
-	ret = ret ? ret : placer_list_rows(&placer);
-	ret = ret ? ret : placer_list_moves(&placer);
-	vec_free(&placer.areas);
-	vec_free(&placer.cells);
+	placer->snapshot = snapshot;
+	placer->placement->time = snapshot ? snapshot->time : 0;
+	while (!placer->granule_is_given && bytes / placer->placement->granule > CELLS_MAX)
+		placer->placement->granule *= 2;
+	ret = placer_list_areas(placer);
+	ret = ret ? ret : placer_count_cells(placer);
+	ret = ret ? ret : fill_dram(placer);
+	ret = ret ? ret : placer_list_rows(placer);
+	ret = ret ? ret : placer_list_moves(placer);
+	vec_free(&placer->budgets);
+	vec_free(&placer->areas);
+	vec_free(&placer->cells);
+	hash_free(&placer->rows);
 	return ret;
 }
 

@@ -6,9 +6,8 @@
 #include <math.h>
 
 #include "features/plan/placement/placer.h"
+#include "machine/proc/maps.h"
 #include "model/small_mappings.h"
-
-#define DELETED " (deleted)"
 
 struct row_key {
 	uint64_t owner; /* the pid; 0 for what processes share */
@@ -20,11 +19,7 @@ struct row_key {
 /* NULL if out of memory. */
 static const char *row_name(struct placement *placement, const char *mapping)
 {
-	size_t length = strlen(mapping), suffix = strlen(DELETED);
-
-	if (length > suffix && string_equal(mapping + length - suffix, DELETED))
-		length -= suffix;
-	return names_add_bounded(&placement->names, mapping, length);
+	return names_add_bounded(&placement->names, mapping, mapping_path_length(mapping));
 }
 
 static bool is_small(const struct placement_mapping *mapping)
@@ -117,7 +112,7 @@ static int add_sampled_page(struct placer *placer, const struct sampled_page *pa
 {
 	struct plan_row *row = sampled_row(placer, page);
 	const struct cell *cell = placer_cell_of(placer, page);
-	struct area *area = cell ? &placer->areas.items[cell->area] : NULL;
+	struct area *area = cell ? cell->area : NULL;
 	double bytes = cell ? cell->resident / cell->pages : SMALL_PAGE_BYTES;
 	/* What stays where it is has no cell. Of storage, a copy can be kept in DRAM. */
 	double in_dram = cell ? cell->in_dram : 1;
@@ -127,7 +122,7 @@ static int add_sampled_page(struct placer *placer, const struct sampled_page *pa
 	row->share += page_weight(page);
 	row->hot_share += page_weight(page) * in_dram * (area ? area_repeat_share(area) : 1);
 	row->hot_bytes += in_dram * bytes;
-	if (area && cell->area < placer->placement->mappings.count)
+	if (area && area->mapping)
 		area->sampled_in_dram += in_dram * bytes;
 	else if (area)
 		row->bytes += bytes;
@@ -138,10 +133,9 @@ static int add_sampled_page(struct placer *placer, const struct sampled_page *pa
  * A snapshot tells how much of a mapping each type holds, but not at which addresses. Samples tell
  * that for some of its part in DRAM, and the remainder is spread evenly.
  */
-static int add_resident_bytes(struct placer *placer, size_t index)
+static int add_resident_bytes(struct placer *placer, const struct area *area)
 {
-	const struct placement_mapping *mapping = &placer->placement->mappings.items[index];
-	const struct area *area = &placer->areas.items[index];
+	const struct placement_mapping *mapping = area->mapping;
 	double spread = fmax((double)mapping->dram_bytes - area->sampled_in_dram, 0) /
 			fmax((double)mapping->resident_bytes, 1);
 
@@ -201,13 +195,13 @@ static void count_hot_files(const struct placer *placer)
 
 int placer_list_rows(struct placer *placer)
 {
-	const struct page_table *stores = placer->goal->stores;
+	const struct page_table *stores = placer->stores;
 	int ret = name_rows(placer);
 
-	vec_foreach(page, &placer->goal->pages->pages)
+	vec_foreach(page, &placer->pages->pages)
 		ret = ret ? ret : add_sampled_page(placer, page);
 	for (size_t i = 0; !ret && i < placer->placement->mappings.count; i++)
-		ret = add_resident_bytes(placer, i);
+		ret = add_resident_bytes(placer, &placer->areas.items[i]);
 	for (size_t i = 0; !ret && stores && i < stores->pages.count; i++) {
 		struct plan_row *row = sampled_row(placer, &stores->pages.items[i]);
 
@@ -216,8 +210,7 @@ int placer_list_rows(struct placer *placer)
 		ret = row ? 0 : -ENOMEM;
 	}
 	finish_rows(placer->placement);
-	if (!placer->goal->knows_cold)
+	if (!placer->knows_cold)
 		count_hot_files(placer);
-	hash_free(&placer->rows);
 	return ret;
 }

@@ -121,6 +121,8 @@ int machine_cpu_node(const struct machine *machine, uint32_t cpu);
 int machine_cpu_socket(const struct machine *machine, uint32_t cpu);
 /* The one socket that has all the CPUs of @node. */
 int machine_socket_of_cpus(const struct machine *machine, int node);
+/* The socket of the first CPU that the memory of the node @id is local to. */
+int machine_socket_near(const struct machine *machine, int id);
 
 /* The entry for @cpu, made if need be; NULL if out of memory. @cpu is below MACHINE_CPUS_MAX. */
 struct machine_cpu *machine_add_cpu(struct machine *machine, uint32_t cpu);

@@ -65,6 +65,18 @@ int machine_socket_of_cpus(const struct machine *machine, int node)
 	return socket;
 }
 
+int machine_socket_near(const struct machine *machine, int id)
+{
+	const struct machine_node *node = machine_node(machine, id);
+	int home = node && node->home >= 0 ? node->home : id;
+
+	/* Without NUMA no CPU names a node. */
+	vec_foreach(cpu, &machine->cpus)
+		if (cpu->socket >= 0 && (cpu->node == home || machine->nodes.count <= 1))
+			return cpu->socket;
+	return -1;
+}
+
 struct machine_cpu *machine_add_cpu(struct machine *machine, uint32_t cpu)
 {
 	while (machine->cpus.count <= cpu)

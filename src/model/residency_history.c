@@ -56,6 +56,16 @@ const struct residency *residency_history_peak(const struct residency_history *h
 	return residency_history_last(history);
 }
 
+const struct residency *residency_history_typical(const struct residency_history *history)
+{
+	const struct residency *peak = residency_history_peak(history);
+	uint64_t last_bytes = residency_bytes(&history->last, RESIDENCY_ANY_TYPE);
+
+	return peak && last_bytes >= residency_bytes(peak, RESIDENCY_ANY_TYPE) / 4 * 3
+		       ? &history->last
+		       : peak;
+}
+
 const struct memory_stats *residency_history_counters(const struct residency_history *history)
 {
 	if (history->last.has_target && history->last.time >= history->counters.time)

@@ -8,6 +8,7 @@
 #pragma once
 
 #include "machine/map/memory_map.h"
+#include "machine/map/memory_role.h"
 #include "machine/meminfo/memory_stats.h"
 
 #define RESIDENCY_OTHER_MAPPINGS "[small mappings]"
@@ -18,9 +19,9 @@ struct residency_range {
 	uint64_t start;
 	uint64_t end;  /* inclusive */
 	uint32_t type; /* MEMORY_UNKNOWN if the reader's map cuts it into several types */
+	enum memory_role role;
 	enum memory_mode mode;
-	int node;	/* -1 if unknown, like the next */
-	int home;	/* the node whose CPUs it is local to */
+	int node;	/* -1 if unknown */
 	uint64_t bytes; /* that the target maps there, each frame once */
 };
 
@@ -145,7 +146,7 @@ void residency_caveats(const struct residency *residency, struct notes *notes);
 /* Leaves @residency zeroed. */
 void residency_free(struct residency *residency);
 
-/* Sets the type, mode, node and home of every range, and the type of every charge. */
+/* Sets the type, role, mode and node of every range, and the type of every charge. */
 void residency_classify(struct residency *residency, const struct memory_map *map);
 
 /* Beyond the @mappings_max largest, a process's mappings are saved as RESIDENCY_OTHER_MAPPINGS. */

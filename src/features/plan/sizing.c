@@ -70,8 +70,7 @@ static void count_mapping(struct snapshot_bytes *bytes, const struct collector *
 	bool is_code = collector_is_code(collector, pid, mapping->start, mapping->name);
 
 	residency_foreach_amount(amount, snapshot, mapping) {
-		enum memory_role role =
-			resident_role(collector->recording, residency_range(snapshot, amount));
+		enum memory_role role = residency_range(snapshot, amount)->role;
 
 		bytes->by_role[role] += (double)amount->total_bytes;
 		bytes->hugetlb += mapping->is_hugetlb ? (double)amount->total_bytes : 0;

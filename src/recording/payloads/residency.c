@@ -76,7 +76,6 @@ static void classify_range(struct residency_range *range, const struct memory_ma
 	range->type = segments[first].class.type;
 	range->mode = segments[first].class.mode;
 	range->node = segments[first].node;
-	range->home = segments[first].home;
 	for (size_t i = first + 1; i <= last; i++) {
 		bool gives_up = i - first > SEGMENTS_IN_PLACE_MAX;
 
@@ -85,10 +84,11 @@ static void classify_range(struct residency_range *range, const struct memory_ma
 		if (gives_up || segments[i].class.mode != range->mode)
 			range->mode = MEMORY_MODE_NONE;
 		if (gives_up || segments[i].node != range->node)
-			range->node = range->home = -1;
+			range->node = -1;
 		if (gives_up)
 			break;
 	}
+	range->role = range->type == MEMORY_UNKNOWN ? ROLE_UNKNOWN : role_of(&segments[last].class);
 }
 
 void residency_classify(struct residency *residency, const struct memory_map *map)

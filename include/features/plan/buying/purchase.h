@@ -1,7 +1,7 @@
 /* From a workload's need to a host's: the DRAM to install item by item, and the order for it. */
 #pragma once
 
-#include "features/plan/evidence/role.h"
+#include "features/plan/evidence/sockets.h"
 #include "model/model.h"
 #include "options/what_if.h"
 

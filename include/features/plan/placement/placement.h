@@ -9,7 +9,8 @@
 
 #include "base/names.h"
 #include "base/vec.h"
-#include "features/plan/evidence/role.h"
+#include "features/plan/evidence/sockets.h"
+#include "recording/payloads/residency.h"
 
 /* Page-aligned. It may include pages that are not resident. */
 struct placement_range {

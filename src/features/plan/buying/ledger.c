@@ -54,18 +54,6 @@ static double reduce(double *by_socket, double bytes)
 	return fmin(total, bytes);
 }
 
-static size_t socket_of_node(const struct machine *machine, int id)
-{
-	const struct machine_node *node = machine_node(machine, id);
-	int home = node && node->home >= 0 ? node->home : id;
-
-	/* Without NUMA no CPU names a node. */
-	vec_foreach(cpu, &machine->cpus)
-		if (cpu->socket >= 0 && (cpu->node == home || machine->nodes.count <= 1))
-			return socket_number(cpu->socket);
-	return PLAN_UNKNOWN_SOCKET;
-}
-
 /* What the target has on one node. The first node gets what is on none that is known. */
 static struct holding holding_on(const struct reader *reader, const struct memory_counters *node)
 {
@@ -79,9 +67,8 @@ static struct holding holding_on(const struct reader *reader, const struct memor
 			const struct residency_range *range = residency_range(snapshot, amount);
 			const struct memory_counters *own =
 				memory_stats_node(&snapshot->machine, range->node);
-			enum memory_role role = resident_role(reader->recording, range);
 
-			if (role == ROLE_STORAGE || role_stays(role) ||
+			if (range->role == ROLE_STORAGE || role_stays(range->role) ||
 			    node != (own ? own : snapshot->machine.nodes.items))
 				continue;
 			if (mapping->is_hugetlb)
@@ -116,7 +103,7 @@ static void add_node(struct reader *reader, const struct memory_counters *node, 
 {
 	struct holding target = holding_on(reader, node);
 	struct ledger *ledger = reader->ledger;
-	size_t socket = socket_of_node(&reader->recording->machine, node->node);
+	size_t socket = socket_number(machine_socket_near(&reader->recording->machine, node->node));
 	enum memory_tier tier = memory_map_node_tier(reader->map, node->node);
 	double counters[MEMSTATS], files, anonymous, others, slow;
 

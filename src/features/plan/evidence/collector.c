@@ -22,29 +22,6 @@ struct owner {
 	bool is_shared;
 };
 
-enum memory_role role_of(const struct memory_class *class)
-{
-	if (class->tier == TIER_DRAM)
-		return ROLE_DRAM;
-	if (class->tier == TIER_FAST)
-		return ROLE_FAST;
-	if (class->tier == TIER_DEVICE)
-		return ROLE_DEVICE;
-	if (class->type == MEMORY_UNKNOWN || !class->is_memory)
-		return ROLE_UNKNOWN;
-	if (!class->is_ram)
-		return ROLE_STORAGE;
-	return class->tier == TIER_SLOW ? ROLE_SLOW : ROLE_UNKNOWN;
-}
-
-enum memory_role resident_role(const struct recording *recording,
-			       const struct residency_range *range)
-{
-	if (range->type == MEMORY_UNKNOWN)
-		return ROLE_UNKNOWN;
-	return role_of(&memory_map_find(recording_map(recording, UINT64_MAX), range->end)->class);
-}
-
 /* For a process that came and went between two readings. */
 static struct service_history *service_by_cgroup(const struct collector *collector,
 						 const struct sample *sample)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "features/plan/evidence/history.h"
-#include "features/plan/evidence/role.h"
+#include "features/plan/evidence/sockets.h"
 #include "model/hot_set/hot_set.h"
 #include "model/model.h"
 #include "model/stalls.h"

@@ -131,8 +131,7 @@ static int add_mapping(struct placer *placer, const struct residency_process *pr
 	if (!area || !mapping.process || !mapping.name)
 		return -ENOMEM;
 	residency_foreach_amount(amount, placer->snapshot, from) {
-		enum memory_role role = resident_role(placer->collector->recording,
-						      residency_range(placer->snapshot, amount));
+		enum memory_role role = residency_range(placer->snapshot, amount)->role;
 
 		if (!role_stays(role) && !(role == ROLE_STORAGE && placer->knows_cold))
 			mapping.resident_bytes =

@@ -198,21 +198,10 @@ static int fill_dram(struct placer *placer)
 	return ret;
 }
 
-/* The last is nearest to how the pages were last sampled, unless the workload was winding down. */
-static const struct residency *choose_snapshot(const struct residency_history *history)
-{
-	const struct residency *last = residency_history_last(history);
-	const struct residency *peak = residency_history_peak(history);
-
-	return last && residency_bytes(last, RESIDENCY_ANY_TYPE) >=
-				       residency_bytes(peak, RESIDENCY_ANY_TYPE) / 4 * 3
-		       ? last
-		       : peak;
-}
-
 int placement_make(struct placer *placer)
 {
-	const struct residency *snapshot = choose_snapshot(&placer->collector->model->residency);
+	const struct residency *snapshot =
+		residency_history_typical(&placer->collector->model->residency);
 	uint64_t bytes = snapshot ? residency_bytes(snapshot, RESIDENCY_ANY_TYPE) : 0;
 	int ret;
 

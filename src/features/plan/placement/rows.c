@@ -141,9 +141,7 @@ static int add_resident_bytes(struct placer *placer, const struct area *area)
 
 	residency_foreach_amount(amount, placer->snapshot, area->resident) {
 		const struct residency_range *range = residency_range(placer->snapshot, amount);
-		struct plan_row *row =
-			mapped_row(placer, mapping, range->type,
-				   resident_role(placer->collector->recording, range));
+		struct plan_row *row = mapped_row(placer, mapping, range->type, range->role);
 
 		if (!row)
 			return -ENOMEM;

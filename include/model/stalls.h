@@ -1,9 +1,7 @@
 /* From an Intel core's stall counts to the share of its time that grows with memory latency. */
 #pragma once
 
-#include "machine/machine.h"
-#include "recording/format/payload.h"
-#include "recording/format/sample.h"
+#include "model/model.h"
 
 /* Core cycles of the whole target, over a span of time. A sum starts zeroed. */
 struct stall_counts {
@@ -24,7 +22,14 @@ int stall_counts_decode(struct stall_counts *counts, const struct payload *paylo
 bool stall_counts_add_sample(struct stall_counts *sum, const struct sample *sample,
 			     const struct machine *machine);
 
-void stall_counts_add(struct stall_counts *sum, const struct stall_counts *more);
+/* All the counts of one recording. */
+struct stalls {
+	struct recording *recording;
+	struct stall_counts sum;
+};
+
+/* Joins @model before its replay. @waits is its measurement of waits, or NULL. */
+int stalls_begin(struct stalls *stalls, struct model *model, const struct measurement *waits);
 
 /* Fractions of CPU time. Four programs in five lay between @low and @high. */
 struct latency_share {

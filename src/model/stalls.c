@@ -1,6 +1,6 @@
 /*
  * Let x be the share of cycles stalled behind a load that missed the L3 cache or behind a full
- *store buffer. Intel counts the second only while no load waits, so the two add up.
+ * store buffer. Intel counts the second only while no load waits, so the two add up.
  *
  * A miss is pending for longer than its counted stall: the core first runs out of other work, and
  * the miss is known only once the L3 has answered. Any extra latency adds to the stall in full, so
@@ -48,7 +48,7 @@ int stall_counts_decode(struct stall_counts *counts, const struct payload *paylo
 	return 0;
 }
 
-void stall_counts_add(struct stall_counts *sum, const struct stall_counts *more)
+static void stall_counts_add(struct stall_counts *sum, const struct stall_counts *more)
 {
 	sum->start = sum->end ? MIN_OF(sum->start, more->start) : more->start;
 	sum->end = MAX_OF(sum->end, more->end);
@@ -78,6 +78,41 @@ bool stall_counts_add_sample(struct stall_counts *sum, const struct sample *samp
 				      .missed_stalls = period * (double)machine->online_cpus.count,
 			      });
 	return true;
+}
+
+static int take_samples(void *state, const struct sample_run *run)
+{
+	struct stalls *stalls = state;
+
+	for (size_t i = 0; i < run->count && run->first.event->measurement == NO_MEASUREMENT; i++) {
+		struct sample sample = sample_run_at(run, i);
+
+		stall_counts_add_sample(&stalls->sum, &sample, &stalls->recording->machine);
+	}
+	return 0;
+}
+
+static int take_payload(void *state, const struct payload *payload)
+{
+	struct stalls *stalls = state;
+	struct stall_counts counts;
+
+	if (payload->kind != PAYLOAD_STALLS)
+		return 0;
+	if (stall_counts_decode(&counts, payload))
+		recording_mark_damaged(stalls->recording, "a reading of the stalls is malformed");
+	else
+		stall_counts_add(&stalls->sum, &counts);
+	return 0;
+}
+
+int stalls_begin(struct stalls *stalls, struct model *model, const struct measurement *waits)
+{
+	bool has_samples = waits && measurement_has(waits, TRAIT_STALL_COUNTERS);
+
+	*stalls = (struct stalls){ model->recording };
+	return model_add(model, (struct consumer){ stalls, .run = has_samples ? take_samples : NULL,
+						   .payload = take_payload });
 }
 
 static double pending_share(double stalls, double cycles, double k)

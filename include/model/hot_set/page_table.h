@@ -70,6 +70,14 @@ void page_table_free(struct page_table *table);
 /* The pages of the groups from @first up to but not including @end. */
 struct page_slice page_table_groups(const struct page_table *table, uint32_t first, uint32_t end);
 
+/* How many pages of @page_bytes were sampled how often; @cached so often that they must be hits. */
+struct page_counts {
+	double samples;
+	double once, twice, more, cached;
+};
+
+struct page_counts page_slice_count(struct page_slice pages, uint64_t page_bytes);
+
 static inline double page_weight(const struct sampled_page *page)
 {
 	double weight = 0;

@@ -1,7 +1,13 @@
 #include "model/hot_set/page_table.h"
 
+#include <math.h>
+
+#include "base/stats.h"
+
 #define BLOCKS_AFTER_MERGE 12
 #define RUN_LENGTH_MAX 16
+/* Published: the L2 cache and the slice of L3 that one core of a current server has, at least. */
+#define OWN_CACHE_BYTES (2 * MIB)
 
 /* Joins the two neighbours with the fewest draws, and renumbers @targets to match. */
 static void join_smallest_blocks(struct page_table *table, size_t targets[PAGE_BLOCKS])
@@ -118,4 +124,29 @@ struct page_slice page_table_groups(const struct page_table *table, uint32_t fir
 {
 	return (struct page_slice){ table, first_of_group(table, first),
 				    first_of_group(table, end) };
+}
+
+/*
+ * A line misses again only after the whole cache has been replaced. So a page gets at most its part
+ * of the cache's size of the misses, and one with clearly more samples than that is in the cache.
+ */
+struct page_counts page_slice_count(struct page_slice pages, uint64_t page_bytes)
+{
+	uint64_t unit = page_bytes / SMALL_PAGE_BYTES;
+	struct page_counts counts = { 0 };
+	double most, count = 0;
+
+	for (const struct sampled_page *page = pages.first; page != pages.end; page++)
+		counts.samples += page->samples;
+	most = counts.samples * (double)page_bytes / OWN_CACHE_BYTES;
+	for (const struct sampled_page *page = pages.first; page != pages.end; page++) {
+		count += page->samples;
+		if (page + 1 != pages.end && page[1].key.object == page->key.object &&
+		    page[1].key.number / unit == page->key.number / unit)
+			continue;
+		*(count < 2 ? &counts.once : count < 3 ? &counts.twice : &counts.more) += 1;
+		counts.cached += count > pow(sqrt(most) + Z_95, 2);
+		count = 0;
+	}
+	return counts;
 }

@@ -195,23 +195,9 @@ static int take_watched_pages(struct collector *collector, const struct payload 
 	return vec_append_all(&collector->watched, payload->data, count);
 }
 
-static int take_stall_samples(void *state, const struct sample_run *run)
-{
-	struct collector *collector = state;
-
-	for (size_t i = 0; i < run->count && run->first.event->measurement == NO_MEASUREMENT; i++) {
-		struct sample sample = sample_run_at(run, i);
-
-		stall_counts_add_sample(&collector->stalls, &sample,
-					&collector->recording->machine);
-	}
-	return 0;
-}
-
 static int take_payload(void *state, const struct payload *payload)
 {
 	struct collector *collector = state;
-	struct stall_counts stalls;
 	int ret = 0;
 
 	if (payload->kind == PAYLOAD_MEMORY_SPEED) {
@@ -224,13 +210,9 @@ static int take_payload(void *state, const struct payload *payload)
 						payload->time);
 	} else if (payload->kind == PAYLOAD_WATCHED_PAGES) {
 		ret = take_watched_pages(collector, payload);
-	} else if (payload->kind == PAYLOAD_STALLS &&
-		   !(ret = stall_counts_decode(&stalls, payload))) {
-		stall_counts_add(&collector->stalls, &stalls);
 	}
-	return recording_survive(
-		collector->recording, ret,
-		"a reading of the working set, the latencies or the stalls is malformed");
+	return recording_survive(collector->recording, ret,
+				 "a reading of the working set or the latencies is malformed");
 }
 
 static int require_accesses(const struct recording *recording, struct error *err)
@@ -267,8 +249,7 @@ int collector_begin(struct collector *collector, struct model *model, struct err
 		    (!collector->waits || measurement->weight == WEIGHT_TIME))
 			collector->waits = measurement;
 	ret = ret ? ret : vec_extend(&collector->pages, model->counts.count);
-	if (!ret && collector->waits && measurement_has(collector->waits, TRAIT_STALL_COUNTERS))
-		ret = model_add(model, (struct consumer){ collector, .run = take_stall_samples });
+	ret = ret ? ret : stalls_begin(&collector->stalls, model, collector->waits);
 	return ret ? ret
 		   : model_add(model,
 			       (struct consumer){ collector, .record = take_record,

@@ -54,7 +54,7 @@ struct collector {
 	const struct measurement *waits; /* that tells how long they are; NULL if none does */
 	double wait_samples, wait_weight, slow_wait_weight;
 	struct last_wait streams[STREAM_SLOTS];
-	struct stall_counts stalls;
+	struct stalls stalls;
 };
 
 /*

@@ -114,7 +114,7 @@ static void scale_by_ticks(struct builder *builder)
 static void scale_by_counters(struct builder *builder)
 {
 	const struct collector *collector = builder->collector;
-	struct latency_share share = stall_latency_share(&collector->stalls);
+	struct latency_share share = stall_latency_share(&collector->stalls.sum);
 	const double shares[EDGES] = { share.low, share.estimate, share.high };
 	double weight =
 		collector->wait_weight + collector->slow_wait_weight * (builder->slow_factor - 1);

@@ -3,37 +3,8 @@
 
 #include "features/plan/evidence/collector.h"
 
-/* Published: the L2 cache and the slice of L3 that one core of a current server has, at least. */
-#define OWN_CACHE_BYTES (2 * MIB)
 #define POOL_SAMPLES_MIN 10
 #define SIZES_A_DOUBLING 8
-
-/* How many pages were sampled how often. */
-struct page_counts {
-	double once, twice, more, cached;
-};
-
-/*
- * A line misses again only after the whole cache has been replaced. So a page gets at most its part
- * of the cache's size of the misses, and one with clearly more samples than that is in the cache.
- */
-static struct page_counts count_pages(struct page_slice pages, uint64_t page_bytes, double samples)
-{
-	double most = samples * (double)page_bytes / OWN_CACHE_BYTES, count = 0;
-	uint64_t unit = page_bytes / SMALL_PAGE_BYTES;
-	struct page_counts counts = { 0 };
-
-	for (const struct sampled_page *page = pages.first; page != pages.end; page++) {
-		count += page->samples;
-		if (page + 1 != pages.end && page[1].key.object == page->key.object &&
-		    page[1].key.number / unit == page->key.number / unit)
-			continue;
-		*(count < 2 ? &counts.once : count < 3 ? &counts.twice : &counts.more) += 1;
-		counts.cached += count > pow(sqrt(most) + Z_95, 2);
-		count = 0;
-	}
-	return counts;
-}
 
 /*
  * The pages that were sampled once stand for at least once^2 / (2 twice) that never were (Chao,
@@ -42,17 +13,13 @@ static struct page_counts count_pages(struct page_slice pages, uint64_t page_byt
 int pool_samples_make(struct pool_samples *samples, struct page_slice pages, uint64_t page_bytes,
 		      bool has_cache_hits)
 {
-	struct page_counts counts;
-	double repeated, unsampled;
+	struct page_counts counts = page_slice_count(pages, page_bytes);
+	double repeated = counts.twice + counts.more;
+	double unsampled = pow(counts.once, 2) / (2 * pow(sqrt(counts.twice) + Z_95 / 2, 2));
 
-	*samples = (struct pool_samples){ 0 };
-	for (const struct sampled_page *page = pages.first; page != pages.end; page++)
-		samples->samples += page->samples;
+	*samples = (struct pool_samples){ .samples = counts.samples };
 	if (samples->samples < POOL_SAMPLES_MIN)
 		return 0;
-	counts = count_pages(pages, page_bytes, samples->samples);
-	repeated = counts.twice + counts.more;
-	unsampled = pow(counts.once, 2) / (2 * pow(sqrt(counts.twice) + Z_95 / 2, 2));
 	samples->cached_bytes = has_cache_hits ? counts.cached * (double)page_bytes : 0;
 	line_add(&samples->least, repeated * (double)page_bytes, counts.once / samples->samples);
 	line_add(&samples->least, (repeated + counts.once + unsampled) * (double)page_bytes, 0);

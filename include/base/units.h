@@ -39,12 +39,13 @@ struct short_text {
 	char text[40];
 };
 
-struct short_text format_size(uint64_t bytes);		       /* 1.50 GiB */
-struct short_text format_count(uint64_t count);		       /* 1,234,567 */
-struct short_text format_rounded(double estimate);	       /* 1,200,000 */
-struct short_text format_duration(uint64_t ns);		       /* 1.25 s */
-struct short_text format_bandwidth(uint64_t bytes_per_second); /* 36.0 GB/s, decimal */
-struct short_text format_date(uint64_t wall_time);	       /* 2026-01-31T23:59:00Z */
+struct short_text format_size(uint64_t bytes);			     /* 1.50 GiB */
+struct short_text format_count(uint64_t count);			     /* 1,234,567 */
+struct short_text format_rounded(double estimate);		     /* 1,200,000 */
+struct short_text format_duration(uint64_t ns);			     /* 1.25 s */
+struct short_text format_bandwidth(uint64_t bytes_per_second);	     /* 36.0 GB/s, decimal */
+struct short_text format_money(const char *currency, double amount); /* $1,200 or 1,200 EUR */
+struct short_text format_date(uint64_t wall_time);		     /* 2026-01-31T23:59:00Z */
 struct short_text format_percent(double fraction); /* 53.2%; never 0.0% or 100.0% by rounding */
 
 /* CLOCK_MONOTONIC, the clock of our recordings. */

@@ -20,3 +20,7 @@ struct input_paths {
  */
 int option_input_paths(void *member, const char *path, struct error *err);
 void input_paths_free(struct input_paths *paths);
+
+/* What follows "--" is a command, unless it is a file that cannot be run. Call it before parsing.
+ */
+size_t input_count_command_words(int argc, char **argv);

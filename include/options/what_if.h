@@ -50,11 +50,15 @@ struct what_if {
 int what_if_parse(struct what_if *what_if, char *text, struct error *err);
 int what_if_load(struct what_if *what_if, const char *path, struct error *err);
 
-/* For an option or a file. Each sets a message on failure. @currency is set if @text has one. */
-int price_parse(const char *text, double *price, char currency[CURRENCY_SIZE], struct error *err);
-int option_latency(void *member, const char *text, struct error *err);	 /* struct latency */
-int option_bandwidth(void *member, const char *text, struct error *err); /* uint64_t */
-int option_slowdown(void *member, const char *text, struct error *err);	 /* double */
+/* Gives each the prices that it lacks from the other. Where both have one, @prices wins. */
+int what_if_join_prices(struct what_if *what_if, struct prices *prices, struct error *err);
+
+/* Setters for options, by the member's type. */
+int option_dram_price(void *member, const char *argument, struct error *err); /* struct prices */
+int option_slow_price(void *member, const char *argument, struct error *err); /* struct prices */
+int option_latency(void *member, const char *text, struct error *err);	      /* struct latency */
+int option_bandwidth(void *member, const char *text, struct error *err);      /* uint64_t */
+int option_slowdown(void *member, const char *text, struct error *err);	      /* double */
 
 /* The limit for a service by its whole name, or by the last part of its path; NULL if none. */
 const struct what_if_service *what_if_service(const struct what_if *what_if, const char *name);

@@ -315,6 +315,17 @@ struct short_text format_rounded(double estimate)
 	return format_count(round_saturating(round(estimate / step) * step));
 }
 
+struct short_text format_money(const char *currency, double amount)
+{
+	struct short_text number = format_count(round_saturating(amount)), money;
+
+	if (strlen(currency) == 3 && isupper((unsigned char)currency[2]))
+		snprintf(money.text, sizeof(money.text), "%.28s %s", number.text, currency);
+	else
+		snprintf(money.text, sizeof(money.text), "%s%.28s", currency, number.text);
+	return money;
+}
+
 struct short_text format_date(uint64_t wall_time)
 {
 	time_t seconds = (time_t)MIN_OF(wall_time, UINT32_MAX);

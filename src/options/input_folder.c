@@ -105,3 +105,19 @@ void input_paths_free(struct input_paths *paths)
 	names_free(&paths->names);
 	vec_free(paths);
 }
+
+static bool is_data_file(const char *path)
+{
+	struct stat status;
+
+	return string_equal(path, "-") ||
+	       (!stat(path, &status) && S_ISREG(status.st_mode) && !(status.st_mode & S_IXUSR));
+}
+
+size_t input_count_command_words(int argc, char **argv)
+{
+	for (int i = 1; i + 1 < argc; i++)
+		if (string_equal(argv[i], "--"))
+			return is_data_file(argv[i + 1]) ? 0 : (size_t)(argc - i - 1);
+	return 0;
+}

@@ -82,7 +82,8 @@ static int parse_growth(char *text, double *factor)
 	return *factor >= 1.0 / GROWTH_MAX && *factor <= GROWTH_MAX ? 0 : -EINVAL;
 }
 
-int price_parse(const char *text, double *price, char currency[CURRENCY_SIZE], struct error *err)
+static int price_parse(const char *text, double *price, char currency[CURRENCY_SIZE],
+		       struct error *err)
 {
 	char own[CURRENCY_SIZE] = "";
 
@@ -95,6 +96,20 @@ int price_parse(const char *text, double *price, char currency[CURRENCY_SIZE], s
 	if (*own)
 		string_copy(currency, CURRENCY_SIZE, own);
 	return 0;
+}
+
+int option_dram_price(void *member, const char *argument, struct error *err)
+{
+	struct prices *prices = member;
+
+	return price_parse(argument, &prices->dram, prices->currency, err);
+}
+
+int option_slow_price(void *member, const char *argument, struct error *err)
+{
+	struct prices *prices = member;
+
+	return price_parse(argument, &prices->slow, prices->currency, err);
 }
 
 int option_latency(void *member, const char *text, struct error *err)
@@ -447,4 +462,23 @@ static int parse_loaded(void *what_if, struct buffer *text, struct error *err)
 int what_if_load(struct what_if *what_if, const char *path, struct error *err)
 {
 	return text_parse_file(path, FILE_SIZE_MAX, parse_loaded, what_if, err);
+}
+
+int what_if_join_prices(struct what_if *what_if, struct prices *prices, struct error *err)
+{
+	struct what_if_tier *slow = &what_if->tiers[WHAT_IF_SLOW];
+
+	if (!*prices->currency)
+		string_copy(prices->currency, CURRENCY_SIZE, what_if->currency);
+	if (*what_if->currency && !string_equal(prices->currency, what_if->currency))
+		return error_usage(err,
+				   "the what-if file's prices are in %s, and the options' in %s",
+				   what_if->currency, prices->currency);
+	if (isnan(prices->dram))
+		prices->dram = what_if->tiers[WHAT_IF_DRAM].price;
+	if (isnan(prices->slow) && what_if->tier_count > WHAT_IF_SLOW)
+		prices->slow = slow->price;
+	what_if->tiers[WHAT_IF_DRAM].price = prices->dram;
+	slow->price = prices->slow;
+	return 0;
 }

@@ -1,6 +1,3 @@
-#include <math.h>
-#include <sys/stat.h>
-
 #include "features/plan/view_plan.h"
 #include "options/record_options.h"
 
@@ -18,45 +15,14 @@ struct plan_arguments {
 
 #define ARGUMENT(name) offsetof(struct plan_arguments, name)
 
-static int set_dram_price(void *member, const char *argument, struct error *err)
-{
-	struct prices *prices = member;
-
-	return price_parse(argument, &prices->dram, prices->currency, err);
-}
-
-static int set_slow_price(void *member, const char *argument, struct error *err)
-{
-	struct prices *prices = member;
-
-	return price_parse(argument, &prices->slow, prices->currency, err);
-}
-
-static bool is_recording(const char *path)
-{
-	struct stat status;
-
-	return string_equal(path, "-") ||
-	       (!stat(path, &status) && S_ISREG(status.st_mode) && !(status.st_mode & S_IXUSR));
-}
-
-/* What follows "--" is a command, unless it is a file that cannot be run. */
-static size_t count_command_words(int argc, char **argv)
-{
-	for (int i = 1; i + 1 < argc; i++)
-		if (string_equal(argv[i], "--"))
-			return is_recording(argv[i + 1]) ? 0 : (size_t)(argc - i - 1);
-	return 0;
-}
-
 static int parse(struct cli *cli, struct plan_arguments *arguments, int argc, char **argv)
 {
 	static const struct option_spec own[] = {
 		{ 0, "headroom", "PERCENT", "add this much to the DRAM to install (10)",
 		  option_percent, ARGUMENT(request.headroom) },
-		{ 0, "dram-price", "PRICE", "of a GiB of DRAM, in any currency", set_dram_price,
+		{ 0, "dram-price", "PRICE", "of a GiB of DRAM, in any currency", option_dram_price,
 		  ARGUMENT(request.prices) },
-		{ 0, "slow-price", "PRICE", "of a GiB of the slow tier", set_slow_price,
+		{ 0, "slow-price", "PRICE", "of a GiB of the slow tier", option_slow_price,
 		  ARGUMENT(request.prices) },
 		{ 0, "what-if", "FILE", "model the tiers, prices and growth in this file",
 		  option_string, ARGUMENT(what_if_path) },
@@ -74,7 +40,7 @@ static int parse(struct cli *cli, struct plan_arguments *arguments, int argc, ch
 		cli_output_options(cli),
 		{ 0 },
 	};
-	size_t command_words = count_command_words(argc, argv), count = 0;
+	size_t command_words = input_count_command_words(argc, argv), count = 0;
 	char **operands;
 	int ret = cli_parse(cli, groups, OPERANDS_ANYWHERE, argc, argv, &operands);
 
@@ -87,12 +53,8 @@ static int parse(struct cli *cli, struct plan_arguments *arguments, int argc, ch
 	return ret ? ret : cli_check_table(cli, TABLES);
 }
 
-/* A price in an option replaces the file's. */
 static int use_what_if(struct plan_request *request, struct what_if *what_if, struct error *err)
 {
-	struct what_if_tier *slow = &what_if->tiers[WHAT_IF_SLOW];
-	struct prices *prices = &request->prices;
-
 	request->what_if = what_if;
 	for (size_t i = WHAT_IF_SLOW; i < what_if->tier_count; i++)
 		if (slow_tier_has_faults(what_if->tiers[i].name) ||
@@ -101,19 +63,7 @@ static int use_what_if(struct plan_request *request, struct what_if *what_if, st
 				err,
 				"a what-if file's tiers are memory that the CPU addresses: for zswap or a disk, take [tier %s] out, and give --slow-tier",
 				what_if->tiers[i].name);
-	if (!*prices->currency)
-		string_copy(prices->currency, CURRENCY_SIZE, what_if->currency);
-	if (*what_if->currency && !string_equal(prices->currency, what_if->currency))
-		return error_usage(err,
-				   "the what-if file's prices are in %s, and the options' in %s",
-				   what_if->currency, prices->currency);
-	if (isnan(prices->dram))
-		prices->dram = what_if->tiers[WHAT_IF_DRAM].price;
-	if (isnan(prices->slow) && what_if->tier_count > WHAT_IF_SLOW)
-		prices->slow = slow->price;
-	what_if->tiers[WHAT_IF_DRAM].price = prices->dram;
-	slow->price = prices->slow;
-	return 0;
+	return what_if_join_prices(what_if, &request->prices, err);
 }
 
 static int run(struct cli *cli, int argc, char **argv)

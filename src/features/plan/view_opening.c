@@ -1,6 +1,4 @@
 /* The sentences that open and close a plan, for somebody who reads nothing else. */
-#include <ctype.h>
-#include <stdio.h>
 
 #include "features/inspect/view_recording.h"
 #include "features/plan/view_plan.h"
@@ -12,19 +10,6 @@
 
 #define say(...) buffer_printf(out, __VA_ARGS__)
 #define COUNT(number) format_count(round_saturating(number)).text
-
-static struct short_text money(const struct plan *plan, double amount)
-{
-	const char *currency = plan->request->prices.currency;
-	bool is_code = strlen(currency) == 3 && isupper((unsigned char)currency[2]);
-	struct short_text text;
-
-	if (is_code)
-		snprintf(text.text, sizeof(text.text), "%.28s %s", COUNT(amount), currency);
-	else
-		snprintf(text.text, sizeof(text.text), "%s%.28s", currency, COUNT(amount));
-	return text;
-}
 
 static bool has_candidates(const struct plan *plan)
 {
@@ -204,7 +189,8 @@ static void say_candidate(struct buffer *out, const struct plan *plan)
 {
 	say(" That candidate has %s of DRAM", format_size(plan->chosen->bytes[WHAT_IF_DRAM]).text);
 	if (!isnan(chosen_cost(plan)))
-		say(", and costs %s", money(plan, chosen_cost(plan)).text);
+		say(", and costs %s",
+		    format_money(plan->request->prices.currency, chosen_cost(plan)).text);
 	if (plan->decision.bytes >= total_movable(&plan->total)) {
 		say(". All of the workload fits there, so nothing gets slower.");
 		return;
@@ -236,7 +222,7 @@ static void say_cost(struct buffer *out, const struct plan *plan, const struct m
 	say("%s GiB x %g", COUNT(order->dram_gib), plan->request->prices.dram);
 	if (order->slow_gib > 0)
 		say(" + %s GiB x %g", COUNT(order->slow_gib), plan->request->prices.slow);
-	say(" = %s", money(plan, order->cost).text);
+	say(" = %s", format_money(plan->request->prices.currency, order->cost).text);
 }
 
 static void say_saving(struct buffer *out, const struct plan *plan)

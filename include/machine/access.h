@@ -17,3 +17,5 @@ const char *access_name(enum access access);
 enum access access_from_name(const char *name);
 /* A plural for sentences: "cache misses". */
 const char *access_noun(enum access access);
+/* A clause that says why such samples alone give too small a hot set. */
+const char *access_blind_spot(enum access access);

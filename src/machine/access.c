@@ -3,15 +3,10 @@
 #include "base/macros.h"
 
 static const struct {
-	const char *name, *noun;
+	const char *name, *noun, *blind_spot;
 } accesses[] = {
-	[ACCESS_LOADS] = { "loads", "loads" },
-	[ACCESS_MISSES] = { "misses", "cache misses" },
-	[ACCESS_STORES] = { "stores", "stores" },
-	[ACCESS_SLOW_LOADS] = { "slow_loads", "slow loads" },
-	[ACCESS_WAITS] = { "waits", "memory waits" },
-	[ACCESS_FAULTS] = { "faults", "faults" },
-	[ACCESS_OTHER] = { "other", "events" },
+#define ACCESS(access, ...) [access] = { __VA_ARGS__ },
+#include "accesses.def"
 };
 
 const char *access_name(enum access access)
@@ -31,4 +26,9 @@ enum access access_from_name(const char *name)
 const char *access_noun(enum access access)
 {
 	return accesses[access].noun;
+}
+
+const char *access_blind_spot(enum access access)
+{
+	return accesses[access].blind_spot;
 }

@@ -31,21 +31,14 @@ static double room_left(const struct plan *plan)
 
 static void say_lower_bound(struct buffer *out, const struct plan *plan)
 {
-	static const char *const blind_spots[] = {
-		[ACCESS_WAITS] = "samples reach only part of a large heap",
-		[ACCESS_MISSES] = "samples of loads leave out all that is only written",
-		[ACCESS_SLOW_LOADS] = "samples of loads leave out all that is only written",
-		[ACCESS_LOADS] = "cache hits make the hot set look small in samples of all loads",
-		[ACCESS_STORES] = "samples of stores leave out all that is only read",
-		[ACCESS_OTHER] = "memtype does not know what this event samples",
-	};
 	const struct measurement *measurement = &plan->detail.measurement;
 
 	say("This is a lower bound: the workload may need far more DRAM. ");
 	if (plan->untimed == plan->answered && measurement_has(measurement, TRAIT_ONE_WORD))
 		say("No working set was recorded, and a watchpoint sees one word only. ");
 	else if (plan->untimed == plan->answered)
-		say("No working set was recorded, and %s. ", blind_spots[measurement->access]);
+		say("No working set was recorded, and %s. ",
+		    access_blind_spot(measurement->access));
 	else if (plan->untimed)
 		say("There is no working set in %zu of the recordings. ", plan->untimed);
 	if (plan->answered < plan->windows.count)

@@ -18,12 +18,13 @@ int residency_history_add(struct residency_history *history, const struct payloa
 void residency_history_free(struct residency_history *history);
 
 /*
- * After the replay; NULL if there is no snapshot of the target. With none in the span, all give
+ * After the replay; NULL if there is no snapshot of the target. With none in the span, both give
  * the last one before it.
  */
 const struct residency *residency_history_last(const struct residency_history *history);
 const struct residency *residency_history_peak(const struct residency_history *history);
-/* The last, which is nearest to the latest samples; or the peak if the target was winding down. */
+
+/* The last, or the peak if the target was winding down; an empty one if there is none. */
 const struct residency *residency_history_typical(const struct residency_history *history);
 
 /* The kernel's latest counters, which even a recording too short for a snapshot has; or NULL. */

@@ -61,9 +61,9 @@ const struct residency *residency_history_typical(const struct residency_history
 	const struct residency *peak = residency_history_peak(history);
 	uint64_t last_bytes = residency_bytes(&history->last, RESIDENCY_ANY_TYPE);
 
-	return peak && last_bytes >= residency_bytes(peak, RESIDENCY_ANY_TYPE) / 4 * 3
-		       ? &history->last
-		       : peak;
+	return peak && last_bytes < residency_bytes(peak, RESIDENCY_ANY_TYPE) / 4 * 3
+		       ? peak
+		       : &history->last;
 }
 
 const struct memory_stats *residency_history_counters(const struct residency_history *history)

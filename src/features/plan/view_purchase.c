@@ -3,28 +3,15 @@
 
 #define CANDIDATES_FOR_PEOPLE 12
 
-static const struct item_name {
+#define ITEM(item, key, title) { key, title },
+static const struct {
 	const char *key, *title;
-} items[DRAM_ITEMS] = {
-	[DRAM_HOT_SET] = { "hot_set", "The workload's data" },
-	[DRAM_CODE] = { "code", "Programs and libraries" },
-	[DRAM_KERNEL] = { "kernel", "Kernel: slab, stacks, drivers" },
-	[DRAM_BOOT] = { "boot_reserved", "Kernel: reserved at boot" },
-	[DRAM_PAGE_TABLES] = { "page_tables", "Page tables" },
-	[DRAM_SLOW_STRUCT_PAGES] = { "slow_struct_pages", "struct page for the slow tier" },
-	[DRAM_OWN_STRUCT_PAGES] = { "dram_struct_pages", "struct page for the DRAM" },
-	[DRAM_HUGETLB] = { "hugetlb", "Others' hugetlb pools" },
-	[DRAM_LOCKED] = { "locked", "Locked memory" },
-	[DRAM_OTHER_PROCESSES] = { "other_processes", "Processes not profiled" },
-	[DRAM_HEADROOM] = { "headroom", "Headroom" },
+} items[] = {
+#include "dram_items.def"
+}, spare_items[] = {
+#include "spare_items.def"
 };
-
-static const struct item_name spare_items[SPARE_ITEMS] = {
-	[SPARE_PAGE_CACHE] = { "page_cache", "Others' page cache" },
-	[SPARE_SLAB] = { "reclaimable_slab", "Reclaimable slab" },
-	[SPARE_ZFS_CACHE] = { "zfs_cache", "ZFS's cache" },
-	[SPARE_BALLOON] = { "balloon", "Balloon" },
-};
+#undef ITEM
 
 static double socket_total(const struct plan_dram *dram, size_t socket)
 {

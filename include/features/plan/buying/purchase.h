@@ -5,29 +5,17 @@
 #include "model/model.h"
 #include "options/what_if.h"
 
+#define ITEM(item, key, title) item,
 enum dram_item {
-	DRAM_HOT_SET,
-	DRAM_CODE,
-	DRAM_KERNEL,
-	DRAM_BOOT,
-	DRAM_PAGE_TABLES,
-	DRAM_SLOW_STRUCT_PAGES,
-	DRAM_OWN_STRUCT_PAGES,
-	DRAM_HUGETLB,
-	DRAM_LOCKED,
-	DRAM_OTHER_PROCESSES,
-	DRAM_HEADROOM,
+#include "dram_items.def"
 	DRAM_ITEMS,
 };
 
-/* Memory in use that the kernel gives back when it is short, or has lent: it is in no total. */
 enum spare_item {
-	SPARE_PAGE_CACHE, /* that is not the workload's */
-	SPARE_SLAB,
-	SPARE_ZFS_CACHE,
-	SPARE_BALLOON,
+#include "spare_items.def"
 	SPARE_ITEMS,
 };
+#undef ITEM
 
 /* What a host holds beside the workload, by the kernel's counters. In bytes. */
 struct ledger {

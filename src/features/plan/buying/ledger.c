@@ -16,7 +16,7 @@ struct reader {
 	struct ledger *ledger;
 	const struct recording *recording;
 	const struct memory_map *map;
-	const struct residency *snapshot; /* may be NULL */
+	const struct residency *snapshot; /* may be empty */
 	double unnamed[PLAN_SOCKETS + 1]; /* kernel memory that is in none of the counters */
 };
 
@@ -60,9 +60,7 @@ static struct holding holding_on(const struct reader *reader, const struct memor
 	const struct residency *snapshot = reader->snapshot;
 	struct holding holding = { 0 };
 
-	for (size_t i = 0; snapshot && i < snapshot->mappings.count; i++) {
-		const struct residency_mapping *mapping = &snapshot->mappings.items[i];
-
+	vec_foreach(mapping, &snapshot->mappings) {
 		residency_foreach_amount(amount, snapshot, mapping) {
 			const struct residency_range *range = residency_range(snapshot, amount);
 			const struct memory_counters *own =
@@ -144,13 +142,10 @@ static void remove_overlaps(struct reader *reader)
 	struct ledger *ledger = reader->ledger;
 	double locked = 0;
 
-	for (size_t i = 0; snapshot && i < snapshot->processes.count; i++) {
-		const struct residency_process *process = &snapshot->processes.items[i];
-
-		locked += fmin(
-			(double)process->locked_bytes,
-			(double)residency_process_bytes(snapshot, process, RESIDENCY_ANY_TYPE));
-	}
+	vec_foreach(process, &snapshot->processes)
+		locked += (double)MIN_OF(
+			process->locked_bytes,
+			residency_process_bytes(snapshot, process, RESIDENCY_ANY_TYPE));
 	ledger->workload_locked = reduce(ledger->items[DRAM_LOCKED], locked);
 	for (size_t socket = 0; socket <= PLAN_SOCKETS; socket++)
 		ledger->items[DRAM_OTHER_PROCESSES][socket] =
@@ -187,29 +182,20 @@ static void add_boot_reserve(struct ledger *ledger, struct notes *notes)
 			format_size(round_saturating(reserve)).text);
 }
 
-/* Counters with no snapshot of the target will do only if they were read without it running. */
-static const struct memory_stats *usable_counters(const struct model *model)
-{
-	const struct residency *peak = residency_history_peak(&model->residency);
-
-	if (peak)
-		return &peak->machine;
-	return model->recording->session.target == TARGET_COMMAND
-		       ? residency_history_counters(&model->residency)
-		       : NULL;
-}
-
 void ledger_read(struct ledger *ledger, const struct model *model, struct notes *notes)
 {
-	const struct memory_stats *stats = usable_counters(model);
+	const struct residency none = { 0 }, *peak = residency_history_peak(&model->residency);
+	const struct memory_stats *stats = peak ? &peak->machine : NULL;
 	struct reader reader = { ledger, model->recording,
-				 recording_map(model->recording, UINT64_MAX),
-				 residency_history_peak(&model->residency) };
+				 recording_map(model->recording, UINT64_MAX), peak ? peak : &none };
 
 	*ledger = (struct ledger){
 		.dram_installed = (double)memory_map_tier_capacity(reader.map, TIER_DRAM),
 		.struct_pages = STRUCT_PAGE_BYTES / fmax(model->recording->machine.page_size, 4096),
 	};
+	/* Counters with no snapshot of the target will do only if they were read before it ran. */
+	if (!peak && model->recording->session.target == TARGET_COMMAND)
+		stats = residency_history_counters(&model->residency);
 	if (!stats || !stats->nodes.count)
 		return;
 	vec_foreach(node, &stats->nodes)
@@ -218,7 +204,7 @@ void ledger_read(struct ledger *ledger, const struct model *model, struct notes 
 	name_the_unnamed(&reader, &stats->machine);
 	add_boot_reserve(ledger, notes);
 	ledger->is_known = true;
-	ledger->knows_workload = reader.snapshot;
+	ledger->knows_workload = peak;
 }
 
 void ledger_remove_cache(struct ledger *ledger, double bytes)

@@ -494,9 +494,7 @@ static int compare_address(const void *address, const void *item)
 
 const struct known_range *known_ranges_find(const struct known_ranges *ranges, uint64_t address)
 {
-	return ranges->count ? bsearch(&address, ranges->items, ranges->count,
-				       sizeof(*ranges->items), compare_address)
-			     : NULL;
+	return vec_search(ranges, &address, compare_address);
 }
 
 enum pool_kind history_file_pool(const struct history *history, uint64_t inode)

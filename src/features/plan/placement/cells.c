@@ -155,13 +155,10 @@ int placer_list_areas(struct placer *placer)
 	struct hash owners = HASH_INIT(struct first_owner, offsetof(struct first_owner, pid));
 	int ret = 0;
 
-	for (size_t i = 0; placer->snapshot && i < placer->snapshot->processes.count; i++) {
-		const struct residency_process *process = &placer->snapshot->processes.items[i];
-
+	vec_foreach(process, &placer->snapshot->processes)
 		residency_foreach_mapping(mapping, placer->snapshot, process)
 			if (!ret && mapping->end > mapping->start)
 				ret = add_mapping(placer, process, mapping, &owners);
-	}
 	hash_free(&owners);
 	for (size_t i = 0; i < placer->placement->mappings.count; i++)
 		placer->areas.items[i].mapping = &placer->placement->mappings.items[i];

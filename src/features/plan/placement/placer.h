@@ -57,7 +57,7 @@ struct placer {
 	bool has_slow_tier;
 	size_t moves_max;
 
-	const struct residency *snapshot; /* may be NULL */
+	const struct residency *snapshot; /* may be empty */
 	VEC(struct area) areas;		  /* they do not move once there are cells */
 	VEC(struct cell) cells;		  /* by key */
 	struct hash rows;

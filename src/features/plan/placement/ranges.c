@@ -202,11 +202,11 @@ int placement_make(struct placer *placer)
 {
 	const struct residency *snapshot =
 		residency_history_typical(&placer->collector->model->residency);
-	uint64_t bytes = snapshot ? residency_bytes(snapshot, RESIDENCY_ANY_TYPE) : 0;
+	uint64_t bytes = residency_bytes(snapshot, RESIDENCY_ANY_TYPE);
 	int ret;
 
 	placer->snapshot = snapshot;
-	placer->placement->time = snapshot ? snapshot->time : 0;
+	placer->placement->time = snapshot->time;
 	while (!placer->granule_is_given && bytes / placer->placement->granule > CELLS_MAX)
 		placer->placement->granule *= 2;
 	ret = placer_list_areas(placer);

@@ -16,12 +16,6 @@ struct row_key {
 	uint64_t type_and_role;
 };
 
-/* NULL if out of memory. */
-static const char *row_name(struct placement *placement, const char *mapping)
-{
-	return names_add_bounded(&placement->names, mapping, mapping_path_length(mapping));
-}
-
 static bool is_small(const struct placement_mapping *mapping)
 {
 	return !mapping->is_pinned &&
@@ -38,14 +32,16 @@ static int name_rows(struct placer *placer)
 		const struct placement_mapping *mapping = &mappings[i];
 		struct area *area = &placer->areas.items[i];
 		const struct mapping *shared;
+		const char *name;
 		bool is_joined;
 
 		small = i < counted ? small : 0;
 		for (; counted < count && mappings[counted].pid == mapping->pid; counted++)
 			small += is_small(&mappings[counted]);
 		is_joined = is_small(mapping) && small >= MANY_SMALL_MAPPINGS;
-		area->row_mapping = row_name(placer->placement,
-					     is_joined ? RESIDENCY_OTHER_MAPPINGS : mapping->name);
+		name = is_joined ? RESIDENCY_OTHER_MAPPINGS : mapping->name;
+		area->row_mapping = names_add_bounded(&placer->placement->names, name,
+						      mapping_path_length(name));
 		area->row_start = is_joined ? 0 : mapping->start;
 		if (!area->row_mapping)
 			return -ENOMEM;
@@ -101,7 +97,8 @@ static struct plan_row *sampled_row(struct placer *placer, const struct sampled_
 
 	if (mapped && site->key.is_address)
 		return mapped_row(placer, mapped, site->key.type, wanted.role);
-	wanted.mapping = row_name(placer->placement, mapping->name);
+	wanted.mapping = names_add_bounded(&placer->placement->names, mapping->name,
+					   mapping_path_length(mapping->name));
 	/* The kernel's own memory cannot leave DRAM, and page cache has no address to move. */
 	wanted.is_pinned = mapping->kind == MAPPING_KERNEL;
 	return find_row(placer, wanted, site->key.type,
@@ -179,9 +176,7 @@ static void finish_rows(struct placement *placement)
 static void count_hot_files(const struct placer *placer)
 {
 	struct placement *placement = placer->placement;
-	double cache = placer->snapshot ? -(double)residency_unmapped_bytes(placer->snapshot,
-									    RESIDENCY_ANY_TYPE)
-					: 0;
+	double cache = -(double)residency_unmapped_bytes(placer->snapshot, RESIDENCY_ANY_TYPE);
 
 	vec_foreach(row, &placement->rows) {
 		placement->hot_file_bytes += row->role == ROLE_STORAGE ? row->hot_bytes : 0;

@@ -1,8 +1,8 @@
-/* Tables for a terminal: chooses what fits, and leaves the layout to libsmartcols. */
+/* Tables for a terminal: chooses what fits, and lines it up. libsmartcols would do the second part,
+ * but it hangs on UTF-8 text in the C locale. */
 #include "output/render.h"
 
 #include <ctype.h>
-#include <libsmartcols.h>
 #include <wchar.h>
 
 #include "base/text.h"
@@ -167,48 +167,6 @@ static void fit(struct layout *layout)
 			break;
 }
 
-static bool in_grid(const struct layout *layout, size_t column)
-{
-	return layout->widths[column] && column != layout->bar;
-}
-
-/* A line is filled as it is made: libsmartcols finds one by number only by walking its list. */
-static int add_line(struct layout *layout, struct libscols_table *grid, size_t row)
-{
-	struct libscols_line *line = scols_table_new_line(grid, NULL);
-	size_t position = 0;
-
-	for (size_t column = 0; line && column < layout->table->columns.count; column++) {
-		if (!in_grid(layout, column))
-			continue;
-		format_cell(layout, row, column);
-		shorten_cell(layout, layout->widths[column]);
-		if (scols_line_set_data(line, position++, buffer_string(&layout->cell)))
-			return -ENOMEM;
-	}
-	return line ? 0 : -ENOMEM;
-}
-
-static int fill_grid(struct layout *layout, struct libscols_table *grid)
-{
-	const struct doc_node *table = layout->table;
-
-	scols_table_set_termforce(grid, SCOLS_TERMFORCE_NEVER);
-	scols_table_enable_noencoding(grid, 1);
-	if (scols_table_set_column_separator(grid, GAP))
-		return -ENOMEM;
-	for (size_t column = 0; column < table->columns.count; column++)
-		if (in_grid(layout, column) &&
-		    !scols_table_new_column(grid, format_title(layout, column), 0,
-					    doc_column_is_numeric(table, column) ? SCOLS_FL_RIGHT
-										 : 0))
-			return -ENOMEM;
-	for (size_t row = 0; row < doc_rows(table); row++)
-		if (add_line(layout, grid, row))
-			return -ENOMEM;
-	return 0;
-}
-
 static void draw_part(const struct terminal *terminal, size_t part, long length, struct buffer *out)
 {
 	if (length <= 0)
@@ -250,35 +208,34 @@ static void draw_legend(const struct layout *layout, struct buffer *out)
 		buffer_add_char(out, '\n');
 }
 
-/* Bars are added here because libsmartcols would count their colour codes as width. */
-static void copy_lines(struct layout *layout, char *lines, struct buffer *out)
+/* Line 0 has the titles. */
+static void draw_line(struct layout *layout, size_t line, struct buffer *out)
 {
-	size_t bar_at = total_width(layout) - (BAR_WIDTH + 2);
+	for (size_t column = 0; column < layout->table->columns.count; column++) {
+		size_t width = layout->widths[column];
+		int padding;
 
-	for (size_t line = 0; line <= doc_rows(layout->table); line++) {
-		char *text = strsep(&lines, "\n");
-
-		if (!text) {
-			out->failed = true;
-			return;
+		if (!width || column == layout->bar)
+			continue;
+		if (line) {
+			format_cell(layout, line - 1, column);
+			shorten_cell(layout, width);
+		} else {
+			format_title(layout, column);
 		}
-		buffer_add_string(out, text);
-		if (layout->bar != NO_BAR) {
-			size_t width = display_width(text);
-
-			buffer_printf(out, "%*s", (int)(bar_at - MIN_OF(bar_at, width)), "");
-			if (line)
-				draw_bar(layout->terminal,
-					 doc_cell(layout->table, line - 1, layout->bar), out);
-			else
-				buffer_add_string(out, format_title(layout, layout->bar));
-		}
-		while (out->size && out->data[out->size - 1] == ' ')
-			buffer_truncate(out, out->size - 1);
-		buffer_add_char(out, '\n');
+		padding = (int)(width - MIN_OF(width, display_width(buffer_string(&layout->cell))));
+		if (doc_column_is_numeric(layout->table, column))
+			buffer_printf(out, "%*s%s" GAP, padding, "", buffer_string(&layout->cell));
+		else
+			buffer_printf(out, "%s%*s" GAP, buffer_string(&layout->cell), padding, "");
 	}
-	if (layout->bar != NO_BAR)
-		draw_legend(layout, out);
+	if (layout->bar != NO_BAR && line)
+		draw_bar(layout->terminal, doc_cell(layout->table, line - 1, layout->bar), out);
+	else if (layout->bar != NO_BAR)
+		buffer_add_string(out, format_title(layout, layout->bar));
+	while (out->size && out->data[out->size - 1] == ' ')
+		buffer_truncate(out, out->size - 1);
+	buffer_add_char(out, '\n');
 }
 
 void render_text_table(const struct doc_node *table, const struct terminal *terminal,
@@ -286,21 +243,18 @@ void render_text_table(const struct doc_node *table, const struct terminal *term
 {
 	size_t *widths = calloc(table->columns.count, sizeof(*widths));
 	struct layout layout = { table, terminal, widths, .bar = NO_BAR };
-	struct libscols_table *grid = scols_new_table();
-	char *lines = NULL;
 
-	if (widths && grid) {
-		measure(&layout);
-		fit(&layout);
-	}
-	if (widths && grid && !fill_grid(&layout, grid) &&
-	    !scols_print_table_to_string(grid, &lines) && lines)
-		copy_lines(&layout, lines, out);
-	else
+	if (!widths) {
 		out->failed = true;
+		return;
+	}
+	measure(&layout);
+	fit(&layout);
+	for (size_t line = 0; line <= doc_rows(table); line++)
+		draw_line(&layout, line, out);
+	if (layout.bar != NO_BAR)
+		draw_legend(&layout, out);
 	out->failed |= layout.cell.failed;
-	free(lines);
-	scols_unref_table(grid);
 	buffer_free(&layout.cell);
 	free(widths);
 }

@@ -101,6 +101,15 @@ on_terminal() {
 	[[ ${lines[0]} == process,pid,samples,share,page_bytes,* && ${lines[1]} == db,100,300,0.8,,* ]]
 }
 
+@test "a name that is not ASCII is lined up in any locale" {
+	LC_ALL=C sed 's,/data/index,/data/ind\xc3\xa9,g' "$SOCKETS" >accent.data
+	for locale in C C.UTF-8; do
+		LC_ALL=$locale timeout 20 "$MEMTYPE" report -i accent.data --by mapping >accent.txt
+		grep -E '^/data/indé {4}300 ' accent.txt
+		grep -E '^\[heap\] {8}200 ' accent.txt
+	done
+}
+
 @test "a table fits its terminal, and has colour only there and without NO_COLOR" {
 	export TERM=xterm LC_ALL=C
 	NO_COLOR=1 on_terminal 80 --by process,cgroup,mapping

@@ -148,7 +148,9 @@ static int list_needs(struct metrics *metrics)
 		if (!named || *service->name != '/')
 			continue;
 		if (metrics->services.count < named)
-			need = (struct metrics_need){ metrics_label(metrics, service->name),
+			need = (struct metrics_need){ metrics_label_of(metrics, service->name,
+								       strlen(service->name),
+								       METRICS_SERVICE_LABEL_MAX),
 						      .is_idle = service->is_thin };
 		if (!need.cgroup ||
 		    (metrics->services.count <= named && vec_append(&metrics->services, need)))

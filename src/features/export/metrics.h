@@ -16,7 +16,9 @@
 #define METRICS_TYPES 16
 #define METRICS_CGROUPS_MAX 4096 /* that are ranked */
 #define METRICS_TOP_MAX 100
-#define METRICS_LABEL_MAX 256 /* bytes; Kubernetes has paths of over 200 */
+#define METRICS_LABEL_MAX 200	      /* bytes */
+#define METRICS_SERVICE_LABEL_MAX 512 /* it must match cAdvisor's, and Kubernetes has long paths   \
+				       */
 /* In all hot sets together. Samples after that are left out of them. */
 #define METRICS_PAGES_MAX (UINT32_C(1) << 21)
 
@@ -136,6 +138,8 @@ double metrics_weight(const struct metrics_group *group);
 
 /* For the functions above. Labels and groups are NULL when out of memory. */
 const char *metrics_label(struct metrics *metrics, const char *text);
+const char *metrics_label_of(struct metrics *metrics, const char *text, size_t length,
+			     size_t limit);
 int metrics_type_index(struct metrics *metrics, uint32_t type); /* or -ENOMEM */
 struct metrics_group *metrics_cgroup(struct metrics *metrics, const char *path);
 int metrics_keep_top_cgroups(struct metrics *metrics);

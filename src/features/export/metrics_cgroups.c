@@ -8,12 +8,12 @@
 #define DIGEST_LENGTH 11 /* "..." and eight hex digits */
 
 /* A label that is cut ends in a digest of the whole, which keeps long names apart. */
-static void shorten(struct buffer *label)
+static void shorten(struct buffer *label, size_t limit)
 {
-	size_t kept = METRICS_LABEL_MAX - DIGEST_LENGTH;
+	size_t kept = limit - DIGEST_LENGTH;
 	uint64_t digest = 0;
 
-	if (label->size <= METRICS_LABEL_MAX)
+	if (label->size <= limit)
 		return;
 	for (size_t i = 0; i < label->size; i++)
 		digest = hash_mix(digest + (uint8_t)label->data[i]);
@@ -23,14 +23,14 @@ static void shorten(struct buffer *label)
 	buffer_printf(label, "...%08" PRIx32, (uint32_t)digest);
 }
 
-static const char *label_of_part(struct metrics *metrics, const char *text, size_t length)
+const char *metrics_label_of(struct metrics *metrics, const char *text, size_t length, size_t limit)
 {
 	struct buffer raw = { 0 }, label = { 0 };
 	const char *kept = NULL;
 
 	buffer_add(&raw, text, length);
 	text_escape(&label, buffer_string(&raw));
-	shorten(&label);
+	shorten(&label, limit);
 	if (!raw.failed && !label.failed)
 		kept = names_add(&metrics->names, buffer_string(&label));
 	buffer_free(&raw);
@@ -40,7 +40,7 @@ static const char *label_of_part(struct metrics *metrics, const char *text, size
 
 const char *metrics_label(struct metrics *metrics, const char *text)
 {
-	return label_of_part(metrics, text, strlen(text));
+	return metrics_label_of(metrics, text, strlen(text), METRICS_LABEL_MAX);
 }
 
 static struct metrics_group *group_named(struct metrics *metrics, const char *name)
@@ -74,7 +74,7 @@ struct metrics_group *metrics_cgroup(struct metrics *metrics, const char *path)
 		return other_group(metrics);
 	for (uint64_t level = 0; level < metrics->options.depth && path[length]; level++)
 		length += 1 + strcspn(path + length + 1, "/");
-	name = label_of_part(metrics, path, length);
+	name = metrics_label_of(metrics, path, length, METRICS_LABEL_MAX);
 	if (name && metrics->cgroups.count >= METRICS_CGROUPS_MAX &&
 	    !hash_find(&metrics->cgroups_by_name, &name))
 		return other_group(metrics);

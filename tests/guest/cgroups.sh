@@ -1,4 +1,5 @@
 # shellcheck shell=bash
+# layer: long
 # kernels: 6.12
 # order: last
 # A cgroup that is removed and made again in mid-recording, in each kind of hierarchy; and pages that

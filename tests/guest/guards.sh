@@ -1,4 +1,5 @@
 # shellcheck shell=bash
+# layer: long
 # boots: 6.1/legacy page-idle/legacy
 # Three heaps of 32 MiB, of which 8 are used: one in a cgroup at its limit, one of another user whom
 # memtype may not read, and one in a process whose main thread has exited.

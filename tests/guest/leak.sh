@@ -1,5 +1,6 @@
 #!/bin/bash
 # Watches the idle guest, and then one where a program in its own cgroup keeps filling pipes.
+# layer: long
 # machines: tiered
 # kernels: 6.12
 cgroup=/sys/fs/cgroup/test.slice/leaky.service

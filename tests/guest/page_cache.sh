@@ -1,4 +1,5 @@
 # shellcheck shell=bash
+# layer: long
 # boots: 6.1/legacy 6.12/plain page-idle/plain page-idle/legacy
 # Services that read files of 64 MiB, which are all in the page cache. 6.1 lacks the tracepoint of
 # reads, and on page-idle/plain it is hidden.

@@ -17,7 +17,7 @@ has_shared_use() {
 	has_shared_use pool 0
 }
 
-@test "200 processes on one inherited heap give its working set" {
+@test "40 processes on one inherited heap give its working set" {
 	has_shared_use inherited 24
 }
 

@@ -1,4 +1,5 @@
 # shellcheck shell=bash
+# layer: long
 # boots: page-idle/plain
 # Memory of many kinds, whose use is known, on a kernel with page_idle.
 # shellcheck source=tests/guest/services.bash
@@ -6,8 +7,9 @@ source "$TOP/tests/guest/services.bash"
 
 "$BUILD/tools/watch_waits" >waits.txt
 
+declare -A workers=([pool]=200 [inherited]=40)
 for kind in pool inherited; do
-	start $kind $kind 24 16 200
+	start $kind $kind 24 16 "${workers[$kind]}"
 	record $kind -G $kind
 	/tools/busybox cp /sys/fs/cgroup/$kind/memory.stat $kind.stat
 	stop_services

@@ -1,4 +1,5 @@
 # shellcheck shell=bash
+# layer: long
 # kernels: 6.12
 # Each missing capability and each perf_event_paranoid level: the message, and then its remedy.
 

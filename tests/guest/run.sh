@@ -2,12 +2,13 @@
 # Runs the guest tests that are named, or all, and prints TAP. NAME.sh runs in the guest and leaves
 # files; NAME.bats checks them on the host. Each pair of a kernel and a machine is booted once.
 #
-# A script may have these comment lines; the first two and the last show the defaults.
+# A script may have these comment lines; all but the third show the defaults.
 #
 #   # machines: nvdimm       any of those that tests/guest/boot describes
 #   # kernels: 6.1 6.12
 #   # boots: 6.1/legacy ...  in place of those two, to name each pair
 #   # order: any             "last" for a script that leaves the machine changed
+#   # layer: guest           "long" for one that tests/run leaves out unless that layer is named
 #
 # $KERNELS and $MACHINES keep only those boots; $KERNELS also replaces the default kernels.
 #

@@ -36,9 +36,10 @@ await() {
 	until "$@"; do /tools/busybox sleep 0.5; done
 }
 
-# Counts the headers of TOUCHES payloads. A recorder that has failed ends the wait too.
+# Counts the first chunks of TOUCHES payloads. A recorder that has failed ends the wait too.
 has_two_readings() {
-	[[ ! -d /proc/$2 ]] || (($(LC_ALL=C grep -saoP 'memtype\x00..\x1e\x00' "$1" | /tools/busybox wc -l) >= 2))
+	[[ ! -d /proc/$2 ]] || (($(tr '\n' . 2>/dev/null <"$1" |
+		LC_ALL=C grep -aoP 'memtype\x00..\x1e\x00.{16}\x00{4}' | /tools/busybox wc -l) >= 2))
 }
 
 # record NAME OPTION...: after the second reading, however slow the emulator is, it runs $MEANWHILE

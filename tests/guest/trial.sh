@@ -1,4 +1,5 @@
 # shellcheck shell=bash
+# layer: long
 # order: last
 # Limits the cgroup of a reader of 32 MiB, and ends the trial in every way. Debian's 6.1 does so
 # under cgroup v1, which its 6.12 lacks. It comes last, since it takes /mnt/pmem out of fsdax mode.

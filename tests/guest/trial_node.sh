@@ -1,4 +1,5 @@
 # shellcheck shell=bash
+# layer: long
 # machines: tiered
 # kernels: 6.12
 # Sends the cold part of a heap to the slow node and to the other socket, and brings it back.

@@ -1,4 +1,5 @@
 # shellcheck shell=bash
+# layer: long
 # boots: page-idle/server
 # systemd runs the shipped unit with --plan, beside two services of another user: a heap of 64 MiB of
 # which 16 are used, and a file of 64 MiB of which 32 are.

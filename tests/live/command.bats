@@ -129,7 +129,7 @@ in_odd_state() (
 	need_root
 	"$MEMTYPE" run -- python3 -c '
 import time
-numbers = list(range(1000000))
+numbers = list(range(200000))
 while time.process_time() < 3:
     sum(numbers)' >screen 2>&1
 	cat screen

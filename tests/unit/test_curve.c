@@ -169,8 +169,9 @@ static void a_small_change_of_the_evidence_is_a_small_change_of_the_forecast(voi
 		struct trial trial = random_trial(&seed), other = trial;
 		struct curve curve = curve_of(&trial), changed;
 
-		for (struct heap *heap = other.heaps[0];
-		     heap < other.heaps[0] + 2 * other.stretches; heap++) {
+		for (size_t at = 0; at < 2 * other.stretches; at++) {
+			struct heap *heap = &other.heaps[at / 2][at % 2];
+
 			heap->hot_share *= between(&seed, 0.99, 1.01);
 			heap->hot_rate *= between(&seed, 0.99, 1.01);
 			heap->cold_rate *= between(&seed, 0.99, 1.01);

@@ -10,6 +10,7 @@
 #include "machine/proc/process.h"
 
 #define READERS 16
+#define BUSY_PASSES 3 /* each takes the busiest out, and shortens the step for the rest */
 #define SHARERS_MIN (4 * READERS) /* fewer are all read */
 #define SHARER_BYTES_MIN (16 * MIB)
 #define SHARED_PART_MIN 0.9 /* of a sharer's memory; a peer's private memory is not ranked */
@@ -24,27 +25,39 @@ bool status_shows_sharer(const struct process_status *status)
 	       (double)shared >= SHARED_PART_MIN * (double)status->resident_bytes;
 }
 
-/* A systematic sample by CPU time. Who has a whole step of it is always in, and stands for none. */
-void sharers_choose(struct watched_service *service, uint32_t round)
+static double weight_of(const struct watched_process *process)
 {
-	double count = 0, all = 0, step, position;
+	return process->role == SHARER_PEER ? (double)process->recent_cpu_ns + 1 : 0;
+}
+
+/* The weight for which one is read; 0 if they are so few that all are. */
+static double step_of(const struct watched_service *service)
+{
+	double count = 0, all = 0;
 
 	vec_foreach(process, &service->processes) {
 		count += process->role == SHARER_PEER;
-		all += process->role == SHARER_PEER ? (double)process->recent_cpu_ns + 1 : 0;
+		all += weight_of(process);
 	}
-	step = all / READERS;
+	return count < SHARERS_MIN ? 0 : all / READERS;
+}
+
+/* A systematic sample by CPU time. Who has a whole step of it is read, and stands for no other. */
+void sharers_choose(struct watched_service *service, uint32_t round)
+{
+	double step = 0, position;
+
+	for (int pass = 0; pass < BUSY_PASSES; pass++) {
+		step = step_of(service);
+		vec_foreach(process, &service->processes)
+			if (weight_of(process) >= step)
+				process->role = SHARER_NONE;
+	}
 	position = step * ldexp((double)hash_mix(round + 1), -64);
 	vec_foreach(process, &service->processes) {
-		double weight = (double)process->recent_cpu_ns + 1;
-
 		if (process->role != SHARER_PEER)
 			continue;
-		if (count < SHARERS_MIN || weight >= step) {
-			process->role = SHARER_NONE;
-			continue;
-		}
-		position += weight;
+		position += weight_of(process);
 		if (position < step) {
 			process->way = WAY_DRAWN;
 			continue;

@@ -16,9 +16,10 @@
 #define METRICS_TYPES 16
 #define METRICS_CGROUPS_MAX 4096 /* that are ranked */
 #define METRICS_TOP_MAX 100
-#define METRICS_LABEL_MAX 200	      /* bytes */
-#define METRICS_SERVICE_LABEL_MAX 512 /* it must match cAdvisor's, and Kubernetes has long paths   \
-				       */
+#define METRICS_LABEL_MAX 200 /* bytes */
+#define METRICS_SERVICE_LABEL_MAX                                                                  \
+	512 /* it must match cAdvisor's, and Kubernetes has long paths                             \
+	     */
 /* In all hot sets together. Samples after that are left out of them. */
 #define METRICS_PAGES_MAX (UINT32_C(1) << 21)
 

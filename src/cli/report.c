@@ -22,6 +22,34 @@ struct option_group report_options_group(struct report_options *options)
 	return (struct option_group){ "Report", specs, options };
 }
 
+int report_parse_query(struct attribution_query *query, const struct report_options *options,
+		       struct error *err)
+{
+	const char *option = "--by";
+	int ret = attribution_parse_keys(query, options->by ? options->by : "type", err);
+
+	if (!ret && options->sort) {
+		option = "--sort";
+		ret = attribution_parse_sort(query, options->sort, err);
+	}
+	for (size_t i = 0; !ret && i < options->filters.count; i++) {
+		option = "--filter";
+		ret = attribution_parse_filter(query, options->filters.items[i], err);
+	}
+	if (ret)
+		error_prefix(err, "%s", option);
+	return ret;
+}
+
+int report_options_check(struct cli *cli, const struct report_options *options)
+{
+	struct attribution_query query = { 0 };
+	int ret = report_parse_query(&query, options, &cli->err);
+
+	vec_free(&query.filters);
+	return ret;
+}
+
 void report_options_free(struct report_options *options)
 {
 	vec_free(&options->map.overrides);

@@ -3,11 +3,6 @@
 #include "base/units.h"
 #include "features/inspect/view_recording.h"
 
-static bool has_snapshot(const struct residency_report *resident)
-{
-	return resident && resident->rows;
-}
-
 static struct value accessed_share(const struct loads_table *table, uint32_t type)
 {
 	vec_foreach(row, &table->types)
@@ -39,7 +34,7 @@ static struct doc_node *begin_table(struct doc_node *section,
 				    const struct residency_report *resident,
 				    const struct measurement *measurement)
 {
-	bool shows_peak = has_snapshot(resident) &&
+	bool shows_peak = resident->rows &&
 			  residency_history_peak(resident->history) != resident->rows->residency;
 	const struct doc_column columns[] = {
 		{ "type", "Type", DOC_SHRINKS },
@@ -52,8 +47,7 @@ static struct doc_node *begin_table(struct doc_node *section,
 	};
 
 	return doc_table(section, "residency",
-			 has_snapshot(resident) ? "Installed, resident and accessed" : NULL,
-			 columns);
+			 resident->rows ? "Installed, resident and accessed" : NULL, columns);
 }
 
 void view_residency_beside_loads(struct doc_node *section, const struct residency_report *resident,
@@ -63,7 +57,7 @@ void view_residency_beside_loads(struct doc_node *section, const struct residenc
 	const struct residency *peak;
 	uint64_t all;
 
-	if (!has_snapshot(resident))
+	if (!resident->rows)
 		return;
 	peak = residency_history_peak(resident->history);
 	all = residency_bytes(resident->rows->residency, RESIDENCY_ANY_TYPE);
@@ -103,7 +97,7 @@ void view_residency_snapshot(struct doc_node *root, const struct residency_repor
 {
 	struct doc_node *section = doc_section(root, "snapshot", NULL);
 	struct residency_view view = { .limit = limit };
-	bool known = has_snapshot(resident);
+	bool known = resident->rows;
 
 	if (known) {
 		view.rows = resident->rows;

@@ -77,6 +77,9 @@ int cli_check_table(struct cli *cli, const char *tables);
 int cli_print_to(struct cli *cli, struct doc *doc, int fd);
 /* The same to standard output. */
 int cli_print(struct cli *cli, struct doc *doc);
+/* Its two steps. The first appends @doc to @out, as it would be written to @fd. */
+int cli_render(struct cli *cli, const struct doc *doc, int fd, struct buffer *out);
+int cli_write(struct cli *cli, const struct buffer *out);
 
 /* A line on standard error, after "memtype: ", with any names in it made inert. */
 void cli_say(struct cli *cli, const char *format, ...) PRINTF_LIKE(2, 3);

@@ -13,6 +13,7 @@
 
 #define PROGRESS_DELAY (700 * NS_PER_MS) /* work that ends sooner shows none */
 #define PROGRESS_INTERVAL (250 * NS_PER_MS)
+#define TABLE_HELP "the table that CSV holds, by its key in the JSON"
 #define ERASE_LINE "\r\033[K"
 
 static int set_format(void *member, const char *argument, struct error *err)
@@ -31,19 +32,16 @@ static int set_format(void *member, const char *argument, struct error *err)
 
 struct option_group cli_output_options(struct cli *cli)
 {
-#define OUTPUT_OPTIONS(formats)                                                                    \
-	{ 0, "format", "FORMAT", formats, set_format, 0 },                                         \
-		{ 0,                                                                               \
-		  "table",                                                                         \
-		  "NAME",                                                                          \
-		  "the table that CSV holds, by its key in the JSON",                              \
-		  option_string,                                                                   \
-		  offsetof(struct cli, csv_table) },                                               \
-	{                                                                                          \
-		0                                                                                  \
-	}
-	static const struct option_spec plain[] = { OUTPUT_OPTIONS("text, json or csv") };
-	static const struct option_spec paged[] = { OUTPUT_OPTIONS("text, json, csv or html") };
+	static const struct option_spec plain[] = {
+		{ 0, "format", "FORMAT", "text, json or csv", set_format, 0 },
+		{ 0, "table", "NAME", TABLE_HELP, option_string, offsetof(struct cli, csv_table) },
+		{ 0 },
+	};
+	static const struct option_spec paged[] = {
+		{ 0, "format", "FORMAT", "text, json, csv or html", set_format, 0 },
+		{ 0, "table", "NAME", TABLE_HELP, option_string, offsetof(struct cli, csv_table) },
+		{ 0 },
+	};
 
 	return (struct option_group){ "Output", cli->command->has_html ? paged : plain, cli };
 }
@@ -155,7 +153,7 @@ static struct terminal terminal_of(int fd)
 	return terminal;
 }
 
-static int render(struct cli *cli, const struct doc *doc, int fd, struct buffer *out)
+int cli_render(struct cli *cli, const struct doc *doc, int fd, struct buffer *out)
 {
 	struct terminal terminal = terminal_of(fd);
 
@@ -179,15 +177,25 @@ static int render(struct cli *cli, const struct doc *doc, int fd, struct buffer 
 	return 0;
 }
 
+static int write_result(struct cli *cli, const struct buffer *out, int fd)
+{
+	int ret = out->failed ? 0 : file_write(fd, out->data, out->size);
+
+	return ret ? error_system(&cli->err, -ret, "cannot write the result") : buffer_status(out);
+}
+
+int cli_write(struct cli *cli, const struct buffer *out)
+{
+	return write_result(cli, out, STDOUT_FILENO);
+}
+
 int cli_print_to(struct cli *cli, struct doc *doc, int fd)
 {
 	struct buffer out = { 0 };
-	int ret = render(cli, doc, fd, &out);
+	int ret = cli_render(cli, doc, fd, &out);
 
 	progress_show(&cli->progress, NULL);
-	ret = ret ? ret : buffer_status(&out);
-	if (!ret && (ret = file_write(fd, out.data, out.size)))
-		ret = error_system(&cli->err, -ret, "cannot write the result");
+	ret = ret ? ret : write_result(cli, &out, fd);
 	if (!ret && cli->format == FORMAT_CSV)
 		cli_say_notes(cli, &doc->notes);
 	buffer_free(&out);

@@ -5,9 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/file.h"
 #include "base/units.h"
-#include "features/export/view_metrics.h"
 #include "options/record_options.h"
 
 #define DEFAULT_WINDOW (10 * NS_PER_SEC)
@@ -16,7 +14,6 @@
 #define DEFAULT_TOP 10
 #define DEFAULT_DEPTH 2 /* a systemd service */
 #define DEPTH_MAX 16
-#define FILE_MODE 0644 /* node_exporter runs as a user of its own */
 #define SUFFIX ".prom"
 
 #define MEMBER(name) offsetof(struct export_options, name)
@@ -149,22 +146,6 @@ static int check_output(struct cli *cli, const char *path)
 	if (length < strlen(SUFFIX) || !string_equal(path + length - strlen(SUFFIX), SUFFIX))
 		cli_say(cli, "warning: node_exporter reads only files whose names end in " SUFFIX);
 	return 0;
-}
-
-int export_write(struct cli *cli, const struct export_options *options, struct metrics *metrics)
-{
-	struct buffer text = { 0 };
-	int ret = metrics_finish(metrics);
-
-	if (!ret)
-		view_metrics(metrics, &text);
-	ret = ret ? ret : buffer_status(&text);
-	if (!ret && !string_equal(options->output, "-"))
-		ret = file_replace(options->output, FILE_MODE, &text, &cli->err);
-	else if (!ret && (ret = file_write(STDOUT_FILENO, text.data, text.size)))
-		ret = error_system(&cli->err, -ret, "cannot write the result");
-	buffer_free(&text);
-	return ret;
 }
 
 static int export_recording(struct cli *cli, const struct export_options *options,

@@ -259,9 +259,7 @@ static int print_folded(struct cli *cli, const struct kmem *kmem)
 	int ret;
 
 	view_kmem_folded(&out, kmem);
-	ret = kmem->notes.failed ? -ENOMEM : buffer_status(&out);
-	if (!ret && (ret = file_write(STDOUT_FILENO, out.data, out.size)))
-		ret = error_system(&cli->err, -ret, "cannot write the result");
+	ret = kmem->notes.failed ? -ENOMEM : cli_write(cli, &out);
 	if (!ret) {
 		cli_say_notes(cli, &kmem->model->notes);
 		cli_say_notes(cli, &kmem->notes);

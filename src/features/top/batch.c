@@ -5,7 +5,6 @@
 
 #include "base/file.h"
 #include "features/top/view_top.h"
-#include "output/render.h"
 
 #define TEXT_ROWS 20
 
@@ -47,23 +46,18 @@ static void join_lines(struct buffer *json)
 static int print_data(struct cli *cli, struct doc *doc, bool is_first)
 {
 	struct buffer out = { 0 };
-	int ret = doc->failed || doc->notes.failed ? -ENOMEM : 0;
+	int ret = cli_render(cli, doc, STDOUT_FILENO, &out);
 	size_t skip = 0;
 
-	if (!ret && cli->format == FORMAT_JSON) {
-		render_json(doc, &out);
+	if (cli->format == FORMAT_JSON)
 		join_lines(&out);
-	} else if (!ret) {
-		ret = render_csv(doc, cli->csv_table ? cli->csv_table : doc->csv_table, &out,
-				 &cli->err);
-		if (is_first)
-			cli_say_notes(cli, &doc->notes);
-		else
-			skip = MIN_OF(strcspn(buffer_string(&out), "\n") + 1, out.size);
-	}
-	ret = ret ? ret : buffer_status(&out);
-	if (!ret && (ret = file_write(STDOUT_FILENO, out.data + skip, out.size - skip)))
-		ret = error_system(&cli->err, -ret, "cannot write the result");
+	else if (is_first)
+		cli_say_notes(cli, &doc->notes);
+	else
+		skip = MIN_OF(strcspn(buffer_string(&out), "\n") + 1, out.size);
+	if (!ret)
+		ret = cli_write(cli, &(struct buffer){ out.data + skip, out.size - skip,
+						       .failed = out.failed });
 	buffer_free(&out);
 	doc_free(doc);
 	return ret;

@@ -174,9 +174,7 @@ static int take_reading(struct usage_run *run, struct memory_stats *stats)
 	if (ret || cli->format != FORMAT_TEXT)
 		return ret;
 	view_kernel_trend_line(&run->history, &line);
-	ret = buffer_status(&line);
-	if (!ret && (ret = file_write(STDOUT_FILENO, line.data, line.size)))
-		ret = error_system(&cli->err, -ret, "cannot write the result");
+	ret = cli_write(cli, &line);
 	buffer_free(&line);
 	return ret;
 }

@@ -28,27 +28,6 @@ static const char *const use_titles[CAPACITY_USES] = {
 	[CAPACITY_UNASSIGNED] = "Unassigned",
 };
 
-static void add_bytes_column(struct doc_node *table, const char *name)
-{
-	doc_column(table, (struct doc_column){ doc_format(table, "%s_bytes", name) });
-}
-
-void view_counter_columns(struct doc_node *table)
-{
-	for (enum memory_stat stat = MEMSTAT_ANONYMOUS; stat <= MEMSTAT_UNEVICTABLE; stat++)
-		add_bytes_column(table, memory_stat_name(stat));
-	add_bytes_column(table, "kernel");
-	add_bytes_column(table, "other");
-}
-
-void view_counter_cells(struct doc_node *table, const struct memory_counters *counters, bool known)
-{
-	for (enum memory_stat stat = MEMSTAT_ANONYMOUS; stat <= MEMSTAT_UNEVICTABLE; stat++)
-		doc_row(table, value_if(known, value_bytes(counters->bytes[stat])));
-	doc_row(table, value_if(known, value_bytes(memory_counters_kernel(counters))),
-		value_if(known, value_bytes(memory_counters_other(counters))));
-}
-
 static const char *type_name(const struct usage *usage, uint32_t type)
 {
 	return memory_type_name(usage->map->types, type);
@@ -120,7 +99,7 @@ static void add_types(struct doc_node *root, const struct usage *usage)
 
 	view_counter_columns(table);
 	for (enum capacity_use use = CAPACITY_OFFLINE; use < CAPACITY_USES; use++)
-		add_bytes_column(table, capacity_use_name(use));
+		view_bytes_column(table, capacity_use_name(use));
 	vec_foreach(line, usage->types)
 		add_type_row(table, usage, line);
 }

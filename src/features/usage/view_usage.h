@@ -19,6 +19,8 @@ struct usage {
 
 void view_usage(struct doc_node *root, const struct usage *usage);
 
+/* Adds the column NAME_bytes, for programs. */
+void view_bytes_column(struct doc_node *table, const char *name);
 /* Adds a column, for programs, for each of the kernel's counters; and then their cells. */
 void view_counter_columns(struct doc_node *table);
 void view_counter_cells(struct doc_node *table, const struct memory_counters *counters, bool known);

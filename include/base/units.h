@@ -1,6 +1,9 @@
 /* Numbers as people type and read them. Parsers take the whole string, and return 0 or -EINVAL. */
 #pragma once
 
+#include <signal.h>
+#include <time.h>
+
 #include "base/macros.h"
 
 int parse_u64(const char *text, uint64_t *value);  /* decimal, or hex after 0x */
@@ -48,8 +51,16 @@ struct short_text format_money(const char *currency, double amount); /* $1,200 o
 struct short_text format_date(uint64_t wall_time);		     /* 2026-01-31T23:59:00Z */
 struct short_text format_percent(double fraction); /* 53.2%; never 0.0% or 100.0% by rounding */
 
+uint64_t timespec_to_ns(struct timespec time);
+struct timespec timespec_from_ns(uint64_t ns);
+
+/* 0 if it cannot be read. */
+uint64_t clock_ns(clockid_t clock);
 /* CLOCK_MONOTONIC, the clock of our recordings. */
 uint64_t monotonic_ns(void);
 /* The CPU time that the calling thread has used. */
 uint64_t thread_cpu_ns(void);
 uint64_t process_cpu_ns(void);
+
+/* Waits until the monotonic time @due. Returns 0 then, or one of the blocked @signals sooner. */
+int sleep_until_signal(uint64_t due, const sigset_t *signals);

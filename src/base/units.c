@@ -7,7 +7,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
-#include <time.h>
 
 #define DIGITS "0123456789"
 
@@ -351,12 +350,21 @@ struct short_text format_percent(double fraction)
 	return out;
 }
 
-static uint64_t clock_ns(clockid_t clock)
+uint64_t timespec_to_ns(struct timespec time)
+{
+	return (uint64_t)time.tv_sec * NS_PER_SEC + (uint64_t)time.tv_nsec;
+}
+
+struct timespec timespec_from_ns(uint64_t ns)
+{
+	return (struct timespec){ (time_t)(ns / NS_PER_SEC), (long)(ns % NS_PER_SEC) };
+}
+
+uint64_t clock_ns(clockid_t clock)
 {
 	struct timespec now;
 
-	clock_gettime(clock, &now);
-	return (uint64_t)now.tv_sec * NS_PER_SEC + (uint64_t)now.tv_nsec;
+	return clock_gettime(clock, &now) ? 0 : timespec_to_ns(now);
 }
 
 uint64_t monotonic_ns(void)
@@ -372,4 +380,16 @@ uint64_t thread_cpu_ns(void)
 uint64_t process_cpu_ns(void)
 {
 	return clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+}
+
+int sleep_until_signal(uint64_t due, const sigset_t *signals)
+{
+	for (;;) {
+		uint64_t now = monotonic_ns();
+		struct timespec left = timespec_from_ns(due - MIN_OF(due, now));
+		int number = sigtimedwait(signals, NULL, &left);
+
+		if (number > 0 || errno != EINTR)
+			return MAX_OF(number, 0);
+	}
 }

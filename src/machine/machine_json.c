@@ -205,18 +205,13 @@ static int decode_array(const struct member *members, const json_t *array, void 
 		 : decode_array(field##_members, json_object_get(object, #field),                  \
 				(machine)->field.items, sizeof(*(machine)->field.items)))
 
-static int decode_topology(struct machine *machine, const json_t *object)
+static int decode_arrays(struct machine *machine, const json_t *object)
 {
 	int ret = DECODE_ARRAY(object, machine, cpus, MACHINE_CPUS_MAX);
 
 	ret = ret ? ret : DECODE_ARRAY(object, machine, nodes, MACHINE_NODES_MAX);
-	return ret ? ret : DECODE_ARRAY(object, machine, node_ranges, IDLIST_MAX);
-}
-
-static int decode_hardware(struct machine *machine, const json_t *object)
-{
-	int ret = DECODE_ARRAY(object, machine, devices, MACHINE_DEVICES_MAX);
-
+	ret = ret ? ret : DECODE_ARRAY(object, machine, node_ranges, IDLIST_MAX);
+	ret = ret ? ret : DECODE_ARRAY(object, machine, devices, MACHINE_DEVICES_MAX);
 	ret = ret ? ret : DECODE_ARRAY(object, machine, pmus, MACHINE_DEVICES_MAX);
 	return ret ? ret : DECODE_ARRAY(object, machine, overrides, OVERRIDES_MAX);
 }
@@ -233,8 +228,7 @@ int machine_decode(struct machine *machine, const void *json, size_t size)
 	buffer_add_string(&machine->iomem, json_get_text(object, "iomem"));
 	ret = buffer_status(&machine->iomem);
 	ret = ret ? ret : idlist_parse(&machine->online_cpus, json_get_text(object, "online_cpus"));
-	ret = ret ? ret : decode_topology(machine, object);
-	ret = ret ? ret : decode_hardware(machine, object);
+	ret = ret ? ret : decode_arrays(machine, object);
 	json_decref(object);
 	if (!ret && (__builtin_popcount(machine->page_size) != 1 || machine->page_size < 4 * KIB ||
 		     machine->page_size > MIB))

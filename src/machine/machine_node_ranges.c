@@ -222,11 +222,6 @@ static int add_edges(struct range_finder *finder, uint64_t start, uint64_t after
 	return vec_append(&finder->edges, start) ? -ENOMEM : vec_append(&finder->edges, after);
 }
 
-static int compare_starts(const void *a, const void *b)
-{
-	return COMPARE(load_u64(a), load_u64(b));
-}
-
 /* A node claims its blocks; one that has none claims its zones. */
 static int collect_claims(struct range_finder *finder)
 {
@@ -248,8 +243,8 @@ static int collect_claims(struct range_finder *finder)
 		failed = failed || add_edges(finder, affinity->start,
 					     add_saturating(affinity->start, affinity->size));
 	vec_free(&with_blocks);
-	vec_sort(&finder->claims, compare_starts);
-	vec_sort(&finder->edges, compare_starts);
+	vec_sort(&finder->claims, compare_u64);
+	vec_sort(&finder->edges, compare_u64);
 	return failed ? -ENOMEM : 0;
 }
 

@@ -1,6 +1,6 @@
 /*
  * Records a running target in one window of time after another, as top and export do. Each window
- * is read back like any recording. The caller blocks target_add_stop_signals() throughout.
+ * is read back like any recording. The caller blocks target_stop_signals() throughout.
  */
 #pragma once
 

@@ -139,8 +139,8 @@ static inline bool target_is_one_cgroup(const struct target *target)
 /* The command line, the pids, the cgroup or the CPUs. */
 void target_describe(const struct target *target, char *text, size_t size);
 
-/* Adds SIGINT, SIGTERM and, unless it is ignored as under nohup, SIGHUP. */
-void target_add_stop_signals(sigset_t *signals);
+/* SIGINT, SIGTERM and, unless it is ignored as under nohup, SIGHUP. */
+sigset_t target_stop_signals(void);
 
 /* For target_prepare() and target_free(). */
 int target_catch_signals(struct target *target, struct error *err);

@@ -51,9 +51,8 @@ struct memory_node {
 	uint32_t type;	       /* MEMORY_UNKNOWN if it has several, or no known addresses */
 	enum memory_tier tier; /* TIER_UNKNOWN if it has several */
 	enum tier_evidence evidence;
-	int compared_with;   /* the node with CPUs that the evidence refers to, or -1 */
-	uint64_t latency_ns; /* of a read from its nearest CPUs, by the HMAT; 0 if unknown */
-	uint64_t ram_bytes;  /* at known addresses, online or not */
+	int compared_with;  /* the node with CPUs that the evidence refers to, or -1 */
+	uint64_t ram_bytes; /* at known addresses, online or not */
 	bool has_addresses;
 	struct machine_node facts; /* what the kernel and the firmware say of it */
 };

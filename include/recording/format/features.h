@@ -23,8 +23,6 @@ struct buffer *features_begin(struct features *features, enum feature feature);
 struct cursor features_cursor(const struct features *features, enum feature feature);
 void features_free(struct features *features);
 
-/* A u32 length, and padded text. A string with no end fails the cursor. */
-const char *feature_take_string(struct cursor *cursor);
 void feature_add_string(struct buffer *out, const char *string);
 
 /*

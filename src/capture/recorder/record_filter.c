@@ -51,13 +51,6 @@ static int find_due(struct record_filter *filter, struct filter_ring *ring, uint
 	return ret;
 }
 
-static int compare_time(const void *a, const void *b)
-{
-	const struct filter_birth *left = a, *right = b;
-
-	return COMPARE(left->time, right->time);
-}
-
 int record_filter_begin_pass(struct record_filter *filter, uint64_t horizon)
 {
 	int ret = 0;
@@ -65,7 +58,7 @@ int record_filter_begin_pass(struct record_filter *filter, uint64_t horizon)
 	filter->births.count = 0;
 	vec_foreach(ring, &filter->rings)
 		ret = ret ? ret : find_due(filter, ring, horizon);
-	vec_sort(&filter->births, compare_time);
+	vec_sort(&filter->births, compare_u64);
 	vec_foreach(birth, &filter->births) {
 		if (birth->pid == birth->parent)
 			members_take_exec(filter->members, birth->pid, birth->time);

@@ -206,7 +206,7 @@ bool recorder_sleep(struct recorder *recorder, uint64_t ns)
 {
 	struct recorder_private *private = recorder->private;
 	uint64_t deadline = add_saturating(monotonic_ns(), ns);
-	struct timespec until = { (time_t)(deadline / NS_PER_SEC), (long)(deadline % NS_PER_SEC) };
+	struct timespec until = timespec_from_ns(deadline);
 	bool goes_on;
 
 	pthread_mutex_lock(&private->lock);

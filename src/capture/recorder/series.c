@@ -76,7 +76,7 @@ int series_keep_file(struct series *series, const struct record_options *options
 	if (options->switches.max_files && unlink(names[0]) && errno != ENOENT)
 		return error_system(err, errno, "cannot delete %s", names[0]);
 	free(names[0]);
-	memmove(names, names + 1, --series->names.count * sizeof(*names));
+	vec_remove(&series->names, 0, 1);
 	return 0;
 }
 

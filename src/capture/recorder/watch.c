@@ -68,10 +68,8 @@ void watch_close_window(struct recording *recording)
 
 static bool scan_goes_on(void *context, uint64_t bytes)
 {
-	sigset_t signals;
+	sigset_t signals = target_stop_signals();
 
-	sigemptyset(&signals);
-	target_add_stop_signals(&signals);
 	return sigtimedwait(&signals, NULL, &(struct timespec){ 0 }) < 0;
 }
 

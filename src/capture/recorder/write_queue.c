@@ -34,8 +34,7 @@ static void write_oldest(struct write_queue *queue)
 	size_t size = batch_size(&batch);
 	int failure = queue->failure;
 
-	memmove(queue->waiting.items, queue->waiting.items + 1,
-		--queue->waiting.count * sizeof(batch));
+	vec_remove(&queue->waiting, 0, 1);
 	/*
 	 * Writing through the page cache costs CPU time and the workload's memory, so it is used
 	 * only to absorb a burst.

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/hash.h"
 #include "base/units.h"
+#include "base/vec.h"
 #include "machine/machine.h"
 
 /* One link in each page, so that no prefetcher helps; and few enough pages for the TLB. */
@@ -99,11 +100,6 @@ uint64_t pointer_chase_run(const struct pointer_chase *chase)
 	return after_load;
 }
 
-static int compare_times(const void *left, const void *right)
-{
-	return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
-}
-
 double pointer_chase_latency(const struct pointer_chase *chase)
 {
 	uint64_t times[RUNS], median;
@@ -114,7 +110,7 @@ double pointer_chase_latency(const struct pointer_chase *chase)
 		pointer_chase_run(chase);
 		times[i] = monotonic_ns() - times[i];
 	}
-	qsort(times, RUNS, sizeof(*times), compare_times);
+	qsort(times, RUNS, sizeof(*times), compare_u64);
 	median = times[RUNS / 2];
 	return (double)median / LINKS;
 }

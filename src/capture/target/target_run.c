@@ -15,22 +15,23 @@
 #define SILENT_WAIT (250 * NS_PER_MS)
 #define TERMINATE_GRACE (10 * NS_PER_SEC)
 
-void target_add_stop_signals(sigset_t *signals)
+sigset_t target_stop_signals(void)
 {
 	struct sigaction hangup;
+	sigset_t signals;
 
-	sigaddset(signals, SIGINT);
-	sigaddset(signals, SIGTERM);
+	sigemptyset(&signals);
+	sigaddset(&signals, SIGINT);
+	sigaddset(&signals, SIGTERM);
 	if (!sigaction(SIGHUP, NULL, &hangup) && hangup.sa_handler != SIG_IGN)
-		sigaddset(signals, SIGHUP);
+		sigaddset(&signals, SIGHUP);
+	return signals;
 }
 
 int target_catch_signals(struct target *target, struct error *err)
 {
-	sigset_t signals;
+	sigset_t signals = target_stop_signals();
 
-	sigemptyset(&signals);
-	target_add_stop_signals(&signals);
 	sigaddset(&signals, SIGCHLD);
 	signal(SIGCHLD, SIG_DFL); /* if it were ignored, the command's status would be too */
 	target->signal_fd = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
@@ -127,7 +128,7 @@ static bool sleep_until(const struct target *target, int fd, uint64_t deadline)
 				    { target->signal_fd, POLLIN, 0 },
 				    { target->pid_fd, POLLIN, 0 } };
 	uint64_t now = monotonic_ns(), left = deadline > now ? deadline - now : 0;
-	struct timespec timeout = { (time_t)(left / NS_PER_SEC), (long)(left % NS_PER_SEC) };
+	struct timespec timeout = timespec_from_ns(left);
 
 	return ppoll(watched, ARRAY_SIZE(watched), &timeout, NULL) > 0 && watched[0].revents;
 }

@@ -26,21 +26,6 @@ struct exporter {
 	uint64_t gone_since;  /* of a cgroup that is missing; else 0 */
 };
 
-/* Sleeps for @ns, unless a signal to stop has come or comes. */
-static bool rest(struct exporter *exporter, uint64_t ns)
-{
-	uint64_t now = monotonic_ns(), end = now + ns;
-
-	while (!exporter->is_stopped && now <= end) {
-		struct timespec left = { (time_t)((end - now) / NS_PER_SEC),
-					 (long)((end - now) % NS_PER_SEC) };
-
-		exporter->is_stopped = sigtimedwait(&exporter->stop_signals, NULL, &left) > 0;
-		now = MAX_OF(monotonic_ns(), now + 1);
-	}
-	return !exporter->is_stopped;
-}
-
 static int add_resident(struct exporter *exporter, struct metrics *metrics)
 {
 	struct watch *watch = &exporter->watch;
@@ -153,7 +138,9 @@ static int cycle(struct exporter *exporter)
 		uint64_t now = monotonic_ns();
 
 		interval_start = MAX_OF(interval_start + options->interval_ns, now);
-		if (!rest(exporter, interval_start - now + hash_mix(now) % (slack + 1)))
+		if (exporter->is_stopped ||
+		    sleep_until_signal(interval_start + hash_mix(now) % (slack + 1),
+				       &exporter->stop_signals))
 			break;
 		if (options->record.target.cgroup)
 			ret = sample_cgroup_window(exporter);
@@ -181,8 +168,7 @@ int export_live(struct cli *cli, struct export_options *options)
 	options->record.no_allocation_sites = true;
 	/* To clear accessed bits, and to write in a folder that node_exporter's user owns. */
 	options->record.keep_privileges = PRIVILEGE(CAP_DAC_OVERRIDE);
-	sigemptyset(&exporter.stop_signals);
-	target_add_stop_signals(&exporter.stop_signals);
+	exporter.stop_signals = target_stop_signals();
 	/* They stay blocked to the end, so that none leaves a draft of the file behind. */
 	sigprocmask(SIG_BLOCK, &exporter.stop_signals, NULL);
 	ret = cycle(&exporter);

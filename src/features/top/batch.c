@@ -85,11 +85,9 @@ static int print_frame(struct cli *cli, const struct top_options *options,
 int top_print_frames(struct cli *cli, const struct top_options *options,
 		     struct top_sampler *sampler)
 {
-	sigset_t signals;
+	sigset_t signals = target_stop_signals();
 	int ret = 0;
 
-	sigemptyset(&signals);
-	target_add_stop_signals(&signals);
 	sigprocmask(SIG_BLOCK, &signals, NULL);
 	for (uint64_t done = 0; !ret && (!options->frames || done < options->frames); done++) {
 		struct top_frame frame = { 0 };

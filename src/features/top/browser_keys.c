@@ -17,15 +17,6 @@ void browser_free(struct browser *browser)
 	vec_free(&browser->rows);
 }
 
-static uint64_t digest_name(const struct top_row *row)
-{
-	uint64_t digest = 0;
-
-	for (const char *at = row->name; *at; at++)
-		digest = hash_mix(digest + (uint8_t)*at);
-	return digest;
-}
-
 static void move_cursor(struct browser *browser, size_t to)
 {
 	struct browser_cursor *cursor = &browser->cursors[browser->choice.list];
@@ -38,7 +29,7 @@ static void move_cursor(struct browser *browser, size_t to)
 	row = browser->rows.items[cursor->at];
 	cursor->pid = row->pid;
 	cursor->start = row->start;
-	cursor->name_digest = digest_name(row);
+	cursor->name_digest = string_digest(row->name, strlen(row->name));
 }
 
 static int select_rows(struct browser *browser)
@@ -54,7 +45,7 @@ static int select_rows(struct browser *browser)
 		const struct top_row *row = browser->rows.items[i];
 
 		if (row->pid == cursor->pid && row->start == cursor->start &&
-		    digest_name(row) == cursor->name_digest)
+		    string_digest(row->name, strlen(row->name)) == cursor->name_digest)
 			at = i;
 	}
 	move_cursor(browser, at);

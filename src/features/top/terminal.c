@@ -47,8 +47,7 @@ static int block_signals(struct top_terminal *terminal)
 {
 	sigset_t blocked;
 
-	sigemptyset(&terminal->waiting_mask);
-	target_add_stop_signals(&terminal->waiting_mask);
+	terminal->waiting_mask = target_stop_signals();
 	sigaddset(&terminal->waiting_mask, SIGWINCH);
 	sigfillset(&blocked);
 	for (size_t i = 0; i < ARRAY_SIZE(faults); i++)

@@ -5,12 +5,6 @@
 
 #include "base/units.h"
 
-static struct value rate_value(double bytes_per_second)
-{
-	return value_if(isfinite(bytes_per_second),
-			value_bytes(round_saturating(bytes_per_second)));
-}
-
 static void add_facts(struct doc_node *root, const struct top_frame *frame)
 {
 	const struct measurement *measurement = &frame->measurement;
@@ -24,8 +18,8 @@ static void add_facts(struct doc_node *root, const struct top_frame *frame)
 	doc_field(root, "samples", NULL, value_count(frame->all.samples));
 	doc_field(root, "resident_age_seconds", NULL,
 		  value_if(frame->all.is_scanned, value_seconds(frame->resident_age_ns)));
-	doc_field(root, "promoted_bytes_per_second", NULL, rate_value(frame->promoted_per_second));
-	doc_field(root, "demoted_bytes_per_second", NULL, rate_value(frame->demoted_per_second));
+	doc_field(root, "promoted_bytes_per_second", NULL, value_size(frame->promoted_per_second));
+	doc_field(root, "demoted_bytes_per_second", NULL, value_size(frame->demoted_per_second));
 }
 
 static void say_what_was_measured(struct doc_node *root, const struct top_frame *frame)

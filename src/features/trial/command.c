@@ -114,11 +114,9 @@ static int choose_tier(struct trial *trial)
 static int take_target(struct trial *trial)
 {
 	struct error *err = &trial->cli->err;
-	sigset_t signals;
+	sigset_t signals = target_stop_signals();
 	int ret = host_init(&trial->host, trial->root, err);
 
-	sigemptyset(&signals);
-	target_add_stop_signals(&signals);
 	sigprocmask(SIG_SETMASK, &signals, NULL);
 	if (!ret && !trial->target_options.command)
 		ret = target_prepare(&trial->target, &trial->target_options, &trial->host, err);

@@ -179,20 +179,6 @@ static int take_reading(struct usage_run *run, struct memory_stats *stats)
 	return ret;
 }
 
-/* False if one of @signals came first. */
-static bool sleep_until(uint64_t due, const sigset_t *signals)
-{
-	for (;;) {
-		uint64_t now = monotonic_ns(), left = due - MIN_OF(due, now);
-		struct timespec pause = { (time_t)(left / NS_PER_SEC), (long)(left % NS_PER_SEC) };
-
-		if (sigtimedwait(signals, NULL, &pause) > 0)
-			return false;
-		if (errno != EINTR)
-			return true;
-	}
-}
-
 /* The signals stay blocked afterwards, so that a second Ctrl-C cannot cut the result short. */
 static int follow_kernel_memory(struct usage_run *run)
 {
@@ -214,7 +200,7 @@ static int follow_kernel_memory(struct usage_run *run)
 		uint64_t due =
 			MIN_OF(add_saturating(elapsed - elapsed % interval, interval), length);
 
-		if (!sleep_until(add_saturating(run->history.started, due), &signals))
+		if (sleep_until_signal(add_saturating(run->history.started, due), &signals))
 			break;
 		ret = take_reading(run, &stats);
 		elapsed = kernel_history_duration(&run->history);

@@ -4,13 +4,6 @@
 
 #define TYPE_COLUMNS_MAX 8
 
-static struct doc_node *add_table(struct doc_node *parent, const struct residency_view *view,
-				  const char *key, const char *title,
-				  const struct doc_column *columns, size_t count)
-{
-	return doc_table_of(parent, key, view->for_people ? title : NULL, columns, count);
-}
-
 static struct value type_value(const struct residency_view *view, uint32_t type)
 {
 	return value_text(memory_type_name(view->types, type));
@@ -62,7 +55,7 @@ static void add_processes(struct doc_node *parent, const struct residency_view *
 	};
 	const struct residency_rows *rows = view->rows;
 	struct doc_node *table =
-		add_table(parent, view, "processes", "By process", columns, ARRAY_SIZE(columns));
+		doc_table(parent, "processes", view->for_people ? "By process" : NULL, columns);
 	size_t types = rows->types.count > 1 ? MIN_OF(rows->types.count, TYPE_COLUMNS_MAX) : 0;
 
 	for (size_t i = 0; i < types; i++)
@@ -130,7 +123,7 @@ static void add_mappings(struct doc_node *parent, const struct residency_view *v
 	};
 	const struct residency_rows *rows = view->rows;
 	struct doc_node *table =
-		add_table(parent, view, "mappings", "By mapping", columns, ARRAY_SIZE(columns));
+		doc_table(parent, "mappings", view->for_people ? "By mapping" : NULL, columns);
 
 	for (size_t at = 0; at < MIN_OF(rows->mappings.count, view->limit); at++) {
 		const struct resident_mapping *row = &rows->mappings.items[at];
@@ -157,9 +150,10 @@ static void add_files(struct doc_node *parent, const struct residency_view *view
 		{ "mode", "Mode" },  { "pid", "PID" },	 { "path", "File", DOC_SHRINKS },
 	};
 	const struct residency *residency = view->rows->residency;
-	struct doc_node *table = add_table(parent, view, "open_files",
-					   "Open on DAX but not mapped (not in the totals)",
-					   columns, ARRAY_SIZE(columns));
+	struct doc_node *table = doc_table(
+		parent, "open_files",
+		view->for_people ? "Open on DAX but not mapped (not in the totals)" : NULL,
+		columns);
 
 	if (!residency)
 		return;
@@ -196,8 +190,9 @@ static void add_charges(struct doc_node *parent, const struct residency_view *vi
 		{ "difference_bytes", "Difference" },
 	};
 	const struct residency *residency = view->rows->residency;
-	struct doc_node *table = add_table(parent, view, "cgroup_nodes", "Beside memory.numa_stat",
-					   columns, ARRAY_SIZE(columns));
+	struct doc_node *table =
+		doc_table(parent, "cgroup_nodes",
+			  view->for_people ? "Beside memory.numa_stat" : NULL, columns);
 
 	if (!residency || !residency->charges.count)
 		return;

@@ -318,24 +318,21 @@ int iomem_parse(struct iomem *iomem, const char *text, struct error *err)
 	return ret ? ret : nest(iomem, err);
 }
 
+static int is_at_or_after(const void *address, const void *range)
+{
+	return load_u64(address) >= ((const struct iomem_range *)range)->start;
+}
+
 int iomem_find(const struct iomem *iomem, uint64_t address)
 {
 	const struct iomem_range *ranges = iomem->ranges.items;
-	int low = 0, high = (int)iomem->ranges.count, found;
+	int found = (int)vec_lower_bound(&iomem->ranges, &address, is_at_or_after) - 1;
 
-	while (low < high) {
-		int middle = low + (high - low) / 2;
-
-		if (ranges[middle].start <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
 	/*
 	 * The last range that starts at or before the address is nested in every range that holds
 	 * the address.
 	 */
-	for (found = low - 1; found != IOMEM_NONE && ranges[found].end < address;)
+	while (found != IOMEM_NONE && ranges[found].end < address)
 		found = ranges[found].parent;
 	return found;
 }

@@ -16,11 +16,6 @@ struct builder {
 	uint64_t shared_end;	    /* and where the runner-up ends */
 };
 
-static int compare_addresses(const void *a, const void *b)
-{
-	return COMPARE(load_u64(a), load_u64(b));
-}
-
 static int add_edges(struct builder *builder, uint64_t start, uint64_t end)
 {
 	return vec_append(&builder->edges, start) ? -ENOMEM : vec_append(&builder->edges, end + 1);
@@ -57,8 +52,8 @@ static int collect_edges(struct builder *builder)
 		    add_edges(builder, device->start,
 			      add_saturating(device->start, device->size - 1)))
 			return -ENOMEM;
-	vec_sort(&builder->edges, compare_addresses);
-	vec_sort(&builder->node_ranges, compare_addresses);
+	vec_sort(&builder->edges, compare_u64);
+	vec_sort(&builder->node_ranges, compare_u64);
 	return 0;
 }
 

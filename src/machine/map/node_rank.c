@@ -109,11 +109,6 @@ static int socket_of(const struct machine *machine, const struct machine_node *n
 	return node->home < 0 ? -1 : machine_socket_of_cpus(machine, node->home);
 }
 
-static int compare_nodes(const void *a, const void *b)
-{
-	return COMPARE(((const struct memory_node *)a)->id, ((const struct memory_node *)b)->id);
-}
-
 int memory_map_rank_nodes(struct memory_map *map, const struct machine *machine)
 {
 	vec_foreach(node, &machine->nodes) {
@@ -122,7 +117,6 @@ int memory_map_rank_nodes(struct memory_map *map, const struct machine *machine)
 			.home = node->home,
 			.socket = socket_of(machine, node),
 			.type = MEMORY_UNKNOWN,
-			.latency_ns = node->read_latency_ns,
 			.facts = *node,
 		};
 
@@ -130,16 +124,13 @@ int memory_map_rank_nodes(struct memory_map *map, const struct machine *machine)
 		if (node->id >= 0 && vec_append(&map->nodes, ranked))
 			return -ENOMEM;
 	}
-	vec_sort(&map->nodes, compare_nodes);
+	vec_sort(&map->nodes, compare_int);
 	return 0;
 }
 
 const struct memory_node *memory_map_node(const struct memory_map *map, int id)
 {
-	if (!map->nodes.count)
-		return NULL;
-	return bsearch(&(struct memory_node){ .id = id }, map->nodes.items, map->nodes.count,
-		       sizeof(*map->nodes.items), compare_nodes);
+	return vec_search(&map->nodes, &id, compare_int);
 }
 
 bool memory_map_has_one_kernel_tier(const struct memory_map *map)

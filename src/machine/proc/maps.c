@@ -124,10 +124,7 @@ static int compare_address_to_map(const void *key, const void *element)
 
 const struct proc_map *proc_maps_find(const struct proc_maps *maps, uint64_t address)
 {
-	if (!maps->count)
-		return NULL;
-	return bsearch(&address, maps->items, maps->count, sizeof(*maps->items),
-		       compare_address_to_map);
+	return vec_search(maps, &address, compare_address_to_map);
 }
 
 void proc_maps_free(struct proc_maps *maps)

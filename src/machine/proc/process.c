@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "base/units.h"
 
 /* As proc(5) numbers them. */
 enum stat_field {
@@ -175,12 +176,9 @@ int process_cgroup(char path[PATH_MAX], const struct sysroot *root, int pid, con
 
 uint64_t process_cpu_clock_ns(int pid)
 {
-	struct timespec time = { 0 };
 	clockid_t clock;
 
-	if (!clock_getcpuclockid(pid, &clock))
-		clock_gettime(clock, &time);
-	return (uint64_t)time.tv_sec * NS_PER_SEC + (uint64_t)time.tv_nsec;
+	return clock_getcpuclockid(pid, &clock) ? 0 : clock_ns(clock);
 }
 
 static int add_numbered(struct idlist *ids, const struct sysroot *root, const char *path,
@@ -265,17 +263,11 @@ static int read_all_others(struct process_stats *all, const struct sysroot *root
 
 static int add_children(struct process_stats *found, const struct process_stats *all, int parent)
 {
-	struct process_stat key = { .parent = parent };
-	const struct process_stat *child =
-		all->count ? bsearch(&key, all->items, all->count, sizeof(key), compare_parent)
-			   : NULL;
+	size_t at =
+		vec_lower_bound(all, &(struct process_stat){ .parent = parent }, compare_parent);
 
-	if (!child)
-		return 0;
-	while (child > all->items && child[-1].parent == parent)
-		child--;
-	for (; child < all->items + all->count && child->parent == parent; child++)
-		if (vec_append(found, *child))
+	for (; at < all->count && all->items[at].parent == parent; at++)
+		if (vec_append(found, all->items[at]))
 			return -ENOMEM;
 	return 0;
 }

@@ -1,4 +1,5 @@
 /* Finds the files that name a recording's code, and makes sure that they are the right ones. */
+#include "base/units.h"
 #include "machine/proc/maps.h"
 #include "model/symbols/symbolizer.h"
 
@@ -34,11 +35,6 @@ static void list_roots(struct roots *roots, const struct symbolizer *symbolizer,
 	roots->list[count] = NULL;
 }
 
-static uint64_t ns_of(struct timespec time)
-{
-	return (uint64_t)time.tv_sec * NS_PER_SEC + (uint64_t)time.tv_nsec;
-}
-
 /* Old versions of perf pad a short build id with zeros. */
 static bool has_build_id(const struct elf_file *file, const char *wanted)
 {
@@ -61,8 +57,9 @@ static bool is_recorded_file(const struct symbolizer *symbolizer, const struct e
 	/*
 	 * perf's clock cannot be converted to real time, so the file's modification time is used.
 	 */
-	return recording->is_ours ? ns_of(file->status.st_ctim) <= symbolizer->wall_at_zero + time
-				  : (uint64_t)file->status.st_ctim.tv_sec < recording->modified;
+	return recording->is_ours
+		       ? timespec_to_ns(file->status.st_ctim) <= symbolizer->wall_at_zero + time
+		       : (uint64_t)file->status.st_ctim.tv_sec < recording->modified;
 }
 
 /* Takes the symbols of @file if it is the right one, and closes it. */
@@ -120,7 +117,7 @@ static int read_perf_map(struct code *code, const char *root, uint64_t pid, uint
 
 	snprintf(path, sizeof(path), "%s/tmp/perf-%" PRIu64 ".map", root, pid);
 	if (!lstat(path, &status) && S_ISREG(status.st_mode) &&
-	    ns_of(status.st_mtim) + FILE_CLOCK_LAG >= not_before)
+	    timespec_to_ns(status.st_mtim) + FILE_CLOCK_LAG >= not_before)
 		fd = open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY);
 	if (fd < 0)
 		return 0;

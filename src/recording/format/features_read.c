@@ -19,7 +19,7 @@ void features_free(struct features *features)
 	features->present = 0;
 }
 
-const char *feature_take_string(struct cursor *cursor)
+static const char *take_string(struct cursor *cursor)
 {
 	uint32_t size = cursor_u32(cursor);
 	const char *string = cursor_take(cursor, size);
@@ -35,7 +35,7 @@ static void copy_string(const struct features *features, enum feature feature, c
 {
 	struct cursor cursor = features_cursor(features, feature);
 
-	string_copy(to, size, feature_take_string(&cursor));
+	string_copy(to, size, take_string(&cursor));
 }
 
 /* On x86: "GenuineIntel,6,85,4", in decimal. */
@@ -60,7 +60,7 @@ static int read_pmus(const struct features *features, struct machine *machine)
 	for (uint32_t left = cursor_u32(&cursor); left; left--) {
 		struct machine_pmu pmu = { .type = cursor_u32(&cursor) };
 
-		string_copy(pmu.name, sizeof(pmu.name), feature_take_string(&cursor));
+		string_copy(pmu.name, sizeof(pmu.name), take_string(&cursor));
 		if (cursor.failed || machine->pmus.count == MACHINE_DEVICES_MAX)
 			break;
 		if (vec_append(&machine->pmus, pmu))
@@ -98,7 +98,7 @@ static int read_nodes(const struct features *features, struct machine *machine)
 
 		node.total_bytes = cursor_u64(&cursor) * KIB;
 		cursor_u64(&cursor); /* free */
-		cpus = feature_take_string(&cursor);
+		cpus = take_string(&cursor);
 		if (cursor.failed || node.id < 0)
 			break;
 		ret = add_node(machine, node, cpus);
@@ -109,7 +109,7 @@ static int read_nodes(const struct features *features, struct machine *machine)
 static void skip_siblings(struct cursor *cursor)
 {
 	for (uint32_t left = cursor_u32(cursor); left && !cursor->failed; left--)
-		feature_take_string(cursor);
+		take_string(cursor);
 }
 
 /*
@@ -202,7 +202,7 @@ void features_read_event_names(const struct features *features, struct events *e
 
 		cursor_take(&cursor, attr_size);
 		id_count = cursor_u32(&cursor);
-		name = feature_take_string(&cursor);
+		name = take_string(&cursor);
 		ids = cursor_take_array(&cursor, id_count, sizeof(uint64_t));
 		if (cursor.failed)
 			return;
@@ -223,7 +223,7 @@ void features_read_command(const struct features *features, char *text, size_t s
 	     left--) {
 		if (length)
 			text[length++] = ' ';
-		string_copy(text + length, size - length, feature_take_string(&cursor));
+		string_copy(text + length, size - length, take_string(&cursor));
 		length = strlen(text);
 	}
 }

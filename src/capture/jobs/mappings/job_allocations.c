@@ -44,7 +44,8 @@ struct last_break {
 };
 
 struct waiting_call {
-	uint32_t number, pid;
+	int pid; /* first, since calls are sorted by it */
+	uint32_t number;
 	struct stack_copy stack;
 };
 
@@ -156,7 +157,7 @@ static int queue_call(struct allocations_job *job, const struct sample *sample)
 	    !(ret = vec_extend(&job->waiting, job->waiting.count + 1))) {
 		call = vec_last(&job->waiting);
 		call->number = job->calls;
-		call->pid = sample_pid(sample);
+		call->pid = (int)sample_pid(sample);
 		call->stack.registers = (struct stack_registers){
 			call_register(sample, CALL_INSTRUCTION),
 			call_register(sample, CALL_STACK),
@@ -268,12 +269,6 @@ static int add_call(struct allocations_job *job, const struct waiting_call *call
 				(struct allocation_call){ call->number, known->number });
 }
 
-static int compare_pids(const void *a, const void *b)
-{
-	return COMPARE(((const struct waiting_call *)a)->pid,
-		       ((const struct waiting_call *)b)->pid);
-}
-
 static int unwind_waiting(struct allocations_job *job)
 {
 	struct allocations found = { 0 };
@@ -285,10 +280,10 @@ static int unwind_waiting(struct allocations_job *job)
 	calls = job->waiting;
 	job->waiting = (struct waiting_calls){ 0 };
 	pthread_mutex_unlock(&job->lock);
-	vec_sort(&calls, compare_pids);
+	vec_sort(&calls, compare_int);
 	vec_foreach(call, &calls) {
 		if (!ret && (call == calls.items || call->pid != call[-1].pid))
-			ret = unwinder_select(&job->unwinder, (pid_t)call->pid);
+			ret = unwinder_select(&job->unwinder, call->pid);
 		ret = ret ? ret : add_call(job, call, &found);
 	}
 	if (!ret && found.calls.count) {

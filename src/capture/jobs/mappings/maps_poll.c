@@ -17,17 +17,6 @@ static uint64_t digest_of(int pid, const struct proc_map *map)
 	return digest;
 }
 
-static int compare_digests(const void *a, const void *b)
-{
-	return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
-}
-
-static bool is_known(const struct maps_poll *poll, uint64_t digest)
-{
-	return poll->known.count && bsearch(&digest, poll->known.items, poll->known.count,
-					    sizeof(digest), compare_digests);
-}
-
 int maps_poll(struct maps_poll *poll, const struct sysroot *root, const struct idlist *pids,
 	      uint64_t event_id, struct buffer *out)
 {
@@ -49,12 +38,12 @@ int maps_poll(struct maps_poll *poll, const struct sysroot *root, const struct i
 			    (map->inode && !poll->takes_files))
 				continue;
 			ret = vec_append(&next.known, digest);
-			if (!is_known(poll, digest))
+			if (!vec_search(&poll->known, &digest, compare_u64))
 				mmap_record_add(out, &record, stamp);
 		}
 	}
 	proc_maps_free(&maps);
-	vec_sort(&next.known, compare_digests);
+	vec_sort(&next.known, compare_u64);
 	maps_poll_free(poll);
 	*poll = next;
 	return ret ? ret : buffer_status(out);

@@ -42,10 +42,9 @@ static int prepare(struct recorder *recorder, void **state)
 
 	if (recorder->target.kind != TARGET_CGROUP)
 		return 0;
-	*state = watch = calloc(1, sizeof(*watch));
+	*state = watch = job_new_state(recorder, sizeof(*watch));
 	if (!watch)
 		return -ENOMEM;
-	watch->recorder = recorder;
 	watch->folder = recorder->target.cgroup_fd;
 	watch->checked_at = watch->seen_at = monotonic_ns();
 	return 0;

@@ -38,10 +38,9 @@ static int prepare(struct recorder *recorder, void **state)
 
 	if (cgroup_find(recorder->host.root, "/", top, &(struct error){ 0 }))
 		return 0;
-	*state = names = calloc(1, sizeof(*names));
+	*state = names = job_new_state(recorder, sizeof(*names));
 	if (!names)
 		return -ENOMEM;
-	names->recorder = recorder;
 	names->top = sysroot_open(recorder->host.root, O_PATH | O_DIRECTORY, "%s", top);
 	names->named = HASH_INIT(uint64_t, sizeof(uint64_t));
 	if (target->kind == TARGET_MACHINE || target->kind == TARGET_CPUS)

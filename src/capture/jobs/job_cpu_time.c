@@ -74,10 +74,9 @@ static int prepare(struct recorder *recorder, void **state)
 	    target->options->no_inherit ||
 	    (is_whole_cpus ? clock == NO_EVENT : target->options->cpus.count > 0))
 		return 0;
-	*state = times = calloc(1, sizeof(*times));
+	*state = times = job_new_state(recorder, sizeof(*times));
 	if (!times)
 		return -ENOMEM;
-	times->recorder = recorder;
 	times->clock = clock;
 	cpu_account_init(&times->account, target);
 	return clock == NO_EVENT && recorder->may_filter ? add_witness(times) : 0;

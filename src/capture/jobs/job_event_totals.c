@@ -34,15 +34,10 @@ static bool is_counted(const struct recorder *recorder, const struct capture_eve
 static int prepare(struct recorder *recorder, void **state)
 {
 	vec_foreach(event, &recorder->events) {
-		struct counters *counters;
-
-		if (!is_counted(recorder, event))
-			continue;
-		*state = counters = calloc(1, sizeof(*counters));
-		if (!counters)
-			return -ENOMEM;
-		counters->recorder = recorder;
-		break;
+		if (is_counted(recorder, event)) {
+			*state = job_new_state(recorder, sizeof(struct counters));
+			return *state ? 0 : -ENOMEM;
+		}
 	}
 	return 0;
 }

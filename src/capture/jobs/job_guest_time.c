@@ -57,16 +57,11 @@ static int look(struct guest_time *time)
 
 static int prepare(struct recorder *recorder, void **state)
 {
-	struct guest_time *time;
-
 	if (!recorder->measurements.count ||
 	    measurement_has(recorder->measurements.items, TRAIT_SEES_GUESTS))
 		return 0;
-	*state = time = calloc(1, sizeof(*time));
-	if (!time)
-		return -ENOMEM;
-	time->recorder = recorder;
-	return 0;
+	*state = job_new_state(recorder, sizeof(struct guest_time));
+	return *state ? 0 : -ENOMEM;
 }
 
 static int start(void *state, struct buffer *out)

@@ -24,14 +24,12 @@ struct symbol_saver {
 
 static int prepare(struct recorder *recorder, void **state)
 {
-	struct symbol_saver *saver = calloc(1, sizeof(*saver));
+	struct symbol_saver *saver = *state = job_new_state(recorder, sizeof(*saver));
 
 	if (!saver)
 		return -ENOMEM;
-	saver->recorder = recorder;
 	saver->saves_first = recorder->options->kmem_slab || recorder->options->kmem_pages;
 	saver->fd = sysroot_open(recorder->host.root, O_RDONLY, "/proc/kallsyms");
-	*state = saver;
 	return 0;
 }
 

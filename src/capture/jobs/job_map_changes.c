@@ -32,12 +32,10 @@ static void free_changes(void *state)
 
 static int prepare(struct recorder *recorder, void **state)
 {
-	struct map_changes *changes = calloc(1, sizeof(*changes));
+	struct map_changes *changes = *state = job_new_state(recorder, sizeof(*changes));
 
 	if (!changes)
 		return -ENOMEM;
-	*state = changes;
-	changes->recorder = recorder;
 	changes->last_check = monotonic_ns();
 	changes->iomem_fd = sysroot_open(recorder->host.root, O_RDONLY, "/proc/iomem");
 	if (changes->iomem_fd < 0)

@@ -21,15 +21,10 @@ struct member_checks {
 
 static int prepare(struct recorder *recorder, void **state)
 {
-	struct member_checks *checks;
-
 	if (!target_is_tasks(&recorder->target) || recorder->target.options->no_inherit)
 		return 0;
-	*state = checks = calloc(1, sizeof(*checks));
-	if (!checks)
-		return -ENOMEM;
-	checks->recorder = recorder;
-	return 0;
+	*state = job_new_state(recorder, sizeof(struct member_checks));
+	return *state ? 0 : -ENOMEM;
 }
 
 /* Without a filter, only the target's forks are recorded. */

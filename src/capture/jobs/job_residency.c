@@ -34,12 +34,10 @@ static int prepare(struct recorder *recorder, void **state)
 
 	if (recorder->options->no_residency || recorder->options->skips_accesses)
 		return 0;
-	snapshots = calloc(1, sizeof(*snapshots));
+	*state = snapshots = job_new_state(recorder, sizeof(*snapshots));
 	if (!snapshots)
 		return -ENOMEM;
-	snapshots->recorder = recorder;
 	machine_init(&snapshots->machine);
-	*state = snapshots;
 	return 0;
 }
 

@@ -149,10 +149,9 @@ static int prepare(struct recorder *recorder, void **state)
 
 	if (budgeted <= 0)
 		return 0;
-	*state = pacer = calloc(1, sizeof(*pacer));
+	*state = pacer = job_new_state(recorder, sizeof(*pacer));
 	if (!pacer)
 		return -ENOMEM;
-	pacer->recorder = recorder;
 	vec_foreach(event, &recorder->events)
 		if (!ret && has_default_rate(recorder, event))
 			ret = fix_period(pacer, event, budgeted);

@@ -16,15 +16,10 @@ struct stall_reader {
 
 static int prepare(struct recorder *recorder, void **state)
 {
-	struct stall_reader *reader;
-
 	if (!recorder->stall_counters.count)
 		return 0;
-	*state = reader = calloc(1, sizeof(*reader));
-	if (!reader)
-		return -ENOMEM;
-	reader->recorder = recorder;
-	return 0;
+	*state = job_new_state(recorder, sizeof(struct stall_reader));
+	return *state ? 0 : -ENOMEM;
 }
 
 static int start(void *state, struct buffer *out)

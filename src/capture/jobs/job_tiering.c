@@ -13,12 +13,8 @@ struct tiering_reader {
 
 static int prepare(struct recorder *recorder, void **state)
 {
-	struct tiering_reader *reader = *state = calloc(1, sizeof(*reader));
-
-	if (!reader)
-		return -ENOMEM;
-	reader->recorder = recorder;
-	return 0;
+	*state = job_new_state(recorder, sizeof(struct tiering_reader));
+	return *state ? 0 : -ENOMEM;
 }
 
 static int post_reading(void *state, struct buffer *out)

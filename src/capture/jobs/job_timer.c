@@ -39,10 +39,9 @@ static int prepare(struct recorder *recorder, void **state)
 		if (event->measurement == NO_MEASUREMENT ||
 		    recorder->measurements.items[event->measurement].source != SOURCE_TIMER)
 			continue;
-		*state = timer = calloc(1, sizeof(*timer));
+		*state = timer = job_new_state(recorder, sizeof(*timer));
 		if (!timer)
 			return -ENOMEM;
-		timer->recorder = recorder;
 		timer->own_pid = (uint32_t)getpid();
 		timer->event = (size_t)(event - recorder->events.items);
 		timer->history = code_history_new(recorder->host.root);

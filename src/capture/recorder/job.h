@@ -94,6 +94,9 @@ struct recorder_job {
 	uint64_t privileges;
 };
 
+/* For prepare(): a zeroed struct whose first member, a pointer, is set to @recorder; or NULL. */
+void *job_new_state(struct recorder *recorder, size_t size);
+
 /* These three may be called from any thread. Running out of memory in them ends the recording. */
 void recorder_post(struct recorder *recorder, enum payload_kind kind, uint64_t time,
 		   const struct buffer *data);

@@ -33,6 +33,15 @@ _Static_assert(ARRAY_SIZE(all_jobs) <= JOBS_MAX, "raise JOBS_MAX");
 		result;                                                                            \
 	})
 
+void *job_new_state(struct recorder *recorder, size_t size)
+{
+	struct recorder **state = calloc(1, size);
+
+	if (state)
+		*state = recorder;
+	return state;
+}
+
 static int prepare_job(struct recorder *recorder, const struct recorder_job *job)
 {
 	struct recorder_private *private = recorder->private;

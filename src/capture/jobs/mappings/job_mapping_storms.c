@@ -55,12 +55,11 @@ static int prepare(struct recorder *recorder, void **state)
 
 	if (!recorder->measurements.count)
 		return 0;
-	*state = storms = calloc(1, sizeof(*storms));
+	*state = storms = job_new_state(recorder, sizeof(*storms));
 	event = event_list_add(&recorder->events, "dummy:u", PERF_TYPE_SOFTWARE,
 			       PERF_COUNT_SW_DUMMY);
 	if (!storms || !event)
 		return -ENOMEM;
-	storms->recorder = recorder;
 	storms->forgiven_at = monotonic_ns();
 	storms->data_event = recorder->events.count - 1;
 	storms->excesses = HASH_INIT(struct excess, sizeof(uint64_t));

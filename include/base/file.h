@@ -17,6 +17,9 @@ int file_read_all(int fd, struct buffer *out, size_t limit);
 /* The same for a path, or standard input for "-". */
 int file_load(struct buffer *out, const char *path, size_t limit, struct error *err);
 
+/* SIGINT, SIGTERM or SIGHUP: a command that measures blocks these, so as to end in good order. */
+bool interruption_is_pending(void);
+
 /*
  * A write to a pipe, socket or terminal gives up with -EINTR when its reader takes nothing for a
  * second while a blocked SIGINT, SIGTERM or SIGHUP is pending, or while *@is_interrupted is set.

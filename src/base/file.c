@@ -100,8 +100,7 @@ int file_write_at(int fd, const void *bytes, size_t size, uint64_t offset)
 	return 0;
 }
 
-/* A command that measures blocks these, so that it can end in good order. */
-static bool interruption_is_pending(void)
+bool interruption_is_pending(void)
 {
 	sigset_t pending;
 
@@ -117,8 +116,7 @@ int file_write_unless(int fd, const void *bytes, size_t size, const atomic_bool 
 
 	if (fstat(fd, &status) || S_ISREG(status.st_mode))
 		return file_write_at(fd, bytes, size, AT_POSITION);
-	/* poll() promises room for PIPE_BUF, and the flags of a shared descriptor are not ours to
-	 * set. */
+	/* poll() promises room for PIPE_BUF. A shared descriptor's flags are not ours to set. */
 	most = fcntl(fd, F_GETFL) & O_NONBLOCK ? size : PIPE_BUF;
 	for (size_t done = 0; done < size;) {
 		ssize_t put;

@@ -89,3 +89,7 @@ uint64_t memory_counters_unnamed(const struct memory_counters *counters);
 /* For payloads. Decoding replaces what @stats holds, and returns 0, -ENOMEM or -EBADMSG. */
 void memory_stats_encode(const struct memory_stats *stats, struct buffer *out);
 int memory_stats_decode(struct memory_stats *stats, struct cursor *cursor);
+
+/* From @first to @last, both included. */
+uint64_t memory_counters_sum(const struct memory_counters *counters, enum memory_stat first,
+			     enum memory_stat last);

@@ -4,6 +4,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/units.h"
 #include "machine/cgroup.h"
 #include "machine/proc/process.h"
 
@@ -26,10 +27,7 @@ struct charged_process {
 
 static uint64_t ticks_since_boot(void)
 {
-	struct timespec time = { 0 };
-
-	clock_gettime(CLOCK_BOOTTIME, &time);
-	return ((uint64_t)time.tv_sec * NS_PER_SEC + (uint64_t)time.tv_nsec) / clock_tick_ns();
+	return clock_ns(CLOCK_BOOTTIME) / clock_tick_ns();
 }
 
 static uint64_t total_ns(struct cpu_times times)

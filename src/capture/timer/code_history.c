@@ -56,10 +56,7 @@ static void drop_first_changes(struct process_past *past, size_t count)
 {
 	for (size_t i = 0; i < count; i++)
 		free((char *)past->changes.items[i].map.name);
-	past->changes.count -= count;
-	if (past->changes.count)
-		memmove(past->changes.items, past->changes.items + count,
-			past->changes.count * sizeof(*past->changes.items));
+	vec_remove(&past->changes, 0, count);
 }
 
 static void free_past(struct process_past *past)

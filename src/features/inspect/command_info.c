@@ -2,14 +2,23 @@
 #include "features/inspect/view_info.h"
 #include "options/input.h"
 
+static int count_payload(void *state, const struct payload *payload)
+{
+	struct payload_counts *counts = state;
+
+	counts->payloads[payload->kind].count++;
+	counts->payloads[payload->kind].bytes += payload->size;
+	return 0;
+}
+
 static int print_info(struct cli *cli, struct recording *recording, bool per_cpu)
 {
-	struct payload_counts counts;
+	struct payload_counts counts = { 0 };
 	struct model model;
 	struct doc doc;
 	int ret = model_init(&model, recording, (struct time_span){ 0 });
 
-	ret = ret ? ret : model_add(&model, payload_counts_begin(&counts));
+	ret = ret ? ret : model_add(&model, (struct consumer){ &counts, .payload = count_payload });
 	ret = ret ? ret : input_replay(cli, &model);
 	if (!ret) {
 		view_info(doc_init(&doc, "Recording", per_cpu ? "cpus" : "events"), &model,

@@ -16,7 +16,6 @@ struct options {
 	const char *input;
 	bool names[KMEM_ALLOCATORS]; /* --slab and --page */
 	bool command_only;
-	bool force;
 	bool details, folded;
 	bool limits[KMEM_TABLES]; /* -l was given for it */
 	struct attribution_query filters;
@@ -124,8 +123,7 @@ static const struct option_spec input_specs[] = {
 	  add_filter, MEMBER(filters) },
 	{ 0, "kallsyms", "FILE", "take symbols from a saved /proc/kallsyms", option_string,
 	  MEMBER(kmem.kallsyms) },
-	{ 'f', "force", NULL, "has no effect; perf needs it for others' files", option_flag,
-	  MEMBER(force) },
+	{ 'f', "force", NULL, "has no effect; perf needs it for others' files", NULL },
 	{ 0 },
 };
 
@@ -211,24 +209,17 @@ static int run_record(struct cli *cli, struct options *options, char **command)
 
 static int check_recorded(struct cli *cli, const struct options *options, const struct kmem *kmem)
 {
-	const char *name = kmem->recording->name;
+	const char *missing = "kernel";
 
 	if (options->names[KMEM_PAGES] && !kmem->results[KMEM_PAGES].is_measured)
-		return error_set(
-			&cli->err, ENODATA,
-			"%s has no page allocations. Record them with: sudo memtype kmem record",
-			name);
-	if (options->names[KMEM_SLAB] && !kmem->results[KMEM_SLAB].is_measured)
-		return error_set(
-			&cli->err, ENODATA,
-			"%s has no slab allocations. Record them with: sudo memtype kmem record",
-			name);
-	if (!kmem_is_measured(kmem))
-		return error_set(
-			&cli->err, ENODATA,
-			"%s has no kernel allocations. Record them with: sudo memtype kmem record",
-			name);
-	return 0;
+		missing = "page";
+	else if (options->names[KMEM_SLAB] && !kmem->results[KMEM_SLAB].is_measured)
+		missing = "slab";
+	else if (kmem_is_measured(kmem))
+		return 0;
+	return error_set(&cli->err, ENODATA,
+			 "%s has no %s allocations. Record them with: sudo memtype kmem record",
+			 kmem->recording->name, missing);
 }
 
 static const char *default_csv_table(const struct options *options)

@@ -9,24 +9,14 @@ static uint64_t live_of(const struct kmem_result *result, enum kmem_owner owner)
 	return 0;
 }
 
-static uint64_t sum_of(const struct memory_counters *counters, enum memory_stat first,
-		       enum memory_stat last)
-{
-	uint64_t sum = 0;
-
-	for (enum memory_stat stat = first; stat <= last; stat++)
-		sum += counters->bytes[stat];
-	return sum;
-}
-
 static int add_check(struct kmem *kmem, const char *name, enum memory_stat first,
 		     enum memory_stat last, enum kmem_allocator allocator, uint64_t traced)
 {
-	return vec_append(&kmem->checks,
-			  (struct kmem_check){ name, sum_of(&kmem->counters[0], first, last),
-					       sum_of(&kmem->counters[1], first, last),
-					       kmem->results[allocator].is_measured,
-					       (int64_t)traced });
+	return vec_append(
+		&kmem->checks,
+		(struct kmem_check){ name, memory_counters_sum(&kmem->counters[0], first, last),
+				     memory_counters_sum(&kmem->counters[1], first, last),
+				     kmem->results[allocator].is_measured, (int64_t)traced });
 }
 
 int kmem_check_counters(struct kmem *kmem)

@@ -44,11 +44,8 @@ int live_process_check(const struct move_process *process, const struct sysroot 
 uint64_t live_process_started(const struct move_process *process)
 {
 	uint64_t started = process->start_ticks * clock_tick_ns();
-	uint64_t awake = monotonic_ns(), suspended;
-	struct timespec now;
+	uint64_t awake = monotonic_ns(), suspended = clock_ns(CLOCK_BOOTTIME) - awake;
 
-	clock_gettime(CLOCK_BOOTTIME, &now);
-	suspended = (uint64_t)now.tv_sec * NS_PER_SEC + (uint64_t)now.tv_nsec - awake;
 	return started - MIN_OF(started, suspended);
 }
 
@@ -108,21 +105,10 @@ int memory_policies_parse(struct memory_policies *policies, char *numa_maps)
 	return 0;
 }
 
-static int compare_policies(const void *a, const void *b)
-{
-	return COMPARE(((const struct memory_policy *)a)->start,
-		       ((const struct memory_policy *)b)->start);
-}
-
 const struct memory_policy *memory_policies_find(const struct memory_policies *policies,
 						 uint64_t start)
 {
-	const struct memory_policy wanted = { .start = start };
-
-	if (!policies->of_mappings.count)
-		return NULL;
-	return bsearch(&wanted, policies->of_mappings.items, policies->of_mappings.count,
-		       sizeof(wanted), compare_policies);
+	return vec_search(&policies->of_mappings, &start, compare_u64);
 }
 
 int memory_policy_nodes(const struct memory_policy *policy, struct idlist *nodes)

@@ -83,15 +83,9 @@ static void fail_bytes(struct mover *mover, struct move_run *run, uint64_t bytes
 /* Waits until the rate allows the next batch. A slow batch earns no burst afterwards. */
 static int wait_for_turn(struct mover *mover)
 {
-	int number;
-
-	do {
-		uint64_t left = mover->due - MIN_OF(mover->due, monotonic_ns());
-		struct timespec pause = { (time_t)(left / NS_PER_SEC), (long)(left % NS_PER_SEC) };
-
-		number = sigtimedwait(&mover->signals, NULL, &pause);
-	} while (number < 0 && errno == EINTR);
-	return number > 0 ? error_set(mover->err, EINTR, "stopped by a signal") : 0;
+	if (sleep_until_signal(mover->due, &mover->signals))
+		return error_set(mover->err, EINTR, "stopped by a signal");
+	return 0;
 }
 
 static int locate(struct mover *mover, int pid)

@@ -222,9 +222,7 @@ uint64_t count_rows_clock_ns(const struct count_rows *rows, const struct count_r
 					  (size_t)(counter - values->counters.items), row->group_id)
 		};
 		const struct count_row *clock =
-			counter->is_clock
-				? bsearch(&key, rows->items, rows->count, sizeof(key), compare_rows)
-				: NULL;
+			counter->is_clock ? vec_search(rows, &key, compare_rows) : NULL;
 
 		if (clock)
 			return clock->value;

@@ -6,11 +6,10 @@
 #include "base/units.h"
 #include "machine/intel_cpu.h"
 
-struct slot_number {
+struct slot_key {
 	uint64_t event; /* its index; twins share that of the first */
 	int32_t cpu;
 	uint32_t thread;
-	uint32_t number; /* plus 1 */
 };
 
 const char *grouping_name(enum grouping grouping)
@@ -126,7 +125,6 @@ static int settle_counters(struct counter_values *values, const struct stat_read
 {
 	uint64_t recorded = values->config.aggregation;
 
-	values->slot_numbers = HASH_INIT(struct slot_number, offsetof(struct slot_number, number));
 	if (vec_extend(&values->units, values->events->count))
 		return -ENOMEM;
 	vec_foreach(event, values->events) {
@@ -175,14 +173,13 @@ static int find_slot(struct counter_values *values, const struct event *event,
 		     const struct stat_reading *reading, uint32_t *number)
 {
 	uint32_t part = values->parts.items[event->index], counter = part / CORE_KINDS;
-	struct slot_number key = { event->index - part % CORE_KINDS, reading->cpu,
-				   reading->thread };
-	struct slot_number *entry = hash_insert(&values->slot_numbers, &key);
+	struct slot_key key = { event->index - part % CORE_KINDS, reading->cpu, reading->thread };
+	size_t *known = hash_number(&values->slot_numbers, &key, sizeof(key));
 	int ret;
 
-	if (!entry)
+	if (!known)
 		return -ENOMEM;
-	if (!entry->number) {
+	if (!*known) {
 		ret = values->slots.count == COUNTER_SLOTS_MAX
 			      ? counter_values_refuse_size(values->err)
 			      : check_grouping(values, reading);
@@ -191,9 +188,9 @@ static int find_slot(struct counter_values *values, const struct event *event,
 				       (struct count_slot){ counter, key.cpu, key.thread });
 		if (ret)
 			return ret;
-		entry->number = (uint32_t)values->slots.count;
+		*known = values->slots.count;
 	}
-	*number = entry->number - 1;
+	*number = (uint32_t)*known - 1;
 	return 0;
 }
 
@@ -286,9 +283,8 @@ static int add_threads(struct counter_values *values, const struct record *recor
 		return mark_damaged(values);
 	if (before + count > COUNTER_SLOTS_MAX)
 		return counter_values_refuse_size(values->err);
-	if (vec_extend(&values->threads, before + count))
+	if (vec_append_all(&values->threads, bytes, count))
 		return -ENOMEM;
-	memcpy(values->threads.items + before, bytes, count * sizeof(struct stat_thread));
 	for (size_t i = before; i < values->threads.count; i++) {
 		struct stat_thread *thread = &values->threads.items[i];
 

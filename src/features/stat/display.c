@@ -126,7 +126,7 @@ int stat_display_begin_run(struct stat_display *display, const struct session *s
 		display->fd = open_log(options, &display->cli->err);
 		display->owns_fd = true;
 	}
-	return display->target ? MIN_OF(display->fd, 0) : -ENOMEM;
+	return display->doc.failed ? -ENOMEM : MIN_OF(display->fd, 0);
 }
 
 int stat_display_end_run(struct stat_display *display, bool is_kept, struct cpu_time cpu_time)

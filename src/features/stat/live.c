@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include "base/file.h"
+
 struct runs {
 	struct cli *cli;
 	const struct stat_options *options;
@@ -10,31 +12,6 @@ struct runs {
 	bool is_interrupted;
 	int exit_code; /* of the last run's command */
 };
-
-/* Between two runs nothing else catches these, and they would end us with no result. */
-static const int interruptions[] = { SIGINT, SIGTERM, SIGHUP };
-
-static void hold_interruptions(const struct inheritance *inheritance)
-{
-	sigset_t signals;
-
-	sigemptyset(&signals);
-	for (size_t i = 0; i < ARRAY_SIZE(interruptions); i++)
-		if (interruptions[i] != SIGHUP || !sigismember(&inheritance->ignored, SIGHUP))
-			sigaddset(&signals, interruptions[i]);
-	sigprocmask(SIG_BLOCK, &signals, NULL);
-}
-
-static bool has_held_interruption(void)
-{
-	sigset_t pending;
-
-	sigpending(&pending);
-	for (size_t i = 0; i < ARRAY_SIZE(interruptions); i++)
-		if (sigismember(&pending, interruptions[i]))
-			return true;
-	return false;
-}
 
 /* The command of --pre or --post runs just like the measured one. */
 static int run_shell(struct runs *runs, const char *option, const char *text)
@@ -135,14 +112,16 @@ static int run_once(struct runs *runs)
 int stat_count_live(struct cli *cli, const struct stat_options *options)
 {
 	struct runs runs = { cli, options };
+	sigset_t signals = target_stop_signals();
 	int ret;
 
 	stat_display_init(&runs.display, cli, &options->display);
+	/* Between two runs nothing else catches these, and they would end us with no result. */
 	if (options->runs != 1)
-		hold_interruptions(&cli->inheritance);
+		sigprocmask(SIG_BLOCK, &signals, NULL);
 	do
 		ret = run_once(&runs);
-	while (!ret && !runs.is_interrupted && !has_held_interruption() &&
+	while (!ret && !runs.is_interrupted && !interruption_is_pending() &&
 	       runs.begun != options->runs);
 	if (!ret && runs.display.series.elapsed_ns.count)
 		ret = stat_display_print(&runs.display, NULL);

@@ -178,8 +178,8 @@ void memory_counters_add(struct memory_counters *sum, const struct memory_counte
 	sum->zone_error = add_saturating(sum->zone_error, more->zone_error);
 }
 
-static uint64_t sum_of(const struct memory_counters *counters, enum memory_stat first,
-		       enum memory_stat last)
+uint64_t memory_counters_sum(const struct memory_counters *counters, enum memory_stat first,
+			     enum memory_stat last)
 {
 	uint64_t sum = 0;
 
@@ -195,13 +195,13 @@ uint64_t memory_counters_used(const struct memory_counters *counters)
 
 uint64_t memory_counters_kernel(const struct memory_counters *counters)
 {
-	return sum_of(counters, MEMSTAT_SLAB_RECLAIMABLE, MEMSTAT_KERNEL_STACKS);
+	return memory_counters_sum(counters, MEMSTAT_SLAB_RECLAIMABLE, MEMSTAT_KERNEL_STACKS);
 }
 
 uint64_t memory_counters_other(const struct memory_counters *counters)
 {
 	return less(memory_counters_used(counters),
-		    sum_of(counters, MEMSTAT_ANONYMOUS, MEMSTAT_KERNEL_STACKS));
+		    memory_counters_sum(counters, MEMSTAT_ANONYMOUS, MEMSTAT_KERNEL_STACKS));
 }
 
 uint64_t memory_counters_unnamed(const struct memory_counters *counters)

@@ -22,7 +22,6 @@ void symbolizer_init(struct symbolizer *symbolizer, const struct recording *reco
 {
 	const char *recorded_boot = recording->machine.boot_id;
 	char boot[sizeof(recording->machine.boot_id)] = "";
-	struct timespec now;
 
 	*symbolizer = (struct symbolizer){ .recording = recording,
 					   .root = root,
@@ -30,9 +29,7 @@ void symbolizer_init(struct symbolizer *symbolizer, const struct recording *reco
 	if (!root)
 		return;
 	sysroot_read_line(root, boot, sizeof(boot), "/proc/sys/kernel/random/boot_id");
-	clock_gettime(CLOCK_REALTIME, &now);
-	symbolizer->wall_at_zero =
-		(uint64_t)now.tv_sec * NS_PER_SEC + (uint64_t)now.tv_nsec - monotonic_ns();
+	symbolizer->wall_at_zero = clock_ns(CLOCK_REALTIME) - monotonic_ns();
 	/*
 	 * perf's files have no boot id, so a file from this machine counts as this boot's if it is
 	 * newer than the boot.

@@ -99,8 +99,12 @@ struct doc_node *doc_table_of(struct doc_node *parent, const char *key, const ch
 			      const struct doc_column *columns, size_t count);
 #define doc_table(parent, key, title, columns)                                                     \
 	doc_table_of(parent, key, title, columns, ARRAY_SIZE(columns))
-/* Adds a column to a table that has no cells yet. */
-void doc_column(struct doc_node *table, struct doc_column column);
+/* These add to a table that has no cells yet. */
+void doc_add_columns(struct doc_node *table, const struct doc_column *columns, size_t count);
+#define doc_columns(table, ...)                                                                    \
+	doc_add_columns(table, (const struct doc_column[]){ __VA_ARGS__ },                         \
+			sizeof((const struct doc_column[]){ __VA_ARGS__ }) /                       \
+				sizeof(struct doc_column))
 /* Cells fill the rows from left to right. */
 void doc_cells(struct doc_node *table, const struct value *values, size_t count);
 #define doc_row(table, ...)                                                                        \

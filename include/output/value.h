@@ -107,6 +107,8 @@ static inline struct value value_seconds(uint64_t ns)
 /* An estimate, rounded to whole bytes. Null for NAN; and for 0 too, where that means unknown. */
 struct value value_size(double bytes);
 struct value value_known_size(double bytes);
+/* Likewise a count. */
+struct value value_estimate(double count);
 
 /* Numbers are aligned to the right. */
 bool value_is_number(struct value value);

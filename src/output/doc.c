@@ -204,19 +204,19 @@ struct doc_node *doc_table_of(struct doc_node *parent, const char *key, const ch
 {
 	struct doc_node *table = add_node(parent, DOC_TABLE, key, title);
 
-	for (size_t i = 0; i < count; i++)
-		doc_column(table, columns[i]);
+	doc_add_columns(table, columns, count);
 	return table;
 }
 
-void doc_column(struct doc_node *table, struct doc_column column)
+void doc_add_columns(struct doc_node *table, const struct doc_column *columns, size_t count)
 {
-	if (!table)
-		return;
-	column.key = keep(table->doc, column.key);
-	column.title = keep(table->doc, column.title);
-	if (vec_append(&table->columns, column))
-		table->doc->failed = true;
+	for (size_t i = 0; table && i < count; i++) {
+		struct doc_column column = { keep(table->doc, columns[i].key),
+					     keep(table->doc, columns[i].title), columns[i].flags };
+
+		if (vec_append(&table->columns, column))
+			table->doc->failed = true;
+	}
 }
 
 void doc_cells(struct doc_node *table, const struct value *values, size_t count)

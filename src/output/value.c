@@ -15,6 +15,11 @@ struct value value_known_size(double bytes)
 	return value_if(bytes > 0, value_size(bytes));
 }
 
+struct value value_estimate(double count)
+{
+	return value_if(isfinite(count), value_count(round_saturating(count)));
+}
+
 bool value_is_number(struct value value)
 {
 	return value.kind != VALUE_NULL && value.kind != VALUE_TEXT && value.kind != VALUE_BOOL &&

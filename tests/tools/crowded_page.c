@@ -30,10 +30,10 @@ static void add_table(struct doc_node *parent, const char *title, size_t sizes, 
 {
 	struct doc_node *table = doc_table_of(parent, NULL, title, NULL, 0);
 
-	doc_column(table, (struct doc_column){ NULL, "Service", DOC_SHRINKS });
-	doc_column(table, (struct doc_column){ NULL, "Aside", DOC_SPARE });
+	doc_columns(table, { NULL, "Service", DOC_SHRINKS });
+	doc_columns(table, { NULL, "Aside", DOC_SPARE });
 	for (size_t i = 0; i < sizes; i++)
-		doc_column(table, (struct doc_column){ NULL, doc_format(table, "Size %zu", i) });
+		doc_columns(table, { NULL, doc_format(table, "Size %zu", i) });
 	for (size_t row = 0; row < rows; row++) {
 		doc_row(table, value_text(row ? "db" : LONG_NAME), value_text("spare words"));
 		for (size_t i = 0; i < sizes; i++)

@@ -138,20 +138,19 @@ static void add_level(struct doc_node *section, const struct diff *diff,
 	bool has_rates = level == DIFF_TYPES;
 
 	if (level >= DIFF_PROCESSES)
-		doc_column(table, (struct doc_column){ "process", "Process", DOC_SHRINKS });
+		doc_columns(table, { "process", "Process", DOC_SHRINKS });
 	if (level >= DIFF_MAPPINGS)
-		doc_column(table, (struct doc_column){ "mapping", "Mapping", DOC_SHRINKS });
-	doc_column(table, (struct doc_column){ "type", "Memory type", DOC_SHRINKS });
-	doc_column(table, (struct doc_column){ "tier", level == DIFF_TYPES ? "Tier" : NULL,
-					       DOC_CSV_LAST | DOC_SPARE });
-	for (size_t i = 0; i < ARRAY_SIZE(change_columns); i++)
-		doc_column(table, change_columns[i]);
-	doc_column(table, (struct doc_column){ NULL, "Points (95%)" });
-	doc_column(table, (struct doc_column){ NULL, "Verdict" });
-	doc_column(table, (struct doc_column){ "old_per_second", has_rates ? "Old/s" : NULL,
-					       DOC_OPTIONAL | DOC_SPARE });
-	doc_column(table, (struct doc_column){ "new_per_second", has_rates ? "New/s" : NULL,
-					       DOC_OPTIONAL | DOC_SPARE });
+		doc_columns(table, { "mapping", "Mapping", DOC_SHRINKS });
+	doc_columns(table, { "type", "Memory type", DOC_SHRINKS });
+	doc_columns(table,
+		    { "tier", level == DIFF_TYPES ? "Tier" : NULL, DOC_CSV_LAST | DOC_SPARE });
+	doc_add_columns(table, change_columns, ARRAY_SIZE(change_columns));
+	doc_columns(table, { NULL, "Points (95%)" });
+	doc_columns(table, { NULL, "Verdict" });
+	doc_columns(table,
+		    { "old_per_second", has_rates ? "Old/s" : NULL, DOC_OPTIONAL | DOC_SPARE });
+	doc_columns(table,
+		    { "new_per_second", has_rates ? "New/s" : NULL, DOC_OPTIONAL | DOC_SPARE });
 	for (size_t i = 0; i < shown; i++)
 		add_row(table, diff, pair, &rows->items[i]);
 	if (level != DIFF_TYPES)

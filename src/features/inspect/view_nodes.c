@@ -5,15 +5,19 @@
 
 #include "base/units.h"
 
-static const char *const evidence_names[] = {
-	[EVIDENCE_NONE] = NULL,
-	[EVIDENCE_OVERRIDE] = "override",
-	[EVIDENCE_MEDIUM] = "medium",
-	[EVIDENCE_GPU_DRIVER] = "gpu_driver",
-	[EVIDENCE_CPUS] = "cpus",
-	[EVIDENCE_HMAT] = "hmat",
-	[EVIDENCE_KERNEL_TIER] = "kernel_tier",
-	[EVIDENCE_MIXED] = "mixed",
+/* Evidence with no reason here is a comparison with a node of DRAM. */
+static const struct {
+	const char *name, *reason;
+} evidences[] = {
+	[EVIDENCE_NONE] = { NULL, "nothing tells how fast its memory is" },
+	[EVIDENCE_OVERRIDE] = { "override", "an override says so" },
+	[EVIDENCE_MEDIUM] = { "medium",
+			      "/proc/iomem or a bus in sysfs shows persistent memory or CXL" },
+	[EVIDENCE_GPU_DRIVER] = { "gpu_driver", "a GPU's driver lists it as the GPU's memory" },
+	[EVIDENCE_CPUS] = { "cpus", "it is the RAM of a node with CPUs" },
+	[EVIDENCE_HMAT] = { "hmat" },
+	[EVIDENCE_KERNEL_TIER] = { "kernel_tier" },
+	[EVIDENCE_MIXED] = { "mixed", "it has memory of several tiers" },
 };
 
 static void add_hmat_figures(struct buffer *out, const struct machine_node *node)
@@ -47,38 +51,14 @@ static void add_reason(struct buffer *out, const struct memory_map *map,
 {
 	const struct memory_node *dram = memory_map_node(map, node->compared_with);
 
-	switch (node->evidence) {
-	case EVIDENCE_NONE:
-		buffer_add_string(out,
-				  node->tier == TIER_DRAM
-					  ? "it is called System RAM, and nothing else is known"
-					  : "nothing tells how fast its memory is");
-		break;
-	case EVIDENCE_OVERRIDE:
-		buffer_add_string(out, "an override says so");
-		break;
-	case EVIDENCE_MEDIUM:
-		buffer_add_string(
-			out,
-			node->tier == TIER_DEVICE
-				? "/proc/iomem shows that a GPU's driver added it"
-				: "/proc/iomem or a bus in sysfs shows persistent memory or CXL");
-		break;
-	case EVIDENCE_GPU_DRIVER:
-		buffer_add_string(out, "a GPU's driver lists it as the GPU's memory");
-		break;
-	case EVIDENCE_CPUS:
-		buffer_add_string(out, "it is the RAM of a node with CPUs");
-		break;
-	case EVIDENCE_HMAT:
-	case EVIDENCE_KERNEL_TIER:
-		if (dram)
-			add_comparison(out, node, dram);
-		break;
-	case EVIDENCE_MIXED:
-		buffer_add_string(out, "it has memory of several tiers");
-		break;
-	}
+	if (node->evidence == EVIDENCE_NONE && node->tier == TIER_DRAM)
+		buffer_add_string(out, "it is called System RAM, and nothing else is known");
+	else if (node->evidence == EVIDENCE_MEDIUM && node->tier == TIER_DEVICE)
+		buffer_add_string(out, "/proc/iomem shows that a GPU's driver added it");
+	else if (evidences[node->evidence].reason)
+		buffer_add_string(out, evidences[node->evidence].reason);
+	else if (dram)
+		add_comparison(out, node, dram);
 }
 
 static const char *reason_of(struct doc_node *table, const struct memory_map *map,
@@ -110,7 +90,7 @@ static void add_node(struct doc_node *table, const struct memory_map *map,
 		value_if(facts->read_bandwidth_mbs, value_count(facts->read_bandwidth_mbs)),
 		value_id(facts->tier), value_bool(facts->has_memory_side_cache),
 		value_if(facts->cache_bytes, value_bytes(facts->cache_bytes)),
-		value_text(evidence_names[node->evidence]),
+		value_text(evidences[node->evidence].name),
 		value_text(reason_of(table, map, node)));
 }
 
@@ -141,7 +121,7 @@ void view_nodes(struct doc_node *parent, const struct memory_map *map, bool is_s
 		const char *reason = reason_of(table, map, node),
 			   *tier = memory_tier_name(node->tier);
 
-		if (is_shown && reason && has_memory(node))
+		if (is_shown && has_memory(node))
 			doc_paragraph(parent, "Node %d has %s%s because %s.", node->id,
 				      tier ? "the tier " : "no tier", tier ? tier : "", reason);
 	}

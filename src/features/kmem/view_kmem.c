@@ -55,8 +55,7 @@ static void add_levels(const struct kmem_view *view)
 		&(struct doc_column){ NULL, "After" }, 1);
 	for (size_t i = 0; i < LEVELS_SHOWN; i++) {
 		slots[i] = (accounts->clock.slot + 1) * (i + 1) / LEVELS_SHOWN - 1;
-		doc_column(table, (struct doc_column){
-					  NULL, format_duration(slot_end(view, slots[i])).text });
+		doc_columns(table, { NULL, format_duration(slot_end(view, slots[i])).text });
 	}
 	for (size_t row = 0; row < ARRAY_SIZE(series); row++) {
 		doc_row(table, value_text(row ? "The kernel's own" : "Live"));

@@ -88,7 +88,7 @@ void view_kmem_verdict(struct doc_node *root, const struct kmem *kmem)
 	doc_field(section, "allocator", NULL,
 		  value_if(grows, value_text(kmem_allocator_key(verdict->allocator))));
 	doc_field(section, "bytes_per_second", NULL,
-		  value_if(grows, value_bytes(round_saturating(verdict->per_second))));
+		  value_if(grows, value_size(verdict->per_second)));
 	add_sentence(root, kmem);
 }
 

@@ -66,18 +66,14 @@ static void add_type(struct doc_node *table, const struct kmem *kmem, const stru
 static void add_comparison(struct doc_node *section, const struct kmem *kmem,
 			   const struct loads *loads)
 {
-	static const char *const titles[] = { "Allocator", "Allocated", "Freed",
-					      "Net",	   "Implied",	"Live" };
 	struct doc_node *table = doc_table_of(
 		section, NULL, "", &(struct doc_column){ NULL, "Memory type", DOC_SHRINKS }, 1);
 
 	vec_foreach(measured, &loads->tables)
-		doc_column(table,
-			   (struct doc_column){
-				   NULL, doc_format(table, "Of %s",
-						    view_share_noun(measured->measurement)) });
-	for (size_t i = 0; i < ARRAY_SIZE(titles); i++)
-		doc_column(table, (struct doc_column){ NULL, titles[i] });
+		doc_columns(table, { NULL, doc_format(table, "Of %s",
+						      view_share_noun(measured->measurement)) });
+	doc_columns(table, { NULL, "Allocator" }, { NULL, "Allocated" }, { NULL, "Freed" },
+		    { NULL, "Net" }, { NULL, "Implied" }, { NULL, "Live" });
 	for (uint32_t type = 0; type < memory_type_count(&kmem->recording->types); type++)
 		if (type != MEMORY_UNKNOWN && is_in_use(kmem, loads, type))
 			add_type(table, kmem, loads, type);
@@ -110,13 +106,11 @@ static void add_chart(struct doc_node *section, const struct kmem *kmem)
 		.y = { "Allocated since the start, and still live", CHART_BYTES },
 		.lines = lines,
 	};
-	struct buffer markup = { 0 };
 
 	for (enum kmem_allocator allocator = 0; allocator < KMEM_ALLOCATORS; allocator++)
 		if (kmem->results[allocator].is_measured)
 			lines[chart.line_count++] = line_of(kmem, allocator, points[allocator]);
-	chart_lines(&markup, &chart);
-	doc_figure(section, "The kernel's own live memory", &markup);
+	doc_line_chart(section, "The kernel's own live memory", &chart);
 }
 
 void view_kmem_beside_loads(struct doc_node *root, const struct kmem *kmem,

@@ -103,13 +103,10 @@ void view_kmem_stack_list(struct doc_node *parent, const struct kmem *kmem,
 const char *view_kmem_site_label(struct doc_node *node, const struct kmem *kmem, uint64_t address)
 {
 	const struct kernel_symbol *symbol = kallsyms_find(&kmem->symbols.table, address);
-	const char *label = NULL;
 
 	if (symbol && !kmem->options.raw_ip)
-		label = doc_format(node, "%s+0x%" PRIx64 "%s%s%s", symbol->name,
-				   address - symbol->address, symbol->module ? " [" : "",
-				   symbol->module ? symbol->module : "", symbol->module ? "]" : "");
-	else if (address)
-		label = doc_format(node, "0x%" PRIx64, address);
-	return label ? label : UNKNOWN_NAME;
+		return doc_format(node, "%s+0x%" PRIx64 "%s%s%s", symbol->name,
+				  address - symbol->address, symbol->module ? " [" : "",
+				  symbol->module ? symbol->module : "", symbol->module ? "]" : "");
+	return address ? doc_format(node, "0x%" PRIx64, address) : UNKNOWN_NAME;
 }

@@ -4,19 +4,8 @@
 #include "base/units.h"
 #include "features/kmem/view_kmem_tables.h"
 
-#define ADD_COLUMNS(table, ...)                                                                    \
-	add_columns(table, (const struct doc_column[]){ __VA_ARGS__ },                             \
-		    sizeof((const struct doc_column[]){ __VA_ARGS__ }) /                           \
-			    sizeof(struct doc_column))
-
 static const char *const migrate_names[MIGRATE_TYPES] = { "unmovable", "movable", "reclaimable",
 							  "other" };
-
-static void add_columns(struct doc_node *table, const struct doc_column *columns, size_t count)
-{
-	for (size_t i = 0; i < count; i++)
-		doc_column(table, columns[i]);
-}
 
 static const char *title_if(bool is_shown, const char *title)
 {
@@ -42,7 +31,7 @@ static void add_account_columns(const struct kmem_view *view, struct doc_node *t
 {
 	bool live = view->kmem->options.live, is_detailed = in_full && is_slab(view);
 
-	ADD_COLUMNS(table, { "allocations", title_if(!live, "Hits") },
+	doc_columns(table, { "allocations", title_if(!live, "Hits") },
 		    { "live_allocations", title_if(live, "Hits") },
 		    { "requested", title_if(!live && is_detailed, "Requested"), DOC_SPARE },
 		    { "live_requested", title_if(live && is_detailed, "Requested"), DOC_SPARE },
@@ -71,7 +60,7 @@ static void add_account(const struct kmem_view *view, struct doc_node *table,
 
 static void add_site_columns(const struct kmem_view *view, struct doc_node *table)
 {
-	ADD_COLUMNS(table, { NULL, "Call site", DOC_SHRINKS },
+	doc_columns(table, { NULL, "Call site", DOC_SHRINKS },
 		    { "call_site", title_if(view->kmem->options.verbose, "Address") }, { "symbol" },
 		    { "offset" }, { "module" });
 }
@@ -105,7 +94,7 @@ static struct value reclaimable_value(unsigned int owner)
 
 static void add_nature_columns(const struct kmem_view *view, struct doc_node *table)
 {
-	ADD_COLUMNS(
+	doc_columns(
 		table, { "cache", "Cache", DOC_OPTIONAL | DOC_SHRINKS | DOC_SPARE },
 		{ "reclaimable", title_if(is_slab(view), "Reclaimable"), DOC_OPTIONAL | DOC_SPARE },
 		{ "owner", title_if(!is_slab(view), "Owner"), DOC_SPARE });
@@ -119,7 +108,7 @@ static void add_nature(struct doc_node *table, const struct kmem_kind *kind)
 
 static void add_block_columns(struct doc_node *table)
 {
-	ADD_COLUMNS(table, { "order", "Order", DOC_OPTIONAL },
+	doc_columns(table, { "order", "Order", DOC_OPTIONAL },
 		    { "migrate_type", "Migrate type", DOC_OPTIONAL | DOC_SPARE },
 		    { "gfp", "GFP flags", DOC_OPTIONAL | DOC_SHRINKS | DOC_SPARE });
 }
@@ -144,10 +133,10 @@ static void add_locations(const struct kmem_view *view, const struct kmem_rows *
 	struct doc_node *table = begin_table(view, by_node ? "nodes" : "types", by);
 
 	if (by_node)
-		ADD_COLUMNS(table, { "node", "Node" });
-	ADD_COLUMNS(table, { "type", "Memory type", DOC_SHRINKS });
+		doc_columns(table, { "node", "Node" });
+	doc_columns(table, { "type", "Memory type", DOC_SHRINKS });
 	add_account_columns(view, table, false);
-	ADD_COLUMNS(table,
+	doc_columns(table,
 		    { "older_freed", title_if(!view->kmem->options.live, "Older freed"),
 		      DOC_OPTIONAL | DOC_SPARE },
 		    { "kernel_live", NULL, DOC_CSV_LAST }, { "tier", NULL, DOC_CSV_LAST });
@@ -175,7 +164,7 @@ static void add_owners(const struct kmem_view *view)
 {
 	struct doc_node *table = begin_table(view, "owners", "owner");
 
-	ADD_COLUMNS(table, { "owner", "Owner" }, { "kernel", "Kernel's" });
+	doc_columns(table, { "owner", "Owner" }, { "kernel", "Kernel's" });
 	add_account_columns(view, table, false);
 	vec_foreach(row, &view->result->owners) {
 		doc_row(table, owner_value(row->kind.owner),
@@ -191,7 +180,7 @@ static void add_grid(const struct kmem_view *view)
 	struct doc_node *grid = begin_table(view, NULL, "order and migrate type (allocations)");
 	uint64_t hits[KMEM_ORDER_MAX + 1][MIGRATE_TYPES] = { 0 };
 
-	ADD_COLUMNS(cells, { "order" }, { "migrate_type" });
+	doc_columns(cells, { "order" }, { "migrate_type" });
 	add_account_columns(view, cells, false);
 	vec_foreach(row, &view->result->grid) {
 		doc_row(cells, value_id(row->kind.order),
@@ -200,7 +189,7 @@ static void add_grid(const struct kmem_view *view)
 		hits[row->kind.order][row->kind.migrate_type] =
 			kmem_figures(&row->account, view->kmem->options.live).hits;
 	}
-	ADD_COLUMNS(grid, { NULL, "Order" }, { NULL, "Unmovable" }, { NULL, "Movable" },
+	doc_columns(grid, { NULL, "Order" }, { NULL, "Unmovable" }, { NULL, "Movable" },
 		    { NULL, "Reclaimable" }, { NULL, "Other", DOC_OPTIONAL });
 	for (int order = 0; order <= KMEM_ORDER_MAX; order++) {
 		const uint64_t *row = hits[order];
@@ -218,7 +207,7 @@ static void add_allocations(const struct kmem_view *view, enum kmem_table which)
 	struct doc_node *table = begin_table(view, by_address ? "addresses" : "callers", by);
 
 	if (by_address)
-		ADD_COLUMNS(table, { "pointer", "Pointer", DOC_OPTIONAL },
+		doc_columns(table, { "pointer", "Pointer", DOC_OPTIONAL },
 			    { "frame", "Frame", DOC_OPTIONAL });
 	add_site_columns(view, table);
 	add_account_columns(view, table, true);
@@ -239,9 +228,9 @@ static void add_caches(const struct kmem_view *view)
 {
 	struct doc_node *table = begin_table(view, "caches", "cache");
 
-	ADD_COLUMNS(table, { "cache", "Cache", DOC_SHRINKS }, { "object_bytes" });
+	doc_columns(table, { "cache", "Cache", DOC_SHRINKS }, { "object_bytes" });
 	add_account_columns(view, table, true);
-	ADD_COLUMNS(table, { "reclaimable", "Reclaimable", DOC_OPTIONAL });
+	doc_columns(table, { "reclaimable", "Reclaimable", DOC_OPTIONAL });
 	vec_foreach(row, &view->result->tables[KMEM_BY_CACHE]) {
 		doc_row(table,
 			row->kind.cache ? value_text(row->kind.cache) : value_missing("[unnamed]"),
@@ -255,7 +244,7 @@ static void add_processes(const struct kmem_view *view)
 {
 	struct doc_node *table = begin_table(view, "processes", "process");
 
-	ADD_COLUMNS(table, { "pid", "PID" }, { "process", "Process", DOC_SHRINKS });
+	doc_columns(table, { "pid", "PID" }, { "process", "Process", DOC_SHRINKS });
 	add_account_columns(view, table, false);
 	vec_foreach(row, &view->result->tables[KMEM_BY_PROCESS]) {
 		doc_row(table, value_id(row->pid), value_text(row->name));
@@ -268,7 +257,7 @@ static void add_stacks(const struct kmem_view *view)
 {
 	struct doc_node *table = begin_table(view, "stacks", NULL);
 
-	ADD_COLUMNS(table, { "stack" });
+	doc_columns(table, { "stack" });
 	add_account_columns(view, table, false);
 	add_nature_columns(view, table);
 	vec_foreach(row, &view->result->tables[KMEM_BY_STACK]) {
@@ -322,7 +311,7 @@ void view_kmem_growth(const struct kmem_view *view)
 		  value_if(result->is_measured, value_count(result->growing_sites)));
 	table = doc_table_of(view->section, "growth", "", NULL, 0);
 	add_site_columns(view, table);
-	ADD_COLUMNS(table, { "trend", "Trend" }, { "halfway", "Halfway", DOC_SPARE },
+	doc_columns(table, { "trend", "Trend" }, { "halfway", "Halfway", DOC_SPARE },
 		    { "live", "Live" }, { "live_allocations", "Objects", DOC_SPARE },
 		    { "bytes_per_second", "A second", DOC_OPTIONAL });
 	add_nature_columns(view, table);
@@ -333,8 +322,7 @@ void view_kmem_growth(const struct kmem_view *view)
 		doc_row(table, value_text(trend_name(growth->trend)), value_bytes(growth->halfway),
 			value_bytes(kmem_live(&site->row.account)),
 			value_count(site->row.account.live_allocations),
-			value_if(growth->trend <= TREND_UNCLEAR,
-				 value_bytes(round_saturating(growth->per_second))));
+			value_if(growth->trend <= TREND_UNCLEAR, value_size(growth->per_second)));
 		add_nature(table, &site->row.kind);
 	}
 }

@@ -13,9 +13,8 @@ static void add_cpus(struct doc_node *parent, const struct event_totals_table *t
 		struct event_totals_point own = event_totals_between(&table->cpus.items[cpu]);
 
 		if (table->cpus.items[cpu].reading && (own.events > 0 || own.samples))
-			doc_row(rows, value_id((int64_t)cpu),
-				value_count(round_saturating(own.events)), value_count(own.samples),
-				value_count(round_saturating(own.sampled)),
+			doc_row(rows, value_id((int64_t)cpu), value_estimate(own.events),
+				value_count(own.samples), value_estimate(own.sampled),
 				value_share(own.sampled / own.events));
 	}
 }
@@ -28,9 +27,8 @@ void view_event_totals(struct doc_node *section, const struct event_totals *tota
 	struct doc_node *node = doc_section(section, "counted", "");
 	bool known = table->is_known, is_whole = totals->is_whole;
 
-	doc_field(node, "events", NULL, value_if(known, value_count(round_saturating(all.events))));
-	doc_field(node, "sampled_events", NULL,
-		  value_if(known, value_count(round_saturating(all.sampled))));
+	doc_field(node, "events", NULL, value_if(known, value_estimate(all.events)));
+	doc_field(node, "sampled_events", NULL, value_if(known, value_estimate(all.sampled)));
 	doc_field(node, "coverage", NULL, value_if(known, value_share(all.sampled / all.events)));
 	doc_field(node, "whole", NULL, value_if(known, value_bool(is_whole)));
 	doc_field(node, "scaled", NULL, value_if(known, value_bool(table->is_scaled)));

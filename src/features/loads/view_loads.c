@@ -31,14 +31,8 @@ static struct doc_node *begin_table(struct doc_node *section, const struct loads
 	};
 	struct doc_node *table = doc_table_of(section, key, is_shown ? "" : NULL, columns, count);
 
-	for (size_t i = 0; i < ARRAY_SIZE(figures); i++)
-		doc_column(table, figures[i]);
+	doc_add_columns(table, figures, ARRAY_SIZE(figures));
 	return table;
-}
-
-static struct value estimate_of(double events)
-{
-	return value_if(isfinite(events), value_count(round_saturating(events)));
 }
 
 static void add_figures(struct doc_node *table, const struct loads_view *view,
@@ -53,7 +47,7 @@ static void add_figures(struct doc_node *table, const struct loads_view *view,
 	doc_row(table, value_id((int64_t)row->sums.samples), value_share(row->figures.share),
 		value_if(interval.known, value_share(interval.low)),
 		value_if(interval.known, value_share(interval.high)), value_text(range),
-		estimate_of(row->figures.estimate), value_real(row->figures.per_second),
+		value_estimate(row->figures.estimate), value_real(row->figures.per_second),
 		value_if(view->table->counts->has_page_bytes, value_bytes(row->page_bytes)),
 		value_if(!row->mixes_tiers,
 			 value_text(memory_type_tier_name(view->types, row->type))));
@@ -142,7 +136,7 @@ struct doc_node *view_loads(struct doc_node *events, const struct loads *loads, 
 			   value_count(table->measurement->min_latency)));
 	doc_field(section, "samples", NULL, value_count(table->counts->all.samples));
 	doc_field(section, "exact", NULL, value_bool(table->counts->is_exact));
-	doc_field(section, "estimate", NULL, estimate_of(table->counts->total));
+	doc_field(section, "estimate", NULL, value_estimate(table->counts->total));
 	doc_field(section, "untranslated", NULL, value_count(table->counts->untranslated));
 	doc_field(section, "unlisted", NULL, value_count(table->counts->unlisted));
 	doc_field(section, "other_ops", NULL,
@@ -202,21 +196,12 @@ void view_loads_meaning(struct doc_node *section, const struct loads *loads, siz
 				   format_count(round_saturating(table->counts->total)).text, noun);
 	else
 		amount = doc_format(section, "%s samples of %s", samples.text, noun);
-	if (!amount || !meaning)
-		return;
 	doc_paragraph(
 		section, "%s%s%s.%s%s", amount, loads->duration_ns ? " in " : "",
 		loads->duration_ns ? format_duration(loads->duration_ns).text : "", meaning,
 		table->counts->has_page_bytes
 			? " Bytes are of the page that each fault landed on; the kernel may map its neighbours too."
 			: "");
-}
-
-static struct value cycles_at(const struct latency_row *row, double fraction)
-{
-	double cycles = latency_percentile(row, fraction);
-
-	return value_if(isfinite(cycles), value_count(round_saturating(cycles)));
 }
 
 /* Without physical addresses this is all that tells memory from cache, so it is then always shown.
@@ -289,7 +274,9 @@ void view_latency(struct doc_node *section, const struct latencies *latencies, s
 				value_share(row->with_source > 0
 						    ? row->from_cache / row->with_source
 						    : NAN),
-				cycles_at(row, 0.5), cycles_at(row, 0.9), cycles_at(row, 0.99),
+				value_estimate(latency_percentile(row, 0.5)),
+				value_estimate(latency_percentile(row, 0.9)),
+				value_estimate(latency_percentile(row, 0.99)),
 				value_text(memory_type_tier_name(&recording->types, type)));
 	}
 	add_levels(section, latencies, measurement);

@@ -2,6 +2,8 @@
 
 #include <stdio.h>
 
+#include "features/plan/view_slowdown.h"
+
 #define DAY_LENGTH 10 /* of 2026-01-31 */
 #define SERVICES_FOR_PEOPLE 10
 #define FLEET_ROWS_FOR_PEOPLE 4 /* of hosts, and of services */
@@ -39,8 +41,7 @@ static void show_quality(struct doc_node *root, const struct plan *plan)
 	notes_add_all(&root->doc->notes, &plan->notes);
 }
 
-static struct doc_node *add_slowdown(struct doc_node *parent, const char *key,
-				     struct slowdown slowdown)
+struct doc_node *view_slowdown(struct doc_node *parent, const char *key, struct slowdown slowdown)
 {
 	struct doc_node *section = doc_section(parent, key, NULL);
 
@@ -78,7 +79,7 @@ static void show_answer(struct doc_node *root, const struct plan *plan)
 	put(workload, "unseen_bytes", value_if(!plan->untimed, value_size(total->unseen_bytes)));
 	put(workload, "least_dram_bytes",
 	    value_if(!isnan(total->limit), value_size(edges[NEED_ESTIMATE])));
-	put(add_slowdown(root, "slowdown", total->answer.slowdown), "limit",
+	put(view_slowdown(root, "slowdown", total->answer.slowdown), "limit",
 	    value_real(total->limit));
 	put(root, "memory_wait_share", value_share(total->wait_share));
 	put(root, "memory_bytes_per_second", value_size(total->traffic));
@@ -135,7 +136,7 @@ static void add_service(struct doc_node *list, struct doc_node *table, const str
 	put(item, "unseen_bytes",
 	    value_if(service->curve.is_timed, value_size(service->curve.unseen_bytes)));
 	put(item, "memory_high_bytes", value_known_size(service->cgroup_limit));
-	put(add_slowdown(item, "slowdown", service->answer.slowdown), "limit",
+	put(view_slowdown(item, "slowdown", service->answer.slowdown), "limit",
 	    value_if(!plan->request->fast_bytes, value_real(service->limits.slowdown)));
 	doc_row(table, value_if(*host, value_text(host)), value_text(service->name),
 		value_known_size(service->holds.resident), value_size(service->answer.bytes),

@@ -37,8 +37,7 @@ static void list_sockets(struct doc_node *section, const struct plan_dram *dram)
 		section, "sockets", socket_total(dram, 0) == dram->total ? NULL : "", columns);
 
 	for (size_t item = 0; item < DRAM_ITEMS; item++)
-		doc_column(table,
-			   (struct doc_column){ doc_format(section, "%s_bytes", items[item].key) });
+		doc_columns(table, { doc_format(section, "%s_bytes", items[item].key) });
 	for (size_t socket = 0; socket <= PLAN_SOCKETS; socket++) {
 		if (socket_total(dram, socket) == 0)
 			continue;

@@ -116,8 +116,7 @@ static void add_group_columns(struct doc_node *table)
 		{ "thread_name", "Name", DOC_OPTIONAL | DOC_SHRINKS },
 	};
 
-	for (size_t i = 0; i < ARRAY_SIZE(columns); i++)
-		doc_column(table, columns[i]);
+	doc_add_columns(table, columns, ARRAY_SIZE(columns));
 }
 
 static void add_group_cells(struct doc_node *table, enum grouping grouping,
@@ -153,8 +152,7 @@ static void add_count_columns(struct doc_node *table)
 		{ NULL, "" },
 	};
 
-	for (size_t i = 0; i < ARRAY_SIZE(columns); i++)
-		doc_column(table, columns[i]);
+	doc_add_columns(table, columns, ARRAY_SIZE(columns));
 }
 
 static struct value describe_spread(struct doc_node *node, double spread)

@@ -124,21 +124,18 @@ static void add_row_columns(struct doc_node *table, const struct top_frame *fram
 {
 	static const char *const titles[] = { "Process", "Cgroup", "Mapping" };
 
-	doc_column(table, (struct doc_column){ NULL, list == LIST_PROCESSES ? "PID" : NULL });
-	doc_column(table, (struct doc_column){ NULL, titles[list], DOC_SHRINKS });
-	doc_column(table, (struct doc_column){ NULL, "Resident" });
+	doc_columns(table, { NULL, list == LIST_PROCESSES ? "PID" : NULL });
+	doc_columns(table, { NULL, titles[list], DOC_SHRINKS });
+	doc_columns(table, { NULL, "Resident" });
 	for (size_t i = 0; i < frame->type_count; i++)
 		if (has_column(frame, i))
-			doc_column(table,
-				   (struct doc_column){ NULL, short_name(frame, i), DOC_SPARE });
-	doc_column(table, (struct doc_column){ NULL, share_title(frame) });
+			doc_columns(table, { NULL, short_name(frame, i), DOC_SPARE });
+	doc_columns(table, { NULL, share_title(frame) });
 	for (size_t i = 0; i < frame->type_count; i++)
 		if (has_column(frame, i))
-			doc_column(table,
-				   (struct doc_column){
-					   NULL, doc_format(table, "%%%s", short_name(frame, i)),
-					   frame->types[i].tier == TIER_SLOW ? 0 : DOC_SPARE });
-	doc_column(table, (struct doc_column){ NULL, "Its accesses by type", DOC_SPARE });
+			doc_columns(table, { NULL, doc_format(table, "%%%s", short_name(frame, i)),
+					     frame->types[i].tier == TIER_SLOW ? 0 : DOC_SPARE });
+	doc_columns(table, { NULL, "Its accesses by type", DOC_SPARE });
 }
 
 static void add_row(struct doc_node *table, const struct top_frame *frame,
@@ -218,8 +215,7 @@ static void add_flat_rows(struct doc_node *root, const struct top_frame *frame, 
 	struct doc_node *table =
 		doc_table(root, of_processes ? "process_types" : "cgroup_types", NULL, owner);
 
-	for (size_t i = 0; i < ARRAY_SIZE(type_columns); i++)
-		doc_column(table, type_columns[i]);
+	doc_add_columns(table, type_columns, ARRAY_SIZE(type_columns));
 	vec_foreach(row, rows) {
 		for (size_t type = 0; type < frame->type_count; type++) {
 			doc_row(table, value_id((*row)->pid), value_text((*row)->name),

@@ -1,4 +1,5 @@
 /* The document of "memtype trial". */
+#include "features/plan/view_slowdown.h"
 #include "features/trial/trial.h"
 
 static const struct {
@@ -30,15 +31,6 @@ static const char *words(struct doc_node *node, struct slowdown slowdown)
 			  100 * slowdown.low, 100 * slowdown.high);
 }
 
-static void add_slowdown(struct doc_node *parent, const char *key, struct slowdown slowdown)
-{
-	struct doc_node *section = doc_section(parent, key, NULL);
-
-	doc_field(section, "estimate", NULL, value_real(slowdown.estimate));
-	doc_field(section, "low", NULL, value_real(slowdown.low));
-	doc_field(section, "high", NULL, value_real(slowdown.high));
-}
-
 static void add_phase(struct doc_node *item, struct doc_node *table, const char *name,
 		      const struct trial *trial, const struct phase *phase)
 {
@@ -55,9 +47,9 @@ static void add_phase(struct doc_node *item, struct doc_node *table, const char 
 	if (is_step) {
 		doc_field(item, "dram_bytes", NULL, value_known_size(phase->dram_bytes));
 		doc_field(item, "limit_bytes", NULL, value_known_size(phase->limit_bytes));
-		add_slowdown(item, "measured", measured);
-		add_slowdown(item, "forecast", forecast);
-		add_slowdown(item, "busy_time", busy);
+		view_slowdown(item, "measured", measured);
+		view_slowdown(item, "forecast", forecast);
+		view_slowdown(item, "busy_time", busy);
 	}
 	doc_field(item, "seconds", NULL, value_if(phase->count, value_real(sum.seconds)));
 	doc_field(item, "settled", NULL, value_if(phase->count, value_bool(phase->is_settled)));
@@ -72,8 +64,7 @@ static void add_phase(struct doc_node *item, struct doc_node *table, const char 
 			value_real(measured.high), value_text(words(table, forecast)),
 			value_real(forecast.estimate), value_real(forecast.low),
 			value_real(forecast.high), value_real(rate), value_share(busy.estimate),
-			value_share(sum.cpu / sum.seconds),
-			value_if(isfinite(refaults), value_count(round_saturating(refaults))),
+			value_share(sum.cpu / sum.seconds), value_estimate(refaults),
 			value_share(sum.stall / sum.seconds));
 }
 
@@ -171,8 +162,8 @@ static const char *conclude(struct doc_node *root, const struct trial *trial,
 		     : verdict.doubt ? "Unclear"
 				     : "Holds",
 		     doc_format(root, "with %s of DRAM", SIZE(verdict.step->dram_bytes)));
-	if (!measured || !forecast || !opening)
-		return doc_format(root, "%s.", opening ? opening : "");
+	if (!measured || !forecast)
+		return doc_format(root, "%s.", opening);
 	doc_headline(root, "Measured slowdown", measured,
 		     trial->repeats ? "by its run time" : "by its counter");
 	doc_headline(root, "Forecast", forecast,
@@ -246,7 +237,7 @@ void view_trial(struct doc *doc, const struct trial *trial)
 	const char *summary =
 		trial->applies ? conclude(root, trial, verdict) : preview(root, trial);
 
-	doc_paragraph(root, "%s", summary ? summary : "");
+	doc_paragraph(root, "%s", summary);
 	doc_field(root, "summary", NULL, value_text(summary));
 	doc_field(root, "applied", NULL, value_bool(trial->applies));
 	doc_field(root, "verdict", NULL,

@@ -3,7 +3,7 @@
 
 void view_bytes_column(struct doc_node *table, const char *name)
 {
-	doc_column(table, (struct doc_column){ doc_format(table, "%s_bytes", name) });
+	doc_columns(table, { doc_format(table, "%s_bytes", name) });
 }
 
 void view_counter_columns(struct doc_node *table)

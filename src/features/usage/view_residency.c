@@ -59,10 +59,9 @@ static void add_processes(struct doc_node *parent, const struct residency_view *
 	size_t types = rows->types.count > 1 ? MIN_OF(rows->types.count, TYPE_COLUMNS_MAX) : 0;
 
 	for (size_t i = 0; i < types; i++)
-		doc_column(table, (struct doc_column){
-					  NULL, memory_type_name(view->types,
-								 rows->types.items[i].type) });
-	doc_column(table, (struct doc_column){ NULL, "Swapped", DOC_OPTIONAL | DOC_SPARE });
+		doc_columns(table,
+			    { NULL, memory_type_name(view->types, rows->types.items[i].type) });
+	doc_columns(table, { NULL, "Swapped", DOC_OPTIONAL | DOC_SPARE });
 	for (size_t at = 0; at < MIN_OF(rows->processes.count, view->limit); at++) {
 		const struct resident_process *row = &rows->processes.items[at];
 		const struct residency_process *process = row->process;

@@ -112,8 +112,7 @@ static struct doc_node *begin_breakdown(struct doc_node *root, const struct usag
 		doc_table_of(root, NULL, "", &(struct doc_column){ NULL, title }, 1);
 
 	vec_foreach(type, &usage->capacity->types)
-		doc_column(table,
-			   (struct doc_column){ NULL, type_name(usage, type->type), DOC_OPTIONAL });
+		doc_columns(table, { NULL, type_name(usage, type->type), DOC_OPTIONAL });
 	return table;
 }
 

@@ -119,13 +119,12 @@ static void add_columns(struct rows_view *view)
 	for (size_t i = 0; i < view->key_count; i++)
 		for (size_t part = 0; part < KEY_COLUMNS_MAX; part++)
 			if (key_columns[view->keys[i]][part].key)
-				doc_column(view->table, key_columns[view->keys[i]][part]);
-	doc_column(view->table, (struct doc_column){ "samples", "count" });
-	doc_column(view->table, (struct doc_column){ "share", of_time ? "of time" : "share" });
-	doc_column(view->table, (struct doc_column){ "page_bytes", "bytes", DOC_OPTIONAL });
+				doc_add_columns(view->table, &key_columns[view->keys[i]][part], 1);
+	doc_columns(view->table, { "samples", "count" });
+	doc_columns(view->table, { "share", of_time ? "of time" : "share" });
+	doc_columns(view->table, { "page_bytes", "bytes", DOC_OPTIONAL });
 	if (view->adds_tier)
-		doc_column(view->table,
-			   (struct doc_column){ "tier", "tier", DOC_CSV_LAST | DOC_SPARE });
+		doc_columns(view->table, { "tier", "tier", DOC_CSV_LAST | DOC_SPARE });
 	if (adds_main_columns(view))
 		view_main_columns(view->table, view->keys[0]);
 	if (view->format != ROWS_FOR_PEOPLE)
@@ -133,12 +132,11 @@ static void add_columns(struct rows_view *view)
 	for (size_t part = 0; part < view->type_count; part++) {
 		doc_legend(view->table, part_name(view, part), part_colour(view, part));
 		if (shows_type_columns(view))
-			doc_column(view->table,
-				   (struct doc_column){ NULL, part_name(view, part), DOC_SPARE });
+			doc_columns(view->table, { NULL, part_name(view, part), DOC_SPARE });
 	}
 	/* With one type, a row's split tells little. */
-	doc_column(view->table, (struct doc_column){ NULL, view->is_by_type ? "" : "split by type",
-						     shows_type_columns(view) ? 0 : DOC_SPARE });
+	doc_columns(view->table, { NULL, view->is_by_type ? "" : "split by type",
+				   shows_type_columns(view) ? 0 : DOC_SPARE });
 }
 
 static struct value name_value(const struct rows_view *view, enum attribution_key key,

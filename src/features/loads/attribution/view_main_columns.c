@@ -3,7 +3,7 @@
 static void add_columns(struct doc_node *table, const char *const *keys)
 {
 	for (; *keys; keys++)
-		doc_column(table, (struct doc_column){ *keys, NULL, DOC_CSV_LAST });
+		doc_columns(table, { *keys, NULL, DOC_CSV_LAST });
 }
 
 void view_main_columns(struct doc_node *table, enum attribution_key key)

@@ -316,9 +316,10 @@ void view_dashboard_kernel(struct doc_node *parent, const struct dashboard *dash
 
 	if (count < 2)
 		return;
-	points = calloc(count * ARRAY_SIZE(kinds), sizeof(*points));
-	markup.failed = !points;
-	for (unsigned int kind = 0; points && kind < ARRAY_SIZE(kinds); kind++) {
+	points = doc_alloc(parent, count * ARRAY_SIZE(kinds), sizeof(*points));
+	if (!points)
+		return;
+	for (unsigned int kind = 0; kind < ARRAY_SIZE(kinds); kind++) {
 		uint64_t first = readings[0].counters.bytes[kinds[kind].stat];
 
 		for (size_t i = 0; i < count; i++)
@@ -332,17 +333,15 @@ void view_dashboard_kernel(struct doc_node *parent, const struct dashboard *dash
 					     &points[kind * count], count, 4 - kind,
 					     .dashed = kind % 2 };
 	}
-	if (points)
-		chart_lines(&markup, &(struct line_chart){ "The change in kernel memory over time",
-							   { TIME_TITLE, CHART_NANOSECONDS },
-							   { "Change", CHART_BYTES },
-							   lines,
-							   ARRAY_SIZE(lines) });
+	chart_lines(&markup, &(struct line_chart){ "The change in kernel memory over time",
+						   { TIME_TITLE, CHART_NANOSECONDS },
+						   { "Change", CHART_BYTES },
+						   lines,
+						   ARRAY_SIZE(lines) });
 	add_figure(
 		parent, "Kernel memory growth", &markup,
 		doc_format(
 			parent,
 			"The kernel's own counters for the whole machine, read %zu times. Recording takes some kernel memory too.",
 			count));
-	free(points);
 }

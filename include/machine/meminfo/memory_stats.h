@@ -76,6 +76,7 @@ const struct memory_counters *memory_stats_node(const struct memory_stats *stats
 
 /* The name in JSON and metrics, without a unit: "slab_reclaimable". */
 const char *memory_stat_name(enum memory_stat stat);
+const char *memory_stat_title(enum memory_stat stat);
 
 void memory_counters_add(struct memory_counters *sum, const struct memory_counters *more);
 uint64_t memory_counters_used(const struct memory_counters *counters);

@@ -14,20 +14,8 @@ static const struct {
 	const char *name;
 	enum memory_stat stat;
 } counters[KERNEL_TREND_COUNTERS] = {
-	[KERNEL_TREND_KERNEL] = { "kernel" },
-	[KERNEL_TREND_SLAB_RECLAIMABLE] = { .stat = MEMSTAT_SLAB_RECLAIMABLE },
-	[KERNEL_TREND_SLAB_UNRECLAIMABLE] = { .stat = MEMSTAT_SLAB_UNRECLAIMABLE },
-	[KERNEL_TREND_PAGE_TABLES] = { .stat = MEMSTAT_PAGE_TABLES },
-	[KERNEL_TREND_KERNEL_STACKS] = { .stat = MEMSTAT_KERNEL_STACKS },
-	[KERNEL_TREND_VMALLOC] = { .stat = MEMSTAT_VMALLOC },
-	[KERNEL_TREND_PER_CPU] = { .stat = MEMSTAT_PER_CPU },
-	[KERNEL_TREND_OTHER] = { "other" },
-	[KERNEL_TREND_ALL] = { "all_kernel" },
-	[KERNEL_TREND_BALLOON] = { .stat = MEMSTAT_BALLOON },
-	[KERNEL_TREND_ZSWAP] = { .stat = MEMSTAT_ZSWAP },
-	[KERNEL_TREND_ZRAM] = { .stat = MEMSTAT_ZRAM },
-	[KERNEL_TREND_ZFS_CACHE] = { .stat = MEMSTAT_ZFS_CACHE },
-	[KERNEL_TREND_SOCKET_BUFFERS] = { .stat = MEMSTAT_SOCKET_BUFFERS },
+#define TREND(counter, name, stat, ...) [counter] = { name, stat },
+#include "kernel_trends.def"
 };
 
 const char *kernel_trend_counter_name(enum kernel_trend_counter counter)

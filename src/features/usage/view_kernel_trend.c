@@ -10,27 +10,8 @@ static const struct {
 	const char *title, *in_sentence;
 	const char *advice; /* for growth, where tracing allocations is not the next step */
 } counter_words[KERNEL_TREND_COUNTERS] = {
-	[KERNEL_TREND_KERNEL] = { "Named by a counter" },
-	[KERNEL_TREND_SLAB_RECLAIMABLE] = { "Reclaimable slab",
-					    "reclaimable slab, a cache that the kernel gives back when memory runs short" },
-	[KERNEL_TREND_SLAB_UNRECLAIMABLE] = { "Unreclaimable slab", "unreclaimable slab" },
-	[KERNEL_TREND_PAGE_TABLES] = { "Page tables", "page tables" },
-	[KERNEL_TREND_KERNEL_STACKS] = { "Stacks", "the stacks of threads" },
-	[KERNEL_TREND_VMALLOC] = { "vmalloc (overlaps)", "vmalloc",
-				   "its pages are not traced, so find the caller in /proc/vmallocinfo" },
-	[KERNEL_TREND_PER_CPU] = { "Per-CPU (overlaps)", "per-CPU memory" },
-	[KERNEL_TREND_OTHER] = { "Other kernel pages",
-				 "other kernel pages, such as those of pipes and drivers" },
-	[KERNEL_TREND_ALL] = { "All kernel memory" },
-	[KERNEL_TREND_BALLOON] = { "Balloon", "the balloon",
-				   "that is no leak: the hypervisor is taking memory back" },
-	[KERNEL_TREND_ZSWAP] = { "zswap", "zswap",
-				 "that is no leak: memory is short, and pages are being compressed" },
-	[KERNEL_TREND_ZRAM] = { "zram", "zram", "zramctl shows the devices that are being filled" },
-	[KERNEL_TREND_ZFS_CACHE] = { "ZFS's cache", "ZFS's cache",
-				     "it shrinks when memory runs short, and zfs_arc_max limits it" },
-	[KERNEL_TREND_SOCKET_BUFFERS] = { "Socket buffers", "socket buffers",
-					  "to find the sockets, run: sudo ss -tump" },
+#define TREND(counter, name, stat, ...) [counter] = { __VA_ARGS__ },
+#include "kernel_trends.def"
 };
 
 static int64_t change_of(const struct kernel_trend *trend)

@@ -2,21 +2,6 @@
 
 #include "base/units.h"
 
-static const struct {
-	const char *title;
-	enum memory_stat stat;
-	bool is_kernel;
-} used_parts[] = {
-	{ "Anonymous", MEMSTAT_ANONYMOUS },
-	{ "Page cache", MEMSTAT_PAGE_CACHE },
-	{ "Shmem", MEMSTAT_SHMEM },
-	{ "Hugetlb pool", MEMSTAT_HUGETLB },
-	{ "Reclaimable slab", MEMSTAT_SLAB_RECLAIMABLE, true },
-	{ "Unreclaimable slab", MEMSTAT_SLAB_UNRECLAIMABLE, true },
-	{ "Page tables", MEMSTAT_PAGE_TABLES, true },
-	{ "Stacks", MEMSTAT_KERNEL_STACKS, true },
-};
-
 static const char *const use_titles[CAPACITY_USES] = {
 	[CAPACITY_ONLINE] = "Online as RAM",
 	[CAPACITY_OFFLINE] = "Offline",
@@ -121,15 +106,14 @@ static struct value ram_value(const struct type_capacity *type, uint64_t bytes)
 	return value_if(type->has_counters && type->uses[CAPACITY_ONLINE], value_bytes(bytes));
 }
 
-static void add_used_parts(struct doc_node *table, const struct capacity *capacity, bool of_kernel)
+static void add_stats(struct doc_node *table, const struct capacity *capacity,
+		      enum memory_stat first, enum memory_stat last, unsigned int depth)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(used_parts); i++) {
-		if (used_parts[i].is_kernel != of_kernel)
-			continue;
-		doc_row(table, value_text(used_parts[i].title));
+	for (enum memory_stat stat = first; stat <= last; stat++) {
+		doc_row(table, value_text(memory_stat_title(stat)));
 		vec_foreach(type, &capacity->types)
-			doc_row(table, ram_value(type, type->counters.bytes[used_parts[i].stat]));
-		doc_indent(table, of_kernel ? 2 : 1);
+			doc_row(table, ram_value(type, type->counters.bytes[stat]));
+		doc_indent(table, depth);
 	}
 }
 
@@ -154,13 +138,11 @@ static void add_online_breakdown(struct doc_node *root, const struct usage *usag
 		return;
 	table = begin_breakdown(root, usage, "Online memory");
 	add_sum(table, capacity, "Used", memory_counters_used, 0);
-	add_used_parts(table, capacity, false);
+	add_stats(table, capacity, MEMSTAT_ANONYMOUS, MEMSTAT_HUGETLB, 1);
 	add_sum(table, capacity, "Kernel", memory_counters_kernel, 1);
-	add_used_parts(table, capacity, true);
+	add_stats(table, capacity, MEMSTAT_SLAB_RECLAIMABLE, MEMSTAT_KERNEL_STACKS, 2);
 	add_sum(table, capacity, "Other", memory_counters_other, 1);
-	doc_row(table, value_text("Free"));
-	vec_foreach(type, &capacity->types)
-		doc_row(table, ram_value(type, type->counters.bytes[MEMSTAT_FREE]));
+	add_stats(table, capacity, MEMSTAT_FREE, MEMSTAT_FREE, 0);
 	doc_row(table, value_text("Reserved by the kernel"));
 	vec_foreach(type, &capacity->types)
 		doc_row(table, ram_value(type, reserved_bytes(type)));
@@ -169,13 +151,6 @@ static void add_online_breakdown(struct doc_node *root, const struct usage *usag
 /* The kernel counts these for the whole machine, and not by node. */
 static void add_holders(struct doc_node *root, const struct memory_stats *stats, bool for_people)
 {
-	static const char *const titles[MEMSTATS] = {
-		[MEMSTAT_BALLOON] = "Balloon",
-		[MEMSTAT_ZSWAP] = "zswap",
-		[MEMSTAT_ZRAM] = "zram",
-		[MEMSTAT_ZFS_CACHE] = "ZFS's cache",
-		[MEMSTAT_SOCKET_BUFFERS] = "Socket buffers",
-	};
 	const uint64_t *bytes = stats->machine.bytes;
 	bool any = stats->dying_cgroups > 0;
 	struct doc_node *section;
@@ -186,7 +161,7 @@ static void add_holders(struct doc_node *root, const struct memory_stats *stats,
 		doc_section(root, "holders", for_people && any ? "Within Kernel and Other" : NULL);
 	for (enum memory_stat stat = MEMSTAT_FIRST_HOLDER; stat < MEMSTATS; stat++)
 		doc_field(section, doc_format(section, "%s_bytes", memory_stat_name(stat)),
-			  for_people && bytes[stat] ? titles[stat] : NULL,
+			  for_people && bytes[stat] ? memory_stat_title(stat) : NULL,
 			  value_if(stats->machine.known_holders >> stat & 1,
 				   value_bytes(bytes[stat])));
 	doc_field(section, "dying_cgroups",

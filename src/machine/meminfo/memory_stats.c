@@ -7,32 +7,21 @@
 #define NODES "/sys/devices/system/node"
 #define STATS_MAX 1024 /* in a payload of a later version */
 
-static const char *const stat_names[MEMSTATS] = {
-	[MEMSTAT_TOTAL] = "total",
-	[MEMSTAT_FREE] = "free",
-	[MEMSTAT_ANONYMOUS] = "anonymous",
-	[MEMSTAT_PAGE_CACHE] = "page_cache",
-	[MEMSTAT_SHMEM] = "shmem",
-	[MEMSTAT_HUGETLB] = "hugetlb",
-	[MEMSTAT_SLAB_RECLAIMABLE] = "slab_reclaimable",
-	[MEMSTAT_SLAB_UNRECLAIMABLE] = "slab_unreclaimable",
-	[MEMSTAT_PAGE_TABLES] = "page_tables",
-	[MEMSTAT_KERNEL_STACKS] = "kernel_stacks",
-	[MEMSTAT_HUGETLB_FREE] = "hugetlb_free",
-	[MEMSTAT_LOCKED] = "locked",
-	[MEMSTAT_UNEVICTABLE] = "unevictable",
-	[MEMSTAT_VMALLOC] = "vmalloc",
-	[MEMSTAT_PER_CPU] = "per_cpu",
-	[MEMSTAT_BALLOON] = "balloon",
-	[MEMSTAT_ZSWAP] = "zswap",
-	[MEMSTAT_ZRAM] = "zram",
-	[MEMSTAT_ZFS_CACHE] = "zfs_cache",
-	[MEMSTAT_SOCKET_BUFFERS] = "socket_buffers",
+static const struct {
+	const char *name, *title;
+} words[MEMSTATS] = {
+#define STAT(stat, ...) [stat] = { __VA_ARGS__ },
+#include "memory_stats.def"
 };
 
 const char *memory_stat_name(enum memory_stat stat)
 {
-	return stat_names[stat];
+	return words[stat].name;
+}
+
+const char *memory_stat_title(enum memory_stat stat)
+{
+	return words[stat].title;
 }
 
 /* The label must be a whole word: "Cached:" also ends "SwapCached:". */

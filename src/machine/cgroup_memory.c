@@ -54,8 +54,7 @@ int cgroup_memory_read(struct cgroup_memory *memory, const struct sysroot *root,
 	usage = is_v1 ? sysroot_read_number(root, -1, "%s/memory.usage_in_bytes", folder) : usage;
 	ret = usage < 0 ? -ENOENT : sysroot_read(root, &stat, "%s/memory.stat", folder);
 	if (!ret && stat.size) {
-		/* Both include shmem. The lists of file pages would also have what MADV_FREE gave
-		 * back. */
+		/* Both include shmem. The file LRU lists would also count MADV_FREE pages. */
 		cache = figure(&stat, is_v1 ? "total_cache" : "\nfile ");
 		mapped = figure(&stat, is_v1 ? "total_mapped_file" : "\nfile_mapped");
 		shmem = figure(&stat, is_v1 ? "total_shmem" : "\nshmem");

@@ -38,8 +38,7 @@ static int add_events(const struct host *host, const struct source_request *requ
 		return -ENOMEM;
 	/* No exclude bit is set: the driver refuses them all. */
 	event->attr.sample_type = SAMPLE_MEMORY | PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_WEIGHT;
-	/* Older kernels leave those fields empty. This goes again if the self-test finds them
-	 * filled. */
+	/* Older kernels leave those fields empty. The self-test drops this if they are filled. */
 	event->attr.sample_type |= PERF_SAMPLE_RAW;
 	event_set_default_frequency(event, host, DEFAULT_FREQUENCY);
 	return 0;

@@ -1,5 +1,4 @@
-/* Samples reach a batch by several ways, and end_batch() is the one place where all have arrived.
- */
+/* Reads samples in end_batch(), the one place where those of all jobs have arrived. */
 #pragma once
 
 #include "capture/recorder/job.h"

@@ -204,8 +204,7 @@ void view_loads_meaning(struct doc_node *section, const struct loads *loads, siz
 			: "");
 }
 
-/* Without physical addresses this is all that tells memory from cache, so it is then always shown.
- */
+/* Without physical addresses only this tells memory from cache, so it is then always shown. */
 static void add_levels(struct doc_node *section, const struct latencies *latencies,
 		       size_t measurement)
 {

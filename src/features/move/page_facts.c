@@ -69,8 +69,7 @@ int pages_locate(pid_t pid, int pagemap_fd, size_t count, void **pages, int *nod
 
 	if (ret || pagemap_fd < 0)
 		return ret;
-	/* Under the default policy, a hinting fault would migrate the page to this thread's node.
-	 */
+	/* Under the default policy, a hinting fault would migrate the page to our node. */
 	if (!get_mempolicy(&policy, NULL, 0, NULL, 0) && policy == MPOL_DEFAULT)
 		set_mempolicy(MPOL_PREFERRED, NULL, 0);
 	for (size_t i = 0; i < count; i++)

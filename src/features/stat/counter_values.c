@@ -88,8 +88,7 @@ static bool join_twin(struct counter_values *values, const struct event *event)
 	return true;
 }
 
-/* Whether @event is the one before it on another PMU of a family, such as the memory controllers.
- */
+/* Whether @event repeats the one before on another PMU of a family, such as uncore_imc_1. */
 static bool continues_family(const struct counter_values *values, const struct event *event)
 {
 	const struct event *before = event->index ? values->events->items[event->index - 1] : NULL;

@@ -143,8 +143,8 @@ struct slowdown step_slowdown(const struct trial *trial, const struct phase *ste
 	early = against(trial, &trial->before, step, clock);
 	late = trial->after.count == trial->window ? against(trial, &trial->after, step, clock)
 						   : early;
-	/* A few blocks were picked for being slow, so only their waiting is surely the limit's
-	 * doing. */
+	/* A short step's blocks were picked for being slow: blame the limit only for their waits.
+	 */
 	if (step->count < trial->window)
 		early.low = fmin(early.low,
 				 wait_for_work(step) * speed_of(trial->before.blocks,

@@ -1,5 +1,4 @@
-/* A cached page is charged to the cgroup that read it first, and no other cgroup's limit moves it.
- */
+/* A cached page is charged to the cgroup that read it first, and no other's limit moves it. */
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>

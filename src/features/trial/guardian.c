@@ -44,8 +44,7 @@ static _Noreturn void guard(const struct trial *trial, int fd)
 		watch(trial);
 	if (trial_undo(trial, &(double){ 0 }) && trial->changes->has_journal)
 		unlink(trial->journal);
-	/* A command's cgroup can go only after its last process, and memtype does not wait for
-	 * that. */
+	/* A command's cgroup can go only after its last process, which may outlive memtype. */
 	if (scope_remove(trial) && !fork())
 		while (scope_remove(trial))
 			sleep(1);

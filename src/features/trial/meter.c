@@ -73,8 +73,7 @@ static int read_counter(struct trial *trial, double *counter)
 
 void meter_init(struct meter *meter, const struct trial *trial)
 {
-	/* A command's own account would count the runs of --progress, which are our children too.
-	 */
+	/* A command's own account would count our other children, the runs of --progress. */
 	*meter = (struct meter){ { .root = trial->root,
 				   .kind = trial->moves_pages ? TARGET_PROCESSES : TARGET_CGROUP,
 				   .cgroup_path = trial->pinned } };

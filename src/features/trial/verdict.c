@@ -10,8 +10,7 @@ bool verdict_has_strays(const struct trial *trial)
 	return trial->stray_bytes > fmax(STRAY_PART * trial->plan.total.answer.bytes, STRAY_MIN);
 }
 
-/* Its threads were never idle, and lost CPU time to their waiting. The counter then shows it all.
- */
+/* Whether its threads were never idle, so that all waiting shows in the counter as lost work. */
 static bool is_saturated(const struct trial *trial, const struct phase *step)
 {
 	struct block before = blocks_add_up(trial->before.blocks, trial->before.count);

@@ -76,8 +76,7 @@ uint64_t kernel_trend_value(const struct memory_counters *values,
 /* What the watch says about the machine. */
 struct kernel_verdict {
 	struct kernel_trend trends[KERNEL_TREND_COUNTERS];
-	/* The trend that decides: of all kernel memory, or of a part that grows while that does
-	 * not. */
+	/* The trend that decides: of all kernel memory, or else of a part that grows alone. */
 	enum kernel_trend_counter decisive;
 	enum kernel_trend_counter main_part; /* that moved furthest in its direction */
 	uint64_t hidden_per_hour;	     /* the growth that a level verdict may have missed */

@@ -68,8 +68,7 @@ bool event_has_physical_addresses(const struct event *event, const struct machin
 	       (is_ibs(event, machine) && event->attr.sample_type & PERF_SAMPLE_RAW);
 }
 
-/* As perf mem records by default. perf record -d gives any event a data source, but an empty one.
- */
+/* As perf mem records by default. perf record -d gives any event an empty data source. */
 static bool names_levels(const struct event *event, const struct machine *machine)
 {
 	const struct perf_event_attr *attr = &event->attr;

@@ -4,8 +4,7 @@
 #include "model/locality.h"
 #include "model/small_mappings.h"
 
-/* A runtime that takes its heap in small equal pieces would fill a table with rows of no meaning.
- */
+/* A runtime that maps its heap in small equal pieces would fill a table with useless rows. */
 struct small_size {
 	uint64_t bytes;
 	size_t mappings;

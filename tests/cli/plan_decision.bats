@@ -131,6 +131,6 @@ growth() {
 	for name in {1..7}; do FILE=host$name.data record seconds=9 "host=host$name" "${LARGE[@]}"; done
 	opens ".* TiB of DRAM can be saved: 7 services on 7 hosts hold 3.42 TiB, of which $RANGE" host?.data --dram-price 10 --slow-price 3
 	json_is '.purchase.cost == 7 * 1696'
-	[[ $text == *"7 of them too little"* ]]
+	[[ $text == *"7 of them have too little of one or the other"* ]]
 	opens 'Add DRAM to 7 of the hosts: ' host?.data --dram-price 10 --slow-price 11
 }

@@ -2,7 +2,8 @@
 #include "features/plan/view_plan.h"
 
 #define FILES_FOR_PEOPLE 2
-#define LINEAR_RANGE 16 /* times the answer, beyond which an even axis would hide the bend */
+#define SLOWDOWN_DRAWN 1.0 /* a disk's curve goes far higher, which would hide the decision */
+#define LINEAR_RANGE 16	   /* times the answer, beyond which an even axis would hide the bend */
 
 static struct chart_point point_of(const struct plan *plan, const struct forecast *at)
 {
@@ -35,8 +36,9 @@ static void draw_curve(struct doc_node *section, const struct plan *plan)
 		chart.x.logarithmic = true;
 		chart.y = (struct chart_axis){ "Share that DRAM serves", CHART_SHARE };
 	}
-	for (size_t i = 0; points && i < plan->curve.count; i++)
-		points[line.count++] = point_of(plan, &plan->curve.items[i]);
+	vec_foreach(point, &plan->curve)
+		if (points && !(point->slowdown.estimate > fmax(SLOWDOWN_DRAWN, 4 * at.y / 100)))
+			points[line.count++] = point_of(plan, point);
 	doc_line_chart(section, "", &chart);
 }
 

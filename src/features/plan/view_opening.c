@@ -93,7 +93,7 @@ static void say_least_dram(struct buffer *out, const struct plan *plan)
 	    plan->growth == 1 ? "Install" : "For the growth, install", SIZE(dram->total));
 	if (dram->lacks_workload)
 		say(", and room for the rest of the workload, whose size was not recorded.\n");
-	else if (dram->slow_needed > 0)
+	else if (dram->slow_needed > 0 && dram->total < dram->no_slow_total)
 		say(", beside %s of slow tier; or %s with no slow tier.%s\n",
 		    SIZE(dram->slow_needed), SIZE(dram->no_slow_total),
 		    dram->slow_installed > 0 && dram->slow_installed < dram->slow_needed
@@ -262,14 +262,16 @@ static void say_purchase(struct buffer *out, const struct plan *plan)
 	say(plan->hosts.count > 1 ? "; the hosts have " : "; the machine has ");
 	say_memory(out, dram->installed, dram->slow_installed);
 	if (plan->hosts.count > 1 && plan->purchase.short_hosts)
-		say(", and %zu of them too little", plan->purchase.short_hosts);
+		say(", but %zu of them have too little%s", plan->purchase.short_hosts,
+		    plan->is_tiered ? " of one or the other" : "");
 	if (!leads_with_order(plan)) {
 		say(". When you buy anew, order ");
 		say_order(out, plan);
 	}
 	say(".");
 	say_saving(out, plan);
-	if (plan->purchase.modules_a_socket < CHANNELS_MIN)
+	if (plan->purchase.modules_a_socket < CHANNELS_MIN &&
+	    (leads_with_order(plan) || !plan_tier(plan)->faults))
 		say(" The modules fill %g of a socket's 8 or more channels, and empty channels cost bandwidth.",
 		    plan->purchase.modules_a_socket);
 	say("\n");
@@ -329,6 +331,10 @@ static void show_headlines(struct doc_node *root, const struct plan *plan)
 	if (has_candidates(plan))
 		doc_headline(root, "Choose", plan->chosen ? plan->chosen->name : "None",
 			     "of the candidates");
+	else if (plan_tier(plan)->faults && plan_name(plan) && !leads_with_order(plan))
+		doc_headline(root, "Set MemoryHigh= to",
+			     doc_format(root, "%.0fM", plan->services.items[0].cgroup_limit / MIB),
+			     "in its systemd unit");
 	else if (plan->has_purchase)
 		show_order(root, plan);
 	if (isnan(dram))
@@ -398,7 +404,7 @@ static void show_setting(struct doc_node *root, const struct plan *plan)
 			value_text(doc_format(root, "memory: %.0fMi", mib)));
 	else
 		say("For a container, make the same size its memory request. ");
-	say("Check a setting with 'memtype trial' first.");
+	say("Cgroup v1 has only MemoryLimit=, a hard limit. Check a setting with 'memtype trial' first.");
 	if (plan->total.drive_reads >= 1)
 		say(" The drive would get about %s reads and %s writes a second.",
 		    format_rounded(plan->total.drive_reads).text,

@@ -166,6 +166,28 @@ static int record_and_plan(struct trial *trial)
 	return ret;
 }
 
+/* A recording names its service by its cgroup's path, or else by its program. */
+static int check_recorded_service(struct trial *trial)
+{
+	const char *name = trial->plan.services.items[0].name;
+	bool is_same = string_equal(basename(name), basename(trial->folder));
+	struct idlist pids = { 0 };
+	int ret = scope_list_processes(trial, &pids);
+	char program[16];
+
+	vec_foreach(pid, &pids)
+		is_same |= !sysroot_read_line(trial->root, program, sizeof(program),
+					      "/proc/%d/comm", *pid) &&
+			   string_starts(name, program);
+	vec_free(&pids);
+	return ret || is_same
+		       ? ret
+		       : error_set(
+				 &trial->cli->err, EINVAL,
+				 "the recording is of %s, and not of this target: give one of this target, or leave out -i",
+				 name);
+}
+
 /* A question without a limit, such as --fast, has its forecast put to the test. */
 static int make_plan(struct trial *trial)
 {
@@ -185,6 +207,9 @@ static int make_plan(struct trial *trial)
 			&trial->cli->err, EINVAL,
 			"the plan has %zu services, each with its own size: try one at a time, such as -G %s",
 			trial->plan.services.count, trial->plan.services.items[0].name);
+	if (trial->request.inputs.count && !trial->target_options.command && !trial->moves_pages &&
+	    check_recorded_service(trial))
+		return -EINVAL;
 	trial->limit = isnan(total->limit)
 			       ? fmax(total->answer.slowdown.high, PLAN_SLOWDOWN_DEFAULT)
 			       : total->limit;
@@ -204,6 +229,11 @@ static int try_and_print(struct trial *trial)
 	if (trial->applies) {
 		cli_say(cli, "the trial backs out at a slowdown of %.1f%%; so does Ctrl-C",
 			100 * trial->stop_above);
+		if (!trial->moves_pages && !trial->target_options.command)
+			cli_say(cli, "the limit of %s is %s, and will be put back", trial->folder,
+				trial->old_limit < 0 || trial->old_limit >= INT64_C(1) << 62
+					? "unset"
+					: format_size((uint64_t)trial->old_limit).text);
 		ret = steps_run(trial);
 	}
 	if (ret && !trial->has_begun)

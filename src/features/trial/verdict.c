@@ -28,6 +28,8 @@ static const char *find_doubt(const struct trial *trial, const struct phase *ste
 
 	if (!trial_has_progress(trial))
 		return "its speed is not measured without --progress";
+	if (trial->stopped == STOP_SLOWDOWN && is_lowest)
+		return "it backed out after a few slow moments, which a pause of the machine causes too; try again, or raise --stop-above";
 	if (trial->stopped && (is_lowest || trial->after.count < trial->window))
 		return "the trial ended early";
 	if (verdict_has_strays(trial))

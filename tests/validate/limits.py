@@ -9,6 +9,7 @@ import json
 import os
 import shutil
 import signal
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -42,11 +43,14 @@ class Cgroup:
         return calls, sum(map(cpu_seconds, pids)), time.monotonic()
 
     def measure(self, seconds):
-        """The time and the CPU time for each call."""
-        before = self.totals()
-        time.sleep(seconds)
-        calls, cpu, wall = (now - then for now, then in zip(self.totals(), before))
-        return wall / calls, cpu / calls
+        """The time and the CPU time for each call, in the median second: a shared host pauses now and then."""
+        readings = []
+        for _ in range(seconds):
+            before = self.totals()
+            time.sleep(1)
+            calls, cpu, wall = (now - then for now, then in zip(self.totals(), before))
+            readings.append((wall / max(calls, 1), cpu / max(calls, 1)))
+        return tuple(map(statistics.median, zip(*readings)))
 
     def remove(self):
         wait_until(lambda: not (self.folder / "cgroup.procs").read_text())
@@ -113,6 +117,13 @@ def postgresql(cgroup, folder, is_skewed):
             yield
 
 
+def disk_reads(folder):
+    """How many its disk has done, and their microseconds."""
+    device = os.stat(folder).st_dev
+    words = Path(f"/sys/dev/block/{os.major(device)}:{os.minor(device)}/stat").read_text().split()
+    return int(words[0]), 1000 * int(words[3])
+
+
 def time_when_level(cgroup):
     """The mean of the last two windows, once they are within 5% of each other."""
     times = [cgroup.measure(WINDOW_SECONDS)[0] for _ in range(3)]
@@ -133,12 +144,12 @@ def cpus_kept_awake():
 def check_trial(cgroup, path, size, measured):
     """The reader's read() calls are its progress, as for the harness."""
     reader, limit = (cgroup.folder / "cgroup.procs").read_text().split()[0], cgroup.limit_file.read_text()
-    trial = json.loads(output_of([BUILD / "memtype", "trial", "-G", cgroup.folder, "-i", path, "--slow-tier", "disk", "--headroom", "0",
+    trial = json.loads(output_of([BUILD / "memtype", "trial", "-G", cgroup.folder, "-i", path, "--slow-tier", "disk",
                                   "--fast", f"{size // MIB:.0f}M", "--progress", f"sed -n 's/syscr: //p' /proc/{reader}/io", "--apply",
                                   "--steps", "1", "--step-time", "10", "--stop-above", "1000", "--format", "json"]))
     found = trial["steps"][-1]["measured"]
     return row(abs(found["estimate"] / measured - 1) <= 0.3 and cgroup.limit_file.read_text() == limit, "SQLite, Zipf, by `trial`",
-               mib(size), f"{measured:.0%}", with_interval(found, 0), f"{found['estimate'] / measured:.2f}")
+               mib(size), f"{measured:.0%}", with_interval(found, 0), f"{found['estimate'] / measured:.2f}", "")
 
 
 def check(name, database, is_skewed):
@@ -152,10 +163,12 @@ def check(name, database, is_skewed):
             for share in SHARES:
                 answer = plan("-i", path, "--slow-tier", "disk", "--headroom", 0, "--fast", f"{share * held // MIB:.0f}M")
                 cgroup.limit_file.write_text(str(answer["services"][0]["memory_high_bytes"]))
+                before = disk_reads(folder)
                 measured = (time_when_level(cgroup) - free_time) / cpu_time
+                reads, microseconds = (now - then for now, then in zip(disk_reads(folder), before))
                 ratio = answer["slowdown"]["estimate"] / measured
                 results.append(row(0.6 <= ratio <= 1.6, name, f"{mib(share * held)} of {held / MIB:,.0f}", f"{measured:.0%}",
-                                   with_interval(answer["slowdown"], 0), f"{ratio:.2f}"))
+                                   with_interval(answer["slowdown"], 0), f"{ratio:.2f}", f"{microseconds / max(reads, 1):.0f} µs"))
                 slowdowns.append(measured)
             if database is sqlite and is_skewed:
                 cgroup.limit_file.write_text(no_limit)
@@ -171,5 +184,5 @@ def rows(wanted):
     chosen = [(f"{name}, {load}", database, load == "Zipf") for name, database in databases.items()
               for load in ("Zipf", "even") if wanted(f"disk {name} {load}")]
     if chosen:
-        heading("Database", "DRAM", "Measured slowdown", "Forecast", "Ratio")
+        heading("Database", "DRAM", "Measured slowdown", "Forecast", "Ratio", "A read took")
     return [is_good for arguments in chosen for is_good in check(*arguments)]

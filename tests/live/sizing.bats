@@ -119,6 +119,11 @@ plan_use() {
 	json_is 'any(.notes[]; .code == "pause_too_long") and .workload.dram_bytes > 250 * 1048576'
 }
 
+@test "a node that is not there is refused before the command runs" {
+	run ! "$MEMTYPE" plan --slow-tier node999 -- touch ran
+	[[ $output == *'no node999'* && ! -e ran ]]
+}
+
 @test "an idle process is refused, with what to do" {
 	need_root
 	sleep 300 3>&- &

@@ -122,6 +122,10 @@ ends_as() {
 	kill -CONT "$held"
 	ends_as unattended
 
+	LC_ALL=C sed 's/counted_reader/another_reader/g' reader.data >other.data
+	run -1 "$MEMTYPE" trial -p "$reader" "${quick[@]}" -i other.data
+	[[ $output == *'is of another_reader'* ]]
+
 	start_in_group sleep 600
 	stranger=$!
 	run -1 "$MEMTYPE" trial -p "$reader" "${quick[@]}" -i reader.data --apply

@@ -82,8 +82,14 @@ static int add_live(struct plan *plan, struct cli *cli, struct plan_request *req
 	const struct recording_options reading = { .overrides = &request->map.overrides };
 	struct record_result result;
 	struct recording recording;
+	const char *tier = request->tier.name;
 	int ret;
 
+	if (tier && name_number(tier, "node") >= 0 &&
+	    !sysroot_exists(&cli->root, "/sys/devices/system/node/node%d",
+			    name_number(tier, "node")))
+		return error_set(&cli->err, ENODEV,
+				 "this machine has no %s: 'memtype map' lists the nodes", tier);
 	if (options.target.duration_ns) {
 		cli_say(cli, "watching for %s; Ctrl-C ends it sooner",
 			format_duration(options.target.duration_ns).text);

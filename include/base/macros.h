@@ -64,6 +64,13 @@ static inline uint64_t add_saturating(uint64_t a, uint64_t b)
 	return a > UINT64_MAX - b ? UINT64_MAX : a + b;
 }
 
+/* How much @a is more than @b, or 0: for counters and clocks that were read at different moments.
+ */
+static inline uint64_t excess_over(uint64_t a, uint64_t b)
+{
+	return a > b ? a - b : 0;
+}
+
 /* Converts an estimate to a count, whatever its size. */
 static inline uint64_t round_saturating(double value)
 {

@@ -139,7 +139,7 @@ static int finish_residency(struct report *report)
 		end = MIN_OF(end, report->options->span.end);
 	report->resident =
 		(struct residency_report){ &report->model.residency, &report->resident_rows, types,
-					   end - MIN_OF(end, last->time) };
+					   excess_over(end, last->time) };
 	if (residency_rows_build(&report->resident_rows, last) ||
 	    resident_types_list(types, recording_map(report->recording, last->time), last))
 		return -ENOMEM;

@@ -67,8 +67,8 @@ int cgroup_memory_read(struct cgroup_memory *memory, const struct sysroot *root,
 					root, 0, "%s/memory.kmem.usage_in_bytes", folder)
 			      : figure(&stat, "\nslab") + figure(&stat, "\npagetables") +
 					figure(&stat, "\nkernel_stack") + figure(&stat, "\nsock"),
-			cache - MIN_OF(cache, MAX_OF(mapped, shmem)),
-			shmem - MIN_OF(shmem, mapped),
+			excess_over(cache, MAX_OF(mapped, shmem)),
+			excess_over(shmem, mapped),
 			.is_v1 = is_v1,
 		};
 		read_reclaim(memory, &stat);
@@ -94,7 +94,7 @@ uint64_t cgroup_memory_swap_room(const struct sysroot *root, const char *folder)
 		uint64_t used =
 			(uint64_t)sysroot_read_number(root, 0, "%s/memory.swap.current", path);
 
-		room = MIN_OF(room, limit - MIN_OF(limit, used));
+		room = MIN_OF(room, excess_over(limit, used));
 	}
 	return room;
 }

@@ -164,5 +164,5 @@ uint64_t model_duration(const struct model *model)
 	uint64_t end = MIN_OF(recording_end(model->recording),
 			      model->span.end ? model->span.end : UINT64_MAX);
 
-	return end > start ? end - start : 0;
+	return excess_over(end, start);
 }

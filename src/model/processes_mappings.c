@@ -221,7 +221,7 @@ static int note_shared_memory(struct processes *processes, struct mapped_range r
 	struct mapping *mapping = processes->mappings.items[range.mapping->index];
 
 	if (!mapping->is_shared_memory)
-		mapping->start = range.start - MIN_OF(range.start, range.offset);
+		mapping->start = excess_over(range.start, range.offset);
 	mapping->is_shared_memory = true;
 	mapping->bytes =
 		MAX_OF(mapping->bytes, add_saturating(range.offset, range.end - range.start));

@@ -223,7 +223,7 @@ static void draw_line(struct layout *layout, size_t line, struct buffer *out)
 		} else {
 			format_title(layout, column);
 		}
-		padding = (int)(width - MIN_OF(width, display_width(buffer_string(&layout->cell))));
+		padding = (int)excess_over(width, display_width(buffer_string(&layout->cell)));
 		if (doc_column_is_numeric(layout->table, column))
 			buffer_printf(out, "%*s%s" GAP, padding, "", buffer_string(&layout->cell));
 		else

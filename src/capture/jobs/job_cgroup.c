@@ -68,7 +68,7 @@ static struct short_text time_into_recording(const struct cgroup_watch *watch, u
 {
 	uint64_t started = watch->recorder->target.started;
 
-	return format_duration(time > started ? time - started : 0);
+	return format_duration(excess_over(time, started));
 }
 
 static void note_gap(struct cgroup_watch *watch)

@@ -48,7 +48,7 @@ static int look(struct guest_time *time)
 	time->on_cpus = cpus.guest_ns;
 	if (target_is_tasks(target) || target->kind == TARGET_CGROUP) {
 		ret = read_processes(time->recorder, &of_processes);
-		elapsed = MIN_OF(elapsed, of_processes - MIN_OF(of_processes, time->of_processes));
+		elapsed = MIN_OF(elapsed, excess_over(of_processes, time->of_processes));
 		time->of_processes = of_processes;
 	}
 	time->unseen += elapsed;

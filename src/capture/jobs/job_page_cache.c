@@ -164,9 +164,9 @@ static int search(struct page_cache_job *job, bool is_last)
 static uint64_t next_pause(uint64_t elapsed)
 {
 	uint64_t pause = MIN_OF(MAX_OF(elapsed / 4, PAUSE_MIN), PAUSE_MAX), used = thread_cpu_ns();
-	uint64_t paid_for_at = (used - MIN_OF(used, FREE_CPU_TIME)) * REST_FACTOR;
+	uint64_t paid_for_at = excess_over(used, FREE_CPU_TIME) * REST_FACTOR;
 
-	return MAX_OF(pause, paid_for_at - MIN_OF(paid_for_at, elapsed));
+	return MAX_OF(pause, excess_over(paid_for_at, elapsed));
 }
 
 static int run(void *state, struct error *err)

@@ -153,7 +153,7 @@ static uint64_t next_pause(enum target_kind target, uint64_t elapsed, uint64_t c
 {
 	uint64_t free_time = target == TARGET_COMMAND ? COMMAND_FREE_CPU_TIME : FREE_CPU_TIME;
 	uint64_t pause = MIN_OF(MAX_OF(elapsed / 2, PAUSE_MIN), PAUSE_MAX);
-	uint64_t paid_for_at = (cpu_time - MIN_OF(cpu_time, free_time)) * REST_FACTOR;
+	uint64_t paid_for_at = excess_over(cpu_time, free_time) * REST_FACTOR;
 
 	return paid_for_at > elapsed + pause ? paid_for_at - elapsed : pause;
 }

@@ -61,11 +61,6 @@ static bool read_total(const struct capture_event *event, struct reading *total)
 	return true;
 }
 
-static uint64_t gain(uint64_t now, uint64_t before)
-{
-	return now - MIN_OF(now, before);
-}
-
 /* If a reading fails, the next one covers its time too. */
 static int post_reading(void *state, struct buffer *out)
 {
@@ -80,11 +75,14 @@ static int post_reading(void *state, struct buffer *out)
 			return 0;
 	reading = (struct stall_reading){
 		.start = reader->last_time,
-		.enabled_ns = gain(now[STALL_CYCLES].enabled_ns, last[STALL_CYCLES].enabled_ns),
-		.running_ns = gain(now[STALL_CYCLES].running_ns, last[STALL_CYCLES].running_ns),
-		.cycles = gain(now[STALL_CYCLES].value, last[STALL_CYCLES].value),
-		.load_stalls = gain(now[STALL_ON_LOADS].value, last[STALL_ON_LOADS].value),
-		.store_stalls = gain(now[STALL_ON_STORES].value, last[STALL_ON_STORES].value),
+		.enabled_ns =
+			excess_over(now[STALL_CYCLES].enabled_ns, last[STALL_CYCLES].enabled_ns),
+		.running_ns =
+			excess_over(now[STALL_CYCLES].running_ns, last[STALL_CYCLES].running_ns),
+		.cycles = excess_over(now[STALL_CYCLES].value, last[STALL_CYCLES].value),
+		.load_stalls = excess_over(now[STALL_ON_LOADS].value, last[STALL_ON_LOADS].value),
+		.store_stalls =
+			excess_over(now[STALL_ON_STORES].value, last[STALL_ON_STORES].value),
 	};
 	memcpy(last, now, sizeof(now));
 	reader->last_time = monotonic_ns();

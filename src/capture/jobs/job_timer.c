@@ -190,7 +190,7 @@ static void follow_batch(struct timer *timer, struct tick_batch *batch)
 	if (now - timer->stats_since < STATS_INTERVAL)
 		return;
 	post_stats(timer, now);
-	code_history_forget_before(timer->history, now - MIN_OF(now, HISTORY_LENGTH));
+	code_history_forget_before(timer->history, excess_over(now, HISTORY_LENGTH));
 }
 
 static int run(void *state, struct error *err)

@@ -9,11 +9,6 @@
 #define SPARE_PARTS 20	      /* one of so many parts of a file system is left free, */
 #define SPARE_MOST GIB	      /* or this much */
 
-static uint64_t less(uint64_t amount, uint64_t taken)
-{
-	return amount - MIN_OF(amount, taken);
-}
-
 /* A file system that was nearly full from the start may lose half of what it had left. */
 static uint64_t room_on_file_system(struct recorder *recorder)
 {
@@ -29,7 +24,7 @@ static uint64_t room_on_file_system(struct recorder *recorder)
 				SPARE_MOST);
 		*spare = MIN_OF(*spare, available / 2);
 	}
-	return less(available, *spare);
+	return excess_over(available, *spare);
 }
 
 static uint64_t time_of(const struct events *events, const struct record *record)
@@ -104,12 +99,12 @@ static uint64_t room_for_records(struct recorder *recorder, enum end_reason *lim
 	struct recorder_private *private = recorder->private;
 	struct write_progress progress = write_queue_progress(&private->queue);
 	uint64_t max_size = recorder->options->max_size, room = room_on_file_system(recorder);
-	uint64_t allowed = less(max_size, private->series->bytes + progress.written);
+	uint64_t allowed = excess_over(max_size, private->series->bytes + progress.written);
 	uint64_t tail = max_size ? MIN_OF(TAIL_BYTES, max_size / 8) : TAIL_BYTES;
 
 	*limit = max_size && allowed <= room ? END_MAX_SIZE : END_FILE_SYSTEM_FULL;
-	room = less(max_size ? MIN_OF(room, allowed) : room, tail + private->features_bytes);
-	return less(round_saturating((double)room / progress.ratio), progress.waiting);
+	room = excess_over(max_size ? MIN_OF(room, allowed) : room, tail + private->features_bytes);
+	return excess_over(round_saturating((double)room / progress.ratio), progress.waiting);
 }
 
 static bool switch_is_due(struct recorder *recorder)

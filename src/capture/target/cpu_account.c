@@ -35,11 +35,6 @@ static uint64_t total_ns(struct cpu_times times)
 	return times.user_ns + times.system_ns;
 }
 
-static uint64_t increase(uint64_t before, uint64_t now)
-{
-	return now > before ? now - before : 0;
-}
-
 void cpu_account_init(struct cpu_account *account, const struct target *target)
 {
 	*account = (struct cpu_account){
@@ -79,8 +74,9 @@ static int charge(struct cpu_account *account, const struct process_stat *stat, 
 			process->stat = *stat;
 	}
 	*(is_left_out ? &account->left_out_ns : &account->target_ns) +=
-		increase(total_ns(process->stat.own), total_ns(stat->own));
-	process->newly_reaped_ns = increase(total_ns(process->stat.reaped), total_ns(stat->reaped));
+		excess_over(total_ns(stat->own), total_ns(process->stat.own));
+	process->newly_reaped_ns =
+		excess_over(total_ns(stat->reaped), total_ns(process->stat.reaped));
 	process->stat = *stat;
 	process->update = account->updates;
 	process->is_left_out = is_left_out;
@@ -96,7 +92,7 @@ static int charge_pid(struct cpu_account *account, int pid, bool is_left_out)
 	if (ret)
 		return ret == -ENOMEM ? ret : 0;
 	/* /proc rounds down to hundredths of a second, which adds up over many processes. */
-	stat.own.user_ns += increase(total_ns(stat.own), exact_ns);
+	stat.own.user_ns += excess_over(exact_ns, total_ns(stat.own));
 	return charge(account, &stat, is_left_out);
 }
 
@@ -130,11 +126,11 @@ static void bequeath(struct cpu_account *account, const struct charged_process *
 static void settle(struct cpu_account *account, struct charged_process *process)
 {
 	uint64_t owed = process->debt_ns + process->older_debt_ns;
-	uint64_t unpaid = increase(process->newly_reaped_ns, owed);
+	uint64_t unpaid = excess_over(owed, process->newly_reaped_ns);
 
 	*(process->is_left_out || process->reaped_left_out ? &account->left_out_ns
 							   : &account->target_ns) +=
-		increase(owed, process->newly_reaped_ns);
+		excess_over(process->newly_reaped_ns, owed);
 	process->older_debt_ns = MIN_OF(unpaid, process->debt_ns);
 	process->reaped_left_out &= process->older_debt_ns > 0;
 	process->debt_ns = 0;
@@ -209,7 +205,7 @@ int cpu_account_update(struct cpu_account *account, const struct idlist *pids,
 	if (target->kind == TARGET_CGROUP && (uint64_t)total < account->last_total_ns)
 		account->last_total_ns = 0;
 	if (account->updates > 1)
-		account->target_ns += increase(account->last_total_ns, (uint64_t)total);
+		account->target_ns += excess_over((uint64_t)total, account->last_total_ns);
 	account->last_total_ns = (uint64_t)total;
 	return 0;
 }

@@ -127,8 +127,7 @@ static bool sleep_until(const struct target *target, int fd, uint64_t deadline)
 	struct pollfd watched[] = { { fd, POLLIN, 0 },
 				    { target->signal_fd, POLLIN, 0 },
 				    { target->pid_fd, POLLIN, 0 } };
-	uint64_t now = monotonic_ns(), left = deadline > now ? deadline - now : 0;
-	struct timespec timeout = timespec_from_ns(left);
+	struct timespec timeout = timespec_from_ns(excess_over(deadline, monotonic_ns()));
 
 	return ppoll(watched, ARRAY_SIZE(watched), &timeout, NULL) > 0 && watched[0].revents;
 }

@@ -94,7 +94,7 @@ int metrics_add_resident(struct metrics *metrics, const struct residency *reside
 			type->resident = add_saturating(type->resident, bytes);
 	}
 	metrics->has_resident = true;
-	metrics->resident_age_ns = end - MIN_OF(end, residency->time);
+	metrics->resident_age_ns = excess_over(end, residency->time);
 	return 0;
 }
 

@@ -69,7 +69,7 @@ static uint64_t untraced_rise(const struct kmem *kmem)
 	bytes[0] = add_saturating(bytes[0], traced);
 	/* The cache of the recording itself takes some slab for each of its pages. */
 	bytes[0] = add_saturating(bytes[0], kmem->recording->bytes / 16);
-	return bytes[1] > bytes[0] ? bytes[1] - bytes[0] : 0;
+	return excess_over(bytes[1], bytes[0]);
 }
 
 static enum kmem_state state_of(const struct kmem *kmem)

@@ -46,7 +46,7 @@ uint64_t live_process_started(const struct move_process *process)
 	uint64_t started = process->start_ticks * clock_tick_ns();
 	uint64_t awake = monotonic_ns(), suspended = clock_ns(CLOCK_BOOTTIME) - awake;
 
-	return started - MIN_OF(started, suspended);
+	return excess_over(started, suspended);
 }
 
 /* mprotect() may have split the mapping, or the kernel merged it with a neighbour. */

@@ -15,7 +15,7 @@ uint64_t node_room_bytes(const struct memory_stats *stats, struct keep_free keep
 	const struct memory_counters *counters = memory_stats_node(stats, node);
 	uint64_t free_bytes = counters ? counters->bytes[MEMSTAT_FREE] : 0;
 
-	return counters ? free_bytes - MIN_OF(free_bytes, kept_bytes(counters, keep)) : 0;
+	return counters ? excess_over(free_bytes, kept_bytes(counters, keep)) : 0;
 }
 
 int node_room_explain(struct error *err, const struct memory_stats *stats, struct keep_free keep,

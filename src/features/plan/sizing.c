@@ -293,8 +293,8 @@ static void count_shared_once(struct sizing *sizing, bool is_sized)
 static struct need_point *need_of(struct sizing *sizing, const struct stretch *stretch)
 {
 	uint64_t start = recording_start(sizing->collector.recording);
-	struct need_point point = { stretch->number, stretch->start - MIN_OF(stretch->start, start),
-				    stretch->end - MIN_OF(stretch->end, start) };
+	struct need_point point = { stretch->number, excess_over(stretch->start, start),
+				    excess_over(stretch->end, start) };
 	size_t at = sizing->need.count;
 
 	while (at && sizing->need.items[at - 1].number > stretch->number)

@@ -127,10 +127,8 @@ static void show_drift(struct doc_node *root, const struct plan *plan)
 	double lowest = NAN;
 
 	for (size_t i = 0; i < detail->block_count; i++) {
-		doc_row(table,
-			value_seconds(detail->blocks[i].start -
-				      MIN_OF(detail->blocks[i].start, start)),
-			value_seconds(detail->blocks[i].end - MIN_OF(detail->blocks[i].end, start)),
+		doc_row(table, value_seconds(excess_over(detail->blocks[i].start, start)),
+			value_seconds(excess_over(detail->blocks[i].end, start)),
 			value_share(drift->held_out[i]), value_share(drift->forward[i]));
 		lowest = fmin(lowest, drift->held_out[i]);
 	}

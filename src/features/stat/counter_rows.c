@@ -1,11 +1,6 @@
 /* Scales each reading by its own share of the time, and only then adds them up. */
 #include "features/stat/counter_values.h"
 
-static uint64_t rise(uint64_t now, uint64_t before)
-{
-	return now > before ? now - before : 0;
-}
-
 /*
  * A hybrid CPU's two events for one task are both enabled all the time, and each runs on its own
  * kind of core.
@@ -16,10 +11,11 @@ static struct count slot_count(const struct count now[CORE_KINDS],
 	struct count sum = { 0 };
 
 	for (size_t kind = 0; kind < CORE_KINDS; kind++) {
-		uint64_t enabled_ns = rise(now[kind].enabled_ns, before[kind].enabled_ns);
-		uint64_t running_ns = rise(now[kind].running_ns, before[kind].running_ns);
+		uint64_t enabled_ns = excess_over(now[kind].enabled_ns, before[kind].enabled_ns);
+		uint64_t running_ns = excess_over(now[kind].running_ns, before[kind].running_ns);
 
-		sum.value = add_saturating(sum.value, rise(now[kind].value, before[kind].value));
+		sum.value =
+			add_saturating(sum.value, excess_over(now[kind].value, before[kind].value));
 		sum.running_ns = add_saturating(sum.running_ns, running_ns);
 		sum.enabled_ns = MAX_OF(sum.enabled_ns, enabled_ns);
 	}

@@ -257,7 +257,7 @@ static int end_round(struct counter_values *values, const struct record *record)
 	if (!values->round_slots.count && values->events->count)
 		return 0;
 	values->rounds++;
-	values->round_ns = elapsed_ns - MIN_OF(elapsed_ns, values->elapsed_ns);
+	values->round_ns = excess_over(elapsed_ns, values->elapsed_ns);
 	values->elapsed_ns += values->round_ns;
 	if (is_interval && values->show_interval) {
 		ret = counter_values_fill_round(values, &values->rows);

@@ -88,7 +88,7 @@ static void draw_list(struct canvas *canvas)
 	if (!count)
 		return;
 	cursor->first_shown = MIN_OF(cursor->first_shown, cursor->at);
-	cursor->first_shown = MIN_OF(cursor->first_shown, count - MIN_OF(count, browser->page));
+	cursor->first_shown = MIN_OF(cursor->first_shown, excess_over(count, browser->page));
 	if (cursor->at >= cursor->first_shown + browser->page)
 		cursor->first_shown = cursor->at + 1 - browser->page;
 	view_top_rows(doc_init(&doc, "", NULL), &browser->frame, browser->choice.list,

@@ -124,11 +124,11 @@ static void press_motion(struct browser *browser, int key)
 	size_t at = browser->cursors[browser->choice.list].at;
 
 	if (key == KEY_UP || key == 'k')
-		move_cursor(browser, at - MIN_OF(at, 1));
+		move_cursor(browser, excess_over(at, 1));
 	else if (key == KEY_DOWN || key == 'j')
 		move_cursor(browser, at + 1);
 	else if (key == KEY_PPAGE)
-		move_cursor(browser, at - MIN_OF(at, browser->page));
+		move_cursor(browser, excess_over(at, browser->page));
 	else if (key == KEY_NPAGE)
 		move_cursor(browser, at + browser->page);
 	else if (key == KEY_HOME || key == KEY_END)

@@ -36,7 +36,7 @@ static uint64_t reserved_bytes(const struct type_capacity *type)
 {
 	uint64_t online = type->uses[CAPACITY_ONLINE];
 
-	return online - MIN_OF(online, type->counters.bytes[MEMSTAT_TOTAL]);
+	return excess_over(online, type->counters.bytes[MEMSTAT_TOTAL]);
 }
 
 static void add_type_row(struct doc_node *table, const struct usage *usage,

@@ -33,25 +33,19 @@ static uint64_t meminfo_bytes(const char *text, const char *label)
 	return 0;
 }
 
-/* Counters are read one after another, so a part may for a moment exceed its whole. */
-static uint64_t less(uint64_t whole, uint64_t part)
-{
-	return whole - MIN_OF(whole, part);
-}
-
 static void parse_meminfo(struct memory_counters *counters, const char *text)
 {
 	uint64_t *bytes = counters->bytes;
 	uint64_t cached = meminfo_bytes(text, "Cached:") + meminfo_bytes(text, "Buffers:");
 
 	if (strstr(text, "FilePages:"))
-		cached =
-			less(meminfo_bytes(text, "FilePages:"), meminfo_bytes(text, "SwapCached:"));
+		cached = excess_over(meminfo_bytes(text, "FilePages:"),
+				     meminfo_bytes(text, "SwapCached:"));
 	bytes[MEMSTAT_TOTAL] = meminfo_bytes(text, "MemTotal:");
 	bytes[MEMSTAT_FREE] = meminfo_bytes(text, "MemFree:");
 	bytes[MEMSTAT_ANONYMOUS] = meminfo_bytes(text, "AnonPages:");
 	bytes[MEMSTAT_SHMEM] = meminfo_bytes(text, "Shmem:");
-	bytes[MEMSTAT_PAGE_CACHE] = less(cached, bytes[MEMSTAT_SHMEM]);
+	bytes[MEMSTAT_PAGE_CACHE] = excess_over(cached, bytes[MEMSTAT_SHMEM]);
 	bytes[MEMSTAT_SLAB_RECLAIMABLE] = meminfo_bytes(text, "SReclaimable:");
 	bytes[MEMSTAT_SLAB_UNRECLAIMABLE] = meminfo_bytes(text, "SUnreclaim:");
 	bytes[MEMSTAT_PAGE_TABLES] =
@@ -179,7 +173,7 @@ uint64_t memory_counters_sum(const struct memory_counters *counters, enum memory
 
 uint64_t memory_counters_used(const struct memory_counters *counters)
 {
-	return less(counters->bytes[MEMSTAT_TOTAL], counters->bytes[MEMSTAT_FREE]);
+	return excess_over(counters->bytes[MEMSTAT_TOTAL], counters->bytes[MEMSTAT_FREE]);
 }
 
 uint64_t memory_counters_kernel(const struct memory_counters *counters)
@@ -189,8 +183,8 @@ uint64_t memory_counters_kernel(const struct memory_counters *counters)
 
 uint64_t memory_counters_other(const struct memory_counters *counters)
 {
-	return less(memory_counters_used(counters),
-		    memory_counters_sum(counters, MEMSTAT_ANONYMOUS, MEMSTAT_KERNEL_STACKS));
+	return excess_over(memory_counters_used(counters),
+			   memory_counters_sum(counters, MEMSTAT_ANONYMOUS, MEMSTAT_KERNEL_STACKS));
 }
 
 uint64_t memory_counters_unnamed(const struct memory_counters *counters)

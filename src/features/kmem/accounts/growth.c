@@ -85,7 +85,7 @@ struct growth growth_judge(const struct growth_series *series, const struct grow
 		windows[i] = join(series->slots, starts[i], starts[i + 1]);
 	floor = windows[WINDOWS - 1].low;
 	growth.halfway = series->slots[starts[0] - 1].last;
-	growth.rise = floor > windows[0].low ? floor - windows[0].low : 0;
+	growth.rise = excess_over(floor, windows[0].low);
 	growth.per_second = (double)growth.rise * (double)NS_PER_SEC /
 			    (double)((uint64_t)(starts[WINDOWS - 1] - starts[0]) << clock->shift);
 	if (growth.rise >= least && rises_throughout(windows))

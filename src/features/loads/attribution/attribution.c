@@ -22,7 +22,7 @@ static uint64_t time_word(struct attribution *attribution, uint64_t time)
 	if (!attribution->cells->has_time_origin)
 		attribution->time_origin = time;
 	attribution->cells->has_time_origin = true;
-	elapsed = time - MIN_OF(time, attribution->time_origin);
+	elapsed = excess_over(time, attribution->time_origin);
 	if (!step)
 		for (step = FINEST_TIME_STEP; elapsed / TIME_STEPS_MAX / 10 >= step;)
 			step *= 10;
@@ -32,7 +32,7 @@ static uint64_t time_word(struct attribution *attribution, uint64_t time)
 static uint64_t choose_time_step(const struct attribution *attribution)
 {
 	uint64_t last = attribution->recording->last_sample_time;
-	uint64_t least = (last - MIN_OF(last, attribution->time_origin)) / TIME_STEPS_MAX;
+	uint64_t least = excess_over(last, attribution->time_origin) / TIME_STEPS_MAX;
 
 	for (uint64_t step = FINEST_TIME_STEP;; step *= 10)
 		if (5 * step > least)

@@ -47,7 +47,7 @@ static void halve_columns(struct dashboard_activity *activity)
 static void add_over_time(struct dashboard_activity *activity, uint64_t time, unsigned int slot,
 			  double weight)
 {
-	uint64_t since = time - MIN_OF(time, activity->first_time);
+	uint64_t since = excess_over(time, activity->first_time);
 
 	while (unlikely(since >> activity->shift >= DASHBOARD_COLUMNS))
 		halve_columns(activity);

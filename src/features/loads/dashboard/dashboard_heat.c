@@ -93,7 +93,7 @@ static int add_band(struct dashboard_bands *bands, const struct dashboard_activi
 		return -ENOMEM;
 	}
 	vec_foreach(point, &activity->points) {
-		uint64_t since = point->time - MIN_OF(point->time, activity->first_time);
+		uint64_t since = excess_over(point->time, activity->first_time);
 
 		if (position_in(&choice, point, &position))
 			band.shares[(position - band.low) / band.row_bytes * activity->columns +

@@ -44,7 +44,7 @@ static const struct dashboard_activity *activity_of(const struct dashboard *dash
 
 static uint64_t since_start(const struct dashboard *dashboard, uint64_t time)
 {
-	return time - MIN_OF(time, dashboard->start);
+	return excess_over(time, dashboard->start);
 }
 
 /* Frees @markup. */

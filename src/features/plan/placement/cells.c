@@ -288,7 +288,7 @@ struct placement_range placer_cell_range(const struct placer *placer, const stru
 	uint64_t granule = placer->placement->granule, base = area->offset;
 	uint64_t first = cell->key.number * granule, size = mapping->end - mapping->start;
 
-	return (struct placement_range){ mapping->start + MIN_OF(first - MIN_OF(first, base), size),
+	return (struct placement_range){ mapping->start + MIN_OF(excess_over(first, base), size),
 					 mapping->start + MIN_OF(first + granule - base, size),
 					 cell->in_dram >= 1 };
 }

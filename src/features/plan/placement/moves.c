@@ -94,8 +94,7 @@ int placer_list_moves(struct placer *placer)
 		ret |= move.stake > 0 ? vec_append(&placement->moves, move) : 0;
 	}
 	vec_sort(&placement->moves, compare_moves);
-	placement->moves_left_out =
-		placement->moves.count - MIN_OF(placement->moves.count, placer->moves_max);
+	placement->moves_left_out = excess_over(placement->moves.count, placer->moves_max);
 	placement->moves.count -= placement->moves_left_out;
 	vec_foreach(move, &placement->moves) {
 		move->first_range = placement->move_ranges.count;

@@ -151,6 +151,9 @@ int event_read(const struct capture_event *event, const struct descriptor *descr
 	       struct reading *reading);
 
 void event_close(struct capture_event *event);
+/* Adds @event, with its name and the ids of its descriptors, to those that decode records. */
+int event_add_for_decoding(const struct capture_event *event, struct events *events);
+
 /* Drops the events from @count on. */
 void event_list_truncate(struct event_list *list, size_t count);
 /* Closes the descriptors too. */

@@ -136,8 +136,8 @@ static inline bool target_is_one_cgroup(const struct target *target)
 	return target->kind == TARGET_CGROUP && target->cgroups.count <= 1;
 }
 
-/* The command line, the pids, the cgroup or the CPUs. */
-void target_describe(const struct target *target, char *text, size_t size);
+/* Fills in all that a recording of @target says of itself at its start. */
+void target_begin_session(const struct target *target, struct session *session);
 
 /* SIGINT, SIGTERM and, unless it is ignored as under nohup, SIGHUP. */
 sigset_t target_stop_signals(void);

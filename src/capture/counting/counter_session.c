@@ -1,6 +1,5 @@
 #include "capture/counting/counter_session.h"
 
-#include <time.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -31,22 +30,6 @@ static int choose_scope(struct counter_session *counters)
 	counters->scope.kind = TARGET_PROCESSES;
 	counters->scope.threads = counters->all_threads;
 	return ret;
-}
-
-static int describe_events(struct counter_session *counters)
-{
-	vec_foreach(event, &counters->list) {
-		int ret = events_add(&counters->events, &event->attr, sizeof(event->attr));
-		struct event *listed = ret ? NULL : *vec_last(&counters->events);
-
-		if (ret)
-			return ret;
-		string_copy(listed->name, sizeof(listed->name), event->name);
-		vec_foreach(descriptor, &event->descriptors)
-			if ((ret = events_add_id(&counters->events, listed, descriptor->id)))
-				return ret;
-	}
-	return 0;
 }
 
 /* sysfs gives the unit of events such as uncore_imc_0/cas_count_read/. */
@@ -125,20 +108,6 @@ static int add_head(struct counter_session *counters)
 	return buffer_status(out);
 }
 
-static void describe_session(struct counter_session *counters)
-{
-	struct session *session = &counters->session;
-
-	*session = (struct session){
-		.version = MEMTYPE_VERSION,
-		.target = counters->target.kind,
-		.recorder_pid = getpid(),
-		.wall_time = (uint64_t)time(NULL),
-		.start = monotonic_ns(),
-	};
-	target_describe(&counters->target, session->target_text, sizeof(session->target_text));
-}
-
 int counter_session_open(struct counter_session *counters,
 			 const struct counter_session_options *options, const struct sysroot *root,
 			 struct error *err)
@@ -150,11 +119,12 @@ int counter_session_open(struct counter_session *counters,
 	ret = ret ? ret : target_prepare(&counters->target, &options->target, &counters->host, err);
 	ret = ret ? ret : choose_scope(counters);
 	ret = ret ? ret : counter_events_open(counters, err);
-	ret = ret ? ret : describe_events(counters);
+	vec_foreach(event, &counters->list)
+		ret = ret ? ret : event_add_for_decoding(event, &counters->events);
 	ret = ret ? ret : add_head(counters);
 	if (ret)
 		return ret;
-	describe_session(counters);
+	target_begin_session(&counters->target, &counters->session);
 	ret = counter_file_begin(counters, err);
 	return ret ? ret : counter_file_add(counters, err);
 }

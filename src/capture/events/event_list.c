@@ -184,6 +184,20 @@ int event_list_move_to_cgroup(struct event_list *list, const struct cgroup_move 
 	return ret;
 }
 
+int event_add_for_decoding(const struct capture_event *event, struct events *events)
+{
+	int ret = events_add(events, &event->attr, sizeof(event->attr));
+	struct event *added;
+
+	if (ret)
+		return ret;
+	added = *vec_last(events);
+	string_copy(added->name, sizeof(added->name), event->name);
+	vec_foreach(descriptor, &event->descriptors)
+		ret = ret ? ret : events_add_id(events, added, descriptor->id);
+	return ret;
+}
+
 void event_close(struct capture_event *event)
 {
 	vec_foreach(descriptor, &event->descriptors)

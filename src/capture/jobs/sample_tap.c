@@ -6,17 +6,13 @@ int sample_tap_init(struct sample_tap *tap, const struct recorder *recorder)
 
 	tap->recorder = recorder;
 	vec_foreach(event, &recorder->events) {
-		struct perf_event_attr attr = event->attr;
+		struct capture_event as_written = *event;
 
 		if (event->file_sample_type)
-			attr.sample_type = event->file_sample_type;
-		ret = ret ? ret : events_add(&tap->events, &attr, sizeof(attr));
+			as_written.attr.sample_type = event->file_sample_type;
+		ret = ret ? ret : event_add_for_decoding(&as_written, &tap->events);
 		if (!ret)
 			(*vec_last(&tap->events))->measurement = event->measurement;
-		vec_foreach(descriptor, &event->descriptors)
-			ret = ret ? ret
-				  : events_add_id(&tap->events, *vec_last(&tap->events),
-						  descriptor->id);
 	}
 	return ret;
 }

@@ -232,19 +232,6 @@ int recorder_add_events(struct recorder *recorder)
 	return add_tracking(recorder);
 }
 
-static int index_events(struct recorder *recorder)
-{
-	struct events *opened = &recorder->private->opened;
-	int ret = 0;
-
-	vec_foreach(event, &recorder->events) {
-		ret = ret ? ret : events_add(opened, &event->attr, sizeof(event->attr));
-		vec_foreach(descriptor, &event->descriptors)
-			ret = ret ? ret : events_add_id(opened, *vec_last(opened), descriptor->id);
-	}
-	return ret;
-}
-
 int recorder_open_events(struct recorder *recorder)
 {
 	const struct idlist *cpus = &recorder->target.cpus;
@@ -254,7 +241,8 @@ int recorder_open_events(struct recorder *recorder)
 	for (size_t i = recorder->tracking_event + 1; i < recorder->events.count; i++)
 		event_prepare_sampling(&recorder->events.items[i], 0, 0);
 	ret = recorder_attach(recorder);
-	ret = ret ? ret : index_events(recorder);
+	vec_foreach(event, &recorder->events)
+		ret = ret ? ret : event_add_for_decoding(event, &recorder->private->opened);
 	if (ret)
 		return ret;
 	if (recorder->is_filtering) /* the target forks on CPUs that are not sampled too */

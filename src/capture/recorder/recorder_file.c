@@ -1,7 +1,6 @@
 /* What a recorder writes, from the header to the END payload. */
 #include "capture/recorder/recorder_private.h"
 
-#include <time.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -110,14 +109,7 @@ static void describe(struct recorder *recorder, const struct events *events, str
 	struct payload_queue first = { 0 };
 	struct buffer json = { 0 };
 
-	*session = (struct session){
-		.version = MEMTYPE_VERSION,
-		.target = recorder->target.kind,
-		.recorder_pid = getpid(),
-		.wall_time = (uint64_t)time(NULL),
-		.start = monotonic_ns(),
-	};
-	target_describe(&recorder->target, session->target_text, sizeof(session->target_text));
+	target_begin_session(&recorder->target, session);
 	machine_encode(&recorder->host.machine, &json);
 	payload_queue_add(&first, PAYLOAD_MACHINE, 0, &json);
 	buffer_truncate(&json, 0);

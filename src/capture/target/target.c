@@ -3,8 +3,11 @@
 
 #include <fcntl.h>
 #include <stdio.h>
+#include <time.h>
+#include <unistd.h>
 
 #include "base/file.h"
+#include "base/units.h"
 #include "machine/proc/namespaces.h"
 #include "machine/proc/process.h"
 
@@ -271,10 +274,17 @@ void target_options_free(struct target_options *options)
 	vec_free(&options->more_cgroups);
 }
 
-void target_describe(const struct target *target, char *text, size_t size)
+void target_begin_session(const struct target *target, struct session *session)
 {
-	struct buffer words = { 0 };
+	struct buffer words = { 0 }; /* the command line, the pids, the cgroup or the CPUs */
 
+	*session = (struct session){
+		.version = MEMTYPE_VERSION,
+		.target = target->kind,
+		.recorder_pid = getpid(),
+		.wall_time = (uint64_t)time(NULL),
+		.start = monotonic_ns(),
+	};
 	if (target_options_kind(target->options) == TARGET_COMMAND)
 		for (char *const *word = target->options->command;
 		     *word && (!words.size || target->options->saves_arguments); word++)
@@ -289,6 +299,6 @@ void target_describe(const struct target *target, char *text, size_t size)
 			      &words);
 	vec_foreach(name, &target->options->more_cgroups)
 		buffer_printf(&words, ",%s", *name);
-	string_copy(text, size, buffer_string(&words));
+	string_copy(session->target_text, sizeof(session->target_text), buffer_string(&words));
 	buffer_free(&words);
 }

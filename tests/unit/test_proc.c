@@ -33,8 +33,6 @@ static void smaps_tells_resident_from_given_back(void **state)
 	assert_int_equal(map->sizes.proportional, 6 * MIB);
 	/* The kernel marks pages in batches, and the last may still wait on its CPU. */
 	assert_in_range(map->sizes.lazy_free, 3 * MIB, 4 * MIB);
-	assert_true(proc_map_has_flag(map, "dc"));
-	assert_false(proc_map_has_flag(map, "lo"));
 	proc_maps_free(&maps);
 }
 
@@ -61,8 +59,6 @@ static void smaps_fields_with_one_beginning_stay_apart(void **state)
 						       .swapped = 128 * KIB,
 						       .locked = 512 * KIB }),
 			    sizeof(struct proc_map_sizes));
-	assert_true(proc_map_has_flag(&maps.items[0], "lo"));
-	assert_false(proc_map_has_flag(&maps.items[1], "lo"));
 	proc_maps_free(&maps);
 	fake_root_remove(&fake);
 }

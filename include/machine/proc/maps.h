@@ -28,9 +28,7 @@ struct proc_map {
 	bool is_shared;
 	const char *name; /* a path, "[heap]" and the like, or "" */
 
-	/* From smaps only. */
-	struct proc_map_sizes sizes;
-	const char *flags; /* VmFlags; see proc_map_has_flag() */
+	struct proc_map_sizes sizes; /* from smaps only */
 };
 
 /* Starts zeroed, and may be used for one process after another. */
@@ -51,8 +49,6 @@ bool proc_map_parse(struct proc_map *map, const char *line);
 int proc_maps_read(struct proc_maps *maps, const struct sysroot *root, pid_t pid);
 /* The kernel walks the page tables of each mapping for this, and holds the mmap lock meanwhile. */
 int proc_maps_read_sizes(struct proc_maps *maps, const struct sysroot *root, pid_t pid);
-/* @flag is two letters, as in proc(5): "lo" for locked, "ht" for hugetlb. */
-bool proc_map_has_flag(const struct proc_map *map, const char *flag);
 /* The mapping that holds @address, or NULL. */
 const struct proc_map *proc_maps_find(const struct proc_maps *maps, uint64_t address);
 void proc_maps_free(struct proc_maps *maps);

@@ -6,7 +6,6 @@
 #include "features/inspect/view_recording.h"
 
 struct loads_view {
-	const struct loads *loads;
 	const struct loads_table *table;
 	const struct memory_types *types;
 };
@@ -126,7 +125,7 @@ struct doc_node *view_loads(struct doc_node *events, const struct loads *loads, 
 			    enum loads_grouping shown, bool for_programs)
 {
 	const struct loads_table *table = &loads->tables.items[measurement];
-	struct loads_view view = { loads, table, &loads->recording->types };
+	struct loads_view view = { table, &loads->recording->types };
 	struct doc_node *section = doc_section(
 		events, NULL, doc_format(events, "Event: %s", table->measurement->name));
 

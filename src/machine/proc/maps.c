@@ -35,7 +35,7 @@ bool proc_map_parse(struct proc_map *map, const char *line)
 {
 	uint64_t major, minor;
 
-	*map = (struct proc_map){ .flags = "" };
+	*map = (struct proc_map){ 0 };
 	if (!take_number(&line, 16, '-', &map->start) || !take_number(&line, 16, ' ', &map->end) ||
 	    !take_permissions(&line, map) || !take_number(&line, 16, ' ', &map->offset) ||
 	    !take_number(&line, 16, ':', &major) || !take_number(&line, 16, ' ', &minor) ||
@@ -71,8 +71,6 @@ static void take_field(struct proc_map *map, char *line)
 	const char *label = strsep(&line, ":");
 	uint64_t bytes = line ? strtoull(line, NULL, 10) * KIB : 0;
 
-	if (line && string_equal(label, "VmFlags"))
-		map->flags = line;
 	for (size_t i = 0; bytes && i < ARRAY_SIZE(fields); i++)
 		if (string_equal(label, fields[i].label))
 			*(uint64_t *)((char *)&map->sizes + fields[i].offset) += bytes;
@@ -106,12 +104,6 @@ int proc_maps_read(struct proc_maps *maps, const struct sysroot *root, pid_t pid
 int proc_maps_read_sizes(struct proc_maps *maps, const struct sysroot *root, pid_t pid)
 {
 	return read_maps(maps, root, pid, "smaps");
-}
-
-/* Every flag has two letters, with spaces between them, so none can match across two. */
-bool proc_map_has_flag(const struct proc_map *map, const char *flag)
-{
-	return map->flags && strstr(map->flags, flag);
 }
 
 static int compare_address_to_map(const void *key, const void *element)

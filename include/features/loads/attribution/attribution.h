@@ -28,7 +28,6 @@ struct attribution_row {
 };
 
 struct attribution_table {
-	const struct measurement *measurement;
 	struct amount all;
 	struct block_sums sums; /* of all, if the query wants block sums */
 	struct amount filtered_out;

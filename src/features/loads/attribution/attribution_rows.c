@@ -259,16 +259,13 @@ static int merge_in_batches(struct merger *merger)
 
 int attribution_fill_tables(struct attribution *attribution)
 {
-	const struct measurements *measurements = &attribution->recording->measurements;
 	size_t key_size = offsetof(struct row_key, labels) +
 			  attribution->query->key_count * sizeof(struct label);
 	struct merger merger = {
 		attribution, { .key_size = key_size, .entry_size = key_size + sizeof(size_t) }
 	};
-	int ret = vec_extend(&attribution->tables, measurements->count);
+	int ret = vec_extend(&attribution->tables, attribution->recording->measurements.count);
 
-	for (size_t i = 0; !ret && i < measurements->count; i++)
-		attribution->tables.items[i].measurement = &measurements->items[i];
 	dense_hash_seal(&attribution->cells->table);
 	ret = ret ? ret : merge_in_batches(&merger);
 	hash_free(&merger.row_numbers);

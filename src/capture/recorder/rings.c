@@ -74,15 +74,9 @@ static int open_all(struct rings *rings, const struct host *host, const struct i
 	return ret;
 }
 
-static int compare_cpu(const void *cpu, const void *ring)
-{
-	return COMPARE(*(const int *)cpu, ((const struct ring *)ring)->cpu);
-}
-
 int rings_connect(const struct rings *rings, int cpu, int fd)
 {
-	const struct ring *ring =
-		bsearch(&cpu, rings->all.items, rings->all.count, sizeof(*ring), compare_cpu);
+	const struct ring *ring = vec_search(&rings->all, &cpu, compare_int);
 
 	return ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) ? errno_result() : 0;
 }

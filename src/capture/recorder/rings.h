@@ -4,8 +4,8 @@
 #include "capture/events/event_list.h"
 
 struct ring {
+	int cpu; /* first, for compare_int() */
 	int fd;
-	int cpu;
 	struct perf_event_mmap_page *control;
 	const uint8_t *data;
 	uint64_t size; /* of the data: a power of two */

@@ -105,11 +105,9 @@ static int add_changes(struct kmem *kmem, const struct kmem_change *changes, siz
 	int ret = follow_map(kmem, changes[0].time);
 
 	batch = kmem_tracker_batch(&kmem->tracker);
-	ret = ret ? ret : vec_reserve(&batch->changes, batch->changes.count + count);
+	ret = ret ? ret : vec_append_all(&batch->changes, changes, count);
 	if (ret)
 		return ret;
-	memcpy(batch->changes.items + batch->changes.count, changes, count * sizeof(*changes));
-	batch->changes.count += count;
 	return batch->changes.count < kmem_tracker_batch_size(&kmem->tracker) ? 0
 									      : submit_batch(kmem);
 }

@@ -10,6 +10,7 @@
 
 #include "base/file.h"
 #include "base/units.h"
+#include "capture/target/target.h"
 #include "features/move/live_process.h"
 #include "features/move/page_facts.h"
 #include "machine/pages/pagemap.h"
@@ -323,21 +324,16 @@ int mover_run(struct move_set *set, const struct mover_options *options, struct 
 		.err = err,
 		.page_size = (uint64_t)sysconf(_SC_PAGESIZE),
 		.flags = privilege_has(CAP_SYS_NICE) ? MPOL_MF_MOVE_ALL : MPOL_MF_MOVE,
+		.signals = target_stop_signals(),
 		.total_bytes = move_set_bytes(set),
 		.batch_bytes =
 			MIN_OF(options->bytes_per_second / BATCHES_PER_SECOND, BATCH_BYTES_MAX),
 		.pagemap_fd = -1,
 		.page_flags_fd = sysroot_open(options->root, O_RDONLY, "/proc/kpageflags"),
 	};
-	struct sigaction hangup;
 	int ret;
 
 	*err = (struct error){ 0 };
-	sigemptyset(&mover.signals);
-	sigaddset(&mover.signals, SIGINT);
-	sigaddset(&mover.signals, SIGTERM);
-	if (!sigaction(SIGHUP, NULL, &hangup) && hangup.sa_handler != SIG_IGN)
-		sigaddset(&mover.signals, SIGHUP);
 	sigprocmask(SIG_BLOCK, &mover.signals, NULL);
 	ret = move_runs(&mover);
 	progress_show(&options->progress, NULL);

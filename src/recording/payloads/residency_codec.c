@@ -50,11 +50,6 @@ static void encode_amount(const struct residency_amount *amount, struct buffer *
 		  amount->total_bytes);
 }
 
-static int compare_falling(const void *a, const void *b)
-{
-	return COMPARE(*(const uint64_t *)b, *(const uint64_t *)a);
-}
-
 /* Sets *@least to a size in bytes that at most @count mappings reach. */
 static int find_least_size(const struct residency *residency, size_t count, uint64_t *least)
 {
@@ -69,8 +64,8 @@ static int find_least_size(const struct residency *residency, size_t count, uint
 	for (size_t i = 0; i < residency->mappings.count; i++)
 		sizes[i] = residency_mapping_bytes(residency, &residency->mappings.items[i],
 						   RESIDENCY_ANY_TYPE);
-	qsort(sizes, residency->mappings.count, sizeof(*sizes), compare_falling);
-	*least = sizes[count] + 1;
+	qsort(sizes, residency->mappings.count, sizeof(*sizes), compare_u64);
+	*least = sizes[residency->mappings.count - 1 - count] + 1;
 	free(sizes);
 	return 0;
 }

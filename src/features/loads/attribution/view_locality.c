@@ -1,12 +1,25 @@
 #include "features/loads/attribution/view_attribution.h"
 
+/* Where no sample's locality is known, local and remote are null and not 0. */
+static void add_localities(struct doc_node *table, const struct amount amounts[LOCALITY_KINDS],
+			   double whole)
+{
+	bool is_known = amounts[LOCALITY_LOCAL].samples || amounts[LOCALITY_REMOTE].samples;
+
+	for (size_t kind = 0; kind < LOCALITY_KINDS; kind++) {
+		bool has_value = is_known || kind == LOCALITY_UNKNOWN;
+
+		doc_row(table, value_if(has_value, value_count(amounts[kind].samples)),
+			value_if(has_value, value_share(amounts[kind].weight / whole)));
+	}
+}
+
 static void add_type(struct doc_node *table, const struct locality *locality, size_t measurement,
 		     uint32_t type)
 {
 	const struct locality_table *types = &locality->tables.items[measurement];
 	const struct amount *amounts;
 	struct amount all = { 0 };
-	bool is_known;
 
 	if (type >= types->types.count)
 		return;
@@ -15,14 +28,8 @@ static void add_type(struct doc_node *table, const struct locality *locality, si
 		amount_add(&all, amounts[kind]);
 	if (!all.samples)
 		return;
-	is_known = all.samples > amounts[LOCALITY_UNKNOWN].samples;
 	doc_row(table, value_text(memory_type_name(&locality->recording->types, type)));
-	for (size_t kind = 0; kind < LOCALITY_KINDS; kind++)
-		doc_row(table,
-			value_if(is_known || kind == LOCALITY_UNKNOWN,
-				 value_count(amounts[kind].samples)),
-			value_if(is_known || kind == LOCALITY_UNKNOWN,
-				 value_share(amounts[kind].weight / all.weight)));
+	add_localities(table, amounts, all.weight);
 	doc_row(table, value_text(memory_type_tier_name(&locality->recording->types, type)));
 }
 
@@ -53,18 +60,12 @@ static void add_tier(struct doc_node *table, const struct locality_table *sums,
 		     enum memory_tier tier)
 {
 	const struct tier_locality *row = &sums->tiers[tier];
-	bool is_known = row->all.samples > row->by_socket[LOCALITY_UNKNOWN].samples;
 
 	if (!row->all.samples)
 		return;
 	doc_row(table, tier == TIER_UNKNOWN ? value_missing("unknown")
 					    : value_text(memory_tier_name(tier)));
-	for (size_t kind = 0; kind < LOCALITY_KINDS; kind++)
-		doc_row(table,
-			value_if(is_known || kind == LOCALITY_UNKNOWN,
-				 value_count(row->by_socket[kind].samples)),
-			value_if(is_known || kind == LOCALITY_UNKNOWN,
-				 value_share(row->by_socket[kind].weight / sums->all.weight)));
+	add_localities(table, row->by_socket, sums->all.weight);
 	doc_row(table, value_count(row->all.samples),
 		value_share(row->all.weight / sums->all.weight));
 }

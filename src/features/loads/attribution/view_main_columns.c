@@ -73,7 +73,5 @@ void view_main_cells(struct doc_node *table, const struct attribution *attributi
 		add_region(table, loads, row);
 	doc_row(table, value_if(figures.interval.known, value_share(figures.interval.low)),
 		value_if(figures.interval.known, value_share(figures.interval.high)),
-		value_if(isfinite(figures.estimate),
-			 value_count(round_saturating(figures.estimate))),
-		value_real(figures.per_second));
+		value_estimate(figures.estimate), value_real(figures.per_second));
 }

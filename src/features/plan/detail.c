@@ -119,7 +119,6 @@ static int describe_stores(struct plan_detail *detail, const struct sizing *sizi
 			   const struct plan_request *request)
 {
 	double share = request->capture > 0 ? request->capture : PLAN_CAPTURE_DEFAULT;
-	struct error ignored;
 	struct hot_set set;
 	int ret = hot_set_make(&set, page_table_groups(sizing->stores, 0, GROUP_STAYS + 1),
 			       request->granule ? request->granule : SMALL_PAGE_BYTES,
@@ -127,7 +126,7 @@ static int describe_stores(struct plan_detail *detail, const struct sizing *sizi
 
 	detail->has_stores = true;
 	detail->store_samples = sizing->stores->samples;
-	if (!ret && hot_set_can_tell(&set, request->fast_bytes, share, &ignored))
+	if (!ret && hot_set_can_tell(&set, request->fast_bytes, share, &(struct error){ 0 }))
 		detail->stores =
 			hot_set_at(&set, request->fast_bytes ? request->fast_bytes
 							     : hot_set_size(&set, share, false));

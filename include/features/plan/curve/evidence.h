@@ -94,7 +94,7 @@ struct service_evidence {
 	double shared_bytes; /* that it holds, and an earlier service does too */
 	double common_share; /* of the memory that it was sampled in, where those were too */
 	double kernel_bytes;
-	struct cached_files files;
+	struct cached_files files; /* borrowed, like the name */
 };
 
 struct evidence {

@@ -316,6 +316,7 @@ static int add_service(struct builder *builder, uint32_t index)
 	service->is_thin = seconds < CPU_SECONDS_MIN || readings < READINGS_MIN;
 	service->shared_bytes = history->shared_bytes;
 	service->kernel_bytes = history->kernel_bytes;
+	service->files = history->files;
 	builder->likeness = overlap_likeness(&history->overlap);
 	ret = overlap_with_earlier(
 		&service->common_share, &builder->sampled,
@@ -329,8 +330,6 @@ static int add_service(struct builder *builder, uint32_t index)
 					waits->weight == WEIGHT_TIME);
 	vec_foreach(round, &history->rounds)
 		ret = ret ? ret : add_stretch(builder, service, round);
-	ret = ret ? ret
-		  : vec_append_all(&service->files, history->files.items, history->files.count);
 	service->wait_share /= service->cpu_seconds;
 	if (builder->blind_seconds > builder->read_seconds / 2)
 		service->wait_share = NAN;
@@ -380,7 +379,6 @@ void evidence_free(struct evidence *evidence)
 		for (size_t pool = 0; pool < POOLS; pool++)
 			vec_free(&service->longest[pool]);
 		vec_free(&service->stretches);
-		vec_free(&service->files);
 	}
 	vec_free(&evidence->services);
 	vec_free(&evidence->chase);

@@ -351,10 +351,15 @@ static void show_headlines(struct doc_node *root, const struct plan *plan)
 				PERCENT(slowdown->high)));
 }
 
-static void say_all(struct buffer *out, const struct plan *plan)
+/* Each line of the text is a paragraph, and JSON has them all as one. */
+void view_opening(struct doc_node *root, const struct plan *plan)
 {
+	struct buffer text = { 0 }, *out = &text;
+
 	if (plan->is_lower_bound)
 		say_lower_bound(out, plan);
+	else
+		show_headlines(root, plan);
 	if (plan->untimed) {
 		say_hot_set(out, plan);
 	} else {
@@ -371,16 +376,6 @@ static void say_all(struct buffer *out, const struct plan *plan)
 	else if (!has_candidates(plan))
 		say_purchase(out, plan);
 	say_when(out, plan);
-}
-
-/* Each line of the text is a paragraph, and JSON has them all as one. */
-void view_opening(struct doc_node *root, const struct plan *plan)
-{
-	struct buffer text = { 0 };
-
-	if (!plan->is_lower_bound)
-		show_headlines(root, plan);
-	say_all(&text, plan);
 	for (char *line = text.data, *end; !text.failed && *line; line = end) {
 		end = strchrnul(line, '\n');
 		doc_paragraph(root, "%.*s", (int)(end - line), line);

@@ -1,4 +1,5 @@
 # The decision that opens a plan, for the workloads of tests/tools/sized_recording.c.
+# shellcheck disable=SC2016,SC2053 # prices are in dollars, and openings are patterns
 load ../helpers
 
 RANGE='[0-9.]+ [KMGT]iB \([0-9.]+ [KMGT]iB to [0-9.]+ [KMGT]iB\) needs DRAM\.'

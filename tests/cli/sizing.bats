@@ -70,6 +70,7 @@ near() {
 	workload locked=512
 	plan
 	needs 627 672
+	# shellcheck disable=SC2016 # a variable of jq
 	json_is '[.dram.items[] | select(.name == "locked" or .name == "hot_set").bytes] as $items |
 		$items[1] == 512 * 1048576 and ($items | add) == .workload.dram_bytes'
 	json_is '[.moves[].address] == ["0x10000000000"]'

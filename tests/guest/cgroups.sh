@@ -42,6 +42,7 @@ kill $bystander
 # A command that is moved to another cgroup, while a stranger makes one more.
 mkdir /sys/fs/cgroup/{visited,unrelated}
 (until [[ -e begun ]]; do sleep 0.1; done && mkdir /sys/fs/cgroup/unrelated/late) &
+# shellcheck disable=SC2016 # for the inner shell
 "$MEMTYPE" record --source timer -F 20 -o moved.data -- \
 	sh -c 'echo $$ >/sys/fs/cgroup/visited/cgroup.procs && : >begun &&
 		for try in $(seq 60); do sleep 1 && grep -q /visited moved.data && break; done' 2>moved.messages

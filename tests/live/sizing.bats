@@ -19,6 +19,19 @@ plan_heap() {
 	((status == 0))
 }
 
+# plan_use ARGUMENT...: of known_use. On a disk tier the answer rests on the working set alone.
+plan_use() {
+	need_root
+	exec {ready}< <(exec "$BUILD/workloads/known_use" "$@" 3>&-)
+	heap=$!
+	read -r _ <&"$ready"
+	for seconds in 2.5 20; do
+		run --separate-stderr "$MEMTYPE" plan -p "$heap" --duration $seconds --slow-tier disk --format json "${options[@]}"
+		((status == 1)) || break
+	done
+	((status == 0))
+}
+
 needs_its_truth() {
 	json_is ".workload | .dram_bytes >= 0.7 * $truth and .dram_bytes <= 1.5 * $truth"
 	json_is '.lower_bound == false and .basis == ["waits", "working_set"]'
@@ -64,25 +77,11 @@ mostly_waits() {
 
 @test "the worst stretch decides, and what was freed was held" {
 	need_root
-	heap="$BUILD/workloads/sized_heap"
+	program=$BUILD/workloads/sized_heap
 	run -0 --separate-stderr "$MEMTYPE" plan --format json -- sh -c \
-		"'$heap' even 24 0 2 && '$heap' even 256 0 4 && '$heap' even 24 0 5"
-	heap=
+		"'$program' even 24 0 2 && '$program' even 256 0 4 && '$program' even 24 0 5"
 	json_is '.workload | .resident_bytes >= 256 * 1048576 and .dram_bytes > 0.7 * 256 * 1048576'
 	json_is '.stretches | (.[] | select(.worst) | .end_seconds > 2) and .[-1].dram_bytes < 32 * 1048576'
-}
-
-# plan_use ARGUMENT...: of known_use. On a disk tier the answer rests on the working set alone.
-plan_use() {
-	need_root
-	exec {ready}< <(exec "$BUILD/workloads/known_use" "$@" 3>&-)
-	heap=$!
-	read -r _ <&"$ready"
-	for seconds in 2.5 20; do
-		run --separate-stderr "$MEMTYPE" plan -p "$heap" --duration $seconds --slow-tier disk --format json "${options[@]}"
-		((status == 1)) || break
-	done
-	((status == 0))
 }
 
 @test "memory that was given back is not held" {

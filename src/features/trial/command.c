@@ -98,7 +98,8 @@ static int choose_tier(struct trial *trial)
 		!*name || !slow_tier_has_faults(*name);
 	if (ret || !trial->moves_pages)
 		return ret;
-	if (*name && name_number(*name, "node") < 0 && (strcasecmp(*name, "socket") || sockets < 2))
+	if (*name && name_number(*name, "node") < 0 &&
+	    (strcasecmp(*name, "socket") != 0 || sockets < 2))
 		return error_set(
 			&trial->cli->err, ENODEV,
 			"%s cannot be tried here: give --slow-tier disk, zswap, or a node that 'memtype map' lists, as in node2",

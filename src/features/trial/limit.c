@@ -93,7 +93,7 @@ int limit_open(struct trial *trial)
 		trial->is_v1 && find_stopped_killers(trial, trial->pinned, false);
 	sysroot_read_line(trial->root, zswap, sizeof(zswap),
 			  "/sys/module/zswap/parameters/enabled");
-	if (strcasecmp(trial->request.tier.name, "zswap") ||
+	if (strcasecmp(trial->request.tier.name, "zswap") != 0 ||
 	    (*zswap == 'Y' && cgroup_memory_swap_room(trial->root, trial->folder)))
 		return 0;
 	return error_set(

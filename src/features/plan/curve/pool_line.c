@@ -129,7 +129,7 @@ static void read_visits(struct pool *pool, const struct touch_series *longest, b
 		return;
 	last = vec_last(series);
 	trace_visits(&pool->visits, series);
-	if (pool->visits.failed)
+	if (!pool->visits.count || pool->visits.failed)
 		return;
 	pool->first_bytes = first->bytes;
 	pool->visit_bytes = last->visits > 0 ? last->bytes / last->visits : SMALL_PAGE_BYTES;

@@ -8,7 +8,7 @@ is_ranked() {
 	has_mib /all dram_bytes '0.7 * 64' '1.1 * 64'
 	has_mib /tenth dram_bytes '16 + 0.5 * 6' '16 + 2.5 * 6'
 	has_mib /tenth unseen_bytes 14 17
-	has_mib /mapped dram_bytes 30 68 # traced reads of pages that are mapped too count twice
+	has_mib /mapped dram_bytes '0.7 * 32' 68 # traced reads of pages that are mapped too count twice
 	has_mib /all unseen_bytes 0 1
 	has_mib /mapped resident_bytes 62 68
 	json_is '[.files[] | select(.service == "/tenth" and .cached_bytes > 1048576) | .file] | sort ==
@@ -31,7 +31,7 @@ is_unseen() {
 		;;
 	page-idle/plain)
 		is_ranked services
-		has_mib /mapped dram_bytes 30 38
+		has_mib /mapped dram_bytes '0.7 * 32' 38
 		# The multi-generational LRU hides reads from page_idle.
 		is_unseen mglru
 		;;

@@ -6,13 +6,19 @@ import os
 from harness import BUILD, HERE, MIB, RESULTS, heading, mib, output_of, row
 
 THETAS = {"Zipf": "0.99", "even": "0"}
-RATE = 2000  # gets a second, as in swap.sh
+
+
+def rises(path):
+    """Of the faults, the gets and the time."""
+    before, after = (map(float, line.split()) for line in path.read_text().splitlines())
+    return [later - earlier for earlier, later in zip(before, after)]
 
 
 def check(folder, load, percent):
     answer = json.loads((folder / f"{THETAS[load]}-{percent}.json").read_text())
-    faults, gets, later_faults, later_gets = map(float, (folder / f"{THETAS[load]}-{percent}.counts").read_text().split())
-    counted, forecast = (later_faults - faults) / (later_gets - gets), answer["slow_accesses_per_second"] / RATE
+    faults, gets, _ = rises(folder / f"{THETAS[load]}-{percent}.counts")
+    _, recorded_gets, seconds = rises(folder / f"{THETAS[load]}.counts")
+    counted, forecast = faults / gets, answer["slow_accesses_per_second"] * seconds / recorded_gets
     size = answer["workload"]
     return row(0.6 <= forecast / counted <= 1.6, f"memcached, {load}", f"{mib(size['dram_bytes'])} of {size['resident_bytes'] / MIB:.0f}",
                f"{counted:.3f}", f"{forecast:.3f}", f"{forecast / counted:.2f}")

@@ -8,10 +8,15 @@ echo 512M >/sys/block/zram0/disksize
 mkswap -q /dev/zram0 && swapon /dev/zram0
 echo 0 >/proc/sys/vm/page-cluster # as distributions set it for zram
 
-# counts: its faults, and its gets.
+# Prints the server's faults, its gets, and the time.
 counts() {
-	echo "$(awk '$1 == "pgmajfault" { print $2 }' "$group/memory.stat")" \
-		"$(awk -v keys=$keys '$1 == "wchar:" { print ($2 - keys * 1033) / 11.16 }' "/proc/$client/io")"
+	/usr/bin/python3 -ISc '
+import socket, sys, time
+server = socket.socket(socket.AF_UNIX)
+server.connect("/tmp/socket")
+server.sendall(b"stats\r\n")
+gets = next(line.split()[2] for line in server.makefile() if " cmd_get " in line)
+print(open(sys.argv[1]).read().split("pgmajfault")[1].split()[0], gets, time.monotonic())' "$group/memory.stat"
 }
 
 for theta in $THETAS; do
@@ -24,7 +29,9 @@ for theta in $THETAS; do
 	client=$!
 	read -r _ <&3
 	sleep 10
+	counts >"$theta.counts"
 	"$MEMTYPE" plan -G "$group" --slow-tier disk --duration 60 -o "$theta.data" --format json >"$theta.json"
+	counts >>"$theta.counts"
 	held=$(jq .workload.resident_bytes "$theta.json")
 	for percent in 75 50 25; do
 		"$MEMTYPE" plan -i "$theta.data" --slow-tier disk --headroom 0 --fast $((held * percent / 100)) \

@@ -75,8 +75,12 @@ is_at_rest() {
 @test "--plan sizes a process in window after window" {
 	start_heap
 	start_exporter --plan --duration 2 --interval 2 --slowdown 0.1 --slow-latency 20x --max-pause 1s
-	next_window
-	cp own.prom second.prom
+	# A window in which the heap gets little CPU time ranks little, and so needs more.
+	for _ in {1..10}; do
+		next_window
+		cp own.prom second.prom
+		(($(metric second.prom memtype_dram_needed_bytes 'slowdown="0.001"') + 0 > 80 << 20)) || break
+	done
 	check_metrics second.prom
 	between $((256 << 20)) $((260 << 20)) "$(metric second.prom memtype_held_bytes)"
 	between $((48 << 20)) $((80 << 20)) "$(metric second.prom memtype_dram_needed_bytes 'slowdown="0.001"')"

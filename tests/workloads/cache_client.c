@@ -57,6 +57,8 @@ int main(int argc, char **argv)
 	if (argc != 5)
 		errx(2, "usage: cache_client SOCKET KEYS THETA GETS_A_SECOND");
 	keys = strtoull(argv[2], NULL, 10);
+	if (!keys)
+		errx(2, "there must be keys");
 	theta = strtod(argv[3], NULL);
 	rate = strtod(argv[4], NULL);
 	snprintf(address.sun_path, sizeof(address.sun_path), "%s", argv[1]);

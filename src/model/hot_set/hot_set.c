@@ -198,11 +198,12 @@ static bool can_fill(const struct hot_set *set, uint64_t bytes)
 {
 	for (size_t i = 0; i < set->granules; i++) {
 		const struct rankings *rankings = set->rankings[i];
+		uint64_t wanted = bytes / rankings->granule;
 		double granules = 0;
 
 		for (size_t block = 0; block < rankings->blocks; block++)
 			granules += rankings->others[block].classes[1].granules;
-		if ((double)(bytes / rankings->granule) <= granules / (double)rankings->blocks)
+		if ((double)wanted <= granules / (double)rankings->blocks)
 			return true;
 	}
 	return false;

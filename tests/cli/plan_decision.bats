@@ -84,7 +84,7 @@ growth() {
 	opens "Choose 'Plain', the cheapest candidate within the limit: at 300 times today's size, app holds 300 GiB, of which $RANGE" --what-if growth.conf
 	marks '300 GiB: 0.0% slower'
 	json_is '.what_if | .chosen == "Plain" and [.candidates[] | [.cost, .within_limit]] == [[25600, true], [11840, false]]'
-	[[ $text == *'costs $25,600'*Tiered*'over the limit'* && $text != *'Buy nothing'* ]]
+	[[ $text == *'costs $25,600'*'Cost in $'*Tiered*'over the limit'* && $text != *'Buy nothing'* ]]
 	opens "Choose 'Tiered', .* it would run about 7.\..% slower" --what-if growth.conf --slowdown 80
 	marks '4?.? GiB: 7?.?% slower'
 	growth 1000x

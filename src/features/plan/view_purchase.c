@@ -141,11 +141,13 @@ static double dram_latency(const struct plan *plan)
 
 static void list_candidates(struct doc_node *section, const struct plan *plan)
 {
+	const char *currency = plan->request->prices.currency;
 	const struct doc_column columns[] = {
 		{ "name", "Candidate", DOC_SHRINKS },
 		{ "dram_bytes", "DRAM" },
 		{ "slow_bytes", "Slow tier" },
-		{ "cost", "Cost", DOC_OPTIONAL },
+		{ "cost", *currency ? doc_format(section, "Cost in %s", currency) : "Cost",
+		  DOC_OPTIONAL },
 		{ "fits" },
 		{ "shortfall_bytes" },
 		{ NULL, "Short by", DOC_OPTIONAL | DOC_SPARE },

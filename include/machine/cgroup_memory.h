@@ -5,6 +5,8 @@
 
 #include "machine/sysroot.h"
 
+#define CGROUP_UNLIMITED (INT64_C(1) << 62) /* version 1 writes "no limit" as more than this */
+
 /* In bytes, with the cgroups below it. */
 struct cgroup_memory {
 	uint64_t usage;

@@ -3,13 +3,11 @@
 #include <errno.h>
 #include <stdio.h>
 
-#define UNLIMITED (INT64_C(1) << 62) /* version 1 writes "no limit" as a number above this */
-
 static uint64_t limit_in(const struct sysroot *root, const char *folder, const char *file)
 {
-	int64_t limit = sysroot_read_number(root, UNLIMITED, "%s/%s", folder, file);
+	int64_t limit = sysroot_read_number(root, CGROUP_UNLIMITED, "%s/%s", folder, file);
 
-	return limit < 0 || limit >= UNLIMITED ? UINT64_MAX : (uint64_t)limit;
+	return limit < 0 || limit >= CGROUP_UNLIMITED ? UINT64_MAX : (uint64_t)limit;
 }
 
 static uint64_t figure(const struct buffer *stat, const char *label)

@@ -18,8 +18,7 @@
 
 bool status_shows_sharer(const struct process_status *status)
 {
-	uint64_t shared =
-		status->resident_bytes - MIN_OF(status->resident_bytes, status->anonymous_bytes);
+	uint64_t shared = excess_over(status->resident_bytes, status->anonymous_bytes);
 
 	return shared >= SHARER_BYTES_MIN &&
 	       (double)shared >= SHARED_PART_MIN * (double)status->resident_bytes;

@@ -204,8 +204,7 @@ static void choose_ways(struct touch_scan *scan, struct watched_service *service
 		uint64_t cpu = process_cpu_clock_ns(process->pid);
 
 		process->has_run = process->way != WAY_CLEARED || cpu != process->cleared.cpu;
-		process->recent_cpu_ns =
-			cpu - (scan->round ? MIN_OF(cpu, process->cleared.cpu) : 0);
+		process->recent_cpu_ns = scan->round ? excess_over(cpu, process->cleared.cpu) : cpu;
 		process->way = scan_has_page_idle(scan) || is_large ? WAY_DRAWN : WAY_CLEARED;
 		process->role = process->way == WAY_CLEARED && status_shows_sharer(&status)
 					? SHARER_PEER
@@ -371,10 +370,10 @@ static bool has_unread_end(const struct touch_scan *scan)
 
 static int start_clock(struct touch_scan *scan)
 {
-	uint64_t *starts = scan->round_starts.items;
+	const uint64_t *starts = scan->round_starts.items;
 
 	if (scan->round_starts.count && monotonic_ns() - *starts > 2 * LONG_SPAN_MAX)
-		memmove(starts, starts + 1, --scan->round_starts.count * sizeof(*starts));
+		vec_remove(&scan->round_starts, 0, 1);
 	scan->reclaim_scans = reclaim_scans(scan->root);
 	return vec_append(&scan->round_starts, monotonic_ns());
 }
@@ -437,6 +436,23 @@ static int size_denied(const struct touch_scan *scan, struct watched_process *pr
 			  (struct touched_mapping){ .flags = TOUCH_UNSEEN, bytes, bytes });
 }
 
+/* Since the draw, as a share of the service's memory. @all counts shared pages many times. */
+static double change_of(const struct watched_process *process, struct process_status status,
+			double all, double drawn)
+{
+	double change = fabs((double)status.resident_bytes - (double)process->resident_bytes) / all;
+
+	/* A peer maps ever more of a pool that is drawn already. */
+	if (process->role == SHARER_PEER)
+		change = fabs((double)status.anonymous_bytes - (double)process->anonymous_bytes) /
+			 drawn;
+	/* Frames that many share were all drawn from the first, and it may have left. */
+	if (!status.resident_bytes)
+		vec_foreach(mapping, &process->mappings)
+			change += (double)mapping->own_bytes / drawn;
+	return change;
+}
+
 /* The more that has changed since the frames were drawn, the sooner that is worth doing again. */
 static int keep_draw_fresh(struct touch_scan *scan, struct watched_service *service)
 {
@@ -445,25 +461,9 @@ static int keep_draw_fresh(struct touch_scan *scan, struct watched_service *serv
 	double drawn =
 		ldexp((double)draw->frames.count, (int)(draw->depth + scan->walk.page_shift));
 
-	vec_foreach(process, &service->processes) {
-		struct process_status status;
-
-		if (process->way != WAY_DRAWN)
-			continue;
-		status = status_of(scan, process);
-		/* A peer maps ever more of a pool that is drawn already. */
-		change += process->role == SHARER_PEER ? fabs((double)status.anonymous_bytes -
-							      (double)process->anonymous_bytes) /
-								 fmax(drawn, 1)
-						       : fabs((double)status.resident_bytes -
-							      (double)process->resident_bytes) /
-								 all;
-		/* Frames that many share were all drawn from the first. */
-		vec_foreach(mapping, &process->mappings)
-			change += status.resident_bytes
-					  ? 0
-					  : (double)mapping->own_bytes / fmax(drawn, 1);
-	}
+	vec_foreach(process, &service->processes)
+		if (process->way == WAY_DRAWN)
+			change += change_of(process, status_of(scan, process), all, fmax(drawn, 1));
 	if (change < CHANGE_MIN ||
 	    change * (double)(monotonic_ns() - draw->time) < 2 * (double)draw->cost_ns)
 		return 0;

@@ -83,11 +83,9 @@ static int add_live(struct plan *plan, struct cli *cli, struct plan_request *req
 	struct record_result result;
 	struct recording recording;
 	const char *tier = request->tier.name;
-	int ret;
+	int node = tier ? name_number(tier, "node") : -1, ret;
 
-	if (tier && name_number(tier, "node") >= 0 &&
-	    !sysroot_exists(&cli->root, "/sys/devices/system/node/node%d",
-			    name_number(tier, "node")))
+	if (node >= 0 && !sysroot_exists(&cli->root, "/sys/devices/system/node/node%d", node))
 		return error_set(&cli->err, ENODEV,
 				 "this machine has no %s: 'memtype map' lists the nodes", tier);
 	if (options.target.duration_ns) {

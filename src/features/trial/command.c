@@ -232,7 +232,7 @@ static int try_and_print(struct trial *trial)
 			100 * trial->stop_above);
 		if (!trial->moves_pages && !trial->target_options.command)
 			cli_say(cli, "the limit of %s is %s, and will be put back", trial->folder,
-				trial->old_limit < 0 || trial->old_limit >= INT64_C(1) << 62
+				trial->old_limit < 0 || trial->old_limit >= CGROUP_UNLIMITED
 					? "unset"
 					: format_size((uint64_t)trial->old_limit).text);
 		ret = steps_run(trial);

@@ -33,8 +33,7 @@ struct object {
 
 struct file_use {
 	struct object_key key;
-	double own_bytes, held_bytes;	     /* of the services so far, together */
-	const struct service_history *first; /* that uses it */
+	double own_bytes, held_bytes; /* of the services so far, together */
 };
 
 struct file_pool {
@@ -111,10 +110,10 @@ static int add_to_object(struct sorter *sorter, const struct touched_process *pr
 		object->processes++;
 		object->last_pid = process->pid;
 		object->of_process = (struct object_amount){ 0 };
-		if (mapping->flags & TOUCH_SAMPLED)
-			*(mapping->flags & TOUCH_UNTRACKED ? &object->peers_cpu_ns
-							   : &object->sample_cpu_ns) +=
-				(double)process->cpu_ns;
+		if (mapping->flags & TOUCH_SAMPLED && mapping->flags & TOUCH_UNTRACKED)
+			object->peers_cpu_ns += (double)process->cpu_ns;
+		else if (mapping->flags & TOUCH_SAMPLED)
+			object->sample_cpu_ns += (double)process->cpu_ns;
 	}
 	if (mapping->flags & TOUCH_SAMPLED) {
 		object->sample_touched += (double)mapping->touched_bytes;

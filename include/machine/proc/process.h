@@ -56,6 +56,12 @@ struct process_status {
 int process_status_read(struct process_status *status, const struct sysroot *root, int id);
 #define PROCESS_SELF INT_MIN
 
+/*
+ * The name of the process or thread @id, cut to fit @size; "" on failure. The kernel keeps 15
+ * bytes of a name, but /proc adds what a kernel worker is doing.
+ */
+int process_name_read(char *name, size_t size, const struct sysroot *root, int id);
+
 /* Adds the NUMA nodes that its cpuset allows; none if the kernel has no cpusets. */
 int process_allowed_nodes(struct idlist *nodes, const struct sysroot *root, int pid);
 

@@ -137,6 +137,12 @@ int process_status_read(struct process_status *status, const struct sysroot *roo
 	return ret;
 }
 
+/* /proc does not list threads, but has a folder for each. */
+int process_name_read(char *name, size_t size, const struct sysroot *root, int id)
+{
+	return sysroot_read_line(root, name, size, "/proc/%d/comm", id) ? -ESRCH : 0;
+}
+
 int process_allowed_nodes(struct idlist *nodes, const struct sysroot *root, int pid)
 {
 	struct buffer text = { 0 };

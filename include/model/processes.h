@@ -174,12 +174,14 @@ void processes_mapping_caveats(const struct processes *processes, struct notes *
 
 /* For processes.c: the part that deals with mappings. */
 int mappings_init(struct processes *processes);
-int mappings_change(struct processes *processes, const struct mmap_record *map);
+/* @thread may be NULL, unless @map tells of a call of mremap or of an allocation. */
+int mappings_change(struct processes *processes, struct process *process, struct thread *thread,
+		    const struct mmap_record *map);
 int mappings_list_build_id(struct processes *processes, const struct record *record);
 
 /* For processes_mappings.c: the part that deals with large blocks. */
 void blocks_announce(struct thread *thread, const struct mmap_record *map);
-int blocks_take_mapping(struct processes *processes, struct process *process, uint32_t tid,
+int blocks_take_mapping(struct processes *processes, struct process *process, struct thread *thread,
 			uint64_t start, uint64_t end);
 int blocks_end_move(struct processes *processes, struct process *process, struct thread *thread,
 		    uint64_t start, uint64_t end);

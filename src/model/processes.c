@@ -166,6 +166,28 @@ static void take_exit(struct processes *processes, const struct task_record *tas
 		drop_address_space(processes, process);
 }
 
+static int take_mmap(struct processes *processes, const struct mmap_record *map)
+{
+	bool is_of_call = string_equal(map->name, MAP_NAME_MOVE_FROM) ||
+			  string_equal(map->name, MAP_NAME_MOVE_TO) ||
+			  string_equal(map->name, MAP_NAME_ALLOCATION);
+	struct process *process;
+	struct thread *thread;
+
+	/* A 32-bit kernel begins below the middle of our addresses. */
+	if (map->pid == KERNEL_PID && string_starts(map->name, "[kernel.kallsyms]") &&
+	    map->start >= 2 * GIB && map->start < 4 * GIB)
+		processes->kernel.start = processes->kernel.offset = map->start;
+	if (map->pid == KERNEL_PID || map->pid == IDLE_PID)
+		return 0;
+	process = processes_find(processes, map->pid);
+	if (!process)
+		return -ENOMEM;
+	thread = is_of_call ? processes_find_thread(processes, process, map->tid)
+			    : hash_find(&processes->threads, &(uint64_t){ map->tid });
+	return is_of_call && !thread ? -ENOMEM : mappings_change(processes, process, thread, map);
+}
+
 static int take_cgroup(struct processes *processes, const struct cgroup_record *record)
 {
 	struct cgroup *cgroup = hash_insert(&processes->cgroups, &record->id);
@@ -195,7 +217,7 @@ int processes_record(struct processes *processes, const struct record *record,
 	switch (record->type) {
 	case PERF_RECORD_MMAP:
 	case PERF_RECORD_MMAP2:
-		return mmap_record_decode(&map, record) ? mappings_change(processes, &map) : 0;
+		return mmap_record_decode(&map, record) ? take_mmap(processes, &map) : 0;
 	case PERF_RECORD_COMM:
 		return comm_record_decode(&comm, record) && comm.pid != IDLE_PID
 			       ? take_comm(processes, &comm, origin->time)

@@ -45,12 +45,11 @@ static struct mapped_range last_gap(const struct process *process, uint64_t star
  * The kernel reports the whole mapping that the block was merged into, so the block is the part
  * that is new. If that is not what the call asked for, the call failed or a record is missing.
  */
-int blocks_take_mapping(struct processes *processes, struct process *process, uint32_t tid,
+int blocks_take_mapping(struct processes *processes, struct process *process, struct thread *thread,
 			uint64_t start, uint64_t end)
 {
-	struct thread *thread = hash_find(&processes->threads, &(uint64_t){ tid });
-	uint64_t wanted = thread ? thread->allocation_bytes : 0;
-	uint32_t call = thread ? thread->allocation : 0;
+	uint64_t wanted = thread->allocation_bytes;
+	uint32_t call = thread->allocation;
 	struct mapped_range block = { start, end };
 
 	if (!call || start == end)

@@ -116,8 +116,7 @@ static int unmap(struct processes *processes, struct process *process, uint64_t 
 {
 	int ret = address_space_remove(&processes->pool, &process->ranges, start, end);
 
-	if (!ret && process->blocks)
-		ret = address_space_remove(&processes->pool, &process->blocks, start, end);
+	ret = ret ? ret : address_space_remove(&processes->pool, &process->blocks, start, end);
 	return ret ? ret : address_space_remove(&processes->pool, &process->anonymous, start, end);
 }
 
@@ -131,16 +130,6 @@ static int put(struct processes *processes, struct process *process, struct mapp
 	return range.mapping->kind == MAPPING_ANONYMOUS && processes->remaps >= REMAPS_PLACED
 		       ? address_space_put(pool, &process->anonymous, range)
 		       : address_space_remove(pool, &process->anonymous, range.start, range.end);
-}
-
-static int put_new_range(struct processes *processes, struct process *process, const char *name,
-			 uint64_t start, uint64_t end)
-{
-	struct mapping range = { MAPPING_ANONYMOUS, .name = name, .start = start,
-				 .bytes = end - start };
-
-	return put(processes, process,
-		   (struct mapped_range){ start, end, 0, intern(processes, range) });
 }
 
 /*
@@ -157,9 +146,13 @@ static int map_anonymous(struct processes *processes, struct process *process, c
 		const struct mapped_range *run = address_space_next(process->anonymous, at);
 		uint64_t gap_end = run ? MIN_OF(run->start, end) : end;
 		uint64_t next = run ? run->end : end;
+		struct mapping buffer = { MAPPING_ANONYMOUS, .name = name, .start = at,
+					  .bytes = gap_end - at };
 
 		if (at < gap_end)
-			ret = put_new_range(processes, process, name, at, gap_end);
+			ret = put(
+				processes, process,
+				(struct mapped_range){ at, gap_end, 0, intern(processes, buffer) });
 		at = next;
 	}
 	if (ret || processes->remaps < REMAPS_PLACED)
@@ -225,9 +218,7 @@ static int note_shared_memory(struct processes *processes, struct mapped_range r
 	mapping->is_shared_memory = true;
 	mapping->bytes =
 		MAX_OF(mapping->bytes, add_saturating(range.offset, range.end - range.start));
-	return range.start < range.end
-		       ? address_space_put(&processes->pool, &processes->shared_memory, range)
-		       : 0;
+	return address_space_put(&processes->pool, &processes->shared_memory, range);
 }
 
 const struct mapping *processes_shared_memory(const struct processes *processes, uint32_t pid,
@@ -352,43 +343,25 @@ static int set_break(struct processes *processes, struct process *process, uint6
 		       : 0;
 }
 
-int mappings_change(struct processes *processes, const struct mmap_record *map)
+int mappings_change(struct processes *processes, struct process *process, struct thread *thread,
+		    const struct mmap_record *map)
 {
 	uint64_t end = add_saturating(map->start, map->length);
-	bool begins_move = string_equal(map->name, MAP_NAME_MOVE_FROM);
-	bool allocates = string_equal(map->name, MAP_NAME_ALLOCATION);
-	struct process *process;
-	struct thread *thread;
+	int ret;
 
-	if (map->pid == KERNEL_PID) {
-		/* A 32-bit kernel begins below the middle of our addresses. */
-		if (string_starts(map->name, "[kernel.kallsyms]") && map->start >= 2 * GIB &&
-		    map->start < 4 * GIB)
-			processes->kernel.start = processes->kernel.offset = map->start;
-		return 0;
-	}
-	if (map->pid == IDLE_PID)
-		return 0;
-	process = processes_find(processes, map->pid);
-	if (!process)
-		return -ENOMEM;
 	process->version = ++processes->versions;
 	if (string_equal(map->name, MAP_NAME_BREAK))
 		return set_break(processes, process, map->start);
 	if (string_equal(map->name, MAP_NAME_UNMAPPED))
 		return unmap(processes, process, map->start, end);
-	if (!begins_move && !allocates && !string_equal(map->name, MAP_NAME_MOVE_TO)) {
-		int ret = blocks_take_mapping(processes, process, map->tid, map->start, end);
-
-		return ret ? ret : map_named(processes, process, map, end);
-	}
-	thread = processes_find_thread(processes, process, map->tid);
-	if (!thread)
-		return -ENOMEM;
-	if (allocates) {
+	if (string_equal(map->name, MAP_NAME_MOVE_FROM))
+		return begin_move(processes, process, thread, map, end);
+	if (string_equal(map->name, MAP_NAME_MOVE_TO))
+		return end_move(processes, process, thread, map->start, end);
+	if (string_equal(map->name, MAP_NAME_ALLOCATION)) {
 		blocks_announce(thread, map);
 		return 0;
 	}
-	return begins_move ? begin_move(processes, process, thread, map, end)
-			   : end_move(processes, process, thread, map->start, end);
+	ret = thread ? blocks_take_mapping(processes, process, thread, map->start, end) : 0;
+	return ret ? ret : map_named(processes, process, map, end);
 }

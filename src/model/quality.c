@@ -105,7 +105,8 @@ static void note_short_stretch(struct notes *notes, const struct sample_counts *
 }
 
 /* A handful of samples are bunched by chance, and have the warning of thin samples already. */
-static void note_bunching(struct model *model, const struct sample_counts *counts)
+static void note_bunching(struct model *model, const struct sample_counts *counts,
+			  uint64_t duration)
 {
 	/* If ticks came for all of the target's CPU time, it is the work itself that is bunched. */
 	bool is_explained =
@@ -117,7 +118,7 @@ static void note_bunching(struct model *model, const struct sample_counts *count
 		return;
 	if (covers_several_cpus(model->recording))
 		note_one_cpu(&model->notes, counts, model->recording, is_explained);
-	note_short_stretch(&model->notes, counts, model_duration(model), is_explained);
+	note_short_stretch(&model->notes, counts, duration, is_explained);
 }
 
 static void note_ticks(const struct timer_stats *stats, struct notes *notes)
@@ -150,7 +151,7 @@ static void note_ticks(const struct timer_stats *stats, struct notes *notes)
 				    add_saturating(stats->passed_over, all.ticks)));
 }
 
-void quality_judge(struct model *model)
+void quality_judge(struct model *model, uint64_t duration)
 {
 	const struct recording *recording = model->recording;
 	struct notes *notes = &model->notes;
@@ -160,7 +161,7 @@ void quality_judge(struct model *model)
 		if (counts->all.samples)
 			note_samples(notes, counts, recording);
 	vec_foreach(counts, &model->counts)
-		note_bunching(model, counts);
+		note_bunching(model, counts, duration);
 	vec_foreach(event, &recording->events)
 		if ((*event)->measurement != NO_MEASUREMENT)
 			measurement_caveats(&recording->measurements.items[(*event)->measurement],

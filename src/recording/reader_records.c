@@ -119,6 +119,14 @@ static int absorb_payload(struct recording *recording, const struct whole_payloa
 	}
 }
 
+int recording_survive(struct recording *recording, int result, const char *damage)
+{
+	if (result != -EBADMSG)
+		return result;
+	recording_mark_damaged(recording, damage);
+	return 0;
+}
+
 /* A damaged payload does not spoil the samples around it. */
 static int pass_damage(struct recording *recording, int result)
 {

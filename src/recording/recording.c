@@ -193,11 +193,3 @@ void recording_caveats(const struct recording *recording, struct notes *notes)
 	notes_add_all(notes, &recording->notes);
 	map_caveats(recording, notes);
 }
-
-int recording_survive(struct recording *recording, int result, const char *damage)
-{
-	if (result != -EBADMSG)
-		return result;
-	recording_mark_damaged(recording, damage);
-	return 0;
-}

@@ -40,9 +40,6 @@ struct hot_point {
 int hot_set_make(struct hot_set *set, struct page_slice pages, uint64_t finest, uint64_t coarsest);
 void hot_set_free(struct hot_set *set);
 
-/* Those of one granule, for the files of this folder. */
-const struct rankings *hot_set_rankings(const struct hot_set *set, uint64_t granule);
-
 /* Past the sampled bytes it stays level: what was never sampled cannot be ranked. */
 struct hot_point hot_set_at(const struct hot_set *set, uint64_t bytes);
 /* The bytes of the sampled granules of one size, counted from the finest. */

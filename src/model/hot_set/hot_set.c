@@ -41,7 +41,7 @@ void hot_set_free(struct hot_set *set)
 		free(set->rankings[--set->granules]);
 }
 
-const struct rankings *hot_set_rankings(const struct hot_set *set, uint64_t granule)
+static const struct rankings *rankings_of(const struct hot_set *set, uint64_t granule)
 {
 	size_t index = set->granules - 1;
 
@@ -114,7 +114,7 @@ struct hot_point hot_set_at(const struct hot_set *set, uint64_t bytes)
 {
 	const struct page_table *table = set->pages.table;
 	struct hot_point point = best_point(set, bytes);
-	const struct rankings *rankings = hot_set_rankings(set, point.granule);
+	const struct rankings *rankings = rankings_of(set, point.granule);
 	struct block_share share = score(set, rankings, (double)bytes);
 	double high;
 
@@ -184,8 +184,7 @@ static double noise_reach(const struct page_table *table)
 static bool is_too_noisy(const struct hot_set *set, struct hot_point point)
 {
 	const struct page_table *table = set->pages.table;
-	struct block_share share =
-		score(set, hot_set_rankings(set, point.granule), (double)point.bytes);
+	struct block_share share = score(set, rankings_of(set, point.granule), (double)point.bytes);
 	/* A share near 0 or 1 may be lucky, which would make the noise look smaller than it is. */
 	double lean = fmax(fabs(point.share - 0.5) - NOISE_MAX, 0);
 
@@ -269,6 +268,12 @@ bool hot_set_can_tell(const struct hot_set *set, uint64_t bytes, double share, s
 
 void hot_set_place(const struct hot_set *set, struct hot_point point, double *bytes_by_tag)
 {
-	rankings_place(hot_set_rankings(set, point.granule), set->pages, (double)point.bytes,
+	rankings_place(rankings_of(set, point.granule), set->pages, (double)point.bytes,
 		       bytes_by_tag);
+}
+
+struct hot_drift hot_set_drift(const struct hot_set *set, struct hot_point point)
+{
+	return rankings_drift(rankings_of(set, point.granule), set->pages.table->blocks,
+			      (double)point.bytes);
 }

@@ -91,5 +91,8 @@ static inline uint32_t cursor_u32(struct cursor *cursor)
 	return bytes ? load_u32(bytes) : 0;
 }
 
+/* False, with @to untouched, if there are not that many bytes. */
+bool cursor_copy(struct cursor *cursor, void *to, size_t size);
+
 /* A string and its NUL. */
 const char *cursor_string(struct cursor *cursor);

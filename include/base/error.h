@@ -14,7 +14,7 @@ struct error {
 };
 
 void error_format(struct error *err, bool usage, const char *format, ...) PRINTF_LIKE(3, 4);
-void error_format_system(struct error *err, int number, const char *format, ...) PRINTF_LIKE(3, 4);
+void error_add_cause(struct error *err, int number);
 
 /* These are macros so that static analysis sees that their value is never 0. */
 
@@ -28,7 +28,8 @@ void error_format_system(struct error *err, int number, const char *format, ...)
 #define error_system(err, number, ...)                                                             \
 	({                                                                                         \
 		int number_ = (number);                                                            \
-		error_format_system(err, number_, __VA_ARGS__);                                    \
+		error_format(err, false, __VA_ARGS__);                                             \
+		error_add_cause(err, number_);                                                     \
 		number_ > 0 ? -number_ : -EIO;                                                     \
 	})
 

@@ -14,7 +14,10 @@ ssize_t file_read_at(int fd, void *bytes, size_t size, uint64_t offset);
 /* Appends all that is left to read. Returns -EFBIG once that is more than @limit bytes. */
 int file_read_all(int fd, struct buffer *out, size_t limit);
 
-/* The same for a path, or standard input for "-". */
+/* Replaces what @out holds with the file at @path, which openat() looks for from @folder. */
+int file_read_path(int folder, const char *path, struct buffer *out, size_t limit);
+
+/* Appends the file at a path, or standard input for "-". */
 int file_load(struct buffer *out, const char *path, size_t limit, struct error *err);
 
 /* SIGINT, SIGTERM or SIGHUP: a command that measures blocks these, so as to end in good order. */

@@ -115,6 +115,7 @@ int machine_decode(struct machine *machine, const void *json, size_t size);
 
 /* These return NULL, or -1, for what the snapshot does not have. */
 const struct machine_node *machine_node(const struct machine *machine, int id);
+const struct machine_device *machine_device(const struct machine *machine, const char *name);
 const struct machine_pmu *machine_pmu_by_name(const struct machine *machine, const char *name);
 const struct machine_pmu *machine_pmu_by_type(const struct machine *machine, uint32_t type);
 int machine_cpu_node(const struct machine *machine, uint32_t cpu);

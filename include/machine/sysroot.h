@@ -50,6 +50,13 @@ struct folder {
 int sysroot_list(const struct sysroot *root, struct folder *folder, const char *format, ...)
 	PRINTF_LIKE(3, 4);
 
+/* The same without regular files. */
+int sysroot_list_folders(const struct sysroot *root, struct folder *folder, const char *format, ...)
+	PRINTF_LIKE(3, 4);
+/* Adds N to @ids for each entry whose name is @prefix and then the number N. It fails likewise. */
+int sysroot_list_numbers(const struct sysroot *root, struct idlist *ids, const char *prefix,
+			 const char *format, ...) PRINTF_LIKE(4, 5);
+
 /* N, if @name is @prefix and then the number N; else -1. */
 int name_number(const char *name, const char *prefix);
 

@@ -120,6 +120,15 @@ void buffer_free(struct buffer *buffer)
 	*buffer = (struct buffer){ 0 };
 }
 
+bool cursor_copy(struct cursor *cursor, void *to, size_t size)
+{
+	const void *bytes = cursor_take(cursor, size);
+
+	if (bytes)
+		memcpy(to, bytes, size);
+	return bytes;
+}
+
 const char *cursor_string(struct cursor *cursor)
 {
 	size_t length = cursor->left ? strnlen((const char *)cursor->at, cursor->left) : 0;

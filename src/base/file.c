@@ -67,6 +67,18 @@ int file_read_all(int fd, struct buffer *out, size_t limit)
 	return -EFBIG;
 }
 
+int file_read_path(int folder, const char *path, struct buffer *out, size_t limit)
+{
+	int fd = openat(folder, path, O_RDONLY | O_CLOEXEC), ret;
+
+	buffer_truncate(out, 0);
+	if (fd < 0)
+		return errno_result();
+	ret = file_read_all(fd, out, limit);
+	close(fd);
+	return ret;
+}
+
 int file_load(struct buffer *out, const char *path, size_t limit, struct error *err)
 {
 	int fd = string_equal(path, "-") ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
@@ -228,11 +240,10 @@ int file_create(const char *path, mode_t mode, struct error *err)
 		if (!S_ISREG(previous.st_mode))
 			return error_set(err, EISDIR, "%s is not a regular file: name another",
 					 path);
-		ret = previous.st_size ? keep_as_old(path, err) : 0;
-		if (ret)
-			return ret;
 		if (!previous.st_size)
 			unlink(path); /* an empty file is not worth the last good one */
+		else if ((ret = keep_as_old(path, err)))
+			return ret;
 	}
 	/* O_EXCL also refuses a link planted since the check above. */
 	fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode);

@@ -35,15 +35,13 @@ static const struct unit time_units[] = {
 	{ { "d", "day", "days" }, 86400 * NS_PER_SEC },
 };
 
+#define DECIMAL_BANDWIDTH_UNITS 5 /* the others are only read */
 static const struct unit bandwidth_units[] = {
 	{ { "B/s" }, 1 },
 	{ { "kB/s", "kBps", "kB", "k" }, 1000 },
 	{ { "MB/s", "MBps", "MB", "M" }, 1000000 },
 	{ { "GB/s", "GBps", "GB", "G" }, 1000000000 },
 	{ { "TB/s", "TBps", "TB", "T" }, 1000000000000 },
-};
-
-static const struct unit binary_bandwidth_units[] = {
 	{ { "KiB/s" }, KIB },
 	{ { "MiB/s" }, MIB },
 	{ { "GiB/s" }, GIB },
@@ -190,10 +188,7 @@ int parse_bandwidth(const char *text, uint64_t *bytes_per_second)
 
 	if (bits && bits > text && isupper((unsigned char)bits[-1]))
 		return -EINVAL;
-	if (!parse_amount(text, bandwidth_units, ARRAY_SIZE(bandwidth_units), bytes_per_second))
-		return 0;
-	return parse_amount(text, binary_bandwidth_units, ARRAY_SIZE(binary_bandwidth_units),
-			    bytes_per_second);
+	return parse_amount(text, bandwidth_units, ARRAY_SIZE(bandwidth_units), bytes_per_second);
 }
 
 /* Units must fall from part to part, and only a number that stands alone may lack one. */
@@ -290,7 +285,7 @@ struct short_text format_duration(uint64_t ns)
 
 struct short_text format_bandwidth(uint64_t bytes_per_second)
 {
-	return format_with_unit(bytes_per_second, bandwidth_units, ARRAY_SIZE(bandwidth_units));
+	return format_with_unit(bytes_per_second, bandwidth_units, DECIMAL_BANDWIDTH_UNITS);
 }
 
 struct short_text format_count(uint64_t count)

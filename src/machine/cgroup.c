@@ -1,6 +1,5 @@
 #include "machine/cgroup.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <stdio.h>
@@ -39,54 +38,32 @@ static bool find_below(const struct sysroot *root, const char *top, const char *
 	return is_cgroup(root, path);
 }
 
-/* Calls @visit with @path grown by the name of each cgroup directly below it. */
-static int visit_children(const struct sysroot *root, struct buffer *path,
-			  int (*visit)(void *context, const char *name), void *context)
+/* One that is too long is cut, and then names nothing. */
+static void child_path(char path[PATH_MAX], const char *parent, const struct folder_entry *child)
 {
-	int fd = sysroot_open(root, O_RDONLY | O_DIRECTORY, "%s", path->data), ret = 0;
-	DIR *folder = fd < 0 ? NULL : fdopendir(fd);
-	size_t length = path->size;
-	const struct dirent *entry;
-
-	if (!folder)
-		return fd < 0 ? 0 : (close(fd), -ENOMEM);
-	while (!ret && (entry = readdir(folder))) {
-		if (entry->d_type == DT_REG || string_equal(entry->d_name, ".") ||
-		    string_equal(entry->d_name, ".."))
-			continue;
-		buffer_printf(path, "/%s", entry->d_name);
-		ret = path->failed ? -ENOMEM : visit(context, entry->d_name);
-		buffer_truncate(path, length);
-	}
-	closedir(folder);
-	return ret;
+	snprintf(path, PATH_MAX, "%.3800s/%s", parent, child->name);
 }
 
-struct unit_search {
-	const struct sysroot *root;
-	const char *unit;
-	struct buffer path;
-	unsigned int depth;
-	char *found, other[PATH_MAX];
-};
-
-static int search_unit(void *context, const char *name)
+/* Puts the first cgroup called @unit below @folder in @found, and any later one in @other. */
+static int search_unit(const struct sysroot *root, const char *folder, unsigned int levels,
+		       const char *unit, char *found, char *other)
 {
-	struct unit_search *search = context;
-	int ret;
+	struct folder children = { 0 };
+	int ret = sysroot_list_folders(root, &children, "%s", folder);
+	char path[PATH_MAX];
 
-	if (string_equal(name, search->unit) && is_cgroup(search->root, search->path.data)) {
-		string_copy(*search->found ? search->other : search->found, PATH_MAX,
-			    search->path.data);
-		return 0;
+	vec_foreach(child, &children) {
+		/* Units lie in slices, and a user's in the service that manages them. */
+		bool holds_units =
+			strstr(child->name, ".slice") || string_starts(child->name, "user@");
+
+		child_path(path, folder, child);
+		if (string_equal(child->name, unit) && is_cgroup(root, path))
+			string_copy(*found ? other : found, PATH_MAX, path);
+		else if (!ret && levels && holds_units)
+			ret = search_unit(root, path, levels - 1, unit, found, other);
 	}
-	/* Units lie in slices, and a user's in the service that manages them. */
-	if (search->depth == UNIT_DEPTH_MAX ||
-	    (!strstr(name, ".slice") && !string_starts(name, "user@")))
-		return 0;
-	search->depth++;
-	ret = visit_children(search->root, &search->path, search_unit, search);
-	search->depth--;
+	vec_free(&children);
 	return ret;
 }
 
@@ -94,25 +71,22 @@ static int search_unit(void *context, const char *name)
 static int find_unit(const struct sysroot *root, const char *top, const char *unit,
 		     char path[PATH_MAX], struct error *err)
 {
-	struct unit_search search = { root, unit, .found = path };
-	int ret;
+	char system[64], other[PATH_MAX] = "";
 
-	snprintf(search.other, PATH_MAX, "%s/system.slice", top);
-	if (find_below(root, search.other, unit, path))
+	snprintf(system, sizeof(system), "%s/system.slice", top);
+	if (find_below(root, system, unit, path))
 		return 0;
 	if (strchr(unit, '/') || !is_cgroup(root, top))
 		return -ENOENT;
-	*path = *search.other = '\0';
-	buffer_add_string(&search.path, top);
-	ret = search.path.failed ? -ENOMEM
-				 : visit_children(root, &search.path, search_unit, &search);
-	buffer_free(&search.path);
-	if (!ret && *search.other)
+	*path = '\0';
+	if (search_unit(root, top, UNIT_DEPTH_MAX, unit, path, other))
+		return -ENOMEM;
+	if (*other)
 		return error_set(
 			err, EINVAL,
 			"several cgroups are called '%s', such as %s and %s: give the path", unit,
-			path, search.other);
-	return ret || *path ? ret : -ENOENT;
+			path, other);
+	return *path ? 0 : -ENOENT;
 }
 
 int cgroup_find(const struct sysroot *root, const char *name, char path[PATH_MAX],
@@ -138,46 +112,31 @@ int cgroup_find(const struct sysroot *root, const char *name, char path[PATH_MAX
 		name);
 }
 
-struct process_search {
-	const struct sysroot *root;
-	struct idlist *pids;
-	struct buffer path, text;
-	unsigned int depth, depth_max;
-};
-
-static int add_processes(void *context, const char *name)
-{
-	struct process_search *search = context;
-	int ret = sysroot_read(search->root, &search->text, "%s/cgroup.procs", search->path.data);
-	struct lines lines = { search->text.data };
-	const char *line;
-
-	/* Below the top cgroup, skip plain files, threaded cgroups and those just removed. */
-	if (search->depth &&
-	    (ret == -ENOTDIR || ret == -EOPNOTSUPP || ret == -ENOENT || ret == -ENODEV))
-		return 0;
-	/* Processes outside our PID namespace are listed as 0. */
-	while (!ret && search->text.size && (line = lines_next(&lines)))
-		if (name_number(line, "") > 0)
-			ret = idlist_add(search->pids, name_number(line, ""));
-	if (ret || search->depth == search->depth_max)
-		return ret;
-	search->depth++;
-	ret = visit_children(search->root, &search->path, add_processes, search);
-	search->depth--;
-	return ret;
-}
-
-static int list_processes(const struct sysroot *root, const char *path, unsigned int depth,
+/* Adds the processes of @folder, and of the cgroups down to @levels below it. */
+static int list_processes(const struct sysroot *root, const char *folder, unsigned int levels,
 			  struct idlist *pids)
 {
-	struct process_search search = { root, pids, .depth_max = depth };
-	int ret;
+	struct folder children = { 0 };
+	struct buffer text = { 0 };
+	int ret = sysroot_read(root, &text, "%s/cgroup.procs", folder);
+	struct lines lines = { text.data };
+	char path[PATH_MAX];
 
-	buffer_add_string(&search.path, path);
-	ret = search.path.failed ? -ENOMEM : add_processes(&search, "");
-	buffer_free(&search.path);
-	buffer_free(&search.text);
+	/* Processes outside our PID namespace are listed as 0. */
+	for (const char *line; !ret && (line = lines_next(&lines));)
+		if (name_number(line, "") > 0)
+			ret = idlist_add(pids, name_number(line, ""));
+	buffer_free(&text);
+	if (!ret && levels)
+		ret = sysroot_list_folders(root, &children, "%s", folder);
+	for (size_t i = 0; !ret && i < children.count; i++) {
+		child_path(path, folder, &children.items[i]);
+		ret = list_processes(root, path, levels - 1, pids);
+		/* It is a plain file, a threaded cgroup or one that has just been removed. */
+		if (ret == -ENOTDIR || ret == -EOPNOTSUPP || ret == -ENOENT)
+			ret = 0;
+	}
+	vec_free(&children);
 	return ret == -ENODEV ? -ENOENT : ret;
 }
 
@@ -247,8 +206,7 @@ void cgroup_services_free(struct cgroup_services *services)
 struct service_search {
 	const struct sysroot *root;
 	struct cgroup_services *services;
-	struct buffer path;
-	unsigned int depth;
+	size_t earlier; /* how many there were before this search */
 };
 
 /* What systemd, Docker, Kubernetes, LXC and libvirt put services in. */
@@ -260,22 +218,18 @@ static bool holds_services(const char *name)
 }
 
 /* A process that an earlier service has stays with that one. */
-static int add_service(struct service_search *search, unsigned int depth)
+static int add_service(const struct service_search *search, const char *folder, unsigned int levels)
 {
-	struct cgroup_service *service =
-		cgroup_services_add(search->services, cgroup_name(search->path.data));
-	int ret = service ? list_processes(search->root, search->path.data, depth, &service->pids)
-			  : -ENOMEM;
+	struct cgroup_service *service = cgroup_services_add(search->services, cgroup_name(folder));
 	size_t kept = 0;
 
-	if (ret == -ENOMEM)
-		return ret;
+	if (!service || list_processes(search->root, folder, levels, &service->pids) == -ENOMEM)
+		return -ENOMEM;
 	vec_foreach(pid, &service->pids) {
 		bool is_taken = *pid == getpid();
 
-		for (const struct cgroup_service *other = search->services->items;
-		     !search->depth && other != service; other++)
-			is_taken |= idlist_has(&other->pids, *pid);
+		for (size_t i = 0; i < search->earlier; i++)
+			is_taken |= idlist_has(&search->services->items[i].pids, *pid);
 		if (!is_taken)
 			service->pids.items[kept++] = *pid;
 	}
@@ -283,60 +237,50 @@ static int add_service(struct service_search *search, unsigned int depth)
 	return 0;
 }
 
-static int add_services(void *context, const char *name)
+/* Adds a service for the processes of @folder itself, and then those that are below it. */
+static int split(const struct service_search *search, const char *folder, unsigned int levels)
 {
-	struct service_search *search = context;
-	int ret;
+	struct folder children = { 0 };
+	int ret = add_service(search, folder, 0);
+	char path[PATH_MAX];
 
-	if (search->depth && (!holds_services(name) || search->depth == DEPTH_MAX))
-		return add_service(search, DEPTH_MAX);
-	ret = add_service(search, 0);
-	search->depth++;
-	ret = ret ? ret : visit_children(search->root, &search->path, add_services, search);
-	search->depth--;
+	ret = ret ? ret : sysroot_list_folders(search->root, &children, "%s", folder);
+	for (size_t i = 0; !ret && i < children.count; i++) {
+		child_path(path, folder, &children.items[i]);
+		ret = levels && holds_services(children.items[i].name)
+			      ? split(search, path, levels - 1)
+			      : add_service(search, path, DEPTH_MAX);
+	}
+	vec_free(&children);
 	return ret;
 }
 
-static int note_child(void *has_child, const char *name)
-{
-	*(bool *)has_child = true;
-	return 1;
-}
-
 /* The first hierarchy that has any cgroups, but for perf_event's, in which systemd makes none. */
-static const char *hierarchy_of_services(const struct sysroot *root, struct buffer *path)
+static int find_hierarchy_of_services(const struct sysroot *root, const char **path)
 {
-	for (size_t i = 1; i < ARRAY_SIZE(hierarchies); i++) {
-		bool has_child = false;
+	struct folder children = { 0 };
+	int ret = 0;
 
-		buffer_truncate(path, 0);
-		buffer_add_string(path, hierarchies[i]);
-		if (!path->failed && is_cgroup(root, hierarchies[i]))
-			visit_children(root, path, note_child, &has_child);
-		if (has_child)
-			return hierarchies[i];
+	for (size_t i = 1; !ret && !*path && i < ARRAY_SIZE(hierarchies); i++) {
+		if (is_cgroup(root, hierarchies[i]))
+			ret = sysroot_list_folders(root, &children, "%s", hierarchies[i]);
+		*path = children.count ? hierarchies[i] : NULL;
 	}
-	return NULL;
+	vec_free(&children);
+	return ret;
 }
 
 int cgroup_list_services(const struct sysroot *root, const char *path, bool splits,
 			 struct cgroup_services *services)
 {
-	struct service_search search = { root, services };
-	int ret = 0;
+	const struct service_search search = { root, services, services->count };
+	int ret = path ? 0 : find_hierarchy_of_services(root, &path);
 
-	if (path)
-		buffer_add_string(&search.path, path);
-	else
-		path = hierarchy_of_services(root, &search.path);
-	if (search.path.failed)
-		ret = -ENOMEM;
-	else if (path && splits && fnmatch("@(*.scope|*.service)", path, FNM_EXTMATCH))
-		ret = add_services(&search, "");
-	else if (path)
-		ret = add_service(&search, DEPTH_MAX);
-	buffer_free(&search.path);
-	return ret;
+	if (ret || !path)
+		return ret;
+	if (splits && fnmatch("@(*.scope|*.service)", path, FNM_EXTMATCH))
+		return split(&search, path, DEPTH_MAX);
+	return add_service(&search, path, DEPTH_MAX);
 }
 
 int64_t cgroup_cpu_time(const struct sysroot *root, const char *path)

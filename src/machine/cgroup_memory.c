@@ -1,6 +1,5 @@
 #include "machine/cgroup_memory.h"
 
-#include <errno.h>
 #include <stdio.h>
 
 static uint64_t limit_in(const struct sysroot *root, const char *folder, const char *file)
@@ -10,34 +9,57 @@ static uint64_t limit_in(const struct sysroot *root, const char *folder, const c
 	return limit < 0 || limit >= CGROUP_UNLIMITED ? UINT64_MAX : (uint64_t)limit;
 }
 
-static uint64_t figure(const struct buffer *stat, const char *label)
-{
-	return (uint64_t)MAX_OF(labelled_number(stat->data, label), 0);
-}
-
-static uint64_t total(const struct cgroup_memory *memory, const struct buffer *stat,
-		      const char *name)
+/* A whole name is sought: "slab" comes after "slab_reclaimable". It is never on the first line. */
+static uint64_t figure(const struct buffer *stat, const char *name)
 {
 	char label[48];
 
-	snprintf(label, sizeof(label), "\n%s%s ", memory->is_v1 ? "total_" : "", name);
-	return figure(stat, label);
+	snprintf(label, sizeof(label), "\n%s ", name);
+	return (uint64_t)MAX_OF(labelled_number(stat->data, label), 0);
 }
 
-static void read_reclaim(struct cgroup_memory *memory, const struct buffer *stat)
+/* The page cache includes shmem. The file LRU lists would also count MADV_FREE pages. */
+static void set_unmapped(struct cgroup_memory *memory, uint64_t cache, uint64_t mapped,
+			 uint64_t shmem)
 {
-	/* Older kernels have one count of refaults, or in version 1 only that of all new pages. */
-	const char *refaults = strstr(stat->data, "workingset_refault_file")
-				       ? "workingset_refault_file"
-			       : memory->is_v1 ? "pgpgin"
-					       : "workingset_refault";
+	memory->unmapped_cache = excess_over(cache, MAX_OF(mapped, shmem));
+	memory->unmapped_shmem = excess_over(shmem, mapped);
+}
 
-	memory->anonymous =
-		total(memory, stat, "active_anon") + total(memory, stat, "inactive_anon");
-	memory->pinned =
-		memory->kernel + total(memory, stat, "unevictable") + total(memory, stat, "zswap");
-	memory->file_refaults = total(memory, stat, refaults);
-	memory->anonymous_refaults = total(memory, stat, "workingset_refault_anon");
+static void read_v1(struct cgroup_memory *memory, const struct sysroot *root, const char *folder,
+		    const struct buffer *stat)
+{
+	/* Older kernels count no refaults, but only all new pages. */
+	bool has_refaults = strstr(stat->data, "workingset_refault_file");
+
+	memory->is_v1 = true;
+	memory->limit = limit_in(root, folder, "memory.limit_in_bytes");
+	memory->kernel =
+		(uint64_t)sysroot_read_number(root, 0, "%s/memory.kmem.usage_in_bytes", folder);
+	memory->anonymous = figure(stat, "total_active_anon") + figure(stat, "total_inactive_anon");
+	memory->pinned = memory->kernel + figure(stat, "total_unevictable");
+	memory->file_refaults =
+		figure(stat, has_refaults ? "total_workingset_refault_file" : "total_pgpgin");
+	memory->anonymous_refaults = figure(stat, "total_workingset_refault_anon");
+	set_unmapped(memory, figure(stat, "total_cache"), figure(stat, "total_mapped_file"),
+		     figure(stat, "total_shmem"));
+}
+
+static void read_v2(struct cgroup_memory *memory, const struct sysroot *root, const char *folder,
+		    const struct buffer *stat)
+{
+	memory->limit =
+		MIN_OF(limit_in(root, folder, "memory.max"), limit_in(root, folder, "memory.high"));
+	memory->kernel = figure(stat, "slab") + figure(stat, "pagetables") +
+			 figure(stat, "kernel_stack") + figure(stat, "sock");
+	memory->anonymous = figure(stat, "active_anon") + figure(stat, "inactive_anon");
+	memory->pinned = memory->kernel + figure(stat, "unevictable") + figure(stat, "zswap");
+	/* Older kernels have the second name in place of the first. */
+	memory->file_refaults =
+		figure(stat, "workingset_refault_file") + figure(stat, "workingset_refault");
+	memory->anonymous_refaults = figure(stat, "workingset_refault_anon");
+	set_unmapped(memory, figure(stat, "file"), figure(stat, "file_mapped"),
+		     figure(stat, "shmem"));
 }
 
 int cgroup_memory_read(struct cgroup_memory *memory, const struct sysroot *root, const char *folder)
@@ -45,31 +67,17 @@ int cgroup_memory_read(struct cgroup_memory *memory, const struct sysroot *root,
 	int64_t usage = sysroot_read_number(root, -1, "%s/memory.current", folder);
 	bool is_v1 = usage < 0;
 	struct buffer stat = { 0 };
-	uint64_t cache, mapped, shmem;
 	int ret;
 
 	*memory = (struct cgroup_memory){ .limit = UINT64_MAX };
 	usage = is_v1 ? sysroot_read_number(root, -1, "%s/memory.usage_in_bytes", folder) : usage;
 	ret = usage < 0 ? -ENOENT : sysroot_read(root, &stat, "%s/memory.stat", folder);
 	if (!ret && stat.size) {
-		/* Both include shmem. The file LRU lists would also count MADV_FREE pages. */
-		cache = figure(&stat, is_v1 ? "total_cache" : "\nfile ");
-		mapped = figure(&stat, is_v1 ? "total_mapped_file" : "\nfile_mapped");
-		shmem = figure(&stat, is_v1 ? "total_shmem" : "\nshmem");
-		*memory = (struct cgroup_memory){
-			(uint64_t)usage,
-			is_v1 ? limit_in(root, folder, "memory.limit_in_bytes")
-			      : MIN_OF(limit_in(root, folder, "memory.max"),
-				       limit_in(root, folder, "memory.high")),
-			is_v1 ? (uint64_t)sysroot_read_number(
-					root, 0, "%s/memory.kmem.usage_in_bytes", folder)
-			      : figure(&stat, "\nslab") + figure(&stat, "\npagetables") +
-					figure(&stat, "\nkernel_stack") + figure(&stat, "\nsock"),
-			excess_over(cache, MAX_OF(mapped, shmem)),
-			excess_over(shmem, mapped),
-			.is_v1 = is_v1,
-		};
-		read_reclaim(memory, &stat);
+		memory->usage = (uint64_t)usage;
+		if (is_v1)
+			read_v1(memory, root, folder, &stat);
+		else
+			read_v2(memory, root, folder, &stat);
 	}
 	buffer_free(&stat);
 	return ret;
@@ -78,8 +86,10 @@ int cgroup_memory_read(struct cgroup_memory *memory, const struct sysroot *root,
 uint64_t cgroup_memory_swap_room(const struct sysroot *root, const char *folder)
 {
 	struct buffer text = { 0 };
-	uint64_t room =
-		sysroot_read(root, &text, "/proc/meminfo") ? 0 : figure(&text, "SwapFree") * KIB;
+	int64_t kib = sysroot_read(root, &text, "/proc/meminfo")
+			      ? 0
+			      : labelled_number(text.data, "SwapFree");
+	uint64_t room = (uint64_t)MAX_OF(kib, 0) * KIB;
 	char path[PATH_MAX];
 
 	buffer_free(&text);
@@ -100,9 +110,9 @@ uint64_t cgroup_memory_swap_room(const struct sysroot *root, const char *folder)
 int64_t cgroup_memory_stall_time(const struct sysroot *root, const char *folder)
 {
 	char line[128];
-	const char *time;
+	int64_t microseconds;
 
 	sysroot_read_line(root, line, sizeof(line), "%s/memory.pressure", folder);
-	time = strstr(line, "total=");
-	return time ? strtoll(time + strlen("total="), NULL, 10) * 1000 : -1;
+	microseconds = labelled_number(line, "total=");
+	return microseconds < 0 ? -1 : microseconds * 1000;
 }

@@ -25,6 +25,14 @@ const struct machine_node *machine_node(const struct machine *machine, int id)
 	return NULL;
 }
 
+const struct machine_device *machine_device(const struct machine *machine, const char *name)
+{
+	vec_foreach(device, &machine->devices)
+		if (string_equal(device->name, name))
+			return device;
+	return NULL;
+}
+
 const struct machine_pmu *machine_pmu_by_name(const struct machine *machine, const char *name)
 {
 	vec_foreach(pmu, &machine->pmus)

@@ -22,22 +22,17 @@ int machine_read_total_bytes(const struct sysroot *root, int node, uint64_t *byt
 /* cpulist has only online CPUs. A socket whose CPUs are all offline still has their links. */
 static int read_cpus(struct machine *machine, const struct sysroot *root, struct machine_node *node)
 {
-	struct folder folder = { 0 };
 	struct idlist cpus = { 0 };
 	int ret = optional(sysroot_read_ids(root, &cpus, NODES "/node%d/cpulist", node->id));
 
 	if (!ret && !cpus.count)
-		ret = sysroot_list(root, &folder, NODES "/node%d", node->id);
-	vec_foreach(entry, &folder)
-		if (!ret && name_number(entry->name, "cpu") >= 0)
-			ret = idlist_add(&cpus, name_number(entry->name, "cpu"));
+		ret = sysroot_list_numbers(root, &cpus, "cpu", NODES "/node%d", node->id);
 	node->home = cpus.count ? node->id : -1;
 	vec_foreach(cpu, &cpus)
 		if ((size_t)*cpu < machine->cpus.count)
 			machine->cpus.items[*cpu].node = node->id;
 	vec_free(&cpus);
-	vec_free(&folder);
-	return optional(ret);
+	return ret;
 }
 
 static uint64_t read_hmat(const struct sysroot *root, int node, const char *name)
@@ -166,20 +161,19 @@ static int read_gpus(struct machine *machine, const struct sysroot *root)
 
 int machine_read_nodes(struct machine *machine, const struct sysroot *root)
 {
-	struct folder folder = { 0 };
-	int ret = sysroot_list(root, &folder, NODES);
+	struct idlist ids = { 0 };
+	int ret = sysroot_list_numbers(root, &ids, "node", NODES);
 
-	vec_foreach(entry, &folder)
-		if (!ret && name_number(entry->name, "node") >= 0)
-			ret = read_node(machine, root, name_number(entry->name, "node"));
-	vec_free(&folder);
+	vec_foreach(id, &ids)
+		ret = ret ? ret : read_node(machine, root, *id);
+	vec_free(&ids);
 	vec_foreach(node, &machine->nodes)
 		node->socket = machine_socket_of_cpus(machine, node->id);
-	vec_foreach(node, &machine->nodes)
+	vec_foreach(node, &machine->nodes) {
 		if (!machine_node_has_cpus(node))
 			read_home(machine, root, node);
-	vec_foreach(node, &machine->nodes)
 		node->has_socket = node->socket >= 0;
+	}
 	ret = ret ? ret : read_kernel_tiers(machine, root);
 	return ret ? ret : read_gpus(machine, root);
 }

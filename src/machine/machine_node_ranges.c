@@ -36,14 +36,10 @@ struct affinity {
 	int64_t domain;
 };
 
-struct node_ranges {
-	VEC(struct node_range);
-};
-
 struct range_finder {
 	struct machine *machine;
 	uint64_t page_size;
-	struct node_ranges claims; /* what each node may have */
+	VEC(struct node_range) claims; /* what each node may have */
 	VEC(struct zone) zones;
 	VEC(struct affinity) affinities;
 	VEC(uint64_t) edges; /* addresses at which any of the three begins, or just after it ends */
@@ -51,7 +47,7 @@ struct range_finder {
 
 static int read_blocks(struct machine *machine, const struct sysroot *root)
 {
-	struct folder folder = { 0 };
+	struct idlist blocks = { 0 };
 	uint64_t size;
 	char line[32];
 	int ret = 0;
@@ -60,16 +56,16 @@ static int read_blocks(struct machine *machine, const struct sysroot *root)
 	if (parse_hex(line, &size) || !size)
 		return 0;
 	vec_foreach(node, &machine->nodes) {
-		ret = ret ? ret : sysroot_list(root, &folder, NODES "/node%d", node->id);
-		vec_foreach(entry, &folder) {
-			int block = name_number(entry->name, "memory");
-
-			if (!ret && block >= 0)
-				ret = machine_add_block(machine, node->id, (uint64_t)block * size,
-							size);
-		}
+		blocks.count = 0;
+		ret = ret ? ret
+			  : sysroot_list_numbers(root, &blocks, "memory", NODES "/node%d",
+						 node->id);
+		vec_foreach(block, &blocks)
+			ret = ret ? ret
+				  : machine_add_block(machine, node->id, (uint64_t)*block * size,
+						      size);
 	}
-	vec_free(&folder);
+	vec_free(&blocks);
 	return ret;
 }
 
@@ -142,8 +138,7 @@ static int read_zones_and_srat(struct range_finder *finder, const struct sysroot
 	struct buffer file = { 0 };
 	int ret = optional(sysroot_read(root, &file, "/proc/zoneinfo"));
 
-	if (!ret && file.size)
-		ret = parse_zones(finder, file.data);
+	ret = ret ? ret : parse_zones(finder, file.data);
 	finder->page_size = root->path ? infer_page_size(finder) : finder->machine->page_size;
 	ret = ret ? ret : optional(sysroot_read(root, &file, "/sys/firmware/acpi/tables/SRAT"));
 	ret = ret ? ret : parse_srat(finder, &file);
@@ -248,35 +243,23 @@ static int collect_claims(struct range_finder *finder)
 	return failed ? -ENOMEM : 0;
 }
 
-/* Sets @nodes to those that claim @address. *@first skips the claims that ended before it. */
-static int find_claimants(const struct range_finder *finder, uint64_t address, size_t *first,
-			  struct idlist *nodes)
-{
-	const struct node_ranges *claims = &finder->claims;
-	int ret = 0;
-
-	nodes->count = 0;
-	while (*first < claims->count && claims->items[*first].end < address)
-		++*first;
-	for (size_t i = *first; !ret && i < claims->count && claims->items[i].start <= address; i++)
-		if (address <= claims->items[i].end)
-			ret = idlist_add(nodes, claims->items[i].node);
-	return ret;
-}
-
 static int settle_claims(struct range_finder *finder)
 {
+	const struct node_range *claims = finder->claims.items;
+	size_t first = 0, count = finder->claims.count; /* those before @first have ended */
 	struct idlist nodes = { 0 };
-	size_t first = 0;
 	int ret = 0;
 
 	finder->machine->node_ranges.count = 0;
 	for (size_t i = 1; !ret && i < finder->edges.count; i++) {
 		uint64_t start = finder->edges.items[i - 1], size = finder->edges.items[i] - start;
 
-		if (!size)
-			continue;
-		ret = find_claimants(finder, start, &first, &nodes);
+		nodes.count = 0;
+		while (first < count && claims[first].end < start)
+			first++;
+		for (size_t at = first; size && at < count && claims[at].start <= start; at++)
+			if (!ret && start <= claims[at].end)
+				ret = idlist_add(&nodes, claims[at].node);
 		narrow(finder, &nodes, start);
 		vec_foreach(node, &nodes)
 			ret = ret ? ret : machine_add_block(finder->machine, *node, start, size);

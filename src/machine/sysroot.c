@@ -59,24 +59,12 @@ bool sysroot_exists(const struct sysroot *root, const char *format, ...)
 	return faccessat(AT_FDCWD, path.text, F_OK, AT_EACCESS) == 0;
 }
 
-static int read_whole(const struct path *path, struct buffer *out)
-{
-	int fd = open_path(path, O_RDONLY), ret;
-
-	buffer_truncate(out, 0);
-	if (fd < 0)
-		return fd;
-	ret = file_read_all(fd, out, FILE_SIZE_MAX);
-	close(fd);
-	return ret;
-}
-
 int sysroot_read(const struct sysroot *root, struct buffer *out, const char *format, ...)
 {
 	struct path path;
 
 	PATH_FROM_ARGUMENTS(&path, root, format);
-	return read_whole(&path, out);
+	return file_read_path(AT_FDCWD, path.text, out, FILE_SIZE_MAX);
 }
 
 static int read_line(const struct path *path, char *line, size_t size)
@@ -129,7 +117,7 @@ int sysroot_read_ids(const struct sysroot *root, struct idlist *ids, const char 
 	int ret;
 
 	PATH_FROM_ARGUMENTS(&path, root, format);
-	ret = read_whole(&path, &text);
+	ret = file_read_path(AT_FDCWD, path.text, &text, FILE_SIZE_MAX);
 	if (!ret)
 		ret = idlist_parse(ids, buffer_string(&text));
 	buffer_free(&text);
@@ -142,28 +130,58 @@ static int compare_entries(const void *a, const void *b)
 			  ((const struct folder_entry *)b)->name);
 }
 
-int sysroot_list(const struct sysroot *root, struct folder *folder, const char *format, ...)
+static int list(const struct path *path, struct folder *folder, bool with_files)
 {
+	DIR *dir = opendir(path->text);
 	const struct dirent *found;
-	struct path path;
 	int ret = 0;
-	DIR *dir;
 
-	PATH_FROM_ARGUMENTS(&path, root, format);
 	folder->count = 0;
-	dir = opendir(path.text);
 	if (!dir)
 		return errno == ENOMEM ? -ENOMEM : 0;
 	while (!ret && (found = readdir(dir))) {
 		struct folder_entry entry;
 
-		if (string_equal(found->d_name, ".") || string_equal(found->d_name, ".."))
+		if (string_equal(found->d_name, ".") || string_equal(found->d_name, "..") ||
+		    (found->d_type == DT_REG && !with_files))
 			continue;
 		string_copy(entry.name, sizeof(entry.name), found->d_name);
 		ret = vec_append(folder, entry);
 	}
 	closedir(dir);
 	vec_sort(folder, compare_entries);
+	return ret;
+}
+
+int sysroot_list(const struct sysroot *root, struct folder *folder, const char *format, ...)
+{
+	struct path path;
+
+	PATH_FROM_ARGUMENTS(&path, root, format);
+	return list(&path, folder, true);
+}
+
+int sysroot_list_folders(const struct sysroot *root, struct folder *folder, const char *format, ...)
+{
+	struct path path;
+
+	PATH_FROM_ARGUMENTS(&path, root, format);
+	return list(&path, folder, false);
+}
+
+int sysroot_list_numbers(const struct sysroot *root, struct idlist *ids, const char *prefix,
+			 const char *format, ...)
+{
+	struct folder folder = { 0 };
+	struct path path;
+	int ret;
+
+	PATH_FROM_ARGUMENTS(&path, root, format);
+	ret = list(&path, &folder, true);
+	vec_foreach(entry, &folder)
+		if (!ret && name_number(entry->name, prefix) >= 0)
+			ret = idlist_add(ids, name_number(entry->name, prefix));
+	vec_free(&folder);
 	return ret;
 }
 

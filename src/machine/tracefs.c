@@ -46,14 +46,7 @@ int tracefs_open(const struct sysroot *root, struct error *err)
 
 int tracefs_read(int tracefs, const char *path, struct buffer *out)
 {
-	int fd = openat(tracefs, path, O_RDONLY | O_CLOEXEC), ret;
-
-	buffer_truncate(out, 0);
-	if (fd < 0)
-		return errno_result();
-	ret = file_read_all(fd, out, MIB);
-	close(fd);
-	return ret;
+	return file_read_path(tracefs, path, out, MIB);
 }
 
 int tracefs_event_id(int tracefs, const char *system, const char *name)

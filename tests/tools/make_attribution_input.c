@@ -38,7 +38,7 @@ static void read_program(struct program *program)
 
 	if (proc_maps_read(&program->maps, &(struct sysroot){ 0 }, getpid()) ||
 	    !elf_file_open(&file, "/proc/self/exe") ||
-	    elf_file_read_symbols(&file, "", (const char *[]){ NULL }, &table) ||
+	    elf_file_read_symbols(&file, SYMBOL_FUNCTIONS, "", (const char *[]){ NULL }, &table) ||
 	    table.symbols.count < FUNCTIONS)
 		errx(1, "cannot read this program's own symbols");
 	vec_foreach(map, &program->maps)

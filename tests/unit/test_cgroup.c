@@ -2,6 +2,7 @@
 #include "support/unit.h"
 
 #include "machine/cgroup.h"
+#include "machine/cgroup_memory.h"
 #include "machine/proc/namespaces.h"
 #include "support/fake_root.h"
 
@@ -53,6 +54,62 @@ static void version_1_prefers_the_hierarchy_that_the_kernel_can_follow(void **st
 	fake_root_remove(&fake);
 }
 
+static void the_kernels_part_includes_slab_in_either_version(void **state)
+{
+	struct cgroup_memory memory;
+	struct fake_root fake;
+
+	fake_root_create(&fake);
+	fake_root_write(&fake, TOP "/v2/memory.current", "9999999\n");
+	fake_root_write(&fake, TOP "/v2/memory.stat",
+			"anon 7\nfile 900\nkernel_stack 1\npagetables 20\nsock 300\nshmem 100\n"
+			"zswap 50000\nfile_mapped 60\nunevictable 600000\nslab_reclaimable 1000\n"
+			"slab_unreclaimable 3000\nslab 4000\nworkingset_refault_file 8\n");
+	assert_int_equal(cgroup_memory_read(&memory, &fake.root, TOP "/v2"), 0);
+	assert_int_equal(memory.kernel, 4321);
+	assert_int_equal(memory.pinned, 654321);
+	assert_int_equal(memory.unmapped_cache, 800);
+	assert_int_equal(memory.unmapped_shmem, 40);
+	assert_int_equal(memory.file_refaults, 8);
+	fake_root_write(&fake, TOP "/v1/memory.usage_in_bytes", "9999999\n");
+	fake_root_write(&fake, TOP "/v1/memory.kmem.usage_in_bytes", "4321\n");
+	fake_root_write(&fake, TOP "/v1/memory.stat",
+			"cache 1\ntotal_cache 900\ntotal_shmem 100\ntotal_mapped_file 60\n"
+			"total_pgpgin 8\ntotal_unevictable 50000\n");
+	assert_int_equal(cgroup_memory_read(&memory, &fake.root, TOP "/v1"), 0);
+	assert_int_equal(memory.pinned, 54321);
+	assert_int_equal(memory.unmapped_cache, 800);
+	assert_int_equal(memory.file_refaults, 8);
+	fake_root_remove(&fake);
+}
+
+static void a_slice_is_split_into_its_services(void **state)
+{
+	struct cgroup_services services = { 0 };
+	struct fake_root fake;
+
+	fake_root_create(&fake);
+	fake_root_write(&fake, TOP "/cgroup.procs", "1\n0\n");
+	fake_root_write(&fake, TOP "/a.slice/cgroup.procs", "\n");
+	fake_root_write(&fake, TOP "/a.slice/db.service/cgroup.procs", "2\n");
+	fake_root_write(&fake, TOP "/a.slice/db.service/worker/cgroup.procs", "3\n");
+	fake_root_write(&fake, TOP "/a.slice/web.service/cgroup.procs", "4\n");
+	assert_int_equal(cgroup_list_services(&fake.root, NULL, true, &services), 0);
+	assert_int_equal(services.count, 4);
+	assert_int_equal(services.items[0].pids.count, 1);
+	assert_string_equal(services.items[2].name, "/a.slice/db.service");
+	assert_int_equal(services.items[2].pids.count, 2);
+	cgroup_services_free(&services);
+	/* A process stays with the service that was named first. */
+	assert_int_equal(
+		cgroup_list_services(&fake.root, TOP "/a.slice/db.service", false, &services), 0);
+	assert_int_equal(cgroup_list_services(&fake.root, TOP "/a.slice", false, &services), 0);
+	assert_int_equal(services.items[1].pids.count, 1);
+	assert_true(idlist_has(&services.items[1].pids, 4));
+	cgroup_services_free(&services);
+	fake_root_remove(&fake);
+}
+
 static void a_pid_is_found_by_its_number_in_a_container(void **state)
 {
 	struct idlist pids = { 0 };
@@ -74,6 +131,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_unit_is_found_in_any_slice_unless_its_name_fits_several),
 		cmocka_unit_test(version_1_prefers_the_hierarchy_that_the_kernel_can_follow),
+		cmocka_unit_test(the_kernels_part_includes_slab_in_either_version),
+		cmocka_unit_test(a_slice_is_split_into_its_services),
 		cmocka_unit_test(a_pid_is_found_by_its_number_in_a_container),
 	};
 

@@ -36,15 +36,15 @@ bool elf_file_open_mapped(struct elf_file *file, const struct sysroot *root, pid
 			  const struct proc_map *map);
 void elf_file_close(struct elf_file *file);
 
+enum symbol_kind {
+	SYMBOL_FUNCTIONS,
+	SYMBOL_VARIABLES, /* those in .bss get offsets that go on from the end of their segment */
+};
+
 /*
- * Fills @table with the functions of @file, by their offsets in it. If it is stripped, its debug
+ * Fills @table with the symbols of @file, by their offsets in it. If it is stripped, its debug
  * file is looked for by build id and by debug link below each of @roots, which ends with NULL.
  * @path is the file's own, without a root.
  */
-int elf_file_read_symbols(const struct elf_file *file, const char *path, const char *const *roots,
-			  struct symbol_table *table);
-/*
- * The same for its variables. Those in .bss get offsets that go on from the end of their segment.
- */
-int elf_file_read_variables(const struct elf_file *file, const char *path, const char *const *roots,
-			    struct symbol_table *table);
+int elf_file_read_symbols(const struct elf_file *file, enum symbol_kind kind, const char *path,
+			  const char *const *roots, struct symbol_table *table);

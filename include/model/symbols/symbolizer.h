@@ -12,7 +12,7 @@
 struct code {
 	const struct mapping *mapping; /* NULL for a JIT */
 	struct symbol_table table;
-	bool has_variables;
+	enum symbol_kind kind;
 	bool was_found;
 	unsigned int attempts;
 	uint32_t last_process; /* the serial of the one through which it was last looked for */

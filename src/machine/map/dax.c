@@ -6,14 +6,6 @@
 #define SECTOR_SIZE 512
 #define STACK_DEPTH_MAX 4 /* of device-mapper and RAID devices on each other */
 
-static const struct machine_device *device_named(const struct machine *machine, const char *name)
-{
-	vec_foreach(device, &machine->devices)
-		if (string_equal(device->name, name))
-			return device;
-	return NULL;
-}
-
 /* The kernel calls the disk of namespaceX.0 pmemX, and that of namespaceX.Y pmemX.Y. */
 static const struct machine_device *namespace_of_disk(const struct machine *machine,
 						      const char *disk)
@@ -23,7 +15,7 @@ static const struct machine_device *namespace_of_disk(const struct machine *mach
 
 	snprintf(name, sizeof(name), "namespace%lu.%lu", region,
 		 *end == '.' ? strtoul(end + 1, NULL, 10) : 0);
-	return device_named(machine, name);
+	return machine_device(machine, name);
 }
 
 /*
@@ -50,12 +42,9 @@ static const struct machine_device *namespace_below(const struct sysroot *root,
 static const char *name_of(const struct sysroot *root, const char *kind, dev_t device, char *link,
 			   size_t size)
 {
-	const char *slash;
-
 	sysroot_read_link(root, link, size, "/sys/dev/%s/%u:%u", kind, major(device),
 			  minor(device));
-	slash = strrchr(link, '/');
-	return slash ? slash + 1 : "";
+	return basename(link);
 }
 
 const struct machine_device *dax_namespace_of(const struct sysroot *root,
@@ -73,7 +62,7 @@ const struct machine_device *dax_device_of(const struct sysroot *root,
 	char link[512];
 	const char *name = name_of(root, "char", character_device, link, sizeof(link));
 
-	return string_starts(name, "dax") ? device_named(machine, name) : NULL;
+	return string_starts(name, "dax") ? machine_device(machine, name) : NULL;
 }
 
 uint64_t dax_namespace_usable_bytes(const struct sysroot *root, const char *name)

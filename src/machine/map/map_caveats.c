@@ -1,20 +1,16 @@
 /* Says where a map cannot tell the kinds of memory apart, and what the user can do about it. */
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "base/units.h"
 #include "machine/map/memory_map.h"
 
 #define UNTIERED_NOTES_MAX 8
 
-static bool has_cpus(const struct memory_node *node)
-{
-	return node->home == node->id;
-}
-
 static bool any_has_cpus(const struct memory_map *map)
 {
 	vec_foreach(node, &map->nodes)
-		if (has_cpus(node))
+		if (machine_node_has_cpus(&node->facts))
 			return true;
 	return false;
 }
@@ -28,19 +24,13 @@ static bool is_assumed_dram(const struct memory_segment *segment)
 
 static void note_assumed_nodes(struct notes *notes, int first, int last)
 {
-	struct buffer nodes = { 0 };
-	const char *ids;
+	char ids[32];
 
-	buffer_printf(&nodes, "%d", first);
-	if (last > first)
-		buffer_printf(&nodes, "-%d", last);
-	ids = buffer_string(&nodes);
+	snprintf(ids, sizeof(ids), last > first ? "%d-%d" : "%d", first, last);
 	notes_add(
 		notes, NOTE_WARNING, "node_tier_unknown",
 		"The RAM of node%s %s counts as DRAM, but may be CXL, HBM or a GPU's: it has no CPUs, and neither the kernel nor the firmware ranks it. Say what it is with --override node%s=CXL, or with HBM, GPU or DRAM in place of CXL.",
 		last > first ? "s" : "", ids, ids);
-	notes->failed |= nodes.failed;
-	buffer_free(&nodes);
 }
 
 /* Neighbouring nodes share a note, since one override takes them all. */
@@ -64,7 +54,8 @@ static void note_unranked_nodes(const struct memory_map *map, struct notes *note
 static bool has_other_ram(const struct memory_map *map)
 {
 	vec_foreach(node, &map->nodes)
-		if (node->facts.total_bytes && (!has_cpus(node) || node->tier != TIER_DRAM))
+		if (node->facts.total_bytes &&
+		    (!machine_node_has_cpus(&node->facts) || node->tier != TIER_DRAM))
 			return true;
 	return false;
 }
@@ -72,7 +63,6 @@ static bool has_other_ram(const struct memory_map *map)
 static void note_unplaced_ram(const struct memory_map *map, struct notes *notes)
 {
 	const struct memory_segment *largest = NULL;
-	bool is_mixed = has_other_ram(map);
 	uint64_t bytes = 0;
 
 	vec_foreach(segment, &map->segments) {
@@ -82,7 +72,7 @@ static void note_unplaced_ram(const struct memory_map *map, struct notes *notes)
 		if (!largest || memory_segment_size(segment) > memory_segment_size(largest))
 			largest = segment;
 	}
-	if (largest && is_mixed)
+	if (largest && has_other_ram(map))
 		notes_add(
 			notes, NOTE_WARNING, "node_addresses_unknown",
 			"The node of %s of RAM cannot be told, so it counts as DRAM, although this machine has memory that may not be. The largest such range is %" PRIx64

@@ -24,18 +24,14 @@ static size_t precedence(uint32_t type)
 	return rank;
 }
 
-/* Whether @name is a device such as "dax0.1"; @prefix_length stops before its number. */
-static bool is_device(const char *name, const char *prefix, size_t prefix_length)
-{
-	return strncasecmp(name, prefix, prefix_length) == 0 &&
-	       isdigit((unsigned char)name[prefix_length]);
-}
-
+/* A pattern such as "dax#" stands for the devices "dax0.1" and so on. */
 static bool fits(const char *name, const char *pattern)
 {
 	size_t length = strcspn(pattern, "#");
 
-	return pattern[length] ? is_device(name, pattern, length) : iomem_name_is(name, pattern);
+	if (!pattern[length])
+		return iomem_name_is(name, pattern);
+	return strncasecmp(name, pattern, length) == 0 && isdigit((unsigned char)name[length]);
 }
 
 const struct machine_device *memory_range_device(const struct machine *machine,
@@ -44,10 +40,7 @@ const struct machine_device *memory_range_device(const struct machine *machine,
 	if (!fits(range->name, "dax#") && !fits(range->name, "namespace#") &&
 	    !fits(range->name, "region#"))
 		return NULL;
-	vec_foreach(device, &machine->devices)
-		if (string_equal(device->name, range->name))
-			return device;
-	return NULL;
+	return machine_device(machine, range->name);
 }
 
 /* The devices of the map by number, to pair daxX.Y with namespaceX.Y. */

@@ -14,11 +14,6 @@ static const struct memory_type fixed_types[MEMORY_FIXED_TYPES] = {
 	[MEMORY_GPU] = { "GPU Memory", TIER_DEVICE },
 };
 
-struct numbered_name {
-	uint64_t name;		   /* its address in the pool */
-	int numbers[MEMORY_TIERS]; /* 0 until it is used with that tier */
-};
-
 /* -1 if there is none. */
 static int find_fixed(const char *name)
 {
@@ -31,22 +26,18 @@ static int find_fixed(const char *name)
 int memory_type_add(struct memory_types *types, const char *name, enum memory_tier tier)
 {
 	int fixed = find_fixed(name);
-	struct numbered_name *entry;
+	const struct memory_type *type;
+	uint64_t key[2] = { tier };
 
 	if (fixed == MEMORY_UNKNOWN || (fixed >= 0 && fixed_types[fixed].tier == tier))
 		return fixed;
-	if (!types->numbers.entry_size)
-		types->numbers = HASH_INIT(struct numbered_name, sizeof(uint64_t));
 	name = names_add(&types->names, fixed < 0 ? name : fixed_types[fixed].name);
-	entry = name ? hash_insert(&types->numbers, &(uint64_t){ (uintptr_t)name }) : NULL;
-	if (!entry)
+	if (!name)
 		return -ENOMEM;
-	if (!entry->numbers[tier]) {
-		if (vec_append(&types->added, (struct memory_type){ name, tier }))
-			return -ENOMEM;
-		entry->numbers[tier] = (int)memory_type_count(types) - 1;
-	}
-	return entry->numbers[tier];
+	key[1] = (uintptr_t)name;
+	type = vec_find_or_add(&types->added, &types->numbers, &key,
+			       (struct memory_type){ name, tier });
+	return type ? MEMORY_FIXED_TYPES + (int)(type - types->added.items) : -ENOMEM;
 }
 
 static const struct memory_type *type_at(const struct memory_types *types, uint32_t type)

@@ -20,17 +20,7 @@ static bool has_kernel_tier(const struct machine_node *node)
 	return node->tier >= 0;
 }
 
-/* The first node with CPUs that has the figure. NULL if there is none. */
-static const struct machine_node *first_dram_node(const struct machine *machine,
-						  bool (*has_figure)(const struct machine_node *))
-{
-	vec_foreach(node, &machine->nodes)
-		if (machine_node_has_cpus(node) && has_figure(node))
-			return node;
-	return NULL;
-}
-
-/* The DRAM to compare @node with: that of its nearest CPUs, if it has the figure. */
+/* The DRAM to compare @node with: that of its nearest CPUs, or else any that has the figure. */
 static const struct machine_node *dram_beside(const struct machine *machine,
 					      const struct machine_node *node,
 					      bool (*has_figure)(const struct machine_node *))
@@ -39,9 +29,12 @@ static const struct machine_node *dram_beside(const struct machine *machine,
 
 	if (!has_figure(node))
 		return NULL;
-	return home && machine_node_has_cpus(home) && has_figure(home)
-		       ? home
-		       : first_dram_node(machine, has_figure);
+	if (home && machine_node_has_cpus(home) && has_figure(home))
+		return home;
+	vec_foreach(other, &machine->nodes)
+		if (machine_node_has_cpus(other) && has_figure(other))
+			return other;
+	return NULL;
 }
 
 /* 1 unless both are known. */

@@ -128,16 +128,6 @@ static void add_to_node(struct memory_node *node, const struct memory_segment *s
 		node->ram_bytes = add_saturating(node->ram_bytes, memory_segment_size(segment));
 }
 
-static void summarize_nodes(struct memory_map *map)
-{
-	vec_foreach(segment, &map->segments) {
-		const struct memory_node *node = memory_map_node(map, segment->node);
-
-		if (node && segment->class.is_memory)
-			add_to_node(&map->nodes.items[node - map->nodes.items], segment);
-	}
-}
-
 int memory_map_assign_tiers(struct memory_map *map, struct memory_types *types,
 			    const struct overrides *overrides)
 {
@@ -145,6 +135,11 @@ int memory_map_assign_tiers(struct memory_map *map, struct memory_types *types,
 
 	apply_evidence(map);
 	ret = settle_types(map, types, overrides);
-	summarize_nodes(map);
+	vec_foreach(segment, &map->segments) {
+		struct memory_node *node = vec_search(&map->nodes, &segment->node, compare_int);
+
+		if (node && segment->class.is_memory)
+			add_to_node(node, segment);
+	}
 	return ret;
 }

@@ -5,13 +5,13 @@
 
 #define BLOCKS "/sys/devices/system/memory"
 
-struct mapped_range {
+struct span {
 	uint64_t start;
 	uint64_t end; /* inclusive */
 };
 
 struct spans {
-	VEC(struct mapped_range);
+	VEC(struct span);
 };
 
 /* What sysfs knows and the map does not. */
@@ -92,12 +92,12 @@ static int add_span(struct spans *spans, uint64_t start, uint64_t size)
 		vec_last(spans)->end += size;
 		return 0;
 	}
-	return vec_append(spans, (struct mapped_range){ start, start + size - 1 });
+	return vec_append(spans, (struct span){ start, start + size - 1 });
 }
 
 static int find_offline(struct spans *offline, const struct sysroot *root)
 {
-	struct folder folder = { 0 };
+	struct idlist blocks = { 0 };
 	uint64_t size;
 	char line[32];
 	int ret;
@@ -105,16 +105,13 @@ static int find_offline(struct spans *offline, const struct sysroot *root)
 	sysroot_read_line(root, line, sizeof(line), BLOCKS "/block_size_bytes");
 	if (parse_hex(line, &size) || !size)
 		return 0;
-	ret = sysroot_list(root, &folder, BLOCKS);
-	vec_foreach(entry, &folder) {
-		int block = name_number(entry->name, "memory");
-
-		if (!ret && block >= 0 &&
-		    !sysroot_read_line(root, line, sizeof(line), BLOCKS "/%s/state", entry->name) &&
-		    string_equal(line, "offline"))
-			ret = add_span(offline, (uint64_t)block * size, size);
+	ret = sysroot_list_numbers(root, &blocks, "memory", BLOCKS);
+	vec_foreach(block, &blocks) {
+		sysroot_read_line(root, line, sizeof(line), BLOCKS "/memory%d/state", *block);
+		if (!ret && string_equal(line, "offline"))
+			ret = add_span(offline, (uint64_t)*block * size, size);
 	}
-	vec_free(&folder);
+	vec_free(&blocks);
 	return ret;
 }
 
@@ -160,6 +157,7 @@ static void add_segment(struct type_capacity *type, const struct memory_segment 
 {
 	enum memory_mode mode = segment->class.mode;
 
+	type->installed += memory_segment_size(segment);
 	if (segment->class.is_ram)
 		divide(type, segment, &reader->offline, CAPACITY_OFFLINE, CAPACITY_ONLINE);
 	else if (mode == MEMORY_MODE_FSDAX)
@@ -175,44 +173,35 @@ static void add_segment(struct type_capacity *type, const struct memory_segment 
 		       CAPACITY_UNASSIGNED);
 }
 
-static int add_type(struct capacity *capacity, const struct memory_map *map,
-		    const struct capacity_reader *reader, uint32_t number)
-{
-	struct type_capacity type = { .type = number };
-
-	type.installed = memory_map_capacity(map, number);
-	if (!type.installed)
-		return 0;
-	vec_foreach(segment, &map->segments) {
-		struct memory_segment whole = memory_map_whole_segment(map, segment);
-
-		if (whole.class.is_memory && whole.class.type == number)
-			add_segment(&type, &whole, reader);
-	}
-	type.has_counters = capacity_type_counters(map, &capacity->stats, number, &type.counters);
-	return vec_append(&capacity->types, type);
-}
-
 static int compare_types(const void *a, const void *b)
 {
 	return memory_type_compare(((const struct type_capacity *)a)->type,
 				   ((const struct type_capacity *)b)->type);
 }
 
-/* Most types of a large map are the names of devices, which have no memory. */
 static int add_types(struct capacity *capacity, const struct memory_map *map,
 		     const struct capacity_reader *reader)
 {
-	struct idlist types = { 0 };
+	struct hash numbers = { 0 };
 	int ret = 0;
 
-	vec_foreach(segment, &map->segments)
-		if (!ret && segment->class.is_memory)
-			ret = idlist_add(&types, (int)segment->class.type);
-	vec_foreach(type, &types)
-		if (!ret)
-			ret = add_type(capacity, map, reader, (uint32_t)*type);
-	vec_free(&types);
+	vec_foreach(segment, &map->segments) {
+		struct memory_segment whole = memory_map_whole_segment(map, segment);
+		struct type_capacity *type;
+
+		if (!whole.class.is_memory)
+			continue;
+		type = vec_find_or_add(&capacity->types, &numbers, &(uint64_t){ whole.class.type },
+				       (struct type_capacity){ whole.class.type });
+		if (type)
+			add_segment(type, &whole, reader);
+		else
+			ret = -ENOMEM;
+	}
+	hash_free(&numbers);
+	vec_foreach(type, &capacity->types)
+		type->has_counters =
+			capacity_type_counters(map, &capacity->stats, type->type, &type->counters);
 	vec_sort(&capacity->types, compare_types);
 	return ret;
 }

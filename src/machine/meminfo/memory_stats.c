@@ -105,13 +105,12 @@ static int read_node(struct memory_stats *stats, const struct sysroot *root, int
 static int read_nodes(struct memory_stats *stats, const struct sysroot *root, struct buffer *text,
 		      struct error *err)
 {
-	struct folder folder = { 0 };
-	int ret = sysroot_list(root, &folder, NODES);
+	struct idlist ids = { 0 };
+	int ret = sysroot_list_numbers(root, &ids, "node", NODES);
 
-	vec_foreach(entry, &folder)
-		if (!ret && name_number(entry->name, "node") >= 0)
-			ret = read_node(stats, root, name_number(entry->name, "node"), text, err);
-	vec_free(&folder);
+	vec_foreach(id, &ids)
+		ret = ret ? ret : read_node(stats, root, *id, text, err);
+	vec_free(&ids);
 	if (ret || stats->nodes.count)
 		return ret;
 	ret = vec_append(&stats->nodes, stats->machine);

@@ -6,10 +6,9 @@
 
 #include "base/text.h"
 
-/* The number after @label, if @line is that label after its indentation; else 0. */
+/* The number after @label, if @line begins with that; else 0. */
 static uint64_t number_after(const char *line, const char *label)
 {
-	line += strspn(line, " ");
 	return string_starts(line, label) ? strtoull(line + strlen(label), NULL, 10) : 0;
 }
 
@@ -27,8 +26,9 @@ int memory_stats_read_zones(struct memory_stats *stats, const struct sysroot *ro
 	struct memory_counters *node = NULL;
 	struct buffer text = { 0 };
 	int ret = sysroot_read(root, &text, "/proc/zoneinfo");
+	struct lines lines = { text.data };
 
-	for (const char *line = buffer_string(&text); !ret && *line; line += *line == '\n') {
+	for (const char *line; !ret && (line = lines_next(&lines));) {
 		struct memory_counters part = {
 			.zone_free = number_after(line, "count:") * page_size,
 			/* A CPU's changes reach a counter only once they pass this many pages. */
@@ -40,7 +40,6 @@ int memory_stats_read_zones(struct memory_stats *stats, const struct sysroot *ro
 		if (node)
 			memory_counters_add(node, &part);
 		memory_counters_add(&stats->machine, &part);
-		line = strchrnul(line, '\n');
 	}
 	if (!ret && text.size) {
 		stats->machine.zone_free += stats->machine.bytes[MEMSTAT_FREE];

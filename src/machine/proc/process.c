@@ -1,6 +1,5 @@
 #include "machine/proc/process.h"
 
-#include <stdio.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -187,33 +186,18 @@ uint64_t process_cpu_clock_ns(int pid)
 	return clock_getcpuclockid(pid, &clock) ? 0 : clock_ns(clock);
 }
 
-static int add_numbered(struct idlist *ids, const struct sysroot *root, const char *path,
-			int left_out)
-{
-	struct folder folder = { 0 };
-	int ret = sysroot_list(root, &folder, "%s", path);
-
-	vec_foreach(entry, &folder) {
-		int id = name_number(entry->name, "");
-
-		if (!ret && id > 0 && id != left_out)
-			ret = idlist_add(ids, id);
-	}
-	vec_free(&folder);
-	return ret;
-}
-
 int process_list_all(struct idlist *ids, const struct sysroot *root)
 {
-	return add_numbered(ids, root, "/proc", root->path ? 0 : getpid());
+	int ret = sysroot_list_numbers(root, ids, "", "/proc"), own = getpid();
+
+	if (!root->path && idlist_has(ids, own))
+		vec_remove(ids, vec_lower_bound(ids, &own, compare_int), 1);
+	return ret;
 }
 
 int process_list_threads(struct idlist *ids, const struct sysroot *root, int pid)
 {
-	char path[32];
-
-	snprintf(path, sizeof(path), "/proc/%d/task", pid);
-	return add_numbered(ids, root, path, 0);
+	return sysroot_list_numbers(root, ids, "", "/proc/%d/task", pid);
 }
 
 int process_live_thread(const struct sysroot *root, int pid)

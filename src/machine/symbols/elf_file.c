@@ -15,7 +15,7 @@
 struct segments {
 	GElf_Phdr items[SEGMENTS_MAX];
 	size_t count;
-	bool are_for_variables; /* else for functions */
+	enum symbol_kind kind; /* of what is sought in them */
 };
 
 struct build_id_text build_id_format(const struct build_id *build_id)
@@ -106,10 +106,9 @@ static void find_segments(Elf *elf, struct segments *segments)
 {
 	GElf_Phdr header;
 
-	segments->count = 0;
 	for (int i = 0; segments->count < SEGMENTS_MAX && gelf_getphdr(elf, i, &header); i++)
 		if (header.p_type == PT_LOAD &&
-		    (segments->are_for_variables || header.p_flags & PF_X))
+		    (segments->kind == SYMBOL_VARIABLES || header.p_flags & PF_X))
 			segments->items[segments->count++] = header;
 }
 
@@ -140,8 +139,8 @@ static bool is_wanted(const struct segments *segments, const GElf_Sym *symbol)
 
 	if (symbol->st_shndx == SHN_UNDEF)
 		return false;
-	return segments->are_for_variables ? type == STT_OBJECT
-					   : type == STT_FUNC || type == STT_GNU_IFUNC;
+	return segments->kind == SYMBOL_VARIABLES ? type == STT_OBJECT
+						  : type == STT_FUNC || type == STT_GNU_IFUNC;
 }
 
 static int add_symbols(struct symbol_table *table, const struct segments *segments, Elf *elf,
@@ -218,10 +217,10 @@ static bool open_debug_file(struct elf_file *debug, const struct elf_file *file,
 	return false;
 }
 
-static int read_symbols(const struct elf_file *file, const char *path, const char *const *roots,
-			struct symbol_table *table, bool wants_variables)
+int elf_file_read_symbols(const struct elf_file *file, enum symbol_kind kind, const char *path,
+			  const char *const *roots, struct symbol_table *table)
 {
-	struct segments segments = { .are_for_variables = wants_variables };
+	struct segments segments = { .kind = kind };
 	struct elf_file debug;
 	int ret;
 
@@ -240,16 +239,4 @@ static int read_symbols(const struct elf_file *file, const char *path, const cha
 	ret = ret ? ret : add_symbols(table, &segments, file->elf, SHT_DYNSYM);
 	symbol_table_sort(table);
 	return ret;
-}
-
-int elf_file_read_symbols(const struct elf_file *file, const char *path, const char *const *roots,
-			  struct symbol_table *table)
-{
-	return read_symbols(file, path, roots, table, false);
-}
-
-int elf_file_read_variables(const struct elf_file *file, const char *path, const char *const *roots,
-			    struct symbol_table *table)
-{
-	return read_symbols(file, path, roots, table, true);
 }

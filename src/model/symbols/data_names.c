@@ -87,9 +87,8 @@ static int name_site(struct data_names *data, const struct allocation_site *site
 		return -ENOMEM;
 	for (const struct call_frame *frame = site->frames; frame < site->frames + site->depth;
 	     frame++) {
-		const char *slash = strrchr(frame->path, '/');
 		const struct allocator_frame *allocator =
-			find_allocator(true, slash ? slash + 1 : frame->path);
+			find_allocator(true, basename(frame->path));
 		struct data_name name;
 
 		if (allocator && !allocator->pool)

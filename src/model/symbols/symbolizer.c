@@ -118,17 +118,12 @@ static bool may_hold_jit_code(const struct mapping *mapping)
 	return mapping->kind != MAPPING_KERNEL && mapping->kind != MAPPING_SPECIAL;
 }
 
-static uint64_t function_start(struct code_location location)
-{
-	const struct symbol *symbol = symbol_table_find(&location.code->table, location.address);
-
-	return symbol ? symbol->start : location.address;
-}
-
 int symbolizer_locate(struct symbolizer *symbolizer, const struct process *process,
 		      const struct mapped_range *range, const struct sample *sample,
 		      struct code_location *location)
 {
+	const struct symbol *function;
+
 	location->address = sample_ip(sample);
 	if (unlikely(may_hold_jit_code(range->mapping))) {
 		location->code = jit_code(symbolizer, process);
@@ -139,7 +134,9 @@ int symbolizer_locate(struct symbolizer *symbolizer, const struct process *proce
 	}
 	if (!location->code)
 		return -ENOMEM;
-	location->address = function_start(*location);
+	function = symbol_table_find(&location->code->table, location->address);
+	if (function)
+		location->address = function->start;
 	return 0;
 }
 
@@ -151,18 +148,12 @@ int symbolizer_locate_in_file(struct symbolizer *symbolizer, const struct proces
 	return location->code ? 0 : -ENOMEM;
 }
 
-static const struct mapped_range *range_before(const struct process *process,
-					       const struct mapped_range *range)
-{
-	return address_space_find(process->ranges, range->start - 1);
-}
-
 /* The part of .bss that does not share a page with .data is an anonymous mapping just after it. */
 static const struct mapped_range *file_range_of(const struct process *process,
 						const struct mapped_range *range)
 {
 	if (range->mapping->kind == MAPPING_ANONYMOUS || range->mapping->kind == MAPPING_HEAP)
-		range = range_before(process, range);
+		range = address_space_find(process->ranges, range->start - 1);
 	return range && range->mapping->kind == MAPPING_FILE && !range->mapping->is_shared_memory
 		       ? range
 		       : NULL;
@@ -177,7 +168,7 @@ static const struct mapping *best_proof(const struct process *process,
 	for (size_t i = 0; range && i < FILE_RANGES_MAX && range->mapping->name == own->name; i++) {
 		if (range->mapping->build_id)
 			return range->mapping;
-		range = range_before(process, range);
+		range = address_space_find(process->ranges, range->start - 1);
 	}
 	return own;
 }
@@ -196,7 +187,7 @@ static struct code *variables_of(struct symbolizer *symbolizer, const struct pro
 		return NULL;
 	known = &symbolizer->variables.items[proof->index];
 	if (!*known && (*known = add_code(symbolizer, proof)))
-		(*known)->has_variables = true;
+		(*known)->kind = SYMBOL_VARIABLES;
 	return symbolizer->variables.items[index] = *known;
 }
 
@@ -252,14 +243,15 @@ int symbolizer_finish(struct symbolizer *symbolizer, struct notes *notes)
 	vec_foreach(code, &symbolizer->codes) {
 		const struct mapping *mapping = (*code)->mapping;
 
-		if (mapping && mapping->kind == MAPPING_KERNEL)
+		if (!mapping)
+			continue;
+		if (mapping->kind == MAPPING_KERNEL)
 			ret = load_kernel_symbols(symbolizer, notes);
 		/* Any file may be mapped as data; only a build id shows that it is a program. */
-		if ((*code)->has_variables && mapping && !mapping->build_id)
+		if ((*code)->kind == SYMBOL_VARIABLES && !mapping->build_id)
 			continue;
 		if ((*code)->attempts && !(*code)->was_found && missing++ < FILES_NAMED_IN_NOTE)
-			buffer_printf(&named, "%s%s", named.size ? ", " : "",
-				      mapping ? mapping->name : "");
+			buffer_printf(&named, "%s%s", named.size ? ", " : "", mapping->name);
 	}
 	if (missing > FILES_NAMED_IN_NOTE)
 		buffer_printf(&named, " and %zu more", missing - FILES_NAMED_IN_NOTE);
@@ -278,7 +270,6 @@ const char *symbolizer_name(struct symbolizer *symbolizer, struct code_location 
 {
 	const struct symbol *symbol = symbol_table_find(&location.code->table, location.address);
 	const struct mapping *mapping = location.code->mapping;
-	const char *slash;
 
 	if (symbol)
 		return demangle_name(names, symbol_name(&location.code->table, symbol));
@@ -289,8 +280,7 @@ const char *symbolizer_name(struct symbolizer *symbolizer, struct code_location 
 		if (function)
 			return names_add(names, function->name);
 	} else if (mapping) {
-		slash = strrchr(mapping->name, '/');
-		return names_format(names, "%s+%#" PRIx64, slash ? slash + 1 : mapping->name,
+		return names_format(names, "%s+%#" PRIx64, basename(mapping->name),
 				    location.address);
 	}
 	return location.address ? names_format(names, "%#" PRIx64, location.address)

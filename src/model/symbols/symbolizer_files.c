@@ -69,10 +69,8 @@ static int try_file(const struct symbolizer *symbolizer, struct code *code, stru
 	int ret = 0;
 
 	code->was_found = is_recorded_file(symbolizer, file, code->mapping, time);
-	if (code->was_found && code->has_variables)
-		ret = elf_file_read_variables(file, path, roots->list, &code->table);
-	else if (code->was_found)
-		ret = elf_file_read_symbols(file, path, roots->list, &code->table);
+	if (code->was_found)
+		ret = elf_file_read_symbols(file, code->kind, path, roots->list, &code->table);
 	elf_file_close(file);
 	return ret;
 }

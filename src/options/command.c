@@ -13,7 +13,6 @@
 
 #define PROGRESS_DELAY (700 * NS_PER_MS) /* work that ends sooner shows none */
 #define PROGRESS_INTERVAL (250 * NS_PER_MS)
-#define TABLE_HELP "the table that CSV holds, by its key in the JSON"
 #define ERASE_LINE "\r\033[K"
 
 static int set_format(void *member, const char *argument, struct error *err)
@@ -32,18 +31,16 @@ static int set_format(void *member, const char *argument, struct error *err)
 
 struct option_group cli_output_options(struct cli *cli)
 {
-	static const struct option_spec plain[] = {
-		{ 0, "format", "FORMAT", "text, json or csv", set_format, 0 },
-		{ 0, "table", "NAME", TABLE_HELP, option_string, offsetof(struct cli, csv_table) },
-		{ 0 },
-	};
-	static const struct option_spec paged[] = {
+	/* Of two options with one name the first counts, so a command without HTML skips that. */
+	static const struct option_spec specs[] = {
 		{ 0, "format", "FORMAT", "text, json, csv or html", set_format, 0 },
-		{ 0, "table", "NAME", TABLE_HELP, option_string, offsetof(struct cli, csv_table) },
+		{ 0, "format", "FORMAT", "text, json or csv", set_format, 0 },
+		{ 0, "table", "NAME", "the table that CSV holds, by its key in the JSON",
+		  option_string, offsetof(struct cli, csv_table) },
 		{ 0 },
 	};
 
-	return (struct option_group){ "Output", cli->command->has_html ? paged : plain, cli };
+	return (struct option_group){ "Output", cli->command->has_html ? specs : specs + 1, cli };
 }
 
 static int set_sysroot(void *member, const char *argument, struct error *err)

@@ -60,16 +60,11 @@ static bool is_superseded(struct dirent *const *entries, int count, int index, c
 	return suffix && string_equal(suffix, ".old");
 }
 
-static int compare_names(const struct dirent **a, const struct dirent **b)
-{
-	return strcmp((*a)->d_name, (*b)->d_name);
-}
-
 static int add_folder(struct input_paths *paths, const char *folder, struct error *err)
 {
 	size_t before = paths->count;
-	struct dirent **entries;
-	int count = scandir(folder, &entries, NULL, compare_names), ret = 0;
+	struct dirent **entries; /* in the order of their bytes, since LC_COLLATE is never set */
+	int count = scandir(folder, &entries, NULL, alphasort), ret = 0;
 
 	if (count < 0)
 		return error_system(err, errno, "cannot list %s", folder);

@@ -13,8 +13,9 @@
 struct known_option {
 	const struct option_spec *spec;
 	void *target;
-	const char *title; /* of the group that it begins, else NULL */
-	char letter;	   /* 0 if it has none, or an earlier option has taken it */
+	const char *title;    /* of the group that it begins, else NULL */
+	char letter;	      /* 0 if it has none, or an earlier option has taken it */
+	const char *argument; /* once it is given */
 };
 
 /* The options of one form, and the same as getopt_long() wants them. */
@@ -26,17 +27,10 @@ struct option_table {
 	char letters[3 * OPTIONS_MAX + 8];
 };
 
-/* An option as given. None is applied until all are read, since a later one may cancel it. */
-struct given_option {
-	const struct option_spec *spec; /* NULL once it is cancelled */
-	void *target;
-	const char *argument;
-	char letter;
-};
-
 struct parser {
 	struct option_table table;
-	VEC(struct given_option) given;
+	/* None is applied until all are read: a later one may cancel it, by clearing its spec. */
+	VEC(struct known_option) given;
 	struct parsed_options *parsed;
 	struct error *err;
 	int failure;
@@ -120,27 +114,15 @@ static const struct known_option *find_by_code(const struct option_table *table,
 	return NULL;
 }
 
-static int name_option(struct error *err, const struct given_option *given, int result)
+static int take_known(struct parser *parser, struct known_option option, char **argv)
 {
-	const char *name = given->spec->name;
+	const struct option_spec *spec = option.spec;
 
-	if (given->letter)
-		error_prefix(err, "-%c%s%s", given->letter, *name ? ", --" : "", name);
-	else
-		error_prefix(err, "--%s", name);
-	return result;
-}
-
-static int take_known(struct parser *parser, const struct known_option *option, char **argv)
-{
-	const struct option_spec *spec = option->spec;
-	const char *argument = spec->argument ? optarg : NULL;
-
-	if (!argument && spec->takes_word && argv[optind] && spec->takes_word(argv[optind]))
-		argument = argv[optind++];
+	option.argument = spec->argument ? optarg : NULL;
+	if (!option.argument && spec->takes_word && argv[optind] && spec->takes_word(argv[optind]))
+		option.argument = argv[optind++];
 	cancel_opposites(parser, spec->name);
-	return vec_append(&parser->given,
-			  (struct given_option){ spec, option->target, argument, option->letter });
+	return vec_append(&parser->given, option);
 }
 
 /* A long name that getopt does not know is either the opposite of an option, or a mistake. */
@@ -170,8 +152,7 @@ static int take_unknown(struct parser *parser, int code, const char *word, struc
 
 	/* A refused option is reported as that, even if its value is missing or wrong. */
 	if (option && option->spec->kind == OPTION_REFUSED)
-		return vec_append(&parser->given,
-				  (struct given_option){ option->spec, .letter = option->letter });
+		return vec_append(&parser->given, *option);
 	if (code == ':')
 		return error_usage(err, "%s needs a value", word);
 	if (!optopt)
@@ -196,7 +177,7 @@ static void read_options(struct parser *parser, int argc, char **argv)
 		if (code == 'h')
 			parser->parsed->wants_help = true;
 		else if (option)
-			ret = take_known(parser, option, argv);
+			ret = take_known(parser, *option, argv);
 		else
 			ret = take_unknown(parser, code, argv[optind - 1], err);
 		if (!parser->failure)
@@ -217,23 +198,23 @@ static size_t find_verb(const struct option_form *forms, char **operands)
 	return 0;
 }
 
-static int refuse(const struct option_spec *spec, struct error *err)
+static int apply(const struct known_option *given, struct error *err)
 {
-	while (!spec->help)
-		spec--;
-	return error_usage(err, "this option of perf is not supported. %s", spec->help);
-}
-
-static int apply(const struct given_option *given, struct error *err)
-{
-	const struct option_spec *spec = given->spec;
+	const struct option_spec *spec = given->spec, *explained = spec;
 	int ret = 0;
 
-	if (spec->kind == OPTION_REFUSED)
-		ret = refuse(spec, err);
-	else if (spec->set)
+	if (spec->kind == OPTION_REFUSED) {
+		while (!explained->help)
+			explained--;
+		ret = error_usage(err, "this option of perf is not supported. %s", explained->help);
+	} else if (spec->set) {
 		ret = spec->set((char *)given->target + spec->offset, given->argument, err);
-	return ret ? name_option(err, given, ret) : 0;
+	}
+	if (ret && given->letter)
+		error_prefix(err, "-%c%s%s", given->letter, *spec->name ? ", --" : "", spec->name);
+	else if (ret)
+		error_prefix(err, "--%s", spec->name);
+	return ret;
 }
 
 int options_parse(const struct option_form *forms, const struct option_group *common, int argc,

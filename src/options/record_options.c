@@ -158,19 +158,6 @@ struct option_group record_switch_group(struct record_options *options)
 	return (struct option_group){ NULL, specs, options };
 }
 
-static int check_switches(const struct record_options *options, struct error *err)
-{
-	if (!record_options_switch(options))
-		return options->switches.max_files
-			       ? error_usage(err,
-					     "--switch-max-files is for --switch-output: add that")
-			       : 0;
-	if (record_options_stream(options))
-		return error_usage(
-			err, "--switch-output renames its files, so -o must name a regular one");
-	return 0;
-}
-
 static int set_kmem(void *member, const char *argument, struct error *err)
 {
 	struct record_options *options = member;
@@ -239,5 +226,12 @@ int record_options_settle(struct cli *cli, struct record_options *options, char 
 	if (to_stdout && isatty(STDOUT_FILENO))
 		return error_usage(&cli->err,
 				   "-o - writes a binary recording: redirect it, or pipe it");
-	return check_switches(options, &cli->err);
+	if (options->switches.max_files && !record_options_switch(options))
+		return error_usage(&cli->err,
+				   "--switch-max-files is for --switch-output: add that");
+	if (record_options_switch(options) && record_options_stream(options))
+		return error_usage(
+			&cli->err,
+			"--switch-output renames its files, so -o must name a regular one");
+	return 0;
 }

@@ -115,21 +115,20 @@ int option_slow_price(void *member, const char *argument, struct error *err)
 int option_latency(void *member, const char *text, struct error *err)
 {
 	struct latency *latency = member;
-	size_t length = strcspn(text, "xX");
-	char number[32];
+	char copy[64];
+	bool is_factor;
 
 	*latency = (struct latency){ 0 };
-	string_copy(number, MIN_OF(length + 1, sizeof(number)), text);
-	number[strcspn(number, " ")] = '\0';
-	if (text[length] ? text[length + 1] || parse_real(number, &latency->factor) ||
-				   latency->factor > LATENCY_FACTOR_MAX
-			 : parse_duration(text, &latency->ns) || !latency->ns ||
-				   latency->ns > LATENCY_MAX_NS)
+	string_copy(copy, sizeof(copy), text);
+	is_factor = cut_suffix(copy, "x");
+	if (is_factor ? parse_real(copy, &latency->factor) || latency->factor > LATENCY_FACTOR_MAX
+		      : parse_duration(text, &latency->ns) || !latency->ns ||
+				latency->ns > LATENCY_MAX_NS)
 		return error_usage(
 			err,
 			"'%s' is neither a time with its unit, up to 100ms, such as 250ns, nor a factor of DRAM's latency, up to 1000x, such as 2x",
 			text);
-	if (text[length] && latency->factor <= 1)
+	if (is_factor && latency->factor <= 1)
 		return error_usage(err, "a slow tier must be slower than DRAM: give more than 1x");
 	return 0;
 }

@@ -71,6 +71,7 @@ static void mistakes_are_named(void **state)
 		{ "[growth", "a heading is one of" },
 		{ "[tier]", "a heading is one of" },
 		{ "[tier CXL]\nlatency = 250", "with its unit" },
+		{ "[tier CXL]\nlatency = 2 5x", "nor a factor" },
 		{ "[tier CXL]\nprice = 1,234", "not the price of a GiB" },
 		{ "[tier CXL]\nprice = $4\n[tier DRAM]\nprice = 8 EUR", "is not in $" },
 		{ "[tier CXL]\nlatency = 1x", "must be slower than DRAM" },

@@ -50,7 +50,6 @@ struct event_totals {
 	bool in_time_order, starts_at_zero, ends_with_final;
 	uint64_t readings;
 	uint64_t latest_sample;
-	VEC(struct event_totals_table *) touched;
 };
 
 /*

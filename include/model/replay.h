@@ -13,4 +13,4 @@ struct replay_options {
 
 /* Damage is no failure: it is noted in @recording, and all that was intact has been handed on. */
 int replay(struct recording *recording, const struct consumer *consumers, size_t count,
-	   const struct replay_options *options, struct error *err);
+	   struct replay_options options, struct error *err);

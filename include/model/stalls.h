@@ -5,7 +5,7 @@
 
 /* Core cycles of the whole target, over a span of time. A sum starts zeroed. */
 struct stall_counts {
-	uint64_t start, end; /* on the samples' clock */
+	uint64_t start, end; /* of one reading, on the samples' clock; 0 in a sum */
 	double cycles;
 	double load_stalls;
 	double store_stalls;  /* 0 from samples, which have none */

@@ -71,7 +71,6 @@ struct recording {
 	bool lacks_features; /* as a file of ours does until it is finished */
 	struct buffer head;  /* records that were read while opening */
 	struct payload_assembler payloads;
-	size_t payloads_absorbed;
 	size_t segments;
 };
 

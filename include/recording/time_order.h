@@ -23,7 +23,6 @@ struct order {
 	uint64_t last_time;    /* where the last item added ends */
 	uint64_t runs;
 	struct order_block *block; /* the one being filled */
-	struct order_block *spare;
 	size_t bytes;
 };
 

@@ -29,34 +29,13 @@ void consumer_group_init(struct consumer_group *group, struct recording *recordi
 
 void consumer_group_add(struct consumer_group *group, const struct consumer *consumer)
 {
-	bool takes_samples = consumer->run != NULL;
-
-	if (takes_samples || consumer->record || consumer->payload)
+	if (consumer->run || consumer->record || consumer->payload)
 		group->all[group->count++] = consumer;
-	if (!takes_samples)
+	if (!consumer->run)
 		return;
 	group->samples_commute =
 		consumer->samples_commute && (group->samples_commute || !group->sample_count);
 	group->of_samples[group->sample_count++] = *consumer;
-}
-
-/* Rarely needed, so it is kept out of the loops. */
-__attribute__((noinline)) uint64_t consumer_group_decode_time(const struct consumer_group *group,
-							      const struct record *sample)
-{
-	const struct event *event = events_of_sample(&group->recording->events, sample);
-	struct sample decoded;
-
-	return event && sample_decode(&decoded, event, sample) ? sample_time(&decoded) : 0;
-}
-
-static inline int tell_run(const struct consumer_group *group, const struct sample_run *run)
-{
-	int ret = 0;
-
-	for (size_t i = 0; !ret && i < group->sample_count; i++)
-		ret = group->of_samples[i].run(group->of_samples[i].state, run);
-	return ret;
 }
 
 /* Takes the samples that follow in @window, up to @until, while they are like the run's first. */
@@ -124,7 +103,8 @@ int consumer_group_take_samples(struct consumer_group *group, struct window *win
 			continue;
 		group->first_time = MIN_OF(group->first_time, time);
 		group->last_time = MAX_OF(group->last_time, time);
-		ret = tell_run(group, &run);
+		for (size_t i = 0; !ret && i < group->sample_count; i++)
+			ret = group->of_samples[i].run(group->of_samples[i].state, &run);
 	}
 	return ret;
 }

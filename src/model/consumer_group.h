@@ -52,14 +52,11 @@ int consumer_group_take_record(const struct consumer_group *group, const struct 
 			       const struct origin *origin);
 int consumer_group_take_payload(const struct consumer_group *group, const struct payload *payload);
 
-uint64_t consumer_group_decode_time(const struct consumer_group *group,
-				    const struct record *sample);
-
 /* The time of a sample that has not been checked yet; 0 if it has none. */
 static inline uint64_t consumer_group_time_of(const struct consumer_group *group,
 					      const struct record *sample)
 {
 	if (likely(group->time_at && sample->size >= group->time_at + sizeof(uint64_t)))
 		return load_u64((const uint8_t *)sample + group->time_at);
-	return consumer_group_decode_time(group, sample);
+	return sample_record_time(&group->recording->events, sample);
 }

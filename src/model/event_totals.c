@@ -62,7 +62,7 @@ static void add_to_cpu(const struct event_totals *totals, struct event_totals_sc
 	settle(totals, cpu);
 }
 
-static int add_reading(struct event_totals *totals, const struct counter_reading *reading)
+static void add_reading(struct event_totals *totals, const struct counter_reading *reading)
 {
 	const struct event *event = events_by_id(&totals->recording->events, reading->id);
 	double value = (double)reading->value, scaled = value;
@@ -70,15 +70,13 @@ static int add_reading(struct event_totals *totals, const struct counter_reading
 	struct event_totals_sum *sum;
 
 	if (!event || event->measurement == NO_MEASUREMENT)
-		return 0;
+		return;
 	table = &totals->tables.items[event->measurement];
 	if (!table->is_wanted)
-		return 0;
+		return;
 	if (table->all.reading != totals->readings) {
 		table->own = table->separate = (struct event_totals_sum){ 0 };
 		table->all.reading = totals->readings;
-		if (vec_append(&totals->touched, table))
-			return -ENOMEM;
 	}
 	table->is_hardware = attr_is_hardware(&event->attr);
 	if (table->is_hardware && !target_kind_is_tasks(totals->recording->session.target) &&
@@ -92,7 +90,6 @@ static int add_reading(struct event_totals *totals, const struct counter_reading
 	sum->entries++;
 	if ((uint32_t)reading->cpu < table->cpus.count)
 		add_to_cpu(totals, &table->cpus.items[reading->cpu], scaled);
-	return 0;
 }
 
 /*
@@ -137,7 +134,6 @@ static int add_payload(void *state, const struct payload *payload)
 {
 	struct event_totals *totals = state;
 	struct counter_readings readings;
-	int ret = 0;
 
 	if (payload->kind != PAYLOAD_COUNTERS)
 		return 0;
@@ -149,15 +145,15 @@ static int add_payload(void *state, const struct payload *payload)
 		return 0;
 	totals->readings++;
 	totals->ends_with_final = readings.is_final;
-	totals->touched.count = 0;
-	for (size_t i = 0; !ret && i < readings.count; i++) {
+	for (size_t i = 0; i < readings.count; i++) {
 		struct counter_reading reading = counter_readings_at(&readings, i);
 
-		ret = add_reading(totals, &reading);
+		add_reading(totals, &reading);
 	}
-	vec_foreach(table, &totals->touched)
-		end_reading(totals, *table);
-	return ret;
+	vec_foreach(table, &totals->tables)
+		if (table->all.reading == totals->readings)
+			end_reading(totals, table);
+	return 0;
 }
 
 int event_totals_begin(struct event_totals *totals, struct recording *recording,
@@ -259,26 +255,24 @@ static void take_all_samples(struct event_totals_scope *scope)
 void event_totals_finish(struct event_totals *totals, struct sample_counts *counts)
 {
 	totals->is_whole = totals->starts_at_zero && totals->ends_with_final;
-	/* The final reading may stand before the last samples in the file, but it covers them. */
-	vec_foreach(table, &totals->tables) {
-		if (!totals->ends_with_final)
-			break;
-		take_all_samples(&table->all);
-		vec_foreach(cpu, &table->cpus)
-			take_all_samples(cpu);
-	}
 	for (size_t i = 0; i < totals->tables.count; i++) {
-		const struct event_totals_table *table = &totals->tables.items[i];
-		struct event_totals_point all = event_totals_between(&table->all);
-		struct sample_counts *result = &counts[i];
+		struct event_totals_table *table = &totals->tables.items[i];
+		struct event_totals_point all;
 
+		/* The final reading may stand before the last samples, but it covers them. */
+		if (totals->ends_with_final) {
+			take_all_samples(&table->all);
+			vec_foreach(cpu, &table->cpus)
+				take_all_samples(cpu);
+		}
 		if (!table->is_known)
 			continue;
+		all = event_totals_between(&table->all);
 		if (totals->is_whole) {
-			result->total = all.events;
-			result->total_is_counted = !table->is_scaled;
+			counts[i].total = all.events;
+			counts[i].total_is_counted = !table->is_scaled;
 		} else if (all.samples >= SAMPLES_TO_SCALE_BY && all.sampled > 0) {
-			result->total = table->all.now.sampled * all.events / all.sampled;
+			counts[i].total = table->all.now.sampled * all.events / all.sampled;
 		}
 	}
 }
@@ -296,5 +290,4 @@ void event_totals_free(struct event_totals *totals)
 	vec_foreach(table, &totals->tables)
 		vec_free(&table->cpus);
 	vec_free(&totals->tables);
-	vec_free(&totals->touched);
 }

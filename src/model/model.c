@@ -148,7 +148,7 @@ int model_replay(struct model *model, struct progress progress, struct error *er
 
 	ret = ret ? ret
 		  : replay(model->recording, model->consumers.items, model->consumers.count,
-			   &(struct replay_options){ model->span, progress }, err);
+			   (struct replay_options){ model->span, progress }, err);
 	if (ret)
 		return ret;
 	vec_foreach(counts, &model->counts)

@@ -23,8 +23,7 @@ static double share(uint64_t part, uint64_t whole)
 
 static void note_unknown_addresses(struct notes *notes, const struct sample_counts *counts)
 {
-	double samples = (double)counts->all.samples;
-	double untranslated = (double)counts->untranslated / samples;
+	double untranslated = share(counts->untranslated, counts->all.samples);
 
 	if (untranslated >= NOTABLE_SHARE)
 		notes_add(
@@ -38,7 +37,7 @@ static void note_unknown_addresses(struct notes *notes, const struct sample_coun
 			notes, NOTE_WARNING, "address_not_in_map",
 			"%s samples of %s (%s) are N/A because their addresses are in no range of the memory map. Is it the whole map, and of the right machine?",
 			format_count(counts->unlisted).text, counts->measurement->name,
-			format_percent((double)counts->unlisted / samples).text);
+			format_percent(share(counts->unlisted, counts->all.samples)).text);
 }
 
 static void note_samples(struct notes *notes, const struct sample_counts *counts,

@@ -11,7 +11,7 @@
 struct replayer {
 	struct recording *recording;
 	struct consumer_group direct, ordered;
-	struct reorder_queue queue; /* of the ordered audience */
+	struct reorder_queue queue; /* in front of @ordered */
 };
 
 /* Takes all the samples at the front of @window. */
@@ -28,15 +28,6 @@ static int take_samples(struct replayer *replayer, struct window *window)
 	return reorder_queue_add_samples(&replayer->queue, window);
 }
 
-static int take_samples_in_memory(struct replayer *replayer)
-{
-	const struct recording *recording = replayer->recording;
-
-	if (!recording->stream || recording->is_directory)
-		return 0;
-	return take_samples(replayer, recording->stream->current);
-}
-
 static int take_payloads(struct replayer *replayer)
 {
 	struct payload_assembler *assembler = &replayer->recording->payloads;
@@ -51,7 +42,7 @@ static int take_payloads(struct replayer *replayer)
 			ret = reorder_queue_add_payload(&replayer->queue, &payload);
 		buffer_free(&whole->data);
 	}
-	assembler->whole.count = replayer->recording->payloads_absorbed = 0;
+	assembler->whole.count = 0;
 	return ret;
 }
 
@@ -107,19 +98,22 @@ static void show_progress(const struct recording *recording, const struct progre
 
 static int take_all(struct replayer *replayer, const struct progress *progress, struct error *err)
 {
+	struct recording *recording = replayer->recording;
 	const struct record *record;
 	int ret = take_head(replayer);
 
 	for (size_t count = 1; !ret; count++) {
-		ret = reader_next(replayer->recording, &record, err);
+		ret = reader_next(recording, &record, err);
 		if (ret < 0)
-			return reader_name_failure(replayer->recording, ret, err);
+			return reader_name_failure(recording, ret, err);
 		if (!ret)
 			return reorder_queue_flush(&replayer->queue);
 		ret = take_record(replayer, record);
-		ret = ret ? ret : take_samples_in_memory(replayer);
+		/* The files of a directory take turns, so each sample goes through the reader. */
+		if (!ret && recording->stream && !recording->is_directory)
+			ret = take_samples(replayer, recording->stream->current);
 		if (count % RECORDS_PER_PROGRESS == 0)
-			show_progress(replayer->recording, progress);
+			show_progress(recording, progress);
 	}
 	return ret;
 }
@@ -143,17 +137,15 @@ static void conclude(const struct replayer *replayer)
 }
 
 int replay(struct recording *recording, const struct consumer *consumers, size_t count,
-	   const struct replay_options *options, struct error *err)
+	   struct replay_options options, struct error *err)
 {
-	const struct replay_options defaults = { 0 };
 	struct replayer replayer = { .recording = recording, .queue.group = &replayer.ordered };
 	int ret;
 
 	if (count > CONSUMERS_MAX)
 		return error_set(err, EINVAL, "too many analyses at once");
-	options = options ? options : &defaults;
-	consumer_group_init(&replayer.direct, recording, options->span);
-	consumer_group_init(&replayer.ordered, recording, options->span);
+	consumer_group_init(&replayer.direct, recording, options.span);
+	consumer_group_init(&replayer.ordered, recording, options.span);
 	for (size_t i = 0; i < count; i++)
 		consumer_group_add(consumers[i].in_time_order ? &replayer.ordered
 							      : &replayer.direct,
@@ -165,8 +157,8 @@ int replay(struct recording *recording, const struct consumer *consumers, size_t
 	replayer.ordered.keeps_totals =
 		replayer.ordered.sample_count && !replayer.direct.sample_count;
 	replayer.direct.keeps_totals = !replayer.ordered.keeps_totals;
-	ret = take_all(&replayer, &options->progress, err);
-	progress_show(&options->progress, NULL);
+	ret = take_all(&replayer, &options.progress, err);
+	progress_show(&options.progress, NULL);
 	reorder_queue_free(&replayer.queue);
 	conclude(&replayer);
 	return ret;

@@ -43,16 +43,6 @@ static __attribute__((noinline)) uint32_t find_bin(struct sample_counts *counts,
 	return *number;
 }
 
-static int add_to_cpu(struct sample_counts *counts, uint32_t cpu, size_t samples)
-{
-	if (cpu >= MACHINE_CPUS_MAX)
-		return 0;
-	if (cpu >= counts->by_cpu.count && vec_extend(&counts->by_cpu, cpu + 1))
-		return -ENOMEM;
-	counts->by_cpu.items[cpu] += samples;
-	return 0;
-}
-
 /* A run nearly always comes from one CPU's buffer, so it is counted by stretches of one CPU. */
 static int count_origins(struct sample_counts *counts, const struct sample_run *run)
 {
@@ -64,12 +54,15 @@ static int count_origins(struct sample_counts *counts, const struct sample_run *
 	counts->has_several_threads |= column_at(threads, 0) != counts->first_thread ||
 				       column_at(threads, run->count - 1) != counts->first_thread;
 	for (size_t first = 0, end; first < run->count; first = end) {
-		uint64_t cpu = column_at(cpus, first);
+		uint32_t cpu = (uint32_t)column_at(cpus, first);
 
-		for (end = first + 1; end < run->count && column_at(cpus, end) == cpu;)
+		for (end = first + 1; end < run->count && (uint32_t)column_at(cpus, end) == cpu;)
 			end++;
-		if (add_to_cpu(counts, (uint32_t)cpu, end - first))
+		if (cpu >= MACHINE_CPUS_MAX)
+			continue;
+		if (vec_extend(&counts->by_cpu, cpu + 1))
 			return -ENOMEM;
+		counts->by_cpu.items[cpu] += end - first;
 	}
 	return 0;
 }

@@ -48,17 +48,6 @@ int stall_counts_decode(struct stall_counts *counts, const struct payload *paylo
 	return 0;
 }
 
-static void stall_counts_add(struct stall_counts *sum, const struct stall_counts *more)
-{
-	sum->start = sum->end ? MIN_OF(sum->start, more->start) : more->start;
-	sum->end = MAX_OF(sum->end, more->end);
-	sum->cycles += more->cycles;
-	sum->load_stalls += more->load_stalls;
-	sum->store_stalls += more->store_stalls;
-	/* What has not reached a period is left out once, however long the span. */
-	sum->missed_stalls = fmax(sum->missed_stalls, more->missed_stalls);
-}
-
 bool stall_counts_add_sample(struct stall_counts *sum, const struct sample *sample,
 			     const struct machine *machine)
 {
@@ -69,14 +58,12 @@ bool stall_counts_add_sample(struct stall_counts *sum, const struct sample *samp
 	if (event->measurement != NO_MEASUREMENT ||
 	    (!is_stall && !string_equal(event->name, STALLS_CYCLES_EVENT_NAME)))
 		return false;
-	/* Each CPU's counter may end up to one period short of a sample. */
-	stall_counts_add(sum, &(struct stall_counts){
-				      .start = sample_time(sample),
-				      .end = sample_time(sample),
-				      .cycles = is_stall ? 0 : period,
-				      .load_stalls = is_stall ? period : 0,
-				      .missed_stalls = period * (double)machine->online_cpus.count,
-			      });
+	if (is_stall)
+		sum->load_stalls += period;
+	else
+		sum->cycles += period;
+	/* Each CPU's counter may end up to one period short of a sample, however long the span. */
+	sum->missed_stalls = fmax(sum->missed_stalls, period * (double)machine->online_cpus.count);
 	return true;
 }
 
@@ -100,9 +87,11 @@ static int take_payload(void *state, const struct payload *payload)
 	if (payload->kind != PAYLOAD_STALLS)
 		return 0;
 	if (stall_counts_decode(&counts, payload))
-		recording_mark_damaged(stalls->recording, "a reading of the stalls is malformed");
-	else
-		stall_counts_add(&stalls->sum, &counts);
+		return recording_survive(stalls->recording, -EBADMSG,
+					 "a reading of the stalls is malformed");
+	stalls->sum.cycles += counts.cycles;
+	stalls->sum.load_stalls += counts.load_stalls;
+	stalls->sum.store_stalls += counts.store_stalls;
 	return 0;
 }
 

@@ -10,20 +10,6 @@ struct throttled_event {
 	uint64_t since;
 };
 
-/* A recorder appends the counters' values with no time; the kernel's records have one. */
-static void add_lost_samples(struct losses *losses, const struct events *events,
-			     const struct record *record)
-{
-	struct origin origin = events_origin(events, record);
-	struct cursor body = record_body(record);
-	uint64_t count = cursor_u64(&body),
-		 *total = origin.time ? &losses->hardware : &losses->counted;
-
-	if (record->misc & MISC_FILTERED_BY_BPF)
-		return;
-	*total = add_saturating(*total, count);
-}
-
 static int add_throttle(struct losses *losses, const struct record *record)
 {
 	struct cursor body = record_body(record);
@@ -55,6 +41,7 @@ static int add_throttle(struct losses *losses, const struct record *record)
 int losses_add(struct losses *losses, const struct events *events, const struct record *record)
 {
 	struct cursor body = record_body(record);
+	uint64_t *total;
 
 	switch (record->type) {
 	case PERF_RECORD_LOST:
@@ -62,7 +49,10 @@ int losses_add(struct losses *losses, const struct events *events, const struct 
 		losses->announced = add_saturating(losses->announced, cursor_u64(&body));
 		return 0;
 	case PERF_RECORD_LOST_SAMPLES:
-		add_lost_samples(losses, events, record);
+		/* A recorder appends its counters with no time; the kernel's records have one. */
+		total = events_origin(events, record).time ? &losses->hardware : &losses->counted;
+		if (!(record->misc & MISC_FILTERED_BY_BPF))
+			*total = add_saturating(*total, cursor_u64(&body));
 		return 0;
 	case PERF_RECORD_THROTTLE:
 	case PERF_RECORD_UNTHROTTLE:

@@ -1,6 +1,7 @@
 /* Takes in what records other than samples say about the recording as a whole. */
 #include "recording/reader.h"
 
+#include "base/json.h"
 #include "base/units.h"
 
 #define EVENT_UPDATE_NAME 2
@@ -26,16 +27,16 @@ static int absorb_attr(struct recording *recording, const struct record *record,
 	return ret == -E2BIG ? reader_too_many_events(err) : ret;
 }
 
-static int absorb_feature(struct recording *recording, const struct record *record)
+/* One that comes after the samples is passed over. */
+static int keep_feature(struct recording *recording, uint64_t feature, const void *bytes,
+			size_t size)
 {
-	struct cursor body = record_body(record);
-	uint64_t feature = cursor_u64(&body);
 	struct buffer *data;
 
 	if (!feature || feature >= FEATURES_KNOWN || recording->is_open)
 		return 0;
 	data = features_begin(&recording->features, (enum feature)feature);
-	buffer_add(data, body.at, body.left);
+	buffer_add(data, bytes, size);
 	return buffer_status(data);
 }
 
@@ -71,7 +72,6 @@ static int absorb_outside_data(struct recording *recording, const struct record 
 
 static int absorb_first_machine(struct recording *recording, const struct whole_payload *payload)
 {
-	struct stream *stream = recording->stream;
 	int ret = machine_decode(&recording->machine, payload->data.data, payload->data.size);
 
 	recording->is_ours = !ret;
@@ -84,36 +84,45 @@ static int absorb_first_machine(struct recording *recording, const struct whole_
 	 * header.
 	 */
 	if (!ret && recording->lacks_features)
-		stream->limit = STREAM_TO_END;
+		recording->stream->limit = STREAM_TO_END;
+	return ret;
+}
+
+static int absorb_json(struct recording *recording, const struct whole_payload *payload)
+{
+	json_t *object;
+	int ret = json_parse_object(payload->data.data, payload->data.size, &object);
+
+	if (ret)
+		return ret;
+	if (payload->kind == PAYLOAD_END)
+		session_decode_end(&recording->session, object);
+	else if (payload->kind == PAYLOAD_NOTE)
+		session_decode_note(&recording->notes, object);
+	else if (recording->is_open || recording->session.version[0])
+		ret = -EBADMSG; /* there is one session, and it comes before the samples */
+	else
+		ret = session_decode(&recording->session, &recording->events,
+				     &recording->measurements, &recording->machine, object);
+	json_decref(object);
 	return ret;
 }
 
 static int absorb_payload(struct recording *recording, const struct whole_payload *payload,
 			  struct error *err)
 {
-	struct buffer *formats;
-
 	switch (payload->kind) {
 	case PAYLOAD_MACHINE:
 		if (recording->is_ours)
 			return reader_add_later_map(recording, payload, err);
 		return recording->is_open ? -EBADMSG : absorb_first_machine(recording, payload);
 	case PAYLOAD_SESSION:
-		if (recording->is_open || recording->session.version[0])
-			return -EBADMSG;
-		return session_decode(&recording->session, &recording->events,
-				      &recording->measurements, &recording->machine,
-				      &payload->data);
 	case PAYLOAD_END:
-		return session_decode_end(&recording->session, &payload->data);
 	case PAYLOAD_NOTE:
-		return session_decode_note(&recording->notes, &payload->data);
+		return absorb_json(recording, payload);
 	case PAYLOAD_TRACING_DATA:
-		if (recording->is_open)
-			return 0;
-		formats = features_begin(&recording->features, FEATURE_TRACING_DATA);
-		buffer_add(formats, payload->data.data, payload->data.size);
-		return buffer_status(formats);
+		return keep_feature(recording, FEATURE_TRACING_DATA, payload->data.data,
+				    payload->data.size);
 	default:
 		return 0;
 	}
@@ -136,6 +145,7 @@ static int pass_damage(struct recording *recording, int result)
 static int absorb_round(struct recording *recording, const struct record *record, struct error *err)
 {
 	struct payload_assembler *assembler = &recording->payloads;
+	size_t first = assembler->whole.count;
 	int ret = pass_damage(recording, payload_assemble(assembler, record));
 
 	if (ret == -ENOTSUP)
@@ -143,24 +153,23 @@ static int absorb_round(struct recording *recording, const struct record *record
 			err, ENOTSUP,
 			"it was written in a later format than version %d: read it with a newer memtype",
 			RECORDING_FORMAT_VERSION);
-	while (!ret && recording->payloads_absorbed < assembler->whole.count)
-		ret = pass_damage(
-			recording,
-			absorb_payload(recording,
-				       &assembler->whole.items[recording->payloads_absorbed++],
-				       err));
+	for (size_t i = first; !ret && i < assembler->whole.count; i++)
+		ret = pass_damage(recording,
+				  absorb_payload(recording, &assembler->whole.items[i], err));
 	return ret;
 }
 
 static int absorb(struct recording *recording, const struct record *record, struct error *err)
 {
 	struct cursor body = record_body(record);
+	uint64_t feature;
 
 	switch (record->type) {
 	case RECORD_ATTR:
 		return recording->is_pipe ? absorb_attr(recording, record, err) : 0;
 	case RECORD_FEATURE:
-		return absorb_feature(recording, record);
+		feature = cursor_u64(&body);
+		return keep_feature(recording, feature, body.at, body.left);
 	case RECORD_EVENT_UPDATE:
 		absorb_event_update(recording, record);
 		return 0;
@@ -186,29 +195,15 @@ static struct stream *choose_stream(const struct recording *recording)
 	return earliest;
 }
 
-static void end_stream(struct recording *recording)
-{
-	struct stream *stream = recording->stream;
-
-	if (stream->damage)
-		recording_mark_damaged(recording, stream->damage);
-	stream->last_time = UINT64_MAX;
-	recording->stream = choose_stream(recording);
-}
-
 /* Reads a directory's files in step, so that putting their records in order takes little memory. */
 static void take_turns(struct recording *recording, const struct record *record)
 {
 	const uint64_t turn = 10 * NS_PER_MS;
-	const struct event *event = events_of_sample(&recording->events, record);
-	struct stream *stream = recording->stream;
-	struct sample sample;
+	uint64_t time = sample_record_time(&recording->events, record);
 
-	if (!event || !sample_decode(&sample, event, record) ||
-	    sample_time(&sample) == UINT64_MAX ||
-	    sample_time(&sample) < add_saturating(stream->last_time, turn))
+	if (time == UINT64_MAX || time < add_saturating(recording->stream->last_time, turn))
 		return;
-	stream->last_time = sample_time(&sample);
+	recording->stream->last_time = time;
 	recording->stream = choose_stream(recording);
 }
 
@@ -226,7 +221,10 @@ static int next_from_streams(struct recording *recording, const struct record **
 				INFLATED_RATIO_MAX);
 		if (ret)
 			return ret;
-		end_stream(recording);
+		if (recording->stream->damage)
+			recording_mark_damaged(recording, recording->stream->damage);
+		recording->stream->last_time = UINT64_MAX;
+		recording->stream = choose_stream(recording);
 	}
 	recording->stream = NULL;
 	return 0;

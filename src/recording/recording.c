@@ -41,18 +41,6 @@ static int describe_perf_file(struct recording *recording)
 				  &recording->machine);
 }
 
-static int open_and_describe(struct recording *recording, int fd, struct error *err)
-{
-	int ret = reader_open_container(recording, fd, err);
-
-	ret = ret ? ret : read_head(recording, err);
-	recording->is_open = true;
-	if (!ret && !recording->events.count)
-		return error_set(err, EBADMSG,
-				 "it ends before it describes any event: record it again");
-	return ret || recording->session.version[0] ? ret : describe_perf_file(recording);
-}
-
 int reader_name_failure(const struct recording *recording, int result, struct error *err)
 {
 	if (result != -ENOMEM && !err->message[0])
@@ -73,7 +61,14 @@ int recording_open_fd(struct recording *recording, int fd, const char *name,
 	if (fd < 0)
 		return error_system(err, errno, "cannot open %s", name);
 	*err = (struct error){ 0 };
-	ret = open_and_describe(recording, fd, err);
+	ret = reader_open_container(recording, fd, err);
+	ret = ret ? ret : read_head(recording, err);
+	recording->is_open = true;
+	if (!ret && !recording->events.count)
+		ret = error_set(err, EBADMSG,
+				"it ends before it describes any event: record it again");
+	if (!ret && !recording->session.version[0])
+		ret = describe_perf_file(recording);
 	return ret ? reader_name_failure(recording, ret, err)
 		   : reader_add_first_map(recording, err);
 }

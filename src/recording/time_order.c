@@ -25,10 +25,7 @@ static void release(struct order *order, struct order_block *block)
 	if (!block || --block->users)
 		return;
 	order->bytes -= block->size;
-	if (!order->spare && block->size == BLOCK_SIZE)
-		order->spare = block;
-	else
-		free(block);
+	free(block);
 }
 
 static bool is_before(const struct order_run *a, const struct order_run *b)
@@ -54,12 +51,8 @@ static void close_run(struct order *order)
 static int begin_block(struct order *order, size_t needed)
 {
 	size_t size = MAX_OF(needed, BLOCK_SIZE);
-	struct order_block *block = size == BLOCK_SIZE ? order->spare : NULL;
+	struct order_block *block = malloc(sizeof(*block) + size);
 
-	if (block)
-		order->spare = NULL;
-	else
-		block = malloc(sizeof(*block) + size);
 	if (!block)
 		return -ENOMEM;
 	*block = (struct order_block){ .size = size, .users = 1 };
@@ -152,6 +145,5 @@ void order_free(struct order *order)
 	vec_foreach(run, &order->heap)
 		release(order, run->block);
 	release(order, order->block);
-	free(order->spare);
 	vec_free(&order->heap);
 }

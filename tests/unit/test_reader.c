@@ -53,7 +53,7 @@ static void read_back(struct reading *reading)
 
 	synth_finish(&reading->synth);
 	if (recording_open(&reading->recording, reading->path, &options, &reading->err) ||
-	    replay(&reading->recording, NULL, 0, NULL, &reading->err))
+	    replay(&reading->recording, NULL, 0, (struct replay_options){ 0 }, &reading->err))
 		fail_msg("%s", reading->err.message);
 }
 

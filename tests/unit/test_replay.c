@@ -113,7 +113,7 @@ static size_t replay_rings(bool samples_commute)
 	rank(trial);
 	assert_int_equal(recording_open(&recording, path, &(struct recording_options){ 0 }, &err),
 			 0);
-	assert_int_equal(replay(&recording, &consumer, 1, NULL, &err), 0);
+	assert_int_equal(replay(&recording, &consumer, 1, (struct replay_options){ 0 }, &err), 0);
 	assert_int_equal(trial->seen, RECORDS);
 	out_of_rank = trial->out_of_rank;
 	recording_close(&recording);

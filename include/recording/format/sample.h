@@ -110,6 +110,9 @@ static inline uint64_t sample_time(const struct sample *sample)
 	return sample_field(sample->record->body, sample->event->layout.time, 0);
 }
 
+/* The same for a SAMPLE record that has not been decoded; 0 if it cannot be. */
+uint64_t sample_record_time(const struct events *events, const struct record *record);
+
 static inline uint64_t sample_addr(const struct sample *sample)
 {
 	return sample_field(sample->record->body, sample->event->layout.addr, 0);

@@ -49,7 +49,7 @@ struct comm_record {
 	const char *name;
 };
 
-/* Of FORK and EXIT. */
+/* As FORK and EXIT records begin. */
 struct task_record {
 	uint32_t pid, parent_pid, tid, parent_tid;
 };

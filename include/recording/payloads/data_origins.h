@@ -29,6 +29,7 @@ struct allocation_site {
 	struct call_frame frames[CALL_CHAIN_MAX];
 };
 
+/* As in the payload. */
 struct allocation_call {
 	uint32_t number; /* as in its [allocation] record */
 	uint32_t site;	 /* in this payload or an earlier one */

@@ -58,9 +58,11 @@ void session_encode_end(const struct session *session, struct buffer *json);
 void session_encode_note(enum note_level level, const char *code, const char *text,
 			 struct buffer *json);
 
-/* These return 0, -ENOMEM or -EBADMSG. */
+struct json_t;
+
+/* These take the parsed payload. The first returns 0, -ENOMEM or -EBADMSG. */
 int session_decode(struct session *session, struct events *events,
 		   struct measurements *measurements, const struct machine *machine,
-		   const struct buffer *json);
-int session_decode_end(struct session *session, const struct buffer *json);
-int session_decode_note(struct notes *notes, const struct buffer *json);
+		   const struct json_t *object);
+void session_decode_end(struct session *session, const struct json_t *object);
+void session_decode_note(struct notes *notes, const struct json_t *object);

@@ -95,13 +95,11 @@ int payload_assemble(struct payload_assembler *assembler, const struct record *r
 	int ret = 0;
 
 	while (!ret && body.left) {
-		const void *bytes = cursor_take(&body, sizeof(struct envelope)), *data;
 		struct envelope envelope;
+		const void *data;
 
-		if (!bytes)
-			return -EBADMSG;
-		memcpy(&envelope, bytes, sizeof(envelope));
-		if (memcmp(envelope.magic, MAGIC, sizeof(envelope.magic)) != 0)
+		if (!cursor_copy(&body, &envelope, sizeof(envelope)) ||
+		    memcmp(envelope.magic, MAGIC, sizeof(envelope.magic)) != 0)
 			return -EBADMSG;
 		if (envelope.version != RECORDING_FORMAT_VERSION)
 			return envelope.version ? -ENOTSUP : -EBADMSG;

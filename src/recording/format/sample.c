@@ -77,3 +77,11 @@ bool sample_decode_varying(struct sample *sample)
 	sample->tail = cursor_take(&body, layout->tail_size);
 	return !body.failed;
 }
+
+uint64_t sample_record_time(const struct events *events, const struct record *record)
+{
+	const struct event *event = events_of_sample(events, record);
+	struct sample sample;
+
+	return event && sample_decode(&sample, event, record) ? sample_time(&sample) : 0;
+}

@@ -57,11 +57,7 @@ bool task_record_decode(struct task_record *task, const struct record *record)
 {
 	struct cursor body = record_body(record);
 
-	task->pid = cursor_u32(&body);
-	task->parent_pid = cursor_u32(&body);
-	task->tid = cursor_u32(&body);
-	task->parent_tid = cursor_u32(&body);
-	return !body.failed;
+	return cursor_copy(&body, task, sizeof(*task));
 }
 
 bool cgroup_record_decode(struct cgroup_record *cgroup, const struct record *record)

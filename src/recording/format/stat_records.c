@@ -57,15 +57,16 @@ void stat_add_cpus(struct buffer *out, const struct idlist *cpus)
 
 void stat_add_config(struct buffer *out, struct stat_config config)
 {
-	size_t at = record_begin(out, RECORD_STAT_CONFIG, 0);
-	const uint64_t terms[CONFIG_TERMS] = { config.aggregation, config.interval_ms, true };
+	/* How many terms there are, and then the tag and the value of each. */
+	const uint64_t words[] = { CONFIG_TERMS,
+				   CONFIG_AGGREGATION,
+				   config.aggregation,
+				   CONFIG_INTERVAL,
+				   config.interval_ms,
+				   CONFIG_SCALE,
+				   true };
 
-	buffer_add_u64(out, CONFIG_TERMS);
-	for (size_t tag = 0; tag < CONFIG_TERMS; tag++) {
-		buffer_add_u64(out, tag);
-		buffer_add_u64(out, terms[tag]);
-	}
-	record_end(out, at);
+	add_record(out, RECORD_STAT_CONFIG, words, sizeof(words));
 }
 
 static void add_update(struct buffer *out, uint64_t what, uint64_t id, const void *data,
@@ -104,11 +105,9 @@ void stat_add_round(struct buffer *out, bool is_interval, uint64_t elapsed_ns)
 
 static uint16_t take_u16(struct cursor *cursor)
 {
-	const void *bytes = cursor_take(cursor, sizeof(uint16_t));
 	uint16_t value = 0;
 
-	if (bytes)
-		memcpy(&value, bytes, sizeof(value));
+	cursor_copy(cursor, &value, sizeof(value));
 	return value;
 }
 
@@ -153,11 +152,8 @@ bool stat_take_config(const struct record *record, struct stat_config *config)
 bool stat_take_reading(const struct record *record, struct stat_reading *reading)
 {
 	struct cursor body = record_body(record);
-	const void *bytes = cursor_take(&body, sizeof(*reading));
 
-	if (bytes)
-		memcpy(reading, bytes, sizeof(*reading));
-	return bytes;
+	return cursor_copy(&body, reading, sizeof(*reading));
 }
 
 bool stat_take_round(const struct record *record, bool *is_interval, uint64_t *elapsed_ns)
@@ -189,14 +185,13 @@ uint64_t stat_update_id(const struct record *record)
 void stat_update_unit(const struct record *record, struct stat_unit *unit)
 {
 	struct cursor body = record_body(record);
-	uint64_t what = cursor_u64(&body), bits;
+	uint64_t what = cursor_u64(&body);
 	double scale;
 
 	cursor_u64(&body);
 	if (what == UPDATE_UNIT && !body.failed)
 		string_copy(unit->name, sizeof(unit->name), cursor_string(&body));
-	bits = what == UPDATE_SCALE ? cursor_u64(&body) : 0;
-	memcpy(&scale, &bits, sizeof(scale));
-	if (isnormal(scale) && scale > 0)
+	if (what == UPDATE_SCALE && cursor_copy(&body, &scale, sizeof(scale)) && isnormal(scale) &&
+	    scale > 0)
 		unit->scale = scale;
 }

@@ -26,27 +26,23 @@ void allocations_encode(const struct allocations *allocations, struct buffer *ou
 	vec_foreach(site, &allocations->sites)
 		encode_site(site, out);
 	buffer_add_u32(out, (uint32_t)allocations->calls.count);
-	vec_foreach(call, &allocations->calls) {
-		buffer_add_u32(out, call->number);
-		buffer_add_u32(out, call->site);
-	}
+	buffer_add(out, allocations->calls.items,
+		   allocations->calls.count * sizeof(struct allocation_call));
 }
 
 static bool decode_frame(struct call_frame *frame, struct cursor *cursor)
 {
-	const void *build_id;
 	uint32_t size;
 
 	frame->offset = cursor_u64(cursor);
 	frame->inode = cursor_u64(cursor);
 	size = cursor_u32(cursor);
-	build_id = cursor_take(cursor, size);
-	frame->path = cursor_string(cursor);
-	if (cursor->failed || size > BUILD_ID_MAX)
+	if (size > BUILD_ID_MAX)
 		return false;
 	frame->build_id.size = (uint8_t)size;
-	memcpy(frame->build_id.bytes, build_id, size);
-	return true;
+	cursor_copy(cursor, frame->build_id.bytes, size);
+	frame->path = cursor_string(cursor);
+	return !cursor->failed;
 }
 
 static bool decode_site(struct allocation_site *site, struct cursor *cursor)
@@ -78,10 +74,10 @@ int allocations_decode(struct allocations *allocations, const void *data, size_t
 			return -ENOMEM;
 	}
 	for (uint32_t left = cursor_u32(&cursor); left && !cursor.failed; left--) {
-		struct allocation_call call = { .number = cursor_u32(&cursor) };
+		struct allocation_call call;
 
-		call.site = cursor_u32(&cursor);
-		if (vec_append(&allocations->calls, call))
+		if (cursor_copy(&cursor, &call, sizeof(call)) &&
+		    vec_append(&allocations->calls, call))
 			return -ENOMEM;
 	}
 	return cursor.failed ? -EBADMSG : 0;

@@ -28,8 +28,7 @@ static void add_entry(struct buffer *out, enum entry_kind kind, const uint64_t *
 	buffer_add_u32(out, kind);
 	buffer_add_u32(out, (uint32_t)(count * sizeof(*numbers) + name_size));
 	buffer_add(out, numbers, count * sizeof(*numbers));
-	if (name)
-		buffer_add(out, name, name_size);
+	buffer_add(out, name, name_size);
 }
 
 #define ADD_ENTRY(out, kind, name, ...)                                                            \

@@ -121,13 +121,8 @@ static int decode_events(const json_t *object, struct events *events,
 
 int session_decode(struct session *session, struct events *events,
 		   struct measurements *measurements, const struct machine *machine,
-		   const struct buffer *json)
+		   const json_t *object)
 {
-	json_t *object;
-	int ret = json_parse_object(json->data, json->size, &object);
-
-	if (ret)
-		return ret;
 	string_copy(session->version, sizeof(session->version), json_get_text(object, "version"));
 	for (enum target_kind kind = TARGET_COMMAND; kind <= TARGET_MACHINE; kind++)
 		if (string_equal(json_get_text(object, "target"), target_names[kind]))
@@ -138,18 +133,12 @@ int session_decode(struct session *session, struct events *events,
 	session->wall_time = json_get_count(object, "wall_time");
 	session->start = json_get_count(object, "start");
 	/* Without a version the file counts as perf's, whose measurements are inferred. */
-	ret = session->version[0] ? decode_events(object, events, measurements, machine) : -EBADMSG;
-	json_decref(object);
-	return ret;
+	return session->version[0] ? decode_events(object, events, measurements, machine)
+				   : -EBADMSG;
 }
 
-int session_decode_end(struct session *session, const struct buffer *json)
+void session_decode_end(struct session *session, const json_t *object)
 {
-	json_t *object;
-	int ret = json_parse_object(json->data, json->size, &object);
-
-	if (ret)
-		return ret;
 	session->start = json_get_count(object, "start");
 	session->end = json_get_count(object, "end");
 	for (enum end_reason reason = END_TARGET_ENDED; reason < END_REASONS; reason++)
@@ -157,36 +146,21 @@ int session_decode_end(struct session *session, const struct buffer *json)
 			session->end_reason = reason;
 	session->recorder_cpu_ns = json_get_count(object, "recorder_cpu_ns");
 	session->bytes = json_get_count(object, "bytes");
-	json_decref(object);
-	return 0;
 }
 
-/* Files of release 1 have no codes, and a file cannot be trusted to hold a well-formed one. */
-static const char *recorded_code(const json_t *note)
+void session_decode_note(struct notes *notes, const json_t *object)
 {
-	const char *code = json_get_text(note, "code");
+	bool is_warning = !string_equal(json_get_text(object, "level"), "note");
+	const char *code = json_get_text(object, "code");
 
-	return *code && !code[strspn(code, "abcdefghijklmnopqrstuvwxyz0123456789_")]
-		       ? code
-		       : "recorder_note";
-}
-
-int session_decode_note(struct notes *notes, const struct buffer *json)
-{
-	json_t *object;
-	int ret = json_parse_object(json->data, json->size, &object);
-
-	if (ret)
-		return ret;
+	/* Files of release 1 have no codes, and no file can be trusted to hold a sound one. */
+	if (!*code || code[strspn(code, "abcdefghijklmnopqrstuvwxyz0123456789_")])
+		code = "recorder_note";
 	if (notes->list.count < RECORDED_NOTES_MAX)
-		notes_add(notes,
-			  string_equal(json_get_text(object, "level"), "note") ? NOTE_INFO
-									       : NOTE_WARNING,
-			  recorded_code(object), "%.1000s", json_get_text(object, "text"));
+		notes_add(notes, is_warning ? NOTE_WARNING : NOTE_INFO, code, "%.1000s",
+			  json_get_text(object, "text"));
 	else
 		notes_add(notes, NOTE_WARNING, "notes_truncated",
 			  "The recorder's notes after the first %d are left out.",
 			  RECORDED_NOTES_MAX);
-	json_decref(object);
-	return 0;
 }

@@ -94,6 +94,37 @@ near() {
 	json_is '.slowdown.high == 0 and .workload.slow_bytes == 0 and .fast.bytes == 1073741824'
 }
 
+@test "counted stalls on loads and stores give the slowdown of docs/sources.md" {
+	# 2.2 x / (1 + 1.2 x) for x = 0.3. The high end has 5 in the place of 2.2.
+	workload skew=0 huge=1 stalls=1 wait=0.2 store_stalls=0.1
+	plan --fast 4K --slow-latency 2x
+	near .slowdown.estimate 0.485 0.02
+	near .slowdown.high 0.68 0.05
+}
+
+@test "a sound measurement of latency overrules the firmware, with a warning if they disagree" {
+	while read -r firmware_dram firmware_slow measured_slow factor from warnings; do
+		workload seconds=5 measured_dram=100 measured_slow="$measured_slow" \
+			firmware_dram="$firmware_dram" firmware_slow="$firmware_slow"
+		plan --fast 512M
+		json_is ".latency | [.dram_ns, .slow_factor, .slow_from] == [100, $factor, \"$from\"]"
+		json_is "[.notes[] | select(.code == \"latencies_disagree\" and .level == \"warning\")] | length == $warnings"
+	done <<-END
+		100 300 280 2.8 measured 0
+		91 100 250 2.5 measured 1
+		100 300 100 3 hmat 1
+	END
+}
+
+@test "a latency that no DRAM has is not believed" {
+	workload seconds=5 firmware_dram=7600 firmware_slow=9000 measured_dram=100 measured_slow=250
+	plan --fast 512M
+	json_is '.latency == {dram_ns: 100, dram_from: "measured", slow_factor: 2.5, slow_from: "measured"}'
+	workload seconds=5 firmware_dram=7600 firmware_slow=9000
+	plan --fast 512M
+	json_is '.latency | .dram_from == "assumed" and .slow_from == "assumed"'
+}
+
 @test "a workload that is on slow memory now is judged against having all in DRAM" {
 	# 60 of 100 s are waits that would take 20 s in DRAM, so it is 100 / 60 - 1 slower as it is.
 	workload skew=0 huge=1 on_slow=1

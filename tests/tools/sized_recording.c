@@ -5,7 +5,7 @@
  * usage: sized_recording FILE [NAME=VALUE...] [service=CGROUP [NAME=VALUE...]]...
  *
  * The settings are the members of the two structures below. The machine has 64 GiB of DRAM at
- * 100 ns, and unless slow=0, 64 GiB of slow memory at 300 ns.
+ * 100 ns, and unless slow=0, 64 GiB of slow memory at 300 ns. Those are the firmware's figures.
  */
 #include <err.h>
 #include <math.h>
@@ -14,6 +14,7 @@
 #include "base/units.h"
 #include "recording/payloads/memory_speed.h"
 #include "recording/payloads/residency.h"
+#include "recording/payloads/stall_reading.h"
 #include "recording/payloads/timer_stats.h"
 #include "recording/payloads/working_set.h"
 #include "recording/stall_events.h"
@@ -54,13 +55,15 @@ static size_t service_count = 1;
 
 static struct {
 	double seconds, seed;
-	double slow, readings, stalls; /* 0 or 1 */
-	double start;		       /* seconds after the boot */
-	double swap, others;	       /* MiB; the second of processes that were not recorded */
-	double slab, balloon, zfs;     /* MiB */
-	double kernel;		       /* the share of ticks in a kernel that could not be read */
-	const char *host, *target;     /* the second is a cgroup; by default the only service */
-} machine = { 20, 1, 1, 1 };
+	double slow, readings, stalls;	       /* 0 or 1 */
+	double firmware_ns[2], measured_ns[2]; /* of each node; 0 is unknown */
+	double store_stalls; /* the share of cycles; with any, stalls are counted and not sampled */
+	double start;	     /* seconds after the boot */
+	double swap, others; /* MiB; the second of processes that were not recorded */
+	double slab, balloon, zfs; /* MiB */
+	double kernel;		   /* the share of ticks in a kernel that could not be read */
+	const char *host, *target; /* the second is a cgroup; by default the only service */
+} machine = { 20, 1, 1, 1, .firmware_ns = { 100, 300 } };
 
 #define foreach_service(each)                                                                      \
 	for (struct service *each = services; each < services + service_count; each++)
@@ -109,6 +112,11 @@ static void set(char *value)
 		{ "slow", &machine.slow },
 		{ "readings", &machine.readings },
 		{ "stalls", &machine.stalls },
+		{ "store_stalls", &machine.store_stalls },
+		{ "firmware_dram", &machine.firmware_ns[0] },
+		{ "firmware_slow", &machine.firmware_ns[1] },
+		{ "measured_dram", &machine.measured_ns[0] },
+		{ "measured_slow", &machine.measured_ns[1] },
 		{ "start", &machine.start },
 		{ "swap", &machine.swap },
 		{ "others", &machine.others },
@@ -344,15 +352,29 @@ static void add_tick(struct synth *synth, const struct service *service, struct 
 		stats->outcomes[TICK_LOAD_WAIT]++;
 	else
 		stats->outcomes[lot < 1 - machine.kernel ? TICK_NO_WAIT : TICK_KERNEL_UNREADABLE]++;
-	for (sample.event = waits ? 1 : 2; machine.stalls > 0 && sample.event <= 2; sample.event++)
+	for (sample.event = waits ? 1 : 2; sample.event < synth->events.count; sample.event++)
 		synth_sample(synth, sample);
+}
+
+static void add_stall_counts(struct synth *synth, uint64_t cycles)
+{
+	const struct stall_reading reading = {
+		.start = synth->session.start,
+		.cycles = cycles,
+		.load_stalls = (uint64_t)((double)cycles * services[0].wait),
+		.store_stalls = (uint64_t)((double)cycles * machine.store_stalls),
+	};
+	struct buffer data = { 0 };
+
+	buffer_add(&data, &reading, sizeof(reading));
+	post(synth, PAYLOAD_STALLS, &data);
 }
 
 static void describe_machine(struct machine *described)
 {
 	described->nodes.count = described->node_ranges.count = machine.slow > 0 ? 2 : 1;
 	vec_foreach(node, &described->nodes)
-		node->read_latency_ns = node->id ? 300 : 100;
+		node->read_latency_ns = (uint64_t)machine.firmware_ns[node->id];
 	buffer_truncate(&described->iomem, 0);
 	buffer_add_string(&described->iomem, "100000000-10ffffffff : System RAM\n");
 	if (machine.slow > 0)
@@ -386,6 +408,8 @@ static void begin(struct synth *synth, const char *path)
 {
 	const struct perf_event_attr counter = { PERF_TYPE_RAW, .sample_period = 1 };
 	const char *target = machine.target ? machine.target : services[0].name;
+	struct node_latency measured[] = { { 0, (uint64_t)machine.measured_ns[0] },
+					   { 1, (uint64_t)machine.measured_ns[1] } };
 	struct buffer data = { 0 };
 
 	synth_init(synth);
@@ -393,7 +417,7 @@ static void begin(struct synth *synth, const char *path)
 	synth_add_measurement(synth, machine.stalls > 0 ? SOURCE_PEBS : SOURCE_TIMER, ACCESS_WAITS);
 	synth->events.items[0]->attr.mmap_data = 1;
 	synth->measurements.items[0].weight = machine.stalls > 0 ? WEIGHT_EVENTS : WEIGHT_TIME;
-	if (machine.stalls > 0) {
+	if (machine.stalls > 0 && !(machine.store_stalls > 0)) {
 		synth_add_event(synth, STALLS_EVENT_NAME, counter);
 		synth_add_event(synth, STALLS_CYCLES_EVENT_NAME, counter);
 	}
@@ -405,7 +429,10 @@ static void begin(struct synth *synth, const char *path)
 	synth->session.wall_time += (uint64_t)machine.start;
 	synth_begin(synth, path);
 	memory_speed_encode(
-		&(struct memory_speed){ .page_read_ns = 400, .swap_bytes = bytes_of(machine.swap) },
+		&(struct memory_speed){
+			.nodes = { measured, measured[0].ns ? ARRAY_SIZE(measured) : 0 },
+			.page_read_ns = 400,
+			.swap_bytes = bytes_of(machine.swap) },
 		&data);
 	post(synth, PAYLOAD_MEMORY_SPEED, &data);
 	remaps_encode(REMAPS_TRACED, &data);
@@ -448,6 +475,8 @@ int main(int argc, char **argv)
 		timer_stats_encode(&stats, 0, &data);
 		post(&synth, PAYLOAD_TIMER, &data);
 	}
+	if (machine.store_stalls > 0)
+		add_stall_counts(&synth, ticks * TICK_NS);
 	add_snapshot(&synth);
 	synth_finish(&synth);
 	return 0;

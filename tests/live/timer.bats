@@ -27,6 +27,13 @@ check_split() {
 	check_split mixed 9:1 90
 }
 
+@test "a command of one second needs no -F" {
+	run -0 --separate-stderr "$MEMTYPE" run --source timer -o timer.data --format json -- \
+		"$BUILD/workloads/split" stream 3:1 1
+	json_is '.events[0].timer.ticks >= 200 and all(.notes[]; .code != "thin_samples")'
+	within "$(first_array_share timer.data)" 75 5
+}
+
 @test "generated code is never decoded stale, and fs is found for each thread" {
 	record_timer -- "$BUILD/workloads/rewritten_code" >expected
 	perf script -f -i timer.data -F addr | tr -d ' ' | sort -u >seen

@@ -12,7 +12,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "features/inspect/view_check.h"
 #include "machine/pages/pagemap.h"
+#include "output/render.h"
 #include "support/rig.h"
 
 #define NODES "/sys/devices/system/node"
@@ -235,6 +237,20 @@ static void the_encryption_bit_is_no_part_of_an_ibs_address(void **state)
 	}
 }
 
+static void assert_check_prints(const struct node_tests *tests, const char *words)
+{
+	struct support_check check = { .nodes = *tests, .map.types = &check.types };
+	struct buffer text = { 0 };
+	struct doc doc;
+
+	view_check(doc_init(&doc, "", ""), &check);
+	render_text(&doc, &(struct terminal){ 0 }, &text);
+	assert_contains(buffer_string(&text), "node 0: mem_load_retired.");
+	assert_contains(buffer_string(&text), words);
+	buffer_free(&text);
+	doc_free(&doc);
+}
+
 static void a_node_that_the_miss_event_cannot_see_gets_another_or_is_refused(void **state)
 {
 	static const struct {
@@ -265,6 +281,7 @@ static void a_node_that_the_miss_event_cannot_see_gets_another_or_is_refused(voi
 			assert_int_equal(vec_last(&rig->events)->attr.config, rows[i].only_on_node);
 		assert_int_equal(tests.count, 1);
 		assert_contains(tests.items[0].test.summary, rows[i].named);
+		assert_check_prints(&tests, rows[i].named);
 		vec_free(&tests);
 		rig_end(rig);
 	}

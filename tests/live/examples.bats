@@ -34,7 +34,7 @@ texts() {
 examples() {
 	texts | sed ':join; /\\$/ { N; s/\\\n *//; b join }' | sed 's/ && /\n/g' |
 		sed -nE 's/^ *(\$ )?(sudo (systemd-run .* )?)?(bin\/)?memtype ([a-z-])/\5/p' |
-		sed -E 's/ +[#|>].*//; s/"\$\(.*\)"/1/; s/\$access/loads/; s/\$slow/1/; s/\*\.data/monday.data/; s/-o \/.*\//-o /' | sort -u
+		sed -E 's/ +[#|>].*//; s/"\$\(.*\)"/1/; s/\$access/loads/; s/\$tier/node1/; s/\*\.data/monday.data/; s/-o \/.*\//-o /' | sort -u
 }
 
 # try ARGUMENTS [PREFIX...]: leaves the exit code in $code, and all that was printed in $said.

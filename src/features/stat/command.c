@@ -23,35 +23,28 @@ static int explain_no_counts(struct cli *cli, const struct recording *recording)
 	return EXIT_DAMAGED;
 }
 
-static int replay_rounds(struct cli *cli, const struct stat_options *options,
-			 struct recording *recording)
+static int report(struct cli *cli, const struct stat_options *options)
 {
 	struct stat_display display;
+	struct recording recording;
 	struct model model = { 0 };
-	int ret;
+	int ret = input_open(cli, &recording, options->input, NULL);
 
 	stat_display_init(&display, cli, &options->display);
-	ret = stat_display_begin_run(&display, &recording->session, &recording->events,
-				     &recording->machine);
-	ret = ret ? ret : model_init(&model, recording, (struct time_span){ 0 });
+	ret = ret ? ret
+		  : stat_display_begin_run(&display, &recording.session, &recording.events,
+					   &recording.machine);
+	ret = ret ? ret : model_init(&model, &recording, (struct time_span){ 0 });
 	ret = ret ? ret
 		  : model_add(&model, (struct consumer){ &display.values, .record = take_record });
 	ret = ret ? ret : input_replay(cli, &model);
 	if (!ret && !display.values.rounds)
-		ret = explain_no_counts(cli, recording);
+		ret = explain_no_counts(cli, &recording);
 	ret = ret ? ret : stat_display_end_run(&display, true, (struct cpu_time){ 0 });
-	ret = ret ? ret : stat_display_print(&display, recording);
+	ret = ret ? ret : stat_display_print(&display, &recording);
+	ret = ret ? ret : input_exit_code(&recording);
 	stat_display_free(&display);
 	model_free(&model);
-	return ret ? ret : input_exit_code(recording);
-}
-
-static int report(struct cli *cli, const struct stat_options *options)
-{
-	struct recording recording;
-	int ret = input_open(cli, &recording, options->input, NULL);
-
-	ret = ret ? ret : replay_rounds(cli, options, &recording);
 	recording_close(&recording);
 	return ret;
 }

@@ -1,6 +1,18 @@
 /* Scales each reading by its own share of the time, and only then adds them up. */
 #include "features/stat/counter_values.h"
 
+#include <limits.h>
+
+#include "base/units.h"
+
+int counter_values_refuse_size(struct error *err)
+{
+	return error_set(
+		err, E2BIG,
+		"events times CPUs or threads exceed the limit of %s counters: count fewer",
+		format_count(COUNTER_SLOTS_MAX).text);
+}
+
 /*
  * A hybrid CPU's two events for one task are both enabled all the time, and each runs on its own
  * kind of core.
@@ -22,11 +34,6 @@ static struct count slot_count(const struct count now[CORE_KINDS],
 	return sum;
 }
 
-struct ranked_cpu {
-	struct machine_cpu topology;
-	size_t cpu;
-};
-
 static int compare_topology(const void *left, const void *right)
 {
 	const struct machine_cpu *a = left, *b = right;
@@ -36,32 +43,26 @@ static int compare_topology(const void *left, const void *right)
 	return a->die != b->die ? COMPARE(a->die, b->die) : COMPARE(a->core, b->core);
 }
 
-/* The ids of cores and dies repeat from socket to socket, so each gets a number of its own. */
-int counter_values_rank_cpus(struct counter_values *values)
+int counter_values_sort_cpus(struct counter_values *values)
 {
 	const struct machine *machine = values->machine;
-	VEC(struct ranked_cpu) cpus = { 0 };
-	int ret, rank = -1;
+	int ret = 0;
 
-	if (values->grouping != GROUP_CORE && values->grouping != GROUP_DIE)
-		return 0;
-	ret = vec_extend(&values->cpu_ranks, machine->cpus.count);
-	for (size_t cpu = 0; !ret && cpu < machine->cpus.count; cpu++) {
-		struct machine_cpu topology = machine->cpus.items[cpu];
-
-		if (values->grouping == GROUP_DIE)
-			topology.core = 0;
-		values->cpu_ranks.items[cpu] = -1;
-		if (topology.socket >= 0 && topology.die >= 0 && topology.core >= 0)
-			ret = vec_append(&cpus, (struct ranked_cpu){ topology, cpu });
-	}
-	vec_sort(&cpus, compare_topology);
-	vec_foreach(cpu, &cpus) {
-		rank += cpu == cpus.items || compare_topology(cpu - 1, cpu);
-		values->cpu_ranks.items[cpu->cpu] = rank;
-	}
-	vec_free(&cpus);
+	vec_foreach(cpu, &machine->cpus)
+		ret = ret ? ret : vec_append(&values->sorted_cpus, *cpu);
+	vec_sort(&values->sorted_cpus, compare_topology);
 	return ret;
+}
+
+/* Ids of cores and dies repeat on each socket, so each is named by its first CPU's rank. */
+static int rank_of(const struct counter_values *values, enum grouping grouping,
+		   struct machine_cpu cpu)
+{
+	if (cpu.socket < 0 || cpu.die < 0 || (grouping == GROUP_CORE && cpu.core < 0))
+		return -1;
+	if (grouping == GROUP_DIE)
+		cpu.core = INT_MIN;
+	return (int)vec_lower_bound(&values->sorted_cpus, &cpu, compare_topology);
 }
 
 int counter_values_group_of_cpu(const struct counter_values *values, enum grouping grouping,
@@ -72,7 +73,9 @@ int counter_values_group_of_cpu(const struct counter_values *values, enum groupi
 		return cpu;
 	case GROUP_CORE:
 	case GROUP_DIE:
-		return (size_t)cpu < values->cpu_ranks.count ? values->cpu_ranks.items[cpu] : -1;
+		if ((size_t)cpu >= values->machine->cpus.count)
+			return -1;
+		return rank_of(values, grouping, values->machine->cpus.items[cpu]);
 	case GROUP_SOCKET:
 		return machine_cpu_socket(values->machine, (uint32_t)cpu);
 	case GROUP_NODE:
@@ -125,11 +128,6 @@ static struct count_row row_of(const struct counter_values *values, enum groupin
 	return row;
 }
 
-static int compare_rows(const void *a, const void *b)
-{
-	return COMPARE(((const struct count_row *)a)->order, ((const struct count_row *)b)->order);
-}
-
 static void merge_row(struct count_row *into, const struct count_row *from)
 {
 	into->cpus += from->cpus;
@@ -144,7 +142,7 @@ static void merge_rows(struct count_rows *rows, bool drops_idle)
 {
 	size_t kept = 0;
 
-	vec_sort(rows, compare_rows);
+	vec_sort(rows, compare_u64);
 	vec_foreach(row, rows) {
 		if (drops_idle && !row->raw.enabled_ns)
 			continue;
@@ -167,11 +165,12 @@ static int add_unsupported(const struct counter_values *values, enum grouping gr
 
 		for (size_t i = 0; !counter->is_supported && i < measured; i++) {
 			const struct count_row *model = &rows->items[i];
-			struct count_row row = {
-				counter,	 model->group_id,
-				model->topology, model->thread,
-				model->cpus,	 .order = order_of(grouping, index, model->group_id)
-			};
+			struct count_row row = { order_of(grouping, index, model->group_id),
+						 counter,
+						 model->group_id,
+						 model->topology,
+						 model->thread,
+						 model->cpus };
 
 			if (model->counter != rows->items[0].counter)
 				continue;
@@ -182,7 +181,7 @@ static int add_unsupported(const struct counter_values *values, enum grouping gr
 		}
 	}
 	if (rows->count > measured)
-		vec_sort(rows, compare_rows);
+		vec_sort(rows, compare_u64);
 	return 0;
 }
 
@@ -212,13 +211,11 @@ static int finish_rows(const struct counter_values *values, enum grouping groupi
 uint64_t count_rows_clock_ns(const struct count_rows *rows, const struct count_row *row,
 			     const struct counter_values *values)
 {
-	vec_foreach(counter, &values->counters) {
-		struct count_row key = {
-			.order = order_of(values->grouping,
-					  (size_t)(counter - values->counters.items), row->group_id)
-		};
-		const struct count_row *clock =
-			counter->is_clock ? vec_search(rows, &key, compare_rows) : NULL;
+	for (size_t i = 0; i < values->counters.count; i++) {
+		uint64_t order = order_of(values->grouping, i, row->group_id);
+		const struct count_row *clock = values->counters.items[i].is_clock
+							? vec_search(rows, &order, compare_u64)
+							: NULL;
 
 		if (clock)
 			return clock->value;
@@ -239,8 +236,8 @@ int counter_values_fill_round(const struct counter_values *values, struct count_
 	return finish_rows(values, values->grouping, rows);
 }
 
-int counter_values_fill_all(const struct counter_values *values, enum grouping grouping,
-			    struct count_rows *rows)
+static int fill_all(const struct counter_values *values, enum grouping grouping,
+		    struct count_rows *rows)
 {
 	static const struct count start[CORE_KINDS];
 
@@ -250,4 +247,49 @@ int counter_values_fill_all(const struct counter_values *values, enum grouping g
 			       row_of(values, grouping, slot, slot_count(slot->settled, start))))
 			return -ENOMEM;
 	return finish_rows(values, grouping, rows);
+}
+
+static void add_caveats(struct counter_values *values, const struct count_row *total)
+{
+	const char *name = total->counter->name;
+
+	if (total->status == COUNT_SCALED)
+		notes_add(
+			&values->notes, NOTE_INFO, "count_scaled",
+			"Scaled counts are estimates: their events took turns on too few hardware counters. Count fewer at once (-e) for exact ones.");
+	if (total->status == COUNT_PARTIAL)
+		notes_add(
+			&values->notes, NOTE_WARNING, "count_partial",
+			"Some counts are too low: their events took turns on too few hardware counters, and --no-scale leaves them as they were read.");
+	if (total->status == COUNT_SCALED && total->has_gap)
+		notes_add(
+			&values->notes, NOTE_WARNING, "counter_never_ran",
+			"%s never got its turn on some CPUs or threads, and its total leaves those out.",
+			name);
+	if (total->is_confined && total->counter->is_hardware)
+		notes_add(
+			&values->notes, NOTE_INFO, "counter_not_scaled",
+			"Hardware events that follow a thread on some CPUs only are not scaled: if they took turns on the counters, they are too low.");
+	if (total->status <= COUNT_SCALED && total->counter->is_one_core_kind)
+		notes_add(&values->notes, NOTE_INFO, "one_core_kind",
+			  "%s counts on one of this CPU's two kinds of core only.", name);
+}
+
+int counter_values_finish(struct counter_values *values)
+{
+	int ret = fill_all(values, GROUP_TOTAL, &values->totals);
+
+	/* After its last interval, perf reads all counters once more and ends no round. */
+	values->is_damaged |=
+		values->round_slots.count && values->round_slots.count < values->slots.count;
+	values->rows.count = 0;
+	if (!ret && values->grouping > GROUP_TOTAL)
+		ret = fill_all(values, values->grouping, &values->rows);
+	vec_foreach(total, &values->totals)
+		add_caveats(values, total);
+	if (values->grouping == GROUP_THREAD)
+		notes_add(
+			&values->notes, NOTE_INFO, "thread_counts_inherited",
+			"A thread's counts include the threads and processes that it started meanwhile.");
+	return ret;
 }

@@ -3,7 +3,6 @@
 
 #include <stdio.h>
 
-#include "base/units.h"
 #include "machine/intel_cpu.h"
 
 struct slot_key {
@@ -21,14 +20,6 @@ const char *grouping_name(enum grouping grouping)
 	};
 
 	return names[grouping];
-}
-
-int counter_values_refuse_size(struct error *err)
-{
-	return error_set(
-		err, E2BIG,
-		"events times CPUs or threads exceed the limit of %s counters: count fewer",
-		format_count(COUNTER_SLOTS_MAX).text);
 }
 
 static int mark_damaged(struct counter_values *values)
@@ -136,7 +127,7 @@ static int settle_counters(struct counter_values *values, const struct stat_read
 			return -ENOMEM;
 	}
 	if (values->grouping != GROUP_AS_RECORDED)
-		return counter_values_rank_cpus(values);
+		return counter_values_sort_cpus(values);
 	values->grouping = GROUP_TOTAL;
 	if (first->cpu >= 0 && recorded == STAT_BY_CPU)
 		values->grouping = GROUP_CPU;
@@ -168,29 +159,27 @@ static int check_grouping(const struct counter_values *values, const struct stat
 	return 0;
 }
 
-static int find_slot(struct counter_values *values, const struct event *event,
-		     const struct stat_reading *reading, uint32_t *number)
+static int store_reading(struct counter_values *values, const struct event *event,
+			 const struct stat_reading *reading)
 {
-	uint32_t part = values->parts.items[event->index], counter = part / CORE_KINDS;
-	struct slot_key key = { event->index - part % CORE_KINDS, reading->cpu, reading->thread };
-	size_t *known = hash_number(&values->slot_numbers, &key, sizeof(key));
-	int ret;
+	uint32_t counter = values->parts.items[event->index] / CORE_KINDS;
+	uint32_t kind = values->parts.items[event->index] % CORE_KINDS;
+	struct slot_key key = { event->index - kind, reading->cpu, reading->thread };
+	struct count_slot *slot =
+		vec_find_or_add(&values->slots, &values->slot_numbers, &key,
+				(struct count_slot){ counter, key.cpu, key.thread });
 
-	if (!known)
+	if (!slot)
 		return -ENOMEM;
-	if (!*known) {
-		ret = values->slots.count == COUNTER_SLOTS_MAX
-			      ? counter_values_refuse_size(values->err)
-			      : check_grouping(values, reading);
-		ret = ret ? ret
-			  : vec_append(&values->slots,
-				       (struct count_slot){ counter, key.cpu, key.thread });
-		if (ret)
-			return ret;
-		*known = values->slots.count;
-	}
-	*number = (uint32_t)*known - 1;
-	return 0;
+	if (values->slots.count > COUNTER_SLOTS_MAX)
+		return counter_values_refuse_size(values->err);
+	values->counters.items[counter].is_supported = true;
+	slot->read[kind] =
+		(struct count){ reading->value, reading->enabled_ns, reading->running_ns };
+	if (slot->in_round)
+		return 0;
+	slot->in_round = true;
+	return vec_append(&values->round_slots, (uint32_t)(slot - values->slots.items));
 }
 
 /*
@@ -220,8 +209,6 @@ static int add_reading(struct counter_values *values, const struct record *recor
 {
 	struct stat_reading reading;
 	const struct event *event;
-	struct count_slot *slot;
-	uint32_t part, number = 0;
 	int ret;
 
 	if (!stat_take_reading(record, &reading))
@@ -230,20 +217,9 @@ static int add_reading(struct counter_values *values, const struct record *recor
 	if (!event || reading.thread >= values->threads.count || reading.cpu < -1)
 		return mark_damaged(values);
 	reading.cpu = cpu_of_reading(values, reading.cpu);
-	if (!values->counters.count && (ret = settle_counters(values, &reading)))
-		return ret;
-	part = values->parts.items[event->index];
-	ret = find_slot(values, event, &reading, &number);
-	if (ret)
-		return ret;
-	values->counters.items[part / CORE_KINDS].is_supported = true;
-	slot = &values->slots.items[number];
-	slot->read[part % CORE_KINDS] =
-		(struct count){ reading.value, reading.enabled_ns, reading.running_ns };
-	if (!slot->in_round && vec_append(&values->round_slots, number))
-		return -ENOMEM;
-	slot->in_round = true;
-	return 0;
+	ret = values->counters.count ? 0 : settle_counters(values, &reading);
+	ret = ret ? ret : check_grouping(values, &reading);
+	return ret ? ret : store_reading(values, event, &reading);
 }
 
 static int end_round(struct counter_values *values, const struct record *record)
@@ -337,51 +313,6 @@ int counter_values_add_records(struct counter_values *values, const struct buffe
 	return ret;
 }
 
-static void add_caveats(struct counter_values *values, const struct count_row *total)
-{
-	const char *name = total->counter->name;
-
-	if (total->status == COUNT_SCALED)
-		notes_add(
-			&values->notes, NOTE_INFO, "count_scaled",
-			"Scaled counts are estimates: their events took turns on too few hardware counters. Count fewer at once (-e) for exact ones.");
-	if (total->status == COUNT_PARTIAL)
-		notes_add(
-			&values->notes, NOTE_WARNING, "count_partial",
-			"Some counts are too low: their events took turns on too few hardware counters, and --no-scale leaves them as they were read.");
-	if (total->status == COUNT_SCALED && total->has_gap)
-		notes_add(
-			&values->notes, NOTE_WARNING, "counter_never_ran",
-			"%s never got its turn on some CPUs or threads, and its total leaves those out.",
-			name);
-	if (total->is_confined && total->counter->is_hardware)
-		notes_add(
-			&values->notes, NOTE_INFO, "counter_not_scaled",
-			"Hardware events that follow a thread on some CPUs only are not scaled: if they took turns on the counters, they are too low.");
-	if (total->status <= COUNT_SCALED && total->counter->is_one_core_kind)
-		notes_add(&values->notes, NOTE_INFO, "one_core_kind",
-			  "%s counts on one of this CPU's two kinds of core only.", name);
-}
-
-int counter_values_finish(struct counter_values *values)
-{
-	int ret = counter_values_fill_all(values, GROUP_TOTAL, &values->totals);
-
-	/* After its last interval, perf reads all counters once more and ends no round. */
-	values->is_damaged |=
-		values->round_slots.count && values->round_slots.count < values->slots.count;
-	values->rows.count = 0;
-	if (!ret && values->grouping > GROUP_TOTAL)
-		ret = counter_values_fill_all(values, values->grouping, &values->rows);
-	vec_foreach(total, &values->totals)
-		add_caveats(values, total);
-	if (values->grouping == GROUP_THREAD)
-		notes_add(
-			&values->notes, NOTE_INFO, "thread_counts_inherited",
-			"A thread's counts include the threads and processes that it started meanwhile.");
-	return ret;
-}
-
 void counter_values_free(struct counter_values *values)
 {
 	vec_free(&values->counters);
@@ -395,5 +326,5 @@ void counter_values_free(struct counter_values *values)
 	vec_free(&values->slots);
 	hash_free(&values->slot_numbers);
 	vec_free(&values->round_slots);
-	vec_free(&values->cpu_ranks);
+	vec_free(&values->sorted_cpus);
 }

@@ -50,6 +50,7 @@ struct count {
 };
 
 struct count_row {
+	uint64_t order; /* of the rows; it comes first for compare_u64() */
 	const struct counter *counter;
 	/* The CPU, socket, node or thread id, or the rank of a core or die; -1 for a total. */
 	int group_id;
@@ -61,9 +62,8 @@ struct count_row {
 	struct count raw;
 	bool has_gap;	  /* somewhere it waited and never ran, and nothing is added for that */
 	bool is_confined; /* to some CPUs: taking turns looks like being elsewhere */
-	uint64_t order;
-	bool has_spread; /* it is the mean of several runs */
-	double spread;	 /* the standard error of that mean, as a fraction of it */
+	bool has_spread;  /* it is the mean of several runs */
+	double spread;	  /* the standard error of that mean, as a fraction of it */
 };
 
 struct count_rows {
@@ -98,8 +98,7 @@ struct counter_values {
 	uint64_t elapsed_ns; /* up to the last round */
 	uint64_t round_ns;   /* the length of that round */
 	bool is_damaged;
-	struct count_rows
-		rows; /* by the grouping; after counter_values_finish(), for all of the time */
+	struct count_rows rows;	  /* by the grouping; once finished, for all of the time */
 	struct count_rows totals; /* after counter_values_finish(): one for each counter */
 	struct notes notes;
 
@@ -113,7 +112,7 @@ struct counter_values {
 	VEC(struct count_slot) slots;
 	struct hash slot_numbers;
 	VEC(uint32_t) round_slots;
-	VEC(int) cpu_ranks; /* by CPU: the rank of its core or die, when grouped by those */
+	VEC(struct machine_cpu) sorted_cpus; /* by socket, die and core */
 };
 
 /* "total", "cpu", "core" and so on. */
@@ -139,11 +138,9 @@ void counter_values_free(struct counter_values *values);
 uint64_t count_rows_clock_ns(const struct count_rows *rows, const struct count_row *row,
 			     const struct counter_values *values);
 
-/* For the two files of the analysis: fill @rows for the round under way, or for all rounds. */
+/* The rest are for counter_values.c. The first fills @rows for the round under way. */
 int counter_values_fill_round(const struct counter_values *values, struct count_rows *rows);
-int counter_values_fill_all(const struct counter_values *values, enum grouping grouping,
-			    struct count_rows *rows);
-int counter_values_rank_cpus(struct counter_values *values);
+int counter_values_sort_cpus(struct counter_values *values);
 /* -1 if it is not known. @grouping is one of CPUs. */
 int counter_values_group_of_cpu(const struct counter_values *values, enum grouping grouping,
 				int cpu);

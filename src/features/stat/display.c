@@ -155,15 +155,14 @@ static int print_perf_lines(struct stat_display *display)
 	return write_lines(display, &lines);
 }
 
-static int print_document(struct stat_display *display, const struct run_times *times,
-			  bool is_complete)
+static int print_document(struct stat_display *display, bool is_complete)
 {
 	struct doc *doc = &display->doc;
 	struct buffer gap = { 0 };
 	int ret;
 
 	doc_csv_field(&doc->root, "complete", NULL, value_bool(is_complete));
-	view_counters(&doc->root, &display->values, times, &display->options->style,
+	view_counters(&doc->root, &display->values, &display->series, &display->options->style,
 		      display->target);
 	if (display->has_intervals)
 		doc->csv_table = "intervals";
@@ -177,9 +176,9 @@ static int print_document(struct stat_display *display, const struct run_times *
 
 int stat_display_print(struct stat_display *display, struct recording *recording)
 {
-	struct run_times times = run_series_average(&display->series, &display->values);
 	int ret = 0;
 
+	run_series_average(&display->series, &display->values);
 	if (recording && display->values.is_damaged)
 		recording_mark_damaged(recording, "some of its readings are cut short or damaged");
 	if (recording && recording->damage)
@@ -189,7 +188,7 @@ int stat_display_print(struct stat_display *display, struct recording *recording
 	if (!display->options->is_silent)
 		ret = prints_perf_lines(display)
 			      ? print_perf_lines(display)
-			      : print_document(display, &times, !recording || !recording->damage);
+			      : print_document(display, !recording || !recording->damage);
 	run_series_free(&display->series);
 	doc_free(&display->doc);
 	begin_document(display);

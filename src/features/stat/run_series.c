@@ -4,29 +4,29 @@
 
 struct row_history {
 	uint64_t order;
-	size_t runs; /* those that had this row; a thread that was idle or not yet there has none */
-	struct moments value;
-	struct count raw; /* the sums */
+	struct moments value; /* a run in which its thread was idle or not yet there adds none */
+	struct count raw;     /* the sums */
 	enum count_status status;
 };
 
-/* Welford's update, for the @count-th value. */
-static void moments_add(struct moments *moments, size_t count, uint64_t value)
+/* Welford's update. */
+static void moments_add(struct moments *moments, uint64_t value)
 {
 	double distance = (double)value - moments->mean;
 
-	moments->mean += distance / (double)count;
+	moments->mean += distance / (double)++moments->count;
 	moments->squares += distance * ((double)value - moments->mean);
 }
 
-/* The standard error of the mean as a fraction of the mean, which is what perf prints after +-. */
-static double moments_spread(const struct moments *moments, size_t count)
+double moments_spread(const struct moments *moments)
 {
+	double count = (double)moments->count;
+
 	if (count < 2)
 		return NAN;
 	if (moments->mean == 0)
 		return 0;
-	return sqrt(moments->squares / (double)(count - 1) / (double)count) / moments->mean;
+	return sqrt(moments->squares / (count - 1) / count) / moments->mean;
 }
 
 /* One estimate makes the mean an estimate. A run in which a thread only slept counts as 0. */
@@ -46,8 +46,8 @@ static int add_rows(struct hash *histories, const struct count_rows *rows)
 		if (!history)
 			return -ENOMEM;
 		history->status =
-			history->runs ? combine(history->status, row->status) : row->status;
-		moments_add(&history->value, ++history->runs, row->value);
+			history->value.count ? combine(history->status, row->status) : row->status;
+		moments_add(&history->value, row->value);
 		history->raw.value += row->raw.value;
 		history->raw.enabled_ns += row->raw.enabled_ns;
 		history->raw.running_ns += row->raw.running_ns;
@@ -61,7 +61,7 @@ int run_series_add(struct run_series *series, const struct counter_values *value
 	if (vec_append(&series->elapsed_ns, values->elapsed_ns) ||
 	    add_rows(&series->rows, &values->rows) || add_rows(&series->totals, &values->totals))
 		return -ENOMEM;
-	moments_add(&series->elapsed, series->elapsed_ns.count, values->elapsed_ns);
+	moments_add(&series->elapsed, values->elapsed_ns);
 	series->cpu_time.is_known =
 		cpu_time.is_known && (series->cpu_time.is_known || series->elapsed_ns.count == 1);
 	series->cpu_time.user_ns += cpu_time.user_ns;
@@ -73,35 +73,27 @@ static void average_rows(const struct hash *histories, struct count_rows *rows)
 {
 	vec_foreach(row, rows) {
 		const struct row_history *history = hash_find(histories, &row->order);
+		size_t runs = history ? history->value.count : 0;
 
-		if (!history) {
+		if (!runs) {
 			row->status = COUNT_NOT_COUNTED;
 			continue;
 		}
 		row->status = history->status;
 		row->value = round_saturating(history->value.mean);
-		row->raw = (struct count){ (history->raw.value + history->runs / 2) / history->runs,
-					   history->raw.enabled_ns / history->runs,
-					   history->raw.running_ns / history->runs };
-		row->has_spread = history->runs > 1;
-		row->spread = moments_spread(&history->value, history->runs);
+		row->raw = (struct count){ (history->raw.value + runs / 2) / runs,
+					   history->raw.enabled_ns / runs,
+					   history->raw.running_ns / runs };
+		row->has_spread = runs > 1;
+		row->spread = moments_spread(&history->value);
 	}
 }
 
-struct run_times run_series_average(const struct run_series *series, struct counter_values *values)
+void run_series_average(const struct run_series *series, struct counter_values *values)
 {
-	size_t runs = series->elapsed_ns.count;
-
 	average_rows(&series->rows, &values->rows);
 	average_rows(&series->totals, &values->totals);
 	values->elapsed_ns = round_saturating(series->elapsed.mean);
-	return (struct run_times){
-		.runs = runs,
-		.each_elapsed_ns = series->elapsed_ns.items,
-		.elapsed_spread = moments_spread(&series->elapsed, runs),
-		.cpu_time = { series->cpu_time.is_known, series->cpu_time.user_ns / runs,
-			      series->cpu_time.system_ns / runs },
-	};
 }
 
 void run_series_free(struct run_series *series)

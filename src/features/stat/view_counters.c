@@ -4,6 +4,12 @@
 
 #include "base/units.h"
 
+#define TIME_WIDTH 10
+#define NUMBER_WIDTH 17
+#define ID_WIDTH 6
+#define CORE_WIDTH 11
+#define THREAD_WIDTH 23 /* a name, a dash and an id */
+
 static const char *const status_names[] = {
 	[COUNT_EXACT] = "counted",
 	[COUNT_PARTIAL] = "partial",
@@ -21,9 +27,25 @@ static const struct {
 	[GROUP_NODE] = { "Node", "By node" }, [GROUP_THREAD] = { "Thread", "By thread" },
 };
 
-const char *view_count_group_title(enum grouping grouping)
+struct group_label view_count_group_label(const struct count_row *row, enum grouping grouping)
 {
-	return groupings[grouping].title;
+	const struct machine_cpu *cpu = &row->topology;
+	struct group_label label = { "" };
+	size_t size = sizeof(label.text);
+
+	if (grouping == GROUP_THREAD)
+		snprintf(label.text, size, "%s-%d", row->thread, row->group_id);
+	else if (grouping == GROUP_CORE)
+		snprintf(label.text, size, "S%d-D%d-C%d", cpu->socket, cpu->die, cpu->core);
+	else if (grouping == GROUP_DIE)
+		snprintf(label.text, size, "S%d-D%d", cpu->socket, cpu->die);
+	else if (grouping > GROUP_TOTAL)
+		snprintf(label.text, size, "%s%d",
+			 grouping == GROUP_CPU	    ? "CPU"
+			 : grouping == GROUP_SOCKET ? "S"
+						    : "N",
+			 row->group_id);
+	return label;
 }
 
 static bool has_value(const struct count_row *row)
@@ -59,7 +81,7 @@ struct value view_count_amount(const struct count_row *row, bool plain_numbers)
 	return plain_numbers ? without_commas(exact_amount(row)) : exact_amount(row);
 }
 
-struct value view_count_per_second(const struct count_row *row, uint64_t ns, bool plain_numbers)
+static struct value per_second(const struct count_row *row, uint64_t ns, bool plain_numbers)
 {
 	double rate = view_count_rate(row, ns);
 
@@ -89,7 +111,7 @@ static const char *unit_of(const struct counter *counter)
 	return counter->unit.name[0] ? counter->unit.name : NULL;
 }
 
-void view_count_remark(const struct count_row *row, uint64_t ns, char *text, size_t size)
+static void write_remark(const struct count_row *row, uint64_t ns, char *text, size_t size)
 {
 	const char *unit = row->counter->is_clock ? NULL : unit_of(row->counter);
 
@@ -104,20 +126,15 @@ void view_count_remark(const struct count_row *row, uint64_t ns, char *text, siz
 		string_copy(text, size, unit);
 }
 
-static void add_group_columns(struct doc_node *table)
-{
-	static const struct doc_column columns[] = {
-		{ "cpu", "CPU", DOC_OPTIONAL },
-		{ "socket", "Socket", DOC_OPTIONAL },
-		{ "die", "Die", DOC_OPTIONAL | DOC_CSV_LAST },
-		{ "core", "Core", DOC_OPTIONAL | DOC_CSV_LAST },
-		{ "node", "Node", DOC_OPTIONAL },
-		{ "thread", "Thread", DOC_OPTIONAL },
-		{ "thread_name", "Name", DOC_OPTIONAL | DOC_SHRINKS },
-	};
-
-	doc_add_columns(table, columns, ARRAY_SIZE(columns));
-}
+static const struct doc_column group_columns[] = {
+	{ "cpu", "CPU", DOC_OPTIONAL },
+	{ "socket", "Socket", DOC_OPTIONAL },
+	{ "die", "Die", DOC_OPTIONAL | DOC_CSV_LAST },
+	{ "core", "Core", DOC_OPTIONAL | DOC_CSV_LAST },
+	{ "node", "Node", DOC_OPTIONAL },
+	{ "thread", "Thread", DOC_OPTIONAL },
+	{ "thread_name", "Name", DOC_OPTIONAL | DOC_SHRINKS },
+};
 
 static void add_group_cells(struct doc_node *table, enum grouping grouping,
 			    const struct count_row *row)
@@ -133,27 +150,22 @@ static void add_group_cells(struct doc_node *table, enum grouping grouping,
 		value_text(row->thread));
 }
 
-static void add_count_columns(struct doc_node *table)
-{
-	static const struct doc_column columns[] = {
-		{ "name", "Event", DOC_SHRINKS },
-		{ "value" },
-		{ "unit" },
-		{ "status" },
-		{ "per_second" },
-		{ "raw_value" },
-		{ "enabled_ns" },
-		{ "running_ns" },
-		{ "running_share" },
-		{ "spread", NULL, DOC_CSV_LAST },
-		{ NULL, "Count" },
-		{ NULL, "Spread", DOC_OPTIONAL },
-		{ NULL, "Per second", DOC_SPARE },
-		{ NULL, "" },
-	};
-
-	doc_add_columns(table, columns, ARRAY_SIZE(columns));
-}
+static const struct doc_column count_columns[] = {
+	{ "name", "Event", DOC_SHRINKS },
+	{ "value" },
+	{ "unit" },
+	{ "status" },
+	{ "per_second" },
+	{ "raw_value" },
+	{ "enabled_ns" },
+	{ "running_ns" },
+	{ "running_share" },
+	{ "spread", NULL, DOC_CSV_LAST },
+	{ NULL, "Count" },
+	{ NULL, "Spread", DOC_OPTIONAL },
+	{ NULL, "Per second", DOC_SPARE },
+	{ NULL, "" },
+};
 
 static struct value describe_spread(struct doc_node *node, double spread)
 {
@@ -168,7 +180,7 @@ static void add_count_cells(struct doc_node *table, const struct count_row *row,
 	double spread = row->has_spread && has_value(row) ? row->spread : NAN;
 	char remark[96];
 
-	view_count_remark(row, ns, remark, sizeof(remark));
+	write_remark(row, ns, remark, sizeof(remark));
 	doc_row(table, value_text(row->counter->name), exact_amount(row),
 		value_text(unit_of(row->counter)), value_text(status_names[row->status]),
 		value_real(is_clock ? rate * 1e9 : rate),
@@ -177,7 +189,7 @@ static void add_count_cells(struct doc_node *table, const struct count_row *row,
 		value_if(was_read, value_count(row->raw.running_ns)),
 		value_share(running_share(row)), value_share(spread),
 		view_count_amount(row, plain_numbers), describe_spread(table, spread),
-		view_count_per_second(row, ns, plain_numbers), value_text(remark));
+		per_second(row, ns, plain_numbers), value_text(remark));
 }
 
 struct doc_node *view_counters_intervals(struct doc_node *root)
@@ -185,8 +197,8 @@ struct doc_node *view_counters_intervals(struct doc_node *root)
 	struct doc_node *table =
 		doc_table_of(root, "intervals", NULL, &(struct doc_column){ "time" }, 1);
 
-	add_group_columns(table);
-	add_count_columns(table);
+	doc_add_columns(table, group_columns, ARRAY_SIZE(group_columns));
+	doc_add_columns(table, count_columns, ARRAY_SIZE(count_columns));
 	return table;
 }
 
@@ -207,52 +219,116 @@ void view_counters_add_interval(struct doc_node *intervals, const struct counter
 }
 
 static void add_times(struct doc_node *root, const struct counter_values *values,
-		      const struct run_times *times)
+		      const struct run_series *series)
 {
-	const struct cpu_time *cpu = &times->cpu_time;
-	bool is_repeated = times->runs > 1;
+	const struct cpu_time *cpu = &series->cpu_time;
+	double spread = moments_spread(&series->elapsed);
+	size_t runs = series->elapsed.count;
 
-	doc_field(root, "run_count", is_repeated ? "Mean of runs" : NULL, value_count(times->runs));
+	doc_field(root, "run_count", runs > 1 ? "Mean of runs" : NULL, value_count(runs));
 	doc_field(root, "duration", "Elapsed", value_seconds(values->elapsed_ns));
-	doc_field(root, "duration_spread", NULL, value_share(times->elapsed_spread));
-	if (is_repeated)
-		doc_field(root, NULL, "Its spread", describe_spread(root, times->elapsed_spread));
+	doc_field(root, "duration_spread", NULL, value_share(spread));
+	if (runs > 1)
+		doc_field(root, NULL, "Its spread", describe_spread(root, spread));
 	doc_field(root, "user_time", cpu->is_known ? "User time" : NULL,
-		  value_if(cpu->is_known, value_seconds(cpu->user_ns)));
+		  value_if(cpu->is_known, value_seconds(cpu->user_ns / runs)));
 	doc_field(root, "system_time", cpu->is_known ? "System time" : NULL,
-		  value_if(cpu->is_known, value_seconds(cpu->system_ns)));
+		  value_if(cpu->is_known, value_seconds(cpu->system_ns / runs)));
 }
 
-static void add_runs(struct doc_node *root, const struct run_times *times, bool is_shown)
+static void add_runs(struct doc_node *root, const struct run_series *series, bool is_shown)
 {
 	static const struct doc_column columns[] = { { "run", "Run" }, { "duration", "Elapsed" } };
 	struct doc_node *table = doc_table(root, "runs", is_shown ? "Each run" : NULL, columns);
 
-	for (size_t run = 0; run < times->runs; run++)
-		doc_row(table, value_count(run + 1), value_seconds(times->each_elapsed_ns[run]));
+	for (size_t run = 0; run < series->elapsed_ns.count; run++)
+		doc_row(table, value_count(run + 1), value_seconds(series->elapsed_ns.items[run]));
 }
 
 void view_counters(struct doc_node *root, const struct counter_values *values,
-		   const struct run_times *times, const struct counter_style *style,
+		   const struct run_series *series, const struct counter_style *style,
 		   const char *target)
 {
 	struct doc_node *table;
 
 	doc_field(root, "target", *target ? "Counted" : NULL, value_text(*target ? target : NULL));
-	add_times(root, values, times);
+	add_times(root, values, series);
 	doc_field(root, "grouping", NULL, value_text(grouping_name(values->grouping)));
 
-	table = doc_table_of(root, "rows", groupings[values->grouping].heading, NULL, 0);
-	add_group_columns(table);
-	add_count_columns(table);
+	table = doc_table(root, "rows", groupings[values->grouping].heading, group_columns);
+	doc_add_columns(table, count_columns, ARRAY_SIZE(count_columns));
 	vec_foreach(row, &values->rows) {
 		add_group_cells(table, values->grouping, row);
 		add_count_cells(table, row, values->elapsed_ns, style->plain_numbers);
 	}
 
-	table = doc_table_of(root, "counters", "In total", NULL, 0);
-	add_count_columns(table);
+	table = doc_table(root, "counters", "In total", count_columns);
 	vec_foreach(row, &values->totals)
 		add_count_cells(table, row, values->elapsed_ns, style->plain_numbers);
-	add_runs(root, times, style->lists_runs);
+	add_runs(root, series, style->lists_runs);
+}
+
+static int name_width(const struct counter_values *values)
+{
+	size_t width = strlen("Event");
+
+	vec_foreach(counter, &values->counters)
+		width = MAX_OF(width, strlen(counter->name));
+	return (int)width;
+}
+
+/* A negative @width aligns to the left, as in printf(). */
+static void add_cell(struct buffer *out, int width, struct value value)
+{
+	struct buffer text = { 0 };
+
+	value_format_human(value, &text);
+	buffer_printf(out, "  %*s", width, buffer_string(&text));
+	out->failed |= text.failed;
+	buffer_free(&text);
+}
+
+static void end_line(struct buffer *out)
+{
+	while (out->size && out->data[out->size - 1] == ' ')
+		buffer_truncate(out, out->size - 1);
+	buffer_add_char(out, '\n');
+}
+
+/* Rows are written as they come, so their columns cannot be fitted to what follows. */
+void view_counters_interval_text(const struct counter_values *values,
+				 const struct counter_style *style, struct buffer *out)
+{
+	enum grouping grouping = values->grouping;
+	const char *title = groupings[grouping].title;
+	bool is_labelled =
+		grouping == GROUP_THREAD || grouping == GROUP_CORE || grouping == GROUP_DIE;
+	int group_width = grouping == GROUP_THREAD ? -THREAD_WIDTH
+			  : is_labelled		   ? -CORE_WIDTH
+						   : ID_WIDTH;
+	int width = name_width(values);
+	char text[96];
+
+	if (values->rounds == 1 || style->repeats_header) {
+		buffer_printf(out, "%*s", TIME_WIDTH, "Seconds");
+		if (title)
+			add_cell(out, group_width, value_text(title));
+		buffer_printf(out, "  %-*s  %*s  %*s\n", width, "Event", NUMBER_WIDTH, "Count",
+			      NUMBER_WIDTH, "Per second");
+	}
+	vec_foreach(row, &values->rows) {
+		struct group_label label = view_count_group_label(row, grouping);
+
+		buffer_printf(out, "%*.3f", TIME_WIDTH, (double)values->elapsed_ns / 1e9);
+		if (title)
+			add_cell(out, group_width,
+				 is_labelled ? value_text(label.text) : value_id(row->group_id));
+		add_cell(out, -width, value_text(row->counter->name));
+		add_cell(out, NUMBER_WIDTH, view_count_amount(row, style->plain_numbers));
+		add_cell(out, NUMBER_WIDTH,
+			 per_second(row, values->round_ns, style->plain_numbers));
+		write_remark(row, values->round_ns, text, sizeof(text));
+		add_cell(out, 0, value_text(text));
+		end_line(out);
+	}
 }

@@ -29,7 +29,7 @@ void view_counters_add_interval(struct doc_node *intervals, const struct counter
 
 /* Adds all else, after counter_values_finish(). @target says what was counted. */
 void view_counters(struct doc_node *root, const struct counter_values *values,
-		   const struct run_times *times, const struct counter_style *style,
+		   const struct run_series *series, const struct counter_style *style,
 		   const char *target);
 
 /* The interval that has just ended, in columns for people. */
@@ -42,14 +42,10 @@ void view_counters_separated(const struct counter_values *values, const struct c
 void view_counters_json_lines(const struct counter_values *values, const struct count_rows *rows,
 			      enum line_span span, const char *cgroup, struct buffer *out);
 
-/* For the files of the view. The first three are for people; a row covers @ns. */
+/* For view_perf_lines.c. The first is as people see it. */
 struct value view_count_amount(const struct count_row *row, bool plain_numbers);
-struct value view_count_per_second(const struct count_row *row, uint64_t ns, bool plain_numbers);
-void view_count_remark(const struct count_row *row, uint64_t ns, char *text, size_t size);
 /* Of a clock, in seconds a second. NAN if it was not counted. */
 double view_count_rate(const struct count_row *row, uint64_t ns);
-/* "CPU", "Socket" and so on; NULL for totals. */
-const char *view_count_group_title(enum grouping grouping);
 
 struct group_label {
 	char text[48];
@@ -57,7 +53,3 @@ struct group_label {
 
 /* As perf names the CPUs or the thread of a row: "CPU3", "S0-D0-C1", "N1" or "mysqld-812". */
 struct group_label view_count_group_label(const struct count_row *row, enum grouping grouping);
-/* As perf prints them: the share of the time run in percent, and a value in its unit. */
-double view_count_percent_running(const struct count_row *row);
-double view_count_in_unit(const struct count_row *row);
-const char *view_count_unit(const struct count_row *row);

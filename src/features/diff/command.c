@@ -57,54 +57,37 @@ static int open_side(struct cli *cli, struct recording *recording, const char *p
 	return ret ? ret : recording_require_map(recording, &cli->err);
 }
 
-static int compare(struct cli *cli, const struct options *options,
-		   struct recording recordings[SIDES])
+static int compare(struct cli *cli, const struct options *options, struct diff *diff, char **paths)
 {
-	struct diff diff;
-	struct doc doc;
-	int ret = diff_init(&diff, &options->diff, recordings, &cli->err);
-
-	for (enum side side = OLD; !ret && side < SIDES; side++) {
-		ret = diff_begin(&diff, side);
-		ret = ret ? ret : input_replay(cli, &diff.inputs[side].model);
-	}
-	ret = ret ? ret : diff_finish(&diff, &cli->err);
-	if (!ret) {
-		view_diff(doc_init(&doc, NULL, "types"), &diff, options->limit);
-		ret = cli_print(cli, &doc);
-	}
-	if (!ret && diff.is_regression)
-		ret = EXIT_REGRESSION;
-	diff_free(&diff);
-	ret = ret ? ret : input_exit_code(&recordings[OLD]);
-	return ret ? ret : input_exit_code(&recordings[NEW]);
-}
-
-static int open_and_compare(struct cli *cli, const struct options *options, char **paths)
-{
+	struct recording *old = &diff->inputs[OLD].recording, *new = &diff->inputs[NEW].recording;
 	struct map_options old_map = options->map;
-	struct recording recordings[SIDES];
+	struct doc doc;
 	int ret;
 
 	if (options->old_iomem)
 		old_map.iomem = options->old_iomem;
-	ret = open_side(cli, &recordings[OLD], paths[OLD], &old_map);
-	if (!ret) {
-		ret = open_side(cli, &recordings[NEW], paths[NEW], &options->map);
-		ret = ret ? ret : compare(cli, options, recordings);
-		recording_close(&recordings[NEW]);
-	}
-	recording_close(&recordings[OLD]);
-	return ret;
+	ret = open_side(cli, old, paths[OLD], &old_map);
+	ret = ret ? ret : open_side(cli, new, paths[NEW], &options->map);
+	ret = ret ? ret : diff_compare(diff, cli->progress, &cli->err);
+	if (ret)
+		return ret;
+	view_diff(doc_init(&doc, NULL, "types"), diff, options->limit);
+	ret = cli_print(cli, &doc);
+	if (!ret && diff->is_regression)
+		return EXIT_REGRESSION;
+	ret = ret ? ret : input_exit_code(old);
+	return ret ? ret : input_exit_code(new);
 }
 
 static int run(struct cli *cli, int argc, char **argv)
 {
 	struct options options = { .diff = { .min_effect = DEFAULT_MIN_EFFECT, .fail_above = -1 } };
+	struct diff diff = { &options.diff };
 	char **paths;
 	int ret = parse(cli, &options, argc, argv, &paths);
 
-	ret = ret ? ret : open_and_compare(cli, &options, paths);
+	ret = ret ? ret : compare(cli, &options, &diff, paths);
+	diff_free(&diff);
 	vec_free(&options.diff.slow_types);
 	vec_free(&options.map.overrides);
 	return ret;

@@ -9,22 +9,19 @@ static const char *const side_names[SIDES] = { "old", "new" };
 static const struct measurement *measurement_at(const struct diff *diff, enum side side,
 						size_t index)
 {
-	return &diff->inputs[side].recording->measurements.items[index];
+	return &diff->inputs[side].recording.measurements.items[index];
 }
 
-static int pair_up(struct diff *diff, bool *paired[SIDES], bool by_name)
+static int pair_up(struct diff *diff, bool paired[SIDES][EVENTS_MAX], bool by_name)
 {
-	const struct measurements *olds = &diff->inputs[OLD].recording->measurements;
-	const struct measurements *news = &diff->inputs[NEW].recording->measurements;
+	const struct measurements *olds = &diff->inputs[OLD].recording.measurements;
+	const struct measurements *news = &diff->inputs[NEW].recording.measurements;
 
 	for (size_t i = 0; i < olds->count; i++) {
 		for (size_t j = 0; !paired[OLD][i] && j < news->count; j++) {
 			const struct measurement *old = &olds->items[i], *new = &news->items[j];
 
-			/*
-			 * Fault measurements must also have the same name: minor faults are not
-			 * comparable with major ones.
-			 */
+			/* Faults need the same name too: minor ones are unlike major ones. */
 			if (paired[NEW][j] || !measurements_alike(old, new) ||
 			    ((by_name || old->access == ACCESS_FAULTS) &&
 			     !string_equal(old->name, new->name)))
@@ -45,52 +42,44 @@ static int refuse_unlike(const struct diff *diff, struct error *err)
 	return error_set(
 		err, EINVAL,
 		"the recordings measure different things, which cannot be compared: %s has %s (%s, by %s) and %s has %s (%s, by %s). Record both with the same --source, --access and -e",
-		diff->inputs[OLD].recording->name, old->name, access_name(old->access),
-		weight_name(old->weight), diff->inputs[NEW].recording->name, new->name,
+		diff->inputs[OLD].recording.name, old->name, access_name(old->access),
+		weight_name(old->weight), diff->inputs[NEW].recording.name, new->name,
 		access_name(new->access), weight_name(new->weight));
 }
 
-int diff_init(struct diff *diff, const struct diff_options *options,
-	      struct recording recordings[SIDES], struct error *err)
+static int pair_measurements(struct diff *diff, struct error *err)
 {
-	bool paired_old[EVENTS_MAX] = { 0 }, paired_new[EVENTS_MAX] = { 0 };
-	bool *paired[SIDES] = { paired_old, paired_new };
-	int ret;
+	bool paired[SIDES][EVENTS_MAX] = { 0 };
 
-	*diff = (struct diff){
-		.options = options,
-		.query = { .keys = { [DIFF_TYPES] = KEY_TYPE,
-				     [DIFF_PROCESSES] = KEY_PROCESS,
-				     [DIFF_MAPPINGS] = KEY_MAPPING },
-			   .key_count = DIFF_LEVELS,
-			   .by_name = true,
-			   .wants_block_sums = true },
-		.inputs = { { &recordings[OLD] }, { &recordings[NEW] } },
-	};
-	ret = pair_up(diff, paired, true);
-	ret = ret ? ret : pair_up(diff, paired, false);
+	if (pair_up(diff, paired, true) || pair_up(diff, paired, false))
+		return -ENOMEM;
 	for (enum side side = OLD; side < SIDES; side++)
-		for (size_t i = 0; i < recordings[side].measurements.count; i++)
+		for (size_t i = 0; i < diff->inputs[side].recording.measurements.count; i++)
 			if (!paired[side][i])
 				notes_add(&diff->notes, NOTE_WARNING, "measurement_unmatched",
 					  "Only the %s recording has %s, so that is not compared.",
 					  side_names[side], measurement_at(diff, side, i)->name);
-	return ret || diff->pairs.count ? ret : refuse_unlike(diff, err);
+	return diff->pairs.count ? 0 : refuse_unlike(diff, err);
 }
 
-int diff_begin(struct diff *diff, enum side side)
+static int analyse(struct diff_input *input, struct progress progress, struct error *err)
 {
-	struct diff_input *input = &diff->inputs[side];
-	int ret = model_init(&input->model, input->recording, (struct time_span){ 0 });
+	static const struct attribution_query query = {
+		.keys = { [DIFF_TYPES] = KEY_TYPE,
+			  [DIFF_PROCESSES] = KEY_PROCESS,
+			  [DIFF_MAPPINGS] = KEY_MAPPING },
+		.key_count = DIFF_LEVELS,
+		.by_name = true,
+		.wants_block_sums = true,
+	};
+	int ret = model_init(&input->model, &input->recording, (struct time_span){ 0 });
 
-	return ret ? ret : attribution_begin(&input->attribution, &input->model, &diff->query);
-}
-
-static int finish_input(struct diff_input *input)
-{
-	int ret = loads_build(&input->loads, &input->model);
-
-	return ret ? ret : attribution_finish(&input->attribution);
+	ret = ret ? ret : attribution_begin(&input->attribution, &input->model, &query);
+	ret = ret ? ret : model_replay(&input->model, progress, err);
+	ret = ret ? ret : attribution_finish(&input->attribution);
+	notes_add_all(&input->model.notes, &input->attribution.notes);
+	quality_ignore_sizing(&input->model.notes);
+	return ret;
 }
 
 static bool has_note(const struct notes *notes, const char *text)
@@ -102,27 +91,19 @@ static bool has_note(const struct notes *notes, const char *text)
 }
 
 /* A caveat that holds for just one recording says which. */
-static void add_caveats(struct diff *diff)
+static void add_caveats(struct diff *diff, enum side side)
 {
-	struct notes own[SIDES] = { 0 };
+	const struct notes *own = &diff->inputs[side].model.notes;
+	const struct notes *other = &diff->inputs[side == OLD ? NEW : OLD].model.notes;
 
-	for (enum side side = OLD; side < SIDES; side++) {
-		notes_add_all(&own[side], &diff->inputs[side].model.notes);
-		notes_add_all(&own[side], &diff->inputs[side].attribution.notes);
-		quality_ignore_sizing(&own[side]);
-		diff->notes.failed |= own[side].failed;
+	diff->notes.failed |= own->failed;
+	vec_foreach(note, &own->list) {
+		if (has_note(other, note->text))
+			notes_add(&diff->notes, note->level, note->code, "%s", note->text);
+		else
+			notes_add(&diff->notes, note->level, note->code, "In the %s recording: %s",
+				  side_names[side], note->text);
 	}
-	for (enum side side = OLD; side < SIDES; side++) {
-		vec_foreach(note, &own[side].list) {
-			if (has_note(&own[side == OLD ? NEW : OLD], note->text))
-				notes_add(&diff->notes, note->level, note->code, "%s", note->text);
-			else
-				notes_add(&diff->notes, note->level, note->code,
-					  "In the %s recording: %s", side_names[side], note->text);
-		}
-	}
-	notes_free(&own[OLD]);
-	notes_free(&own[NEW]);
 }
 
 static int drop_empty_pairs(struct diff *diff, struct error *err)
@@ -134,15 +115,15 @@ static int drop_empty_pairs(struct diff *diff, struct error *err)
 		bool has_both = true;
 
 		for (enum side side = OLD; side < SIDES; side++) {
-			pair->tables[side] =
-				&diff->inputs[side].loads.tables.items[pair->indexes[side]];
-			if (block_sums_weight(&pair->tables[side]->counts->all) > 0)
+			pair->counts[side] =
+				&diff->inputs[side].model.counts.items[pair->indexes[side]];
+			if (block_sums_weight(&pair->counts[side]->all) > 0)
 				continue;
 			has_both = false;
 			empty = side;
 			notes_add(&diff->notes, NOTE_WARNING, "measurement_empty",
 				  "The %s recording has no samples of %s, so that is not compared.",
-				  side_names[side], pair->tables[side]->measurement->name);
+				  side_names[side], pair->counts[side]->measurement->name);
 		}
 		if (has_both)
 			diff->pairs.items[kept++] = *pair;
@@ -152,7 +133,7 @@ static int drop_empty_pairs(struct diff *diff, struct error *err)
 		return error_set(
 			err, ENODATA,
 			"%s has no samples to compare: record for longer, or sample more often",
-			diff->inputs[empty].recording->name);
+			diff->inputs[empty].recording.name);
 	return 0;
 }
 
@@ -162,7 +143,7 @@ static int check_slow_types(const struct diff *diff, struct error *err)
 		bool exists = false;
 
 		for (enum side side = OLD; side < SIDES; side++) {
-			const struct memory_types *types = &diff->inputs[side].recording->types;
+			const struct memory_types *types = &diff->inputs[side].recording.types;
 
 			for (uint32_t type = 0; type < memory_type_count(types); type++)
 				exists |= type != MEMORY_UNKNOWN &&
@@ -202,9 +183,7 @@ static int compare_names(const char *a, const char *b)
 	return a && b ? strcmp(a, b) : 0;
 }
 
-/*
- * Changes that differ only by rounding, such as a loss and its matching gain, are sorted as ties.
- */
+/* Changes that differ only by rounding, such as a loss and its matching gain, are ties. */
 static int compare_rows(const void *first, const void *second)
 {
 	const struct diff_row *a = first, *b = second;
@@ -224,16 +203,17 @@ static void judge_rows(struct diff *diff, struct diff_pair *pair)
 	for (enum diff_level level = DIFF_TYPES; level < DIFF_LEVELS; level++) {
 		vec_foreach(row, &pair->levels[level]) {
 			row->is_significant = row->change.p_value < DIFF_FALSE_ALARMS;
-			diff->significant += row->is_significant;
+			pair->significant += row->is_significant;
 		}
 		vec_sort(&pair->levels[level], compare_rows);
 	}
+	diff->significant += pair->significant;
 }
 
 /* The gate is one test for each measurement, so it is not adjusted for the number of rows. */
 static int judge_slow(struct diff *diff, struct diff_pair *pair, struct error *err)
 {
-	const char *name = pair->tables[NEW]->measurement->name;
+	const char *name = pair->counts[NEW]->measurement->name;
 	struct change *change = &pair->slow.change;
 	double limit = diff->options->fail_above;
 
@@ -259,11 +239,12 @@ static int judge_slow(struct diff *diff, struct diff_pair *pair, struct error *e
 	return 0;
 }
 
-int diff_finish(struct diff *diff, struct error *err)
+int diff_compare(struct diff *diff, struct progress progress, struct error *err)
 {
-	int ret = finish_input(&diff->inputs[OLD]);
+	int ret = pair_measurements(diff, err);
 
-	ret = ret ? ret : finish_input(&diff->inputs[NEW]);
+	ret = ret ? ret : analyse(&diff->inputs[OLD], progress, err);
+	ret = ret ? ret : analyse(&diff->inputs[NEW], progress, err);
 	ret = ret ? ret : check_slow_types(diff, err);
 	ret = ret ? ret : drop_empty_pairs(diff, err);
 	vec_foreach(pair, &diff->pairs)
@@ -275,7 +256,8 @@ int diff_finish(struct diff *diff, struct error *err)
 		judge_rows(diff, pair);
 		ret = ret ? ret : judge_slow(diff, pair, err);
 	}
-	add_caveats(diff);
+	add_caveats(diff, OLD);
+	add_caveats(diff, NEW);
 	return ret;
 }
 
@@ -286,9 +268,9 @@ void diff_free(struct diff *diff)
 			vec_free(&pair->levels[level]);
 	vec_free(&diff->pairs);
 	for (enum side side = OLD; side < SIDES; side++) {
-		loads_free(&diff->inputs[side].loads);
 		attribution_free(&diff->inputs[side].attribution);
 		model_free(&diff->inputs[side].model);
+		recording_close(&diff->inputs[side].recording);
 	}
 	notes_free(&diff->notes);
 }

@@ -6,7 +6,6 @@
 
 #include "features/diff/change.h"
 #include "features/loads/attribution/attribution.h"
-#include "features/loads/loads.h"
 
 #define DIFF_FALSE_ALARMS 0.05 /* the chance that any row is called changed by mistake */
 
@@ -40,30 +39,27 @@ struct diff_rows {
 /* One measurement that both recordings have. */
 struct diff_pair {
 	size_t indexes[SIDES];
-	const struct loads_table *tables[SIDES];
+	const struct sample_counts *counts[SIDES];
 	struct diff_rows levels[DIFF_LEVELS]; /* significant rows first, then by size of change */
+	size_t significant;		      /* rows, of all levels */
 
-	/*
-	 * The share on slow memory, of the samples whose tier, or with --slow whose type, is known.
-	 */
+	/* The share on slow memory, of the samples whose tier (with --slow, type) is known. */
 	bool has_slow;
 	bool has_unknown_type;
 	struct diff_row slow;
 	bool is_regression;
 };
 
-/* The analyses of one recording. */
+/* One recording, and its analyses. */
 struct diff_input {
-	struct recording *recording;
+	struct recording recording;
 	struct model model;
-	struct loads loads;
 	struct attribution attribution;
 };
 
-/* It must not move. */
+/* Starts zeroed, but for @options. It must not move. */
 struct diff {
 	const struct diff_options *options;
-	struct attribution_query query;
 	struct diff_input inputs[SIDES];
 	VEC(struct diff_pair) pairs;
 	size_t significant; /* rows, of all tables */
@@ -71,14 +67,13 @@ struct diff {
 	struct notes notes;
 };
 
-/* Fails if they have no like measurement. The caller calls diff_free() even on failure. */
-int diff_init(struct diff *diff, const struct diff_options *options,
-	      struct recording recordings[SIDES], struct error *err);
-/* Prepares the side's model, which the caller then replays. */
-int diff_begin(struct diff *diff, enum side side);
-/* After both replays. Fails if there are no samples to compare, or none for the gate to judge. */
-int diff_finish(struct diff *diff, struct error *err);
+/*
+ * Replays both recordings, which the caller has opened. Fails if they have no like measurement, no
+ * samples to compare, or none for the gate to judge.
+ */
+int diff_compare(struct diff *diff, struct progress progress, struct error *err);
+/* Closes the recordings too. */
 void diff_free(struct diff *diff);
 
-/* For diff_finish(): fills the rows of @pair, with p-values that are not yet adjusted. */
+/* For diff_compare(): fills the rows of @pair, with p-values that are not yet adjusted. */
 int diff_fill_pair(const struct diff *diff, struct diff_pair *pair);

@@ -21,7 +21,7 @@ static const char *name_of(const struct entry *entry, enum diff_level level)
 
 static enum memory_tier tier_of(const struct diff *diff, const struct entry *entry)
 {
-	return memory_type_tier(&diff->inputs[entry->side].recording->types,
+	return memory_type_tier(&diff->inputs[entry->side].recording.types,
 				(uint32_t)entry->row->labels[DIFF_TYPES].number);
 }
 
@@ -134,9 +134,8 @@ int diff_fill_pair(const struct diff *diff, struct diff_pair *pair)
 		const struct attribution_table *table =
 			&diff->inputs[side].attribution.tables.items[pair->indexes[side]];
 
-		test.wholes[side] =
-			(struct change_whole){ table->sums, pair->tables[side]->counts->draws,
-					       pair->tables[side]->counts->is_exact };
+		test.wholes[side] = (struct change_whole){ table->sums, pair->counts[side]->draws,
+							   pair->counts[side]->is_exact };
 		for (size_t i = 0; !ret && i < table->row_count; i++)
 			ret = vec_append(&entries, (struct entry){ &table->rows[i], side });
 	}

@@ -13,9 +13,9 @@ static const struct {
 
 static void add_input(struct doc_node *root, const struct diff_input *input, enum side side)
 {
-	const struct recording *recording = input->recording;
+	const struct recording *recording = &input->recording;
 	struct doc_node *node = doc_section(root, side == OLD ? "old" : "new", NULL);
-	uint64_t duration_ns = input->loads.duration_ns;
+	uint64_t duration_ns = model_duration(&input->model);
 
 	doc_field(node, "file", NULL, value_text(recording->name));
 	doc_field(node, "duration", NULL, value_if(duration_ns, value_seconds(duration_ns)));
@@ -67,14 +67,10 @@ static void add_headline(struct doc_node *section, const struct diff *diff,
 			 const struct diff_pair *pair)
 {
 	const struct change *change = &pair->slow.change;
-	const char *noun = view_share_noun(pair->tables[NEW]->measurement);
+	const char *noun = view_share_noun(pair->counts[NEW]->measurement);
 	const char *where = diff->options->slow_types.count ? "on slow memory" : "on the slow tier";
 	const char *known = pair->has_unknown_type ? " (leaving out unknown memory)" : "";
-	size_t significant = 0;
 
-	for (enum diff_level level = DIFF_TYPES; level < DIFF_LEVELS; level++)
-		vec_foreach(row, &pair->levels[level])
-			significant += row->is_significant;
 	if (pair->slow.is_significant)
 		doc_paragraph(section, "%s: the share of %s %s %s from %s to %s%s.",
 			      change->difference < 0 ? "Better" : "Worse", noun, where,
@@ -84,7 +80,7 @@ static void add_headline(struct doc_node *section, const struct diff *diff,
 	else if (pair->has_slow)
 		doc_paragraph(section,
 			      "No significant change%s: the share of %s %s was %s and is %s%s.",
-			      significant ? " in slow memory as a whole" : "", noun, where,
+			      pair->significant ? " in slow memory as a whole" : "", noun, where,
 			      format_percent(change->shares[OLD]).text,
 			      format_percent(change->shares[NEW]).text, known);
 	if (pair->is_regression)
@@ -95,8 +91,8 @@ static void add_headline(struct doc_node *section, const struct diff *diff,
 static struct value per_second(const struct diff *diff, const struct diff_pair *pair,
 			       const struct diff_row *row, enum side side)
 {
-	return value_real(row->change.shares[side] * pair->tables[side]->counts->total /
-			  ((double)diff->inputs[side].loads.duration_ns / 1e9));
+	return value_real(row->change.shares[side] * pair->counts[side]->total /
+			  ((double)model_duration(&diff->inputs[side].model) / 1e9));
 }
 
 static const char *verdict(const struct diff *diff, const struct diff_row *row)
@@ -145,11 +141,8 @@ static void add_level(struct doc_node *section, const struct diff *diff,
 	doc_columns(table,
 		    { "tier", level == DIFF_TYPES ? "Tier" : NULL, DOC_CSV_LAST | DOC_SPARE });
 	doc_add_columns(table, change_columns, ARRAY_SIZE(change_columns));
-	doc_columns(table, { NULL, "Points (95%)" });
-	doc_columns(table, { NULL, "Verdict" });
-	doc_columns(table,
-		    { "old_per_second", has_rates ? "Old/s" : NULL, DOC_OPTIONAL | DOC_SPARE });
-	doc_columns(table,
+	doc_columns(table, { NULL, "Points (95%)" }, { NULL, "Verdict" },
+		    { "old_per_second", has_rates ? "Old/s" : NULL, DOC_OPTIONAL | DOC_SPARE },
 		    { "new_per_second", has_rates ? "New/s" : NULL, DOC_OPTIONAL | DOC_SPARE });
 	for (size_t i = 0; i < shown; i++)
 		add_row(table, diff, pair, &rows->items[i]);
@@ -171,7 +164,7 @@ void view_diff(struct doc_node *root, const struct diff *diff, size_t limit)
 
 	for (enum side side = OLD; side < SIDES; side++) {
 		add_input(root, &diff->inputs[side], side);
-		is_complete &= !diff->inputs[side].recording->damage;
+		is_complete &= !diff->inputs[side].recording.damage;
 	}
 	doc_csv_field(root, "complete", NULL, value_bool(is_complete));
 	doc_field(root, "min_effect", NULL, value_share(options->min_effect));
@@ -180,7 +173,7 @@ void view_diff(struct doc_node *root, const struct diff *diff, size_t limit)
 	doc_field(root, "regression", NULL, value_if(has_gate, value_bool(diff->is_regression)));
 	list = doc_list(root, "events");
 	vec_foreach(pair, &diff->pairs) {
-		const struct measurement *measurement = pair->tables[NEW]->measurement;
+		const struct measurement *measurement = pair->counts[NEW]->measurement;
 		struct doc_node *section =
 			doc_section(list, NULL,
 				    doc_format(list, "%s: shares of %s", measurement->name,

@@ -22,9 +22,10 @@ struct option_group report_options_group(struct report_options *options)
 	return (struct option_group){ "Report", specs, options };
 }
 
-int report_parse_query(struct attribution_query *query, const struct report_options *options,
-		       struct error *err)
+int report_options_settle(struct cli *cli, struct report_options *options)
 {
+	struct attribution_query *query = &options->query;
+	struct error *err = &cli->err;
 	const char *option = "--by";
 	int ret = attribution_parse_keys(query, options->by ? options->by : "type", err);
 
@@ -41,25 +42,17 @@ int report_parse_query(struct attribution_query *query, const struct report_opti
 	return ret;
 }
 
-int report_options_check(struct cli *cli, const struct report_options *options)
-{
-	struct attribution_query query = { 0 };
-	int ret = report_parse_query(&query, options, &cli->err);
-
-	vec_free(&query.filters);
-	return ret;
-}
-
 void report_options_free(struct report_options *options)
 {
 	vec_free(&options->map.overrides);
 	vec_free(&options->filters);
+	vec_free(&options->query.filters);
 }
 
-int report_file(struct cli *cli, const char *path, const struct report_options *options)
+int report_file(struct cli *cli, const char *path, struct report_options *options)
 {
 	struct recording recording;
-	int ret = report_options_check(cli, options);
+	int ret = report_options_settle(cli, options);
 
 	if (ret)
 		return ret;

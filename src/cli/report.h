@@ -1,4 +1,4 @@
-/* The report, which "report" and "run" share.  */
+/* The report, which "report" and "run" share. */
 #pragma once
 
 #include "features/loads/attribution/attribution_query.h"
@@ -7,23 +7,21 @@
 struct report_options {
 	struct map_options map;
 	struct time_span span;
+	uint64_t limit;
 	const char *by; /* NULL for "type" */
 	const char *sort;
-	uint64_t limit;
 	VEC(const char *) filters;
+	struct attribution_query query; /* those three, from report_options_settle() */
 };
 
 /* --by, --sort, --limit, --filter and --time. */
 struct option_group report_options_group(struct report_options *options);
 /* Finds mistakes in them before any recording is made or read. */
-int report_options_check(struct cli *cli, const struct report_options *options);
-/* The caller frees the query's filters even on failure. */
-int report_parse_query(struct attribution_query *query, const struct report_options *options,
-		       struct error *err);
+int report_options_settle(struct cli *cli, struct report_options *options);
 void report_options_free(struct report_options *options);
 
-/* Checks @options, and reports on the file at @path, or on the default one for NULL. */
-int report_file(struct cli *cli, const char *path, const struct report_options *options);
+/* Settles @options, and reports on the file at @path, or on the default one for NULL. */
+int report_file(struct cli *cli, const char *path, struct report_options *options);
 
 /* Reads @recording through and prints the report. Returns like a command's run(). */
 int report_print(struct cli *cli, struct recording *recording,

@@ -22,24 +22,17 @@ struct report {
 	struct model model;
 	struct loads loads;
 	struct locality locality;
-	bool shows_rows; /* of --by, --filter, --sort or --limit, in place of the main table */
 	struct attribution_query query;
 	struct attribution attribution;
+	const struct attribution *rows; /* that, or NULL if it is not wanted */
 	struct latencies latencies;
 	struct residency_rows resident_rows;
 	struct resident_types resident_types;
 	struct residency_report resident;
 	struct tiering_activity tiering;
 	struct kmem kmem;
-	struct dashboard *dashboard; /* only for HTML */
+	struct dashboard dashboard; /* stays zeroed unless the format is HTML */
 };
-
-static bool main_tables_suffice(const struct report_options *options)
-{
-	return !options->sort && !options->limit && !options->filters.count &&
-	       (!options->by || string_equal(options->by, "type") ||
-		string_equal(options->by, "region") || string_equal(options->by, "node"));
-}
 
 static enum rows_format rows_format_of(const struct cli *cli)
 {
@@ -48,15 +41,15 @@ static enum rows_format rows_format_of(const struct cli *cli)
 	return cli->format == FORMAT_CSV ? ROWS_FOR_CSV : ROWS_FOR_PEOPLE;
 }
 
-static enum loads_grouping grouping_of(const struct report *report)
+static enum loads_grouping grouping_of(const struct report_options *options)
 {
-	const char *by = report->options->by ? report->options->by : "type";
-
-	if (report->shows_rows)
+	if (options->sort || options->limit || options->filters.count)
 		return LOADS_BY_OTHER;
-	if (string_equal(by, "region"))
+	if (!options->by || string_equal(options->by, "type"))
+		return LOADS_BY_TYPE;
+	if (string_equal(options->by, "region"))
 		return LOADS_BY_REGION;
-	return string_equal(by, "node") ? LOADS_BY_NODE : LOADS_BY_TYPE;
+	return string_equal(options->by, "node") ? LOADS_BY_NODE : LOADS_BY_OTHER;
 }
 
 static bool has_kmem_events(const struct recording *recording)
@@ -72,11 +65,9 @@ static int begin_rows(struct report *report)
 {
 	const struct report_options *options = report->options;
 	struct attribution_query *query = &report->query;
-	int ret = report_parse_query(query, options, &report->cli->err);
-	bool is_timeline = query->keys[0] == KEY_TIME && !options->sort;
+	bool is_timeline = options->query.keys[0] == KEY_TIME && !options->sort;
 
-	if (ret)
-		return ret;
+	*query = options->query;
 	if (is_timeline)
 		query->sorts[query->sort_count++] = (struct attribution_sort){ SORT_BY_KEY };
 	query->limit = options->limit;
@@ -88,7 +79,7 @@ static int begin_rows(struct report *report)
 				   query->keys[0] == KEY_REGION);
 	query->start = options->span.start;
 	query->root = &report->cli->root;
-	report->shows_rows = true;
+	report->rows = &report->attribution;
 	return attribution_begin(&report->attribution, &report->model, query);
 }
 
@@ -111,18 +102,15 @@ static int begin_analyses(struct report *report)
 	struct model *model = &report->model;
 	int ret = locality_begin(&report->locality, model);
 
-	if (!ret && !main_tables_suffice(report->options))
+	if (!ret && grouping_of(report->options) == LOADS_BY_OTHER)
 		ret = begin_rows(report);
-	if (!ret && latencies_are_recorded(report->recording))
-		ret = latencies_begin(&report->latencies, model);
+	ret = ret ? ret : latencies_begin(&report->latencies, model);
 	if (!ret && report->recording->is_ours)
 		ret = model_add(model, (struct consumer){ .needs = NEEDS_RESIDENCY });
 	ret = ret ? ret : tiering_activity_begin(&report->tiering, model);
 	ret = ret ? ret : begin_kmem(report);
 	if (!ret && report->cli->format == FORMAT_HTML)
 		ret = dashboard_begin(&report->dashboard, model);
-	if (report->dashboard)
-		report->dashboard->uses_last_snapshot = true; /* as the tables do */
 	return ret;
 }
 
@@ -156,20 +144,20 @@ static int finish_analyses(struct report *report)
 	int ret = loads_build(&report->loads, &report->model);
 
 	ret = ret ? ret : locality_finish(&report->locality, &report->model);
-	if (!ret && report->shows_rows)
+	if (!ret && report->rows)
 		ret = attribution_finish(&report->attribution);
 	ret = ret ? ret : finish_residency(report);
 	tiering_activity_finish(&report->tiering, recording_map(recording, UINT64_MAX),
 				recording->machine.page_size);
 	if (!ret && kmem_is_measured(&report->kmem))
 		ret = kmem_finish(&report->kmem);
-	if (ret || !report->dashboard)
+	if (ret || report->cli->format != FORMAT_HTML)
 		return ret;
 	if (report->options->filters.count)
 		notes_add(
 			&report->model.notes, NOTE_INFO, "filter_not_in_charts",
 			"The summary and the charts are of all samples: --filter applies only to the rows.");
-	return dashboard_finish(report->dashboard);
+	return dashboard_finish(&report->dashboard);
 }
 
 static int analyse(struct report *report)
@@ -224,50 +212,46 @@ static void show_measurement(const struct report *report, size_t index, struct d
 	const struct loads_table *table = &report->loads.tables.items[index];
 	bool by_timer = measurement_has(table->measurement, TRAIT_FROM_TICKS);
 	enum rows_format format = rows_format_of(report->cli);
-	struct doc_node *section = view_loads(events, &report->loads, index, grouping_of(report),
-					      format != ROWS_FOR_PEOPLE);
+	struct doc_node *section =
+		view_loads(events, &report->loads, index, grouping_of(report->options),
+			   format != ROWS_FOR_PEOPLE);
 
-	view_attribution(section, report->shows_rows ? &report->attribution : NULL, table, index,
-			 format);
+	view_attribution(section, report->rows, table, index, format);
 	/* Locality is counted over all samples, so it is hidden beside filtered rows. */
 	view_locality(section, &report->locality, index, !report->options->filters.count);
 	view_loads_meaning(section, &report->loads, index);
 	view_event_totals(section, &model->totals, index);
 	view_timer(section, by_timer ? &model->ticks : NULL);
-	view_latency(section, report->latencies.tables.count ? &report->latencies : NULL, index);
+	view_latency(section, &report->latencies, index);
 	view_residency_beside_loads(section, &report->resident, table);
-	if (report->dashboard && index)
-		view_dashboard_types(section, report->dashboard, index);
-	if (report->dashboard)
-		view_dashboard_activity(section, report->dashboard, index);
+	if (index)
+		view_dashboard_types(section, &report->dashboard, index);
+	view_dashboard_activity(section, &report->dashboard, index);
 }
 
 static int print(struct report *report)
 {
 	static const char *const csv_tables[] = { "types", "regions", "nodes", "rows" };
-	enum loads_grouping grouping = grouping_of(report);
+	enum loads_grouping grouping = grouping_of(report->options);
 	const struct recording *recording = report->recording;
 	struct doc doc;
 	struct doc_node *root = doc_init(&doc, "Memory use by type", csv_tables[grouping]), *events;
 
-	if (report->dashboard) {
-		view_dashboard_summary(root, report->dashboard, 0);
-		view_dashboard_types(root, report->dashboard, 0);
-	}
+	view_dashboard_summary(root, &report->dashboard, 0);
+	view_dashboard_types(root, &report->dashboard, 0);
 	quality_ignore_sizing(&report->model.notes);
 	view_recording_quality(root, &report->model);
 	view_recording_origin(root, recording, report->cli->format == FORMAT_HTML);
 	events = doc_list(root, "events");
 	for (size_t index = 0; index < report->loads.tables.count; index++)
 		show_measurement(report, index, events);
-	view_attribution_query(root, report->shows_rows ? &report->attribution : NULL);
+	view_attribution_query(root, report->rows);
 	view_residency_snapshot(root, &report->resident,
 				report->options->limit ? report->options->limit : RESIDENT_ROWS);
 	view_tiering(root, &report->tiering);
 	view_kmem_beside_loads(root, kmem_is_measured(&report->kmem) ? &report->kmem : NULL,
 			       &report->loads);
-	if (report->dashboard)
-		view_dashboard_kernel(root, report->dashboard);
+	view_dashboard_kernel(root, &report->dashboard);
 	return cli_print(report->cli, &doc);
 }
 
@@ -278,13 +262,12 @@ int report_print(struct cli *cli, struct recording *recording, const struct repo
 
 	ret = ret ? ret : check_measured(&report);
 	ret = ret ? ret : print(&report);
-	dashboard_free(report.dashboard);
+	dashboard_free(&report.dashboard);
 	kmem_free(&report.kmem);
 	vec_free(&report.resident_types);
 	residency_rows_free(&report.resident_rows);
 	latencies_free(&report.latencies);
 	attribution_free(&report.attribution);
-	vec_free(&report.query.filters);
 	locality_free(&report.locality);
 	loads_free(&report.loads);
 	model_free(&report.model);

@@ -10,11 +10,6 @@
 	"residency, snapshot.processes, snapshot.process_types, snapshot.mappings, "                    \
 	"snapshot.open_files, snapshot.cgroup_nodes, slab.types, page.types"
 
-struct run_options {
-	struct record_options record;
-	struct report_options report;
-};
-
 /* Prefers the exit code of a command that failed, since that explains an empty report. */
 static int exit_code_of(struct cli *cli, int command_code, int report_result)
 {
@@ -25,22 +20,20 @@ static int exit_code_of(struct cli *cli, int command_code, int report_result)
 	return cli->has_workload ? command_code : report_result;
 }
 
-static int record_and_report(struct cli *cli, struct run_options *options)
+static int record_and_report(struct cli *cli, struct record_options *record,
+			     const struct report_options *report)
 {
-	const struct recording_options reading = { .iomem_path = options->report.map.iomem };
+	const struct recording_options reading = { .iomem_path = report->map.iomem };
 	struct record_result result;
 	struct recording recording;
 	int ret;
 
 	/* The report may have to read other users' programs for their symbols, or --iomem. */
-	if (options->report.by || options->report.filters.count || options->report.map.iomem ||
-	    cli->format == FORMAT_HTML)
-		options->record.keep_privileges = PRIVILEGE(CAP_DAC_READ_SEARCH);
-	ret = recorder_run_and_open(&options->record, &cli->root, &reading, &recording, &result,
-				    &cli->err);
+	if (report->by || report->filters.count || report->map.iomem || cli->format == FORMAT_HTML)
+		record->keep_privileges = PRIVILEGE(CAP_DAC_READ_SEARCH);
+	ret = recorder_run_and_open(record, &cli->root, &reading, &recording, &result, &cli->err);
 	ret = ret ? record_failed(cli, &result, ret)
-		  : exit_code_of(cli, result.exit_code,
-				 report_print(cli, &recording, &options->report));
+		  : exit_code_of(cli, result.exit_code, report_print(cli, &recording, report));
 	recording_close(&recording);
 	return ret;
 }
@@ -62,31 +55,32 @@ static int check_map(struct cli *cli, const struct map_options *map)
 
 static int run(struct cli *cli, int argc, char **argv)
 {
-	struct run_options options = { 0 };
+	struct record_options record = { 0 };
+	struct report_options report = { 0 };
 	const struct option_group groups[] = {
-		target_options_group(&options.record.target),
-		thread_option(&options.record.target),
-		no_inherit_option(&options.record.target),
-		sampling_options_group(&options.record),
-		record_file_options_group(&options.record),
-		record_extras_group(&options.record),
-		report_options_group(&options.report),
-		override_options(&options.record.overrides),
-		iomem_option(&options.report.map),
+		target_options_group(&record.target),
+		thread_option(&record.target),
+		no_inherit_option(&record.target),
+		sampling_options_group(&record),
+		record_file_options_group(&record),
+		record_extras_group(&record),
+		report_options_group(&report),
+		override_options(&record.overrides),
+		iomem_option(&report.map),
 		cli_output_options(cli),
-		perf_record_options(&options.record),
+		perf_record_options(&record),
 		{ 0 },
 	};
 	char **command;
 	int ret = cli_parse(cli, groups, OPERANDS_COMMAND, argc, argv, &command);
 
-	ret = ret ? ret : record_options_settle(cli, &options.record, command);
-	ret = ret ? ret : report_options_check(cli, &options.report);
+	ret = ret ? ret : record_options_settle(cli, &record, command);
+	ret = ret ? ret : report_options_settle(cli, &report);
 	ret = ret ? ret : cli_check_table(cli, TABLES);
-	ret = ret ? ret : check_map(cli, &options.report.map);
-	ret = ret ? ret : record_and_report(cli, &options);
-	record_options_free(&options.record);
-	report_options_free(&options.report);
+	ret = ret ? ret : check_map(cli, &report.map);
+	ret = ret ? ret : record_and_report(cli, &record, &report);
+	record_options_free(&record);
+	report_options_free(&report);
 	return ret;
 }
 

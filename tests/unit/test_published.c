@@ -20,7 +20,7 @@ struct trial {
 	struct recording recording;
 	struct model model;
 	struct metrics metrics;
-	struct dashboard *dashboard;
+	struct dashboard dashboard;
 	struct buffer text;
 };
 
@@ -43,7 +43,7 @@ static int tear_down(void **state)
 	struct trial *trial = *state;
 
 	metrics_free(&trial->metrics);
-	dashboard_free(trial->dashboard);
+	dashboard_free(&trial->dashboard);
 	model_free(&trial->model);
 	recording_close(&trial->recording);
 	buffer_free(&trial->text);
@@ -83,7 +83,7 @@ static void analyse(struct trial *trial, uint64_t top)
 	assert_int_equal(metrics_replay(&trial->metrics, &(struct cli){ 0 }, &trial->model,
 					&(struct metrics_options){ top, 2 }),
 			 0);
-	assert_int_equal(dashboard_finish(trial->dashboard), 0);
+	assert_int_equal(dashboard_finish(&trial->dashboard), 0);
 	assert_int_equal(metrics_add_memory(&trial->metrics, NULL), 0);
 }
 
@@ -113,9 +113,9 @@ static void ten_thousand_programs_give_a_few_rows_that_add_up(void **state)
 	assert_string_equal(trial->metrics.cgroups.items[1]->name, "/pods/00070");
 	assert_string_equal(trial->metrics.cgroups.items[2]->name, "/pods/00700");
 
-	top = &trial->dashboard->activities.items[0]->processes;
-	assert_string_equal(top->users[0].name, "p700");
-	assert_string_equal(top->users[2].name, "p1");
+	top = &trial->dashboard.activities.items[0].processes;
+	assert_string_equal(top->users.items[0].process, "p700");
+	assert_string_equal(top->users.items[2].process, "p1");
 	assert_int_equal(top->rest_count, 10000 - DASHBOARD_TOP);
 	assert_int_equal(top->rest.weight, 10000 - DASHBOARD_TOP);
 }
@@ -139,8 +139,8 @@ static void types_past_the_limits_are_summed(void **state)
 	/* Installed types keep their names, however late they come. The recorder is left out. */
 	assert_contains(publish(trial), "type=\"[other]\"} 28\n");
 	assert_contains(trial->text.data, "weight=\"events\",type=\"CXL\"} 1\n");
-	assert_string_equal(trial->dashboard->slots[6].name, "Other types");
-	assert_int_equal(trial->dashboard->activities.items[0]->weights[6], 38);
+	assert_string_equal(trial->dashboard.slots[6].name, "Other types");
+	assert_int_equal(trial->dashboard.activities.items[0].weights[6], 38);
 }
 
 static void names_that_look_alike_are_one_and_long_ones_stay_apart(void **state)
@@ -239,7 +239,7 @@ static void a_thinned_heat_map_keeps_its_proportions(void **state)
 			(struct synth_sample){ .time = 1 + i,
 					       .phys_addr = SYNTH_RAM + (i % 4 ? 0 : GIB - 1) });
 	analyse(trial, 0);
-	activity = trial->dashboard->activities.items[0];
+	activity = &trial->dashboard.activities.items[0];
 	band = &activity->by_type.items[0];
 	assert_int_equal(activity->thinning, 1);
 	assert_int_equal(band->row_bytes * band->rows, GIB);

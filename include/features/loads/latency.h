@@ -32,10 +32,10 @@ struct latencies {
 	VEC(struct latency_table) tables; /* one for each measurement */
 };
 
-/* Whether any measured event of the recording has a data source or a weight. */
-bool latencies_are_recorded(const struct recording *recording);
-
-/* The caller calls latencies_free() even on failure. */
+/*
+ * It takes no samples unless some measured event has a data source or a weight. The caller calls
+ * latencies_free() even on failure.
+ */
 int latencies_begin(struct latencies *latencies, struct model *model);
 void latencies_free(struct latencies *latencies);
 

@@ -20,5 +20,5 @@ struct doc_node *view_loads(struct doc_node *events, const struct loads *loads, 
 /* A sentence or two on what the figures in @section are. */
 void view_loads_meaning(struct doc_node *section, const struct loads *loads, size_t measurement);
 
-/* Adds the table "latency", which is empty if @latencies is NULL. */
+/* Adds the tables "latency" and "levels". */
 void view_latency(struct doc_node *section, const struct latencies *latencies, size_t measurement);

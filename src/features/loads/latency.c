@@ -8,14 +8,6 @@ static bool has_data_source(const struct event *event, const struct recording *r
 	       measurement_has_latencies(&recording->measurements.items[event->measurement], event);
 }
 
-bool latencies_are_recorded(const struct recording *recording)
-{
-	vec_foreach(event, &recording->events)
-		if (has_data_source(*event, recording))
-			return true;
-	return false;
-}
-
 static size_t bucket_of(uint32_t cycles)
 {
 	size_t doublings = 0;
@@ -70,7 +62,11 @@ int latencies_begin(struct latencies *latencies, struct model *model)
 	*latencies = (struct latencies){ .recording = model->recording };
 	if (vec_extend(&latencies->tables, model->counts.count))
 		return -ENOMEM;
-	return model_add(model, (struct consumer){ latencies, .resolved = add_sample });
+	vec_foreach(event, &model->recording->events)
+		if (has_data_source(*event, model->recording))
+			return model_add(model,
+					 (struct consumer){ latencies, .resolved = add_sample });
+	return 0;
 }
 
 void latencies_free(struct latencies *latencies)

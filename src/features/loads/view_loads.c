@@ -214,16 +214,15 @@ static void add_levels(struct doc_node *section, const struct latencies *latenci
 		{ "cycles", "weight", DOC_OPTIONAL },
 		{ "mean_cycles", "mean cycles", DOC_OPTIONAL },
 	};
-	const struct level_row *rows =
-		latencies ? latencies->tables.items[measurement].levels : NULL;
+	const struct level_row *rows = latencies->tables.items[measurement].levels;
 	struct doc_node *table = doc_table(section, "levels", "", columns);
 	struct level_row all = { 0 };
 
-	for (size_t level = 0; rows && level < SERVED_LEVELS; level++) {
+	for (size_t level = 0; level < SERVED_LEVELS; level++) {
 		all.periods += rows[level].periods;
 		all.cycles += rows[level].cycles;
 	}
-	for (enum served_by level = 0; rows && level < SERVED_LEVELS; level++) {
+	for (enum served_by level = 0; level < SERVED_LEVELS; level++) {
 		struct level_row row = rows[level];
 
 		if (row.samples)
@@ -233,7 +232,7 @@ static void add_levels(struct doc_node *section, const struct latencies *latenci
 				value_if(row.cycles, value_count((row.cycles + row.samples / 2) /
 								 row.samples)));
 	}
-	if (!rows || recording_has_physical_addresses(latencies->recording))
+	if (recording_has_physical_addresses(latencies->recording))
 		doc_verbose(table);
 	else if (all.cycles)
 		doc_paragraph(section, "The total weight is %s cycles.",
@@ -251,9 +250,9 @@ void view_latency(struct doc_node *section, const struct latencies *latencies, s
 		{ "p99_cycles", "p99", DOC_OPTIONAL },
 		{ "tier", NULL, DOC_CSV_LAST },
 	};
-	const struct recording *recording = latencies ? latencies->recording : NULL;
+	const struct recording *recording = latencies->recording;
+	const struct latency_table *rows = &latencies->tables.items[measurement];
 	bool times_l1_misses =
-		recording &&
 		measurement_has(&recording->measurements.items[measurement], TRAIT_EVERY_OP);
 	struct doc_node *table = doc_table(
 		section, "latency",
@@ -261,17 +260,13 @@ void view_latency(struct doc_node *section, const struct latencies *latencies, s
 				: "Served from cache, and latency in core cycles",
 		columns);
 
-	for (uint32_t type = 0;
-	     latencies && type < latencies->tables.items[measurement].types.count; type++) {
-		const struct latency_row *row =
-			&latencies->tables.items[measurement].types.items[type];
+	for (uint32_t type = 0; type < rows->types.count; type++) {
+		const struct latency_row *row = &rows->types.items[type];
 
 		if (row->samples)
 			doc_row(table, value_text(memory_type_name(&recording->types, type)),
 				value_count(row->samples),
-				value_share(row->with_source > 0
-						    ? row->from_cache / row->with_source
-						    : NAN),
+				value_share(row->from_cache / row->with_source),
 				value_estimate(latency_percentile(row, 0.5)),
 				value_estimate(latency_percentile(row, 0.9)),
 				value_estimate(latency_percentile(row, 0.99)),

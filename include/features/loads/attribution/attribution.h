@@ -33,7 +33,7 @@ struct attribution_table {
 	struct amount filtered_out;
 	struct amount omitted; /* by the limit */
 	size_t omitted_rows;
-	const struct attribution_row *rows;
+	struct attribution_row *rows;
 	size_t row_count;
 };
 

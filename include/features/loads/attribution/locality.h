@@ -5,19 +5,20 @@
 #include "features/loads/loads.h"
 #include "model/locality.h"
 
-struct type_locality {
-	struct amount cells[LOCALITY_KINDS][LOCALITY_KINDS]; /* by node, then by socket */
-	struct amount amounts[LOCALITY_KINDS];		     /* by node; set by locality_finish() */
+struct locality_row {
+	struct amount all;
+	struct amount by_kind[LOCALITY_KINDS];
 };
 
-struct tier_locality {
-	struct amount all;
-	struct amount by_socket[LOCALITY_KINDS];
+struct type_locality {
+	struct amount cells[LOCALITY_KINDS][LOCALITY_KINDS]; /* by node, then by socket */
+	struct locality_row by_node;			     /* set by locality_finish() */
 };
 
 struct locality_table {
-	VEC(struct type_locality) types;	  /* by their number; later ones have no samples */
-	struct tier_locality tiers[MEMORY_TIERS]; /* set by locality_finish(), like the next */
+	VEC(struct type_locality) types; /* by their number; later ones have no samples */
+	struct locality_row
+		tiers[MEMORY_TIERS]; /* by socket; set by locality_finish(), like the next */
 	struct amount all;
 };
 

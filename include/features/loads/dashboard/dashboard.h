@@ -1,7 +1,6 @@
 /*
- * What the HTML pages of "report" and "plan" both show of a recording: bytes installed, resident
- * and accessed by type, shares over time, heat maps, top processes and mappings, and how kernel
- * memory grew. Once finished, a dashboard no longer needs its recording.
+ * What the HTML page of a report shows of a recording: bytes installed, resident and accessed by
+ * type, shares over time, heat maps, top processes and mappings, and how kernel memory grew.
  */
 #pragma once
 
@@ -20,22 +19,19 @@
 struct dashboard_slot {
 	const char *name; /* NULL if nothing is in it */
 	uint32_t type;
-	uint64_t installed, resident;
 };
 
 /* All processes of one name, or one mapping. */
 struct dashboard_user {
-	const void *identity;
-	const char *name;
-	const char *process; /* the name of all who used it; NULL if there were several */
-	const struct mapping *mapping;
+	const char *process;	       /* the name of all who used it; NULL if there were several */
+	const struct mapping *mapping; /* NULL for processes */
 	double weights[DASHBOARD_SLOTS];
 	double weight;
 };
 
 struct dashboard_top {
-	struct dashboard_user users[DASHBOARD_TOP]; /* by falling weight */
-	size_t count;
+	VEC(struct dashboard_user) users; /* once finished, DASHBOARD_TOP by falling weight */
+	struct hash numbers;
 	struct dashboard_user rest;
 	size_t rest_count;
 };
@@ -51,8 +47,8 @@ struct heat_point {
 
 /* The addresses of one type, or the offsets of one mapping, by column of time. */
 struct dashboard_band {
-	const char *name;
-	unsigned int slot; /* that most of it is in */
+	const struct dashboard_user *user; /* the mapping; NULL for a type */
+	unsigned int slot;		   /* that most of it is in */
 	uint64_t low, row_bytes;
 	size_t rows;
 	double share;	/* of the whole measurement, from all samples */
@@ -67,7 +63,7 @@ struct dashboard_bands {
 
 /* Of one measurement. */
 struct dashboard_activity {
-	struct measurement measurement;
+	const struct measurement *measurement;
 	uint64_t samples;
 	double weights[DASHBOARD_SLOTS];
 	double weight;
@@ -81,7 +77,6 @@ struct dashboard_activity {
 	struct dashboard_bands by_type, by_mapping;
 
 	uint64_t draws, last_time;
-	struct hash process_weights, mapping_weights;
 	VEC(struct heat_point) points; /* a random part of the samples: one in 1 << thinning */
 	unsigned int thinning;
 };
@@ -91,24 +86,22 @@ struct dashboard_reading {
 	struct memory_counters counters;
 };
 
+/* A zeroed one has nothing to show. */
 struct dashboard {
-	bool uses_last_snapshot; /* else the largest; the caller may set it before the replay */
-	struct time_span span;
-
-	const struct recording *recording; /* NULL once finished */
-	uint64_t start;			   /* of the recording, on the samples' clock */
+	const struct model *model;
+	uint64_t start; /* of the recording, on the samples' clock */
 	struct dashboard_slot slots[DASHBOARD_SLOTS];
+	double installed[DASHBOARD_SLOTS], resident[DASHBOARD_SLOTS]; /* bytes */
+	uint64_t installed_bytes, resident_bytes;
 	bool has_resident;
-	uint64_t resident_time;
-	VEC(struct dashboard_activity *) activities; /* NULL for a measurement with no samples */
-	VEC(struct dashboard_reading) readings;	     /* of the whole machine, by rising time */
-
-	struct names names;
-	uint64_t resident_bytes, random;
+	uint64_t resident_time; /* of the last snapshot, which the tables show too */
+	VEC(struct dashboard_activity) activities; /* one for each measurement */
+	VEC(struct dashboard_reading) readings;	   /* of the whole machine, by rising time */
+	uint64_t random;
 };
 
-/* Makes *@dashboard, which the caller frees even on failure. */
-int dashboard_begin(struct dashboard **dashboard, struct model *model);
+/* The caller calls dashboard_free() even on failure. @model outlives @dashboard. */
+int dashboard_begin(struct dashboard *dashboard, struct model *model);
 /* After the replay. */
 int dashboard_finish(struct dashboard *dashboard);
 void dashboard_free(struct dashboard *dashboard);
@@ -116,7 +109,4 @@ void dashboard_free(struct dashboard *dashboard);
 /* For the functions above. The first keeps a bounded number of points, and the second bins them. */
 int dashboard_heat_add(struct dashboard *dashboard, struct dashboard_activity *activity,
 		       const struct heat_point *point);
-int dashboard_heat_finish(const struct dashboard *dashboard, struct dashboard_activity *activity);
-int dashboard_user_add(struct hash *weights, const struct dashboard_user *user, unsigned int slot);
-int dashboard_top_finish(struct dashboard_top *top, const struct hash *weights,
-			 struct names *names);
+int dashboard_heat_finish(struct dashboard_activity *activity);

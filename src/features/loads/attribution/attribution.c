@@ -206,12 +206,9 @@ static int take_payload(void *state, const struct payload *payload)
 {
 	struct attribution_cells *cells = ((struct attribution *)state)->cells;
 
-	if (cells_have_key(cells, KEY_SYMBOL)) {
-		int ret = kernel_symbols_take_payload(&cells->symbolizer.kernel, payload);
-
-		if (ret)
-			return ret;
-	}
+	if (cells_have_key(cells, KEY_SYMBOL) &&
+	    kernel_symbols_take_payload(&cells->symbolizer.kernel, payload))
+		return -ENOMEM;
 	return data_names_take_payload(&cells->data, payload);
 }
 

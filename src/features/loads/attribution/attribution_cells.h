@@ -36,6 +36,7 @@ struct attribution_cells {
 	struct hash small_sizes; /* how many small anonymous mappings of each size had samples */
 	uint64_t page_size;
 	bool has_time_origin;
+	bool failed; /* there was no memory for the name of a label */
 };
 
 static inline size_t key_words(enum attribution_key key)

@@ -63,36 +63,33 @@ static uint64_t number_or_none(uint64_t word)
 	return (uint32_t)word == UINT32_MAX ? NO_NUMBER : (uint32_t)word;
 }
 
+static const char *keep(struct attribution *attribution, const char *name)
+{
+	const char *kept = names_add(&attribution->names, name ? name : UNKNOWN_NAME);
+
+	attribution->cells->failed |= !kept;
+	return kept;
+}
+
 static struct label named(struct attribution *attribution, const char *name)
 {
-	return (struct label){ names_add(&attribution->names, name ? name : UNKNOWN_NAME),
-			       NO_NUMBER };
+	return (struct label){ keep(attribution, name), NO_NUMBER };
 }
 
 static struct label label_region(struct attribution *attribution, uint64_t word)
 {
 	const struct memory_map *map = &attribution->recording->maps.items[word >> 32]->map;
 	int range = (int32_t)word;
-	struct label label = { .number = NO_NUMBER };
 	struct buffer path = { 0 };
+	const char *name;
 
 	if (range == IOMEM_NONE)
 		return named(attribution, memory_type_name(map->types, MEMORY_UNKNOWN));
 	memory_map_path(map, range, &path);
-	if (!path.failed)
-		label = named(attribution, buffer_string(&path));
-	label.number = map->iomem.ranges.items[range].start;
+	name = keep(attribution, buffer_string(&path));
+	attribution->cells->failed |= path.failed;
 	buffer_free(&path);
-	return label;
-}
-
-static struct label label_task(struct attribution *attribution, const uint64_t *words)
-{
-	struct label label = named(attribution, (const char *)(uintptr_t)words[1]);
-
-	label.number = number_or_none(words[0]);
-	label.extra = words[0] >> 32;
-	return label;
+	return (struct label){ name, map->iomem.ranges.items[range].start };
 }
 
 static struct label label_mapping(struct attribution *attribution, uint64_t word)
@@ -100,7 +97,6 @@ static struct label label_mapping(struct attribution *attribution, uint64_t word
 	const struct attribution_cells *cells = attribution->cells;
 	const struct mapping *mapping = cells->processes->kernel.mapping;
 	const struct small_size *size;
-	struct label label;
 
 	if (word & FRAME_WORD) {
 		const char *path = data_names_cached_file(&cells->data, word & ~FRAME_WORD);
@@ -111,51 +107,57 @@ static struct label label_mapping(struct attribution *attribution, uint64_t word
 	size = is_small(mapping) ? hash_find(&cells->small_sizes, &mapping->bytes) : NULL;
 	if (size && size->mappings >= MANY_SMALL_MAPPINGS)
 		return named(attribution, RESIDENCY_OTHER_MAPPINGS);
-	label = named(attribution, mapping->name);
-	if (mapping->kind == MAPPING_ANONYMOUS || mapping->is_shared_memory) {
-		label.number = mapping->start;
-		label.extra = mapping->bytes;
-	}
-	return label;
+	if (mapping->kind != MAPPING_ANONYMOUS && !mapping->is_shared_memory)
+		return named(attribution, mapping->name);
+	return (struct label){ keep(attribution, mapping->name), mapping->start, mapping->bytes };
 }
 
-/* Its name is NULL if out of memory. */
 static struct label label_data(struct attribution *attribution, enum attribution_key key,
 			       const uint64_t *words)
 {
-	struct data_name data;
-	struct label label;
+	struct attribution_cells *cells = attribution->cells;
+	struct data_name data = { 0 };
 
-	if (data_names_get(&attribution->cells->data, (struct data_location){ words[0], words[1] },
-			   &data))
-		return (struct label){ 0 };
+	if (data_names_get(&cells->data, (struct data_location){ words[0], words[1] }, &data))
+		cells->failed = true;
 	if (key != KEY_DATA && data.kind == DATA_MAPPING)
 		return named(attribution, key == KEY_VARIABLE ? "[none]" : UNKNOWN_NAME);
-	label = named(attribution, data.name);
-	if (key == KEY_DATA)
-		label.number = data.kind;
-	if (data.file && !(label.extra = (uintptr_t)names_add(&attribution->names, data.file)))
-		label.name = NULL;
-	return label;
+	return (struct label){ keep(attribution, data.name),
+			       key == KEY_DATA ? data.kind : NO_NUMBER,
+			       data.file ? (uintptr_t)keep(attribution, data.file) : 0 };
 }
 
-static struct label label_with_name(struct attribution *attribution, enum attribution_key key,
-				    uint32_t type, const uint64_t *words)
+static struct label label_symbol(struct attribution *attribution, const uint64_t *words)
+{
+	struct code_location location = { (const struct code *)(uintptr_t)words[0], words[1] };
+	const char *name =
+		symbolizer_name(&attribution->cells->symbolizer, location, &attribution->names);
+
+	attribution->cells->failed |= !name;
+	return (struct label){ name, NO_NUMBER };
+}
+
+static struct label label_key(struct attribution *attribution, enum attribution_key key,
+			      uint32_t type, const uint64_t *words)
 {
 	static const char *const localities[LOCALITY_KINDS] = { "local", "remote" };
+	const struct memory_types *types = &attribution->recording->types;
 	struct attribution_cells *cells = attribution->cells;
-	struct code_location location;
 
 	switch (key) {
 	case KEY_REGION:
 		return label_region(attribution, *words);
 	case KEY_TIER:
-		return named(attribution, memory_tier_name((enum memory_tier) * words));
+		return named(attribution, memory_tier_name((enum memory_tier)words[0]));
+	case KEY_NODE:
+	case KEY_CPU:
+		return (struct label){ .number = number_or_none(*words) };
 	case KEY_LOCALITY:
 		return named(attribution, localities[*words]);
 	case KEY_PROCESS:
 	case KEY_THREAD:
-		return label_task(attribution, words);
+		return (struct label){ keep(attribution, (const char *)(uintptr_t)words[1]),
+				       number_or_none(words[0]), words[0] >> 32 };
 	case KEY_CGROUP:
 		return named(attribution,
 			     *words ? processes_cgroup(cells->processes, *words) : NULL);
@@ -168,38 +170,16 @@ static struct label label_with_name(struct attribution *attribution, enum attrib
 	case KEY_DATA:
 		return label_data(attribution, key, words);
 	case KEY_SYMBOL:
-		location = (struct code_location){ (const struct code *)(uintptr_t)words[0],
-						   words[1] };
-		return (struct label){ symbolizer_name(&cells->symbolizer, location,
-						       &attribution->names),
-				       NO_NUMBER };
-	default:
-		return (struct label){ names_add(&attribution->names,
-						 memory_type_name(&attribution->recording->types,
-								  type)),
-				       type };
-	}
-}
-
-static int label_key(struct attribution *attribution, enum attribution_key key, uint32_t type,
-		     const uint64_t *words, struct label *label)
-{
-	switch (key) {
-	case KEY_NODE:
-	case KEY_CPU:
-		*label = (struct label){ .number = number_or_none(*words) };
-		return 0;
+		return label_symbol(attribution, words);
 	case KEY_PAGE:
-		*label = (struct label){ .number = *words, .extra = attribution->cells->page_size };
-		return 0;
+		return (struct label){ .number = *words, .extra = cells->page_size };
 	case KEY_TIME:
-		*label = (struct label){ .number = *words };
-		if (*words != NO_NUMBER)
-			label->number += attribution->time_origin - *words % attribution->time_step;
-		return 0;
+		if (*words == NO_NUMBER)
+			return (struct label){ .number = NO_NUMBER };
+		return (struct label){ .number = attribution->time_origin + *words -
+						 *words % attribution->time_step };
 	default:
-		*label = label_with_name(attribution, key, type, words);
-		return label->name ? 0 : -ENOMEM;
+		return (struct label){ keep(attribution, memory_type_name(types, type)), type };
 	}
 }
 
@@ -208,9 +188,8 @@ int attribution_label_cell(struct attribution *attribution, const uint64_t *word
 {
 	const struct attribution_cells *cells = attribution->cells;
 	uint32_t type = (uint32_t)*words++;
-	int ret = 0;
 
-	for (size_t i = 0; !ret && i < cells->key_count; words += key_words(cells->keys[i++]))
-		ret = label_key(attribution, cells->keys[i], type, words, &labels[i]);
-	return ret;
+	for (size_t i = 0; i < cells->key_count; words += key_words(cells->keys[i++]))
+		labels[i] = label_key(attribution, cells->keys[i], type, words);
+	return cells->failed ? -ENOMEM : 0;
 }

@@ -9,7 +9,7 @@
 #define BATCH_CELLS 8192
 #define PREFETCH_CELLS 8
 
-/* A hash key: only as many labels count as the query has keys. Its row's number follows them. */
+/* A hash key: only as many labels count as the query has keys. */
 struct row_key {
 	uint64_t measurement;
 	struct label labels[ATTRIBUTION_KEYS];
@@ -50,18 +50,17 @@ static void forget_numbers(const struct attribution_query *query, struct label *
 
 static int add_piece(struct merger *merger, const struct row_key *key, struct piece piece)
 {
-	struct attribution *attribution = merger->attribution;
-	char *entry = hash_insert(&merger->row_numbers, key);
-	size_t *number;
+	size_t labels = merger->attribution->query->key_count;
+	size_t *number =
+		hash_number(&merger->row_numbers, key,
+			    offsetof(struct row_key, labels) + labels * sizeof(struct label));
 
-	if (!entry)
+	if (!number)
 		return -ENOMEM;
-	number = (size_t *)(entry + merger->row_numbers.key_size);
 	if (!*number) {
 		*number = merger->row_numbers.count;
-		for (size_t i = 0; i < attribution->query->key_count; i++)
-			if (vec_append(&attribution->labels, key->labels[i]))
-				return -ENOMEM;
+		if (vec_append_all(&merger->attribution->labels, key->labels, labels))
+			return -ENOMEM;
 	}
 	piece.row = (uint32_t)(*number - 1);
 	return vec_append(&merger->pieces, piece);
@@ -158,10 +157,9 @@ static int build_rows(struct merger *merger)
 static int sort_and_limit(struct attribution *attribution, struct attribution_table *table)
 {
 	uint64_t limit = attribution->query->limit;
-	int ret = table->row_count ? attribution_sort_rows(attribution,
-							   (struct attribution_row *)table->rows,
-							   table->row_count)
-				   : 0;
+	int ret = table->row_count
+			  ? attribution_sort_rows(attribution, table->rows, table->row_count)
+			  : 0;
 
 	for (; limit && table->row_count > limit; table->omitted_rows++)
 		amount_add(&table->omitted, table->rows[--table->row_count].amount);
@@ -259,11 +257,7 @@ static int merge_in_batches(struct merger *merger)
 
 int attribution_fill_tables(struct attribution *attribution)
 {
-	size_t key_size = offsetof(struct row_key, labels) +
-			  attribution->query->key_count * sizeof(struct label);
-	struct merger merger = {
-		attribution, { .key_size = key_size, .entry_size = key_size + sizeof(size_t) }
-	};
+	struct merger merger = { attribution };
 	int ret = vec_extend(&attribution->tables, attribution->recording->measurements.count);
 
 	dense_hash_seal(&attribution->cells->table);

@@ -103,15 +103,16 @@ static int add_bins(const struct locality *locality, struct locality_table *tabl
 static void sum_type(struct locality *locality, struct locality_table *table, uint32_t number)
 {
 	struct type_locality *type = &table->types.items[number];
-	struct tier_locality *tier =
+	struct locality_row *tier =
 		&table->tiers[memory_type_tier(&locality->recording->types, number)];
 
 	for (size_t by_node = 0; by_node < LOCALITY_KINDS; by_node++) {
 		for (size_t by_socket = 0; by_socket < LOCALITY_KINDS; by_socket++) {
 			struct amount amount = type->cells[by_node][by_socket];
 
-			amount_add(&type->amounts[by_node], amount);
-			amount_add(&tier->by_socket[by_socket], amount);
+			amount_add(&type->by_node.by_kind[by_node], amount);
+			amount_add(&type->by_node.all, amount);
+			amount_add(&tier->by_kind[by_socket], amount);
 			amount_add(&tier->all, amount);
 			amount_add(&table->all, amount);
 		}

@@ -4,7 +4,6 @@
 
 #include "base/units.h"
 #include "features/inspect/view_recording.h"
-#include "features/loads/attribution/view_main_columns.h"
 #include "model/symbols/data_names.h"
 
 #define KEY_COLUMNS_MAX 3
@@ -46,9 +45,10 @@ struct rows_view {
 	enum attribution_key keys[ATTRIBUTION_KEYS]; /* the query's come first */
 	size_t key_count;
 	uint32_t types[VALUE_SPLIT_PARTS]; /* of a split's parts; the last may stand for the rest */
+	struct chart_part parts[VALUE_SPLIT_PARTS];
 	size_t type_count;
-	bool has_more_types;
 	bool is_by_type;
+	bool adds_main_columns;
 	bool adds_tier; /* that of each row's type, unless the tier is a key of its own */
 };
 
@@ -56,6 +56,7 @@ static void list_keys(struct rows_view *view, const struct attribution_query *qu
 {
 	memcpy(view->keys, query->keys, sizeof(view->keys));
 	view->key_count = query->key_count;
+	view->adds_main_columns = view->format == ROWS_FOR_CSV && query->wants_block_sums;
 	view->is_by_type = attribution_key_position(query, KEY_TYPE) >= 0;
 	view->adds_tier = view->is_by_type && attribution_key_position(query, KEY_TIER) < 0;
 	for (enum attribution_key key = 0; view->format == ROWS_FOR_JSON && key < ATTRIBUTION_KEYS;
@@ -76,29 +77,18 @@ static int compare_types(const void *a, const void *b)
  */
 static void list_types(struct rows_view *view)
 {
-	const struct loads_rows *types = &view->loads->types;
-	size_t sampled = 0;
+	const struct memory_types *types = &view->attribution->recording->types;
+	size_t sampled = 0, named;
 
-	vec_foreach(row, types)
+	vec_foreach(row, &view->loads->types)
 		if (row->sums.samples && sampled++ < VALUE_SPLIT_PARTS)
 			view->types[view->type_count++] = row->type;
-	view->has_more_types = sampled > VALUE_SPLIT_PARTS;
-	qsort(view->types, view->type_count - view->has_more_types, sizeof(*view->types),
-	      compare_types);
-}
-
-static const char *part_name(const struct rows_view *view, size_t part)
-{
-	if (view->has_more_types && part == view->type_count - 1)
-		return "other types";
-	return memory_type_name(&view->attribution->recording->types, view->types[part]);
-}
-
-static unsigned int part_colour(const struct rows_view *view, size_t part)
-{
-	if (view->has_more_types && part == view->type_count - 1)
-		return CHART_GREY;
-	return view_type_colour(view->types[part]);
+	named = view->type_count - (sampled > VALUE_SPLIT_PARTS);
+	qsort(view->types, named, sizeof(*view->types), compare_types);
+	view->parts[VALUE_SPLIT_PARTS - 1] = (struct chart_part){ "other types", CHART_GREY };
+	for (size_t i = 0; i < named; i++)
+		view->parts[i] = (struct chart_part){ memory_type_name(types, view->types[i]),
+						      view_type_colour(view->types[i]) };
 }
 
 static bool shows_type_columns(const struct rows_view *view)
@@ -106,10 +96,25 @@ static bool shows_type_columns(const struct rows_view *view)
 	return !view->is_by_type && view->type_count > 1;
 }
 
-static bool adds_main_columns(const struct rows_view *view)
+static void add_last_columns(struct doc_node *table, const char *const *keys)
 {
-	return view->format == ROWS_FOR_CSV && view->attribution &&
-	       view->attribution->query->wants_block_sums;
+	for (; *keys; keys++)
+		doc_columns(table, { *keys, NULL, DOC_CSV_LAST });
+}
+
+/*
+ * Rows by type, node or region alone stand in for one of the report's main tables, so their CSV
+ * ends with the columns of that table that they would otherwise lack.
+ */
+static void add_main_columns(struct doc_node *table, enum attribution_key key)
+{
+	if (key != KEY_TYPE)
+		add_last_columns(table, (const char *[]){ "type", "tier", NULL });
+	if (key == KEY_REGION)
+		add_last_columns(table, (const char *[]){ "depth", "start", "end", "mode", "node",
+							  "own_samples", NULL });
+	add_last_columns(table, (const char *[]){ "share_low", "share_high", "estimate",
+						  "per_second", NULL });
 }
 
 static void add_columns(struct rows_view *view)
@@ -125,14 +130,14 @@ static void add_columns(struct rows_view *view)
 	doc_columns(view->table, { "page_bytes", "bytes", DOC_OPTIONAL });
 	if (view->adds_tier)
 		doc_columns(view->table, { "tier", "tier", DOC_CSV_LAST | DOC_SPARE });
-	if (adds_main_columns(view))
-		view_main_columns(view->table, view->keys[0]);
+	if (view->adds_main_columns)
+		add_main_columns(view->table, view->keys[0]);
 	if (view->format != ROWS_FOR_PEOPLE)
 		return;
 	for (size_t part = 0; part < view->type_count; part++) {
-		doc_legend(view->table, part_name(view, part), part_colour(view, part));
+		doc_legend(view->table, view->parts[part].name, view->parts[part].colour);
 		if (shows_type_columns(view))
-			doc_columns(view->table, { NULL, part_name(view, part), DOC_SPARE });
+			doc_columns(view->table, { NULL, view->parts[part].name, DOC_SPARE });
 	}
 	/* With one type, a row's split tells little. */
 	doc_columns(view->table, { NULL, view->is_by_type ? "" : "split by type",
@@ -221,6 +226,57 @@ static void add_split(const struct rows_view *view, const struct attribution_row
 	doc_row(view->table, bar);
 }
 
+/* The row of the main table whose range has the label's start and path; NULL for N/A. */
+static const struct loads_row *find_region(const struct loads_table *loads,
+					   const struct label *label, struct buffer *path)
+{
+	vec_foreach(region, &loads->regions) {
+		if (region->range == IOMEM_NONE ||
+		    region->map->iomem.ranges.items[region->range].start != label->number)
+			continue;
+		buffer_truncate(path, 0);
+		memory_map_path(region->map, region->range, path);
+		if (string_equal(buffer_string(path), label->name))
+			return region;
+	}
+	return NULL;
+}
+
+static void add_region(struct doc_node *table, const struct loads_table *loads,
+		       const struct attribution_row *row)
+{
+	struct buffer path = { 0 };
+	const struct loads_row *region = find_region(loads, row->labels, &path);
+	struct iomem_range range =
+		region ? region->map->iomem.ranges.items[region->range] : (struct iomem_range){ 0 };
+
+	doc_row(table, value_count(range.depth), value_if(region, value_address(range.start)),
+		value_if(region, value_address(range.end)),
+		value_text(region ? memory_mode_name(region->mode) : NULL),
+		value_id(region ? region->node : -1), value_count(row->amount.samples));
+	if (table)
+		table->doc->failed |= path.failed;
+	buffer_free(&path);
+}
+
+static void add_main_cells(const struct rows_view *view, const struct attribution_row *row)
+{
+	const struct memory_types *types = &view->attribution->recording->types;
+	struct loads_figures figures = loads_figures(view->loads, row->sums, &view->rows->sums);
+	uint32_t type = row->splits[0].type;
+	bool has_one_type = row->split_count == 1;
+
+	if (view->keys[0] != KEY_TYPE)
+		doc_row(view->table,
+			value_if(has_one_type, value_text(memory_type_name(types, type))),
+			value_if(has_one_type, value_text(memory_type_tier_name(types, type))));
+	if (view->keys[0] == KEY_REGION)
+		add_region(view->table, view->loads, row);
+	doc_row(view->table, value_if(figures.interval.known, value_share(figures.interval.low)),
+		value_if(figures.interval.known, value_share(figures.interval.high)),
+		value_estimate(figures.estimate), value_real(figures.per_second));
+}
+
 static void add_row(const struct rows_view *view, const struct attribution_row *row)
 {
 	const struct label none = { .number = NO_NUMBER };
@@ -235,8 +291,8 @@ static void add_row(const struct rows_view *view, const struct attribution_row *
 		doc_row(view->table,
 			value_text(memory_type_tier_name(&view->attribution->recording->types,
 							 row->splits[0].type)));
-	if (adds_main_columns(view))
-		view_main_cells(view->table, view->attribution, view->rows, row, view->loads);
+	if (view->adds_main_columns)
+		add_main_cells(view, row);
 	if (view->format == ROWS_FOR_PEOPLE)
 		add_split(view, row);
 }

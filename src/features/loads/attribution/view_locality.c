@@ -1,11 +1,29 @@
 #include "features/loads/attribution/view_attribution.h"
 
-/* Where no sample's locality is known, local and remote are null and not 0. */
-static void add_localities(struct doc_node *table, const struct amount amounts[LOCALITY_KINDS],
-			   double whole)
+static struct doc_node *begin_table(struct doc_node *section, const char *key, const char *title,
+				    struct doc_column first)
 {
+	const struct doc_column columns[] = {
+		first,
+		{ "local_samples" },
+		{ "local_share", "local" },
+		{ "remote_samples" },
+		{ "remote_share", "remote" },
+		{ "unknown_samples" },
+		{ "unknown_share", "unknown" },
+	};
+
+	return doc_table(section, key, title, columns);
+}
+
+/* Where no sample's locality is known, local and remote are null and not 0. */
+static void begin_row(struct doc_node *table, struct value first, const struct locality_row *row,
+		      double whole)
+{
+	const struct amount *amounts = row->by_kind;
 	bool is_known = amounts[LOCALITY_LOCAL].samples || amounts[LOCALITY_REMOTE].samples;
 
+	doc_row(table, first);
 	for (size_t kind = 0; kind < LOCALITY_KINDS; kind++) {
 		bool has_value = is_known || kind == LOCALITY_UNKNOWN;
 
@@ -14,88 +32,53 @@ static void add_localities(struct doc_node *table, const struct amount amounts[L
 	}
 }
 
-static void add_type(struct doc_node *table, const struct locality *locality, size_t measurement,
-		     uint32_t type)
+static void add_type(struct doc_node *table, const struct locality_table *sums,
+		     const struct memory_types *types, uint32_t type)
 {
-	const struct locality_table *types = &locality->tables.items[measurement];
-	const struct amount *amounts;
-	struct amount all = { 0 };
+	const struct locality_row *row =
+		type < sums->types.count ? &sums->types.items[type].by_node : NULL;
 
-	if (type >= types->types.count)
+	if (!row || !row->all.samples)
 		return;
-	amounts = types->types.items[type].amounts;
-	for (size_t kind = 0; kind < LOCALITY_KINDS; kind++)
-		amount_add(&all, amounts[kind]);
-	if (!all.samples)
-		return;
-	doc_row(table, value_text(memory_type_name(&locality->recording->types, type)));
-	add_localities(table, amounts, all.weight);
-	doc_row(table, value_text(memory_type_tier_name(&locality->recording->types, type)));
-}
-
-static void add_types(struct doc_node *section, const struct locality *locality, size_t measurement,
-		      bool is_shown)
-{
-	static const struct doc_column columns[] = {
-		{ "type", "Memory type", DOC_SHRINKS },
-		{ "local_samples" },
-		{ "local_share", "local" },
-		{ "remote_samples" },
-		{ "remote_share", "remote" },
-		{ "unknown_samples" },
-		{ "unknown_share", "unknown" },
-		{ "tier", NULL, DOC_CSV_LAST },
-	};
-	struct doc_node *table =
-		doc_table(section, "locality",
-			  is_shown ? "Local or remote to the sampling CPU's node" : NULL, columns);
-
-	for (uint32_t type = 0; type < memory_type_count(&locality->recording->types); type++)
-		if (type != MEMORY_UNKNOWN)
-			add_type(table, locality, measurement, type);
-	add_type(table, locality, measurement, MEMORY_UNKNOWN);
+	begin_row(table, value_text(memory_type_name(types, type)), row, row->all.weight);
+	doc_row(table, value_text(memory_type_tier_name(types, type)));
 }
 
 static void add_tier(struct doc_node *table, const struct locality_table *sums,
-		     enum memory_tier tier)
+		     enum memory_tier tier, struct value name)
 {
-	const struct tier_locality *row = &sums->tiers[tier];
+	const struct locality_row *row = &sums->tiers[tier];
 
 	if (!row->all.samples)
 		return;
-	doc_row(table, tier == TIER_UNKNOWN ? value_missing("unknown")
-					    : value_text(memory_tier_name(tier)));
-	add_localities(table, row->by_socket, sums->all.weight);
+	begin_row(table, name, row, sums->all.weight);
 	doc_row(table, value_count(row->all.samples),
 		value_share(row->all.weight / sums->all.weight));
-}
-
-static void add_tiers(struct doc_node *section, const struct locality_table *sums, bool is_shown)
-{
-	static const struct doc_column columns[] = {
-		{ "tier", "Tier" },
-		{ "local_samples" },
-		{ "local_share", "local" },
-		{ "remote_samples" },
-		{ "remote_share", "remote" },
-		{ "unknown_samples" },
-		{ "unknown_share", "unknown" },
-		{ "samples" },
-		{ "share", "all" },
-	};
-	struct doc_node *table = doc_table(
-		section, "tiers",
-		is_shown ? "By tier, on the sampling CPU's socket or another" : NULL, columns);
-
-	for (enum memory_tier tier = TIER_FAST; tier < MEMORY_TIERS; tier++)
-		add_tier(table, sums, tier);
-	add_tier(table, sums, TIER_UNKNOWN);
 }
 
 void view_locality(struct doc_node *section, const struct locality *locality, size_t measurement,
 		   bool is_shown)
 {
-	add_types(section, locality, measurement, is_shown && locality->has_remote_in_socket);
-	add_tiers(section, &locality->tables.items[measurement],
-		  is_shown && locality->needs_samples);
+	const struct locality_table *sums = &locality->tables.items[measurement];
+	const struct memory_types *types = &locality->recording->types;
+	bool shows_types = is_shown && locality->has_remote_in_socket;
+	bool shows_tiers = is_shown && locality->needs_samples;
+	struct doc_node *table;
+
+	table = begin_table(section, "locality",
+			    shows_types ? "Local or remote to the sampling CPU's node" : NULL,
+			    (struct doc_column){ "type", "Memory type", DOC_SHRINKS });
+	doc_columns(table, { "tier", NULL, DOC_CSV_LAST });
+	for (uint32_t type = 0; type < sums->types.count; type++)
+		if (type != MEMORY_UNKNOWN)
+			add_type(table, sums, types, type);
+	add_type(table, sums, types, MEMORY_UNKNOWN);
+
+	table = begin_table(section, "tiers",
+			    shows_tiers ? "By tier, on the sampling CPU's socket or another" : NULL,
+			    (struct doc_column){ "tier", "Tier" });
+	doc_columns(table, { "samples" }, { "share", "all" });
+	for (enum memory_tier tier = TIER_FAST; tier < MEMORY_TIERS; tier++)
+		add_tier(table, sums, tier, value_text(memory_tier_name(tier)));
+	add_tier(table, sums, TIER_UNKNOWN, value_missing("unknown"));
 }

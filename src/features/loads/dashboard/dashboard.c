@@ -7,29 +7,21 @@
 #define COLUMNS_MIN 8	    /* after merging for that */
 #define READINGS_MAX 1024
 
-static int name_slot(struct dashboard *dashboard, unsigned int slot, uint32_t type,
-		     const char *name)
-{
-	dashboard->slots[slot].type = type;
-	dashboard->slots[slot].name = names_add(&dashboard->names, name);
-	return dashboard->slots[slot].name ? (int)slot : -ENOMEM;
-}
-
-/* Returns the slot, or -ENOMEM. */
-static int slot_of(struct dashboard *dashboard, uint32_t type)
+/* Names the slot, if @type is its first or its second. */
+static unsigned int slot_of(struct dashboard *dashboard, uint32_t type)
 {
 	unsigned int slot =
 		type == MEMORY_UNKNOWN ? DASHBOARD_SLOT_UNKNOWN : MIN_OF(type, MEMORY_UNKNOWN);
-	const struct dashboard_slot *slots = dashboard->slots;
+	const struct memory_types *types = &dashboard->model->recording->types;
+	struct dashboard_slot *slots = dashboard->slots;
 
 	while (slot < SHARED_SLOT && slots[slot].name && slots[slot].type != type)
 		slot++;
 	if (!slots[slot].name)
-		return name_slot(dashboard, slot, type,
-				 memory_type_name(&dashboard->recording->types, type));
-	if (slots[slot].type != type && slots[slot].type != UINT32_MAX)
-		return name_slot(dashboard, slot, UINT32_MAX, "Other types");
-	return (int)slot;
+		slots[slot] = (struct dashboard_slot){ memory_type_name(types, type), type };
+	else if (slots[slot].type != type)
+		slots[slot].name = "Other types";
+	return slot;
 }
 
 static void halve_columns(struct dashboard_activity *activity)
@@ -60,47 +52,45 @@ static void add_over_time(struct dashboard_activity *activity, uint64_t time, un
 	activity->last_time = time;
 }
 
-static struct dashboard_activity *activity_of(struct dashboard *dashboard,
-					      const struct resolved_sample *sample)
+/* @mapping is NULL for the top processes. Equal names have one address, so that is their key. */
+static int add_to_user(struct dashboard_top *top, const struct mapping *mapping,
+		       const struct resolved_sample *sample, unsigned int slot)
 {
-	struct dashboard_activity **activity =
-		&dashboard->activities.items[sample->measurement_index];
+	const char *process = sample->process->name;
+	const void *key = mapping ? (const void *)mapping : process;
+	struct dashboard_user *user = vec_find_or_add(&top->users, &top->numbers, &key,
+						      (struct dashboard_user){ process, mapping });
 
-	if (likely(*activity))
-		return *activity;
-	*activity = calloc(1, sizeof(**activity));
-	if (!*activity)
-		return NULL;
-	(*activity)->measurement = *sample->measurement;
-	(*activity)->first_time = sample->time;
-	(*activity)->process_weights = HASH_INIT(struct dashboard_user, sizeof(void *));
-	(*activity)->mapping_weights = HASH_INIT(struct dashboard_user, sizeof(void *));
-	return *activity;
+	if (!user)
+		return -ENOMEM;
+	if (user->process != process)
+		user->process = NULL;
+	user->weights[slot] += (double)sample->period;
+	user->weight += (double)sample->period;
+	return 0;
 }
 
 static int add_sample(void *state, const struct resolved_sample *sample)
 {
 	struct dashboard *dashboard = state;
-	struct dashboard_activity *activity = activity_of(dashboard, sample);
-	int slot = slot_of(dashboard, sample->segment->class.type);
-	struct dashboard_user user = { .weight = (double)sample->period };
+	struct dashboard_activity *activity =
+		&dashboard->activities.items[sample->measurement_index];
 	struct heat_point point = {
 		.time = sample->time,
 		.physical = sample->physical,
 		.offset = sample_mapping_offset(sample),
 		.mapping = sample->range.mapping,
-		.weight = (float)user.weight,
-		.slot = (uint32_t)slot,
+		.weight = (float)sample->period,
+		.slot = slot_of(dashboard, sample->segment->class.type),
 	};
 
-	if (!activity || slot < 0)
-		return -ENOMEM;
-	add_over_time(activity, point.time, point.slot, user.weight);
-	user.identity = user.process = sample->process->name;
-	if (dashboard_user_add(&activity->process_weights, &user, point.slot))
-		return -ENOMEM;
-	user.identity = user.mapping = point.mapping;
-	if (dashboard_user_add(&activity->mapping_weights, &user, point.slot))
+	if (!activity->samples) {
+		activity->measurement = sample->measurement;
+		activity->first_time = sample->time;
+	}
+	add_over_time(activity, point.time, point.slot, (double)sample->period);
+	if (add_to_user(&activity->processes, NULL, sample, point.slot) ||
+	    add_to_user(&activity->mappings, point.mapping, sample, point.slot))
 		return -ENOMEM;
 	return dashboard_heat_add(dashboard, activity, &point);
 }
@@ -116,121 +106,109 @@ static int add_reading(struct dashboard *dashboard, const struct residency *snap
 			  (struct dashboard_reading){ snapshot->time, snapshot->machine.machine });
 }
 
-static int take_resident(struct dashboard *dashboard, const struct residency *snapshot)
+static void take_resident(struct dashboard *dashboard, const struct residency *snapshot)
 {
-	uint64_t all = residency_bytes(snapshot, RESIDENCY_ANY_TYPE), left = all;
+	size_t types = memory_type_count(&dashboard->model->recording->types);
+	uint64_t left = residency_bytes(snapshot, RESIDENCY_ANY_TYPE);
 
-	if (!snapshot->has_target ||
-	    (all < dashboard->resident_bytes && !dashboard->uses_last_snapshot))
-		return 0;
-	for (size_t slot = 0; slot < DASHBOARD_SLOTS; slot++)
-		dashboard->slots[slot].resident = 0;
-	for (uint32_t type = 0; left && type < memory_type_count(&dashboard->recording->types);
-	     type++) {
-		uint64_t bytes = residency_bytes(snapshot, type);
-		int slot = bytes ? slot_of(dashboard, type) : 0;
-
-		if (slot < 0)
-			return slot;
-		dashboard->slots[slot].resident =
-			add_saturating(dashboard->slots[slot].resident, bytes);
-		left -= MIN_OF(left, bytes);
-	}
 	dashboard->has_resident = true;
-	dashboard->resident_bytes = all;
+	dashboard->resident_bytes = left;
 	dashboard->resident_time = snapshot->time;
-	return 0;
+	memset(dashboard->resident, 0, sizeof(dashboard->resident));
+	for (uint32_t type = 0; left && type < types; type++) {
+		uint64_t bytes = residency_bytes(snapshot, type);
+
+		if (bytes)
+			dashboard->resident[slot_of(dashboard, type)] += (double)bytes;
+		left = excess_over(left, bytes);
+	}
 }
 
 /* A damaged snapshot is passed over: the analysis of residency reports it. */
 static int add_payload(void *state, const struct payload *payload)
 {
 	struct dashboard *dashboard = state;
+	const struct model *model = dashboard->model;
 	struct residency snapshot = { 0 };
 	int ret;
 
-	if (payload->kind != PAYLOAD_RESIDENCY || payload->time < dashboard->span.start ||
-	    (dashboard->span.end && payload->time > dashboard->span.end))
+	if (payload->kind != PAYLOAD_RESIDENCY || payload->time < model->span.start ||
+	    (model->span.end && payload->time > model->span.end))
 		return 0;
 	ret = residency_decode(&snapshot, payload->data, payload->size, payload->time,
-			       recording_map(dashboard->recording, payload->time));
+			       recording_map(model->recording, payload->time));
 	ret = ret ? ret : add_reading(dashboard, &snapshot);
-	ret = ret ? ret : take_resident(dashboard, &snapshot);
+	if (!ret && snapshot.has_target)
+		take_resident(dashboard, &snapshot);
 	residency_free(&snapshot);
 	return ret == -EBADMSG ? 0 : ret;
 }
 
-static int take_installed(struct dashboard *dashboard, const struct memory_map *map)
+static void take_installed(struct dashboard *dashboard, uint64_t time)
 {
-	for (size_t slot = 0; slot < DASHBOARD_SLOTS; slot++)
-		dashboard->slots[slot].installed = 0;
-	vec_foreach(segment, &map->segments) {
-		int slot;
+	dashboard->installed_bytes = 0;
+	memset(dashboard->installed, 0, sizeof(dashboard->installed));
+	vec_foreach(segment, &recording_map(dashboard->model->recording, time)->segments) {
+		uint64_t bytes = memory_segment_size(segment);
 
 		if (!segment->class.is_memory)
 			continue;
-		slot = slot_of(dashboard, segment->class.type);
-		if (slot < 0)
-			return slot;
-		dashboard->slots[slot].installed = add_saturating(dashboard->slots[slot].installed,
-								  memory_segment_size(segment));
+		dashboard->installed[slot_of(dashboard, segment->class.type)] += (double)bytes;
+		dashboard->installed_bytes = add_saturating(dashboard->installed_bytes, bytes);
 	}
-	return 0;
 }
 
-int dashboard_begin(struct dashboard **made, struct model *model)
+int dashboard_begin(struct dashboard *dashboard, struct model *model)
 {
-	struct dashboard *dashboard = *made = calloc(1, sizeof(*dashboard));
-
-	if (!dashboard)
-		return -ENOMEM;
-	dashboard->recording = model->recording;
-	dashboard->span = model->span;
-	if (vec_extend(&dashboard->activities, model->counts.count) ||
-	    model_add(model, (struct consumer){ dashboard, .payload = add_payload,
-						.resolved = add_sample, .needs = NEEDS_MAPPING }))
-		return -ENOMEM;
+	*dashboard = (struct dashboard){ .model = model };
 	/* So that installed memory has the first choice of slots. */
-	return take_installed(dashboard, recording_map(model->recording, 0));
-}
-
-static int finish_activity(struct dashboard *dashboard, struct dashboard_activity *activity)
-{
-	while (activity->columns >= 2 * COLUMNS_MIN &&
-	       activity->draws < activity->columns * DRAWS_PER_COLUMN)
-		halve_columns(activity);
-	if (dashboard_top_finish(&activity->processes, &activity->process_weights,
-				 &dashboard->names) ||
-	    dashboard_top_finish(&activity->mappings, &activity->mapping_weights,
-				 &dashboard->names))
+	take_installed(dashboard, 0);
+	if (vec_extend(&dashboard->activities, model->counts.count))
 		return -ENOMEM;
-	return dashboard_heat_finish(dashboard, activity);
+	return model_add(model,
+			 (struct consumer){ dashboard, .payload = add_payload,
+					    .resolved = add_sample, .needs = NEEDS_MAPPING });
 }
 
-static void free_counts(struct dashboard *dashboard)
+/* Ties are broken by name or mapping number, so that one file always gives the same page. */
+static int compare_users(const void *left, const void *right)
 {
-	vec_foreach(activity, &dashboard->activities) {
-		if (!*activity)
-			continue;
-		hash_free(&(*activity)->process_weights);
-		hash_free(&(*activity)->mapping_weights);
-		vec_free(&(*activity)->points);
+	const struct dashboard_user *a = left, *b = right;
+
+	if (a->weight != b->weight)
+		return COMPARE(b->weight, a->weight);
+	return a->mapping ? COMPARE(a->mapping->index, b->mapping->index)
+			  : strcmp(a->process, b->process);
+}
+
+static void rank_users(struct dashboard_top *top)
+{
+	vec_sort(&top->users, compare_users);
+	for (; top->users.count > DASHBOARD_TOP; top->rest_count++) {
+		const struct dashboard_user *user = &top->users.items[--top->users.count];
+
+		for (size_t slot = 0; slot < DASHBOARD_SLOTS; slot++)
+			top->rest.weights[slot] += user->weights[slot];
+		top->rest.weight += user->weight;
 	}
-	dashboard->recording = NULL;
 }
 
 int dashboard_finish(struct dashboard *dashboard)
 {
-	const struct recording *recording = dashboard->recording;
-	uint64_t end = dashboard->span.end ? dashboard->span.end : UINT64_MAX;
-	int ret = take_installed(dashboard, recording_map(recording, end));
+	const struct model *model = dashboard->model;
 
-	dashboard->start = recording_start(recording);
-	vec_foreach(activity, &dashboard->activities)
-		if (!ret && *activity)
-			ret = finish_activity(dashboard, *activity);
-	free_counts(dashboard);
-	return ret;
+	dashboard->start = recording_start(model->recording);
+	take_installed(dashboard, model->span.end ? model->span.end : UINT64_MAX);
+	vec_foreach(activity, &dashboard->activities) {
+		while (activity->columns >= 2 * COLUMNS_MIN &&
+		       activity->draws < activity->columns * DRAWS_PER_COLUMN)
+			halve_columns(activity);
+		rank_users(&activity->processes);
+		rank_users(&activity->mappings);
+		if (dashboard_heat_finish(activity))
+			return -ENOMEM;
+	}
+	return 0;
 }
 
 static void free_bands(struct dashboard_bands *bands)
@@ -242,18 +220,15 @@ static void free_bands(struct dashboard_bands *bands)
 
 void dashboard_free(struct dashboard *dashboard)
 {
-	if (!dashboard)
-		return;
-	free_counts(dashboard);
 	vec_foreach(activity, &dashboard->activities) {
-		if (!*activity)
-			continue;
-		free_bands(&(*activity)->by_type);
-		free_bands(&(*activity)->by_mapping);
-		free(*activity);
+		vec_free(&activity->processes.users);
+		hash_free(&activity->processes.numbers);
+		vec_free(&activity->mappings.users);
+		hash_free(&activity->mappings.numbers);
+		vec_free(&activity->points);
+		free_bands(&activity->by_type);
+		free_bands(&activity->by_mapping);
 	}
 	vec_free(&dashboard->activities);
 	vec_free(&dashboard->readings);
-	names_free(&dashboard->names);
-	free(dashboard);
 }

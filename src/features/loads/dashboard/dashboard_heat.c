@@ -11,13 +11,6 @@
 #define MAPPING_BANDS_MAX 4
 #define BAND_SHARE_MIN 0.01
 
-/* Which points a band shows: those of a mapping by offset, else those of a slot by address. */
-struct band_choice {
-	const char *name;
-	const struct mapping *mapping;
-	unsigned int slot;
-};
-
 static uint64_t next_random(struct dashboard *dashboard)
 {
 	return hash_mix(dashboard->random += UINT64_C(0x9e3779b97f4a7c15));
@@ -42,30 +35,30 @@ int dashboard_heat_add(struct dashboard *dashboard, struct dashboard_activity *a
 	return 0;
 }
 
-static bool position_in(const struct band_choice *choice, const struct heat_point *point,
+/* A band shows the points of its mapping by offset, or else those of its slot by address. */
+static bool position_in(const struct dashboard_band *band, const struct heat_point *point,
 			uint64_t *position)
 {
-	*position = choice->mapping ? point->offset : point->physical;
-	return choice->mapping ? point->mapping == choice->mapping : point->slot == choice->slot;
+	*position = band->user ? point->offset : point->physical;
+	return band->user ? point->mapping == band->user->mapping : point->slot == band->slot;
 }
 
 /* Rows are a power of two long, and aligned. False if the band has no points. */
-static bool lay_out(struct dashboard_band *band, const struct dashboard_activity *activity,
-		    const struct band_choice *choice)
+static bool lay_out(struct dashboard_band *band, const struct dashboard_activity *activity)
 {
 	uint64_t low = UINT64_MAX, high = 0, position;
 
 	vec_foreach(point, &activity->points) {
-		if (position_in(choice, point, &position)) {
+		if (position_in(band, point, &position)) {
 			low = MIN_OF(low, position);
 			high = MAX_OF(high, position);
 		}
 	}
 	if (low > high)
 		return false;
-	if (choice->mapping && choice->mapping->bytes > high) { /* its cold ends tell as much */
+	if (band->user && band->user->mapping->bytes > high) { /* its cold ends tell as much */
 		low = 0;
-		high = choice->mapping->bytes - 1;
+		high = band->user->mapping->bytes - 1;
 	}
 	for (band->row_bytes = ROW_BYTES_MIN;
 	     high / band->row_bytes - low / band->row_bytes >= ROWS_MAX;)
@@ -76,16 +69,16 @@ static bool lay_out(struct dashboard_band *band, const struct dashboard_activity
 }
 
 static int add_band(struct dashboard_bands *bands, const struct dashboard_activity *activity,
-		    struct band_choice choice, double its_weight)
+		    const struct dashboard_user *user, unsigned int slot)
 {
-	struct dashboard_band band = { choice.name, choice.slot,
-				       .share = its_weight / activity->weight };
+	double its_weight = user ? user->weight : activity->weights[slot];
+	struct dashboard_band band = { user, slot, .share = its_weight / activity->weight };
 	double weight = 0;
 	uint64_t position;
 
 	vec_foreach(point, &activity->points)
 		weight += point->weight;
-	if (!(weight > 0) || !lay_out(&band, activity, &choice))
+	if (!(weight > 0) || !lay_out(&band, activity))
 		return 0;
 	band.shares = calloc(band.rows * activity->columns, sizeof(*band.shares));
 	if (!band.shares || vec_append(bands, band)) {
@@ -95,7 +88,7 @@ static int add_band(struct dashboard_bands *bands, const struct dashboard_activi
 	vec_foreach(point, &activity->points) {
 		uint64_t since = excess_over(point->time, activity->first_time);
 
-		if (position_in(&choice, point, &position))
+		if (position_in(&band, point, &position))
 			band.shares[(position - band.low) / band.row_bytes * activity->columns +
 				    (since >> activity->shift)] += point->weight / weight;
 	}
@@ -111,24 +104,16 @@ static unsigned int main_slot(const struct dashboard_user *user)
 	return best;
 }
 
-int dashboard_heat_finish(const struct dashboard *dashboard, struct dashboard_activity *activity)
+int dashboard_heat_finish(struct dashboard_activity *activity)
 {
 	int ret = 0;
 
 	for (unsigned int slot = 0; !ret && slot < DASHBOARD_SLOT_UNKNOWN; slot++)
-		ret = add_band(&activity->by_type, activity,
-			       (struct band_choice){ dashboard->slots[slot].name, NULL, slot },
-			       activity->weights[slot]);
-	for (size_t i = 0; !ret && i < activity->mappings.count; i++) {
-		const struct dashboard_user *user = &activity->mappings.users[i];
-
-		if (activity->by_mapping.count < MAPPING_BANDS_MAX &&
+		ret = add_band(&activity->by_type, activity, NULL, slot);
+	vec_foreach(user, &activity->mappings.users)
+		if (!ret && activity->by_mapping.count < MAPPING_BANDS_MAX &&
 		    user->weight >= BAND_SHARE_MIN * activity->weight &&
 		    user->mapping->kind != MAPPING_UNKNOWN && user->mapping->kind != MAPPING_KERNEL)
-			ret = add_band(
-				&activity->by_mapping, activity,
-				(struct band_choice){ user->name, user->mapping, main_slot(user) },
-				user->weight);
-	}
+			ret = add_band(&activity->by_mapping, activity, user, main_slot(user));
 	return ret;
 }

@@ -36,10 +36,24 @@ static const double *pick(const struct palette *palette, const double *by_slot, 
 
 static const struct dashboard_activity *activity_of(const struct dashboard *dashboard, size_t index)
 {
-	const struct dashboard_activity *activity =
-		index < dashboard->activities.count ? dashboard->activities.items[index] : NULL;
+	const struct dashboard_activity *all = dashboard->activities.items;
 
-	return activity && activity->weight > 0 ? activity : NULL;
+	return index < dashboard->activities.count && all[index].weight > 0 ? &all[index] : NULL;
+}
+
+static const char *name_of(struct doc_node *node, const struct dashboard_user *user)
+{
+	const struct mapping *mapping = user->mapping;
+	const char *process = user->process ? user->process : "several processes";
+
+	if (!mapping)
+		return process;
+	if (mapping->kind == MAPPING_ANONYMOUS)
+		return doc_format(node, "%s %s of %s", mapping->name,
+				  format_size(mapping->bytes).text, process);
+	if (mapping->kind == MAPPING_HEAP || mapping->kind == MAPPING_STACK)
+		return doc_format(node, "%s of %s", mapping->name, process);
+	return mapping->name;
 }
 
 static uint64_t since_start(const struct dashboard *dashboard, uint64_t time)
@@ -51,8 +65,7 @@ static uint64_t since_start(const struct dashboard *dashboard, uint64_t time)
 static void add_figure(struct doc_node *parent, const char *title, struct buffer *markup,
 		       const char *caption)
 {
-	if (caption)
-		markup_element(markup, "figcaption", caption);
+	markup_element(markup, "figcaption", caption);
 	doc_figure(parent, title, markup);
 }
 
@@ -76,19 +89,6 @@ static void list_shares(struct buffer *out, const struct dashboard *dashboard,
 	}
 }
 
-static void summarize_resident(struct buffer *out, const struct dashboard *dashboard)
-{
-	double resident[DASHBOARD_SLOTS];
-
-	if (!dashboard->resident_bytes)
-		return;
-	for (size_t slot = 0; slot < DASHBOARD_SLOTS; slot++)
-		resident[slot] = (double)dashboard->slots[slot].resident;
-	buffer_printf(out, "The target held %s: ", format_size(dashboard->resident_bytes).text);
-	list_shares(out, dashboard, resident, (double)dashboard->resident_bytes);
-	buffer_add_string(out, ". ");
-}
-
 void view_dashboard_summary(struct doc_node *parent, const struct dashboard *dashboard,
 			    size_t measurement)
 {
@@ -96,24 +96,30 @@ void view_dashboard_summary(struct doc_node *parent, const struct dashboard *das
 	const struct dashboard_user *busiest;
 	struct buffer text = { 0 };
 
-	if (!activity || !parent)
+	if (!activity)
 		return;
-	if (activity->measurement.weight == WEIGHT_TIME)
+	if (activity->measurement->weight == WEIGHT_TIME)
 		buffer_add_string(&text, "Weighted by time, the sampled loads were ");
 	else
 		buffer_printf(&text, "The sampled %s were ",
-			      access_noun(activity->measurement.access));
+			      access_noun(activity->measurement->access));
 	list_shares(&text, dashboard, activity->weights, activity->weight);
 	doc_paragraph(parent, "%s.%s", doc_take_text(parent, &text),
-		      activity->measurement.access == ACCESS_FAULTS
+		      activity->measurement->access == ACCESS_FAULTS
 			      ? " Faults show where pages were placed, not how much they are used."
 			      : "");
-	summarize_resident(&text, dashboard);
-	busiest = &activity->processes.users[0];
+	if (dashboard->resident_bytes) {
+		buffer_printf(&text,
+			      "The target held %s: ", format_size(dashboard->resident_bytes).text);
+		list_shares(&text, dashboard, dashboard->resident,
+			    (double)dashboard->resident_bytes);
+		buffer_add_string(&text, ". ");
+	}
+	busiest = &activity->processes.users.items[0];
 	doc_paragraph(parent, "%sThe busiest process was %s, with %s of the %s.",
-		      doc_take_text(parent, &text), busiest->name,
+		      doc_take_text(parent, &text), name_of(parent, busiest),
 		      format_percent(busiest->weight / activity->weight).text,
-		      view_share_noun(&activity->measurement));
+		      view_share_noun(activity->measurement));
 }
 
 static const char *types_caption(struct doc_node *parent, const struct dashboard *dashboard,
@@ -123,58 +129,48 @@ static const char *types_caption(struct doc_node *parent, const struct dashboard
 
 	if (dashboard->has_resident)
 		resident = doc_format(
-			parent, "Resident is what the target held at its %s snapshot, %s in.",
-			dashboard->uses_last_snapshot ? "last" : "largest",
+			parent, "Resident is what the target held at its last snapshot, %s in.",
 			format_duration(since_start(dashboard, dashboard->resident_time)).text);
-	if (!activity || !resident)
+	if (!activity)
 		return resident;
 	return doc_format(parent, "%s Accessed is the share of %s.", resident,
-			  view_share_noun(&activity->measurement));
+			  view_share_noun(activity->measurement));
 }
 
 void view_dashboard_types(struct doc_node *parent, const struct dashboard *dashboard,
 			  size_t measurement)
 {
 	const struct dashboard_activity *activity = activity_of(dashboard, measurement);
-	double installed[DASHBOARD_SLOTS], resident[DASHBOARD_SLOTS], any[DASHBOARD_SLOTS];
-	double values[3][DASHBOARD_SLOTS];
-	struct chart_bar bars[3];
-	struct bar_chart chart = { "Installed, resident and accessed memory by type",
-				   .bars = bars };
+	struct short_text installed = format_size(dashboard->installed_bytes);
+	struct short_text resident = format_size(dashboard->resident_bytes);
+	double any[DASHBOARD_SLOTS], values[3][DASHBOARD_SLOTS];
 	struct buffer markup = { 0 };
+	struct chart_bar bars[3];
 	struct palette palette;
-	uint64_t capacity = 0;
+	size_t count = 0;
 
-	for (size_t slot = 0; slot < DASHBOARD_SLOTS; slot++) {
-		installed[slot] = (double)dashboard->slots[slot].installed;
-		resident[slot] = (double)dashboard->slots[slot].resident;
-		any[slot] =
-			installed[slot] + resident[slot] + (activity ? activity->weights[slot] : 0);
-		capacity = add_saturating(capacity, dashboard->slots[slot].installed);
-	}
+	for (size_t slot = 0; slot < DASHBOARD_SLOTS; slot++)
+		any[slot] = dashboard->installed[slot] + dashboard->resident[slot] +
+			    (activity ? activity->weights[slot] : 0);
 	palette = palette_of(dashboard, any);
-	if (capacity)
-		bars[chart.bar_count++] =
-			(struct chart_bar){ "Installed",
-					    doc_format(parent, "%s", format_size(capacity).text),
-					    pick(&palette, installed, values[0]) };
+	if (dashboard->installed_bytes)
+		bars[count++] =
+			(struct chart_bar){ "Installed", installed.text,
+					    pick(&palette, dashboard->installed, values[0]) };
 	if (dashboard->has_resident)
-		bars[chart.bar_count++] =
-			(struct chart_bar){ "Resident",
-					    doc_format(parent, "%s",
-						       format_size(dashboard->resident_bytes).text),
-					    pick(&palette, resident, values[1]) };
+		bars[count++] =
+			(struct chart_bar){ "Resident", resident.text,
+					    pick(&palette, dashboard->resident, values[1]) };
 	if (activity)
-		bars[chart.bar_count++] =
+		bars[count++] =
 			(struct chart_bar){ "Accessed",
 					    doc_format(parent, "%s samples",
 						       format_count(activity->samples).text),
 					    pick(&palette, activity->weights, values[2]) };
-	if (!chart.bar_count)
+	if (!count)
 		return;
-	chart.parts = palette.parts;
-	chart.part_count = palette.count;
-	chart_bars(&markup, &chart);
+	chart_bars(&markup, &(struct bar_chart){ "Installed, resident and accessed memory by type",
+						 palette.parts, palette.count, bars, count });
 	add_figure(parent, "Memory by type", &markup, types_caption(parent, dashboard, activity));
 }
 
@@ -193,7 +189,7 @@ static void show_over_time(struct doc_node *parent, const struct dashboard *dash
 			    .description = "Each memory type's share over time",
 			    .x_title = TIME_TITLE,
 			    .y_title = doc_format(parent, "Share of %s",
-						  view_share_noun(&activity->measurement)),
+						  view_share_noun(activity->measurement)),
 			    .start_ns = (double)since_start(dashboard, activity->first_time),
 			    .step_ns = (double)step,
 			    .columns = activity->columns,
@@ -210,7 +206,7 @@ static void show_heat(struct doc_node *parent, const struct dashboard *dashboard
 		      const struct dashboard_activity *activity,
 		      const struct dashboard_bands *bands, const char *title)
 {
-	const char *noun = view_share_noun(&activity->measurement);
+	const char *noun = view_share_noun(activity->measurement);
 	struct heat_band drawn[DASHBOARD_SLOTS];
 	struct buffer markup = { 0 };
 
@@ -218,9 +214,11 @@ static void show_heat(struct doc_node *parent, const struct dashboard *dashboard
 		return;
 	for (size_t i = 0; i < bands->count; i++) {
 		const struct dashboard_band *band = &bands->items[i];
+		const char *name = band->user ? name_of(parent, band->user)
+					      : dashboard->slots[band->slot].name;
 
 		drawn[i] = (struct heat_band){
-			.name = doc_format(parent, "%s: %s", band->name,
+			.name = doc_format(parent, "%s: %s", name,
 					   format_percent(band->share).text),
 			.detail =
 				doc_format(parent, "0x%" PRIx64 " up to 0x%" PRIx64 ", %s a row",
@@ -255,20 +253,20 @@ static void show_top(struct doc_node *parent, const struct dashboard *dashboard,
 		     const char *noun)
 {
 	const char *title = doc_format(parent, "Top %s, by share of %s", noun,
-				       view_share_noun(&activity->measurement));
+				       view_share_noun(activity->measurement));
 	struct palette palette = palette_of(dashboard, activity->weights);
 	double values[DASHBOARD_TOP + 1][DASHBOARD_SLOTS];
 	struct chart_bar bars[DASHBOARD_TOP + 1];
-	size_t count = top->count + (top->rest_count > 0);
+	size_t count = top->users.count + (top->rest_count > 0);
 	struct buffer markup = { 0 };
 
 	for (size_t i = 0; i < count; i++) {
-		const struct dashboard_user *user = i < top->count ? &top->users[i] : &top->rest;
+		bool is_rest = i == top->users.count;
+		const struct dashboard_user *user = is_rest ? &top->rest : &top->users.items[i];
 
 		bars[i] = (struct chart_bar){
-			i < top->count
-				? user->name
-				: doc_format(parent, "%s more", format_count(top->rest_count).text),
+			is_rest ? doc_format(parent, "%s more", format_count(top->rest_count).text)
+				: name_of(parent, user),
 			doc_format(parent, "%s",
 				   format_percent(user->weight / activity->weight).text),
 			pick(&palette, user->weights, values[i]),
@@ -276,7 +274,7 @@ static void show_top(struct doc_node *parent, const struct dashboard *dashboard,
 	}
 	chart_bars(&markup, &(struct bar_chart){ title, palette.parts, palette.count, bars, count,
 						 activity->weight });
-	add_figure(parent, title, &markup, NULL);
+	doc_figure(parent, title, &markup);
 }
 
 void view_dashboard_activity(struct doc_node *parent, const struct dashboard *dashboard,

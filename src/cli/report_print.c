@@ -249,8 +249,7 @@ static int print(struct report *report)
 	view_residency_snapshot(root, &report->resident,
 				report->options->limit ? report->options->limit : RESIDENT_ROWS);
 	view_tiering(root, &report->tiering);
-	view_kmem_beside_loads(root, kmem_is_measured(&report->kmem) ? &report->kmem : NULL,
-			       &report->loads);
+	view_kmem_beside_loads(root, &report->kmem, &report->loads);
 	view_dashboard_kernel(root, &report->dashboard);
 	return cli_print(report->cli, &doc);
 }

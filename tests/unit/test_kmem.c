@@ -3,8 +3,7 @@
 #include <setjmp.h>
 #include <stdarg.h>
 
-#include "features/kmem/view_kmem.h"
-#include "features/kmem/view_kmem_stacks.h"
+#include "features/kmem/view_kmem_parts.h"
 #include "support/synth_kmem.h"
 
 #include <cmocka.h>

@@ -56,6 +56,7 @@ struct kmem_row {
 	struct kmem_kind kind;	       /* its owner is KMEM_OWNERS if it has several */
 	enum kmem_allocator allocator; /* of a call site or a stack */
 	uint32_t stack;
+	const struct growth_series *site; /* the kernel's own live bytes from that call site */
 	uint64_t address;
 	uint32_t type;
 	int node;
@@ -111,8 +112,8 @@ struct kmem_verdict {
 	enum kmem_allocator allocator; /* whose growing sites are the faster */
 	double per_second;	       /* of those together */
 	uint64_t untraced;	       /* bytes */
-	/* Over both allocators. */
-	const struct kmem_growth_row *sites[KMEM_TOP_SITES];
+	/* The first KMEM_TOP_SITES of both allocators; the rest is room for ranking them. */
+	struct kmem_growth_row sites[KMEM_ALLOCATORS * KMEM_TOP_SITES];
 	size_t site_count;
 	const struct kmem_row *stack; /* with the most live bytes; NULL if there is none */
 };
@@ -129,7 +130,6 @@ struct kmem {
 
 	struct error *err;
 	struct kernel_symbols symbols;
-	bool has_symbols_loaded;
 	struct kernel_layout layout;
 	struct memory_counters counters[2]; /* the first and the latest */
 	size_t counter_readings;

@@ -138,9 +138,7 @@ static int parse(struct cli *cli, struct options *options, int argc, char **argv
 {
 	struct record_options *record = &options->record;
 	const struct option_group groups[] = {
-		/*
-		 * After "record", -i is perf record's. The other forms begin with the next group.
-		 */
+		/* Only "record" has this first group, and so perf record's -i. */
 		no_inherit_option(&record->target),
 		{ "Allocators (both, unless one is named)", allocator_specs, options },
 		{ "Target of record (the whole machine, unless one is named)",
@@ -222,14 +220,6 @@ static int check_recorded(struct cli *cli, const struct options *options, const 
 			 kmem->recording->name, missing);
 }
 
-static const char *default_csv_table(const struct options *options)
-{
-	static const char *const keys[KMEM_TABLES] = { "addresses", "callers", "caches",
-						       "processes", "stacks" };
-
-	return options->kmem.wants[options->table] ? keys[options->table] : "types";
-}
-
 static int check_found(struct cli *cli, const struct kmem *kmem)
 {
 	if (kmem->reader.earliest == UINT64_MAX && !time_span_is_all(kmem->options.span))
@@ -261,29 +251,35 @@ static int print_folded(struct cli *cli, const struct kmem *kmem)
 
 static int print(struct cli *cli, const struct options *options, const struct kmem *kmem)
 {
+	bool has_table = options->kmem.wants[options->table];
+	const char *csv_table = has_table ? view_kmem_table_key(options->table) : "types";
 	struct doc doc;
 
 	if (options->folded)
 		return print_folded(cli, kmem);
-	view_kmem(doc_init(&doc, "Kernel allocations", default_csv_table(options)), kmem);
+	view_kmem(doc_init(&doc, "Kernel allocations", csv_table), kmem);
 	return cli_print(cli, &doc);
 }
 
-static int analyse(struct cli *cli, const struct options *options, struct recording *recording)
+static int analyse(struct cli *cli, const struct options *options)
 {
+	struct recording recording;
+	struct model model = { 0 };
 	struct kmem kmem = { 0 };
-	struct model model;
-	int ret = model_init(&model, recording, options->kmem.span);
+	int ret = input_open(cli, &recording, options->input, &options->map);
 
+	ret = ret ? ret : model_init(&model, &recording, options->kmem.span);
 	ret = ret ? ret : kmem_begin(&kmem, &model, &options->kmem, &cli->err);
 	ret = ret ? ret : check_recorded(cli, options, &kmem);
 	ret = ret ? ret : input_replay(cli, &model);
 	ret = ret ? ret : kmem_finish(&kmem);
 	ret = ret ? ret : check_found(cli, &kmem);
 	ret = ret ? ret : print(cli, options, &kmem);
+	ret = ret ? ret : input_exit_code(&recording);
 	kmem_free(&kmem);
 	model_free(&model);
-	return ret ? ret : input_exit_code(recording);
+	recording_close(&recording);
+	return ret;
 }
 
 /* As for record, @name may be a path or a systemd unit; but that need not exist here. */
@@ -320,11 +316,12 @@ static int settle_filters(struct options *options)
 }
 
 /* Any of perf's flags for tables gives all that perf shows. */
-static void settle_tables(struct options *options, enum format format)
+static void settle_tables(struct options *options, const struct cli *cli)
 {
 	struct kmem_options *kmem = &options->kmem;
-	bool is_detailed = options->details || kmem->live;
+	bool is_detailed = options->details || cli->verbose || kmem->live;
 
+	kmem->verbose = cli->verbose;
 	for (enum kmem_allocator allocator = 0; allocator < KMEM_ALLOCATORS; allocator++)
 		kmem->skips[allocator] = !is_chosen(options, allocator);
 	for (enum kmem_table table = 0; table < KMEM_BY_STACK; table++)
@@ -333,12 +330,12 @@ static void settle_tables(struct options *options, enum format format)
 	if (!kmem->wants[KMEM_BY_STACK])
 		is_detailed |= options->names[KMEM_SLAB] || options->names[KMEM_PAGES];
 	kmem->wants_recorded_stacks = !is_detailed && !kmem->wants[KMEM_BY_STACK];
-	kmem->is_brief = !is_detailed && format == FORMAT_TEXT;
-	if (!options->limits[KMEM_BY_STACK] && !options->folded && format == FORMAT_TEXT)
+	kmem->is_brief = !is_detailed && cli->format == FORMAT_TEXT;
+	if (!options->limits[KMEM_BY_STACK] && !options->folded && cli->format == FORMAT_TEXT)
 		kmem->lines[KMEM_BY_STACK] = STACKS_SHOWN;
 }
 
-static int check_stat_options(struct cli *cli, const struct options *options)
+static int run_stat(struct cli *cli, struct options *options)
 {
 	const struct record_options *record = &options->record;
 	const struct target_options *target = &record->target;
@@ -352,24 +349,8 @@ static int check_stat_options(struct cli *cli, const struct options *options)
 	if (options->folded && cli->format != FORMAT_TEXT)
 		return error_usage(&cli->err,
 				   "--folded is a format of its own; for JSON or CSV use --stack");
-	return 0;
-}
-
-static int run_stat(struct cli *cli, struct options *options)
-{
-	struct recording recording;
-	int ret = check_stat_options(cli, options);
-
-	options->kmem.verbose = cli->verbose;
-	options->details |= cli->verbose;
-	ret = ret ? ret : settle_filters(options);
-	if (ret)
-		return ret;
-	settle_tables(options, cli->format);
-	ret = input_open(cli, &recording, options->input, &options->map);
-	ret = ret ? ret : analyse(cli, options, &recording);
-	recording_close(&recording);
-	return ret;
+	settle_tables(options, cli);
+	return settle_filters(options) ? -ENOMEM : analyse(cli, options);
 }
 
 static int run(struct cli *cli, int argc, char **argv)

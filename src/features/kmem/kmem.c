@@ -22,9 +22,8 @@ static int explain(struct kmem *kmem, int failure)
 /* The head of the recording, with its symbols, has been read by the time of the first sample. */
 static int load_symbols_once(struct kmem *kmem)
 {
-	if (kmem->has_symbols_loaded)
+	if (kmem->symbols.is_loaded)
 		return 0;
-	kmem->has_symbols_loaded = true;
 	return kernel_symbols_load(&kmem->symbols, kmem->recording, kmem->err);
 }
 
@@ -101,15 +100,13 @@ static int follow_map(struct kmem *kmem, uint64_t time)
 /* They all fall under one memory map. */
 static int add_changes(struct kmem *kmem, const struct kmem_change *changes, size_t count)
 {
-	struct kmem_batch *batch;
 	int ret = follow_map(kmem, changes[0].time);
+	struct kmem_batch *batch = kmem_tracker_batch(&kmem->tracker);
 
-	batch = kmem_tracker_batch(&kmem->tracker);
 	ret = ret ? ret : vec_append_all(&batch->changes, changes, count);
-	if (ret)
+	if (ret || batch->changes.count < kmem_tracker_batch_size(&kmem->tracker))
 		return ret;
-	return batch->changes.count < kmem_tracker_batch_size(&kmem->tracker) ? 0
-									      : submit_batch(kmem);
+	return submit_batch(kmem);
 }
 
 static int take_changes(void *state, const void *items, size_t count)

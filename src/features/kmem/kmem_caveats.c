@@ -9,37 +9,37 @@ static uint64_t live_of(const struct kmem_result *result, enum kmem_owner owner)
 	return 0;
 }
 
-static int add_check(struct kmem *kmem, const char *name, enum memory_stat first,
-		     enum memory_stat last, enum kmem_allocator allocator, uint64_t traced)
+static struct kmem_check check_of(const struct kmem *kmem, const char *name, enum memory_stat first,
+				  enum memory_stat last, enum kmem_allocator allocator,
+				  uint64_t traced)
 {
-	return vec_append(
-		&kmem->checks,
-		(struct kmem_check){ name, memory_counters_sum(&kmem->counters[0], first, last),
-				     memory_counters_sum(&kmem->counters[1], first, last),
-				     kmem->results[allocator].is_measured, (int64_t)traced });
+	return (struct kmem_check){ name, memory_counters_sum(&kmem->counters[0], first, last),
+				    memory_counters_sum(&kmem->counters[1], first, last),
+				    kmem->results[allocator].is_measured, (int64_t)traced };
 }
 
 int kmem_check_counters(struct kmem *kmem)
 {
 	const struct kmem_result *pages = &kmem->results[KMEM_PAGES];
-	struct kmem_check used = { "used", memory_counters_used(&kmem->counters[0]),
-				   memory_counters_used(&kmem->counters[1]), pages->is_measured,
-				   (int64_t)(kmem_live(&pages->total) -
-					     kmem->tracker.accounts[KMEM_PAGES].older_freed) };
+	uint64_t older_freed = kmem->tracker.accounts[KMEM_PAGES].older_freed;
+	const struct kmem_check checks[] = {
+		{ "used", memory_counters_used(&kmem->counters[0]),
+		  memory_counters_used(&kmem->counters[1]), pages->is_measured,
+		  (int64_t)(kmem_live(&pages->total) - older_freed) },
+		check_of(kmem, "anonymous", MEMSTAT_ANONYMOUS, MEMSTAT_ANONYMOUS, KMEM_PAGES,
+			 live_of(pages, OWNER_ANONYMOUS)),
+		check_of(kmem, "page_cache", MEMSTAT_PAGE_CACHE, MEMSTAT_SHMEM, KMEM_PAGES,
+			 live_of(pages, OWNER_PAGE_CACHE)),
+		check_of(kmem, "page_tables", MEMSTAT_PAGE_TABLES, MEMSTAT_PAGE_TABLES, KMEM_PAGES,
+			 live_of(pages, OWNER_PAGE_TABLES)),
+		check_of(kmem, "slab", MEMSTAT_SLAB_RECLAIMABLE, MEMSTAT_SLAB_UNRECLAIMABLE,
+			 KMEM_SLAB, kmem_live(&kmem->results[KMEM_SLAB].total)),
+	};
 
 	if (kmem->counter_readings < 2 || !time_span_is_all(kmem->options.span) ||
 	    kmem->options.filters)
 		return 0;
-	if (vec_append(&kmem->checks, used) ||
-	    add_check(kmem, "anonymous", MEMSTAT_ANONYMOUS, MEMSTAT_ANONYMOUS, KMEM_PAGES,
-		      live_of(pages, OWNER_ANONYMOUS)) ||
-	    add_check(kmem, "page_cache", MEMSTAT_PAGE_CACHE, MEMSTAT_SHMEM, KMEM_PAGES,
-		      live_of(pages, OWNER_PAGE_CACHE)) ||
-	    add_check(kmem, "page_tables", MEMSTAT_PAGE_TABLES, MEMSTAT_PAGE_TABLES, KMEM_PAGES,
-		      live_of(pages, OWNER_PAGE_TABLES)))
-		return -ENOMEM;
-	return add_check(kmem, "slab", MEMSTAT_SLAB_RECLAIMABLE, MEMSTAT_SLAB_UNRECLAIMABLE,
-			 KMEM_SLAB, kmem_live(&kmem->results[KMEM_SLAB].total));
+	return vec_append_all(&kmem->checks, checks, ARRAY_SIZE(checks));
 }
 
 static bool is_partly_recorded(const struct kmem *kmem, enum kmem_allocator allocator,
@@ -91,7 +91,8 @@ static void note_gaps(struct kmem *kmem)
 			"Memory counts for the process that allocated it, whoever uses it now. A process's live bytes are an upper bound and no proof of a leak.");
 }
 
-static void note_untraced(struct kmem *kmem)
+/* These explain tables that the one screen leaves out. */
+static void note_details(struct kmem *kmem)
 {
 	notes_add(
 		&kmem->notes, NOTE_INFO, "kmem_untraced_paths",
@@ -99,6 +100,12 @@ static void note_untraced(struct kmem *kmem)
 		kmem->checks.count
 			? " Unexplained bytes come from those paths, and from just before and after the tracing. Except for 'used', they also hold frees of older memory and the recorder's own pages; and the kernel counts whole slabs, not objects."
 			: "");
+	for (size_t i = 0; i < KMEM_ALLOCATORS; i++)
+		vec_foreach(site, &kmem->results[i].growth)
+			if (site->growth.trend == TREND_UNCLEAR)
+				notes_add(
+					&kmem->notes, NOTE_INFO, "kmem_unclear_trend",
+					"An unclear trend is no sign of a leak: more of that site's frees went unrecorded than it rose by.");
 }
 
 static void note_unknowns(struct kmem *kmem)
@@ -139,22 +146,10 @@ static void note_unknowns(struct kmem *kmem)
 			"The memory type of slab objects under N/A is unknown. Their addresses are virtual, and placing them takes a recording by memtype that could read /proc/kcore.");
 }
 
-static void note_unclear_trends(struct kmem *kmem, const struct kmem_result *result)
-{
-	vec_foreach(site, &result->growth)
-		if (site->growth.trend == TREND_UNCLEAR)
-			notes_add(
-				&kmem->notes, NOTE_INFO, "kmem_unclear_trend",
-				"An unclear trend is no sign of a leak: more of that site's frees went unrecorded than it rose by.");
-}
-
 void kmem_add_caveats(struct kmem *kmem)
 {
 	note_gaps(kmem);
-	/* These explain tables that the one screen leaves out. */
 	if (!kmem->options.is_brief)
-		note_untraced(kmem);
-	for (size_t i = 0; !kmem->options.is_brief && i < KMEM_ALLOCATORS; i++)
-		note_unclear_trends(kmem, &kmem->results[i]);
+		note_details(kmem);
 	note_unknowns(kmem);
 }

@@ -63,9 +63,8 @@ struct kmem_figures kmem_figures(const struct kmem_account *account, bool live)
 		figures = (struct kmem_figures){ account->live_allocations, kmem_live(account),
 						 account->live_requested, NAN };
 	if (figures.bytes)
-		figures.fragmentation =
-			(double)(figures.bytes - MIN_OF(figures.requested, figures.bytes)) /
-			(double)figures.bytes;
+		figures.fragmentation = (double)excess_over(figures.bytes, figures.requested) /
+					(double)figures.bytes;
 	return figures;
 }
 

@@ -3,7 +3,7 @@
 
 #define GROWTH_LEAST_ALLOCATIONS 8 /* a smaller rise is none */
 
-/* The parts of a kind that tell a table's rows apart. */
+/* The parts of a group that tell a table's rows apart. */
 enum grouping {
 	BY_CALL_SITE = 1 << 0,
 	BY_CACHE = 1 << 1,
@@ -11,7 +11,9 @@ enum grouping {
 	BY_GFP = 1 << 3,
 	BY_OWNER = 1 << 4,
 	BY_STACK = 1 << 5,
-	KERNEL_ONLY = 1 << 6,
+	BY_TYPE = 1 << 6,
+	BY_NODE = 1 << 7,
+	KERNEL_ONLY = 1 << 8,
 };
 
 /* The row of one group, with only the keys of @grouping. */
@@ -27,7 +29,11 @@ static struct kmem_row row_of(const struct kmem_kind *kind, const struct kmem_gr
 		.kind.cache = kind->cache,
 		.kind.owner = kind->owner,
 		.stack = grouping & BY_STACK ? group->stack : 0,
+		.site = grouping & BY_CALL_SITE ? group->site : NULL,
+		.type = grouping & BY_TYPE ? group->location.type : 0,
+		.node = grouping & BY_NODE ? group->location.node : 0,
 		.account = group->account,
+		.kernel_live = group->site ? kmem_live(&group->account) : 0,
 	};
 }
 
@@ -91,35 +97,19 @@ static int sum_groups(struct kmem_rows *rows, const struct kmem *kmem,
 	return 0;
 }
 
-static int list_locations(struct kmem_result *result, const struct kmem_accounts *accounts)
+/* Frees of older memory are in no group, but their place is known. */
+static int sum_locations(struct kmem_rows *rows, const struct kmem *kmem,
+			 enum kmem_allocator allocator, unsigned int grouping)
 {
-	int ret = 0;
+	hash_foreach(struct kmem_older, older, &kmem->tracker.accounts[allocator].older) {
+		struct kmem_row row = { .type = older->location.type,
+					.node = grouping & BY_NODE ? older->location.node : 0,
+					.older_freed = older->bytes };
 
-	vec_foreach(group, &accounts->groups) {
-		struct kmem_row row = { .type = group->location.type,
-					.node = group->location.node,
-					.account = group->account,
-					.kernel_live =
-						group->site ? kmem_live(&group->account) : 0 };
-
-		ret = ret ? ret : vec_append(&result->nodes, row);
-		kmem_account_add(&result->total, &group->account);
+		if (vec_append(rows, row))
+			return -ENOMEM;
 	}
-	hash_foreach(struct kmem_older, older, &accounts->older)
-		ret = ret ? ret
-			  : vec_append(&result->nodes,
-				       (struct kmem_row){ .type = older->location.type,
-							  .node = older->location.node,
-							  .older_freed = older->bytes });
-	merge_equal_rows(&result->nodes, 0);
-	vec_foreach(node, &result->nodes) {
-		struct kmem_row row = *node;
-
-		row.node = 0;
-		ret = ret ? ret : vec_append(&result->types, row);
-	}
-	merge_equal_rows(&result->types, 0);
-	return ret;
+	return sum_groups(rows, kmem, allocator, grouping);
 }
 
 static int list_addresses(struct kmem_rows *rows, const struct kmem_catalog *catalog,
@@ -153,14 +143,6 @@ static int list_processes(struct kmem_rows *rows, const struct kmem *kmem,
 	return 0;
 }
 
-/* Slab's pages keep rows of their own, so that they can be left out beside the slab tables. */
-static int list_stacks(struct kmem_rows *rows, const struct kmem *kmem,
-		       enum kmem_allocator allocator)
-{
-	return sum_groups(rows, kmem, allocator,
-			  BY_STACK | KERNEL_ONLY | (allocator == KMEM_PAGES ? BY_OWNER : 0));
-}
-
 static void keep_live(struct kmem_rows *rows)
 {
 	size_t kept = 0;
@@ -184,7 +166,10 @@ static int fill_table(struct kmem *kmem, enum kmem_allocator allocator, enum kme
 	case KMEM_BY_CACHE:
 		return allocator == KMEM_SLAB ? sum_groups(rows, kmem, allocator, BY_CACHE) : 0;
 	case KMEM_BY_STACK:
-		return list_stacks(rows, kmem, allocator);
+		/* Slab's pages keep rows of their own, to be left out beside the slab tables. */
+		return sum_groups(rows, kmem, allocator,
+				  BY_STACK | KERNEL_ONLY |
+					  (allocator == KMEM_PAGES ? BY_OWNER : 0));
 	default:
 		return list_processes(rows, kmem, allocator);
 	}
@@ -204,13 +189,13 @@ int kmem_compare_growth(const void *first, const void *second)
 	return kmem_compare_keys(&a->row, &b->row);
 }
 
-static int judge_site(struct kmem *kmem, const struct kmem_site *site, const struct kmem_row *row)
+static int judge_site(struct kmem *kmem, const struct kmem_row *row)
 {
 	const struct kmem_account *account = &row->account;
 	struct kmem_result *result = &kmem->results[row->allocator];
 	uint64_t typical = account->allocated / account->allocations;
 	struct growth growth =
-		growth_judge(&site->live, &kmem->tracker.accounts[row->allocator].clock,
+		growth_judge(row->site, &kmem->tracker.accounts[row->allocator].clock,
 			     GROWTH_LEAST_ALLOCATIONS * typical);
 
 	if (growth.trend == TREND_GROWING && kmem->end - kmem->start < KMEM_GROWING_MIN_NS)
@@ -224,24 +209,14 @@ static int judge_site(struct kmem *kmem, const struct kmem_site *site, const str
 	return vec_append(&result->growth, (struct kmem_growth_row){ *row, growth });
 }
 
-static int compare_sites(const void *first, const void *second)
-{
-	const struct kmem_site *const *a = first, *const *b = second;
-
-	return COMPARE((*a)->call_site, (*b)->call_site);
-}
-
 static int rank_growth(struct kmem *kmem, enum kmem_allocator allocator)
 {
-	struct kmem_accounts *accounts = &kmem->tracker.accounts[allocator];
 	struct kmem_result *result = &kmem->results[allocator];
 	struct kmem_rows rows = { 0 };
 	int ret = sum_groups(&rows, kmem, allocator, BY_CALL_SITE | KERNEL_ONLY);
 
-	/* There is one row for each site, in the order of compare_sites(). */
-	vec_sort(&accounts->sites, compare_sites);
-	for (size_t i = 0; !ret && i < rows.count; i++)
-		ret = judge_site(kmem, accounts->sites.items[i], &rows.items[i]);
+	vec_foreach(row, &rows)
+		ret = ret ? ret : judge_site(kmem, row);
 	vec_free(&rows);
 	vec_sort(&result->growth, kmem_compare_growth);
 	while (result->growth.count > KMEM_TOP_SITES &&
@@ -256,8 +231,11 @@ int kmem_make_tables(struct kmem *kmem, enum kmem_allocator allocator)
 	struct kmem_result *result = &kmem->results[allocator];
 	struct kmem_rows *fixed[] = { &result->types, &result->nodes, &result->owners,
 				      &result->grid };
-	int ret = list_locations(result, &kmem->tracker.accounts[allocator]);
+	int ret = sum_locations(&result->types, kmem, allocator, BY_TYPE);
 
+	vec_foreach(row, &result->types)
+		kmem_account_add(&result->total, &row->account);
+	ret = ret ? ret : sum_locations(&result->nodes, kmem, allocator, BY_TYPE | BY_NODE);
 	ret = ret ? ret : sum_groups(&result->owners, kmem, allocator, BY_OWNER);
 	if (!ret && allocator == KMEM_PAGES)
 		ret = sum_groups(&result->grid, kmem, allocator, BY_BLOCK);

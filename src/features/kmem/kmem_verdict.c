@@ -1,6 +1,4 @@
-/*
- * Whether kernel memory grows, over both allocators, and the sites and the stack to look at first.
- */
+/* Whether kernel memory grows, and the sites and the stack to look at first. */
 #include "features/kmem/kmem_parts.h"
 
 /* A rise of this much is never called level, even if no call site explains it. */
@@ -8,21 +6,11 @@
 /* The kernel's counters are not exact, and are read just outside the traced time. */
 #define UNTRACED_LEAST (4 * MIB)
 
-static void offer_site(struct kmem_verdict *verdict, const struct kmem_growth_row *site)
+/* Adds the allocator's first sites, and returns the bytes a second of all its growing ones. */
+static double take_sites(struct kmem *kmem, enum kmem_allocator allocator)
 {
-	size_t at = verdict->site_count;
-
-	for (; at && kmem_compare_growth(site, verdict->sites[at - 1]) < 0; at--)
-		if (at < KMEM_TOP_SITES)
-			verdict->sites[at] = verdict->sites[at - 1];
-	if (at < KMEM_TOP_SITES)
-		verdict->sites[at] = site;
-	verdict->site_count = MIN_OF(verdict->site_count + 1, KMEM_TOP_SITES);
-}
-
-/* Returns the bytes a second of the allocator's growing sites. */
-static double rank_sites(struct kmem *kmem, enum kmem_allocator allocator)
-{
+	struct kmem_verdict *verdict = &kmem->verdict;
+	size_t most = verdict->site_count + KMEM_TOP_SITES;
 	double per_second = 0;
 
 	vec_foreach(site, &kmem->results[allocator].growth) {
@@ -32,7 +20,8 @@ static double rank_sites(struct kmem *kmem, enum kmem_allocator allocator)
 		if (kmem_row_repeats_slab(kmem, allocator, &site->row) &&
 		    (!grows || kmem->results[KMEM_SLAB].growing_sites))
 			continue;
-		offer_site(&kmem->verdict, site);
+		if (verdict->site_count < most)
+			verdict->sites[verdict->site_count++] = *site;
 		per_second += grows ? site->growth.per_second : 0;
 	}
 	return per_second;
@@ -92,7 +81,7 @@ void kmem_judge(struct kmem *kmem)
 	struct kmem_verdict *verdict = &kmem->verdict;
 
 	for (enum kmem_allocator allocator = 0; allocator < KMEM_ALLOCATORS; allocator++) {
-		double per_second = rank_sites(kmem, allocator);
+		double per_second = take_sites(kmem, allocator);
 
 		find_largest_stack(kmem, allocator);
 		if (per_second <= verdict->per_second)
@@ -100,6 +89,8 @@ void kmem_judge(struct kmem *kmem)
 		verdict->per_second = per_second;
 		verdict->allocator = allocator;
 	}
+	qsort(verdict->sites, verdict->site_count, sizeof(*verdict->sites), kmem_compare_growth);
+	verdict->site_count = MIN_OF(verdict->site_count, KMEM_TOP_SITES);
 	verdict->untraced = untraced_rise(kmem);
 	verdict->state = state_of(kmem);
 }

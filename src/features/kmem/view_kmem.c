@@ -1,11 +1,9 @@
-#include "features/kmem/view_kmem.h"
+#include "features/kmem/view_kmem_parts.h"
 
 #include <inttypes.h>
 
 #include "base/units.h"
 #include "features/inspect/view_recording.h"
-#include "features/kmem/view_kmem_brief.h"
-#include "features/kmem/view_kmem_tables.h"
 
 #define LEVELS_SHOWN 6
 

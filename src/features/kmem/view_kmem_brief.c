@@ -1,4 +1,4 @@
-#include "features/kmem/view_kmem_brief.h"
+#include "features/kmem/view_kmem_parts.h"
 
 #include "base/units.h"
 
@@ -23,13 +23,13 @@ static const char *subject_of(const struct kmem *kmem)
 static void add_growing(struct doc_node *root, const struct kmem *kmem)
 {
 	const struct kmem_verdict *verdict = &kmem->verdict;
-	const struct kmem_row *first = &verdict->sites[0]->row;
+	const struct kmem_row *first = &verdict->sites[0].row;
 
 	/* The sentence names a site of the allocator whose rate it gives. */
 	for (size_t i = verdict->site_count; i--;)
-		if (verdict->sites[i]->row.allocator == verdict->allocator &&
-		    verdict->sites[i]->growth.trend == TREND_GROWING)
-			first = &verdict->sites[i]->row;
+		if (verdict->sites[i].row.allocator == verdict->allocator &&
+		    verdict->sites[i].growth.trend == TREND_GROWING)
+			first = &verdict->sites[i].row;
 	doc_paragraph(root, "%s is growing by %s a minute in %s, fastest at %s%s.",
 		      subject_of(kmem), format_size(per_minute(verdict->per_second)).text,
 		      verdict->allocator == KMEM_SLAB ? "slab" : "pages",
@@ -130,7 +130,7 @@ static void add_top_sites(struct doc_node *root, const struct kmem *kmem)
 	struct doc_node *table = doc_table(root, NULL, "", columns);
 
 	for (size_t i = 0; i < kmem->verdict.site_count; i++) {
-		const struct kmem_growth_row *site = kmem->verdict.sites[i];
+		const struct kmem_growth_row *site = &kmem->verdict.sites[i];
 
 		doc_row(table,
 			value_text(view_kmem_site_label(table, kmem, site->row.kind.call_site)),

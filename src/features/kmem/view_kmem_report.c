@@ -1,8 +1,6 @@
 /* The kernel's allocations as a part of the report. */
 #include "features/inspect/view_recording.h"
-#include "features/kmem/view_kmem.h"
-#include "output/chart.h"
-#include "features/kmem/view_kmem_tables.h"
+#include "features/kmem/view_kmem_parts.h"
 
 static const struct kmem_row *find_type(const struct kmem_result *result, uint32_t type)
 {
@@ -116,16 +114,16 @@ static void add_chart(struct doc_node *section, const struct kmem *kmem)
 void view_kmem_beside_loads(struct doc_node *root, const struct kmem *kmem,
 			    const struct loads *loads)
 {
-	static const struct kmem unmeasured;
-	struct doc_node *section = doc_section(root, "kmem", kmem ? "Kernel allocations" : NULL);
+	bool is_measured = kmem_is_measured(kmem);
+	struct doc_node *section =
+		doc_section(root, "kmem", title_if(is_measured, "Kernel allocations"));
 
 	for (enum kmem_allocator allocator = 0; allocator < KMEM_ALLOCATORS; allocator++) {
-		struct kmem_view view =
-			view_kmem_begin(section, kmem ? kmem : &unmeasured, allocator, false);
+		struct kmem_view view = view_kmem_begin(section, kmem, allocator, false);
 
 		view_kmem_types(&view);
 	}
-	if (!kmem || !section)
+	if (!is_measured || !section)
 		return;
 	add_comparison(section, kmem, loads);
 	doc_paragraph(

@@ -1,5 +1,5 @@
 /* Stacks: for people from the allocating function outwards, and folded for flame graphs. */
-#include "features/kmem/view_kmem_stacks.h"
+#include "features/kmem/view_kmem_parts.h"
 
 #include <inttypes.h>
 

@@ -1,78 +1,96 @@
 /* The tables of kernel allocations: a few columns that name a row, and then its account. */
-#include <inttypes.h>
+#include "features/kmem/view_kmem_parts.h"
 
 #include "base/units.h"
-#include "features/kmem/view_kmem_tables.h"
 
 static const char *const migrate_names[MIGRATE_TYPES] = { "unmovable", "movable", "reclaimable",
 							  "other" };
 
-static const char *title_if(bool is_shown, const char *title)
+/*
+ * One function states both the columns and the cells of a table, so that they cannot differ. It
+ * runs on a zeroed row for the heading, and then on each row.
+ */
+struct table {
+	struct doc_node *node;
+	const struct kmem *kmem;
+	bool is_slab;
+	bool is_heading;
+};
+
+typedef void put_row(const struct table *table, const struct kmem_row *row);
+
+static void put(const struct table *table, const char *key, const char *title, unsigned int flags,
+		struct value value)
 {
-	return is_shown ? title : NULL;
+	if (table->is_heading)
+		doc_columns(table->node, { key, title, flags });
+	else
+		doc_row(table->node, value);
 }
 
-static bool is_slab(const struct kmem_view *view)
+static struct table begin_table(const struct kmem_view *view, const char *key, const char *title)
 {
-	return view->allocator == KMEM_SLAB;
+	return (struct table){ doc_table_of(view->section, key, title, NULL, 0), view->kmem,
+			       view->allocator == KMEM_SLAB, .is_heading = true };
 }
 
-static struct doc_node *begin_table(const struct kmem_view *view, const char *key, const char *by)
+static const char *title_by(const struct kmem_view *view, const char *by)
 {
-	const char *title =
-		doc_format(view->section, "%s%s by %s", kmem_allocator_title(view->allocator),
-			   view->kmem->options.live ? " still live," : "", by ? by : "");
+	return doc_format(view->section, "%s%s by %s", kmem_allocator_title(view->allocator),
+			  view->kmem->options.live ? " still live," : "", by);
+}
 
-	return doc_table_of(view->section, key, by ? title : NULL, NULL, 0);
+/* People do not see it if @by is NULL. */
+static void add_table(const struct kmem_view *view, const char *key, const char *by,
+		      const struct kmem_rows *rows, put_row *put_cells)
+{
+	struct table table = begin_table(view, key, by ? title_by(view, by) : NULL);
+
+	put_cells(&table, &(struct kmem_row){ 0 });
+	table.is_heading = false;
+	vec_foreach(row, rows)
+		put_cells(&table, row);
 }
 
 /* @in_full adds what perf kmem shows of slab. */
-static void add_account_columns(const struct kmem_view *view, struct doc_node *table, bool in_full)
+static void put_account(const struct table *table, const struct kmem_account *account, bool in_full)
 {
-	bool live = view->kmem->options.live, is_detailed = in_full && is_slab(view);
+	bool live = table->kmem->options.live, is_detailed = in_full && table->is_slab;
+	struct kmem_figures figures = kmem_figures(account, live);
 
-	doc_columns(table, { "allocations", title_if(!live, "Hits") },
-		    { "live_allocations", title_if(live, "Hits") },
-		    { "requested", title_if(!live && is_detailed, "Requested"), DOC_SPARE },
-		    { "live_requested", title_if(live && is_detailed, "Requested"), DOC_SPARE },
-		    { "allocated", title_if(!live, "Allocated") },
-		    { "freed", title_if(!live, "Freed"), DOC_SPARE }, { "net" },
-		    { "implied_freed", title_if(!live && !in_full, "Implied"), DOC_SPARE },
-		    { "live", "Live" }, { NULL, title_if(is_detailed, "Each"), DOC_SPARE },
-		    { "fragmentation", title_if(is_detailed, "Waste") },
-		    { "ping_pongs", title_if(!live && is_detailed, "Ping-pong"), DOC_SPARE });
+	put(table, "allocations", title_if(!live, "Hits"), 0, value_count(account->allocations));
+	put(table, "live_allocations", title_if(live, "Hits"), 0,
+	    value_count(account->live_allocations));
+	put(table, "requested", title_if(!live && is_detailed, "Requested"), DOC_SPARE,
+	    value_bytes(account->requested));
+	put(table, "live_requested", title_if(live && is_detailed, "Requested"), DOC_SPARE,
+	    value_bytes(account->live_requested));
+	put(table, "allocated", title_if(!live, "Allocated"), 0, value_bytes(account->allocated));
+	put(table, "freed", title_if(!live, "Freed"), DOC_SPARE, value_bytes(account->freed));
+	put(table, "net", NULL, 0, value_bytes(account->allocated - account->freed));
+	put(table, "implied_freed", title_if(!live && !in_full, "Implied"), DOC_SPARE,
+	    value_bytes(account->implied_freed));
+	put(table, "live", "Live", 0, value_bytes(kmem_live(account)));
+	put(table, NULL, title_if(is_detailed, "Each"), DOC_SPARE,
+	    value_bytes(figures.bytes / MAX_OF(figures.hits, 1)));
+	put(table, "fragmentation", title_if(is_detailed, "Waste"), 0,
+	    value_if(table->is_slab, value_share(figures.fragmentation)));
+	put(table, "ping_pongs", title_if(!live && is_detailed, "Ping-pong"), DOC_SPARE,
+	    value_if(table->is_slab, value_count(account->ping_pongs)));
 }
 
-static void add_account(const struct kmem_view *view, struct doc_node *table,
-			const struct kmem_account *account)
+static void put_site(const struct table *table, uint64_t address)
 {
-	struct kmem_figures figures = kmem_figures(account, view->kmem->options.live);
+	const struct kernel_symbol *symbol = kallsyms_find(&table->kmem->symbols.table, address);
 
-	doc_row(table, value_count(account->allocations), value_count(account->live_allocations),
-		value_bytes(account->requested), value_bytes(account->live_requested),
-		value_bytes(account->allocated), value_bytes(account->freed),
-		value_bytes(account->allocated - account->freed),
-		value_bytes(account->implied_freed), value_bytes(kmem_live(account)),
-		value_bytes(figures.bytes / MAX_OF(figures.hits, 1)),
-		value_if(is_slab(view), value_share(figures.fragmentation)),
-		value_if(is_slab(view), value_count(account->ping_pongs)));
-}
-
-static void add_site_columns(const struct kmem_view *view, struct doc_node *table)
-{
-	doc_columns(table, { NULL, "Call site", DOC_SHRINKS },
-		    { "call_site", title_if(view->kmem->options.verbose, "Address") }, { "symbol" },
-		    { "offset" }, { "module" });
-}
-
-static void add_site(const struct kmem_view *view, struct doc_node *table, uint64_t address)
-{
-	const struct kernel_symbol *symbol = kallsyms_find(&view->kmem->symbols.table, address);
-
-	doc_row(table, value_text(view_kmem_site_label(table, view->kmem, address)),
-		value_if(address, value_address(address)), value_text(symbol ? symbol->name : NULL),
-		symbol ? value_count(address - symbol->address) : value_null(),
-		value_text(symbol ? symbol->module : NULL));
+	put(table, NULL, "Call site", DOC_SHRINKS,
+	    value_text(view_kmem_site_label(table->node, table->kmem, address)));
+	put(table, "call_site", title_if(table->kmem->options.verbose, "Address"), 0,
+	    value_if(address, value_address(address)));
+	put(table, "symbol", NULL, 0, value_text(symbol ? symbol->name : NULL));
+	put(table, "offset", NULL, 0,
+	    symbol ? value_count(address - symbol->address) : value_null());
+	put(table, "module", NULL, 0, value_text(symbol ? symbol->module : NULL));
 }
 
 static struct value owner_value(unsigned int owner)
@@ -92,105 +110,118 @@ static struct value reclaimable_value(unsigned int owner)
 			value_bool(owner == OWNER_SLAB_RECLAIMABLE));
 }
 
-static void add_nature_columns(const struct kmem_view *view, struct doc_node *table)
+static void put_cache_and_owner(const struct table *table, const struct kmem_kind *kind)
 {
-	doc_columns(
-		table, { "cache", "Cache", DOC_OPTIONAL | DOC_SHRINKS | DOC_SPARE },
-		{ "reclaimable", title_if(is_slab(view), "Reclaimable"), DOC_OPTIONAL | DOC_SPARE },
-		{ "owner", title_if(!is_slab(view), "Owner"), DOC_SPARE });
+	put(table, "cache", "Cache", DOC_OPTIONAL | DOC_SHRINKS | DOC_SPARE,
+	    value_text(kind->cache));
+	put(table, "reclaimable", title_if(table->is_slab, "Reclaimable"), DOC_OPTIONAL | DOC_SPARE,
+	    reclaimable_value(kind->owner));
+	put(table, "owner", title_if(!table->is_slab, "Owner"), DOC_SPARE,
+	    owner_value(kind->owner));
 }
 
-static void add_nature(struct doc_node *table, const struct kmem_kind *kind)
+static void put_type(const struct table *table, const struct kmem_row *row)
 {
-	doc_row(table, value_text(kind->cache), reclaimable_value(kind->owner),
-		owner_value(kind->owner));
+	const struct memory_types *types = &table->kmem->recording->types;
+	const struct kmem_options *options = &table->kmem->options;
+
+	put(table, "type", "Memory type", DOC_SHRINKS,
+	    value_text(memory_type_name(types, row->type)));
+	put_account(table, &row->account, false);
+	put(table, "older_freed", title_if(!options->live, "Older freed"), DOC_OPTIONAL | DOC_SPARE,
+	    value_if(!table->is_slab && !options->filters, value_bytes(row->older_freed)));
+	put(table, "kernel_live", NULL, DOC_CSV_LAST, value_bytes(row->kernel_live));
+	put(table, "tier", NULL, DOC_CSV_LAST, value_text(memory_type_tier_name(types, row->type)));
 }
 
-static void add_block_columns(struct doc_node *table)
+static void put_node(const struct table *table, const struct kmem_row *row)
 {
-	doc_columns(table, { "order", "Order", DOC_OPTIONAL },
-		    { "migrate_type", "Migrate type", DOC_OPTIONAL | DOC_SPARE },
-		    { "gfp", "GFP flags", DOC_OPTIONAL | DOC_SHRINKS | DOC_SPARE });
+	put(table, "node", "Node", 0, value_id(row->node));
+	put_type(table, row);
 }
 
-static void add_block(const struct kmem_view *view, struct doc_node *table,
-		      const struct kmem_kind *kind)
+static void put_owner(const struct table *table, const struct kmem_row *row)
 {
+	put(table, "owner", "Owner", 0, owner_value(row->kind.owner));
+	put(table, "kernel", "Kernel's", 0, value_bool(kmem_owner_is_kernel(row->kind.owner)));
+	put_account(table, &row->account, false);
+}
+
+static void put_order(const struct table *table, const struct kmem_row *row)
+{
+	put(table, "order", NULL, 0, value_id(row->kind.order));
+	put(table, "migrate_type", NULL, 0, value_text(migrate_names[row->kind.migrate_type]));
+	put_account(table, &row->account, false);
+}
+
+static void put_caller(const struct table *table, const struct kmem_row *row)
+{
+	const struct kmem_kind *kind = &row->kind;
+	bool is_pages = !table->is_slab;
 	struct buffer flags = { 0 };
 
-	if (is_slab(view)) {
-		doc_row(table, value_null(), value_null(), value_null());
-		return;
-	}
-	flag_names_format(&view->kmem->reader.decoder.gfp_names, kind->gfp_flags, &flags);
-	doc_row(table, value_id(kind->order), value_text(migrate_names[kind->migrate_type]),
-		value_text(doc_take_text(table, &flags)));
+	put_site(table, kind->call_site);
+	put_account(table, &row->account, true);
+	put_cache_and_owner(table, kind);
+	if (is_pages)
+		flag_names_format(&table->kmem->reader.decoder.gfp_names, kind->gfp_flags, &flags);
+	put(table, "order", "Order", DOC_OPTIONAL, value_if(is_pages, value_id(kind->order)));
+	put(table, "migrate_type", "Migrate type", DOC_OPTIONAL | DOC_SPARE,
+	    value_if(is_pages, value_text(migrate_names[kind->migrate_type])));
+	put(table, "gfp", "GFP flags", DOC_OPTIONAL | DOC_SHRINKS | DOC_SPARE,
+	    value_if(is_pages, value_text(doc_take_text(table->node, &flags))));
 }
 
-static void add_locations(const struct kmem_view *view, const struct kmem_rows *rows, bool by_node)
+static void put_address(const struct table *table, const struct kmem_row *row)
 {
-	const char *by = by_node ? title_if(rows->count > 1, "node") : "memory type";
-	struct doc_node *table = begin_table(view, by_node ? "nodes" : "types", by);
+	struct value address = value_address(row->address);
 
-	if (by_node)
-		doc_columns(table, { "node", "Node" });
-	doc_columns(table, { "type", "Memory type", DOC_SHRINKS });
-	add_account_columns(view, table, false);
-	doc_columns(table,
-		    { "older_freed", title_if(!view->kmem->options.live, "Older freed"),
-		      DOC_OPTIONAL | DOC_SPARE },
-		    { "kernel_live", NULL, DOC_CSV_LAST }, { "tier", NULL, DOC_CSV_LAST });
-	vec_foreach(row, rows) {
-		if (by_node)
-			doc_row(table, value_id(row->node));
-		doc_row(table,
-			value_text(memory_type_name(&view->kmem->recording->types, row->type)));
-		add_account(view, table, &row->account);
-		doc_row(table,
-			value_if(!is_slab(view) && !view->kmem->options.filters,
-				 value_bytes(row->older_freed)),
-			value_bytes(row->kernel_live),
-			value_text(
-				memory_type_tier_name(&view->kmem->recording->types, row->type)));
-	}
+	put(table, "pointer", "Pointer", DOC_OPTIONAL, value_if(table->is_slab, address));
+	put(table, "frame", "Frame", DOC_OPTIONAL, value_if(!table->is_slab, address));
+	put_caller(table, row);
 }
 
-void view_kmem_types(const struct kmem_view *view)
+static void put_cache(const struct table *table, const struct kmem_row *row)
 {
-	add_locations(view, &view->result->types, false);
+	put(table, "cache", "Cache", DOC_SHRINKS,
+	    row->kind.cache ? value_text(row->kind.cache) : value_missing("[unnamed]"));
+	put(table, "object_bytes", NULL, 0, value_bytes(row->kind.object_bytes));
+	put_account(table, &row->account, true);
+	put(table, "reclaimable", "Reclaimable", DOC_OPTIONAL, reclaimable_value(row->kind.owner));
 }
 
-static void add_owners(const struct kmem_view *view)
+static void put_process(const struct table *table, const struct kmem_row *row)
 {
-	struct doc_node *table = begin_table(view, "owners", "owner");
-
-	doc_columns(table, { "owner", "Owner" }, { "kernel", "Kernel's" });
-	add_account_columns(view, table, false);
-	vec_foreach(row, &view->result->owners) {
-		doc_row(table, owner_value(row->kind.owner),
-			value_bool(kmem_owner_is_kernel(row->kind.owner)));
-		add_account(view, table, &row->account);
-	}
+	put(table, "pid", "PID", 0, value_id(row->pid));
+	put(table, "process", "Process", DOC_SHRINKS, value_text(row->name));
+	put_account(table, &row->account, false);
 }
 
-/* JSON and CSV get a row for each cell; text gets the grid. */
+static void put_stack(const struct table *table, const struct kmem_row *row)
+{
+	struct buffer stack = { 0 };
+
+	view_kmem_fold_stack(&stack, table->kmem, row->stack);
+	put(table, "stack", NULL, 0, value_text(doc_take_text(table->node, &stack)));
+	put_account(table, &row->account, false);
+	put_cache_and_owner(table, &row->kind);
+}
+
+/* The table of orders, for people. */
 static void add_grid(const struct kmem_view *view)
 {
-	struct doc_node *cells = begin_table(view, "orders", NULL);
-	struct doc_node *grid = begin_table(view, NULL, "order and migrate type (allocations)");
+	static const struct doc_column columns[] = {
+		{ NULL, "Order" },	 { NULL, "Unmovable" },		  { NULL, "Movable" },
+		{ NULL, "Reclaimable" }, { NULL, "Other", DOC_OPTIONAL },
+	};
+	struct doc_node *grid =
+		doc_table(view->section, NULL,
+			  title_by(view, "order and migrate type (allocations)"), columns);
 	uint64_t hits[KMEM_ORDER_MAX + 1][MIGRATE_TYPES] = { 0 };
 
-	doc_columns(cells, { "order" }, { "migrate_type" });
-	add_account_columns(view, cells, false);
-	vec_foreach(row, &view->result->grid) {
-		doc_row(cells, value_id(row->kind.order),
-			value_text(migrate_names[row->kind.migrate_type]));
-		add_account(view, cells, &row->account);
+	vec_foreach(row, &view->result->grid)
 		hits[row->kind.order][row->kind.migrate_type] =
 			kmem_figures(&row->account, view->kmem->options.live).hits;
-	}
-	doc_columns(grid, { NULL, "Order" }, { NULL, "Unmovable" }, { NULL, "Movable" },
-		    { NULL, "Reclaimable" }, { NULL, "Other", DOC_OPTIONAL });
 	for (int order = 0; order <= KMEM_ORDER_MAX; order++) {
 		const uint64_t *row = hits[order];
 
@@ -200,129 +231,80 @@ static void add_grid(const struct kmem_view *view)
 	}
 }
 
-static void add_allocations(const struct kmem_view *view, enum kmem_table which)
+const char *view_kmem_table_key(enum kmem_table table)
 {
-	bool by_address = which == KMEM_BY_ADDRESS;
-	const char *by = !by_address ? "call site" : is_slab(view) ? "pointer" : "frame";
-	struct doc_node *table = begin_table(view, by_address ? "addresses" : "callers", by);
+	static const char *const keys[KMEM_TABLES] = { "addresses", "callers", "caches",
+						       "processes", "stacks" };
 
-	if (by_address)
-		doc_columns(table, { "pointer", "Pointer", DOC_OPTIONAL },
-			    { "frame", "Frame", DOC_OPTIONAL });
-	add_site_columns(view, table);
-	add_account_columns(view, table, true);
-	add_nature_columns(view, table);
-	add_block_columns(table);
-	vec_foreach(row, &view->result->tables[which]) {
-		if (by_address)
-			doc_row(table, value_if(is_slab(view), value_address(row->address)),
-				value_if(!is_slab(view), value_address(row->address)));
-		add_site(view, table, row->kind.call_site);
-		add_account(view, table, &row->account);
-		add_nature(table, &row->kind);
-		add_block(view, table, &row->kind);
-	}
+	return keys[table];
 }
 
-static void add_caches(const struct kmem_view *view)
-{
-	struct doc_node *table = begin_table(view, "caches", "cache");
-
-	doc_columns(table, { "cache", "Cache", DOC_SHRINKS }, { "object_bytes" });
-	add_account_columns(view, table, true);
-	doc_columns(table, { "reclaimable", "Reclaimable", DOC_OPTIONAL });
-	vec_foreach(row, &view->result->tables[KMEM_BY_CACHE]) {
-		doc_row(table,
-			row->kind.cache ? value_text(row->kind.cache) : value_missing("[unnamed]"),
-			value_bytes(row->kind.object_bytes));
-		add_account(view, table, &row->account);
-		doc_row(table, reclaimable_value(row->kind.owner));
-	}
-}
-
-static void add_processes(const struct kmem_view *view)
-{
-	struct doc_node *table = begin_table(view, "processes", "process");
-
-	doc_columns(table, { "pid", "PID" }, { "process", "Process", DOC_SHRINKS });
-	add_account_columns(view, table, false);
-	vec_foreach(row, &view->result->tables[KMEM_BY_PROCESS]) {
-		doc_row(table, value_id(row->pid), value_text(row->name));
-		add_account(view, table, &row->account);
-	}
-}
-
-/* JSON and CSV get a table; text gets a list, since a stack is too long for a cell. */
-static void add_stacks(const struct kmem_view *view)
-{
-	struct doc_node *table = begin_table(view, "stacks", NULL);
-
-	doc_columns(table, { "stack" });
-	add_account_columns(view, table, false);
-	add_nature_columns(view, table);
-	vec_foreach(row, &view->result->tables[KMEM_BY_STACK]) {
-		struct buffer stack = { 0 };
-
-		view_kmem_fold_stack(&stack, view->kmem, row->stack);
-		doc_row(table, value_text(doc_take_text(table, &stack)));
-		add_account(view, table, &row->account);
-		add_nature(table, &row->kind);
-	}
-	view_kmem_stack_list(view->section, view->kmem, view->allocator);
-}
-
-/* Keeps a table that -l has cut in agreement with the summary. */
-static void add_omitted(const struct kmem_view *view, enum kmem_table which, const char *key)
+/* It says what -l has cut, which keeps the table in agreement with the summary. */
+static void add_optional(const struct kmem_view *view, enum kmem_table which, const char *by,
+			 put_row *put_cells)
 {
 	const struct kmem_rows *rows = &view->result->tables[which];
+	const char *key = view_kmem_table_key(which);
 
-	doc_field(view->section, key, NULL,
+	add_table(view, key, by, rows, put_cells);
+	doc_field(view->section, doc_format(view->section, "%s_omitted", key), NULL,
 		  value_if(view->result->is_measured && view->kmem->options.wants[which],
 			   value_count(rows->omitted)));
-	if (rows->omitted && which != KMEM_BY_STACK)
+	if (rows->omitted && by)
 		doc_paragraph(view->section, "Rows left out: %s, with %s live.",
 			      format_count(rows->omitted).text,
 			      format_size(rows->omitted_live).text);
 }
 
+void view_kmem_types(const struct kmem_view *view)
+{
+	add_table(view, "types", "memory type", &view->result->types, put_type);
+}
+
 void view_kmem_tables(const struct kmem_view *view)
 {
-	add_locations(view, &view->result->nodes, true);
-	add_owners(view);
+	const struct kmem_result *result = view->result;
+
+	add_table(view, "nodes", title_if(result->nodes.count > 1, "node"), &result->nodes,
+		  put_node);
+	add_table(view, "owners", "owner", &result->owners, put_owner);
+	add_table(view, "orders", NULL, &result->grid, put_order);
 	add_grid(view);
-	add_allocations(view, KMEM_BY_CALLER);
-	add_omitted(view, KMEM_BY_CALLER, "callers_omitted");
-	add_allocations(view, KMEM_BY_ADDRESS);
-	add_omitted(view, KMEM_BY_ADDRESS, "addresses_omitted");
-	add_caches(view);
-	add_omitted(view, KMEM_BY_CACHE, "caches_omitted");
-	add_processes(view);
-	add_omitted(view, KMEM_BY_PROCESS, "processes_omitted");
-	add_stacks(view);
-	add_omitted(view, KMEM_BY_STACK, "stacks_omitted");
+	add_optional(view, KMEM_BY_CALLER, "call site", put_caller);
+	add_optional(view, KMEM_BY_ADDRESS, view->allocator == KMEM_SLAB ? "pointer" : "frame",
+		     put_address);
+	add_optional(view, KMEM_BY_CACHE, "cache", put_cache);
+	add_optional(view, KMEM_BY_PROCESS, "process", put_process);
+	/* People get a list, since a stack is too long for a cell. */
+	add_optional(view, KMEM_BY_STACK, NULL, put_stack);
+	view_kmem_stack_list(view->section, view->kmem, view->allocator);
+}
+
+static void put_growth(const struct table *table, const struct kmem_growth_row *site)
+{
+	const struct growth *growth = &site->growth;
+
+	put_site(table, site->row.kind.call_site);
+	put(table, "trend", "Trend", 0, value_text(trend_name(growth->trend)));
+	put(table, "halfway", "Halfway", DOC_SPARE, value_bytes(growth->halfway));
+	put(table, "live", "Live", 0, value_bytes(kmem_live(&site->row.account)));
+	put(table, "live_allocations", "Objects", DOC_SPARE,
+	    value_count(site->row.account.live_allocations));
+	put(table, "bytes_per_second", "A second", DOC_OPTIONAL,
+	    value_if(growth->trend <= TREND_UNCLEAR, value_size(growth->per_second)));
+	put_cache_and_owner(table, &site->row.kind);
 }
 
 void view_kmem_growth(const struct kmem_view *view)
 {
 	const struct kmem_result *result = view->result;
-	struct doc_node *table;
+	struct table table;
 
 	doc_field(view->section, "growing_sites", "Call sites that keep growing",
 		  value_if(result->is_measured, value_count(result->growing_sites)));
-	table = doc_table_of(view->section, "growth", "", NULL, 0);
-	add_site_columns(view, table);
-	doc_columns(table, { "trend", "Trend" }, { "halfway", "Halfway", DOC_SPARE },
-		    { "live", "Live" }, { "live_allocations", "Objects", DOC_SPARE },
-		    { "bytes_per_second", "A second", DOC_OPTIONAL });
-	add_nature_columns(view, table);
-	vec_foreach(site, &result->growth) {
-		const struct growth *growth = &site->growth;
-
-		add_site(view, table, site->row.kind.call_site);
-		doc_row(table, value_text(trend_name(growth->trend)), value_bytes(growth->halfway),
-			value_bytes(kmem_live(&site->row.account)),
-			value_count(site->row.account.live_allocations),
-			value_if(growth->trend <= TREND_UNCLEAR, value_size(growth->per_second)));
-		add_nature(table, &site->row.kind);
-	}
+	table = begin_table(view, "growth", "");
+	put_growth(&table, &(struct kmem_growth_row){ 0 });
+	table.is_heading = false;
+	vec_foreach(site, &result->growth)
+		put_growth(&table, site);
 }

@@ -1,55 +1,40 @@
-#include "features/kmem/view_kmem_totals.h"
+/* The section of one allocator, with its totals. */
+#include "features/kmem/view_kmem_parts.h"
 
-static struct value measured(const struct kmem_view *view, struct value value)
+static void add_total(const struct kmem_view *view, struct doc_node *parent, const char *key,
+		      const char *title, struct value value)
 {
-	return value_if(view->result->is_measured, value);
-}
-
-/* With --live, text leaves out the figures that include freed memory. */
-static const char *unless_live(const struct kmem_view *view, const char *title)
-{
-	return view->kmem->options.live ? NULL : title;
-}
-
-static const char *only_for(const struct kmem_view *view, enum kmem_allocator allocator,
-			    const char *title)
-{
-	return view->allocator == allocator ? title : NULL;
+	doc_field(parent, key, title, value_if(view->result->is_measured, value));
 }
 
 static void add_bytes(const struct kmem_view *view)
 {
 	const struct kmem_account *total = &view->result->total;
-	struct doc_node *bytes = doc_section(view->section, "bytes", "");
+	const struct kmem_accounts *accounts = view->accounts;
+	struct doc_node *node = doc_section(view->section, "bytes", "");
+	/* With --live, text leaves out the figures that include freed memory. */
+	bool all = !view->kmem->options.live, is_slab = view->allocator == KMEM_SLAB;
 	/* A filter hides allocations, so their frees cannot be told from those of older memory. */
-	bool knows_older = view->allocator == KMEM_PAGES && !view->kmem->options.filters;
-	const struct {
-		const char *key, *title;
-		struct value value;
-	} fields[] = {
-		{ "requested", only_for(view, KMEM_SLAB, unless_live(view, "Requested")),
-		  value_bytes(total->requested) },
-		{ "allocated", unless_live(view, "Allocated"), value_bytes(total->allocated) },
-		{ "freed", unless_live(view, "Freed"), value_bytes(total->freed) },
-		{ "net", "Net", value_bytes(total->allocated - total->freed) },
-		{ "implied_freed", "Implied freed", value_bytes(total->implied_freed) },
-		{ "live", "Live", value_bytes(kmem_live(total)) },
-		{ "kernel_live", "Live, the kernel's own",
-		  value_bytes(growth_level(&view->accounts->kernel_live)) },
-		{ "peak", "Peak live", value_bytes(view->accounts->peak) },
-		{ "older_freed",
-		  only_for(view, KMEM_PAGES, unless_live(view, "Older memory freed")),
-		  value_if(knows_older, value_bytes(view->accounts->older_freed)) },
-		{ "change", only_for(view, KMEM_PAGES, unless_live(view, "Change in memory held")),
-		  value_if(knows_older,
-			   value_signed_bytes(
-				   (int64_t)(kmem_live(total) - view->accounts->older_freed))) },
-		{ "failed", view->accounts->failures ? "Failed" : NULL,
-		  value_bytes(view->accounts->failed_bytes) },
-	};
+	bool knows_older = !is_slab && !view->kmem->options.filters;
+	int64_t change = (int64_t)(kmem_live(total) - accounts->older_freed);
 
-	for (size_t i = 0; i < ARRAY_SIZE(fields); i++)
-		doc_field(bytes, fields[i].key, fields[i].title, measured(view, fields[i].value));
+	add_total(view, node, "requested", title_if(all && is_slab, "Requested"),
+		  value_bytes(total->requested));
+	add_total(view, node, "allocated", title_if(all, "Allocated"),
+		  value_bytes(total->allocated));
+	add_total(view, node, "freed", title_if(all, "Freed"), value_bytes(total->freed));
+	add_total(view, node, "net", "Net", value_bytes(total->allocated - total->freed));
+	add_total(view, node, "implied_freed", "Implied freed", value_bytes(total->implied_freed));
+	add_total(view, node, "live", "Live", value_bytes(kmem_live(total)));
+	add_total(view, node, "kernel_live", "Live, the kernel's own",
+		  value_bytes(growth_level(&accounts->kernel_live)));
+	add_total(view, node, "peak", "Peak live", value_bytes(accounts->peak));
+	add_total(view, node, "older_freed", title_if(all && !is_slab, "Older memory freed"),
+		  value_if(knows_older, value_bytes(accounts->older_freed)));
+	add_total(view, node, "change", title_if(all && !is_slab, "Change in memory held"),
+		  value_if(knows_older, value_signed_bytes(change)));
+	add_total(view, node, "failed", title_if(accounts->failures, "Failed"),
+		  value_bytes(accounts->failed_bytes));
 }
 
 struct kmem_view view_kmem_begin(struct doc_node *parent, const struct kmem *kmem,
@@ -66,45 +51,31 @@ struct kmem_view view_kmem_begin(struct doc_node *parent, const struct kmem *kme
 	return view;
 }
 
-static void add_fragmentation(const struct kmem_view *view)
-{
-	const struct kmem_account *total = &view->result->total;
-	bool is_slab = view->allocator == KMEM_SLAB, live = view->kmem->options.live;
-	struct doc_node *section = doc_section(view->section, NULL, "");
-
-	doc_field(section, "fragmentation", is_slab && !live ? "Internal fragmentation" : NULL,
-		  value_if(is_slab, value_share(kmem_figures(total, false).fragmentation)));
-	doc_field(section, "live_fragmentation", is_slab && live ? "Internal fragmentation" : NULL,
-		  value_if(is_slab, value_share(kmem_figures(total, true).fragmentation)));
-}
-
 void view_kmem_counts(const struct kmem_view *view)
 {
-	const struct kmem_result *result = view->result;
+	const struct kmem_account *total = &view->result->total;
+	const struct kmem_accounts *accounts = view->accounts;
 	const struct kmem *kmem = view->kmem;
-	struct doc_node *counts = doc_section(view->section, "counts", "");
-	bool is_slab = view->allocator == KMEM_SLAB;
-	const struct {
-		const char *key, *title;
-		struct value value;
-	} fields[] = {
-		{ "allocations", unless_live(view, "Allocations"),
-		  value_count(result->total.allocations) },
-		{ "frees", unless_live(view, "Frees"), value_count(view->accounts->frees) },
-		{ "older_frees", unless_live(view, "Unmatched frees"),
-		  value_if(!kmem->options.filters, value_count(view->accounts->older_frees)) },
-		{ "failures", unless_live(view, "Failures"),
-		  value_count(view->accounts->failures) },
-		{ "live", "Live allocations", value_count(result->total.live_allocations) },
-		{ "cross_node",
-		  only_for(view, KMEM_SLAB, unless_live(view, "Cross-node allocations")),
-		  value_if(is_slab && !kmem->reader.lacks_cpu_nodes,
-			   value_count(view->accounts->cross_node)) },
-		{ "ping_pongs", only_for(view, KMEM_SLAB, unless_live(view, "Ping-pong frees")),
-		  value_if(is_slab, value_count(result->total.ping_pongs)) },
-	};
+	struct doc_node *node = doc_section(view->section, "counts", "");
+	bool all = !kmem->options.live, is_slab = view->allocator == KMEM_SLAB;
 
-	for (size_t i = 0; i < ARRAY_SIZE(fields); i++)
-		doc_field(counts, fields[i].key, fields[i].title, measured(view, fields[i].value));
-	add_fragmentation(view);
+	add_total(view, node, "allocations", title_if(all, "Allocations"),
+		  value_count(total->allocations));
+	add_total(view, node, "frees", title_if(all, "Frees"), value_count(accounts->frees));
+	add_total(view, node, "older_frees", title_if(all, "Unmatched frees"),
+		  value_if(!kmem->options.filters, value_count(accounts->older_frees)));
+	add_total(view, node, "failures", title_if(all, "Failures"),
+		  value_count(accounts->failures));
+	add_total(view, node, "live", "Live allocations", value_count(total->live_allocations));
+	add_total(view, node, "cross_node", title_if(all && is_slab, "Cross-node allocations"),
+		  value_if(is_slab && !kmem->reader.lacks_cpu_nodes,
+			   value_count(accounts->cross_node)));
+	add_total(view, node, "ping_pongs", title_if(all && is_slab, "Ping-pong frees"),
+		  value_if(is_slab, value_count(total->ping_pongs)));
+
+	node = doc_section(view->section, NULL, "");
+	doc_field(node, "fragmentation", title_if(all && is_slab, "Internal fragmentation"),
+		  value_if(is_slab, value_share(kmem_figures(total, false).fragmentation)));
+	doc_field(node, "live_fragmentation", title_if(!all && is_slab, "Internal fragmentation"),
+		  value_if(is_slab, value_share(kmem_figures(total, true).fragmentation)));
 }

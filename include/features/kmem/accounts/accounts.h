@@ -27,12 +27,6 @@ static inline uint64_t kmem_live(const struct kmem_account *account)
 
 void kmem_account_add(struct kmem_account *sum, const struct kmem_account *more);
 
-/* The kernel's own live bytes from one call site. */
-struct kmem_site {
-	uint64_t call_site;
-	struct growth_series live;
-};
-
 struct kmem_location {
 	uint32_t type;
 	int node; /* -1 if unknown */
@@ -41,7 +35,7 @@ struct kmem_location {
 /* The allocations of one origin in one location. */
 struct kmem_group {
 	struct kmem_account account;
-	struct kmem_site *site; /* NULL if they are not the kernel's own */
+	struct growth_series *site; /* its call site's live bytes; NULL unless the kernel's own */
 	uint32_t object_bytes;
 	uint32_t freed_to; /* the cache that frees named, or 0 */
 	bool freed_to_several;
@@ -78,7 +72,7 @@ struct kmem_accounts {
 
 	VEC(struct kmem_group) groups;
 	VEC(struct kmem_account) processes; /* by the number in each change */
-	VEC(struct kmem_site *) sites;
+	VEC(struct growth_series *) sites;
 	struct hash addresses; /* of struct kmem_address */
 	struct hash older;     /* of struct kmem_older */
 

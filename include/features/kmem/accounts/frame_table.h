@@ -16,7 +16,6 @@ struct frame_run {
 
 struct frame_table {
 	struct hash runs;
-	VEC(uint32_t *) spares; /* arrays of holders */
 };
 
 void frame_table_init(struct frame_table *table);

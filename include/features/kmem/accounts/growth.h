@@ -25,13 +25,8 @@ struct growth_series {
 	struct growth_slot slots[GROWTH_SLOTS];
 };
 
-/* False if @time is past the last slot: fold every series and then the clock, and try again. */
-bool growth_clock_advance(struct growth_clock *clock, uint64_t time);
-/* When the present slot is over. */
-uint64_t growth_clock_slot_end(const struct growth_clock *clock);
-
+/* Joins its slots in pairs, for when the clock's slots double in length. */
 void growth_fold(struct growth_series *series);
-void growth_clock_fold(struct growth_clock *clock);
 
 /* Carries the level forward to @slot. */
 void growth_catch_up(struct growth_series *series, unsigned int slot);

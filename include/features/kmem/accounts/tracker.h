@@ -28,7 +28,7 @@ struct tracked_origin {
 	uint64_t range_start, range_size;
 };
 
-/* Starts zeroed. See object_table.h. */
+/* Starts zeroed. See slab_objects.c. */
 struct object_table {
 	struct slab_object *slots;
 	size_t mask, count;

@@ -38,82 +38,65 @@ void kmem_accounts_free(struct kmem_accounts *accounts)
 	hash_free(&accounts->site_numbers);
 }
 
-static struct kmem_site *find_site(struct kmem_accounts *accounts, uint64_t call_site)
+/* Groups point to it, so it has an allocation of its own. NULL when out of memory. */
+static struct growth_series *find_site(struct kmem_accounts *accounts, uint64_t call_site)
 {
-	size_t *number = hash_number(&accounts->site_numbers, &call_site, sizeof(call_site));
-	struct kmem_site *site;
+	struct growth_series **site =
+		vec_find_or_add(&accounts->sites, &accounts->site_numbers, &call_site, NULL);
 
-	if (!number || *number)
-		return number ? accounts->sites.items[*number - 1] : NULL;
-	site = calloc(1, sizeof(*site));
-	if (!site || vec_append(&accounts->sites, site)) {
-		free(site);
-		return NULL;
-	}
-	site->call_site = call_site;
-	*number = accounts->sites.count;
-	return site;
+	if (site && !*site)
+		*site = calloc(1, sizeof(**site));
+	return site ? *site : NULL;
 }
 
-static int add_group(struct kmem_accounts *accounts, const struct kmem_origin *origin,
-		     struct kmem_location location)
-{
-	struct kmem_group group = { .object_bytes = origin->object_bytes,
-				    .kind = origin->kind,
-				    .stack = origin->stack,
-				    .location = location };
-
-	if (origin->is_kernel)
-		group.site = find_site(accounts, origin->call_site);
-	if ((origin->is_kernel && !group.site) || accounts->groups.count == INT32_MAX)
-		return -ENOMEM;
-	return vec_append(&accounts->groups, group);
-}
-
-int accounts_find_group(struct kmem_accounts *accounts, struct tracked_origin *origin,
+int accounts_find_group(struct kmem_accounts *accounts, struct tracked_origin *tracked,
 			struct kmem_location location)
 {
-	struct group_key key = { origin->origin.kind, origin->origin.stack, location };
-	size_t *number;
+	const struct kmem_origin *origin = &tracked->origin;
+	struct group_key key = { origin->kind, origin->stack, location };
+	struct kmem_group *group;
 
-	if (origin->group && origin->location.type == location.type &&
-	    origin->location.node == location.node)
+	if (tracked->group && tracked->location.type == location.type &&
+	    tracked->location.node == location.node)
 		return 0;
-	number = hash_number(&accounts->group_numbers, &key, sizeof(key));
-	if (!number || (!*number && add_group(accounts, &origin->origin, location)))
+	group = vec_find_or_add(&accounts->groups, &accounts->group_numbers, &key,
+				(struct kmem_group){ .object_bytes = origin->object_bytes,
+						     .kind = origin->kind,
+						     .stack = origin->stack,
+						     .location = location });
+	if (!group || accounts->groups.count > INT32_MAX)
 		return -ENOMEM;
-	if (!*number)
-		*number = accounts->groups.count;
-	origin->location = location;
-	origin->group = (uint32_t)*number;
-	return 0;
-}
-
-static void fold(struct kmem_accounts *accounts)
-{
-	vec_foreach(site, &accounts->sites)
-		growth_fold(&(*site)->live);
-	growth_fold(&accounts->live);
-	growth_fold(&accounts->kernel_live);
-	growth_clock_fold(&accounts->clock);
+	if (origin->is_kernel && !group->site)
+		group->site = find_site(accounts, origin->call_site);
+	tracked->location = location;
+	tracked->group = (uint32_t)(group - accounts->groups.items) + 1;
+	return origin->is_kernel && !group->site ? -ENOMEM : 0;
 }
 
 void accounts_advance(struct kmem_accounts *accounts, uint64_t time)
 {
-	while (!growth_clock_advance(&accounts->clock, time))
-		fold(accounts);
-	accounts->slot_end = growth_clock_slot_end(&accounts->clock);
-	growth_catch_up(&accounts->live, accounts->clock.slot);
-	growth_catch_up(&accounts->kernel_live, accounts->clock.slot);
-	accounts->live_now = &accounts->live.slots[accounts->clock.slot];
-	accounts->kernel_live_now = &accounts->kernel_live.slots[accounts->clock.slot];
+	struct growth_clock *clock = &accounts->clock;
+	uint64_t elapsed = excess_over(time, clock->start);
+
+	while (elapsed >> clock->shift >= GROWTH_SLOTS) {
+		vec_foreach(site, &accounts->sites)
+			growth_fold(*site);
+		growth_fold(&accounts->live);
+		growth_fold(&accounts->kernel_live);
+		clock->shift++;
+		clock->slot /= 2;
+	}
+	clock->slot = MAX_OF(clock->slot, (unsigned int)(elapsed >> clock->shift));
+	accounts->slot_end = clock->start + ((uint64_t)(clock->slot + 1) << clock->shift);
+	accounts->live_now = growth_present(&accounts->live, clock);
+	accounts->kernel_live_now = growth_present(&accounts->kernel_live, clock);
 }
 
 void kmem_accounts_close(struct kmem_accounts *accounts, uint64_t end)
 {
 	accounts_advance(accounts, end);
 	vec_foreach(site, &accounts->sites)
-		growth_catch_up(&(*site)->live, accounts->clock.slot);
+		growth_catch_up(*site, accounts->clock.slot);
 }
 
 static struct kmem_address address_key(const struct kmem_accounts *accounts,

@@ -10,28 +10,16 @@ void frame_table_free(struct frame_table *table)
 	hash_foreach(struct frame_run, run, &table->runs)
 		free(run->holders);
 	hash_free(&table->runs);
-	vec_foreach(spare, &table->spares)
-		free(*spare);
-	vec_free(&table->spares);
 }
 
-static int split_run(struct frame_table *table, struct frame_run *run)
+static int split_run(struct frame_run *run)
 {
-	uint32_t *holders = table->spares.count ? table->spares.items[--table->spares.count]
-						: malloc(FRAME_RUN * sizeof(*holders));
-	uint32_t holder = run->sole_holder;
+	uint32_t *holders = malloc(FRAME_RUN * sizeof(*holders));
 
 	for (size_t i = 0; holders && i < FRAME_RUN; i++)
-		holders[i] = holder;
+		holders[i] = run->sole_holder;
 	run->holders = holders;
 	return holders ? 0 : -ENOMEM;
-}
-
-static void drop_holders(struct frame_table *table, struct frame_run *run)
-{
-	if (vec_append(&table->spares, run->holders))
-		free(run->holders);
-	run->holders = NULL;
 }
 
 /* Sets *@run to the one that has @frame; to NULL if there is none and @holder needs none. */
@@ -60,8 +48,10 @@ static ALWAYS_INLINE int set_holder(struct frame_table *table, struct frame_run 
 				    size_t count, uint32_t holder)
 {
 	run->live &= ~mask_of(at, count);
-	if (!run->live && run->holders)
-		drop_holders(table, run);
+	if (!run->live && run->holders) {
+		free(run->holders);
+		run->holders = NULL;
+	}
 	if (!holder) {
 		if (!run->live)
 			hash_remove(&table->runs, run);
@@ -69,7 +59,7 @@ static ALWAYS_INLINE int set_holder(struct frame_table *table, struct frame_run 
 	}
 	if (!run->live)
 		run->sole_holder = holder;
-	if (!run->holders && run->sole_holder != holder && split_run(table, run))
+	if (!run->holders && run->sole_holder != holder && split_run(run))
 		return -ENOMEM;
 	for (size_t i = at; run->holders && i < at + count; i++)
 		run->holders[i] = holder;

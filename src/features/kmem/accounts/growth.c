@@ -3,21 +3,6 @@
 /* The second half is judged in this many windows. */
 #define WINDOWS 4
 
-bool growth_clock_advance(struct growth_clock *clock, uint64_t time)
-{
-	uint64_t slot = time > clock->start ? (time - clock->start) >> clock->shift : 0;
-
-	if (slot >= GROWTH_SLOTS)
-		return false;
-	clock->slot = MAX_OF(clock->slot, (unsigned int)slot);
-	return true;
-}
-
-uint64_t growth_clock_slot_end(const struct growth_clock *clock)
-{
-	return clock->start + ((uint64_t)(clock->slot + 1) << clock->shift);
-}
-
 void growth_catch_up(struct growth_series *series, unsigned int slot)
 {
 	uint64_t level = growth_level(series);
@@ -42,12 +27,6 @@ void growth_fold(struct growth_series *series)
 	for (size_t i = 0; i <= series->slot; i += 2)
 		series->slots[i / 2] = join(series->slots, i, MIN_OF(i + 1, series->slot) + 1);
 	series->slot /= 2;
-}
-
-void growth_clock_fold(struct growth_clock *clock)
-{
-	clock->shift++;
-	clock->slot /= 2;
 }
 
 /*

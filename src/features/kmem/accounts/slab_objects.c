@@ -1,6 +1,84 @@
-/* Follows slab objects by pointer. kfree() may release any of them, so there is one table. */
-#include "features/kmem/accounts/object_table.h"
+/*
+ * Follows slab objects by pointer. kfree() may release any of them, so there is one table. Unlike
+ * in hash.h, a free slot is one whose pointer is 0, so a look-up touches one cache line and not
+ * two.
+ */
 #include "features/kmem/accounts/tracker_parts.h"
+
+#define SLOTS_LEAST 1024
+#define SPARSE_SLOTS 65536 /* up to this size it is kept sparse, so that searches end at once */
+
+struct slab_object {
+	uint64_t pointer;
+	uint32_t group, process;
+	uint32_t requested;
+	uint32_t cpu;
+};
+
+static ALWAYS_INLINE size_t object_table_home(const struct object_table *table, uint64_t pointer)
+{
+	/* Objects lie at even distances, which one multiplication alone would leave in clusters. */
+	return (pointer ^ pointer >> 17) * UINT64_C(0x9e3779b97f4a7c15) >> table->shift;
+}
+
+/* The slot that holds @pointer, or else the free one where it belongs. */
+static ALWAYS_INLINE size_t object_table_find(const struct object_table *table, uint64_t pointer)
+{
+	size_t slot = object_table_home(table, pointer);
+
+	while (table->slots[slot].pointer && unlikely(table->slots[slot].pointer != pointer))
+		slot = (slot + 1) & table->mask;
+	return slot;
+}
+
+/* Later objects move back into the hole, so that every search still reaches its object. */
+static ALWAYS_INLINE void object_table_remove(struct object_table *table, size_t hole)
+{
+	struct slab_object *slots = table->slots;
+	size_t mask = table->mask;
+
+	for (size_t slot = (hole + 1) & mask; unlikely(slots[slot].pointer);
+	     slot = (slot + 1) & mask) {
+		size_t home = object_table_home(table, slots[slot].pointer);
+
+		if (((slot - home) & mask) < ((slot - hole) & mask))
+			continue;
+		slots[hole] = slots[slot];
+		hole = slot;
+	}
+	slots[hole].pointer = 0;
+	table->count--;
+}
+
+static bool has_room(size_t slots, size_t count, size_t more)
+{
+	return count + more <= slots / 4 * 3 && (slots > SPARSE_SLOTS || count <= slots / 8);
+}
+
+/* Makes room for @more objects, so that no insertion need check. */
+static int object_table_reserve(struct object_table *table, size_t more)
+{
+	struct object_table grown = { .count = table->count };
+	size_t slots = MAX_OF(table->mask + 1, SLOTS_LEAST);
+
+	if (table->slots && has_room(slots, table->count, more))
+		return 0;
+	while (!has_room(slots, table->count, more))
+		slots *= 2;
+	grown.slots = calloc(slots, sizeof(*grown.slots));
+	if (!grown.slots)
+		return -ENOMEM;
+	prefer_huge_pages(grown.slots, slots * sizeof(*grown.slots));
+	grown.mask = slots - 1;
+	grown.shift = (unsigned int)__builtin_clzll(grown.mask);
+	for (size_t i = 0; table->slots && i <= table->mask; i++)
+		if (table->slots[i].pointer)
+			grown.slots[object_table_find(&grown, table->slots[i].pointer)] =
+				table->slots[i];
+	free(table->slots);
+	*table = grown;
+	return 0;
+}
 
 /* Sets the origin's group to that of @pointer. */
 static int locate(struct kmem_tracker *tracker, struct tracked_origin *origin, uint64_t pointer)

@@ -21,8 +21,8 @@ struct kmem_amount {
 
 /* Moves the clock, and the two series that every change counts in, to @time. */
 void accounts_advance(struct kmem_accounts *accounts, uint64_t time);
-/* Makes the group if need be, and remembers it in @origin. Returns 0 or -ENOMEM. */
-int accounts_find_group(struct kmem_accounts *accounts, struct tracked_origin *origin,
+/* Makes the group if need be, and remembers it in @tracked. Returns 0 or -ENOMEM. */
+int accounts_find_group(struct kmem_accounts *accounts, struct tracked_origin *tracked,
 			struct kmem_location location);
 /* For the tables by process and by address. */
 int accounts_allocate_in_detail(struct kmem_accounts *accounts, struct kmem_amount amount);
@@ -71,7 +71,7 @@ static ALWAYS_INLINE int accounts_allocate(struct kmem_accounts *accounts, uint6
 	}
 	if (group->site) {
 		growth_raise(accounts->kernel_live_now, amount.bytes);
-		growth_raise(growth_present(&group->site->live, &accounts->clock), amount.bytes);
+		growth_raise(growth_present(group->site, &accounts->clock), amount.bytes);
 	}
 	return unlikely(accounts_keep_detail(accounts))
 		       ? accounts_allocate_in_detail(accounts, amount)
@@ -87,7 +87,7 @@ static ALWAYS_INLINE void accounts_release(struct kmem_accounts *accounts,
 	growth_lower(accounts->live_now, amount.bytes);
 	if (group->site) {
 		growth_lower(accounts->kernel_live_now, amount.bytes);
-		growth_lower(growth_present(&group->site->live, &accounts->clock), amount.bytes);
+		growth_lower(growth_present(group->site, &accounts->clock), amount.bytes);
 	}
 	if (unlikely(accounts_keep_detail(accounts)))
 		accounts_release_in_detail(accounts, amount);

@@ -13,16 +13,12 @@ void kmem_catalog_free(struct kmem_catalog *catalog)
 int kmem_catalog_stack(struct kmem_catalog *catalog, uint32_t inner, uint64_t function)
 {
 	const uint64_t key[] = { function, inner };
-	size_t *number = hash_number(&catalog->stack_numbers, key, sizeof(key));
+	struct kmem_stack *stack = vec_find_or_add(&catalog->stacks, &catalog->stack_numbers, &key,
+						   (struct kmem_stack){ function, inner });
 
-	if (likely(number && *number))
-		return (int)*number;
-	if (catalog->stacks.count == KMEM_STACK_FRAMES_MAX)
+	if (catalog->stacks.count > KMEM_STACK_FRAMES_MAX)
 		return -E2BIG;
-	if (!number || vec_append(&catalog->stacks, (struct kmem_stack){ function, inner }))
-		return -ENOMEM;
-	*number = catalog->stacks.count;
-	return (int)*number;
+	return stack ? (int)(stack - catalog->stacks.items) + 1 : -ENOMEM;
 }
 
 int kmem_catalog_find_origin(struct kmem_catalog *catalog, struct kmem_kind kind)
@@ -47,16 +43,11 @@ int kmem_catalog_find_origin(struct kmem_catalog *catalog, struct kmem_kind kind
 int kmem_catalog_origin_with_stack(struct kmem_catalog *catalog, uint32_t origin, uint32_t stack)
 {
 	const uint64_t key[] = { origin, stack };
-	size_t *number = hash_number(&catalog->origin_numbers, key, sizeof(key));
-	struct kmem_origin added = catalog->origins.items[origin];
+	struct kmem_origin added = catalog->origins.items[origin], *found;
 
-	if (likely(number && *number))
-		return (int)*number - 1;
+	added.stack = stack;
+	found = vec_find_or_add(&catalog->origins, &catalog->origin_numbers, &key, added);
 	if (catalog->origin_numbers.count > KMEM_STACK_FRAMES_MAX)
 		return -E2BIG;
-	added.stack = stack;
-	if (!number || vec_append(&catalog->origins, added))
-		return -ENOMEM;
-	*number = catalog->origins.count;
-	return (int)*number - 1;
+	return found ? (int)(found - catalog->origins.items) : -ENOMEM;
 }

@@ -40,9 +40,13 @@ struct tick_outcome_info {
 	bool in_kernel;
 };
 
-/* Starts zeroed. */
+/*
+ * Starts zeroed. The rate of ticks changes within a recording, so timer_stats_add() divides their
+ * exact total among the outcomes by time. A share of @outcomes is then a share of time.
+ */
 struct timer_stats {
-	uint64_t outcomes[TICK_OUTCOMES];
+	uint64_t outcomes[TICK_OUTCOMES]; /* ticks */
+	uint64_t ns[TICK_OUTCOMES]; /* that they stand for; all 0 in recordings that do not say */
 	uint64_t passed_over; /* at random, by a busy recorder; the others weigh more for it */
 };
 

@@ -177,11 +177,14 @@ static void follow_batch(struct timer *timer, struct tick_batch *batch)
 	buffer_truncate(&timer->loads, 0);
 	for (size_t i = 0; i < batch->count; i++) {
 		struct timer_sample *sample = &batch->ticks[i];
+		enum tick_outcome outcome;
 		struct timer_loads loads;
 
 		loads.count = 0;
 		sample->tick.period = sample->tick.period * batch->seen / batch->count;
-		timer->stats.outcomes[follow(timer, sample, &loads)]++;
+		outcome = follow(timer, sample, &loads);
+		timer->stats.outcomes[outcome]++;
+		timer->stats.ns[outcome] += sample->tick.period;
 		for (unsigned int load = 0; load < loads.count; load++)
 			timer_sample_write(sample, &loads.items[load], file_type, &timer->loads);
 	}

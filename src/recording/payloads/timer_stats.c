@@ -39,29 +39,53 @@ const struct tick_outcome_info *tick_outcome_info(enum tick_outcome outcome)
 	return &outcomes[outcome];
 }
 
-void timer_stats_encode(const struct timer_stats *stats, uint64_t since, struct buffer *json)
+/* NULL when out of memory. */
+static json_t *encode_amounts(const uint64_t amounts[TICK_OUTCOMES])
 {
-	json_t *counts = json_object();
+	json_t *object = json_object();
 
-	for (size_t i = 0; i < TICK_OUTCOMES; i++)
-		if (stats->outcomes[i] &&
-		    json_object_set_new(counts, outcomes[i].name,
-					json_integer((json_int_t)stats->outcomes[i])))
-			json->failed = true;
-	json_finish(json, json_pack("{sI sI so}", "since", (json_int_t)since, "passed_over",
-				    (json_int_t)stats->passed_over, "outcomes", counts));
+	for (size_t i = 0; i < TICK_OUTCOMES; i++) {
+		if (amounts[i] && json_object_set_new(object, outcomes[i].name,
+						      json_integer((json_int_t)amounts[i]))) {
+			json_decref(object);
+			return NULL;
+		}
+	}
+	return object;
 }
 
-static void add_counts(struct timer_stats *stats, json_t *counts)
+void timer_stats_encode(const struct timer_stats *stats, uint64_t since, struct buffer *json)
 {
-	for (void *at = json_object_iter(counts); at; at = json_object_iter_next(counts, at)) {
+	json_finish(json, json_pack("{sI sI so so}", "since", (json_int_t)since, "passed_over",
+				    (json_int_t)stats->passed_over, "outcomes",
+				    encode_amounts(stats->outcomes), "nanoseconds",
+				    encode_amounts(stats->ns)));
+}
+
+static void add_amounts(uint64_t amounts[TICK_OUTCOMES], json_t *object)
+{
+	for (void *at = json_object_iter(object); at; at = json_object_iter_next(object, at)) {
 		const char *name = json_object_iter_key(at);
 		size_t i = 0;
 
 		while (i < TICK_OTHER && !string_equal(outcomes[i].name, name))
 			i++;
-		stats->outcomes[i] =
-			add_saturating(stats->outcomes[i], json_get_count(counts, name));
+		amounts[i] = add_saturating(amounts[i], json_get_count(object, name));
+	}
+}
+
+/* The running total is what is rounded, so that no tick is gained or lost. */
+static void divide_by_time(struct timer_stats *stats)
+{
+	uint64_t ticks = timer_stats_coverage(stats).ticks, given = 0;
+	double all_ns = 0, ns = 0;
+
+	for (size_t i = 0; i < TICK_OUTCOMES; i++)
+		all_ns += (double)stats->ns[i];
+	for (size_t i = 0; all_ns > 0 && i < TICK_OUTCOMES; i++) {
+		ns += (double)stats->ns[i];
+		stats->outcomes[i] = round_saturating((double)ticks * ns / all_ns) - given;
+		given += stats->outcomes[i];
 	}
 }
 
@@ -76,7 +100,9 @@ int timer_stats_add(struct timer_stats *stats, const struct payload *payload, st
 	if (result)
 		return result;
 	if (!span.end || json_get_count(object, "since") <= span.end) {
-		add_counts(stats, json_object_get(object, "outcomes"));
+		add_amounts(stats->outcomes, json_object_get(object, "outcomes"));
+		add_amounts(stats->ns, json_object_get(object, "nanoseconds"));
+		divide_by_time(stats);
 		stats->passed_over =
 			add_saturating(stats->passed_over, json_get_count(object, "passed_over"));
 	}

@@ -21,3 +21,9 @@ void host_free(struct host *host);
 
 /* A kind of core keeps its PMU while all its CPUs are offline, but no event opens on it. */
 bool host_has_online_pmu(const struct host *host, const char *pmu);
+
+/* The kernel lowers this limit, in samples a second, by itself when interrupts take long. */
+uint64_t host_max_sample_rate(const struct host *host);
+
+/* Opens and closes an event that every kernel has. Returns 0, or why this place is refused. */
+int host_try_dummy(const struct host *host, pid_t pid, int cpu, unsigned long flags);

@@ -38,3 +38,20 @@ bool host_has_online_pmu(const struct host *host, const char *pmu)
 				  "/sys/bus/event_source/devices/%s/cpus", pmu) ||
 		cpus[0]);
 }
+
+uint64_t host_max_sample_rate(const struct host *host)
+{
+	return (uint64_t)sysroot_read_number(host->root, INT64_MAX,
+					     "/proc/sys/kernel/perf_event_max_sample_rate");
+}
+
+int host_try_dummy(const struct host *host, pid_t pid, int cpu, unsigned long flags)
+{
+	struct perf_event_attr attr = { PERF_TYPE_SOFTWARE, ATTR_SIZE, PERF_COUNT_SW_DUMMY,
+					.disabled = 1 };
+	int fd = host->open_event(host, &attr, pid, cpu, -1, flags);
+
+	if (fd >= 0)
+		close(fd);
+	return MIN_OF(fd, 0);
+}

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <pthread.h>
+#include <sys/ioctl.h>
 
 #include "capture/host.h"
 #include "capture/target/target.h"
@@ -99,6 +100,22 @@ int event_list_add_tracepoint(struct event_list *list, const struct host *host, 
 int event_list_parse(struct event_list *list, const struct host *host, const char *text,
 		     struct error *err);
 
+/* Gives an event the fields, the clock and the rate that all events of a recording share. */
+void event_prepare_sampling(struct capture_event *event, uint64_t period, uint64_t frequency);
+
+/*
+ * Sets this many samples a second, or fewer if the kernel's limit is near. For a hardware event the
+ * recorder turns that into a fixed period, within its budget for the machine: job_sample_rate.c.
+ */
+void event_set_default_frequency(struct capture_event *event, const struct host *host,
+				 uint64_t frequency);
+
+/* Whether it samples one occurrence in many, and not each. */
+static inline bool event_is_periodic(const struct capture_event *event)
+{
+	return event->attr.freq || event->attr.sample_period > 1;
+}
+
 /* Keeps @event to user space or to the kernel, whatever its modifiers said. */
 void event_limit_to(struct capture_event *event, const struct host *host,
 		    enum privilege_level level);
@@ -142,6 +159,9 @@ int event_list_move_to_cgroup(struct event_list *list, const struct cgroup_move 
 int event_explain_refusal(const struct capture_event *event, const struct host *host,
 			  enum target_kind target, int result, struct error *err);
 
+/* Makes an ioctl() on each descriptor, and returns 0 or the last failure. */
+int event_control(const struct capture_event *event, unsigned long request, const void *argument);
+
 /* Events on a command are enabled by its exec, and enabling leaves them to it. */
 void event_list_enable(const struct event_list *list);
 void event_list_disable(const struct event_list *list);
@@ -149,9 +169,12 @@ void event_list_disable(const struct event_list *list);
 /* The totals so far, those of inherited events included. Safe from any thread. */
 int event_read(const struct capture_event *event, const struct descriptor *descriptor,
 	       struct reading *reading);
+/* The sum over its descriptors. On failure it has what could be read. */
+int event_read_total(const struct capture_event *event, struct reading *total);
 
 void event_close(struct capture_event *event);
-/* Adds @event, with its name and the ids of its descriptors, to those that decode records. */
+/* Adds @event, with its name, measurement and the ids of its descriptors, to those that decode
+ * records. */
 int event_add_for_decoding(const struct capture_event *event, struct events *events);
 
 /* Drops the events from @count on. */

@@ -45,13 +45,3 @@ int source_add(const struct source *source, const struct host *host,
 int source_add_best(const struct host *host, const struct source_request *request,
 		    struct event_list *list, struct measurement *measurement, struct notes *notes,
 		    struct error *err);
-
-/* Gives an event the fields, the clock and the rate that all events of a recording share. */
-void event_prepare_sampling(struct capture_event *event, uint64_t period, uint64_t frequency);
-
-/*
- * Sets this many samples a second, or fewer if the kernel's limit is near. For a hardware event the
- * recorder turns that into a fixed period, within its budget for the machine: job_sample_rate.c.
- */
-void event_set_default_frequency(struct capture_event *event, const struct host *host,
-				 uint64_t frequency);

@@ -130,6 +130,11 @@ static inline bool target_is_tasks(const struct target *target)
 	return target_kind_is_tasks(target->kind);
 }
 
+static inline bool target_is_whole_cpus(const struct target *target)
+{
+	return target->kind == TARGET_MACHINE || target->kind == TARGET_CPUS;
+}
+
 /* The kernel follows one cgroup at most, so the processes of several are picked out like tasks. */
 static inline bool target_is_one_cgroup(const struct target *target)
 {

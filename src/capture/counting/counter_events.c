@@ -1,8 +1,6 @@
 /* Decides which events a session counts, and opens them. */
 #include "capture/counting/counter_session.h"
 
-#include <sys/ioctl.h>
-
 /* What each -d adds, in perf's order. */
 static const char *const detailed_events[COUNTER_DETAIL_MAX][7] = {
 	{ "L1-dcache-loads", "L1-dcache-load-misses", "LLC-loads", "LLC-load-misses" },
@@ -161,17 +159,6 @@ static void note_partial_families(struct counter_session *counters)
 				event->name);
 }
 
-static int set_filter(const struct capture_event *event, struct error *err)
-{
-	vec_foreach(descriptor, &event->descriptors)
-		if (ioctl(descriptor->fd, PERF_EVENT_IOC_SET_FILTER, event->filter))
-			return error_set(
-				err, EINVAL,
-				"the kernel refuses the filter '%s' on %s: the event's format file in /sys/kernel/tracing/events lists its fields",
-				event->filter, event->name);
-	return 0;
-}
-
 int counter_events_open(struct counter_session *counters, struct error *err)
 {
 	int ret;
@@ -184,7 +171,11 @@ int counter_events_open(struct counter_session *counters, struct error *err)
 	ret = ret ? ret : open_events(counters, err);
 	note_partial_families(counters);
 	vec_foreach(event, &counters->list)
-		if (!ret && event->filter)
-			ret = set_filter(event, err);
+		if (!ret && event->filter &&
+		    event_control(event, PERF_EVENT_IOC_SET_FILTER, event->filter))
+			ret = error_set(
+				err, EINVAL,
+				"the kernel refuses the filter '%s' on %s: the event's format file in /sys/kernel/tracing/events lists its fields",
+				event->filter, event->name);
 	return ret;
 }

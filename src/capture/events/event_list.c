@@ -2,13 +2,15 @@
 
 #include <fcntl.h>
 #include <stdio.h>
-#include <sys/ioctl.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "machine/privilege.h"
 #include "machine/tracefs.h"
 
 #define IBS_PERIOD_UNIT 16
+/* Less is refused by newer kernels; the miss filter restarts the count at up to 127. */
+#define IBS_PERIOD_MIN 0x90
 
 struct capture_event *event_list_add(struct event_list *list, const char *name, uint32_t type,
 				     uint64_t config)
@@ -70,23 +72,60 @@ int event_list_add_tracepoint(struct event_list *list, const struct host *host, 
 	return event_list_add(list, full_name, PERF_TYPE_TRACEPOINT, (uint64_t)id) ? 0 : -ENOMEM;
 }
 
-static void control(const struct capture_event *event, unsigned long request)
+void event_prepare_sampling(struct capture_event *event, uint64_t period, uint64_t frequency)
 {
+	struct perf_event_attr *attr = &event->attr;
+
+	if (!event->has_rate && (period || frequency)) {
+		attr->freq = !period;
+		attr->sample_period = period ? period : frequency;
+	}
+	if (!attr->freq && event->period_unit)
+		attr->sample_period =
+			ALIGN_UP(MAX_OF(attr->sample_period, IBS_PERIOD_MIN), event->period_unit);
+	/* With this field and a fixed period, a software event would sample every occurrence. */
+	attr->sample_type &= ~(uint64_t)PERF_SAMPLE_PERIOD;
+	attr->sample_type |= SAMPLE_ORIGIN | (attr->freq ? PERF_SAMPLE_PERIOD : 0);
+	attr->read_format |= PERF_FORMAT_LOST;
+	attr->sample_id_all = 1;
+	/*
+	 * Besides letting us stamp records, a clock other than the CPU's own keeps PEBS from
+	 * batching samples, whose addresses would be translated after pages may have moved.
+	 */
+	attr->use_clockid = 1;
+	attr->clockid = CLOCK_MONOTONIC;
+}
+
+void event_set_default_frequency(struct capture_event *event, const struct host *host,
+				 uint64_t frequency)
+{
+	uint64_t most = host_max_sample_rate(host) / 2;
+
+	event->attr.freq = 1;
+	event->attr.sample_freq = MIN_OF(frequency, MAX_OF(most, 1));
+}
+
+int event_control(const struct capture_event *event, unsigned long request, const void *argument)
+{
+	int ret = 0;
+
 	vec_foreach(descriptor, &event->descriptors)
-		ioctl(descriptor->fd, request, 0);
+		if (ioctl(descriptor->fd, request, argument))
+			ret = errno_result();
+	return ret;
 }
 
 void event_list_enable(const struct event_list *list)
 {
 	vec_foreach(event, list)
 		if (!event->attr.enable_on_exec && !event->joins_group && !event->is_enabled_by_job)
-			control(event, PERF_EVENT_IOC_ENABLE);
+			event_control(event, PERF_EVENT_IOC_ENABLE, NULL);
 }
 
 void event_list_disable(const struct event_list *list)
 {
 	vec_foreach(event, list)
-		control(event, PERF_EVENT_IOC_DISABLE);
+		event_control(event, PERF_EVENT_IOC_DISABLE, NULL);
 }
 
 static int read_descriptor(const struct capture_event *event, const struct descriptor *descriptor,
@@ -96,31 +135,19 @@ static int read_descriptor(const struct capture_event *event, const struct descr
 	ssize_t got = read(descriptor->fd, words, sizeof(words));
 	struct cursor cursor = cursor_over(words, (size_t)MAX_OF(got, 0));
 
-	*reading = (struct reading){ 0 };
+	*reading = descriptor->carried;
 	if (got < 0)
 		return errno_result();
-	reading->value = cursor_u64(&cursor);
+	reading->value += cursor_u64(&cursor);
 	if (format & PERF_FORMAT_TOTAL_TIME_ENABLED)
-		reading->enabled_ns = cursor_u64(&cursor);
+		reading->enabled_ns += cursor_u64(&cursor);
 	if (format & PERF_FORMAT_TOTAL_TIME_RUNNING)
-		reading->running_ns = cursor_u64(&cursor);
+		reading->running_ns += cursor_u64(&cursor);
 	if (format & PERF_FORMAT_ID)
 		cursor_u64(&cursor);
 	if (format & PERF_FORMAT_LOST)
-		reading->lost = cursor_u64(&cursor);
+		reading->lost += cursor_u64(&cursor);
 	return cursor.failed ? -ENODATA : 0; /* a pinned event that found no counter */
-}
-
-static int read_with_carried(const struct capture_event *event, const struct descriptor *descriptor,
-			     struct reading *reading)
-{
-	int ret = read_descriptor(event, descriptor, reading);
-
-	reading->value += descriptor->carried.value;
-	reading->enabled_ns += descriptor->carried.enabled_ns;
-	reading->running_ns += descriptor->carried.running_ns;
-	reading->lost += descriptor->carried.lost;
-	return ret;
 }
 
 int event_read(const struct capture_event *event, const struct descriptor *descriptor,
@@ -129,10 +156,28 @@ int event_read(const struct capture_event *event, const struct descriptor *descr
 	int ret;
 
 	if (!event->renewal_lock)
-		return read_with_carried(event, descriptor, reading);
+		return read_descriptor(event, descriptor, reading);
 	pthread_mutex_lock(event->renewal_lock);
-	ret = read_with_carried(event, descriptor, reading);
+	ret = read_descriptor(event, descriptor, reading);
 	pthread_mutex_unlock(event->renewal_lock);
+	return ret;
+}
+
+int event_read_total(const struct capture_event *event, struct reading *total)
+{
+	int ret = 0;
+
+	*total = (struct reading){ 0 };
+	vec_foreach(descriptor, &event->descriptors) {
+		struct reading reading;
+
+		if (event_read(event, descriptor, &reading))
+			ret = -ENODATA;
+		total->value += reading.value;
+		total->enabled_ns += reading.enabled_ns;
+		total->running_ns += reading.running_ns;
+		total->lost += reading.lost;
+	}
 	return ret;
 }
 
@@ -163,7 +208,7 @@ static int move_descriptor(const struct capture_event *event, struct descriptor 
 	ioctl(fd, PERF_EVENT_IOC_ID, &id);
 	ret = move->connect ? move->connect(move->context, descriptor, fd, id) : 0;
 	pthread_mutex_lock(event->renewal_lock);
-	read_with_carried(event, descriptor, &last);
+	read_descriptor(event, descriptor, &last);
 	if (!ret && dup3(fd, descriptor->fd, O_CLOEXEC) < 0)
 		ret = errno_result();
 	if (!ret)
@@ -192,6 +237,7 @@ int event_add_for_decoding(const struct capture_event *event, struct events *eve
 	if (ret)
 		return ret;
 	added = *vec_last(events);
+	added->measurement = event->measurement;
 	string_copy(added->name, sizeof(added->name), event->name);
 	vec_foreach(descriptor, &event->descriptors)
 		ret = ret ? ret : events_add_id(events, added, descriptor->id);

@@ -3,7 +3,6 @@
  */
 #include "capture/events/event_list.h"
 
-#include <sys/ioctl.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -184,23 +183,6 @@ static void fit_to_target(struct capture_event *event, const struct target *targ
 		attr->precise_ip = 0; /* the kernel refuses it on an event that does not sample */
 }
 
-/*
- * An unknown event gives the same error as a missing controller, so try an event that always
- * exists.
- */
-static bool lacks_controller(const struct opening *opening)
-{
-	const struct target *target = opening->target;
-	struct place place = { opening->host, target->cgroup_fd, target->cpus.items[0], -1,
-			       PERF_FLAG_PID_CGROUP };
-	int fd = open_at(&place, (struct perf_event_attr){ PERF_TYPE_SOFTWARE, ATTR_SIZE,
-							   PERF_COUNT_SW_DUMMY, .disabled = 1 });
-	bool lacks = fd == -ENOENT;
-
-	file_close(&fd);
-	return lacks;
-}
-
 bool event_leaves_descriptors(const struct capture_event *event, const struct host *host)
 {
 	size_t needed = SPARE_DESCRIPTORS + host->machine.online_cpus.count;
@@ -233,8 +215,10 @@ static int open_everywhere(struct opening *opening, struct error *err)
 		event_close(event);
 		return 0;
 	}
+	/* An unknown event gives the same error as a missing controller. */
 	if (ret == -ENOENT && target->kind == TARGET_CGROUP && !event->is_filtered &&
-	    lacks_controller(opening))
+	    host_try_dummy(opening->host, target->cgroup_fd, target->cpus.items[0],
+			   PERF_FLAG_PID_CGROUP) == -ENOENT)
 		return error_set(
 			err, ENOENT,
 			"%s has no perf_event controller. Enabling any other brings it: echo +memory | sudo tee /sys/fs/cgroup/cgroup.subtree_control",

@@ -39,39 +39,6 @@ static void explain_permission(const struct capture_event *event, const struct h
 			err->message, needed);
 }
 
-static bool explain_invalid(const struct capture_event *event, const struct host *host,
-			    enum target_kind target, struct error *err)
-{
-	const struct perf_event_attr *attr = &event->attr;
-	int64_t most = sysroot_read_number(host->root, INT64_MAX,
-					   "/proc/sys/kernel/perf_event_max_sample_rate");
-
-	if (attr->freq && attr->sample_freq > (uint64_t)most)
-		error_format(
-			err, false,
-			"the kernel allows at most %" PRId64
-			" samples a second: lower -F, or raise kernel.perf_event_max_sample_rate",
-			most);
-	else if (attr->type == PERF_TYPE_BREAKPOINT)
-		error_format(
-			err, false,
-			"the CPU refuses %s: a watchpoint is 1, 2, 4 or 8 bytes, aligned to its length, and on x86 either 'rw' or 'w'",
-			event->name);
-	else if (event->period_unit && target != TARGET_CPUS && target != TARGET_MACHINE &&
-		 !machine_kernel_at_least(&host->machine, 6, 2))
-		error_format(
-			err, false,
-			"before Linux 6.2, IBS cannot follow a process or a cgroup: record with -a or -C");
-	else if (event->period_unit && (attr->exclude_user || attr->exclude_kernel))
-		error_format(
-			err, false,
-			"this kernel's IBS cannot tell user from kernel: leave out the modifiers of %s",
-			event->name);
-	else
-		return false;
-	return true;
-}
-
 static const char *cause_of(int number, const struct perf_event_attr *attr)
 {
 	switch (number) {
@@ -100,13 +67,41 @@ static const char *cause_of(int number, const struct perf_event_attr *attr)
 	}
 }
 
+static int explain_invalid(const struct capture_event *event, const struct host *host,
+			   enum target_kind target, struct error *err)
+{
+	const struct perf_event_attr *attr = &event->attr;
+	uint64_t most = host_max_sample_rate(host);
+
+	if (attr->freq && attr->sample_freq > most)
+		return error_set(
+			err, EINVAL,
+			"the kernel allows at most %" PRIu64
+			" samples a second: lower -F, or raise kernel.perf_event_max_sample_rate",
+			most);
+	if (attr->type == PERF_TYPE_BREAKPOINT)
+		return error_set(
+			err, EINVAL,
+			"the CPU refuses %s: a watchpoint is 1, 2, 4 or 8 bytes, aligned to its length, and on x86 either 'rw' or 'w'",
+			event->name);
+	if (event->period_unit && target != TARGET_CPUS && target != TARGET_MACHINE &&
+	    !machine_kernel_at_least(&host->machine, 6, 2))
+		return error_set(
+			err, EINVAL,
+			"before Linux 6.2, IBS cannot follow a process or a cgroup: record with -a or -C");
+	if (event->period_unit && (attr->exclude_user || attr->exclude_kernel))
+		return error_set(
+			err, EINVAL,
+			"this kernel's IBS cannot tell user from kernel: leave out the modifiers of %s",
+			event->name);
+	return 0;
+}
+
 int event_explain_refusal(const struct capture_event *event, const struct host *host,
 			  enum target_kind target, int result, struct error *err)
 {
-	bool on_tasks = target == TARGET_COMMAND || target == TARGET_PROCESSES;
-
 	if (result == -EACCES || result == -EPERM)
-		explain_permission(event, host, on_tasks, err);
+		explain_permission(event, host, target_kind_is_tasks(target), err);
 	else if (result != -EINVAL || !explain_invalid(event, host, target, err))
 		error_format(err, false, "cannot open %s: %s", event->name,
 			     cause_of(-result, &event->attr));

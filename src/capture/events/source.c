@@ -1,11 +1,6 @@
 #include "capture/events/source.h"
 
-#include <time.h>
-
 #include "machine/intel_cpu.h"
-
-/* Less is refused by newer kernels; the miss filter restarts the count at up to 127. */
-#define IBS_PERIOD_MIN 0x90
 
 #ifndef HAVE_TIMER
 static int refuse_timer(const struct host *host, const struct source_request *request,
@@ -27,41 +22,6 @@ const struct source *source_at(size_t index)
 	};
 
 	return index < ARRAY_SIZE(sources) ? sources[index] : NULL;
-}
-
-void event_prepare_sampling(struct capture_event *event, uint64_t period, uint64_t frequency)
-{
-	struct perf_event_attr *attr = &event->attr;
-
-	if (!event->has_rate && (period || frequency)) {
-		attr->freq = !period;
-		attr->sample_period = period ? period : frequency;
-	}
-	if (!attr->freq && event->period_unit)
-		attr->sample_period =
-			ALIGN_UP(MAX_OF(attr->sample_period, IBS_PERIOD_MIN), event->period_unit);
-	/* With this field and a fixed period, a software event would sample every occurrence. */
-	attr->sample_type &= ~(uint64_t)PERF_SAMPLE_PERIOD;
-	attr->sample_type |= SAMPLE_ORIGIN | (attr->freq ? PERF_SAMPLE_PERIOD : 0);
-	attr->read_format |= PERF_FORMAT_LOST;
-	attr->sample_id_all = 1;
-	/*
-	 * Besides letting us stamp records, a clock other than the CPU's own keeps PEBS from
-	 * batching samples, whose addresses would be translated after pages may have moved.
-	 */
-	attr->use_clockid = 1;
-	attr->clockid = CLOCK_MONOTONIC;
-}
-
-void event_set_default_frequency(struct capture_event *event, const struct host *host,
-				 uint64_t frequency)
-{
-	/* The kernel lowers its limit by itself when interrupts take long. */
-	int64_t most = sysroot_read_number(host->root, INT64_MAX,
-					   "/proc/sys/kernel/perf_event_max_sample_rate");
-
-	event->attr.freq = 1;
-	event->attr.sample_freq = MIN_OF(frequency, (uint64_t)MAX_OF(most / 2, 1));
 }
 
 static int verify_addresses(enum source_kind kind, const struct host *host, struct event_list *list,

@@ -43,7 +43,7 @@ static int prepare(struct recorder *recorder, void **state)
 		return -ENOMEM;
 	names->top = sysroot_open(recorder->host.root, O_PATH | O_DIRECTORY, "%s", top);
 	names->named = HASH_INIT(uint64_t, sizeof(uint64_t));
-	if (target->kind == TARGET_MACHINE || target->kind == TARGET_CPUS)
+	if (target_is_whole_cpus(target))
 		names->subtree = "";
 	else if (target_is_one_cgroup(target) && string_starts(target->cgroup_path, top))
 		names->subtree = target->cgroup_path + strlen(top);

@@ -65,14 +65,13 @@ static int add_witness(struct cpu_times *times)
 static int prepare(struct recorder *recorder, void **state)
 {
 	const struct target *target = &recorder->target;
-	bool is_whole_cpus = target->kind == TARGET_MACHINE || target->kind == TARGET_CPUS;
 	size_t clock = find_clock(recorder);
 	struct cpu_times *times;
 
 	/* The kernel's accounts are of whole processes, on all CPUs. */
 	if (!recorder->measurements.count || target->options->tids.count ||
 	    target->options->no_inherit ||
-	    (is_whole_cpus ? clock == NO_EVENT : target->options->cpus.count > 0))
+	    (target_is_whole_cpus(target) ? clock == NO_EVENT : target->options->cpus.count > 0))
 		return 0;
 	*state = times = job_new_state(recorder, sizeof(*times));
 	if (!times)
@@ -95,7 +94,7 @@ static int update_account(struct cpu_times *times)
 
 static bool is_periodic_on_tasks(const struct capture_event *event)
 {
-	return event->attr.inherit && (event->attr.freq || event->attr.sample_period > 1);
+	return event->attr.inherit && event_is_periodic(event);
 }
 
 static bool stands_for_time(const struct cpu_times *times, size_t index)
@@ -132,22 +131,17 @@ static int add_period(void *state, const struct sample *sample, struct buffer *o
 static struct reading read_events(const struct cpu_times *times)
 {
 	const struct event_list *events = &times->recorder->events;
-	struct reading all = { 0 };
+	struct reading all = { 0 }, total;
 
 	for (size_t i = 0; i < events->count; i++) {
-		const struct capture_event *event = &events->items[i];
-		uint64_t running_ns = event->cpus.count ? all.running_ns : 0;
-
-		if (!stands_for_time(times, i) || event->is_filtered)
+		if (!stands_for_time(times, i) || events->items[i].is_filtered)
 			continue;
-		vec_foreach(descriptor, &event->descriptors) {
-			struct reading reading;
-
-			event_read(event, descriptor, &reading);
-			all.value += reading.value;
-			running_ns += reading.running_ns;
-		}
-		all.running_ns = MAX_OF(all.running_ns, running_ns);
+		event_read_total(&events->items[i], &total);
+		all.value += total.value;
+		if (events->items[i].cpus.count)
+			all.running_ns += total.running_ns;
+		else
+			all.running_ns = MAX_OF(all.running_ns, total.running_ns);
 	}
 	return all;
 }

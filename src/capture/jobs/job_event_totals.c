@@ -74,8 +74,7 @@ static bool needs_separate(const struct recorder *recorder, const struct capture
 
 	if (!event->is_filtered)
 		return attr_is_hardware(&event->attr);
-	return (event->attr.freq || event->attr.sample_period > 1) && target_is_tasks(target) &&
-	       !target->options->cpus.count;
+	return event_is_periodic(event) && target_is_tasks(target) && !target->options->cpus.count;
 }
 
 /* All events of a measurement get a second counter or none does, since their counts are added. */

@@ -46,7 +46,7 @@ static int look(struct guest_time *time)
 		return ret;
 	elapsed = cpus.guest_ns - time->on_cpus;
 	time->on_cpus = cpus.guest_ns;
-	if (target_is_tasks(target) || target->kind == TARGET_CGROUP) {
+	if (!target_is_whole_cpus(target)) {
 		ret = read_processes(time->recorder, &of_processes);
 		elapsed = MIN_OF(elapsed, excess_over(of_processes, time->of_processes));
 		time->of_processes = of_processes;

@@ -1,5 +1,4 @@
 /* Records the kernel's allocation tracepoints, and what is needed to read them elsewhere. */
-#include <sys/ioctl.h>
 
 #include "base/units.h"
 #include "capture/recorder/job.h"
@@ -41,7 +40,6 @@ static int add_tracepoint(struct recorder *recorder, const struct kmem_tracepoin
 	if (ret)
 		return ret == -ENOENT && tracepoint->is_legacy ? 0 : ret;
 	event = vec_last(&recorder->events);
-	event->measurement = NO_MEASUREMENT;
 	event->has_rate = true;
 	event->attr.sample_period = 1;
 	event->attr.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_RAW;
@@ -65,18 +63,6 @@ static int prepare(struct recorder *recorder, void **state)
 		*state = recorder;
 	}
 	return ret;
-}
-
-/* Most calls of kfree() free nothing. If the kernel refuses the filter, the file is just larger. */
-static void filter_empty_frees(const struct recorder *recorder)
-{
-	vec_foreach(event, &recorder->events) {
-		if (event->measurement != NO_MEASUREMENT ||
-		    !string_equal(event->name, "kmem:kfree"))
-			continue;
-		vec_foreach(descriptor, &event->descriptors)
-			ioctl(descriptor->fd, PERF_EVENT_IOC_SET_FILTER, "ptr != 0");
-	}
 }
 
 static int post_layout(struct recorder *recorder)
@@ -110,7 +96,7 @@ static int post_counters(struct recorder *recorder)
 		uint64_t free_bytes = stats.machine.bytes[MEMSTAT_FREE];
 
 		/* The free pages on the per-CPU lists. */
-		buffer_add_u64(&data, MAX_OF(stats.machine.zone_free, free_bytes) - free_bytes);
+		buffer_add_u64(&data, excess_over(stats.machine.zone_free, free_bytes));
 		memory_stats_encode(&stats, &data);
 		recorder_post(recorder, PAYLOAD_KERNEL_COUNTERS, monotonic_ns(), &data);
 	}
@@ -124,7 +110,10 @@ static int start(void *state, struct buffer *out)
 	struct recorder *recorder = state;
 	int ret = recorder->options->kmem_slab ? post_layout(recorder) : 0;
 
-	filter_empty_frees(recorder);
+	/* Most calls of kfree() free nothing. A refused filter only makes the file larger. */
+	vec_foreach(event, &recorder->events)
+		if (event->measurement == NO_MEASUREMENT && string_equal(event->name, "kmem:kfree"))
+			event_control(event, PERF_EVENT_IOC_SET_FILTER, "ptr != 0");
 	return ret ? ret : post_counters(recorder);
 }
 

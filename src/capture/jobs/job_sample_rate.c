@@ -8,7 +8,6 @@
 #include "capture/recorder/job.h"
 
 #include <math.h>
-#include <sys/ioctl.h>
 
 #include "base/units.h"
 #include "recording/format/data_source.h"
@@ -121,8 +120,7 @@ static int fix_period(struct pacer *pacer, struct capture_event *event, double b
 {
 	const struct recorder *recorder = pacer->recorder;
 	double peak = peak_rate(recorder, event), wished = (double)event->attr.sample_freq;
-	double kernel_limit = (double)sysroot_read_number(
-		recorder->host.root, INT64_MAX, "/proc/sys/kernel/perf_event_max_sample_rate");
+	double kernel_limit = (double)host_max_sample_rate(&recorder->host);
 	struct paced_event paced = {
 		.index = (size_t)(event - recorder->events.items),
 		.period = period_of_at_least(event, peak / MIN_OF(wished, budgeted)),
@@ -190,8 +188,7 @@ static void adjust(struct paced_event *paced, const struct capture_event *event,
 		return;
 	paced->is_calibrated = true;
 	paced->period = period_of_at_least(event, MAX_OF(fitting, paced->shortest_period));
-	vec_foreach(descriptor, &event->descriptors)
-		ioctl(descriptor->fd, PERF_EVENT_IOC_PERIOD, &paced->period);
+	event_control(event, PERF_EVENT_IOC_PERIOD, &paced->period);
 }
 
 /* A new period would not reach the threads that have inherited an event, so those keep theirs. */

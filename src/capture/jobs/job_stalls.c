@@ -47,20 +47,6 @@ static int start(void *state, struct buffer *out)
 	return 0;
 }
 
-static bool read_total(const struct capture_event *event, struct reading *total)
-{
-	vec_foreach(descriptor, &event->descriptors) {
-		struct reading reading;
-
-		if (event_read(event, descriptor, &reading))
-			return false;
-		total->value += reading.value;
-		total->enabled_ns += reading.enabled_ns;
-		total->running_ns += reading.running_ns;
-	}
-	return true;
-}
-
 /* If a reading fails, the next one covers its time too. */
 static int post_reading(void *state, struct buffer *out)
 {
@@ -71,7 +57,7 @@ static int post_reading(void *state, struct buffer *out)
 	struct buffer data = { 0 };
 
 	for (size_t i = 0; i < STALL_COUNTERS; i++)
-		if (i == group->count || !read_total(&group->items[i], &now[i]))
+		if (i == group->count || event_read_total(&group->items[i], &now[i]))
 			return 0;
 	reading = (struct stall_reading){
 		.start = reader->last_time,

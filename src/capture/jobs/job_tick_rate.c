@@ -4,8 +4,6 @@
  */
 #include "capture/recorder/job.h"
 
-#include <sys/ioctl.h>
-
 #include "base/units.h"
 
 #define BYTES_PER_SECOND UINT64_C(6000000) /* from the whole machine */
@@ -31,33 +29,26 @@ static int pace(struct recorder *recorder, struct capture_event *event, bool fin
 		void **state)
 {
 	const struct target *target = &recorder->target;
-	struct tick_rate rate = { recorder,
-				  (size_t)(event - recorder->events.items),
-				  finds_waits,
-				  event->attr.sample_freq,
-				  finds_waits ? WAITS_FREQUENCY_MIN : event->attr.sample_freq,
-				  WAITS_FREQUENCY_MAX };
+	struct tick_rate *rate = *state = job_new_state(recorder, sizeof(*rate));
+	uint64_t tick_bytes = finds_waits ? WAITS_TICK_BYTES : LOADS_TICK_BYTES;
+	uint64_t frequency = event->attr.sample_freq;
 
+	if (!rate)
+		return -ENOMEM;
+	rate->event = (size_t)(event - recorder->events.items);
+	rate->finds_waits = finds_waits;
+	rate->least = finds_waits ? WAITS_FREQUENCY_MIN : frequency;
+	rate->most = MIN_OF(WAITS_FREQUENCY_MAX, host_max_sample_rate(&recorder->host) / 2);
 	/* Any other target may use few of the CPUs, and would be left with too few ticks. */
-	if (target->kind == TARGET_MACHINE || target->kind == TARGET_CPUS)
-		rate.most = MIN_OF(rate.most,
-				   BYTES_PER_SECOND /
-					   (finds_waits ? WAITS_TICK_BYTES : LOADS_TICK_BYTES) /
-					   target->cpus.count);
-	rate.most = MIN_OF(rate.most, (uint64_t)sysroot_read_number(
-					      recorder->host.root, INT64_MAX,
-					      "/proc/sys/kernel/perf_event_max_sample_rate") /
-					      2);
+	if (target_is_whole_cpus(target))
+		rate->most = MIN_OF(rate->most, BYTES_PER_SECOND / tick_bytes / target->cpus.count);
 	/* A new rate would not reach the threads that have inherited an event. */
 	if (!finds_waits && target->kind == TARGET_COMMAND && recorder->may_filter)
-		rate.frequency = COMMAND_FREQUENCY;
+		frequency = COMMAND_FREQUENCY;
 	/* Odd, to stay out of step with other timers. */
-	event->attr.sample_freq = rate.earlier_frequency = rate.frequency =
-		MIN_OF(rate.frequency, rate.most) | 1;
-	*state = malloc(sizeof(rate));
-	if (*state)
-		memcpy(*state, &rate, sizeof(rate));
-	return *state ? 0 : -ENOMEM;
+	rate->frequency = MIN_OF(frequency, rate->most) | 1;
+	event->attr.sample_freq = rate->earlier_frequency = rate->frequency;
+	return 0;
 }
 
 static int prepare(struct recorder *recorder, void **state)
@@ -114,8 +105,7 @@ static int end_pass(void *state, struct buffer *out)
 	rate->frequency = wanted;
 	rate->changed_at = now;
 	period = NS_PER_SEC / wanted;
-	vec_foreach(descriptor, &event->descriptors)
-		ioctl(descriptor->fd, PERF_EVENT_IOC_PERIOD, &period);
+	event_control(event, PERF_EVENT_IOC_PERIOD, &period);
 	return 0;
 }
 

@@ -11,8 +11,6 @@ int sample_tap_init(struct sample_tap *tap, const struct recorder *recorder)
 		if (event->file_sample_type)
 			as_written.attr.sample_type = event->file_sample_type;
 		ret = ret ? ret : event_add_for_decoding(&as_written, &tap->events);
-		if (!ret)
-			(*vec_last(&tap->events))->measurement = event->measurement;
 	}
 	return ret;
 }

@@ -8,8 +8,6 @@
  */
 #include "capture/recorder/recorder_private.h"
 
-#include "base/file.h"
-#include "machine/cgroup.h"
 #include "machine/proc/namespaces.h"
 #include "machine/proc/process.h"
 
@@ -44,19 +42,13 @@ static int check_namespaces(struct recorder *recorder)
 
 int recorder_prepare_attach(struct recorder *recorder)
 {
-	struct perf_event_attr attr = { PERF_TYPE_SOFTWARE, ATTR_SIZE, PERF_COUNT_SW_DUMMY,
-					.disabled = 1 };
 	const struct target *target = &recorder->target;
-	int fd = -1;
 
 	/* The filter goes by process, so it cannot tell threads apart. */
 	if (!recorder->options->per_task && !target->options->tids.count &&
-	    !target->options->no_inherit &&
-	    (target_is_tasks(target) || target->kind == TARGET_CGROUP))
-		fd = recorder->host.open_event(&recorder->host, &attr, -1, target->cpus.items[0],
-					       -1, 0);
-	recorder->may_filter = fd >= 0;
-	file_close(&fd);
+	    !target->options->no_inherit && !target_is_whole_cpus(target))
+		recorder->may_filter =
+			!host_try_dummy(&recorder->host, -1, target->cpus.items[0], 0);
 	return check_namespaces(recorder);
 }
 
@@ -69,7 +61,7 @@ static enum filtering filtering_of(const struct capture_event *event)
 	    (attr->type == PERF_TYPE_TRACEPOINT && attr->sample_type & PERF_SAMPLE_RAW &&
 	     !event->follows_data_mappings && !event->is_enabled_by_job))
 		return FILTER_EVERYTHING;
-	return attr->freq || attr->sample_period > 1 ? FILTER_PERIODIC : FILTER_FREQUENT;
+	return event_is_periodic(event) ? FILTER_PERIODIC : FILTER_FREQUENT;
 }
 
 /* The events of a group are all filtered, or none is. Returns the index of the next group. */

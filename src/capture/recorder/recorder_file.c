@@ -218,25 +218,20 @@ static int add_lost_counts(struct recorder *recorder, struct buffer *out)
 	bool is_counted = true;
 
 	vec_foreach(event, &recorder->events) {
-		uint64_t lost = 0;
+		struct reading total;
 		size_t at;
 
-		vec_foreach(descriptor, &event->descriptors) {
-			struct reading reading;
-
-			is_counted &= !event_read(event, descriptor, &reading) &&
-				      event->attr.read_format & PERF_FORMAT_LOST;
-			lost += reading.lost;
-		}
-		if (!lost)
+		is_counted &= !event_read_total(event, &total) &&
+			      event->attr.read_format & PERF_FORMAT_LOST;
+		if (!total.lost)
 			continue;
 		at = record_begin(out, PERF_RECORD_LOST_SAMPLES, 0);
-		buffer_add_u64(out, lost);
+		buffer_add_u64(out, total.lost);
 		record_add_origin(out, 0, 0, 0, 0,
 				  event->is_private ? recorder_tracking_id(recorder)
 						    : event->descriptors.items[0].id);
 		record_end(out, at);
-		private->losses.counted += lost;
+		private->losses.counted += total.lost;
 	}
 	vec_foreach(ring, &private->rings.all)
 		if (ring->was_full && !is_counted)

@@ -8,7 +8,6 @@
 #include <pthread.h>
 #include <semaphore.h>
 #include <stdio.h>
-#include <sys/ioctl.h>
 #include <sys/mman.h>
 
 #include "base/units.h"
@@ -122,8 +121,7 @@ static int start(void *state, struct buffer *out)
 	snprintf(filter, sizeof(filter), "%s >= %u",
 		 job->recorder->options->traces_remaps ? "len" : "length",
 		 (unsigned int)LARGE_BLOCK_MIN);
-	vec_foreach(descriptor, &call_event(&job->events, CALL_MMAP)->descriptors)
-		ioctl(descriptor->fd, PERF_EVENT_IOC_SET_FILTER, filter);
+	event_control(call_event(&job->events, CALL_MMAP), PERF_EVENT_IOC_SET_FILTER, filter);
 	call_events_start(&job->events);
 	return 0;
 }
@@ -210,13 +208,13 @@ static int take_sample(void *state, const struct sample *sample, struct buffer *
 
 static void settle_budget(struct allocations_job *job, enum call call, double earned)
 {
-	const struct event_list event = { call_event(&job->events, call), 1 };
+	const struct capture_event *event = call_event(&job->events, call);
 	struct call_budget *budget = &job->budgets[call];
 
 	budget->calls = MIN_OF(MAX_OF(budget->calls, 0) + earned, CALLS_BURST);
 	if (!budget->is_paused && budget->calls < 1) {
 		budget->is_paused = true;
-		event_list_disable(&event);
+		event_control(event, PERF_EVENT_IOC_DISABLE, NULL);
 		if (call == CALL_MMAP)
 			recorder_note(
 				job->recorder, NOTE_INFO, "allocations_skipped",
@@ -224,8 +222,7 @@ static void settle_budget(struct allocations_job *job, enum call call, double ea
 	} else if (budget->is_paused && budget->calls >= CALLS_TO_RESUME &&
 		   recorder_sleep(job->recorder, 0)) {
 		budget->is_paused = false;
-		vec_foreach(descriptor, &event.items->descriptors)
-			ioctl(descriptor->fd, PERF_EVENT_IOC_ENABLE, 0);
+		event_control(event, PERF_EVENT_IOC_ENABLE, NULL);
 	}
 }
 

@@ -76,7 +76,7 @@ static void stop_following(struct storms *storms)
 {
 	vec_foreach(event, &storms->recorder->events)
 		if (event->follows_data_mappings)
-			event_list_disable(&(struct event_list){ event, 1 });
+			event_control(event, PERF_EVENT_IOC_DISABLE, NULL);
 	storms->has_met_storm = true;
 	recorder_note(
 		storms->recorder, NOTE_INFO, "mappings_polled",

@@ -1,8 +1,9 @@
 /* From the name of a hardware event to its attr. */
 #pragma once
 
-#include "base/error.h"
-#include "capture/host.h"
+#include "capture/events/event_list.h"
+
+#define EVENT_TEXT_MAX 256
 
 /*
  * Asks libpfm. A name may start with "pmu::", and that PMU need not be this machine's unless
@@ -16,10 +17,9 @@ bool cache_event_encode(const char *name, struct perf_event_attr *attr);
 
 /*
  * Applies terms such as "event=0xd0,umask=0x81" or "mem-loads,ldlat=30", by the formats and the
- * events that sysfs lists for @pmu, and the events that we list for the CPU. Cuts @terms up.
+ * events that sysfs lists for @pmu, and the events that we list for the CPU.
  */
-struct capture_event;
-int pmu_apply_terms(const struct host *host, const char *pmu, char *terms,
+int pmu_apply_terms(const struct host *host, const char *pmu, const char *terms,
 		    struct capture_event *event, struct error *err);
 
 /* Whether sysfs has a file such as "events/mem-loads" or "format/cnt_ctl" for @pmu. */
@@ -30,6 +30,5 @@ bool listed_event_config(const struct host *host, const char *pmu, const char *n
 			 uint64_t *config);
 
 /* Adds the tracepoints that match @pattern, which is SYSTEM:NAME. @suffix ends each one's name. */
-struct event_list;
 int tracepoints_add_matching(struct event_list *list, const struct host *host, const char *pattern,
 			     const char *suffix, struct error *err);

@@ -6,7 +6,6 @@
 
 #include "base/units.h"
 #include "capture/events/counted_events.h"
-#include "capture/events/event_list.h"
 
 #define PMU_FILE "/sys/bus/event_source/devices/%s/%s/%s"
 
@@ -78,26 +77,22 @@ bool listed_event_config(const struct host *host, const char *pmu, const char *n
 	return true;
 }
 
-static bool is_config_word(const char *name)
-{
-	return string_equal(name, "config") || string_equal(name, "config1") ||
-	       string_equal(name, "config2");
-}
-
+/* NULL if @name is none of them. */
 static __u64 *config_word(struct perf_event_attr *attr, const char *name)
 {
+	if (string_equal(name, "config"))
+		return &attr->config;
 	if (string_equal(name, "config1"))
 		return &attr->config1;
-	return string_equal(name, "config2") ? &attr->config2 : &attr->config;
+	return string_equal(name, "config2") ? &attr->config2 : NULL;
 }
 
 /* A format such as "config:0-7,32-35" lists the bits that take a value's bits, lowest first. */
 static int place_bits(struct perf_event_attr *attr, char *format, uint64_t value)
 {
-	const char *name = strsep(&format, ":");
-	__u64 *word = config_word(attr, name);
+	__u64 *word = config_word(attr, strsep(&format, ":"));
 	struct idlist bits = { 0 };
-	int ret = is_config_word(name) && format ? idlist_parse(&bits, format) : -EINVAL;
+	int ret = word && format ? idlist_parse(&bits, format) : -EINVAL;
 
 	for (size_t i = 0; !ret && i < bits.count && bits.items[i] < 64; i++, value >>= 1)
 		*word = (*word & ~(UINT64_C(1) << bits.items[i])) | (value & 1) << bits.items[i];
@@ -108,11 +103,12 @@ static int place_bits(struct perf_event_attr *attr, char *format, uint64_t value
 static int apply_number(const struct host *host, const char *pmu, const char *name, uint64_t value,
 			struct capture_event *event, struct error *err)
 {
+	__u64 *word = config_word(&event->attr, name);
 	char format[128];
 	int ret;
 
-	if (is_config_word(name)) {
-		*config_word(&event->attr, name) = value;
+	if (word) {
+		*word = value;
 		return 0;
 	}
 	if (value && (string_equal(name, "period") || string_equal(name, "freq"))) {
@@ -174,8 +170,11 @@ static int apply_terms(const struct host *host, const char *pmu, char *terms, bo
 	return ret;
 }
 
-int pmu_apply_terms(const struct host *host, const char *pmu, char *terms,
+int pmu_apply_terms(const struct host *host, const char *pmu, const char *terms,
 		    struct capture_event *event, struct error *err)
 {
-	return apply_terms(host, pmu, terms, false, event, err);
+	char copy[EVENT_TEXT_MAX];
+
+	string_copy(copy, sizeof(copy), terms);
+	return apply_terms(host, pmu, copy, false, event, err);
 }

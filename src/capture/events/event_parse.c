@@ -11,13 +11,13 @@
 
 #define MODIFIERS "ukhpPGHD"
 #define GROUP_MODIFIERS MODIFIERS "IW" /* after an event, these could be one of its unit masks */
-#define EVENT_TEXT_MAX 256
-#define EXTENDED_TYPE_SHIFT 32 /* where a generic event's config names a hybrid CPU's PMU */
+#define EXTENDED_TYPE_SHIFT 32	       /* where a generic event's config names a hybrid CPU's PMU */
 
 struct parser {
 	struct event_list *list;
 	const struct host *host;
 	const char *name;	  /* of the event at hand, as typed */
+	size_t first;		  /* the index of the first that it has added */
 	char group_modifiers[16]; /* which add to those of each member */
 	struct error *err;
 };
@@ -58,13 +58,13 @@ void event_limit_to(struct capture_event *event, const struct host *host,
 		apply_privilege_levels(host, event, level == LEVEL_USER ? "u" : "k");
 }
 
-static void apply_modifiers(const struct parser *parser, size_t first, const char *modifiers)
+static void apply_modifiers(const struct parser *parser, const char *modifiers)
 {
 	unsigned int precision = 0;
 
 	for (const char *letter = modifiers; *letter; letter++)
 		precision += *letter == 'p' ? 1 : *letter == 'P' ? INTEL_PRECISION : 0;
-	for (size_t i = first; i < parser->list->count; i++) {
+	for (size_t i = parser->first; i < parser->list->count; i++) {
 		struct capture_event *event = &parser->list->items[i];
 		struct perf_event_attr *attr = &event->attr;
 
@@ -108,36 +108,31 @@ static int add_watchpoint(const struct parser *parser, char *text)
 	return 0;
 }
 
+/* One name may stand for an event on each of several PMUs. */
 static int add_on_pmu(const struct parser *parser, const char *pmu, const char *terms)
 {
 	struct capture_event *event =
 		event_list_add_on_pmu(parser->list, parser->host, parser->name, pmu, 0);
-	char copy[EVENT_TEXT_MAX];
 
-	string_copy(copy, sizeof(copy), terms);
-	return event ? pmu_apply_terms(parser->host, pmu, copy, event, parser->err) : -ENOMEM;
+	if (!event)
+		return -ENOMEM;
+	event->is_twin = parser->list->count > parser->first + 1;
+	return pmu_apply_terms(parser->host, pmu, terms, event, parser->err);
 }
 
 /* Adds @terms on each kind of core; with @only_named, on those that have an event of that name. */
 static int add_on_cores(const struct parser *parser, const char *terms, bool only_named)
 {
 	const struct host *host = parser->host;
-	size_t first = parser->list->count;
 	uint64_t config;
+	int ret = 0;
 
-	for (size_t i = 0; i < CORE_PMUS; i++) {
-		int ret;
-
-		if (!host_has_online_pmu(host, core_pmus[i]) ||
-		    (only_named && !pmu_has(host, core_pmus[i], "events", terms) &&
-		     !listed_event_config(host, core_pmus[i], terms, &config)))
-			continue;
-		ret = add_on_pmu(parser, core_pmus[i], terms);
-		if (ret)
-			return ret;
-		vec_last(parser->list)->is_twin = parser->list->count > first + 1;
-	}
-	return parser->list->count > first ? 0 : -ENOENT;
+	for (size_t i = 0; !ret && i < CORE_PMUS; i++)
+		if (host_has_online_pmu(host, core_pmus[i]) &&
+		    (!only_named || pmu_has(host, core_pmus[i], "events", terms) ||
+		     listed_event_config(host, core_pmus[i], terms, &config)))
+			ret = add_on_pmu(parser, core_pmus[i], terms);
+	return ret || parser->list->count > parser->first ? ret : -ENOENT;
 }
 
 /* A raw or generic event must be opened on each kind of core, or it would miss the E-cores. */
@@ -147,11 +142,10 @@ static int add_encoded(const struct parser *parser, const struct perf_event_attr
 	bool is_generic = attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE;
 	bool on_each_kind = machine_pmu_by_name(&parser->host->machine, "cpu_atom") &&
 			    (is_generic || attr->type == PERF_TYPE_RAW);
-	size_t first = list->count;
 	int ret = on_each_kind ? add_on_cores(parser, "", false)
 			       : (event_list_add(list, parser->name, attr->type, 0) ? 0 : -ENOMEM);
 
-	for (size_t i = first; !ret && i < list->count; i++) {
+	for (size_t i = parser->first; !ret && i < list->count; i++) {
 		struct capture_event *event = &list->items[i];
 		uint32_t type = event->attr.type;
 
@@ -179,17 +173,12 @@ static bool is_unit_of(const char *name, const char *family)
 /* A socket has a PMU for each of its memory controllers, and perf adds up all of one family. */
 static int add_on_family(const struct parser *parser, const char *family, const char *terms)
 {
-	size_t first = parser->list->count;
+	int ret = 0;
 
-	vec_foreach(pmu, &parser->host->machine.pmus) {
-		int ret = is_unit_of(pmu->name, family) ? add_on_pmu(parser, pmu->name, terms) : 0;
-
-		if (ret)
-			return ret;
-		if (parser->list->count > first + 1)
-			vec_last(parser->list)->is_twin = true;
-	}
-	return parser->list->count > first ? 0 : -ENOENT;
+	vec_foreach(pmu, &parser->host->machine.pmus)
+		if (!ret && is_unit_of(pmu->name, family))
+			ret = add_on_pmu(parser, pmu->name, terms);
+	return ret || parser->list->count > parser->first ? ret : -ENOENT;
 }
 
 /* Such as cpu-clock/period=1000000/ or faults/name=touches/. */
@@ -197,15 +186,11 @@ static int add_generic_with_terms(const struct parser *parser, const struct perf
 				  const char *terms)
 {
 	struct event_list *list = parser->list;
-	size_t first = list->count;
 	int ret = add_encoded(parser, attr);
 
-	for (size_t i = first; !ret && i < list->count; i++) {
-		char copy[EVENT_TEXT_MAX];
-
-		string_copy(copy, sizeof(copy), terms);
-		ret = pmu_apply_terms(parser->host, "software", copy, &list->items[i], parser->err);
-	}
+	for (size_t i = parser->first; !ret && i < list->count; i++)
+		ret = pmu_apply_terms(parser->host, "software", terms, &list->items[i],
+				      parser->err);
 	return ret;
 }
 
@@ -331,10 +316,10 @@ static int add_named(const struct parser *parser, const char *text)
 static int parse_event(struct parser *parser, const char *text, size_t length)
 {
 	char typed[EVENT_TEXT_MAX], bare[EVENT_TEXT_MAX], modifiers[2 * EVENT_TEXT_MAX] = "";
-	size_t first = parser->list->count;
 	int ret;
 
-	if (length >= sizeof(typed) || first >= EVENTS_MAX / 2)
+	parser->first = parser->list->count;
+	if (length >= sizeof(typed) || parser->first >= EVENTS_MAX / 2)
 		return error_usage(parser->err, "the limits are %d events, of %d characters each",
 				   EVENTS_MAX / 2, EVENT_TEXT_MAX - 1);
 	string_copy(typed, length + 1, text);
@@ -353,7 +338,7 @@ static int parse_event(struct parser *parser, const char *text, size_t length)
 	if (ret)
 		error_prefix(parser->err, "event '%s'", parser->name);
 	else
-		apply_modifiers(parser, first, modifiers);
+		apply_modifiers(parser, modifiers);
 	parser->name = NULL;
 	return ret;
 }

@@ -41,15 +41,14 @@ static int choose_for_unlisted(const struct host *host, const char *pmu, struct 
 		[ACCESS_SLOW_LOADS] = { "mem-loads" },
 	};
 	struct capture_event from_sysfs = { 0 };
-	char alias[] = "mem-loads";
 
 	choice->name = usual[choice->access].name;
 	choice->config = usual[choice->access].config;
 	/* libpfm goes by the CPU that it runs on, which is not the one of a sysroot. */
 	if (choice->access == ACCESS_MISSES && !host->root->path)
 		ask_libpfm(NULL, choice->name, &choice->config);
-	if (choice->access == ACCESS_SLOW_LOADS && pmu_has(host, pmu, "events", alias) &&
-	    !pmu_apply_terms(host, pmu, alias, &from_sysfs, err))
+	if (choice->access == ACCESS_SLOW_LOADS && pmu_has(host, pmu, "events", choice->name) &&
+	    !pmu_apply_terms(host, pmu, choice->name, &from_sysfs, err))
 		choice->config = from_sysfs.attr.config;
 	if (choice->config)
 		return 0;

@@ -6,7 +6,6 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "capture/events/event_list.h"
 #include "machine/tracefs.h"
 
 struct expansion {

@@ -2,12 +2,11 @@
 #pragma once
 
 #include "capture/events/event_list.h"
+#include "recording/format/features.h"
 
 /*
- * Appends the feature for the tracepoints in @list that are not private, or nothing if it has
- * none. Stock perf refuses a file that has a tracepoint and lacks this.
+ * Adds the feature if @list has tracepoints that are not private. Stock perf refuses a file that
+ * has a tracepoint and lacks this.
  */
-int tracing_data_build(const struct event_list *list, const struct host *host, struct buffer *out,
-		       struct error *err);
-/* How many distinct tracepoints that would describe. */
-uint32_t tracing_data_count(const struct event_list *list);
+int tracing_data_add(struct features *features, const struct event_list *list,
+		     const struct host *host, struct error *err);

@@ -69,8 +69,8 @@ static int add_threads(struct counter_session *counters)
 	threads[0].tid = -1;
 	for (size_t i = 0; i < scope->threads.count; i++) {
 		threads[i].tid = scope->threads.items[i];
-		sysroot_read_line(scope->root, threads[i].name, sizeof(threads[i].name),
-				  "/proc/%d/comm", scope->threads.items[i]);
+		process_name_read(threads[i].name, sizeof(threads[i].name), scope->root,
+				  scope->threads.items[i]);
 	}
 	/* Until it calls exec, the forked command still has memtype's name. */
 	if (scope->kind == TARGET_COMMAND)

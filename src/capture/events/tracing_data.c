@@ -26,15 +26,6 @@ static bool is_first_of_its_kind(const struct event_list *list, const struct cap
 	return is_listed_tracepoint(event);
 }
 
-uint32_t tracing_data_count(const struct event_list *list)
-{
-	uint32_t count = 0;
-
-	vec_foreach(event, list)
-		count += is_first_of_its_kind(list, event);
-	return count;
-}
-
 static int add_file(struct builder *builder, const char *path)
 {
 	int ret = tracefs_read(builder->tracefs, path, &builder->file);
@@ -75,15 +66,19 @@ static int add_tracepoint(struct builder *builder, const struct capture_event *e
 	return add_file(builder, path);
 }
 
-int tracing_data_build(const struct event_list *list, const struct host *host, struct buffer *out,
-		       struct error *err)
+int tracing_data_add(struct features *features, const struct event_list *list,
+		     const struct host *host, struct error *err)
 {
-	struct builder builder = { .out = out, .err = err };
-	uint32_t count = tracing_data_count(list);
+	struct builder builder = { .err = err };
+	struct buffer *out;
+	uint32_t count = 0;
 	int ret;
 
+	vec_foreach(event, list)
+		count += is_first_of_its_kind(list, event);
 	if (!count)
 		return 0;
+	builder.out = out = features_begin(features, FEATURE_TRACING_DATA);
 	builder.tracefs = tracefs_open(host->root, err);
 	if (builder.tracefs < 0)
 		return builder.tracefs;

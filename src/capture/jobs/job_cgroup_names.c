@@ -13,8 +13,6 @@
 
 #include "base/file.h"
 #include "base/units.h"
-#include "machine/cgroup.h"
-#include "machine/privilege.h"
 #include "machine/proc/process.h"
 #include "recording/format/sideband.h"
 
@@ -149,10 +147,7 @@ static int run(void *state, struct error *err)
 		struct buffer records = { 0 };
 
 		ret = add_new_names(names, monotonic_ns(), &records);
-		ret = ret ? ret : buffer_status(&records);
-		if (!ret && records.size)
-			recorder_post_records(names->recorder, &records);
-		buffer_free(&records);
+		recorder_post_records(names->recorder, &records);
 		rest = MAX_OF(INTERVAL, (thread_cpu_ns() - began) * REST_PER_WORK);
 	}
 	return ret;

@@ -185,7 +185,6 @@ static void post(struct cpu_times *times)
 	latest.sampled_ns = all.sampled_ns - times->posted.sampled_ns;
 	cpu_coverage_encode(&latest, times->posted_at, &json);
 	recorder_post(times->recorder, PAYLOAD_CPU_TIME, now, &json);
-	buffer_free(&json);
 	times->posted = all;
 	times->posted_at = now;
 }

@@ -23,6 +23,7 @@ struct counters {
 	VEC(uint64_t) separate_ids;	  /* of the sampled event that each stands beside */
 	VEC(struct counter_reading) sums; /* by CPU plus 1 */
 	struct buffer payload;
+	size_t payload_size; /* of the last one */
 };
 
 static bool is_counted(const struct recorder *recorder, const struct capture_event *event)
@@ -157,6 +158,7 @@ static int post_readings(struct counters *counters, bool is_final)
 	for (size_t i = 0; !ret && i < counters->separate.count; i++)
 		ret = add_event(counters, &counters->separate.items[i],
 				counters->separate_ids.items[i], READING_SEPARATE);
+	counters->payload_size = counters->payload.size;
 	if (!ret)
 		recorder_post(recorder, PAYLOAD_COUNTERS, began + (monotonic_ns() - began) / 2,
 			      &counters->payload);
@@ -174,7 +176,7 @@ static int run(void *state, struct error *err)
 		uint64_t began = monotonic_ns();
 
 		ret = post_readings(counters, false);
-		rest = MAX_OF(INTERVAL * (1 + counters->payload.size / BYTES_PER_INTERVAL),
+		rest = MAX_OF(INTERVAL * (1 + counters->payload_size / BYTES_PER_INTERVAL),
 			      (monotonic_ns() - began) * REST_PER_WORK);
 	}
 	event_list_disable(&counters->separate);

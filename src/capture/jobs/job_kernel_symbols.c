@@ -71,11 +71,10 @@ static int save(struct symbol_saver *saver, bool modules_only)
 	saver->code_end = address_of(&text, " _etext\n");
 	if (!ret && text.size) {
 		kernel_symbols_encode(&text, &packed);
-		recorder_post(saver->recorder, PAYLOAD_KERNEL_SYMBOLS, 0, &packed);
 		ret = packed.failed ? -ENOMEM : 1;
+		recorder_post(saver->recorder, PAYLOAD_KERNEL_SYMBOLS, 0, &packed);
 	}
 	buffer_free(&text);
-	buffer_free(&packed);
 	return ret == -ENOMEM ? ret : ret > 0;
 }
 

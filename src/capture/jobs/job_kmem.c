@@ -71,11 +71,11 @@ static int post_layout(struct recorder *recorder)
 	struct buffer data = { 0 };
 	int ret = kernel_layout_read(&layout, recorder->host.root);
 
-	kernel_layout_encode(&layout, &data);
-	if (!ret)
+	if (!ret) {
+		kernel_layout_encode(&layout, &data);
 		recorder_post(recorder, PAYLOAD_KERNEL_LAYOUT, 0, &data);
+	}
 	vec_free(&layout.caches);
-	buffer_free(&data);
 	return ret;
 }
 
@@ -101,7 +101,6 @@ static int post_counters(struct recorder *recorder)
 		recorder_post(recorder, PAYLOAD_KERNEL_COUNTERS, monotonic_ns(), &data);
 	}
 	memory_stats_free(&stats);
-	buffer_free(&data);
 	return ret;
 }
 

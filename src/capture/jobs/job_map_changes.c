@@ -50,24 +50,21 @@ static int prepare(struct recorder *recorder, void **state)
 	return machine_decode(&changes->machine, changes->posted.data, changes->posted.size);
 }
 
-/*
- * The new map is dated to the previous check, since added memory may have been in use from then on.
- */
+/* The new map is dated to the last check, since added memory may have been in use from then on. */
 static int post_if_changed(struct map_changes *changes)
 {
-	struct buffer json = { 0 };
+	struct buffer json = { 0 }, *posted = &changes->posted;
 	int ret = machine_read_memory(&changes->machine, changes->recorder->host.root);
 
 	machine_encode(&changes->machine, &json);
 	ret = ret ? ret : buffer_status(&json);
-	if (!ret && !string_equal(json.data, changes->posted.data)) {
+	if (!ret && !string_equal(json.data, posted->data)) {
+		buffer_truncate(posted, 0);
+		buffer_add(posted, json.data, json.size);
 		recorder_post(changes->recorder, PAYLOAD_MACHINE, changes->last_check, &json);
-		buffer_free(&changes->posted);
-		changes->posted = json;
-		return 0;
 	}
 	buffer_free(&json);
-	return ret;
+	return ret ? ret : buffer_status(posted);
 }
 
 /* A read that overlaps a change can give a torn map. The next check then gets a whole one. */

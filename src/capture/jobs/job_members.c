@@ -7,7 +7,6 @@
 #include <signal.h>
 
 #include "base/units.h"
-#include "machine/privilege.h"
 #include "machine/proc/process.h"
 #include "recording/format/sideband.h"
 
@@ -113,8 +112,7 @@ static int note_survivors(struct recorder *recorder, const struct idlist *pids)
 		    (!oldest.pid || stat.start_ticks < oldest.start_ticks))
 			oldest = stat;
 	}
-	if (oldest.pid && !sysroot_read_line(recorder->host.root, name, sizeof(name),
-					     "/proc/%d/comm", oldest.pid))
+	if (oldest.pid && !process_name_read(name, sizeof(name), recorder->host.root, oldest.pid))
 		recorder_note(
 			recorder, NOTE_WARNING, "command_left_processes",
 			"The recording ended with the command, which left process %d (%s) running in the background. Follow that with 'memtype record -p %d --tree', or keep the program in the foreground.",

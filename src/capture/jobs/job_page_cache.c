@@ -74,7 +74,6 @@ static void post(struct recorder *recorder, const struct cached_frames *found, u
 
 	cached_frames_encode(found, &payload);
 	recorder_post(recorder, PAYLOAD_PAGE_CACHE, time, &payload);
-	buffer_free(&payload);
 }
 
 /* An empty payload comes first, so that a reader knows that frames are worth telling apart. */

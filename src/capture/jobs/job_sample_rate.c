@@ -78,11 +78,10 @@ static double budgeted_rate(const struct recorder *recorder)
 /* 0 for an event of which nothing is known. */
 static double peak_rate(const struct recorder *recorder, const struct capture_event *event)
 {
-	const struct measurement *measurement;
+	const struct measurement *measurement = recorder_measurement(recorder, event);
 
-	if (event->measurement == NO_MEASUREMENT)
+	if (!measurement)
 		return 0;
-	measurement = &recorder->measurements.items[event->measurement];
 	if (measurement_has(measurement, TRAIT_EVERY_OP))
 		return event->attr.config & IBS_MISSES_ONLY ? PEAK_MISSES : PEAK_OPS;
 	switch (measurement->access) {
@@ -195,16 +194,14 @@ static void adjust(struct paced_event *paced, const struct capture_event *event,
 static int start(void *state, struct buffer *out)
 {
 	struct pacer *pacer = state;
-	int ret = 0;
 
 	vec_foreach(paced, &pacer->events) {
 		const struct capture_event *event = &pacer->recorder->events.items[paced->index];
 
-		while (!ret && !event->attr.inherit &&
-		       paced->counts.count < event->descriptors.count)
-			ret = vec_append(&paced->counts, 0);
+		if (!event->attr.inherit && vec_extend(&paced->counts, event->descriptors.count))
+			return -ENOMEM;
 	}
-	return ret;
+	return 0;
 }
 
 static int run(void *state, struct error *err)

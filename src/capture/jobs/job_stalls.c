@@ -74,7 +74,6 @@ static int post_reading(void *state, struct buffer *out)
 	reader->last_time = monotonic_ns();
 	buffer_add(&data, &reading, sizeof(reading));
 	recorder_post(reader->recorder, PAYLOAD_STALLS, reader->last_time, &data);
-	buffer_free(&data);
 	return 0;
 }
 

@@ -54,13 +54,10 @@ static int pace(struct recorder *recorder, struct capture_event *event, bool fin
 static int prepare(struct recorder *recorder, void **state)
 {
 	vec_foreach(event, &recorder->events) {
-		const struct measurement *measurement;
+		const struct measurement *measurement = recorder_measurement(recorder, event);
 
-		if (event->measurement == NO_MEASUREMENT || !event->attr.freq ||
-		    recorder->options->frequency)
-			continue;
-		measurement = &recorder->measurements.items[event->measurement];
-		if (measurement_has(measurement, TRAIT_FROM_TICKS))
+		if (measurement && measurement_has(measurement, TRAIT_FROM_TICKS) &&
+		    event->attr.freq && !recorder->options->frequency)
 			return pace(recorder, event, measurement->access == ACCESS_WAITS, state);
 	}
 	return 0;

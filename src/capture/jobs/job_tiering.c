@@ -29,7 +29,6 @@ static int post_reading(void *state, struct buffer *out)
 	reader->last_time = monotonic_ns();
 	tiering_encode(&tiering, &data);
 	recorder_post(reader->recorder, PAYLOAD_TIERING, reader->last_time, &data);
-	buffer_free(&data);
 	return 0;
 }
 

@@ -1,12 +1,10 @@
 /* Replaces the timer source's ticks with loads, which a thread of its own works out. */
 #include "capture/recorder/job.h"
 
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/units.h"
 #include "capture/timer/tick_queue.h"
-#include "machine/privilege.h"
 
 /* A wait is found from registers and code, which keep. */
 #define WAITS_PER_WAKEUP 24
@@ -32,12 +30,11 @@ struct timer {
 static int prepare(struct recorder *recorder, void **state)
 {
 	vec_foreach(event, &recorder->events) {
+		const struct measurement *measurement = recorder_measurement(recorder, event);
 		struct timer *timer;
-		bool finds_waits;
 		int ret;
 
-		if (event->measurement == NO_MEASUREMENT ||
-		    recorder->measurements.items[event->measurement].source != SOURCE_TIMER)
+		if (!measurement || measurement->source != SOURCE_TIMER)
 			continue;
 		*state = timer = job_new_state(recorder, sizeof(*timer));
 		if (!timer)
@@ -45,17 +42,11 @@ static int prepare(struct recorder *recorder, void **state)
 		timer->own_pid = (uint32_t)getpid();
 		timer->event = (size_t)(event - recorder->events.items);
 		timer->history = code_history_new(recorder->host.root);
-		event->file_sample_type = timer_sample_file_type(&event->attr);
-		finds_waits =
-			recorder->measurements.items[event->measurement].access == ACCESS_WAITS;
+		ret = timer_follower_init(&timer->follower, recorder->host.root);
+		timer->follower.finds_waits = measurement->access == ACCESS_WAITS;
 		/* The sooner a tick is followed, the less its process has changed. */
-		event->attr.watermark = 0;
-		event->attr.wakeup_events = finds_waits ? WAITS_PER_WAKEUP : 1;
-		ret = tick_queue_init(&timer->queue);
-		if (timer_follower_init(&timer->follower, recorder->host.root) || !timer->history)
-			return -ENOMEM;
-		timer->follower.finds_waits = finds_waits;
-		return ret;
+		event->attr.wakeup_events = timer->follower.finds_waits ? WAITS_PER_WAKEUP : 1;
+		return tick_queue_init(&timer->queue) || !timer->history ? -ENOMEM : ret;
 	}
 	return 0;
 }
@@ -65,7 +56,7 @@ static int start(void *state, struct buffer *out)
 	struct timer *timer = state;
 	struct capture_event *event = &timer->recorder->events.items[timer->event];
 
-	/* An old kernel may have refused a field. */
+	/* Only now is it known which fields an old kernel has refused. */
 	event->file_sample_type = timer_sample_file_type(&event->attr);
 	timer->stats_since = monotonic_ns();
 	return 0;
@@ -165,7 +156,6 @@ static void post_stats(struct timer *timer, uint64_t now)
 
 	timer_stats_encode(&timer->stats, timer->stats_since, &json);
 	recorder_post(timer->recorder, PAYLOAD_TIMER, now, &json);
-	buffer_free(&json);
 	timer->stats = (struct timer_stats){ 0 };
 	timer->stats_since = now;
 }

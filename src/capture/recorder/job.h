@@ -18,7 +18,6 @@ struct recorder {
 	struct target target;
 	struct event_list events;
 	struct measurements measurements;
-	struct features *features; /* for the file; fill them no later than start() */
 	size_t tracking_event; /* the index of the one with COMM, FORK, EXIT, MMAP2 and CGROUP */
 	uint64_t ring_bytes;   /* wished for on each CPU; prepare() may raise it */
 	struct error *err;     /* for failures in any callback but run() */
@@ -45,7 +44,6 @@ enum job_stage {
 	JOB_COUNTS_SAMPLES,	/* before another job takes them away */
 	JOB_REWRITES_SAMPLES,	/* and settles the fields that they have in the file */
 	JOB_ORDINARY,		/* the default */
-	JOB_DESCRIBES_EVENTS,	/* so all events must have been added */
 	JOB_STARTS_LAST,	/* so that what it measures leaves out the others' slow starts */
 };
 
@@ -89,33 +87,35 @@ struct recorder_job {
 	int (*finish)(void *state, struct buffer *out);
 	void (*free)(void *state);
 
-	/* PRIVILEGE() bits that it needs after start(): for run(), and for all the others. */
+	/* PRIVILEGE() bits for run(). After start(), the other callbacks can count on none. */
 	uint64_t run_privileges;
-	uint64_t privileges;
 };
+
+/* NULL if @event is part of none. */
+static inline const struct measurement *recorder_measurement(const struct recorder *recorder,
+							     const struct capture_event *event)
+{
+	return event->measurement == NO_MEASUREMENT
+		       ? NULL
+		       : &recorder->measurements.items[event->measurement];
+}
 
 /* For prepare(): a zeroed struct whose first member, a pointer, is set to @recorder; or NULL. */
 void *job_new_state(struct recorder *recorder, size_t size);
 
 /* These three may be called from any thread. Running out of memory in them ends the recording. */
 void recorder_post(struct recorder *recorder, enum payload_kind kind, uint64_t time,
-		   const struct buffer *data);
+		   struct buffer *data); /* frees @data */
 void recorder_note(struct recorder *recorder, enum note_level level, const char *code,
 		   const char *format, ...) PRINTF_LIKE(4, 5);
 /* Returns false, early, once the recording is ending. With 0 it only asks. */
 bool recorder_sleep(struct recorder *recorder, uint64_t ns);
 
-/* A new descriptor of the file so far, or a negative errno. */
-int recorder_reopen_file(const struct recorder *recorder);
-/* Sets some words for the progress line, and ends the recording if @is_enough. */
-#define RECORDER_STATUS_SIZE 80
-void recorder_set_status(struct recorder *recorder, const char *status, bool is_enough);
-
 /* These too may be called from any thread, from start() on. They return 0 or -ENOMEM. */
-/* Adds the processes that a command, -p or a cgroup has now. A few may just have ended. */
+/* Adds the processes that the target has now; for CPUs, all but us. A few may just have ended. */
 int recorder_list_pids(struct recorder *recorder, struct idlist *pids);
-/* Queues whole side-band records, stamped with about the present time, for the next pass. */
-void recorder_post_records(struct recorder *recorder, const struct buffer *records);
+/* Takes over whole side-band records, stamped with about the present time, for the next pass. */
+void recorder_post_records(struct recorder *recorder, struct buffer *records);
 /* Records the threads and mappings that @pids have now, as of @time. Needs PRIVILEGES_PAGEMAP. */
 int recorder_describe_processes(struct recorder *recorder, const struct idlist *pids,
 				uint64_t time);
@@ -130,6 +130,6 @@ uint64_t recorder_tracking_id(const struct recorder *recorder);
 
 extern const struct recorder_job sample_rate_job, guest_time_job, map_changes_job,
 	kernel_symbols_job, timer_job, kmem_job, mapping_storms_job, remap_job, allocations_job,
-	page_cache_job, tracing_data_job, processes_job, members_job, cgroup_job, cgroup_names_job,
-	cpu_time_job, event_totals_job, residency_job, stalls_job, tiering_job, working_set_job,
-	review_job, tick_rate_job;
+	page_cache_job, processes_job, members_job, cgroup_job, cgroup_names_job, cpu_time_job,
+	event_totals_job, residency_job, stalls_job, tiering_job, working_set_job, review_job,
+	tick_rate_job;

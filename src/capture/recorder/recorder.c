@@ -8,7 +8,6 @@
 #include "capture/touch/touch_scan.h"
 #include "machine/map/memory_map.h"
 #include "machine/proc/namespaces.h"
-#include "machine/privilege.h"
 
 #define DRAIN_INTERVAL (200 * NS_PER_MS) /* all that a kill -9 can cost */
 #define HURRIED_INTERVAL (2 * NS_PER_MS)
@@ -66,7 +65,7 @@ static int record_until_over(struct recorder *recorder)
 	while (!ret &&
 	       target_wait(&recorder->target, private->rings.poll_fd,
 			   next_pass(recorder, written)) &&
-	       !jobs_end_it(recorder)) {
+	       !private->job_ends_it) {
 		recorder_end_long_round(recorder);
 		ret = recorder_drain(recorder);
 		if (!ret && is_worth_writing(recorder, written) &&
@@ -74,7 +73,7 @@ static int record_until_over(struct recorder *recorder)
 			session->end_reason = recorder_check_limits(recorder);
 			if (session->end_reason)
 				break;
-			ret = jobs_end_batch(recorder, &private->batch.records);
+			ret = CALL_JOBS(recorder, end_batch, &private->batch.records);
 			ret = ret ? ret : recorder_write_pass(recorder);
 			written = monotonic_ns();
 		}
@@ -83,7 +82,7 @@ static int record_until_over(struct recorder *recorder)
 	progress_show(&recorder->options->progress, NULL);
 	if (!session->end_reason)
 		session->end_reason =
-			jobs_end_it(recorder) ? END_DURATION : target_end_reason(&recorder->target);
+			private->job_ends_it ? END_DURATION : target_end_reason(&recorder->target);
 	private->writer.is_interrupted = recorder->target.interruption;
 	return ret;
 }
@@ -101,7 +100,7 @@ static int record(struct recorder *recorder)
 	if (ret)
 		return ret;
 	private->round_time = private->session.start;
-	jobs_release(recorder);
+	jobs_enter_phase(private, PHASE_RECORDING);
 	ret = record_until_over(recorder);
 	event_list_disable(&recorder->events);
 	private->session.end = monotonic_ns();
@@ -159,7 +158,8 @@ static int set_up(struct recorder *recorder, const struct sysroot *root)
 	ret = ret ? ret : jobs_prepare(recorder);
 	ret = ret ? ret : recorder_open_events(recorder);
 	ret = ret ? ret : recorder_find_members(recorder);
-	ret = ret ? ret : jobs_start(recorder, &first_records);
+	ret = ret ? ret : recorder_add_formats(recorder);
+	ret = ret ? ret : CALL_JOBS(recorder, start, &first_records);
 	ret = ret ? ret : recorder_begin_file(recorder, &first_records);
 	buffer_free(&first_records);
 	return ret ? ret : jobs_spawn_and_drop_privileges(recorder);
@@ -243,7 +243,6 @@ static int record_one_file(struct recorder_run *run, struct error *err)
 	struct recorder recorder = {
 		.options = run->options,
 		.target = run->target,
-		.features = &private.writer.features,
 		.ring_bytes = RING_BYTES,
 		.err = err,
 		.touch_scan = run->touch_scan,

@@ -211,8 +211,10 @@ int recorder_find_members(struct recorder *recorder)
 
 int recorder_list_pids(struct recorder *recorder, struct idlist *pids)
 {
-	if (recorder->target.kind != TARGET_CGROUP)
+	if (target_is_tasks(&recorder->target))
 		return members_list(&recorder->members, pids);
+	if (target_is_whole_cpus(&recorder->target))
+		return process_list_all(pids, recorder->host.root);
 	/* One that is missing is being made anew. */
 	vec_foreach(folder, &recorder->target.cgroups)
 		if (cgroup_list_processes(recorder->host.root, folder->path, pids) == -ENOMEM)

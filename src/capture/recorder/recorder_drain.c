@@ -31,14 +31,11 @@ static void count_made_samples(struct recorder *recorder, size_t from)
 }
 
 /* perf stops at a record with an id that the file does not list. */
-static void disown_private_event(struct recorder *recorder, const struct record *record)
+static void disown(struct recorder *recorder, const struct record *record)
 {
 	struct buffer *out = &recorder->private->batch.records;
-	const struct event *writer = events_origin(&recorder->private->opened, record).event;
 	uint64_t id = recorder_tracking_id(recorder);
 
-	if (!writer || !recorder->events.items[writer->index].is_private)
-		return;
 	buffer_patch(out, out->size - sizeof(id), &id, sizeof(id));
 	if (record->type == PERF_RECORD_LOST)
 		buffer_patch(out, out->size - record->size + sizeof(*record), &id, sizeof(id));
@@ -47,12 +44,14 @@ static void disown_private_event(struct recorder *recorder, const struct record 
 static int take_side_band(struct recorder *recorder, const struct record *record)
 {
 	struct recorder_private *private = recorder->private;
-	int ret = jobs_record(recorder, record, &private->batch.records);
+	struct origin origin = events_origin(&private->opened, record);
+	int ret = CALL_JOBS(recorder, record, record, &origin, &private->batch.records);
 
 	if (ret)
 		return MIN_OF(ret, 0);
 	buffer_add(&private->batch.records, record, record->size);
-	disown_private_event(recorder, record);
+	if (origin.event && recorder->events.items[origin.event->index].is_private)
+		disown(recorder, record);
 	return losses_add(&private->losses, &private->opened, record);
 }
 
@@ -65,7 +64,7 @@ static int take_sample(struct recorder *recorder, const struct record *record)
 
 	if (!event || !sample_decode(&sample, event, record))
 		return -EPROTO;
-	ret = jobs_sample(recorder, &sample, out);
+	ret = CALL_JOBS(recorder, sample, &sample, out);
 	if (!ret && !recorder->events.items[event->index].is_private)
 		buffer_add(out, record, record->size);
 	return MIN_OF(ret, 0);
@@ -207,7 +206,7 @@ int recorder_drain(struct recorder *recorder)
 			recorder->err, EPROTO,
 			"the kernel wrote a record that does not fit its event; please report this with 'uname -a'");
 	before = private->batch.records.size;
-	ret = ret ? ret : jobs_end_pass(recorder, &private->batch.records);
+	ret = ret ? ret : CALL_JOBS(recorder, end_pass, &private->batch.records);
 	count_made_samples(recorder, before);
 	return ret;
 }
@@ -216,7 +215,7 @@ int recorder_drain_jobs(struct recorder *recorder)
 {
 	struct buffer *out = &recorder->private->batch.records;
 	size_t before = out->size;
-	int ret = jobs_finish(recorder, out);
+	int ret = CALL_JOBS(recorder, finish, out);
 
 	count_made_samples(recorder, before);
 	take_posted_records(recorder->private);

@@ -1,14 +1,12 @@
 /* What a recorder writes, from the header to the END payload. */
 #include "capture/recorder/recorder_private.h"
 
-#include <unistd.h>
-
-#include "base/file.h"
 #include "base/units.h"
+#include "capture/events/file_head.h"
+#include "capture/events/tracing_data.h"
 
 #define LONG_ROUND_BYTES (256 * KIB)
 #define JOBS_PATIENCE NS_PER_SEC
-#define RECORDING_MODE 0600 /* it holds physical and kernel addresses */
 
 static int explain_write(const struct recorder *recorder, int result)
 {
@@ -38,115 +36,65 @@ static int explain_write(const struct recorder *recorder, int result)
 	return result;
 }
 
-static int open_output(struct recorder *recorder)
+/* Features come last in a file, so a payload has the formats too, in case it is cut short. */
+int recorder_add_formats(struct recorder *recorder)
 {
-	const struct record_options *options = recorder->options;
-	struct writer *writer = &recorder->private->writer;
+	struct features *features = &recorder->private->writer.features;
+	int ret = tracing_data_add(features, &recorder->events, &recorder->host, recorder->err);
 
-	writer->compress = options->compress;
-	if (options->output && string_equal(options->output, "-")) {
-		writer->fd = STDOUT_FILENO;
-		writer->is_pipe = true;
-		return 0;
-	}
-	writer->fd = options->output ? file_create(options->output, RECORDING_MODE, recorder->err)
-				     : file_create_unnamed(recorder->err);
-	if (writer->fd < 0)
-		return writer->fd;
-	recorder->private->result->fd = writer->fd;
-	writer->is_pipe = writer_needs_pipe_form(writer->fd);
-	return 0;
+	if (features_have(features, FEATURE_TRACING_DATA))
+		payload_queue_add(&recorder->private->payloads, PAYLOAD_TRACING_DATA, 0,
+				  &features->data[FEATURE_TRACING_DATA]);
+	return ret;
 }
 
-static bool is_in_file(const struct capture_event *event)
+/* The events as the file lists them. The copies share the descriptors, and own nothing. */
+static int list_events(const struct recorder *recorder, struct event_list *listed)
 {
-	return !event->is_private &&
-	       (event->descriptors.count || event->measurement != NO_MEASUREMENT);
-}
-
-/* The events as the file lists them: for the writer, and for the SESSION payload. */
-struct listing {
-	VEC(struct writer_event) written;
-	VEC(uint64_t) ids;
-	struct events events;
-};
-
-static int list_events(const struct recorder *recorder, struct listing *listing)
-{
-	if (vec_reserve(&listing->ids, recorder->private->opened.ids.count))
-		return -ENOMEM;
 	vec_foreach(event, &recorder->events) {
-		struct writer_event written = { event->attr, event->name,
-						listing->ids.items + listing->ids.count,
-						event->descriptors.count };
-		struct event *listed;
+		struct capture_event copy = *event;
 
-		if (!is_in_file(event))
+		if (event->is_private ||
+		    (!event->descriptors.count && event->measurement == NO_MEASUREMENT))
 			continue;
-		/*
-		 * Readers learn from this that data mappings are recorded, whichever event does it.
-		 */
-		written.attr.mmap_data |= written.attr.mmap2;
+		/* This tells readers that data mappings are recorded, whichever event does it. */
+		copy.attr.mmap_data |= copy.attr.mmap2;
 		if (event->file_sample_type)
-			written.attr.sample_type = event->file_sample_type;
-		vec_foreach(descriptor, &event->descriptors)
-			listing->ids.items[listing->ids.count++] = descriptor->id;
-		if (vec_append(&listing->written, written) ||
-		    events_add(&listing->events, &written.attr, sizeof(written.attr)))
+			copy.attr.sample_type = event->file_sample_type;
+		if (vec_append(listed, copy))
 			return -ENOMEM;
-		listed = *vec_last(&listing->events);
-		listed->measurement = event->measurement;
-		string_copy(listed->name, sizeof(listed->name), event->name);
 	}
 	return 0;
-}
-
-/* Writes the machine and the session, and then whatever the jobs have posted. */
-static void describe(struct recorder *recorder, const struct events *events, struct buffer *out)
-{
-	struct recorder_private *private = recorder->private;
-	struct session *session = &private->session;
-	struct payload_queue first = { 0 };
-	struct buffer json = { 0 };
-
-	target_begin_session(&recorder->target, session);
-	machine_encode(&recorder->host.machine, &json);
-	payload_queue_add(&first, PAYLOAD_MACHINE, 0, &json);
-	buffer_truncate(&json, 0);
-	session_encode(session, events, &recorder->measurements, &json);
-	payload_queue_add(&first, PAYLOAD_SESSION, 0, &json);
-	payload_queue_flush(&first, out);
-	payload_queue_flush(&private->payloads, out);
-	buffer_free(&first.chunks);
-	buffer_free(&json);
 }
 
 int recorder_begin_file(struct recorder *recorder, const struct buffer *first_records)
 {
-	struct writer *writer = &recorder->private->writer;
-	struct listing listing = { 0 };
-	struct buffer head = { 0 };
-	int ret = list_events(recorder, &listing);
+	const struct record_options *options = recorder->options;
+	struct recorder_private *private = recorder->private;
+	struct writer *writer = &private->writer;
+	struct event_list listed = { 0 };
+	const struct file_head head = { &recorder->host.machine, &listed,
+					&recorder->measurements, &private->session,
+					&options->target,	 options->argv };
+	struct buffer posted = { 0 };
+	int ret;
 
-	features_add_machine(&writer->features, &recorder->host.machine,
-			     target_options_words(&recorder->options->target,
-						  recorder->options->argv,
-						  (char *[TARGET_BRIEF_WORDS]){ 0 }));
-	describe(recorder, &listing.events, &head);
-	ret = ret ? ret : buffer_status(&head);
-	ret = ret ? ret : open_output(recorder);
-	if (!ret) {
-		ret = writer_begin(writer, listing.written.items, listing.written.count);
-		ret = ret ? ret : writer_add(writer, &head);
-		ret = explain_write(recorder,
-				    ret ? ret : writer_add_compressible(writer, first_records));
-	}
-	recorder->private->features_bytes = writer_tail_size(writer);
-	vec_free(&listing.written);
-	vec_free(&listing.ids);
-	events_free(&listing.events);
-	buffer_free(&head);
-	return ret;
+	target_begin_session(&recorder->target, &private->session);
+	ret = file_open_output(writer, options->output, recorder->err);
+	if (ret)
+		return ret;
+	if (!options->output || !string_equal(options->output, "-"))
+	private->result->fd = writer->fd;
+	writer->compress = options->compress;
+	payload_queue_flush(&private->payloads, &posted);
+	ret = list_events(recorder, &listed);
+	ret = ret ? ret : file_write_head(writer, &head);
+	ret = ret ? ret : writer_add(writer, &posted);
+	ret = ret ? ret : writer_add_compressible(writer, first_records);
+	private->features_bytes = writer_tail_size(writer);
+	vec_free(&listed);
+	buffer_free(&posted);
+	return explain_write(recorder, ret);
 }
 
 bool recorder_has_payloads(struct recorder *recorder)
@@ -241,18 +189,6 @@ static int add_lost_counts(struct recorder *recorder, struct buffer *out)
 	return buffer_status(out);
 }
 
-static void add_end(const struct session *session, struct buffer *out)
-{
-	struct payload_queue end = { 0 };
-	struct buffer json = { 0 };
-
-	session_encode_end(session, &json);
-	payload_queue_add(&end, PAYLOAD_END, session->end, &json);
-	payload_queue_flush(&end, out);
-	buffer_free(&end.chunks);
-	buffer_free(&json);
-}
-
 int recorder_finish_file(struct recorder *recorder)
 {
 	struct recorder_private *private = recorder->private;
@@ -271,11 +207,11 @@ int recorder_finish_file(struct recorder *recorder)
 	payload_queue_flush(&private->payloads, &tail);
 	/* The END payload is made twice, since it counts its own bytes. */
 	end_at = tail.size;
-	add_end(session, &tail);
+	file_add_end(&tail, session);
 	session->bytes = private->writer.bytes + tail.size + writer_tail_size(&private->writer);
 	session->recorder_cpu_ns = process_cpu_ns() - private->cpu_ns_before;
 	buffer_truncate(&tail, end_at);
-	add_end(session, &tail);
+	file_add_end(&tail, session);
 	ret = writer_add(&private->writer, &tail);
 	ret = ret ? ret : writer_finish(&private->writer);
 	buffer_free(&tail);

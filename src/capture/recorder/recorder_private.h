@@ -9,8 +9,6 @@
 #include "capture/recorder/write_queue.h"
 #include "recording/losses.h"
 
-#define JOBS_MAX 24
-
 enum phase {
 	PHASE_PREPARING,
 	PHASE_RECORDING,
@@ -47,15 +45,14 @@ struct recorder_private {
 	uint64_t round_time; /* when the last round ended */
 	bool round_is_open;  /* records have been written since the last FINISHED_ROUND */
 
-	struct running_job jobs[JOBS_MAX];
-	size_t job_count;
+	VEC(struct running_job) jobs;
 
 	/* What follows is shared with the jobs' threads. */
 	pthread_mutex_t lock;
 	pthread_cond_t changed;
 	enum phase phase;
-	bool job_ends_it; /* by failing, or by having enough */
-	char status[RECORDER_STATUS_SIZE];
+	atomic_bool job_ends_it;     /* by failing, or by having enough */
+	char status[80];	     /* the last review's words for the progress line */
 	struct payload_queue urgent; /* maps, which must come before the samples that need them */
 	struct payload_queue payloads;
 	struct buffer posted_records;
@@ -79,7 +76,9 @@ int recorder_drain(struct recorder *recorder);
 /* After the last pass: lets the jobs finish, and counts the samples that they still add. */
 int recorder_drain_jobs(struct recorder *recorder);
 
-/* recorder_file.c: creates the file, and writes all that comes before the first sample. */
+/* recorder_file.c: saves the formats of the tracepoints, once all events have been added. */
+int recorder_add_formats(struct recorder *recorder);
+/* Creates the file, and writes all that comes before the first sample. */
 int recorder_begin_file(struct recorder *recorder, const struct buffer *first_records);
 /* Whether the jobs have made all their samples from before the last round ended. */
 bool recorder_may_end_round(struct recorder *recorder);
@@ -95,20 +94,23 @@ enum end_reason recorder_check_limits(struct recorder *recorder);
 /* Before the last batch is written: cuts it to what fits, and notes a limit that was reached. */
 void recorder_keep_to_limits(struct recorder *recorder);
 
+/* Calls a callback of each job that has it, until one returns other than 0. */
+#define CALL_JOBS(recorder, callback, ...)                                                         \
+	({                                                                                         \
+		int result = 0;                                                                    \
+		vec_foreach(running, &(recorder)->private->jobs)                                   \
+			if (!result && running->job->callback)                                     \
+				result = running->job->callback(running->state, __VA_ARGS__);      \
+		result;                                                                            \
+	})
+
 /* recorder_jobs.c: each calls that callback of every job. */
 int jobs_prepare(struct recorder *recorder);
-int jobs_start(struct recorder *recorder, struct buffer *out);
-int jobs_sample(struct recorder *recorder, const struct sample *sample, struct buffer *out);
-int jobs_record(struct recorder *recorder, const struct record *record, struct buffer *out);
-int jobs_end_pass(struct recorder *recorder, struct buffer *out);
-int jobs_end_batch(struct recorder *recorder, struct buffer *out);
 uint64_t jobs_oldest_unwritten(struct recorder *recorder);
-int jobs_finish(struct recorder *recorder, struct buffer *out);
 void jobs_free(struct recorder *recorder);
 
-/* Starts the threads, which wait for jobs_release(), and gives up what is no longer needed. */
+/* Starts the threads, which wait out PHASE_PREPARING, and gives up what is no longer needed. */
 int jobs_spawn_and_drop_privileges(struct recorder *recorder);
-void jobs_release(struct recorder *recorder);
-bool jobs_end_it(struct recorder *recorder);
+void jobs_enter_phase(struct recorder_private *private, enum phase phase);
 /* Stops the threads, and returns the first failure among them. */
 int jobs_join(struct recorder *recorder);

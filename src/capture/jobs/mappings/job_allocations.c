@@ -287,7 +287,6 @@ static int unwind_waiting(struct allocations_job *job)
 		allocations_encode(&found, &payload);
 		recorder_post(job->recorder, PAYLOAD_ALLOCATIONS, monotonic_ns(), &payload);
 	}
-	buffer_free(&payload);
 	allocations_free(&found);
 	vec_free(&calls);
 	return ret;

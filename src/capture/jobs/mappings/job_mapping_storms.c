@@ -14,11 +14,8 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "base/hash.h"
 #include "base/units.h"
 #include "capture/jobs/mappings/maps_poll.h"
-#include "machine/privilege.h"
-#include "machine/proc/process.h"
 
 /* A process may make this many changes a second for ever: 0.7 GiB of file an hour. */
 #define CHANGES_A_SECOND 2000
@@ -176,18 +173,14 @@ static int poll_once(struct recorder *recorder, struct maps_poll *poll, uint64_t
 	uint64_t began = thread_cpu_ns();
 	struct buffer records = { 0 };
 	struct idlist pids = { 0 };
-	int ret = target_is_tasks(&recorder->target) || recorder->target.kind == TARGET_CGROUP
-			  ? recorder_list_pids(recorder, &pids)
-			  : process_list_all(&pids, recorder->host.root);
+	int ret = recorder_list_pids(recorder, &pids);
 
 	ret = ret ? ret
 		  : maps_poll(poll, recorder->host.root, &pids, recorder_tracking_id(recorder),
 			      &records);
-	if (!ret && records.size)
-		recorder_post_records(recorder, &records);
 	*due = monotonic_ns() +
 	       MAX_OF((thread_cpu_ns() - began) * POLL_REST_FACTOR, records.size * POLL_NS_A_BYTE);
-	buffer_free(&records);
+	recorder_post_records(recorder, &records);
 	vec_free(&pids);
 	return ret;
 }
@@ -211,7 +204,7 @@ static int run(void *state, struct error *err)
 		if (storm_is_new)
 			close_events(storms->recorder);
 	}
-	maps_poll_free(&poll);
+	vec_free(&poll.known);
 	return ret;
 }
 

@@ -5,7 +5,6 @@
  */
 #include "capture/recorder/job.h"
 
-#include <stdio.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -67,8 +66,7 @@ static int add_process(struct census *census, int pid)
 	vec_foreach(tid, &threads) {
 		char name[16]; /* as in the kernel's records; /proc adds what a worker is doing */
 
-		if (!sysroot_read_line(census->root, name, sizeof(name), "/proc/%d/task/%d/comm",
-				       pid, *tid))
+		if (!process_name_read(name, sizeof(name), census->root, *tid))
 			comm_record_add(census->out,
 					&(struct comm_record){ (uint32_t)pid, (uint32_t)*tid,
 							       .name = name },
@@ -86,23 +84,23 @@ static int add_process(struct census *census, int pid)
 	return ret;
 }
 
-static int add_processes(struct census *census, struct recorder *recorder)
+static int describe(const struct recorder *recorder, const struct idlist *pids, uint64_t time,
+		    struct buffer *out)
 {
-	const struct target *target = &recorder->target;
-	struct idlist found = { 0 };
+	struct census census = {
+		.root = recorder->host.root,
+		.tracking = &recorder->events.items[recorder->tracking_event].attr,
+		.stamp = { .time = time, .id = recorder_tracking_id(recorder) },
+		.out = out,
+		.files = HASH_INIT(struct known_file, 2 * sizeof(uint64_t)),
+	};
 	int ret = 0;
 
-	if (target->kind == TARGET_COMMAND) /* its exec tells all */
-		return 0;
-	if (!target_is_tasks(target)) {
-		ret = target->kind == TARGET_CGROUP ? recorder_list_pids(recorder, &found)
-						    : process_list_all(&found, census->root);
-		ret = ret ? ret : idlist_add(&found, getpid());
-	}
-	vec_foreach(pid, target_is_tasks(target) ? &target->pids : &found)
-		ret = ret ? ret : add_process(census, *pid);
-	vec_free(&found);
-	return ret;
+	vec_foreach(pid, pids)
+		ret = ret ? ret : add_process(&census, *pid);
+	hash_free(&census.files);
+	proc_maps_free(&census.maps);
+	return ret ? ret : buffer_status(out);
 }
 
 static int prepare(struct recorder *recorder, void **state)
@@ -114,46 +112,30 @@ static int prepare(struct recorder *recorder, void **state)
 	return 0;
 }
 
-static struct census begin_census(const struct recorder *recorder, uint64_t time,
-				  struct buffer *out)
-{
-	return (struct census){
-		.root = recorder->host.root,
-		.tracking = &recorder->events.items[recorder->tracking_event].attr,
-		.stamp = { .time = time, .id = recorder_tracking_id(recorder) },
-		.out = out,
-		.files = HASH_INIT(struct known_file, 2 * sizeof(uint64_t)),
-	};
-}
-
-static int end_census(struct census *census, int result)
-{
-	hash_free(&census->files);
-	proc_maps_free(&census->maps);
-	return result ? result : buffer_status(census->out);
-}
-
 /* The tracking event is on, so what changes while we look is replayed on top of what we saw. */
 static int start(void *state, struct buffer *out)
 {
 	struct recorder *recorder = state;
-	struct census census = begin_census(recorder, 0, out);
+	struct idlist pids = { 0 };
+	int ret;
 
-	return end_census(&census, add_processes(&census, recorder));
+	if (recorder->target.kind == TARGET_COMMAND) /* its exec tells all */
+		return 0;
+	if (recorder->target.kind == TARGET_PROCESSES)
+		return describe(recorder, &recorder->target.pids, 0, out);
+	ret = recorder_list_pids(recorder, &pids);
+	ret = ret ? ret : idlist_add(&pids, getpid());
+	ret = ret ? ret : describe(recorder, &pids, 0, out);
+	vec_free(&pids);
+	return ret;
 }
 
 int recorder_describe_processes(struct recorder *recorder, const struct idlist *pids, uint64_t time)
 {
 	struct buffer records = { 0 };
-	struct census census = begin_census(recorder, time, &records);
-	int ret = 0;
+	int ret = describe(recorder, pids, time, &records);
 
-	vec_foreach(pid, pids)
-		ret = ret ? ret : add_process(&census, *pid);
-	ret = end_census(&census, ret);
-	if (!ret)
-		recorder_post_records(recorder, &records);
-	buffer_free(&records);
+	recorder_post_records(recorder, &records);
 	return ret;
 }
 

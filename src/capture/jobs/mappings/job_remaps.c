@@ -88,7 +88,6 @@ static int start(void *state, struct buffer *out)
 						       : REMAPS_POLLED,
 		      &json);
 	recorder_post(recorder, PAYLOAD_MAPPINGS, 0, &json);
-	buffer_free(&json);
 	return 0;
 }
 

@@ -44,14 +44,9 @@ int maps_poll(struct maps_poll *poll, const struct sysroot *root, const struct i
 	}
 	proc_maps_free(&maps);
 	vec_sort(&next.known, compare_u64);
-	maps_poll_free(poll);
+	vec_free(&poll->known);
 	*poll = next;
 	return ret ? ret : buffer_status(out);
-}
-
-void maps_poll_free(struct maps_poll *poll)
-{
-	vec_free(&poll->known);
 }
 
 struct mmap_record mmap_record_of(int pid, const struct proc_map *map)

@@ -5,7 +5,7 @@
 #include "machine/proc/maps.h"
 #include "recording/format/sideband.h"
 
-/* Starts zeroed. */
+/* Starts zeroed. The caller frees @known. */
 struct maps_poll {
 	bool takes_files;    /* else only anonymous memory, heaps included */
 	VEC(uint64_t) known; /* a digest of each mapping of the last poll, sorted */
@@ -14,7 +14,6 @@ struct maps_poll {
 /* Appends an MMAP2 record, under @event_id, for each mapping that the last poll did not see. */
 int maps_poll(struct maps_poll *poll, const struct sysroot *root, const struct idlist *pids,
 	      uint64_t event_id, struct buffer *out);
-void maps_poll_free(struct maps_poll *poll);
 
 /* What the kernel would have recorded for @map, less the build id. */
 struct mmap_record mmap_record_of(int pid, const struct proc_map *map);

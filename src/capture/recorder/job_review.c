@@ -1,5 +1,7 @@
 /* Lets the caller look at the unfinished recording now and then, and end it. */
-#include "capture/recorder/job.h"
+#include "capture/recorder/recorder_private.h"
+
+#include <fcntl.h>
 
 #include "base/units.h"
 
@@ -15,17 +17,22 @@ static int prepare(struct recorder *recorder, void **state)
 static int run(void *state, struct error *err)
 {
 	struct recorder *recorder = state;
+	struct recorder_private *private = recorder->private;
 	const struct review *review = &recorder->options->review;
 	uint64_t rest = INTERVAL;
 
 	while (recorder_sleep(recorder, rest)) {
-		uint64_t began = thread_cpu_ns(),
-			 elapsed = monotonic_ns() - recorder->target.started;
-		char status[RECORDER_STATUS_SIZE] = "";
-		bool is_enough = review->is_enough(review->context, recorder_reopen_file(recorder),
-						   elapsed, status, sizeof(status));
+		uint64_t began = thread_cpu_ns();
+		uint64_t elapsed = monotonic_ns() - recorder->target.started;
+		int fd = sysroot_open(&(struct sysroot){ 0 }, O_RDONLY, "/proc/self/fd/%d",
+				      private->result->fd);
+		char status[sizeof(private->status)] = "";
 
-		recorder_set_status(recorder, status, is_enough);
+		if (review->is_enough(review->context, fd, elapsed, status, sizeof(status)))
+		private->job_ends_it = true;
+		pthread_mutex_lock(&private->lock);
+		string_copy(private->status, sizeof(private->status), status);
+		pthread_mutex_unlock(&private->lock);
 		elapsed = monotonic_ns() - recorder->target.started;
 		rest = (thread_cpu_ns() - began) * REST_FACTOR / INTERVAL * INTERVAL + INTERVAL -
 		       elapsed % INTERVAL;

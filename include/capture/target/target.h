@@ -103,6 +103,9 @@ int target_find_new_tasks(struct target *target);
  */
 int target_renew(struct target *target, const struct host *host, struct error *err);
 
+/* A descriptor of the folder that is now at @cgroup_path, or a negative errno. */
+int target_open_cgroup(const struct target *target);
+
 /* Lets the command run, and starts the duration. */
 int target_start(struct target *target, struct error *err);
 

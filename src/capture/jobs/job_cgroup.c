@@ -5,12 +5,10 @@
  */
 #include "capture/recorder/job.h"
 
-#include <fcntl.h>
 #include <sys/stat.h>
 
 #include "base/file.h"
 #include "base/units.h"
-#include "machine/privilege.h"
 #include "machine/proc/process.h"
 
 #define CHECK_INTERVAL (50 * NS_PER_MS)
@@ -29,12 +27,6 @@ struct cgroup_watch {
 	uint64_t gaps, unwatched_ns;
 	struct idlist outsiders; /* the processes that were elsewhere at the start, and still are */
 };
-
-static int open_folder(const struct recorder *recorder)
-{
-	return sysroot_open(recorder->host.root, O_RDONLY | O_DIRECTORY, "%s",
-			    recorder->target.cgroup_path);
-}
 
 static int prepare(struct recorder *recorder, void **state)
 {
@@ -64,11 +56,9 @@ static bool is_same_folder(int one, int other)
 	       first.st_ino == second.st_ino;
 }
 
-static struct short_text time_into_recording(const struct cgroup_watch *watch, uint64_t time)
+static struct short_text last_seen(const struct cgroup_watch *watch)
 {
-	uint64_t started = watch->recorder->target.started;
-
-	return format_duration(excess_over(time, started));
+	return format_duration(excess_over(watch->seen_at, watch->recorder->target.started));
 }
 
 static void note_gap(struct cgroup_watch *watch)
@@ -80,8 +70,7 @@ static void note_gap(struct cgroup_watch *watch)
 		recorder_note(
 			watch->recorder, NOTE_WARNING, "cgroup_recreated",
 			"The cgroup was removed %s into the recording and made again, as when a service restarts. The recording followed it after a gap of %s, and missed at most %s of the new one.",
-			time_into_recording(watch, watch->seen_at).text,
-			format_duration(now - watch->seen_at).text,
+			last_seen(watch).text, format_duration(now - watch->seen_at).text,
 			format_duration(now - watch->checked_at).text);
 }
 
@@ -106,7 +95,7 @@ static int follow_anew(struct cgroup_watch *watch, int folder)
 static int check_folder(struct cgroup_watch *watch, struct error *err)
 {
 	uint64_t now = monotonic_ns();
-	int folder = open_folder(watch->recorder), ret = 0;
+	int folder = target_open_cgroup(&watch->recorder->target), ret = 0;
 
 	watch->is_missing = folder < 0;
 	if (folder >= 0 && !is_same_folder(folder, watch->folder)) {
@@ -223,7 +212,7 @@ static int finish(void *state, struct buffer *out)
 		recorder_note(
 			watch->recorder, NOTE_WARNING, "cgroup_removed",
 			"The cgroup was removed %s into the recording, and did not come back before its end.",
-			time_into_recording(watch, watch->seen_at).text);
+			last_seen(watch).text);
 	return 0;
 }
 

@@ -40,10 +40,7 @@ static int prepare(struct recorder *recorder, void **state)
 	changes->iomem_fd = sysroot_open(recorder->host.root, O_RDONLY, "/proc/iomem");
 	if (changes->iomem_fd < 0)
 		return error_system(recorder->err, -changes->iomem_fd, "cannot open /proc/iomem");
-	/*
-	 * This job keeps its own copy of the machine, because other jobs read the host's from their
-	 * threads.
-	 */
+	/* A copy of the machine, because other jobs read the host's from their threads. */
 	machine_encode(&recorder->host.machine, &changes->posted);
 	if (changes->posted.failed)
 		return -ENOMEM;

@@ -4,7 +4,7 @@
  */
 #include "capture/recorder/job.h"
 
-#include <signal.h>
+#include <stdatomic.h>
 
 #include "base/units.h"
 #include "machine/proc/process.h"
@@ -15,7 +15,7 @@
 
 struct member_checks {
 	struct recorder *recorder;
-	bool has_lost_records; /* atomic */
+	atomic_bool has_lost_records;
 };
 
 static int prepare(struct recorder *recorder, void **state)
@@ -34,7 +34,7 @@ static int take_record(void *state, const struct record *record, const struct or
 	struct task_record task;
 
 	if (record->type == PERF_RECORD_LOST)
-		__atomic_store_n(&checks->has_lost_records, true, __ATOMIC_RELAXED);
+		checks->has_lost_records = true;
 	if (record->type != PERF_RECORD_FORK || checks->recorder->is_filtering ||
 	    !task_record_decode(&task, record) || task.pid == task.parent_pid)
 		return 0;
@@ -89,7 +89,7 @@ static int run(void *state, struct error *err)
 		uint64_t began = thread_cpu_ns();
 
 		ret = end_the_gone(checks->recorder);
-		if (!ret && __atomic_exchange_n(&checks->has_lost_records, false, __ATOMIC_RELAXED))
+		if (!ret && atomic_exchange(&checks->has_lost_records, false))
 			ret = add_unannounced(checks->recorder);
 		rest = (thread_cpu_ns() - began) * REST_PER_WORK;
 		rest = MAX_OF(rest, CHECK_INTERVAL);

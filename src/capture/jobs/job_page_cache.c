@@ -4,13 +4,11 @@
  */
 #include "capture/recorder/job.h"
 
-#include <pthread.h>
 #include <unistd.h>
 
 #include "base/units.h"
 #include "capture/jobs/sample_tap.h"
 #include "capture/origins/file_frames.h"
-#include "machine/privilege.h"
 
 #define KERNEL_START (UINT64_C(1) << 63)
 #define FRAMES_MAX (UINT32_C(1) << 20) /* for one search */

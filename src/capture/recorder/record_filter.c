@@ -3,14 +3,14 @@
 #include "recording/format/sample.h"
 #include "recording/format/sideband.h"
 
-static struct origin origin_of(const struct record_filter *filter, const struct record *record)
+struct origin record_origin(const struct events *events, const struct record *record)
 {
 	struct sample sample = { .record = record };
 	struct event *event;
 
 	if (record->type != PERF_RECORD_SAMPLE)
-		return events_origin(filter->opened, record);
-	sample.event = event = events_of_sample(filter->opened, record);
+		return events_origin(events, record);
+	sample.event = event = events_of_sample(events, record);
 	if (!event || record->size < sizeof(*record) + event->layout.head_size)
 		return (struct origin){ 0 };
 	return (struct origin){ event, sample_time(&sample), sample_pid(&sample) };
@@ -42,7 +42,7 @@ static int find_due(struct record_filter *filter, struct filter_ring *ring, uint
 
 		if (left < sizeof(*record) || record->size < sizeof(*record) || record->size > left)
 			return -EPROTO;
-		origin = origin_of(filter, record);
+		origin = record_origin(filter->opened, record);
 		if (origin.time > horizon && ring->due >= ring->held)
 			break;
 		ret = note_birth(filter, record, &origin);
@@ -84,7 +84,7 @@ size_t record_filter_select(const struct record_filter *filter, struct filter_ri
 
 	for (size_t at = 0, size; at < ring->due; at += size) {
 		const struct record *record = (const void *)(ring->records.data + at);
-		struct origin origin = origin_of(filter, record);
+		struct origin origin = record_origin(filter->opened, record);
 
 		size = record->size;
 		if (origin.event && filter->events->items[origin.event->index].is_filtered &&

@@ -43,3 +43,6 @@ size_t record_filter_select(const struct record_filter *filter, struct filter_ri
 void record_filter_release(struct filter_ring *ring);
 
 void record_filter_free(struct record_filter *filter);
+
+/* events_origin(), but a sample gives its event, time and pid too. */
+struct origin record_origin(const struct events *events, const struct record *record);

@@ -26,19 +26,11 @@ void record_rewriter_free(struct record_rewriter *rewriter)
 void record_rewriter_age_aliases(struct record_rewriter *rewriter)
 {
 	pthread_mutex_lock(&rewriter->lock);
-	if (rewriter->passes >= 2) {
+	if (atomic_exchange(&rewriter->passes, 0) >= 2) {
 		hash_free(&rewriter->older_aliases);
 		rewriter->older_aliases = rewriter->aliases;
 		rewriter->aliases = HASH_INIT(struct alias, sizeof(uint64_t));
 	}
-	rewriter->passes = 0;
-	pthread_mutex_unlock(&rewriter->lock);
-}
-
-void record_rewriter_end_pass(struct record_rewriter *rewriter)
-{
-	pthread_mutex_lock(&rewriter->lock);
-	rewriter->passes++;
 	pthread_mutex_unlock(&rewriter->lock);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <pthread.h>
+#include <stdatomic.h>
 
 #include "recording/format/event.h"
 
@@ -11,7 +12,7 @@ struct record_rewriter {
 	pthread_mutex_t lock;
 	/* Of events that were opened anew, the last time and the time before; under the lock. */
 	struct hash aliases, older_aliases;
-	uint64_t passes; /* over the rings, since the last time */
+	_Atomic uint64_t passes; /* over the rings, since the last time; the caller counts them */
 };
 
 void record_rewriter_init(struct record_rewriter *rewriter, int64_t clock_offset);
@@ -24,4 +25,3 @@ int record_rewriter_add_alias(struct record_rewriter *rewriter, uint64_t id, uin
 /* Rewrites, in place, the records in @out from @from on. Malformed ones are left alone. */
 void record_rewriter_apply(struct record_rewriter *rewriter, const struct events *events,
 			   struct buffer *out, size_t from);
-void record_rewriter_end_pass(struct record_rewriter *rewriter);

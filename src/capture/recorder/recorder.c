@@ -17,20 +17,19 @@
 static void show_progress(struct recorder *recorder)
 {
 	struct recorder_private *private = recorder->private;
+	struct short_text elapsed;
 	char text[200];
 
 	if (!recorder->options->progress.show)
 		return;
-	snprintf(text, sizeof(text), "recording for %s: %s samples, %s lost, %s",
-		 format_duration(monotonic_ns() - recorder->target.started).text,
+	elapsed = format_duration(monotonic_ns() - recorder->target.started);
+	snprintf(text, sizeof(text), "recording for %s: %s samples, %s lost, %s", elapsed.text,
 		 format_count(recorder->samples).text,
 		 format_count(losses_total(&private->losses)).text,
 		 format_size(write_queue_progress(&private->queue).written).text);
 	pthread_mutex_lock(&private->lock);
 	if (*private->status)
-		snprintf(text, sizeof(text), "watching for %s: %s",
-			 format_duration(monotonic_ns() - recorder->target.started).text,
-			 private->status);
+		snprintf(text, sizeof(text), "watching for %s: %s", elapsed.text, private->status);
 	pthread_mutex_unlock(&private->lock);
 	progress_show(&recorder->options->progress, text);
 }
@@ -236,6 +235,7 @@ static int record_one_file(struct recorder_run *run, struct error *err)
 	struct recorder_private private = {
 		.result = run->result,
 		.series = &run->series,
+		.rings.poll_fd = -1,
 		.cpu_ns_before = process_cpu_ns(),
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.renewal_lock = PTHREAD_MUTEX_INITIALIZER,

@@ -175,7 +175,7 @@ static int take_rings(struct recorder *recorder)
 	else
 		vec_foreach(ring, &private->rings.all)
 			ret = ret ? ret : take_ring(recorder, ring);
-	record_rewriter_end_pass(&private->rewriter);
+	private->rewriter.passes++;
 	if (began - private->forgot_at >= FORGET_INTERVAL) {
 		members_forget_ended(&recorder->members, private->forgot_at);
 		private->forgot_at = began;

@@ -9,19 +9,16 @@
 #define RINGS_BYTES_IN_ALL (512 * MIB) /* of the default size, on a machine with many CPUs */
 #define RING_BYTES_LEAST (64 * KIB)
 
-static struct source_request request_for(const struct recorder *recorder, enum access access)
-{
-	return (struct source_request){ access, (uint32_t)recorder->options->min_latency,
-					target_is_tasks(&recorder->target) && !recorder->may_filter,
-					recorder->target.kind == TARGET_CGROUP &&
-						!recorder->may_filter };
-}
-
 /* Adds one measurement, from the best source if @source is NULL. A failure leaves nothing. */
 static int add_measurement(struct recorder *recorder, const struct source *source,
 			   enum access access, struct error *err)
 {
-	struct source_request request = request_for(recorder, access);
+	const struct source_request request = {
+		.access = access,
+		.min_latency = (uint32_t)recorder->options->min_latency,
+		.on_tasks = target_is_tasks(&recorder->target) && !recorder->may_filter,
+		.on_cgroup = recorder->target.kind == TARGET_CGROUP && !recorder->may_filter,
+	};
 	size_t first = recorder->events.count;
 	struct measurement measurement;
 	struct notes notes = { 0 };
@@ -34,9 +31,9 @@ static int add_measurement(struct recorder *recorder, const struct source *sourc
 		recorder_note(recorder, note->level, note->code, "%s", note->text);
 	ret = notes.failed ? -ENOMEM : ret;
 	notes_free(&notes);
+	/* A group's leader may take no samples. */
 	for (size_t i = first; !ret && i < recorder->events.count; i++)
-		if (recorder->events.items[i]
-			    .attr.sample_period) /* a group's leader may take none */
+		if (recorder->events.items[i].attr.sample_period)
 			recorder->events.items[i].measurement = (int)recorder->measurements.count;
 	return ret ? ret : vec_append(&recorder->measurements, measurement);
 }

@@ -27,47 +27,26 @@ static uint64_t room_on_file_system(struct recorder *recorder)
 	return excess_over(available, *spare);
 }
 
-static uint64_t time_of(const struct events *events, const struct record *record)
+/* The size of the batch's records up to @time. If @drops_rest, those are moved to the front. */
+static size_t size_until(struct recorder *recorder, uint64_t time, bool drops_rest)
 {
-	const struct event *event;
-
-	if (record->type != PERF_RECORD_SAMPLE)
-		return events_origin(events, record).time;
-	/* The time comes before the fields that a job may have rewritten. */
-	event = events_of_sample(events, record);
-	return event ? sample_time(&(struct sample){ .event = event, .record = record }) : 0;
-}
-
-/* The size of the records up to @time. If @keeps_only_those, they are moved to the front. */
-static size_t size_until(const struct events *events, struct buffer *records, uint64_t time,
-			 bool keeps_only_those)
-{
+	struct buffer *records = &recorder->private->batch.records;
 	size_t kept = 0;
 
 	for (size_t at = 0, size; at < records->size; at += size) {
 		const struct record *record = (const struct record *)(records->data + at);
 
 		size = record->size;
-		if (time_of(events, record) > time)
-			continue;
-		if (keeps_only_those)
-			memmove(records->data + kept, record, size);
-		kept += size;
+		/* A sample's time comes before the fields that a job may have rewritten. */
+		if (record_origin(&recorder->private->opened, record).time <= time) {
+			if (drops_rest)
+				memmove(records->data + kept, record, size);
+			kept += size;
+		} else if (drops_rest && record->type == PERF_RECORD_SAMPLE) {
+			recorder->samples--;
+		}
 	}
 	return kept;
-}
-
-static uint64_t count_samples(const struct buffer *records)
-{
-	uint64_t count = 0;
-
-	for (size_t at = 0; at < records->size;) {
-		const struct record *record = (const struct record *)(records->data + at);
-
-		count += record->type == PERF_RECORD_SAMPLE;
-		at += record->size;
-	}
-	return count;
 }
 
 /* Ends the recording at the latest moment up to which the batch fits, on all CPUs alike. */
@@ -82,14 +61,12 @@ static void cut_batch(struct recorder *recorder, uint64_t room)
 	while (too_late - fits > 1000) {
 		uint64_t middle = fits + (too_late - fits) / 2;
 
-		if (size_until(&private->opened, records, middle, false) <= room)
+		if (size_until(recorder, middle, false) <= room)
 			fits = middle;
 		else
 			too_late = middle;
 	}
-	recorder->samples -= count_samples(records);
-	buffer_truncate(records, size_until(&private->opened, records, fits, true));
-	recorder->samples += count_samples(records);
+	buffer_truncate(records, size_until(recorder, fits, true));
 	private->session.end = fits;
 }
 

@@ -1,7 +1,6 @@
 #include "capture/recorder/rings.h"
 
 #include <sys/epoll.h>
-#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <time.h>
 #include <unistd.h>
@@ -105,7 +104,6 @@ int rings_open(struct rings *rings, const struct event_list *events, const struc
 	uint64_t size = page_size();
 	int ret;
 
-	rings->is_open = true;
 	rings->poll_fd = epoll_create1(EPOLL_CLOEXEC);
 	if (rings->poll_fd < 0)
 		return error_system(err, errno, "cannot watch the buffers");
@@ -132,12 +130,9 @@ int rings_open(struct rings *rings, const struct event_list *events, const struc
 
 void rings_free(struct rings *rings)
 {
-	if (!rings->is_open)
-		return;
 	close_rings(rings);
 	vec_free(&rings->all);
 	file_close(&rings->poll_fd);
-	rings->is_open = false;
 }
 
 void ring_drain(struct ring *ring, struct buffer *out)

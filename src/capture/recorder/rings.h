@@ -12,11 +12,10 @@ struct ring {
 	bool was_full; /* when records were last taken from it */
 };
 
-/* Starts zeroed. */
+/* Starts zeroed, but for a @poll_fd of -1. */
 struct rings {
 	VEC(struct ring) all;
 	int poll_fd; /* readable, once, when any ring has filled up to its mark */
-	bool is_open;
 };
 
 /*

@@ -37,15 +37,10 @@ bool series_take_signal(void)
  */
 static char *dated_name(const char *output)
 {
-	struct timespec now;
-	char *name = NULL;
-
-	clock_gettime(CLOCK_REALTIME, &now);
-	for (uint64_t step = (uint64_t)now.tv_sec * 100 + (uint64_t)now.tv_nsec / NAME_STEP;;
-	     step++) {
+	for (uint64_t step = clock_ns(CLOCK_REALTIME) / NAME_STEP;; step++) {
 		time_t seconds = (time_t)(step / 100);
 		struct tm local = { 0 };
-		char date[32];
+		char date[32], *name;
 
 		localtime_r(&seconds, &local);
 		strftime(date, sizeof(date), "%Y%m%d%H%M%S", &local);
@@ -59,7 +54,8 @@ static char *dated_name(const char *output)
 
 int series_keep_file(struct series *series, const struct record_options *options, struct error *err)
 {
-	char *name = dated_name(options->output), **names;
+	uint64_t max_files = options->switches.max_files;
+	char *name = dated_name(options->output);
 
 	if (!name || vec_append(&series->names, name)) {
 		free(name);
@@ -69,13 +65,13 @@ int series_keep_file(struct series *series, const struct record_options *options
 		return error_system(err, errno, "cannot rename %s to %s", options->output, name);
 	if (!options->is_quiet)
 		target_say(&options->target, "finished %s", name);
-	names = series->names.items;
-	if (options->switches.max_files && series->names.count <= options->switches.max_files)
+	if (series->names.count <= max_files)
 		return 0;
+	name = series->names.items[0];
 	/* The user may have moved it away already. */
-	if (options->switches.max_files && unlink(names[0]) && errno != ENOENT)
-		return error_system(err, errno, "cannot delete %s", names[0]);
-	free(names[0]);
+	if (max_files && unlink(name) && errno != ENOENT)
+		return error_system(err, errno, "cannot delete %s", name);
+	free(name);
 	vec_remove(&series->names, 0, 1);
 	return 0;
 }

@@ -5,10 +5,9 @@
 
 /* Starts zeroed. */
 struct series {
-	uint64_t bytes; /* of the files that are finished */
-	uint64_t
-		spare_bytes; /* to leave free on the file system; 0 until that is first looked at */
-	VEC(char *) names;   /* of those that are kept, oldest first */
+	uint64_t bytes;	      /* of the files that are finished */
+	uint64_t spare_bytes; /* to leave free on the file system; 0 before the first look */
+	VEC(char *) names;    /* of those that are kept, oldest first */
 };
 
 /* Makes SIGUSR2 wait for series_take_signal(). Call it before starting threads. */

@@ -1,11 +1,8 @@
 #include "capture/target/cpu_account.h"
 
-#include <sys/resource.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "base/units.h"
-#include "machine/cgroup.h"
 #include "machine/proc/process.h"
 
 #define GENERATIONS_MAX 64 /* stale parent pids could form a circle */
@@ -24,11 +21,6 @@ struct charged_process {
 	bool is_left_out;
 	bool reaped_left_out; /* so the last moments of that child are in @newly_reaped_ns */
 };
-
-static uint64_t ticks_since_boot(void)
-{
-	return clock_ns(CLOCK_BOOTTIME) / clock_tick_ns();
-}
 
 static uint64_t total_ns(struct cpu_times times)
 {
@@ -155,7 +147,7 @@ static void settle_all(struct cpu_account *account)
 static int update_processes(struct cpu_account *account, const struct idlist *pids,
 			    const struct idlist *left_out)
 {
-	uint64_t now = ticks_since_boot();
+	uint64_t now = clock_ns(CLOCK_BOOTTIME) / clock_tick_ns();
 	int ret = account->target->kind == TARGET_COMMAND ? charge_own_children(account) : 0;
 
 	/*

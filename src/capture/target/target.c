@@ -2,7 +2,6 @@
 #include "capture/target/target.h"
 
 #include <fcntl.h>
-#include <stdio.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -109,28 +108,18 @@ static int add_tree_and_threads(struct target *target)
 	return ret;
 }
 
-static int find_threads(struct target *target, struct error *err)
-{
-	int ret = 0;
-
-	vec_foreach(tid, &target->options->tids) {
-		ret = ret ? ret : add_process(target, *tid, err);
-		ret = ret ? ret : idlist_add(&target->threads, *tid);
-	}
-	return ret;
-}
-
 static int find_processes(struct target *target, struct error *err)
 {
+	const struct target_options *options = target->options;
 	int ret = 0;
 
 	if (target->kind == TARGET_PROCESSES && pid_namespace_is_foreign(target->root))
 		return error_set(err, EINVAL, FOREIGN_PROC_MESSAGE);
-	if (target->options->tids.count)
-		return find_threads(target, err);
-	vec_foreach(pid, &target->options->pids)
-		ret = ret ? ret : add_process(target, *pid, err);
-	return ret ? ret : add_tree_and_threads(target);
+	vec_foreach(id, options->tids.count ? &options->tids : &options->pids)
+		ret = ret ? ret : add_process(target, *id, err);
+	vec_foreach(tid, &options->tids)
+		ret = ret ? ret : idlist_add(&target->threads, *tid);
+	return ret || options->tids.count ? ret : add_tree_and_threads(target);
 }
 
 int target_find_new_tasks(struct target *target)
@@ -157,6 +146,11 @@ static int find_cgroup(struct target *target, const char *name, struct error *er
 	return folder ? cgroup_find(target->root, name, folder->path, err) : -ENOMEM;
 }
 
+int target_open_cgroup(const struct target *target)
+{
+	return sysroot_open(target->root, O_RDONLY | O_DIRECTORY, "%s", target->cgroup_path);
+}
+
 static int open_cgroup(struct target *target, struct error *err)
 {
 	int ret = find_cgroup(target, target->options->cgroup, err);
@@ -166,8 +160,7 @@ static int open_cgroup(struct target *target, struct error *err)
 	if (ret)
 		return ret;
 	target->cgroup_path = target->cgroups.items[0].path;
-	target->cgroup_fd =
-		sysroot_open(target->root, O_RDONLY | O_DIRECTORY, "%s", target->cgroup_path);
+	target->cgroup_fd = target_open_cgroup(target);
 	if (target->cgroup_fd < 0)
 		return error_system(err, -target->cgroup_fd, "cannot open %s", target->cgroup_path);
 	return 0;
@@ -220,10 +213,7 @@ int target_prepare(struct target *target, const struct target_options *options,
 int target_renew(struct target *target, const struct host *host, struct error *err)
 {
 	/* If a service is being restarted just now, the recorder finds its new cgroup later. */
-	int cgroup_fd = target->kind == TARGET_CGROUP
-				? sysroot_open(target->root, O_RDONLY | O_DIRECTORY, "%s",
-					       target->cgroup_path)
-				: -1;
+	int cgroup_fd = target->kind == TARGET_CGROUP ? target_open_cgroup(target) : -1;
 
 	if (cgroup_fd >= 0) {
 		file_close(&target->cgroup_fd);

@@ -5,14 +5,12 @@
  */
 #include "capture/jobs/mappings/call_events.h"
 
-#include <pthread.h>
 #include <semaphore.h>
 #include <stdio.h>
 #include <sys/mman.h>
 
 #include "base/units.h"
 #include "capture/origins/unwinder.h"
-#include "machine/privilege.h"
 
 #define UNWIND_INTERVAL (50 * NS_PER_MS) /* a process that ends sooner may leave no call chain */
 #define WAITING_MAX 4096
@@ -147,26 +145,21 @@ static int is_large_break(struct allocations_job *job, uint32_t pid, uint64_t ad
 
 static int queue_call(struct allocations_job *job, const struct sample *sample)
 {
-	struct waiting_call *call;
-	int ret = 0;
+	struct waiting_call call = { (int)sample_pid(sample), job->calls };
+	int ret;
 
+	call.stack.registers = (struct stack_registers){
+		call_register(sample, CALL_INSTRUCTION),
+		call_register(sample, CALL_STACK),
+		call_register(sample, CALL_FRAME),
+		call_register(sample, CALL_LINK),
+	};
+	call.stack.size = MIN_OF(sample->user_stack.size, sizeof(call.stack.bytes));
+	memcpy(call.stack.bytes, sample->user_stack.at, call.stack.size);
 	pthread_mutex_lock(&job->lock);
-	if (job->waiting.count < WAITING_MAX &&
-	    !(ret = vec_extend(&job->waiting, job->waiting.count + 1))) {
-		call = vec_last(&job->waiting);
-		call->number = job->calls;
-		call->pid = (int)sample_pid(sample);
-		call->stack.registers = (struct stack_registers){
-			call_register(sample, CALL_INSTRUCTION),
-			call_register(sample, CALL_STACK),
-			call_register(sample, CALL_FRAME),
-			call_register(sample, CALL_LINK),
-		};
-		call->stack.size = MIN_OF(sample->user_stack.size, sizeof(call->stack.bytes));
-		memcpy(call->stack.bytes, sample->user_stack.at, call->stack.size);
-		if (job->waiting.count == 1)
-			sem_post(&job->has_calls);
-	}
+	ret = job->waiting.count < WAITING_MAX ? vec_append(&job->waiting, call) : 0;
+	if (job->waiting.count == 1)
+		sem_post(&job->has_calls);
 	pthread_mutex_unlock(&job->lock);
 	return ret;
 }
@@ -184,13 +177,12 @@ static bool maps_block(const struct sample *sample)
 static int take_sample(void *state, const struct sample *sample, struct buffer *out)
 {
 	struct allocations_job *job = state;
-	struct mmap_record map;
+	struct mmap_record map = { .name = MAP_NAME_ALLOCATION };
 	size_t call;
 	int ret;
 
 	if (likely(!call_events_have(&job->events, sample, &call)))
 		return 0;
-	map = (struct mmap_record){ .name = MAP_NAME_ALLOCATION };
 	if (call == CALL_MMAP) {
 		map.inode = ALIGN_UP(call_register(sample, CALL_LENGTH),
 				     job->recorder->host.machine.page_size);

@@ -69,14 +69,3 @@ int default_events_add(struct event_list *list, const struct host *host, struct 
 
 /* For counter_session.c: chooses the events and opens them. */
 int counter_events_open(struct counter_session *counters, struct error *err);
-/* Gives the time events of the list a descriptor with no file; and reads one as of the last round.
- */
-int time_events_open(struct counter_session *counters);
-struct reading time_event_read(const struct counter_session *counters,
-			       const struct capture_event *event);
-
-/* For counter_session.c: the file, up to the first stat record; each run of records; and its end.
- */
-int counter_file_begin(struct counter_session *counters, struct error *err);
-int counter_file_add(struct counter_session *counters, struct error *err);
-int counter_file_end(struct counter_session *counters, struct error *err);

@@ -1,6 +1,9 @@
 /* Decides which events a session counts, and opens them. */
 #include "capture/counting/counter_session.h"
 
+/* The kernel numbers its events from 1 upwards, so it never gets as far as this. */
+#define FIRST_TIME_ID (UINT64_C(1) << 62)
+
 /* What each -d adds, in perf's order. */
 static const char *const detailed_events[COUNTER_DETAIL_MAX][7] = {
 	{ "L1-dcache-loads", "L1-dcache-load-misses", "LLC-loads", "LLC-load-misses" },
@@ -124,13 +127,40 @@ static int check_unopened(struct counter_session *counters, const struct capture
 	return means_unsupported(event, ret) ? 0 : ret;
 }
 
+/* Events that are read from a clock get a descriptor with no file. */
+static int open_time_events(struct counter_session *counters)
+{
+	const struct target *scope = &counters->scope;
+	bool follows_threads = target_is_tasks(scope) && !scope->options->cpus.count;
+
+	vec_foreach(event, &counters->list) {
+		/* Like perf, we put the one reading on the first CPU or thread. */
+		struct descriptor descriptor = {
+			.fd = -1,
+			.cpu = follows_threads ? -1 : scope->cpus.items[0],
+			.tid = -1,
+			.id = FIRST_TIME_ID + (uint64_t)(event - counters->list.items),
+		};
+
+		if (!event->time)
+			continue;
+		if (event->time != TIME_DURATION && counters->target.kind != TARGET_COMMAND)
+			notes_add(
+				&counters->notes, NOTE_INFO, "time_needs_command",
+				"user_time and system_time are known only when the target is a command. For other targets, count task-clock.");
+		else if (vec_append(&event->descriptors, descriptor))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
 static int open_events(struct counter_session *counters, struct error *err)
 {
 	int ret = event_list_open(&counters->list, &counters->host, &counters->scope, OPEN_TO_COUNT,
 				  err);
 	bool any_is_open = false;
 
-	ret = ret ? ret : time_events_open(counters);
+	ret = ret ? ret : open_time_events(counters);
 	vec_foreach(event, &counters->list) {
 		any_is_open |= event->descriptors.count > 0;
 		if (!ret && !event->descriptors.count && !event->time)

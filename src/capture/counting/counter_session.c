@@ -4,29 +4,26 @@
 
 #include "base/file.h"
 #include "base/units.h"
+#include "capture/events/file_head.h"
+#include "capture/events/tracing_data.h"
 #include "machine/privilege.h"
 #include "machine/proc/process.h"
 
-static int list_all_threads(const struct sysroot *root, struct idlist *threads)
-{
-	struct idlist pids = { 0 };
-	int ret = process_list_all(&pids, root);
-
-	ret = ret ? ret : idlist_add(&pids, getpid());
-	vec_foreach(pid, &pids)
-		ret = ret ? ret : process_list_threads(threads, root, *pid);
-	vec_free(&pids);
-	return ret;
-}
-
 static int choose_scope(struct counter_session *counters)
 {
+	struct idlist pids = { 0 };
 	int ret;
 
 	counters->scope = counters->target;
 	if (!counters->options->by_thread || counters->target.kind != TARGET_MACHINE)
 		return 0;
-	ret = list_all_threads(counters->host.root, &counters->all_threads);
+	ret = process_list_all(&pids, counters->host.root);
+	ret = ret ? ret : idlist_add(&pids, getpid());
+	vec_foreach(pid, &pids)
+		if (!ret)
+			ret = process_list_threads(&counters->all_threads, counters->host.root,
+						   *pid);
+	vec_free(&pids);
 	counters->scope.kind = TARGET_PROCESSES;
 	counters->scope.threads = counters->all_threads;
 	return ret;
@@ -108,6 +105,63 @@ static int add_head(struct counter_session *counters)
 	return buffer_status(out);
 }
 
+static int explain_write(const struct counter_session *counters, int result, struct error *err)
+{
+	const char *output = counters->options->output;
+
+	if (result >= 0 || result == -ENOMEM)
+		return result;
+	if (result == -E2BIG)
+		return error_set(
+			err, E2BIG,
+			"the target has too many threads for a pipe: write to a file, or use -G");
+	return error_system(err, -result, "cannot write %s",
+			    string_equal(output, "-") ? "to standard output" : output);
+}
+
+/* The file of "stat record" has perf's stat records between our SESSION and END payloads. */
+static int begin_file(struct counter_session *counters, struct error *err)
+{
+	const struct counter_session_options *options = counters->options;
+	const struct file_head head = {
+		&counters->host.machine, &counters->list,  &(struct measurements){ 0 },
+		&counters->session,	 &options->target, options->argv
+	};
+	struct writer *writer = &counters->writer;
+	int ret;
+
+	if (!options->output)
+		return 0;
+	ret = file_open_output(writer, options->output, err);
+	/* perf stat report needs the tracepoint formats in a file, but fails on them in a pipe. */
+	if (!ret && !writer->is_pipe)
+		ret = tracing_data_add(&writer->features, &counters->list, &counters->host, err);
+	features_begin(&writer->features, FEATURE_STAT);
+	/* Counting needs no memory map, and without root /proc/iomem shows only zeros. */
+	buffer_free(&counters->host.machine.iomem);
+	return ret ? ret : explain_write(counters, file_write_head(writer, &head), err);
+}
+
+static int add_to_file(struct counter_session *counters, struct error *err)
+{
+	if (!counters->options->output)
+		return 0;
+	return explain_write(counters, writer_add(&counters->writer, &counters->records), err);
+}
+
+static int end_file(struct counter_session *counters, struct error *err)
+{
+	struct buffer end = { 0 };
+	int ret;
+
+	if (!counters->options->output)
+		return 0;
+	file_add_end(&end, &counters->session);
+	ret = writer_add(&counters->writer, &end);
+	buffer_free(&end);
+	return explain_write(counters, ret ? ret : writer_finish(&counters->writer), err);
+}
+
 int counter_session_open(struct counter_session *counters,
 			 const struct counter_session_options *options, const struct sysroot *root,
 			 struct error *err)
@@ -125,8 +179,8 @@ int counter_session_open(struct counter_session *counters,
 	if (ret)
 		return ret;
 	target_begin_session(&counters->target, &counters->session);
-	ret = counter_file_begin(counters, err);
-	return ret ? ret : counter_file_add(counters, err);
+	ret = begin_file(counters, err);
+	return ret ? ret : add_to_file(counters, err);
 }
 
 static struct cpu_time command_cpu_time(const struct counter_session *counters)
@@ -171,6 +225,20 @@ int counter_session_start(struct counter_session *counters, struct error *err)
 	return ret;
 }
 
+static struct reading read_time(const struct counter_session *counters,
+				const struct capture_event *event)
+{
+	uint64_t elapsed_ns = counters->session.end - counters->session.start;
+
+	if (event->time == TIME_DURATION)
+		return (struct reading){ elapsed_ns, elapsed_ns, elapsed_ns };
+	if (!counters->cpu_time.is_known)
+		return (struct reading){ 0 };
+	return (struct reading){ event->time == TIME_USER ? counters->cpu_time.user_ns
+							  : counters->cpu_time.system_ns,
+				 elapsed_ns, elapsed_ns };
+}
+
 /* An event's descriptors are in the order of the threads. */
 static int read_event(struct counter_session *counters, const struct capture_event *event,
 		      struct error *err)
@@ -183,7 +251,7 @@ static int read_event(struct counter_session *counters, const struct capture_eve
 		int ret = 0;
 
 		if (event->time)
-			reading = time_event_read(counters, event);
+			reading = read_time(counters, event);
 		else
 			ret = event_read(event, descriptor, &reading);
 		/*
@@ -236,8 +304,8 @@ int counter_session_next(struct counter_session *counters, struct error *err)
 		ret = ret ? ret : read_event(counters, event, err);
 	stat_add_round(&counters->records, counters->options->interval_ns,
 		       counters->session.end - counters->session.start);
-	ret = ret ? ret : counter_file_add(counters, err);
-	return ret || !counters->is_over ? ret : counter_file_end(counters, err);
+	ret = ret ? ret : add_to_file(counters, err);
+	return ret || !counters->is_over ? ret : end_file(counters, err);
 }
 
 int counter_session_close(struct counter_session *counters)

@@ -14,9 +14,8 @@ struct timer_sample {
 	bool is_64_bit;
 	struct timer_tick tick;
 	uint8_t stack[TIMER_STACK_BYTES];
-	size_t chain_length;
-	uint64_t
-		chain[PERF_MAX_STACK_DEPTH + PERF_MAX_CONTEXTS_PER_STACK]; /* if it was asked for */
+	size_t chain_length; /* 0 unless call chains were asked for */
+	uint64_t chain[PERF_MAX_STACK_DEPTH + PERF_MAX_CONTEXTS_PER_STACK];
 };
 
 /* Asks for the fields that a tick needs. */

@@ -45,7 +45,7 @@ struct timer_follower {
 /* Needs CAP_SYS_RAWIO. Returns a descriptor, or a negative errno. */
 int timer_open_kcore(const struct sysroot *root, struct kcore_layout *layout);
 
-/* Returns 0 or -ENOMEM. Without access to the kernel, its ticks give no loads. */
+/* The caller frees it even after -ENOMEM. Ticks in a kernel that cannot be read give no loads. */
 int timer_follower_init(struct timer_follower *follower, const struct sysroot *root);
 void timer_follower_free(struct timer_follower *follower);
 

@@ -5,8 +5,7 @@
 
 #include "base/file.h"
 #include "base/hash.h"
-#include "machine/proc/maps.h"
-#include "recording/format/sideband.h"
+#include "capture/maps_poll.h"
 
 #define CHANGES_MAX 512 /* of one process; a compiler at run time makes them without end */
 #define GENERATIONS_MAX 16
@@ -188,24 +187,16 @@ static const struct change *last_change(const struct code_history *history, uint
 static bool find_in_proc(struct code_history *history, uint32_t pid, uint64_t address,
 			 struct mmap_record *found)
 {
+	const struct proc_map *map;
+
 	if (history->maps_pid != pid && proc_maps_read(&history->maps, &history->root, (pid_t)pid))
 		history->maps.count = 0;
 	history->maps_pid = pid;
-	vec_foreach(map, &history->maps) {
-		if (address < map->start || address >= map->end || !(map->protection & PROT_EXEC))
-			continue;
-		*found = (struct mmap_record){
-			.pid = pid,
-			.start = map->start,
-			.length = map->end - map->start,
-			.offset = map->offset,
-			.inode = map->inode,
-			.protection = (uint32_t)map->protection,
-			.name = map->name,
-		};
-		return true;
-	}
-	return false;
+	map = proc_maps_find(&history->maps, address);
+	if (!map || !(map->protection & PROT_EXEC))
+		return false;
+	*found = mmap_record_of((int)pid, map);
+	return true;
 }
 
 /* What a process has not mapped itself, it has from its parent as that was at the fork. */

@@ -16,10 +16,8 @@ static void empty_batch(struct tick_batch *batch)
 
 int tick_queue_init(struct tick_queue *queue)
 {
-	*queue = (struct tick_queue){ .oldest_load = UINT64_MAX };
-	pthread_mutex_init(&queue->lock, NULL);
-	pthread_cond_init(&queue->has_work, NULL);
-	queue->waiting.oldest = queue->taken.oldest = UINT64_MAX;
+	*queue = (struct tick_queue){ PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER };
+	queue->waiting.oldest = queue->taken.oldest = queue->oldest_load = UINT64_MAX;
 	queue->waiting.ticks = calloc(TICKS_WAITING_MAX, sizeof(struct timer_sample));
 	queue->taken.ticks = calloc(TICKS_WAITING_MAX, sizeof(struct timer_sample));
 	return queue->waiting.ticks && queue->taken.ticks ? 0 : -ENOMEM;

@@ -1,7 +1,6 @@
 #include "capture/timer/timer_memory.h"
 
 #include <fcntl.h>
-#include <stdlib.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 

@@ -40,10 +40,7 @@ int timer_follower_init(struct timer_follower *follower, const struct sysroot *r
 		.memory = timer_memory_new(root),
 	};
 	follower->kcore = timer_open_kcore(root, &follower->kernel);
-	if (follower->walker && follower->memory)
-		return 0;
-	timer_follower_free(follower);
-	return -ENOMEM;
+	return follower->walker && follower->memory ? 0 : -ENOMEM;
 }
 
 void timer_follower_free(struct timer_follower *follower)
@@ -51,8 +48,6 @@ void timer_follower_free(struct timer_follower *follower)
 	x86_walker_free(follower->walker);
 	timer_memory_free(follower->memory);
 	file_close(&follower->kcore);
-	follower->walker = NULL;
-	follower->memory = NULL;
 }
 
 static size_t read_user_code(void *context, uint64_t address, void *bytes, size_t size)
@@ -144,37 +139,24 @@ static enum tick_outcome why_no_load(const struct timer_follower *follower,
 						       : outcomes[window->stop];
 }
 
-static enum tick_outcome follow_user(struct timer_follower *follower, const struct timer_tick *tick,
-				     struct timer_loads *loads)
+static enum tick_outcome find_user_loads(struct timer_follower *follower,
+					 const struct timer_tick *tick,
+					 const struct x86_target *target, struct timer_loads *loads)
 {
-	struct view view = { follower->memory, tick };
-	const struct x86_target target = { read_user_code, read_user_data, &view };
 	struct x86_registers registers = tick->registers;
-	int result = timer_memory_begin(follower->memory, tick->pid, tick->tid, READ_EFFORT);
 	const struct x86_window *window;
 	enum tick_outcome outcome;
 	bool cut_short;
 
-	if (result)
-		return result == -ESRCH ? TICK_CODE_GONE : TICK_NOT_PERMITTED;
 	registers.fs_base = timer_memory_fs_base(follower->memory, tick->tid);
-	window = x86_walk(follower->walker, &target, &registers, USER_INSTRUCTIONS);
+	window = x86_walk(follower->walker, target, &registers, USER_INSTRUCTIONS);
 	cut_short = window->stop != X86_STOP_WINDOW;
-	outcome = has_address(window) ? TICK_USER_LOADS : why_no_load(follower, window);
-	if (outcome == TICK_UNKNOWN_VALUE && !window->count) {
-		window = x86_walk_back(follower->walker, &target, &registers);
-		if (has_address(window))
-			outcome = TICK_USER_LOADS;
-	}
-	/* The record of an exec may have been lost, so open the process afresh and retry. */
-	if (outcome == TICK_CODE_GONE)
-		timer_memory_forget(follower->memory, tick->pid);
-	if (outcome != TICK_USER_LOADS)
+	outcome = why_no_load(follower, window);
+	if (outcome == TICK_UNKNOWN_VALUE && !window->count)
+		window = x86_walk_back(follower->walker, target, &registers);
+	if (!has_address(window))
 		return outcome;
 	pick_loads(follower, tick, window->loads, window->count, loads);
-	for (struct timer_load *load = loads->items; load < loads->items + loads->count; load++)
-		if (load->address)
-			load->physical = timer_memory_translate(follower->memory, load->address);
 	return window->count < FEW_LOADS && cut_short ? TICK_USER_FEW_LOADS : TICK_USER_LOADS;
 }
 
@@ -199,30 +181,19 @@ static uint64_t slow_end(struct timer_follower *follower, const struct x86_wait 
 }
 
 static enum tick_outcome find_user_wait(struct timer_follower *follower,
-					const struct timer_tick *tick, struct timer_loads *loads)
+					const struct timer_tick *tick,
+					const struct x86_target *target, struct timer_loads *loads)
 {
-	struct view view = { follower->memory, tick };
-	const struct x86_target target = { read_user_code, read_user_data, &view };
-	int result = timer_memory_begin(follower->memory, tick->pid, tick->tid, READ_EFFORT);
-	struct x86_wait wait;
+	struct x86_wait wait = x86_find_wait(follower->walker, target, &tick->registers);
 
-	if (result)
-		return result == -ESRCH ? TICK_CODE_GONE : TICK_NOT_PERMITTED;
-	wait = x86_find_wait(follower->walker, &target, &tick->registers);
-	if (wait.kind == X86_WAIT_NO_CODE) {
-		/* The record of an exec may have been lost. */
-		timer_memory_forget(follower->memory, tick->pid);
+	if (wait.kind == X86_WAIT_NO_CODE)
 		return TICK_CODE_AMBIGUOUS;
-	}
 	if (wait.kind == X86_WAIT_NONE)
 		return TICK_NO_WAIT;
 	if (wait.kind == X86_WAIT_COPY)
 		wait.address = slow_end(follower, &wait);
-	loads->items[loads->count++] = (struct timer_load){
-		wait.ip, wait.address,
-		wait.address ? timer_memory_translate(follower->memory, wait.address) : 0,
-		tick->period
-	};
+	loads->items[loads->count++] =
+		(struct timer_load){ wait.ip, wait.address, .period = tick->period };
 	return wait.kind == X86_WAIT_STORE ? TICK_STORE_WAIT : TICK_LOAD_WAIT;
 }
 
@@ -241,7 +212,6 @@ static size_t read_kernel_code(void *context, uint64_t address, void *bytes, siz
 
 static bool read_no_data(void *context, uint64_t address, void *bytes, size_t size)
 {
-	(void)context, (void)address, (void)bytes, (void)size;
 	return false;
 }
 
@@ -302,9 +272,24 @@ static enum tick_outcome follow_kernel(struct timer_follower *follower,
 enum tick_outcome timer_follow(struct timer_follower *follower, const struct timer_tick *tick,
 			       struct timer_loads *loads)
 {
+	struct view view = { follower->memory, tick };
+	const struct x86_target target = { read_user_code, read_user_data, &view };
+	enum tick_outcome outcome;
+	int ret;
+
 	loads->count = 0;
 	if (tick->in_kernel)
 		return follow_kernel(follower, tick, loads);
-	return follower->finds_waits ? find_user_wait(follower, tick, loads)
-				     : follow_user(follower, tick, loads);
+	ret = timer_memory_begin(follower->memory, tick->pid, tick->tid, READ_EFFORT);
+	if (ret)
+		return ret == -ESRCH ? TICK_CODE_GONE : TICK_NOT_PERMITTED;
+	outcome = follower->finds_waits ? find_user_wait(follower, tick, &target, loads)
+					: find_user_loads(follower, tick, &target, loads);
+	/* The record of an exec may have been lost, so the next tick opens the process afresh. */
+	if (outcome == TICK_CODE_GONE || outcome == TICK_CODE_AMBIGUOUS)
+		timer_memory_forget(follower->memory, tick->pid);
+	for (struct timer_load *load = loads->items; load < loads->items + loads->count; load++)
+		if (load->address)
+			load->physical = timer_memory_translate(follower->memory, load->address);
+	return outcome;
 }

@@ -15,7 +15,7 @@
 
 #include "base/file.h"
 #include "base/units.h"
-#include "capture/jobs/mappings/maps_poll.h"
+#include "capture/maps_poll.h"
 
 /* A process may make this many changes a second for ever: 0.7 GiB of file an hour. */
 #define CHANGES_A_SECOND 2000

@@ -8,7 +8,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "capture/jobs/mappings/maps_poll.h"
+#include "capture/maps_poll.h"
 #include "machine/proc/process.h"
 
 struct known_file {

@@ -117,12 +117,31 @@ static uint64_t compute_real(enum x86_operation operation, unsigned int size, ui
 	}
 }
 
-static uint64_t compute_bits(enum x86_operation operation, unsigned int size, uint64_t a,
-			     uint64_t b)
+uint64_t x86_compute_rare(enum x86_operation operation, unsigned int size, uint64_t a, uint64_t b)
 {
+	uint64_t mask = x86_mask(size);
 	unsigned int width = size * 8;
 
 	switch (operation) {
+	case X86_SAR:
+		return (uint64_t)(x86_signed(a, size) >> (b < 64 ? b : 63)) & mask;
+	case X86_ROL:
+		return rotate_left(a, b, size) & mask;
+	case X86_ROR:
+		return rotate_left(a, -b, size) & mask;
+	case X86_MUL_HIGH:
+		return (uint64_t)((__uint128_t)a * b >> width) & mask;
+	case X86_MUL_HIGH_SIGNED:
+		return (uint64_t)((__int128_t)x86_signed(a, size) * x86_signed(b, size) >> width) &
+		       mask;
+	case X86_BELOW:
+		return a < b;
+	case X86_EXTEND:
+		return (uint64_t)x86_signed(a, (unsigned int)b) & mask;
+	case X86_MERGE:
+		return (a & ~mask) | (b & mask);
+	case X86_CRC32:
+		return crc32c(a & UINT32_MAX, b, size);
 	case X86_COUNT_ONES:
 		return (uint64_t)__builtin_popcountll(a);
 	case X86_TRAILING_ZEROS:
@@ -133,43 +152,13 @@ static uint64_t compute_bits(enum x86_operation operation, unsigned int size, ui
 		return __builtin_bswap64(a) >> (64 - width);
 	case X86_DEPOSIT:
 	case X86_EXTRACT:
-		return move_masked_bits(a, b, operation == X86_DEPOSIT);
+		return move_masked_bits(a, b, operation == X86_DEPOSIT) & mask;
 	case X86_BYTES_SIGNS:
 		return move_masked_bits(a, UINT64_C(0x8080808080808080), false);
 	case X86_BYTES_EQUAL:
 	case X86_BYTES_MINIMUM:
 		return each_byte(operation, a, b);
 	default:
-		return compute_real(operation, size, a, b);
-	}
-}
-
-uint64_t x86_compute_rare(enum x86_operation operation, unsigned int size, uint64_t a, uint64_t b)
-{
-	uint64_t mask = x86_mask(size);
-
-	switch (operation) {
-	case X86_SAR:
-		return (uint64_t)(x86_signed(a, size) >> (b < 64 ? b : 63)) & mask;
-	case X86_ROL:
-		return rotate_left(a, b, size) & mask;
-	case X86_ROR:
-		return rotate_left(a, -b, size) & mask;
-	case X86_MUL_HIGH:
-		return (uint64_t)((__uint128_t)a * b >> (size * 8)) & mask;
-	case X86_MUL_HIGH_SIGNED:
-		return (uint64_t)((__int128_t)x86_signed(a, size) * x86_signed(b, size) >>
-				  (size * 8)) &
-		       mask;
-	case X86_BELOW:
-		return a < b;
-	case X86_EXTEND:
-		return (uint64_t)x86_signed(a, (unsigned int)b) & mask;
-	case X86_MERGE:
-		return (a & ~mask) | (b & mask);
-	case X86_CRC32:
-		return crc32c(a & UINT32_MAX, b, size);
-	default:
-		return compute_bits(operation, size, a, b) & mask;
+		return compute_real(operation, size, a, b) & mask;
 	}
 }

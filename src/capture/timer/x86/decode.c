@@ -184,22 +184,17 @@ static bool note_memory(const ZydisDecodedInstruction *zydis, const ZydisDecoded
 	return simple;
 }
 
-static void use_stop(struct x86_instruction *instruction)
-{
-	instruction->handler = x86_run_stop;
-	instruction->variant = X86_STOP_INSTRUCTION;
-}
-
 static void use_rule(struct x86_instruction *instruction, const struct x86_rule *rule)
 {
 	instruction->handler = rule->handler;
 	instruction->variant = rule->variant;
+	if (rule->size)
+		instruction->size = rule->size;
 }
 
 /* These have a table to themselves because SSE reuses the names movsd and cmpsd. */
 static void decode_string(const ZydisDecodedInstruction *zydis, struct x86_instruction *instruction)
 {
-	use_stop(instruction);
 	if (zydis->address_width != 64 ||
 	    zydis->attributes & (ZYDIS_ATTRIB_HAS_SEGMENT_FS | ZYDIS_ATTRIB_HAS_SEGMENT_GS))
 		return;
@@ -233,7 +228,6 @@ static void choose_handler(const struct x86_rule *rule, const ZydisDecodedInstru
 	bool sets_segment = zydis->operand_count && operands->type == ZYDIS_OPERAND_TYPE_REGISTER &&
 			    ZydisRegisterGetClass(operands->reg.value) == ZYDIS_REGCLASS_SEGMENT;
 
-	use_stop(instruction);
 	if (is_out_of_reach(zydis) || sets_segment ||
 	    (instruction->branches && is_odd_branch(zydis)))
 		return;
@@ -256,6 +250,8 @@ bool x86_decode(const struct x86_decoder *decoder, const uint8_t *bytes, size_t 
 		return false;
 	*instruction = (struct x86_instruction){
 		.length = zydis.length,
+		.handler = x86_run_stop, /* unless a better one is found below */
+		.variant = X86_STOP_INSTRUCTION,
 		.size = zydis.operand_width / 8,
 		.vex = zydis.encoding == ZYDIS_INSTRUCTION_ENCODING_VEX,
 	};

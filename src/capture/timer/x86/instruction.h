@@ -77,15 +77,15 @@ struct x86_rule {
 	x86_handler *handler;
 	ZydisMnemonic mnemonic;
 	uint8_t variant; /* tells apart the instructions that share a handler */
+	uint8_t size;	 /* if not 0, in place of the operand size */
 };
 
-#define X86_RULE(name, handler, variant)                                                           \
+#define X86_RULE(name, handler, ...)                                                               \
 	{                                                                                          \
-		handler, ZYDIS_MNEMONIC_##name, variant                                            \
+		handler, ZYDIS_MNEMONIC_##name, __VA_ARGS__                                        \
 	}
 
-#define X86_SSE_AND_AVX(name, handler, variant)                                                    \
-	X86_RULE(name, handler, variant), X86_RULE(V##name, handler, variant)
+#define X86_SSE_AND_AVX(name, ...) X86_RULE(name, __VA_ARGS__), X86_RULE(V##name, __VA_ARGS__)
 
 extern const struct x86_rule x86_move_rules[], x86_arithmetic_rules[], x86_bit_rules[],
 	x86_control_rules[], x86_string_rules[], x86_vector_rules[], x86_real_rules[];

@@ -121,7 +121,6 @@ static void run_signs(struct x86_cpu *cpu, const struct x86_instruction *instruc
 
 static void run_zero_upper(struct x86_cpu *cpu, const struct x86_instruction *instruction)
 {
-	(void)instruction;
 	for (unsigned int i = 0; i < X86_VECTORS; i++)
 		cpu->vectors[i][2] = cpu->vectors[i][3] = x86_known(0);
 }

@@ -1,5 +1,5 @@
 /* A mapping that has gone needs no record, since no sample can land where it was. */
-#include "capture/jobs/mappings/maps_poll.h"
+#include "capture/maps_poll.h"
 
 #include <limits.h>
 #include <sys/mman.h>

@@ -254,10 +254,7 @@ static int read_event(struct counter_session *counters, const struct capture_eve
 			reading = read_time(counters, event);
 		else
 			ret = event_read(event, descriptor, &reading);
-		/*
-		 * A pinned event that lost its counter gives an empty read. It is reported as not
-		 * counted.
-		 */
+		/* A pinned event that lost its counter reads empty, and shows as not counted. */
 		if (ret && ret != -ENODATA)
 			return error_system(err, -ret, "cannot read %s", event->name);
 		while (thread + 1 < threads->count && threads->items[thread] < descriptor->tid)

@@ -36,10 +36,7 @@ struct capture_event *event_list_add_on_pmu(struct event_list *list, const struc
 		return NULL;
 	if (string_starts(pmu, "ibs_"))
 		event->period_unit = IBS_PERIOD_UNIT;
-	/*
-	 * A hybrid core's PMU lists its CPUs. A PMU for a whole socket names the one CPU to read it
-	 * on.
-	 */
+	/* A hybrid core's PMU lists its CPUs; a socket's names the one CPU to read it on. */
 	ret = sysroot_read_ids(host->root, &event->cpus, "/sys/bus/event_source/devices/%s/cpus",
 			       pmu);
 	if (ret == -ENOENT)

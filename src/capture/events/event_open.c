@@ -1,6 +1,4 @@
-/*
- * Opens events on a target, dropping optional attributes that an older kernel or the CPU refuses.
- */
+/* Opens events on a target, without the optional attributes that the kernel or CPU refuses. */
 #include "capture/events/event_list.h"
 
 #include <sys/resource.h>

@@ -70,10 +70,7 @@ static int choose(const struct host *host, const char *pmu, const struct source_
 	};
 	if (!cpu)
 		return choose_for_unlisted(host, pmu, choice, err);
-	/*
-	 * On these CPUs only the load-latency event has an address. The report labels it as slow
-	 * loads.
-	 */
+	/* Here only the load-latency event has an address, so the report says slow loads. */
 	if (choice->access == ACCESS_LOADS && !cpu->events[ACCESS_LOADS].name) {
 		choice->access = ACCESS_SLOW_LOADS;
 		choice->min_latency = LOWEST_LATENCY;

@@ -46,9 +46,7 @@ static int add_header(struct builder *builder, const char *name)
 	return add_file(builder, path);
 }
 
-/*
- * Each tracepoint is written as a system of its own. Readers accept that, and it needs no grouping.
- */
+/* Readers accept each tracepoint as a system of its own, which saves grouping them. */
 static int add_tracepoint(struct builder *builder, const struct capture_event *event)
 {
 	char copy[sizeof(event->name)], path[2 * sizeof(copy)], *rest = copy;

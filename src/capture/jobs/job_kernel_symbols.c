@@ -113,10 +113,7 @@ static int start(void *state, struct buffer *out)
 	return MIN_OF(ret, 0);
 }
 
-/*
- * The kernel lists new modules first, so the new list ends with the old one unless a module was
- * unloaded.
- */
+/* New modules are listed first, so the new list ends with the old unless one was unloaded. */
 static int save_new_modules(struct symbol_saver *saver)
 {
 	const struct buffer *before = &saver->modules;

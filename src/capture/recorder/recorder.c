@@ -271,10 +271,7 @@ static int record_series(struct recorder_run *run, struct error *err)
 	int ret;
 
 	do {
-		/*
-		 * Notes already in the list are not written again, so each file starts with an
-		 * empty one.
-		 */
+		/* A note that is in the list already would not be written to the next file. */
 		notes_free(&result->notes);
 		ret = record_one_file(run, err);
 		/* The target may end between two files. */

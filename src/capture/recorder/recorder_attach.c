@@ -190,10 +190,7 @@ int recorder_find_members(struct recorder *recorder)
 	vec_foreach(event, &recorder->events)
 		if (event->follows_data_mappings)
 			event_list_enable(&(struct event_list){ event, 1 });
-	/*
-	 * Enabled before /proc is read, so every process is either listed there or has a FORK
-	 * record.
-	 */
+	/* Before /proc is read, so that each process is listed there or has a FORK record. */
 	event_list_enable(
 		&(struct event_list){ &recorder->events.items[recorder->tracking_event], 1 });
 	if (target->kind == TARGET_CGROUP && recorder->is_filtering)

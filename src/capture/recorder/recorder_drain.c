@@ -1,7 +1,4 @@
-/*
- * Moves records from the rings to the batch. Most are copied unchanged; the rest go through the
- * jobs.
- */
+/* Moves records from the rings to the batch: most unchanged, the rest through the jobs. */
 #include "capture/recorder/recorder_private.h"
 
 #include "base/units.h"

@@ -32,9 +32,7 @@ bool series_take_signal(void)
 	return sigtimedwait(&signals, NULL, &(struct timespec){ 0 }) == SIGUSR2;
 }
 
-/*
- * OUTPUT.YYYYMMDDhhmmsscc in local time, or the next such name that is free. NULL without memory.
- */
+/* OUTPUT.YYYYMMDDhhmmsscc in local time, or the next that is free. NULL without memory. */
 static char *dated_name(const char *output)
 {
 	for (uint64_t step = clock_ns(CLOCK_REALTIME) / NAME_STEP;; step++) {

@@ -44,9 +44,7 @@ void cpu_account_free(struct cpu_account *account)
 	hash_free(&account->processes);
 }
 
-/*
- * A process born in the target counts from its birth; one that joined, from when it was first seen.
- */
+/* Such a process counts from its birth; one that joined, from when it was first seen. */
 static bool was_born_in_target(const struct cpu_account *account, const struct process_stat *stat)
 {
 	return account->updates > 1 &&

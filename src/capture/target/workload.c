@@ -43,9 +43,7 @@ void inheritance_read(struct inheritance *inheritance)
 		getrlimit(resource, &inheritance->limits[resource]);
 }
 
-/*
- * It comes last before the exec: until then, the child needs our descriptors and blocked signals.
- */
+/* Just before the exec, since until then the child needs our descriptors and blocked signals. */
 static void restore_inheritance(const struct inheritance *inheritance)
 {
 	for (unsigned int resource = 0; resource < RLIM_NLIMITS; resource++)
@@ -75,9 +73,7 @@ static int check_executable(const char *path)
 	return S_ISREG(status.st_mode) ? 0 : EACCES;
 }
 
-/*
- * Finds a mistyped command before the previous recording is renamed to make room for the new one.
- */
+/* Finds a mistyped command before the previous recording is renamed to make room. */
 static int look_for(const char *name)
 {
 	const char *folders = getenv("PATH");

@@ -3,8 +3,7 @@
 #include "base/hash.h"
 
 #define CHANGES_WORTH_WAKING (64 * KIB)
-/* While the follower is stuck. Whatever is dropped then, its ticks are too late to follow anyway.
- */
+/* Only a stuck follower lets this much pile up, and its ticks are then too old to follow. */
 #define CHANGES_MAX (64 * MIB)
 
 static void empty_batch(struct tick_batch *batch)

@@ -237,10 +237,7 @@ size_t timer_memory_read(struct timer_memory *memory, uint64_t address, void *by
 
 	if (slot < 0)
 		return 0;
-	/*
-	 * Only new cache lines count as effort: reading the same line again in a loop costs
-	 * nothing.
-	 */
+	/* Only a new cache line takes effort: a loop reads the same one again for nothing. */
 	if (!(memory->lines_read[slot] & line)) {
 		if (memory->lines_read[slot] && !has_effort(memory))
 			return 0;
@@ -300,9 +297,7 @@ uint64_t timer_memory_fs_base(struct timer_memory *memory, uint32_t tid)
 	if (process->fs_tid != tid || !process->fs_base) {
 		process->fs_tid = tid;
 		process->fs_base = find_control_block(memory, tid);
-		/*
-		 * Switching to another thread must not use up the effort that its walk may spend.
-		 */
+		/* This search must not use up the effort that the thread's walk may spend. */
 		memory->effort = effort;
 		memory->spent = false;
 	}

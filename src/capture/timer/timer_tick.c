@@ -67,10 +67,7 @@ static bool read_now(const struct view *view, uint64_t address, void *bytes, siz
 	return got == size;
 }
 
-/*
- * Detects a stack frame that has been reused since the tick: another function would have changed
- * these words.
- */
+/* A function that had reused the stack frame since the tick would have changed these words. */
 static bool frame_is_intact(const struct view *view)
 {
 	uint8_t now[FRAME_CHECK];

@@ -42,9 +42,7 @@ static inline struct capture_event *call_event(const struct call_events *calls, 
 	return &calls->recorder->events.items[calls->first + index];
 }
 
-/*
- * For a job's start(): forgets the events unless all could be opened, and says whether they were.
- */
+/* For a job's start(): whether all events could be opened. If not, it forgets them. */
 bool call_events_start(struct call_events *calls);
 
 /* Whether @sample is of these events and has user registers. Sets *@index to which event. */

@@ -164,9 +164,7 @@ static int queue_call(struct allocations_job *job, const struct sample *sample)
 	return ret;
 }
 
-/*
- * What is reserved with PROT_NONE, such as a thread's arena or stack, is not yet anybody's block.
- */
+/* A reservation with PROT_NONE, such as a thread's arena or stack, is not yet a block. */
 static bool maps_block(const struct sample *sample)
 {
 	return call_register(sample, CALL_LENGTH) >= LARGE_BLOCK_MIN &&

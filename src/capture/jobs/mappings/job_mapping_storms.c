@@ -118,9 +118,7 @@ static int take_record(void *state, const struct record *record, const struct or
 
 	if (!origin->event || origin->event->index != storms->data_event)
 		return 0;
-	/*
-	 * The kernel gives this event forks, exits and code as well. The tracking event has them.
-	 */
+	/* This event gets forks, exits and code too, which the tracking event has already. */
 	if (record->type == PERF_RECORD_FORK || record->type == PERF_RECORD_EXIT ||
 	    (record->type == PERF_RECORD_MMAP2 && !(record->misc & PERF_RECORD_MISC_MMAP_DATA)))
 		return JOB_DROP;

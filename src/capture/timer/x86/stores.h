@@ -1,6 +1,4 @@
-/*
- * Memory as a walk sees it: its own stores, byte by byte, laid over the target's memory.
- */
+/* Memory as a walk sees it: its own stores, byte by byte, laid over the target's memory. */
 #pragma once
 
 #include "capture/timer/x86/value.h"

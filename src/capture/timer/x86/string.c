@@ -105,10 +105,7 @@ static void run_string(struct x86_cpu *cpu, const struct x86_instruction *instru
 		bytes = transfer_many(cpu, instruction, bytes);
 	else
 		bytes = transfer_one(cpu, instruction);
-	/*
-	 * If a tick interrupts a repeated instruction, its time belongs to that instruction, so the
-	 * walk ends there.
-	 */
+	/* A tick inside a repeated instruction is that one's time, so the walk ends there. */
 	if (bytes == LONGEST_RUN || (instruction->repeat && !cpu->window.instructions))
 		x86_stop(cpu, X86_STOP_WINDOW);
 	if (kind != FILL && kind != SCAN)

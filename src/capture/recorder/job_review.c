@@ -29,7 +29,7 @@ static int run(void *state, struct error *err)
 		char status[sizeof(private->status)] = "";
 
 		if (review->is_enough(review->context, fd, elapsed, status, sizeof(status)))
-		private->job_ends_it = true;
+			recorder->private->job_ends_it = true;
 		pthread_mutex_lock(&private->lock);
 		string_copy(private->status, sizeof(private->status), status);
 		pthread_mutex_unlock(&private->lock);

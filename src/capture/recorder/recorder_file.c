@@ -84,7 +84,7 @@ int recorder_begin_file(struct recorder *recorder, const struct buffer *first_re
 	if (ret)
 		return ret;
 	if (!options->output || !string_equal(options->output, "-"))
-	private->result->fd = writer->fd;
+		recorder->private->result->fd = writer->fd;
 	writer->compress = options->compress;
 	payload_queue_flush(&private->payloads, &posted);
 	ret = list_events(recorder, &listed);

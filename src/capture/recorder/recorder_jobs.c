@@ -15,8 +15,7 @@ static const struct recorder_job *const all_jobs[] = {
 
 int jobs_prepare(struct recorder *recorder)
 {
-	struct recorder_private *private = recorder->private;
-	int ret = vec_reserve(&private->jobs, ARRAY_SIZE(all_jobs));
+	int ret = vec_reserve(&recorder->private->jobs, ARRAY_SIZE(all_jobs));
 
 	for (enum job_stage stage = JOB_DROPS_RECORDS; stage <= JOB_STARTS_LAST; stage++) {
 		for (size_t i = 0; !ret && i < ARRAY_SIZE(all_jobs); i++) {
@@ -25,7 +24,8 @@ int jobs_prepare(struct recorder *recorder)
 			if (running.job->stage == stage)
 				ret = running.job->prepare(recorder, &running.state);
 			if (running.state)
-			private->jobs.items[private->jobs.count++] = running;
+				recorder->private->jobs.items[recorder->private->jobs.count++] =
+					running;
 		}
 	}
 	return ret;
@@ -74,7 +74,7 @@ static void *run_job(void *argument)
 	if (!running->result && running->recorder->target.started)
 		running->result = running->job->run(running->state, &running->err);
 	if (running->result < 0)
-	private->job_ends_it = true;
+		running->recorder->private->job_ends_it = true;
 	return NULL;
 }
 

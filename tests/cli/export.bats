@@ -143,6 +143,14 @@ sized() {
 	done
 }
 
+@test "a window with no working set says why, and names a remedy that export has" {
+	sized short.data seconds=0.1
+	run -0 "$MEMTYPE" export -i short.data --plan -o short.prom
+	[[ $output == *"too short to read a working set"*"--duration 30s"* ]]
+	run -0 "$MEMTYPE" export -i "$FIXTURES/v1/loads.data" --plan -o loads.prom
+	[[ $output == *"no working set was recorded"*"memtype record --plan"* && $output != *--capture* ]]
+}
+
 @test "a service's label is its whole path, as cAdvisor has it" {
 	local pod=kubelet-kubepods-besteffort-pod0a1b2c3d_0a1b_2c3d_4e5f_0a1b2c3d4e5f.slice path
 	for path in '/system.slice/system-my\x2ddb.slice/db@1.service' \

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "capture/scan/cgroup_charges.h"
-#include "features/export/view_metrics.h"
+#include "features/export/metrics.h"
 #include "features/loads/dashboard/dashboard.h"
 #include "recording/format/sideband.h"
 #include "support/fake_root.h"
@@ -84,7 +84,8 @@ static void analyse(struct trial *trial, uint64_t top)
 					&(struct metrics_options){ top, 2 }),
 			 0);
 	assert_int_equal(dashboard_finish(&trial->dashboard), 0);
-	assert_int_equal(metrics_add_memory(&trial->metrics, NULL), 0);
+	metrics_add_memory(&trial->metrics, NULL);
+	assert_false(trial->metrics.failed);
 }
 
 static const char *publish(struct trial *trial)
@@ -109,9 +110,9 @@ static void ten_thousand_programs_give_a_few_rows_that_add_up(void **state)
 	assert_int_equal(trial->metrics.cgroups.count, METRICS_CGROUPS_MAX + 1);
 	assert_contains(publish(trial), "cgroup=\"[other]\",type=\"System RAM\"} 9997\n");
 	assert_int_equal(trial->metrics.cgroups.count, 4);
-	assert_string_equal(trial->metrics.cgroups.items[0]->name, "/pods/00001");
-	assert_string_equal(trial->metrics.cgroups.items[1]->name, "/pods/00070");
-	assert_string_equal(trial->metrics.cgroups.items[2]->name, "/pods/00700");
+	assert_string_equal(trial->metrics.cgroups.items[0].name, "/pods/00001");
+	assert_string_equal(trial->metrics.cgroups.items[1].name, "/pods/00070");
+	assert_string_equal(trial->metrics.cgroups.items[2].name, "/pods/00700");
 
 	top = &trial->dashboard.activities.items[0].processes;
 	assert_string_equal(top->users.items[0].process, "p700");
@@ -161,13 +162,8 @@ static void names_that_look_alike_are_one_and_long_ones_stay_apart(void **state)
 	analyse(trial, 10);
 	assert_contains(publish(trial), "cgroup=\"/a\\\\x01\",type=\"System RAM\"} 2\n");
 	assert_int_equal(trial->metrics.cgroups.count, 4);
-	assert_int_equal(strlen(trial->metrics.cgroups.items[1]->name), METRICS_LABEL_MAX - 1);
-	assert_contains(trial->metrics.cgroups.items[1]->name, "é...");
-}
-
-static int add_charge(void *metrics, const char *cgroup, int node, uint64_t bytes)
-{
-	return metrics_add_charge(metrics, cgroup, node, bytes);
+	assert_int_equal(strlen(trial->metrics.cgroups.items[1].name), METRICS_LABEL_MAX - 1);
+	assert_contains(trial->metrics.cgroups.items[1].name, "é...");
 }
 
 static void an_idle_cgroup_is_named_for_its_bytes_and_none_counts_twice(void **state)
@@ -194,7 +190,8 @@ static void an_idle_cgroup_is_named_for_its_bytes_and_none_counts_twice(void **s
 		fake_root_write(&fake, path, "anon N0=%d N2=0\nfile N0=0 N2=%d\n",
 				cgroups[i].anonymous, cgroups[i].file);
 	}
-	assert_int_equal(cgroup_charges_walk(&fake.root, 2, add_charge, &trial->metrics), 0);
+	assert_int_equal(cgroup_charges_walk(&fake.root, 2, metrics_add_charge, &trial->metrics),
+			 0);
 	fake_root_remove(&fake);
 	assert_contains(publish(trial),
 			"\"machine\",cgroup=\"/a/idle\",type=\"System RAM\"} 700\n");

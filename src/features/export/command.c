@@ -88,8 +88,8 @@ static int settle_plan(struct cli *cli, struct export_options *options)
 	const struct tier_request *tier = &request->tier;
 
 	if (!options->metrics.with_plan &&
-	    (!isnan(request->slowdown) || tier->name || tier->latency.ns ||
-	     tier->latency.factor > 0 || tier->bandwidth || options->record.max_pause_ns))
+	    (!isnan(request->slowdown) || tier->name || latency_is_given(tier->latency) ||
+	     tier->bandwidth || options->record.max_pause_ns))
 		return error_usage(
 			&cli->err,
 			"--slowdown, --max-pause and the slow tier are for sizing: add --plan");
@@ -146,40 +146,6 @@ static int check_output(struct cli *cli, const char *path)
 	if (length < strlen(SUFFIX) || !string_equal(path + length - strlen(SUFFIX), SUFFIX))
 		cli_say(cli, "warning: node_exporter reads only files whose names end in " SUFFIX);
 	return 0;
-}
-
-static int export_recording(struct cli *cli, const struct export_options *options,
-			    struct recording *recording)
-{
-	const struct residency *snapshot;
-	struct metrics metrics = { 0 };
-	struct model model;
-	int ret = model_init(&model, recording, (struct time_span){ 0 });
-
-	ret = ret ? ret : model_add(&model, (struct consumer){ .needs = NEEDS_RESIDENCY });
-	ret = ret ? ret : metrics_replay(&metrics, cli, &model, &options->metrics);
-	ret = ret ? ret
-		  : metrics_add_memory(&metrics, residency_history_counters(&model.residency));
-	snapshot = options->record.no_residency ? NULL : residency_history_last(&model.residency);
-	ret = ret || !snapshot ? ret : metrics_add_resident(&metrics, snapshot);
-	ret = ret ? ret : export_write(cli, options, &metrics);
-	if (!ret)
-		cli_say_notes(cli, &metrics.notes);
-	metrics_free(&metrics);
-	model_free(&model);
-	return ret ? ret : input_exit_code(recording);
-}
-
-static int export_file(struct cli *cli, const struct export_options *options)
-{
-	struct recording recording;
-	int ret = input_open(cli, &recording, options->input, &options->map);
-
-	ret = ret ? ret : recording_require_addresses(&recording, &cli->err);
-	ret = ret ? ret : recording_require_map(&recording, &cli->err);
-	ret = ret ? ret : export_recording(cli, options, &recording);
-	recording_close(&recording);
-	return ret;
 }
 
 static int run(struct cli *cli, int argc, char **argv)

@@ -18,5 +18,5 @@ struct export_options {
 /* Samples a window in every interval until a signal comes, or the target's processes have ended. */
 int export_live(struct cli *cli, struct export_options *options);
 
-/* Finishes @metrics, and writes them where @options say. */
-int export_write(struct cli *cli, const struct export_options *options, struct metrics *metrics);
+/* Exports the recording that -i names. Returns like a command's run(). */
+int export_file(struct cli *cli, struct export_options *options);

@@ -2,42 +2,49 @@
 #include "features/export/metrics.h"
 
 #include <math.h>
+#include <stdio.h>
 
+#include "base/units.h"
 #include "model/page_identity.h"
 
-const double metrics_captures[METRICS_CAPTURES] = { 0.9, 0.95, 0.99 };
+/* A window of this length has a reading of the working set, unless something else is wrong. */
+#define AMPLE_WINDOW (10 * NS_PER_SEC)
 
-struct cgroup_id {
-	uint64_t id;
-	struct metrics_group *group;
+const struct metrics_capture metrics_captures[METRICS_CAPTURES] = {
+	{ 0.9, "0.9" },
+	{ 0.95, "0.95" },
+	{ 0.99, "0.99" },
 };
 
-static int describe_event(struct metrics *metrics)
+static void describe_event(struct metrics *metrics)
 {
 	const struct measurement *measurement = &metrics->measurement;
+	char latency[32];
 
+	snprintf(latency, sizeof(latency), "latency>%u", measurement->min_latency);
 	if (measurement->access == ACCESS_OTHER || measurement_has(measurement, TRAIT_ONE_WORD))
-		metrics->event = metrics_label(metrics, measurement->name);
+		metrics->event = metrics_label(metrics, measurement->name, METRICS_LABEL_MAX);
 	else if (measurement->min_latency)
-		metrics->event =
-			names_format(&metrics->names, "latency>%u", measurement->min_latency);
-	else
-		return 0;
-	return metrics->event ? 0 : -ENOMEM;
+		metrics->event = metrics_label(metrics, latency, METRICS_LABEL_MAX);
 }
 
 /* A cgroup whose path is not known yet is not cached, so its next sample looks again. */
 static struct metrics_group *cgroup_of(struct metrics *metrics, const struct sample *sample)
 {
 	uint64_t id = sample_cgroup(sample);
-	struct cgroup_id *known = hash_find(&metrics->cgroups_by_id, &id);
-	const char *path = known ? NULL : processes_cgroup(&metrics->model->processes, id);
-	struct metrics_group *group = known ? known->group : metrics_cgroup(metrics, path);
+	size_t *number = hash_number(&metrics->cgroups_by_id, &id, sizeof(id));
+	struct metrics_group *group;
+	const char *path;
 
-	if (!path || !group)
-		return group;
-	known = hash_insert(&metrics->cgroups_by_id, &id);
-	return known ? known->group = group : NULL;
+	if (!number)
+		return NULL;
+	if (*number)
+		return &metrics->cgroups.items[*number - 1];
+	path = processes_cgroup(&metrics->model->processes, id);
+	group = metrics_cgroup(metrics, path);
+	if (path && group)
+		*number = (size_t)(group - metrics->cgroups.items) + 1;
+	return group;
 }
 
 static int add_to_group(struct metrics *metrics, struct metrics_group *group,
@@ -60,17 +67,13 @@ static int add_sample(void *state, const struct resolved_sample *sample)
 	struct page_sample page = { .time = sample->time, .weight = sample->period };
 	struct metrics_group *cgroup;
 	bool is_ranked;
-	int type;
 
 	/* The recorder works only in windows, so its own loads would count for too much. */
 	if (sample->measurement_index != 0 ||
 	    (recording->is_ours &&
 	     sample->process->pid == (uint32_t)recording->session.recorder_pid))
 		return 0;
-	type = metrics_type_index(metrics, sample->segment->class.type);
-	if (type < 0)
-		return type;
-	page.tag = (uint32_t)type;
+	page.tag = (uint32_t)metrics_type_index(metrics, sample->segment->class.type);
 	is_ranked = page_identify(&page.id, sample);
 	metrics->unplaced_weight += is_ranked ? 0 : (double)page.weight;
 	/* First touches cannot make a hot set. */
@@ -85,6 +88,14 @@ static int add_sample(void *state, const struct resolved_sample *sample)
 		      : -ENOMEM;
 }
 
+static int take_payload(void *state, const struct payload *payload)
+{
+	struct metrics *metrics = state;
+
+	metrics->is_planned |= payload->kind == PAYLOAD_MEMORY_SPEED;
+	return 0;
+}
+
 static int metrics_init(struct metrics *metrics, struct model *model,
 			const struct metrics_options *options)
 {
@@ -93,26 +104,21 @@ static int metrics_init(struct metrics *metrics, struct model *model,
 
 	*metrics = (struct metrics){
 		.options = *options,
-		.scope = session->target ? target_kind_name(session->target) : "unknown",
 		.measurement = recording->measurements.items[0],
 		.model = model,
 		.recording = recording,
-		.cgroups_by_id = HASH_INIT(struct cgroup_id, sizeof(uint64_t)),
-		.cgroups_by_name = HASH_INIT(struct metrics_named_group, sizeof(const char *)),
 	};
-	if (model_add(model,
-		      (struct consumer){ metrics, .resolved = add_sample, .needs = NEEDS_MAPPING }))
-		return -ENOMEM;
 	/* Installed types get their labels first, in case there are more types than labels. */
 	vec_foreach(segment, &recording_map(recording, 0)->segments)
-		if (segment->class.is_memory &&
-		    metrics_type_index(metrics, segment->class.type) < 0)
-			return -ENOMEM;
+		if (segment->class.is_memory)
+			metrics_type_index(metrics, segment->class.type);
 	/* A command's arguments may hold secrets, and anyone can read the file. */
-	if (session->target != TARGET_MACHINE && session->target != TARGET_COMMAND &&
-	    !(metrics->target = metrics_label(metrics, session->target_text)))
-		return -ENOMEM;
-	return describe_event(metrics);
+	if (session->target != TARGET_MACHINE && session->target != TARGET_COMMAND)
+		metrics->target = metrics_label(metrics, session->target_text, METRICS_LABEL_MAX);
+	describe_event(metrics);
+	return model_add(model,
+			 (struct consumer){ metrics, .needs = NEEDS_MAPPING, .resolved = add_sample,
+					    .payload = take_payload });
 }
 
 static int compare_held(const void *left, const void *right)
@@ -148,17 +154,34 @@ static int list_needs(struct metrics *metrics)
 		if (!named || *service->name != '/')
 			continue;
 		if (metrics->services.count < named)
-			need = (struct metrics_need){ metrics_label_of(metrics, service->name,
-								       strlen(service->name),
-								       METRICS_SERVICE_LABEL_MAX),
+			need = (struct metrics_need){ metrics_label(metrics, service->name,
+								    METRICS_SERVICE_LABEL_MAX),
 						      .is_idle = service->is_thin };
-		if (!need.cgroup ||
-		    (metrics->services.count <= named && vec_append(&metrics->services, need)))
+		if (metrics->services.count <= named && vec_append(&metrics->services, need))
 			return -ENOMEM;
 		add_need(vec_last(&metrics->services), &service->size, service->curve.unseen_bytes,
 			 &service->holds);
 	}
 	return 0;
+}
+
+/* For a missing working set, the planner's own message advises options that export lacks. */
+static void note_refusal(struct metrics *metrics, struct error *refusal)
+{
+	uint64_t ns = model_duration(metrics->model);
+	bool lacks_working_set = metrics->plan.is_lower_bound;
+
+	if (lacks_working_set && metrics->is_planned && ns < AMPLE_WINDOW)
+		error_format(
+			refusal, false,
+			"at %s it is too short to read a working set in. Make it longer, as with --duration 30s",
+			format_duration(ns).text);
+	else if (lacks_working_set)
+		error_format(refusal, false,
+			     "no working set was recorded. Record with 'memtype record --plan'");
+	notes_add(&metrics->notes, NOTE_WARNING, "not_sized", "This window has no DRAM need: %s.",
+		  refusal->message);
+	*refusal = (struct error){ 0 };
 }
 
 /* A window that is too thin for a plan still has its other figures. */
@@ -173,9 +196,7 @@ int metrics_replay(struct metrics *metrics, struct cli *cli, struct model *model
 	metrics->has_plan = !ret;
 	if (ret != -ENODATA)
 		return ret ? ret : list_needs(metrics);
-	notes_add(&metrics->notes, NOTE_WARNING, "not_sized", "This window has no DRAM need: %s.",
-		  cli->err.message);
-	cli->err = (struct error){ 0 };
+	note_refusal(metrics, &cli->err);
 	return 0;
 }
 
@@ -191,18 +212,17 @@ static int gather_notes(struct metrics *metrics)
 	if (metrics->measurement.access == ACCESS_FAULTS)
 		notes_add(notes, NOTE_WARNING, "faults_not_loads",
 			  "Faults are first touches and not loads, so there is no hot set.");
-	return notes->failed ? -ENOMEM : 0;
+	return notes->failed || metrics->failed ? -ENOMEM : 0;
 }
 
 /* A granule's pages that were never sampled are taken to lie where its sampled ones do. */
 static void split_by_type(struct metrics_hot_set *hot, const struct hot_set *set, double share)
 {
 	struct hot_point point = hot_set_at(set, hot_set_size(set, share, false));
-	double parts[METRICS_TYPES] = { 0 }, all = 0, so_far = 0, given = 0;
+	double parts[METRICS_TYPES] = { 0 }, all, so_far = 0, given = 0;
 
 	hot_set_place(set, point, parts);
-	for (size_t type = 0; type < METRICS_TYPES; type++)
-		all += parts[type];
+	all = metrics_sum(parts);
 	for (size_t type = 0; all > 0 && type < METRICS_TYPES; type++) {
 		so_far += parts[type];
 		hot->bytes[type] = round(so_far / all * (double)point.bytes) - given;
@@ -222,8 +242,8 @@ static int size_hot_sets(const struct metrics *metrics, struct metrics_group *gr
 	ret = hot_set_make(&set, page_table_groups(&group->pages, 0, 1),
 			   MAX_OF(metrics->recording->machine.page_size, SMALL_PAGE_BYTES), 0);
 	for (size_t i = 0; !ret && i < METRICS_CAPTURES; i++)
-		if (hot_set_can_tell(&set, 0, metrics_captures[i], &ignored))
-			split_by_type(&group->hot[i], &set, metrics_captures[i]);
+		if (hot_set_can_tell(&set, 0, metrics_captures[i].share, &ignored))
+			split_by_type(&group->hot[i], &set, metrics_captures[i].share);
 	hot_set_free(&set);
 	page_table_free(&group->pages);
 	return ret;
@@ -231,28 +251,21 @@ static int size_hot_sets(const struct metrics *metrics, struct metrics_group *gr
 
 int metrics_finish(struct metrics *metrics)
 {
-	const struct recording *recording = metrics->recording;
 	struct unseen_work unseen = quality_unseen(
-		metrics->model, 0, metrics->unplaced_weight / metrics_weight(&metrics->all));
+		metrics->model, 0, metrics->unplaced_weight / metrics_sum(metrics->all.weights));
 	int ret = metrics->options.top ? metrics_keep_top_cgroups(metrics) : 0;
 
-	metrics->window_ns = recording_end(recording) - recording_start(recording);
-	if (recording->session.wall_time)
-		metrics->end_time = add_saturating(recording->session.wall_time,
-						   metrics->window_ns / NS_PER_SEC);
-	metrics->lost = losses_total(&recording->losses);
-	metrics->throttles = recording->losses.throttles;
 	metrics->observed = unseen.is_known ? 1 - unseen.share : NAN;
 	ret = ret ? ret : size_hot_sets(metrics, &metrics->all);
 	vec_foreach(cgroup, &metrics->cgroups)
-		ret = ret ? ret : size_hot_sets(metrics, *cgroup);
+		ret = ret ? ret : size_hot_sets(metrics, cgroup);
 	return ret ? ret : gather_notes(metrics);
 }
 
 void metrics_free(struct metrics *metrics)
 {
 	vec_foreach(cgroup, &metrics->cgroups)
-		metrics_group_free(*cgroup);
+		page_table_free(&cgroup->pages);
 	vec_free(&metrics->cgroups);
 	page_table_free(&metrics->all.pages);
 	plan_free(&metrics->plan);

@@ -3,7 +3,7 @@
  * runs: types and cgroups past a limit are counted together as METRICS_OTHER.
  *
  * Call metrics_replay(), add what is known of the machine's memory, and call metrics_finish().
- * Functions return 0 or -ENOMEM.
+ * Running out of memory in between is remembered, and metrics_finish() returns it.
  */
 #pragma once
 
@@ -17,14 +17,16 @@
 #define METRICS_CGROUPS_MAX 4096 /* that are ranked */
 #define METRICS_TOP_MAX 100
 #define METRICS_LABEL_MAX 200 /* bytes */
-#define METRICS_SERVICE_LABEL_MAX                                                                  \
-	512 /* it must match cAdvisor's, and Kubernetes has long paths                             \
-	     */
+/* A service's label must match cAdvisor's, and Kubernetes has long paths. */
+#define METRICS_SERVICE_LABEL_MAX 512
 /* In all hot sets together. Samples after that are left out of them. */
 #define METRICS_PAGES_MAX (UINT32_C(1) << 21)
 
 #define METRICS_CAPTURES 3
-extern const double metrics_captures[METRICS_CAPTURES];
+extern const struct metrics_capture {
+	double share;
+	const char *label;
+} metrics_captures[METRICS_CAPTURES];
 
 /* Arrays by type are indexed like metrics->types. */
 struct metrics_hot_set {
@@ -36,19 +38,15 @@ struct metrics_hot_set {
 /* The whole target, or one cgroup. */
 struct metrics_group {
 	const char *name;
-	uint64_t samples[METRICS_TYPES];
+	double samples[METRICS_TYPES];
 	double weights[METRICS_TYPES];
-	uint64_t charged[METRICS_TYPES];
+	double charged[METRICS_TYPES]; /* bytes */
 	bool has_charges;
 	struct metrics_hot_set hot[METRICS_CAPTURES];
 
 	struct page_table pages;
+	double size; /* by which it is being ranked */
 	bool is_top;
-};
-
-struct metrics_named_group {
-	const char *name;
-	struct metrics_group *group;
 };
 
 struct metrics_type {
@@ -56,8 +54,7 @@ struct metrics_type {
 	unsigned int tiers; /* a bit for the tier of each type that has this name */
 	uint64_t installed;
 	uint64_t uses[CAPACITY_USES];
-	bool has_counters;
-	struct memory_counters counters;
+	struct memory_counters counters; /* all 0 if no node is of this type */
 	uint64_t resident;
 };
 
@@ -87,13 +84,10 @@ struct metrics_options {
 /* Every name is a label: valid, inert UTF-8 of bounded length, and unlike the others. */
 struct metrics {
 	struct metrics_options options;
-	const char *scope, *target;
+	const char *target;
 	struct measurement measurement;
 	const char *event; /* what tells it from others of its access and weight, or NULL */
-	uint64_t end_time; /* in seconds since 1970; 0 if unknown */
-	uint64_t window_ns;
-	uint64_t lost, throttles;
-	double observed; /* the part of the accesses that samples stand for; NAN if unknown */
+	double observed;   /* the part of the accesses that samples stand for; NAN if unknown */
 
 	struct metrics_type types[METRICS_TYPES];
 	size_t type_count;
@@ -101,13 +95,14 @@ struct metrics {
 	uint64_t resident_age_ns;
 
 	struct plan plan;
+	bool is_planned; /* the recorder watched for working sets */
 	bool has_plan;
 	struct metrics_need need;
 	VEC(struct metrics_need) services; /* the largest, and the rest together */
 	struct notes notes;		   /* once finished */
 
 	struct metrics_group all;
-	VEC(struct metrics_group *) cgroups; /* once finished: the top ones by name, and the rest */
+	VEC(struct metrics_group) cgroups; /* once finished: the top ones by name, and the rest */
 
 	const struct model *model;
 	const struct recording *recording;
@@ -116,6 +111,7 @@ struct metrics {
 	VEC(uint8_t) type_indexes; /* for each of the recording's types: its index plus 1, or 0 */
 	size_t pages;
 	double unplaced_weight; /* of samples with no address */
+	bool failed;
 };
 
 /*
@@ -126,22 +122,22 @@ int metrics_replay(struct metrics *metrics, struct cli *cli, struct model *model
 		   const struct metrics_options *options);
 
 /* After the replay. Types are those of the recording's last map; @stats may be NULL. */
-int metrics_add_memory(struct metrics *metrics, const struct memory_stats *stats);
-int metrics_add_uses(struct metrics *metrics, const struct capacity *capacity);
-int metrics_add_resident(struct metrics *metrics, const struct residency *residency);
-/* What @cgroup is charged for on @node, beyond what is added for its descendants. */
-int metrics_add_charge(struct metrics *metrics, const char *cgroup, int node, uint64_t bytes);
+void metrics_add_memory(struct metrics *metrics, const struct memory_stats *stats);
+void metrics_add_uses(struct metrics *metrics, const struct capacity *capacity);
+void metrics_add_resident(struct metrics *metrics, const struct residency *residency);
+/* For cgroup_charges_walk(): what @cgroup alone is charged for on @node. Returns 0 or -ENOMEM. */
+int metrics_add_charge(void *state, const char *cgroup, int node, uint64_t bytes);
 
 int metrics_finish(struct metrics *metrics);
 void metrics_free(struct metrics *metrics);
 
-double metrics_weight(const struct metrics_group *group);
+/* The file that "export" writes. memtype-export(1) lists its metrics. */
+void view_metrics(const struct metrics *metrics, struct buffer *out);
 
-/* For the functions above. Labels and groups are NULL when out of memory. */
-const char *metrics_label(struct metrics *metrics, const char *text);
-const char *metrics_label_of(struct metrics *metrics, const char *text, size_t length,
-			     size_t limit);
-int metrics_type_index(struct metrics *metrics, uint32_t type); /* or -ENOMEM */
+/* For the functions above. */
+double metrics_sum(const double by_type[METRICS_TYPES]);
+const char *metrics_label(struct metrics *metrics, const char *text, size_t limit);
+size_t metrics_type_index(struct metrics *metrics, uint32_t type);
+/* It lasts until the next call. NULL if out of memory. */
 struct metrics_group *metrics_cgroup(struct metrics *metrics, const char *path);
 int metrics_keep_top_cgroups(struct metrics *metrics);
-void metrics_group_free(struct metrics_group *group);

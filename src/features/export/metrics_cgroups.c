@@ -2,6 +2,7 @@
 #include "features/export/metrics.h"
 
 #include <inttypes.h>
+#include <limits.h>
 
 #include "base/text.h"
 
@@ -23,114 +24,72 @@ static void shorten(struct buffer *label, size_t limit)
 	buffer_printf(label, "...%08" PRIx32, (uint32_t)digest);
 }
 
-const char *metrics_label_of(struct metrics *metrics, const char *text, size_t length, size_t limit)
+const char *metrics_label(struct metrics *metrics, const char *text, size_t limit)
 {
-	struct buffer raw = { 0 }, label = { 0 };
-	const char *kept = NULL;
+	struct buffer label = { 0 };
+	const char *kept;
 
-	buffer_add(&raw, text, length);
-	text_escape(&label, buffer_string(&raw));
+	text_escape(&label, text);
 	shorten(&label, limit);
-	if (!raw.failed && !label.failed)
-		kept = names_add(&metrics->names, buffer_string(&label));
-	buffer_free(&raw);
+	kept = names_add(&metrics->names, buffer_string(&label));
+	metrics->failed |= label.failed || !kept;
 	buffer_free(&label);
-	return kept;
+	return kept ? kept : "";
 }
 
-const char *metrics_label(struct metrics *metrics, const char *text)
+/* The label of @path's ancestor at the depth that was asked for. */
+static const char *ancestor_label(struct metrics *metrics, const char *path)
 {
-	return metrics_label_of(metrics, text, strlen(text), METRICS_LABEL_MAX);
-}
+	char ancestor[PATH_MAX];
+	size_t length = 0;
 
-static struct metrics_group *group_named(struct metrics *metrics, const char *name)
-{
-	struct metrics_named_group *entry =
-		name ? hash_insert(&metrics->cgroups_by_name, &name) : NULL;
-	struct metrics_group *group;
-
-	if (!entry || entry->group)
-		return entry ? entry->group : NULL;
-	group = calloc(1, sizeof(*group));
-	if (!group || vec_append(&metrics->cgroups, group)) {
-		free(group);
-		return NULL;
-	}
-	group->name = name;
-	return entry->group = group;
-}
-
-static struct metrics_group *other_group(struct metrics *metrics)
-{
-	return group_named(metrics, names_add(&metrics->names, METRICS_OTHER));
+	for (uint64_t level = 0; level < metrics->options.depth && path[length]; level++)
+		length += 1 + strcspn(path + length + 1, "/");
+	string_copy(ancestor, MIN_OF(length + 1, sizeof(ancestor)), path);
+	return metrics_label(metrics, ancestor, METRICS_LABEL_MAX);
 }
 
 struct metrics_group *metrics_cgroup(struct metrics *metrics, const char *path)
 {
-	size_t length = 0;
-	const char *name;
+	static const char other[] = METRICS_OTHER; /* names are told apart by their address */
+	const char *name = path && *path == '/' ? ancestor_label(metrics, path) : other;
 
-	if (!path || *path != '/')
-		return other_group(metrics);
-	for (uint64_t level = 0; level < metrics->options.depth && path[length]; level++)
-		length += 1 + strcspn(path + length + 1, "/");
-	name = metrics_label_of(metrics, path, length, METRICS_LABEL_MAX);
-	if (name && metrics->cgroups.count >= METRICS_CGROUPS_MAX &&
+	if (metrics->cgroups.count >= METRICS_CGROUPS_MAX &&
 	    !hash_find(&metrics->cgroups_by_name, &name))
-		return other_group(metrics);
-	return group_named(metrics, name);
+		name = other;
+	return vec_find_or_add(&metrics->cgroups, &metrics->cgroups_by_name, &name,
+			       (struct metrics_group){ name });
 }
 
-double metrics_weight(const struct metrics_group *group)
+double metrics_sum(const double by_type[METRICS_TYPES])
 {
-	double weight = 0;
+	double sum = 0;
 
 	for (size_t type = 0; type < METRICS_TYPES; type++)
-		weight += group->weights[type];
-	return weight;
+		sum += by_type[type];
+	return sum;
 }
 
-static double charged_bytes(const struct metrics_group *group)
+/* The largest first. Ties go by name, so that the same cgroups are chosen each time. */
+static int compare_groups(const void *left, const void *right)
 {
-	double bytes = 0;
+	const struct metrics_group *a = left, *b = right;
 
-	for (size_t type = 0; type < METRICS_TYPES; type++)
-		bytes += (double)group->charged[type];
-	return bytes;
+	return a->size != b->size ? COMPARE(b->size, a->size) : strcmp(a->name, b->name);
 }
 
-/*
- * Marks the largest by @size. Ties are broken by name, so that the same cgroups are chosen each
- * time.
- */
-static void mark_top(struct metrics *metrics, double (*size)(const struct metrics_group *))
+static void mark_top(struct metrics *metrics, bool by_bytes)
 {
-	const struct metrics_group *previous = NULL;
+	vec_foreach(group, &metrics->cgroups)
+		if (*group->name == '/')
+			group->size = metrics_sum(by_bytes ? group->charged : group->weights);
+	vec_sort(&metrics->cgroups, compare_groups);
+	for (size_t rank = 0; rank < metrics->cgroups.count; rank++) {
+		struct metrics_group *group = &metrics->cgroups.items[rank];
 
-	for (uint64_t rank = 0; rank < metrics->options.top; rank++) {
-		struct metrics_group *best = NULL;
-
-		vec_foreach(entry, &metrics->cgroups) {
-			struct metrics_group *group = *entry;
-			bool comes_later = !previous || size(group) < size(previous) ||
-					   (size(group) == size(previous) &&
-					    strcmp(group->name, previous->name) > 0);
-
-			if (comes_later && *group->name == '/' &&
-			    size(group) > (best ? size(best) : 0))
-				best = group;
-		}
-		if (!best)
-			return;
-		best->is_top = true;
-		previous = best;
+		group->is_top |= rank < metrics->options.top && group->size > 0;
+		group->size = 0;
 	}
-}
-
-static int compare_names(const void *a, const void *b)
-{
-	return strcmp((*(struct metrics_group *const *)a)->name,
-		      (*(struct metrics_group *const *)b)->name);
 }
 
 static void merge(struct metrics_group *into, const struct metrics_group *from)
@@ -138,37 +97,27 @@ static void merge(struct metrics_group *into, const struct metrics_group *from)
 	for (size_t type = 0; type < METRICS_TYPES; type++) {
 		into->samples[type] += from->samples[type];
 		into->weights[type] += from->weights[type];
-		into->charged[type] = add_saturating(into->charged[type], from->charged[type]);
+		into->charged[type] += from->charged[type];
 	}
 	into->has_charges |= from->has_charges;
 }
 
-void metrics_group_free(struct metrics_group *group)
-{
-	page_table_free(&group->pages);
-	free(group);
-}
-
 int metrics_keep_top_cgroups(struct metrics *metrics)
 {
-	struct metrics_group *other = other_group(metrics);
+	struct metrics_group rest = { METRICS_OTHER };
 	size_t kept = 0;
 
-	if (!other)
-		return -ENOMEM;
-	vec_sort(&metrics->cgroups, compare_names);
-	mark_top(metrics, metrics_weight);
-	mark_top(metrics, charged_bytes);
+	mark_top(metrics, false);
+	mark_top(metrics, true);
 	vec_foreach(group, &metrics->cgroups) {
-		if ((*group)->is_top || *group == other) {
+		if (group->is_top) {
 			metrics->cgroups.items[kept++] = *group;
-			continue;
+		} else {
+			merge(&rest, group);
+			page_table_free(&group->pages);
 		}
-		merge(other, *group);
-		metrics_group_free(*group);
 	}
 	metrics->cgroups.count = kept;
-	hash_free(&metrics->cgroups_by_name);
-	hash_free(&metrics->cgroups_by_id);
-	return 0;
+	vec_sort(&metrics->cgroups, compare_groups); /* by name, since all sizes are 0 again */
+	return vec_append(&metrics->cgroups, rest);
 }

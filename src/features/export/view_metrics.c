@@ -1,4 +1,4 @@
-#include "features/export/view_metrics.h"
+#include "features/export/metrics.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -10,11 +10,8 @@ struct metrics_view {
 	struct metric_writer writer;
 	const struct metrics *metrics;
 	const struct metric_label *measurement;
+	uint64_t window_ns;
 };
-
-/* The figure of one group for one type, or NAN. */
-typedef double group_figure(const struct metrics *metrics, const struct metrics_group *group,
-			    size_t type);
 
 static double seconds(uint64_t ns)
 {
@@ -41,24 +38,25 @@ static void write_bytes(struct metrics_view *view, const struct metrics_type *ty
 
 static void write_window(struct metrics_view *view)
 {
-	const struct metrics *metrics = view->metrics;
+	const struct recording *recording = view->metrics->recording;
+	uint64_t began = recording->session.wall_time;
 
 	write_single(view, "memtype_build_info", "The version of memtype that wrote this file.",
 		     METRIC_LABELS({ "version", MEMTYPE_VERSION }), 1);
 	write_single(view, "memtype_window_end_timestamp_seconds",
 		     "When the window of sampling ended.", NULL,
-		     metrics->end_time ? (double)metrics->end_time : NAN);
+		     began ? (double)add_saturating(began, view->window_ns / NS_PER_SEC) : NAN);
 	write_single(view, "memtype_window_seconds", "The length of the window of sampling.", NULL,
-		     seconds(metrics->window_ns));
+		     seconds(view->window_ns));
 	write_single(view, "memtype_lost_records", "Records that the kernel dropped in the window.",
-		     view->measurement, (double)metrics->lost);
+		     view->measurement, (double)losses_total(&recording->losses));
 	write_single(view, "memtype_throttles",
 		     "Times that the kernel paused sampling in the window.", view->measurement,
-		     (double)metrics->throttles);
+		     (double)recording->losses.throttles);
 	write_single(
 		view, "memtype_observed_ratio",
 		"The part of the work that samples stand for. Below 1, rates and hot sets are lower bounds.",
-		view->measurement, metrics->observed);
+		view->measurement, view->metrics->observed);
 }
 
 static const char *tier_label(const struct metrics_type *type)
@@ -103,18 +101,23 @@ static void write_capacity(struct metrics_view *view)
 		     metrics->has_resident ? seconds(metrics->resident_age_ns) : NAN);
 }
 
+static bool has_counters(const struct metrics_type *type)
+{
+	return type->counters.bytes[MEMSTAT_TOTAL];
+}
+
 static void write_counters(struct metrics_view *view)
 {
 	const struct metrics *metrics = view->metrics;
 
 	metric_begin(&view->writer, "memtype_free_bytes", "Online memory that is free.");
 	foreach_type(type, metrics)
-		if (type->has_counters)
+		if (has_counters(type))
 			write_bytes(view, type, NULL, type->counters.bytes[MEMSTAT_FREE]);
 	metric_begin(&view->writer, "memtype_used_bytes",
 		     "Online memory that is in use, by the kernel's counters.");
 	foreach_type(type, metrics) {
-		if (!type->has_counters)
+		if (!has_counters(type))
 			continue;
 		for (enum memory_stat stat = MEMSTAT_ANONYMOUS; stat <= MEMSTAT_HUGETLB; stat++)
 			write_bytes(view, type, memory_stat_name(stat), type->counters.bytes[stat]);
@@ -125,103 +128,74 @@ static void write_counters(struct metrics_view *view)
 		     "The parts of the memory that the kernel itself uses.");
 	foreach_type(type, metrics)
 		for (enum memory_stat stat = MEMSTAT_SLAB_RECLAIMABLE;
-		     type->has_counters && stat <= MEMSTAT_KERNEL_STACKS; stat++)
+		     has_counters(type) && stat <= MEMSTAT_KERNEL_STACKS; stat++)
 			write_bytes(view, type, memory_stat_name(stat), type->counters.bytes[stat]);
 }
 
 /* A type that is installed has series even with no samples, so that they do not come and go. */
-static bool is_sampled_type(const struct metrics *metrics, size_t type)
-{
-	return metrics->types[type].installed || metrics->all.samples[type];
-}
-
-static double samples_of(const struct metrics *metrics, const struct metrics_group *group,
-			 size_t type)
-{
-	return (double)group->samples[type];
-}
-
-static double share_of(const struct metrics *metrics, const struct metrics_group *group,
-		       size_t type)
-{
-	double whole = metrics_weight(&metrics->all);
-
-	return whole > 0 ? group->weights[type] / whole : NAN;
-}
-
-static double events_of(const struct metrics *metrics, const struct metrics_group *group,
-			size_t type)
-{
-	bool counts =
-		metrics->measurement.periods_count && metrics->measurement.weight != WEIGHT_TIME;
-
-	return counts && metrics->window_ns ? group->weights[type] / seconds(metrics->window_ns)
-					    : NAN;
-}
-
-/* The period of a clock's sample is in nanoseconds. */
-static double cpus_of(const struct metrics *metrics, const struct metrics_group *group, size_t type)
-{
-	return metrics->measurement.weight == WEIGHT_TIME && metrics->window_ns
-		       ? group->weights[type] / (double)metrics->window_ns
-		       : NAN;
-}
-
-static void write_group_figure(struct metrics_view *view, const struct metrics_group *group,
-			       group_figure *figure)
+static void write_by_type(struct metrics_view *view, const char *cgroup, const char *capture,
+			  const double *values, double divisor)
 {
 	const struct metrics *metrics = view->metrics;
 
 	for (size_t type = 0; type < metrics->type_count; type++)
-		if (is_sampled_type(metrics, type))
+		if (metrics->types[type].installed || metrics->all.samples[type] > 0)
 			metric_series(&view->writer, view->measurement,
-				      METRIC_LABELS({ "cgroup", group->name },
+				      METRIC_LABELS({ "cgroup", cgroup }, { "capture", capture },
 						    { "type", metrics->types[type].name }),
-				      figure(metrics, group, type));
+				      values[type] / divisor);
 }
 
-static void write_figure(struct metrics_view *view, const char *name, const char *cgroup_name,
-			 const char *help, group_figure *figure)
+/* Each figure is the samples, or the sum of their periods, over a divisor; NAN leaves it out. */
+static void write_accesses(struct metrics_view *view)
 {
-	metric_begin(&view->writer, name, help);
-	write_group_figure(view, &view->metrics->all, figure);
-	metric_begin(&view->writer, cgroup_name, help);
-	vec_foreach(cgroup, &view->metrics->cgroups)
-		write_group_figure(view, *cgroup, figure);
-}
+	const struct metrics *metrics = view->metrics;
+	bool is_time = metrics->measurement.weight == WEIGHT_TIME; /* periods are nanoseconds */
+	const struct {
+		const char *name, *cgroup_name, *help;
+		double divisor;
+		bool of_samples;
+	} figures[] = {
+		{ "memtype_samples", "memtype_cgroup_samples", "Samples taken in the window.", 1,
+		  .of_samples = true },
+		{ "memtype_share_ratio", "memtype_cgroup_share_ratio",
+		  "The share of all the target's accesses in the window; the weight label says of what.",
+		  metrics_sum(metrics->all.weights) },
+		{ "memtype_events_per_second", "memtype_cgroup_events_per_second",
+		  "Accesses or faults a second, estimated from the samples' periods.",
+		  metrics->measurement.periods_count && !is_time ? seconds(view->window_ns) : NAN },
+		{ "memtype_busy_cpus", "memtype_cgroup_busy_cpus",
+		  "CPU seconds a second that were spent around the sampled loads.",
+		  is_time ? (double)view->window_ns : NAN },
+	};
 
-static struct short_text capture_label(size_t capture)
-{
-	struct short_text label;
+	for (size_t i = 0; i < ARRAY_SIZE(figures); i++) {
+		bool of_samples = figures[i].of_samples;
 
-	snprintf(label.text, sizeof(label.text), "%g", metrics_captures[capture]);
-	return label;
+		metric_begin(&view->writer, figures[i].name, figures[i].help);
+		write_by_type(view, NULL, NULL,
+			      of_samples ? metrics->all.samples : metrics->all.weights,
+			      figures[i].divisor);
+		metric_begin(&view->writer, figures[i].cgroup_name, figures[i].help);
+		vec_foreach(cgroup, &metrics->cgroups)
+			write_by_type(view, cgroup->name, NULL,
+				      of_samples ? cgroup->samples : cgroup->weights,
+				      figures[i].divisor);
+	}
 }
 
 static void write_hot_bytes(struct metrics_view *view, const struct metrics_group *group)
 {
-	const struct metrics *metrics = view->metrics;
-
-	for (size_t capture = 0; capture < METRICS_CAPTURES; capture++) {
-		struct short_text label = capture_label(capture);
-
-		for (size_t type = 0; group->hot[capture].is_known && type < metrics->type_count;
-		     type++)
-			if (is_sampled_type(metrics, type))
-				metric_series(&view->writer, view->measurement,
-					      METRIC_LABELS({ "cgroup", group->name },
-							    { "capture", label.text },
-							    { "type", metrics->types[type].name }),
-					      group->hot[capture].bytes[type]);
-	}
+	for (size_t capture = 0; capture < METRICS_CAPTURES; capture++)
+		if (group->hot[capture].is_known)
+			write_by_type(view, group->name, metrics_captures[capture].label,
+				      group->hot[capture].bytes, 1);
 }
 
 static void write_hot_flag(struct metrics_view *view, size_t capture, bool flag)
 {
-	struct short_text label = capture_label(capture);
-
-	metric_series(&view->writer, view->measurement, METRIC_LABELS({ "capture", label.text }),
-		      flag);
+	metric_series(&view->writer, view->measurement,
+		      METRIC_LABELS({ "capture", metrics_captures[capture].label }), flag);
 }
 
 static void write_hot_sets(struct metrics_view *view)
@@ -243,7 +217,7 @@ static void write_hot_sets(struct metrics_view *view)
 	write_hot_bytes(view, &view->metrics->all);
 	metric_begin(&view->writer, "memtype_cgroup_hot_set_bytes", help);
 	vec_foreach(cgroup, &view->metrics->cgroups)
-		write_hot_bytes(view, *cgroup);
+		write_hot_bytes(view, cgroup);
 }
 
 /* Spans are labelled by the nearest power of two, so that series keep their names. */
@@ -358,25 +332,29 @@ static void write_charges(struct metrics_view *view)
 		&view->writer, "memtype_cgroup_charged_bytes",
 		"Anonymous memory, page cache and shmem that a cgroup is charged for. DAX is charged to none.");
 	vec_foreach(cgroup, &metrics->cgroups)
-		for (size_t type = 0; (*cgroup)->has_charges && type < metrics->type_count; type++)
-			if (metrics->types[type].has_counters || (*cgroup)->charged[type])
+		for (size_t type = 0; cgroup->has_charges && type < metrics->type_count; type++)
+			if (has_counters(&metrics->types[type]) || cgroup->charged[type])
 				metric_series(&view->writer,
-					      METRIC_LABELS({ "cgroup", (*cgroup)->name },
+					      METRIC_LABELS({ "cgroup", cgroup->name },
 							    { "type", metrics->types[type].name }),
-					      NULL, (double)(*cgroup)->charged[type]);
+					      NULL, (double)cgroup->charged[type]);
 }
 
 void view_metrics(const struct metrics *metrics, struct buffer *out)
 {
 	const struct measurement *measurement = &metrics->measurement;
+	const struct recording *recording = metrics->recording;
+	enum target_kind kind = recording->session.target;
 	struct metrics_view view = {
-		.writer = { out, METRIC_LABELS({ "scope", metrics->scope },
-					       { "target", metrics->target }) },
+		.writer = { out,
+			    METRIC_LABELS({ "scope", kind ? target_kind_name(kind) : "unknown" },
+					  { "target", metrics->target }) },
 		.metrics = metrics,
 		.measurement = METRIC_LABELS({ "source", source_name(measurement->source) },
 					     { "access", access_name(measurement->access) },
 					     { "weight", weight_name(measurement->weight) },
 					     { "event", metrics->event }),
+		.window_ns = recording_end(recording) - recording_start(recording),
 	};
 
 	write_window(&view);
@@ -384,17 +362,7 @@ void view_metrics(const struct metrics *metrics, struct buffer *out)
 	write_capacity(&view);
 	write_counters(&view);
 	write_charges(&view);
-	write_figure(&view, "memtype_samples", "memtype_cgroup_samples",
-		     "Samples taken in the window.", samples_of);
-	write_figure(
-		&view, "memtype_share_ratio", "memtype_cgroup_share_ratio",
-		"The share of all the target's accesses in the window; the weight label says of what.",
-		share_of);
-	write_figure(&view, "memtype_events_per_second", "memtype_cgroup_events_per_second",
-		     "Accesses or faults a second, estimated from the samples' periods.",
-		     events_of);
-	write_figure(&view, "memtype_busy_cpus", "memtype_cgroup_busy_cpus",
-		     "CPU seconds a second that were spent around the sampled loads.", cpus_of);
+	write_accesses(&view);
 	write_hot_sets(&view);
 	if (metrics->options.with_plan)
 		write_sizing(&view);

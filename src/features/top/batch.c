@@ -19,8 +19,10 @@ static int add_rows(struct doc_node *root, const struct cli *cli, const struct t
 	choice.list = list;
 	ret = top_select(&rows, frame, &choice);
 	rows.count = MIN_OF(rows.count, options->limit ? options->limit : limit);
-	if (cli->format != FORMAT_TEXT)
-		view_top_data(root, frame, list, &rows, cli->format == FORMAT_CSV);
+	if (cli->format == FORMAT_CSV)
+		view_top_flat(root, frame, list, &rows);
+	else if (cli->format != FORMAT_TEXT)
+		view_top_nested(root, frame, list, &rows);
 	else if (list == options->choice.list)
 		view_top_rows(root, frame, list, rows.items, rows.count);
 	vec_free(&rows);

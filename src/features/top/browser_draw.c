@@ -5,6 +5,7 @@
 #include "features/top/view_top.h"
 
 #define LIST_LINES_MIN 5 /* on a lower screen the summary gives way */
+#define KEYS "q quit  Enter open  Esc back  s sort  / filter  c %s  n %zu "
 
 struct canvas {
 	struct browser *browser;
@@ -25,20 +26,14 @@ static const char *render(struct canvas *canvas, struct doc *doc)
 	return buffer_string(&canvas->text);
 }
 
-PRINTF_LIKE(4, 5)
-static void draw_words(struct canvas *canvas, int y, attr_t style, const char *format, ...)
+/* Draws @words with the names in them made inert, and frees them. */
+static void draw_words(struct canvas *canvas, int y, attr_t style, struct buffer *words)
 {
-	struct buffer raw = { 0 };
-	va_list args;
-
-	va_start(args, format);
-	buffer_vprintf(&raw, format, args);
-	va_end(args);
 	buffer_truncate(&canvas->text, 0);
-	text_escape(&canvas->text, buffer_string(&raw));
+	text_escape(&canvas->text, buffer_string(words));
 	terminal_draw_line(y, buffer_string(&canvas->text), style);
-	canvas->failed |= raw.failed;
-	buffer_free(&raw);
+	canvas->failed |= words->failed;
+	buffer_free(words);
 }
 
 static void draw_summary(struct canvas *canvas)
@@ -69,10 +64,9 @@ static void draw_list_title(struct canvas *canvas)
 		buffer_add_string(&title, choice->list == LIST_CGROUPS ? "Cgroups" : "Processes");
 	if (*choice->filter)
 		buffer_printf(&title, " that match '%s'", choice->filter);
-	draw_words(canvas, canvas->y++, A_NORMAL, "%s: %zu, sorted by %s", buffer_string(&title),
-		   browser->rows.count, top_order_name(choice->order));
-	canvas->failed |= title.failed;
-	buffer_free(&title);
+	buffer_printf(&title, ": %zu, sorted by %s", browser->rows.count,
+		      top_order_name(choice->order));
+	draw_words(canvas, canvas->y++, A_NORMAL, &title);
 }
 
 static void draw_list(struct canvas *canvas)
@@ -116,19 +110,20 @@ static void draw_notes(struct canvas *canvas)
 static void draw_keys(struct canvas *canvas)
 {
 	const struct browser *browser = canvas->browser;
-	size_t warnings = 0;
+	const char *other_list = browser->choice.list == LIST_CGROUPS ? "processes" : "cgroups";
+	size_t warnings = 0, notes = browser->frame.notes.list.count;
+	struct buffer line = { 0 };
 
 	vec_foreach(note, &browser->frame.notes.list)
 		warnings += note->level == NOTE_WARNING;
 	if (browser->is_typing)
-		draw_words(canvas, LINES - 1, A_REVERSE, "Filter: %s_", browser->choice.filter);
+		buffer_printf(&line, "Filter: %s_", browser->choice.filter);
+	else if (warnings)
+		buffer_printf(&line, KEYS "WARNING%s", other_list, warnings,
+			      warnings > 1 ? "S" : "");
 	else
-		draw_words(canvas, LINES - 1, A_REVERSE,
-			   "q quit  Enter open  Esc back  s sort  / filter  c %s  n %zu %s",
-			   browser->choice.list == LIST_CGROUPS ? "processes" : "cgroups",
-			   warnings ? warnings : browser->frame.notes.list.count,
-			   warnings ? (warnings > 1 ? "WARNINGS" : "WARNING")
-				    : (browser->frame.notes.list.count == 1 ? "note" : "notes"));
+		buffer_printf(&line, KEYS "note%s", other_list, notes, notes == 1 ? "" : "s");
+	draw_words(canvas, LINES - 1, A_REVERSE, &line);
 }
 
 int browser_draw(struct browser *browser, const struct top_terminal *terminal)

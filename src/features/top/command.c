@@ -7,6 +7,7 @@
 
 #define DEFAULT_WINDOW (3 * NS_PER_SEC)
 #define WINDOW_MIN (50 * NS_PER_MS)
+#define SCAN_REST_FACTOR 20 /* see struct watch */
 #define OPTION(member) offsetof(struct top_options, member)
 
 static int set_order(void *member, const char *argument, struct error *err)
@@ -85,16 +86,18 @@ static int settle(struct cli *cli, struct top_options *options)
 static int run(struct cli *cli, int argc, char **argv)
 {
 	struct top_options options = { .window_ns = DEFAULT_WINDOW };
-	struct top_sampler sampler = { { &cli->root, &options.record, TOP_SCAN_REST_FACTOR } };
+	struct top_sampler sampler = { { &cli->root, &options.record, SCAN_REST_FACTOR } };
 	int ret = parse(cli, &options, argc, argv);
 
 	ret = ret ? ret : settle(cli, &options);
 	if (!ret)
 		ret = options.is_batch ? top_print_frames(cli, &options, &sampler)
 				       : top_show_screen(cli, &options, &sampler);
-	if (!cli->printed_help && top_sampler_is_over(&sampler, ret)) {
-		if (ret == -ESRCH)
-			cli_say(cli, "the processes have ended");
+	/* A target that was missing from the start is a failure. */
+	if (ret == -ESRCH && sampler.watch.has_begun) {
+		cli_say(cli, "the processes have ended");
+		ret = EXIT_DONE;
+	} else if (ret == -ECANCELED && !cli->printed_help) {
 		ret = EXIT_DONE;
 	}
 	watch_free(&sampler.watch);

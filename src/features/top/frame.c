@@ -5,7 +5,7 @@
 
 #include "base/units.h"
 #include "features/usage/residency_rows.h"
-#include "machine/proc/process.h"
+#include "machine/meminfo/capacity.h"
 #include "model/small_mappings.h"
 
 enum query_position {
@@ -18,36 +18,24 @@ struct row_key {
 	uint64_t rows, pid, name, start;
 };
 
-struct scanned_process {
-	uint64_t pid;
-	const struct residency_process *process;
-};
-
 struct builder {
 	struct top_frame *frame;
-	const struct top_sources *sources;
+	const struct sysroot *root;
+	const struct residency *residency;
+	struct model model;
+	struct capacity capacity;
 	uint32_t types[TOP_TYPES];
-	struct hash row_numbers, scanned;
+	struct hash row_numbers;
 };
-
-struct attribution_query top_frame_query(void)
-{
-	return (struct attribution_query){
-		.keys = { [AT_PROCESS] = KEY_PROCESS,
-			  [AT_CGROUP] = KEY_CGROUP,
-			  [AT_MAPPING] = KEY_MAPPING },
-		.key_count = AT_MAPPING + 1,
-	};
-}
 
 static int describe_type(struct builder *builder, const struct resident_type *line)
 {
-	const struct memory_types *types = &builder->sources->model->recording->types;
+	const struct memory_types *types = &builder->model.recording->types;
 	struct top_frame *frame = builder->frame;
 	struct top_type type = { names_add(&frame->names, memory_type_name(types, line->type)),
 				 memory_type_tier(types, line->type), line->installed_bytes };
 
-	vec_foreach(capacity, &builder->sources->capacity->types) {
+	vec_foreach(capacity, &builder->capacity.types) {
 		if (capacity->type != line->type)
 			continue;
 		type.knows_use = capacity->has_counters && capacity->uses[CAPACITY_ONLINE];
@@ -67,15 +55,14 @@ static int describe_type(struct builder *builder, const struct resident_type *li
 
 static int list_types(struct builder *builder, const struct attribution_table *table)
 {
-	const struct top_sources *sources = builder->sources;
 	struct resident_types lines = { 0 };
-	int ret = resident_types_list(&lines, recording_map(sources->model->recording, UINT64_MAX),
-				      sources->residency);
+	int ret = resident_types_list(&lines, recording_map(builder->model.recording, UINT64_MAX),
+				      builder->residency);
 
 	for (size_t row = 0; row < table->row_count; row++)
-		for (size_t i = 0; !ret && i < table->rows[row].split_count; i++)
-			ret = resident_types_add(&lines, table->rows[row].splits[i].type) ? 0
-											  : -ENOMEM;
+		for (size_t i = 0; i < table->rows[row].split_count; i++)
+			if (!resident_types_add(&lines, table->rows[row].splits[i].type))
+				ret = -ENOMEM;
 	vec_foreach(line, &lines)
 		ret = ret ? ret : describe_type(builder, line);
 	vec_free(&lines);
@@ -106,17 +93,18 @@ static struct top_row *find_row(struct builder *builder, struct top_rows *rows, 
 			       (struct top_row){ pid, kept, .start = start });
 }
 
-static int read_cgroup(struct builder *builder, struct top_row *process)
+/* A process that has ended keeps @sampled_cgroup, the one that its samples name, or NULL. */
+static int read_cgroup(struct builder *builder, struct top_row *process, const char *sampled_cgroup)
 {
 	char path[PATH_MAX];
+	int ret = process_cgroup(path, builder->root, process->pid, "perf_event");
+	const char *cgroup = ret != -ENOMEM && *path ? path : sampled_cgroup;
 
-	if (process_cgroup(path, builder->sources->root, process->pid, "perf_event") == -ENOMEM)
-		return -ENOMEM;
-	process->cgroup = *path ? names_add(&builder->frame->names, path) : NULL;
-	return *path && !process->cgroup ? -ENOMEM : 0;
+	process->cgroup = cgroup ? names_add(&builder->frame->names, cgroup) : NULL;
+	return ret == -ENOMEM || (cgroup && !process->cgroup) ? -ENOMEM : 0;
 }
 
-/* Sets @rows to those of the process and of its cgroup. @cgroup is the samples' word, or NULL. */
+/* Sets @rows to those of the process and of its cgroup. @cgroup is for read_cgroup(). */
 static int find_owners(struct builder *builder, int pid, const char *name, const char *cgroup,
 		       struct top_row *rows[2])
 {
@@ -125,10 +113,7 @@ static int find_owners(struct builder *builder, int pid, const char *name, const
 	struct top_row *process = find_row(builder, &frame->processes, pid, name, 0);
 	bool is_new = frame->processes.count > before;
 
-	if (!process || (is_new && read_cgroup(builder, process)))
-		return -ENOMEM;
-	if (is_new && !process->cgroup && cgroup &&
-	    !(process->cgroup = names_add(&frame->names, cgroup)))
+	if (!process || (is_new && read_cgroup(builder, process, cgroup)))
 		return -ENOMEM;
 	rows[0] = process;
 	rows[1] = find_row(builder, &frame->cgroups, -1,
@@ -160,14 +145,12 @@ static void add_bytes(struct top_row *row, size_t type, uint64_t bytes)
 
 static int add_scanned_process(struct builder *builder, const struct residency_process *process)
 {
-	const struct residency *residency = builder->sources->residency;
-	struct scanned_process *scanned =
-		hash_insert(&builder->scanned, &(uint64_t){ (uint32_t)process->pid });
+	const struct residency *residency = builder->residency;
 	struct top_row *owners[2];
 
-	if (!scanned || find_owners(builder, process->pid, process->name, NULL, owners))
+	if (find_owners(builder, process->pid, process->name, NULL, owners))
 		return -ENOMEM;
-	scanned->process = process;
+	owners[0]->scanned = process;
 	residency_foreach_mapping(mapping, residency, process) {
 		struct top_row *row = find_mapping(builder, process->pid, mapping->name,
 						   mapping->start, mapping->end - mapping->start);
@@ -187,7 +170,7 @@ static int add_scanned_process(struct builder *builder, const struct residency_p
 
 static int add_residency(struct builder *builder)
 {
-	const struct residency *residency = builder->sources->residency;
+	const struct residency *residency = builder->residency;
 	struct top_frame *frame = builder->frame;
 	int ret = 0;
 
@@ -200,14 +183,13 @@ static int add_residency(struct builder *builder)
 }
 
 /* The kernel merges anonymous neighbours, so samples go to the mapping that holds them now. */
-static struct top_row *find_sampled_mapping(struct builder *builder, int pid,
+static struct top_row *find_sampled_mapping(struct builder *builder, const struct top_row *process,
 					    const struct label *label)
 {
-	const struct scanned_process *scanned =
-		hash_find(&builder->scanned, &(uint64_t){ (uint32_t)pid });
+	int pid = process->pid;
 
-	if (scanned && string_starts(label->name, "[anon"))
-		residency_foreach_mapping(mapping, builder->sources->residency, scanned->process)
+	if (process->scanned && string_starts(label->name, "[anon"))
+		residency_foreach_mapping(mapping, builder->residency, process->scanned)
 			if (label->number >= mapping->start && label->number < mapping->end)
 				return find_mapping(builder, pid, mapping->name, mapping->start,
 						    mapping->end - mapping->start);
@@ -233,12 +215,13 @@ static int add_sampled_row(struct builder *builder, const struct attribution_row
 {
 	const struct label *labels = sampled->labels;
 	int pid = labels[AT_PROCESS].number == NO_NUMBER ? -1 : (int)labels[AT_PROCESS].number;
-	struct top_row *owners[2],
-		*mapping = find_sampled_mapping(builder, pid, &labels[AT_MAPPING]);
+	const char *cgroup = *labels[AT_CGROUP].name == '/' ? labels[AT_CGROUP].name : NULL;
+	struct top_row *owners[2], *mapping;
 
-	if (!mapping ||
-	    find_owners(builder, pid, labels[AT_PROCESS].name,
-			*labels[AT_CGROUP].name == '/' ? labels[AT_CGROUP].name : NULL, owners))
+	if (find_owners(builder, pid, labels[AT_PROCESS].name, cgroup, owners))
+		return -ENOMEM;
+	mapping = find_sampled_mapping(builder, owners[0], &labels[AT_MAPPING]);
+	if (!mapping)
 		return -ENOMEM;
 	add_samples(builder, mapping, sampled);
 	add_samples(builder, owners[0], sampled);
@@ -247,27 +230,9 @@ static int add_sampled_row(struct builder *builder, const struct attribution_row
 	return 0;
 }
 
-static void set_shares(struct top_row *row, double all_weight)
+static void copy_notes(struct top_frame *frame, const struct builder *builder)
 {
-	row->share = all_weight > 0 ? row->weight / all_weight : NAN;
-	for (size_t type = 0; type < TOP_TYPES; type++)
-		row->type_shares[type] =
-			row->weight > 0 ? row->type_weights[type] / row->weight : NAN;
-}
-
-static double bytes_per_second(const struct top_sources *sources, enum tiering_counter counter)
-{
-	int64_t pages = tiering_increase(sources->before, sources->after, counter);
-
-	if (pages == TIERING_UNKNOWN || !sources->tiering_ns)
-		return NAN;
-	return (double)pages * sources->model->recording->machine.page_size * NS_PER_SEC /
-	       (double)sources->tiering_ns;
-}
-
-static void copy_notes(struct top_frame *frame, const struct top_sources *sources)
-{
-	vec_foreach(note, &sources->model->notes.list) {
+	vec_foreach(note, &builder->model.notes.list) {
 		if (string_equal(note->code, "thin_samples"))
 			notes_add(
 				&frame->notes, note->level, note->code,
@@ -276,51 +241,105 @@ static void copy_notes(struct top_frame *frame, const struct top_sources *source
 		else if (!string_equal(note->code, "remaps_not_followed"))
 			notes_add(&frame->notes, note->level, note->code, "%s", note->text);
 	}
-	if (sources->residency->has_target)
-		residency_caveats(sources->residency, &frame->notes);
+	if (builder->residency->has_target)
+		residency_caveats(builder->residency, &frame->notes);
 }
 
-static int finish(struct top_frame *frame, const struct top_sources *sources)
+static int describe_window(struct top_frame *frame, const struct model *model)
 {
-	struct top_rows *const lists[] = { &frame->processes, &frame->cgroups, &frame->mappings };
-	const struct recording *recording = sources->model->recording;
+	const struct session *session = &model->recording->session;
 
-	set_shares(&frame->all, frame->all.weight);
-	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
-		vec_foreach(row, lists[i])
-			set_shares(row, frame->all.weight);
-	frame->window_ns = model_duration(sources->model);
-	frame->wall_time = recording->session.wall_time + frame->window_ns / NS_PER_SEC;
-	frame->measurement = recording->measurements.items[0];
-	frame->lost = losses_total(&recording->losses);
-	frame->promoted_per_second = bytes_per_second(sources, TIERING_PROMOTED);
-	frame->demoted_per_second = bytes_per_second(sources, TIERING_DEMOTED);
-	copy_notes(frame, sources);
-	if (recording->session.target != TARGET_MACHINE &&
-	    !(frame->target = names_format(&frame->names, "%s %s",
-					   recording->session.target == TARGET_CGROUP ? "cgroup"
-										      : "process",
-					   recording->session.target_text)))
-		return -ENOMEM;
-	return frame->notes.failed ? -ENOMEM : 0;
+	frame->window_ns = model_duration(model);
+	frame->wall_time = session->wall_time + frame->window_ns / NS_PER_SEC;
+	frame->measurement = model->recording->measurements.items[0];
+	frame->lost = losses_total(&model->recording->losses);
+	if (session->target == TARGET_MACHINE)
+		return 0;
+	frame->target = names_format(&frame->names, "%s %s",
+				     session->target == TARGET_CGROUP ? "cgroup" : "process",
+				     session->target_text);
+	return frame->target ? 0 : -ENOMEM;
 }
 
-int top_frame_build(struct top_frame *frame, const struct top_sources *sources)
+static int fill_frame(struct builder *builder, const struct attribution_table *table)
 {
-	const struct attribution_table *table = sources->attribution->tables.items;
-	struct builder builder = {
-		frame,
-		sources,
-		.scanned = HASH_INIT(struct scanned_process, sizeof(uint64_t)),
-	};
-	int ret = list_types(&builder, table);
+	int ret = list_types(builder, table);
 
-	ret = ret ? ret : add_residency(&builder);
+	ret = ret ? ret : add_residency(builder);
 	for (size_t i = 0; !ret && i < table->row_count; i++)
-		ret = add_sampled_row(&builder, &table->rows[i]);
+		ret = add_sampled_row(builder, &table->rows[i]);
+	ret = ret ? ret : describe_window(builder->frame, &builder->model);
+	copy_notes(builder->frame, builder);
+	return builder->frame->notes.failed ? -ENOMEM : ret;
+}
+
+static int analyse(struct top_sampler *sampler, struct recording *recording,
+		   struct top_frame *frame)
+{
+	const struct attribution_query query = {
+		.keys = { [AT_PROCESS] = KEY_PROCESS,
+			  [AT_CGROUP] = KEY_CGROUP,
+			  [AT_MAPPING] = KEY_MAPPING },
+		.key_count = AT_MAPPING + 1,
+	};
+	struct builder builder = { frame, sampler->watch.root, &sampler->watch.residency };
+	struct attribution attribution = { 0 };
+	int ret = model_init(&builder.model, recording, (struct time_span){ 0 });
+
+	ret = ret ? ret : attribution_begin(&attribution, &builder.model, &query);
+	ret = ret ? ret : model_replay(&builder.model, (struct progress){ 0 }, &sampler->err);
+	ret = ret ? ret : attribution_finish(&attribution);
+	if (!ret)
+		ret = capacity_read(&builder.capacity, builder.root, &recording->machine,
+				    recording_map(recording, UINT64_MAX), &sampler->err);
+	ret = ret ? ret : watch_update_residency(&sampler->watch, recording, &sampler->err);
+	ret = ret ? ret : fill_frame(&builder, attribution.tables.items);
 	hash_free(&builder.row_numbers);
-	hash_free(&builder.scanned);
-	return ret ? ret : finish(frame, sources);
+	capacity_free(&builder.capacity);
+	attribution_free(&attribution);
+	model_free(&builder.model);
+	return ret;
+}
+
+static double bytes_per_second(int64_t pages, uint32_t page_size, uint64_t ns)
+{
+	if (pages == TIERING_UNKNOWN || !ns)
+		return NAN;
+	return (double)pages * page_size * NS_PER_SEC / (double)ns;
+}
+
+/* What the kernel has moved since the last frame. */
+static int add_kernel_moves(struct top_sampler *sampler, uint32_t page_size,
+			    struct top_frame *frame)
+{
+	const struct tiering before = sampler->tiering, *after = &sampler->tiering;
+	uint64_t ns = monotonic_ns() - sampler->tiering_time;
+	int ret = tiering_read(&sampler->tiering, sampler->watch.root);
+
+	sampler->tiering_time += ns;
+	frame->promoted_per_second =
+		bytes_per_second(tiering_increase(&before, after, TIERING_PROMOTED), page_size, ns);
+	frame->demoted_per_second =
+		bytes_per_second(tiering_increase(&before, after, TIERING_DEMOTED), page_size, ns);
+	return ret;
+}
+
+int top_sampler_next(struct top_sampler *sampler, uint64_t window_ns, struct top_frame *frame)
+{
+	struct recording recording;
+	int ret;
+
+	if (!sampler->tiering_time) {
+		sampler->tiering_time = monotonic_ns();
+		if (tiering_read(&sampler->tiering, sampler->watch.root))
+			return -ENOMEM;
+	}
+	sampler->watch.record->target.duration_ns = window_ns;
+	ret = watch_open_window(&sampler->watch, &recording, &sampler->err);
+	ret = ret ? ret : add_kernel_moves(sampler, recording.machine.page_size, frame);
+	ret = ret ? ret : analyse(sampler, &recording, frame);
+	watch_close_window(&recording);
+	return ret;
 }
 
 void top_frame_free(struct top_frame *frame)

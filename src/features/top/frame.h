@@ -1,10 +1,9 @@
 /* All that top shows of one window of sampling. It outlives the recording that it was made from. */
 #pragma once
 
+#include "capture/recorder/watch.h"
 #include "features/loads/attribution/attribution.h"
-#include "machine/meminfo/capacity.h"
 #include "machine/meminfo/tiering.h"
-#include "recording/payloads/residency.h"
 
 #define TOP_TYPES 8 /* the last one stands for any beyond */
 
@@ -12,19 +11,16 @@
 struct top_row {
 	int pid; /* of a process, or of a mapping's; -1 for a cgroup */
 	const char *name;
-	const char *cgroup; /* of a process; NULL if unknown */
-	uint64_t start;	    /* of an anonymous mapping, else 0 */
-	uint64_t processes; /* in a cgroup */
+	const char *cgroup;			 /* of a process; NULL if unknown */
+	uint64_t start;				 /* of an anonymous mapping, else 0 */
+	uint64_t processes;			 /* in a cgroup */
+	const struct residency_process *scanned; /* or NULL; valid only while the frame is made */
 
 	bool is_scanned; /* else its bytes are unknown */
 	uint64_t bytes, type_bytes[TOP_TYPES];
 	uint64_t samples;
 	double weight, type_weights[TOP_TYPES];
 	double slow_weight;
-
-	/* Set when the frame is finished. NAN without samples. */
-	double share;		       /* of all samples */
-	double type_shares[TOP_TYPES]; /* of its own */
 };
 
 struct top_rows {
@@ -45,8 +41,7 @@ struct top_frame {
 	struct measurement measurement;
 	uint64_t lost;
 	uint64_t resident_age_ns;
-	double promoted_per_second,
-		demoted_per_second; /* in bytes; NAN if the kernel does not say */
+	double promoted_per_second, demoted_per_second; /* in bytes; NAN if unknown */
 
 	struct top_type types[TOP_TYPES];
 	size_t type_count;
@@ -56,19 +51,17 @@ struct top_frame {
 	struct names names;
 };
 
-/* What a frame is made from. */
-struct top_sources {
-	const struct sysroot *root;
-	const struct model *model;
-	const struct attribution *attribution; /* finished, of top_frame_query() */
-	const struct capacity *capacity;
-	const struct residency *residency; /* classified by the recording's last map */
-	const struct tiering *before, *after;
-	uint64_t tiering_ns; /* between those two */
+/* Makes one frame from each window of a watch. Set up the watch; the rest starts zeroed. */
+struct top_sampler {
+	struct watch watch;
+	struct tiering tiering; /* as of the last frame */
+	uint64_t tiering_time;
+	struct error err;
 };
 
-struct attribution_query top_frame_query(void);
-
-/* @frame starts zeroed. The caller calls top_frame_free() even if this returns -ENOMEM. */
-int top_frame_build(struct top_frame *frame, const struct top_sources *sources);
+/*
+ * Samples for @window_ns, and fills the zeroed @frame, which the caller frees even on failure.
+ * Returns like watch_open_window().
+ */
+int top_sampler_next(struct top_sampler *sampler, uint64_t window_ns, struct top_frame *frame);
 void top_frame_free(struct top_frame *frame);

@@ -21,9 +21,8 @@ enum top_order {
 struct top_choice {
 	enum top_list list;
 	enum top_order order;
-	const char
-		*filter; /* a part of the name or of the cgroup, in any case, or a pid; or NULL */
-	int pid;	 /* whose mappings */
+	const char *filter; /* a pid, or a part of a name or cgroup in any case; or NULL */
+	int pid;	    /* whose mappings */
 	const char *cgroup; /* only its processes; or NULL */
 };
 

@@ -67,8 +67,7 @@ int terminal_enter(struct top_terminal *terminal, struct error *err)
 
 	if (ret)
 		return error_system(err, -ret, "cannot catch signals");
-	terminal->screen = newterm(NULL, stdout, stdin);
-	if (!terminal->screen) {
+	if (!newterm(NULL, stdout, stdin)) {
 		file_close(&terminal->signal_fd);
 		return error_set(
 			err, ENOTTY,

@@ -8,7 +8,6 @@
 #include "output/render.h"
 
 struct top_terminal {
-	SCREEN *screen;
 	bool has_colour;
 	int signal_fd;	       /* gives the stop signals and SIGWINCH */
 	sigset_t waiting_mask; /* for ppoll(): the signals are blocked at any other time */

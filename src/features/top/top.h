@@ -1,7 +1,6 @@
 /* The two ways of running top. Both return like a command's run(). */
 #pragma once
 
-#include "features/top/sampler.h"
 #include "features/top/selection.h"
 #include "options/command.h"
 

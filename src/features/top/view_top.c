@@ -58,6 +58,17 @@ static const char *share_title(const struct top_frame *frame)
 	return frame->measurement.weight == WEIGHT_TIME ? "Of time" : "Share";
 }
 
+/* Both are NAN without samples. */
+static double share_of_all(const struct top_frame *frame, const struct top_row *row)
+{
+	return row->weight / frame->all.weight;
+}
+
+static double type_share(const struct top_row *row, size_t type)
+{
+	return row->type_weights[type] / row->weight;
+}
+
 static size_t split_part(size_t type)
 {
 	return MIN_OF(type, VALUE_SPLIT_PARTS - 1);
@@ -80,13 +91,12 @@ static void add_types(struct doc_node *root, const struct top_frame *frame)
 		const struct top_type *type = &frame->types[i];
 		struct value bar = { .kind = VALUE_SPLIT };
 
-		bar.split[split_part(i)] =
-			frame->all.weight > 0 ? (float)frame->all.type_shares[i] : 0;
+		bar.split[split_part(i)] = (float)fmax(type_share(&frame->all, i), 0);
 		doc_row(table, value_text(type->name), value_text(memory_tier_name(type->tier)),
 			value_if(type->installed_bytes, value_bytes(type->installed_bytes)),
 			value_if(type->knows_use, value_bytes(type->used_bytes)),
 			value_if(frame->all.is_scanned, value_bytes(frame->all.type_bytes[i])),
-			value_share(frame->all.type_shares[i]), bar);
+			value_share(type_share(&frame->all, i)), bar);
 	}
 }
 
@@ -124,9 +134,8 @@ static void add_row_columns(struct doc_node *table, const struct top_frame *fram
 {
 	static const char *const titles[] = { "Process", "Cgroup", "Mapping" };
 
-	doc_columns(table, { NULL, list == LIST_PROCESSES ? "PID" : NULL });
-	doc_columns(table, { NULL, titles[list], DOC_SHRINKS });
-	doc_columns(table, { NULL, "Resident" });
+	doc_columns(table, { NULL, list == LIST_PROCESSES ? "PID" : NULL },
+		    { NULL, titles[list], DOC_SHRINKS }, { NULL, "Resident" });
 	for (size_t i = 0; i < frame->type_count; i++)
 		if (has_column(frame, i))
 			doc_columns(table, { NULL, short_name(frame, i), DOC_SPARE });
@@ -150,11 +159,11 @@ static void add_row(struct doc_node *table, const struct top_frame *frame,
 	for (size_t i = 0; i < frame->type_count; i++)
 		if (has_column(frame, i))
 			doc_row(table, value_if(row->is_scanned, value_bytes(row->type_bytes[i])));
-	doc_row(table, value_share(row->share));
+	doc_row(table, value_share(share_of_all(frame, row)));
 	for (size_t i = 0; i < frame->type_count; i++) {
 		if (has_column(frame, i))
-			doc_row(table, value_share(row->type_shares[i]));
-		bar.split[split_part(i)] += row->weight > 0 ? (float)row->type_shares[i] : 0;
+			doc_row(table, value_share(type_share(row, i)));
+		bar.split[split_part(i)] += (float)fmax(type_share(row, i), 0);
 	}
 	doc_row(table, bar);
 }
@@ -179,7 +188,7 @@ static void add_type_cells(struct doc_node *table, const struct top_frame *frame
 	doc_row(table, value_text(frame->types[type].name),
 		value_text(memory_tier_name(frame->types[type].tier)),
 		value_if(row->is_scanned, value_bytes(row->type_bytes[type])),
-		value_share(row->type_shares[type]));
+		value_share(type_share(row, type)));
 }
 
 static void add_nested_row(struct doc_node *section, const struct top_frame *frame,
@@ -198,14 +207,14 @@ static void add_nested_row(struct doc_node *section, const struct top_frame *fra
 	doc_field(section, "resident_bytes", NULL,
 		  value_if(row->is_scanned, value_bytes(row->bytes)));
 	doc_field(section, "samples", NULL, value_count(row->samples));
-	doc_field(section, "share", NULL, value_share(row->share));
+	doc_field(section, "share", NULL, value_share(share_of_all(frame, row)));
 	table = doc_table(section, "types", NULL, type_columns);
 	for (size_t type = 0; type < frame->type_count; type++)
 		add_type_cells(table, frame, row, type);
 }
 
-static void add_flat_rows(struct doc_node *root, const struct top_frame *frame, enum top_list list,
-			  const struct top_selection *rows)
+void view_top_flat(struct doc_node *root, const struct top_frame *frame, enum top_list list,
+		   const struct top_selection *rows)
 {
 	bool of_processes = list == LIST_PROCESSES;
 	const struct doc_column owner[] = { { of_processes ? "pid" : NULL },
@@ -219,22 +228,19 @@ static void add_flat_rows(struct doc_node *root, const struct top_frame *frame, 
 	vec_foreach(row, rows) {
 		for (size_t type = 0; type < frame->type_count; type++) {
 			doc_row(table, value_id((*row)->pid), value_text((*row)->name),
-				value_count((*row)->samples), value_share((*row)->share));
+				value_count((*row)->samples),
+				value_share(share_of_all(frame, *row)));
 			add_type_cells(table, frame, *row, type);
 		}
 	}
 }
 
-void view_top_data(struct doc_node *root, const struct top_frame *frame, enum top_list list,
-		   const struct top_selection *rows, bool is_flat)
+void view_top_nested(struct doc_node *root, const struct top_frame *frame, enum top_list list,
+		     const struct top_selection *rows)
 {
-	struct doc_node *sections;
+	struct doc_node *sections =
+		doc_list(root, list == LIST_PROCESSES ? "processes" : "cgroups");
 
-	if (is_flat) {
-		add_flat_rows(root, frame, list, rows);
-		return;
-	}
-	sections = doc_list(root, list == LIST_PROCESSES ? "processes" : "cgroups");
 	vec_foreach(row, rows)
 		add_nested_row(doc_section(sections, NULL, NULL), frame, list, *row);
 }

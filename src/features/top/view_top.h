@@ -15,5 +15,7 @@ void view_top_rows(struct doc_node *root, const struct top_frame *frame, enum to
 		   const struct top_row *const *rows, size_t count);
 
 /* For programs: the same for processes or cgroups, nested for JSON or flat for CSV. */
-void view_top_data(struct doc_node *root, const struct top_frame *frame, enum top_list list,
-		   const struct top_selection *rows, bool is_flat);
+void view_top_nested(struct doc_node *root, const struct top_frame *frame, enum top_list list,
+		     const struct top_selection *rows);
+void view_top_flat(struct doc_node *root, const struct top_frame *frame, enum top_list list,
+		   const struct top_selection *rows);

@@ -14,7 +14,7 @@ static void draw(const struct residency *residency, const struct memory_types *t
 
 	if (residency_rows_build(&rows, residency))
 		abort();
-	view_residency(doc_init(&doc, "", ""), &(struct residency_view){ &rows, types, 20, true });
+	view_residency(doc_init(&doc, "", ""), &(struct residency_view){ &rows, types, 20 });
 	residency_caveats(residency, &doc.notes);
 	render_json(&doc, &out);
 	buffer_free(&out);

@@ -43,7 +43,7 @@ struct residency_rows {
 int residency_rows_build(struct residency_rows *rows, const struct residency *residency);
 void residency_rows_free(struct residency_rows *rows);
 
-/* The types that are installed or resident, in the order of a table. @residency may be NULL. */
+/* The types that are installed or resident, in the order of a table. */
 int resident_types_list(struct resident_types *types, const struct memory_map *map,
 			const struct residency *residency);
 /* The line for @type, which is made, in its place, if need be; NULL if out of memory. */

@@ -5,10 +5,9 @@
 #include "output/doc.h"
 
 struct residency_view {
-	const struct residency_rows *rows; /* NULL leaves the tables empty and the figures null */
+	const struct residency_rows *rows; /* NULL or zeroed: no rows, and null figures */
 	const struct memory_types *types;
 	size_t limit; /* of processes, and of mappings */
-	bool for_people;
 };
 
 /* Adds the totals, "processes", "process_types", "mappings", "open_files" and "cgroup_nodes". */

@@ -1,4 +1,4 @@
-#include "features/inspect/view_check.h"
+#include "features/inspect/support_check.h"
 #include "options/command.h"
 
 static int run(struct cli *cli, int argc, char **argv)

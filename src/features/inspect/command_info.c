@@ -1,4 +1,3 @@
-#include "features/inspect/view_cpu_samples.h"
 #include "features/inspect/view_info.h"
 #include "options/input.h"
 
@@ -6,8 +5,8 @@ static int count_payload(void *state, const struct payload *payload)
 {
 	struct payload_counts *counts = state;
 
-	counts->payloads[payload->kind].count++;
-	counts->payloads[payload->kind].bytes += payload->size;
+	counts->count[payload->kind]++;
+	counts->bytes[payload->kind] += payload->size;
 	return 0;
 }
 
@@ -21,9 +20,8 @@ static int print_info(struct cli *cli, struct recording *recording, bool per_cpu
 	ret = ret ? ret : model_add(&model, (struct consumer){ &counts, .payload = count_payload });
 	ret = ret ? ret : input_replay(cli, &model);
 	if (!ret) {
-		view_info(doc_init(&doc, "Recording", per_cpu ? "cpus" : "events"), &model,
-			  &counts);
-		view_cpu_samples(&doc.root, &model, per_cpu);
+		view_info(doc_init(&doc, "Recording", per_cpu ? "cpus" : "events"), &model, &counts,
+			  per_cpu);
 		ret = cli_print(cli, &doc);
 	}
 	model_free(&model);

@@ -21,23 +21,6 @@ static int parse_addresses(struct addresses *addresses, char **words, struct err
 	return 0;
 }
 
-static int print_map(struct cli *cli, const struct map_options *options,
-		     const struct addresses *addresses)
-{
-	struct live_map live;
-	struct doc doc;
-	int ret = live_map_read(cli, &live, options);
-
-	if (!ret) {
-		view_map(doc_init(&doc, "Memory map", addresses->count ? "addresses" : "regions"),
-			 &live.map, addresses->items, addresses->count);
-		memory_map_caveats(&live.map, &doc.notes);
-		ret = cli_print(cli, &doc);
-	}
-	live_map_free(&live);
-	return ret;
-}
-
 static int run(struct cli *cli, int argc, char **argv)
 {
 	struct map_options options = { 0 };
@@ -48,11 +31,20 @@ static int run(struct cli *cli, int argc, char **argv)
 		{ 0 },
 	};
 	struct addresses addresses = { 0 };
+	struct live_map live = { 0 };
+	struct doc doc;
 	char **words;
 	int ret = cli_parse(cli, groups, OPERANDS_ANYWHERE, argc, argv, &words);
 
 	ret = ret ? ret : parse_addresses(&addresses, words, &cli->err);
-	ret = ret ? ret : print_map(cli, &options, &addresses);
+	ret = ret ? ret : live_map_read(cli, &live, &options);
+	if (!ret) {
+		view_map(doc_init(&doc, "Memory map", addresses.count ? "addresses" : "regions"),
+			 &live.map, addresses.items, addresses.count);
+		memory_map_caveats(&live.map, &doc.notes);
+		ret = cli_print(cli, &doc);
+	}
+	live_map_free(&live);
 	vec_free(&addresses);
 	vec_free(&options.overrides);
 	return ret;

@@ -64,7 +64,8 @@ static int check_sources(struct support_check *check)
 	return ret;
 }
 
-static int check_access(struct support_check *check, enum access access, const char *summary)
+static int check_access(struct support_check *check, enum access access, const char *summary,
+			const char *needs)
 {
 	const struct source *source;
 	struct error err = { 0 };
@@ -73,10 +74,7 @@ static int check_access(struct support_check *check, enum access access, const c
 
 	for (size_t i = 0; result && result != -ENOMEM && (source = source_at(i)); i++)
 		result = try_source(check, source, access, detail, sizeof(detail), &err);
-	error_format(&err, false, "no source that works here can sample them; it takes %s",
-		     access == ACCESS_SLOW_LOADS ? "PEBS"
-		     : access == ACCESS_WAITS	 ? "PEBS, IBS or the timer on a real CPU"
-						 : "PEBS or IBS");
+	error_format(&err, false, "no source that works here can sample them; it takes %s", needs);
 	return add_finding(&check->accesses, access_name(access), summary, result, detail, &err);
 }
 
@@ -119,14 +117,13 @@ static int check_pagemap(struct support_check *check)
 {
 	struct error err = { 0 };
 	int result = pagemap_check_access(check->host.root, &err);
+	const char *detail = "/proc/PID/pagemap";
 
-	if (!result && (!privilege_has(CAP_SYS_PTRACE) || !privilege_has(CAP_DAC_READ_SEARCH)))
-		return add_finding(
-			&check->features, "pagemap", "usage and residency", 0,
-			"only of this user's processes; others' need CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH",
-			&err);
-	return add_finding(&check->features, "pagemap", "usage and residency", result,
-			   "/proc/PID/pagemap", &err);
+	if (!privilege_has(CAP_SYS_PTRACE) || !privilege_has(CAP_DAC_READ_SEARCH))
+		detail =
+			"only of this user's processes; others' need CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH";
+	return add_finding(&check->features, "pagemap", "usage and residency", result, detail,
+			   &err);
 }
 
 /* They must fit beside the events that a plan samples. */
@@ -178,11 +175,11 @@ int support_check_run(struct support_check *check, const struct sysroot *root, s
 		return ret;
 	check->paranoid_level = privilege_paranoid_level(root);
 	if (check_map(check) || check_sources(check) ||
-	    check_access(check, ACCESS_MISSES, "loads that reach memory") ||
-	    check_access(check, ACCESS_STORES, "stores") ||
-	    check_access(check, ACCESS_SLOW_LOADS, "slow loads, with their latency") ||
-	    check_access(check, ACCESS_WAITS,
-			 "what the CPU waits for; a plan is best with these") ||
+	    check_access(check, ACCESS_MISSES, "loads that reach memory", "PEBS or IBS") ||
+	    check_access(check, ACCESS_STORES, "stores", "PEBS or IBS") ||
+	    check_access(check, ACCESS_SLOW_LOADS, "slow loads, with their latency", "PEBS") ||
+	    check_access(check, ACCESS_WAITS, "what the CPU waits for; a plan is best with these",
+			 "PEBS, IBS or the timer on a real CPU") ||
 	    check_whole_machine(check) || check_tracepoints(check) || check_pagemap(check) ||
 	    check_stalls(check))
 		return -ENOMEM;

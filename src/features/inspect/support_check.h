@@ -3,6 +3,7 @@
 
 #include "capture/events/source.h"
 #include "machine/map/memory_map.h"
+#include "output/doc.h"
 
 #define FINDINGS_MAX 16
 
@@ -35,3 +36,5 @@ struct support_check {
 /* The caller calls support_check_free() even on failure. @check must not move. */
 int support_check_run(struct support_check *check, const struct sysroot *root, struct error *err);
 void support_check_free(struct support_check *check);
+
+void view_check(struct doc_node *root, const struct support_check *check);

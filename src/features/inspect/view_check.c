@@ -1,4 +1,4 @@
-#include "features/inspect/view_check.h"
+#include "features/inspect/support_check.h"
 
 #include "features/inspect/view_map.h"
 
@@ -66,7 +66,7 @@ void view_check(struct doc_node *root, const struct support_check *check)
 	if (check->chosen)
 		doc_verbose_paragraph(root, "That is the first of the sources below that works.");
 	view_capacities(root, &check->map, is_only_dram ? NULL : "Memory");
-	view_nodes(root, &check->map, true);
+	view_nodes(root, &check->map);
 	add_findings(doc_section(root, NULL, "Sources"), "sources", "--source", &check->sources,
 		     true);
 	add_findings(doc_section(root, NULL, "Other accesses"), "accesses", "--access",

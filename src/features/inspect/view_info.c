@@ -92,14 +92,46 @@ static void add_payloads(struct doc_node *root, const struct payload_counts *cou
 	struct doc_node *table = doc_verbose(doc_table(root, "payloads", "", columns));
 
 	for (size_t kind = PAYLOAD_MACHINE; kind < PAYLOAD_KINDS; kind++)
-		if (counts->payloads[kind].count)
+		if (counts->count[kind])
 			doc_row(table, value_text(payload_names[kind]),
-				value_count(counts->payloads[kind].count),
-				value_bytes(counts->payloads[kind].bytes));
+				value_count(counts->count[kind]), value_bytes(counts->bytes[kind]));
+}
+
+/* An online CPU that gave no sample has a row too, since that is what one looks for here. */
+static void add_cpus_of(struct doc_node *table, const struct sample_counts *counts,
+			const struct machine *machine)
+{
+	for (uint32_t cpu = 0; cpu < MAX_OF(counts->by_cpu.count, machine->cpus.count); cpu++) {
+		uint64_t samples = cpu < counts->by_cpu.count ? counts->by_cpu.items[cpu] : 0;
+
+		if (samples || idlist_has(&machine->online_cpus, (int)cpu))
+			doc_row(table, value_text(counts->measurement->name), value_id(cpu),
+				value_id(machine_cpu_node(machine, cpu)), value_count(samples),
+				value_share((double)samples / (double)counts->all.samples));
+	}
+}
+
+static void add_cpus(struct doc_node *root, const struct model *model)
+{
+	static const struct doc_column columns[] = {
+		{ "measurement", "Measurement", DOC_SHRINKS },
+		{ "cpu", "CPU" },
+		{ "node", "node", DOC_OPTIONAL },
+		{ "samples", "samples" },
+		{ "share", "of samples" },
+	};
+	struct doc_node *table = doc_table(root, "cpus", "Samples by CPU", columns);
+
+	vec_foreach(counts, &model->counts)
+		if (counts->by_cpu.count)
+			add_cpus_of(table, counts, &model->recording->machine);
+	if (table && !doc_rows(table))
+		doc_paragraph(root,
+			      "No sample of a memory access in this recording states its CPU.");
 }
 
 void view_info(struct doc_node *root, const struct model *model,
-	       const struct payload_counts *counts)
+	       const struct payload_counts *counts, bool per_cpu)
 {
 	const struct recording *recording = model->recording;
 
@@ -109,4 +141,5 @@ void view_info(struct doc_node *root, const struct model *model,
 	add_events(root, recording);
 	add_records(root, recording);
 	add_payloads(root, counts);
+	add_cpus(doc_section(root, NULL, per_cpu ? "" : NULL), model);
 }

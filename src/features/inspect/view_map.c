@@ -33,7 +33,12 @@ static struct range_summary summarize(const struct memory_map *map, size_t index
 	return summary;
 }
 
-static void add_ranges(struct doc_node *root, const struct memory_map *map, bool is_shown)
+static struct value range_text(struct doc_node *table, uint64_t start, uint64_t end)
+{
+	return value_text(doc_format(table, "%08" PRIx64 "-%08" PRIx64, start, end));
+}
+
+static void add_ranges(struct doc_node *root, const struct memory_map *map)
 {
 	static const struct doc_column columns[] = {
 		{ "region", "Region", DOC_SHRINKS },
@@ -48,7 +53,7 @@ static void add_ranges(struct doc_node *root, const struct memory_map *map, bool
 		{ "node", "node", DOC_OPTIONAL | DOC_SPARE },
 		{ "tier", NULL, DOC_CSV_LAST },
 	};
-	struct doc_node *table = doc_table(root, "regions", is_shown ? "" : NULL, columns);
+	struct doc_node *table = doc_table(root, "regions", "", columns);
 
 	for (size_t i = 0; i < map->iomem.ranges.count; i++) {
 		const struct iomem_range *range = &map->iomem.ranges.items[i];
@@ -57,8 +62,7 @@ static void add_ranges(struct doc_node *root, const struct memory_map *map, bool
 
 		doc_row(table, value_text(range->name), value_count(range->depth),
 			value_address(range->start), value_address(range->end),
-			value_text(doc_format(table, "%08" PRIx64 "-%08" PRIx64, range->start,
-					      range->end)),
+			range_text(table, range->start, range->end),
 			value_bytes(add_saturating(range->end - range->start, 1)), type,
 			value_if(map->classes[i].is_memory,
 				 summary.mixes_types ? value_text("several") : type),
@@ -66,6 +70,41 @@ static void add_ranges(struct doc_node *root, const struct memory_map *map, bool
 			value_if(!summary.mixes_tiers,
 				 value_text(memory_type_tier_name(map->types, summary.type))));
 		doc_indent(table, range->depth);
+	}
+}
+
+static bool continues(const struct memory_segment *first, const struct memory_segment *next)
+{
+	return next->class.is_memory && next->class.type == first->class.type &&
+	       next->node == first->node;
+}
+
+/* The runs of memory that have one type and one node. */
+static void add_runs(struct doc_node *parent, const struct memory_map *map, bool is_shown)
+{
+	static const struct doc_column columns[] = {
+		{ "start" },
+		{ "end" },
+		{ NULL, "Addresses" },
+		{ "bytes", "size" },
+		{ "type", "type", DOC_SHRINKS },
+		{ "tier", "tier" },
+		{ "node", "node", DOC_OPTIONAL },
+	};
+	struct doc_node *table = doc_table(parent, "ranges", is_shown ? "" : NULL, columns);
+
+	for (size_t i = 0; i < map->segments.count; i++) {
+		struct memory_segment run = memory_map_whole_segment(map, &map->segments.items[i]);
+
+		if (!run.class.is_memory)
+			continue;
+		while (i + 1 < map->segments.count && continues(&run, &map->segments.items[i + 1]))
+			run.end = map->segments.items[++i].end;
+		doc_row(table, value_address(run.start), value_address(run.end),
+			range_text(table, run.start, run.end),
+			value_bytes(memory_segment_size(&run)),
+			value_text(memory_type_name(map->types, run.class.type)),
+			value_text(memory_tier_name(run.class.tier)), value_id(run.node));
 	}
 }
 
@@ -135,9 +174,11 @@ static bool tree_hides_parts(const struct memory_map *map)
 void view_map(struct doc_node *root, const struct memory_map *map, const uint64_t *addresses,
 	      size_t count)
 {
-	add_ranges(root, map, !count);
-	view_node_ranges(root, map, !count && tree_hides_parts(map));
-	view_capacities(root, map, count ? NULL : "");
-	view_nodes(root, map, !count);
+	struct doc_node *machine = doc_section(root, NULL, count ? NULL : "");
+
+	add_ranges(machine, map);
+	add_runs(machine, map, tree_hides_parts(map));
+	view_capacities(machine, map, "");
+	view_nodes(machine, map);
 	add_addresses(root, map, addresses, count);
 }

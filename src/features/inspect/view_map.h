@@ -12,7 +12,4 @@ void view_map(struct doc_node *root, const struct memory_map *map, const uint64_
 void view_capacities(struct doc_node *parent, const struct memory_map *map, const char *title);
 
 /* Adds "nodes": each node that has memory, with its tier and the reason for it. */
-void view_nodes(struct doc_node *parent, const struct memory_map *map, bool is_shown);
-
-/* Adds "ranges": the runs of memory that have one type and one node. */
-void view_node_ranges(struct doc_node *parent, const struct memory_map *map, bool is_shown);
+void view_nodes(struct doc_node *parent, const struct memory_map *map);

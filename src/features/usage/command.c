@@ -33,13 +33,7 @@ struct usage_run {
 	struct cli *cli;
 	struct usage_options options;
 	struct live_map live;
-	struct capacity capacity;
-	struct buffer target;
-	struct residency residency;
-	struct residency_rows rows;
-	struct resident_types types;
-	struct kernel_history history;
-	struct tiering_activity tiering;
+	struct usage usage;
 };
 
 #define MEMBER(name) offsetof(struct usage_options, name)
@@ -119,7 +113,7 @@ static bool show_scan(void *context, uint64_t bytes)
 
 static int explain_no_process(struct usage_run *run)
 {
-	if (run->residency.denied_processes)
+	if (run->usage.residency.denied_processes)
 		return privilege_explain(&run->cli->err, PRIVILEGES_PAGEMAP,
 					 "reading another user's process");
 	return error_set(&run->cli->err, ESRCH,
@@ -148,17 +142,17 @@ static int scan(struct usage_run *run)
 	if (!ret && options->tree)
 		ret = process_tree_extend(&pids, &cli->root);
 	if (!ret)
-		ret = residency_scan(&run->residency, &request, &cli->err);
-	if (!ret && !run->residency.processes.count &&
-	    (!options->cgroup || run->residency.denied_processes))
+		ret = residency_scan(&run->usage.residency, &request, &cli->err);
+	if (!ret && !run->usage.residency.processes.count &&
+	    (!options->cgroup || run->usage.residency.denied_processes))
 		ret = explain_no_process(run);
 	if (!ret && options->cgroup)
-		buffer_add_string(&run->target, cgroup_path);
-	idlist_format(&pids, &run->target);
+		buffer_add_string(&run->usage.target, cgroup_path);
+	idlist_format(&pids, &run->usage.target);
 	vec_free(&pids);
 	if (!ret)
-		ret = buffer_status(&run->target);
-	return ret ? ret : residency_rows_build(&run->rows, &run->residency);
+		ret = buffer_status(&run->usage.target);
+	return ret ? ret : residency_rows_build(&run->usage.rows, &run->usage.residency);
 }
 
 static int take_reading(struct usage_run *run, struct memory_stats *stats)
@@ -170,10 +164,11 @@ static int take_reading(struct usage_run *run, struct memory_stats *stats)
 	if (!ret)
 		ret = memory_stats_read_zones(stats, &cli->root, run->live.machine.page_size);
 	if (!ret)
-		ret = kernel_history_add(&run->history, monotonic_ns(), stats, &run->live.map);
+		ret = kernel_history_add(&run->usage.history, monotonic_ns(), stats,
+					 &run->live.map);
 	if (ret || cli->format != FORMAT_TEXT)
 		return ret;
-	view_kernel_trend_line(&run->history, &line);
+	view_kernel_trend_line(&run->usage.history, &line);
 	ret = cli_write(cli, &line);
 	buffer_free(&line);
 	return ret;
@@ -200,15 +195,15 @@ static int follow_kernel_memory(struct usage_run *run)
 		uint64_t due =
 			MIN_OF(add_saturating(elapsed - elapsed % interval, interval), length);
 
-		if (sleep_until_signal(add_saturating(run->history.started, due), &signals))
+		if (sleep_until_signal(add_saturating(run->usage.history.started, due), &signals))
 			break;
 		ret = take_reading(run, &stats);
-		elapsed = kernel_history_duration(&run->history);
+		elapsed = kernel_history_duration(&run->usage.history);
 	}
 	memory_stats_free(&stats);
 	if (!ret && run->cli->format == FORMAT_TEXT)
 		file_write(STDOUT_FILENO, "\n", 1); /* a failure shows when the result is written */
-	return ret;
+	return ret ? ret : tiering_activity_read(&run->usage.tiering, &run->cli->root);
 }
 
 static const char *target_kind(const struct usage_options *options)
@@ -222,53 +217,42 @@ static const char *target_kind(const struct usage_options *options)
 
 static int print(struct usage_run *run)
 {
-	const struct usage_options *options = &run->options;
-	size_t default_limit = run->cli->format == FORMAT_TEXT ? TEXT_ROWS : SIZE_MAX;
-	struct usage usage = {
-		.map = &run->live.map,
-		.capacity = &run->capacity,
-		.types = &run->types,
-		.tiering = &run->tiering,
-		.target_kind = target_kind(options),
-		.target = run->target.size ? run->target.data : NULL,
-		.rows = run->rows.residency ? &run->rows : NULL,
-		.limit = options->limit ? options->limit : default_limit,
-		.history = options->interval_ns ? &run->history : NULL,
-	};
+	struct usage *usage = &run->usage;
 	struct doc doc;
 
-	tiering_activity_finish(&run->tiering, usage.map, run->live.machine.page_size);
-	view_usage(doc_init(&doc, "Memory usage", usage.history ? "readings" : "types"), &usage);
-	memory_map_caveats(&run->live.map, &doc.notes);
+	usage->limit = run->options.limit;
+	if (!usage->limit)
+		usage->limit = run->cli->format == FORMAT_TEXT ? TEXT_ROWS : SIZE_MAX;
+	tiering_activity_finish(&usage->tiering, usage->map, run->live.machine.page_size);
+	view_usage(doc_init(&doc, "Memory usage", usage->history.taken ? "readings" : "types"),
+		   usage);
 	return cli_print(run->cli, &doc);
 }
 
 static int measure(struct usage_run *run)
 {
+	struct usage *usage = &run->usage;
 	struct cli *cli = run->cli;
 	int ret = live_map_read(cli, &run->live, &run->options.map);
 
-	if (!ret)
-		ret = tiering_activity_read(&run->tiering, &cli->root);
-	if (!ret && count_targets(&run->options))
+	usage->map = &run->live.map;
+	usage->target_kind = target_kind(&run->options);
+	ret = ret ? ret : tiering_activity_read(&usage->tiering, &cli->root);
+	if (!ret && usage->target_kind)
 		ret = scan(run);
 	if (!ret && run->options.interval_ns)
 		ret = follow_kernel_memory(run);
-	if (!ret && run->options.interval_ns)
-		ret = tiering_activity_read(&run->tiering, &cli->root);
 	if (!ret)
-		ret = capacity_read(&run->capacity, &cli->root, &run->live.machine, &run->live.map,
+		ret = capacity_read(&usage->capacity, &cli->root, &run->live.machine, usage->map,
 				    &cli->err);
-	if (!ret)
-		ret = resident_types_list(&run->types, &run->live.map, run->rows.residency);
-	if (!ret)
-		ret = print(run);
-	kernel_history_free(&run->history);
-	vec_free(&run->types);
-	residency_rows_free(&run->rows);
-	residency_free(&run->residency);
-	buffer_free(&run->target);
-	capacity_free(&run->capacity);
+	ret = ret ? ret : resident_types_list(&usage->types, usage->map, &usage->residency);
+	ret = ret ? ret : print(run);
+	kernel_history_free(&usage->history);
+	vec_free(&usage->types);
+	residency_rows_free(&usage->rows);
+	residency_free(&usage->residency);
+	buffer_free(&usage->target);
+	capacity_free(&usage->capacity);
 	live_map_free(&run->live);
 	return ret;
 }

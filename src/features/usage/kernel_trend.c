@@ -10,18 +10,16 @@
 #define BLIND_CHANGE_MIN (16 * MIB)
 #define NS_PER_HOUR (3600.0 * NS_PER_SEC)
 
-static const struct {
-	const char *name;
-	enum memory_stat stat;
-} counters[KERNEL_TREND_COUNTERS] = {
-#define TREND(counter, name, stat, ...) [counter] = { name, stat },
+const struct kernel_trend_spec kernel_trend_specs[KERNEL_TREND_COUNTERS] = {
+#define TREND(counter, ...) [counter] = { __VA_ARGS__ },
 #include "kernel_trends.def"
 };
 
 const char *kernel_trend_counter_name(enum kernel_trend_counter counter)
 {
-	return counters[counter].name ? counters[counter].name
-				      : memory_stat_name(counters[counter].stat);
+	const struct kernel_trend_spec *spec = &kernel_trend_specs[counter];
+
+	return spec->name ? spec->name : memory_stat_name(spec->stat);
 }
 
 const char *kernel_trend_verdict_name(enum kernel_trend_verdict verdict)
@@ -122,7 +120,7 @@ uint64_t kernel_trend_value(const struct memory_counters *values, enum kernel_tr
 	case KERNEL_TREND_ALL:
 		return memory_counters_kernel(values) + memory_counters_unnamed(values);
 	default:
-		return values->bytes[counters[counter].stat];
+		return values->bytes[kernel_trend_specs[counter].stat];
 	}
 }
 

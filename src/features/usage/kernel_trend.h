@@ -36,6 +36,13 @@ enum kernel_trend_counter {
 	KERNEL_TREND_COUNTERS,
 };
 
+/* data/kernel_trends.def fills these, and explains them. */
+extern const struct kernel_trend_spec {
+	const char *name;
+	enum memory_stat stat;
+	const char *title, *in_sentence, *advice;
+} kernel_trend_specs[KERNEL_TREND_COUNTERS];
+
 struct kernel_trend {
 	enum kernel_trend_verdict verdict;
 	uint64_t first, last;

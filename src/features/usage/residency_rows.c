@@ -45,7 +45,7 @@ int resident_types_list(struct resident_types *types, const struct memory_map *m
 			return -ENOMEM;
 	vec_foreach(line, types)
 		line->installed_bytes = memory_map_capacity(map, line->type);
-	return residency ? add_resident_types(types, residency) : 0;
+	return add_resident_types(types, residency);
 }
 
 static bool is_same_kind(const struct residency_range *a, const struct residency_range *b)

@@ -5,19 +5,8 @@
 #include "base/units.h"
 
 #define SECONDS_PER_MINUTE 60
-
-static const struct {
-	const char *title, *in_sentence;
-	const char *advice; /* for growth, where tracing allocations is not the next step */
-} counter_words[KERNEL_TREND_COUNTERS] = {
-#define TREND(counter, name, stat, ...) [counter] = { __VA_ARGS__ },
-#include "kernel_trends.def"
-};
-
-static int64_t change_of(const struct kernel_trend *trend)
-{
-	return (int64_t)(trend->last - trend->first);
-}
+#define TRACE_ADVICE                                                                               \
+	"to find the caller, run: sudo memtype kmem record -g --duration 10 && sudo memtype kmem stat"
 
 static struct short_text per_minute(const struct kernel_trend *trend)
 {
@@ -49,18 +38,11 @@ void view_kernel_trend_line(const struct kernel_history *history, struct buffer 
 	buffer_free(&change);
 }
 
-static const char *next_step(enum kernel_trend_counter part)
-{
-	return counter_words[part].advice
-		       ? counter_words[part].advice
-		       : "to find the caller, run: sudo memtype kmem record -g --duration 10 && sudo memtype kmem stat";
-}
-
 static void add_dying_cgroups(struct doc_node *section, const struct kernel_history *history,
 			      const struct kernel_verdict *verdict)
 {
-	int64_t first = history ? history->readings.items[0].dying_cgroups : -1;
-	int64_t last = history ? vec_last(&history->readings)->dying_cgroups : -1;
+	int64_t first = history->taken ? history->readings.items[0].dying_cgroups : -1;
+	int64_t last = history->taken ? vec_last(&history->readings)->dying_cgroups : -1;
 
 	doc_field(
 		section, "new_dying_cgroups", NULL,
@@ -93,14 +75,15 @@ static void add_sentence(struct doc_node *section, const struct kernel_history *
 			 const struct kernel_verdict *verdict)
 {
 	const struct kernel_trend *trend = &verdict->trends[verdict->decisive];
-	const char *part = counter_words[verdict->main_part].in_sentence;
+	const char *part = kernel_trend_specs[verdict->main_part].in_sentence;
+	const char *advice = kernel_trend_specs[verdict->main_part].advice;
 
 	switch (trend->verdict) {
 	case KERNEL_TREND_GROWING:
 		doc_paragraph(section, "Kernel memory is growing by %s a minute%s in %s; %s",
 			      per_minute(trend).text,
 			      verdict->decisive == KERNEL_TREND_ALL ? ", mostly" : "", part,
-			      next_step(verdict->main_part));
+			      advice ? advice : TRACE_ADVICE);
 		break;
 	case KERNEL_TREND_SHRINKING:
 		doc_paragraph(section, "Kernel memory is shrinking by %s a minute, mostly in %s.",
@@ -139,10 +122,10 @@ static void add_trend(struct doc_node *table, enum kernel_trend_counter counter,
 		value_text(type.name ? doc_format(table, "%s in %s",
 						  counter == KERNEL_TREND_ALL ? "All" : "Named",
 						  type.name)
-				     : counter_words[counter].title),
+				     : kernel_trend_specs[counter].title),
 		value_bytes(trend->first), value_bytes(trend->last),
-		value_signed_bytes(change_of(trend)), value_real(trend->per_second),
-		value_text(verdict),
+		value_signed_bytes((int64_t)(trend->last - trend->first)),
+		value_real(trend->per_second), value_text(verdict),
 		value_text(trend->verdict == KERNEL_TREND_TOO_BRIEF ? "cannot tell" : verdict),
 		value_text(type.tier));
 	doc_indent(table,
@@ -167,7 +150,7 @@ static void add_trends(struct doc_node *section, const struct kernel_history *hi
 	};
 	struct doc_node *table = doc_table(section, "trends", "", columns);
 
-	if (!history)
+	if (!history->taken)
 		return;
 	for (enum kernel_trend_counter counter = 0; counter < KERNEL_TREND_COUNTERS; counter++)
 		if (counter <= KERNEL_TREND_ALL || trends[counter].first || trends[counter].last)
@@ -214,8 +197,6 @@ static void add_readings(struct doc_node *section, const struct kernel_history *
 	struct doc_node *of_machine = begin_readings(section, "readings");
 	struct doc_node *by_type = begin_readings(section, "type_readings");
 
-	if (!history)
-		return;
 	vec_foreach(reading, &history->readings) {
 		add_reading(of_machine, reading->time, (struct row_type){ 0 }, &reading->machine);
 		for (size_t i = 0; i < history->types.count; i++)
@@ -228,24 +209,24 @@ static void add_readings(struct doc_node *section, const struct kernel_history *
 void view_kernel_trend(struct doc_node *root, const struct kernel_history *history,
 		       const struct memory_types *types)
 {
-	struct doc_node *section = doc_section(root, "growth", history ? "" : NULL);
+	bool is_watched = history->taken;
+	struct doc_node *section = doc_section(root, "growth", is_watched ? "" : NULL);
 	struct kernel_verdict verdict =
-		history ? kernel_verdict(history) : (struct kernel_verdict){ 0 };
+		is_watched ? kernel_verdict(history) : (struct kernel_verdict){ 0 };
 	const struct kernel_trend *trend = &verdict.trends[verdict.decisive];
 	bool moves =
 		trend->verdict == KERNEL_TREND_GROWING || trend->verdict == KERNEL_TREND_SHRINKING;
 
 	doc_field(section, "verdict", NULL,
-		  value_if(history, value_text(kernel_trend_verdict_name(trend->verdict))));
+		  value_if(is_watched, value_text(kernel_trend_verdict_name(trend->verdict))));
 	doc_field(section, "seconds", NULL,
-		  history ? value_seconds(kernel_history_duration(history)) : value_null());
+		  value_if(is_watched, value_seconds(kernel_history_duration(history))));
 	doc_field(section, "bytes_per_second", NULL,
 		  value_if(moves, value_real(trend->per_second)));
 	doc_field(section, "part", NULL,
 		  value_if(moves, value_text(kernel_trend_counter_name(verdict.main_part))));
 	add_trends(section, history, verdict.trends, types);
-	if (history)
-		add_sentence(section, history, &verdict);
+	add_sentence(section, history, &verdict);
 	add_dying_cgroups(section, history, &verdict);
 	add_readings(section, history, types);
 }

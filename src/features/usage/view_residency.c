@@ -17,15 +17,14 @@ static struct value tier_value(const struct residency_view *view, uint32_t type)
 static void say_what_is_cut(struct doc_node *parent, const struct residency_view *view,
 			    size_t count, const char *rows)
 {
-	if (view->for_people && count > view->limit)
+	if (count > view->limit)
 		doc_paragraph(parent, "These are the largest of %s %s; --limit shows more.",
 			      format_count(count).text, rows);
 }
 
 static void add_totals(struct doc_node *parent, const struct residency_view *view)
 {
-	const struct residency none = { 0 };
-	const struct residency *residency = view->rows->residency ? view->rows->residency : &none;
+	const struct residency *residency = view->rows->residency;
 	bool known = residency->has_target;
 
 	doc_field(parent, "resident_bytes", NULL,
@@ -54,8 +53,7 @@ static void add_processes(struct doc_node *parent, const struct residency_view *
 		{ "locked_bytes" },
 	};
 	const struct residency_rows *rows = view->rows;
-	struct doc_node *table =
-		doc_table(parent, "processes", view->for_people ? "By process" : NULL, columns);
+	struct doc_node *table = doc_table(parent, "processes", "By process", columns);
 	size_t types = rows->types.count > 1 ? MIN_OF(rows->types.count, TYPE_COLUMNS_MAX) : 0;
 
 	for (size_t i = 0; i < types; i++)
@@ -121,8 +119,7 @@ static void add_mappings(struct doc_node *parent, const struct residency_view *v
 		{ "counted_bytes" },
 	};
 	const struct residency_rows *rows = view->rows;
-	struct doc_node *table =
-		doc_table(parent, "mappings", view->for_people ? "By mapping" : NULL, columns);
+	struct doc_node *table = doc_table(parent, "mappings", "By mapping", columns);
 
 	for (size_t at = 0; at < MIN_OF(rows->mappings.count, view->limit); at++) {
 		const struct resident_mapping *row = &rows->mappings.items[at];
@@ -150,12 +147,8 @@ static void add_files(struct doc_node *parent, const struct residency_view *view
 	};
 	const struct residency *residency = view->rows->residency;
 	struct doc_node *table = doc_table(
-		parent, "open_files",
-		view->for_people ? "Open on DAX but not mapped (not in the totals)" : NULL,
-		columns);
+		parent, "open_files", "Open on DAX but not mapped (not in the totals)", columns);
 
-	if (!residency)
-		return;
 	vec_foreach(file, &residency->files) {
 		const struct residency_range nowhere = { .type = MEMORY_UNKNOWN };
 		const struct residency_range *range =
@@ -190,10 +183,9 @@ static void add_charges(struct doc_node *parent, const struct residency_view *vi
 	};
 	const struct residency *residency = view->rows->residency;
 	struct doc_node *table =
-		doc_table(parent, "cgroup_nodes",
-			  view->for_people ? "Beside memory.numa_stat" : NULL, columns);
+		doc_table(parent, "cgroup_nodes", "Beside memory.numa_stat", columns);
 
-	if (!residency || !residency->charges.count)
+	if (!residency->charges.count)
 		return;
 	vec_foreach(charge, &residency->charges) {
 		add_charge_row(table, view, charge, "anonymous", charge->anonymous,
@@ -202,18 +194,17 @@ static void add_charges(struct doc_node *parent, const struct residency_view *vi
 			table, view, charge, "file", charge->file,
 			add_saturating(charge->found_file, residency_charge_unmapped(charge)));
 	}
-	if (view->for_people)
-		doc_paragraph(
-			parent,
-			"The kernel charges a page to the cgroup that first touched it, so libraries and memory from before a move are resident here but charged elsewhere. DAX and hugetlb pages are in neither column.");
+	doc_paragraph(
+		parent,
+		"The kernel charges a page to the cgroup that first touched it, so libraries and memory from before a move are resident here but charged elsewhere. DAX and hugetlb pages are in neither column.");
 }
 
 void view_residency(struct doc_node *parent, const struct residency_view *view)
 {
-	const struct residency_rows none = { 0 };
+	const struct residency_rows none = { &(struct residency){ 0 } };
 	struct residency_view whole = *view;
 
-	if (!whole.rows)
+	if (!whole.rows || !whole.rows->residency)
 		whole.rows = &none;
 	add_totals(parent, &whole);
 	add_processes(parent, &whole);

@@ -13,21 +13,22 @@ static struct value accessed_share(const struct loads_table *table, uint32_t typ
 
 static void add_age(struct doc_node *section, const struct residency_report *resident)
 {
-	const struct residency_history *history = resident->history;
+	struct short_text age = format_duration(resident->age_ns);
+	size_t count = resident->history->count;
 
-	if (!history->count)
+	if (!count)
 		doc_paragraph(
 			section,
 			"Resident bytes are from a snapshot before the time asked for, %s before its end.",
-			format_duration(resident->age_ns).text);
-	else if (history->count == 1)
+			age.text);
+	else if (count == 1)
 		doc_paragraph(section, "Resident bytes are from one snapshot, %s before the end.",
-			      format_duration(resident->age_ns).text);
+			      age.text);
 	else
 		doc_paragraph(
 			section,
 			"Resident bytes are from the last of %s snapshots, %s before the end.",
-			format_count(history->count).text, format_duration(resident->age_ns).text);
+			format_count(count).text, age.text);
 }
 
 static struct doc_node *begin_table(struct doc_node *section,
@@ -54,23 +55,22 @@ void view_residency_beside_loads(struct doc_node *section, const struct residenc
 				 const struct loads_table *table)
 {
 	struct doc_node *rows = begin_table(section, resident, table->measurement);
+	const struct memory_types *types;
 	const struct residency *peak;
 	uint64_t all;
 
 	if (!resident->rows)
 		return;
+	types = &resident->history->recording->types;
 	peak = residency_history_peak(resident->history);
 	all = residency_bytes(resident->rows->residency, RESIDENCY_ANY_TYPE);
 	vec_foreach(line, resident->types)
-		doc_row(rows,
-			value_text(
-				memory_type_name(&resident->history->recording->types, line->type)),
+		doc_row(rows, value_text(memory_type_name(types, line->type)),
 			value_if(line->installed_bytes, value_bytes(line->installed_bytes)),
 			value_bytes(line->bytes), value_bytes(residency_bytes(peak, line->type)),
 			value_share((double)line->bytes / (double)all),
 			accessed_share(table, line->type),
-			value_text(memory_type_tier_name(&resident->history->recording->types,
-							 line->type)));
+			value_text(memory_type_tier_name(types, line->type)));
 	add_age(section, resident);
 }
 
@@ -96,19 +96,15 @@ void view_residency_snapshot(struct doc_node *root, const struct residency_repor
 			     size_t limit)
 {
 	struct doc_node *section = doc_section(root, "snapshot", NULL);
-	struct residency_view view = { .limit = limit };
 	bool known = resident->rows;
+	const struct memory_types *types = known ? &resident->history->recording->types : NULL;
 
-	if (known) {
-		view.rows = resident->rows;
-		view.types = &resident->history->recording->types;
-	}
 	doc_field(section, "count", NULL, value_count(known ? resident->history->count : 0));
 	doc_field(section, "time", NULL,
 		  known ? value_seconds(resident->rows->residency->time) : value_null());
 	doc_field(section, "age_seconds", NULL,
 		  known ? value_seconds(resident->age_ns) : value_null());
-	view_residency(section, &view);
+	view_residency(section, &(struct residency_view){ resident->rows, types, limit });
 	if (known && root)
 		add_caveats(&root->doc->notes, resident);
 }

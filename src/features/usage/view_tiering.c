@@ -24,15 +24,15 @@ static void explain_one_tier(struct doc_node *section, const struct tiering *tie
 	doc_paragraph(
 		section,
 		"The kernel can neither promote nor demote pages, because it has all nodes in one tier.");
-	if (section && (MAX_OF(tiering->numa_balancing, 0) & NUMA_BALANCING_TIERS ||
-			tiering->demotion_enabled > 0))
+	if (section && section->title &&
+	    (MAX_OF(tiering->numa_balancing, 0) & NUMA_BALANCING_TIERS ||
+	     tiering->demotion_enabled > 0))
 		notes_add(
 			&section->doc->notes, NOTE_WARNING, "one_kernel_tier",
 			"Promotion or demotion is switched on, but the kernel sees one tier, and will move nothing. See /sys/devices/virtual/memory_tiering. Memory gets a lower tier when it is added through the kmem driver ('daxctl reconfigure-device --mode system-ram'); until then, 'memtype move' can place pages.");
 }
 
-static void add_settings(struct doc_node *section, const struct tiering_activity *activity,
-			 bool is_shown)
+static void add_settings(struct doc_node *section, const struct tiering_activity *activity)
 {
 	const struct tiering *tiering = &activity->last;
 	const char *demotion = tiering->demotion_enabled ? "on" : "off";
@@ -42,9 +42,9 @@ static void add_settings(struct doc_node *section, const struct tiering_activity
 		  value_if(tiering->demotion_enabled >= 0, value_bool(tiering->demotion_enabled)));
 	doc_field(section, "promote_limit_mbs", NULL, count_if_known(tiering->promote_limit_mbs));
 	doc_field(section, "zone_reclaim_mode", NULL, value_id(tiering->zone_reclaim_mode));
-	if (is_shown && activity->has_one_kernel_tier)
+	if (activity->has_one_kernel_tier)
 		explain_one_tier(section, tiering);
-	else if (is_shown)
+	else
 		doc_paragraph(
 			section,
 			"Promotion of hot pages is %s (kernel.numa_balancing), and demotion of cold pages is %s (/sys/kernel/mm/numa/demotion_enabled).",
@@ -72,33 +72,29 @@ static void add_counters(struct doc_node *section, const struct tiering_activity
 	doc_field(section, "demoted_bytes", NULL, count_if_known(activity->demoted_bytes));
 }
 
+static void add_move(struct doc_node *table, const struct tiering_activity *activity,
+		     const char *title, enum tiering_counter counter, int64_t bytes)
+{
+	if (activity->last.counters[counter] >= 0)
+		doc_row(table, value_text(title), count_if_known(activity->increases[counter]),
+			value_if(bytes >= 0, value_bytes((uint64_t)bytes)),
+			count_if_known(activity->last.counters[counter]));
+}
+
 static void add_moves(struct doc_node *section, const struct tiering_activity *activity)
 {
-	const int64_t *totals = activity->last.counters;
-	uint64_t ns = activity->last_time - MIN_OF(activity->first_time, activity->last_time);
+	struct short_text span =
+		format_duration(excess_over(activity->last_time, activity->first_time));
 	const struct doc_column columns[] = {
 		{ NULL, "Whole machine" },
-		{ NULL, doc_format(section, "pages in %s", format_duration(ns).text),
-		  DOC_OPTIONAL },
+		{ NULL, doc_format(section, "pages in %s", span.text), DOC_OPTIONAL },
 		{ NULL, "size", DOC_OPTIONAL },
 		{ NULL, "pages since boot" },
 	};
-	const struct {
-		const char *title;
-		enum tiering_counter counter;
-		int64_t bytes;
-	} rows[] = {
-		{ "Promoted", TIERING_PROMOTED, activity->promoted_bytes },
-		{ "Demoted", TIERING_DEMOTED, activity->demoted_bytes },
-	};
 	struct doc_node *table = doc_table(section, NULL, "", columns);
 
-	for (size_t i = 0; i < ARRAY_SIZE(rows); i++)
-		if (totals[rows[i].counter] >= 0)
-			doc_row(table, value_text(rows[i].title),
-				count_if_known(activity->increases[rows[i].counter]),
-				value_if(rows[i].bytes >= 0, value_bytes((uint64_t)rows[i].bytes)),
-				count_if_known(totals[rows[i].counter]));
+	add_move(table, activity, "Promoted", TIERING_PROMOTED, activity->promoted_bytes);
+	add_move(table, activity, "Demoted", TIERING_DEMOTED, activity->demoted_bytes);
 }
 
 void view_tiering(struct doc_node *root, const struct tiering_activity *activity)
@@ -108,10 +104,9 @@ void view_tiering(struct doc_node *root, const struct tiering_activity *activity
 	struct doc_node *section =
 		doc_section(root, "tiering", is_shown ? "The kernel's own tiering" : NULL);
 
-	add_settings(section, activity, is_shown);
+	add_settings(section, activity);
 	add_counters(section, activity);
-	if (is_shown)
-		add_moves(section, activity);
+	add_moves(section, activity);
 	if (root && activity->recording &&
 	    (activity->increases[TIERING_PROMOTED] > 0 || activity->increases[TIERING_DEMOTED] > 0))
 		notes_add(

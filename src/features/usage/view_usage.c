@@ -13,6 +13,28 @@ static const char *const use_titles[CAPACITY_USES] = {
 	[CAPACITY_UNASSIGNED] = "Unassigned",
 };
 
+/* For programs. */
+static void add_bytes_column(struct doc_node *table, const char *name)
+{
+	doc_columns(table, { doc_format(table, "%s_bytes", name) });
+}
+
+void view_counter_columns(struct doc_node *table)
+{
+	for (enum memory_stat stat = MEMSTAT_ANONYMOUS; stat <= MEMSTAT_UNEVICTABLE; stat++)
+		add_bytes_column(table, memory_stat_name(stat));
+	add_bytes_column(table, "kernel");
+	add_bytes_column(table, "other");
+}
+
+void view_counter_cells(struct doc_node *table, const struct memory_counters *counters, bool known)
+{
+	for (enum memory_stat stat = MEMSTAT_ANONYMOUS; stat <= MEMSTAT_UNEVICTABLE; stat++)
+		doc_row(table, value_if(known, value_bytes(counters->bytes[stat])));
+	doc_row(table, value_if(known, value_bytes(memory_counters_kernel(counters))),
+		value_if(known, value_bytes(memory_counters_other(counters))));
+}
+
 static const char *type_name(const struct usage *usage, uint32_t type)
 {
 	return memory_type_name(usage->map->types, type);
@@ -25,7 +47,7 @@ static struct value tier_of(const struct usage *usage, uint32_t type)
 
 static struct type_capacity capacity_of(const struct usage *usage, uint32_t type)
 {
-	vec_foreach(known, &usage->capacity->types)
+	vec_foreach(known, &usage->capacity.types)
 		if (known->type == type)
 			return *known;
 	return (struct type_capacity){ .type = type };
@@ -42,8 +64,7 @@ static uint64_t reserved_bytes(const struct type_capacity *type)
 static void add_type_row(struct doc_node *table, const struct usage *usage,
 			 const struct resident_type *line)
 {
-	const struct residency none = { 0 };
-	const struct residency *residency = usage->rows ? usage->rows->residency : &none;
+	const struct residency *residency = &usage->residency;
 	const struct type_capacity type = capacity_of(usage, line->type);
 	uint64_t all = residency_bytes(residency, RESIDENCY_ANY_TYPE);
 	bool counted = type.has_counters, installed = type.installed;
@@ -53,9 +74,10 @@ static void add_type_row(struct doc_node *table, const struct usage *usage,
 		value_if(installed, value_bytes(type.uses[CAPACITY_ONLINE])),
 		value_if(counted, value_bytes(memory_counters_used(&type.counters))),
 		value_if(counted, value_bytes(type.counters.bytes[MEMSTAT_FREE])),
-		value_if(usage->rows, value_bytes(line->bytes)),
+		value_if(usage->target_kind, value_bytes(line->bytes)),
 		value_share((double)line->bytes / (double)all),
-		value_if(usage->rows, value_bytes(residency_mapped_bytes(residency, line->type))),
+		value_if(usage->target_kind,
+			 value_bytes(residency_mapped_bytes(residency, line->type))),
 		value_if(residency->charges.count,
 			 value_bytes(residency_unmapped_bytes(residency, line->type))),
 		value_if(counted, value_bytes(reserved_bytes(&type))));
@@ -80,12 +102,12 @@ static void add_types(struct doc_node *root, const struct usage *usage)
 		{ "reserved_bytes" },
 	};
 	struct doc_node *table =
-		doc_table(root, "types", usage->history ? NULL : "Memory by type", columns);
+		doc_table(root, "types", usage->history.taken ? NULL : "Memory by type", columns);
 
 	view_counter_columns(table);
 	for (enum capacity_use use = CAPACITY_OFFLINE; use < CAPACITY_USES; use++)
-		view_bytes_column(table, capacity_use_name(use));
-	vec_foreach(line, usage->types)
+		add_bytes_column(table, capacity_use_name(use));
+	vec_foreach(line, &usage->types)
 		add_type_row(table, usage, line);
 }
 
@@ -96,7 +118,7 @@ static struct doc_node *begin_breakdown(struct doc_node *root, const struct usag
 	struct doc_node *table =
 		doc_table_of(root, NULL, "", &(struct doc_column){ NULL, title }, 1);
 
-	vec_foreach(type, &usage->capacity->types)
+	vec_foreach(type, &usage->capacity.types)
 		doc_columns(table, { NULL, type_name(usage, type->type), DOC_OPTIONAL });
 	return table;
 }
@@ -128,7 +150,7 @@ static void add_sum(struct doc_node *table, const struct capacity *capacity, con
 
 static void add_online_breakdown(struct doc_node *root, const struct usage *usage)
 {
-	const struct capacity *capacity = usage->capacity;
+	const struct capacity *capacity = &usage->capacity;
 	struct doc_node *table;
 	bool any = false;
 
@@ -149,7 +171,7 @@ static void add_online_breakdown(struct doc_node *root, const struct usage *usag
 }
 
 /* The kernel counts these for the whole machine, and not by node. */
-static void add_holders(struct doc_node *root, const struct memory_stats *stats, bool for_people)
+static void add_holders(struct doc_node *root, const struct memory_stats *stats)
 {
 	const uint64_t *bytes = stats->machine.bytes;
 	bool any = stats->dying_cgroups > 0;
@@ -157,15 +179,13 @@ static void add_holders(struct doc_node *root, const struct memory_stats *stats,
 
 	for (enum memory_stat stat = MEMSTAT_FIRST_HOLDER; stat < MEMSTATS; stat++)
 		any |= bytes[stat] > 0;
-	section =
-		doc_section(root, "holders", for_people && any ? "Within Kernel and Other" : NULL);
+	section = doc_section(root, "holders", any ? "Within Kernel and Other" : NULL);
 	for (enum memory_stat stat = MEMSTAT_FIRST_HOLDER; stat < MEMSTATS; stat++)
 		doc_field(section, doc_format(section, "%s_bytes", memory_stat_name(stat)),
-			  for_people && bytes[stat] ? memory_stat_title(stat) : NULL,
+			  bytes[stat] ? memory_stat_title(stat) : NULL,
 			  value_if(stats->machine.known_holders >> stat & 1,
 				   value_bytes(bytes[stat])));
-	doc_field(section, "dying_cgroups",
-		  for_people && stats->dying_cgroups > 0 ? "Dying cgroups" : NULL,
+	doc_field(section, "dying_cgroups", stats->dying_cgroups > 0 ? "Dying cgroups" : NULL,
 		  value_if(stats->dying_cgroups >= 0, value_count((uint64_t)stats->dying_cgroups)));
 }
 
@@ -182,21 +202,21 @@ static void add_installed_breakdown(struct doc_node *root, const struct usage *u
 	struct doc_node *table;
 	bool all_online = true;
 
-	vec_foreach(type, &usage->capacity->types)
+	vec_foreach(type, &usage->capacity.types)
 		all_online &= type->uses[CAPACITY_ONLINE] == type->installed;
 	if (all_online)
 		return;
 	table = begin_breakdown(root, usage, "Installed memory");
 	for (enum capacity_use use = 0; use < CAPACITY_USES; use++) {
-		if (!is_used_by_any(usage->capacity, use))
+		if (!is_used_by_any(&usage->capacity, use))
 			continue;
 		doc_row(table, value_text(use_titles[use]));
-		vec_foreach(type, &usage->capacity->types)
+		vec_foreach(type, &usage->capacity.types)
 			doc_row(table, value_bytes(type->uses[use]));
 	}
 }
 
-static void add_nodes(struct doc_node *root, const struct usage *usage, bool for_people)
+static void add_nodes(struct doc_node *root, const struct usage *usage)
 {
 	static const struct doc_column columns[] = {
 		{ "node", "Node" },
@@ -207,13 +227,13 @@ static void add_nodes(struct doc_node *root, const struct usage *usage, bool for
 		{ "free_bytes", "Free" },
 		{ NULL, "Kernel" },
 	};
-	const struct memory_stats *stats = &usage->capacity->stats;
+	const struct memory_stats *stats = &usage->capacity.stats;
 	bool is_telling = stats->nodes.count > 1;
 	struct doc_node *table;
 
-	vec_foreach(type, &usage->capacity->types)
+	vec_foreach(type, &usage->capacity.types)
 		is_telling |= !type->has_counters;
-	table = doc_table(root, "nodes", for_people && is_telling ? "By node" : NULL, columns);
+	table = doc_table(root, "nodes", is_telling ? "By node" : NULL, columns);
 	view_counter_columns(table);
 	vec_foreach(node, &stats->nodes) {
 		uint32_t type = capacity_node_type(usage->map, node->node);
@@ -234,7 +254,7 @@ static void add_nodes(struct doc_node *root, const struct usage *usage, bool for
 	}
 }
 
-static void add_filesystems(struct doc_node *root, const struct usage *usage, bool for_people)
+static void add_filesystems(struct doc_node *root, const struct usage *usage)
 {
 	static const struct doc_column columns[] = {
 		{ "path", "Mounted on", DOC_SHRINKS },
@@ -247,10 +267,9 @@ static void add_filesystems(struct doc_node *root, const struct usage *usage, bo
 		{ "available_bytes", "Available" },
 	};
 	struct doc_node *table =
-		doc_table(root, "filesystems",
-			  for_people ? "Filesystems on persistent memory" : NULL, columns);
+		doc_table(root, "filesystems", "Filesystems on persistent memory", columns);
 
-	vec_foreach(filesystem, &usage->capacity->filesystems)
+	vec_foreach(filesystem, &usage->capacity.filesystems)
 		doc_row(table, value_text(filesystem->path), value_text(filesystem->device),
 			value_text(type_name(usage, filesystem->type)),
 			tier_of(usage, filesystem->type), value_bool(filesystem->is_dax),
@@ -260,19 +279,20 @@ static void add_filesystems(struct doc_node *root, const struct usage *usage, bo
 
 static void add_caveats(struct notes *notes, const struct usage *usage)
 {
-	vec_foreach(type, &usage->capacity->types)
+	vec_foreach(type, &usage->capacity.types)
 		if (!type->has_counters)
 			notes_add(
 				notes, NOTE_WARNING, "used_bytes_unknown",
 				"Used and free bytes of %s are unknown: the kernel counts by node, and it shares a node with another type.",
 				type_name(usage, type->type));
-	if (!usage->history && (is_used_by_any(usage->capacity, CAPACITY_FSDAX) ||
-				is_used_by_any(usage->capacity, CAPACITY_DEVDAX)))
+	if (!usage->history.taken && (is_used_by_any(&usage->capacity, CAPACITY_FSDAX) ||
+				      is_used_by_any(&usage->capacity, CAPACITY_DEVDAX)))
 		notes_add(
 			notes, NOTE_INFO, "online_memory_only",
 			"Used and free are of online memory alone. fsdax and devdax memory is resident where a process has mapped and touched it.");
-	if (usage->rows)
-		residency_caveats(usage->rows->residency, notes);
+	if (usage->target_kind)
+		residency_caveats(&usage->residency, notes);
+	memory_map_caveats(usage->map, notes);
 }
 
 static void add_headline(struct doc_node *root, const struct residency *residency)
@@ -291,26 +311,25 @@ static void add_headline(struct doc_node *root, const struct residency *residenc
 
 void view_usage(struct doc_node *root, const struct usage *usage)
 {
-	bool is_of_machine = !usage->rows && !usage->history;
-	struct doc_node *target;
+	bool is_of_machine = !usage->target_kind && !usage->history.taken;
+	struct doc_node *target, *machine;
 
-	if (usage->rows)
-		add_headline(root, usage->rows->residency);
+	if (usage->target_kind)
+		add_headline(root, &usage->residency);
 	target = doc_section(root, "target", NULL);
 	doc_field(target, "kind", NULL, value_text(usage->target_kind));
-	doc_field(target, "name", NULL, value_text(usage->target));
+	doc_field(target, "name", NULL,
+		  value_if(usage->target.size, value_text(usage->target.data)));
 	add_types(root, usage);
-	if (is_of_machine)
-		add_online_breakdown(root, usage);
-	add_holders(root, &usage->capacity->stats, is_of_machine);
-	if (is_of_machine)
-		add_installed_breakdown(root, usage);
-	add_nodes(root, usage, is_of_machine);
-	add_filesystems(root, usage, is_of_machine);
-	view_residency(root, &(struct residency_view){ usage->rows, usage->map->types, usage->limit,
-						       .for_people = true });
-	view_tiering(root, usage->tiering);
-	view_kernel_trend(root, usage->history, usage->map->types);
-	if (root)
-		add_caveats(&root->doc->notes, usage);
+	machine = doc_section(root, NULL, is_of_machine ? "" : NULL);
+	add_online_breakdown(machine, usage);
+	add_holders(machine, &usage->capacity.stats);
+	add_installed_breakdown(machine, usage);
+	add_nodes(machine, usage);
+	add_filesystems(machine, usage);
+	view_residency(root,
+		       &(struct residency_view){ &usage->rows, usage->map->types, usage->limit });
+	view_tiering(root, &usage->tiering);
+	view_kernel_trend(root, &usage->history, usage->map->types);
+	add_caveats(&root->doc->notes, usage);
 }

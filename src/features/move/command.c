@@ -1,8 +1,8 @@
 #include "base/units.h"
 #include "features/move/journal.h"
 #include "features/move/live_process.h"
+#include "features/move/move_result.h"
 #include "features/move/mover.h"
-#include "features/move/view_move.h"
 
 #define DEFAULT_JOURNAL "memtype.journal"
 #define DEFAULT_RATE (256 * MIB)
@@ -166,6 +166,8 @@ static int move_by_plan(struct cli *cli, struct move_options *options)
 	struct plan plan = { 0 };
 	struct survey survey = { 0 };
 	struct live_map live = { 0 };
+	/* A saved map may stand in for the recording's, but only this machine tells its nodes. */
+	const struct map_options overrides = { .overrides = options->plan.map.overrides };
 	const struct survey_request request = {
 		.root = &cli->root,
 		.machine = &live.machine,
@@ -178,11 +180,7 @@ static int move_by_plan(struct cli *cli, struct move_options *options)
 	struct move_result result = { &survey.set, &live.map, &survey, &plan };
 	int ret = plan_make(&plan, cli, &options->plan, NULL);
 
-	/* A saved map may stand in for the recording's, but only this machine tells its nodes. */
-	ret = ret ? ret
-		  : live_map_read(
-			    cli, &live,
-			    &(struct map_options){ .overrides = options->plan.map.overrides });
+	ret = ret ? ret : live_map_read(cli, &live, &overrides);
 	ret = ret ? ret : survey_run(&survey, &request, &cli->err);
 	if (!ret && options->apply)
 		ret = prepare_to_apply(cli, options, &survey, &result);

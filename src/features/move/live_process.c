@@ -24,7 +24,7 @@ int live_process_identify(struct move_process *process, const struct sysroot *ro
 		.stack_start = stat.stack_start,
 		.node = machine_cpu_node(machine, stat.cpu),
 	};
-	sysroot_read_line(root, process->name, sizeof(process->name), "/proc/%d/comm", pid);
+	process_name_read(process->name, sizeof(process->name), root, pid);
 	return ret;
 }
 
@@ -80,8 +80,6 @@ static size_t policy_length(const char *text)
  */
 int memory_policies_parse(struct memory_policies *policies, char *numa_maps)
 {
-	size_t kept = 0;
-
 	policies->of_process = (struct memory_policy){ .text = "default" };
 	policies->of_mappings.count = 0;
 	while (numa_maps) {
@@ -98,17 +96,16 @@ int memory_policies_parse(struct memory_policies *policies, char *numa_maps)
 		if (vec_append(&policies->of_mappings, policy))
 			return -ENOMEM;
 	}
-	vec_foreach(policy, &policies->of_mappings)
-		if (!string_equal(policy->text, policies->of_process.text))
-			policies->of_mappings.items[kept++] = *policy;
-	policies->of_mappings.count = kept;
 	return 0;
 }
 
 const struct memory_policy *memory_policies_find(const struct memory_policies *policies,
 						 uint64_t start)
 {
-	return vec_search(&policies->of_mappings, &start, compare_u64);
+	const struct memory_policy *policy =
+		vec_search(&policies->of_mappings, &start, compare_u64);
+
+	return policy && !string_equal(policy->text, policies->of_process.text) ? policy : NULL;
 }
 
 int memory_policy_nodes(const struct memory_policy *policy, struct idlist *nodes)

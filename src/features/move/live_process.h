@@ -27,12 +27,12 @@ struct memory_policy {
 /* Starts zeroed. */
 struct memory_policies {
 	struct memory_policy of_process;       /* from set_mempolicy(2), as numactl sets it */
-	VEC(struct memory_policy) of_mappings; /* the other ones, from mbind(2), by address */
+	VEC(struct memory_policy) of_mappings; /* of all mappings, by address */
 };
 
 /* @numa_maps is the text of that file, which is cut up. The only failure is -ENOMEM. */
 int memory_policies_parse(struct memory_policies *policies, char *numa_maps);
-/* NULL unless the mapping that begins at @start has a policy of its own. */
+/* NULL unless the mapping that begins at @start has a policy of its own, from mbind(2). */
 const struct memory_policy *memory_policies_find(const struct memory_policies *policies,
 						 uint64_t start);
 /* Adds the nodes that @policy names; there are none for "default" and "local". */

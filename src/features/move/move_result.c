@@ -56,8 +56,8 @@ static int add_runs(struct move_result *result)
 		add_amounts(&row->amounts, run);
 		add_amounts(&result->all, run);
 		add_amounts(run->is_promotion ? &result->promotions : &result->demotions, run);
-		result->moved_gain += (run->is_promotion ? run->share : -run->share) *
-				      (double)run->moved_bytes / (double)move_run_bytes(run);
+		result->gain += (run->is_promotion ? run->share : -run->share) *
+				(double)run->moved_bytes / (double)move_run_bytes(run);
 	}
 	hash_free(&numbers);
 	return ret;
@@ -126,8 +126,7 @@ static int compare_starts(const void *left, const void *right)
 static void find_outcome(struct move_result *result)
 {
 	const struct move_amounts *up = &result->promotions, *down = &result->demotions;
-	double gain = result->is_applied ? result->moved_gain : result->all.gain;
-	double left = fmin(fmax(result->survey->slow_share - gain, 0), 1);
+	double left = fmin(fmax(result->survey->slow_share - result->gain, 0), 1);
 
 	result->dram_bytes = result->survey->dram_bytes;
 	result->dram_bytes += result->is_applied ? up->moved_bytes : up->bytes;
@@ -143,10 +142,13 @@ int move_result_finish(struct move_result *result)
 	if (add_runs(result))
 		return -ENOMEM;
 	vec_sort(&result->rows, compare_rows);
-	if (result->plan)
-		find_outcome(result);
+	if (!result->plan)
+		return 0;
+	if (!result->is_applied)
+		result->gain = result->all.gain;
+	find_outcome(result);
 	vec_foreach(process, &result->set->processes)
-		if (result->plan && add_next_start(result, process))
+		if (add_next_start(result, process))
 			return -ENOMEM;
 	vec_sort(&result->next_starts, compare_starts);
 	return 0;
@@ -156,34 +158,4 @@ void move_result_free(struct move_result *result)
 {
 	vec_free(&result->rows);
 	vec_free(&result->next_starts);
-}
-
-const char *move_failure_name(enum move_failure failure)
-{
-	static const char *const names[MOVE_FAILURES] = {
-		[FAILURE_BUSY] = "busy",
-		[FAILURE_SHARED] = "shared",
-		[FAILURE_NO_MEMORY] = "no_memory",
-		[FAILURE_NOT_RESIDENT] = "not_resident",
-		[FAILURE_ELSEWHERE] = "elsewhere",
-		[FAILURE_MAPPING_CHANGED] = "mapping_changed",
-		[FAILURE_PROCESS_ENDED] = "process_ended",
-		[FAILURE_OTHER] = "other",
-	};
-
-	return names[failure];
-}
-
-const char *move_hold_name(enum hold hold)
-{
-	static const char *const names[HOLDS] = {
-		[HOLD_DAX] = "dax",
-		[HOLD_POLICY] = "policy",
-		[HOLD_CPUSET] = "cpuset",
-		[HOLD_UNPROVEN] = "unproven",
-		[HOLD_SHARED_FILE] = "shared_file",
-		[HOLD_MAPPING_CHANGED] = "mapping_changed",
-	};
-
-	return names[hold];
 }

@@ -22,8 +22,7 @@ struct move_row {
 struct next_start {
 	const struct move_process *process;
 	int node;      /* to prefer */
-	int dram_node; /* for the part that belongs there, if @node is slow and there is one; or -1
-			*/
+	int dram_node; /* for its hot part, if @node is slow and it has one; else -1 */
 };
 
 /* Set all above @rows; the rest starts zeroed. */
@@ -39,7 +38,7 @@ struct move_result {
 
 	VEC(struct move_row) rows; /* demotions first, and the largest first among each */
 	struct move_amounts all, promotions, demotions;
-	double moved_gain; /* of what has moved */
+	double gain; /* of what has moved, or in a preview of what would */
 	/* What the move leaves, or would leave, in DRAM: of the plan's memory and samples. */
 	uint64_t dram_bytes;
 	double dram_share, slowdown;
@@ -49,5 +48,8 @@ struct move_result {
 int move_result_finish(struct move_result *result);
 void move_result_free(struct move_result *result);
 
-const char *move_failure_name(enum move_failure failure);
-const char *move_hold_name(enum hold hold);
+/* The tables that CSV can hold, for cli_check_table(). */
+#define MOVE_TABLES "moves, ranges, failures, held, next_start"
+
+/* With @for_people, only the largest moves are listed, and no ranges. */
+void view_move(struct doc_node *root, const struct move_result *result, bool for_people);

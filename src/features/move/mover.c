@@ -74,11 +74,10 @@ int mover_explain_refusal(struct error *err, int result, int pid)
 	}
 }
 
-static void fail_bytes(struct mover *mover, struct move_run *run, uint64_t bytes,
-		       enum move_failure failure)
+static void fail_page(struct mover *mover, const struct batch_page *page, enum move_failure failure)
 {
-	run->failed_bytes += bytes;
-	mover->set->failed_bytes[failure] += bytes;
+	page->run->failed_bytes += mover->page_size;
+	mover->set->failed_bytes[failure] += mover->page_size;
 }
 
 /* Waits until the rate allows the next batch. A slow batch earns no burst afterwards. */
@@ -172,7 +171,7 @@ static void count_outcomes(struct mover *mover)
 		struct move_run *run = page->run;
 
 		if (page->after != run->to)
-			fail_bytes(mover, run, mover->page_size, failure_of(page));
+			fail_page(mover, page, failure_of(page));
 		else if (page->before == run->to && mover->options->is_undo)
 			mover->set->in_place_bytes += mover->page_size;
 		else
@@ -211,7 +210,7 @@ static int drop_changed_pages(struct mover *mover, const struct move_process *pr
 					    address, address + mover->page_size))
 			mover->batch.items[kept++] = *page;
 		else
-			fail_bytes(mover, page->run, mover->page_size, FAILURE_MAPPING_CHANGED);
+			fail_page(mover, page, FAILURE_MAPPING_CHANGED);
 	}
 	mover->batch.count = kept;
 	return 0;
@@ -252,8 +251,7 @@ static int flush_batch(struct mover *mover)
 	mover->done_bytes += mover->batch.count * mover->page_size;
 	ret = ret ? ret : move_batch(mover, process);
 	for (size_t i = 0; ret == -ESRCH && i < mover->batch.count; i++)
-		fail_bytes(mover, mover->batch.items[i].run, mover->page_size,
-			   FAILURE_PROCESS_ENDED);
+		fail_page(mover, &mover->batch.items[i], FAILURE_PROCESS_ENDED);
 	mover->batch.count = mover->folio_end = 0;
 	file_close(&mover->pagemap_fd);
 	snprintf(text, sizeof(text), "moving pages: %s of %s", format_size(mover->done_bytes).text,

@@ -83,13 +83,14 @@ static int match_mappings(struct matcher *matcher, const struct placement_mappin
 	int ret = 0;
 
 	for (; !ret && count--; planned++) {
-		bool is_found = is_kernels(planned->name);
+		bool is_found = false;
 
+		if (is_kernels(planned->name))
+			continue;
 		while (first < maps->count && maps->items[first].end <= planned->start)
 			first++;
-		for (size_t i = first; !ret && !is_kernels(planned->name) && i < maps->count &&
-				       maps->items[i].start < planned->end;
-		     i++) {
+		for (size_t i = first;
+		     !ret && i < maps->count && maps->items[i].start < planned->end; i++) {
 			if (!is_recorded_mapping(&maps->items[i], planned))
 				continue;
 			is_found = true;
@@ -102,15 +103,12 @@ static int match_mappings(struct matcher *matcher, const struct placement_mappin
 	return ret;
 }
 
-/* Gives -ESRCH, with the reason in @why, unless @process is the one that was recorded. */
+/* Gives -ESRCH unless @process is the one that was recorded. @why tells of a reused pid. */
 static int identify(const struct survey_request *request, const struct placement_mapping *planned,
 		    struct move_process *process, struct error *why)
 {
 	int ret = live_process_identify(process, request->root, request->machine, planned->pid);
 
-	if (ret == -ESRCH)
-		return error_set(why, ESRCH, "process %d (%s) has ended", planned->pid,
-				 planned->process);
 	if (!ret && live_process_started(process) > request->plan->detail.placement.time)
 		return error_set(why, ESRCH,
 				 "process %d (%s) has ended, and its pid has been reused by %s",

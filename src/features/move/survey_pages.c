@@ -180,18 +180,6 @@ static enum hold hold_of(const struct page_survey *pages, const struct page_unit
 	return HOLDS;
 }
 
-static int add_run(struct page_survey *pages, const struct page_unit *unit, int node)
-{
-	struct survey *survey = pages->surveyor->survey;
-	struct move_run run = {
-		unit->start, unit->start + unit->bytes, pages->mapping,		  node,
-		-1,	     pages->for_dram,		.page_bytes = unit->bytes
-	};
-
-	survey->shared_bytes += unit->entry & PAGEMAP_EXCLUSIVE ? 0 : unit->bytes;
-	return move_set_add_run(&survey->set, run);
-}
-
 /* @node is negative for pages that the kernel does not manage, such as the shared zero page. */
 static int decide(struct page_survey *pages, const struct page_unit *unit, int node)
 {
@@ -232,10 +220,16 @@ static int decide(struct page_survey *pages, const struct page_unit *unit, int n
 	    !surveyor->has_tier[target])
 		return 0;
 	hold = hold_of(pages, unit, target);
-	if (hold == HOLDS)
-		return add_run(pages, unit, node);
-	survey->held_bytes[hold] += unit->bytes;
-	return 0;
+	if (hold != HOLDS) {
+		survey->held_bytes[hold] += unit->bytes;
+		return 0;
+	}
+	survey->shared_bytes += unit->entry & PAGEMAP_EXCLUSIVE ? 0 : unit->bytes;
+	return move_set_add_run(&survey->set,
+				(struct move_run){ unit->start, unit->start + unit->bytes,
+						   pages->mapping, .from = node, .to = -1,
+						   .is_promotion = pages->for_dram,
+						   .page_bytes = unit->bytes });
 }
 
 static int survey_window(struct page_survey *pages, size_t count)

@@ -6,7 +6,6 @@ struct chooser {
 	struct move_set chosen;	   /* only its runs */
 	struct memory_stats stats; /* with the free memory as it will be */
 	struct node_choice nodes;
-	const struct move_run *nodes_for;
 	uint64_t short_bytes;
 	int short_node;
 };
@@ -15,13 +14,9 @@ static int list_nodes(struct chooser *chooser, const struct move_run *run)
 {
 	const struct surveyor *surveyor = chooser->surveyor;
 	const struct move_set *set = &surveyor->survey->set;
-	const struct move_run *last = chooser->nodes_for;
 	size_t process = move_run_mapping(set, run)->process;
 	int origin = set->processes.items[process].node;
 
-	if (last && last->mapping == run->mapping && last->from == run->from)
-		return 0;
-	chooser->nodes_for = run;
 	return node_choice_list(&chooser->nodes, surveyor->request->map,
 				run->is_promotion ? TIER_DRAM : TIER_SLOW,
 				&surveyor->allowed_nodes.items[process],
@@ -80,7 +75,6 @@ static int place_runs(struct chooser *chooser, bool promotions)
 {
 	int ret = 0;
 
-	chooser->nodes_for = NULL;
 	vec_foreach(run, &chooser->surveyor->survey->set.runs) {
 		if (ret || run->is_promotion != promotions)
 			continue;

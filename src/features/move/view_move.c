@@ -1,4 +1,4 @@
-#include "features/move/view_move.h"
+#include "features/move/move_result.h"
 
 #include <inttypes.h>
 
@@ -35,17 +35,6 @@ static void add_totals(struct doc_node *root, const struct move_result *result)
 	doc_field(root, "journal", NULL, value_text(result->journal));
 }
 
-static void say_gain(struct doc_node *root, const struct move_result *result)
-{
-	double gain = result->is_applied ? result->moved_gain : result->all.gain;
-
-	doc_paragraph(
-		root,
-		"That leaves %s in DRAM, which should serve %s of the samples: %.1f points %s than before.",
-		format_size(result->dram_bytes).text, format_percent(result->dram_share).text,
-		100 * fabs(gain), gain < 0 ? "less" : "more");
-}
-
 static void say_outcome(struct doc_node *root, const struct move_result *result)
 {
 	const struct move_amounts *all = &result->all;
@@ -72,7 +61,12 @@ static void say_outcome(struct doc_node *root, const struct move_result *result)
 		doc_paragraph(root, "%s was on its old node already.",
 			      format_size(result->set->in_place_bytes).text);
 	if (result->plan)
-		say_gain(root, result);
+		doc_paragraph(
+			root,
+			"That leaves %s in DRAM, which should serve %s of the samples: %.1f points %s than before.",
+			format_size(result->dram_bytes).text,
+			format_percent(result->dram_share).text, 100 * fabs(result->gain),
+			result->gain < 0 ? "less" : "more");
 	if (result->plan && result->journal)
 		doc_paragraph(root, "To put the pages back: memtype move --undo %s",
 			      result->journal);
@@ -148,15 +142,24 @@ static void list_ranges(struct doc_node *root, const struct move_set *set)
 
 static void list_failures(struct doc_node *root, const struct move_set *set)
 {
-	static const char *const causes[MOVE_FAILURES] = {
-		[FAILURE_BUSY] = "The pages were pinned, or in use by the kernel or a device.",
-		[FAILURE_SHARED] = "Other processes map the pages, which needs CAP_SYS_NICE.",
-		[FAILURE_NO_MEMORY] = "The target node had no free page of that size.",
-		[FAILURE_NOT_RESIDENT] = "The pages have been freed or swapped out.",
-		[FAILURE_ELSEWHERE] = "The kernel has moved the pages to a third node.",
-		[FAILURE_MAPPING_CHANGED] = "The mapping has been unmapped or replaced.",
-		[FAILURE_PROCESS_ENDED] = "The process has ended.",
-		[FAILURE_OTHER] = "The kernel refused, as for dirty pages of some filesystems.",
+	static const struct {
+		const char *name, *sentence;
+	} causes[MOVE_FAILURES] = {
+		[FAILURE_BUSY] = { "busy",
+				   "The pages were pinned, or in use by the kernel or a device." },
+		[FAILURE_SHARED] = { "shared",
+				     "Other processes map the pages, which needs CAP_SYS_NICE." },
+		[FAILURE_NO_MEMORY] = { "no_memory",
+					"The target node had no free page of that size." },
+		[FAILURE_NOT_RESIDENT] = { "not_resident",
+					   "The pages have been freed or swapped out." },
+		[FAILURE_ELSEWHERE] = { "elsewhere",
+					"The kernel has moved the pages to a third node." },
+		[FAILURE_MAPPING_CHANGED] = { "mapping_changed",
+					      "The mapping has been unmapped or replaced." },
+		[FAILURE_PROCESS_ENDED] = { "process_ended", "The process has ended." },
+		[FAILURE_OTHER] = { "other",
+				    "The kernel refused, as for dirty pages of some filesystems." },
 	};
 	static const struct doc_column columns[] = { { "cause" },
 						     { "bytes", "Failed" },
@@ -165,20 +168,28 @@ static void list_failures(struct doc_node *root, const struct move_set *set)
 
 	for (enum move_failure failure = 0; failure < MOVE_FAILURES; failure++)
 		if (set->failed_bytes[failure])
-			doc_row(table, value_text(move_failure_name(failure)),
+			doc_row(table, value_text(causes[failure].name),
 				value_bytes(set->failed_bytes[failure]),
-				value_text(causes[failure]));
+				value_text(causes[failure].sentence));
 }
 
 /* People get these as notes. */
 static void list_held(struct doc_node *root, const struct survey *survey)
 {
+	static const char *const causes[HOLDS] = {
+		[HOLD_DAX] = "dax",
+		[HOLD_POLICY] = "policy",
+		[HOLD_CPUSET] = "cpuset",
+		[HOLD_UNPROVEN] = "unproven",
+		[HOLD_SHARED_FILE] = "shared_file",
+		[HOLD_MAPPING_CHANGED] = "mapping_changed",
+	};
 	static const struct doc_column columns[] = { { "cause" }, { "bytes" } };
 	struct doc_node *table = doc_table(root, "held", NULL, columns);
 
 	for (enum hold hold = 0; survey && hold < HOLDS; hold++)
 		if (survey->held_bytes[hold])
-			doc_row(table, value_text(move_hold_name(hold)),
+			doc_row(table, value_text(causes[hold]),
 				value_bytes(survey->held_bytes[hold]));
 }
 

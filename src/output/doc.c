@@ -18,7 +18,7 @@ static struct value keep_value(struct doc *doc, struct value value)
 }
 
 static struct doc_node *add_node(struct doc_node *parent, enum doc_kind kind, const char *key,
-				 const char *title)
+				 const char *title, struct value value)
 {
 	struct doc_node *node;
 
@@ -34,22 +34,13 @@ static struct doc_node *add_node(struct doc_node *parent, enum doc_kind kind, co
 		.kind = kind,
 		.key = keep(parent->doc, key),
 		.title = keep(parent->doc, title),
+		.value = keep_value(parent->doc, value),
 		.parent = parent,
 		.made_before = parent->doc->newest,
 	};
 	parent->doc->newest = node;
 	*(parent->last ? &parent->last->next : &parent->first) = node;
 	parent->last = node;
-	return node;
-}
-
-static struct doc_node *add_value(struct doc_node *parent, enum doc_kind kind, const char *key,
-				  const char *title, struct value value)
-{
-	struct doc_node *node = add_node(parent, kind, key, title);
-
-	if (node)
-		node->value = keep_value(node->doc, value);
 	return node;
 }
 
@@ -82,22 +73,22 @@ void doc_free(struct doc *doc)
 
 struct doc_node *doc_section(struct doc_node *parent, const char *key, const char *title)
 {
-	return add_node(parent, DOC_SECTION, key, title);
+	return add_node(parent, DOC_SECTION, key, title, value_null());
 }
 
 struct doc_node *doc_list(struct doc_node *parent, const char *key)
 {
-	return add_node(parent, DOC_LIST, key, "");
+	return add_node(parent, DOC_LIST, key, "", value_null());
 }
 
 void doc_field(struct doc_node *parent, const char *key, const char *title, struct value value)
 {
-	add_value(parent, DOC_FIELD, key, title, value);
+	add_node(parent, DOC_FIELD, key, title, value);
 }
 
 void doc_csv_field(struct doc_node *parent, const char *key, const char *title, struct value value)
 {
-	struct doc_node *field = add_value(parent, DOC_FIELD, key, title, value);
+	struct doc_node *field = add_node(parent, DOC_FIELD, key, title, value);
 
 	if (field)
 		field->in_csv = true;
@@ -149,8 +140,7 @@ void doc_paragraph(struct doc_node *parent, const char *format, ...)
 	va_list args;
 
 	va_start(args, format);
-	add_value(parent, DOC_PARAGRAPH, NULL, "",
-		  value_text(keep_formatted(parent, format, args)));
+	add_node(parent, DOC_PARAGRAPH, NULL, "", value_text(keep_formatted(parent, format, args)));
 	va_end(args);
 }
 
@@ -166,8 +156,8 @@ void doc_verbose_paragraph(struct doc_node *parent, const char *format, ...)
 	va_list args;
 
 	va_start(args, format);
-	doc_verbose(add_value(parent, DOC_PARAGRAPH, NULL, "",
-			      value_text(keep_formatted(parent, format, args))));
+	doc_verbose(add_node(parent, DOC_PARAGRAPH, NULL, "",
+			     value_text(keep_formatted(parent, format, args))));
 	va_end(args);
 }
 
@@ -180,7 +170,7 @@ void doc_brief_rows(struct doc_node *table, size_t rows)
 void doc_headline(struct doc_node *parent, const char *label, const char *figure,
 		  const char *remark)
 {
-	struct doc_node *card = add_value(parent, DOC_HEADLINE, NULL, label, value_text(figure));
+	struct doc_node *card = add_node(parent, DOC_HEADLINE, NULL, label, value_text(figure));
 
 	if (card)
 		card->remark = keep(card->doc, remark);
@@ -188,7 +178,7 @@ void doc_headline(struct doc_node *parent, const char *label, const char *figure
 
 void doc_figure(struct doc_node *parent, const char *title, struct buffer *markup)
 {
-	add_value(parent, DOC_FIGURE, NULL, title, value_text(doc_take_text(parent, markup)));
+	add_node(parent, DOC_FIGURE, NULL, title, value_text(doc_take_text(parent, markup)));
 }
 
 void doc_line_chart(struct doc_node *parent, const char *title, const struct line_chart *chart)
@@ -202,7 +192,7 @@ void doc_line_chart(struct doc_node *parent, const char *title, const struct lin
 struct doc_node *doc_table_of(struct doc_node *parent, const char *key, const char *title,
 			      const struct doc_column *columns, size_t count)
 {
-	struct doc_node *table = add_node(parent, DOC_TABLE, key, title);
+	struct doc_node *table = add_node(parent, DOC_TABLE, key, title, value_null());
 
 	doc_add_columns(table, columns, count);
 	return table;

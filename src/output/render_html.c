@@ -1,6 +1,8 @@
 /* A document as one page with no script, which loads nothing. */
 #include "output/render.h"
 
+#include <ctype.h>
+
 #include "output/markup.h"
 
 #define ORIGIN_KEY "recording" /* of the fields that say where the figures are from */
@@ -24,12 +26,55 @@ struct page {
 	bool in_opening;     /* nothing but paragraphs so far */
 };
 
+/* The length of the number and unit that @text begins with, such as "581 MiB"; or 0. */
+static size_t quantity_length(const char *text)
+{
+	static const char *const units[] = { "B",  "KiB", "MiB", "GiB", "TiB", "PiB",
+					     "kB", "MB",  "GB",	 "TB",	"ns",  "us",
+					     "ms", "s",	  "min", "h",	"d" };
+	size_t number = strspn(text, "0123456789.,");
+
+	if (!isdigit((unsigned char)*text) || text[number] != ' ')
+		return 0;
+	for (size_t i = 0; i < ARRAY_SIZE(units); i++) {
+		size_t length = number + 1 + strlen(units[i]);
+
+		if (string_starts(text + number + 1, units[i]) &&
+		    !isalnum((unsigned char)text[length]))
+			return length + (string_starts(text + length, "/s") ? strlen("/s") : 0);
+	}
+	return 0;
+}
+
+/* Keeps each number on one line with its unit. A no-break space would change what is copied. */
+static void write_prose(struct buffer *out, const char *text)
+{
+	struct buffer safe = { 0 };
+	size_t length;
+
+	markup_text(&safe, text);
+	for (const char *at = buffer_string(&safe); *at; at += length) {
+		length = quantity_length(at);
+		if (length) {
+			buffer_printf(out, "<span class=\"quantity\">%.*s</span>", (int)length, at);
+		} else {
+			length = MAX_OF(strspn(at, "0123456789.,"), 1);
+			buffer_add(out, at, length);
+		}
+	}
+	out->failed |= safe.failed;
+	buffer_free(&safe);
+}
+
 static void write_value(struct buffer *out, struct value value)
 {
 	struct buffer text = { 0 };
 
 	value_format_human(value, &text);
-	markup_text(out, buffer_string(&text));
+	if (value_is_number(value)) /* the style sheet keeps a cell of numbers on one line */
+		markup_text(out, buffer_string(&text));
+	else
+		write_prose(out, buffer_string(&text));
 	out->failed |= text.failed;
 	buffer_free(&text);
 }
@@ -189,9 +234,9 @@ static void write_headline(struct page *page, const struct doc_node *card)
 	markup_element(page->out, "span", card->title);
 	buffer_add_string(page->out, " <b>");
 	write_value(page->out, card->value);
-	buffer_add_string(page->out, "</b> ");
-	markup_element(page->out, "small", card->remark);
-	buffer_add_string(page->out, "</li>\n");
+	buffer_add_string(page->out, "</b> <small>");
+	write_prose(page->out, card->remark);
+	buffer_add_string(page->out, "</small></li>\n");
 }
 
 static void write_paragraph(struct page *page, const struct doc_node *paragraph)
@@ -200,8 +245,9 @@ static void write_paragraph(struct page *page, const struct doc_node *paragraph)
 		open_block(page, "<div class=\"summary\">", "</div>");
 	else
 		open_block(page, NULL, NULL);
-	markup_element(page->out, "p", paragraph->value.text);
-	buffer_add_char(page->out, '\n');
+	buffer_add_string(page->out, "<p>");
+	write_prose(page->out, paragraph->value.text);
+	buffer_add_string(page->out, "</p>\n");
 }
 
 /*
@@ -279,7 +325,7 @@ static void write_notes(struct page *page, const struct notes *notes, enum note_
 		open_block(page, "<ul class=\"caveats\">", "</ul>");
 		buffer_printf(page->out, "<li class=\"%s\">%s", note_level_name(level),
 			      level == NOTE_WARNING ? "<b>Warning:</b> " : "");
-		markup_text(page->out, note->text);
+		write_prose(page->out, note->text);
 		buffer_add_string(page->out, "</li>\n");
 	}
 	open_block(page, NULL, NULL);

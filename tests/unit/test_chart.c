@@ -137,14 +137,29 @@ static void headlines_form_a_row_in_html_alone(void **state)
 	doc_headline(root, "Install", "64 GiB", HOSTILE);
 	doc_headline(root, "Slower", "4%", NULL);
 	render_html(&doc, &page);
-	assert_contains(page.data, "<li><span>Install</span> <b>64 GiB</b> <small>" HOSTILE_ESCAPED
-				   "</small></li>\n<li><span>Slower</span>");
+	assert_contains(
+		page.data,
+		"<li><span>Install</span> <b><span class=\"quantity\">64 GiB</span></b> <small>" HOSTILE_ESCAPED
+		"</small></li>\n<li><span>Slower</span>");
 	render_text(&doc, &(struct terminal){ .verbose = true }, &others);
 	render_json(&doc, &others);
 	assert_null(strstr(others.data, "Install"));
 	assert_null(strstr(others.data, "64 GiB"));
 	buffer_free(&page);
 	buffer_free(&others);
+	doc_free(&doc);
+}
+
+static void a_number_stays_on_the_line_of_its_unit(void **state)
+{
+	struct buffer page = { 0 };
+	struct doc doc;
+
+	doc_paragraph(doc_init(&doc, "", NULL), "2 services, 1.5 GB/s and 581 MiB. 7");
+	render_html(&doc, &page);
+	assert_contains(page.data, "<p>2 services, <span class=\"quantity\">1.5 GB/s</span> and "
+				   "<span class=\"quantity\">581 MiB</span>. 7</p>");
+	buffer_free(&page);
 	doc_free(&doc);
 }
 
@@ -156,6 +171,7 @@ int main(void)
 		cmocka_unit_test(any_numbers_and_names_give_small_clean_markup),
 		cmocka_unit_test(a_page_escapes_every_part_and_hides_what_is_for_programs),
 		cmocka_unit_test(headlines_form_a_row_in_html_alone),
+		cmocka_unit_test(a_number_stays_on_the_line_of_its_unit),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -144,7 +144,7 @@ sized() {
 }
 
 @test "a window with no working set says why, and names a remedy that export has" {
-	sized short.data seconds=0.1
+	sized short.data seconds=1 readings=0
 	run -0 "$MEMTYPE" export -i short.data --plan -o short.prom
 	[[ $output == *"too short to read a working set"*"--duration 30s"* ]]
 	run -0 "$MEMTYPE" export -i "$FIXTURES/v1/loads.data" --plan -o loads.prom

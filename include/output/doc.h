@@ -123,6 +123,8 @@ void doc_legend(struct doc_node *table, const char *name, unsigned int colour);
  */
 /* Marks a section, a list or a table, and returns it. */
 struct doc_node *doc_verbose(struct doc_node *node);
+/* Adds a section with no key and no heading, and marks it if @is_verbose. */
+struct doc_node *doc_verbose_if(struct doc_node *parent, bool is_verbose);
 void doc_verbose_paragraph(struct doc_node *parent, const char *format, ...) PRINTF_LIKE(2, 3);
 /* Shows the first @rows of a table, and says how many more there are. */
 void doc_brief_rows(struct doc_node *table, size_t rows);

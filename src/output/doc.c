@@ -151,6 +151,13 @@ struct doc_node *doc_verbose(struct doc_node *node)
 	return node;
 }
 
+struct doc_node *doc_verbose_if(struct doc_node *parent, bool is_verbose)
+{
+	struct doc_node *section = doc_section(parent, NULL, "");
+
+	return is_verbose ? doc_verbose(section) : section;
+}
+
 void doc_verbose_paragraph(struct doc_node *parent, const char *format, ...)
 {
 	va_list args;

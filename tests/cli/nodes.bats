@@ -109,11 +109,32 @@ nodes_are() {
 	kernel_tier 22 1
 	upper_is 'System RAM (slow)' '"slow"' '"kernel_tier"'
 	json_is '.nodes[1].reason | test("tier 22.*node 0 in tier 4")'
-	run "$MEMTYPE" check --sysroot root
+	run "$MEMTYPE" check --sysroot root --verbose
 	[[ $output == *'Node 1 has the tier slow because the kernel puts it in memory tier 22'* ]]
 	hmat 0 100 100
 	hmat 1 120 400
 	upper_is 'System RAM (fast)' '"fast"' '"hmat"'
+}
+
+@test "map and check fit one screen with many nodes and ranges, and --verbose has the rest" {
+	local i
+	machine
+	{ cat "$FIXTURES/perf/iomem.txt"; echo '1000000000-13ffffffff : System RAM'; } >root/proc/iomem
+	for i in {0..15}; do
+		node "$i" "$( ((i < 8)) && echo "$i")" $((64 + i))
+		hmat "$i" $((i < 8 ? 100 : 250)) 100
+	done
+	for command in map check; do
+		run --separate-stderr "$MEMTYPE" $command --sysroot root
+		(($(wc -l <<<"$output") <= 35))
+		[[ $output != *'Node 15 has'* && $output != *virtio* ]]
+		run --separate-stderr "$MEMTYPE" $command --sysroot root --verbose
+		[[ $output == *'Node 15 has the tier slow'* ]]
+	done
+	run -0 "$MEMTYPE" map --sysroot root
+	[[ $output == *dax1.0*devdax*'Node 8 has the tier slow'*'--verbose shows all 51 ranges'* ]]
+	run -0 "$MEMTYPE" map --sysroot root --verbose
+	[[ $output == *virtio-pci-modern* ]]
 }
 
 @test "the other socket is DRAM, also while its CPUs are offline" {

@@ -40,6 +40,7 @@ codes_in_page() {
 	fits() { "$MEMTYPE" "$@" >screen && (($(wc -l <screen) <= 35)); }
 	for file in "$FIXTURES"/release2/*.data "$FIXTURES"/v1/{loads,timer,kmem}.data; do
 		fits report -i "$file"
+		fits info -i "$file"
 	done
 	fits kmem stat -i "$FIXTURES/v1/kmem.data"
 	fits diff "$FIXTURES"/release2/plan-{command,process}.data

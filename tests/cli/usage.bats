@@ -88,6 +88,19 @@ usage() {
 	[[ ${lines[1]} == "System RAM,4294967296,4294967296,3145728000,1048576000,,"* ]]
 }
 
+@test "three types fit one screen, and --verbose has the rest" {
+	put /proc/vmstat 'pgpromote_success 40' 'pgdemote_kswapd 7' 'nr_zspages 1280'
+	put /proc/sys/kernel/numa_balancing 2
+	usage
+	(($(wc -l <<<"$output") <= 35))
+	[[ $output == *'Online memory'*'Installed memory'*Promoted* ]]
+	usage --override 100000000-13fffffff=HBM
+	(($(wc -l <<<"$output") <= 35))
+	[[ $output == *'By node'* ]]
+	usage --verbose
+	[[ $output == *'Online memory'*zram*'By node'* ]]
+}
+
 @test "a cgroup with no processes still has its page cache, by type" {
 	put /proc/self/pagemap
 	put /sys/fs/cgroup/idle/cgroup.procs
@@ -128,7 +141,7 @@ usage() {
 	run -0 --separate-stderr "$MEMTYPE" usage --sysroot root --format json
 	json_is "$ITEMS"' .holders | .dying_cgroups == 6 and [.balloon_bytes, .zswap_bytes, .zram_bytes,
 		.zfs_cache_bytes, .socket_buffers_bytes] == ([1, 2, 3, 4, 5] | map(mib))'
-	run -0 "$MEMTYPE" usage --sysroot root
+	run -0 "$MEMTYPE" usage --sysroot root --verbose
 	grep -E "^ZFS's cache: +4.00 MiB" <<<"$output"
 }
 

@@ -13,7 +13,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	if (!machine_decode(&machine, data, size) &&
 	    !memory_map_build(&map, &types, &machine, NULL, &err)) {
-		view_map(doc_init(&doc, "", "regions"), &map, &(uint64_t){ 4096 }, 1);
+		view_map(doc_init(&doc, "", "regions"), &map, &(uint64_t){ 4096 }, 1, false);
 		doc_free(&doc);
 	}
 	memory_map_free(&map);

@@ -121,3 +121,15 @@ has_snapshot_of_both() {
 		"$BUILD/workloads/resident" anon:1 exit:100
 	json_is '.snapshot.count == 0 and .snapshot.resident_bytes == null and .events[0].residency == []'
 }
+
+@test "many processes fit one screen" {
+	local pids=()
+	for _ in {1..25}; do
+		sleep 30 3>&- &
+		pids+=($!)
+	done
+	run "$MEMTYPE" usage -p "$(IFS=,; echo "${pids[*]}")"
+	kill "${pids[@]}"
+	[[ $output == *'the largest of 25 processes'* ]]
+	(($(wc -l <<<"$output") <= 35))
+}

@@ -40,7 +40,8 @@ static int run(struct cli *cli, int argc, char **argv)
 	ret = ret ? ret : live_map_read(cli, &live, &options);
 	if (!ret) {
 		view_map(doc_init(&doc, "Memory map", addresses.count ? "addresses" : "regions"),
-			 &live.map, addresses.items, addresses.count);
+			 &live.map, addresses.items, addresses.count,
+			 cli->format == FORMAT_TEXT && !cli->verbose);
 		memory_map_caveats(&live.map, &doc.notes);
 		ret = cli_print(cli, &doc);
 	}

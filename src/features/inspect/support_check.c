@@ -18,6 +18,7 @@ static int add_finding(struct findings *findings, const char *name, const char *
 	string_copy(finding->detail, sizeof(finding->detail),
 		    result ? error_message(err, result) : detail);
 	finding->has_self_test = strstr(finding->detail, SELF_TEST_PASSED);
+	findings->failures += !finding->works;
 	return result == -ENOMEM ? result : 0;
 }
 

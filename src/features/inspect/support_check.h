@@ -17,7 +17,7 @@ struct finding {
 
 struct findings {
 	struct finding items[FINDINGS_MAX];
-	size_t count;
+	size_t count, failures;
 };
 
 struct support_check {

@@ -2,6 +2,8 @@
 
 #include "features/inspect/view_map.h"
 
+#define FAILURES_THAT_FIT 5 /* with more, their remedies take the room of the other accesses */
+
 /* Details are too long for a cell, so people get them as sentences below the table. */
 static void add_findings(struct doc_node *root, const char *key, const char *title,
 			 const struct findings *findings, bool explains_failures)
@@ -13,16 +15,16 @@ static void add_findings(struct doc_node *root, const char *key, const char *tit
 		{ "detail" },
 	};
 	struct doc_node *table = doc_table(root, key, "", columns);
-	const struct finding *end = findings->items + findings->count;
 
-	for (const struct finding *finding = findings->items; finding < end; finding++)
+	for (size_t i = 0; i < findings->count; i++) {
+		const struct finding *finding = &findings->items[i];
+		bool matters = finding->works ? finding->has_self_test : explains_failures;
+
 		doc_row(table, value_text(finding->name), value_bool(finding->works),
 			value_text(finding->summary), value_text(finding->detail));
-	for (const struct finding *finding = findings->items; finding < end; finding++)
-		if (finding->works ? finding->has_self_test : explains_failures)
-			doc_paragraph(root, "%s: %s", finding->name, finding->detail);
-		else
-			doc_verbose_paragraph(root, "%s: %s", finding->name, finding->detail);
+		doc_paragraph(doc_verbose_if(root, !matters), "%s: %s", finding->name,
+			      finding->detail);
+	}
 }
 
 static void add_node_tests(struct doc_node *root, const struct node_tests *tests)
@@ -34,7 +36,7 @@ static void add_node_tests(struct doc_node *root, const struct node_tests *tests
 		{ "detail" },
 	};
 	struct doc_node *table =
-		doc_table(root, "node_tests", "Misses on nodes without CPUs", columns);
+		doc_verbose(doc_table(root, "node_tests", "Misses on nodes without CPUs", columns));
 
 	vec_foreach(result, tests) {
 		const struct self_test *test = &result->test;
@@ -45,14 +47,16 @@ static void add_node_tests(struct doc_node *root, const struct node_tests *tests
 
 		doc_row(table, value_id(result->node), value_bool(result->is_remote),
 			value_if(test->has_run, value_bool(test->passed)), value_text(detail));
-		doc_paragraph(root, "node %d%s: %s", result->node,
-			      result->is_remote ? ", remote" : "", detail);
+		doc_paragraph(doc_verbose_if(root, !test->has_run || test->passed), "node %d%s: %s",
+			      result->node, result->is_remote ? ", remote" : "", detail);
 	}
 }
 
 void view_check(struct doc_node *root, const struct support_check *check)
 {
 	const struct machine *machine = &check->host.machine;
+	size_t failures = check->sources.failures + check->features.failures;
+	struct doc_node *memory;
 	bool is_only_dram =
 		check->map.nodes.count && !memory_map_tier_capacity(&check->map, TIER_SLOW);
 
@@ -65,12 +69,14 @@ void view_check(struct doc_node *root, const struct support_check *check)
 				: value_missing("nothing can be recorded"));
 	if (check->chosen)
 		doc_verbose_paragraph(root, "That is the first of the sources below that works.");
-	view_capacities(root, &check->map, is_only_dram ? NULL : "Memory");
-	view_nodes(root, &check->map);
+	memory = doc_verbose_if(root, true);
+	view_capacities(memory, &check->map, is_only_dram ? NULL : "Memory");
+	view_nodes(memory, &check->map);
 	add_findings(doc_section(root, NULL, "Sources"), "sources", "--source", &check->sources,
 		     true);
-	add_findings(doc_section(root, NULL, "Other accesses"), "accesses", "--access",
-		     &check->accesses, false);
+	add_findings(doc_section(doc_verbose_if(root, failures > FAILURES_THAT_FIT), NULL,
+				 "Other accesses"),
+		     "accesses", "--access", &check->accesses, false);
 	add_node_tests(root, &check->nodes);
 	add_findings(doc_section(root, NULL, "Other features"), "features", "Feature",
 		     &check->features, true);

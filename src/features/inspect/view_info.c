@@ -2,6 +2,8 @@
 
 #include "features/inspect/view_recording.h"
 
+#define BRIEF_EVENT_ROWS 10
+
 static const char *const record_names[RECORD_TYPES_COUNTED] = {
 #define PERF_RECORD(number, name) [number] = (name),
 #include "perf_records.def"
@@ -51,6 +53,7 @@ static void add_events(struct doc_node *root, const struct recording *recording)
 	};
 	struct doc_node *table = doc_table(root, "events", "Events", columns);
 
+	doc_brief_rows(table, BRIEF_EVENT_ROWS);
 	for (size_t i = 0; i < recording->events.count; i++) {
 		const struct event *event = recording->events.items[i];
 		const struct measurement *measured =

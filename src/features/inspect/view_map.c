@@ -2,6 +2,12 @@
 
 #include <inttypes.h>
 
+#include "base/units.h"
+
+#define BRIEF_TREE_ROWS 12
+#define LARGE_RANGE                                                                                \
+	(64 * MIB) /* above the kernel's image and the scraps between firmware's tables */
+
 struct range_summary {
 	uint32_t type;
 	int node;
@@ -38,7 +44,21 @@ static struct value range_text(struct doc_node *table, uint64_t start, uint64_t 
 	return value_text(doc_format(table, "%08" PRIx64 "-%08" PRIx64, start, end));
 }
 
-static void add_ranges(struct doc_node *root, const struct memory_map *map)
+/* The ranges within one follow it, at a greater depth. */
+static bool holds_large_memory(const struct memory_map *map, size_t index)
+{
+	const struct iomem_range *ranges = map->iomem.ranges.items;
+
+	for (size_t i = index; i < map->iomem.ranges.count; i++) {
+		if (i > index && ranges[i].depth <= ranges[index].depth)
+			break;
+		if (map->classes[i].is_memory && ranges[i].end - ranges[i].start >= LARGE_RANGE - 1)
+			return true;
+	}
+	return false;
+}
+
+static void add_ranges(struct doc_node *root, const struct memory_map *map, bool only_large)
 {
 	static const struct doc_column columns[] = {
 		{ "region", "Region", DOC_SHRINKS },
@@ -60,6 +80,8 @@ static void add_ranges(struct doc_node *root, const struct memory_map *map)
 		struct range_summary summary = summarize(map, i);
 		struct value type = value_text(memory_type_name(map->types, summary.type));
 
+		if (only_large && !holds_large_memory(map, i))
+			continue;
 		doc_row(table, value_text(range->name), value_count(range->depth),
 			value_address(range->start), value_address(range->end),
 			range_text(table, range->start, range->end),
@@ -71,6 +93,7 @@ static void add_ranges(struct doc_node *root, const struct memory_map *map)
 				 value_text(memory_type_tier_name(map->types, summary.type))));
 		doc_indent(table, range->depth);
 	}
+	doc_brief_rows(table, BRIEF_TREE_ROWS);
 }
 
 static bool continues(const struct memory_segment *first, const struct memory_segment *next)
@@ -91,7 +114,8 @@ static void add_runs(struct doc_node *parent, const struct memory_map *map, bool
 		{ "tier", "tier" },
 		{ "node", "node", DOC_OPTIONAL },
 	};
-	struct doc_node *table = doc_table(parent, "ranges", is_shown ? "" : NULL, columns);
+	struct doc_node *table =
+		doc_verbose(doc_table(parent, "ranges", is_shown ? "" : NULL, columns));
 
 	for (size_t i = 0; i < map->segments.count; i++) {
 		struct memory_segment run = memory_map_whole_segment(map, &map->segments.items[i]);
@@ -172,13 +196,19 @@ static bool tree_hides_parts(const struct memory_map *map)
 }
 
 void view_map(struct doc_node *root, const struct memory_map *map, const uint64_t *addresses,
-	      size_t count)
+	      size_t count, bool is_brief)
 {
 	struct doc_node *machine = doc_section(root, NULL, count ? NULL : "");
+	bool only_large = is_brief && map->iomem.ranges.count > BRIEF_TREE_ROWS;
 
-	add_ranges(machine, map);
+	add_ranges(machine, map, only_large);
 	add_runs(machine, map, tree_hides_parts(map));
 	view_capacities(machine, map, "");
 	view_nodes(machine, map);
+	if (only_large)
+		doc_paragraph(
+			machine,
+			"The tree has only memory in ranges of %s or more; --verbose shows all %zu ranges.",
+			format_size(LARGE_RANGE).text, map->iomem.ranges.count);
 	add_addresses(root, map, addresses, count);
 }

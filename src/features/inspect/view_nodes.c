@@ -5,6 +5,8 @@
 
 #include "base/units.h"
 
+#define BRIEF_NODE_ROWS 6
+
 /* Evidence with no reason here is a comparison with a node of DRAM. */
 static const struct {
 	const char *name, *reason;
@@ -93,15 +95,20 @@ void view_nodes(struct doc_node *parent, const struct memory_map *map)
 		{ "reason" },
 	};
 	struct doc_node *table = doc_table(parent, "nodes", "", columns);
+	bool is_explained[MEMORY_TIERS] = { 0 };
 
+	doc_brief_rows(table, BRIEF_NODE_ROWS);
 	vec_foreach(node, &map->nodes) {
 		const char *tier = memory_tier_name(node->tier);
 
 		if (!node->has_addresses && !node->facts.total_bytes)
 			continue;
 		add_node(table, map, node);
-		doc_paragraph(parent, "Node %d has %s%s because %s.", node->id,
+		/* By default, the first node of each tier stands for the others. */
+		doc_paragraph(doc_verbose_if(parent, is_explained[node->tier]),
+			      "Node %d has %s%s because %s.", node->id,
 			      tier ? "the tier " : "no tier", tier ? tier : "",
 			      reason_of(table, map, node));
+		is_explained[node->tier] = true;
 	}
 }

@@ -11,7 +11,10 @@
 #include "machine/proc/process.h"
 #include "options/input.h"
 
-#define TEXT_ROWS 20
+/* Rows of processes, and of mappings, in text. The first two fit a screen with three types. */
+#define BRIEF_ROWS 6
+#define BRIEF_ROWS_OF_ONE_PROCESS 12
+#define VERBOSE_ROWS 20
 #define INTERVAL_MIN (10 * NS_PER_MS)
 #define TABLES                                                                                      \
 	"types, nodes, filesystems, processes, process_types, mappings, open_files, cgroup_nodes, " \
@@ -44,7 +47,7 @@ static const struct option_spec target_specs[] = {
 	{ 'G', "cgroup", "CGROUP", "the same for a cgroup, with its page cache", option_string,
 	  MEMBER(cgroup) },
 	{ 'a', "all", NULL, "the same for every process", option_flag, MEMBER(all) },
-	{ 0, "limit", "N", "list the N largest processes and mappings (20 in text, else all)",
+	{ 0, "limit", "N", "list the N largest processes and mappings (in text, what fits)",
 	  option_count, MEMBER(limit) },
 	{ 0, "scan-limit", "SIZE", "with more than this resident, read a sample (default 64G)",
 	  option_size, MEMBER(scan_limit) },
@@ -215,14 +218,23 @@ static const char *target_kind(const struct usage_options *options)
 	return options->all ? target_kind_name(TARGET_MACHINE) : NULL;
 }
 
+static size_t row_limit(const struct usage_run *run)
+{
+	if (run->options.limit)
+		return run->options.limit;
+	if (run->cli->format != FORMAT_TEXT)
+		return SIZE_MAX;
+	if (run->cli->verbose)
+		return VERBOSE_ROWS;
+	return run->usage.residency.processes.count > 1 ? BRIEF_ROWS : BRIEF_ROWS_OF_ONE_PROCESS;
+}
+
 static int print(struct usage_run *run)
 {
 	struct usage *usage = &run->usage;
 	struct doc doc;
 
-	usage->limit = run->options.limit;
-	if (!usage->limit)
-		usage->limit = run->cli->format == FORMAT_TEXT ? TEXT_ROWS : SIZE_MAX;
+	usage->limit = row_limit(run);
 	tiering_activity_finish(&usage->tiering, usage->map, run->live.machine.page_size);
 	view_usage(doc_init(&doc, "Memory usage", usage->history.taken ? "readings" : "types"),
 		   usage);

@@ -3,6 +3,7 @@
 #include "base/units.h"
 
 #define TYPE_COLUMNS_MAX 8
+#define BRIEF_FILE_ROWS 2
 
 static struct value type_value(const struct residency_view *view, uint32_t type)
 {
@@ -149,6 +150,7 @@ static void add_files(struct doc_node *parent, const struct residency_view *view
 	struct doc_node *table = doc_table(
 		parent, "open_files", "Open on DAX but not mapped (not in the totals)", columns);
 
+	doc_brief_rows(table, BRIEF_FILE_ROWS);
 	vec_foreach(file, &residency->files) {
 		const struct residency_range nowhere = { .type = MEMORY_UNKNOWN };
 		const struct residency_range *range =
@@ -211,5 +213,5 @@ void view_residency(struct doc_node *parent, const struct residency_view *view)
 	add_process_types(parent, &whole);
 	add_mappings(parent, &whole);
 	add_files(parent, &whole);
-	add_charges(parent, &whole);
+	add_charges(doc_verbose_if(parent, true), &whole);
 }

@@ -2,6 +2,8 @@
 
 #include "base/units.h"
 
+#define BRIEF_NODE_ROWS 6
+
 static const char *const use_titles[CAPACITY_USES] = {
 	[CAPACITY_ONLINE] = "Online as RAM",
 	[CAPACITY_OFFLINE] = "Offline",
@@ -216,6 +218,14 @@ static void add_installed_breakdown(struct doc_node *root, const struct usage *u
 	}
 }
 
+static bool types_share_a_node(const struct capacity *capacity)
+{
+	vec_foreach(type, &capacity->types)
+		if (!type->has_counters)
+			return true;
+	return false;
+}
+
 static void add_nodes(struct doc_node *root, const struct usage *usage)
 {
 	static const struct doc_column columns[] = {
@@ -228,12 +238,10 @@ static void add_nodes(struct doc_node *root, const struct usage *usage)
 		{ NULL, "Kernel" },
 	};
 	const struct memory_stats *stats = &usage->capacity.stats;
-	bool is_telling = stats->nodes.count > 1;
-	struct doc_node *table;
+	bool is_telling = stats->nodes.count > 1 || types_share_a_node(&usage->capacity);
+	struct doc_node *table = doc_table(root, "nodes", is_telling ? "By node" : NULL, columns);
 
-	vec_foreach(type, &usage->capacity.types)
-		is_telling |= !type->has_counters;
-	table = doc_table(root, "nodes", is_telling ? "By node" : NULL, columns);
+	doc_brief_rows(table, BRIEF_NODE_ROWS);
 	view_counter_columns(table);
 	vec_foreach(node, &stats->nodes) {
 		uint32_t type = capacity_node_type(usage->map, node->node);
@@ -309,10 +317,23 @@ static void add_headline(struct doc_node *root, const struct residency *residenc
 			       : "");
 }
 
+/* Several types fill the screen. Where they share a node, only the nodes tell what is used. */
+static void add_machine(struct doc_node *section, const struct usage *usage)
+{
+	bool has_several = usage->capacity.types.count > 1;
+	bool goes_by_node = types_share_a_node(&usage->capacity);
+
+	add_online_breakdown(doc_verbose_if(section, goes_by_node), usage);
+	add_holders(doc_verbose_if(section, has_several), &usage->capacity.stats);
+	add_installed_breakdown(section, usage);
+	add_nodes(doc_verbose_if(section, has_several && !goes_by_node), usage);
+	add_filesystems(doc_verbose_if(section, true), usage);
+}
+
 void view_usage(struct doc_node *root, const struct usage *usage)
 {
 	bool is_of_machine = !usage->target_kind && !usage->history.taken;
-	struct doc_node *target, *machine;
+	struct doc_node *target;
 
 	if (usage->target_kind)
 		add_headline(root, &usage->residency);
@@ -321,15 +342,10 @@ void view_usage(struct doc_node *root, const struct usage *usage)
 	doc_field(target, "name", NULL,
 		  value_if(usage->target.size, value_text(usage->target.data)));
 	add_types(root, usage);
-	machine = doc_section(root, NULL, is_of_machine ? "" : NULL);
-	add_online_breakdown(machine, usage);
-	add_holders(machine, &usage->capacity.stats);
-	add_installed_breakdown(machine, usage);
-	add_nodes(machine, usage);
-	add_filesystems(machine, usage);
+	add_machine(doc_section(root, NULL, is_of_machine ? "" : NULL), usage);
 	view_residency(root,
 		       &(struct residency_view){ &usage->rows, usage->map->types, usage->limit });
-	view_tiering(root, &usage->tiering);
+	view_tiering(doc_verbose_if(root, usage->target_kind), &usage->tiering);
 	view_kernel_trend(root, &usage->history, usage->map->types);
 	add_caveats(&root->doc->notes, usage);
 }

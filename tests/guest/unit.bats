@@ -30,12 +30,16 @@ service_mib() {
 	service_mib third.prom held '[other]' 4 64
 }
 
-# The two services use 48 MiB all the time, and the heap's other 48 only once.
+# bytes_within SECONDS: the working set of the third window's longest span up to that.
+bytes_within() {
+	awk -F '[" ]' -v most="$1" '/^memtype_working_set_bytes/ && $4 <= most + 0 { bytes = $NF } END { print bytes }' third.prom
+}
+
+# The two services go round 48 MiB, which takes the emulated reader seconds, and less than a window.
+# The heap's other 48 were used only before the third window.
 @test "spans reach back over earlier windows" {
-	local spans
-	mapfile -t spans < <(awk '/^memtype_working_set_bytes/ { print $NF }' third.prom)
-	between $((40 * MIB)) $((64 * MIB)) "${spans[0]}"
-	between $((92 * MIB)) $((116 * MIB)) "${spans[-1]}"
+	between $((46 * MIB)) $((64 * MIB)) "$(bytes_within "$(metric third.prom memtype_window_seconds)")"
+	between $((92 * MIB)) $((116 * MIB)) "$(bytes_within 3600)"
 }
 
 @test "plan -a has a service for each of systemd's units" {

@@ -1,7 +1,7 @@
 /*
- * A store that times what a slow tier would cost it. There, each read waits a second time, for the
- * same line of a twin heap on huge pages. The twin's line is cached just as often, so the tier is
- * twice as slow as DRAM. The pages that are read most are the ones in DRAM.
+ * A store that times what a slow tier would cost it. There, each read waits a second time, for a
+ * line of a twin heap on huge pages. The twin's line is cached about as often, so the tier is twice
+ * as slow as DRAM. The pages that are read most are the ones in DRAM.
  *
  * usage: timed_store SHAPE LOAD MIB WORK BUSY_PERCENT            prints "ready" and serves
  *        timed_store SHAPE LOAD MIB WORK 100 DRAM_MIB...         prints the slowdown at each size
@@ -28,6 +28,11 @@
 
 #define PAGE 4096UL
 #define LINE 64UL
+/*
+ * The heap is folded onto so much. That is far more than a core's share of any cache. In a larger
+ * twin, a virtual machine's reads also miss in the host's page tables, which no slow tier adds.
+ */
+#define TWIN_BYTES (256UL << 20)
 #define BATCH_KEYS 8
 #define SLICE_SECONDS 0.004
 #define TIMED_PAIRS 400
@@ -100,6 +105,8 @@ static inline uint64_t read_at(const struct store *store, uint64_t offset)
 
 	if (store->reads)
 		store->reads[page]++;
+	/* Each fold is shifted by a line, so that records do not all meet on their first lines. */
+	offset = (offset + offset / TWIN_BYTES * LINE) % TWIN_BYTES;
 	return *(volatile uint64_t *)(store->twin + ((offset + value) & if_slow));
 }
 
@@ -204,7 +211,7 @@ static void time_sizes(struct store *store, uint64_t slice, char **sizes)
 	uint64_t pages = store->bytes / PAGE, *order = rank_pages(store);
 	uint64_t *none = store->slow_pages;
 
-	store->twin = map_zeros(store->bytes, MADV_HUGEPAGE);
+	store->twin = map_zeros(TWIN_BYTES, MADV_HUGEPAGE);
 	for (; *sizes; sizes++) {
 		uint64_t *slow = (uint64_t *)map_zeros(pages / 8, MADV_NORMAL);
 		double seconds[2] = { 0 };

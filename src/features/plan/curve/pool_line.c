@@ -30,8 +30,7 @@ struct pool {
 	double visit_bytes; /* of a page, or of a read */
 };
 
-/* In a steady workload V is concave. Where it is not, the visits are spread over the time before.
- */
+/* In a steady workload V is concave. Where it is not, visits are spread over the time before. */
 static size_t list_segments(struct segment *segments, const struct touch_series *series)
 {
 	struct touch_point hull[POINTS_MAX + 1] = { { 0 } };
@@ -155,6 +154,11 @@ struct miss {
 	double data_seconds, walk_seconds;
 };
 
+static double miss_seconds(struct miss miss)
+{
+	return miss.data_seconds + miss.walk_seconds;
+}
+
 static struct miss miss_of(const struct curve_input *input, const struct pool_use *use,
 			   enum pool_kind kind)
 {
@@ -171,8 +175,7 @@ static struct miss miss_of(const struct curve_input *input, const struct pool_us
 	return (struct miss){ data, fmax(line_at(chase, used) - line_at(chase, 0), 0) };
 }
 
-/* The most of the waits that each visit can have: those beyond a size, over the visits beyond it.
- */
+/* The most of the waits that a visit can have: those beyond a size, over the visits beyond it. */
 static double most_share_of_visit(const struct pool *pool)
 {
 	const struct line *sampled = &pool->use->sampled[NEED_ESTIMATE], *visits = &pool->visits;
@@ -204,43 +207,62 @@ static double least_share_of_visit(const struct pool *pool)
 }
 
 /*
- * The seconds for which one visit waits: from one miss to a few, within what the samples allow. All
- * visits together wait no longer than the stretch does. The samples' ranking gives a closer bound,
- * but it may be of a longer time than the stretch, so only the low edge lets it go below one miss.
+ * The part of a visit's wait that is for data. A wait of more than one miss may be for several
+ * lines with one walk, which the high edge takes it for. Or its walk is longer too, as in a service
+ * whose caches go cold between requests.
  */
-static double visit_seconds(const struct pool *pool, double miss, double blind_share,
+static double data_part(struct miss miss, double seconds, enum edge edge)
+{
+	double for_a_walk =
+		edge == NEED_HIGH ? fmax(seconds, miss_seconds(miss)) : miss_seconds(miss);
+
+	return seconds * (1 - miss.walk_seconds / for_a_walk);
+}
+
+/*
+ * The seconds for which one visit waits for data: from one miss to a few, within what the samples
+ * allow. All visits together wait no longer than the stretch does. The samples' ranking gives a
+ * closer bound, but it may be of a longer time than the stretch, so only the low edge lets it go
+ * below one miss.
+ */
+static double visit_seconds(const struct pool *pool, struct miss miss, double blind_share,
 			    enum edge edge)
 {
 	const struct curve_parameters *parameters = pool->parameters;
 	const struct pool_use *use = pool->use;
 	double all_visits = pool->visits.items[0].value, ranked = most_share_of_visit(pool);
 	double most = line_at(&use->sampled[NEED_ESTIMATE], 0) / all_visits;
-	double least = use->wait[NEED_LOW] * least_share_of_visit(pool);
-	double one = fmin(use->wait[NEED_ESTIMATE] * most, miss);
-	double low = fmin(use->wait[NEED_ESTIMATE] * ranked, fmax(miss, least));
-	double high = fmin(use->wait[NEED_HIGH] * ranked,
-			   fmax(parameters->visit_misses_max * miss, least));
-	/* Where the kernel's waits cannot be examined, its copying may take up to half a miss more.
-	 */
-	double unexamined = fmin(blind_share / all_visits, miss / 2);
+	double least = data_part(miss, use->wait[NEED_LOW] * least_share_of_visit(pool), edge);
+	double one =
+		fmin(data_part(miss, use->wait[NEED_ESTIMATE] * most, edge), miss.data_seconds);
+	double low = fmin(data_part(miss, use->wait[NEED_ESTIMATE] * ranked, edge),
+			  fmax(miss.data_seconds, least));
+	double high = fmin(data_part(miss, use->wait[NEED_HIGH] * ranked, edge),
+			   fmax(parameters->visit_misses_max * miss.data_seconds, least));
+	/* Where the kernel's waits cannot be examined, its copying may take half a miss more. */
+	double unexamined = fmin(blind_share / all_visits, miss.data_seconds / 2);
+	/* Misses that overlap may not have been seen as waits. */
+	double hidden = fmin(miss.data_seconds, 1 / all_visits) / parameters->overlap_max;
 
 	if (!(all_visits > 0))
 		return 0;
 	if (edge != NEED_HIGH)
 		return edge == NEED_LOW ? low : fmax(sqrt(low * high), one) + unexamined / 2;
-	/* Misses that overlap may not have been seen as waits. */
-	return fmax(fmax(high, one), fmin(miss, 1 / all_visits) / parameters->overlap_max) +
-	       unexamined;
+	return fmax(fmax(high, one), hidden) + unexamined;
 }
 
-/* Where pages that were waited for have been watched, they tell the waits without any such guess.
- */
-static void trace_watched_waits(struct line *watched, const struct pool *pool)
+/* A pool's waits for data, if each miss has a walk. */
+static double data_wait(const struct pool *pool, struct miss miss)
+{
+	return pool->use->wait[pool->edge] * miss.data_seconds / miss_seconds(miss);
+}
+
+/* Pages that were waited for and then watched tell the waits without any such guess. */
+static void trace_watched_waits(struct line *watched, const struct pool *pool, double wait)
 {
 	vec_foreach(point, &pool->use->touched)
 		if (point->waits_left >= 0)
-			line_add(watched, point->bytes,
-				 pool->use->wait[pool->edge] * point->waits_left);
+			line_add(watched, point->bytes, wait * point->waits_left);
 }
 
 static double next_point(const struct line *line, double bytes)
@@ -257,18 +279,18 @@ static void trace_waits(struct line *line, const struct pool *pool, struct miss 
 {
 	const struct pool_use *use = pool->use;
 	const struct line *visits = &pool->visits;
-	double seconds = miss.data_seconds + miss.walk_seconds, unread = use->unread_share;
+	double wait = data_wait(pool, miss), unread = use->unread_share;
 	double ranked = fmax(pool->first_bytes, use->sampled_bytes);
-	double visit = visit_seconds(pool, seconds, blind_share, pool->edge);
-	double least_visit = visit_seconds(pool, seconds, blind_share, NEED_LOW);
+	double visit = visit_seconds(pool, miss, blind_share, pool->edge);
+	double least_visit = visit_seconds(pool, miss, blind_share, NEED_LOW);
 	double penalty = pool->edge == NEED_LOW ? pool->parameters->recency_penalty : 1;
 	struct line watched = { 0 };
 
-	trace_watched_waits(&watched, pool);
+	trace_watched_waits(&watched, pool, wait);
 	for (double bytes = use->cached_bytes; bytes <= use->held_bytes;
 	     bytes = fmin(fmin(next_point(pool->sampled, bytes), next_point(visits, bytes)),
 			  ranked > bytes ? ranked : INFINITY)) {
-		double by_samples = use->wait[pool->edge] * line_at(pool->sampled, bytes);
+		double by_samples = wait * line_at(pool->sampled, bytes);
 		double by_bits = visit * line_at(visits, bytes);
 
 		if (watched.count && bytes <= line_end(&watched))
@@ -286,19 +308,17 @@ static void trace_addressed(struct line *line, const struct pool *pool,
 			    enum pool_kind kind)
 {
 	struct miss miss = miss_of(input, pool->use, kind);
-	/* A stream walks the page tables once for all the lines of a page. */
-	double walk = miss.walk_seconds * (1 - stretch->stream_share) *
-		      pow(pool->parameters->walk_doubt, NEED_ESTIMATE - (double)pool->edge);
 
+	/* A stream walks the page tables once for all the lines of a page. */
+	miss.walk_seconds *= (1 - stretch->stream_share) *
+			     pow(pool->parameters->walk_doubt, NEED_ESTIMATE - (double)pool->edge);
 	if (kind == POOL_CACHE)
 		miss.data_seconds *= fmax(pool->visit_bytes / SMALL_PAGE_BYTES, 1);
 	if (pool->visits.count > 1)
 		trace_waits(line, pool, miss, kind == POOL_CACHE ? 0 : stretch->blind_share);
 	else
 		vec_foreach(point, pool->sampled)
-			line_add(line, point->bytes, pool->use->wait[pool->edge] * point->value);
-	vec_foreach(point, line)
-		point->value *= miss.data_seconds / (miss.data_seconds + walk);
+			line_add(line, point->bytes, data_wait(pool, miss) * point->value);
 	/* Any point between two placements can be had by placing some pages as each does. */
 	if (input->evidence->is_timed)
 		line_keep_lower_hull(line);
@@ -396,7 +416,7 @@ double pool_traffic(const struct curve_input *input, const struct stretch *stret
 	const struct touch_point *first = use->touched.items;
 	double wait = use->wait[NEED_ESTIMATE] * line_at(&use->sampled[NEED_ESTIMATE], 0);
 	struct miss miss = miss_of(input, use, kind);
-	double misses = fmax(wait / (miss.data_seconds + miss.walk_seconds),
+	double misses = fmax(wait / miss_seconds(miss),
 			     use->touched.count ? first->visits / first->seconds : 0);
 
 	if (kind == POOL_CACHE)

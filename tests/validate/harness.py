@@ -22,8 +22,9 @@ def workload(name):
 def started(command, ending=signal.SIGKILL, **options):
     """Runs a command in a process group of its own, and ends that afterwards."""
     options.setdefault("stdout", subprocess.DEVNULL)
+    options.setdefault("process_group", None if options.get("start_new_session") else 0)
     # A shell's background job ignores SIGINT, and its children would inherit that.
-    process = subprocess.Popen(["env", "--default-signal", *command], text=True, process_group=0, **options)
+    process = subprocess.Popen(["env", "--default-signal", *command], text=True, **options)
     try:
         yield process
     finally:

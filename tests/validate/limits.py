@@ -134,10 +134,16 @@ def time_when_level(cgroup):
 
 @contextlib.contextmanager
 def cpus_kept_awake():
-    """A virtual CPU that halts for a read is slower afterwards, by a half at one time and not at another."""
+    """A virtual CPU that halts for a read is slower afterwards, by a half at one time and not at another.
+
+    The scheduler shares a CPU out between sessions first, and PostgreSQL's back ends each have their own.
+    So the idle loops get sessions too, of the lowest weight.
+    """
+    loop = "echo 19 >/proc/self/autogroup; while :; do :; done"
     with contextlib.ExitStack() as stack:
         for cpu in sorted(os.sched_getaffinity(0))[:2]:
-            stack.enter_context(started(["taskset", "-c", str(cpu), "chrt", "--idle", "0", "sh", "-c", "while :; do :; done"]))
+            stack.enter_context(started(["taskset", "-c", str(cpu), "chrt", "--idle", "0", "sh", "-c", loop], start_new_session=True))
+            time.sleep(0.2)  # the kernel may take only one such weight in 0.1 s
         yield
 
 

@@ -22,7 +22,8 @@ print(open(sys.argv[1]).read().split("pgmajfault")[1].split()[0], gets, time.mon
 for theta in $THETAS; do
 	group=/sys/fs/cgroup/$theta
 	mkdir "$group"
-	sh -c 'echo $$ >"$1/cgroup.procs" && exec memcached -u root -s /tmp/socket -m 512 -t 1' sh "$group" &
+	# Its crawler reads every item once in some minutes, which one watch would see and another not.
+	sh -c 'echo $$ >"$1/cgroup.procs" && exec memcached -u root -s /tmp/socket -m 512 -t 1 -o no_lru_crawler' sh "$group" &
 	server=$!
 	until [[ -S /tmp/socket ]]; do sleep 0.2; done
 	exec 3< <(exec "$BUILD/workloads/cache_client" /tmp/socket $keys "$theta" $rate)

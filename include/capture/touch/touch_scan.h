@@ -34,8 +34,7 @@ struct round_request {
 
 /* Why some memory had its bits left alone in this round. */
 struct round_limits {
-	uint64_t pause_ns; /* the longest that clear_refs would have caused, beyond the limit; or 0
-			    */
+	uint64_t pause_ns; /* the longest that clear_refs would have caused, if over the limit */
 	bool memory_is_short;
 };
 
@@ -64,5 +63,5 @@ int touch_scan_read_long(struct touch_scan *scan, struct working_set_reading *re
 /* Appends a struct watched_page for each page that page_idle saw touched in this round. */
 void touch_scan_list_pages(const struct touch_scan *scan, struct buffer *out);
 
-/* Times direct reads of the file that has the most cached. Returns whether there is one. */
+/* Times direct reads of the services' largest open file. Returns whether there is one. */
 bool touch_scan_probe_disk(const struct touch_scan *scan, struct memory_speed *speed);

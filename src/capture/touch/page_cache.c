@@ -2,9 +2,6 @@
  * A service's page cache: that of the files which it has open for reading, and the rest of what its
  * cgroup is charged for. Traced reads tell its use, or else page_idle, or else nothing does.
  */
-#include <fcntl.h>
-#include <sys/stat.h>
-
 #include "base/file.h"
 #include "base/units.h"
 #include "capture/touch/scanner.h"
@@ -13,9 +10,6 @@
 #define CHUNKS_MIN 8  /* that the filter must keep of a file, for it to be counted apart */
 #define PAGES_ASKED_MAX (UINT64_C(1) << 22) /* of mincore(), at about 15 ns each */
 #define FILES_KEPT_ROUNDS 64		    /* after which those that were closed are forgotten */
-#define PROBE_READS 256
-#define PROBE_LONG_READS 8
-#define PROBE_TIME (50 * NS_PER_MS)
 
 /* The first entries of a service's cache stand for the files that are not named. */
 enum {
@@ -321,41 +315,4 @@ int cache_append(struct touch_scan *scan, struct watched_service *service,
 	ret = ret ? ret : append_files(scan, service, &mapped, reading);
 	hash_free(&mapped);
 	return ret;
-}
-
-/* The mean time of a direct read, from places all over the file. */
-static uint64_t time_reads(int fd, void *block, size_t size, uint64_t file_size, uint64_t count)
-{
-	uint64_t began = monotonic_ns(), done = 0;
-
-	for (; done < count && monotonic_ns() - began < PROBE_TIME; done++)
-		if (file_read_at(fd, block, size,
-				 hash_mix(began + done) % (file_size / size) * size) < 0)
-			return 0;
-	return (monotonic_ns() - began) / MAX_OF(done, 1);
-}
-
-bool touch_scan_probe_disk(const struct touch_scan *scan, struct memory_speed *speed)
-{
-	uint64_t largest = 16 * MIB, long_ns = 0;
-	void *block = aligned_alloc(4 * KIB, MIB);
-	int fd = -1;
-
-	vec_foreach(service, &scan->services) {
-		hash_foreach(const struct open_file, file, &service->open_files.files) {
-			if (file->size <= largest || file->is_in_memory || file->is_write_only)
-				continue;
-			file_close(&fd);
-			fd = open_file_open(&service->open_files, file);
-			largest = file->size;
-		}
-	}
-	if (block && fd >= 0 && !fcntl(fd, F_SETFL, O_DIRECT | O_NOATIME)) {
-		speed->disk_read_ns = time_reads(fd, block, 4 * KIB, largest, PROBE_READS);
-		long_ns = time_reads(fd, block, MIB, largest, PROBE_LONG_READS);
-		speed->disk_bytes_per_second = long_ns ? MIB * NS_PER_SEC / long_ns : 0;
-	}
-	file_close(&fd);
-	free(block);
-	return long_ns;
 }

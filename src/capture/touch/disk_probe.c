@@ -1,0 +1,73 @@
+/* Times the disk that has the services' largest file, by direct reads from all over that file. */
+#include <fcntl.h>
+#include <time.h>
+
+#include "base/file.h"
+#include "base/units.h"
+#include "capture/touch/scanner.h"
+
+#define FILE_BYTES_MIN (16 * MIB)
+#define SHORT_READS 40
+#define LONG_READS 8
+#define PROBE_TIME (50 * NS_PER_MS)
+/*
+ * Derived: a service that its reads make 5% slower leaves the disk idle for 20 times as long as
+ * each takes. A drive, or a virtual one's host, answers later after such a rest than when kept
+ * busy.
+ */
+#define REST_FACTOR 20
+
+struct probed_file {
+	int fd;
+	uint64_t size;
+	void *block;
+};
+
+/* The mean time, or 0. It leaves out the slowest tenth, in which we also waited for a CPU. */
+static uint64_t time_reads(const struct probed_file *file, size_t size, size_t count,
+			   uint64_t rest_factor)
+{
+	uint64_t began = monotonic_ns(), times[SHORT_READS], least = PROBE_TIME, sum = 0;
+	size_t done = 0;
+
+	for (; done < count && (!done || monotonic_ns() - began < PROBE_TIME); done++) {
+		uint64_t rest = done ? MIN_OF(rest_factor * least, PROBE_TIME) : 0, start;
+
+		nanosleep(&(struct timespec){ .tv_nsec = (long)rest }, NULL);
+		start = monotonic_ns();
+		if (file_read_at(file->fd, file->block, size,
+				 hash_mix(start) % (file->size / size) * size) < 0)
+			return 0;
+		times[done] = monotonic_ns() - start;
+		least = MIN_OF(least, times[done]);
+	}
+	qsort(times, done, sizeof(*times), compare_u64);
+	done -= done / 10;
+	for (size_t i = 0; i < done; i++)
+		sum += times[i];
+	return sum / MAX_OF(done, 1);
+}
+
+bool touch_scan_probe_disk(const struct touch_scan *scan, struct memory_speed *speed)
+{
+	struct probed_file largest = { -1, FILE_BYTES_MIN, aligned_alloc(4 * KIB, MIB) };
+	uint64_t long_ns = 0;
+
+	vec_foreach(service, &scan->services) {
+		hash_foreach(const struct open_file, file, &service->open_files.files) {
+			if (file->size <= largest.size || file->is_in_memory || file->is_write_only)
+				continue;
+			file_close(&largest.fd);
+			largest.fd = open_file_open(&service->open_files, file);
+			largest.size = file->size;
+		}
+	}
+	if (largest.block && largest.fd >= 0 && !fcntl(largest.fd, F_SETFL, O_DIRECT | O_NOATIME)) {
+		speed->disk_read_ns = time_reads(&largest, 4 * KIB, SHORT_READS, REST_FACTOR);
+		long_ns = time_reads(&largest, MIB, LONG_READS, 0);
+		speed->disk_bytes_per_second = long_ns ? MIB * NS_PER_SEC / long_ns : 0;
+	}
+	file_close(&largest.fd);
+	free(largest.block);
+	return long_ns;
+}

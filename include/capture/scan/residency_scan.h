@@ -17,6 +17,7 @@ struct residency_request {
 	const struct idlist *pids;
 	const char *cgroup_path; /* of its folder, below the sysroot; its descendants count too */
 	uint64_t exact_bytes;	 /* the limit; 0 for RESIDENCY_EXACT_BYTES */
+	bool samples_pools;	 /* that many processes map, even below that limit */
 
 	/* May be NULL. Called often, with the bytes found so far; false gives the scan up. */
 	bool (*goes_on)(void *context, uint64_t bytes);

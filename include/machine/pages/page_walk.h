@@ -5,9 +5,14 @@
  * A walk can sample. The mapping is then cut into groups of @stride page tables, and one table of
  * each group stands for all. The choice depends only on the address, or on the offset for a file,
  * so processes that share pages have the same ones sampled.
+ *
+ * Hundreds of processes may map one pool. It is settled once it has been read several times over
+ * with next to nothing new, and is then sampled sparsely, whatever the stride. What is new after
+ * that still counts, by its weight.
  */
 #pragma once
 
+#include "base/hash.h"
 #include "machine/pages/lock_pacer.h"
 #include "machine/proc/maps.h"
 
@@ -21,6 +26,8 @@ struct page_walk {
 	uint64_t *entries;    /* the window */
 	bool cannot_search;   /* the kernel has no PAGEMAP_SCAN */
 	uint64_t exact_pages; /* if not 0: what is left of a mapping after so many is sampled */
+	uint64_t stride_max;
+	struct hash objects; /* that are shared; hash_free() makes the walk forget them */
 
 	/* Of the process. */
 	pid_t pid;
@@ -56,6 +63,12 @@ void page_walk_begin_mapping(struct page_walk *walk, const struct proc_map *map)
  * a shorter stride, or none.
  */
 void page_walk_sample(struct page_walk *walk, uint64_t stride);
+
+/*
+ * After a mapping: how many pages it had, and how many of them no earlier one did. Without these
+ * calls, nothing is ever settled. Returns 0 or -ENOMEM.
+ */
+int page_walk_count_repeats(struct page_walk *walk, uint64_t pages, uint64_t new_pages);
 
 /*
  * Fills @walk->entries, and returns how many there are: 0 at the end of the mapping or of the

@@ -123,6 +123,7 @@ static int take_snapshot(struct snapshots *snapshots, struct error *err)
 		.map = &snapshots->map,
 		.pids = target_is_tasks(target) || target->cgroups.count > 1 ? &pids : NULL,
 		.cgroup_path = target_is_one_cgroup(target) ? target->cgroup_path : NULL,
+		.samples_pools = recorder->options->for_plan,
 		.goes_on = goes_on,
 		.context = snapshots,
 	};

@@ -288,6 +288,23 @@ static int count_pages(struct page_counter *counter, const struct proc_map *map)
 	return count ? (int)count : end_batch(counter);
 }
 
+/* A sample in which nothing was new may still have missed a page table that is. */
+static int count_repeats(struct residency_scanner *scanner, const struct residency_mapping *mapping)
+{
+	struct page_walk *walk = &scanner->walk;
+	double group_bytes = (double)(walk->stride * walk->huge_pages << walk->page_shift);
+	uint64_t bytes = 0, new_bytes = 0;
+
+	residency_foreach_amount(amount, scanner->residency, mapping) {
+		bytes += amount->bytes;
+		new_bytes += amount->total_bytes;
+	}
+	if (walk->stride > 1 && !scanner->total_variance)
+		scanner->total_variance = group_bytes * group_bytes;
+	return page_walk_count_repeats(walk, bytes >> walk->page_shift,
+				       new_bytes >> walk->page_shift);
+}
+
 int scanner_add_mapping(struct residency_scanner *scanner, const struct proc_map *map)
 {
 	struct residency *residency = scanner->residency;
@@ -311,6 +328,8 @@ int scanner_add_mapping(struct residency_scanner *scanner, const struct proc_map
 	};
 	ret = count_pages(&counter, map);
 	mapping->amount_count = residency->amounts.count - mapping->first_amount;
+	if (!ret && scanner->request->samples_pools)
+		ret = count_repeats(scanner, mapping);
 	if (ret || (!mapping->amount_count && !mapping->swapped_bytes))
 		return ret;
 	mapping->name = names_add(&residency->names, *map->name ? map->name : "[anon]");

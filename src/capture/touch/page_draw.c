@@ -99,6 +99,7 @@ static int draw_mapping(struct page_walk *walk, struct draw *draw, struct drawn_
 {
 	uint64_t to_key =
 		walk->map->inode ? (walk->map->offset >> walk->page_shift) - walk->next : 0;
+	uint64_t new_pages = 0;
 	ssize_t count;
 
 	while ((count = page_walk_next(walk)) > 0) {
@@ -119,9 +120,11 @@ static int draw_mapping(struct page_walk *walk, struct draw *draw, struct drawn_
 			if (ret < 0)
 				return ret;
 			mapping->flags |= ret ? TOUCH_ELSEWHERE : 0;
+			if (!ret && frame.depth >= draw->depth)
+				new_pages += UINT64_C(1) << draw->depth;
 		}
 	}
-	return (int)count;
+	return count ? (int)count : page_walk_count_repeats(walk, walk->found, new_pages);
 }
 
 static int draw_process(struct touch_scan *scan, struct watched_service *service, uint32_t index,
@@ -146,7 +149,8 @@ static int draw_process(struct touch_scan *scan, struct watched_service *service
 			continue;
 		}
 		page_walk_begin_mapping(walk, map);
-		page_walk_sample(walk, MIN_OF(stride, UINT64_C(1) << service->draw.depth));
+		walk->stride_max = UINT64_C(1) << service->draw.depth;
+		page_walk_sample(walk, stride);
 		ret = draw_mapping(walk, &service->draw,
 				   (struct drawn_frame){ .owner = index, .mapping = i }, &mapping);
 		if (vec_append(&process->mappings, mapping))
@@ -205,6 +209,7 @@ int draw_processes(struct touch_scan *scan, struct watched_service *service)
 		    service->processes.items[i].resident_bytes)
 			ret = draw_process(scan, service, i, stride, &whole);
 	hash_free(&whole);
+	hash_free(&scan->walk.objects);
 	return ret;
 }
 

@@ -6,7 +6,9 @@
 #include "machine/pages/page_walk.h"
 #include "machine/proc/process.h"
 
-#define MINOR_BITS 20 /* of a device's number */
+#define MINOR_BITS 20	/* of a device's number */
+#define FRAMES_MIN 1000 /* that a draw may have, however small the service */
+#define LONG_SPAN_MAX (3600 * NS_PER_SEC)
 
 struct clocks {
 	uint64_t wall, cpu;
@@ -123,6 +125,21 @@ static inline struct touched_mapping *mapping_of_frame(const struct watched_serv
 		       ? &service->cache.items[frame->mapping]
 		       : &service->processes.items[frame->owner].mappings.items[frame->mapping];
 }
+
+/* touch_scan.c */
+void watched_service_free(struct watched_service *service);
+/* All zero for a process that has left. */
+struct process_status watched_status(const struct touch_scan *scan,
+				     struct watched_process *process);
+struct clocks clocks_of(int pid);
+/* Between @before and now: a walk over a process reaches its average page in the middle. */
+struct clocks clocks_midway(struct clocks before, int pid);
+/* Tells the trace of reads which service each process is in. */
+int scan_name_readers(struct touch_scan *scan);
+
+/* round_start.c. The first counts shared pages many times. */
+double service_rough_bytes(const struct watched_service *service);
+int service_draw(struct touch_scan *scan, struct watched_service *service);
 
 /* smaps.c. A process that is gone gets no mappings, and one that may not be read WAY_DENIED. */
 int smaps_read(struct touch_scan *scan, const struct watched_service *service,

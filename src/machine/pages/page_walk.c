@@ -10,6 +10,9 @@
 #define PATIENCE_MIN 65536	      /* pages */
 #define SMAPS_RESIDENT_MAX (64 * MIB) /* smaps holds the lock for a whole mapping */
 #define GROUPS_MIN 64		      /* of a sampled mapping */
+#define SETTLED_GROUPS_MIN 16
+#define SETTLING_PASSES 8 /* over a whole object, in which next to nothing is new */
+#define NEW_PARTS 100
 #define SEARCH_SHORT_NS 10000
 
 /* The PAGEMAP_SCAN ioctl of Linux 6.7, which older headers lack. */
@@ -24,6 +27,11 @@ struct search_result {
 	uint64_t start, end, categories;
 };
 
+struct shared_object {
+	uint64_t inode, major, minor;
+	uint64_t repeated_pages; /* since a process last brought much that was new */
+};
+
 #define SEARCH_IOCTL _IOWR('f', 16, struct search)
 #define SEARCH_PRESENT (1 << 3)
 #define SEARCH_SWAPPED (1 << 4)
@@ -36,7 +44,10 @@ int page_walk_init(struct page_walk *walk, const struct sysroot *root)
 		.root = root,
 		.page_shift = (unsigned int)__builtin_ctzll(page_size),
 		.huge_pages = MIN_OF(page_size / sizeof(uint64_t), PAGE_WINDOW_MAX),
+		.stride_max = UINT64_MAX,
 		.entries = malloc(PAGE_WINDOW_MAX * sizeof(uint64_t)),
+		.objects = HASH_INIT(struct shared_object,
+				     offsetof(struct shared_object, repeated_pages)),
 	};
 	return walk->entries ? 0 : -ENOMEM;
 }
@@ -45,6 +56,7 @@ void page_walk_free(struct page_walk *walk)
 {
 	free(walk->entries);
 	proc_maps_free(&walk->sizes);
+	hash_free(&walk->objects);
 	*walk = (struct page_walk){ 0 };
 }
 
@@ -79,18 +91,56 @@ static uint64_t sampling_key(const struct page_walk *walk, uint64_t page)
 	return page - (map->start >> walk->page_shift) + (map->offset >> walk->page_shift);
 }
 
+static bool is_settled(const struct page_walk *walk)
+{
+	const struct proc_map *map = walk->map;
+	const struct shared_object *object =
+		hash_find(&walk->objects, (uint64_t[]){ map->inode, map->major, map->minor });
+
+	return map->is_shared && object &&
+	       object->repeated_pages >=
+		       SETTLING_PASSES * ((map->end - map->start) >> walk->page_shift);
+}
+
+int page_walk_count_repeats(struct page_walk *walk, uint64_t pages, uint64_t new_pages)
+{
+	const struct proc_map *map = walk->map;
+	struct shared_object *object;
+
+	if (!map->is_shared || is_settled(walk))
+		return 0;
+	object = hash_insert(&walk->objects, (uint64_t[]){ map->inode, map->major, map->minor });
+	if (!object)
+		return -ENOMEM;
+	object->repeated_pages = new_pages > pages / NEW_PARTS ? 0 : object->repeated_pages + pages;
+	return 0;
+}
+
 void page_walk_sample(struct page_walk *walk, uint64_t stride)
 {
-	uint64_t longest = (walk->end - walk->next) / walk->huge_pages / GROUPS_MIN, group;
+	bool is_sparse = is_settled(walk);
+	uint64_t tables = (walk->end - walk->next) / walk->huge_pages, group;
+	uint64_t longest =
+		MIN_OF(tables / (is_sparse ? SETTLED_GROUPS_MIN : GROUPS_MIN), walk->stride_max);
 
 	/* A power of two, so that processes whose mappings differ a little agree on it. */
-	for (walk->stride = 1; walk->stride < stride && walk->stride * 2 <= longest;)
+	for (walk->stride = 1; (is_sparse || walk->stride < stride) && walk->stride * 2 <= longest;)
 		walk->stride *= 2;
 	if (walk->stride == 1)
 		return;
-	group = walk->stride * walk->huge_pages;
+	group = is_sparse ? 1 : walk->stride * walk->huge_pages;
 	walk->sampled_start = walk->next + -sampling_key(walk, walk->next) % group;
 	walk->sampled_end = walk->end - sampling_key(walk, walk->end) % group;
+}
+
+/* It is chosen half by half, so a sparser sample is a part of every denser one. */
+static uint64_t table_in_group(uint64_t group, uint64_t stride)
+{
+	uint64_t table = group;
+
+	for (uint64_t tables = stride; tables > 1; tables /= 2)
+		table = 2 * table + (hash_mix(hash_mix(table) + tables) & 1);
+	return table % stride;
 }
 
 /* Moves on to the next page table that is in the sample, and returns where that ends. */
@@ -98,18 +148,18 @@ static uint64_t seek_sampled(struct page_walk *walk)
 {
 	uint64_t group = walk->stride * walk->huge_pages;
 
-	for (;;) {
+	while (walk->next < walk->sampled_end) {
 		uint64_t key = sampling_key(walk, walk->next), start = walk->next - key % group;
-		uint64_t table = start + hash_mix(key / group) % walk->stride * walk->huge_pages;
+		uint64_t table =
+			start + table_in_group(key / group, walk->stride) * walk->huge_pages;
 
-		if (walk->next >= walk->sampled_end)
-			return 0;
 		if (walk->next < table + walk->huge_pages) {
 			walk->next = MAX_OF(walk->next, table);
-			return table + walk->huge_pages;
+			return MIN_OF(table + walk->huge_pages, walk->end);
 		}
 		walk->next = start + group;
 	}
+	return 0;
 }
 
 /* Sets the start and the weight of the next window, and returns its end. */

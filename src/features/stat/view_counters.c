@@ -178,7 +178,7 @@ static void add_count_cells(struct doc_node *table, const struct count_row *row,
 	bool is_clock = row->counter->is_clock, was_read = row->counter->is_supported;
 	double rate = view_count_rate(row, ns);
 	double spread = row->has_spread && has_value(row) ? row->spread : NAN;
-	char remark[96];
+	char remark[128];
 
 	write_remark(row, ns, remark, sizeof(remark));
 	doc_row(table, value_text(row->counter->name), exact_amount(row),

@@ -19,14 +19,25 @@ static bool has_room(const struct sysroot *root, int node)
 	return has;
 }
 
-/* On the CPUs of the node @home, or on all others. */
-static bool run_on(const struct machine *machine, int home, bool is_near)
+/* A socket may have several nodes, and a node without CPUs may be as near to all of them. */
+static bool is_cpu_for(const struct machine_cpu *cpu, const struct machine_node *node, bool is_near)
+{
+	bool is_remote = node->has_socket ? cpu->socket != node->socket
+					  : node->home >= 0 && cpu->node != node->home;
+
+	if (!is_near)
+		return is_remote;
+	return node->home >= 0 ? cpu->node == node->home : !is_remote;
+}
+
+/* On the CPUs that are nearest to @node, or on those of other sockets. */
+static bool run_on(const struct machine *machine, const struct machine_node *node, bool is_near)
 {
 	cpu_set_t cpus;
 
 	CPU_ZERO(&cpus);
 	for (size_t cpu = 0; cpu < MIN_OF(machine->cpus.count, CPU_SETSIZE); cpu++)
-		if (home < 0 ? is_near : (machine->cpus.items[cpu].node == home) == is_near)
+		if (is_cpu_for(&machine->cpus.items[cpu], node, is_near))
 			CPU_SET(cpu, &cpus);
 	return !sched_setaffinity(0, sizeof(cpus), &cpus);
 }
@@ -60,8 +71,8 @@ static int measure_nodes(struct memory_speed *speed, const struct machine *machi
 
 		if (ret || !has_room(root, node->id))
 			continue;
-		latency.ns = run_on(machine, node->home, true) ? latency_of(node->id) : 0;
-		latency.remote_ns = run_on(machine, node->home, false) ? latency_of(node->id) : 0;
+		latency.ns = run_on(machine, node, true) ? latency_of(node->id) : 0;
+		latency.remote_ns = run_on(machine, node, false) ? latency_of(node->id) : 0;
 		ret = vec_append(&speed->nodes, latency);
 	}
 	sched_setaffinity(0, sizeof(before), &before);

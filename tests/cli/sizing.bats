@@ -113,7 +113,19 @@ near() {
 		100 300 280 2.8 measured 0
 		91 100 250 2.5 measured 1
 		100 300 100 3 hmat 1
+		7600 9000 250 2.5 measured 1
 	END
+}
+
+@test "a node that the firmware calls as fast as DRAM, but that was measured slow, gets a warning" {
+	workload seconds=5 plain=1 firmware_dram=91 firmware_slow=100 measured_dram=100 measured_slow=250
+	plan --fast 512M
+	json_is '.latency.dram_ns == 100'
+	json_is 'any(.notes[]; .level == "warning" and (.text | contains("--override node1=slow")))'
+	plan --fast 512M --slow-tier node1
+	json_is '.latency.slow_factor == 2.5'
+	plan --fast 512M --override node1=slow
+	json_is '.latency.slow_factor == 2.5 and all(.notes[]; .text | contains("--override") | not)'
 }
 
 @test "a latency that no DRAM has is not believed" {

@@ -58,6 +58,7 @@ static struct {
 	double slow, readings, stalls;	       /* 0 or 1 */
 	double firmware_ns[2], measured_ns[2]; /* of each node; 0 is unknown */
 	double store_stalls; /* the share of cycles; with any, stalls are counted and not sampled */
+	double plain;	     /* 1 if only the firmware's figures tell the slow node from DRAM */
 	double start;	     /* seconds after the boot */
 	double swap, others; /* MiB; the second of processes that were not recorded */
 	double slab, balloon, zfs; /* MiB */
@@ -117,6 +118,7 @@ static void set(char *value)
 		{ "firmware_slow", &machine.firmware_ns[1] },
 		{ "measured_dram", &machine.measured_ns[0] },
 		{ "measured_slow", &machine.measured_ns[1] },
+		{ "plain", &machine.plain },
 		{ "start", &machine.start },
 		{ "swap", &machine.swap },
 		{ "others", &machine.others },
@@ -377,10 +379,14 @@ static void describe_machine(struct machine *described)
 		node->read_latency_ns = (uint64_t)machine.firmware_ns[node->id];
 	buffer_truncate(&described->iomem, 0);
 	buffer_add_string(&described->iomem, "100000000-10ffffffff : System RAM\n");
-	if (machine.slow > 0)
+	if (machine.plain > 0) {
+		described->nodes.items[1].tier = described->nodes.items[0].tier;
+		buffer_add_string(&described->iomem, "2000000000-2fffffffff : System RAM\n");
+	} else if (machine.slow > 0) {
 		buffer_add_string(&described->iomem,
 				  "2000000000-2fffffffff : CXL Window 0\n"
 				  "  2000000000-2fffffffff : System RAM (kmem)\n");
+	}
 	if (machine.host)
 		string_copy(described->hostname, sizeof(described->hostname), machine.host);
 }

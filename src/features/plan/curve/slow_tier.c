@@ -15,6 +15,7 @@
  */
 #define QUEUEING 0.28
 #define DISAGREEMENT 1.25
+#define CLEARLY_SLOW 1.5	   /* as for the firmware's figures, when nodes are ranked */
 #define ZSWAP_BYTES_MIN (16 * MIB) /* for its own ratio to be typical */
 
 static const struct known_tier {
@@ -29,6 +30,7 @@ static const struct known_tier {
 /* What one source says. NAN is not known. */
 struct latencies {
 	double dram_ns, factor;
+	double unchecked_factor; /* even if no DRAM has that latency */
 };
 
 const char *figure_source_name(enum figure_source source)
@@ -64,17 +66,18 @@ static enum memory_tier tier_of_node(const struct recording *recording, int node
 	return memory_map_node_tier(recording_map(recording, UINT64_MAX), node);
 }
 
-/* The firmware's figures for a NULL @speed. A DRAM node is slow only from another socket. */
+/* The firmware's figures for a NULL @speed. The CPUs' DRAM is slow only from another socket. */
 static struct latencies latencies_of(const struct recording *recording,
 				     const struct memory_speed *speed, int slow_node)
 {
-	double sum = 0, nodes = 0, slow = 0;
+	double sum = 0, nodes = 0, slow = 0, factor;
 
 	vec_foreach(node, &recording->machine.nodes) {
 		struct node_latency latency =
 			speed ? memory_speed_of_node(speed, node->id)
 			      : (struct node_latency){ 0, node->read_latency_ns };
-		bool is_dram = tier_of_node(recording, node->id) == TIER_DRAM;
+		bool is_dram = machine_node_has_cpus(node) &&
+			       tier_of_node(recording, node->id) == TIER_DRAM;
 
 		sum += is_dram ? (double)latency.ns : 0;
 		nodes += is_dram && latency.ns;
@@ -84,9 +87,26 @@ static struct latencies latencies_of(const struct recording *recording,
 	/* A kernel without NUMA has no nodes, and only DRAM. */
 	if (!recording->machine.nodes.count && speed)
 		sum = (double)memory_speed_of_node(speed, 0).ns / ++nodes;
+	factor = slow > 0 ? slow * nodes / sum : NAN;
 	if (!(sum / nodes >= DRAM_NS_MIN && sum / nodes <= DRAM_NS_MAX))
-		return (struct latencies){ NAN, NAN };
-	return (struct latencies){ sum / nodes, slow > 0 ? slow * nodes / sum : NAN };
+		return (struct latencies){ NAN, NAN, factor };
+	return (struct latencies){ sum / nodes, factor, factor };
+}
+
+/* Public tables give a node without CPUs 100 ns against DRAM's 91, and it then counts as DRAM. */
+static void warn_of_slow_dram(const struct recording *recording, const struct memory_speed *speed,
+			      struct notes *notes)
+{
+	vec_foreach(node, &recording->machine.nodes) {
+		double factor = latencies_of(recording, speed, node->id).factor;
+
+		if (!machine_node_has_cpus(node) && factor >= CLEARLY_SLOW &&
+		    tier_of_node(recording, node->id) == TIER_DRAM)
+			notes_add(
+				notes, NOTE_WARNING, "slow_node_counts_as_dram",
+				"Node %d counts as DRAM, but was measured to take %.2f times as long. If it is a slow tier, add --override node%d=slow.",
+				node->id, factor, node->id);
+	}
 }
 
 /* A factor never mixes two sources. A cache in front of a slow node can hide it from the chase. */
@@ -97,7 +117,7 @@ static void find_latencies(struct slow_tier *tier, const struct recording *recor
 		[FIGURE_HMAT] = latencies_of(recording, NULL, tier->node),
 		[FIGURE_MEASURED] = latencies_of(recording, speed, tier->node),
 	};
-	double ratio = sources[FIGURE_MEASURED].factor / sources[FIGURE_HMAT].factor;
+	double ratio = sources[FIGURE_MEASURED].factor / sources[FIGURE_HMAT].unchecked_factor;
 
 	for (enum figure_source from = FIGURE_HMAT; from <= FIGURE_MEASURED; from++) {
 		if (sources[from].dram_ns > 0) {
@@ -114,8 +134,8 @@ static void find_latencies(struct slow_tier *tier, const struct recording *recor
 		notes_add(
 			notes, NOTE_WARNING, "latencies_disagree",
 			"Node %d was measured to take %.2f times as long as DRAM, but the firmware (HMAT) says %.2f. The plan takes %.2f; --slow-latency sets another.",
-			tier->node, sources[FIGURE_MEASURED].factor, sources[FIGURE_HMAT].factor,
-			tier->factor);
+			tier->node, sources[FIGURE_MEASURED].factor,
+			sources[FIGURE_HMAT].unchecked_factor, tier->factor);
 }
 
 /* The first slow node, or the last node of DRAM if there are several; -1 if there is none. */
@@ -196,6 +216,8 @@ int slow_tier_choose(struct slow_tier *tier, const struct tier_request *request,
 
 	if (ret)
 		return ret;
+	if (notes)
+		warn_of_slow_dram(recording, speed, notes);
 	tier->title = request->title ? request->title : tier->title;
 	find_latencies(tier, recording, speed, given->ns || given->factor > 0 ? NULL : notes);
 	given_ns = given->ns ? (double)given->ns : given->factor * tier->dram_ns;

@@ -26,8 +26,7 @@ struct page_walk {
 	uint64_t *entries;    /* the window */
 	bool cannot_search;   /* the kernel has no PAGEMAP_SCAN */
 	uint64_t exact_pages; /* if not 0: what is left of a mapping after so many is sampled */
-	uint64_t stride_max;
-	struct hash objects; /* that are shared; hash_free() makes the walk forget them */
+	struct hash objects;  /* that are shared */
 
 	/* Of the process. */
 	pid_t pid;

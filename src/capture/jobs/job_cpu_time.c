@@ -16,7 +16,7 @@
 #define WITNESS_FREQUENCY 47
 #define UPDATE_INTERVAL (200 * NS_PER_MS)
 #define POST_INTERVAL NS_PER_SEC
-#define REST_PER_WORK 200 /* reading takes at most 0.5% of the time */
+#define REST_PER_WORK 400 /* reading takes at most one part in this many of the time */
 /* Descendants that -p leaves out get a note from this much CPU time and share of the tree's. */
 #define LEFT_OUT_LEAST (20 * NS_PER_MS)
 #define LEFT_OUT_SHARE 0.1

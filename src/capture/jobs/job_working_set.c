@@ -5,7 +5,7 @@
  */
 #include "capture/recorder/job.h"
 
-#include <stdio.h>
+#include <unistd.h>
 
 #include "base/units.h"
 #include "capture/jobs/sample_tap.h"
@@ -53,6 +53,7 @@ struct rounds {
 	struct cgroup_services services;
 	struct working_set_reading reading;
 	uint64_t started, count, disk_probes;
+	uint64_t others_before;		    /* the other threads' CPU time at the start */
 	uint64_t start_cost_ns;		    /* of the last round, up to its first reading */
 	uint64_t bits_set, bits_set_before; /* by the target: in this round, and in earlier ones */
 };
@@ -165,8 +166,10 @@ static int list_program(struct rounds *rounds)
 	if (!rounds->services.count) {
 		int pid = options->pids.count ? options->pids.items[0] : target->pids.items[0];
 
-		sysroot_read_line(target->root, name, sizeof(name), "/proc/%d/comm", pid);
-		if (target_options_kind(options) == TARGET_COMMAND)
+		process_name_read(name, sizeof(name), target->root, pid);
+		/* The kernel cuts a name short, and a wrapper such as numactl has changed it. */
+		if (target->kind == TARGET_COMMAND &&
+		    string_starts(basename(options->command[0]), name))
 			string_copy(name, sizeof(name), basename(options->command[0]));
 		service = cgroup_services_add(&rounds->services, *name ? name : "workload");
 		if (!service)
@@ -256,11 +259,19 @@ static int take_reading(struct rounds *rounds, struct totals *totals)
 	return ret ? ret : post_reading(rounds);
 }
 
+static uint64_t other_threads_ns(void)
+{
+	return excess_over(process_cpu_clock_ns(getpid()), thread_cpu_ns());
+}
+
+/* What the recorder's other threads take comes out of the allowance, up to a half of it. */
 static bool can_afford_round(const struct rounds *rounds, uint64_t parts)
 {
 	uint64_t allowed = FREE_CPU_TIME + (monotonic_ns() - rounds->started) / parts;
+	uint64_t others =
+		MIN_OF(excess_over(other_threads_ns(), rounds->others_before), allowed / 2);
 
-	return thread_cpu_ns() + rounds->start_cost_ns <= allowed &&
+	return thread_cpu_ns() + others + rounds->start_cost_ns <= allowed &&
 	       (rounds->bits_set_before + rounds->bits_set) * rounds->speed->bit_setting_ns <=
 		       allowed;
 }
@@ -366,6 +377,7 @@ static int run(void *state, struct error *err)
 	uint64_t span = 0;
 	int ret = recorder_sleep(rounds->recorder, HEAD_START);
 
+	rounds->others_before = other_threads_ns();
 	for (rounds->started = monotonic_ns(); ret > 0; rounds->count++) {
 		ret = run_round(rounds);
 		if (rounds->count % 2 || !ret)

@@ -42,7 +42,7 @@ static int begin_process(struct residency_scanner *scanner, pid_t pid, pid_t thr
 	process.locked_bytes = status.locked_bytes;
 	scanner->process_has_swap = status.swapped_bytes;
 	page_walk_begin_process(&scanner->walk, thread, fd, status.resident_bytes);
-	sysroot_read_line(root, name, sizeof(name), "/proc/%d/comm", pid);
+	process_name_read(name, sizeof(name), root, pid);
 	process.name = names_add(&residency->names, name);
 	if (ret == -ENOMEM || !process.name)
 		return -ENOMEM;

@@ -24,7 +24,7 @@ struct frame_number {
 	bool was_drawn, is_drawn;
 };
 
-/* Shared memory that an earlier process has mapped whole. */
+/* Shared memory that one process has mapped whole, so that the others add nothing. */
 struct whole_object {
 	uint64_t inode, device, offset, size;
 };
@@ -99,7 +99,6 @@ static int draw_mapping(struct page_walk *walk, struct draw *draw, struct drawn_
 {
 	uint64_t to_key =
 		walk->map->inode ? (walk->map->offset >> walk->page_shift) - walk->next : 0;
-	uint64_t new_pages = 0;
 	ssize_t count;
 
 	while ((count = page_walk_next(walk)) > 0) {
@@ -120,11 +119,39 @@ static int draw_mapping(struct page_walk *walk, struct draw *draw, struct drawn_
 			if (ret < 0)
 				return ret;
 			mapping->flags |= ret ? TOUCH_ELSEWHERE : 0;
-			if (!ret && frame.depth >= draw->depth)
-				new_pages += UINT64_C(1) << draw->depth;
 		}
 	}
-	return count ? (int)count : page_walk_count_repeats(walk, walk->found, new_pages);
+	return (int)count;
+}
+
+static struct whole_object object_of(const struct touched_mapping *mapping)
+{
+	return (struct whole_object){ mapping->inode, mapping->device, mapping->offset,
+				      mapping->end - mapping->start };
+}
+
+static int note_if_whole(struct hash *whole, const struct touched_mapping *mapping, uint64_t bytes)
+{
+	struct whole_object object = object_of(mapping);
+
+	if (!(mapping->flags & TOUCH_SHARED) || bytes < object.size / 100 * 99)
+		return 0;
+	return hash_insert(whole, &object) ? 0 : -ENOMEM;
+}
+
+/* The busiest of a pool's processes are read by smaps, which then gives the pool's size. */
+static int ask_readers(struct touch_scan *scan, struct watched_service *service, struct hash *whole)
+{
+	int ret = 0;
+
+	vec_foreach(process, &service->processes) {
+		if (ret || process->role != SHARER_BUSY)
+			continue;
+		ret = smaps_read(scan, service, process);
+		vec_foreach(mapping, &process->mappings)
+			ret = ret ? ret : note_if_whole(whole, mapping, mapping->resident_bytes);
+	}
+	return ret;
 }
 
 static int draw_process(struct touch_scan *scan, struct watched_service *service, uint32_t index,
@@ -140,8 +167,7 @@ static int draw_process(struct touch_scan *scan, struct watched_service *service
 	for (uint32_t i = 0; !ret && i < scan->maps.count; i++) {
 		const struct proc_map *map = &scan->maps.items[i];
 		struct touched_mapping mapping = mapping_of(map);
-		struct whole_object object = { map->inode, mapping.device, map->offset,
-					       map->end - map->start };
+		struct whole_object object = object_of(&mapping);
 
 		if (map->is_shared && hash_find(whole, &object)) {
 			mapping.flags |= TOUCH_ELSEWHERE;
@@ -149,16 +175,12 @@ static int draw_process(struct touch_scan *scan, struct watched_service *service
 			continue;
 		}
 		page_walk_begin_mapping(walk, map);
-		walk->stride_max = UINT64_C(1) << service->draw.depth;
-		page_walk_sample(walk, stride);
+		page_walk_sample(walk, MIN_OF(stride, UINT64_C(1) << service->draw.depth));
 		ret = draw_mapping(walk, &service->draw,
 				   (struct drawn_frame){ .owner = index, .mapping = i }, &mapping);
 		if (vec_append(&process->mappings, mapping))
 			ret = -ENOMEM;
-		if (!ret && map->is_shared &&
-		    walk->found << walk->page_shift >= object.size / 100 * 99 &&
-		    !hash_insert(whole, &object))
-			ret = -ENOMEM;
+		ret = ret ? ret : note_if_whole(whole, &mapping, walk->found << walk->page_shift);
 	}
 	file_close(&pagemap);
 	if (ret == -EACCES || ret == -EPERM)
@@ -204,12 +226,12 @@ int draw_processes(struct touch_scan *scan, struct watched_service *service)
 	while (largest >> service->draw.depth > service->draw.frames_max)
 		service->draw.depth++;
 	stride = MAX_OF(largest / PROCESS_ENTRIES_MAX, all / ENTRIES_MAX);
+	ret = ret ? ret : ask_readers(scan, service, &whole);
 	for (uint32_t i = 0; !ret && i < service->processes.count; i++)
 		if (service->processes.items[i].way == WAY_DRAWN &&
 		    service->processes.items[i].resident_bytes)
 			ret = draw_process(scan, service, i, stride, &whole);
 	hash_free(&whole);
-	hash_free(&scan->walk.objects);
 	return ret;
 }
 

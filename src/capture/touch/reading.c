@@ -5,6 +5,7 @@
 #include "capture/touch/scanner.h"
 
 #define CHANGE_MIN 0.01 /* of a service's memory, before its frames are drawn again in a round */
+#define PEER_TURNS 4
 #define LONG_SPAN_MIN (4 * NS_PER_SEC)
 #define SCANNED_PARTS 20 /* reclaim disturbs a round once it has scanned one part in so many */
 
@@ -54,18 +55,25 @@ static double change_of(const struct watched_process *process, struct process_st
 	return change;
 }
 
-/* The more that has changed since the frames were drawn, the sooner that is worth doing again. */
+/*
+ * The more that has changed since the frames were drawn, the sooner that is worth doing again.
+ * Peers are many and alike, so they take turns at being asked.
+ */
 static int keep_draw_fresh(struct touch_scan *scan, struct watched_service *service)
 {
 	const struct draw *draw = &service->draw;
 	double all = service_rough_bytes(service), change = 0;
-	double drawn =
-		ldexp((double)draw->frames.count, (int)(draw->depth + scan->walk.page_shift));
+	double drawn = fmax(
+		ldexp((double)draw->frames.count, (int)(draw->depth + scan->walk.page_shift)), 1);
+	uint64_t turn = hash_mix(scan->read_at);
 
-	vec_foreach(process, &service->processes)
-		if (process->way == WAY_DRAWN)
-			change += change_of(process, watched_status(scan, process), all,
-					    fmax(drawn, 1));
+	vec_foreach(process, &service->processes) {
+		uint64_t turns = process->role == SHARER_PEER ? PEER_TURNS : 1;
+
+		if (process->way == WAY_DRAWN && turn++ % turns == 0)
+			change += (double)turns *
+				  change_of(process, watched_status(scan, process), all, drawn);
+	}
 	if (change < CHANGE_MIN ||
 	    change * (double)(monotonic_ns() - draw->time) < 2 * (double)draw->cost_ns)
 		return 0;

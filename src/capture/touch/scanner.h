@@ -26,6 +26,7 @@ enum reading_way {
 /* Among many processes that share a pool. */
 enum sharer_role {
 	SHARER_NONE,
+	SHARER_BUSY,	/* it is read, and stands for itself */
 	SHARER_SAMPLED, /* it is read, and stands for the peers */
 	SHARER_PEER,
 };

@@ -49,8 +49,8 @@ void sharers_choose(struct watched_service *service, uint32_t round)
 	for (int pass = 0; pass < BUSY_PASSES; pass++) {
 		step = step_of(service);
 		vec_foreach(process, &service->processes)
-			if (weight_of(process) >= step)
-				process->role = SHARER_NONE;
+			if (process->role == SHARER_PEER && weight_of(process) >= step)
+				process->role = step > 0 ? SHARER_BUSY : SHARER_NONE;
 	}
 	position = step * ldexp((double)hash_mix(round + 1), -64);
 	vec_foreach(process, &service->processes) {
@@ -130,5 +130,5 @@ uint32_t sharers_flags(const struct watched_service *service, const struct watch
 		return 0;
 	if (pool->is_untracked)
 		return TOUCH_UNTRACKED;
-	return process->role == SHARER_NONE ? 0 : TOUCH_SAMPLED;
+	return process->role == SHARER_SAMPLED || process->role == SHARER_PEER ? TOUCH_SAMPLED : 0;
 }

@@ -227,12 +227,15 @@ static double default_share(const struct hot_set *samples, const struct plan_req
 static bool can_tell(struct sizing *sizing, const struct plan_request *request, double share)
 {
 	const struct collector *collector = &sizing->collector;
+	bool wants_forecast = !isnan(request->slowdown) || request->tier.name;
 
-	sizing->is_short = collector->is_planned && request->inputs.count > 1 &&
+	sizing->is_short = collector->is_planned && (wants_forecast || request->inputs.count > 1) &&
 			   model_duration(collector->model) < SHORT_FILE_NS;
 	if (sizing->is_short)
-		error_format(&sizing->refusal, false, "it ended before its working set was read");
-	else if (!isnan(request->slowdown) || request->tier.name)
+		error_format(
+			&sizing->refusal, false,
+			"the recording ended before its working set was read. Record for 30 s or more");
+	else if (wants_forecast)
 		error_format(
 			&sizing->refusal, false,
 			"a slowdown cannot be forecast, since no working set was recorded. Record with 'memtype record --plan', or ask for a lower bound with --capture");

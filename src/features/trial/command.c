@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "features/trial/trial.h"
+#include "machine/proc/process.h"
 #include "options/record_options.h"
 
 #define WATCH_TIME (30 * NS_PER_SEC)
@@ -177,8 +178,7 @@ static int check_recorded_service(struct trial *trial)
 	char program[16];
 
 	vec_foreach(pid, &pids)
-		is_same |= !sysroot_read_line(trial->root, program, sizeof(program),
-					      "/proc/%d/comm", *pid) &&
+		is_same |= !process_name_read(program, sizeof(program), trial->root, *pid) &&
 			   string_starts(name, program);
 	vec_free(&pids);
 	return ret || is_same

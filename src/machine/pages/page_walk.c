@@ -44,7 +44,6 @@ int page_walk_init(struct page_walk *walk, const struct sysroot *root)
 		.root = root,
 		.page_shift = (unsigned int)__builtin_ctzll(page_size),
 		.huge_pages = MIN_OF(page_size / sizeof(uint64_t), PAGE_WINDOW_MAX),
-		.stride_max = UINT64_MAX,
 		.entries = malloc(PAGE_WINDOW_MAX * sizeof(uint64_t)),
 		.objects = HASH_INIT(struct shared_object,
 				     offsetof(struct shared_object, repeated_pages)),
@@ -120,8 +119,7 @@ void page_walk_sample(struct page_walk *walk, uint64_t stride)
 {
 	bool is_sparse = is_settled(walk);
 	uint64_t tables = (walk->end - walk->next) / walk->huge_pages, group;
-	uint64_t longest =
-		MIN_OF(tables / (is_sparse ? SETTLED_GROUPS_MIN : GROUPS_MIN), walk->stride_max);
+	uint64_t longest = tables / (is_sparse ? SETTLED_GROUPS_MIN : GROUPS_MIN);
 
 	/* A power of two, so that processes whose mappings differ a little agree on it. */
 	for (walk->stride = 1; (is_sparse || walk->stride < stride) && walk->stride * 2 <= longest;)

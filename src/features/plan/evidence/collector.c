@@ -203,6 +203,7 @@ static int take_payload(void *state, const struct payload *payload)
 	if (payload->kind == PAYLOAD_MEMORY_SPEED) {
 		collector->is_planned = true;
 		ret = memory_speed_decode(&collector->speed, payload->data, payload->size);
+		collector->history.bit_setting_ns = (double)collector->speed.bit_setting_ns;
 	} else if (payload->kind == PAYLOAD_WORKING_SET || payload->kind == PAYLOAD_TOUCHES) {
 		ret = working_set_decode(&collector->reading, payload);
 		ret = ret ? ret

@@ -8,6 +8,7 @@
 #define WAITS_WATCHED_MIN 200	 /* so that a share of them is known within 7 points */
 #define OWN_SHARE_MIN 0.9	 /* of an object that counts as private */
 #define UNSAMPLED_CPU_NS_MAX 1e8 /* that peers may use before their sample has run */
+#define SAMPLE_WORK_MIN 0.25	 /* measured: setting a bit takes up to three misses' time */
 #define POOL_FLAGS                                                                                 \
 	(TOUCH_CODE | TOUCH_UNTRACKED | TOUCH_UNSEEN | TOUCH_LOCKED | TOUCH_FILE | TOUCH_CACHE)
 
@@ -177,10 +178,16 @@ static int note_file(struct sorter *sorter, const struct object *object)
 	return 0;
 }
 
-/* Peers touch as much for their CPU time as their sample. Without one, they may touch all. */
+/*
+ * Peers touch as much for their CPU time as their sample, less the time that it took to set bits,
+ * which they do not. Without a sample, they may touch all.
+ */
 static void add_peers(struct sorter *sorter, struct object *object)
 {
-	double scale = object->peers_cpu_ns / fmax(object->sample_cpu_ns, 1);
+	double work_ns = fmax(object->sample_cpu_ns -
+				      object->sample_visits * sorter->history->bit_setting_ns,
+			      SAMPLE_WORK_MIN * object->sample_cpu_ns);
+	double scale = object->peers_cpu_ns / fmax(work_ns, 1);
 	double touched = scale * object->sample_touched, visits = scale * object->sample_visits;
 
 	if (pool_of(object) == NO_POOL)

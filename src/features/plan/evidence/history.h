@@ -98,6 +98,7 @@ struct history {
 	struct hash file_pools;	  /* by inode */
 	struct hash shared_pages; /* the samples of each granule, in each process and in all */
 	enum touch_method method;
+	double bit_setting_ns;
 	struct names names;
 };
 

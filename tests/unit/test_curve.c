@@ -22,6 +22,7 @@ struct trial {
 	struct heap heaps[STRETCHES][2];
 	size_t stretches;
 	struct slow_tier tier;
+	double walk_seconds;
 };
 
 static double between(uint64_t *seed, double low, double high)
@@ -55,13 +56,15 @@ static void fill_pool(struct pool_use *use, const struct heap *heap)
 
 static struct curve curve_of(const struct trial *trial)
 {
-	struct evidence evidence = { .is_timed = true };
+	struct evidence evidence = { .is_timed = true, .waits_include_walks = true };
 	struct service_evidence *service = vec_push(&evidence.services);
 	const struct curve_input input = { &evidence, service, &trial->tier, &curve_parameters };
 	struct curve stretches[STRETCHES] = { 0 }, curve = { 0 };
 	double held = 0;
 
 	assert_non_null(service);
+	line_add(&evidence.chase, 0, MISS_SECONDS);
+	line_add(&evidence.chase, MIB, MISS_SECONDS + trial->walk_seconds);
 	for (size_t i = 0; i < trial->stretches; i++) {
 		struct stretch stretch = { (uint32_t)i, 0, 8 * NS_PER_SEC, 8, 4000 };
 
@@ -222,6 +225,19 @@ static void an_even_heap_has_no_cliff(void **state)
 	}
 }
 
+/* A visit waits for six lines and one walk, so six sevenths of its wait get slower. */
+static void the_interval_holds_a_visit_of_many_misses(void **state)
+{
+	struct trial trial = { { { even_heap(0.1) } }, 1, addressed_tier(2), MISS_SECONDS };
+	struct curve curve;
+
+	trial.heaps[0][0].wait = 0.7;
+	curve = curve_of(&trial);
+	assert_true(curve_slowdown(&curve, &trial.tier, NEED_LOW, GIB / 2.0) < 0.3);
+	assert_true(curve_slowdown(&curve, &trial.tier, NEED_HIGH, GIB / 2.0) > 0.3);
+	curve_free(&curve);
+}
+
 static void the_worst_stretch_decides_unless_it_is_noise(void **state)
 {
 	struct trial trial = { { { even_heap(0.2) },
@@ -266,6 +282,7 @@ int main(void)
 		cmocka_unit_test(the_answer_meets_the_limit_and_is_the_least_that_does),
 		cmocka_unit_test(a_small_change_of_the_evidence_is_a_small_change_of_the_forecast),
 		cmocka_unit_test(an_even_heap_has_no_cliff),
+		cmocka_unit_test(the_interval_holds_a_visit_of_many_misses),
 		cmocka_unit_test(the_worst_stretch_decides_unless_it_is_noise),
 		cmocka_unit_test(each_visit_outside_dram_is_a_fault),
 	};

@@ -183,6 +183,49 @@ static void a_scan_agrees_with_counting_page_by_page(void **state)
 	}
 }
 
+#define POOL_TABLES 64
+#define POOL_PAGES (POOL_TABLES * PAGE / sizeof(uint64_t))
+
+/* It maps the pool's pages from @first on. */
+static void add_sharer(struct world *world, int pid, uint64_t first)
+{
+	uint64_t *entries = calloc(POOL_PAGES, sizeof(*entries));
+	char name[64], maps[128];
+
+	assert_non_null(entries);
+	for (uint64_t page = first; page < POOL_PAGES; page++)
+		entries[page] = PAGEMAP_PRESENT | PAGEMAP_FILE_OR_SHARED | (BORDER / PAGE + page);
+	snprintf(name, sizeof(name), "proc/%d/pagemap", pid);
+	put(world, name, entries, POOL_PAGES * sizeof(*entries), POOL_PAGES * sizeof(*entries));
+	snprintf(name, sizeof(name), "proc/%d/maps", pid);
+	snprintf(maps, sizeof(maps), "%" PRIx64 "-%" PRIx64 " rw-s 00000000 08:01 7 /pool\n",
+		 POOL_PAGES * PAGE, 2 * POOL_PAGES * PAGE);
+	put_text(world, name, maps);
+	free(entries);
+}
+
+/* Thirty processes map half of a pool, and the last maps all of it. */
+static void what_is_new_in_a_sampled_pool_counts_by_its_weight(void **state)
+{
+	struct world *world = *state;
+	struct residency_request request = { &world->root, &world->machine, &world->map };
+
+	for (int pid = 100; pid <= 130; pid++)
+		add_sharer(world, pid, pid < 130 ? POOL_PAGES / 2 : 0);
+	for (int samples = 0; samples <= 1; samples++) {
+		request.samples_pools = samples;
+		assert_int_equal(residency_scan(&world->residency, &request, &(struct error){ 0 }),
+				 0);
+		assert_int_equal(residency_bytes(&world->residency, RESIDENCY_ANY_TYPE),
+				 POOL_PAGES * PAGE);
+		assert_int_equal(residency_process_bytes(&world->residency,
+							 &world->residency.processes.items[29],
+							 RESIDENCY_ANY_TYPE),
+				 POOL_PAGES / 2 * PAGE);
+		assert_int_equal(world->residency.sampling_error_bytes > 0, samples);
+	}
+}
+
 static void recode(struct world *world, size_t mappings_max, struct residency *decoded)
 {
 	struct buffer data = { 0 };
@@ -362,6 +405,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		WORLD_TEST(a_scan_agrees_with_counting_page_by_page),
+		WORLD_TEST(what_is_new_in_a_sampled_pool_counts_by_its_weight),
 		WORLD_TEST(a_payload_keeps_the_sums_when_it_folds_mappings),
 		WORLD_TEST(a_place_that_the_reader_cuts_in_two_is_unknown),
 		WORLD_TEST(a_process_that_ends_midway_leaves_no_trace),

@@ -27,6 +27,7 @@ struct frame_number {
 /* Shared memory that one process has mapped whole, so that the others add nothing. */
 struct whole_object {
 	uint64_t inode, device, offset, size;
+	const struct touched_mapping *read; /* by smaps, while no drawn process has its bytes */
 };
 
 /*
@@ -130,16 +131,21 @@ static struct whole_object object_of(const struct touched_mapping *mapping)
 				      mapping->end - mapping->start };
 }
 
-static int note_if_whole(struct hash *whole, const struct touched_mapping *mapping, uint64_t bytes)
+/* @read is what smaps says of it, or NULL if its frames were drawn. */
+static int note_if_whole(struct hash *whole, const struct touched_mapping *mapping, uint64_t bytes,
+			 const struct touched_mapping *read)
 {
-	struct whole_object object = object_of(mapping);
+	struct whole_object key = object_of(mapping), *object;
 
-	if (!(mapping->flags & TOUCH_SHARED) || bytes < object.size / 100 * 99)
+	if (!(mapping->flags & TOUCH_SHARED) || bytes < key.size / 100 * WHOLE_PERCENT)
 		return 0;
-	return hash_insert(whole, &object) ? 0 : -ENOMEM;
+	object = hash_insert(whole, &key);
+	if (object)
+		object->read = read;
+	return object ? 0 : -ENOMEM;
 }
 
-/* The busiest of a pool's processes are read by smaps, which then gives the pool's size. */
+/* The busiest of a pool's processes are read by smaps, and one of them may map all of it. */
 static int ask_readers(struct touch_scan *scan, struct watched_service *service, struct hash *whole)
 {
 	int ret = 0;
@@ -149,9 +155,24 @@ static int ask_readers(struct touch_scan *scan, struct watched_service *service,
 			continue;
 		ret = smaps_read(scan, service, process);
 		vec_foreach(mapping, &process->mappings)
-			ret = ret ? ret : note_if_whole(whole, mapping, mapping->resident_bytes);
+			ret = ret ? ret
+				  : note_if_whole(whole, mapping, mapping->resident_bytes, mapping);
 	}
 	return ret;
+}
+
+/* The first to map what a reader has whole gets its size, as if the frames had been drawn. */
+static struct touched_mapping take_whole(struct touched_mapping mapping,
+					 struct whole_object *object)
+{
+	mapping.flags |= TOUCH_ELSEWHERE;
+	if (!object->read)
+		return mapping;
+	mapping.flags |= object->read->flags & (TOUCH_UNTRACKED | TOUCH_LOCKED);
+	mapping.resident_bytes = mapping.own_bytes = object->read->resident_bytes;
+	mapping.huge_bytes = object->read->huge_bytes;
+	object->read = NULL;
+	return mapping;
 }
 
 static int draw_process(struct touch_scan *scan, struct watched_service *service, uint32_t index,
@@ -167,11 +188,10 @@ static int draw_process(struct touch_scan *scan, struct watched_service *service
 	for (uint32_t i = 0; !ret && i < scan->maps.count; i++) {
 		const struct proc_map *map = &scan->maps.items[i];
 		struct touched_mapping mapping = mapping_of(map);
-		struct whole_object object = object_of(&mapping);
+		struct whole_object key = object_of(&mapping), *object = hash_find(whole, &key);
 
-		if (map->is_shared && hash_find(whole, &object)) {
-			mapping.flags |= TOUCH_ELSEWHERE;
-			ret = vec_append(&process->mappings, mapping);
+		if (map->is_shared && object) {
+			ret = vec_append(&process->mappings, take_whole(mapping, object));
 			continue;
 		}
 		page_walk_begin_mapping(walk, map);
@@ -180,7 +200,8 @@ static int draw_process(struct touch_scan *scan, struct watched_service *service
 				   (struct drawn_frame){ .owner = index, .mapping = i }, &mapping);
 		if (vec_append(&process->mappings, mapping))
 			ret = -ENOMEM;
-		ret = ret ? ret : note_if_whole(whole, &mapping, walk->found << walk->page_shift);
+		ret = ret ? ret
+			  : note_if_whole(whole, &mapping, walk->found << walk->page_shift, NULL);
 	}
 	file_close(&pagemap);
 	if (ret == -EACCES || ret == -EPERM)
@@ -212,7 +233,7 @@ static int restart(struct draw *draw)
 
 int draw_processes(struct touch_scan *scan, struct watched_service *service)
 {
-	struct hash whole = HASH_INIT(struct whole_object, sizeof(struct whole_object));
+	struct hash whole = HASH_INIT(struct whole_object, offsetof(struct whole_object, read));
 	uint64_t largest = 0, all = 0, stride;
 	int ret = restart(&service->draw);
 

@@ -6,8 +6,9 @@
 #include "machine/pages/page_walk.h"
 #include "machine/proc/process.h"
 
-#define MINOR_BITS 20	/* of a device's number */
-#define FRAMES_MIN 1000 /* that a draw may have, however small the service */
+#define MINOR_BITS 20	 /* of a device's number */
+#define FRAMES_MIN 1000	 /* that a draw may have, however small the service */
+#define WHOLE_PERCENT 99 /* of a pool, for it to count as all there */
 #define LONG_SPAN_MAX (3600 * NS_PER_SEC)
 
 struct clocks {

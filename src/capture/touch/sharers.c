@@ -117,6 +117,8 @@ uint64_t sharers_own_bytes(const struct watched_service *service,
 
 	if (!pool)
 		return mapping->own_bytes;
+	if (pool->bytes >= (mapping->end - mapping->start) / 100 * WHOLE_PERCENT)
+		return 0;
 	drawn = pool->has_peers ? 1 : (double)pool->bytes / (double)(mapping->end - mapping->start);
 	return alone + (uint64_t)((double)(mapping->own_bytes - alone) * fmax(1 - drawn, 0));
 }

@@ -14,7 +14,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	uint64_t id;
 
 	buffer_add(&text, data, size);
-	/* That would mean that libtraceevent refused a text that had passed the checks. */
+	/* No text may pass for a lack of memory. */
 	if (tracepoint_parse(buffer_string(&text), names, fields, ARRAY_SIZE(names), &id) ==
 	    -ENOMEM)
 		abort();

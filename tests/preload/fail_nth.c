@@ -3,7 +3,7 @@
  * At exit it writes "FAILED LIVE" to descriptor 3: whether the Nth came, and the blocks not freed.
  *
  * Allocations inside libraries are counted as blocks, but only our own and zstd's are failed:
- * Jansson, libtraceevent and the C library's start-up do not all survive that.
+ * Jansson and the C library's start-up do not all survive that.
  */
 #include <dlfcn.h>
 #include <errno.h>

@@ -142,7 +142,7 @@ static int parse_field(const char *line, struct tracepoint_field *field)
 	return ret;
 }
 
-static void damaged_formats_never_reach_the_library(void **state)
+static void damaged_formats_are_refused(void **state)
 {
 	static const char *const damaged[] = {
 		"",
@@ -169,7 +169,7 @@ int main(void)
 		cmocka_unit_test(only_visible_functions_are_saved),
 		cmocka_unit_test(the_linear_map_is_used_only_if_it_is_linear),
 		cmocka_unit_test(flags_are_named_from_constant_expressions),
-		cmocka_unit_test(damaged_formats_never_reach_the_library),
+		cmocka_unit_test(damaged_formats_are_refused),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

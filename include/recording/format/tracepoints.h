@@ -1,6 +1,6 @@
 /*
- * The tracepoint formats in a recording's TRACING_DATA. libtraceevent trusts its input, so it is
- * given only lines that have been checked, and never the expression that prints an event.
+ * The tracepoint formats in a recording's TRACING_DATA. Only the places of fields are needed.
+ * libtraceevent is not used for that, because it trusts its input and crashes on a damaged format.
  */
 #pragma once
 

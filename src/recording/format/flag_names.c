@@ -1,7 +1,4 @@
-/*
- * The masks are C expressions. libtraceevent can evaluate them, but only together with all the rest
- * of the print format, where it divides and recurses without checks.
- */
+/* The masks are C expressions, of constants, casts and the operators ~, <<, & and |. */
 #include "recording/format/flag_names.h"
 
 #include <ctype.h>

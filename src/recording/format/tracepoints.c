@@ -1,15 +1,9 @@
 #include "recording/format/tracepoints.h"
 
 #include <ctype.h>
-#include <event-parse.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/prctl.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
-#include "base/file.h"
 #include "base/text.h"
 
 #define MAGIC "\027\010\104tracing"
@@ -95,128 +89,54 @@ static bool is_name_character(char character)
 	return (isascii(character) && isalnum(character)) || character == '_';
 }
 
-/*
- * Appends a line such as "field:const void * ptr; offset:16; size:8; signed:0;" with its type made
- * plain, since only the place of a field is needed. Arrays are left out.
- */
-static int add_checked_field(struct buffer *out, const char *line)
+/* @line is like "field:const void * ptr; offset:16; size:8; signed:0;". An array has no name. */
+static int take_field(const char *line, const char *const *names, struct tracepoint_field *fields,
+		      size_t count)
 {
-	char declaration[128], offset[8], size[8];
+	char declaration[128], offset_digits[8], size_digits[8];
+	unsigned long offset, size;
 	const char *name;
 	int length = 0;
 
-	sscanf(line, "field:%127[^;]; offset:%5[0-9]; size:%5[0-9];%n", declaration, offset, size,
-	       &length);
+	sscanf(line, "field:%127[^;]; offset:%5[0-9]; size:%5[0-9];%n", declaration, offset_digits,
+	       size_digits, &length);
 	if (!length)
 		return -EBADMSG;
+	offset = strtoul(offset_digits, NULL, 10);
+	size = strtoul(size_digits, NULL, 10);
 	name = declaration + strlen(declaration);
 	while (name > declaration && is_name_character(name[-1]))
 		name--;
-	if (!isalpha((unsigned char)*name))
-		return 0;
-	buffer_printf(out, "\tfield:%s %s;\toffset:%lu;\tsize:%lu;\tsigned:0;\n",
-		      string_starts(declaration, "__data_loc char") ? "__data_loc char[]" : "int",
-		      name, strtoul(offset, NULL, 10), strtoul(size, NULL, 10));
-	return 0;
-}
-
-static int make_checked_format(const char *format, struct buffer *out, uint64_t *id)
-{
-	struct lines lines = { strdup(format) };
-	char *copy = lines.rest, *line;
-	size_t fields = 0;
-	int ret = copy ? 0 : -ENOMEM;
-
-	*id = 0;
-	buffer_add_string(out, "name: checked\nID: 1\nformat:\n"
-			       "\tfield:int first;\toffset:0;\tsize:2;\tsigned:0;\n\n");
-	while (!ret && (line = lines_next(&lines)) && !string_starts(line, "print fmt:")) {
-		if (string_starts(line, "ID: "))
-			*id = strtoull(line + strlen("ID: "), NULL, 10);
-		else if (string_starts(line, "field:"))
-			ret = ++fields > TRACEPOINT_FIELDS_MAX ? -EBADMSG
-							       : add_checked_field(out, line);
+	for (size_t i = 0; i < count; i++) {
+		if (fields[i].size || !string_equal(name, names[i]))
+			continue;
+		if (offset > UINT16_MAX || !size || size > 8 || (size & (size - 1)))
+			return -EBADMSG;
+		fields[i].offset = (uint16_t)offset;
+		fields[i].size = (uint8_t)size;
+		fields[i].is_string = string_starts(declaration, "__data_loc char");
 	}
-	buffer_add_string(out, "\nprint fmt: \"\"\n");
-	free(copy);
-	if (!ret && (!*id || !fields))
-		return -EBADMSG;
-	return ret ? ret : buffer_status(out);
-}
-
-static int place_field(const struct tep_format_field *found, struct tracepoint_field *field)
-{
-	*field = (struct tracepoint_field){ 0 };
-	if (!found)
-		return 0;
-	if (found->offset > UINT16_MAX || !found->size || found->size > 8 ||
-	    (found->size & (found->size - 1)))
-		return -EBADMSG;
-	*field = (struct tracepoint_field){ (uint16_t)found->offset, (uint8_t)found->size,
-					    found->flags & TEP_FIELD_IS_DYNAMIC };
 	return 0;
-}
-
-struct answer {
-	int result;
-	struct tracepoint_field fields[TRACEPOINT_FIELDS_MAX];
-};
-
-/* Short of memory, the library may also leave fields out and report success. */
-static int find_fields(const struct buffer *checked, const char *const *names,
-		       struct tracepoint_field *fields, size_t count)
-{
-	struct tep_handle *parser = tep_alloc();
-	struct tep_event *event = NULL;
-	int listed = 0, ret = 0;
-
-	for (const char *at = checked->data; (at = strstr(at, "\tfield:")); at++)
-		listed++;
-	if (!parser || tep_parse_format(parser, &event, checked->data, checked->size, "t") ||
-	    event->format.nr_common + event->format.nr_fields != listed)
-		ret = -ENOMEM;
-	for (size_t i = 0; !ret && i < count; i++)
-		ret = place_field(tep_find_field(event, names[i]), &fields[i]);
-	if (parser)
-		tep_free(parser);
-	return ret;
-}
-
-/* libtraceevent crashes when an allocation fails, so it gets a process of its own. */
-static int find_fields_apart(const struct buffer *checked, const char *const *names,
-			     struct tracepoint_field *fields, size_t count)
-{
-	struct answer answer = { 0 };
-	int channel[2];
-	pid_t child;
-
-	if (pipe2(channel, O_CLOEXEC))
-		return -ENOMEM;
-	child = fork();
-	if (!child) {
-		prctl(PR_SET_DUMPABLE, 0);
-		close(STDERR_FILENO);
-		answer.result = find_fields(checked, names, answer.fields, count);
-		_exit(file_write(channel[1], &answer, sizeof(answer)) != 0);
-	}
-	close(channel[1]);
-	if (file_read(channel[0], &answer, sizeof(answer)) != sizeof(answer))
-		answer.result = -ENOMEM;
-	close(channel[0]);
-	if (child > 0)
-		waitpid(child, NULL, 0);
-	memcpy(fields, answer.fields, count * sizeof(*fields));
-	return answer.result;
 }
 
 int tracepoint_parse(const char *format, const char *const *names, struct tracepoint_field *fields,
 		     size_t count, uint64_t *id)
 {
-	struct buffer checked = { 0 };
-	int ret = count > TRACEPOINT_FIELDS_MAX ? -EBADMSG
-						: make_checked_format(format, &checked, id);
+	struct lines lines = { strdup(format) };
+	char *copy = lines.rest, *line;
+	size_t listed = 0;
+	int ret = copy ? 0 : -ENOMEM;
 
-	ret = ret ? ret : find_fields_apart(&checked, names, fields, count);
-	buffer_free(&checked);
-	return ret;
+	*id = 0;
+	memset(fields, 0, count * sizeof(*fields));
+	while (!ret && (line = lines_next(&lines)) && !string_starts(line, "print fmt:")) {
+		if (string_starts(line, "ID: "))
+			*id = strtoull(line + strlen("ID: "), NULL, 10);
+		else if (string_starts(line, "field:"))
+			ret = ++listed > TRACEPOINT_FIELDS_MAX
+				      ? -EBADMSG
+				      : take_field(line, names, fields, count);
+	}
+	free(copy);
+	return !ret && (!*id || !listed) ? -EBADMSG : ret;
 }

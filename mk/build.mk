@@ -1,6 +1,6 @@
 # The program. BUILD names the folder, so that other compilers and sanitizers each have their own.
 
-PACKAGES := libcap libzstd jansson inih mount libdw libelf numa ncursesw
+PACKAGES := libcap libzstd jansson mount libdw libelf numa ncursesw
 SOURCES := $(sort $(shell find src -name "*.c"))
 
 # The timer source decodes x86-64 with Zydis, and is left out without either.

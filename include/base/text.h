@@ -29,6 +29,8 @@ struct lines {
 char *lines_next(struct lines *lines);
 
 char *text_trim(char *text);
+/* Trims @text in place, so that it begins where it did, and makes each gap in it one space. */
+char *text_squeeze(char *text);
 
 /*
  * Appends @text as valid UTF-8 that is inert on a terminal: control characters, those that change

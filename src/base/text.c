@@ -123,6 +123,20 @@ char *text_trim(char *text)
 	return text;
 }
 
+char *text_squeeze(char *text)
+{
+	char *to = text;
+
+	for (const char *from = text; *from; from++) {
+		if (!isspace((unsigned char)*from))
+			*to++ = *from;
+		else if (to > text && to[-1] != ' ')
+			*to++ = ' ';
+	}
+	*to = '\0';
+	return text_trim(text);
+}
+
 char *lines_next(struct lines *lines)
 {
 	if (!lines->rest || !*lines->rest)

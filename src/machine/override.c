@@ -44,37 +44,19 @@ static int parse_place(struct override *override, char *place, bool is_of_nodes)
 }
 
 /* A colon that no tier follows is part of the name, as in "PCI Bus 0000:00". */
-static void cut_tier(struct override *override, char *type)
-{
-	char *colon = strrchr(type, ':'), word[16];
-
-	if (!colon)
-		return;
-	string_copy(word, sizeof(word), colon + 1 + strspn(colon + 1, " \t\"'"));
-	word[strcspn(word, "\"'")] = '\0';
-	override->tier = memory_tier_parse(text_trim(word));
-	if (override->tier != TIER_UNKNOWN)
-		*colon = '\0';
-}
-
 static int parse_type(struct override *override, char *type)
 {
-	size_t length = 0;
+	char *colon = strrchr(type, ':');
 
-	cut_tier(override, type);
-	for (const char *word; (word = strsep(&type, " \t\"'"));) {
-		if (!*word)
-			continue;
-		if (length + strlen(word) + 2 > sizeof(override->type))
-			return -EINVAL;
-		if (length)
-			override->type[length++] = ' ';
-		string_copy(override->type + length, sizeof(override->type) - length, word);
-		length += strlen(word);
-	}
+	for (char *quote; (quote = strpbrk(type, "\"'"));)
+		*quote = ' ';
+	if (colon && (override->tier = memory_tier_parse(text_trim(colon + 1))) != TIER_UNKNOWN)
+		*colon = '\0';
+	text_squeeze(type);
 	if (override->tier == TIER_UNKNOWN)
-		override->tier = memory_tier_parse(override->type);
-	return length && !strchr(override->type, '=') ? 0 : -EINVAL;
+		override->tier = memory_tier_parse(type);
+	string_copy(override->type, sizeof(override->type), type);
+	return *type && strlen(type) < sizeof(override->type) && !strchr(type, '=') ? 0 : -EINVAL;
 }
 
 /* A rule with a list of places, as in node0,2-3=CXL, adds an override for each. */

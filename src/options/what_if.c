@@ -1,6 +1,5 @@
 #include "options/what_if.h"
 
-#include <ini.h>
 #include <math.h>
 #include <strings.h>
 
@@ -16,9 +15,6 @@
 struct parser {
 	struct what_if *what_if;
 	struct error *err;
-	struct lines lines;
-	char shown[80]; /* the line at hand, for a message */
-	int result;
 	/* Of the section at hand. Returns the number of the key, or a negative errno. */
 	int (*set)(struct parser *parser, const char *key, char *value);
 	size_t index;		     /* of the section's tier, candidate or service */
@@ -32,29 +28,17 @@ static bool same_word(const char *a, const char *b)
 	return strcasecmp(a, b) == 0;
 }
 
-static char *squeeze_blanks(char *text)
-{
-	char *to = text;
-
-	for (const char *from = text; *from; from++)
-		if (!strchr(" \t", *from) || (to > text && to[-1] != ' '))
-			*to++ = (char)(*from == '\t' ? ' ' : *from);
-	*to = '\0';
-	return text;
-}
-
 /* Drops quotes around @text, and makes each run of blanks one space. */
 static char *tidy(char *text)
 {
 	size_t length;
 
-	text = text_trim(text);
+	text = text_squeeze(text);
 	length = strlen(text);
-	if (length >= 2 && strchr("\"'", text[0]) && text[length - 1] == text[0]) {
-		text[length - 1] = '\0';
-		text = text_trim(text + 1);
-	}
-	return squeeze_blanks(text);
+	if (length < 2 || !strchr("\"'", text[0]) || text[length - 1] != text[0])
+		return text;
+	text[length - 1] = '\0';
+	return text_trim(text + 1);
 }
 
 static bool cut_suffix(char *text, const char *suffix)
@@ -315,14 +299,18 @@ static int take_heading(struct parser *parser, char *line)
 	return 0;
 }
 
-static int take_setting(struct parser *parser, const char *key, char *value)
+static int take_setting(struct parser *parser, char *line)
 {
+	char *key = strsep(&line, "=:");
 	int number;
 
+	if (!line)
+		return error_set(parser->err, EINVAL,
+				 "write NAME = VALUE, or begin a comment with #");
 	if (!parser->set)
 		return error_set(parser->err, EINVAL,
 				 "put a heading such as [growth] or [tier NAME] above it");
-	number = parser->set(parser, key, value);
+	number = parser->set(parser, tidy(key), tidy(line));
 	if (number < 0)
 		return number;
 	if (parser->keys_seen >> number & 1)
@@ -357,46 +345,6 @@ static char *without_comment(char *line)
 		}
 	}
 	return text_trim(line);
-}
-
-/*
- * Gives inih the next setting. Headings are taken here, because inih reports neither empty nor
- * repeated sections, and cuts their names short.
- */
-static char *read_setting(char *to, int size, void *state)
-{
-	struct parser *parser = state;
-	char *line;
-
-	while (!parser->result && (line = lines_next(&parser->lines))) {
-		line = without_comment(line);
-		if (!*line || is_title(parser, line))
-			continue;
-		string_copy(parser->shown, sizeof(parser->shown), line);
-		if (*line == '[') {
-			parser->result = take_heading(parser, line);
-			continue;
-		}
-		/* This stands unless inih finds a setting in the line. */
-		parser->result = error_set(parser->err, EINVAL,
-					   "write NAME = VALUE, or begin a comment with #");
-		squeeze_blanks(line);
-		string_copy(to, (size_t)size, line);
-		return strlen(line) + 2 < (size_t)size ? to : NULL;
-	}
-	return NULL;
-}
-
-static int on_setting(void *state, const char *section, const char *name, const char *value)
-{
-	struct parser *parser = state;
-	char key[INI_MAX_LINE], text[INI_MAX_LINE];
-
-	string_copy(key, sizeof(key), name);
-	string_copy(text, sizeof(text), value);
-	*parser->err = (struct error){ 0 };
-	parser->result = take_setting(parser, tidy(key), tidy(text));
-	return !parser->result;
 }
 
 /* If the file gives DRAM's latency, the other times are set against that, and become factors. */
@@ -441,16 +389,26 @@ static int check_whole(const struct parser *parser)
 
 int what_if_parse(struct what_if *what_if, char *text, struct error *err)
 {
-	struct parser parser = { what_if, err, .lines.rest = text };
+	struct parser parser = { what_if, err };
+	struct lines lines = { text };
 
 	*what_if = (struct what_if){ 1, 1, { { .name = "DRAM", .price = NAN } }, 1 };
-	if (ini_parse_stream(read_setting, &parser, on_setting, &parser) < 0)
-		return -ENOMEM;
-	if (!parser.result)
-		return check_whole(&parser);
-	err->usage = false;
-	error_prefix(err, "line %u, '%s'", parser.lines.number, parser.shown);
-	return parser.result;
+	for (char *line; (line = lines_next(&lines));) {
+		char shown[80]; /* the line before it is cut up */
+		int ret;
+
+		line = without_comment(line);
+		if (!*line || is_title(&parser, line))
+			continue;
+		string_copy(shown, sizeof(shown), line);
+		ret = *line == '[' ? take_heading(&parser, line) : take_setting(&parser, line);
+		if (ret) {
+			err->usage = false;
+			error_prefix(err, "line %u, '%s'", lines.number, shown);
+			return ret;
+		}
+	}
+	return check_whole(&parser);
 }
 
 static int parse_loaded(void *what_if, struct buffer *text, struct error *err)

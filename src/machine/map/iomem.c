@@ -130,7 +130,6 @@ static void clean_name(char *name)
 {
 	static const char *const note_marks[] = { "<-",	 "<=", "<<",  " #", " //", "\t#",
 						  " /*", "←",  " --", "`",  "\"",  " |" };
-	size_t length = 0;
 
 	for (size_t i = 0; i < ARRAY_SIZE(note_marks); i++) {
 		char *mark = strstr(name + 1, note_marks[i]);
@@ -138,10 +137,7 @@ static void clean_name(char *name)
 		if (mark)
 			*mark = '\0';
 	}
-	for (const char *from = name; *from && length < RANGE_NAME_MAX; from++)
-		if (!isspace((unsigned char)*from) || (length && name[length - 1] != ' '))
-			name[length++] = isspace((unsigned char)*from) ? ' ' : *from;
-	name[length] = '\0';
+	name[strnlen(text_squeeze(name), RANGE_NAME_MAX)] = '\0';
 	text_trim(name);
 }
 

@@ -13,6 +13,7 @@ enum memory_tier {
 
 /* "fast", "dram", "slow" or "device"; NULL for TIER_UNKNOWN, so value_text() makes it null. */
 const char *memory_tier_name(enum memory_tier tier);
+extern const char *const memory_tier_names[MEMORY_TIERS];
 
 /* The reverse, in any case. TIER_UNKNOWN for any other word. */
 enum memory_tier memory_tier_parse(const char *word);

@@ -5,7 +5,7 @@
 
 #include "base/macros.h"
 
-static const char *const tier_names[MEMORY_TIERS] = {
+const char *const memory_tier_names[MEMORY_TIERS] = {
 	[TIER_FAST] = "fast",
 	[TIER_DRAM] = "dram",
 	[TIER_SLOW] = "slow",
@@ -23,13 +23,13 @@ static const struct {
 
 const char *memory_tier_name(enum memory_tier tier)
 {
-	return tier_names[tier];
+	return memory_tier_names[tier];
 }
 
 enum memory_tier memory_tier_parse(const char *word)
 {
 	for (enum memory_tier tier = TIER_FAST; tier < MEMORY_TIERS; tier++)
-		if (strcasecmp(word, tier_names[tier]) == 0)
+		if (strcasecmp(word, memory_tier_names[tier]) == 0)
 			return tier;
 	return TIER_UNKNOWN;
 }

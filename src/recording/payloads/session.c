@@ -20,6 +20,25 @@ static const char *const end_reason_names[END_REASONS] = {
 	[END_SWITCHED] = "switch_output",
 };
 
+static const struct json_member session_members[] = {
+	MEMBER_OF(session, version, TEXT),
+	WORD_AS("target", session, target, target_names),
+	MEMBER_OF(session, target_text, TEXT),
+	MEMBER_OF(session, recorder_pid, INT),
+	MEMBER_OF(session, wall_time, COUNT),
+	MEMBER_OF(session, start, COUNT),
+	{ 0 },
+};
+
+static const struct json_member end_members[] = {
+	MEMBER_OF(session, start, COUNT),
+	MEMBER_OF(session, end, COUNT),
+	WORD_AS("reason", session, end_reason, end_reason_names),
+	MEMBER_OF(session, recorder_cpu_ns, COUNT),
+	MEMBER_OF(session, bytes, COUNT),
+	{ 0 },
+};
+
 const char *end_reason_name(enum end_reason reason)
 {
 	return end_reason_names[reason];
@@ -33,6 +52,7 @@ const char *target_kind_name(enum target_kind kind)
 void session_encode(const struct session *session, const struct events *events,
 		    const struct measurements *measurements, struct buffer *json)
 {
+	json_t *object = json_from_struct(session_members, session);
 	json_t *event_list = json_array(), *measurement_list = json_array();
 
 	vec_foreach(event, events)
@@ -47,22 +67,14 @@ void session_encode(const struct session *session, const struct events *events,
 						    source_name(measurement->source), "access",
 						    access_name(measurement->access))))
 			json->failed = true;
-	json_finish(json,
-		    json_pack("{ss ss so si sI sI so so}", "version", session->version, "target",
-			      target_kind_name(session->target), "target_text",
-			      json_from_text(session->target_text), "recorder_pid",
-			      session->recorder_pid, "wall_time", (json_int_t)session->wall_time,
-			      "start", (json_int_t)session->start, "events", event_list,
-			      "measurements", measurement_list));
+	json->failed |= json_object_set_new(object, "events", event_list) != 0;
+	json->failed |= json_object_set_new(object, "measurements", measurement_list) != 0;
+	json_finish(json, object);
 }
 
 void session_encode_end(const struct session *session, struct buffer *json)
 {
-	json_finish(json, json_pack("{sI sI ss? sI sI}", "start", (json_int_t)session->start, "end",
-				    (json_int_t)session->end, "reason",
-				    end_reason_name(session->end_reason), "recorder_cpu_ns",
-				    (json_int_t)session->recorder_cpu_ns, "bytes",
-				    (json_int_t)session->bytes));
+	json_finish(json, json_from_struct(end_members, session));
 	while (!json->failed && json->size < END_SIZE)
 		buffer_add_char(json, ' ');
 }
@@ -123,15 +135,7 @@ int session_decode(struct session *session, struct events *events,
 		   struct measurements *measurements, const struct machine *machine,
 		   const json_t *object)
 {
-	string_copy(session->version, sizeof(session->version), json_get_text(object, "version"));
-	for (enum target_kind kind = TARGET_COMMAND; kind <= TARGET_MACHINE; kind++)
-		if (string_equal(json_get_text(object, "target"), target_names[kind]))
-			session->target = kind;
-	string_copy(session->target_text, sizeof(session->target_text),
-		    json_get_text(object, "target_text"));
-	session->recorder_pid = json_get_int(object, "recorder_pid", -1);
-	session->wall_time = json_get_count(object, "wall_time");
-	session->start = json_get_count(object, "start");
+	json_to_struct(session_members, object, session);
 	/* Without a version the file counts as perf's, whose measurements are inferred. */
 	return session->version[0] ? decode_events(object, events, measurements, machine)
 				   : -EBADMSG;
@@ -139,13 +143,7 @@ int session_decode(struct session *session, struct events *events,
 
 void session_decode_end(struct session *session, const json_t *object)
 {
-	session->start = json_get_count(object, "start");
-	session->end = json_get_count(object, "end");
-	for (enum end_reason reason = END_TARGET_ENDED; reason < END_REASONS; reason++)
-		if (string_equal(json_get_text(object, "reason"), end_reason_names[reason]))
-			session->end_reason = reason;
-	session->recorder_cpu_ns = json_get_count(object, "recorder_cpu_ns");
-	session->bytes = json_get_count(object, "bytes");
+	json_to_struct(end_members, object, session);
 }
 
 void session_decode_note(struct notes *notes, const json_t *object)

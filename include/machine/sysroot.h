@@ -25,9 +25,13 @@ int sysroot_read_line(const struct sysroot *root, char *line, size_t size, const
 int sysroot_read_link(const struct sysroot *root, char *target, size_t size, const char *format,
 		      ...) PRINTF_LIKE(4, 5);
 
-/* A decimal or 0x number; @fallback if there is none. */
+/* A decimal or 0x number, or 1 and 0 for "true" and "false"; @fallback if there is none. */
 int64_t sysroot_read_number(const struct sysroot *root, int64_t fallback, const char *format, ...)
 	PRINTF_LIKE(3, 4);
+
+/* labelled_number() of the first 16 KiB of a file; -1 too if it cannot be read. */
+int64_t sysroot_read_labelled(const struct sysroot *root, const char *label, const char *format,
+			      ...) PRINTF_LIKE(3, 4);
 
 /* Adds a list such as "0-3,8" to @ids. */
 int sysroot_read_ids(const struct sysroot *root, struct idlist *ids, const char *format, ...)
@@ -60,5 +64,10 @@ int sysroot_list_numbers(const struct sysroot *root, struct idlist *ids, const c
 /* N, if @name is @prefix and then the number N; else -1. */
 int name_number(const char *name, const char *prefix);
 
-/* The number after the first "@label" in text such as /proc/meminfo, or -1. */
+/*
+ * The number after @label in text such as /proc/meminfo, or -1. The label must be a whole word:
+ * "Cached" is not found in "SwapCached", nor "slab" in "slab_reclaimable".
+ */
 int64_t labelled_number(const char *text, const char *label);
+/* The same in bytes, for a number in kB; 0 if there is none. */
+uint64_t labelled_bytes(const char *text, const char *label);

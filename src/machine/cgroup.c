@@ -285,12 +285,9 @@ int cgroup_list_services(const struct sysroot *root, const char *path, bool spli
 
 int64_t cgroup_cpu_time(const struct sysroot *root, const char *path)
 {
-	char line[64];
-	int64_t microseconds;
-
 	/* Version 1 has a file of this name too, with other lines. */
-	sysroot_read_line(root, line, sizeof(line), "%s/cpu.stat", path);
-	microseconds = labelled_number(line, "usage_usec");
+	int64_t microseconds = sysroot_read_labelled(root, "usage_usec", "%s/cpu.stat", path);
+
 	return microseconds >= 0 ? microseconds * NS_PER_MICROSECOND
 				 : sysroot_read_number(root, -1, "%s/cpuacct.usage", path);
 }

@@ -1,7 +1,5 @@
 #include "machine/cgroup_memory.h"
 
-#include <stdio.h>
-
 static uint64_t limit_in(const struct sysroot *root, const char *folder, const char *file)
 {
 	int64_t limit = sysroot_read_number(root, CGROUP_UNLIMITED, "%s/%s", folder, file);
@@ -9,13 +7,9 @@ static uint64_t limit_in(const struct sysroot *root, const char *folder, const c
 	return limit < 0 || limit >= CGROUP_UNLIMITED ? UINT64_MAX : (uint64_t)limit;
 }
 
-/* A whole name is sought: "slab" comes after "slab_reclaimable". It is never on the first line. */
 static uint64_t figure(const struct buffer *stat, const char *name)
 {
-	char label[48];
-
-	snprintf(label, sizeof(label), "\n%s ", name);
-	return (uint64_t)MAX_OF(labelled_number(stat->data, label), 0);
+	return (uint64_t)MAX_OF(labelled_number(stat->data, name), 0);
 }
 
 /* The page cache includes shmem. The file LRU lists would also count MADV_FREE pages. */
@@ -85,14 +79,10 @@ int cgroup_memory_read(struct cgroup_memory *memory, const struct sysroot *root,
 
 uint64_t cgroup_memory_swap_room(const struct sysroot *root, const char *folder)
 {
-	struct buffer text = { 0 };
-	int64_t kib = sysroot_read(root, &text, "/proc/meminfo")
-			      ? 0
-			      : labelled_number(text.data, "SwapFree");
+	int64_t kib = sysroot_read_labelled(root, "SwapFree", "/proc/meminfo");
 	uint64_t room = (uint64_t)MAX_OF(kib, 0) * KIB;
 	char path[PATH_MAX];
 
-	buffer_free(&text);
 	if (!sysroot_read_number(root, sysroot_read_number(root, 1, "/proc/sys/vm/swappiness"),
 				 "%s/memory.swappiness", folder))
 		return 0;
@@ -109,10 +99,7 @@ uint64_t cgroup_memory_swap_room(const struct sysroot *root, const char *folder)
 
 int64_t cgroup_memory_stall_time(const struct sysroot *root, const char *folder)
 {
-	char line[128];
-	int64_t microseconds;
+	int64_t microseconds = sysroot_read_labelled(root, "total=", "%s/memory.pressure", folder);
 
-	sysroot_read_line(root, line, sizeof(line), "%s/memory.pressure", folder);
-	microseconds = labelled_number(line, "total=");
 	return microseconds < 0 ? -1 : microseconds * 1000;
 }

@@ -7,18 +7,6 @@
 #define TIERS "/sys/devices/virtual/memory_tiering"
 #define NVIDIA_GPUS "/proc/driver/nvidia/gpus"
 
-int machine_read_total_bytes(const struct sysroot *root, int node, uint64_t *bytes)
-{
-	struct buffer meminfo = { 0 };
-	int ret = node < 0 ? sysroot_read(root, &meminfo, "/proc/meminfo")
-			   : sysroot_read(root, &meminfo, NODES "/node%d/meminfo", node);
-	int64_t kib = labelled_number(buffer_string(&meminfo), "MemTotal");
-
-	*bytes = kib > 0 ? (uint64_t)kib * KIB : 0;
-	buffer_free(&meminfo);
-	return optional(ret);
-}
-
 /* cpulist has only online CPUs. A socket whose CPUs are all offline still has their links. */
 static int read_cpus(struct machine *machine, const struct sysroot *root, struct machine_node *node)
 {
@@ -67,17 +55,18 @@ static int read_cache(const struct sysroot *root, struct machine_node *node)
 
 static int read_node(struct machine *machine, const struct sysroot *root, int id)
 {
+	int64_t kib = sysroot_read_labelled(root, "MemTotal", NODES "/node%d/meminfo", id);
 	struct machine_node node = {
 		.id = id,
 		.socket = -1,
 		.tier = -1,
+		.total_bytes = (uint64_t)MAX_OF(kib, 0) * KIB,
 		.read_latency_ns = read_hmat(root, id, "read_latency"),
 		.write_latency_ns = read_hmat(root, id, "write_latency"),
 		.read_bandwidth_mbs = read_hmat(root, id, "read_bandwidth"),
 	};
 
-	if (machine_read_total_bytes(root, id, &node.total_bytes) ||
-	    read_cpus(machine, root, &node) || read_cache(root, &node))
+	if (read_cpus(machine, root, &node) || read_cache(root, &node))
 		return -ENOMEM;
 	return vec_append(&machine->nodes, node);
 }
@@ -140,21 +129,16 @@ static int read_kernel_tiers(struct machine *machine, const struct sysroot *root
 /* On POWER9 a GPU's memory is plain System RAM in iomem, and only the driver tells. */
 static int read_gpus(struct machine *machine, const struct sysroot *root)
 {
-	struct buffer status = { 0 };
 	struct folder gpus = { 0 };
 	int ret = sysroot_list(root, &gpus, NVIDIA_GPUS);
 
 	vec_foreach(gpu, &gpus) {
-		int64_t id;
+		int64_t id = sysroot_read_labelled(root, "Node", NVIDIA_GPUS "/%s/numa_status",
+						   gpu->name);
 
-		if (sysroot_read(root, &status, NVIDIA_GPUS "/%s/numa_status", gpu->name) ==
-		    -ENOMEM)
-			ret = -ENOMEM;
-		id = labelled_number(buffer_string(&status), "Node");
 		vec_foreach(node, &machine->nodes)
 			node->is_gpu |= node->id == id && !machine_node_has_cpus(node);
 	}
-	buffer_free(&status);
 	vec_free(&gpus);
 	return ret;
 }

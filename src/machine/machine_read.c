@@ -39,7 +39,6 @@ static void read_cpu_model(struct machine *machine, const struct sysroot *root)
 
 static void read_identity(struct machine *machine, const struct sysroot *root)
 {
-	char demotion[8];
 	struct utsname names;
 
 	sysroot_read_line(root, machine->hostname, sizeof(machine->hostname),
@@ -55,9 +54,8 @@ static void read_identity(struct machine *machine, const struct sysroot *root)
 	machine->page_size = (uint32_t)sysconf(_SC_PAGESIZE);
 	machine->numa_balancing =
 		(int)sysroot_read_number(root, -1, "/proc/sys/kernel/numa_balancing");
-	if (!sysroot_read_line(root, demotion, sizeof(demotion),
-			       "/sys/kernel/mm/numa/demotion_enabled"))
-		machine->demotion_enabled = string_equal(demotion, "true");
+	machine->demotion_enabled =
+		(int)sysroot_read_number(root, -1, "/sys/kernel/mm/numa/demotion_enabled");
 }
 
 static int read_cpus(struct machine *machine, const struct sysroot *root)
@@ -159,11 +157,13 @@ static int read_bus(struct machine *machine, const struct sysroot *root, const c
 
 int machine_read_memory(struct machine *machine, const struct sysroot *root)
 {
+	int64_t kib = sysroot_read_labelled(root, "MemTotal", "/proc/meminfo");
+
+	machine->total_bytes = (uint64_t)MAX_OF(kib, 0) * KIB;
 	machine->nodes.count = 0;
 	machine->node_ranges.count = 0;
 	machine->devices.count = 0;
-	if (machine_read_total_bytes(root, -1, &machine->total_bytes) ||
-	    machine_read_nodes(machine, root) || machine_read_node_ranges(machine, root) ||
+	if (machine_read_nodes(machine, root) || machine_read_node_ranges(machine, root) ||
 	    read_bus(machine, root, "nd", "namespace") || read_bus(machine, root, "dax", "dax") ||
 	    read_bus(machine, root, "cxl", "region"))
 		return -ENOMEM;

@@ -67,23 +67,26 @@ int sysroot_read(const struct sysroot *root, struct buffer *out, const char *for
 	return file_read_path(AT_FDCWD, path.text, out, FILE_SIZE_MAX);
 }
 
-static int read_line(const struct path *path, char *line, size_t size)
+/* As much of the file as fits in @text, with a NUL after it. */
+static int read_start(const struct path *path, char *text, size_t size)
 {
 	int fd = open_path(path, O_RDONLY);
-	ssize_t got = fd < 0 ? fd : file_read(fd, line, size - 1);
+	ssize_t got = fd < 0 ? fd : file_read(fd, text, size - 1);
 
 	file_close(&fd);
-	line[MAX_OF(got, 0)] = '\0';
-	line[strcspn(line, "\n")] = '\0';
+	text[MAX_OF(got, 0)] = '\0';
 	return got < 0 ? (int)got : 0;
 }
 
 int sysroot_read_line(const struct sysroot *root, char *line, size_t size, const char *format, ...)
 {
 	struct path path;
+	int ret;
 
 	PATH_FROM_ARGUMENTS(&path, root, format);
-	return read_line(&path, line, size);
+	ret = read_start(&path, line, size);
+	line[strcspn(line, "\n")] = '\0';
+	return ret;
 }
 
 int sysroot_read_link(const struct sysroot *root, char *target, size_t size, const char *format,
@@ -105,9 +108,22 @@ int64_t sysroot_read_number(const struct sysroot *root, int64_t fallback, const 
 	int64_t number;
 
 	PATH_FROM_ARGUMENTS(&path, root, format);
-	read_line(&path, line, sizeof(line));
+	read_start(&path, line, sizeof(line));
+	if (string_starts(line, "true") || string_starts(line, "false"))
+		return string_starts(line, "true");
 	number = strtoll(line, &end, string_starts(line, "0x") ? 16 : 10);
 	return end == line ? fallback : number;
+}
+
+int64_t sysroot_read_labelled(const struct sysroot *root, const char *label, const char *format,
+			      ...)
+{
+	char text[16 * KIB];
+	struct path path;
+
+	PATH_FROM_ARGUMENTS(&path, root, format);
+	read_start(&path, text, sizeof(text));
+	return labelled_number(text, label);
 }
 
 int sysroot_read_ids(const struct sysroot *root, struct idlist *ids, const char *format, ...)
@@ -198,11 +214,21 @@ int name_number(const char *name, const char *prefix)
 
 int64_t labelled_number(const char *text, const char *label)
 {
-	const char *found = strstr(text, label);
+	for (const char *at = text; (at = strstr(at, label)); at++) {
+		const char *number = at + strlen(label);
+		bool is_whole_word =
+			at == text || isspace((unsigned char)at[-1]) || isspace((unsigned char)*at);
 
-	if (!found)
-		return -1;
-	found += strlen(label);
-	found += strspn(found, " \t:");
-	return isdigit((unsigned char)*found) ? strtoll(found, NULL, 10) : -1;
+		number += strspn(number, " \t:");
+		if (is_whole_word && isdigit((unsigned char)*number))
+			return strtoll(number, NULL, 10);
+	}
+	return -1;
+}
+
+uint64_t labelled_bytes(const char *text, const char *label)
+{
+	int64_t kib = labelled_number(text, label);
+
+	return kib < 0 ? 0 : (uint64_t)kib * KIB;
 }

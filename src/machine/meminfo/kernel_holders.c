@@ -23,18 +23,12 @@ static const char *const paths[FILES] = {
 	[FILE_HYBRID_CGROUPS] = "/sys/fs/cgroup/unified/cgroup.stat",
 };
 
-/* The number after the first @label from the line that begins with @line on, or -1. */
+/* The number after the first @label from where @line begins on, or -1. */
 static int64_t number_in_line(const char *text, const char *line, const char *label)
 {
-	for (const char *at = text; (at = strstr(at, line)); at++)
-		if (at == text || at[-1] == '\n')
-			return labelled_number(at, label);
-	return -1;
-}
+	const char *at = strstr(text, line);
 
-static int64_t number_of(const char *text, const char *label)
-{
-	return number_in_line(text, label, label);
+	return at ? labelled_number(at, label) : -1;
 }
 
 /* A negative @count is unknown. */
@@ -68,15 +62,16 @@ static int is_balloon_outside_total(const struct sysroot *root)
 static int set_balloon(struct memory_counters *machine, const struct sysroot *root,
 		       const char *meminfo, const char *vmstat, uint64_t page_size)
 {
-	int64_t kib = number_of(meminfo, "Balloon:"),
-		inflated = number_of(vmstat, "balloon_inflate ");
+	int64_t kib = labelled_number(meminfo, "Balloon"),
+		inflated = labelled_number(vmstat, "balloon_inflate");
 	int is_outside;
 
 	if (kib >= 0)
 		set_holder(machine, MEMSTAT_BALLOON, kib, KIB);
 	else if (inflated >= 0)
 		set_holder(machine, MEMSTAT_BALLOON,
-			   inflated - MAX_OF(number_of(vmstat, "balloon_deflate "), 0), page_size);
+			   inflated - MAX_OF(labelled_number(vmstat, "balloon_deflate"), 0),
+			   page_size);
 	is_outside = machine->bytes[MEMSTAT_BALLOON] ? is_balloon_outside_total(root) : 0;
 	if (is_outside)
 		machine->bytes[MEMSTAT_BALLOON] = 0;
@@ -91,14 +86,14 @@ static void set_holders(struct memory_counters *machine, const char *meminfo,
 	int64_t udp_pages = number_in_line(sockets, "UDP:", " mem ");
 	uint64_t *bytes = machine->bytes;
 
-	set_holder(machine, MEMSTAT_ZSWAP, number_of(meminfo, "Zswap:"), KIB);
+	set_holder(machine, MEMSTAT_ZSWAP, labelled_number(meminfo, "Zswap"), KIB);
 	/* zswap and zram share one allocator, which counts the pages of both. */
 	set_holder(machine, MEMSTAT_ZRAM,
-		   number_of(buffer_string(&files[FILE_VMSTAT]), "nr_zspages "), page_size);
+		   labelled_number(buffer_string(&files[FILE_VMSTAT]), "nr_zspages"), page_size);
 	bytes[MEMSTAT_ZRAM] -= MIN_OF(bytes[MEMSTAT_ZRAM], bytes[MEMSTAT_ZSWAP]);
 	/* ZFS writes a name, 4 for the type of 64 bits, and the value. */
 	set_holder(machine, MEMSTAT_ZFS_CACHE,
-		   number_in_line(buffer_string(&files[FILE_ZFS]), "size ", " 4 "), 1);
+		   number_in_line(buffer_string(&files[FILE_ZFS]), "\nsize ", " 4 "), 1);
 	if (tcp_pages >= 0 && udp_pages >= 0)
 		set_holder(machine, MEMSTAT_SOCKET_BUFFERS,
 			   (int64_t)((uint64_t)tcp_pages + (uint64_t)udp_pages), page_size);
@@ -119,10 +114,10 @@ int memory_stats_read_holders(struct memory_stats *stats, const struct sysroot *
 			ret = error_system(err, -ret, "cannot read %s", paths[i]);
 	}
 	set_holders(&stats->machine, meminfo, files, page_size);
-	stats->dying_cgroups = number_of(
+	stats->dying_cgroups = labelled_number(
 		buffer_string(
 			&files[files[FILE_CGROUPS].size ? FILE_CGROUPS : FILE_HYBRID_CGROUPS]),
-		"nr_dying_descendants ");
+		"nr_dying_descendants");
 	ret = ret ? ret
 		  : set_balloon(&stats->machine, root, meminfo, buffer_string(&files[FILE_VMSTAT]),
 				page_size);

@@ -24,37 +24,28 @@ const char *memory_stat_title(enum memory_stat stat)
 	return words[stat].title;
 }
 
-/* The label must be a whole word: "Cached:" also ends "SwapCached:". */
-static uint64_t meminfo_bytes(const char *text, const char *label)
-{
-	for (const char *at = text; (at = strstr(at, label)); at++)
-		if (at == text || at[-1] == '\n' || at[-1] == ' ')
-			return strtoull(at + strlen(label), NULL, 10) * KIB;
-	return 0;
-}
-
 static void parse_meminfo(struct memory_counters *counters, const char *text)
 {
 	uint64_t *bytes = counters->bytes;
-	uint64_t cached = meminfo_bytes(text, "Cached:") + meminfo_bytes(text, "Buffers:");
+	uint64_t cached = labelled_bytes(text, "Cached") + labelled_bytes(text, "Buffers");
 
 	if (strstr(text, "FilePages:"))
-		cached = excess_over(meminfo_bytes(text, "FilePages:"),
-				     meminfo_bytes(text, "SwapCached:"));
-	bytes[MEMSTAT_TOTAL] = meminfo_bytes(text, "MemTotal:");
-	bytes[MEMSTAT_FREE] = meminfo_bytes(text, "MemFree:");
-	bytes[MEMSTAT_ANONYMOUS] = meminfo_bytes(text, "AnonPages:");
-	bytes[MEMSTAT_SHMEM] = meminfo_bytes(text, "Shmem:");
+		cached = excess_over(labelled_bytes(text, "FilePages"),
+				     labelled_bytes(text, "SwapCached"));
+	bytes[MEMSTAT_TOTAL] = labelled_bytes(text, "MemTotal");
+	bytes[MEMSTAT_FREE] = labelled_bytes(text, "MemFree");
+	bytes[MEMSTAT_ANONYMOUS] = labelled_bytes(text, "AnonPages");
+	bytes[MEMSTAT_SHMEM] = labelled_bytes(text, "Shmem");
 	bytes[MEMSTAT_PAGE_CACHE] = excess_over(cached, bytes[MEMSTAT_SHMEM]);
-	bytes[MEMSTAT_SLAB_RECLAIMABLE] = meminfo_bytes(text, "SReclaimable:");
-	bytes[MEMSTAT_SLAB_UNRECLAIMABLE] = meminfo_bytes(text, "SUnreclaim:");
+	bytes[MEMSTAT_SLAB_RECLAIMABLE] = labelled_bytes(text, "SReclaimable");
+	bytes[MEMSTAT_SLAB_UNRECLAIMABLE] = labelled_bytes(text, "SUnreclaim");
 	bytes[MEMSTAT_PAGE_TABLES] =
-		meminfo_bytes(text, "PageTables:") + meminfo_bytes(text, "SecPageTables:");
-	bytes[MEMSTAT_KERNEL_STACKS] = meminfo_bytes(text, "KernelStack:");
-	bytes[MEMSTAT_LOCKED] = meminfo_bytes(text, "Mlocked:");
-	bytes[MEMSTAT_UNEVICTABLE] = meminfo_bytes(text, "Unevictable:");
-	bytes[MEMSTAT_VMALLOC] = meminfo_bytes(text, "VmallocUsed:");
-	bytes[MEMSTAT_PER_CPU] = meminfo_bytes(text, "Percpu:");
+		labelled_bytes(text, "PageTables") + labelled_bytes(text, "SecPageTables");
+	bytes[MEMSTAT_KERNEL_STACKS] = labelled_bytes(text, "KernelStack");
+	bytes[MEMSTAT_LOCKED] = labelled_bytes(text, "Mlocked");
+	bytes[MEMSTAT_UNEVICTABLE] = labelled_bytes(text, "Unevictable");
+	bytes[MEMSTAT_VMALLOC] = labelled_bytes(text, "VmallocUsed");
+	bytes[MEMSTAT_PER_CPU] = labelled_bytes(text, "Percpu");
 }
 
 /* meminfo counts only huge pages of the default size. */

@@ -24,11 +24,6 @@ static void add_line(struct tiering *tiering, const char *line)
 
 static int read_setting(const struct sysroot *root, const char *path)
 {
-	char line[8];
-
-	sysroot_read_line(root, line, sizeof(line), "%s", path);
-	if (string_equal(line, "true") || string_equal(line, "false"))
-		return string_equal(line, "true");
 	return (int)sysroot_read_number(root, TIERING_UNKNOWN, "%s", path);
 }
 

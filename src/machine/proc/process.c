@@ -108,11 +108,6 @@ static const char *status_field(const struct buffer *text, const char *label)
 	return found ? found + strlen(label) : "";
 }
 
-static uint64_t status_bytes(const struct buffer *text, const char *label)
-{
-	return strtoull(status_field(text, label), NULL, 10) * KIB;
-}
-
 int process_status_read(struct process_status *status, const struct sysroot *root, int id)
 {
 	struct buffer text = { 0 };
@@ -125,11 +120,11 @@ int process_status_read(struct process_status *status, const struct sysroot *roo
 	*status = (struct process_status){
 		.pid = pid > 0 ? pid : id,
 		.inner_pid = innermost ? (int)strtol(innermost, NULL, 10) : 0,
-		.resident_bytes = status_bytes(&text, "\nVmRSS:"),
-		.anonymous_bytes = status_bytes(&text, "\nRssAnon:"),
-		.swapped_bytes = status_bytes(&text, "\nVmSwap:"),
-		.locked_bytes = status_bytes(&text, "\nVmLck:"),
-		.page_table_bytes = status_bytes(&text, "\nVmPTE:"),
+		.resident_bytes = labelled_bytes(buffer_string(&text), "\nVmRSS:"),
+		.anonymous_bytes = labelled_bytes(buffer_string(&text), "\nRssAnon:"),
+		.swapped_bytes = labelled_bytes(buffer_string(&text), "\nVmSwap:"),
+		.locked_bytes = labelled_bytes(buffer_string(&text), "\nVmLck:"),
+		.page_table_bytes = labelled_bytes(buffer_string(&text), "\nVmPTE:"),
 		.ignored_signals = strtoull(status_field(&text, "\nSigIgn:"), NULL, 16),
 	};
 	buffer_free(&text);

@@ -1,50 +1,24 @@
 #include "machine/proc/maps.h"
 
-#include <ctype.h>
+#include <inttypes.h>
+#include <stdio.h>
 #include <sys/mman.h>
 
-/* Takes a number and the @separator after it. sscanf() would cost more than the kernel's side. */
-static bool take_number(const char **at, int base, char separator, uint64_t *value)
+bool proc_map_parse(struct proc_map *map, const char *line)
 {
-	char *end;
+	char letters[4] = "";
+	int name_at = 0;
 
-	if (!isxdigit((unsigned char)**at))
-		return false;
-	*value = strtoull(*at, &end, base);
-	if (end == *at || (*end && *end != separator))
-		return false;
-	*at = *end ? end + 1 : end;
-	return true;
-}
-
-static bool take_permissions(const char **at, struct proc_map *map)
-{
-	const char *letters = *at;
-
-	if (strcspn(letters, " ") != 4 || !letters[4])
-		return false;
+	*map = (struct proc_map){ 0 };
+	/* NOLINTNEXTLINE(cert-err34-c): the kernel's numbers fit their fields */
+	sscanf(line, "%" SCNx64 "-%" SCNx64 " %4c %" SCNx64 " %x:%x %" SCNu64 " %n", &map->start,
+	       &map->end, letters, &map->offset, &map->major, &map->minor, &map->inode, &name_at);
 	map->protection = (letters[0] == 'r' ? PROT_READ : 0) |
 			  (letters[1] == 'w' ? PROT_WRITE : 0) |
 			  (letters[2] == 'x' ? PROT_EXEC : 0);
 	map->is_shared = letters[3] == 's';
-	*at += 5;
-	return true;
-}
-
-bool proc_map_parse(struct proc_map *map, const char *line)
-{
-	uint64_t major, minor;
-
-	*map = (struct proc_map){ 0 };
-	if (!take_number(&line, 16, '-', &map->start) || !take_number(&line, 16, ' ', &map->end) ||
-	    !take_permissions(&line, map) || !take_number(&line, 16, ' ', &map->offset) ||
-	    !take_number(&line, 16, ':', &major) || !take_number(&line, 16, ' ', &minor) ||
-	    !take_number(&line, 10, ' ', &map->inode))
-		return false;
-	map->major = (uint32_t)major;
-	map->minor = (uint32_t)minor;
-	map->name = line + strspn(line, " ");
-	return map->start < map->end;
+	map->name = line + name_at;
+	return name_at && map->start < map->end;
 }
 
 static void take_field(struct proc_map *map, char *line)

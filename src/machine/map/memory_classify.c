@@ -43,47 +43,42 @@ const struct machine_device *memory_range_device(const struct machine *machine,
 	return machine_device(machine, range->name);
 }
 
-/* The devices of the map by number, to pair daxX.Y with namespaceX.Y. */
-struct device_pair {
-	uint64_t number;
-	bool has_dax;
-	bool has_namespace;
+/* A daxX.Y or a namespaceX.Y of the map. Those of one number belong together. */
+struct device_key {
+	uint64_t region, index;
+	uint64_t is_dax;
 };
 
-static uint64_t device_number(const char *name)
+static struct device_key key_of(const char *name, bool is_dax)
 {
 	char *end;
 	uint64_t region = strtoull(name + strcspn(name, "0123456789"), &end, 10);
 
-	return region << 32 | (*end == '.' ? (uint32_t)strtoul(end + 1, NULL, 10) : UINT32_MAX);
+	return (struct device_key){ region, *end == '.' ? strtoull(end + 1, NULL, 10) : UINT64_MAX,
+				    is_dax };
 }
 
-static int pair_devices(const struct iomem *iomem, struct hash *pairs)
+static int list_devices(const struct iomem *iomem, struct hash *devices)
 {
 	vec_foreach(range, &iomem->ranges) {
-		bool is_dax = fits(range->name, "dax#");
-		struct device_pair *pair;
+		struct device_key key = key_of(range->name, fits(range->name, "dax#"));
 
-		if (!is_dax && !fits(range->name, "namespace#"))
-			continue;
-		pair = hash_insert(pairs, &(uint64_t){ device_number(range->name) });
-		if (!pair)
+		if ((key.is_dax || fits(range->name, "namespace#")) && !hash_insert(devices, &key))
 			return -ENOMEM;
-		*(is_dax ? &pair->has_dax : &pair->has_namespace) = true;
 	}
 	return 0;
 }
 
-static bool is_paired(const struct hash *pairs, const char *name)
+static bool is_paired(const struct hash *devices, const char *name)
 {
-	const struct device_pair *pair = hash_find(pairs, &(uint64_t){ device_number(name) });
+	struct device_key partner = key_of(name, !fits(name, "dax#"));
 
-	return pair && pair->has_dax && pair->has_namespace;
+	return hash_find(devices, &partner);
 }
 
 /* The type that a range has by its own name, or MEMORY_UNKNOWN. */
 static uint32_t own_type(const char *name, const struct machine_device *device,
-			 const struct hash *pairs)
+			 const struct hash *devices)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(rules); i++)
 		if (fits(name, rules[i].name))
@@ -91,18 +86,18 @@ static uint32_t own_type(const char *name, const struct machine_device *device,
 	if (device && string_equal(device->bus, "cxl"))
 		return MEMORY_CXL;
 	if (fits(name, "dax#") &&
-	    ((device && string_equal(device->bus, "nvdimm")) || is_paired(pairs, name)))
+	    ((device && string_equal(device->bus, "nvdimm")) || is_paired(devices, name)))
 		return MEMORY_PERSISTENT;
 	return MEMORY_UNKNOWN;
 }
 
 /* Without sysfs a raw namespace looks like an fsdax one; but no sample can resolve to it. */
 static enum memory_mode namespace_mode(const char *name, const struct machine_device *device,
-				       const struct hash *pairs)
+				       const struct hash *devices)
 {
 	const char *mode = device ? device->mode : "";
 
-	if (string_equal(mode, "devdax") || (!*mode && is_paired(pairs, name)))
+	if (string_equal(mode, "devdax") || (!*mode && is_paired(devices, name)))
 		return MEMORY_MODE_METADATA;
 	if (string_equal(mode, "sector"))
 		return MEMORY_MODE_SECTOR;
@@ -110,7 +105,7 @@ static enum memory_mode namespace_mode(const char *name, const struct machine_de
 }
 
 static enum memory_mode mode_of(const char *name, const struct machine_device *device,
-				const struct hash *pairs, const struct memory_class *around)
+				const struct hash *devices, const struct memory_class *around)
 {
 	/* Before Linux 5.8, memory from the kmem driver had no suffix. */
 	if (fits(name, "System RAM") &&
@@ -123,16 +118,16 @@ static enum memory_mode mode_of(const char *name, const struct machine_device *d
 		return MEMORY_MODE_SECTOR;
 	if (fits(name, "pfn#"))
 		return MEMORY_MODE_FSDAX;
-	return fits(name, "namespace#") ? namespace_mode(name, device, pairs) : around->mode;
+	return fits(name, "namespace#") ? namespace_mode(name, device, devices) : around->mode;
 }
 
 static int classify(struct memory_map *map, struct memory_types *types,
-		    const struct machine *machine, const struct hash *pairs, size_t index)
+		    const struct machine *machine, const struct hash *devices, size_t index)
 {
 	const struct iomem_range *range = &map->iomem.ranges.items[index];
 	const struct machine_device *device = memory_range_device(machine, range);
 	struct memory_class around = { .type = MEMORY_UNKNOWN }, *class = &map->classes[index];
-	uint32_t own = own_type(range->name, device, pairs);
+	uint32_t own = own_type(range->name, device, devices);
 	int named;
 
 	if (range->parent != IOMEM_NONE)
@@ -141,7 +136,7 @@ static int classify(struct memory_map *map, struct memory_types *types,
 	if (around.type == MEMORY_CXL && !around.is_memory && fits(range->name, "PCI Bus"))
 		around.type = MEMORY_UNKNOWN;
 	class->type = precedence(own) < precedence(around.type) ? own : around.type;
-	class->mode = mode_of(range->name, device, pairs, &around);
+	class->mode = mode_of(range->name, device, devices, &around);
 	class->is_ram = around.is_ram || fits(range->name, "System RAM");
 	class->is_kernel_image = around.is_ram && fits(range->name, "Kernel");
 	/* A CXL window is only address space, until a region is made in it. */
@@ -165,13 +160,13 @@ static int classify(struct memory_map *map, struct memory_types *types,
 int memory_map_classify(struct memory_map *map, struct memory_types *types,
 			const struct machine *machine)
 {
-	struct hash pairs = HASH_INIT(struct device_pair, sizeof(uint64_t));
+	struct hash devices = HASH_INIT(struct device_key, sizeof(struct device_key));
 	int ret;
 
 	map->classes = calloc(map->iomem.ranges.count + 1, sizeof(*map->classes));
-	ret = map->classes ? pair_devices(&map->iomem, &pairs) : -ENOMEM;
+	ret = map->classes ? list_devices(&map->iomem, &devices) : -ENOMEM;
 	for (size_t i = 0; !ret && i < map->iomem.ranges.count; i++)
-		ret = classify(map, types, machine, &pairs, i);
-	hash_free(&pairs);
+		ret = classify(map, types, machine, &devices, i);
+	hash_free(&devices);
 	return ret;
 }

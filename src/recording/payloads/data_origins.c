@@ -61,7 +61,8 @@ static bool decode_site(struct allocation_site *site, struct cursor *cursor)
 int allocations_decode(struct allocations *allocations, const void *data, size_t size)
 {
 	struct cursor cursor = cursor_over(data, size);
-	uint32_t sites = cursor_u32(&cursor);
+	uint32_t sites = cursor_u32(&cursor), count;
+	const void *calls;
 
 	if (sites > ALLOCATION_SITES_MAX)
 		return -EBADMSG;
@@ -73,14 +74,9 @@ int allocations_decode(struct allocations *allocations, const void *data, size_t
 		if (vec_append(&allocations->sites, site))
 			return -ENOMEM;
 	}
-	for (uint32_t left = cursor_u32(&cursor); left && !cursor.failed; left--) {
-		struct allocation_call call;
-
-		if (cursor_copy(&cursor, &call, sizeof(call)) &&
-		    vec_append(&allocations->calls, call))
-			return -ENOMEM;
-	}
-	return cursor.failed ? -EBADMSG : 0;
+	count = cursor_u32(&cursor);
+	calls = cursor_take_array(&cursor, count, sizeof(struct allocation_call));
+	return calls ? vec_append_all(&allocations->calls, calls, count) : -EBADMSG;
 }
 
 void cached_frames_encode(const struct cached_frames *cached, struct buffer *out)

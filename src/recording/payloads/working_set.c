@@ -34,14 +34,14 @@ void working_set_encode(const struct working_set_reading *reading, struct buffer
 	buffer_add_u32(out, reading->method);
 	buffer_add_u32(out, (uint32_t)reading->processes.count);
 	buffer_add_u32(out, (uint32_t)reading->mappings.count);
-	vec_foreach(process, &reading->processes)
-		buffer_add(out, process, sizeof(*process));
-	vec_foreach(mapping, &reading->mappings)
-		buffer_add(out, mapping, sizeof(*mapping));
+	buffer_add(out, reading->processes.items,
+		   reading->processes.count * sizeof(struct touched_process));
+	buffer_add(out, reading->mappings.items,
+		   reading->mappings.count * sizeof(struct touched_mapping));
 	buffer_add_u32(out, reading->flags);
 	buffer_add_u32(out, (uint32_t)reading->services.count);
-	vec_foreach(service, &reading->services)
-		buffer_add(out, service, sizeof(*service));
+	buffer_add(out, reading->services.items,
+		   reading->services.count * sizeof(struct touched_service));
 	buffer_add(out, buffer_string(&reading->names), reading->names.size);
 	out->failed |= reading->names.failed;
 }
@@ -79,12 +79,9 @@ static int take_services(struct working_set_reading *reading, struct cursor *cur
 
 	if (cursor->failed)
 		return -EBADMSG;
-	if (vec_extend(&reading->services, count))
-		return -ENOMEM;
 	reading->flags = flags;
-	memcpy(reading->services.items, bytes, count * sizeof(struct touched_service));
 	buffer_add(&reading->names, cursor->at, cursor->left);
-	return 0;
+	return vec_append_all(&reading->services, bytes, count);
 }
 
 /* WORKING_SET has one service with no name, and no visits. */
@@ -115,11 +112,11 @@ int working_set_decode(struct working_set_reading *reading, const struct payload
 	working_set_clear(reading);
 	if (cursor.failed || method >= TOUCH_METHODS)
 		return -EBADMSG;
-	if (vec_extend(&reading->processes, processes) || vec_extend(&reading->mappings, mappings))
+	if (vec_append_all(&reading->processes, process_bytes, processes) ||
+	    vec_extend(&reading->mappings, mappings))
 		return -ENOMEM;
 	reading->round = round;
 	reading->method = method;
-	memcpy(reading->processes.items, process_bytes, processes * sizeof(struct touched_process));
 	for (size_t i = 0; i < mappings; i++)
 		memcpy(&reading->mappings.items[i], mapping_bytes + i * mapping_size, mapping_size);
 	ret = is_short ? complete_short_form(reading) : take_services(reading, &cursor);

@@ -29,7 +29,7 @@ int sysroot_read_link(const struct sysroot *root, char *target, size_t size, con
 int64_t sysroot_read_number(const struct sysroot *root, int64_t fallback, const char *format, ...)
 	PRINTF_LIKE(3, 4);
 
-/* labelled_number() of the first 16 KiB of a file; -1 too if it cannot be read. */
+/* labelled_number() of the whole file; -1 if it cannot be read. */
 int64_t sysroot_read_labelled(const struct sysroot *root, const char *label, const char *format,
 			      ...) PRINTF_LIKE(3, 4);
 

@@ -118,12 +118,15 @@ int64_t sysroot_read_number(const struct sysroot *root, int64_t fallback, const 
 int64_t sysroot_read_labelled(const struct sysroot *root, const char *label, const char *format,
 			      ...)
 {
-	char text[16 * KIB];
+	struct buffer text = { 0 };
 	struct path path;
+	int64_t number = -1;
 
 	PATH_FROM_ARGUMENTS(&path, root, format);
-	read_start(&path, text, sizeof(text));
-	return labelled_number(text, label);
+	if (!file_read_path(AT_FDCWD, path.text, &text, FILE_SIZE_MAX))
+		number = labelled_number(buffer_string(&text), label);
+	buffer_free(&text);
+	return number;
 }
 
 int sysroot_read_ids(const struct sysroot *root, struct idlist *ids, const char *format, ...)

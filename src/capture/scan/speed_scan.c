@@ -11,12 +11,8 @@
 
 static bool has_room(const struct sysroot *root, int node)
 {
-	struct buffer text = { 0 };
-	bool has = !sysroot_read(root, &text, "/sys/devices/system/node/node%d/meminfo", node) &&
-		   labelled_number(buffer_string(&text), "MemFree") >= FREE_KIB_MIN;
-
-	buffer_free(&text);
-	return has;
+	return sysroot_read_labelled(root, "MemFree", "/sys/devices/system/node/node%d/meminfo",
+				     node) >= FREE_KIB_MIN;
 }
 
 /* A socket may have several nodes, and a node without CPUs may be as near to all of them. */

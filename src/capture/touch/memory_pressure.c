@@ -79,11 +79,7 @@ bool memory_is_short(const struct sysroot *root, const struct watched_service *s
 
 uint64_t reclaim_scans(const struct sysroot *root)
 {
-	struct buffer text = { 0 };
-	int64_t pages = sysroot_read(root, &text, "/proc/vmstat")
-				? 0
-				: labelled_number(buffer_string(&text), "pgscan_anon");
+	int64_t pages = sysroot_read_labelled(root, "pgscan_anon", "/proc/vmstat");
 
-	buffer_free(&text);
 	return (uint64_t)MAX_OF(pages, 0);
 }

@@ -39,12 +39,7 @@ static int write_limit(const struct trial *trial, int64_t bytes)
 
 static bool killer_says(const struct trial *trial, const char *folder, const char *label)
 {
-	struct buffer text = { 0 };
-	bool is_set = !sysroot_read(trial->root, &text, "%s/" KILLER, folder) &&
-		      labelled_number(buffer_string(&text), label) > 0;
-
-	buffer_free(&text);
-	return is_set;
+	return sysroot_read_labelled(trial->root, label, "%s/" KILLER, folder) > 0;
 }
 
 /* Whether it is stopped in or below @folder. A cgroup that is made meanwhile inherits that. */

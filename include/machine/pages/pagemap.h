@@ -1,6 +1,7 @@
 /* From a process's virtual addresses to physical ones. Reading faults nothing in. */
 #pragma once
 
+#include <linux/kernel-page-flags.h>
 #include <sys/types.h>
 
 #include "base/error.h"
@@ -28,3 +29,19 @@ int pagemap_open(const struct sysroot *root, pid_t pid);
  * missing capability and must not pass for an address.
  */
 ssize_t pagemap_read(int fd, uint64_t page, uint64_t *entries, size_t count);
+/* The same for the page of this process that has @address. */
+ssize_t pagemap_read_own(const struct sysroot *root, const void *address, uint64_t *entry);
+
+#define FRAME_FLAG(name) (UINT64_C(1) << KPF_##name)
+
+/* @fd is /proc/kpageflags. NOPAGE beyond the last frame of RAM, and @fallback on failure. */
+uint64_t frame_flags(int fd, uint64_t frame, uint64_t fallback);
+
+/* Frames that the kernel only moves together: a base page, a large folio or a hugetlb page. */
+struct folio {
+	uint64_t first_frame;
+	uint64_t pages;
+};
+
+/* Where the flags cannot be read, every frame is a base page. */
+struct folio folio_of_frame(int page_flags_fd, uint64_t frame);

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <limits.h>
-#include <linux/kernel-page-flags.h>
 #include <linux/magic.h>
 #include <stdio.h>
 #include <sys/mman.h>
@@ -19,7 +18,6 @@
 #define TOUCHES_MAX 1024	 /* IOV_MAX, and less than a pipe holds */
 #define ATTRIBUTE_DAX 0x00200000 /* STATX_ATTR_DAX, since Linux 5.8 */
 #define XFS_MAGIC 0x58465342
-#define PAGE_FLAG(name) (UINT64_C(1) << KPF_##name)
 
 struct wanted_frame {
 	uint64_t frame;
@@ -316,13 +314,11 @@ static int choose_frames(struct searcher *searcher, const struct sysroot *root)
 
 	for (const uint64_t *frame = search->frames; !ret && frame < search->frames + search->count;
 	     frame++) {
-		uint64_t flags = PAGE_FLAG(NOPAGE); /* also beyond the last frame of RAM */
+		uint64_t flags = frame_flags(fd, *frame, FRAME_FLAG(UPTODATE));
 		struct wanted_frame *wanted;
 
-		if (file_read_at(fd, &flags, sizeof(flags), *frame * sizeof(flags)) < 0)
-			flags = PAGE_FLAG(UPTODATE);
-		if (!(flags & (PAGE_FLAG(NOPAGE) | PAGE_FLAG(UPTODATE) | PAGE_FLAG(LRU))) ||
-		    flags & (PAGE_FLAG(ANON) | PAGE_FLAG(SLAB))) {
+		if (!(flags & (FRAME_FLAG(NOPAGE) | FRAME_FLAG(UPTODATE) | FRAME_FLAG(LRU))) ||
+		    flags & (FRAME_FLAG(ANON) | FRAME_FLAG(SLAB))) {
 			if (search->lists_others)
 				ret = vec_append(&searcher->found->frames,
 						 (struct cached_frame){ *frame, NO_CACHED_FILE });
@@ -333,7 +329,7 @@ static int choose_frames(struct searcher *searcher, const struct sysroot *root)
 			ret = -ENOMEM;
 			break;
 		}
-		wanted->is_dax = flags & PAGE_FLAG(NOPAGE);
+		wanted->is_dax = flags & FRAME_FLAG(NOPAGE);
 		searcher->wanted_of_kind[wanted->is_dax]++;
 	}
 	file_close(&fd);

@@ -2,10 +2,8 @@
 #include "capture/scan/residency_scanner.h"
 
 #include <fcntl.h>
-#include <linux/kernel-page-flags.h>
 #include <sys/mman.h>
 
-#include "base/file.h"
 #include "machine/map/dax.h"
 #include "machine/pages/pagemap.h"
 
@@ -36,15 +34,11 @@ static uint64_t find_zero_frame(const struct sysroot *root, unsigned int page_sh
 	size_t size = (size_t)1 << page_shift;
 	void *page = mmap(NULL, size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	uint64_t entry = 0;
-	int fd;
 
 	if (page == MAP_FAILED)
 		return NO_FRAME;
 	(void)*(volatile const char *)page;
-	fd = sysroot_open(root, O_RDONLY, "/proc/self/pagemap");
-	if (fd >= 0)
-		pagemap_read(fd, (uintptr_t)page >> page_shift, &entry, 1);
-	file_close(&fd);
+	pagemap_read_own(root, page, &entry);
 	munmap(page, size);
 	return entry & PAGEMAP_PRESENT ? entry & PAGEMAP_FRAME : NO_FRAME;
 }
@@ -169,7 +163,7 @@ static int add_run(struct page_counter *counter, uint64_t entry, uint64_t pages)
 static void inspect_huge_run(struct page_counter *counter, uint64_t entry)
 {
 	struct residency_scanner *scanner = counter->scanner;
-	uint64_t frame = entry & PAGEMAP_FRAME, flags = 0;
+	uint64_t frame = entry & PAGEMAP_FRAME, flags;
 	bool may_be_zero = scanner->huge_zero_frame == NO_FRAME && !(entry & PAGEMAP_EXCLUSIVE) &&
 			   !counter->mapping.is_hugetlb;
 
@@ -179,7 +173,7 @@ static void inspect_huge_run(struct page_counter *counter, uint64_t entry)
 		     ->class.is_ram)
 		return;
 	counter->has_seen_flags = true;
-	file_read_at(scanner->page_flags_fd, &flags, sizeof(flags), frame * sizeof(flags));
+	flags = frame_flags(scanner->page_flags_fd, frame, 0);
 	counter->mapping.is_hugetlb |= flags >> KPF_HUGE & 1;
 	if (flags >> KPF_ZERO_PAGE & 1)
 		scanner->huge_zero_frame = frame;

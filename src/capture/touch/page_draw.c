@@ -2,8 +2,6 @@
  * Draws an even sample of the distinct frames that a service maps. It takes no lock for long, and
  * its cost hardly grows with the memory. A frame that several processes map belongs to the first.
  */
-#include <linux/kernel-page-flags.h>
-
 #include "base/file.h"
 #include "capture/touch/scanner.h"
 #include "machine/pages/pagemap.h"
@@ -14,9 +12,7 @@
 #define ENTRIES_MAX (UINT64_C(1) << 25)
 #define DEPTH_MAX 40
 #define UNSALTED_PROCESSES 8
-#define FOLIO_PAGES_MAX (UINT32_C(1) << 18)
 #define KPF_RESERVED 32 /* the kernel's public header lacks it */
-#define FLAG(name) (UINT64_C(1) << KPF_##name)
 
 struct frame_number {
 	uint64_t key;
@@ -256,15 +252,6 @@ int draw_processes(struct touch_scan *scan, struct watched_service *service)
 	return ret;
 }
 
-static uint64_t flags_of(const struct touch_scan *scan, uint64_t frame)
-{
-	uint64_t flags = FLAG(NOPAGE); /* also beyond the last frame of RAM */
-
-	if (file_read_at(scan->page_flags, &flags, sizeof(flags), frame * sizeof(flags)) < 0)
-		return 0;
-	return flags;
-}
-
 static int compare_frames(const void *a, const void *b)
 {
 	return COMPARE(((const struct drawn_frame *)a)->frame,
@@ -276,33 +263,30 @@ void frames_sort(struct drawn_frames *frames)
 	vec_sort(frames, compare_frames);
 }
 
-/* A folio is aligned to its size. */
 uint64_t frame_describe(const struct touch_scan *scan, struct drawn_frame *frame)
 {
-	uint64_t flags = flags_of(scan, frame->frame);
+	uint64_t flags = frame_flags(scan->page_flags, frame->frame, 0);
+	struct folio folio = { frame->frame, 1 };
 
-	frame->head = frame->frame;
-	while (flags & FLAG(COMPOUND_TAIL) && frame->head) {
-		frame->head &= frame->head - 1;
-		flags = flags_of(scan, frame->head);
-	}
-	frame->folio_pages = 1;
-	while (flags & FLAG(COMPOUND_HEAD) && frame->folio_pages < FOLIO_PAGES_MAX &&
-	       flags_of(scan, frame->head + frame->folio_pages) & FLAG(COMPOUND_TAIL))
-		frame->folio_pages *= 2;
-	return flags;
+	if (flags & (FRAME_FLAG(COMPOUND_HEAD) | FRAME_FLAG(COMPOUND_TAIL)))
+		folio = folio_of_frame(scan->page_flags, frame->frame);
+	frame->head = folio.first_frame;
+	frame->folio_pages = (uint32_t)folio.pages;
+	return frame->head == frame->frame ? flags : frame_flags(scan->page_flags, frame->head, 0);
 }
 
 /* Not the zero page, DAX, or a device's memory. */
 static bool is_held(uint64_t flags)
 {
-	return flags & FLAG(HUGE) || !(flags & (FLAG(ZERO_PAGE) | FLAG(NOPAGE) | FLAG(RESERVED)));
+	return flags & FRAME_FLAG(HUGE) ||
+	       !(flags & (FRAME_FLAG(ZERO_PAGE) | FRAME_FLAG(NOPAGE) | FRAME_FLAG(RESERVED)));
 }
 
 /* A page keeps this look when it is written to again, and is then in use like any other. */
 static bool looks_lazily_freed(uint64_t flags)
 {
-	return (flags & (FLAG(ANON) | FLAG(SWAPBACKED) | FLAG(HUGE))) == FLAG(ANON);
+	return (flags & (FRAME_FLAG(ANON) | FRAME_FLAG(SWAPBACKED) | FRAME_FLAG(HUGE))) ==
+	       FRAME_FLAG(ANON);
 }
 
 void draw_finish(const struct touch_scan *scan, struct watched_service *service)
@@ -328,8 +312,8 @@ void draw_finish(const struct touch_scan *scan, struct watched_service *service)
 		mapping->own_bytes = mapping->resident_bytes += bytes;
 		if ((uint64_t)frame->folio_pages << scan->walk.page_shift >= 2 * MIB)
 			mapping->huge_bytes += bytes;
-		mapping->flags |= flags & FLAG(UNEVICTABLE) ? TOUCH_LOCKED : 0;
-		mapping->flags |= flags & FLAG(HUGE) ? TOUCH_UNTRACKED : 0;
+		mapping->flags |= flags & FRAME_FLAG(UNEVICTABLE) ? TOUCH_LOCKED : 0;
+		mapping->flags |= flags & FRAME_FLAG(HUGE) ? TOUCH_UNTRACKED : 0;
 		if (looks_lazily_freed(flags) && frame->owner != CACHE_OWNER)
 			service->processes.items[frame->owner].has_lazy_frames = true;
 	}

@@ -1,6 +1,5 @@
 #include "features/move/page_facts.h"
 
-#include <linux/kernel-page-flags.h>
 #include <numa.h>
 #include <numaif.h>
 #include <sys/uio.h>
@@ -9,31 +8,12 @@
 #include "base/file.h"
 #include "machine/pages/pagemap.h"
 
-static uint64_t read_word(int fd, uint64_t index)
-{
-	uint64_t word;
-
-	return file_read_at(fd, &word, sizeof(word), index * sizeof(word)) == sizeof(word) ? word
-											   : 0;
-}
-
-/*
- * A folio is a power of two of frames, aligned to its size. So an aligned block lies within one
- * folio exactly if its middle frame is a tail page.
- */
-struct folio folio_of_frame(int page_flags_fd, uint64_t frame)
-{
-	uint64_t pages = 1;
-
-	while (read_word(page_flags_fd, (frame & ~(2 * pages - 1)) + pages) &
-	       UINT64_C(1) << KPF_COMPOUND_TAIL)
-		pages *= 2;
-	return (struct folio){ frame & ~(pages - 1), pages };
-}
-
 uint64_t page_entry(int fd, const void *address)
 {
-	return read_word(fd, (uintptr_t)address / (uint64_t)sysconf(_SC_PAGESIZE));
+	uint64_t page = (uintptr_t)address / (uint64_t)sysconf(_SC_PAGESIZE), entry = 0;
+
+	file_read_at(fd, &entry, sizeof(entry), page * sizeof(entry));
+	return entry;
 }
 
 /* move_pages() gives -ESRCH for a process that is gone, and -EINVAL for one that is exiting. */

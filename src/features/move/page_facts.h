@@ -1,18 +1,9 @@
-/* What the survey and the mover ask the kernel about a page: its folio and its node. */
+/* What the survey and the mover ask the kernel about a page: its frame and its node. */
 #pragma once
 
 #include <sys/types.h>
 
 #include "base/macros.h"
-
-/* Frames that the kernel only moves together: a base page, a large folio or a hugetlb page. */
-struct folio {
-	uint64_t first_frame;
-	uint64_t pages;
-};
-
-/* @page_flags_fd is /proc/kpageflags. Where that cannot be read, every frame is a base page. */
-struct folio folio_of_frame(int page_flags_fd, uint64_t frame);
 
 /* The entry for @address in the pagemap @fd, or 0. Without CAP_SYS_ADMIN its frame is 0. */
 uint64_t page_entry(int fd, const void *address);

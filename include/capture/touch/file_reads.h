@@ -6,6 +6,7 @@
 #pragma once
 
 #include <pthread.h>
+#include <stdatomic.h>
 
 #include "base/hash.h"
 #include "capture/events/event_list.h"
@@ -18,10 +19,13 @@ struct file_reads {
 	size_t first_event; /* one for each filter follows */
 	pthread_mutex_t lock;
 	unsigned int filter; /* the one that is enabled */
-	uint64_t since, work;
-	bool is_overrun;    /* reads came too fast for that filter, and it was turned off */
+	uint64_t since;
 	struct hash owners; /* of pids */
 	struct hash chunks, files;
+
+	/* These two may be read without the lock. */
+	_Atomic uint64_t work;	/* the chunks that reads have covered since then */
+	atomic_bool is_overrun; /* reads came too fast for the filter, and it was turned off */
 };
 
 /* Scaled up to all pages. */
@@ -44,9 +48,6 @@ uint64_t file_reads_choose_filter(struct file_reads *reads);
 /* Forgets the reads and the owners so far. A pid with no owner is of service 0. */
 void file_reads_restart(struct file_reads *reads);
 int file_reads_set_owner(struct file_reads *reads, int pid, size_t service);
-/* Whether any read has come since then; and whether counting has stopped. */
-bool file_reads_are_coming(struct file_reads *reads);
-bool file_reads_are_overrun(struct file_reads *reads);
 
 struct file_read_counts {
 	struct file_read_count *items;

@@ -308,7 +308,7 @@ static bool sleep_until(struct rounds *rounds, uint64_t time)
 {
 	if (!recorder_sleep(rounds->recorder, time - MIN_OF(time, monotonic_ns() + DRAIN_LAG)))
 		return false;
-	if (rounds->traces_reads && file_reads_are_coming(&rounds->reads))
+	if (rounds->traces_reads && rounds->reads.work)
 		__atomic_store_n(&rounds->recorder->hurry_until, time + DRAIN_LAG / 2,
 				 __ATOMIC_RELAXED);
 	return recorder_sleep(rounds->recorder, time - MIN_OF(time, monotonic_ns()));
@@ -330,7 +330,7 @@ static int run_round(struct rounds *rounds)
 		/* A last reading that comes just after a dear one would add only its cost. */
 		if (!goes_on && is_dear && monotonic_ns() - began < history[2].span_ns * 9 / 8)
 			break;
-		if (rounds->traces_reads && file_reads_are_overrun(&rounds->reads))
+		if (rounds->traces_reads && rounds->reads.is_overrun)
 			break;
 		memmove(history, history + 1, 2 * sizeof(*history));
 		history[2] = (struct totals){ monotonic_ns() - began };

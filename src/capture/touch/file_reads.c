@@ -236,29 +236,10 @@ void file_reads_restart(struct file_reads *reads)
 {
 	pthread_mutex_lock(&reads->lock);
 	reads->since = monotonic_ns();
-	reads->work = reads->is_overrun = 0;
+	reads->work = 0;
+	reads->is_overrun = false;
 	file_reads_free(reads);
 	pthread_mutex_unlock(&reads->lock);
-}
-
-bool file_reads_are_coming(struct file_reads *reads)
-{
-	bool are_coming;
-
-	pthread_mutex_lock(&reads->lock);
-	are_coming = reads->work;
-	pthread_mutex_unlock(&reads->lock);
-	return are_coming;
-}
-
-bool file_reads_are_overrun(struct file_reads *reads)
-{
-	bool is_overrun;
-
-	pthread_mutex_lock(&reads->lock);
-	is_overrun = reads->is_overrun;
-	pthread_mutex_unlock(&reads->lock);
-	return is_overrun;
 }
 
 int file_reads_count(struct file_reads *reads, struct file_read_counts *counts)

@@ -168,11 +168,6 @@ int cache_list(struct touch_scan *scan, struct watched_service *service)
 	return ret;
 }
 
-static bool is_within(const char *cgroup, const char *ancestor)
-{
-	return string_starts(cgroup, ancestor) && strchr("/", cgroup[strlen(ancestor)]);
-}
-
 /* Only a cgroup that is the service's own, with no other service in it, tells what it holds. */
 void cache_read_charges(const struct touch_scan *scan, struct watched_service *service)
 {
@@ -182,10 +177,10 @@ void cache_read_charges(const struct touch_scan *scan, struct watched_service *s
 	if (*service->name != '/' || string_equal(service->name, "/"))
 		return;
 	vec_foreach(other, &scan->services)
-		if (other != service && is_within(other->name, service->name))
+		if (other != service && cgroup_is_within(other->name, service->name))
 			return;
 	if (cgroup_memory_find(folder, scan->root, service->processes.items[0].thread) ||
-	    !is_within(cgroup_name(folder), service->name))
+	    !cgroup_is_within(cgroup_name(folder), service->name))
 		return;
 	folder[(size_t)(cgroup_name(folder) - folder) + strlen(service->name)] = '\0';
 	cgroup_memory_read(&service->charges, scan->root, folder);
@@ -231,8 +226,7 @@ static struct touched_mapping unmapped_part(const struct touch_scan *scan,
 	if (mapped)
 		file.resident_bytes -= MIN_OF(file.resident_bytes, mapped->bytes);
 	if (mapped && !scan->read_stride)
-		limit_touched(&file, file.touched_bytes -
-					     MIN_OF(file.touched_bytes, mapped->touched_bytes));
+		limit_touched(&file, excess_over(file.touched_bytes, mapped->touched_bytes));
 	/* Under a limit, more is read than stays cached. */
 	if (scan->read_stride)
 		file.resident_bytes =

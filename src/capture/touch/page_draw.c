@@ -5,7 +5,6 @@
 #include "base/file.h"
 #include "capture/touch/scanner.h"
 #include "machine/pages/pagemap.h"
-#include "machine/proc/process.h"
 
 /* Page table entries to read, at about 15 ns each: of one process, and of all. */
 #define PROCESS_ENTRIES_MAX (UINT64_C(1) << 19)
@@ -180,7 +179,7 @@ static int draw_process(struct touch_scan *scan, struct watched_service *service
 	int ret = pagemap < 0 ? pagemap : proc_maps_read(&scan->maps, scan->root, process->thread);
 
 	process->is_guest = !ret && maps_show_guest(&scan->maps);
-	page_walk_begin_process(walk, process->thread, pagemap, process->resident_bytes);
+	page_walk_begin_process(walk, process->thread, pagemap, process->status.resident_bytes);
 	for (uint32_t i = 0; !ret && i < scan->maps.count; i++) {
 		const struct proc_map *map = &scan->maps.items[i];
 		struct touched_mapping mapping = mapping_of(map);
@@ -237,8 +236,8 @@ int draw_processes(struct touch_scan *scan, struct watched_service *service)
 		if (process->way != WAY_DRAWN)
 			continue;
 		process->mappings.count = process->has_lazy_frames = 0;
-		largest = MAX_OF(largest, process->resident_bytes >> scan->walk.page_shift);
-		all += process->resident_bytes >> scan->walk.page_shift;
+		largest = MAX_OF(largest, process->status.resident_bytes >> scan->walk.page_shift);
+		all += process->status.resident_bytes >> scan->walk.page_shift;
 	}
 	while (largest >> service->draw.depth > service->draw.frames_max)
 		service->draw.depth++;
@@ -246,21 +245,10 @@ int draw_processes(struct touch_scan *scan, struct watched_service *service)
 	ret = ret ? ret : ask_readers(scan, service, &whole);
 	for (uint32_t i = 0; !ret && i < service->processes.count; i++)
 		if (service->processes.items[i].way == WAY_DRAWN &&
-		    service->processes.items[i].resident_bytes)
+		    service->processes.items[i].status.resident_bytes)
 			ret = draw_process(scan, service, i, stride, &whole);
 	hash_free(&whole);
 	return ret;
-}
-
-static int compare_frames(const void *a, const void *b)
-{
-	return COMPARE(((const struct drawn_frame *)a)->frame,
-		       ((const struct drawn_frame *)b)->frame);
-}
-
-void frames_sort(struct drawn_frames *frames)
-{
-	vec_sort(frames, compare_frames);
 }
 
 uint64_t frame_describe(const struct touch_scan *scan, struct drawn_frame *frame)
@@ -296,7 +284,7 @@ void draw_finish(const struct touch_scan *scan, struct watched_service *service)
 	struct drawn_frame last = { 0 };
 	size_t kept = 0;
 
-	frames_sort(&draw->frames);
+	vec_sort(&draw->frames, compare_u64);
 	vec_foreach(frame, &draw->frames) {
 		struct touched_mapping *mapping = mapping_of_frame(service, frame);
 

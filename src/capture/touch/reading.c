@@ -42,11 +42,13 @@ static int size_denied(const struct touch_scan *scan, struct watched_process *pr
 static double change_of(const struct watched_process *process, struct process_status status,
 			double all, double drawn)
 {
-	double change = fabs((double)status.resident_bytes - (double)process->resident_bytes) / all;
+	double change =
+		fabs((double)status.resident_bytes - (double)process->status.resident_bytes) / all;
 
 	/* A peer maps ever more of a pool that is drawn already. */
 	if (process->role == SHARER_PEER)
-		change = fabs((double)status.anonymous_bytes - (double)process->anonymous_bytes) /
+		change = fabs((double)status.anonymous_bytes -
+			      (double)process->status.anonymous_bytes) /
 			 drawn;
 	/* Frames that many share were all drawn from the first, and it may have left. */
 	if (!status.resident_bytes)
@@ -77,15 +79,9 @@ static int keep_draw_fresh(struct touch_scan *scan, struct watched_service *serv
 	if (change < CHANGE_MIN ||
 	    change * (double)(monotonic_ns() - draw->time) < 2 * (double)draw->cost_ns)
 		return 0;
-	vec_foreach(process, &service->processes) {
-		struct process_status status;
-
-		if (process->way != WAY_DRAWN)
-			continue;
-		status = watched_status(scan, process);
-		process->resident_bytes = status.resident_bytes;
-		process->anonymous_bytes = status.anonymous_bytes;
-	}
+	vec_foreach(process, &service->processes)
+		if (process->way == WAY_DRAWN)
+			process->status = watched_status(scan, process);
 	return service_draw(scan, service);
 }
 
@@ -115,7 +111,7 @@ static int append_process(const struct touch_scan *scan, const struct watched_se
 {
 	bool is_drawn = process->way == WAY_DRAWN;
 
-	if (is_drawn ? !process->resident_bytes
+	if (is_drawn ? !process->status.resident_bytes
 		     : !process->is_listed || !process_cpu_clock_ns(process->pid))
 		return 0;
 	vec_foreach(known, &process->mappings) {
@@ -137,8 +133,8 @@ static int append_process(const struct touch_scan *scan, const struct watched_se
 static struct touched_process entry_of(const struct watched_process *process, uint64_t long_span_ns)
 {
 	struct clocks since = long_span_ns ? process->first_seen : process->cleared;
-	uint64_t span = process->read.wall - MIN_OF(process->read.wall, since.wall);
-	double cpu = (double)(process->read.cpu - MIN_OF(process->read.cpu, since.cpu));
+	uint64_t span = excess_over(process->read.wall, since.wall);
+	double cpu = (double)excess_over(process->read.cpu, since.cpu);
 
 	if (long_span_ns && span > long_span_ns)
 		cpu *= (double)long_span_ns / (double)span;

@@ -59,8 +59,7 @@ static void choose_ways(struct touch_scan *scan, struct watched_service *service
 		process->role = process->way == WAY_CLEARED && status_shows_sharer(&status)
 					? SHARER_PEER
 					: SHARER_NONE;
-		process->resident_bytes = status.resident_bytes;
-		process->anonymous_bytes = status.anonymous_bytes;
+		process->status = status;
 		service->kernel_bytes += status.page_table_bytes;
 	}
 	sharers_choose(service, scan->round);
@@ -73,7 +72,7 @@ double service_rough_bytes(const struct watched_service *service)
 	uint64_t bytes = 1 + service->charges.unmapped_cache;
 
 	vec_foreach(process, &service->processes)
-		bytes += process->resident_bytes;
+		bytes += process->status.resident_bytes;
 	return (double)bytes;
 }
 
@@ -89,7 +88,7 @@ int service_draw(struct touch_scan *scan, struct watched_service *service)
 	draw_finish(scan, service);
 	vec_foreach(process, &service->processes)
 		if (!ret && process->way == WAY_DRAWN && process->has_lazy_frames &&
-		    pause_for(process->resident_bytes) <= scan->max_pause_ns)
+		    pause_for(process->status.resident_bytes) <= scan->max_pause_ns)
 			ret = smaps_drop_lazy(scan, process);
 	service->draw.time = monotonic_ns();
 	service->draw.cost_ns = thread_cpu_ns() - began;
@@ -175,7 +174,7 @@ static int list_waits(struct touch_scan *scan, struct watched_service *service,
 		    frame.folio_pages == 1 && vec_append(&service->waits, frame))
 			return -ENOMEM;
 	}
-	frames_sort(&service->waits);
+	vec_sort(&service->waits, compare_u64);
 	return 0;
 }
 

@@ -50,10 +50,9 @@ struct watched_process {
 	bool is_listed, is_guest;
 	bool has_run; /* since the round before this one began */
 	struct clocks first_seen, cleared, read;
-	uint64_t recent_cpu_ns;	  /* in the last round, or before the first */
-	uint64_t resident_bytes;  /* by its status, when the frames were last drawn */
-	uint64_t anonymous_bytes; /* likewise */
-	bool has_lazy_frames;	  /* MADV_FREE has given back some of those, or once had */
+	uint64_t recent_cpu_ns;	      /* in the last round, or before the first */
+	struct process_status status; /* when the frames were last drawn */
+	bool has_lazy_frames;	      /* MADV_FREE has given back some of those, or once had */
 	struct touched_mappings mappings;
 };
 
@@ -70,6 +69,7 @@ struct drawn_frame {
 
 #define CACHE_OWNER UINT32_MAX
 
+/* Sorted by frame: a word of the bitmap tells of 64 frames, and is dear to read. */
 struct drawn_frames {
 	VEC(struct drawn_frame);
 };
@@ -163,8 +163,6 @@ int draw_add(struct draw *draw, struct drawn_frame frame);
 void draw_deepen(struct draw *draw, unsigned int depth);
 /* After the last of those: finds the folios, and sets the mappings' sizes. */
 void draw_finish(const struct touch_scan *scan, struct watched_service *service);
-/* A word of the bitmap tells of 64 frames, and is dear to read, so those must come together. */
-void frames_sort(struct drawn_frames *frames);
 /* Its KPF_* bits; this also sets @frame->head and @frame->folio_pages. */
 uint64_t frame_describe(const struct touch_scan *scan, struct drawn_frame *frame);
 

@@ -7,7 +7,6 @@
 
 #include "base/units.h"
 #include "capture/touch/scanner.h"
-#include "machine/proc/process.h"
 
 #define READERS 16
 #define BUSY_PASSES 3 /* each takes the busiest out, and shortens the step for the rest */

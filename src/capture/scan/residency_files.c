@@ -16,7 +16,7 @@ int scanner_note_mapped_files(struct residency_scanner *scanner)
 	vec_foreach(map, &scanner->maps) {
 		struct file_identity file = { makedev(map->major, map->minor), map->inode };
 
-		if (scanner->has_dax && map->inode && !hash_insert(&scanner->known_files, &file))
+		if (map->inode && !hash_insert(&scanner->known_files, &file))
 			return -ENOMEM;
 	}
 	return 0;
@@ -69,22 +69,20 @@ static int add_file(struct residency_scanner *scanner, pid_t pid, const char *de
 	return file.name ? vec_append(&scanner->residency->files, file) : -ENOMEM;
 }
 
-static int add_files_of(struct residency_scanner *scanner, pid_t pid, struct folder *descriptors)
+int scanner_add_open_files(struct residency_scanner *scanner, pid_t pid)
 {
 	const struct residency_request *request = scanner->request;
-	int ret = sysroot_list(request->root, descriptors, "/proc/%d/fd", pid);
+	struct folder descriptors = { 0 };
+	int ret = sysroot_list(request->root, &descriptors, "/proc/%d/fd", pid);
 	int folder = sysroot_open(request->root, O_PATH | O_DIRECTORY, "/proc/%d/fd", pid);
 
-	vec_foreach(entry, descriptors) {
+	vec_foreach(entry, &descriptors) {
 		struct statx status;
 
 		if (!ret && request->goes_on &&
 		    !request->goes_on(request->context, scanner->found_bytes))
 			ret = -ECANCELED;
-		/*
-		 * Accept cached attributes, so that an unreachable file server cannot block the
-		 * scan.
-		 */
+		/* Cached attributes will do, so an unreachable file server blocks nothing. */
 		if (!ret && folder >= 0 &&
 		    !statx(folder, entry->name, AT_STATX_DONT_SYNC,
 			   STATX_TYPE | STATX_INO | STATX_BLOCKS, &status) &&
@@ -92,17 +90,6 @@ static int add_files_of(struct residency_scanner *scanner, pid_t pid, struct fol
 			ret = add_file(scanner, pid, entry->name, &status);
 	}
 	file_close(&folder);
-	return ret;
-}
-
-int scanner_add_open_files(struct residency_scanner *scanner)
-{
-	struct folder descriptors = { 0 };
-	int ret = 0;
-
-	vec_foreach(process, &scanner->residency->processes)
-		if (!ret && scanner->has_dax)
-			ret = add_files_of(scanner, process->pid, &descriptors);
 	vec_free(&descriptors);
 	return ret;
 }

@@ -1,8 +1,7 @@
 /* Counts the pages of one mapping, a run of consecutive frames at a time. */
 #include "capture/scan/residency_scanner.h"
 
-#include <fcntl.h>
-#include <sys/mman.h>
+#include <math.h>
 
 #include "machine/map/dax.h"
 #include "machine/pages/pagemap.h"
@@ -23,34 +22,9 @@ struct page_counter {
 	struct residency_scanner *scanner;
 	struct residency_mapping mapping;
 	struct batch batch;
-	uint64_t weight;      /* of the pages in the batch */
-	uint64_t fresh_bytes; /* added to the target's total, before weighting */
+	uint64_t fresh_bytes; /* that this window added to the target's total, before weighting */
 	bool has_seen_flags;
 };
-
-/* Reading untouched private memory maps the zero page, so our own pagemap tells where it is. */
-static uint64_t find_zero_frame(const struct sysroot *root, unsigned int page_shift)
-{
-	size_t size = (size_t)1 << page_shift;
-	void *page = mmap(NULL, size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	uint64_t entry = 0;
-
-	if (page == MAP_FAILED)
-		return NO_FRAME;
-	(void)*(volatile const char *)page;
-	pagemap_read_own(root, page, &entry);
-	munmap(page, size);
-	return entry & PAGEMAP_PRESENT ? entry & PAGEMAP_FRAME : NO_FRAME;
-}
-
-void scanner_prepare_pages(struct residency_scanner *scanner)
-{
-	const struct sysroot *root = scanner->request->root;
-
-	scanner->page_flags_fd = sysroot_open(root, O_RDONLY, "/proc/kpageflags");
-	scanner->zero_frame = find_zero_frame(root, scanner->walk.page_shift);
-	scanner->huge_zero_frame = NO_FRAME;
-}
 
 int scanner_range(struct residency_scanner *scanner, size_t segment)
 {
@@ -71,7 +45,7 @@ static int end_batch(struct page_counter *counter)
 	struct residency_scanner *scanner = counter->scanner;
 	struct residency *residency = scanner->residency;
 	const struct batch *batch = &counter->batch;
-	uint64_t bytes_each = counter->weight << scanner->walk.page_shift;
+	uint64_t bytes_each = scanner->walk.weight << scanner->walk.page_shift;
 	size_t at = counter->mapping.first_amount;
 	struct residency_amount *amount;
 	int range;
@@ -123,7 +97,7 @@ static int note_frames(struct page_counter *counter, uint64_t entry, uint64_t pa
 {
 	struct new_frames *fresh = &counter->batch.fresh;
 
-	if (likely(counter->weight == 1) ||
+	if (likely(counter->scanner->walk.weight == 1) ||
 	    (entry & (PAGEMAP_EXCLUSIVE | PAGEMAP_FILE_OR_SHARED)) != PAGEMAP_EXCLUSIVE)
 		return frame_set_add(&counter->scanner->frames, entry & PAGEMAP_FRAME, pages,
 				     fresh);
@@ -186,7 +160,7 @@ static void add_swapped(struct page_counter *counter, uint64_t entry)
 
 	if (!scanner->process_has_swap || entry & PAGEMAP_GUARD)
 		return;
-	counter->mapping.swapped_bytes += counter->weight << scanner->walk.page_shift;
+	counter->mapping.swapped_bytes += scanner->walk.weight << scanner->walk.page_shift;
 	scanner->walk.found++;
 }
 
@@ -216,6 +190,8 @@ static int count_window(struct page_counter *counter, const uint64_t *entries, s
 	uint64_t huge_pages = scanner->walk.huge_pages;
 	uint64_t frame_max = UINT64_MAX >> scanner->walk.page_shift;
 
+	counter->batch = (struct batch){ 0 };
+	counter->fresh_bytes = 0;
 	for (size_t at = 0, length; at < count; at += length) {
 		uint64_t entry = entries[at], frame = entry & PAGEMAP_FRAME, limit;
 
@@ -234,32 +210,13 @@ static int count_window(struct page_counter *counter, const uint64_t *entries, s
 		if (frame != scanner->huge_zero_frame && add_run(counter, entry, length))
 			return -ENOMEM;
 	}
-	return 0;
+	return end_batch(counter);
 }
 
 /*
- * Counts a page table that stands for @weight of them. The variance is Horvitz and Thompson's for
- * independent draws, which is more than that of one draw from each group.
+ * A sampled window is a page table that stands for its weight of them. The variance is Horvitz and
+ * Thompson's for independent draws, which is more than that of one draw from each group.
  */
-static int count_sampled_window(struct page_counter *counter, const uint64_t *entries, size_t count,
-				uint64_t weight)
-{
-	double bytes;
-
-	if (end_batch(counter))
-		return -ENOMEM;
-	counter->batch = (struct batch){ 0 };
-	counter->weight = weight;
-	counter->fresh_bytes = 0;
-	if (count_window(counter, entries, count) || end_batch(counter))
-		return -ENOMEM;
-	bytes = (double)counter->fresh_bytes;
-	counter->scanner->total_variance += bytes * bytes * (double)weight * (double)(weight - 1);
-	counter->batch = (struct batch){ 0 };
-	counter->weight = 1;
-	return 0;
-}
-
 static int count_pages(struct page_counter *counter, const struct proc_map *map)
 {
 	struct residency_scanner *scanner = counter->scanner;
@@ -270,16 +227,18 @@ static int count_pages(struct page_counter *counter, const struct proc_map *map)
 	page_walk_begin_mapping(walk, map);
 	page_walk_sample(walk, scanner->stride);
 	while ((count = page_walk_next(walk)) > 0) {
-		if (walk->weight == 1 ? count_window(counter, walk->entries, (size_t)count)
-				      : count_sampled_window(counter, walk->entries, (size_t)count,
-							     walk->weight))
+		double weight = (double)walk->weight;
+
+		if (count_window(counter, walk->entries, (size_t)count))
 			return -ENOMEM;
+		scanner->total_variance +=
+			pow((double)counter->fresh_bytes, 2) * weight * (weight - 1);
 		scanner->found_bytes += (walk->found - walk->found_before) * walk->weight
 					<< walk->page_shift;
 		if (request->goes_on && !request->goes_on(request->context, scanner->found_bytes))
 			return -ECANCELED;
 	}
-	return count ? (int)count : end_batch(counter);
+	return (int)count;
 }
 
 /* A sample in which nothing was new may still have missed a page table that is. */
@@ -302,7 +261,7 @@ static int count_repeats(struct residency_scanner *scanner, const struct residen
 int scanner_add_mapping(struct residency_scanner *scanner, const struct proc_map *map)
 {
 	struct residency *residency = scanner->residency;
-	struct page_counter counter = { .scanner = scanner, .weight = 1 };
+	struct page_counter counter = { scanner };
 	struct residency_mapping *mapping = &counter.mapping;
 	int ret;
 

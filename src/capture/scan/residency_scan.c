@@ -1,8 +1,9 @@
 /* Goes through the processes of a scan, any of which may end or exec at any moment. */
 #include "capture/scan/residency_scanner.h"
 
+#include <fcntl.h>
 #include <math.h>
-#include <unistd.h>
+#include <sys/mman.h>
 
 #include "base/file.h"
 #include "base/stats.h"
@@ -72,7 +73,7 @@ static int add_mappings(struct residency_scanner *scanner, int fd)
 	 */
 	if (ret || pagemap_read(fd, 0, &entry, 1) != 1)
 		return ENDED;
-	return scanner_note_mapped_files(scanner);
+	return scanner->request->machine->devices.count ? scanner_note_mapped_files(scanner) : 0;
 }
 
 /*
@@ -175,6 +176,21 @@ static int scan_processes(struct residency_scanner *scanner, struct error *err)
 	return ret;
 }
 
+/* Reading untouched private memory maps the zero page, so our own pagemap tells where it is. */
+static uint64_t find_zero_frame(const struct sysroot *root, unsigned int page_shift)
+{
+	size_t size = (size_t)1 << page_shift;
+	void *page = mmap(NULL, size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	uint64_t entry = 0;
+
+	if (page == MAP_FAILED)
+		return NO_FRAME;
+	(void)*(volatile const char *)page;
+	pagemap_read_own(root, page, &entry);
+	munmap(page, size);
+	return entry & PAGEMAP_PRESENT ? entry & PAGEMAP_FRAME : NO_FRAME;
+}
+
 static int scanner_init(struct residency_scanner *scanner, struct residency *residency,
 			const struct residency_request *request)
 {
@@ -184,14 +200,14 @@ static int scanner_init(struct residency_scanner *scanner, struct residency *res
 		.request = request,
 		.residency = residency,
 		.range_numbers = calloc(request->map->segments.count, sizeof(uint32_t)),
-		.page_flags_fd = -1,
-		.has_dax = request->machine->devices.count,
+		.page_flags_fd = sysroot_open(request->root, O_RDONLY, "/proc/kpageflags"),
+		.huge_zero_frame = NO_FRAME,
 		.known_files = HASH_INIT(struct file_identity, sizeof(struct file_identity)),
 	};
 	if (page_walk_init(&scanner->walk, request->root) || !scanner->range_numbers)
 		return -ENOMEM;
 	scanner->walk.exact_pages = MAX_OF(exact_bytes >> scanner->walk.page_shift, 1);
-	scanner_prepare_pages(scanner);
+	scanner->zero_frame = find_zero_frame(request->root, scanner->walk.page_shift);
 	return 0;
 }
 
@@ -233,8 +249,9 @@ int residency_scan(struct residency *residency, const struct residency_request *
 		ret = pagemap_check_access(request->root, err);
 	if (!ret)
 		ret = scan_processes(&scanner, err);
-	if (!ret)
-		ret = scanner_add_open_files(&scanner);
+	vec_foreach(process, &residency->processes)
+		if (!ret && request->machine->devices.count)
+			ret = scanner_add_open_files(&scanner, process->pid);
 	if (!ret)
 		ret = finish(&scanner, err);
 	scanner_free(&scanner);

@@ -28,12 +28,8 @@ struct residency_scanner {
 	int page_flags_fd; /* /proc/kpageflags, or negative */
 	uint64_t zero_frame, huge_zero_frame;
 
-	bool has_dax;
-	struct hash known_files; /* that are mapped, or listed already */
+	struct hash known_files; /* on a machine with DAX: that are mapped, or listed already */
 };
-
-/* Finds the zero page and opens the page flags, as far as that can be done. */
-void scanner_prepare_pages(struct residency_scanner *scanner);
 
 /* Adds @map, if it has any pages, to the last process. The walk has begun that process. */
 int scanner_add_mapping(struct residency_scanner *scanner, const struct proc_map *map);
@@ -41,9 +37,9 @@ int scanner_add_mapping(struct residency_scanner *scanner, const struct proc_map
 /* The index of the range for the map's segment number @segment, or -ENOMEM. */
 int scanner_range(struct residency_scanner *scanner, size_t segment);
 
-/* The first is told the maps of each process; the second comes after all of them. */
+/* The first is told the maps of each process; the second comes after it has had all of them. */
 int scanner_note_mapped_files(struct residency_scanner *scanner);
-int scanner_add_open_files(struct residency_scanner *scanner);
+int scanner_add_open_files(struct residency_scanner *scanner, pid_t pid);
 
 /* After all processes. */
 int scanner_add_charges(struct residency_scanner *scanner);

@@ -14,8 +14,8 @@ static int select_chunk(struct frame_set *set, uint64_t number)
 
 	if (!set->chunks.entry_size)
 		set->chunks = HASH_INIT(struct frame_chunk, sizeof(uint64_t));
-	chunk = hash_find(&set->chunks, &number);
-	if (!chunk && !(chunk = hash_insert(&set->chunks, &number)))
+	chunk = hash_insert(&set->chunks, &number);
+	if (!chunk)
 		return -ENOMEM;
 	if (!chunk->words)
 		chunk->words = calloc(CHUNK_WORDS, sizeof(*chunk->words));

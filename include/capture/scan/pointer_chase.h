@@ -22,5 +22,5 @@ void pointer_chase_flush(const struct pointer_chase *chase);
 /* Goes round once, and returns the address of the instruction after the load. */
 uint64_t pointer_chase_run(const struct pointer_chase *chase);
 
-/* Nanoseconds for one load: the median of a few runs, which take about 10 ms together. */
-double pointer_chase_latency(const struct pointer_chase *chase);
+/* Nanoseconds for one load from @node, or 0: the median of a few runs, of about 10 ms in all. */
+uint64_t pointer_chase_latency(int node);

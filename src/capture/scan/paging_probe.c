@@ -34,11 +34,6 @@ static volatile uint64_t *page_at(const struct probe *probe, uint64_t group)
 			offset / PAGING_PROBE_BYTES % LINE_ENTRIES * PAGE_BYTES);
 }
 
-static int compare_times(const void *left, const void *right)
-{
-	return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
-}
-
 /* The memory is all zero, so adding what was loaded only makes each load wait for the last. */
 static uint64_t time_loads(struct probe *probe, uint64_t span, size_t words)
 {
@@ -65,7 +60,7 @@ static uint64_t time_loads(struct probe *probe, uint64_t span, size_t words)
 		}
 		times[run] = thread_cpu_ns() - times[run];
 	}
-	qsort(times, RUNS, sizeof(*times), compare_times);
+	qsort(times, RUNS, sizeof(*times), compare_u64);
 	return times[RUNS / 2] / RUN_LOADS;
 }
 
@@ -110,7 +105,7 @@ static uint64_t time_bit_setting(struct probe *probe)
 		added[run] = cleared - MIN_OF(cleared, time_pass(probe));
 	}
 	file_close(&fd);
-	qsort(added, RUNS, sizeof(*added), compare_times);
+	qsort(added, RUNS, sizeof(*added), compare_u64);
 	return added[RUNS / 2];
 }
 

@@ -100,17 +100,20 @@ uint64_t pointer_chase_run(const struct pointer_chase *chase)
 	return after_load;
 }
 
-double pointer_chase_latency(const struct pointer_chase *chase)
+uint64_t pointer_chase_latency(int node)
 {
-	uint64_t times[RUNS], median;
+	struct pointer_chase chase;
+	uint64_t times[RUNS];
 
+	if (pointer_chase_init(&chase, node))
+		return 0;
 	for (size_t i = 0; i < RUNS; i++) {
-		pointer_chase_flush(chase);
+		pointer_chase_flush(&chase);
 		times[i] = monotonic_ns();
-		pointer_chase_run(chase);
+		pointer_chase_run(&chase);
 		times[i] = monotonic_ns() - times[i];
 	}
+	pointer_chase_free(&chase);
 	qsort(times, RUNS, sizeof(*times), compare_u64);
-	median = times[RUNS / 2];
-	return (double)median / LINKS;
+	return (times[RUNS / 2] + LINKS / 2) / LINKS;
 }

@@ -38,17 +38,6 @@ static bool run_on(const struct machine *machine, const struct machine_node *nod
 	return !sched_setaffinity(0, sizeof(cpus), &cpus);
 }
 
-static uint64_t latency_of(int node)
-{
-	struct pointer_chase chase;
-	uint64_t ns = pointer_chase_init(&chase, node)
-			      ? 0
-			      : round_saturating(pointer_chase_latency(&chase));
-
-	pointer_chase_free(&chase);
-	return ns;
-}
-
 static int measure_nodes(struct memory_speed *speed, const struct machine *machine,
 			 const struct sysroot *root)
 {
@@ -59,7 +48,7 @@ static int measure_nodes(struct memory_speed *speed, const struct machine *machi
 		return vec_append(&speed->nodes,
 				  (struct node_latency){
 					  machine->nodes.count ? machine->nodes.items[0].id : 0,
-					  latency_of(CHASE_ANY_NODE) });
+					  pointer_chase_latency(CHASE_ANY_NODE) });
 	if (sched_getaffinity(0, sizeof(before), &before))
 		return 0;
 	vec_foreach(node, &machine->nodes) {
@@ -67,8 +56,9 @@ static int measure_nodes(struct memory_speed *speed, const struct machine *machi
 
 		if (ret || !has_room(root, node->id))
 			continue;
-		latency.ns = run_on(machine, node, true) ? latency_of(node->id) : 0;
-		latency.remote_ns = run_on(machine, node, false) ? latency_of(node->id) : 0;
+		latency.ns = run_on(machine, node, true) ? pointer_chase_latency(node->id) : 0;
+		latency.remote_ns =
+			run_on(machine, node, false) ? pointer_chase_latency(node->id) : 0;
 		ret = vec_append(&speed->nodes, latency);
 	}
 	sched_setaffinity(0, sizeof(before), &before);

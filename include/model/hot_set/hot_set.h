@@ -21,6 +21,8 @@ struct hot_set {
 	struct page_slice pages;
 	struct rankings *rankings[HOT_GRANULES]; /* the finest granule first */
 	size_t granules;
+	/* The bytes of the granules that have samples: at the finest size, and at the coarsest. */
+	uint64_t sampled_bytes, reach_bytes;
 	bool drifting;
 };
 
@@ -31,6 +33,7 @@ struct hot_point {
 	double in_sample;	/* the optimistic edge */
 	uint64_t sampled_bytes; /* of the granules with any sample */
 	double coverage;	/* the share that all of those serve, held out */
+	size_t ranking;		/* the index of its granule in the set */
 };
 
 /*
@@ -42,8 +45,6 @@ void hot_set_free(struct hot_set *set);
 
 /* Past the sampled bytes it stays level: what was never sampled cannot be ranked. */
 struct hot_point hot_set_at(const struct hot_set *set, uint64_t bytes);
-/* The bytes of the sampled granules of one size, counted from the finest. */
-uint64_t hot_set_sampled_bytes(const struct hot_set *set, size_t granule);
 /* The held-out share of the blocks from @first up to @end alone; NAN if they have no sample. */
 double hot_set_block_share(const struct hot_set *set, size_t first, size_t end, double bytes);
 

@@ -267,7 +267,7 @@ static int size_by_samples(struct sizing *sizing, const struct snapshot_bytes *s
 					    sizing->ledger.workload_locked };
 	service->sampled_size = (double)hot_set_size(samples, share, false);
 	service->curve.is_open = !(held > 0);
-	service->curve.reach_bytes = (double)hot_set_sampled_bytes(samples, samples->granules - 1);
+	service->curve.reach_bytes = (double)samples->reach_bytes;
 	sizing->fallback = (struct limits){ NAN, share };
 	ledger_remove_cache(&sizing->ledger, snapshot->unmapped);
 	return 0;

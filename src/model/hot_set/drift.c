@@ -116,9 +116,11 @@ bool rankings_show_drift(const struct rankings *rankings, double draws)
 	return false;
 }
 
-struct hot_drift rankings_drift(const struct rankings *rankings, const struct page_block *blocks,
-				double bytes)
+struct hot_drift hot_set_drift(const struct hot_set *set, struct hot_point point)
 {
+	const struct rankings *rankings = set->rankings[point.ranking];
+	const struct page_block *blocks = set->pages.table->blocks;
+	double bytes = (double)point.bytes;
 	struct halves halves = compare_halves(rankings, bytes);
 	struct hot_drift drift = { halves.fresh, halves.stale };
 

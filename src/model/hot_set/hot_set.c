@@ -28,6 +28,8 @@ int hot_set_make(struct hot_set *set, struct page_slice pages, uint64_t finest, 
 		if (!rankings)
 			return -ENOMEM;
 		set->rankings[set->granules++] = rankings;
+		set->sampled_bytes = set->rankings[0]->sampled_bytes;
+		set->reach_bytes = rankings->sampled_bytes;
 		/* Drift is a property of the workload, even if a coarser granule hides it. */
 		set->drifting |=
 			rankings_show_drift(rankings, (double)MIN_OF(table->draws, table->runs));
@@ -39,20 +41,6 @@ void hot_set_free(struct hot_set *set)
 {
 	while (set->granules)
 		free(set->rankings[--set->granules]);
-}
-
-static const struct rankings *rankings_of(const struct hot_set *set, uint64_t granule)
-{
-	size_t index = set->granules - 1;
-
-	while (index && set->rankings[index]->granule != granule)
-		index--;
-	return set->rankings[index];
-}
-
-uint64_t hot_set_sampled_bytes(const struct hot_set *set, size_t granule)
-{
-	return set->rankings[granule]->sampled_bytes;
 }
 
 /* With drift the first block is not scored, as nothing came before it. */
@@ -105,6 +93,7 @@ static struct hot_point best_point(const struct hot_set *set, uint64_t bytes)
 		if (i && share <= of_granule + COARSER_GAIN_MIN)
 			continue;
 		point.granule = rankings->granule;
+		point.ranking = i;
 		of_granule = share;
 	}
 	return point;
@@ -114,7 +103,7 @@ struct hot_point hot_set_at(const struct hot_set *set, uint64_t bytes)
 {
 	const struct page_table *table = set->pages.table;
 	struct hot_point point = best_point(set, bytes);
-	const struct rankings *rankings = rankings_of(set, point.granule);
+	const struct rankings *rankings = set->rankings[point.ranking];
 	struct block_share share = score(set, rankings, (double)bytes);
 	double high;
 
@@ -157,7 +146,7 @@ static bool serves(const struct hot_set *set, uint64_t bytes, double share, bool
 uint64_t hot_set_size(const struct hot_set *set, double share, bool in_sample)
 {
 	uint64_t unit = set->rankings[0]->granule, low = 0, granule;
-	uint64_t high = hot_set_sampled_bytes(set, set->granules - 1) / unit;
+	uint64_t high = set->reach_bytes / unit;
 
 	if (!serves(set, high * unit, share, in_sample))
 		return 0;
@@ -184,7 +173,7 @@ static double noise_reach(const struct page_table *table)
 static bool is_too_noisy(const struct hot_set *set, struct hot_point point)
 {
 	const struct page_table *table = set->pages.table;
-	struct block_share share = score(set, rankings_of(set, point.granule), (double)point.bytes);
+	struct block_share share = score(set, set->rankings[point.ranking], (double)point.bytes);
 	/* A share near 0 or 1 may be lucky, which would make the noise look smaller than it is. */
 	double lean = fmax(fabs(point.share - 0.5) - NOISE_MAX, 0);
 
@@ -211,7 +200,7 @@ static bool can_fill(const struct hot_set *set, uint64_t bytes)
 static void explain_reach(const struct hot_set *set, uint64_t bytes, double share,
 			  struct error *why)
 {
-	struct hot_point all = hot_set_at(set, hot_set_sampled_bytes(set, set->granules - 1));
+	struct hot_point all = hot_set_at(set, set->reach_bytes);
 
 	if (share >= 1)
 		error_format(
@@ -268,12 +257,5 @@ bool hot_set_can_tell(const struct hot_set *set, uint64_t bytes, double share, s
 
 void hot_set_place(const struct hot_set *set, struct hot_point point, double *bytes_by_tag)
 {
-	rankings_place(rankings_of(set, point.granule), set->pages, (double)point.bytes,
-		       bytes_by_tag);
-}
-
-struct hot_drift hot_set_drift(const struct hot_set *set, struct hot_point point)
-{
-	return rankings_drift(rankings_of(set, point.granule), set->pages.table->blocks,
-			      (double)point.bytes);
+	rankings_place(set->rankings[point.ranking], set->pages, (double)point.bytes, bytes_by_tag);
 }

@@ -47,6 +47,3 @@ void rankings_place(const struct rankings *rankings, struct page_slice pages, do
 
 /* @draws is how many independent samples the rankings are worth. */
 bool rankings_show_drift(const struct rankings *rankings, double draws);
-/* See hot_set_drift(). */
-struct hot_drift rankings_drift(const struct rankings *rankings, const struct page_block *blocks,
-				double bytes);

@@ -43,9 +43,8 @@ int pool_samples_draw(struct pool_use *use, const struct pool_samples *samples, 
 			first++;
 		for (last = first; last + 1 < table->block_count && table->blocks[last].end < end;)
 			last++;
-		use->sampled_bytes = fmin((double)hot_set_sampled_bytes(set, 0), use->held_bytes);
-		reach = fmin((double)hot_set_sampled_bytes(set, set->granules - 1),
-			     use->held_bytes);
+		use->sampled_bytes = fmin((double)set->sampled_bytes, use->held_bytes);
+		reach = fmin((double)set->reach_bytes, use->held_bytes);
 	}
 	for (double bytes = use->cached_bytes; bytes < reach;
 	     bytes = line_next_size(bytes, SIZES_A_DOUBLING)) {
@@ -67,7 +66,7 @@ int pool_samples_draw(struct pool_use *use, const struct pool_samples *samples, 
 
 int evidence_from_samples(struct evidence *evidence, const struct hot_set *set, double held_bytes)
 {
-	double reach = (double)hot_set_sampled_bytes(set, set->granules - 1);
+	double reach = (double)set->reach_bytes;
 	struct service_evidence *service = vec_push(&evidence->services);
 	struct stretch *stretch = service ? vec_push(&service->stretches) : NULL;
 	struct pool_use *use;

@@ -71,8 +71,10 @@ static int read_counter(struct trial *trial, double *counter)
 	return 0;
 }
 
-void meter_init(struct meter *meter, const struct trial *trial)
+void meter_init(struct trial *trial)
 {
+	struct meter *meter = &trial->meter;
+
 	/* A command's own account would count our other children, the runs of --progress. */
 	*meter = (struct meter){ { .root = trial->root,
 				   .kind = trial->moves_pages ? TARGET_PROCESSES : TARGET_CGROUP,
@@ -110,19 +112,19 @@ static void read_faults(const struct trial *trial, struct block *now)
 			    fmin(tier->anonymous_seconds, tier->file_seconds);
 }
 
-int meter_read(struct meter *meter, struct trial *trial, struct block *block)
+int meter_read(struct trial *trial, struct block *block)
 {
-	struct block now = { .stall = NAN }, last = meter->totals;
+	struct block now = { .stall = NAN }, last = trial->meter.totals;
 	uint64_t asked = monotonic_ns();
 	int ret = trial->progress ? read_counter(trial, &now.work) : 0;
 
 	now.seconds = (double)(asked + monotonic_ns()) / 2 / NS_PER_SEC;
-	ret = ret ? ret : read_cpu_time(meter, trial, &now.cpu);
+	ret = ret ? ret : read_cpu_time(&trial->meter, trial, &now.cpu);
 	if (!trial->moves_pages)
 		read_faults(trial, &now);
 	if (!trial->progress)
 		now.work = trial->repeats ? last.work + 1 : now.cpu;
-	meter->totals = now;
+	trial->meter.totals = now;
 	/* PSI leaves out the refaults of pages that were never active. */
 	*block = (struct block){
 		now.seconds - last.seconds, now.work - last.work,

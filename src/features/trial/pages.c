@@ -7,7 +7,6 @@
 #include "features/trial/trial.h"
 
 #define SLICE_BYTES (32 * MIB)
-#define HUGE_PAGE_BYTES (2 * MIB)
 #define RATE (512 * MIB)
 #define KEEP_FREE_PART 0.05
 #define CPUS_MAX 8192

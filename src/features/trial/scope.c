@@ -8,11 +8,6 @@
 #include "features/trial/trial.h"
 #include "machine/proc/process.h"
 
-static void parent_of(char parent[PATH_MAX], const char *folder)
-{
-	string_copy(parent, (size_t)(strrchr(folder, '/') - folder) + 1, folder);
-}
-
 /* Version 2 limits the children only of a cgroup with no processes, so memtype steps aside. */
 static int make_folder(struct trial *trial)
 {
@@ -48,7 +43,8 @@ int scope_remove(const struct trial *trial)
 		return -EBUSY;
 	if (!*trial->shelter || cgroup_list_processes(trial->root, trial->shelter, &pids))
 		return 0;
-	parent_of(own, trial->folder);
+	string_copy(own, sizeof(own), trial->folder);
+	*strrchr(own, '/') = '\0';
 	cgroup_write(trial->root, own, "cgroup.subtree_control", "-memory");
 	vec_foreach(pid, &pids)
 		cgroup_add_process(trial->root, own, *pid);

@@ -7,14 +7,6 @@
 #define TICK (100 * NS_PER_MS)
 #define BLOCKS_MIN 4
 
-struct stepper {
-	struct trial *trial;
-	struct meter meter;
-	struct phase *step; /* that is in force, or NULL */
-	struct phase *last_step;
-	bool is_descending;
-};
-
 int steps_start_command(struct trial *trial)
 {
 	int ret;
@@ -28,47 +20,44 @@ int steps_start_command(struct trial *trial)
 }
 
 /* The limit is read first: the guardian raises its alarm before it lifts one. */
-static int tend(struct stepper *stepper)
+static int tend(struct trial *trial)
 {
-	struct trial *trial = stepper->trial;
 	bool is_ours = trial->moves_pages || limit_is_ours(trial);
 	int ret;
 
 	if (!sysroot_exists(trial->root, "%s/cgroup.procs", trial->pinned))
 		return trial_stop(trial, STOP_TARGET_ENDED);
-	if (!stepper->last_step && trial->repeats)
+	if (!trial->last_step && trial->repeats)
 		limit_note_peaks(trial);
-	if (!stepper->step)
+	if (!trial->step)
 		return 0;
 	ret = guardian_check(trial);
 	if (!ret && !is_ours)
 		return trial_stop(trial, STOP_LIMIT_CHANGED);
-	if (ret || !stepper->is_descending)
+	if (ret || !trial->is_descending)
 		return ret;
-	ret = trial->moves_pages ? pages_squeeze(trial, stepper->step)
-				 : limit_squeeze(trial, stepper->step);
-	stepper->is_descending = ret > 0;
+	ret = trial->moves_pages ? pages_squeeze(trial, trial->step)
+				 : limit_squeeze(trial, trial->step);
+	trial->is_descending = ret > 0;
 	return MIN_OF(ret, 0);
 }
 
-static int watch_block(struct stepper *stepper, struct block *block)
+static int watch_block(struct trial *trial, struct block *block)
 {
-	struct trial *trial = stepper->trial;
 	uint64_t end = monotonic_ns() + trial->step_ns / trial->window;
-	int ret = tend(stepper);
+	int ret = tend(trial);
 
 	while (!ret && monotonic_ns() < end)
 		ret = target_wait(&trial->target, -1, MIN_OF(end, monotonic_ns() + TICK))
-			      ? tend(stepper)
+			      ? tend(trial)
 			      : trial_stop(trial, trial->target.interruption ? STOP_SIGNAL
 									     : STOP_TARGET_ENDED);
-	return ret ? ret : meter_read(&stepper->meter, trial, block);
+	return ret ? ret : meter_read(trial, block);
 }
 
 /* A run that is late already shows the slowdown, so the trial does not wait for its end. */
-static int await_run(struct stepper *stepper)
+static int await_run(struct trial *trial)
 {
-	struct trial *trial = stepper->trial;
 	int ret = 0;
 
 	while (!ret && target_wait(&trial->target, -1, monotonic_ns() + TICK / 10)) {
@@ -76,11 +65,11 @@ static int await_run(struct stepper *stepper)
 			(double)(monotonic_ns() - trial->target.started) / NS_PER_SEC, 1
 		};
 
-		ret = tend(stepper);
-		if (!ret && stepper->step && blocks_past_stop(trial, &so_far, 1)) {
-			ret = meter_read(&stepper->meter, trial, stepper->step->blocks);
-			stepper->step->blocks[0].seconds = so_far.seconds;
-			stepper->step->count = stepper->step->is_cut_short = true;
+		ret = tend(trial);
+		if (!ret && trial->step && blocks_past_stop(trial, &so_far, 1)) {
+			ret = meter_read(trial, trial->step->blocks);
+			trial->step->blocks[0].seconds = so_far.seconds;
+			trial->step->count = trial->step->is_cut_short = true;
 			return ret ? ret : trial_stop(trial, STOP_SLOWDOWN);
 		}
 	}
@@ -93,16 +82,15 @@ static int await_run(struct stepper *stepper)
 	return ret;
 }
 
-static int time_run(struct stepper *stepper, struct block *block)
+static int time_run(struct trial *trial, struct block *block)
 {
-	struct trial *trial = stepper->trial;
-	int ret = trial->target.workload.pid ? await_run(stepper) : 0;
+	int ret = trial->target.workload.pid ? await_run(trial) : 0;
 
-	while (!ret && stepper->is_descending)
-		ret = tend(stepper);
+	while (!ret && trial->is_descending)
+		ret = tend(trial);
 	ret = ret ? ret : steps_start_command(trial);
-	ret = ret ? ret : await_run(stepper);
-	ret = ret ? ret : meter_read(&stepper->meter, trial, block);
+	ret = ret ? ret : await_run(trial);
+	ret = ret ? ret : meter_read(trial, block);
 	block->seconds = (double)(monotonic_ns() - trial->target.started) / NS_PER_SEC;
 	return ret;
 }
@@ -116,13 +104,11 @@ static void keep_last(struct phase *phase, size_t count)
 }
 
 /* Goes on until the latest window is level. The first blocks after a change are never in it. */
-static int measure(struct stepper *stepper, struct phase *phase, const char *title)
+static int measure(struct trial *trial, struct phase *phase, const char *title)
 {
-	struct trial *trial = stepper->trial;
-
 	for (size_t steady = 0; steady < PHASE_WINDOWS_MAX * trial->window;) {
 		struct block block = { 0 };
-		int ret = trial->repeats ? time_run(stepper, &block) : watch_block(stepper, &block);
+		int ret = trial->repeats ? time_run(trial, &block) : watch_block(trial, &block);
 		size_t slow;
 
 		if (ret)
@@ -130,16 +116,16 @@ static int measure(struct stepper *stepper, struct phase *phase, const char *tit
 		progress_show(&trial->cli->progress, title);
 		keep_last(phase, trial->window - 1);
 		phase->blocks[phase->count++] = block;
-		slow = stepper->step ? blocks_past_stop(trial, phase->blocks, phase->count) : 0;
+		slow = trial->step ? blocks_past_stop(trial, phase->blocks, phase->count) : 0;
 		if (slow) {
 			keep_last(phase, slow);
 			return trial_stop(trial, STOP_SLOWDOWN);
 		}
-		steady += !stepper->is_descending;
+		steady += !trial->is_descending;
 		if (steady < trial->window + trial->window / 4)
 			continue;
 		phase->is_settled = phase == &trial->after
-					    ? phase_has_recovered(trial, stepper->last_step)
+					    ? phase_has_recovered(trial, trial->last_step)
 					    : phase_is_level(phase);
 		if (phase->is_settled || phase_is_level(phase))
 			break;
@@ -147,20 +133,19 @@ static int measure(struct stepper *stepper, struct phase *phase, const char *tit
 	return 0;
 }
 
-static int descend(struct stepper *stepper)
+static int descend(struct trial *trial)
 {
-	struct trial *trial = stepper->trial;
 	int ret = 0;
 
 	for (size_t i = 0; !ret && i < trial->step_count; i++) {
-		stepper->last_step = stepper->step = &trial->steps[i];
-		stepper->is_descending = true;
+		trial->last_step = trial->step = &trial->steps[i];
+		trial->is_descending = true;
 		cli_say(trial->cli, "step %zu of %zu: %s of DRAM", i + 1, (size_t)trial->step_count,
-			SIZE(stepper->step->dram_bytes));
-		ret = measure(stepper, stepper->step, "measuring this step");
+			SIZE(trial->step->dram_bytes));
+		ret = measure(trial, trial->step, "measuring this step");
 	}
-	stepper->step = NULL;
-	stepper->is_descending = false;
+	trial->step = NULL;
+	trial->is_descending = false;
 	return ret;
 }
 
@@ -181,16 +166,15 @@ static void restore(struct trial *trial)
 	}
 }
 
-static int measure_before(struct stepper *stepper)
+static int measure_before(struct trial *trial)
 {
-	struct trial *trial = stepper->trial;
 	const struct plan_window *recorded = plan_peak(&trial->plan);
 	uint64_t blocks =
 		trial->step_ns / MAX_OF(trial->repeats ? recorded->end - recorded->start : 0, TICK);
-	int ret = meter_read(&stepper->meter, trial, &(struct block){ 0 });
+	int ret = meter_read(trial, &(struct block){ 0 });
 
 	trial->window = MIN_OF(MAX_OF(blocks, BLOCKS_MIN), BLOCKS_MAX) / 2 * 2;
-	ret = ret ? ret : measure(stepper, &trial->before, "measuring it as it is");
+	ret = ret ? ret : measure(trial, &trial->before, "measuring it as it is");
 	if (!ret && !(blocks_add_up(trial->before.blocks, trial->before.count).work > 0))
 		return error_set(
 			&trial->cli->err, ENODATA,
@@ -203,25 +187,21 @@ static int measure_before(struct stepper *stepper)
 
 int steps_run(struct trial *trial)
 {
-	struct stepper stepper = { trial };
 	int ret;
 
-	meter_init(&stepper.meter, trial);
-	ret = measure_before(&stepper);
+	meter_init(trial);
+	ret = measure_before(trial);
 	if (!ret) {
 		trial->has_begun = true;
-		ret = descend(&stepper);
+		ret = descend(trial);
 		restore(trial);
-		if (ret)
-			trial_stop(trial, STOP_FAILED);
 		if (!ret || trial->stopped == STOP_SLOWDOWN)
-			ret = meter_read(&stepper.meter, trial, &(struct block){ 0 });
+			ret = meter_read(trial, &(struct block){ 0 });
 		ret = ret ? ret
-			  : measure(&stepper, &trial->after,
-				    "measuring it with all its memory again");
+			  : measure(trial, &trial->after, "measuring it with all its memory again");
 		if (ret)
 			trial_stop(trial, STOP_FAILED);
 	}
-	cpu_account_free(&stepper.meter.account);
+	cpu_account_free(&trial->meter.account);
 	return ret;
 }

@@ -53,6 +53,12 @@ struct changes {
 	_Atomic enum stop alarm;   /* why the guardian has backed out */
 };
 
+struct meter {
+	struct target accounted;
+	struct cpu_account account;
+	struct block totals;
+};
+
 struct trial {
 	struct cli *cli;
 	const struct sysroot *root;
@@ -85,8 +91,10 @@ struct trial {
 	double limit;  /* on the slowdown, for the plan to hold */
 	size_t window; /* the blocks in a measurement */
 	struct phase before, steps[STEPS_MAX], after;
+	struct phase *step, *last_step; /* the one in force, and the last that was; or NULL */
+	struct meter meter;
 	enum stop stopped;
-	bool has_begun, is_restored;
+	bool has_begun, is_descending, is_restored;
 };
 
 static inline int trial_stop(struct trial *trial, enum stop reason)
@@ -134,15 +142,9 @@ int guardian_check(struct trial *trial);
 void guardian_end(struct trial *trial);
 
 /* meter.c */
-struct meter {
-	struct target accounted;
-	struct cpu_account account;
-	struct block totals;
-};
-
-void meter_init(struct meter *meter, const struct trial *trial);
+void meter_init(struct trial *trial);
 /* What has happened since the last reading. */
-int meter_read(struct meter *meter, struct trial *trial, struct block *block);
+int meter_read(struct trial *trial, struct block *block);
 
 /* steps.c */
 int steps_start_command(struct trial *trial);

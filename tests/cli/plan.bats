@@ -52,6 +52,17 @@ refused() {
 	json_is '.fast.bytes % .granule_bytes == 0 and .fast.share > 0.95'
 }
 
+@test "the table of a lower bound has the size of its opening sentence" {
+	for share in 50 80 90 95; do
+		plan -i "$FIXTURES/v1/timer.data" --capture $share
+		json_is ".fast.bytes == (.targets[] | select(.share == $share / 100).bytes)"
+	done
+	stream s.data shape=uniform pages=20000 samples=40000
+	plan -i s.data --granule 16M
+	json_is '.fast.bytes == .targets[2].bytes and .targets[3].bytes >= .fast.bytes'
+	json_is '.targets[2] | .bytes_low <= .bytes and .bytes <= .bytes_high'
+}
+
 @test "a shifting hot set is flagged, with its rate" {
 	stream s.data shape=shifting
 	plan -i s.data --fast 4000K

@@ -5,6 +5,7 @@
 
 #define SIZES_A_DOUBLING 8
 #define CURVE_START 64 /* times less than the answer */
+#define SHARE_SLACK 1e-6
 #define WEIGHT_MAX 255 /* of a node in the kernel's weighted interleave */
 
 /* The most anonymous memory that the target of @peak had while @own was recorded. */
@@ -106,9 +107,28 @@ static double size_for_share(const struct plan_service *service, enum edge edge,
 {
 	const struct curve *curve = &service->curve;
 
-	if (!curve->is_timed && curve_share(curve, edge, curve->reach_bytes) < share - 1e-6)
+	if (!curve->is_timed && curve_share(curve, edge, curve->reach_bytes) < share - SHARE_SLACK)
 		return NAN;
 	return curve_least_size(curve, &service->tier, edge, (struct limits){ INFINITY, share });
+}
+
+/*
+ * The answer of samples alone is in whole granules, and so lies a little off the curve. The target
+ * of its share is that answer, and no higher share takes less.
+ */
+static void match_answer(struct plan *plan, size_t index)
+{
+	double above = plan_target_share(index) - plan->services.items[0].limits.share;
+	double *edges = plan->targets[index].edges, answer = plan->total.answer.bytes;
+
+	if (plan->untimed < plan->answered || plan->request->fast_bytes)
+		return;
+	if (fabs(above) < SHARE_SLACK || (above > 0 && edges[NEED_ESTIMATE] < answer))
+		edges[NEED_ESTIMATE] = answer;
+	if (edges[NEED_LOW] > edges[NEED_ESTIMATE])
+		edges[NEED_LOW] = edges[NEED_ESTIMATE];
+	if (edges[NEED_HIGH] < edges[NEED_ESTIMATE])
+		edges[NEED_HIGH] = edges[NEED_ESTIMATE];
 }
 
 /* A stream that uses all of its memory alike has no cold pages for tiering to find. */
@@ -168,11 +188,13 @@ int plan_finish(struct plan *plan, struct error *err)
 	/* Nobody should buy by a lower bound. */
 	plan->has_purchase =
 		!plan->is_lower_bound && !plan->dram.lacks_counters && !plan->dram.lacks_workload;
-	for (size_t i = 0; i < PLAN_TARGETS; i++)
+	for (size_t i = 0; i < PLAN_TARGETS; i++) {
 		for (enum edge edge = 0; edge < EDGES; edge++)
 			vec_foreach(service, &plan->services)
 				plan->targets[i].edges[edge] +=
 					size_for_share(service, edge, plan_target_share(i));
+		match_answer(plan, i);
+	}
 	consider_interleave(plan);
 	decide(plan);
 	plan_add_caveats(plan);

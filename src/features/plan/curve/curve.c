@@ -167,14 +167,13 @@ static double next_size(double bytes, double least, double all)
 int curve_of_worst(struct curve *curve, const struct curve *stretches, size_t count,
 		   double held_bytes, const struct curve_parameters *parameters)
 {
-	double least = 0, all = ceil(held_bytes), seconds = 0;
+	double least = 0, all = ceil(held_bytes);
 
 	for (const struct curve *stretch = stretches; stretch < stretches + count; stretch++) {
 		least = fmax(least, ceil(curve_least_bytes(stretch)));
 		curve->unseen_bytes = fmax(curve->unseen_bytes, stretch->unseen_bytes);
 		curve->cpus = fmax(curve->cpus, stretch->cpus);
 		curve->traffic = fmax(curve->traffic, stretch->traffic);
-		seconds += stretch->cpu_seconds;
 	}
 	for (double bytes = least; bytes <= all; bytes = next_size(bytes, least, all)) {
 		double of_files = 0, of_all = 0;
@@ -193,7 +192,6 @@ int curve_of_worst(struct curve *curve, const struct curve *stretches, size_t co
 				 ? line_at(&curve->costs[NEED_ESTIMATE], bytes) * of_files / of_all
 				 : 0);
 	}
-	curve->cpu_seconds = seconds;
 	if (curve_status(curve))
 		return -ENOMEM;
 	put_in_order(curve);

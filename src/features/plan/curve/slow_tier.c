@@ -219,7 +219,7 @@ int slow_tier_choose(struct slow_tier *tier, const struct tier_request *request,
 	if (notes)
 		warn_of_slow_dram(recording, speed, notes);
 	tier->title = request->title ? request->title : tier->title;
-	find_latencies(tier, recording, speed, given->ns || given->factor > 0 ? NULL : notes);
+	find_latencies(tier, recording, speed, latency_is_given(*given) ? NULL : notes);
 	given_ns = given->ns ? (double)given->ns : given->factor * tier->dram_ns;
 	if (tier->faults)
 		price_faults(tier, speed, given_ns);

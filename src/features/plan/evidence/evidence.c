@@ -245,10 +245,10 @@ static int add_stretch(struct builder *builder, struct service_evidence *service
 	struct stretch *stretch = vec_push(&service->stretches);
 	bool has_waits =
 		builder->seconds_per_weight[NEED_ESTIMATE] > 0 && !builder->history->has_guests;
-	int ret = stretch ? 0 : -ENOMEM;
+	int ret = 0;
 
-	if (ret)
-		return ret;
+	if (!stretch)
+		return -ENOMEM;
 	*stretch = (struct stretch){ round->number, round->start, round->end, round->cpu_seconds,
 				     INFINITY };
 	memcpy(stretch->pinned_bytes, round->pinned_bytes, sizeof(round->pinned_bytes));

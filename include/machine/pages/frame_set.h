@@ -17,8 +17,6 @@ struct frame_word {
 /* Starts zeroed. */
 struct frame_set {
 	struct hash chunks;
-	uint64_t last_chunk;
-	struct frame_word *last_words;
 	VEC(struct frame_word *) touched; /* those with a current frame */
 };
 

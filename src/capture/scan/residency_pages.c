@@ -7,7 +7,6 @@
 #include "machine/pages/pagemap.h"
 
 #define PAGEMAP_GUARD (UINT64_C(1) << 58) /* marked as swapped, though nothing is */
-#define RUN_BLOCK 16
 
 /* Pages of one mapping that are in one segment, and all anonymous or all not. */
 struct batch {
@@ -166,19 +165,8 @@ static void add_swapped(struct page_counter *counter, uint64_t entry)
 
 static size_t run_length(const uint64_t *entries, size_t limit)
 {
-	size_t length;
+	size_t length = 1;
 
-	if (limit == 1 || entries[1] != entries[0] + 1)
-		return 1;
-	/* Huge pages make most of the work: with no branch in a block, it is done in vectors. */
-	for (length = 0; length + RUN_BLOCK <= limit; length += RUN_BLOCK) {
-		uint64_t differences = 0;
-
-		for (size_t i = 0; i < RUN_BLOCK; i++)
-			differences |= entries[length + i] ^ (entries[0] + length + i);
-		if (differences)
-			break;
-	}
 	while (length < limit && entries[length] == entries[0] + length)
 		length++;
 	return length;

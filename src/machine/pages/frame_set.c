@@ -8,31 +8,19 @@ struct frame_chunk {
 	struct frame_word *words;
 };
 
-static int select_chunk(struct frame_set *set, uint64_t number)
+/* NULL when out of memory. */
+static struct frame_word *word_of(struct frame_set *set, uint64_t frame)
 {
 	struct frame_chunk *chunk;
 
 	if (!set->chunks.entry_size)
 		set->chunks = HASH_INIT(struct frame_chunk, sizeof(uint64_t));
-	chunk = hash_insert(&set->chunks, &number);
+	chunk = hash_insert(&set->chunks, &(uint64_t){ frame >> FRAME_CHUNK_SHIFT });
 	if (!chunk)
-		return -ENOMEM;
+		return NULL;
 	if (!chunk->words)
 		chunk->words = calloc(CHUNK_WORDS, sizeof(*chunk->words));
-	set->last_chunk = number;
-	set->last_words = chunk->words;
-	return chunk->words ? 0 : -ENOMEM;
-}
-
-/*
- * The word is nearly always all ones or all zeros, and baseline x86-64 has no instruction to count
- * bits.
- */
-static uint64_t count_bits(uint64_t bits, uint64_t all, uint64_t count)
-{
-	if (bits == all)
-		return count;
-	return bits ? (uint64_t)__builtin_popcountll(bits) : 0;
+	return chunk->words ? &chunk->words[frame / WORD_BITS % CHUNK_WORDS] : NULL;
 }
 
 int frame_set_add(struct frame_set *set, uint64_t frame, uint64_t count, struct new_frames *fresh)
@@ -40,18 +28,14 @@ int frame_set_add(struct frame_set *set, uint64_t frame, uint64_t count, struct 
 	while (count) {
 		uint64_t first = frame % WORD_BITS, here = MIN_OF(count, WORD_BITS - first);
 		uint64_t bits = UINT64_MAX >> (WORD_BITS - here) << first, unmet;
-		struct frame_word *word;
+		struct frame_word *word = word_of(set, frame);
 
-		if ((!set->last_words || set->last_chunk != frame >> FRAME_CHUNK_SHIFT) &&
-		    select_chunk(set, frame >> FRAME_CHUNK_SHIFT))
-			return -ENOMEM;
-		word = &set->last_words[frame / WORD_BITS % CHUNK_WORDS];
-		if (!word->current && vec_append(&set->touched, word))
+		if (!word || (!word->current && vec_append(&set->touched, word)))
 			return -ENOMEM;
 		unmet = bits & ~word->current;
 		word->current |= bits;
-		fresh->in_process += count_bits(unmet, bits, here);
-		fresh->in_all += count_bits(unmet & ~word->earlier, bits, here);
+		fresh->in_process += (uint64_t)__builtin_popcountll(unmet);
+		fresh->in_all += (uint64_t)__builtin_popcountll(unmet & ~word->earlier);
 		frame += here;
 		count -= here;
 	}
@@ -74,5 +58,4 @@ void frame_set_free(struct frame_set *set)
 		free(chunk->words);
 	hash_free(&set->chunks);
 	vec_free(&set->touched);
-	set->last_words = NULL;
 }

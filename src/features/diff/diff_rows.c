@@ -136,8 +136,8 @@ int diff_fill_pair(const struct diff *diff, struct diff_pair *pair)
 
 		test.wholes[side] = (struct change_whole){ table->sums, pair->counts[side]->draws,
 							   pair->counts[side]->is_exact };
-		for (size_t i = 0; !ret && i < table->row_count; i++)
-			ret = vec_append(&entries, (struct entry){ &table->rows[i], side });
+		for (size_t i = 0; !ret && i < table->rows.count; i++)
+			ret = vec_append(&entries, (struct entry){ &table->rows.items[i], side });
 	}
 	change_test_prepare(&test);
 	vec_sort(&entries, compare_entries);

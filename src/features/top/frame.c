@@ -59,9 +59,10 @@ static int list_types(struct builder *builder, const struct attribution_table *t
 	int ret = resident_types_list(&lines, recording_map(builder->model.recording, UINT64_MAX),
 				      builder->residency);
 
-	for (size_t row = 0; row < table->row_count; row++)
-		for (size_t i = 0; i < table->rows[row].split_count; i++)
-			if (!resident_types_add(&lines, table->rows[row].splits[i].type))
+	for (size_t row = 0; row < table->rows.count; row++)
+		for (size_t i = 0; i < table->rows.items[row].splits.count; i++)
+			if (!resident_types_add(&lines,
+						table->rows.items[row].splits.items[i].type))
 				ret = -ENOMEM;
 	vec_foreach(line, &lines)
 		ret = ret ? ret : describe_type(builder, line);
@@ -201,8 +202,8 @@ static void add_samples(const struct builder *builder, struct top_row *row,
 {
 	row->samples += sampled->amount.samples;
 	row->weight += sampled->amount.weight;
-	for (size_t i = 0; i < sampled->split_count; i++) {
-		const struct attribution_split *split = &sampled->splits[i];
+	for (size_t i = 0; i < sampled->splits.count; i++) {
+		const struct attribution_split *split = &sampled->splits.items[i];
 		size_t type = type_index(builder, split->type);
 
 		row->type_weights[type] += split->amount.weight;
@@ -266,8 +267,8 @@ static int fill_frame(struct builder *builder, const struct attribution_table *t
 	int ret = list_types(builder, table);
 
 	ret = ret ? ret : add_residency(builder);
-	for (size_t i = 0; !ret && i < table->row_count; i++)
-		ret = add_sampled_row(builder, &table->rows[i]);
+	for (size_t i = 0; !ret && i < table->rows.count; i++)
+		ret = add_sampled_row(builder, &table->rows.items[i]);
 	ret = ret ? ret : describe_window(builder->frame, &builder->model);
 	copy_notes(builder->frame, builder);
 	return builder->frame->notes.failed ? -ENOMEM : ret;

@@ -20,11 +20,10 @@ struct attribution_split {
 };
 
 struct attribution_row {
-	const struct label *labels; /* one for each key of the query, in its order */
+	struct label *labels; /* one for each key of the query, in its order */
 	struct amount amount;
-	const struct attribution_split *splits; /* in the order of memory_type_compare() */
-	size_t split_count;
-	const struct block_sums *sums; /* NULL unless the query wants block sums */
+	VEC(struct attribution_split) splits; /* in the order of memory_type_compare() */
+	struct block_sums *sums;	      /* NULL unless the query wants block sums */
 };
 
 struct attribution_table {
@@ -33,8 +32,7 @@ struct attribution_table {
 	struct amount filtered_out;
 	struct amount omitted; /* by the limit */
 	size_t omitted_rows;
-	struct attribution_row *rows;
-	size_t row_count;
+	VEC(struct attribution_row) rows;
 };
 
 /* Once finished, it holds its own labels; only the tables' measurements are the recording's. */
@@ -48,10 +46,6 @@ struct attribution {
 
 	struct attribution_cells *cells;
 	struct names names;
-	VEC(struct attribution_row) rows;
-	VEC(struct label) labels;
-	VEC(struct attribution_split) splits;
-	VEC(struct block_sums) by_block;
 };
 
 /*

@@ -235,7 +235,7 @@ int attribution_begin(struct attribution *attribution, struct model *model,
 
 	*attribution =
 		(struct attribution){ .recording = recording, .query = query, .cells = cells };
-	if (!cells)
+	if (!cells || vec_extend(&attribution->tables, recording->measurements.count))
 		return -ENOMEM;
 	cells->processes = &model->processes;
 	cells->table.key_size = sizeof(uint64_t);
@@ -318,6 +318,7 @@ int attribution_finish(struct attribution *attribution)
 		notes_add(
 			&attribution->notes, NOTE_WARNING, "no_allocations",
 			"The recording saw no block of 1 MiB or more being allocated, so none has a name. Start the program under memtype to see its allocations. Those from the brk heap take 'memtype record --remaps'.");
+	dense_hash_seal(&cells->table);
 	ret = ret ? ret : attribution_count_small_mappings(attribution);
 	ret = ret ? ret : attribution_fill_tables(attribution);
 	free_cells(attribution);
@@ -327,11 +328,11 @@ int attribution_finish(struct attribution *attribution)
 void attribution_free(struct attribution *attribution)
 {
 	free_cells(attribution);
+	vec_foreach(table, &attribution->tables) {
+		attribution_omit_rows(table, 0);
+		vec_free(&table->rows);
+	}
 	vec_free(&attribution->tables);
-	vec_free(&attribution->rows);
-	vec_free(&attribution->labels);
-	vec_free(&attribution->splits);
-	vec_free(&attribution->by_block);
 	names_free(&attribution->names);
 	notes_free(&attribution->notes);
 }

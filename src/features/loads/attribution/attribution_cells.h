@@ -84,6 +84,8 @@ int attribution_label_cell(struct attribution *attribution, const uint64_t *word
 			   struct label *labels);
 /* Fills the tables from the cells. */
 int attribution_fill_tables(struct attribution *attribution);
+/* Frees all rows after the first @kept, and counts them as omitted. */
+void attribution_omit_rows(struct attribution_table *table, size_t kept);
 /* Puts @rows in the query's order, as far as its limit; the others follow in any order. */
-int attribution_sort_rows(const struct attribution *attribution, struct attribution_row *rows,
-			  size_t count);
+void attribution_sort_rows(struct attribution *attribution, struct attribution_row *rows,
+			   size_t count);

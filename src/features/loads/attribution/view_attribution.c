@@ -211,12 +211,13 @@ static void add_split(const struct rows_view *view, const struct attribution_row
 	double weights[VALUE_SPLIT_PARTS] = { 0 };
 	struct value bar = { .kind = VALUE_SPLIT };
 
-	for (size_t i = 0; i < row->split_count; i++) {
+	for (size_t i = 0; i < row->splits.count; i++) {
 		size_t part = 0;
 
-		while (part + 1 < view->type_count && view->types[part] != row->splits[i].type)
+		while (part + 1 < view->type_count &&
+		       view->types[part] != row->splits.items[i].type)
 			part++;
-		weights[part] += row->splits[i].amount.weight;
+		weights[part] += row->splits.items[i].amount.weight;
 	}
 	for (size_t part = 0; part < VALUE_SPLIT_PARTS; part++) {
 		bar.split[part] = whole > 0 ? (float)(weights[part] / whole) : 0;
@@ -263,8 +264,8 @@ static void add_main_cells(const struct rows_view *view, const struct attributio
 {
 	const struct memory_types *types = &view->attribution->recording->types;
 	struct loads_figures figures = loads_figures(view->loads, row->sums, &view->rows->sums);
-	uint32_t type = row->splits[0].type;
-	bool has_one_type = row->split_count == 1;
+	uint32_t type = row->splits.items[0].type;
+	bool has_one_type = row->splits.count == 1;
 
 	if (view->keys[0] != KEY_TYPE)
 		doc_row(view->table,
@@ -290,7 +291,7 @@ static void add_row(const struct rows_view *view, const struct attribution_row *
 	if (view->adds_tier)
 		doc_row(view->table,
 			value_text(memory_type_tier_name(&view->attribution->recording->types,
-							 row->splits[0].type)));
+							 row->splits.items[0].type)));
 	if (view->adds_main_columns)
 		add_main_cells(view, row);
 	if (view->format == ROWS_FOR_PEOPLE)
@@ -318,7 +319,7 @@ static void explain(struct doc_node *section, const struct rows_view *view)
 			      rows->omitted_rows == 1 ? "row holds" : "rows hold",
 			      format_percent(rows->omitted.weight / whole).text,
 			      format_count(rows->omitted.samples).text);
-	if (rows->filtered_out.samples && !rows->row_count)
+	if (rows->filtered_out.samples && !rows->rows.count)
 		doc_paragraph(
 			section,
 			"No sample matches --filter; --by with its key lists the values that there are.");
@@ -327,7 +328,7 @@ static void explain(struct doc_node *section, const struct rows_view *view)
 			      "--filter leaves out %s (count %s); shares are still of all samples.",
 			      format_percent(rows->filtered_out.weight / whole).text,
 			      format_count(rows->filtered_out.samples).text);
-	if (rows->row_count && attribution_key_position(attribution->query, KEY_TIME) >= 0)
+	if (rows->rows.count && attribution_key_position(attribution->query, KEY_TIME) >= 0)
 		doc_paragraph(section,
 			      "Each step lasts %s. For --time, 0 is at %" PRIu64 ".%09" PRIu64 ".",
 			      format_duration(attribution->time_step).text,
@@ -351,8 +352,8 @@ void view_attribution(struct doc_node *section, const struct attribution *attrib
 	if (attribution)
 		list_types(&view);
 	add_columns(&view);
-	for (size_t i = 0; i < view.rows->row_count; i++)
-		add_row(&view, &view.rows->rows[i]);
+	for (size_t i = 0; i < view.rows->rows.count; i++)
+		add_row(&view, &view.rows->rows.items[i]);
 	doc_field(section, "omitted_rows", NULL,
 		  value_if(attribution, value_count(view.rows->omitted_rows)));
 	add_left_out(section, "omitted", attribution, view.rows->omitted, view.rows->all.weight);

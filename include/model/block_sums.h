@@ -15,18 +15,13 @@ struct block_sums {
 	double weights[TIME_BLOCKS]; /* block N is at N modulo TIME_BLOCKS */
 };
 
-/* Starts zeroed. It is kept by column: one block fills at a time, and that much fits the cache. */
+/* Starts zeroed. Its user adds the rows, and frees them. */
 struct block_table {
-	VEC(uint64_t) samples;
-	VEC(double) weights[TIME_BLOCKS];
+	VEC(struct block_sums) rows;
 	unsigned int shift; /* a time's block is time >> shift */
 	uint64_t first;	    /* the earliest block */
 	uint64_t blocks;    /* from that to the latest; 0 before the first sample */
 };
-
-int block_table_add_row(struct block_table *by_block);
-struct block_sums block_table_row(const struct block_table *by_block, size_t row);
-void block_table_free(struct block_table *by_block);
 
 /* Makes the blocks cover @time. */
 void block_table_widen(struct block_table *by_block, uint64_t time);
@@ -36,12 +31,11 @@ static inline void block_table_add(struct block_table *by_block, size_t row, uin
 {
 	if (unlikely((time >> by_block->shift) - by_block->first >= by_block->blocks))
 		block_table_widen(by_block, time);
-	by_block->samples.items[row]++;
-	by_block->weights[(time >> by_block->shift) % TIME_BLOCKS].items[row] += weight;
+	by_block->rows.items[row].samples++;
+	by_block->rows.items[row].weights[(time >> by_block->shift) % TIME_BLOCKS] += weight;
 }
 
 /* Both are rows of one struct block_table, or sums of its rows. */
 void block_sums_merge(struct block_sums *into, const struct block_sums *from);
-void block_sums_merge_row(struct block_sums *into, const struct block_table *by_block, size_t row);
 double block_sums_weight(const struct block_sums *sums);
 struct block_share block_sums_share(const struct block_sums *part, const struct block_sums *whole);

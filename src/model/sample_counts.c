@@ -4,8 +4,6 @@
 
 #include "model/resolved_sample.h"
 
-#define RUN_PART 256
-
 /*
  * Three arrays by segment, each of a bin's index plus 1, or 0 for none yet. The kernel's image has
  * its two bins in the second and third, so that its samples always go to find_bin(). NULL if out of
@@ -38,7 +36,8 @@ static __attribute__((noinline)) uint32_t find_bin(struct sample_counts *counts,
 
 	if (segment->class.is_kernel_image)
 		number += map->segments.count * (bin.range == segment->range ? 1 : 2);
-	if (!*number && !vec_append(&counts->bins, bin) && !block_table_add_row(&counts->by_block))
+	if (!*number && !vec_append(&counts->bins, bin) &&
+	    !vec_extend(&counts->by_block.rows, counts->bins.count))
 		*number = (uint32_t)counts->bins.count;
 	return *number;
 }
@@ -67,7 +66,7 @@ static int count_origins(struct sample_counts *counts, const struct sample_run *
 	return 0;
 }
 
-/* All of @run is under one map, has these physical addresses, and is at most RUN_PART long. */
+/* All of @run is under one map, and has these physical addresses. */
 static int count_run(struct sample_counts *counts, const struct recording *recording,
 		     const struct sample_run *run, struct sample_column addresses)
 {
@@ -75,32 +74,25 @@ static int count_run(struct sample_counts *counts, const struct recording *recor
 	struct sample_column page_sizes = sample_run_page_sizes(run);
 	size_t map_index = recording_map_index(recording, column_at(times, 0)), count = run->count;
 	const struct memory_map *map = &recording->maps.items[map_index]->map;
-	uint32_t *numbers = bin_numbers_of(counts, map, map_index), rows[RUN_PART];
+	uint32_t *numbers = bin_numbers_of(counts, map, map_index);
 	uint64_t ticks = 0, last_time = counts->last_tick_time;
 	double squares = 0;
 
 	if (!numbers)
 		return -ENOMEM;
-	/*
-	 * Look-ups come before the sums: with speculative store bypass off, each load would
-	 * otherwise wait for the store before it.
-	 */
 	for (size_t i = 0; i < count; i++) {
 		size_t segment = memory_map_index(map, column_at(addresses, i));
 		uint32_t number = numbers[segment];
+		uint64_t time = column_at(times, i), period = column_at(periods, i);
+		double weight = (double)(int64_t)(period & INT64_MAX); /* signed converts faster */
 
 		if (unlikely(!number) &&
 		    !(number = find_bin(counts, map, map_index, segment, run, i)))
 			return -ENOMEM;
-		rows[i] = number - 1;
-	}
-	for (size_t i = 0; i < count; i++) {
-		uint64_t time = column_at(times, i), period = column_at(periods, i);
-		double weight = (double)(int64_t)(period & INT64_MAX); /* signed converts faster */
-
-		block_table_add(&counts->by_block, rows[i], time, weight);
+		block_table_add(&counts->by_block, number - 1, time, weight);
 		if (page_sizes.stride)
-			counts->bins.items[rows[i]].page_bytes += period * column_at(page_sizes, i);
+			counts->bins.items[number - 1].page_bytes +=
+				period * column_at(page_sizes, i);
 		squares += weight * weight;
 		ticks += time != last_time;
 		last_time = time;
@@ -116,15 +108,8 @@ int sample_counts_add(struct sample_counts *counts, const struct recording *reco
 {
 	int ret = 0;
 
-	if (sample_run_is_plain(run, recording)) {
-		for (size_t i = 0; !ret && i < run->count; i += RUN_PART) {
-			struct sample_run part = { sample_run_at(run, i),
-						   MIN_OF(run->count - i, RUN_PART) };
-
-			ret = count_run(counts, recording, &part, sample_run_phys_addrs(&part));
-		}
-		return ret;
-	}
+	if (sample_run_is_plain(run, recording))
+		return count_run(counts, recording, run, sample_run_phys_addrs(run));
 	for (size_t i = 0; !ret && i < run->count; i++) {
 		struct sample_run one = { sample_run_at(run, i), 1 };
 		struct resolved_sample sample;
@@ -143,9 +128,9 @@ static void sum_bin(struct sample_counts *counts, const struct recording *record
 {
 	const struct sample_bin *bin = &counts->bins.items[index];
 	const struct memory_segment *segment = sample_bin_segment(bin, recording);
-	uint64_t samples = counts->by_block.samples.items[index];
+	uint64_t samples = counts->by_block.rows.items[index].samples;
 
-	block_sums_merge_row(&counts->all, &counts->by_block, index);
+	block_sums_merge(&counts->all, &counts->by_block.rows.items[index]);
 	counts->has_page_bytes |= bin->page_bytes && counts->measurement->access == ACCESS_FAULTS;
 	if (bin->segment == SEGMENT_UNTRANSLATED)
 		counts->untranslated += samples;
@@ -201,5 +186,5 @@ void sample_counts_free(struct sample_counts *counts)
 	vec_free(&counts->bin_numbers);
 	vec_free(&counts->bins);
 	vec_free(&counts->by_cpu);
-	block_table_free(&counts->by_block);
+	vec_free(&counts->by_block.rows);
 }

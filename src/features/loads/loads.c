@@ -135,8 +135,8 @@ static int fill_rows(struct loads_table *table, const struct recording *recordin
 		const struct sample_bin *source = &table->counts->bins.items[i];
 		const struct memory_map *map = &recording->maps.items[source->map]->map;
 		struct bin_view bin = { map, &map->segments.items[source->segment],
-					block_table_row(&table->counts->by_block, i),
-					source->page_bytes, source->range };
+					table->counts->by_block.rows.items[i], source->page_bytes,
+					source->range };
 		struct loads_row first = { .type = bin.segment->class.type,
 					   .node = bin.segment->node };
 

@@ -163,8 +163,7 @@ static inline int count_oldest(struct attribution *attribution)
 	if (__builtin_mul_overflow(sample->page_size, sample->period, &amount.page_bytes))
 		amount.page_bytes = UINT64_MAX;
 	if (attribution->query->wants_block_sums) {
-		if ((size_t)cell == cells->by_block.samples.count &&
-		    block_table_add_row(&cells->by_block))
+		if (vec_extend(&cells->by_block.rows, cells->table.count))
 			return -ENOMEM;
 		block_table_add(&cells->by_block, (size_t)cell, sample->time, amount.weight);
 	}
@@ -271,7 +270,7 @@ static void free_cells(struct attribution *attribution)
 	if (!cells)
 		return;
 	dense_hash_free(&cells->table);
-	block_table_free(&cells->by_block);
+	vec_free(&cells->by_block.rows);
 	symbolizer_free(&cells->symbolizer);
 	data_names_free(&cells->data);
 	hash_free(&cells->small_sizes);

@@ -84,7 +84,7 @@ static int take_cell(struct attribution *attribution, struct hash *row_numbers, 
 		return -ENOMEM;
 	amount_add(&table->all, amount);
 	if (attribution->query->wants_block_sums)
-		block_sums_merge_row(&table->sums, &cells->by_block, cell);
+		block_sums_merge(&table->sums, &cells->by_block.rows.items[cell]);
 	if (!passes_filters(attribution, key.labels)) {
 		amount_add(&table->filtered_out, amount);
 		return 0;
@@ -93,7 +93,7 @@ static int take_cell(struct attribution *attribution, struct hash *row_numbers, 
 		forget_numbers(attribution->query, key.labels);
 	row = find_row(attribution, row_numbers, &key);
 	if (row && row->sums)
-		block_sums_merge_row(row->sums, &cells->by_block, cell);
+		block_sums_merge(row->sums, &cells->by_block.rows.items[cell]);
 	return row ? add_to_row(row, (uint32_t)*words, amount) : -ENOMEM;
 }
 

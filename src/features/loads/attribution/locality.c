@@ -1,68 +1,24 @@
 #include "features/loads/attribution/locality.h"
 
-static inline int add(struct locality_table *table, uint32_t type, enum locality_kind by_node,
-		      enum locality_kind by_socket, struct amount amount)
+static int add(struct locality_table *table, uint32_t type, enum locality_kind by_node,
+	       enum locality_kind by_socket, struct amount amount)
 {
-	if (unlikely(type >= table->types.count) && vec_extend(&table->types, (size_t)type + 1))
+	if (vec_extend(&table->types, (size_t)type + 1))
 		return -ENOMEM;
 	amount_add(&table->types.items[type].cells[by_node][by_socket], amount);
 	return 0;
 }
 
-static int add_sample(struct locality *locality, const struct sample *raw)
-{
-	struct resolved_sample sample;
-
-	if (!sample_resolve_memory(&sample, locality->recording, raw))
-		return 0;
-	return add(
-		&locality->tables.items[sample.measurement_index], sample.segment->class.type,
-		locality_of(&locality->recording->machine, sample_cpu(raw), sample.segment),
-		socket_locality_of(&locality->recording->machine, sample_cpu(raw), sample.segment),
-		(struct amount){ 1, (double)sample.period });
-}
-
-static int add_columns(const struct locality *locality, struct locality_table *table,
-		       const struct sample_run *run)
-{
-	const struct recording *recording = locality->recording;
-	const struct memory_map *map = &recording->maps.items[0]->map;
-	struct sample_column addresses = sample_run_phys_addrs(run), cpus = sample_run_cpus(run);
-	struct sample_column periods = sample_run_periods(run);
-
-	if (vec_extend(&table->types, memory_type_count(&recording->types)))
-		return -ENOMEM;
-	for (size_t i = 0, count = run->count; i < count; i++) {
-		const struct memory_segment *segment =
-			memory_map_find(map, column_at(addresses, i));
-		uint32_t cpu = (uint32_t)column_at(cpus, i);
-		enum locality_kind by_node = locality_of(&recording->machine, cpu, segment);
-		enum locality_kind by_socket =
-			socket_locality_of(&recording->machine, cpu, segment);
-		struct amount *amount =
-			&table->types.items[segment->class.type].cells[by_node][by_socket];
-
-		amount->samples++;
-		amount->weight += (double)column_at(periods, i);
-	}
-	return 0;
-}
-
-static int add_run(void *state, const struct sample_run *run)
+static int add_sample(void *state, const struct resolved_sample *sample)
 {
 	struct locality *locality = state;
-	int measurement = run->first.event->measurement, ret = 0;
+	const struct machine *machine = &locality->recording->machine;
+	uint32_t cpu = sample_cpu(sample->raw);
 
-	if (measurement == NO_MEASUREMENT)
-		return 0;
-	if (sample_run_is_plain(run, locality->recording))
-		return add_columns(locality, &locality->tables.items[measurement], run);
-	for (size_t i = 0; !ret && i < run->count; i++) {
-		struct sample sample = sample_run_at(run, i);
-
-		ret = add_sample(locality, &sample);
-	}
-	return ret;
+	return add(&locality->tables.items[sample->measurement_index], sample->segment->class.type,
+		   locality_of(machine, cpu, sample->segment),
+		   socket_locality_of(machine, cpu, sample->segment),
+		   (struct amount){ 1, (double)sample->period });
 }
 
 int locality_begin(struct locality *locality, struct model *model)
@@ -78,7 +34,7 @@ int locality_begin(struct locality *locality, struct model *model)
 	if (vec_extend(&locality->tables, model->counts.count))
 		return -ENOMEM;
 	return locality->needs_samples
-		       ? model_add(model, (struct consumer){ locality, .run = add_run })
+		       ? model_add(model, (struct consumer){ locality, .resolved = add_sample })
 		       : 0;
 }
 
@@ -88,7 +44,7 @@ static int add_bins(const struct locality *locality, struct locality_table *tabl
 	int ret = 0;
 
 	for (size_t i = 0; !ret && i < counts->bins.count; i++) {
-		struct block_sums sums = block_table_row(&counts->by_block, i);
+		struct block_sums sums = counts->by_block.rows.items[i];
 		const struct memory_segment *segment =
 			sample_bin_segment(&counts->bins.items[i], locality->recording);
 		bool is_known = locality->only_node >= 0 && segment->home >= 0;

@@ -35,7 +35,7 @@ void consumer_group_add(struct consumer_group *group, const struct consumer *con
 		return;
 	group->samples_commute =
 		consumer->samples_commute && (group->samples_commute || !group->sample_count);
-	group->of_samples[group->sample_count++] = *consumer;
+	group->of_samples[group->sample_count++] = consumer;
 }
 
 /* Takes the samples that follow in @window, up to @until, while they are like the run's first. */
@@ -104,7 +104,7 @@ int consumer_group_take_samples(struct consumer_group *group, struct window *win
 		group->first_time = MIN_OF(group->first_time, time);
 		group->last_time = MAX_OF(group->last_time, time);
 		for (size_t i = 0; !ret && i < group->sample_count; i++)
-			ret = group->of_samples[i].run(group->of_samples[i].state, &run);
+			ret = group->of_samples[i]->run(group->of_samples[i]->state, &run);
 	}
 	return ret;
 }
@@ -120,13 +120,13 @@ struct sample condenser_decode(struct recording *recording, const struct record 
 	return (struct sample){ 0 };
 }
 
-int consumer_group_condense(struct consumer_group *group, struct window *window,
-			    struct condensed *out)
+int consumer_group_condense(struct consumer_group *group, struct window *window, uint8_t *items,
+			    size_t room)
 {
-	const struct consumer *consumer = &group->of_samples[0];
+	const struct consumer *consumer = group->of_samples[0];
 	struct condenser condenser = {
-		.item = out->items,
-		.items_end = out->items + out->room / consumer->item_size * consumer->item_size,
+		.item = items,
+		.items_end = items + room / consumer->item_size * consumer->item_size,
 		.item_size = consumer->item_size,
 		.window = *window,
 		.recording = group->recording,
@@ -144,9 +144,7 @@ int consumer_group_condense(struct consumer_group *group, struct window *window,
 	group->recording->samples += condenser.counts * condenser.taken;
 	group->first_time = condenser.first;
 	group->last_time = MAX_OF(group->last_time, condenser.latest);
-	out->size = (size_t)(condenser.item - out->items);
-	out->latest = condenser.latest;
-	return ret;
+	return ret ? ret : (int)(condenser.item - items);
 }
 
 int consumer_group_take_record(const struct consumer_group *group, const struct record *record,

@@ -14,7 +14,7 @@ struct consumer_group {
 	bool keeps_totals;    /* it counts the recording's samples, which exactly one group does */
 	bool samples_commute; /* it takes samples, and they commute for all that do */
 
-	struct consumer of_samples[CONSUMERS_MAX];
+	const struct consumer *of_samples[CONSUMERS_MAX];
 	size_t sample_count;
 	const struct consumer *all[CONSUMERS_MAX];
 	size_t count;
@@ -28,25 +28,21 @@ void consumer_group_add(struct consumer_group *group, const struct consumer *con
 /* Takes the samples at the front of @window, up to @until, and hands on those in the span. */
 int consumer_group_take_samples(struct consumer_group *group, struct window *window,
 				uint64_t until);
-/* Items that are in order, made by a consumer's condense(). */
-struct condensed {
-	uint8_t *items; /* the caller sets these two */
-	size_t room;
-	size_t size;
-	uint64_t latest; /* of their samples, and of those that gave no item */
-};
 
 static inline bool consumer_group_condenses(const struct consumer_group *group)
 {
 	const struct events *events = &group->recording->events;
 
 	return events->count > 1 && events->cache && events->items[0]->layout.id != FIELD_ABSENT &&
-	       group->sample_count == 1 && group->of_samples[0].condense && group->time_at;
+	       group->sample_count == 1 && group->of_samples[0]->condense && group->time_at;
 }
 
-/* Takes the samples at the front of @window for as long as they are in order and there is room. */
-int consumer_group_condense(struct consumer_group *group, struct window *window,
-			    struct condensed *out);
+/*
+ * Takes the samples at the front of @window for as long as they are in order and their items fit
+ * in @room. Returns the bytes of items, or the consumer's failure.
+ */
+int consumer_group_condense(struct consumer_group *group, struct window *window, uint8_t *items,
+			    size_t room);
 
 int consumer_group_take_record(const struct consumer_group *group, const struct record *record,
 			       const struct origin *origin);

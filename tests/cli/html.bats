@@ -164,3 +164,9 @@ on_both() {
 	run -0 "$MEMTYPE" report -i timer.data --format html
 	[[ $output == *"Share of time"* && $output != *"hare of loads"* ]]
 }
+
+@test "with no snapshot in --time, the charts show the last one before it, as the tables do" {
+	run -0 "$MEMTYPE" report -i "$BATS_FILE_TMPDIR/host.data" --time 1032,1038 --format html
+	[[ $output == *"what the target held at its last snapshot, 30.0 s in."* ]]
+	[[ $output == *"The target held "* && $output != *"has no snapshot"* ]]
+}

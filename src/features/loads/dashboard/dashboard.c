@@ -106,24 +106,6 @@ static int add_reading(struct dashboard *dashboard, const struct residency *snap
 			  (struct dashboard_reading){ snapshot->time, snapshot->machine.machine });
 }
 
-static void take_resident(struct dashboard *dashboard, const struct residency *snapshot)
-{
-	size_t types = memory_type_count(&dashboard->model->recording->types);
-	uint64_t left = residency_bytes(snapshot, RESIDENCY_ANY_TYPE);
-
-	dashboard->has_resident = true;
-	dashboard->resident_bytes = left;
-	dashboard->resident_time = snapshot->time;
-	memset(dashboard->resident, 0, sizeof(dashboard->resident));
-	for (uint32_t type = 0; left && type < types; type++) {
-		uint64_t bytes = residency_bytes(snapshot, type);
-
-		if (bytes)
-			dashboard->resident[slot_of(dashboard, type)] += (double)bytes;
-		left = excess_over(left, bytes);
-	}
-}
-
 /* A damaged snapshot is passed over: the analysis of residency reports it. */
 static int add_payload(void *state, const struct payload *payload)
 {
@@ -138,10 +120,25 @@ static int add_payload(void *state, const struct payload *payload)
 	ret = residency_decode(&snapshot, payload->data, payload->size, payload->time,
 			       recording_map(model->recording, payload->time));
 	ret = ret ? ret : add_reading(dashboard, &snapshot);
-	if (!ret && snapshot.has_target)
-		take_resident(dashboard, &snapshot);
 	residency_free(&snapshot);
 	return ret == -EBADMSG ? 0 : ret;
+}
+
+static void take_resident(struct dashboard *dashboard, const struct residency *snapshot)
+{
+	size_t types = memory_type_count(&dashboard->model->recording->types);
+	uint64_t left = residency_bytes(snapshot, RESIDENCY_ANY_TYPE);
+
+	dashboard->has_resident = true;
+	dashboard->resident_bytes = left;
+	dashboard->resident_time = snapshot->time;
+	for (uint32_t type = 0; left && type < types; type++) {
+		uint64_t bytes = residency_bytes(snapshot, type);
+
+		if (bytes)
+			dashboard->resident[slot_of(dashboard, type)] += (double)bytes;
+		left = excess_over(left, bytes);
+	}
 }
 
 static void take_installed(struct dashboard *dashboard, uint64_t time)
@@ -165,9 +162,9 @@ int dashboard_begin(struct dashboard *dashboard, struct model *model)
 	take_installed(dashboard, 0);
 	if (vec_extend(&dashboard->activities, model->counts.count))
 		return -ENOMEM;
-	return model_add(model,
-			 (struct consumer){ dashboard, .payload = add_payload,
-					    .resolved = add_sample, .needs = NEEDS_MAPPING });
+	return model_add(model, (struct consumer){ dashboard, .payload = add_payload,
+						   .resolved = add_sample,
+						   .needs = NEEDS_MAPPING | NEEDS_RESIDENCY });
 }
 
 /* Ties are broken by name or mapping number, so that one file always gives the same page. */
@@ -196,7 +193,10 @@ static void rank_users(struct dashboard_top *top)
 int dashboard_finish(struct dashboard *dashboard)
 {
 	const struct model *model = dashboard->model;
+	const struct residency *last = residency_history_last(&model->residency);
 
+	if (last)
+		take_resident(dashboard, last);
 	dashboard->start = recording_start(model->recording);
 	take_installed(dashboard, model->span.end ? model->span.end : UINT64_MAX);
 	vec_foreach(activity, &dashboard->activities) {

@@ -20,12 +20,9 @@ struct kmem_block {
 
 struct tracked_origin {
 	struct kmem_origin origin;
-	/*
-	 * Where its last allocation went, and the addresses around it that are in the same place.
-	 */
+	/* Where its last allocation went. */
 	struct kmem_location location;
 	uint32_t group; /* an index plus 1 */
-	uint64_t range_start, range_size;
 };
 
 /* Starts zeroed. See slab_objects.c. */
@@ -54,7 +51,7 @@ struct kmem_tracker {
 	bool lacks_frames; /* their numbers say nothing of where they are */
 	struct kmem_accounts accounts[KMEM_ALLOCATORS];
 	VEC(struct tracked_origin) origins;
-	struct kmem_locator locator; /* that the origins' ranges are from */
+	struct kmem_locator locator; /* of the batch at hand */
 	struct object_table objects;
 	struct frame_table frames;
 	VEC(struct kmem_block) blocks;

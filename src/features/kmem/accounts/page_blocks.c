@@ -81,30 +81,15 @@ static uint32_t add_block(struct kmem_tracker *tracker, struct kmem_block block)
 }
 
 /* No block spans two nodes, or two kinds of memory. */
-static const struct memory_segment *segment_of(const struct kmem_tracker *tracker, uint64_t frame)
+static struct kmem_location location_of(const struct kmem_tracker *tracker, uint64_t frame)
 {
+	const struct memory_segment *segment;
 	uint64_t address;
 
 	if (tracker->lacks_frames || __builtin_mul_overflow(frame, tracker->page_size, &address))
 		address = 0;
-	return memory_map_find(tracker->locator.map, address);
-}
-
-static struct kmem_location location_of(const struct memory_segment *segment)
-{
+	segment = memory_map_find(tracker->locator.map, address);
 	return (struct kmem_location){ segment->class.type, segment->node };
-}
-
-/* Sets the origin's group to that of @frame. */
-static int locate(struct kmem_tracker *tracker, struct tracked_origin *origin, uint64_t frame)
-{
-	const struct memory_segment *segment = segment_of(tracker, frame);
-	unsigned int shift = (unsigned int)__builtin_ctz(tracker->page_size);
-	uint64_t end = (segment->end >> shift) + 1;
-
-	origin->range_start = segment->start ? ((segment->start - 1) >> shift) + 1 : 0;
-	origin->range_size = end - origin->range_start;
-	return accounts_find_group(&tracker->accounts[KMEM_PAGES], origin, location_of(segment));
 }
 
 static ALWAYS_INLINE int allocate(struct kmem_tracker *tracker, const struct kmem_change *change)
@@ -115,8 +100,7 @@ static ALWAYS_INLINE int allocate(struct kmem_tracker *tracker, const struct kme
 	uint32_t group, holder;
 	int64_t live;
 
-	if (!origin_has_group_for(origin, change->address) &&
-	    locate(tracker, origin, change->address))
+	if (accounts_find_group(accounts, origin, location_of(tracker, change->address)))
 		return -ENOMEM;
 	group = origin->group - 1;
 	holder = group | SINGLE_PAGE;
@@ -155,7 +139,7 @@ static ALWAYS_INLINE int release(struct kmem_tracker *tracker, const struct kmem
 	*(live ? &accounts->frees : &accounts->older_frees) += 1;
 	if (likely(!older))
 		return 0;
-	return count_older(accounts, location_of(segment_of(tracker, change->address)),
+	return count_older(accounts, location_of(tracker, change->address),
 			   older * tracker->page_size);
 }
 

@@ -80,26 +80,15 @@ static int object_table_reserve(struct object_table *table, size_t more)
 	return 0;
 }
 
-/* Sets the origin's group to that of @pointer. */
-static int locate(struct kmem_tracker *tracker, struct tracked_origin *origin, uint64_t pointer)
+static struct kmem_location location_of(const struct kmem_locator *locator, uint64_t pointer)
 {
-	const struct kmem_locator *locator = &tracker->locator;
-	const struct kcore_layout *linear = &locator->linear;
-	struct kmem_location location = { locator->sole_type, locator->sole_node };
-	uint64_t physical = kcore_translate(linear, pointer);
+	uint64_t physical = kcore_translate(&locator->linear, pointer);
+	const struct memory_segment *segment =
+		physical ? memory_map_find(locator->map, physical) : NULL;
 
-	origin->range_start = 0;
-	origin->range_size = linear->linear_end ? 0 : UINT64_MAX;
-	if (physical) {
-		const struct memory_segment *segment = memory_map_find(locator->map, physical);
-
-		if (segment->class.is_ram)
-			location = (struct kmem_location){ segment->class.type, segment->node };
-		origin->range_start = linear->linear_start + segment->start;
-		origin->range_size = MIN_OF(memory_segment_size(segment),
-					    linear->linear_end - origin->range_start);
-	}
-	return accounts_find_group(&tracker->accounts[KMEM_SLAB], origin, location);
+	if (segment && segment->class.is_ram)
+		return (struct kmem_location){ segment->class.type, segment->node };
+	return (struct kmem_location){ locator->sole_type, locator->sole_node };
 }
 
 static ALWAYS_INLINE void end_object(struct kmem_accounts *accounts,
@@ -120,8 +109,7 @@ static ALWAYS_INLINE int allocate(struct kmem_tracker *tracker, struct object_ta
 	struct tracked_origin *origin = &tracker->origins.items[change->origin];
 	struct slab_object *object = &objects->slots[object_table_find(objects, change->address)];
 
-	if (!origin_has_group_for(origin, change->address) &&
-	    locate(tracker, origin, change->address))
+	if (accounts_find_group(accounts, origin, location_of(&tracker->locator, change->address)))
 		return -ENOMEM;
 	if (object->pointer)
 		end_object(accounts, object, true, 0);

@@ -19,23 +19,12 @@ void kmem_tracker_init(struct kmem_tracker *tracker, uint32_t page_size, bool la
 	frame_table_init(&tracker->frames);
 }
 
-static void set_locator(struct kmem_tracker *tracker, const struct kmem_locator *locator)
-{
-	if (locator->map == tracker->locator.map &&
-	    locator->linear.linear_start == tracker->locator.linear.linear_start &&
-	    locator->linear.linear_end == tracker->locator.linear.linear_end)
-		return;
-	tracker->locator = *locator;
-	vec_foreach(origin, &tracker->origins)
-		origin->range_size = 0;
-}
-
 /* Leaves @batch empty. */
 static int apply(struct kmem_tracker *tracker, struct kmem_batch *batch)
 {
 	int ret = 0;
 
-	set_locator(tracker, &batch->locator);
+	tracker->locator = batch->locator;
 	vec_foreach(origin, &batch->new_origins)
 		ret = ret ? ret : vec_append(&tracker->origins, (struct tracked_origin){ *origin });
 	if (!ret && tracker->accounts[KMEM_SLAB].is_measured)

@@ -33,12 +33,6 @@ static ALWAYS_INLINE bool accounts_keep_detail(const struct kmem_accounts *accou
 	return accounts->keeps_processes || accounts->keeps_addresses;
 }
 
-static ALWAYS_INLINE bool origin_has_group_for(const struct tracked_origin *origin,
-					       uint64_t address)
-{
-	return likely(address - origin->range_start < origin->range_size);
-}
-
 static ALWAYS_INLINE void account_allocate(struct kmem_account *account,
 					   const struct kmem_amount *amount)
 {

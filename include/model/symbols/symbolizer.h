@@ -24,6 +24,14 @@ struct code_location {
 	uint64_t address; /* in a file, the offset */
 };
 
+#define RECENT_LOCATIONS 4096
+
+/* Loads come from few instructions, so most need no search. */
+struct recent_location {
+	struct code_location location;
+	uint64_t function;
+};
+
 struct symbolizer {
 	const struct recording *recording;
 	const struct sysroot *root; /* NULL to look for nothing */
@@ -34,6 +42,7 @@ struct symbolizer {
 	VEC(struct code *) variables; /* likewise */
 	struct hash jits;	      /* by pid */
 	struct kernel_symbols kernel;
+	struct recent_location recent[RECENT_LOCATIONS];
 };
 
 void symbolizer_init(struct symbolizer *symbolizer, const struct recording *recording,

@@ -118,12 +118,23 @@ static bool may_hold_jit_code(const struct mapping *mapping)
 	return mapping->kind != MAPPING_KERNEL && mapping->kind != MAPPING_SPECIAL;
 }
 
+/* The address itself if it is in no known function. */
+static uint64_t function_start(struct symbolizer *symbolizer, struct code_location location)
+{
+	struct recent_location *recent = &symbolizer->recent[location.address % RECENT_LOCATIONS];
+	const struct symbol *symbol;
+
+	if (recent->location.address == location.address && recent->location.code == location.code)
+		return recent->function;
+	symbol = symbol_table_find(&location.code->table, location.address);
+	*recent = (struct recent_location){ location, symbol ? symbol->start : location.address };
+	return recent->function;
+}
+
 int symbolizer_locate(struct symbolizer *symbolizer, const struct process *process,
 		      const struct mapped_range *range, const struct sample *sample,
 		      struct code_location *location)
 {
-	const struct symbol *function;
-
 	location->address = sample_ip(sample);
 	if (unlikely(may_hold_jit_code(range->mapping))) {
 		location->code = jit_code(symbolizer, process);
@@ -134,9 +145,7 @@ int symbolizer_locate(struct symbolizer *symbolizer, const struct process *proce
 	}
 	if (!location->code)
 		return -ENOMEM;
-	function = symbol_table_find(&location->code->table, location->address);
-	if (function)
-		location->address = function->start;
+	location->address = function_start(symbolizer, *location);
 	return 0;
 }
 

@@ -52,14 +52,14 @@ static void add_sampled_event(struct recorder *recorder, enum access access)
 static int record_readings(enum access access, bool has_free_counter,
 			   struct counter_reading found[2])
 {
-	struct recorder_private private = { .lock = PTHREAD_MUTEX_INITIALIZER };
+	struct recorder_private core = { .lock = PTHREAD_MUTEX_INITIALIZER };
 	struct recorder recorder = {
 		.host = { .open_event = open_counter,
 			  .test_state = has_free_counter ? found : NULL },
 		.target = { .options = &(struct target_options){ 0 },
 			    .kind = TARGET_PROCESSES,
 			    .threads = { (int[]){ 5 }, 1, 1 } },
-		.private = &private,
+		.core = &core,
 	};
 	struct payload_assembler assembler = { 0 };
 	struct counter_readings readings = { 0 };
@@ -72,7 +72,7 @@ static int record_readings(enum access access, bool has_free_counter,
 		assert_int_equal(event_totals_job.start(state, &out), 0);
 		assert_int_equal(event_totals_job.finish(state, &out), 0);
 		event_totals_job.free(state);
-		payload_queue_flush(&private.payloads, &out);
+		payload_queue_flush(&core.payloads, &out);
 		assert_int_equal(payload_assemble(&assembler, (const struct record *)out.data), 0);
 	}
 	vec_foreach(whole, &assembler.whole) {
@@ -85,7 +85,7 @@ static int record_readings(enum access access, bool has_free_counter,
 	}
 	payload_assembler_free(&assembler);
 	buffer_free(&out);
-	buffer_free(&private.payloads.chunks);
+	buffer_free(&core.payloads.chunks);
 	event_list_free(&recorder.events);
 	vec_free(&recorder.measurements);
 	return state ? (int)readings.count : -1;

@@ -27,11 +27,11 @@ static void assert_note(enum target_kind kind, enum source_kind source, int hype
 			const char *expected)
 {
 	struct record_result result = { 0 };
-	struct recorder_private private = { .result = &result, .phase = PHASE_ENDING };
+	struct recorder_private core = { .result = &result, .phase = PHASE_ENDING };
 	struct fake_root fake;
 	struct recorder recorder = { .host.root = &fake.root,
 				     .target = { .kind = kind, .root = &fake.root },
-				     .private = &private };
+				     .core = &core };
 	void *job = NULL;
 
 	members_init(&recorder.members);
@@ -52,7 +52,7 @@ static void assert_note(enum target_kind kind, enum source_kind source, int hype
 	if (expected)
 		assert_contains(result.notes.list.items[0].text, expected);
 	notes_free(&result.notes);
-	buffer_free(&private.payloads.chunks);
+	buffer_free(&core.payloads.chunks);
 	members_free(&recorder.members);
 	vec_free(&recorder.measurements);
 	vec_free(&recorder.target.cpus);

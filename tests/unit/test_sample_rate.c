@@ -15,7 +15,7 @@
 struct trial {
 	struct rig rig; /* first, since the host's test state points to it */
 	struct record_options options;
-	struct recorder_private private;
+	struct recorder_private core;
 	struct recorder recorder;
 	void *job;
 	double bytes_per_event; /* summed over all that were opened */
@@ -36,7 +36,7 @@ int ioctl(int fd, unsigned long request, ...)
 	    fd == running->recorder.events.items[0].descriptors.items[255].fd) {
 		new_periods[new_period_count++] = *va_arg(args, uint64_t *);
 		if (new_period_count == ARRAY_SIZE(new_periods))
-			running->private.phase = PHASE_ENDING;
+			running->core.phase = PHASE_ENDING;
 	}
 	va_end(args);
 	return 0;
@@ -72,7 +72,7 @@ static void begin(struct trial *trial, bool is_amd, const char *cpus, int kernel
 	rig_boot(rig);
 	pthread_condattr_init(&monotonic);
 	pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
-	pthread_cond_init(&trial->private.changed, &monotonic);
+	pthread_cond_init(&trial->core.changed, &monotonic);
 	trial->recorder = (struct recorder){
 		.options = &trial->options,
 		.host = rig->host,
@@ -80,7 +80,7 @@ static void begin(struct trial *trial, bool is_amd, const char *cpus, int kernel
 			    .kind = TARGET_MACHINE,
 			    .cpus = rig->host.machine.online_cpus },
 		.ring_bytes = 4 * MIB,
-		.private = &trial->private,
+		.core = &trial->core,
 	};
 	trial->recorder.host.open_event = open_counter;
 }

@@ -30,7 +30,7 @@ static const struct core rapids[] = { { 0x8f, 0xff, 0x9000947, 0x20040a6 },
 /* A plan's recorder for one thread, with the jobs that open counters started. */
 struct bench {
 	struct rig rig;
-	struct recorder_private private;
+	struct recorder_private core;
 	struct recorder recorder;
 	struct record_options options;
 	int thread;
@@ -63,7 +63,7 @@ static void begin(struct bench *bench, const struct core *core, bool has_watchdo
 {
 	struct recorder *recorder = &bench->recorder;
 
-	*bench = (struct bench){ .private.lock = PTHREAD_MUTEX_INITIALIZER,
+	*bench = (struct bench){ .core.lock = PTHREAD_MUTEX_INITIALIZER,
 				 .options.for_plan = true,
 				 .thread = 5 };
 	rig_begin(&bench->rig, "GenuineIntel", 6, core->model, "6.12.0");
@@ -78,7 +78,7 @@ static void begin(struct bench *bench, const struct core *core, bool has_watchdo
 		  .threads = { &bench->thread, 1 },
 		  .cpus = bench->rig.host.machine.online_cpus },
 		.err = &bench->rig.err,
-		.private = &bench->private,
+		.core = &bench->core,
 	};
 	assert_int_equal(recorder_add_events(recorder), 0);
 	assert_int_equal(event_list_open(&recorder->events, &recorder->host, &recorder->target,
@@ -104,7 +104,7 @@ static void end(struct bench *bench)
 	event_list_free(&bench->recorder.events);
 	event_list_free(&bench->recorder.stall_counters);
 	vec_free(&bench->recorder.measurements);
-	buffer_free(&bench->private.payloads.chunks);
+	buffer_free(&bench->core.payloads.chunks);
 	rig_end(&bench->rig);
 }
 
@@ -158,10 +158,10 @@ static void each_payload_has_the_gain_since_the_last(void **state)
 	struct bench bench;
 
 	begin(&bench, &ice_lake, true);
-	buffer_free(&bench.private.payloads.chunks);
+	buffer_free(&bench.core.payloads.chunks);
 	for (size_t i = 0; i < 2; i++)
 		assert_int_equal(stalls_job.finish(bench.stalls, NULL), 0);
-	payload_queue_flush(&bench.private.payloads, &out);
+	payload_queue_flush(&bench.core.payloads, &out);
 	assert_int_equal(payload_assemble(&assembler, (const struct record *)out.data), 0);
 	assert_int_equal(assembler.whole.count, 2);
 	for (size_t i = 0; i < 2; i++) {

@@ -16,48 +16,48 @@ void *job_new_state(struct recorder *recorder, size_t size)
 
 bool recorder_sleep(struct recorder *recorder, uint64_t ns)
 {
-	struct recorder_private *private = recorder->private;
+	struct recorder_private *core = recorder->core;
 	uint64_t deadline = add_saturating(monotonic_ns(), ns);
 	struct timespec until = timespec_from_ns(deadline);
 	bool goes_on;
 
-	pthread_mutex_lock(&private->lock);
-	while (ns && private->phase != PHASE_ENDING &&
-	       pthread_cond_timedwait(&private->changed, &private->lock, &until) == 0)
+	pthread_mutex_lock(&core->lock);
+	while (ns && core->phase != PHASE_ENDING &&
+	       pthread_cond_timedwait(&core->changed, &core->lock, &until) == 0)
 		;
-	goes_on = private->phase != PHASE_ENDING;
-	pthread_mutex_unlock(&private->lock);
+	goes_on = core->phase != PHASE_ENDING;
+	pthread_mutex_unlock(&core->lock);
 	return goes_on;
 }
 
 void recorder_post(struct recorder *recorder, enum payload_kind kind, uint64_t time,
 		   struct buffer *data)
 {
-	struct recorder_private *private = recorder->private;
+	struct recorder_private *core = recorder->core;
 
-	pthread_mutex_lock(&private->lock);
-	payload_queue_add(kind == PAYLOAD_MACHINE ? &private->urgent : &private->payloads, kind,
-			  time, data);
-	pthread_mutex_unlock(&private->lock);
+	pthread_mutex_lock(&core->lock);
+	payload_queue_add(kind == PAYLOAD_MACHINE ? &core->urgent : &core->payloads, kind, time,
+			  data);
+	pthread_mutex_unlock(&core->lock);
 	buffer_free(data);
 }
 
 void recorder_post_records(struct recorder *recorder, struct buffer *records)
 {
-	struct recorder_private *private = recorder->private;
+	struct recorder_private *core = recorder->core;
 
-	pthread_mutex_lock(&private->lock);
-	buffer_add(&private->posted_records, records->data, records->size);
-	private->posted_records.failed |= records->failed;
-	pthread_mutex_unlock(&private->lock);
+	pthread_mutex_lock(&core->lock);
+	buffer_add(&core->posted_records, records->data, records->size);
+	core->posted_records.failed |= records->failed;
+	pthread_mutex_unlock(&core->lock);
 	buffer_free(records);
 }
 
 void recorder_note(struct recorder *recorder, enum note_level level, const char *code,
 		   const char *format, ...)
 {
-	struct recorder_private *private = recorder->private;
-	struct notes *notes = &private->result->notes;
+	struct recorder_private *core = recorder->core;
+	struct notes *notes = &core->result->notes;
 	struct buffer json = { 0 };
 	char text[1000];
 	va_list args;
@@ -67,11 +67,11 @@ void recorder_note(struct recorder *recorder, enum note_level level, const char 
 	va_start(args, format);
 	vsnprintf(text, sizeof(text), format, args);
 	va_end(args);
-	pthread_mutex_lock(&private->lock);
+	pthread_mutex_lock(&core->lock);
 	known = notes->list.count;
 	notes_add(notes, level, code, "%s", text);
 	is_new = notes->list.count > known || notes->failed;
-	pthread_mutex_unlock(&private->lock);
+	pthread_mutex_unlock(&core->lock);
 	if (!is_new)
 		return;
 	session_encode_note(level, code, text, &json);

@@ -34,7 +34,7 @@ struct recorder {
 
 	struct touch_scan *touch_scan; /* for a plan; it lasts from one file to the next */
 
-	struct recorder_private *private;
+	struct recorder_private *core;
 };
 
 /* Each callback is called stage by stage. No job may depend on another of its own stage. */

@@ -17,7 +17,7 @@ static int prepare(struct recorder *recorder, void **state)
 static int run(void *state, struct error *err)
 {
 	struct recorder *recorder = state;
-	struct recorder_private *private = recorder->private;
+	struct recorder_private *core = recorder->core;
 	const struct review *review = &recorder->options->review;
 	uint64_t rest = INTERVAL;
 
@@ -25,14 +25,14 @@ static int run(void *state, struct error *err)
 		uint64_t began = thread_cpu_ns();
 		uint64_t elapsed = monotonic_ns() - recorder->target.started;
 		int fd = sysroot_open(&(struct sysroot){ 0 }, O_RDONLY, "/proc/self/fd/%d",
-				      private->result->fd);
-		char status[sizeof(private->status)] = "";
+				      core->result->fd);
+		char status[sizeof(core->status)] = "";
 
 		if (review->is_enough(review->context, fd, elapsed, status, sizeof(status)))
-			recorder->private->job_ends_it = true;
-		pthread_mutex_lock(&private->lock);
-		string_copy(private->status, sizeof(private->status), status);
-		pthread_mutex_unlock(&private->lock);
+			recorder->core->job_ends_it = true;
+		pthread_mutex_lock(&core->lock);
+		string_copy(core->status, sizeof(core->status), status);
+		pthread_mutex_unlock(&core->lock);
 		elapsed = monotonic_ns() - recorder->target.started;
 		rest = (thread_cpu_ns() - began) * REST_FACTOR / INTERVAL * INTERVAL + INTERVAL -
 		       elapsed % INTERVAL;

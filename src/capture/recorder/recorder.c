@@ -16,7 +16,7 @@
 
 static void show_progress(struct recorder *recorder)
 {
-	struct recorder_private *private = recorder->private;
+	struct recorder_private *core = recorder->core;
 	struct short_text elapsed;
 	char text[200];
 
@@ -25,19 +25,19 @@ static void show_progress(struct recorder *recorder)
 	elapsed = format_duration(monotonic_ns() - recorder->target.started);
 	snprintf(text, sizeof(text), "recording for %s: %s samples, %s lost, %s", elapsed.text,
 		 format_count(recorder->samples).text,
-		 format_count(losses_total(&private->losses)).text,
-		 format_size(write_queue_progress(&private->queue).written).text);
-	pthread_mutex_lock(&private->lock);
-	if (*private->status)
-		snprintf(text, sizeof(text), "watching for %s: %s", elapsed.text, private->status);
-	pthread_mutex_unlock(&private->lock);
+		 format_count(losses_total(&core->losses)).text,
+		 format_size(write_queue_progress(&core->queue).written).text);
+	pthread_mutex_lock(&core->lock);
+	if (*core->status)
+		snprintf(text, sizeof(text), "watching for %s: %s", elapsed.text, core->status);
+	pthread_mutex_unlock(&core->lock);
 	progress_show(&recorder->options->progress, text);
 }
 
 /* Each write wakes a thread and the disk, which costs more than copying a megabyte. */
 static bool is_worth_writing(struct recorder *recorder, uint64_t last_written)
 {
-	return recorder->private->batch.records.size >= BATCH_BYTES ||
+	return recorder->core->batch.records.size >= BATCH_BYTES ||
 	       monotonic_ns() - last_written >= DRAIN_INTERVAL || recorder_has_payloads(recorder);
 }
 
@@ -56,15 +56,14 @@ static uint64_t next_pass(struct recorder *recorder, uint64_t last_written)
 
 static int record_until_over(struct recorder *recorder)
 {
-	struct recorder_private *private = recorder->private;
-	struct session *session = &private->session;
+	struct recorder_private *core = recorder->core;
+	struct session *session = &core->session;
 	uint64_t written = 0;
 	int ret = 0;
 
 	while (!ret &&
-	       target_wait(&recorder->target, private->rings.poll_fd,
-			   next_pass(recorder, written)) &&
-	       !private->job_ends_it) {
+	       target_wait(&recorder->target, core->rings.poll_fd, next_pass(recorder, written)) &&
+	       !core->job_ends_it) {
 		recorder_end_long_round(recorder);
 		ret = recorder_drain(recorder);
 		if (!ret && is_worth_writing(recorder, written) &&
@@ -72,7 +71,7 @@ static int record_until_over(struct recorder *recorder)
 			session->end_reason = recorder_check_limits(recorder);
 			if (session->end_reason)
 				break;
-			ret = CALL_JOBS(recorder, end_batch, &private->batch.records);
+			ret = CALL_JOBS(recorder, end_batch, &core->batch.records);
 			ret = ret ? ret : recorder_write_pass(recorder);
 			written = monotonic_ns();
 		}
@@ -81,28 +80,28 @@ static int record_until_over(struct recorder *recorder)
 	progress_show(&recorder->options->progress, NULL);
 	if (!session->end_reason)
 		session->end_reason =
-			private->job_ends_it ? END_DURATION : target_end_reason(&recorder->target);
-	private->writer.is_interrupted = recorder->target.interruption;
+			core->job_ends_it ? END_DURATION : target_end_reason(&recorder->target);
+	core->writer.is_interrupted = recorder->target.interruption;
 	return ret;
 }
 
 static int record(struct recorder *recorder)
 {
-	struct recorder_private *private = recorder->private;
-	int ret = write_queue_start(&private->queue, &private->writer);
+	struct recorder_private *core = recorder->core;
+	int ret = write_queue_start(&core->queue, &core->writer);
 
 	if (ret)
 		return error_system(recorder->err, -ret, "cannot start a thread");
-	private->session.start = monotonic_ns();
+	core->session.start = monotonic_ns();
 	event_list_enable(&recorder->events);
 	ret = target_start(&recorder->target, recorder->err);
 	if (ret)
 		return ret;
-	private->round_time = private->session.start;
-	jobs_enter_phase(private, PHASE_RECORDING);
+	core->round_time = core->session.start;
+	jobs_enter_phase(core, PHASE_RECORDING);
 	ret = record_until_over(recorder);
 	event_list_disable(&recorder->events);
-	private->session.end = monotonic_ns();
+	core->session.end = monotonic_ns();
 	ret = ret ? ret : recorder_drain(recorder);
 	ret = ret ? ret : jobs_join(recorder);
 	ret = ret ? ret : recorder_drain_jobs(recorder);
@@ -166,35 +165,35 @@ static int set_up(struct recorder *recorder, const struct sysroot *root)
 
 static void tear_down(struct recorder *recorder)
 {
-	struct recorder_private *private = recorder->private;
-	struct record_result *result = private->result;
+	struct recorder_private *core = recorder->core;
+	struct record_result *result = core->result;
 
 	recorder->err = &(struct error){ 0 }; /* the first failure stands */
 	jobs_join(recorder);
-	write_queue_finish(&private->queue);
+	write_queue_finish(&core->queue);
 	jobs_free(recorder);
 	event_list_free(&recorder->events);
 	event_list_free(&recorder->stall_counters);
-	rings_free(&private->rings);
-	record_filter_free(&private->filter);
-	record_rewriter_free(&private->rewriter);
+	rings_free(&core->rings);
+	record_filter_free(&core->filter);
+	record_rewriter_free(&core->rewriter);
 	members_free(&recorder->members);
 	vec_free(&recorder->left_out);
-	buffer_free(&private->posted_records);
+	buffer_free(&core->posted_records);
 	result->samples += recorder->samples;
-	result->lost += losses_total(&private->losses);
-	result->bytes += private->session.bytes;
-	result->cpu_ns += private->session.recorder_cpu_ns;
-	losses_caveats(&private->losses, recorder->samples, &result->notes);
+	result->lost += losses_total(&core->losses);
+	result->bytes += core->session.bytes;
+	result->cpu_ns += core->session.recorder_cpu_ns;
+	losses_caveats(&core->losses, recorder->samples, &result->notes);
 	vec_free(&recorder->measurements);
 	host_free(&recorder->host);
-	events_free(&private->opened);
-	writer_free(&private->writer);
-	buffer_free(&private->drained);
-	batch_free(&private->batch);
-	losses_free(&private->losses);
-	buffer_free(&private->urgent.chunks);
-	buffer_free(&private->payloads.chunks);
+	events_free(&core->opened);
+	writer_free(&core->writer);
+	buffer_free(&core->drained);
+	batch_free(&core->batch);
+	losses_free(&core->losses);
+	buffer_free(&core->urgent.chunks);
+	buffer_free(&core->payloads.chunks);
 }
 
 /* Its timed waits then take deadlines from monotonic_ns(). */
@@ -232,7 +231,7 @@ static int hand_on_members(struct recorder *recorder)
 
 static int record_one_file(struct recorder_run *run, struct error *err)
 {
-	struct recorder_private private = {
+	struct recorder_private core = {
 		.result = run->result,
 		.series = &run->series,
 		.rings.poll_fd = -1,
@@ -246,21 +245,21 @@ static int record_one_file(struct recorder_run *run, struct error *err)
 		.ring_bytes = RING_BYTES,
 		.err = err,
 		.touch_scan = run->touch_scan,
-		.private = &private,
+		.core = &core,
 	};
 	int ret;
 
-	init_monotonic_condition(&private.changed);
+	init_monotonic_condition(&core.changed);
 	members_init(&recorder.members);
-	record_rewriter_init(&private.rewriter, time_namespace_offset());
+	record_rewriter_init(&core.rewriter, time_namespace_offset());
 	ret = set_up(&recorder, run->root);
 	ret = ret ? ret : record(&recorder);
-	if (!ret && private.session.end_reason == END_SWITCHED)
+	if (!ret && core.session.end_reason == END_SWITCHED)
 		ret = hand_on_members(&recorder);
 	tear_down(&recorder);
 	run->target = recorder.target;
-	run->end_reason = private.session.end_reason;
-	run->series.bytes += private.session.bytes;
+	run->end_reason = core.session.end_reason;
+	run->series.bytes += core.session.bytes;
 	return ret;
 }
 

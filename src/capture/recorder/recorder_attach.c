@@ -151,7 +151,7 @@ static int open_on_cgroup(struct recorder *recorder)
 			recorder->err,
 			"several cgroups are sampled on whole CPUs: run as root, and without --per-task");
 	vec_foreach(event, &recorder->events)
-		event->renewal_lock = &recorder->private->renewal_lock;
+		event->renewal_lock = &recorder->core->renewal_lock;
 	if (recorder->may_filter && (ret == -ENOENT || ret == -EBADF || ret == -EINVAL))
 		ret = open_with(recorder, FILTER_EVERYTHING);
 	return ret;
@@ -159,10 +159,10 @@ static int open_on_cgroup(struct recorder *recorder)
 
 int recorder_attach(struct recorder *recorder)
 {
-	struct recorder_private *private = recorder->private;
+	struct recorder_private *core = recorder->core;
 
-	private->filter =
-		(struct record_filter){ &recorder->members, &recorder->events, &private->opened };
+	core->filter =
+		(struct record_filter){ &recorder->members, &recorder->events, &core->opened };
 	if (target_is_tasks(&recorder->target))
 		return open_on_tasks(recorder);
 	return recorder->target.kind == TARGET_CGROUP ? open_on_cgroup(recorder)
@@ -221,19 +221,19 @@ int recorder_list_pids(struct recorder *recorder, struct idlist *pids)
 
 static int connect_descriptor(void *context, const struct descriptor *old, int fd, uint64_t id)
 {
-	struct recorder_private *private = context;
-	int ret = record_rewriter_add_alias(&private->rewriter, id, old->id);
+	struct recorder_private *core = context;
+	int ret = record_rewriter_add_alias(&core->rewriter, id, old->id);
 
-	return ret ? ret : rings_connect(&private->rings, old->cpu, fd);
+	return ret ? ret : rings_connect(&core->rings, old->cpu, fd);
 }
 
 int recorder_move_to_cgroup(struct recorder *recorder, int cgroup_fd)
 {
 	struct cgroup_move move = { &recorder->host, cgroup_fd, connect_descriptor,
-				    recorder->private };
+				    recorder->core };
 	int ret;
 
-	record_rewriter_age_aliases(&recorder->private->rewriter);
+	record_rewriter_age_aliases(&recorder->core->rewriter);
 	ret = event_list_move_to_cgroup(&recorder->events, &move);
 	move.connect = NULL;
 	ret = ret ? ret : event_list_move_to_cgroup(&recorder->stall_counters, &move);

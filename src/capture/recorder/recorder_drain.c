@@ -14,7 +14,7 @@ static inline bool is_in_kernel(const struct record *record)
 /* Counts the samples that jobs have added to the batch since it was @from bytes long. */
 static void count_made_samples(struct recorder *recorder, size_t from)
 {
-	const struct buffer *records = &recorder->private->batch.records;
+	const struct buffer *records = &recorder->core->batch.records;
 
 	while (!records->failed && from < records->size) {
 		const struct record *record = (const struct record *)(records->data + from);
@@ -30,7 +30,7 @@ static void count_made_samples(struct recorder *recorder, size_t from)
 /* perf stops at a record with an id that the file does not list. */
 static void disown(struct recorder *recorder, const struct record *record)
 {
-	struct buffer *out = &recorder->private->batch.records;
+	struct buffer *out = &recorder->core->batch.records;
 	uint64_t id = recorder_tracking_id(recorder);
 
 	buffer_patch(out, out->size - sizeof(id), &id, sizeof(id));
@@ -40,22 +40,22 @@ static void disown(struct recorder *recorder, const struct record *record)
 
 static int take_side_band(struct recorder *recorder, const struct record *record)
 {
-	struct recorder_private *private = recorder->private;
-	struct origin origin = events_origin(&private->opened, record);
-	int ret = CALL_JOBS(recorder, record, record, &origin, &private->batch.records);
+	struct recorder_private *core = recorder->core;
+	struct origin origin = events_origin(&core->opened, record);
+	int ret = CALL_JOBS(recorder, record, record, &origin, &core->batch.records);
 
 	if (ret)
 		return MIN_OF(ret, 0);
-	buffer_add(&private->batch.records, record, record->size);
+	buffer_add(&core->batch.records, record, record->size);
 	if (origin.event && recorder->events.items[origin.event->index].is_private)
 		disown(recorder, record);
-	return losses_add(&private->losses, &private->opened, record);
+	return losses_add(&core->losses, &core->opened, record);
 }
 
 static int take_sample(struct recorder *recorder, const struct record *record)
 {
-	const struct event *event = events_of_sample(&recorder->private->opened, record);
-	struct buffer *out = &recorder->private->batch.records;
+	const struct event *event = events_of_sample(&recorder->core->opened, record);
+	struct buffer *out = &recorder->core->batch.records;
 	struct sample sample;
 	int ret;
 
@@ -77,7 +77,7 @@ static inline bool is_for_jobs(const struct recorder *recorder, const struct eve
 /* Counts the samples at the front that go into the file as they are. Returns their size. */
 static size_t count_plain_samples(struct recorder *recorder, const char *records, size_t size)
 {
-	const struct events *opened = &recorder->private->opened;
+	const struct events *opened = &recorder->core->opened;
 	struct window window = { (uint8_t *)records, 0, size };
 	uint64_t samples = 0, in_kernel = 0;
 	const struct record *record;
@@ -97,7 +97,7 @@ static size_t count_plain_samples(struct recorder *recorder, const char *records
 
 static int take_records(struct recorder *recorder, const char *records, size_t size)
 {
-	struct buffer *out = &recorder->private->batch.records;
+	struct buffer *out = &recorder->core->batch.records;
 	int ret = 0;
 
 	for (size_t at = 0; !ret && at < size;) {
@@ -118,21 +118,21 @@ static int take_records(struct recorder *recorder, const char *records, size_t s
 	return ret;
 }
 
-static void drain_ring(struct recorder_private *private, struct ring *ring, struct buffer *out)
+static void drain_ring(struct recorder_private *core, struct ring *ring, struct buffer *out)
 {
 	size_t before = out->size;
 
 	ring_drain(ring, out);
-	record_rewriter_apply(&private->rewriter, &private->opened, out, before);
+	record_rewriter_apply(&core->rewriter, &core->opened, out, before);
 }
 
 /* At high sample rates a ring holds only plain samples, so it is copied straight into the batch. */
 static int take_ring(struct recorder *recorder, struct ring *ring)
 {
-	struct buffer *out = &recorder->private->batch.records, *rest = &recorder->private->drained;
+	struct buffer *out = &recorder->core->batch.records, *rest = &recorder->core->drained;
 	size_t kept = out->size;
 
-	drain_ring(recorder->private, ring, out);
+	drain_ring(recorder->core, ring, out);
 	if (out->failed || out->size == kept)
 		return buffer_status(out);
 	kept += count_plain_samples(recorder, out->data + kept, out->size - kept);
@@ -144,12 +144,12 @@ static int take_ring(struct recorder *recorder, struct ring *ring)
 
 static int take_filtered_rings(struct recorder *recorder, uint64_t horizon)
 {
-	struct recorder_private *private = recorder->private;
-	struct record_filter *filter = &private->filter;
-	int ret = vec_extend(&filter->rings, private->rings.all.count);
+	struct recorder_private *core = recorder->core;
+	struct record_filter *filter = &core->filter;
+	int ret = vec_extend(&filter->rings, core->rings.all.count);
 
 	for (size_t i = 0; !ret && i < filter->rings.count; i++)
-		drain_ring(private, &private->rings.all.items[i], &filter->rings.items[i].records);
+		drain_ring(core, &core->rings.all.items[i], &filter->rings.items[i].records);
 	ret = ret ? ret : record_filter_begin_pass(filter, horizon);
 	vec_foreach(ring, &filter->rings) {
 		if (ret)
@@ -163,58 +163,58 @@ static int take_filtered_rings(struct recorder *recorder, uint64_t horizon)
 
 static int take_rings(struct recorder *recorder)
 {
-	struct recorder_private *private = recorder->private;
+	struct recorder_private *core = recorder->core;
 	uint64_t began = monotonic_ns();
 	int ret = 0;
 
 	if (recorder->is_filtering)
 		ret = take_filtered_rings(recorder, began);
 	else
-		vec_foreach(ring, &private->rings.all)
+		vec_foreach(ring, &core->rings.all)
 			ret = ret ? ret : take_ring(recorder, ring);
-	private->rewriter.passes++;
-	if (began - private->forgot_at >= FORGET_INTERVAL) {
-		members_forget_ended(&recorder->members, private->forgot_at);
-		private->forgot_at = began;
+	core->rewriter.passes++;
+	if (began - core->forgot_at >= FORGET_INTERVAL) {
+		members_forget_ended(&recorder->members, core->forgot_at);
+		core->forgot_at = began;
 	}
 	return ret;
 }
 
-static void take_posted_records(struct recorder_private *private)
+static void take_posted_records(struct recorder_private *core)
 {
-	struct buffer *out = &private->batch.records, *posted = &private->posted_records;
+	struct buffer *out = &core->batch.records, *posted = &core->posted_records;
 
-	pthread_mutex_lock(&private->lock);
+	pthread_mutex_lock(&core->lock);
 	buffer_add(out, posted->data, posted->size);
 	out->failed |= posted->failed;
 	buffer_truncate(posted, 0);
-	pthread_mutex_unlock(&private->lock);
+	pthread_mutex_unlock(&core->lock);
 }
 
 int recorder_drain(struct recorder *recorder)
 {
-	struct recorder_private *private = recorder->private;
+	struct recorder_private *core = recorder->core;
 	int ret = take_rings(recorder);
 	size_t before;
 
-	take_posted_records(private);
+	take_posted_records(core);
 	if (ret == -EPROTO)
 		return error_set(
 			recorder->err, EPROTO,
 			"the kernel wrote a record that does not fit its event; please report this with 'uname -a'");
-	before = private->batch.records.size;
-	ret = ret ? ret : CALL_JOBS(recorder, end_pass, &private->batch.records);
+	before = core->batch.records.size;
+	ret = ret ? ret : CALL_JOBS(recorder, end_pass, &core->batch.records);
 	count_made_samples(recorder, before);
 	return ret;
 }
 
 int recorder_drain_jobs(struct recorder *recorder)
 {
-	struct buffer *out = &recorder->private->batch.records;
+	struct buffer *out = &recorder->core->batch.records;
 	size_t before = out->size;
 	int ret = CALL_JOBS(recorder, finish, out);
 
 	count_made_samples(recorder, before);
-	take_posted_records(recorder->private);
+	take_posted_records(recorder->core);
 	return ret;
 }

@@ -239,14 +239,14 @@ int recorder_open_events(struct recorder *recorder)
 		event_prepare_sampling(&recorder->events.items[i], 0, 0);
 	ret = recorder_attach(recorder);
 	vec_foreach(event, &recorder->events)
-		ret = ret ? ret : event_add_for_decoding(event, &recorder->private->opened);
+		ret = ret ? ret : event_add_for_decoding(event, &recorder->core->opened);
 	if (ret)
 		return ret;
 	if (recorder->is_filtering) /* the target forks on CPUs that are not sampled too */
 		cpus = &recorder->host.machine.online_cpus;
 	while (bytes > RING_BYTES_LEAST && bytes * cpus->count > RINGS_BYTES_IN_ALL)
 		bytes /= 2;
-	return rings_open(&recorder->private->rings, &recorder->events, &recorder->host, cpus,
+	return rings_open(&recorder->core->rings, &recorder->events, &recorder->host, cpus,
 			  pages ? pages * recorder->host.machine.page_size : bytes, pages != 0,
 			  recorder->err);
 }

@@ -39,11 +39,11 @@ static int explain_write(const struct recorder *recorder, int result)
 /* Features come last in a file, so a payload has the formats too, in case it is cut short. */
 int recorder_add_formats(struct recorder *recorder)
 {
-	struct features *features = &recorder->private->writer.features;
+	struct features *features = &recorder->core->writer.features;
 	int ret = tracing_data_add(features, &recorder->events, &recorder->host, recorder->err);
 
 	if (features_have(features, FEATURE_TRACING_DATA))
-		payload_queue_add(&recorder->private->payloads, PAYLOAD_TRACING_DATA, 0,
+		payload_queue_add(&recorder->core->payloads, PAYLOAD_TRACING_DATA, 0,
 				  &features->data[FEATURE_TRACING_DATA]);
 	return ret;
 }
@@ -70,28 +70,28 @@ static int list_events(const struct recorder *recorder, struct event_list *liste
 int recorder_begin_file(struct recorder *recorder, const struct buffer *first_records)
 {
 	const struct record_options *options = recorder->options;
-	struct recorder_private *private = recorder->private;
-	struct writer *writer = &private->writer;
+	struct recorder_private *core = recorder->core;
+	struct writer *writer = &core->writer;
 	struct event_list listed = { 0 };
 	const struct file_head head = { &recorder->host.machine, &listed,
-					&recorder->measurements, &private->session,
+					&recorder->measurements, &core->session,
 					&options->target,	 options->argv };
 	struct buffer posted = { 0 };
 	int ret;
 
-	target_begin_session(&recorder->target, &private->session);
+	target_begin_session(&recorder->target, &core->session);
 	ret = file_open_output(writer, options->output, recorder->err);
 	if (ret)
 		return ret;
 	if (!options->output || !string_equal(options->output, "-"))
-		recorder->private->result->fd = writer->fd;
+		recorder->core->result->fd = writer->fd;
 	writer->compress = options->compress;
-	payload_queue_flush(&private->payloads, &posted);
+	payload_queue_flush(&core->payloads, &posted);
 	ret = list_events(recorder, &listed);
 	ret = ret ? ret : file_write_head(writer, &head);
 	ret = ret ? ret : writer_add(writer, &posted);
 	ret = ret ? ret : writer_add_compressible(writer, first_records);
-	private->features_bytes = writer_tail_size(writer);
+	core->features_bytes = writer_tail_size(writer);
 	vec_free(&listed);
 	buffer_free(&posted);
 	return explain_write(recorder, ret);
@@ -99,14 +99,13 @@ int recorder_begin_file(struct recorder *recorder, const struct buffer *first_re
 
 bool recorder_has_payloads(struct recorder *recorder)
 {
-	struct recorder_private *private = recorder->private;
+	struct recorder_private *core = recorder->core;
 	bool has;
 
-	pthread_mutex_lock(&private->lock);
-	has = !payload_queue_is_empty(&private->urgent) ||
-	      !payload_queue_is_empty(&private->payloads) || private->urgent.chunks.failed ||
-	      private->payloads.chunks.failed;
-	pthread_mutex_unlock(&private->lock);
+	pthread_mutex_lock(&core->lock);
+	has = !payload_queue_is_empty(&core->urgent) || !payload_queue_is_empty(&core->payloads) ||
+	      core->urgent.chunks.failed || core->payloads.chunks.failed;
+	pthread_mutex_unlock(&core->lock);
 	return has;
 }
 
@@ -116,7 +115,7 @@ bool recorder_has_payloads(struct recorder *recorder)
  */
 bool recorder_may_end_round(struct recorder *recorder)
 {
-	uint64_t last = recorder->private->round_time;
+	uint64_t last = recorder->core->round_time;
 
 	return jobs_oldest_unwritten(recorder) > last || monotonic_ns() > last + JOBS_PATIENCE;
 }
@@ -124,15 +123,15 @@ bool recorder_may_end_round(struct recorder *recorder)
 /* A reader holds two rounds in memory to put them in order, so a large batch has several. */
 void recorder_end_long_round(struct recorder *recorder)
 {
-	struct recorder_private *private = recorder->private;
-	struct buffer *records = &private->batch.records;
+	struct recorder_private *core = recorder->core;
+	struct buffer *records = &core->batch.records;
 
-	if (records->size - private->round_start < LONG_ROUND_BYTES ||
+	if (records->size - core->round_start < LONG_ROUND_BYTES ||
 	    !recorder_may_end_round(recorder))
 		return;
 	record_end(records, record_begin(records, RECORD_FINISHED_ROUND, 0));
-	private->round_start = records->size;
-	private->round_time = monotonic_ns();
+	core->round_start = records->size;
+	core->round_time = monotonic_ns();
 }
 
 /*
@@ -141,28 +140,28 @@ void recorder_end_long_round(struct recorder *recorder)
  */
 int recorder_write_pass(struct recorder *recorder)
 {
-	struct recorder_private *private = recorder->private;
-	struct buffer *round = &private->batch.plain;
+	struct recorder_private *core = recorder->core;
+	struct buffer *round = &core->batch.plain;
 
-	if (private->round_is_open || recorder_has_payloads(recorder)) {
+	if (core->round_is_open || recorder_has_payloads(recorder)) {
 		size_t at = record_begin(round, RECORD_FINISHED_ROUND, 0);
 
-		pthread_mutex_lock(&private->lock);
-		payload_queue_take(&private->urgent, round, at);
-		payload_queue_take(&private->payloads, round, at);
-		pthread_mutex_unlock(&private->lock);
+		pthread_mutex_lock(&core->lock);
+		payload_queue_take(&core->urgent, round, at);
+		payload_queue_take(&core->payloads, round, at);
+		pthread_mutex_unlock(&core->lock);
 		record_end(round, at);
 	}
-	private->round_is_open = private->batch.records.size;
-	private->round_start = 0;
-	private->round_time = monotonic_ns();
-	return explain_write(recorder, write_queue_submit(&private->queue, &private->batch));
+	core->round_is_open = core->batch.records.size;
+	core->round_start = 0;
+	core->round_time = monotonic_ns();
+	return explain_write(recorder, write_queue_submit(&core->queue, &core->batch));
 }
 
 /* Each event's own count of its lost records, in the form that perf gives it. */
 static int add_lost_counts(struct recorder *recorder, struct buffer *out)
 {
-	struct recorder_private *private = recorder->private;
+	struct recorder_private *core = recorder->core;
 	bool is_counted = true;
 
 	vec_foreach(event, &recorder->events) {
@@ -179,9 +178,9 @@ static int add_lost_counts(struct recorder *recorder, struct buffer *out)
 				  event->is_private ? recorder_tracking_id(recorder)
 						    : event->descriptors.items[0].id);
 		record_end(out, at);
-		private->losses.counted += total.lost;
+		core->losses.counted += total.lost;
 	}
-	vec_foreach(ring, &private->rings.all)
+	vec_foreach(ring, &core->rings.all)
 		if (ring->was_full && !is_counted)
 			recorder_note(
 				recorder, NOTE_WARNING, "loss_unknown",
@@ -191,29 +190,29 @@ static int add_lost_counts(struct recorder *recorder, struct buffer *out)
 
 int recorder_finish_file(struct recorder *recorder)
 {
-	struct recorder_private *private = recorder->private;
-	struct session *session = &private->session;
+	struct recorder_private *core = recorder->core;
+	struct session *session = &core->session;
 	struct buffer tail = { 0 };
 	size_t end_at;
 	int ret, written;
 
 	recorder_keep_to_limits(recorder);
-	ret = add_lost_counts(recorder, &private->batch.records);
+	ret = add_lost_counts(recorder, &core->batch.records);
 	ret = ret ? ret : recorder_write_pass(recorder);
-	written = explain_write(recorder, write_queue_finish(&private->queue));
+	written = explain_write(recorder, write_queue_finish(&core->queue));
 	if (ret || written)
 		return ret ? ret : written;
-	payload_queue_flush(&private->urgent, &tail);
-	payload_queue_flush(&private->payloads, &tail);
+	payload_queue_flush(&core->urgent, &tail);
+	payload_queue_flush(&core->payloads, &tail);
 	/* The END payload is made twice, since it counts its own bytes. */
 	end_at = tail.size;
 	file_add_end(&tail, session);
-	session->bytes = private->writer.bytes + tail.size + writer_tail_size(&private->writer);
-	session->recorder_cpu_ns = process_cpu_ns() - private->cpu_ns_before;
+	session->bytes = core->writer.bytes + tail.size + writer_tail_size(&core->writer);
+	session->recorder_cpu_ns = process_cpu_ns() - core->cpu_ns_before;
 	buffer_truncate(&tail, end_at);
 	file_add_end(&tail, session);
-	ret = writer_add(&private->writer, &tail);
-	ret = ret ? ret : writer_finish(&private->writer);
+	ret = writer_add(&core->writer, &tail);
+	ret = ret ? ret : writer_finish(&core->writer);
 	buffer_free(&tail);
 	return explain_write(recorder, ret);
 }

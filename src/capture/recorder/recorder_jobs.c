@@ -15,7 +15,7 @@ static const struct recorder_job *const all_jobs[] = {
 
 int jobs_prepare(struct recorder *recorder)
 {
-	int ret = vec_reserve(&recorder->private->jobs, ARRAY_SIZE(all_jobs));
+	int ret = vec_reserve(&recorder->core->jobs, ARRAY_SIZE(all_jobs));
 
 	for (enum job_stage stage = JOB_DROPS_RECORDS; stage <= JOB_STARTS_LAST; stage++) {
 		for (size_t i = 0; !ret && i < ARRAY_SIZE(all_jobs); i++) {
@@ -24,8 +24,7 @@ int jobs_prepare(struct recorder *recorder)
 			if (running.job->stage == stage)
 				ret = running.job->prepare(recorder, &running.state);
 			if (running.state)
-				recorder->private->jobs.items[recorder->private->jobs.count++] =
-					running;
+				recorder->core->jobs.items[recorder->core->jobs.count++] = running;
 		}
 	}
 	return ret;
@@ -35,7 +34,7 @@ uint64_t jobs_oldest_unwritten(struct recorder *recorder)
 {
 	uint64_t oldest = UINT64_MAX;
 
-	vec_foreach(running, &recorder->private->jobs) {
+	vec_foreach(running, &recorder->core->jobs) {
 		uint64_t time = running->job->oldest_unwritten
 					? running->job->oldest_unwritten(running->state)
 					: UINT64_MAX;
@@ -47,34 +46,34 @@ uint64_t jobs_oldest_unwritten(struct recorder *recorder)
 
 void jobs_free(struct recorder *recorder)
 {
-	vec_foreach(running, &recorder->private->jobs)
+	vec_foreach(running, &recorder->core->jobs)
 		if (running->job->free)
 			running->job->free(running->state);
-	vec_free(&recorder->private->jobs);
+	vec_free(&recorder->core->jobs);
 }
 
-void jobs_enter_phase(struct recorder_private *private, enum phase phase)
+void jobs_enter_phase(struct recorder_private *core, enum phase phase)
 {
-	pthread_mutex_lock(&private->lock);
-	private->phase = phase;
-	pthread_cond_broadcast(&private->changed);
-	pthread_mutex_unlock(&private->lock);
+	pthread_mutex_lock(&core->lock);
+	core->phase = phase;
+	pthread_cond_broadcast(&core->changed);
+	pthread_mutex_unlock(&core->lock);
 }
 
 static void *run_job(void *argument)
 {
 	struct running_job *running = argument;
-	struct recorder_private *private = running->recorder->private;
+	struct recorder_private *core = running->recorder->core;
 
 	running->result = privilege_keep(running->job->run_privileges, 0, &running->err);
-	pthread_mutex_lock(&private->lock);
-	while (private->phase == PHASE_PREPARING)
-		pthread_cond_wait(&private->changed, &private->lock);
-	pthread_mutex_unlock(&private->lock);
+	pthread_mutex_lock(&core->lock);
+	while (core->phase == PHASE_PREPARING)
+		pthread_cond_wait(&core->changed, &core->lock);
+	pthread_mutex_unlock(&core->lock);
 	if (!running->result && running->recorder->target.started)
 		running->result = running->job->run(running->state, &running->err);
 	if (running->result < 0)
-		running->recorder->private->job_ends_it = true;
+		running->recorder->core->job_ends_it = true;
 	return NULL;
 }
 
@@ -83,7 +82,7 @@ int jobs_spawn_and_drop_privileges(struct recorder *recorder)
 	/* CAP_KILL is kept so that a command that changes its user can still be signalled. */
 	uint64_t reserve = recorder->target.workload.pid ? PRIVILEGE(CAP_KILL) : 0;
 
-	vec_foreach(running, &recorder->private->jobs) {
+	vec_foreach(running, &recorder->core->jobs) {
 		int ret = running->job->run
 				  ? pthread_create(&running->thread, NULL, run_job, running)
 				  : 0;
@@ -97,11 +96,11 @@ int jobs_spawn_and_drop_privileges(struct recorder *recorder)
 
 int jobs_join(struct recorder *recorder)
 {
-	struct recorder_private *private = recorder->private;
+	struct recorder_private *core = recorder->core;
 	int ret = 0;
 
-	jobs_enter_phase(private, PHASE_ENDING);
-	vec_foreach(running, &private->jobs) {
+	jobs_enter_phase(core, PHASE_ENDING);
+	vec_foreach(running, &core->jobs) {
 		if (!running->has_thread)
 			continue;
 		if (running->job->stop)

@@ -12,11 +12,11 @@
 /* A file system that was nearly full from the start may lose half of what it had left. */
 static uint64_t room_on_file_system(struct recorder *recorder)
 {
-	struct recorder_private *private = recorder->private;
-	uint64_t *spare = &private->series->spare_bytes, available;
+	struct recorder_private *core = recorder->core;
+	uint64_t *spare = &core->series->spare_bytes, available;
 	struct statvfs status;
 
-	if (private->writer.is_pipe || fstatvfs(private->writer.fd, &status) || !status.f_blocks)
+	if (core->writer.is_pipe || fstatvfs(core->writer.fd, &status) || !status.f_blocks)
 		return UINT64_MAX;
 	available = (uint64_t)status.f_bavail * status.f_frsize;
 	if (!*spare) {
@@ -30,7 +30,7 @@ static uint64_t room_on_file_system(struct recorder *recorder)
 /* The size of the batch's records up to @time. If @drops_rest, those are moved to the front. */
 static size_t size_until(struct recorder *recorder, uint64_t time, bool drops_rest)
 {
-	struct buffer *records = &recorder->private->batch.records;
+	struct buffer *records = &recorder->core->batch.records;
 	size_t kept = 0;
 
 	for (size_t at = 0, size; at < records->size; at += size) {
@@ -38,7 +38,7 @@ static size_t size_until(struct recorder *recorder, uint64_t time, bool drops_re
 
 		size = record->size;
 		/* A sample's time comes before the fields that a job may have rewritten. */
-		if (record_origin(&recorder->private->opened, record).time <= time) {
+		if (record_origin(&recorder->core->opened, record).time <= time) {
 			if (drops_rest)
 				memmove(records->data + kept, record, size);
 			kept += size;
@@ -52,9 +52,9 @@ static size_t size_until(struct recorder *recorder, uint64_t time, bool drops_re
 /* Ends the recording at the latest moment up to which the batch fits, on all CPUs alike. */
 static void cut_batch(struct recorder *recorder, uint64_t room)
 {
-	struct recorder_private *private = recorder->private;
-	struct buffer *records = &private->batch.records;
-	uint64_t fits = private->session.start, too_late = private->session.end + 1;
+	struct recorder_private *core = recorder->core;
+	struct buffer *records = &core->batch.records;
+	uint64_t fits = core->session.start, too_late = core->session.end + 1;
 
 	if (records->failed || records->size <= room)
 		return;
@@ -67,32 +67,32 @@ static void cut_batch(struct recorder *recorder, uint64_t room)
 			too_late = middle;
 	}
 	buffer_truncate(records, size_until(recorder, fits, true));
-	private->session.end = fits;
+	core->session.end = fits;
 }
 
 /* The bytes of records that may still be added, and which limit leaves no more. */
 static uint64_t room_for_records(struct recorder *recorder, enum end_reason *limit)
 {
-	struct recorder_private *private = recorder->private;
-	struct write_progress progress = write_queue_progress(&private->queue);
+	struct recorder_private *core = recorder->core;
+	struct write_progress progress = write_queue_progress(&core->queue);
 	uint64_t max_size = recorder->options->max_size, room = room_on_file_system(recorder);
-	uint64_t allowed = excess_over(max_size, private->series->bytes + progress.written);
+	uint64_t allowed = excess_over(max_size, core->series->bytes + progress.written);
 	uint64_t tail = max_size ? MIN_OF(TAIL_BYTES, max_size / 8) : TAIL_BYTES;
 
 	*limit = max_size && allowed <= room ? END_MAX_SIZE : END_FILE_SYSTEM_FULL;
-	room = excess_over(max_size ? MIN_OF(room, allowed) : room, tail + private->features_bytes);
+	room = excess_over(max_size ? MIN_OF(room, allowed) : room, tail + core->features_bytes);
 	return excess_over(round_saturating((double)room / progress.ratio), progress.waiting);
 }
 
 static bool switch_is_due(struct recorder *recorder)
 {
 	const struct switch_options *when = &recorder->options->switches;
-	struct recorder_private *private = recorder->private;
-	struct write_progress progress = write_queue_progress(&private->queue);
-	double unwritten = (double)(progress.waiting + private->batch.records.size);
+	struct recorder_private *core = recorder->core;
+	struct write_progress progress = write_queue_progress(&core->queue);
+	double unwritten = (double)(progress.waiting + core->batch.records.size);
 
 	return (when->at_signal && series_take_signal()) ||
-	       (when->ns && monotonic_ns() - private->session.start >= when->ns) ||
+	       (when->ns && monotonic_ns() - core->session.start >= when->ns) ||
 	       (when->bytes && recorder->samples &&
 		(double)progress.written + unwritten * progress.ratio >= (double)when->bytes);
 }
@@ -101,18 +101,18 @@ enum end_reason recorder_check_limits(struct recorder *recorder)
 {
 	enum end_reason limit;
 
-	if (room_for_records(recorder, &limit) <= recorder->private->batch.records.size)
+	if (room_for_records(recorder, &limit) <= recorder->core->batch.records.size)
 		return limit;
 	return switch_is_due(recorder) ? END_SWITCHED : END_UNKNOWN;
 }
 
 void recorder_keep_to_limits(struct recorder *recorder)
 {
-	struct session *session = &recorder->private->session;
+	struct session *session = &recorder->core->session;
 	enum end_reason limit;
 	uint64_t room = room_for_records(recorder, &limit);
 
-	if (room < recorder->private->batch.records.size) {
+	if (room < recorder->core->batch.records.size) {
 		session->end_reason = limit;
 		cut_batch(recorder, room);
 	}
@@ -127,5 +127,5 @@ void recorder_keep_to_limits(struct recorder *recorder)
 			recorder, NOTE_WARNING, "file_system_full",
 			"The recording ended after %s, to leave %s of its file system free. What the target did later is not in it. Make room, or write less with 'memtype record -z' or a lower -F.",
 			format_duration(session->end - session->start).text,
-			format_size(recorder->private->series->spare_bytes).text);
+			format_size(recorder->core->series->spare_bytes).text);
 }

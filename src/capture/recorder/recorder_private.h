@@ -98,7 +98,7 @@ void recorder_keep_to_limits(struct recorder *recorder);
 #define CALL_JOBS(recorder, callback, ...)                                                         \
 	({                                                                                         \
 		int result = 0;                                                                    \
-		vec_foreach(running, &(recorder)->private->jobs)                                   \
+		vec_foreach(running, &(recorder)->core->jobs)                                      \
 			if (!result && running->job->callback)                                     \
 				result = running->job->callback(running->state, __VA_ARGS__);      \
 		result;                                                                            \
@@ -111,6 +111,6 @@ void jobs_free(struct recorder *recorder);
 
 /* Starts the threads, which wait out PHASE_PREPARING, and gives up what is no longer needed. */
 int jobs_spawn_and_drop_privileges(struct recorder *recorder);
-void jobs_enter_phase(struct recorder_private *private, enum phase phase);
+void jobs_enter_phase(struct recorder_private *core, enum phase phase);
 /* Stops the threads, and returns the first failure among them. */
 int jobs_join(struct recorder *recorder);

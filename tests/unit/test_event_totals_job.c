@@ -67,11 +67,11 @@ static int record_readings(enum access access, bool has_free_counter,
 	void *state = NULL;
 
 	add_sampled_event(&recorder, access);
-	assert_int_equal(event_totals_job.prepare(&recorder, &state), 0);
+	assert_int_equal(job_prepare(&event_totals_job, &recorder, &state), 0);
 	if (state) {
 		assert_int_equal(event_totals_job.start(state, &out), 0);
 		assert_int_equal(event_totals_job.finish(state, &out), 0);
-		event_totals_job.free(state);
+		job_free(&event_totals_job, state);
 		payload_queue_flush(&core.payloads, &out);
 		assert_int_equal(payload_assemble(&assembler, (const struct record *)out.data), 0);
 	}

@@ -41,12 +41,12 @@ static void assert_note(enum target_kind kind, enum source_kind source, int hype
 	assert_true(members_add(&recorder.members, HYPERVISOR, 0) >= 0);
 	assert_int_equal(
 		vec_append(&recorder.measurements, (struct measurement){ .source = source }), 0);
-	assert_int_equal(guest_time_job.prepare(&recorder, &job), 0);
+	assert_int_equal(job_prepare(&guest_time_job, &recorder, &job), 0);
 	if (job) {
 		assert_int_equal(guest_time_job.start(job, NULL), 0);
 		write_guest_times(&fake, 1500, 300 + hypervisor_ticks);
 		assert_int_equal(guest_time_job.run(job, NULL), 0);
-		guest_time_job.free(job);
+		job_free(&guest_time_job, job);
 	}
 	assert_int_equal(result.notes.list.count, expected != NULL);
 	if (expected)

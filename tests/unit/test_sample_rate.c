@@ -104,7 +104,7 @@ static const struct perf_event_attr *open_all(struct trial *trial)
 	struct recorder *recorder = &trial->recorder;
 
 	running = trial;
-	assert_int_equal(sample_rate_job.prepare(recorder, &trial->job), 0);
+	assert_int_equal(job_prepare(&sample_rate_job, recorder, &trial->job), 0);
 	assert_int_equal(event_list_open(&recorder->events, &recorder->host, &recorder->target,
 					 OPEN_TO_SAMPLE, &trial->rig.err),
 			 0);
@@ -114,7 +114,7 @@ static const struct perf_event_attr *open_all(struct trial *trial)
 static void end(struct trial *trial)
 {
 	if (trial->job)
-		sample_rate_job.free(trial->job);
+		job_free(&sample_rate_job, trial->job);
 	event_list_free(&trial->recorder.events);
 	vec_free(&trial->recorder.measurements);
 	rig_end(&trial->rig);
@@ -205,9 +205,9 @@ static uint64_t timer_frequency(const char *cpus, enum target_kind kind, enum ac
 		abort();
 	clock->measurement = 0;
 	event_set_default_frequency(clock, &recorder->host, access == ACCESS_WAITS ? 499 : 41);
-	assert_int_equal(tick_rate_job.prepare(recorder, &job), 0);
+	assert_int_equal(job_prepare(&tick_rate_job, recorder, &job), 0);
 	frequency = clock->attr.sample_freq;
-	tick_rate_job.free(job);
+	job_free(&tick_rate_job, job);
 	end(&trial);
 	return frequency;
 }

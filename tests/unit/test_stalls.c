@@ -91,16 +91,16 @@ static void begin(struct bench *bench, const struct core *core, bool has_watchdo
 			bench->configs[bench->count++] = event->attr.config;
 	recorder->host.open_event = open_counter;
 	recorder->host.test_state = bench;
-	assert_int_equal(event_totals_job.prepare(recorder, &bench->totals), 0);
-	assert_int_equal(stalls_job.prepare(recorder, &bench->stalls), 0);
+	assert_int_equal(job_prepare(&event_totals_job, recorder, &bench->totals), 0);
+	assert_int_equal(job_prepare(&stalls_job, recorder, &bench->stalls), 0);
 	assert_int_equal(event_totals_job.start(bench->totals, NULL), 0);
 	assert_int_equal(stalls_job.start(bench->stalls, NULL), 0);
 }
 
 static void end(struct bench *bench)
 {
-	event_totals_job.free(bench->totals);
-	stalls_job.free(bench->stalls);
+	job_free(&event_totals_job, bench->totals);
+	job_free(&stalls_job, bench->stalls);
 	event_list_free(&bench->recorder.events);
 	event_list_free(&bench->recorder.stall_counters);
 	vec_free(&bench->recorder.measurements);

@@ -55,13 +55,13 @@ static uint64_t count_ticks(uint64_t seconds)
 					 OPEN_TO_SAMPLE, &rig.err),
 			 0);
 	recorder.target.kind = TARGET_COMMAND;
-	assert_int_equal(tick_rate_job.prepare(&recorder, &job), 0);
+	assert_int_equal(job_prepare(&tick_rate_job, &recorder, &job), 0);
 	period = NS_PER_SEC / clock->attr.sample_freq;
 	for (uint64_t now = period; now <= seconds * NS_PER_SEC; now += period, ticks++) {
 		assert_int_equal(tick_rate_job.sample(job, &tick, NULL), 0);
 		assert_int_equal(tick_rate_job.end_pass(job, NULL), 0);
 	}
-	tick_rate_job.free(job);
+	job_free(&tick_rate_job, job);
 	event_list_free(&recorder.events);
 	vec_free(&recorder.measurements);
 	rig_end(&rig);

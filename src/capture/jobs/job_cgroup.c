@@ -28,18 +28,13 @@ struct cgroup_watch {
 	struct idlist outsiders; /* the processes that were elsewhere at the start, and still are */
 };
 
-static int prepare(struct recorder *recorder, void **state)
+static int prepare(struct recorder *recorder, void *state)
 {
-	struct cgroup_watch *watch;
+	struct cgroup_watch *watch = state;
 
-	if (recorder->target.kind != TARGET_CGROUP)
-		return 0;
-	*state = watch = job_new_state(recorder, sizeof(*watch));
-	if (!watch)
-		return -ENOMEM;
 	watch->folder = recorder->target.cgroup_fd;
 	watch->checked_at = watch->seen_at = monotonic_ns();
-	return 0;
+	return recorder->target.kind == TARGET_CGROUP ? 0 : JOB_IDLE;
 }
 
 static void close_folder(struct cgroup_watch *watch)
@@ -222,10 +217,10 @@ static void free_watch(void *state)
 
 	close_folder(watch);
 	vec_free(&watch->outsiders);
-	free(watch);
 }
 
 const struct recorder_job cgroup_job = {
+	.state_size = sizeof(struct cgroup_watch),
 	.prepare = prepare,
 	.start = start,
 	.run = run,

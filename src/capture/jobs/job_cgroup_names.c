@@ -28,17 +28,14 @@ struct cgroup_names {
 	struct buffer *out;
 };
 
-static int prepare(struct recorder *recorder, void **state)
+static int prepare(struct recorder *recorder, void *state)
 {
 	const struct target *target = &recorder->target;
-	struct cgroup_names *names;
+	struct cgroup_names *names = state;
 	char top[PATH_MAX];
 
 	if (cgroup_find(recorder->host.root, "/", top, &(struct error){ 0 }))
-		return 0;
-	*state = names = job_new_state(recorder, sizeof(*names));
-	if (!names)
-		return -ENOMEM;
+		return JOB_IDLE;
 	names->top = sysroot_open(recorder->host.root, O_PATH | O_DIRECTORY, "%s", top);
 	names->named = HASH_INIT(uint64_t, sizeof(uint64_t));
 	if (target_is_whole_cpus(target))
@@ -159,10 +156,10 @@ static void free_names(void *state)
 
 	file_close(&names->top);
 	hash_free(&names->named);
-	free(names);
 }
 
 const struct recorder_job cgroup_names_job = {
+	.state_size = sizeof(struct cgroup_names),
 	.prepare = prepare,
 	.start = start,
 	.run = run,

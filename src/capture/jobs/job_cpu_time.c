@@ -60,20 +60,17 @@ static int add_witness(struct cpu_times *times)
 	return 0;
 }
 
-static int prepare(struct recorder *recorder, void **state)
+static int prepare(struct recorder *recorder, void *state)
 {
 	const struct target *target = &recorder->target;
 	size_t clock = find_clock(recorder);
-	struct cpu_times *times;
+	struct cpu_times *times = state;
 
 	/* The kernel's accounts are of whole processes, on all CPUs. */
 	if (!recorder->measurements.count || target->options->tids.count ||
 	    target->options->no_inherit ||
 	    (target_is_whole_cpus(target) ? clock == NO_EVENT : target->options->cpus.count > 0))
-		return 0;
-	*state = times = job_new_state(recorder, sizeof(*times));
-	if (!times)
-		return -ENOMEM;
+		return JOB_IDLE;
 	times->clock = clock;
 	cpu_account_init(&times->account, target);
 	return clock == NO_EVENT && recorder->may_filter ? add_witness(times) : 0;
@@ -229,11 +226,11 @@ static void free_times(void *state)
 	struct cpu_times *times = state;
 
 	cpu_account_free(&times->account);
-	free(times);
 }
 
 const struct recorder_job cpu_time_job = {
 	.stage = JOB_COUNTS_SAMPLES,
+	.state_size = sizeof(struct cpu_times),
 	.prepare = prepare,
 	.start = start,
 	.sample = add_period,

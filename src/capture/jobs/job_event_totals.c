@@ -32,15 +32,12 @@ static bool is_counted(const struct recorder *recorder, const struct capture_eve
 	       measurement_is_counted(&recorder->measurements.items[event->measurement]);
 }
 
-static int prepare(struct recorder *recorder, void **state)
+static int prepare(struct recorder *recorder, void *state)
 {
-	vec_foreach(event, &recorder->events) {
-		if (is_counted(recorder, event)) {
-			*state = job_new_state(recorder, sizeof(struct counters));
-			return *state ? 0 : -ENOMEM;
-		}
-	}
-	return 0;
+	vec_foreach(event, &recorder->events)
+		if (is_counted(recorder, event))
+			return 0;
+	return JOB_IDLE;
 }
 
 static int add_separate(struct counters *counters, const struct capture_event *sampled)
@@ -196,10 +193,10 @@ static void free_counters(void *state)
 	vec_free(&counters->separate_ids);
 	vec_free(&counters->sums);
 	buffer_free(&counters->payload);
-	free(counters);
 }
 
 const struct recorder_job event_totals_job = {
+	.state_size = sizeof(struct counters),
 	.prepare = prepare,
 	.start = start,
 	.run = run,

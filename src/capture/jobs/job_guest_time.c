@@ -55,13 +55,11 @@ static int look(struct guest_time *time)
 	return ret;
 }
 
-static int prepare(struct recorder *recorder, void **state)
+static int prepare(struct recorder *recorder, void *state)
 {
-	if (!recorder->measurements.count ||
-	    measurement_has(recorder->measurements.items, TRAIT_SEES_GUESTS))
-		return 0;
-	*state = job_new_state(recorder, sizeof(struct guest_time));
-	return *state ? 0 : -ENOMEM;
+	if (!recorder->measurements.count)
+		return JOB_IDLE;
+	return measurement_has(recorder->measurements.items, TRAIT_SEES_GUESTS) ? JOB_IDLE : 0;
 }
 
 static int start(void *state, struct buffer *out)
@@ -91,8 +89,8 @@ static int run(void *state, struct error *err)
 }
 
 const struct recorder_job guest_time_job = {
+	.state_size = sizeof(struct guest_time),
 	.prepare = prepare,
 	.start = start,
 	.run = run,
-	.free = free,
 };

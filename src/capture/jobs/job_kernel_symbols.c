@@ -22,12 +22,10 @@ struct symbol_saver {
 	struct buffer modules; /* at the start */
 };
 
-static int prepare(struct recorder *recorder, void **state)
+static int prepare(struct recorder *recorder, void *state)
 {
-	struct symbol_saver *saver = *state = job_new_state(recorder, sizeof(*saver));
+	struct symbol_saver *saver = state;
 
-	if (!saver)
-		return -ENOMEM;
 	saver->saves_first = recorder->options->kmem_slab || recorder->options->kmem_pages;
 	saver->fd = sysroot_open(recorder->host.root, O_RDONLY, "/proc/kallsyms");
 	return 0;
@@ -150,10 +148,10 @@ static void free_saver(void *state)
 
 	file_close(&saver->fd);
 	buffer_free(&saver->modules);
-	free(saver);
 }
 
 const struct recorder_job kernel_symbols_job = {
+	.state_size = sizeof(struct symbol_saver),
 	.prepare = prepare,
 	.start = start,
 	.finish = finish,

@@ -48,20 +48,19 @@ static int add_tracepoint(struct recorder *recorder, const struct kmem_tracepoin
 	return 0;
 }
 
-static int prepare(struct recorder *recorder, void **state)
+static int prepare(struct recorder *recorder, void *state)
 {
 	const struct kmem_tracepoint *tracepoint;
 	int ret = 0;
 
-	for (size_t i = 0; !ret && (tracepoint = kmem_tracepoint_at(i)); i++) {
-		if (!is_wanted(recorder->options, tracepoint->action))
-			continue;
-		ret = add_tracepoint(recorder, tracepoint);
-		/* Its records give the cgroups' paths. */
-		recorder->events.items[recorder->tracking_event].attr.cgroup = 1;
-		recorder->ring_bytes = MAX_OF(recorder->ring_bytes, RING_BYTES);
-		*state = recorder;
-	}
+	if (!recorder->options->kmem_slab && !recorder->options->kmem_pages)
+		return JOB_IDLE;
+	/* Its records give the cgroups' paths. */
+	recorder->events.items[recorder->tracking_event].attr.cgroup = 1;
+	recorder->ring_bytes = MAX_OF(recorder->ring_bytes, RING_BYTES);
+	for (size_t i = 0; !ret && (tracepoint = kmem_tracepoint_at(i)); i++)
+		if (is_wanted(recorder->options, tracepoint->action))
+			ret = add_tracepoint(recorder, tracepoint);
 	return ret;
 }
 

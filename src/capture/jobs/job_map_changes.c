@@ -27,15 +27,12 @@ static void free_changes(void *state)
 	machine_free(&changes->machine);
 	buffer_free(&changes->iomem);
 	buffer_free(&changes->posted);
-	free(changes);
 }
 
-static int prepare(struct recorder *recorder, void **state)
+static int prepare(struct recorder *recorder, void *state)
 {
-	struct map_changes *changes = *state = job_new_state(recorder, sizeof(*changes));
+	struct map_changes *changes = state;
 
-	if (!changes)
-		return -ENOMEM;
 	changes->last_check = monotonic_ns();
 	changes->iomem_fd = sysroot_open(recorder->host.root, O_RDONLY, "/proc/iomem");
 	if (changes->iomem_fd < 0)
@@ -130,6 +127,7 @@ static int check(void *state, struct buffer *out)
 }
 
 const struct recorder_job map_changes_job = {
+	.state_size = sizeof(struct map_changes),
 	.prepare = prepare,
 	.end_batch = check,
 	.finish = check,

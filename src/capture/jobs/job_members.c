@@ -18,12 +18,11 @@ struct member_checks {
 	atomic_bool has_lost_records;
 };
 
-static int prepare(struct recorder *recorder, void **state)
+static int prepare(struct recorder *recorder, void *state)
 {
-	if (!target_is_tasks(&recorder->target) || recorder->target.options->no_inherit)
-		return 0;
-	*state = job_new_state(recorder, sizeof(struct member_checks));
-	return *state ? 0 : -ENOMEM;
+	return target_is_tasks(&recorder->target) && !recorder->target.options->no_inherit
+		       ? 0
+		       : JOB_IDLE;
 }
 
 /* Without a filter, only the target's forks are recorded. */
@@ -136,10 +135,10 @@ static int finish(void *state, struct buffer *out)
 }
 
 const struct recorder_job members_job = {
+	.state_size = sizeof(struct member_checks),
 	.prepare = prepare,
 	.record = take_record,
 	.run = run,
 	.finish = finish,
-	.free = free,
 	.run_privileges = PRIVILEGES_PAGEMAP,
 };

@@ -48,22 +48,17 @@ static bool samples_kernel_data(const struct recorder *recorder, const struct ca
 	       recorder->measurements.items[event->measurement].access != ACCESS_FAULTS;
 }
 
-static int prepare(struct recorder *recorder, void **state)
+static int prepare(struct recorder *recorder, void *state)
 {
-	struct page_cache_job *job;
+	struct page_cache_job *job = state;
 	bool is_needed = false;
 
 	vec_foreach(event, &recorder->events)
 		is_needed |= samples_kernel_data(recorder, event);
-	if (!is_needed || recorder->options->no_residency)
-		return 0;
-	*state = job = malloc(sizeof(*job));
-	if (!job)
-		return -ENOMEM;
 	*job = (struct page_cache_job){ recorder, .lock = PTHREAD_MUTEX_INITIALIZER,
 					.sampled = nothing_sampled(),
 					.files.root = recorder->host.root };
-	return 0;
+	return is_needed && !recorder->options->no_residency ? 0 : JOB_IDLE;
 }
 
 static void post(struct recorder *recorder, const struct cached_frames *found, uint64_t time)
@@ -189,10 +184,10 @@ static void free_job(void *state)
 	vec_free(&job->sampled.pids);
 	file_frames_free(&job->files);
 	pthread_mutex_destroy(&job->lock);
-	free(job);
 }
 
 const struct recorder_job page_cache_job = {
+	.state_size = sizeof(struct page_cache_job),
 	.prepare = prepare,
 	.start = start,
 	.end_batch = end_batch,

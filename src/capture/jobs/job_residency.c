@@ -28,17 +28,10 @@ struct snapshots {
 	size_t count;
 };
 
-static int prepare(struct recorder *recorder, void **state)
+static int prepare(struct recorder *recorder, void *state)
 {
-	struct snapshots *snapshots;
-
-	if (recorder->options->no_residency || recorder->options->skips_accesses)
-		return 0;
-	*state = snapshots = job_new_state(recorder, sizeof(*snapshots));
-	if (!snapshots)
-		return -ENOMEM;
-	machine_init(&snapshots->machine);
-	return 0;
+	machine_init(&((struct snapshots *)state)->machine);
+	return recorder->options->no_residency || recorder->options->skips_accesses ? JOB_IDLE : 0;
 }
 
 static int post(struct recorder *recorder, const struct residency *residency)
@@ -194,10 +187,10 @@ static void free_snapshots(void *state)
 	memory_map_free(&snapshots->map);
 	memory_types_free(&snapshots->types);
 	machine_free(&snapshots->machine);
-	free(snapshots);
 }
 
 const struct recorder_job residency_job = {
+	.state_size = sizeof(struct snapshots),
 	.prepare = prepare,
 	.start = start,
 	.run = run,

@@ -138,20 +138,16 @@ static int fix_period(struct pacer *pacer, struct capture_event *event, double b
 	return vec_append(&pacer->events, paced);
 }
 
-static int prepare(struct recorder *recorder, void **state)
+static int prepare(struct recorder *recorder, void *state)
 {
 	double budgeted = budgeted_rate(recorder);
-	struct pacer *pacer;
 	int ret = 0;
 
 	if (budgeted <= 0)
-		return 0;
-	*state = pacer = job_new_state(recorder, sizeof(*pacer));
-	if (!pacer)
-		return -ENOMEM;
+		return JOB_IDLE;
 	vec_foreach(event, &recorder->events)
 		if (!ret && has_default_rate(recorder, event))
-			ret = fix_period(pacer, event, budgeted);
+			ret = fix_period(state, event, budgeted);
 	while (recorder->ring_bytes * recorder->target.cpus.count > RINGS_BYTES)
 		recorder->ring_bytes /= 2;
 	return ret;
@@ -228,11 +224,11 @@ static void free_pacer(void *state)
 	vec_foreach(paced, &pacer->events)
 		vec_free(&paced->counts);
 	vec_free(&pacer->events);
-	free(pacer);
 }
 
 const struct recorder_job sample_rate_job = {
 	.stage = JOB_SETS_RATES,
+	.state_size = sizeof(struct pacer),
 	.prepare = prepare,
 	.start = start,
 	.run = run,

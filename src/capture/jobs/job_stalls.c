@@ -14,12 +14,9 @@ struct stall_reader {
 	struct reading last[STALL_COUNTERS];
 };
 
-static int prepare(struct recorder *recorder, void **state)
+static int prepare(struct recorder *recorder, void *state)
 {
-	if (!recorder->stall_counters.count)
-		return 0;
-	*state = job_new_state(recorder, sizeof(struct stall_reader));
-	return *state ? 0 : -ENOMEM;
+	return recorder->stall_counters.count ? 0 : JOB_IDLE;
 }
 
 static int start(void *state, struct buffer *out)
@@ -95,9 +92,9 @@ static int run(void *state, struct error *err)
 }
 
 const struct recorder_job stalls_job = {
+	.state_size = sizeof(struct stall_reader),
 	.prepare = prepare,
 	.start = start,
 	.run = run,
 	.finish = post_reading,
-	.free = free,
 };

@@ -25,16 +25,13 @@ struct tick_rate {
 	uint64_t ticks, counted_from;
 };
 
-static int pace(struct recorder *recorder, struct capture_event *event, bool finds_waits,
-		void **state)
+static int pace(struct tick_rate *rate, struct capture_event *event, bool finds_waits)
 {
+	const struct recorder *recorder = rate->recorder;
 	const struct target *target = &recorder->target;
-	struct tick_rate *rate = *state = job_new_state(recorder, sizeof(*rate));
 	uint64_t tick_bytes = finds_waits ? WAITS_TICK_BYTES : LOADS_TICK_BYTES;
 	uint64_t frequency = event->attr.sample_freq;
 
-	if (!rate)
-		return -ENOMEM;
 	rate->event = (size_t)(event - recorder->events.items);
 	rate->finds_waits = finds_waits;
 	rate->least = finds_waits ? WAITS_FREQUENCY_MIN : frequency;
@@ -51,16 +48,16 @@ static int pace(struct recorder *recorder, struct capture_event *event, bool fin
 	return 0;
 }
 
-static int prepare(struct recorder *recorder, void **state)
+static int prepare(struct recorder *recorder, void *state)
 {
 	vec_foreach(event, &recorder->events) {
 		const struct measurement *measurement = recorder_measurement(recorder, event);
 
 		if (measurement && measurement_has(measurement, TRAIT_FROM_TICKS) &&
 		    event->attr.freq && !recorder->options->frequency)
-			return pace(recorder, event, measurement->access == ACCESS_WAITS, state);
+			return pace(state, event, measurement->access == ACCESS_WAITS);
 	}
-	return 0;
+	return JOB_IDLE;
 }
 
 /* The kernel goes on giving a clock's samples the period that it was opened with. */
@@ -108,8 +105,8 @@ static int end_pass(void *state, struct buffer *out)
 
 const struct recorder_job tick_rate_job = {
 	.stage = JOB_SETS_RATES,
+	.state_size = sizeof(struct tick_rate),
 	.prepare = prepare,
 	.sample = take_tick,
 	.end_pass = end_pass,
-	.free = free,
 };

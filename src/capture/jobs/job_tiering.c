@@ -11,12 +11,6 @@ struct tiering_reader {
 	uint64_t last_time;
 };
 
-static int prepare(struct recorder *recorder, void **state)
-{
-	*state = job_new_state(recorder, sizeof(struct tiering_reader));
-	return *state ? 0 : -ENOMEM;
-}
-
 static int post_reading(void *state, struct buffer *out)
 {
 	struct tiering_reader *reader = state;
@@ -41,9 +35,8 @@ static int post_if_due(void *state, struct buffer *out)
 
 const struct recorder_job tiering_job = {
 	.stage = JOB_STARTS_LAST,
-	.prepare = prepare,
+	.state_size = sizeof(struct tiering_reader),
 	.start = post_reading,
 	.end_batch = post_if_due,
 	.finish = post_reading,
-	.free = free,
 };

@@ -27,18 +27,16 @@ struct timer {
 	uint64_t stats_since;
 };
 
-static int prepare(struct recorder *recorder, void **state)
+static int prepare(struct recorder *recorder, void *state)
 {
+	struct timer *timer = state;
+
 	vec_foreach(event, &recorder->events) {
 		const struct measurement *measurement = recorder_measurement(recorder, event);
-		struct timer *timer;
 		int ret;
 
 		if (!measurement || measurement->source != SOURCE_TIMER)
 			continue;
-		*state = timer = job_new_state(recorder, sizeof(*timer));
-		if (!timer)
-			return -ENOMEM;
 		timer->own_pid = (uint32_t)getpid();
 		timer->event = (size_t)(event - recorder->events.items);
 		timer->history = code_history_new(recorder->host.root);
@@ -48,7 +46,7 @@ static int prepare(struct recorder *recorder, void **state)
 		event->attr.wakeup_events = timer->follower.finds_waits ? WAITS_PER_WAKEUP : 1;
 		return tick_queue_init(&timer->queue) || !timer->history ? -ENOMEM : ret;
 	}
-	return 0;
+	return JOB_IDLE;
 }
 
 static int start(void *state, struct buffer *out)
@@ -219,11 +217,11 @@ static void free_timer(void *state)
 	code_history_free(timer->history);
 	tick_queue_free(&timer->queue);
 	buffer_free(&timer->loads);
-	free(timer);
 }
 
 const struct recorder_job timer_job = {
 	.stage = JOB_REWRITES_SAMPLES,
+	.state_size = sizeof(struct timer),
 	.prepare = prepare,
 	.start = start,
 	.sample = take_tick,

@@ -58,17 +58,13 @@ struct rounds {
 	uint64_t bits_set, bits_set_before; /* by the target: in this round, and in earlier ones */
 };
 
-static int prepare(struct recorder *recorder, void **state)
+static int prepare(struct recorder *recorder, void *state)
 {
-	struct rounds *rounds;
+	struct rounds *rounds = state;
 	int ret;
 
 	if (!recorder->options->for_plan)
-		return 0;
-	*state = rounds = calloc(1, sizeof(*rounds));
-	if (!rounds)
-		return -ENOMEM;
-	rounds->recorder = recorder;
+		return JOB_IDLE;
 	rounds->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
 	rounds->scan = recorder->touch_scan;
 	rounds->speed = touch_scan_speed(rounds->scan);
@@ -401,10 +397,10 @@ static void free_rounds(void *state)
 	events_free(&rounds->tap.events);
 	cgroup_services_free(&rounds->services);
 	working_set_reading_free(&rounds->reading);
-	free(rounds);
 }
 
 const struct recorder_job working_set_job = {
+	.state_size = sizeof(struct rounds),
 	.prepare = prepare,
 	.start = start,
 	.sample = take_sample,

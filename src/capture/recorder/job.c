@@ -5,15 +5,6 @@
 
 #include "base/units.h"
 
-void *job_new_state(struct recorder *recorder, size_t size)
-{
-	struct recorder **state = calloc(1, size);
-
-	if (state)
-		*state = recorder;
-	return state;
-}
-
 bool recorder_sleep(struct recorder *recorder, uint64_t ns)
 {
 	struct recorder_private *core = recorder->core;

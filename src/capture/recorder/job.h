@@ -10,6 +10,7 @@
 #include "recording/format/payload.h"
 
 #define JOB_DROP 1 /* from sample() or record(): it stays out of the file */
+#define JOB_IDLE 1 /* from prepare(): the job has no work in this recording */
 
 /* The part of a recorder that jobs see. */
 struct recorder {
@@ -49,13 +50,15 @@ enum job_stage {
 
 struct recorder_job {
 	enum job_stage stage;
+	/* The state is a zeroed struct that begins with a pointer to the recorder. */
+	size_t state_size; /* 0 to get the recorder itself */
 
 	/*
-	 * The target and the sampled events are known, but nothing is open. A job sets *@state if
-	 * it has work in this recording, and may add events, which event_prepare_sampling() then
-	 * gets with their own rate. Without a state, no other callback is called.
+	 * The target and the sampled events are known, but nothing is open. A job may add events,
+	 * which event_prepare_sampling() then gets with their own rate. After JOB_IDLE no other
+	 * callback is called, not even free().
 	 */
-	int (*prepare)(struct recorder *recorder, void **state);
+	int (*prepare)(struct recorder *recorder, void *state);
 	/*
 	 * The events are open and disabled, and all privileges are still there. Payloads posted now
 	 * come before the first sample, however large, and are followed by the records put in @out.
@@ -85,7 +88,7 @@ struct recorder_job {
 
 	/* The events are disabled and drained, and run() has returned. */
 	int (*finish)(void *state, struct buffer *out);
-	void (*free)(void *state);
+	void (*free)(void *state); /* what the state holds */
 
 	/* PRIVILEGE() bits for run(). After start(), the other callbacks can count on none. */
 	uint64_t run_privileges;
@@ -99,9 +102,6 @@ static inline const struct measurement *recorder_measurement(const struct record
 		       ? NULL
 		       : &recorder->measurements.items[event->measurement];
 }
-
-/* For prepare(): a zeroed struct whose first member, a pointer, is set to @recorder; or NULL. */
-void *job_new_state(struct recorder *recorder, size_t size);
 
 /* These three may be called from any thread. Running out of memory in them ends the recording. */
 void recorder_post(struct recorder *recorder, enum payload_kind kind, uint64_t time,

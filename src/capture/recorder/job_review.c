@@ -8,10 +8,9 @@
 #define INTERVAL (5 * NS_PER_SEC)
 #define REST_FACTOR 100 /* times what the last look took */
 
-static int prepare(struct recorder *recorder, void **state)
+static int prepare(struct recorder *recorder, void *state)
 {
-	*state = recorder->options->review.is_enough ? recorder : NULL;
-	return 0;
+	return recorder->options->review.is_enough ? 0 : JOB_IDLE;
 }
 
 static int run(void *state, struct error *err)

@@ -13,6 +13,32 @@ static const struct recorder_job *const all_jobs[] = {
 #endif
 };
 
+int job_prepare(const struct recorder_job *job, struct recorder *recorder, void **state)
+{
+	int ret;
+
+	*state = job->state_size ? calloc(1, job->state_size) : recorder;
+	if (!*state)
+		return -ENOMEM;
+	if (job->state_size)
+		*(struct recorder **)*state = recorder;
+	ret = job->prepare ? job->prepare(recorder, *state) : 0;
+	if (ret != JOB_IDLE)
+		return ret;
+	if (job->state_size)
+		free(*state);
+	*state = NULL;
+	return 0;
+}
+
+void job_free(const struct recorder_job *job, void *state)
+{
+	if (job->free)
+		job->free(state);
+	if (job->state_size)
+		free(state);
+}
+
 int jobs_prepare(struct recorder *recorder)
 {
 	int ret = vec_reserve(&recorder->core->jobs, ARRAY_SIZE(all_jobs));
@@ -22,7 +48,7 @@ int jobs_prepare(struct recorder *recorder)
 			struct running_job running = { all_jobs[i], .recorder = recorder };
 
 			if (running.job->stage == stage)
-				ret = running.job->prepare(recorder, &running.state);
+				ret = job_prepare(running.job, recorder, &running.state);
 			if (running.state)
 				recorder->core->jobs.items[recorder->core->jobs.count++] = running;
 		}
@@ -47,8 +73,7 @@ uint64_t jobs_oldest_unwritten(struct recorder *recorder)
 void jobs_free(struct recorder *recorder)
 {
 	vec_foreach(running, &recorder->core->jobs)
-		if (running->job->free)
-			running->job->free(running->state);
+		job_free(running->job, running->state);
 	vec_free(&recorder->core->jobs);
 }
 

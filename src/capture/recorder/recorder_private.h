@@ -104,7 +104,10 @@ void recorder_keep_to_limits(struct recorder *recorder);
 		result;                                                                            \
 	})
 
-/* recorder_jobs.c: each calls that callback of every job. */
+/* recorder_jobs.c: *@state is NULL for an idle job. Else job_free() follows, even on failure. */
+int job_prepare(const struct recorder_job *job, struct recorder *recorder, void **state);
+void job_free(const struct recorder_job *job, void *state);
+/* The same for every job. */
 int jobs_prepare(struct recorder *recorder);
 uint64_t jobs_oldest_unwritten(struct recorder *recorder);
 void jobs_free(struct recorder *recorder);

@@ -72,12 +72,12 @@ struct allocations_job {
 	struct hash sites;
 };
 
-static int prepare(struct recorder *recorder, void **state)
+static int prepare(struct recorder *recorder, void *state)
 {
 	static const char *const calls[] = { "sys_enter_mmap", "sys_enter_brk", NULL };
 	static const char *const placements[] = { PLACEMENT_TRACEPOINT, NULL };
 	struct call_events events = { 0 };
-	struct allocations_job *job;
+	struct allocations_job *job = state;
 	int ret = 0;
 
 	if (recorder->options->traces_remaps)
@@ -85,7 +85,7 @@ static int prepare(struct recorder *recorder, void **state)
 	else if (!recorder->options->no_allocation_sites)
 		ret = call_events_add(&events, recorder, PLACEMENT_SYSTEM, placements);
 	if (!events.count)
-		return ret;
+		return ret ? ret : JOB_IDLE;
 	for (size_t i = 0; i < events.count; i++) {
 		struct perf_event_attr *attr = &call_event(&events, i)->attr;
 
@@ -93,9 +93,6 @@ static int prepare(struct recorder *recorder, void **state)
 		attr->sample_stack_user = STACK_COPY_BYTES;
 		attr->wakeup_events = 1;
 	}
-	*state = job = malloc(sizeof(*job));
-	if (!job)
-		return -ENOMEM;
 	*job = (struct allocations_job){
 		recorder,
 		events,
@@ -312,10 +309,10 @@ static void free_job(void *state)
 	sem_destroy(&job->has_calls);
 	unwinder_free(&job->unwinder);
 	pthread_mutex_destroy(&job->lock);
-	free(job);
 }
 
 const struct recorder_job allocations_job = {
+	.state_size = sizeof(struct allocations_job),
 	.prepare = prepare,
 	.start = start,
 	.sample = take_sample,

@@ -44,18 +44,17 @@ struct storms {
 };
 
 /* Data mappings move to an event of their own, which can be closed. */
-static int prepare(struct recorder *recorder, void **state)
+static int prepare(struct recorder *recorder, void *state)
 {
 	struct perf_event_attr *tracking;
 	struct capture_event *event;
-	struct storms *storms;
+	struct storms *storms = state;
 
 	if (!recorder->measurements.count)
-		return 0;
-	*state = storms = job_new_state(recorder, sizeof(*storms));
+		return JOB_IDLE;
 	event = event_list_add(&recorder->events, "dummy:u", PERF_TYPE_SOFTWARE,
 			       PERF_COUNT_SW_DUMMY);
-	if (!storms || !event)
+	if (!event)
 		return -ENOMEM;
 	storms->forgiven_at = monotonic_ns();
 	storms->data_event = recorder->events.count - 1;
@@ -209,11 +208,11 @@ static int run(void *state, struct error *err)
 static void free_storms(void *state)
 {
 	hash_free(&((struct storms *)state)->excesses);
-	free(state);
 }
 
 const struct recorder_job mapping_storms_job = {
 	.stage = JOB_DROPS_RECORDS,
+	.state_size = sizeof(struct storms),
 	.prepare = prepare,
 	.sample = take_sample,
 	.record = take_record,

@@ -103,12 +103,11 @@ static int describe(const struct recorder *recorder, const struct idlist *pids, 
 	return ret ? ret : buffer_status(out);
 }
 
-static int prepare(struct recorder *recorder, void **state)
+static int prepare(struct recorder *recorder, void *state)
 {
 	struct perf_event_attr *tracking = &recorder->events.items[recorder->tracking_event].attr;
 
 	tracking->build_id = tracking->mmap2;
-	*state = recorder;
 	return 0;
 }
 

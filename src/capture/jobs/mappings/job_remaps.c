@@ -27,6 +27,7 @@ enum call {
 };
 
 struct remaps {
+	struct recorder *recorder;
 	struct call_events calls;
 	uint64_t page_size;
 	size_t address_at, length_at; /* in the raw data of a placement */
@@ -55,18 +56,15 @@ static int add_placements(struct remaps *remaps, struct recorder *recorder)
 	return ret;
 }
 
-static int prepare(struct recorder *recorder, void **state)
+static int prepare(struct recorder *recorder, void *state)
 {
 	static const char *const names[] = { "sys_enter_munmap", "sys_enter_mremap",
 					     "sys_exit_mremap", "sys_enter_brk", NULL };
-	struct remaps *remaps;
+	struct remaps *remaps = state;
 
 	if (recorder->options->no_remaps || !recorder->measurements.count)
-		return 0;
-	*state = remaps = malloc(sizeof(*remaps));
-	if (!remaps)
-		return -ENOMEM;
-	*remaps = (struct remaps){ { recorder }, recorder->host.machine.page_size };
+		return JOB_IDLE;
+	remaps->page_size = recorder->host.machine.page_size;
 	return recorder->options->traces_remaps
 		       ? call_events_add(&remaps->calls, recorder, "syscalls", names)
 		       : add_placements(remaps, recorder);
@@ -75,7 +73,7 @@ static int prepare(struct recorder *recorder, void **state)
 static int start(void *state, struct buffer *out)
 {
 	struct remaps *remaps = state;
-	struct recorder *recorder = remaps->calls.recorder;
+	struct recorder *recorder = remaps->recorder;
 	bool is_open = call_events_start(&remaps->calls);
 	struct buffer json = { 0 };
 
@@ -173,7 +171,7 @@ static int take_sample(void *state, const struct sample *sample, struct buffer *
 
 	if (likely(!call_events_have(&remaps->calls, sample, &call)))
 		return 0;
-	if (remaps->calls.recorder->options->traces_remaps)
+	if (remaps->recorder->options->traces_remaps)
 		take_call(remaps, sample, (enum call)call, out);
 	else if (sample->raw.size >=
 		 MAX_OF(remaps->address_at, remaps->length_at) + sizeof(uint64_t))
@@ -184,10 +182,10 @@ static int take_sample(void *state, const struct sample *sample, struct buffer *
 static void free_remaps(void *state)
 {
 	call_events_release(&((struct remaps *)state)->calls);
-	free(state);
 }
 
 const struct recorder_job remap_job = {
+	.state_size = sizeof(struct remaps),
 	.prepare = prepare,
 	.start = start,
 	.sample = take_sample,

@@ -28,7 +28,6 @@ struct tick_queue {
 	bool is_ready, is_closed;
 	uint64_t draws;
 	struct buffer loads;
-	uint64_t oldest_load; /* the time of the earliest tick behind @loads; else UINT64_MAX */
 };
 
 /* The caller calls tick_queue_free() even on failure. */
@@ -38,11 +37,11 @@ void tick_queue_free(struct tick_queue *queue);
 /* For the draining thread. */
 void tick_queue_add_tick(struct tick_queue *queue, const struct sample *sample);
 void tick_queue_add_change(struct tick_queue *queue, const struct record *record, uint64_t time);
-/* After a pass over the rings: offers what was added, and moves the loads so far to @out. */
-void tick_queue_exchange(struct tick_queue *queue, struct buffer *out);
-/* The time of the earliest tick whose loads have not been moved out; UINT64_MAX if there is none.
+/*
+ * After a pass over the rings: offers what was added, and moves the loads so far to @out. Returns
+ * the time of the earliest tick whose loads are still to come, or UINT64_MAX.
  */
-uint64_t tick_queue_oldest(struct tick_queue *queue);
+uint64_t tick_queue_exchange(struct tick_queue *queue, struct buffer *out);
 void tick_queue_close(struct tick_queue *queue);
 
 /* For the following thread. Waits for work; NULL once the queue is closed and empty. */

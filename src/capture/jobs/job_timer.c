@@ -84,13 +84,10 @@ static int take_record(void *state, const struct record *record, const struct or
 
 static int end_pass(void *state, struct buffer *out)
 {
-	tick_queue_exchange(&((struct timer *)state)->queue, out);
-	return buffer_status(out);
-}
+	struct timer *timer = state;
 
-static uint64_t oldest_unwritten(void *state)
-{
-	return tick_queue_oldest(&((struct timer *)state)->queue);
+	timer->recorder->oldest_unwritten = tick_queue_exchange(&timer->queue, out);
+	return buffer_status(out);
 }
 
 static int learn_changes(struct timer *timer, const struct buffer *changes)
@@ -227,7 +224,6 @@ const struct recorder_job timer_job = {
 	.sample = take_tick,
 	.record = take_record,
 	.end_pass = end_pass,
-	.oldest_unwritten = oldest_unwritten,
 	.run = run,
 	.stop = stop,
 	.finish = finish,

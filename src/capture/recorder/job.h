@@ -25,6 +25,8 @@ struct recorder {
 	uint64_t samples, kernel_samples; /* written so far, those that jobs made included */
 
 	uint64_t hurry_until; /* a job wants the rings drained often until then; atomic */
+	/* The time of the earliest tick whose samples are not in the batch yet, or UINT64_MAX. */
+	uint64_t oldest_unwritten;
 
 	bool may_filter;	/* events may run on whole CPUs; see capture_event.is_filtered */
 	bool is_filtering;	/* some do. This and the next two are set before start() */
@@ -77,9 +79,6 @@ struct recorder_job {
 	int (*end_pass)(void *state, struct buffer *out); /* after each pass over the rings */
 	/* Called before the passes so far are written. A map posted now is written before them. */
 	int (*end_batch)(void *state, struct buffer *out);
-
-	/* The time of the earliest sample that it has taken and not yet made, or UINT64_MAX. */
-	uint64_t (*oldest_unwritten)(void *state);
 
 	/* On a thread of its own, from the target's start until recorder_sleep() says to end. */
 	int (*run)(void *state, struct error *err);

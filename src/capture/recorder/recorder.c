@@ -244,6 +244,7 @@ static int record_one_file(struct recorder_run *run, struct error *err)
 		.target = run->target,
 		.ring_bytes = RING_BYTES,
 		.err = err,
+		.oldest_unwritten = UINT64_MAX,
 		.touch_scan = run->touch_scan,
 		.core = &core,
 	};

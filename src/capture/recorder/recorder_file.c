@@ -117,7 +117,7 @@ bool recorder_may_end_round(struct recorder *recorder)
 {
 	uint64_t last = recorder->core->round_time;
 
-	return jobs_oldest_unwritten(recorder) > last || monotonic_ns() > last + JOBS_PATIENCE;
+	return recorder->oldest_unwritten > last || monotonic_ns() > last + JOBS_PATIENCE;
 }
 
 /* A reader holds two rounds in memory to put them in order, so a large batch has several. */

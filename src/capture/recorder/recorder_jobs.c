@@ -56,20 +56,6 @@ int jobs_prepare(struct recorder *recorder)
 	return ret;
 }
 
-uint64_t jobs_oldest_unwritten(struct recorder *recorder)
-{
-	uint64_t oldest = UINT64_MAX;
-
-	vec_foreach(running, &recorder->core->jobs) {
-		uint64_t time = running->job->oldest_unwritten
-					? running->job->oldest_unwritten(running->state)
-					: UINT64_MAX;
-
-		oldest = MIN_OF(oldest, time);
-	}
-	return oldest;
-}
-
 void jobs_free(struct recorder *recorder)
 {
 	vec_foreach(running, &recorder->core->jobs)

@@ -109,7 +109,6 @@ int job_prepare(const struct recorder_job *job, struct recorder *recorder, void 
 void job_free(const struct recorder_job *job, void *state);
 /* The same for every job. */
 int jobs_prepare(struct recorder *recorder);
-uint64_t jobs_oldest_unwritten(struct recorder *recorder);
 void jobs_free(struct recorder *recorder);
 
 /* Starts the threads, which wait out PHASE_PREPARING, and gives up what is no longer needed. */

@@ -16,7 +16,7 @@ static void empty_batch(struct tick_batch *batch)
 int tick_queue_init(struct tick_queue *queue)
 {
 	*queue = (struct tick_queue){ PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER };
-	queue->waiting.oldest = queue->taken.oldest = queue->oldest_load = UINT64_MAX;
+	queue->waiting.oldest = queue->taken.oldest = UINT64_MAX;
 	queue->waiting.ticks = calloc(TICKS_WAITING_MAX, sizeof(struct timer_sample));
 	queue->taken.ticks = calloc(TICKS_WAITING_MAX, sizeof(struct timer_sample));
 	return queue->waiting.ticks && queue->taken.ticks ? 0 : -ENOMEM;
@@ -63,8 +63,9 @@ void tick_queue_add_change(struct tick_queue *queue, const struct record *record
 	pthread_mutex_unlock(&queue->lock);
 }
 
-void tick_queue_exchange(struct tick_queue *queue, struct buffer *out)
+uint64_t tick_queue_exchange(struct tick_queue *queue, struct buffer *out)
 {
+	uint64_t oldest;
 	bool is_ready;
 
 	pthread_mutex_lock(&queue->lock);
@@ -73,19 +74,10 @@ void tick_queue_exchange(struct tick_queue *queue, struct buffer *out)
 	buffer_add(out, queue->loads.data, queue->loads.size);
 	out->failed |= queue->loads.failed;
 	buffer_truncate(&queue->loads, 0);
-	queue->oldest_load = UINT64_MAX;
+	oldest = MIN_OF(queue->waiting.oldest, queue->taken.oldest);
 	pthread_mutex_unlock(&queue->lock);
 	if (is_ready)
 		pthread_cond_signal(&queue->has_work);
-}
-
-uint64_t tick_queue_oldest(struct tick_queue *queue)
-{
-	uint64_t oldest;
-
-	pthread_mutex_lock(&queue->lock);
-	oldest = MIN_OF(MIN_OF(queue->waiting.oldest, queue->taken.oldest), queue->oldest_load);
-	pthread_mutex_unlock(&queue->lock);
 	return oldest;
 }
 
@@ -120,7 +112,6 @@ void tick_queue_give(struct tick_queue *queue, const struct buffer *loads)
 	pthread_mutex_lock(&queue->lock);
 	buffer_add(&queue->loads, loads->data, loads->size);
 	queue->loads.failed |= loads->failed;
-	queue->oldest_load = MIN_OF(queue->oldest_load, queue->taken.oldest);
 	empty_batch(&queue->taken);
 	pthread_mutex_unlock(&queue->lock);
 }

@@ -5,11 +5,9 @@
  */
 #include "capture/recorder/job.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/file.h"
 #include "base/units.h"
@@ -21,7 +19,8 @@
 
 struct cgroup_names {
 	struct recorder *recorder;
-	int top;	     /* the folder of the hierarchy that samples name */
+	char top_path[PATH_MAX]; /* the folder of the hierarchy that samples name */
+	int top;
 	const char *subtree; /* below that, all of which is the target; or NULL to go by process */
 	struct hash named;   /* ids */
 	struct stamp stamp;
@@ -32,7 +31,7 @@ static int prepare(struct recorder *recorder, void *state)
 {
 	const struct target *target = &recorder->target;
 	struct cgroup_names *names = state;
-	char top[PATH_MAX];
+	char *top = names->top_path;
 
 	if (cgroup_find(recorder->host.root, "/", top, &(struct error){ 0 }))
 		return JOB_IDLE;
@@ -69,28 +68,17 @@ static int add_cgroup(struct cgroup_names *names, const char *path)
 /* Most cgroups have no children, and listing their dozens of files would take most of the time. */
 static int add_subtree(struct cgroup_names *names, char path[PATH_MAX])
 {
-	size_t length = strlen(path);
-	int ret = add_cgroup(names, path), fd;
-	const struct dirent *entry;
-	DIR *folder;
+	size_t length = strlen(path), room = PATH_MAX - length;
+	struct folder children = { 0 };
+	int ret = add_cgroup(names, path);
 
-	if (ret <= 0)
-		return ret;
-	fd = openat(names->top, length ? path + 1 : ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	if (fd < 0)
-		return 0;
-	folder = fdopendir(fd);
-	if (!folder) {
-		close(fd);
-		return -ENOMEM;
-	}
-	for (ret = 0; !ret && (entry = readdir(folder));)
-		if (entry->d_type == DT_DIR && !string_equal(entry->d_name, ".") &&
-		    !string_equal(entry->d_name, "..") &&
-		    (size_t)snprintf(path + length, PATH_MAX - length, "/%s", entry->d_name) <
-			    PATH_MAX - length)
+	if (ret > 0)
+		ret = sysroot_list_folders(names->recorder->host.root, &children, "%s%s",
+					   names->top_path, path);
+	vec_foreach(child, &children)
+		if (!ret && (size_t)snprintf(path + length, room, "/%s", child->name) < room)
 			ret = add_subtree(names, path);
-	closedir(folder);
+	vec_free(&children);
 	return ret;
 }
 

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "machine/proc/maps.h"
 #include "machine/symbols/elf_file.h"
 #include "recording/format/record.h"
 
@@ -67,6 +68,9 @@ bool cgroup_record_decode(struct cgroup_record *cgroup, const struct record *rec
 /* An entry of perf's BUILD_ID feature, or a record of that type. */
 bool build_id_record_decode(struct build_id *build_id, const char **path,
 			    const struct record *record);
+
+/* What the kernel would have recorded for @map, less the build id. */
+struct mmap_record mmap_record_of(int pid, const struct proc_map *map);
 
 /* When a record is said to have been written, and by the event of which id. */
 struct stamp {

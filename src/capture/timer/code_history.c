@@ -5,7 +5,7 @@
 
 #include "base/file.h"
 #include "base/hash.h"
-#include "capture/maps_poll.h"
+#include "recording/format/sideband.h"
 
 #define CHANGES_MAX 512 /* of one process; a compiler at run time makes them without end */
 #define GENERATIONS_MAX 16

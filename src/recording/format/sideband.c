@@ -105,6 +105,23 @@ static void add_file_identity(struct buffer *out, const struct mmap_record *map)
 	buffer_add_u64(out, 0);
 }
 
+struct mmap_record mmap_record_of(int pid, const struct proc_map *map)
+{
+	return (struct mmap_record){
+		.pid = (uint32_t)pid,
+		.tid = (uint32_t)pid,
+		.start = map->start,
+		.length = map->end - map->start,
+		.offset = map->offset,
+		.major = map->major,
+		.minor = map->minor,
+		.inode = map->inode,
+		.protection = (uint32_t)map->protection,
+		.flags = map->is_shared ? MAP_SHARED : MAP_PRIVATE,
+		.name = *map->name ? map->name : MAP_NAME_ANONYMOUS,
+	};
+}
+
 void mmap_record_add(struct buffer *out, const struct mmap_record *map, struct stamp stamp)
 {
 	int misc = PERF_RECORD_MISC_USER |

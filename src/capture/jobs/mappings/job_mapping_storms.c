@@ -11,11 +11,12 @@
 
 #include <fcntl.h>
 #include <stdatomic.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/units.h"
-#include "capture/maps_poll.h"
+#include "recording/format/sideband.h"
 
 /* A process may make this many changes a second for ever: 0.7 GiB of file an hour. */
 #define CHANGES_A_SECOND 2000
@@ -41,6 +42,11 @@ struct storms {
 	uint64_t recent[RECENT_ADDRESSES];
 	uint64_t forgiven_at;
 	atomic_bool has_met_storm;
+};
+
+struct maps_poll {
+	bool takes_files;    /* else only anonymous memory, heaps included */
+	VEC(uint64_t) known; /* a digest of each mapping of the last poll, sorted */
 };
 
 /* Data mappings move to an event of their own, which can be closed. */
@@ -164,21 +170,61 @@ static int forgive(void *state, struct buffer *out)
 	return 0;
 }
 
+static uint64_t digest_of(int pid, const struct proc_map *map)
+{
+	const uint64_t words[] = { map->start, map->end, map->offset, map->inode };
+	uint64_t digest = (uint64_t)pid;
+
+	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
+		digest = hash_mix(hash_mix(digest) ^ words[i]);
+	return digest;
+}
+
+/* A mapping that has gone needs no record, since no sample can land where it was. */
+static int add_new_mappings(struct recorder *recorder, struct maps_poll *poll, struct buffer *out)
+{
+	struct maps_poll next = { poll->takes_files };
+	struct proc_maps maps = { 0 };
+	struct idlist pids = { 0 };
+	int ret = recorder_list_pids(recorder, &pids);
+
+	vec_foreach(pid, &pids) {
+		struct stamp stamp = { .time = monotonic_ns(),
+				       .id = recorder_tracking_id(recorder) };
+
+		/* A process may end at any moment, so only a lack of memory is a failure. */
+		if (!ret && proc_maps_read(&maps, recorder->host.root, *pid) == -ENOMEM)
+			ret = -ENOMEM;
+		vec_foreach(map, &maps) {
+			uint64_t digest = digest_of(*pid, map);
+			struct mmap_record record = mmap_record_of(*pid, map);
+
+			if (ret || map->protection & PROT_EXEC || strlen(map->name) >= PATH_MAX ||
+			    (map->inode && !poll->takes_files))
+				continue;
+			ret = vec_append(&next.known, digest);
+			if (!vec_search(&poll->known, &digest, compare_u64))
+				mmap_record_add(out, &record, stamp);
+		}
+	}
+	vec_free(&pids);
+	proc_maps_free(&maps);
+	vec_sort(&next.known, compare_u64);
+	vec_free(&poll->known);
+	*poll = next;
+	return ret ? ret : buffer_status(out);
+}
+
 /* Sets *@due to the earliest time for the next poll. */
 static int poll_once(struct recorder *recorder, struct maps_poll *poll, uint64_t *due)
 {
 	uint64_t began = thread_cpu_ns();
 	struct buffer records = { 0 };
-	struct idlist pids = { 0 };
-	int ret = recorder_list_pids(recorder, &pids);
+	int ret = add_new_mappings(recorder, poll, &records);
 
-	ret = ret ? ret
-		  : maps_poll(poll, recorder->host.root, &pids, recorder_tracking_id(recorder),
-			      &records);
 	*due = monotonic_ns() +
 	       MAX_OF((thread_cpu_ns() - began) * POLL_REST_FACTOR, records.size * POLL_NS_A_BYTE);
 	recorder_post_records(recorder, &records);
-	vec_free(&pids);
 	return ret;
 }
 

@@ -8,8 +8,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "capture/maps_poll.h"
 #include "machine/proc/process.h"
+#include "recording/format/sideband.h"
 
 struct known_file {
 	uint64_t device, inode;

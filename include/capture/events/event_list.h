@@ -92,6 +92,11 @@ struct capture_event *event_list_add_on_pmu(struct event_list *list, const struc
 int event_list_add_tracepoint(struct event_list *list, const struct host *host, const char *system,
 			      const char *name, struct error *err);
 
+/* The same for all that match two shell patterns, in order of name. @suffix ends each name. */
+int event_list_add_tracepoints(struct event_list *list, const struct host *host,
+			       const char *systems, const char *names, const char *suffix,
+			       struct error *err);
+
 /*
  * Adds the events of one -e argument: generic, libpfm, PMU, raw, watchpoint and tracepoint names,
  * with commas between them and {} around groups. A core event of a hybrid CPU adds its twin too,

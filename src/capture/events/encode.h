@@ -28,7 +28,3 @@ bool pmu_has(const struct host *host, const char *pmu, const char *folder, const
 /* The config of an event that data/intel_cpus.def names for the cores of @pmu. */
 bool listed_event_config(const struct host *host, const char *pmu, const char *name,
 			 uint64_t *config);
-
-/* Adds the tracepoints that match @pattern, which is SYSTEM:NAME. @suffix ends each one's name. */
-int tracepoints_add_matching(struct event_list *list, const struct host *host, const char *pattern,
-			     const char *suffix, struct error *err);

@@ -1,10 +1,13 @@
 #include "capture/events/event_list.h"
 
 #include <fcntl.h>
+#include <glob.h>
+#include <libgen.h>
 #include <stdio.h>
 #include <time.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "machine/privilege.h"
 #include "machine/tracefs.h"
 
@@ -45,17 +48,13 @@ struct capture_event *event_list_add_on_pmu(struct event_list *list, const struc
 	return ret == -ENOMEM ? NULL : event;
 }
 
-int event_list_add_tracepoint(struct event_list *list, const struct host *host, const char *system,
-			      const char *name, struct error *err)
+static int add_tracepoint(struct event_list *list, int tracefs, const char *system,
+			  const char *name, const char *suffix, struct error *err)
 {
-	int tracefs = tracefs_open(host->root, err), id;
+	int id = tracefs_event_id(tracefs, system, name);
 	char full_name[160];
 
-	if (tracefs < 0)
-		return tracefs;
-	id = tracefs_event_id(tracefs, system, name);
-	close(tracefs);
-	snprintf(full_name, sizeof(full_name), "%s:%s", system, name);
+	snprintf(full_name, sizeof(full_name), "%s:%s%s", system, name, suffix);
 	if (id == -EACCES)
 		return privilege_explain(err, PRIVILEGE(CAP_DAC_READ_SEARCH),
 					 "reading /sys/kernel/tracing");
@@ -67,6 +66,50 @@ int event_list_add_tracepoint(struct event_list *list, const struct host *host, 
 	if (id < 0)
 		return error_system(err, -id, "cannot look up the tracepoint %s", full_name);
 	return event_list_add(list, full_name, PERF_TYPE_TRACEPOINT, (uint64_t)id) ? 0 : -ENOMEM;
+}
+
+int event_list_add_tracepoint(struct event_list *list, const struct host *host, const char *system,
+			      const char *name, struct error *err)
+{
+	int tracefs = tracefs_open(host->root, err);
+	int ret = tracefs < 0 ? tracefs : add_tracepoint(list, tracefs, system, name, "", err);
+
+	file_close(&tracefs);
+	return ret;
+}
+
+int event_list_add_tracepoints(struct event_list *list, const struct host *host,
+			       const char *systems, const char *names, const char *suffix,
+			       struct error *err)
+{
+	int tracefs = tracefs_open(host->root, err), ret = 0, outcome;
+	char pattern[PATH_MAX];
+	glob_t ids = { 0 };
+
+	if (tracefs < 0)
+		return tracefs;
+	/* tracefs may be mounted nowhere. Its control files and ftrace's own events have no id. */
+	snprintf(pattern, sizeof(pattern), "/proc/self/fd/%d/events/%s/%s/id", tracefs, systems,
+		 names);
+	outcome = glob(pattern, GLOB_ERR, NULL, &ids);
+	if (outcome == GLOB_NOMATCH || (outcome && (errno == ENOENT || errno == ENOTDIR)))
+		ret = error_set(
+			err, ENOENT,
+			"no tracepoint of this kernel matches; /sys/kernel/tracing/available_events lists them");
+	else if (outcome)
+		ret = error_system(err, errno, "cannot list /sys/kernel/tracing/events");
+	else if (list->count + ids.gl_pathc > EVENTS_MAX / 2)
+		ret = error_usage(err, "the limit is %d events: narrow the pattern",
+				  EVENTS_MAX / 2);
+	for (size_t i = 0; !ret && i < ids.gl_pathc; i++) {
+		char *folder = dirname(ids.gl_pathv[i]);
+		const char *name = basename(folder);
+
+		ret = add_tracepoint(list, tracefs, basename(dirname(folder)), name, suffix, err);
+	}
+	globfree(&ids);
+	close(tracefs);
+	return ret;
 }
 
 void event_prepare_sampling(struct capture_event *event, uint64_t period, uint64_t frequency)

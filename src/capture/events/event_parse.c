@@ -220,6 +220,11 @@ static int add_pmu_event(const struct parser *parser, char *text, char *modifier
 	return ret;
 }
 
+static bool is_pattern(const char *text)
+{
+	return strchr(text, ':') && strpbrk(text, "*?[");
+}
+
 static int add_tracepoint(const struct parser *parser, const char *text)
 {
 	char system[EVENT_TEXT_MAX], *name = system;
@@ -227,6 +232,9 @@ static int add_tracepoint(const struct parser *parser, const char *text)
 
 	string_copy(system, sizeof(system), text);
 	strsep(&name, ":");
+	if (is_pattern(text))
+		return event_list_add_tracepoints(parser->list, parser->host, system, name,
+						  parser->name + strlen(text), parser->err);
 	ret = event_list_add_tracepoint(parser->list, parser->host, system, name, parser->err);
 	if (!ret)
 		string_copy(vec_last(parser->list)->name, sizeof(vec_last(parser->list)->name),
@@ -290,9 +298,8 @@ static int add_named(const struct parser *parser, const char *text)
 		attr.config = config;
 		return add_encoded(parser, &attr);
 	}
-	if (strchr(text, ':') && strpbrk(text, "*?["))
-		return tracepoints_add_matching(parser->list, parser->host, text,
-						parser->name + strlen(text), parser->err);
+	if (is_pattern(text))
+		return add_tracepoint(parser, text);
 	ret = add_time_event(parser, text);
 	if (ret == -ENOENT)
 		ret = add_on_cores(parser, text, true);

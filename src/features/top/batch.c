@@ -84,8 +84,7 @@ static int print_frame(struct cli *cli, const struct top_options *options,
 	return cli_print(cli, &doc);
 }
 
-int top_print_frames(struct cli *cli, const struct top_options *options,
-		     struct top_sampler *sampler)
+int top_print_frames(struct cli *cli, const struct top_options *options, struct watch *watch)
 {
 	sigset_t signals = target_stop_signals();
 	int ret = 0;
@@ -94,8 +93,7 @@ int top_print_frames(struct cli *cli, const struct top_options *options,
 	for (uint64_t done = 0; !ret && (!options->frames || done < options->frames); done++) {
 		struct top_frame frame = { 0 };
 
-		ret = top_sampler_next(sampler, options->window_ns, &frame);
-		cli->err = sampler->err;
+		ret = top_frame_take(&frame, watch, options->window_ns, &cli->err);
 		ret = ret ? ret : print_frame(cli, options, &frame, !done);
 		top_frame_free(&frame);
 	}

@@ -86,21 +86,21 @@ static int settle(struct cli *cli, struct top_options *options)
 static int run(struct cli *cli, int argc, char **argv)
 {
 	struct top_options options = { .window_ns = DEFAULT_WINDOW };
-	struct top_sampler sampler = { { &cli->root, &options.record, SCAN_REST_FACTOR } };
+	struct watch watch = { &cli->root, &options.record, SCAN_REST_FACTOR };
 	int ret = parse(cli, &options, argc, argv);
 
 	ret = ret ? ret : settle(cli, &options);
 	if (!ret)
-		ret = options.is_batch ? top_print_frames(cli, &options, &sampler)
-				       : top_show_screen(cli, &options, &sampler);
+		ret = options.is_batch ? top_print_frames(cli, &options, &watch)
+				       : top_show_screen(cli, &options, &watch);
 	/* A target that was missing from the start is a failure. */
-	if (ret == -ESRCH && sampler.watch.has_begun) {
+	if (ret == -ESRCH && watch.has_begun) {
 		cli_say(cli, "the processes have ended");
 		ret = EXIT_DONE;
 	} else if (ret == -ECANCELED && !cli->printed_help) {
 		ret = EXIT_DONE;
 	}
-	watch_free(&sampler.watch);
+	watch_free(&watch);
 	record_options_free(&options.record);
 	return ret;
 }

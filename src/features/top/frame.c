@@ -5,6 +5,7 @@
 
 #include "base/units.h"
 #include "features/usage/residency_rows.h"
+#include "features/usage/tiering_activity.h"
 #include "machine/meminfo/capacity.h"
 #include "model/small_mappings.h"
 
@@ -24,6 +25,7 @@ struct builder {
 	const struct residency *residency;
 	struct model model;
 	struct capacity capacity;
+	struct tiering_activity tiering;
 	uint32_t types[TOP_TYPES];
 	struct hash row_numbers;
 };
@@ -262,6 +264,20 @@ static int describe_window(struct top_frame *frame, const struct model *model)
 	return frame->target ? 0 : -ENOMEM;
 }
 
+static void add_kernel_moves(struct builder *builder)
+{
+	const struct recording *recording = builder->model.recording;
+	struct tiering_activity *moves = &builder->tiering;
+	double seconds = (double)(moves->last_time - moves->first_time) / NS_PER_SEC;
+
+	tiering_activity_finish(moves, recording_map(recording, UINT64_MAX),
+				recording->machine.page_size);
+	builder->frame->promoted_per_second =
+		moves->promoted_bytes < 0 ? NAN : (double)moves->promoted_bytes / seconds;
+	builder->frame->demoted_per_second =
+		moves->demoted_bytes < 0 ? NAN : (double)moves->demoted_bytes / seconds;
+}
+
 static int fill_frame(struct builder *builder, const struct attribution_table *table)
 {
 	int ret = list_types(builder, table);
@@ -270,12 +286,13 @@ static int fill_frame(struct builder *builder, const struct attribution_table *t
 	for (size_t i = 0; !ret && i < table->rows.count; i++)
 		ret = add_sampled_row(builder, &table->rows.items[i]);
 	ret = ret ? ret : describe_window(builder->frame, &builder->model);
+	add_kernel_moves(builder);
 	copy_notes(builder->frame, builder);
 	return builder->frame->notes.failed ? -ENOMEM : ret;
 }
 
-static int analyse(struct top_sampler *sampler, struct recording *recording,
-		   struct top_frame *frame)
+static int analyse(struct top_frame *frame, struct watch *watch, struct recording *recording,
+		   struct error *err)
 {
 	const struct attribution_query query = {
 		.keys = { [AT_PROCESS] = KEY_PROCESS,
@@ -283,17 +300,18 @@ static int analyse(struct top_sampler *sampler, struct recording *recording,
 			  [AT_MAPPING] = KEY_MAPPING },
 		.key_count = AT_MAPPING + 1,
 	};
-	struct builder builder = { frame, sampler->watch.root, &sampler->watch.residency };
+	struct builder builder = { frame, watch->root, &watch->residency };
 	struct attribution attribution = { 0 };
 	int ret = model_init(&builder.model, recording, (struct time_span){ 0 });
 
 	ret = ret ? ret : attribution_begin(&attribution, &builder.model, &query);
-	ret = ret ? ret : model_replay(&builder.model, (struct progress){ 0 }, &sampler->err);
+	ret = ret ? ret : tiering_activity_begin(&builder.tiering, &builder.model);
+	ret = ret ? ret : model_replay(&builder.model, (struct progress){ 0 }, err);
 	ret = ret ? ret : attribution_finish(&attribution);
 	if (!ret)
 		ret = capacity_read(&builder.capacity, builder.root, &recording->machine,
-				    recording_map(recording, UINT64_MAX), &sampler->err);
-	ret = ret ? ret : watch_update_residency(&sampler->watch, recording, &sampler->err);
+				    recording_map(recording, UINT64_MAX), err);
+	ret = ret ? ret : watch_update_residency(watch, recording, err);
 	ret = ret ? ret : fill_frame(&builder, attribution.tables.items);
 	hash_free(&builder.row_numbers);
 	capacity_free(&builder.capacity);
@@ -302,43 +320,15 @@ static int analyse(struct top_sampler *sampler, struct recording *recording,
 	return ret;
 }
 
-static double bytes_per_second(int64_t pages, uint32_t page_size, uint64_t ns)
-{
-	if (pages == TIERING_UNKNOWN || !ns)
-		return NAN;
-	return (double)pages * page_size * NS_PER_SEC / (double)ns;
-}
-
-/* What the kernel has moved since the last frame. */
-static int add_kernel_moves(struct top_sampler *sampler, uint32_t page_size,
-			    struct top_frame *frame)
-{
-	const struct tiering before = sampler->tiering, *after = &sampler->tiering;
-	uint64_t ns = monotonic_ns() - sampler->tiering_time;
-	int ret = tiering_read(&sampler->tiering, sampler->watch.root);
-
-	sampler->tiering_time += ns;
-	frame->promoted_per_second =
-		bytes_per_second(tiering_increase(&before, after, TIERING_PROMOTED), page_size, ns);
-	frame->demoted_per_second =
-		bytes_per_second(tiering_increase(&before, after, TIERING_DEMOTED), page_size, ns);
-	return ret;
-}
-
-int top_sampler_next(struct top_sampler *sampler, uint64_t window_ns, struct top_frame *frame)
+int top_frame_take(struct top_frame *frame, struct watch *watch, uint64_t window_ns,
+		   struct error *err)
 {
 	struct recording recording;
 	int ret;
 
-	if (!sampler->tiering_time) {
-		sampler->tiering_time = monotonic_ns();
-		if (tiering_read(&sampler->tiering, sampler->watch.root))
-			return -ENOMEM;
-	}
-	sampler->watch.record->target.duration_ns = window_ns;
-	ret = watch_open_window(&sampler->watch, &recording, &sampler->err);
-	ret = ret ? ret : add_kernel_moves(sampler, recording.machine.page_size, frame);
-	ret = ret ? ret : analyse(sampler, &recording, frame);
+	watch->record->target.duration_ns = window_ns;
+	ret = watch_open_window(watch, &recording, err);
+	ret = ret ? ret : analyse(frame, watch, &recording, err);
 	watch_close_window(&recording);
 	return ret;
 }

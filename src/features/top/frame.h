@@ -3,7 +3,6 @@
 
 #include "capture/recorder/watch.h"
 #include "features/loads/attribution/attribution.h"
-#include "machine/meminfo/tiering.h"
 
 #define TOP_TYPES 8 /* the last one stands for any beyond */
 
@@ -51,17 +50,10 @@ struct top_frame {
 	struct names names;
 };
 
-/* Makes one frame from each window of a watch. Set up the watch; the rest starts zeroed. */
-struct top_sampler {
-	struct watch watch;
-	struct tiering tiering; /* as of the last frame */
-	uint64_t tiering_time;
-	struct error err;
-};
-
 /*
  * Samples for @window_ns, and fills the zeroed @frame, which the caller frees even on failure.
  * Returns like watch_open_window().
  */
-int top_sampler_next(struct top_sampler *sampler, uint64_t window_ns, struct top_frame *frame);
+int top_frame_take(struct top_frame *frame, struct watch *watch, uint64_t window_ns,
+		   struct error *err);
 void top_frame_free(struct top_frame *frame);

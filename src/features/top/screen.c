@@ -1,9 +1,9 @@
 /* The live screen. A thread of its own samples, so that keys are answered at once. */
 #include "features/top/top.h"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
-#include <sys/eventfd.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -13,28 +13,13 @@
 
 struct feed {
 	const struct top_options *options;
-	struct top_sampler *sampler;
+	struct watch *watch;
 	pthread_t thread;
-	int ready_fd; /* readable when any of the following has changed */
-
-	pthread_mutex_t lock;
-	struct top_frame frame; /* the latest, until the screen takes it */
-	bool has_frame, has_ended;
+	/* A pipe of frames, which the reader then owns. The thread closes its end when it stops. */
+	int frames[2];
 	int result;
+	struct error err;
 };
-
-static void publish(struct feed *feed, struct top_frame *frame, int result, bool is_last)
-{
-	pthread_mutex_lock(&feed->lock);
-	top_frame_free(result ? frame : &feed->frame);
-	if (!result)
-		feed->frame = *frame;
-	feed->has_frame |= !result;
-	feed->has_ended = result || is_last;
-	feed->result = result;
-	pthread_mutex_unlock(&feed->lock);
-	eventfd_write(feed->ready_fd, 1);
-}
 
 static void *run_feed(void *argument)
 {
@@ -47,34 +32,30 @@ static void *run_feed(void *argument)
 	for (uint64_t done = 0; !ret && (!options->frames || done < options->frames); done++) {
 		struct top_frame frame = { 0 };
 
-		ret = top_sampler_next(feed->sampler, window, &frame);
-		publish(feed, &frame, ret, done + 1 == options->frames);
+		ret = top_frame_take(&frame, feed->watch, window, &feed->err);
+		ret = ret ? ret : file_write(feed->frames[1], &frame, sizeof(frame));
+		if (ret)
+			top_frame_free(&frame);
 		window = options->window_ns;
 	}
+	feed->result = ret;
+	file_close(&feed->frames[1]);
 	return NULL;
 }
 
-/* Returns 1 once the feed has ended. */
-static int take_frame(struct feed *feed, struct browser *browser)
+/* Waits for one. Returns false once the feed has ended. */
+static bool receive_frame(const struct feed *feed, struct top_frame *frame)
 {
-	eventfd_t changes;
-	int ret;
-
-	eventfd_read(feed->ready_fd, &changes);
-	pthread_mutex_lock(&feed->lock);
-	ret = feed->has_frame ? browser_set_frame(browser, &feed->frame) : 0;
-	feed->has_frame = false;
-	ret = ret ? ret : feed->has_ended;
-	pthread_mutex_unlock(&feed->lock);
-	return ret;
+	return file_read(feed->frames[0], frame, sizeof(*frame)) == sizeof(*frame);
 }
 
 static int browse(struct feed *feed, struct top_terminal *terminal, struct browser *browser)
 {
 	struct pollfd watched[] = { { STDIN_FILENO, POLLIN },
 				    { terminal->signal_fd, POLLIN },
-				    { feed->ready_fd, POLLIN } };
+				    { feed->frames[0], POLLIN } };
 	int ret = browser_draw(browser, terminal), key;
+	struct top_frame frame;
 
 	while (!ret) {
 		ppoll(watched, ARRAY_SIZE(watched), NULL, &terminal->waiting_mask);
@@ -83,7 +64,8 @@ static int browse(struct feed *feed, struct top_terminal *terminal, struct brows
 			return 0;
 		while (!ret && (key = getch()) != ERR)
 			ret = browser_press(browser, key);
-		ret = ret ? ret : take_frame(feed, browser);
+		if (!ret && watched[2].revents)
+			ret = receive_frame(feed, &frame) ? browser_set_frame(browser, &frame) : 1;
 		if (ret >= 0 && browser_draw(browser, terminal))
 			ret = -ENOMEM;
 	}
@@ -93,37 +75,45 @@ static int browse(struct feed *feed, struct top_terminal *terminal, struct brows
 /* The sampler ends its window at a signal, which stays pending if it comes between two. */
 static int stop_feed(struct feed *feed)
 {
+	struct top_frame unseen;
+
 	pthread_kill(feed->thread, SIGINT);
+	while (receive_frame(feed, &unseen))
+		top_frame_free(&unseen);
 	pthread_join(feed->thread, NULL);
-	top_frame_free(&feed->frame);
 	return feed->result;
 }
 
-int top_show_screen(struct cli *cli, const struct top_options *options, struct top_sampler *sampler)
+static int show_feed(struct feed *feed, struct error *err)
 {
-	struct feed feed = { options, sampler, .ready_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
-			     .lock = PTHREAD_MUTEX_INITIALIZER };
 	struct top_terminal terminal;
 	struct browser browser;
-	int ret, refusal;
+	int ret = terminal_enter(&terminal, err), refusal;
 
-	if (feed.ready_fd < 0)
-		return error_system(&cli->err, errno, "cannot start the screen");
-	ret = terminal_enter(&terminal, &cli->err);
-	if (ret) {
-		file_close(&feed.ready_fd);
+	if (ret)
 		return ret;
-	}
-	browser_init(&browser, &options->choice);
-	refusal = pthread_create(&feed.thread, NULL, run_feed, &feed);
-	ret = refusal ? error_system(&cli->err, refusal, "cannot start a thread")
-		      : browse(&feed, &terminal, &browser);
+	browser_init(&browser, &feed->options->choice);
+	refusal = pthread_create(&feed->thread, NULL, run_feed, feed);
+	ret = refusal ? error_system(err, refusal, "cannot start a thread")
+		      : browse(feed, &terminal, &browser);
 	terminal_leave(&terminal);
-	if (!refusal && stop_feed(&feed) && !ret) {
-		ret = feed.result;
-		cli->err = sampler->err;
+	if (!refusal && stop_feed(feed) && !ret) {
+		ret = feed->result;
+		*err = feed->err;
 	}
 	browser_free(&browser);
-	file_close(&feed.ready_fd);
+	return ret;
+}
+
+int top_show_screen(struct cli *cli, const struct top_options *options, struct watch *watch)
+{
+	struct feed feed = { options, watch };
+	int ret;
+
+	if (pipe2(feed.frames, O_CLOEXEC))
+		return error_system(&cli->err, errno, "cannot start the screen");
+	ret = show_feed(&feed, &cli->err);
+	file_close(&feed.frames[0]);
+	file_close(&feed.frames[1]);
 	return ret;
 }

@@ -13,7 +13,5 @@ struct top_options {
 	struct top_choice choice;
 };
 
-int top_print_frames(struct cli *cli, const struct top_options *options,
-		     struct top_sampler *sampler);
-int top_show_screen(struct cli *cli, const struct top_options *options,
-		    struct top_sampler *sampler);
+int top_print_frames(struct cli *cli, const struct top_options *options, struct watch *watch);
+int top_show_screen(struct cli *cli, const struct top_options *options, struct watch *watch);

@@ -26,6 +26,7 @@ struct x86_registers {
 	uint64_t ip;
 	uint64_t flags;
 	uint64_t fs_base; /* 0 when unknown */
+	uint16_t unknown; /* a bit for each general register whose value is lost */
 };
 
 struct x86_target {

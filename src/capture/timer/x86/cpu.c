@@ -11,7 +11,8 @@ void x86_cpu_reset(struct x86_cpu *cpu, const struct x86_target *target,
 	cpu->fs_base = start->fs_base;
 	cpu->backwards = start->flags & DIRECTION_FLAG;
 	for (unsigned int i = 0; i < X86_REGISTERS; i++)
-		cpu->general[i] = x86_known(start->general[i]);
+		cpu->general[i] =
+			start->unknown >> i & 1 ? x86_unknown() : x86_known(start->general[i]);
 	for (unsigned int i = 0; i < X86_VECTORS; i++)
 		for (unsigned int lane = 0; lane < X86_LANES; lane++)
 			cpu->vectors[i][lane] = x86_unknown();

@@ -14,9 +14,3 @@ unsigned int x86_decode_before(struct x86_walker *walker, const struct x86_targe
 /* The same for those from @ip on, whatever they branch to. */
 unsigned int x86_decode_from(struct x86_walker *walker, const struct x86_target *target,
 			     uint64_t ip, struct x86_instruction *from, unsigned int max);
-
-/* x86_walk(), with register N unknown at the start if bit N of @unknown is set. */
-const struct x86_window *x86_walk_partly_known(struct x86_walker *walker,
-					       const struct x86_target *target,
-					       const struct x86_registers *start, uint16_t unknown,
-					       unsigned int max_instructions);

@@ -60,18 +60,16 @@ static uint64_t address_at(const struct x86_window *window, uint64_t ip)
 static uint64_t replay_address(const struct search *search, uint64_t ip)
 {
 	struct x86_registers earlier = *search->registers;
-	uint16_t overwritten = 0;
 	uint64_t address = 0;
 
 	for (unsigned int i = 0; !address && i < search->count && i < REPLAYED; i++) {
 		if (search->before[i].branches)
 			break;
 		earlier.ip -= search->before[i].length;
-		overwritten |= search->before[i].general_written;
+		earlier.unknown |= search->before[i].general_written;
 		if (i)
-			address = address_at(x86_walk_partly_known(search->walker, search->target,
-								   &earlier, overwritten, i + 1),
-					     ip);
+			address = address_at(
+				x86_walk(search->walker, search->target, &earlier, i + 1), ip);
 	}
 	return address;
 }

@@ -120,16 +120,12 @@ static void step(struct x86_walker *walker)
 	cpu->window.instructions++;
 }
 
-const struct x86_window *x86_walk_partly_known(struct x86_walker *walker,
-					       const struct x86_target *target,
-					       const struct x86_registers *start, uint16_t unknown,
-					       unsigned int max_instructions)
+const struct x86_window *x86_walk(struct x86_walker *walker, const struct x86_target *target,
+				  const struct x86_registers *start, unsigned int max_instructions)
 {
 	struct x86_cpu *cpu = &walker->cpu;
 
 	x86_cpu_reset(cpu, target, start);
-	for (unsigned int left = unknown; left; left &= left - 1)
-		cpu->general[__builtin_ctz(left)] = x86_unknown();
 	walker->code_size = 0;
 	while (!cpu->window.stop) {
 		if (cpu->window.instructions == max_instructions ||
@@ -139,12 +135,6 @@ const struct x86_window *x86_walk_partly_known(struct x86_walker *walker,
 			step(walker);
 	}
 	return &cpu->window;
-}
-
-const struct x86_window *x86_walk(struct x86_walker *walker, const struct x86_target *target,
-				  const struct x86_registers *start, unsigned int max_instructions)
-{
-	return x86_walk_partly_known(walker, target, start, 0, max_instructions);
 }
 
 /*

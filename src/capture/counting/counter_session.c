@@ -142,24 +142,22 @@ static int begin_file(struct counter_session *counters, struct error *err)
 	return ret ? ret : explain_write(counters, file_write_head(writer, &head), err);
 }
 
+/* Writes the latest records, and after the last ones the end of the file. */
 static int add_to_file(struct counter_session *counters, struct error *err)
-{
-	if (!counters->options->output)
-		return 0;
-	return explain_write(counters, writer_add(&counters->writer, &counters->records), err);
-}
-
-static int end_file(struct counter_session *counters, struct error *err)
 {
 	struct buffer end = { 0 };
 	int ret;
 
 	if (!counters->options->output)
 		return 0;
-	file_add_end(&end, &counters->session);
-	ret = writer_add(&counters->writer, &end);
+	ret = writer_add(&counters->writer, &counters->records);
+	if (!ret && counters->is_over) {
+		file_add_end(&end, &counters->session);
+		ret = writer_add(&counters->writer, &end);
+		ret = ret ? ret : writer_finish(&counters->writer);
+	}
 	buffer_free(&end);
-	return explain_write(counters, ret ? ret : writer_finish(&counters->writer), err);
+	return explain_write(counters, ret, err);
 }
 
 int counter_session_open(struct counter_session *counters,
@@ -301,8 +299,7 @@ int counter_session_next(struct counter_session *counters, struct error *err)
 		ret = ret ? ret : read_event(counters, event, err);
 	stat_add_round(&counters->records, counters->options->interval_ns,
 		       counters->session.end - counters->session.start);
-	ret = ret ? ret : add_to_file(counters, err);
-	return ret || !counters->is_over ? ret : end_file(counters, err);
+	return ret ? ret : add_to_file(counters, err);
 }
 
 int counter_session_close(struct counter_session *counters)

@@ -240,7 +240,7 @@ static int count_repeats(struct residency_scanner *scanner, const struct residen
 		bytes += amount->bytes;
 		new_bytes += amount->total_bytes;
 	}
-	if (walk->stride > 1 && !scanner->total_variance)
+	if (walk->stride > 1 && scanner->total_variance == 0)
 		scanner->total_variance = group_bytes * group_bytes;
 	return page_walk_count_repeats(walk, bytes >> walk->page_shift,
 				       new_bytes >> walk->page_shift);

@@ -333,11 +333,11 @@ static void write_charges(struct metrics_view *view)
 		"Anonymous memory, page cache and shmem that a cgroup is charged for. DAX is charged to none.");
 	vec_foreach(cgroup, &metrics->cgroups)
 		for (size_t type = 0; cgroup->has_charges && type < metrics->type_count; type++)
-			if (has_counters(&metrics->types[type]) || cgroup->charged[type])
+			if (has_counters(&metrics->types[type]) || cgroup->charged[type] > 0)
 				metric_series(&view->writer,
 					      METRIC_LABELS({ "cgroup", cgroup->name },
 							    { "type", metrics->types[type].name }),
-					      NULL, (double)cgroup->charged[type]);
+					      NULL, cgroup->charged[type]);
 }
 
 void view_metrics(const struct metrics *metrics, struct buffer *out)

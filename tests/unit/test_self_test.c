@@ -12,7 +12,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "features/inspect/view_check.h"
+#include "features/inspect/support_check.h"
 #include "machine/pages/pagemap.h"
 #include "output/render.h"
 #include "support/rig.h"

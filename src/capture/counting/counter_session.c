@@ -123,10 +123,13 @@ static int explain_write(const struct counter_session *counters, int result, str
 static int begin_file(struct counter_session *counters, struct error *err)
 {
 	const struct counter_session_options *options = counters->options;
-	const struct file_head head = {
-		&counters->host.machine, &counters->list,  &(struct measurements){ 0 },
-		&counters->session,	 &options->target, options->argv
-	};
+	const struct file_head head = { &counters->host.machine,
+					&counters->list,
+					&counters->events,
+					&(struct measurements){ 0 },
+					&counters->session,
+					&options->target,
+					options->argv };
 	struct writer *writer = &counters->writer;
 	int ret;
 

@@ -60,20 +60,16 @@ int file_write_head(struct writer *writer, const struct file_head *head)
 {
 	struct buffer json = { 0 }, payloads = { 0 };
 	char *brief[TARGET_BRIEF_WORDS];
-	struct events events = { 0 };
-	int ret = 0;
+	int ret;
 
-	vec_foreach(event, head->events)
-		ret = ret ? ret : event_add_for_decoding(event, &events);
 	features_add_machine(&writer->features, head->machine,
 			     target_options_words(head->target, head->argv, brief));
 	machine_encode(head->machine, &json);
 	add_payload(&payloads, PAYLOAD_MACHINE, 0, &json);
-	session_encode(head->session, &events, head->measurements, &json);
+	session_encode(head->session, head->decoded, head->measurements, &json);
 	add_payload(&payloads, PAYLOAD_SESSION, 0, &json);
-	ret = ret ? ret : write_header(writer, head->events);
+	ret = write_header(writer, head->events);
 	ret = ret ? ret : writer_add(writer, &payloads);
-	events_free(&events);
 	buffer_free(&payloads);
 	return ret;
 }

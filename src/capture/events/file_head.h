@@ -10,6 +10,7 @@ int file_open_output(struct writer *writer, const char *output, struct error *er
 struct file_head {
 	const struct machine *machine;
 	const struct event_list *events;
+	const struct events *decoded; /* the same, as a reader will have them */
 	const struct measurements *measurements;
 	const struct session *session;
 	const struct target_options *target;

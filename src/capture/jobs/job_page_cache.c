@@ -27,7 +27,6 @@ struct sampled {
 
 struct page_cache_job {
 	struct recorder *recorder;
-	struct sample_tap tap;
 	uint64_t kernel_samples;
 	pthread_mutex_t lock;
 	struct sampled sampled; /* since the last search; under the lock */
@@ -75,7 +74,7 @@ static int start(void *state, struct buffer *out)
 	struct page_cache_job *job = state;
 
 	post(job->recorder, &(struct cached_frames){ 0 }, 0);
-	return sample_tap_init(&job->tap, job->recorder);
+	return 0;
 }
 
 static int take_sample(void *state, const struct tapped_sample *sample)
@@ -101,7 +100,7 @@ static int end_batch(void *state, struct buffer *batch)
 		return 0;
 	job->kernel_samples = job->recorder->kernel_samples;
 	pthread_mutex_lock(&job->lock);
-	ret = sample_tap_read(&job->tap, batch, true, take_sample, &job->sampled);
+	ret = sample_tap_read(job->recorder, batch, true, take_sample, &job->sampled);
 	pthread_mutex_unlock(&job->lock);
 	return ret;
 }
@@ -179,7 +178,6 @@ static void free_job(void *state)
 {
 	struct page_cache_job *job = state;
 
-	events_free(&job->tap.events);
 	hash_free(&job->sampled.frames);
 	vec_free(&job->sampled.pids);
 	file_frames_free(&job->files);

@@ -44,7 +44,6 @@ struct rounds {
 	struct file_reads reads;
 	bool traces_reads;
 
-	struct sample_tap tap;
 	pthread_mutex_t lock; /* of the next two */
 	struct waited_frame waits[WAITS_KEPT];
 	size_t wait_count;
@@ -107,7 +106,6 @@ static int start(void *state, struct buffer *out)
 	int ret = memory_speed_scan(rounds->speed, &recorder->host.machine, recorder->host.root);
 
 	rounds->traces_reads = rounds->traces_reads && file_reads_start(&rounds->reads);
-	ret = ret ? ret : sample_tap_init(&rounds->tap, recorder);
 	return ret ? ret : post_speed(rounds);
 }
 
@@ -145,7 +143,7 @@ static int end_batch(void *state, struct buffer *batch)
 	struct rounds *rounds = state;
 
 	pthread_mutex_lock(&rounds->lock);
-	sample_tap_read(&rounds->tap, batch, false, keep_wait, rounds);
+	sample_tap_read(rounds->recorder, batch, false, keep_wait, rounds);
 	pthread_mutex_unlock(&rounds->lock);
 	return 0;
 }
@@ -394,7 +392,6 @@ static void free_rounds(void *state)
 	struct rounds *rounds = state;
 
 	file_reads_free(&rounds->reads);
-	events_free(&rounds->tap.events);
 	cgroup_services_free(&rounds->services);
 	working_set_reading_free(&rounds->reading);
 }

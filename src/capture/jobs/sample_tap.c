@@ -1,40 +1,25 @@
 #include "capture/jobs/sample_tap.h"
 
-int sample_tap_init(struct sample_tap *tap, const struct recorder *recorder)
-{
-	int ret = 0;
-
-	tap->recorder = recorder;
-	vec_foreach(event, &recorder->events) {
-		struct capture_event as_written = *event;
-
-		if (event->file_sample_type)
-			as_written.attr.sample_type = event->file_sample_type;
-		ret = ret ? ret : event_add_for_decoding(&as_written, &tap->events);
-	}
-	return ret;
-}
-
-static bool decode(const struct sample_tap *tap, const struct record *record,
+static bool decode(const struct recorder *recorder, const struct record *record,
 		   struct tapped_sample *tapped)
 {
-	const struct event *event = events_of_sample(&tap->events, record);
+	const struct event *event = events_of_sample(&recorder->written, record);
 	struct sample sample;
 	uint64_t physical;
 
 	if (!event || event->measurement == NO_MEASUREMENT ||
 	    !sample_decode(&sample, event, record))
 		return false;
-	tapped->measurement = &tap->recorder->measurements.items[event->measurement];
+	tapped->measurement = &recorder->measurements.items[event->measurement];
 	if (!measurement_address(tapped->measurement, &sample, &physical) || !physical)
 		return false;
 	tapped->address = sample_addr(&sample);
-	tapped->frame = physical / tap->recorder->host.machine.page_size;
+	tapped->frame = physical / recorder->host.machine.page_size;
 	tapped->pid = (int)sample_pid(&sample);
 	return true;
 }
 
-int sample_tap_read(const struct sample_tap *tap, const struct buffer *batch, bool kernel_only,
+int sample_tap_read(const struct recorder *recorder, const struct buffer *batch, bool kernel_only,
 		    int (*take)(void *state, const struct tapped_sample *sample), void *state)
 {
 	int ret = 0;
@@ -45,7 +30,7 @@ int sample_tap_read(const struct sample_tap *tap, const struct buffer *batch, bo
 
 		if (record->type == PERF_RECORD_SAMPLE &&
 		    (!kernel_only || sample_in_kernel(&(struct sample){ .record = record })) &&
-		    decode(tap, record, &sample))
+		    decode(recorder, record, &sample))
 			ret = take(state, &sample);
 		at += record->size;
 	}

@@ -3,12 +3,6 @@
 
 #include "capture/recorder/job.h"
 
-/* Starts zeroed. The caller calls events_free(). */
-struct sample_tap {
-	const struct recorder *recorder;
-	struct events events; /* as the file has them */
-};
-
 /* A sample of a measurement, with a physical address. */
 struct tapped_sample {
 	const struct measurement *measurement;
@@ -16,7 +10,5 @@ struct tapped_sample {
 	int pid;
 };
 
-/* For a job's start(). */
-int sample_tap_init(struct sample_tap *tap, const struct recorder *recorder);
-int sample_tap_read(const struct sample_tap *tap, const struct buffer *batch, bool kernel_only,
+int sample_tap_read(const struct recorder *recorder, const struct buffer *batch, bool kernel_only,
 		    int (*take)(void *state, const struct tapped_sample *sample), void *state);

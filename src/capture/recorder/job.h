@@ -18,6 +18,7 @@ struct recorder {
 	struct host host;
 	struct target target;
 	struct event_list events;
+	struct events written; /* to decode the batch by, once all jobs have started */
 	struct measurements measurements;
 	size_t tracking_event; /* the index of the one with COMM, FORK, EXIT, MMAP2 and CGROUP */
 	uint64_t ring_bytes;   /* wished for on each CPU; prepare() may raise it */

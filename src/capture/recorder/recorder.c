@@ -188,6 +188,7 @@ static void tear_down(struct recorder *recorder)
 	vec_free(&recorder->measurements);
 	host_free(&recorder->host);
 	events_free(&core->opened);
+	events_free(&recorder->written);
 	writer_free(&core->writer);
 	buffer_free(&core->drained);
 	batch_free(&core->batch);

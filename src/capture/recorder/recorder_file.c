@@ -49,7 +49,7 @@ int recorder_add_formats(struct recorder *recorder)
 }
 
 /* The events as the file lists them. The copies share the descriptors, and own nothing. */
-static int list_events(const struct recorder *recorder, struct event_list *listed)
+static int list_events(struct recorder *recorder, struct event_list *listed)
 {
 	vec_foreach(event, &recorder->events) {
 		struct capture_event copy = *event;
@@ -61,7 +61,7 @@ static int list_events(const struct recorder *recorder, struct event_list *liste
 		copy.attr.mmap_data |= copy.attr.mmap2;
 		if (event->file_sample_type)
 			copy.attr.sample_type = event->file_sample_type;
-		if (vec_append(listed, copy))
+		if (vec_append(listed, copy) || event_add_for_decoding(&copy, &recorder->written))
 			return -ENOMEM;
 	}
 	return 0;
@@ -73,9 +73,13 @@ int recorder_begin_file(struct recorder *recorder, const struct buffer *first_re
 	struct recorder_private *core = recorder->core;
 	struct writer *writer = &core->writer;
 	struct event_list listed = { 0 };
-	const struct file_head head = { &recorder->host.machine, &listed,
-					&recorder->measurements, &core->session,
-					&options->target,	 options->argv };
+	const struct file_head head = { &recorder->host.machine,
+					&listed,
+					&recorder->written,
+					&recorder->measurements,
+					&core->session,
+					&options->target,
+					options->argv };
 	struct buffer posted = { 0 };
 	int ret;
 

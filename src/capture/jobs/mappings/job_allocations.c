@@ -50,11 +50,6 @@ struct waiting_calls {
 	VEC(struct waiting_call);
 };
 
-struct known_site {
-	uint64_t digest;
-	uint32_t number;
-};
-
 struct allocations_job {
 	struct recorder *recorder;
 	struct call_events events;
@@ -69,7 +64,7 @@ struct allocations_job {
 
 	/* For run() alone. */
 	struct unwinder unwinder;
-	struct hash sites;
+	struct hash sites; /* their numbers, by a digest */
 };
 
 static int prepare(struct recorder *recorder, void *state)
@@ -101,7 +96,6 @@ static int prepare(struct recorder *recorder, void *state)
 		.breaks = HASH_INIT(struct last_break, sizeof(uint64_t)),
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.unwinder.root = recorder->host.root,
-		.sites = HASH_INIT(struct known_site, sizeof(uint64_t)),
 	};
 	sem_init(&job->has_calls, 0, 0);
 	return 0;
@@ -229,8 +223,8 @@ static int add_call(struct allocations_job *job, const struct waiting_call *call
 		    struct allocations *found)
 {
 	struct allocation_site site;
-	struct known_site *known;
 	uint64_t digest = 0;
+	size_t *number;
 	int ret = unwinder_walk(&job->unwinder, &call->stack, &site);
 
 	if (ret || !site.depth)
@@ -241,16 +235,14 @@ static int add_call(struct allocations_job *job, const struct waiting_call *call
 				  (uintptr_t)frame->path);
 	if (job->sites.count == ALLOCATION_SITES_MAX && !hash_find(&job->sites, &digest))
 		return 0;
-	known = hash_insert(&job->sites, &digest);
-	if (!known)
+	number = hash_number(&job->sites, &digest, sizeof(digest));
+	if (!number)
 		return -ENOMEM;
-	if (!known->number) {
-		site.number = known->number = (uint32_t)job->sites.count;
-		ret = vec_append(&found->sites, site);
-	}
-	return ret ? ret
-		   : vec_append(&found->calls,
-				(struct allocation_call){ call->number, known->number });
+	site.number = (uint32_t)(*number ? *number : job->sites.count);
+	if (!*number && vec_append(&found->sites, site))
+		return -ENOMEM;
+	*number = site.number;
+	return vec_append(&found->calls, (struct allocation_call){ call->number, site.number });
 }
 
 static int unwind_waiting(struct allocations_job *job)

@@ -170,16 +170,6 @@ static int forgive(void *state, struct buffer *out)
 	return 0;
 }
 
-static uint64_t digest_of(int pid, const struct proc_map *map)
-{
-	const uint64_t words[] = { map->start, map->end, map->offset, map->inode };
-	uint64_t digest = (uint64_t)pid;
-
-	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
-		digest = hash_mix(hash_mix(digest) ^ words[i]);
-	return digest;
-}
-
 /* A mapping that has gone needs no record, since no sample can land where it was. */
 static int add_new_mappings(struct recorder *recorder, struct maps_poll *poll, struct buffer *out)
 {
@@ -196,7 +186,9 @@ static int add_new_mappings(struct recorder *recorder, struct maps_poll *poll, s
 		if (!ret && proc_maps_read(&maps, recorder->host.root, *pid) == -ENOMEM)
 			ret = -ENOMEM;
 		vec_foreach(map, &maps) {
-			uint64_t digest = digest_of(*pid, map);
+			const uint64_t key[] = { (uint64_t)*pid, map->start, map->end, map->offset,
+						 map->inode };
+			uint64_t digest = hash_key(key, sizeof(key));
 			struct mmap_record record = mmap_record_of(*pid, map);
 
 			if (ret || map->protection & PROT_EXEC || strlen(map->name) >= PATH_MAX ||

@@ -203,28 +203,6 @@ static void conclude(const struct trial *trial, const struct machine *machine)
 		machine->release);
 }
 
-static void test_on_cpu(struct self_test *test, const struct capture_event *event,
-			const struct host *host, int cpu, int node)
-{
-	struct self_test result = { 0 };
-	struct trial trial = {
-		.test = &result,
-		.sampled = event,
-		.page_size = (size_t)sysconf(_SC_PAGESIZE),
-		.tid = (pid_t)syscall(SYS_gettid),
-		.cpu = cpu,
-		.node = node,
-		.leader_fd = -1,
-		.fd = -1,
-	};
-
-	if (set_up(&trial, host) && sample_buffer(&trial)) {
-		conclude(&trial, &host->machine);
-		*test = result;
-	}
-	tear_down(&trial);
-}
-
 /* Binds this thread to the first of @cpus that it may use. Returns that CPU, or -1. */
 static int bind_to_one_of(const struct idlist *cpus, const cpu_set_t *allowed, size_t size)
 {
@@ -243,14 +221,24 @@ void self_test_on_node(struct self_test *test, const struct capture_event *event
 		       const struct host *host, const struct idlist *cpus, int node)
 {
 	cpu_set_t allowed[MACHINE_CPUS_MAX / CPU_SETSIZE];
-	int cpu;
+	struct trial trial = {
+		.test = test,
+		.sampled = event,
+		.page_size = (size_t)sysconf(_SC_PAGESIZE),
+		.tid = (pid_t)syscall(SYS_gettid),
+		.node = node,
+		.leader_fd = -1,
+		.fd = -1,
+		.pagemap_fd = -1,
+	};
 
 	*test = (struct self_test){ 0 };
 	if (sched_getaffinity(0, sizeof(allowed), allowed))
 		return;
-	cpu = bind_to_one_of(cpus, allowed, sizeof(allowed));
-	if (cpu >= 0)
-		test_on_cpu(test, event, host, cpu, node);
+	trial.cpu = bind_to_one_of(cpus, allowed, sizeof(allowed));
+	if (trial.cpu >= 0 && set_up(&trial, host) && sample_buffer(&trial))
+		conclude(&trial, &host->machine);
+	tear_down(&trial);
 	sched_setaffinity(0, sizeof(allowed), allowed);
 }
 

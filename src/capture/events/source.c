@@ -42,23 +42,11 @@ static int verify_addresses(enum source_kind kind, const struct host *host, stru
 	return 0;
 }
 
-static int verify_nodes(const struct source_request *request, const struct host *host,
-			struct event_list *list, size_t first, struct error *err)
-{
-	struct node_tests unwanted = { 0 };
-	int ret = 0;
-
-	if (request->access == ACCESS_MISSES || request->access == ACCESS_WAITS)
-		ret = self_test_nodes(request->node_tests ? request->node_tests : &unwanted, list,
-				      first, host, err);
-	vec_free(&unwanted);
-	return ret;
-}
-
 int source_add(const struct source *source, const struct host *host,
 	       const struct source_request *request, struct event_list *list,
 	       struct measurement *measurement, struct error *err)
 {
+	struct node_tests unwanted = { 0 };
 	size_t first = list->count;
 	int ret;
 
@@ -74,8 +62,11 @@ int source_add(const struct source *source, const struct host *host,
 		ret = verify_addresses(
 			source->kind, host, list, first,
 			request->self_test ? request->self_test : &(struct self_test){ 0 }, err);
-		ret = ret ? ret : verify_nodes(request, host, list, first, err);
+		if (!ret && (request->access == ACCESS_MISSES || request->access == ACCESS_WAITS))
+			ret = self_test_nodes(request->node_tests ? request->node_tests : &unwanted,
+					      list, first, host, err);
 	}
+	vec_free(&unwanted);
 	if (ret)
 		event_list_truncate(list, first);
 	return ret;

@@ -17,17 +17,16 @@ struct choice {
 	uint32_t min_latency;
 };
 
-static bool ask_libpfm(const char *pmu, const char *name, uint64_t *config)
+/* Leaves *@config alone if libpfm does not know the event. */
+static void ask_libpfm(const char *pmu, const char *name, uint64_t *config)
 {
 	struct perf_event_attr attr;
 	const char *reason;
 	char qualified[96];
 
 	snprintf(qualified, sizeof(qualified), "%s%s%s", pmu ? pmu : "", pmu ? "::" : "", name);
-	if (libpfm_encode(qualified, !pmu, &attr, &reason))
-		return false;
-	*config = attr.config;
-	return true;
+	if (!libpfm_encode(qualified, !pmu, &attr, &reason))
+		*config = attr.config;
 }
 
 /* Every core since Haswell has had these encodings. The self-test decides whether this one does. */

@@ -88,5 +88,11 @@ static inline bool attr_is_software(const struct perf_event_attr *attr, uint64_t
 	return attr->type == PERF_TYPE_SOFTWARE && attr->config == config;
 }
 
+static inline bool attr_is_clock(const struct perf_event_attr *attr)
+{
+	return attr_is_software(attr, PERF_COUNT_SW_CPU_CLOCK) ||
+	       attr_is_software(attr, PERF_COUNT_SW_TASK_CLOCK);
+}
+
 /* Sets the type and config for a name such as "minor-faults", if it is one. */
 bool attr_from_generic_name(struct perf_event_attr *attr, const char *name);

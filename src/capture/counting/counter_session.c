@@ -36,8 +36,7 @@ static struct stat_unit unit_of(const struct host *host, const struct capture_ev
 	const struct machine_pmu *pmu = machine_pmu_by_type(&host->machine, event->attr.type);
 	struct stat_unit unit = { .scale = 1 };
 
-	if (attr_is_software(&event->attr, PERF_COUNT_SW_TASK_CLOCK) ||
-	    attr_is_software(&event->attr, PERF_COUNT_SW_CPU_CLOCK))
+	if (attr_is_clock(&event->attr))
 		return (struct stat_unit){ "msec", 1e-6 };
 	if (event->time)
 		return (struct stat_unit){ "ns", 1 };

@@ -31,16 +31,10 @@ struct cpu_times {
 	uint64_t posted_at;
 };
 
-static bool is_clock(const struct capture_event *event)
-{
-	return attr_is_software(&event->attr, PERF_COUNT_SW_CPU_CLOCK) ||
-	       attr_is_software(&event->attr, PERF_COUNT_SW_TASK_CLOCK);
-}
-
 static size_t find_clock(const struct recorder *recorder)
 {
 	vec_foreach(event, &recorder->events)
-		if (event->measurement != NO_MEASUREMENT && is_clock(event))
+		if (event->measurement != NO_MEASUREMENT && attr_is_clock(&event->attr))
 			return (size_t)(event - recorder->events.items);
 	return NO_EVENT;
 }

@@ -98,8 +98,7 @@ static struct counter counter_of(const struct counter_values *values, const stru
 {
 	struct counter counter = {
 		.unit = values->units.items[event->index],
-		.is_clock = attr_is_software(&event->attr, PERF_COUNT_SW_TASK_CLOCK) ||
-			    attr_is_software(&event->attr, PERF_COUNT_SW_CPU_CLOCK),
+		.is_clock = attr_is_clock(&event->attr),
 		.is_hardware = attr_is_hardware(&event->attr),
 		.is_one_core_kind = core_kind(values, event),
 	};

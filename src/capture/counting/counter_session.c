@@ -183,11 +183,16 @@ int counter_session_open(struct counter_session *counters,
 	return ret ? ret : add_to_file(counters, err);
 }
 
+/* Since counting began. */
 static struct cpu_time command_cpu_time(const struct counter_session *counters)
 {
-	if (counters->target.kind != TARGET_COMMAND)
-		return (struct cpu_time){ 0 };
-	return workload_cpu_time(&counters->target.workload, counters->host.root);
+	struct cpu_time time = { 0 };
+
+	if (counters->target.kind == TARGET_COMMAND)
+		time = workload_cpu_time(&counters->target.workload, counters->host.root);
+	time.user_ns = excess_over(time.user_ns, counters->cpu_time_before.user_ns);
+	time.system_ns = excess_over(time.system_ns, counters->cpu_time_before.system_ns);
+	return time;
 }
 
 static void start_counting(struct counter_session *counters)
@@ -196,33 +201,28 @@ static void start_counting(struct counter_session *counters)
 	event_list_enable(&counters->list);
 }
 
-static void start_after_delay(struct counter_session *counters)
-{
-	struct target *target = &counters->target;
-
-	if (!target_wait(target, -1, add_saturating(target->started, target->options->delay_ns)))
-		notes_add(
-			&counters->notes, NOTE_WARNING, "ended_during_delay",
-			"The measurement ended before the delay of -D was over, so nothing was counted.");
-	counters->cpu_time_before = command_cpu_time(counters);
-	start_counting(counters);
-}
-
 int counter_session_start(struct counter_session *counters, struct error *err)
 {
 	const struct counter_session_options *options = counters->options;
+	struct target *target = &counters->target;
 	/* CAP_KILL is kept so that a command that changes its user can still be signalled. */
-	uint64_t reserve = counters->target.workload.pid ? PRIVILEGE(CAP_KILL) : 0;
+	uint64_t reserve = target->workload.pid ? PRIVILEGE(CAP_KILL) : 0;
 	int ret = options->keeps_privileges ? 0 : privilege_keep(0, reserve, err);
 
 	if (ret)
 		return ret;
 	if (!options->target.delay_ns)
 		start_counting(counters);
-	ret = target_start(&counters->target, err);
-	if (!ret && options->target.delay_ns)
-		start_after_delay(counters);
-	return ret;
+	ret = target_start(target, err);
+	if (ret || !options->target.delay_ns)
+		return ret;
+	if (!target_wait(target, -1, add_saturating(target->started, options->target.delay_ns)))
+		notes_add(
+			&counters->notes, NOTE_WARNING, "ended_during_delay",
+			"The measurement ended before the delay of -D was over, so nothing was counted.");
+	counters->cpu_time_before = command_cpu_time(counters);
+	start_counting(counters);
+	return 0;
 }
 
 static struct reading read_time(const struct counter_session *counters,
@@ -277,15 +277,6 @@ static uint64_t next_deadline(const struct counter_session *counters)
 	return add_saturating(now, interval - (now - counters->session.start) % interval);
 }
 
-static void update_cpu_time(struct counter_session *counters)
-{
-	struct cpu_time now = command_cpu_time(counters), before = counters->cpu_time_before;
-
-	now.user_ns -= MIN_OF(now.user_ns, before.user_ns);
-	now.system_ns -= MIN_OF(now.system_ns, before.system_ns);
-	counters->cpu_time = now;
-}
-
 int counter_session_next(struct counter_session *counters, struct error *err)
 {
 	int ret = 0;
@@ -295,7 +286,7 @@ int counter_session_next(struct counter_session *counters, struct error *err)
 	if (counters->is_over)
 		event_list_disable(&counters->list);
 	counters->session.end = monotonic_ns();
-	update_cpu_time(counters);
+	counters->cpu_time = command_cpu_time(counters);
 	buffer_truncate(&counters->records, 0);
 	vec_foreach(event, &counters->list)
 		ret = ret ? ret : read_event(counters, event, err);

@@ -46,10 +46,8 @@ static int compare_topology(const void *left, const void *right)
 int counter_values_sort_cpus(struct counter_values *values)
 {
 	const struct machine *machine = values->machine;
-	int ret = 0;
+	int ret = vec_append_all(&values->sorted_cpus, machine->cpus.items, machine->cpus.count);
 
-	vec_foreach(cpu, &machine->cpus)
-		ret = ret ? ret : vec_append(&values->sorted_cpus, *cpu);
 	vec_sort(&values->sorted_cpus, compare_topology);
 	return ret;
 }
@@ -196,18 +194,6 @@ static enum count_status status_of(const struct count_row *row, bool is_unscaled
 	return is_unscaled ? COUNT_PARTIAL : COUNT_SCALED;
 }
 
-static int finish_rows(const struct counter_values *values, enum grouping grouping,
-		       struct count_rows *rows)
-{
-	int ret;
-
-	merge_rows(rows, grouping == GROUP_THREAD && values->hides_idle_threads);
-	ret = add_unsupported(values, grouping, rows);
-	vec_foreach(row, rows)
-		row->status = status_of(row, values->is_unscaled);
-	return ret;
-}
-
 uint64_t count_rows_clock_ns(const struct count_rows *rows, const struct count_row *row,
 			     const struct counter_values *values)
 {
@@ -223,30 +209,27 @@ uint64_t count_rows_clock_ns(const struct count_rows *rows, const struct count_r
 	return 0;
 }
 
-int counter_values_fill_round(const struct counter_values *values, struct count_rows *rows)
-{
-	rows->count = 0;
-	vec_foreach(number, &values->round_slots) {
-		const struct count_slot *slot = &values->slots.items[*number];
-
-		if (vec_append(rows, row_of(values, values->grouping, slot,
-					    slot_count(slot->read, slot->settled))))
-			return -ENOMEM;
-	}
-	return finish_rows(values, values->grouping, rows);
-}
-
-static int fill_all(const struct counter_values *values, enum grouping grouping,
-		    struct count_rows *rows)
+int counter_values_fill(const struct counter_values *values, enum grouping grouping, bool of_round,
+			struct count_rows *rows)
 {
 	static const struct count start[CORE_KINDS];
+	int ret;
 
 	rows->count = 0;
-	vec_foreach(slot, &values->slots)
-		if (vec_append(rows,
-			       row_of(values, grouping, slot, slot_count(slot->settled, start))))
+	for (size_t i = 0; i < (of_round ? values->round_slots.count : values->slots.count); i++) {
+		const struct count_slot *slot =
+			&values->slots.items[of_round ? values->round_slots.items[i] : i];
+		struct count count = of_round ? slot_count(slot->read, slot->settled)
+					      : slot_count(slot->settled, start);
+
+		if (vec_append(rows, row_of(values, grouping, slot, count)))
 			return -ENOMEM;
-	return finish_rows(values, grouping, rows);
+	}
+	merge_rows(rows, grouping == GROUP_THREAD && values->hides_idle_threads);
+	ret = add_unsupported(values, grouping, rows);
+	vec_foreach(row, rows)
+		row->status = status_of(row, values->is_unscaled);
+	return ret;
 }
 
 static void add_caveats(struct counter_values *values, const struct count_row *total)
@@ -277,14 +260,14 @@ static void add_caveats(struct counter_values *values, const struct count_row *t
 
 int counter_values_finish(struct counter_values *values)
 {
-	int ret = fill_all(values, GROUP_TOTAL, &values->totals);
+	int ret = counter_values_fill(values, GROUP_TOTAL, false, &values->totals);
 
 	/* After its last interval, perf reads all counters once more and ends no round. */
 	values->is_damaged |=
 		values->round_slots.count && values->round_slots.count < values->slots.count;
 	values->rows.count = 0;
 	if (!ret && values->grouping > GROUP_TOTAL)
-		ret = fill_all(values, values->grouping, &values->rows);
+		ret = counter_values_fill(values, values->grouping, false, &values->rows);
 	vec_foreach(total, &values->totals)
 		add_caveats(values, total);
 	if (values->grouping == GROUP_THREAD)

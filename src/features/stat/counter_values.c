@@ -235,7 +235,7 @@ static int end_round(struct counter_values *values, const struct record *record)
 	values->round_ns = excess_over(elapsed_ns, values->elapsed_ns);
 	values->elapsed_ns += values->round_ns;
 	if (is_interval && values->show_interval) {
-		ret = counter_values_fill_round(values, &values->rows);
+		ret = counter_values_fill(values, values->grouping, true, &values->rows);
 		ret = ret ? ret : values->show_interval(values->context, values);
 	}
 	vec_foreach(number, &values->round_slots) {

@@ -138,8 +138,9 @@ void counter_values_free(struct counter_values *values);
 uint64_t count_rows_clock_ns(const struct count_rows *rows, const struct count_row *row,
 			     const struct counter_values *values);
 
-/* The rest are for counter_values.c. The first fills @rows for the round under way. */
-int counter_values_fill_round(const struct counter_values *values, struct count_rows *rows);
+/* For counter_values.c. The first fills @rows for the round under way, or for all. */
+int counter_values_fill(const struct counter_values *values, enum grouping grouping, bool of_round,
+			struct count_rows *rows);
 int counter_values_sort_cpus(struct counter_values *values);
 /* -1 if it is not known. @grouping is one of CPUs. */
 int counter_values_group_of_cpu(const struct counter_values *values, enum grouping grouping,

@@ -91,18 +91,14 @@ static int open_log(const struct stat_display_options *options, struct error *er
 
 static const char *describe_target(struct doc_node *root, const struct session *session)
 {
-	switch (session->target) {
-	case TARGET_MACHINE:
+	const char *kind = session->target == TARGET_CPUS	 ? "CPUs "
+			   : session->target == TARGET_PROCESSES ? "processes "
+			   : session->target == TARGET_CGROUP	 ? "cgroup "
+								 : "";
+
+	if (session->target == TARGET_MACHINE)
 		return "the whole machine";
-	case TARGET_CPUS:
-		return doc_format(root, "CPUs %s", session->target_text);
-	case TARGET_PROCESSES:
-		return doc_format(root, "processes %s", session->target_text);
-	case TARGET_CGROUP:
-		return doc_format(root, "cgroup %s", session->target_text);
-	default:
-		return doc_format(root, "%s", session->target_text);
-	}
+	return doc_format(root, "%s%s", kind, session->target_text);
 }
 
 int stat_display_begin_run(struct stat_display *display, const struct session *session,

@@ -24,6 +24,12 @@ void render_json(const struct doc *doc, struct buffer *out);
  */
 int render_csv(const struct doc *doc, const char *table, struct buffer *out, struct error *err);
 
+/*
+ * Appends @text as one field that stays text in a spreadsheet. It is quoted if it holds @separator
+ * or, where that is NULL, a comma or a semicolon.
+ */
+void render_csv_text(struct buffer *out, const char *text, const char *separator);
+
 #define NO_SUCH_TABLE "'%s' does not name one table of this result; --table takes: "
 
 /* One page that needs no other file. */

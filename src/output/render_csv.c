@@ -9,32 +9,33 @@ struct csv_writer {
 	const char *wanted;
 	const struct doc_node *header; /* the table whose columns head the output */
 	struct buffer choices;	       /* of tables, for the error message */
-	struct buffer scratch;
 	bool in_any_section;
 	bool mixed;
 	bool row_begun;
 };
 
-static void write_text(struct csv_writer *csv, const char *text)
+void render_csv_text(struct buffer *out, const char *text, const char *separator)
 {
+	struct buffer safe = { 0 };
 	bool quoted;
 
-	buffer_truncate(&csv->scratch, 0);
 	/* A spreadsheet would run this as a formula. */
 	if (strspn(text + strspn(text, " "), "=+-@"))
-		buffer_add_char(&csv->scratch, '\'');
-	text_escape(&csv->scratch, text);
-	text = buffer_string(&csv->scratch);
-	quoted = strpbrk(text, ",;\"");
+		buffer_add_char(&safe, '\'');
+	text_escape(&safe, text);
+	text = buffer_string(&safe);
+	quoted = strchr(text, '"') || (separator ? strstr(text, separator) : strpbrk(text, ",;"));
 	if (quoted)
-		buffer_add_char(csv->out, '"');
+		buffer_add_char(out, '"');
 	for (; *text; text++) {
 		if (*text == '"')
-			buffer_add_char(csv->out, '"');
-		buffer_add_char(csv->out, *text);
+			buffer_add_char(out, '"');
+		buffer_add_char(out, *text);
 	}
 	if (quoted)
-		buffer_add_char(csv->out, '"');
+		buffer_add_char(out, '"');
+	out->failed |= safe.failed;
+	buffer_free(&safe);
 }
 
 static void write_cell(struct csv_writer *csv, struct value value)
@@ -43,7 +44,7 @@ static void write_cell(struct csv_writer *csv, struct value value)
 		buffer_add_char(csv->out, ',');
 	csv->row_begun = true;
 	if (value.kind == VALUE_TEXT)
-		write_text(csv, value.text);
+		render_csv_text(csv->out, value.text, NULL);
 	else
 		value_format_exact(value, csv->out);
 }
@@ -124,13 +125,12 @@ int render_csv(const struct doc *doc, const char *table, struct buffer *out, str
 	csv.in_any_section = !csv.header;
 	if (csv.in_any_section)
 		visit(&csv, &doc->root);
-	if (csv.scratch.failed || csv.choices.failed) {
+	if (csv.choices.failed) {
 		ret = -ENOMEM;
 	} else if (!csv.header || csv.mixed) {
 		buffer_truncate(&csv.choices, csv.choices.size - 1);
 		ret = error_usage(err, NO_SUCH_TABLE "%s", table, text_trim(csv.choices.data));
 	}
-	buffer_free(&csv.scratch);
 	buffer_free(&csv.choices);
 	return ret;
 }

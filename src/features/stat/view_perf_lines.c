@@ -4,26 +4,12 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "output/render.h"
 
-/* A name stays one field, and stays text in a spreadsheet. */
 static void add_name(struct buffer *out, const char *name, const char *separator)
 {
-	struct buffer safe = { 0 };
-	bool quoted;
-
-	if (strspn(name + strspn(name, " "), "=+-@"))
-		buffer_add_char(&safe, '\'');
-	text_escape(&safe, name);
-	quoted = strstr(buffer_string(&safe), separator) || strchr(buffer_string(&safe), '"');
-	buffer_add_string(out, quoted ? "\"" : "");
-	for (const char *at = buffer_string(&safe); *at; at++) {
-		if (*at == '"')
-			buffer_add_char(out, '"');
-		buffer_add_char(out, *at);
-	}
-	buffer_printf(out, "%s%s", quoted ? "\"" : "", separator);
-	out->failed |= safe.failed;
-	buffer_free(&safe);
+	render_csv_text(out, name, separator);
+	buffer_add_string(out, separator);
 }
 
 static double percent_running(const struct count_row *row)

@@ -125,7 +125,7 @@ void doc_legend(struct doc_node *table, const char *name, unsigned int colour);
 struct doc_node *doc_verbose(struct doc_node *node);
 /* Adds a section with no key and no heading, and marks it if @is_verbose. */
 struct doc_node *doc_verbose_if(struct doc_node *parent, bool is_verbose);
-void doc_verbose_paragraph(struct doc_node *parent, const char *format, ...) PRINTF_LIKE(2, 3);
+#define doc_verbose_paragraph(parent, ...) doc_paragraph(doc_verbose_if(parent, true), __VA_ARGS__)
 /* Shows the first @rows of a table, and says how many more there are. */
 void doc_brief_rows(struct doc_node *table, size_t rows);
 

@@ -158,16 +158,6 @@ struct doc_node *doc_verbose_if(struct doc_node *parent, bool is_verbose)
 	return is_verbose ? doc_verbose(section) : section;
 }
 
-void doc_verbose_paragraph(struct doc_node *parent, const char *format, ...)
-{
-	va_list args;
-
-	va_start(args, format);
-	doc_verbose(add_node(parent, DOC_PARAGRAPH, NULL, "",
-			     value_text(keep_formatted(parent, format, args))));
-	va_end(args);
-}
-
 void doc_brief_rows(struct doc_node *table, size_t rows)
 {
 	if (table)

@@ -61,23 +61,20 @@ static size_t display_width(const char *text)
 	return width;
 }
 
-static const char *format_cell(struct layout *layout, size_t row, size_t column)
+/* Line 0 has the titles. */
+static const char *format_cell(struct layout *layout, size_t line, size_t column)
 {
-	bool is_first = true;
+	const struct doc_node *table = layout->table;
+	unsigned int depth = line ? doc_depth(table, line - 1) : 0;
 
 	for (size_t i = 0; i < column; i++)
-		is_first &= !layout->table->columns.items[i].title;
+		depth = table->columns.items[i].title ? 0 : depth;
 	buffer_truncate(&layout->cell, 0);
-	for (unsigned int depth = is_first ? doc_depth(layout->table, row) : 0; depth; depth--)
+	while (depth--)
 		buffer_add_string(&layout->cell, "  ");
-	value_format_human(doc_cell(layout->table, row, column), &layout->cell);
-	return buffer_string(&layout->cell);
-}
-
-static const char *format_title(struct layout *layout, size_t column)
-{
-	buffer_truncate(&layout->cell, 0);
-	text_escape(&layout->cell, layout->table->columns.items[column].title);
+	value_format_human(line ? doc_cell(table, line - 1, column)
+				: value_text(table->columns.items[column].title),
+			   &layout->cell);
 	return buffer_string(&layout->cell);
 }
 
@@ -110,9 +107,9 @@ static void measure(struct layout *layout)
 
 		if (!doc_column_is_shown(layout->table, column))
 			continue;
-		width = display_width(format_title(layout, column));
+		width = display_width(format_cell(layout, 0, column));
 		for (size_t row = 0; row < doc_rows(layout->table); row++) {
-			size_t cell = display_width(format_cell(layout, row, column));
+			size_t cell = display_width(format_cell(layout, row + 1, column));
 
 			width = MAX_OF(width, cell);
 			if (doc_cell(layout->table, row, column).kind == VALUE_SPLIT)
@@ -208,7 +205,6 @@ static void draw_legend(const struct layout *layout, struct buffer *out)
 		buffer_add_char(out, '\n');
 }
 
-/* Line 0 has the titles. */
 static void draw_line(struct layout *layout, size_t line, struct buffer *out)
 {
 	for (size_t column = 0; column < layout->table->columns.count; column++) {
@@ -217,12 +213,9 @@ static void draw_line(struct layout *layout, size_t line, struct buffer *out)
 
 		if (!width || column == layout->bar)
 			continue;
-		if (line) {
-			format_cell(layout, line - 1, column);
+		format_cell(layout, line, column);
+		if (line)
 			shorten_cell(layout, width);
-		} else {
-			format_title(layout, column);
-		}
 		padding = (int)excess_over(width, display_width(buffer_string(&layout->cell)));
 		if (doc_column_is_numeric(layout->table, column))
 			buffer_printf(out, "%*s%s" GAP, padding, "", buffer_string(&layout->cell));
@@ -232,7 +225,7 @@ static void draw_line(struct layout *layout, size_t line, struct buffer *out)
 	if (layout->bar != NO_BAR && line)
 		draw_bar(layout->terminal, doc_cell(layout->table, line - 1, layout->bar), out);
 	else if (layout->bar != NO_BAR)
-		buffer_add_string(out, format_title(layout, layout->bar));
+		buffer_add_string(out, format_cell(layout, 0, layout->bar));
 	while (out->size && out->data[out->size - 1] == ' ')
 		buffer_truncate(out, out->size - 1);
 	buffer_add_char(out, '\n');

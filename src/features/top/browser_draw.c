@@ -65,7 +65,7 @@ static void draw_list_title(struct canvas *canvas)
 	if (*choice->filter)
 		buffer_printf(&title, " that match '%s'", choice->filter);
 	buffer_printf(&title, ": %zu, sorted by %s", browser->rows.count,
-		      top_order_name(choice->order));
+		      top_order_names[choice->order]);
 	draw_words(canvas, canvas->y++, A_NORMAL, &title);
 }
 

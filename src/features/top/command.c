@@ -15,7 +15,7 @@ static int set_order(void *member, const char *argument, struct error *err)
 	enum top_order *order = member;
 
 	for (*order = 0; *order < TOP_ORDERS; ++*order)
-		if (string_equal(argument, top_order_name(*order)))
+		if (string_equal(argument, top_order_names[*order]))
 			return 0;
 	return error_usage(err, "'%s' is not one of share, slow, resident, name, pid", argument);
 }

@@ -291,7 +291,7 @@ static int fill_frame(struct builder *builder, const struct attribution_table *t
 	return builder->frame->notes.failed ? -ENOMEM : ret;
 }
 
-static int analyse(struct top_frame *frame, struct watch *watch, struct recording *recording,
+int top_frame_take(struct top_frame *frame, struct watch *watch, uint64_t window_ns,
 		   struct error *err)
 {
 	const struct attribution_query query = {
@@ -302,33 +302,25 @@ static int analyse(struct top_frame *frame, struct watch *watch, struct recordin
 	};
 	struct builder builder = { frame, watch->root, &watch->residency };
 	struct attribution attribution = { 0 };
-	int ret = model_init(&builder.model, recording, (struct time_span){ 0 });
-
-	ret = ret ? ret : attribution_begin(&attribution, &builder.model, &query);
-	ret = ret ? ret : tiering_activity_begin(&builder.tiering, &builder.model);
-	ret = ret ? ret : model_replay(&builder.model, (struct progress){ 0 }, err);
-	ret = ret ? ret : attribution_finish(&attribution);
-	if (!ret)
-		ret = capacity_read(&builder.capacity, builder.root, &recording->machine,
-				    recording_map(recording, UINT64_MAX), err);
-	ret = ret ? ret : watch_update_residency(watch, recording, err);
-	ret = ret ? ret : fill_frame(&builder, attribution.tables.items);
-	hash_free(&builder.row_numbers);
-	capacity_free(&builder.capacity);
-	attribution_free(&attribution);
-	model_free(&builder.model);
-	return ret;
-}
-
-int top_frame_take(struct top_frame *frame, struct watch *watch, uint64_t window_ns,
-		   struct error *err)
-{
 	struct recording recording;
 	int ret;
 
 	watch->record->target.duration_ns = window_ns;
 	ret = watch_open_window(watch, &recording, err);
-	ret = ret ? ret : analyse(frame, watch, &recording, err);
+	ret = ret ? ret : model_init(&builder.model, &recording, (struct time_span){ 0 });
+	ret = ret ? ret : attribution_begin(&attribution, &builder.model, &query);
+	ret = ret ? ret : tiering_activity_begin(&builder.tiering, &builder.model);
+	ret = ret ? ret : model_replay(&builder.model, (struct progress){ 0 }, err);
+	ret = ret ? ret : attribution_finish(&attribution);
+	if (!ret)
+		ret = capacity_read(&builder.capacity, builder.root, &recording.machine,
+				    recording_map(&recording, UINT64_MAX), err);
+	ret = ret ? ret : watch_update_residency(watch, &recording, err);
+	ret = ret ? ret : fill_frame(&builder, attribution.tables.items);
+	hash_free(&builder.row_numbers);
+	capacity_free(&builder.capacity);
+	attribution_free(&attribution);
+	model_free(&builder.model);
 	watch_close_window(&recording);
 	return ret;
 }

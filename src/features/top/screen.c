@@ -84,35 +84,28 @@ static int stop_feed(struct feed *feed)
 	return feed->result;
 }
 
-static int show_feed(struct feed *feed, struct error *err)
-{
-	struct top_terminal terminal;
-	struct browser browser;
-	int ret = terminal_enter(&terminal, err), refusal;
-
-	if (ret)
-		return ret;
-	browser_init(&browser, &feed->options->choice);
-	refusal = pthread_create(&feed->thread, NULL, run_feed, feed);
-	ret = refusal ? error_system(err, refusal, "cannot start a thread")
-		      : browse(feed, &terminal, &browser);
-	terminal_leave(&terminal);
-	if (!refusal && stop_feed(feed) && !ret) {
-		ret = feed->result;
-		*err = feed->err;
-	}
-	browser_free(&browser);
-	return ret;
-}
-
 int top_show_screen(struct cli *cli, const struct top_options *options, struct watch *watch)
 {
 	struct feed feed = { options, watch };
-	int ret;
+	struct top_terminal terminal;
+	struct browser browser;
+	int ret, refusal;
 
 	if (pipe2(feed.frames, O_CLOEXEC))
 		return error_system(&cli->err, errno, "cannot start the screen");
-	ret = show_feed(&feed, &cli->err);
+	browser_init(&browser, &options->choice);
+	ret = terminal_enter(&terminal, &cli->err);
+	if (!ret) {
+		refusal = pthread_create(&feed.thread, NULL, run_feed, &feed);
+		ret = refusal ? error_system(&cli->err, refusal, "cannot start a thread")
+			      : browse(&feed, &terminal, &browser);
+		terminal_leave(&terminal);
+		if (!refusal && stop_feed(&feed) && !ret) {
+			ret = feed.result;
+			cli->err = feed.err;
+		}
+	}
+	browser_free(&browser);
 	file_close(&feed.frames[0]);
 	file_close(&feed.frames[1]);
 	return ret;

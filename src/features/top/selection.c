@@ -2,6 +2,8 @@
 
 #include "base/units.h"
 
+const char *const top_order_names[TOP_ORDERS] = { "share", "slow", "resident", "name", "pid" };
+
 static bool passes_filter(const struct top_row *row, const char *filter)
 {
 	uint64_t pid;
@@ -65,11 +67,4 @@ int top_select(struct top_selection *selection, const struct top_frame *frame,
 		qsort_r(selection->items, selection->count, sizeof(*selection->items), compare_rows,
 			&order);
 	return 0;
-}
-
-const char *top_order_name(enum top_order order)
-{
-	static const char *const names[TOP_ORDERS] = { "share", "slow", "resident", "name", "pid" };
-
-	return names[order];
 }

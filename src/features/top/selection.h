@@ -35,4 +35,4 @@ struct top_selection {
 int top_select(struct top_selection *selection, const struct top_frame *frame,
 	       const struct top_choice *choice);
 
-const char *top_order_name(enum top_order order);
+extern const char *const top_order_names[TOP_ORDERS];

@@ -229,23 +229,12 @@ static size_t row_limit(const struct usage_run *run)
 	return run->usage.residency.processes.count > 1 ? BRIEF_ROWS : BRIEF_ROWS_OF_ONE_PROCESS;
 }
 
-static int print(struct usage_run *run)
-{
-	struct usage *usage = &run->usage;
-	struct doc doc;
-
-	usage->limit = row_limit(run);
-	tiering_activity_finish(&usage->tiering, usage->map, run->live.machine.page_size);
-	view_usage(doc_init(&doc, "Memory usage", usage->history.taken ? "readings" : "types"),
-		   usage);
-	return cli_print(run->cli, &doc);
-}
-
 static int measure(struct usage_run *run)
 {
 	struct usage *usage = &run->usage;
 	struct cli *cli = run->cli;
 	int ret = live_map_read(cli, &run->live, &run->options.map);
+	struct doc doc;
 
 	usage->map = &run->live.map;
 	usage->target_kind = target_kind(&run->options);
@@ -258,7 +247,14 @@ static int measure(struct usage_run *run)
 		ret = capacity_read(&usage->capacity, &cli->root, &run->live.machine, usage->map,
 				    &cli->err);
 	ret = ret ? ret : resident_types_list(&usage->types, usage->map, &usage->residency);
-	ret = ret ? ret : print(run);
+	if (!ret) {
+		usage->limit = row_limit(run);
+		tiering_activity_finish(&usage->tiering, usage->map, run->live.machine.page_size);
+		view_usage(
+			doc_init(&doc, "Memory usage", usage->history.taken ? "readings" : "types"),
+			usage);
+		ret = cli_print(cli, &doc);
+	}
 	kernel_history_free(&usage->history);
 	vec_free(&usage->types);
 	residency_rows_free(&usage->rows);

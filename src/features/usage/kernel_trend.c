@@ -15,20 +15,6 @@ const struct kernel_trend_spec kernel_trend_specs[KERNEL_TREND_COUNTERS] = {
 #include "kernel_trends.def"
 };
 
-const char *kernel_trend_counter_name(enum kernel_trend_counter counter)
-{
-	const struct kernel_trend_spec *spec = &kernel_trend_specs[counter];
-
-	return spec->name ? spec->name : memory_stat_name(spec->stat);
-}
-
-const char *kernel_trend_verdict_name(enum kernel_trend_verdict verdict)
-{
-	static const char *const names[] = { "too_brief", "level", "growing", "shrinking" };
-
-	return names[verdict];
-}
-
 static int find_types(struct kernel_history *history, const struct memory_stats *stats,
 		      const struct memory_map *map)
 {
@@ -47,27 +33,21 @@ static int find_types(struct kernel_history *history, const struct memory_stats 
 	return 0;
 }
 
-static void drop_every_other(struct kernel_history *history)
-{
-	struct kernel_reading *readings = history->readings.items;
-
-	for (size_t i = 0; i < history->readings.count; i++) {
-		if (i % 2)
-			free(readings[i].types);
-		else
-			readings[i / 2] = readings[i];
-	}
-	history->readings.count = (history->readings.count + 1) / 2;
-	history->thinned++;
-}
-
 /* The kept readings stay evenly spaced; the newest is kept beside them until the next comes. */
 static void make_room(struct kernel_history *history)
 {
+	struct kernel_reading *readings = history->readings.items;
+
 	if (history->taken && (history->taken - 1) % (UINT64_C(1) << history->thinned))
-		free(history->readings.items[--history->readings.count].types);
-	if (history->readings.count == KERNEL_TREND_READINGS_MAX)
-		drop_every_other(history);
+		free(readings[--history->readings.count].types);
+	if (history->readings.count < KERNEL_TREND_READINGS_MAX)
+		return;
+	for (size_t i = 0; i < KERNEL_TREND_READINGS_MAX / 2; i++) {
+		free(readings[2 * i + 1].types);
+		readings[i] = readings[2 * i];
+	}
+	history->readings.count /= 2;
+	history->thinned++;
 }
 
 int kernel_history_add(struct kernel_history *history, uint64_t time,

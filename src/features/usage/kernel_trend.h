@@ -97,6 +97,3 @@ static inline uint64_t kernel_history_duration(const struct kernel_history *hist
 {
 	return history->readings.count ? vec_last(&history->readings)->time : 0;
 }
-
-const char *kernel_trend_verdict_name(enum kernel_trend_verdict verdict);
-const char *kernel_trend_counter_name(enum kernel_trend_counter counter);

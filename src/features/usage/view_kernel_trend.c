@@ -8,6 +8,15 @@
 #define TRACE_ADVICE                                                                               \
 	"to find the caller, run: sudo memtype kmem record -g --duration 10 && sudo memtype kmem stat"
 
+static const char *const verdict_names[] = { "too_brief", "level", "growing", "shrinking" };
+
+static const char *counter_name(enum kernel_trend_counter counter)
+{
+	const struct kernel_trend_spec *spec = &kernel_trend_specs[counter];
+
+	return spec->name ? spec->name : memory_stat_name(spec->stat);
+}
+
 static struct short_text per_minute(const struct kernel_trend *trend)
 {
 	return format_size(round_saturating(fabs(trend->per_second) * SECONDS_PER_MINUTE));
@@ -116,9 +125,9 @@ static struct row_type row_type_of(const struct memory_types *types, uint32_t ty
 static void add_trend(struct doc_node *table, enum kernel_trend_counter counter,
 		      struct row_type type, const struct kernel_trend *trend)
 {
-	const char *verdict = kernel_trend_verdict_name(trend->verdict);
+	const char *verdict = verdict_names[trend->verdict];
 
-	doc_row(table, value_text(kernel_trend_counter_name(counter)), value_text(type.name),
+	doc_row(table, value_text(counter_name(counter)), value_text(type.name),
 		value_text(type.name ? doc_format(table, "%s in %s",
 						  counter == KERNEL_TREND_ALL ? "All" : "Named",
 						  type.name)
@@ -218,13 +227,13 @@ void view_kernel_trend(struct doc_node *root, const struct kernel_history *histo
 		trend->verdict == KERNEL_TREND_GROWING || trend->verdict == KERNEL_TREND_SHRINKING;
 
 	doc_field(section, "verdict", NULL,
-		  value_if(is_watched, value_text(kernel_trend_verdict_name(trend->verdict))));
+		  value_if(is_watched, value_text(verdict_names[trend->verdict])));
 	doc_field(section, "seconds", NULL,
 		  value_if(is_watched, value_seconds(kernel_history_duration(history))));
 	doc_field(section, "bytes_per_second", NULL,
 		  value_if(moves, value_real(trend->per_second)));
 	doc_field(section, "part", NULL,
-		  value_if(moves, value_text(kernel_trend_counter_name(verdict.main_part))));
+		  value_if(moves, value_text(counter_name(verdict.main_part))));
 	add_trends(section, history, verdict.trends, types);
 	add_sentence(section, history, &verdict);
 	add_dying_cgroups(section, history, &verdict);

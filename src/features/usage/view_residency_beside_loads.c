@@ -31,38 +31,31 @@ static void add_age(struct doc_node *section, const struct residency_report *res
 			format_count(count).text, age.text);
 }
 
-static struct doc_node *begin_table(struct doc_node *section,
-				    const struct residency_report *resident,
-				    const struct measurement *measurement)
+void view_residency_beside_loads(struct doc_node *section, const struct residency_report *resident,
+				 const struct loads_table *table)
 {
-	bool shows_peak = resident->rows &&
-			  residency_history_peak(resident->history) != resident->rows->residency;
+	const struct residency *peak =
+		resident->rows ? residency_history_peak(resident->history) : NULL;
+	bool shows_peak = resident->rows && peak != resident->rows->residency;
 	const struct doc_column columns[] = {
 		{ "type", "Type", DOC_SHRINKS },
 		{ "installed_bytes", "Installed" },
 		{ "resident_bytes", "Resident" },
 		{ "peak_resident_bytes", shows_peak ? "At the peak" : NULL, DOC_SPARE },
 		{ "resident_share", "Of resident" },
-		{ "accessed_share", doc_format(section, "Of %s", view_share_noun(measurement)) },
+		{ "accessed_share",
+		  doc_format(section, "Of %s", view_share_noun(table->measurement)) },
 		{ "tier", NULL, DOC_CSV_LAST },
 	};
-
-	return doc_table(section, "residency",
-			 resident->rows ? "Installed, resident and accessed" : NULL, columns);
-}
-
-void view_residency_beside_loads(struct doc_node *section, const struct residency_report *resident,
-				 const struct loads_table *table)
-{
-	struct doc_node *rows = begin_table(section, resident, table->measurement);
+	struct doc_node *rows =
+		doc_table(section, "residency",
+			  resident->rows ? "Installed, resident and accessed" : NULL, columns);
 	const struct memory_types *types;
-	const struct residency *peak;
 	uint64_t all;
 
 	if (!resident->rows)
 		return;
 	types = &resident->history->recording->types;
-	peak = residency_history_peak(resident->history);
 	all = residency_bytes(resident->rows->residency, RESIDENCY_ANY_TYPE);
 	vec_foreach(line, resident->types)
 		doc_row(rows, value_text(memory_type_name(types, line->type)),

@@ -106,24 +106,6 @@ static int move_pages_of(struct cli *cli, const struct move_options *options, st
 	return ret;
 }
 
-static int print(struct cli *cli, struct move_result *result)
-{
-	struct doc doc;
-	int ret = move_result_finish(result);
-
-	if (ret)
-		return ret;
-	view_move(doc_init(&doc, "Move", "moves"), result, cli->format == FORMAT_TEXT);
-	if (result->all.failed_bytes)
-		notes_add(&doc.notes, NOTE_WARNING, "move_failures", "%s could not be moved.",
-			  format_size(result->all.failed_bytes).text);
-	if (result->survey) {
-		notes_add_all(&doc.notes, &result->survey->notes);
-		notes_add_all(&doc.notes, &result->plan->notes);
-	}
-	return cli_print(cli, &doc);
-}
-
 static int move_and_print(struct cli *cli, const struct move_options *options, struct move_set *set,
 			  struct move_result *result)
 {
@@ -131,8 +113,13 @@ static int move_and_print(struct cli *cli, const struct move_options *options, s
 	int moved = options->apply || options->undo
 			    ? move_pages_of(cli, options, set, result, &failure)
 			    : 0;
-	int ret = print(cli, result);
+	int ret = move_result_finish(result);
+	struct doc doc;
 
+	if (!ret) {
+		view_move(doc_init(&doc, "Move", "moves"), result, cli->format == FORMAT_TEXT);
+		ret = cli_print(cli, &doc);
+	}
 	move_result_free(result);
 	if (!moved)
 		return ret;

@@ -80,14 +80,6 @@ static void fail_page(struct mover *mover, const struct batch_page *page, enum m
 	mover->set->failed_bytes[failure] += mover->page_size;
 }
 
-/* Waits until the rate allows the next batch. A slow batch earns no burst afterwards. */
-static int wait_for_turn(struct mover *mover)
-{
-	if (sleep_until_signal(mover->due, &mover->signals))
-		return error_set(mover->err, EINTR, "stopped by a signal");
-	return 0;
-}
-
 static int locate(struct mover *mover, int pid)
 {
 	size_t count = mover->batch.count;
@@ -245,9 +237,12 @@ static int flush_batch(struct mover *mover)
 {
 	const struct move_process *process =
 		move_run_process(mover->set, mover->batch.items[0].run);
-	int ret = wait_for_turn(mover);
 	char text[100];
+	int ret = 0;
 
+	/* Waits until the rate allows the next batch. A slow batch earns no burst afterwards. */
+	if (sleep_until_signal(mover->due, &mover->signals))
+		ret = error_set(mover->err, EINTR, "stopped by a signal");
 	mover->done_bytes += mover->batch.count * mover->page_size;
 	ret = ret ? ret : move_batch(mover, process);
 	for (size_t i = 0; ret == -ESRCH && i < mover->batch.count; i++)
@@ -304,16 +299,6 @@ static int add_page(struct mover *mover, struct move_run *run, uint64_t address)
 	return vec_append(&mover->batch, (struct batch_page){ run, (void *)(uintptr_t)address });
 }
 
-static int move_runs(struct mover *mover)
-{
-	int ret = 0;
-
-	vec_foreach(run, &mover->set->runs)
-		for (uint64_t at = run->start; !ret && at < run->end; at += mover->page_size)
-			ret = add_page(mover, run, at);
-	return ret || !mover->batch.count ? ret : flush_batch(mover);
-}
-
 int mover_run(struct move_set *set, const struct mover_options *options, struct error *err)
 {
 	struct mover mover = {
@@ -329,11 +314,15 @@ int mover_run(struct move_set *set, const struct mover_options *options, struct 
 		.pagemap_fd = -1,
 		.page_flags_fd = sysroot_open(options->root, O_RDONLY, "/proc/kpageflags"),
 	};
-	int ret;
+	int ret = 0;
 
 	*err = (struct error){ 0 };
 	sigprocmask(SIG_BLOCK, &mover.signals, NULL);
-	ret = move_runs(&mover);
+	vec_foreach(run, &set->runs)
+		for (uint64_t at = run->start; !ret && at < run->end; at += mover.page_size)
+			ret = add_page(&mover, run, at);
+	if (!ret && mover.batch.count)
+		ret = flush_batch(&mover);
 	progress_show(&options->progress, NULL);
 	memory_stats_free(&mover.stats);
 	proc_maps_free(&mover.maps);

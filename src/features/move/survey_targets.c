@@ -37,16 +37,6 @@ static int send_front(struct chooser *chooser, struct move_run *run, uint64_t en
 	return move_set_add_run(&chooser->chosen, front);
 }
 
-static void account(struct chooser *chooser, int from, int to, uint64_t bytes)
-{
-	vec_foreach(node, &chooser->stats.nodes) {
-		if (node->node == from)
-			node->bytes[MEMSTAT_FREE] += bytes;
-		if (node->node == to)
-			node->bytes[MEMSTAT_FREE] -= bytes;
-	}
-}
-
 static int place_run(struct chooser *chooser, struct move_run run)
 {
 	struct keep_free keep = chooser->surveyor->request->keep_free;
@@ -59,7 +49,12 @@ static int place_run(struct chooser *chooser, struct move_run run)
 
 		if (end <= run.start)
 			continue;
-		account(chooser, run.from, *node, end - run.start);
+		vec_foreach(counters, &chooser->stats.nodes) {
+			if (counters->node == run.from)
+				counters->bytes[MEMSTAT_FREE] += end - run.start;
+			if (counters->node == *node)
+				counters->bytes[MEMSTAT_FREE] -= end - run.start;
+		}
 		if (send_front(chooser, &run, end, *node))
 			return -ENOMEM;
 	}
@@ -73,15 +68,11 @@ static int place_run(struct chooser *chooser, struct move_run run)
 
 static int place_runs(struct chooser *chooser, bool promotions)
 {
-	int ret = 0;
-
-	vec_foreach(run, &chooser->surveyor->survey->set.runs) {
-		if (ret || run->is_promotion != promotions)
-			continue;
-		ret = list_nodes(chooser, run);
-		ret = ret ? ret : place_run(chooser, *run);
-	}
-	return ret;
+	vec_foreach(run, &chooser->surveyor->survey->set.runs)
+		if (run->is_promotion == promotions &&
+		    (list_nodes(chooser, run) || place_run(chooser, *run)))
+			return -ENOMEM;
+	return 0;
 }
 
 static int explain_shortage(struct chooser *chooser)

@@ -232,6 +232,8 @@ static void list_next_starts(struct doc_node *root, const struct move_result *re
 
 void view_move(struct doc_node *root, const struct move_result *result, bool for_people)
 {
+	struct notes *notes = &root->doc->notes;
+
 	add_totals(root, result);
 	say_outcome(root, result);
 	list_moves(root, result, for_people ? ROWS_FOR_PEOPLE : SIZE_MAX);
@@ -240,4 +242,11 @@ void view_move(struct doc_node *root, const struct move_result *result, bool for
 	list_failures(root, result->set);
 	list_held(root, result->survey);
 	list_next_starts(root, result);
+	if (result->all.failed_bytes)
+		notes_add(notes, NOTE_WARNING, "move_failures", "%s could not be moved.",
+			  format_size(result->all.failed_bytes).text);
+	if (result->survey) {
+		notes_add_all(notes, &result->survey->notes);
+		notes_add_all(notes, &result->plan->notes);
+	}
 }

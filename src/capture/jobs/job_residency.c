@@ -62,16 +62,6 @@ static int start(void *state, struct buffer *out)
 	return ret == -ENOMEM ? ret : 0;
 }
 
-/* The records of the latest forks are still in the rings, but all below a command is its own. */
-static int list_members(struct recorder *recorder, struct idlist *pids)
-{
-	int ret = recorder_list_pids(recorder, pids);
-
-	return ret || recorder->target.kind != TARGET_COMMAND
-		       ? ret
-		       : process_tree_extend(pids, recorder->host.root);
-}
-
 /* Builds the map for the first snapshot, and again when memory has been added or removed. */
 static int refresh_map(struct snapshots *snapshots, struct error *err)
 {
@@ -123,7 +113,10 @@ static int take_snapshot(struct snapshots *snapshots, struct error *err)
 	int ret = refresh_map(snapshots, err);
 
 	if (!ret && request.pids)
-		ret = list_members(recorder, &pids);
+		ret = recorder_list_pids(recorder, &pids);
+	/* The latest forks' records are still in the rings, but all below a command is its own. */
+	if (!ret && target->kind == TARGET_COMMAND)
+		ret = process_tree_extend(&pids, recorder->host.root);
 	if (!ret)
 		ret = residency_scan(&residency, &request, err);
 	if (ret == -ENOENT && request.cgroup_path) { /* it may yet be made anew */

@@ -99,31 +99,25 @@ static void rewrite_side_band(const struct record_rewriter *rewriter, struct rec
 	}
 }
 
-static void rewrite_all(const struct record_rewriter *rewriter, const struct events *events,
-			char *records, size_t size)
+void record_rewriter_apply(struct record_rewriter *rewriter, const struct events *events,
+			   struct buffer *out, size_t from)
 {
 	const size_t least = sizeof(struct record) + TRAILER_SIZE;
+	bool is_needed;
 
-	for (size_t at = 0; size - at >= least;) {
-		struct record *record = (struct record *)(records + at);
+	pthread_mutex_lock(&rewriter->lock);
+	is_needed =
+		rewriter->clock_offset || rewriter->aliases.count || rewriter->older_aliases.count;
+	for (size_t at = from; is_needed && !out->failed && out->size - at >= least;) {
+		struct record *record = (struct record *)(out->data + at);
 
-		if (record->size < least || record->size > size - at)
-			return;
+		if (record->size < least || record->size > out->size - at)
+			break;
 		if (record->type == PERF_RECORD_SAMPLE)
 			rewrite_sample(rewriter, events, record);
 		else
 			rewrite_side_band(rewriter, record);
 		at += record->size;
 	}
-}
-
-void record_rewriter_apply(struct record_rewriter *rewriter, const struct events *events,
-			   struct buffer *out, size_t from)
-{
-	if (out->failed || out->size == from)
-		return;
-	pthread_mutex_lock(&rewriter->lock);
-	if (rewriter->clock_offset || rewriter->aliases.count || rewriter->older_aliases.count)
-		rewrite_all(rewriter, events, out->data + from, out->size - from);
 	pthread_mutex_unlock(&rewriter->lock);
 }

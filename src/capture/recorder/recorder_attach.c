@@ -109,19 +109,6 @@ static int open_and_look_again(struct recorder *recorder, enum filtering filteri
 	return ret ? ret : target_find_new_tasks(&recorder->target);
 }
 
-static int open_on_tasks_alone(struct recorder *recorder)
-{
-	int ret = 1;
-
-	for (int attempt = 0; ret > 0 && attempt < ATTEMPTS_ON_TASKS; attempt++)
-		ret = open_and_look_again(recorder, FILTER_NOTHING);
-	if (ret > 0)
-		recorder_note(
-			recorder, NOTE_WARNING, "tasks_born_while_attaching",
-			"The target kept starting threads or processes while the events were being opened, and some of those may have been missed.");
-	return MIN_OF(ret, 0);
-}
-
 static int open_on_tasks(struct recorder *recorder)
 {
 	const struct target *target = &recorder->target;
@@ -129,8 +116,17 @@ static int open_on_tasks(struct recorder *recorder)
 
 	if (ret < 0)
 		return ret;
-	if (!recorder->may_filter)
-		return open_on_tasks_alone(recorder);
+	if (!recorder->may_filter) {
+		for (int attempt = 0; attempt < ATTEMPTS_ON_TASKS; attempt++) {
+			ret = open_and_look_again(recorder, FILTER_NOTHING);
+			if (ret <= 0)
+				return ret;
+		}
+		recorder_note(
+			recorder, NOTE_WARNING, "tasks_born_while_attaching",
+			"The target kept starting threads or processes while the events were being opened, and some of those may have been missed.");
+		return 0;
+	}
 	if (target->cpus.count <= TASK_CPUS_MAX &&
 	    target->threads.count * target->cpus.count <= TASK_PLACES_MAX) {
 		ret = open_and_look_again(recorder, FILTER_PERIODIC);

@@ -161,25 +161,6 @@ static int take_filtered_rings(struct recorder *recorder, uint64_t horizon)
 	return ret;
 }
 
-static int take_rings(struct recorder *recorder)
-{
-	struct recorder_private *core = recorder->core;
-	uint64_t began = monotonic_ns();
-	int ret = 0;
-
-	if (recorder->is_filtering)
-		ret = take_filtered_rings(recorder, began);
-	else
-		vec_foreach(ring, &core->rings.all)
-			ret = ret ? ret : take_ring(recorder, ring);
-	core->rewriter.passes++;
-	if (began - core->forgot_at >= FORGET_INTERVAL) {
-		members_forget_ended(&recorder->members, core->forgot_at);
-		core->forgot_at = began;
-	}
-	return ret;
-}
-
 static void take_posted_records(struct recorder_private *core)
 {
 	struct buffer *out = &core->batch.records, *posted = &core->posted_records;
@@ -194,9 +175,20 @@ static void take_posted_records(struct recorder_private *core)
 int recorder_drain(struct recorder *recorder)
 {
 	struct recorder_private *core = recorder->core;
-	int ret = take_rings(recorder);
+	uint64_t began = monotonic_ns();
 	size_t before;
+	int ret = 0;
 
+	if (recorder->is_filtering)
+		ret = take_filtered_rings(recorder, began);
+	else
+		vec_foreach(ring, &core->rings.all)
+			ret = ret ? ret : take_ring(recorder, ring);
+	core->rewriter.passes++;
+	if (began - core->forgot_at >= FORGET_INTERVAL) {
+		members_forget_ended(&recorder->members, core->forgot_at);
+		core->forgot_at = began;
+	}
 	take_posted_records(core);
 	if (ret == -EPROTO)
 		return error_set(

@@ -198,20 +198,6 @@ static int add_tracking(struct recorder *recorder)
 	return 0;
 }
 
-static void apply_level_and_call_chains(struct recorder *recorder)
-{
-	const struct record_options *options = recorder->options;
-
-	vec_foreach(event, &recorder->events) {
-		event_limit_to(event, &recorder->host, options->level);
-		if (options->call_chains)
-			event->attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
-	}
-	if (options->level != LEVEL_ANY && recorder->events.count)
-		recorder_note(recorder, NOTE_INFO, "one_privilege_level", "Only %s was sampled.",
-			      options->level == LEVEL_USER ? "user space" : "the kernel");
-}
-
 int recorder_add_events(struct recorder *recorder)
 {
 	const struct record_options *options = recorder->options;
@@ -223,9 +209,15 @@ int recorder_add_events(struct recorder *recorder)
 		ret = add_from_source(recorder);
 	if (ret)
 		return ret;
-	vec_foreach(event, &recorder->events)
+	vec_foreach(event, &recorder->events) {
 		event_prepare_sampling(event, options->period, options->frequency);
-	apply_level_and_call_chains(recorder);
+		event_limit_to(event, &recorder->host, options->level);
+		if (options->call_chains)
+			event->attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
+	}
+	if (options->level != LEVEL_ANY && recorder->events.count)
+		recorder_note(recorder, NOTE_INFO, "one_privilege_level", "Only %s was sampled.",
+			      options->level == LEVEL_USER ? "user space" : "the kernel");
 	return add_tracking(recorder);
 }
 

@@ -17,16 +17,6 @@ void batch_free(struct batch *batch)
 	buffer_free(&batch->records);
 }
 
-static int write_batch(struct writer *writer, struct batch *batch)
-{
-	int ret = writer_add(writer, &batch->plain);
-
-	ret = ret ? ret : writer_add_compressible(writer, &batch->records);
-	buffer_truncate(&batch->plain, 0);
-	buffer_truncate(&batch->records, 0);
-	return ret;
-}
-
 /* Called, and returns, with the lock held. */
 static void write_oldest(struct write_queue *queue)
 {
@@ -41,7 +31,10 @@ static void write_oldest(struct write_queue *queue)
 	 */
 	queue->writer->spares_cache = queue->waiting_bytes - size < BACKLOG_BYTES;
 	pthread_mutex_unlock(&queue->lock);
-	failure = failure ? failure : write_batch(queue->writer, &batch);
+	failure = failure ? failure : writer_add(queue->writer, &batch.plain);
+	failure = failure ? failure : writer_add_compressible(queue->writer, &batch.records);
+	buffer_truncate(&batch.plain, 0);
+	buffer_truncate(&batch.records, 0);
 	pthread_mutex_lock(&queue->lock);
 	queue->failure = failure;
 	queue->waiting_bytes -= size;

@@ -48,7 +48,6 @@ int workload_start(struct workload *workload, struct error *err);
 bool workload_has_ended(struct workload *workload);
 /* So far. While it runs, the kernel gives it in whole clock ticks. */
 struct cpu_time workload_cpu_time(const struct workload *workload, const struct sysroot *root);
-bool workload_ignores(const struct workload *workload, const struct sysroot *root, int signal);
 int workload_signal(const struct workload *workload, int signal);
 /* One that was never started ends without running. */
 void workload_free(struct workload *workload);

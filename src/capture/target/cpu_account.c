@@ -132,16 +132,6 @@ static bool has_ended(void *entry, void *account)
 	       ((struct cpu_account *)account)->updates;
 }
 
-static void settle_all(struct cpu_account *account)
-{
-	hash_foreach(struct charged_process, process, &account->processes)
-		if (has_ended(process, account))
-			bequeath(account, process);
-	hash_remove_if(&account->processes, has_ended, account);
-	hash_foreach(struct charged_process, process, &account->processes)
-		settle(account, process);
-}
-
 static int update_processes(struct cpu_account *account, const struct idlist *pids,
 			    const struct idlist *left_out)
 {
@@ -160,9 +150,15 @@ static int update_processes(struct cpu_account *account, const struct idlist *pi
 		     hash_find(&account->processes, &(uint64_t){ (uint64_t)*pid })))
 			ret = charge_pid(account, *pid, true);
 	account->updated_ticks = now;
-	if (!ret)
-		settle_all(account);
-	return ret;
+	if (ret)
+		return ret;
+	hash_foreach(struct charged_process, process, &account->processes)
+		if (has_ended(process, account))
+			bequeath(account, process);
+	hash_remove_if(&account->processes, has_ended, account);
+	hash_foreach(struct charged_process, process, &account->processes)
+		settle(account, process);
+	return 0;
 }
 
 /* A negative errno if it cannot be read. */

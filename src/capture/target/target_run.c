@@ -10,6 +10,7 @@
 #include "base/file.h"
 #include "base/kernel_abi.h"
 #include "base/units.h"
+#include "machine/proc/process.h"
 
 #define LIVENESS_INTERVAL (200 * NS_PER_MS) /* for kernels without pidfds */
 #define SILENT_WAIT (250 * NS_PER_MS)
@@ -192,8 +193,12 @@ static bool command_ends_at_once(struct target *target)
 /* A script's background jobs start with SIGINT ignored. Such a command would never end by it. */
 static bool command_cannot_hear(const struct target *target, int signal)
 {
-	return sigismember(&target->inheritance.ignored, signal) && !target->signal_was_shared &&
-	       workload_ignores(&target->workload, target->root, signal);
+	struct process_status status;
+
+	if (!sigismember(&target->inheritance.ignored, signal) || target->signal_was_shared)
+		return false;
+	process_status_read(&status, target->root, target->workload.pid);
+	return status.ignored_signals >> (signal - 1) & 1;
 }
 
 static bool command_ends_by_interruption(struct target *target)

@@ -218,14 +218,6 @@ struct cpu_time workload_cpu_time(const struct workload *workload, const struct 
 				  stat.own.system_ns + stat.reaped.system_ns };
 }
 
-bool workload_ignores(const struct workload *workload, const struct sysroot *root, int signal)
-{
-	struct process_status status;
-
-	process_status_read(&status, root, workload->pid);
-	return status.ignored_signals >> (signal - 1) & 1;
-}
-
 int workload_signal(const struct workload *workload, int signal)
 {
 	if (kill(workload->pid, signal) == 0)

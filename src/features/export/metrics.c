@@ -16,18 +16,6 @@ const struct metrics_capture metrics_captures[METRICS_CAPTURES] = {
 	{ 0.99, "0.99" },
 };
 
-static void describe_event(struct metrics *metrics)
-{
-	const struct measurement *measurement = &metrics->measurement;
-	char latency[32];
-
-	snprintf(latency, sizeof(latency), "latency>%u", measurement->min_latency);
-	if (measurement->access == ACCESS_OTHER || measurement_has(measurement, TRAIT_ONE_WORD))
-		metrics->event = metrics_label(metrics, measurement->name, METRICS_LABEL_MAX);
-	else if (measurement->min_latency)
-		metrics->event = metrics_label(metrics, latency, METRICS_LABEL_MAX);
-}
-
 /* A cgroup whose path is not known yet is not cached, so its next sample looks again. */
 static struct metrics_group *cgroup_of(struct metrics *metrics, const struct sample *sample)
 {
@@ -101,10 +89,12 @@ static int metrics_init(struct metrics *metrics, struct model *model,
 {
 	const struct recording *recording = model->recording;
 	const struct session *session = &recording->session;
+	const struct measurement *measurement = recording->measurements.items;
+	char latency[32];
 
 	*metrics = (struct metrics){
 		.options = *options,
-		.measurement = recording->measurements.items[0],
+		.measurement = *measurement,
 		.model = model,
 		.recording = recording,
 	};
@@ -115,7 +105,11 @@ static int metrics_init(struct metrics *metrics, struct model *model,
 	/* A command's arguments may hold secrets, and anyone can read the file. */
 	if (session->target != TARGET_MACHINE && session->target != TARGET_COMMAND)
 		metrics->target = metrics_label(metrics, session->target_text, METRICS_LABEL_MAX);
-	describe_event(metrics);
+	snprintf(latency, sizeof(latency), "latency>%u", measurement->min_latency);
+	if (measurement->access == ACCESS_OTHER || measurement_has(measurement, TRAIT_ONE_WORD))
+		metrics->event = metrics_label(metrics, measurement->name, METRICS_LABEL_MAX);
+	else if (measurement->min_latency)
+		metrics->event = metrics_label(metrics, latency, METRICS_LABEL_MAX);
 	return model_add(model,
 			 (struct consumer){ metrics, .needs = NEEDS_MAPPING, .resolved = add_sample,
 					    .payload = take_payload });

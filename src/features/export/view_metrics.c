@@ -67,20 +67,16 @@ static const char *tier_label(const struct metrics_type *type)
 	return type->tiers == 1U << TIER_UNKNOWN ? "unknown" : "mixed";
 }
 
-static void write_tiers(struct metrics_view *view)
-{
-	metric_begin(&view->writer, "memtype_type_info",
-		     "Always 1. The labels give the tier of each memory type.");
-	foreach_type(type, view->metrics)
-		metric_series(&view->writer,
-			      METRIC_LABELS({ "type", type->name }, { "tier", tier_label(type) }),
-			      NULL, 1);
-}
-
 static void write_capacity(struct metrics_view *view)
 {
 	const struct metrics *metrics = view->metrics;
 
+	metric_begin(&view->writer, "memtype_type_info",
+		     "Always 1. The labels give the tier of each memory type.");
+	foreach_type(type, metrics)
+		metric_series(&view->writer,
+			      METRIC_LABELS({ "type", type->name }, { "tier", tier_label(type) }),
+			      NULL, 1);
 	metric_begin(&view->writer, "memtype_installed_bytes", "Memory in the machine's map.");
 	foreach_type(type, metrics)
 		if (type->installed)
@@ -358,7 +354,6 @@ void view_metrics(const struct metrics *metrics, struct buffer *out)
 	};
 
 	write_window(&view);
-	write_tiers(&view);
 	write_capacity(&view);
 	write_counters(&view);
 	write_charges(&view);

@@ -10,24 +10,6 @@ static int count_payload(void *state, const struct payload *payload)
 	return 0;
 }
 
-static int print_info(struct cli *cli, struct recording *recording, bool per_cpu)
-{
-	struct payload_counts counts = { 0 };
-	struct model model;
-	struct doc doc;
-	int ret = model_init(&model, recording, (struct time_span){ 0 });
-
-	ret = ret ? ret : model_add(&model, (struct consumer){ &counts, .payload = count_payload });
-	ret = ret ? ret : input_replay(cli, &model);
-	if (!ret) {
-		view_info(doc_init(&doc, "Recording", per_cpu ? "cpus" : "events"), &model, &counts,
-			  per_cpu);
-		ret = cli_print(cli, &doc);
-	}
-	model_free(&model);
-	return ret ? ret : input_exit_code(recording);
-}
-
 static int run(struct cli *cli, int argc, char **argv)
 {
 	static const struct option_spec specs[] = {
@@ -39,13 +21,25 @@ static int run(struct cli *cli, int argc, char **argv)
 	const struct option_group groups[] = {
 		input_option(&input), { NULL, specs, &per_cpu }, cli_output_options(cli), { 0 }
 	};
+	struct payload_counts counts = { 0 };
 	struct recording recording;
+	struct model model = { 0 };
+	struct doc doc;
 	int ret = cli_parse(cli, groups, OPERANDS_NONE, argc, argv, NULL);
 
 	if (ret)
 		return ret;
 	ret = input_open(cli, &recording, input, NULL);
-	ret = ret ? ret : print_info(cli, &recording, per_cpu);
+	ret = ret ? ret : model_init(&model, &recording, (struct time_span){ 0 });
+	ret = ret ? ret : model_add(&model, (struct consumer){ &counts, .payload = count_payload });
+	ret = ret ? ret : input_replay(cli, &model);
+	if (!ret) {
+		view_info(doc_init(&doc, "Recording", per_cpu ? "cpus" : "events"), &model, &counts,
+			  per_cpu);
+		ret = cli_print(cli, &doc);
+	}
+	ret = ret ? ret : input_exit_code(&recording);
+	model_free(&model);
 	recording_close(&recording);
 	return ret;
 }

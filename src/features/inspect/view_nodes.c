@@ -57,25 +57,6 @@ static const char *reason_of(struct doc_node *table, const struct memory_map *ma
 		hmat_figures(table, &node->facts), hmat_figures(table, &dram->facts), dram->id);
 }
 
-static void add_node(struct doc_node *table, const struct memory_map *map,
-		     const struct memory_node *node)
-{
-	const struct machine_node *facts = &node->facts;
-
-	doc_row(table, value_id(node->id),
-		value_if(node->type != MEMORY_UNKNOWN,
-			 value_text(memory_type_name(map->types, node->type))),
-		value_text(memory_tier_name(node->tier)), value_id(node->socket),
-		value_bool(machine_node_has_cpus(facts)), value_id(node->home),
-		value_if(node->has_addresses, value_bytes(node->ram_bytes)),
-		value_if(facts->read_latency_ns, value_count(facts->read_latency_ns)),
-		value_if(facts->read_bandwidth_mbs, value_count(facts->read_bandwidth_mbs)),
-		value_id(facts->tier), value_bool(facts->has_memory_side_cache),
-		value_if(facts->cache_bytes, value_bytes(facts->cache_bytes)),
-		value_text(evidences[node->evidence].name),
-		value_text(reason_of(table, map, node)));
-}
-
 void view_nodes(struct doc_node *parent, const struct memory_map *map)
 {
 	static const struct doc_column columns[] = {
@@ -99,16 +80,27 @@ void view_nodes(struct doc_node *parent, const struct memory_map *map)
 
 	doc_brief_rows(table, BRIEF_NODE_ROWS);
 	vec_foreach(node, &map->nodes) {
-		const char *tier = memory_tier_name(node->tier);
+		const char *tier = memory_tier_name(node->tier),
+			   *reason = reason_of(table, map, node);
+		const struct machine_node *facts = &node->facts;
 
-		if (!node->has_addresses && !node->facts.total_bytes)
+		if (!node->has_addresses && !facts->total_bytes)
 			continue;
-		add_node(table, map, node);
+		doc_row(table, value_id(node->id),
+			value_if(node->type != MEMORY_UNKNOWN,
+				 value_text(memory_type_name(map->types, node->type))),
+			value_text(memory_tier_name(node->tier)), value_id(node->socket),
+			value_bool(machine_node_has_cpus(facts)), value_id(node->home),
+			value_if(node->has_addresses, value_bytes(node->ram_bytes)),
+			value_if(facts->read_latency_ns, value_count(facts->read_latency_ns)),
+			value_if(facts->read_bandwidth_mbs, value_count(facts->read_bandwidth_mbs)),
+			value_id(facts->tier), value_bool(facts->has_memory_side_cache),
+			value_if(facts->cache_bytes, value_bytes(facts->cache_bytes)),
+			value_text(evidences[node->evidence].name), value_text(reason));
 		/* By default, the first node of each tier stands for the others. */
 		doc_paragraph(doc_verbose_if(parent, is_explained[node->tier]),
 			      "Node %d has %s%s because %s.", node->id,
-			      tier ? "the tier " : "no tier", tier ? tier : "",
-			      reason_of(table, map, node));
+			      tier ? "the tier " : "no tier", tier ? tier : "", reason);
 		is_explained[node->tier] = true;
 	}
 }

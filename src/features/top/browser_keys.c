@@ -135,9 +135,15 @@ static void press_motion(struct browser *browser, int key)
 		move_cursor(browser, key == KEY_HOME ? 0 : SIZE_MAX);
 }
 
-static void press_command(struct browser *browser, int key)
+int browser_press(struct browser *browser, int key)
 {
+	if (browser->is_typing) {
+		type_filter(browser, key);
+		return select_rows(browser);
+	}
 	switch (key) {
+	case 'q':
+		return 1;
 	case '\n':
 	case KEY_ENTER:
 	case KEY_RIGHT:
@@ -168,15 +174,5 @@ static void press_command(struct browser *browser, int key)
 	default:
 		press_motion(browser, key);
 	}
-}
-
-int browser_press(struct browser *browser, int key)
-{
-	if (browser->is_typing)
-		type_filter(browser, key);
-	else if (key == 'q')
-		return 1;
-	else
-		press_command(browser, key);
 	return select_rows(browser);
 }

@@ -191,26 +191,32 @@ static void add_type_cells(struct doc_node *table, const struct top_frame *frame
 		value_share(type_share(row, type)));
 }
 
-static void add_nested_row(struct doc_node *section, const struct top_frame *frame,
-			   enum top_list list, const struct top_row *row)
+void view_top_nested(struct doc_node *root, const struct top_frame *frame, enum top_list list,
+		     const struct top_selection *rows)
 {
-	struct doc_node *table;
+	struct doc_node *sections =
+		doc_list(root, list == LIST_PROCESSES ? "processes" : "cgroups");
 
-	if (list == LIST_PROCESSES) {
-		doc_field(section, "pid", NULL, value_id(row->pid));
-		doc_field(section, "process", NULL, value_text(row->name));
-		doc_field(section, "cgroup", NULL, value_text(row->cgroup));
-	} else {
-		doc_field(section, "cgroup", NULL, value_text(row->name));
-		doc_field(section, "processes", NULL, value_count(row->processes));
+	for (size_t i = 0; i < rows->count; i++) {
+		struct doc_node *section = doc_section(sections, NULL, NULL), *table;
+		const struct top_row *row = rows->items[i];
+
+		if (list == LIST_PROCESSES) {
+			doc_field(section, "pid", NULL, value_id(row->pid));
+			doc_field(section, "process", NULL, value_text(row->name));
+			doc_field(section, "cgroup", NULL, value_text(row->cgroup));
+		} else {
+			doc_field(section, "cgroup", NULL, value_text(row->name));
+			doc_field(section, "processes", NULL, value_count(row->processes));
+		}
+		doc_field(section, "resident_bytes", NULL,
+			  value_if(row->is_scanned, value_bytes(row->bytes)));
+		doc_field(section, "samples", NULL, value_count(row->samples));
+		doc_field(section, "share", NULL, value_share(share_of_all(frame, row)));
+		table = doc_table(section, "types", NULL, type_columns);
+		for (size_t type = 0; type < frame->type_count; type++)
+			add_type_cells(table, frame, row, type);
 	}
-	doc_field(section, "resident_bytes", NULL,
-		  value_if(row->is_scanned, value_bytes(row->bytes)));
-	doc_field(section, "samples", NULL, value_count(row->samples));
-	doc_field(section, "share", NULL, value_share(share_of_all(frame, row)));
-	table = doc_table(section, "types", NULL, type_columns);
-	for (size_t type = 0; type < frame->type_count; type++)
-		add_type_cells(table, frame, row, type);
 }
 
 void view_top_flat(struct doc_node *root, const struct top_frame *frame, enum top_list list,
@@ -233,14 +239,4 @@ void view_top_flat(struct doc_node *root, const struct top_frame *frame, enum to
 			add_type_cells(table, frame, *row, type);
 		}
 	}
-}
-
-void view_top_nested(struct doc_node *root, const struct top_frame *frame, enum top_list list,
-		     const struct top_selection *rows)
-{
-	struct doc_node *sections =
-		doc_list(root, list == LIST_PROCESSES ? "processes" : "cgroups");
-
-	vec_foreach(row, rows)
-		add_nested_row(doc_section(sections, NULL, NULL), frame, list, *row);
 }

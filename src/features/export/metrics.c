@@ -194,21 +194,6 @@ int metrics_replay(struct metrics *metrics, struct cli *cli, struct model *model
 	return 0;
 }
 
-static int gather_notes(struct metrics *metrics)
-{
-	struct notes *notes = &metrics->notes;
-
-	notes_add_all(notes, metrics->has_plan ? &metrics->plan.notes : &metrics->model->notes);
-	if (metrics->recording->measurements.count > 1)
-		notes_add(notes, NOTE_INFO, "first_measurement_only",
-			  "Only the first measurement, %s, is exported.",
-			  metrics->measurement.name);
-	if (metrics->measurement.access == ACCESS_FAULTS)
-		notes_add(notes, NOTE_WARNING, "faults_not_loads",
-			  "Faults are first touches and not loads, so there is no hot set.");
-	return notes->failed || metrics->failed ? -ENOMEM : 0;
-}
-
 /* A granule's pages that were never sampled are taken to lie where its sampled ones do. */
 static void split_by_type(struct metrics_hot_set *hot, const struct hot_set *set, double share)
 {
@@ -247,13 +232,22 @@ int metrics_finish(struct metrics *metrics)
 {
 	struct unseen_work unseen = quality_unseen(
 		metrics->model, 0, metrics->unplaced_weight / metrics_sum(metrics->all.weights));
+	struct notes *notes = &metrics->notes;
 	int ret = metrics->options.top ? metrics_keep_top_cgroups(metrics) : 0;
 
 	metrics->observed = unseen.is_known ? 1 - unseen.share : NAN;
 	ret = ret ? ret : size_hot_sets(metrics, &metrics->all);
 	vec_foreach(cgroup, &metrics->cgroups)
 		ret = ret ? ret : size_hot_sets(metrics, cgroup);
-	return ret ? ret : gather_notes(metrics);
+	notes_add_all(notes, metrics->has_plan ? &metrics->plan.notes : &metrics->model->notes);
+	if (metrics->recording->measurements.count > 1)
+		notes_add(notes, NOTE_INFO, "first_measurement_only",
+			  "Only the first measurement, %s, is exported.",
+			  metrics->measurement.name);
+	if (metrics->measurement.access == ACCESS_FAULTS)
+		notes_add(notes, NOTE_WARNING, "faults_not_loads",
+			  "Faults are first touches and not loads, so there is no hot set.");
+	return notes->failed || metrics->failed ? -ENOMEM : ret;
 }
 
 void metrics_free(struct metrics *metrics)

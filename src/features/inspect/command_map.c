@@ -2,25 +2,6 @@
 #include "features/inspect/view_map.h"
 #include "options/input.h"
 
-struct addresses {
-	VEC(uint64_t);
-};
-
-static int parse_addresses(struct addresses *addresses, char **words, struct error *err)
-{
-	for (; *words; words++) {
-		uint64_t address;
-
-		if (parse_hex(*words, &address))
-			return error_usage(
-				err, "'%s' is not a physical address in hex, such as 0x140000000",
-				*words);
-		if (vec_append(addresses, address))
-			return -ENOMEM;
-	}
-	return 0;
-}
-
 static int run(struct cli *cli, int argc, char **argv)
 {
 	struct map_options options = { 0 };
@@ -30,13 +11,20 @@ static int run(struct cli *cli, int argc, char **argv)
 		cli_output_options(cli),
 		{ 0 },
 	};
-	struct addresses addresses = { 0 };
+	VEC(uint64_t) addresses = { 0 };
 	struct live_map live = { 0 };
 	struct doc doc;
 	char **words;
 	int ret = cli_parse(cli, groups, OPERANDS_ANYWHERE, argc, argv, &words);
 
-	ret = ret ? ret : parse_addresses(&addresses, words, &cli->err);
+	for (; !ret && *words; words++) {
+		ret = vec_append(&addresses, 0);
+		if (!ret && parse_hex(*words, vec_last(&addresses)))
+			ret = error_usage(
+				&cli->err,
+				"'%s' is not a physical address in hex, such as 0x140000000",
+				*words);
+	}
 	ret = ret ? ret : live_map_read(cli, &live, &options);
 	if (!ret) {
 		view_map(doc_init(&doc, "Memory map", addresses.count ? "addresses" : "regions"),

@@ -56,13 +56,11 @@ int node_choice_list(struct node_choice *nodes, const struct memory_map *map, en
 		if (node->tier != tier || !node->ram_bytes || !permits(allowed, node->id) ||
 		    !permits(bound, node->id))
 			continue;
-		if (vec_append(nodes, 0))
+		while (at && remoteness(map, nodes->items[at - 1], origin) >
+				     remoteness(map, node->id, origin))
+			at--;
+		if (vec_insert(nodes, at, &node->id, 1))
 			return -ENOMEM;
-		for (; at && remoteness(map, nodes->items[at - 1], origin) >
-				     remoteness(map, node->id, origin);
-		     at--)
-			nodes->items[at] = nodes->items[at - 1];
-		nodes->items[at] = node->id;
 	}
 	return 0;
 }

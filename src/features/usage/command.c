@@ -114,19 +114,11 @@ static bool show_scan(void *context, uint64_t bytes)
 	return true;
 }
 
-static int explain_no_process(struct usage_run *run)
-{
-	if (run->usage.residency.denied_processes)
-		return privilege_explain(&run->cli->err, PRIVILEGES_PAGEMAP,
-					 "reading another user's process");
-	return error_set(&run->cli->err, ESRCH,
-			 "no process has memory to scan: it has ended, or is a kernel thread");
-}
-
 static int scan(struct usage_run *run)
 {
 	const struct usage_options *options = &run->options;
 	struct cli *cli = run->cli;
+	struct residency *residency = &run->usage.residency;
 	char cgroup_path[PATH_MAX];
 	struct idlist pids = { 0 };
 	struct residency_request request = {
@@ -145,17 +137,21 @@ static int scan(struct usage_run *run)
 	if (!ret && options->tree)
 		ret = process_tree_extend(&pids, &cli->root);
 	if (!ret)
-		ret = residency_scan(&run->usage.residency, &request, &cli->err);
-	if (!ret && !run->usage.residency.processes.count &&
-	    (!options->cgroup || run->usage.residency.denied_processes))
-		ret = explain_no_process(run);
+		ret = residency_scan(residency, &request, &cli->err);
+	if (!ret && !residency->processes.count && residency->denied_processes)
+		ret = privilege_explain(&cli->err, PRIVILEGES_PAGEMAP,
+					"reading another user's process");
+	if (!ret && !residency->processes.count && !options->cgroup)
+		ret = error_set(
+			&cli->err, ESRCH,
+			"no process has memory to scan: it has ended, or is a kernel thread");
 	if (!ret && options->cgroup)
 		buffer_add_string(&run->usage.target, cgroup_path);
 	idlist_format(&pids, &run->usage.target);
 	vec_free(&pids);
 	if (!ret)
 		ret = buffer_status(&run->usage.target);
-	return ret ? ret : residency_rows_build(&run->usage.rows, &run->usage.residency);
+	return ret ? ret : residency_rows_build(&run->usage.rows, residency);
 }
 
 static int take_reading(struct usage_run *run, struct memory_stats *stats)

@@ -20,18 +20,6 @@ static bool is_listed(const struct event_list *list, const char *name)
 	return false;
 }
 
-static int add_detailed(struct counter_session *counters, struct error *err)
-{
-	int ret = 0;
-
-	for (size_t level = 0; level < counters->options->detail; level++)
-		for (const char *const *name = detailed_events[level]; !ret && *name; name++)
-			if (!is_listed(&counters->list, *name))
-				ret = event_list_parse(&counters->list, &counters->host, *name,
-						       err);
-	return ret;
-}
-
 static int add_named(struct counter_session *counters, const struct named_events *named,
 		     struct error *err)
 {
@@ -57,7 +45,10 @@ static int add_events(struct counter_session *counters, struct error *err)
 
 	vec_foreach(named, &options->events)
 		ret = ret ? ret : add_named(counters, named, err);
-	ret = ret ? ret : add_detailed(counters, err);
+	for (size_t level = 0; level < options->detail; level++)
+		for (const char *const *name = detailed_events[level]; !ret && *name; name++)
+			if (!is_listed(list, *name))
+				ret = event_list_parse(list, &counters->host, *name, err);
 	vec_foreach(event, list) {
 		event_limit_to(event, &counters->host, options->level);
 		event->joins_group |= options->as_one_group && event != list->items;

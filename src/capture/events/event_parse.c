@@ -181,19 +181,6 @@ static int add_on_family(const struct parser *parser, const char *family, const 
 	return ret || parser->list->count > parser->first ? ret : -ENOENT;
 }
 
-/* Such as cpu-clock/period=1000000/ or faults/name=touches/. */
-static int add_generic_with_terms(const struct parser *parser, const struct perf_event_attr *attr,
-				  const char *terms)
-{
-	struct event_list *list = parser->list;
-	int ret = add_encoded(parser, attr);
-
-	for (size_t i = parser->first; !ret && i < list->count; i++)
-		ret = pmu_apply_terms(parser->host, "software", terms, &list->items[i],
-				      parser->err);
-	return ret;
-}
-
 /* PMU/TERMS/MODIFIERS */
 static int add_pmu_event(const struct parser *parser, char *text, char *modifiers)
 {
@@ -208,8 +195,14 @@ static int add_pmu_event(const struct parser *parser, char *text, char *modifier
 	stpcpy(modifiers + strlen(modifiers), text);
 	if (machine_pmu_by_name(&parser->host->machine, pmu))
 		return add_on_pmu(parser, pmu, terms);
-	if (attr_from_generic_name(&attr, pmu) || cache_event_encode(pmu, &attr))
-		return add_generic_with_terms(parser, &attr, terms);
+	/* Such as cpu-clock/period=1000000/ or faults/name=touches/. */
+	if (attr_from_generic_name(&attr, pmu) || cache_event_encode(pmu, &attr)) {
+		ret = add_encoded(parser, &attr);
+		for (size_t i = parser->first; !ret && i < parser->list->count; i++)
+			ret = pmu_apply_terms(parser->host, "software", terms,
+					      &parser->list->items[i], parser->err);
+		return ret;
+	}
 	ret = string_equal(pmu, "cpu") ? add_on_cores(parser, terms, false)
 				       : add_on_family(parser, pmu, terms);
 	if (ret == -ENOENT)

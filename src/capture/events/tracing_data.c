@@ -9,7 +9,6 @@
 struct builder {
 	int tracefs;
 	struct buffer *out;
-	struct buffer file;
 	struct error *err;
 };
 
@@ -28,13 +27,13 @@ static bool is_first_of_its_kind(const struct event_list *list, const struct cap
 
 static int add_file(struct builder *builder, const char *path)
 {
-	int ret = tracefs_read(builder->tracefs, path, &builder->file);
+	struct buffer file = { 0 };
+	int ret = tracefs_read(builder->tracefs, path, &file);
 
-	if (ret)
-		return error_system(builder->err, -ret, "cannot read %s in tracefs", path);
-	buffer_add_u64(builder->out, builder->file.size);
-	buffer_add(builder->out, builder->file.data, builder->file.size);
-	return 0;
+	buffer_add_u64(builder->out, file.size);
+	buffer_add(builder->out, file.data, file.size);
+	buffer_free(&file);
+	return ret ? error_system(builder->err, -ret, "cannot read %s in tracefs", path) : 0;
 }
 
 static int add_header(struct builder *builder, const char *name)
@@ -89,7 +88,6 @@ int tracing_data_add(struct features *features, const struct event_list *list,
 		if (!ret && is_first_of_its_kind(list, event))
 			ret = add_tracepoint(&builder, event);
 	tracing_data_add_end(out);
-	buffer_free(&builder.file);
 	file_close(&builder.tracefs);
 	return ret ? ret : buffer_status(out);
 }

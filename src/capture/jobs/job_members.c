@@ -97,40 +97,33 @@ static int run(void *state, struct error *err)
 }
 
 /* Names the oldest of the processes that outlive a command: a daemon's are mostly its children. */
-static int note_survivors(struct recorder *recorder, const struct idlist *pids)
-{
-	struct process_stat oldest = { 0 }, stat;
-	char name[64];
-
-	vec_foreach(pid, pids) {
-		int ret = process_stat_read(&stat, recorder->host.root, *pid);
-
-		if (ret == -ENOMEM)
-			return ret;
-		if (!ret && !process_has_ended(&stat) &&
-		    (!oldest.pid || stat.start_ticks < oldest.start_ticks))
-			oldest = stat;
-	}
-	if (oldest.pid && !process_name_read(name, sizeof(name), recorder->host.root, oldest.pid))
-		recorder_note(
-			recorder, NOTE_WARNING, "command_left_processes",
-			"The recording ended with the command, which left process %d (%s) running in the background. Follow that with 'memtype record -p %d --tree', or keep the program in the foreground.",
-			oldest.pid, name, oldest.pid);
-	return 0;
-}
-
-static int finish(void *state, struct buffer *out)
+static int note_survivors(void *state, struct buffer *out)
 {
 	struct recorder *recorder = ((struct member_checks *)state)->recorder;
 	const struct target *target = &recorder->target;
+	struct process_stat oldest = { 0 }, stat;
 	struct idlist pids = { 0 };
+	char name[64];
 	int ret;
 
 	if (target->kind != TARGET_COMMAND || target->workload.pid || target->interruption)
 		return 0;
 	ret = members_list(&recorder->members, &pids);
-	ret = ret ? ret : note_survivors(recorder, &pids);
+	vec_foreach(pid, &pids) {
+		int result = process_stat_read(&stat, recorder->host.root, *pid);
+
+		if (result == -ENOMEM)
+			ret = result;
+		if (!result && !process_has_ended(&stat) &&
+		    (!oldest.pid || stat.start_ticks < oldest.start_ticks))
+			oldest = stat;
+	}
 	vec_free(&pids);
+	if (oldest.pid && !process_name_read(name, sizeof(name), recorder->host.root, oldest.pid))
+		recorder_note(
+			recorder, NOTE_WARNING, "command_left_processes",
+			"The recording ended with the command, which left process %d (%s) running in the background. Follow that with 'memtype record -p %d --tree', or keep the program in the foreground.",
+			oldest.pid, name, oldest.pid);
 	return ret;
 }
 
@@ -139,6 +132,6 @@ const struct recorder_job members_job = {
 	.prepare = prepare,
 	.record = take_record,
 	.run = run,
-	.finish = finish,
+	.finish = note_survivors,
 	.run_privileges = PRIVILEGES_PAGEMAP,
 };

@@ -222,20 +222,6 @@ static void scanner_free(struct residency_scanner *scanner)
 	file_close(&scanner->page_flags_fd);
 }
 
-static int finish(struct residency_scanner *scanner, struct error *err)
-{
-	const struct residency_request *request = scanner->request;
-	struct residency *residency = scanner->residency;
-
-	vec_foreach(amount, &residency->amounts)
-		residency->ranges.items[amount->range].bytes += amount->total_bytes;
-	residency->sampling_error_bytes = round_saturating(Z_95 * sqrt(scanner->total_variance));
-	if (request->cgroup_path && scanner_add_charges(scanner))
-		return -ENOMEM;
-	residency_classify(residency, request->map);
-	return memory_stats_read(&residency->machine, request->root, err);
-}
-
 int residency_scan(struct residency *residency, const struct residency_request *request,
 		   struct error *err)
 {
@@ -245,15 +231,20 @@ int residency_scan(struct residency *residency, const struct residency_request *
 
 	residency_free(residency);
 	ret = scanner_init(&scanner, residency, request);
-	if (!ret)
-		ret = pagemap_check_access(request->root, err);
-	if (!ret)
-		ret = scan_processes(&scanner, err);
+	ret = ret ? ret : pagemap_check_access(request->root, err);
+	ret = ret ? ret : scan_processes(&scanner, err);
 	vec_foreach(process, &residency->processes)
 		if (!ret && request->machine->devices.count)
 			ret = scanner_add_open_files(&scanner, process->pid);
-	if (!ret)
-		ret = finish(&scanner, err);
+	vec_foreach(amount, &residency->amounts)
+		residency->ranges.items[amount->range].bytes += amount->total_bytes;
+	residency->sampling_error_bytes = round_saturating(Z_95 * sqrt(scanner.total_variance));
+	if (!ret && request->cgroup_path)
+		ret = scanner_add_charges(&scanner);
+	if (!ret) {
+		residency_classify(residency, request->map);
+		ret = memory_stats_read(&residency->machine, request->root, err);
+	}
 	scanner_free(&scanner);
 	residency->has_target = !ret;
 	residency->is_cgroup = request->cgroup_path;

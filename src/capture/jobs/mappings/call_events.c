@@ -16,26 +16,21 @@
 
 #define PLACES_MAX 50000 /* threads times CPUs: each takes a descriptor for every tracepoint */
 
+/* Without a link register, CALL_LINK repeats CALL_INSTRUCTION. On other CPUs all are 0. */
 #if defined(__x86_64__)
 #include <asm/perf_regs.h>
-#define KNOWS_REGISTERS true
-#define HAS_LINK_REGISTER false
 static const unsigned int registers[CALL_REGISTERS] = {
 	PERF_REG_X86_DI, PERF_REG_X86_SI, PERF_REG_X86_DX, PERF_REG_X86_R10, PERF_REG_X86_AX,
 	PERF_REG_X86_IP, PERF_REG_X86_SP, PERF_REG_X86_BP, PERF_REG_X86_IP,
 };
 #elif defined(__aarch64__)
 #include <asm/perf_regs.h>
-#define KNOWS_REGISTERS true
-#define HAS_LINK_REGISTER true
 static const unsigned int registers[CALL_REGISTERS] = {
 	PERF_REG_ARM64_X0, PERF_REG_ARM64_X1,  PERF_REG_ARM64_X2,
 	PERF_REG_ARM64_X3, PERF_REG_ARM64_X0,  PERF_REG_ARM64_PC,
 	PERF_REG_ARM64_SP, PERF_REG_ARM64_X29, PERF_REG_ARM64_LR,
 };
 #else
-#define KNOWS_REGISTERS false
-#define HAS_LINK_REGISTER false
 static const unsigned int registers[CALL_REGISTERS];
 #endif
 
@@ -43,7 +38,8 @@ int call_events_add(struct call_events *calls, struct recorder *recorder, const 
 		    const char *const *names)
 {
 	*calls = (struct call_events){ recorder, recorder->events.count };
-	if (!KNOWS_REGISTERS || recorder->options->no_remaps || !recorder->measurements.count ||
+	if (!registers[CALL_STACK] || recorder->options->no_remaps ||
+	    !recorder->measurements.count ||
 	    recorder->target.threads.count * recorder->target.cpus.count > PLACES_MAX)
 		return 0;
 	for (; *names; names++) {
@@ -82,7 +78,7 @@ bool call_events_have(const struct call_events *calls, const struct sample *samp
 
 uint64_t call_register(const struct sample *sample, enum call_register which)
 {
-	return which == CALL_LINK && !HAS_LINK_REGISTER
+	return which == CALL_LINK && registers[which] == registers[CALL_INSTRUCTION]
 		       ? 0
 		       : sample_user_register(sample, registers[which]);
 }

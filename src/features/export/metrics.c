@@ -81,6 +81,7 @@ static int take_payload(void *state, const struct payload *payload)
 	struct metrics *metrics = state;
 
 	metrics->is_planned |= payload->kind == PAYLOAD_MEMORY_SPEED;
+	metrics->has_readings |= payload->kind == PAYLOAD_TOUCHES;
 	return 0;
 }
 
@@ -163,7 +164,7 @@ static int list_needs(struct metrics *metrics)
 static void note_refusal(struct metrics *metrics, struct error *refusal)
 {
 	uint64_t ns = model_duration(metrics->model);
-	bool lacks_working_set = metrics->plan.is_lower_bound;
+	bool lacks_working_set = metrics->plan.is_lower_bound || !metrics->has_readings;
 
 	if (lacks_working_set && metrics->is_planned && ns < AMPLE_WINDOW)
 		error_format(

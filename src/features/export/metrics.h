@@ -95,7 +95,8 @@ struct metrics {
 	uint64_t resident_age_ns;
 
 	struct plan plan;
-	bool is_planned; /* the recorder watched for working sets */
+	bool is_planned;   /* the recorder watched for working sets */
+	bool has_readings; /* and read some */
 	bool has_plan;
 	struct metrics_need need;
 	VEC(struct metrics_need) services; /* the largest, and the rest together */

@@ -185,7 +185,7 @@ static void add_charges(struct doc_node *parent, const struct residency_view *vi
 	};
 	const struct residency *residency = view->rows->residency;
 	struct doc_node *table =
-		doc_table(parent, "cgroup_nodes", "Beside memory.numa_stat", columns);
+		doc_verbose(doc_table(parent, "cgroup_nodes", "Beside memory.numa_stat", columns));
 
 	if (!residency->charges.count)
 		return;
@@ -196,7 +196,7 @@ static void add_charges(struct doc_node *parent, const struct residency_view *vi
 			table, view, charge, "file", charge->file,
 			add_saturating(charge->found_file, residency_charge_unmapped(charge)));
 	}
-	doc_paragraph(
+	doc_verbose_paragraph(
 		parent,
 		"The kernel charges a page to the cgroup that first touched it, so libraries and memory from before a move are resident here but charged elsewhere. DAX and hugetlb pages are in neither column.");
 }
@@ -213,5 +213,5 @@ void view_residency(struct doc_node *parent, const struct residency_view *view)
 	add_process_types(parent, &whole);
 	add_mappings(parent, &whole);
 	add_files(parent, &whole);
-	add_charges(doc_verbose_if(parent, true), &whole);
+	add_charges(parent, &whole);
 }

@@ -240,11 +240,15 @@ static void the_encryption_bit_is_no_part_of_an_ibs_address(void **state)
 static void assert_check_prints(const struct node_tests *tests, const char *words)
 {
 	struct support_check check = { .nodes = *tests, .map.types = &check.types };
+	struct terminal terminal = { .verbose = true };
 	struct buffer text = { 0 };
 	struct doc doc;
 
+	/* Only a failure is printed without --verbose. */
+	vec_foreach(result, tests)
+		terminal.verbose &= result->test.passed || !result->test.has_run;
 	view_check(doc_init(&doc, "", ""), &check);
-	render_text(&doc, &(struct terminal){ 0 }, &text);
+	render_text(&doc, &terminal, &text);
 	assert_contains(buffer_string(&text), "node 0: mem_load_retired.");
 	assert_contains(buffer_string(&text), words);
 	buffer_free(&text);

@@ -25,10 +25,13 @@ void *hash_find(const struct hash *hash, const void *key);
 void *hash_insert(struct hash *hash, const void *key);
 
 /*
- * For a table that finds the items of an array by their keys, and starts zeroed. Gives the place
- * for the number of @key's item: its index plus 1, or 0 if it is new. NULL when out of memory.
+ * For a table that keeps a number for each key, such as a count or the index of an item plus 1, and
+ * starts zeroed. Gives the place of @key's number, which is 0 if it is new. NULL when out of
+ * memory.
  */
 size_t *hash_number(struct hash *numbers, const void *key, size_t key_size);
+/* Only looks: 0 for a key that is not there. */
+size_t hash_number_of(const struct hash *numbers, const void *key);
 
 /* The item of @vec for *@key, which is appended if it is new. NULL when out of memory. */
 #define vec_find_or_add(vec, numbers, key, ...)                                                    \

@@ -96,6 +96,13 @@ size_t *hash_number(struct hash *numbers, const void *key, size_t key_size)
 	return entry ? entry + key_size / sizeof(*entry) : NULL;
 }
 
+size_t hash_number_of(const struct hash *numbers, const void *key)
+{
+	const size_t *entry = hash_find(numbers, key);
+
+	return entry ? entry[numbers->key_size / sizeof(*entry)] : 0;
+}
+
 /* Later entries move back into the hole, so no slot has to be marked as deleted. */
 void hash_remove(struct hash *hash, void *entry)
 {

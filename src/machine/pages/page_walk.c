@@ -27,11 +27,6 @@ struct search_result {
 	uint64_t start, end, categories;
 };
 
-struct shared_object {
-	uint64_t inode, major, minor;
-	uint64_t repeated_pages; /* since a process last brought much that was new */
-};
-
 #define SEARCH_IOCTL _IOWR('f', 16, struct search)
 #define SEARCH_PRESENT (1 << 3)
 #define SEARCH_SWAPPED (1 << 4)
@@ -45,8 +40,6 @@ int page_walk_init(struct page_walk *walk, const struct sysroot *root)
 		.page_shift = (unsigned int)__builtin_ctzll(page_size),
 		.huge_pages = MIN_OF(page_size / sizeof(uint64_t), PAGE_WINDOW_MAX),
 		.entries = malloc(PAGE_WINDOW_MAX * sizeof(uint64_t)),
-		.objects = HASH_INIT(struct shared_object,
-				     offsetof(struct shared_object, repeated_pages)),
 	};
 	return walk->entries ? 0 : -ENOMEM;
 }
@@ -93,25 +86,25 @@ static uint64_t sampling_key(const struct page_walk *walk, uint64_t page)
 static bool is_settled(const struct page_walk *walk)
 {
 	const struct proc_map *map = walk->map;
-	const struct shared_object *object =
-		hash_find(&walk->objects, (uint64_t[]){ map->inode, map->major, map->minor });
+	const uint64_t object[] = { map->inode, map->major, map->minor };
 
-	return map->is_shared && object &&
-	       object->repeated_pages >=
+	return map->is_shared &&
+	       hash_number_of(&walk->objects, object) >=
 		       SETTLING_PASSES * ((map->end - map->start) >> walk->page_shift);
 }
 
 int page_walk_count_repeats(struct page_walk *walk, uint64_t pages, uint64_t new_pages)
 {
 	const struct proc_map *map = walk->map;
-	struct shared_object *object;
+	const uint64_t object[] = { map->inode, map->major, map->minor };
+	size_t *repeated; /* pages, since a process last brought much that was new */
 
 	if (!map->is_shared || is_settled(walk))
 		return 0;
-	object = hash_insert(&walk->objects, (uint64_t[]){ map->inode, map->major, map->minor });
-	if (!object)
+	repeated = hash_number(&walk->objects, object, sizeof(object));
+	if (!repeated)
 		return -ENOMEM;
-	object->repeated_pages = new_pages > pages / NEW_PARTS ? 0 : object->repeated_pages + pages;
+	*repeated = new_pages > pages / NEW_PARTS ? 0 : *repeated + pages;
 	return 0;
 }
 

@@ -7,11 +7,6 @@
 
 #define UNNAMED_VARIABLE "[unnamed]"
 
-struct known_call {
-	uint64_t number;
-	uint32_t site;
-};
-
 struct known_frame {
 	uint64_t frame;
 	const char *path; /* NULL if it has held several things, or no page cache */
@@ -37,7 +32,6 @@ void data_names_init(struct data_names *data, struct recording *recording,
 		processes,
 		symbolizer,
 		kinds,
-		.calls = HASH_INIT(struct known_call, sizeof(uint64_t)),
 		.frames = HASH_INIT(struct known_frame, sizeof(uint64_t)),
 	};
 }
@@ -116,11 +110,12 @@ static int take_allocations(struct data_names *data, const struct payload *paylo
 		ret = ret ? ret : name_site(data, site, payload->time);
 	for (size_t i = 0; !ret && i < allocations.calls.count; i++) {
 		const struct allocation_call *call = &allocations.calls.items[i];
-		struct known_call *known = hash_insert(&data->calls, &(uint64_t){ call->number });
+		size_t *site =
+			hash_number(&data->calls, &(uint64_t){ call->number }, sizeof(uint64_t));
 
-		if (known)
-			known->site = call->site;
-		ret = known ? 0 : -ENOMEM;
+		if (site)
+			*site = (size_t)call->site + 1;
+		ret = site ? 0 : -ENOMEM;
 	}
 	allocations_free(&allocations);
 	return ret;
@@ -205,8 +200,8 @@ const char *data_names_cached_file(const struct data_names *data, uint64_t frame
 int data_names_get(struct data_names *data, struct data_location location, struct data_name *name)
 {
 	const struct mapping *mapping = data->processes->mappings.items[location.which >> 32];
-	const struct known_call *call;
 	const char *symbol, *path;
+	size_t site;
 
 	*name = (struct data_name){ DATA_MAPPING, mapping, mapping->name };
 	switch ((enum data_kind)(uint32_t)location.which) {
@@ -218,9 +213,9 @@ int data_names_get(struct data_names *data, struct data_location location, struc
 					    mapping->name };
 		break;
 	case DATA_BLOCK:
-		call = hash_find(&data->calls, &location.where);
-		if (call && call->site < data->sites.count && data->sites.items[call->site].name)
-			*name = data->sites.items[call->site];
+		site = hash_number_of(&data->calls, &location.where);
+		if (site && site <= data->sites.count && data->sites.items[site - 1].name)
+			*name = data->sites.items[site - 1];
 		name->mapping = mapping;
 		break;
 	case DATA_PAGE_CACHE:

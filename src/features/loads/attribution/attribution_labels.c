@@ -5,10 +5,6 @@
 #include "model/small_mappings.h"
 
 /* A runtime that maps its heap in small equal pieces would fill a table with useless rows. */
-struct small_size {
-	uint64_t bytes;
-	size_t mappings;
-};
 
 static bool is_small(const struct mapping *mapping)
 {
@@ -32,7 +28,6 @@ int attribution_count_small_mappings(struct attribution *attribution)
 	bool *is_counted;
 	int ret = 0;
 
-	cells->small_sizes = HASH_INIT(struct small_size, sizeof(uint64_t));
 	if (!folds_small_mappings(attribution->query))
 		return 0;
 	for (size_t i = 0; cells->keys[i] != KEY_MAPPING; i++)
@@ -42,17 +37,18 @@ int attribution_count_small_mappings(struct attribution *attribution)
 		return -ENOMEM;
 	for (size_t cell = 0; !ret && cell < cells->table.count; cell++) {
 		uint64_t index = ((const uint64_t *)dense_hash_at(&cells->table, cell))[word];
-		struct small_size *size;
+		size_t *count;
 
 		if (index & FRAME_WORD || is_counted[index] ||
 		    !is_small(cells->processes->mappings.items[index]))
 			continue;
 		is_counted[index] = true;
-		size = hash_insert(&cells->small_sizes,
-				   &cells->processes->mappings.items[index]->bytes);
-		if (size)
-			size->mappings++;
-		ret = size ? 0 : -ENOMEM;
+		count = hash_number(&cells->small_sizes,
+				    &cells->processes->mappings.items[index]->bytes,
+				    sizeof(uint64_t));
+		if (count)
+			++*count;
+		ret = count ? 0 : -ENOMEM;
 	}
 	free(is_counted);
 	return ret;
@@ -96,7 +92,6 @@ static struct label label_mapping(struct attribution *attribution, uint64_t word
 {
 	const struct attribution_cells *cells = attribution->cells;
 	const struct mapping *mapping = cells->processes->kernel.mapping;
-	const struct small_size *size;
 
 	if (word & FRAME_WORD) {
 		const char *path = data_names_cached_file(&cells->data, word & ~FRAME_WORD);
@@ -104,8 +99,8 @@ static struct label label_mapping(struct attribution *attribution, uint64_t word
 		return named(attribution, path ? path : mapping->name);
 	}
 	mapping = cells->processes->mappings.items[word];
-	size = is_small(mapping) ? hash_find(&cells->small_sizes, &mapping->bytes) : NULL;
-	if (size && size->mappings >= MANY_SMALL_MAPPINGS)
+	if (is_small(mapping) &&
+	    hash_number_of(&cells->small_sizes, &mapping->bytes) >= MANY_SMALL_MAPPINGS)
 		return named(attribution, RESIDENCY_OTHER_MAPPINGS);
 	if (mapping->kind != MAPPING_ANONYMOUS && !mapping->is_shared_memory)
 		return named(attribution, mapping->name);

@@ -56,7 +56,7 @@ static struct owner owner_of(const struct collector *collector,
 	else if (mapping->kind == MAPPING_KERNEL)
 		owner.pool = POOL_CACHE;
 	else if (mapping->kind == MAPPING_FILE)
-		owner.pool = history_file_pool(history, mapping->inode);
+		owner.pool = (enum pool_kind)hash_number_of(&history->file_pools, &mapping->inode);
 	return owner;
 }
 

@@ -37,11 +37,6 @@ struct file_use {
 	double own_bytes, held_bytes; /* of the services so far, together */
 };
 
-struct file_pool {
-	uint64_t inode;
-	enum pool_kind pool;
-};
-
 /* One service's part of a reading. */
 struct sorter {
 	struct history *history;
@@ -60,10 +55,8 @@ struct sorter {
 
 void history_init(struct history *history)
 {
-	*history = (struct history){
-		.processes = HASH_INIT(struct known_process, sizeof(uint64_t)),
-		.file_pools = HASH_INIT(struct file_pool, sizeof(uint64_t)),
-	};
+	*history =
+		(struct history){ .processes = HASH_INIT(struct known_process, sizeof(uint64_t)) };
 }
 
 void history_free(struct history *history)
@@ -162,14 +155,15 @@ static enum pool_kind pool_of(const struct object *object)
 
 static int note_file(struct sorter *sorter, const struct object *object)
 {
-	struct file_pool *known = hash_insert(&sorter->history->file_pools, &object->key.inode);
+	size_t *pool =
+		hash_number(&sorter->history->file_pools, &object->key.inode, sizeof(uint64_t));
 	struct file_use *use = hash_insert(sorter->files, &object->key);
 	double held = held_bytes_of(object), together;
 
-	if (!known || !use)
+	if (!pool || !use)
 		return -ENOMEM;
 	if (!(object->key.flags & (TOUCH_CODE | TOUCH_CACHE)))
-		known->pool = pool_of(object);
+		*pool = pool_of(object);
 	/* The services' own parts of mapped pages add up, but each has all of a file's cache. */
 	use->own_bytes += object->key.flags & TOUCH_CACHE ? 0 : object->own_bytes;
 	together = fmax(fmax(use->held_bytes, held), use->own_bytes);
@@ -501,11 +495,4 @@ static int compare_address(const void *address, const void *item)
 const struct known_range *known_ranges_find(const struct known_ranges *ranges, uint64_t address)
 {
 	return vec_search(ranges, &address, compare_address);
-}
-
-enum pool_kind history_file_pool(const struct history *history, uint64_t inode)
-{
-	const struct file_pool *known = hash_find(&history->file_pools, &inode);
-
-	return known ? known->pool : POOL_PRIVATE;
 }

@@ -95,7 +95,7 @@ struct known_process {
 struct history {
 	VEC(struct service_history) services;
 	struct hash processes;	  /* of known_process */
-	struct hash file_pools;	  /* by inode */
+	struct hash file_pools;	  /* the pool of a file or of shared memory, by its inode */
 	struct hash shared_pages; /* the samples of each granule, in each process and in all */
 	enum touch_method method;
 	double bit_setting_ns;
@@ -114,9 +114,6 @@ int history_add_shared_sample(struct history *history, struct known_process *pro
 /* These give NULL for what no reading has. */
 struct known_process *history_process(const struct history *history, uint32_t pid);
 const struct known_range *known_ranges_find(const struct known_ranges *ranges, uint64_t address);
-
-/* The pool of a file or of shared memory, wherever it is mapped; POOL_PRIVATE if unknown. */
-enum pool_kind history_file_pool(const struct history *history, uint64_t inode);
 
 /* From 0 if each process has shared pages of its own, to 1 if they all use them alike. */
 double overlap_likeness(const struct overlap *overlap);

@@ -9,19 +9,14 @@
 
 #define SAMPLES_MAX 100000 /* of a service; more would only take memory */
 
-struct granule_count {
-	uint64_t object, number;
-	uint32_t pid; /* 0 for all */
-	uint32_t granule;
-	double samples;
-};
-
-/* Returns how many samples were there before, or -1 when out of memory. */
-static double count_sample(struct history *history, struct granule_count key)
+/* Returns how many samples were there before, or -1 when out of memory. @pid is 0 for all. */
+static double count_sample(struct history *history, uint64_t object, uint64_t offset, uint64_t size,
+			   uint64_t pid)
 {
-	struct granule_count *count = hash_insert(&history->shared_pages, &key);
+	const uint64_t key[] = { object, offset / size, size, pid };
+	size_t *count = hash_number(&history->shared_pages, key, sizeof(key));
 
-	return count ? count->samples++ : -1;
+	return count ? (double)(*count)++ : -1;
 }
 
 int history_add_shared_sample(struct history *history, struct known_process *process,
@@ -32,17 +27,12 @@ int history_add_shared_sample(struct history *history, struct known_process *pro
 
 	if (overlap->samples >= SAMPLES_MAX)
 		return 0;
-	if (!history->shared_pages.entry_size)
-		history->shared_pages =
-			HASH_INIT(struct granule_count, offsetof(struct granule_count, samples));
 	overlap->samples++;
 	overlap->same_process_pairs += process->shared_samples++;
 	for (uint32_t i = 0; i < OVERLAP_GRANULES; i++) {
-		struct granule_count key = { object, offset / sizes[i], 0, i };
-		double in_all = count_sample(history, key), in_process;
+		double in_all = count_sample(history, object, offset, sizes[i], 0);
+		double in_process = count_sample(history, object, offset, sizes[i], process->pid);
 
-		key.pid = (uint32_t)process->pid;
-		in_process = count_sample(history, key);
 		if (in_all < 0 || in_process < 0)
 			return -ENOMEM;
 		overlap->met[i] += in_all;

@@ -15,11 +15,6 @@ struct cell_group {
 	uint32_t pid;
 };
 
-struct first_owner {
-	uint64_t start, end;
-	uint64_t pid;
-};
-
 static int compare_place(const void *key, const void *item)
 {
 	const struct placement_mapping *wanted = key, *mapping = item;
@@ -96,13 +91,13 @@ static int identify(struct placer *placer, struct area *area,
 	const struct process *process = processes_find(processes, (uint32_t)mapping->pid);
 	const struct mapped_range *range =
 		process ? processes_range(processes, process, mapping->start) : NULL;
-	struct first_owner *owner =
-		hash_insert(owners, &(struct first_owner){ mapping->start, mapping->end });
+	const uint64_t addresses[] = { mapping->start, mapping->end };
+	size_t *owner = hash_number(owners, addresses, sizeof(addresses));
 
 	if (!range || !owner)
 		return -ENOMEM;
-	owner->pid = owner->pid ? owner->pid : (uint32_t)mapping->pid;
-	area->object = INHERITED_OBJECT + (is_inherited ? owner->pid : (uint32_t)mapping->pid);
+	*owner = *owner ? *owner : (uint32_t)mapping->pid;
+	area->object = INHERITED_OBJECT + (is_inherited ? *owner : (uint32_t)mapping->pid);
 	area->offset = mapping->start;
 	if (range->mapping->kind == MAPPING_FILE &&
 	    !string_equal(range->mapping->name, "/dev/zero")) {
@@ -152,7 +147,7 @@ static int add_mapping(struct placer *placer, const struct residency_process *pr
 
 int placer_list_areas(struct placer *placer)
 {
-	struct hash owners = HASH_INIT(struct first_owner, offsetof(struct first_owner, pid));
+	struct hash owners = { 0 }; /* the pid of the first process that has those addresses */
 	int ret = 0;
 
 	vec_foreach(process, &placer->snapshot->processes)

@@ -24,6 +24,8 @@ size_t array_lower_bound(const void *items, size_t count, size_t item_size, cons
 /* The rising order of items that are such a number, or structs that begin with one. */
 int compare_u64(const void *a, const void *b);
 int compare_int(const void *a, const void *b);
+/* For vec_search(): @range begins with its first address and the one after its last. */
+int compare_address_to_range(const void *address, const void *range);
 
 /* Those that add items yield 0 or -ENOMEM. */
 #define vec_reserve(vec, needed)                                                                   \

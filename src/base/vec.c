@@ -60,6 +60,13 @@ int compare_int(const void *a, const void *b)
 	return COMPARE(*(const int *)a, *(const int *)b);
 }
 
+int compare_address_to_range(const void *address, const void *range)
+{
+	const uint64_t *ends = range;
+
+	return load_u64(address) < ends[0] ? -1 : load_u64(address) >= ends[1];
+}
+
 void prefer_huge_pages(void *memory, size_t size)
 {
 	size_t skipped = -(uintptr_t)memory % HUGE_PAGE_BYTES;

@@ -80,17 +80,9 @@ int proc_maps_read_sizes(struct proc_maps *maps, const struct sysroot *root, pid
 	return read_maps(maps, root, pid, "smaps");
 }
 
-static int compare_address_to_map(const void *key, const void *element)
-{
-	const struct proc_map *map = element;
-	uint64_t address = *(const uint64_t *)key;
-
-	return address < map->start ? -1 : address >= map->end;
-}
-
 const struct proc_map *proc_maps_find(const struct proc_maps *maps, uint64_t address)
 {
-	return vec_search(maps, &address, compare_address_to_map);
+	return vec_search(maps, &address, compare_address_to_range);
 }
 
 void proc_maps_free(struct proc_maps *maps)

@@ -484,15 +484,7 @@ struct known_process *history_process(const struct history *history, uint32_t pi
 	return hash_find(&history->processes, &(uint64_t){ pid });
 }
 
-static int compare_address(const void *address, const void *item)
-{
-	const struct known_range *range = item;
-	uint64_t wanted = *(const uint64_t *)address;
-
-	return wanted < range->start ? -1 : wanted >= range->end;
-}
-
 const struct known_range *known_ranges_find(const struct known_ranges *ranges, uint64_t address)
 {
-	return vec_search(ranges, &address, compare_address);
+	return vec_search(ranges, &address, compare_address_to_range);
 }

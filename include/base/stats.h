@@ -12,6 +12,10 @@ struct interval {
 	double high;
 };
 
+double stats_sum(const double *values, size_t count);
+/* NAN if @whole is 0. */
+double stats_share(uint64_t part, uint64_t whole);
+
 /* The chance that Student's t lies further from 0 than @t, on either side. */
 double stats_t_tail(double t, double degrees);
 

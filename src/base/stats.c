@@ -2,6 +2,20 @@
 
 #include <math.h>
 
+double stats_sum(const double *values, size_t count)
+{
+	double sum = 0;
+
+	for (size_t i = 0; i < count; i++)
+		sum += values[i];
+	return sum;
+}
+
+double stats_share(uint64_t part, uint64_t whole)
+{
+	return whole ? (double)part / (double)whole : (double)NAN;
+}
+
 /*
  * With x = sqrt(degrees) * tan(angle), the density of t is proportional to cos(angle) to the power
  * degrees - 1, over a finite range: Simpson's rule does the rest.

@@ -46,11 +46,7 @@ void block_sums_merge(struct block_sums *into, const struct block_sums *from)
 
 double block_sums_weight(const struct block_sums *sums)
 {
-	double weight = 0;
-
-	for (size_t block = 0; block < TIME_BLOCKS; block++)
-		weight += sums->weights[block];
-	return weight;
+	return stats_sum(sums->weights, TIME_BLOCKS);
 }
 
 struct block_share block_sums_share(const struct block_sums *part, const struct block_sums *whole)

@@ -16,14 +16,9 @@
 #define LONGER_RUN NS_PER_SEC
 #define SHORT_STRETCHES 5
 
-static double share(uint64_t part, uint64_t whole)
-{
-	return whole ? (double)part / (double)whole : (double)NAN;
-}
-
 static void note_unknown_addresses(struct notes *notes, const struct sample_counts *counts)
 {
-	double untranslated = share(counts->untranslated, counts->all.samples);
+	double untranslated = stats_share(counts->untranslated, counts->all.samples);
 
 	if (untranslated >= NOTABLE_SHARE)
 		notes_add(
@@ -37,13 +32,13 @@ static void note_unknown_addresses(struct notes *notes, const struct sample_coun
 			notes, NOTE_WARNING, "address_not_in_map",
 			"%s samples of %s (%s) are N/A because their addresses are in no range of the memory map. Is it the whole map, and of the right machine?",
 			format_count(counts->unlisted).text, counts->measurement->name,
-			format_percent(share(counts->unlisted, counts->all.samples)).text);
+			format_percent(stats_share(counts->unlisted, counts->all.samples)).text);
 }
 
 static void note_samples(struct notes *notes, const struct sample_counts *counts,
 			 const struct recording *recording)
 {
-	double not_memory = share(counts->not_memory, counts->all.samples);
+	double not_memory = stats_share(counts->not_memory, counts->all.samples);
 
 	if (!counts->is_exact && counts->draws < FEW_DRAWS)
 		notes_add(
@@ -77,7 +72,7 @@ static void note_one_cpu(struct notes *notes, const struct sample_counts *counts
 		!counts->has_several_threads && target_kind_is_tasks(recording->session.target);
 
 	for (size_t cpu = 0; cpu < counts->by_cpu.count; cpu++) {
-		double on_cpu = share(counts->by_cpu.items[cpu], counts->all.samples);
+		double on_cpu = stats_share(counts->by_cpu.items[cpu], counts->all.samples);
 
 		if (on_cpu >= NEARLY_ALL)
 			notes_add(
@@ -125,20 +120,20 @@ static void note_ticks(const struct timer_stats *stats, struct notes *notes)
 	struct timer_coverage all = timer_stats_coverage(stats);
 	const uint64_t *ticks = stats->outcomes;
 
-	if (!all.of_waits && share(all.with_loads, all.ticks) < MOST)
+	if (!all.of_waits && stats_share(all.with_loads, all.ticks) < MOST)
 		notes_add(
 			notes, NOTE_WARNING, "timer_low_yield",
 			"Only %.0f%% of the ticks gave loads. The memory used in the rest of the time is unknown.",
-			100 * share(all.with_loads, all.ticks));
-	if (share(ticks[TICK_USER_FEW_LOADS], all.with_loads) > MOST)
+			100 * stats_share(all.with_loads, all.ticks));
+	if (stats_share(ticks[TICK_USER_FEW_LOADS], all.with_loads) > MOST)
 		notes_add(
 			notes, NOTE_WARNING, "timer_short_walks",
 			"Most ticks could be followed for only a few loads, so the loads next to slow instructions count for too much.");
-	if (share(ticks[TICK_KERNEL_UNREADABLE], all.ticks) > LARGE_SHARE)
+	if (stats_share(ticks[TICK_KERNEL_UNREADABLE], all.ticks) > LARGE_SHARE)
 		notes_add(
 			notes, NOTE_WARNING, "timer_kernel_unread",
 			"Loads that the kernel makes for read() and write() are left out: following them takes /proc/kcore, CAP_SYS_RAWIO and no lockdown.");
-	if (share(ticks[TICK_NOT_PERMITTED], all.ticks) > LARGE_SHARE)
+	if (stats_share(ticks[TICK_NOT_PERMITTED], all.ticks) > LARGE_SHARE)
 		notes_add(
 			notes, NOTE_WARNING, "timer_not_permitted",
 			"Some processes could not be opened. That takes CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH, and leave from any security module.");
@@ -146,8 +141,8 @@ static void note_ticks(const struct timer_stats *stats, struct notes *notes)
 		notes_add(
 			notes, NOTE_INFO, "timer_ticks_skipped",
 			"Ticks came faster than they could be followed, so %.0f%% were passed over at random and the rest weigh more. A lower rate, set with 'memtype record -F', costs less.",
-			100 * share(stats->passed_over,
-				    add_saturating(stats->passed_over, all.ticks)));
+			100 * stats_share(stats->passed_over,
+					  add_saturating(stats->passed_over, all.ticks)));
 }
 
 void quality_judge(struct model *model, uint64_t duration)
@@ -200,15 +195,15 @@ struct unseen_work quality_unseen(const struct model *model, size_t measurement,
 		double share;
 		const char *text;
 	} causes[] = {
-		{ share(lost, add_saturating(lost, kept)), "lost samples" },
+		{ stats_share(lost, add_saturating(lost, kept)), "lost samples" },
 		{ !lost && coverage_is_low(&model->coverage)
 			  ? 1 - cpu_coverage_share(&model->coverage)
 			  : 0,
 		  "time that was not sampled" },
 		{ unusable, "samples with no address" },
-		{ share(barren, ticks.ticks), barren > 2 * barren_in_user
-						      ? "time in the kernel"
-						      : "code that the timer could not follow" },
+		{ stats_share(barren, ticks.ticks),
+		  barren > 2 * barren_in_user ? "time in the kernel"
+					      : "code that the timer could not follow" },
 	};
 	struct unseen_work unseen = { .is_known = by_timer ? ticks.ticks > 0 : kept || lost };
 	double seen = 1, largest = 0;

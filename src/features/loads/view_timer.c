@@ -1,9 +1,6 @@
 #include "features/loads/view_timer.h"
 
-static double share(uint64_t part, uint64_t whole)
-{
-	return whole ? (double)part / (double)whole : (double)NAN;
-}
+#include "base/stats.h"
 
 static void show_outcomes(struct doc_node *section, const struct timer_stats *stats, uint64_t ticks)
 {
@@ -20,7 +17,7 @@ static void show_outcomes(struct doc_node *section, const struct timer_stats *st
 			doc_row(table, value_text(tick_outcome_info(i)->name),
 				value_text(tick_outcome_info(i)->text),
 				value_count(stats->outcomes[i]),
-				value_share(share(stats->outcomes[i], ticks)));
+				value_share(stats_share(stats->outcomes[i], ticks)));
 }
 
 void view_timer(struct doc_node *measurement, const struct timer_stats *stats)
@@ -30,27 +27,28 @@ void view_timer(struct doc_node *measurement, const struct timer_stats *stats)
 		stats ? timer_stats_coverage(stats) : (struct timer_coverage){ 0 };
 
 	doc_field(section, "ticks", NULL, value_if(stats, value_count(all.ticks)));
-	doc_field(section, "share_with_loads", NULL, value_share(share(all.with_loads, all.ticks)));
+	doc_field(section, "share_with_loads", NULL,
+		  value_share(stats_share(all.with_loads, all.ticks)));
 	doc_field(section, "user_ticks", NULL, value_if(stats, value_count(all.user_ticks)));
 	doc_field(section, "user_share_with_loads", NULL,
-		  value_share(share(all.user_with_loads, all.user_ticks)));
+		  value_share(stats_share(all.user_with_loads, all.user_ticks)));
 	doc_field(section, "unresolved_kernel_share", NULL,
-		  value_share(share(all.kernel_unresolved, all.ticks)));
+		  value_share(stats_share(all.kernel_unresolved, all.ticks)));
 	doc_field(section, "ticks_passed_over", NULL,
 		  stats ? value_count(stats->passed_over) : value_null());
 	if (all.of_waits)
 		doc_paragraph(
 			section,
 			"This is an estimate: a timer tick that lands just behind a load or store is taken for a wait for it, even where a cache served it. %.1f%% of all ticks did, and the shares are of that time.",
-			100 * share(all.with_loads, all.ticks));
+			100 * stats_share(all.with_loads, all.ticks));
 	else if (all.ticks)
 		doc_paragraph(
 			section,
 			"This is an estimate: loads, cache hits included, are worked out from the registers at each timer tick, and weigh as much as the time spent around them. %.1f%% of all ticks gave loads, and the shares are of that time.",
-			100 * share(all.with_loads, all.ticks));
+			100 * stats_share(all.with_loads, all.ticks));
 	if (all.kernel_unresolved)
 		doc_paragraph(section,
 			      "Another %.1f%% fell in the kernel, on memory that is unknown.",
-			      100 * share(all.kernel_unresolved, all.ticks));
+			      100 * stats_share(all.kernel_unresolved, all.ticks));
 	show_outcomes(section, stats, all.ticks);
 }

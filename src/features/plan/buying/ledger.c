@@ -20,18 +20,9 @@ struct reader {
 	double unnamed[PLAN_SOCKETS + 1]; /* kernel memory that is in none of the counters */
 };
 
-static double excess(double amount, double less)
-{
-	return fmax(amount - less, 0);
-}
-
 double sum_of_sockets(const double by_socket[PLAN_SOCKETS + 1])
 {
-	double total = 0;
-
-	for (size_t socket = 0; socket <= PLAN_SOCKETS; socket++)
-		total += by_socket[socket];
-	return total;
+	return stats_sum(by_socket, PLAN_SOCKETS + 1);
 }
 
 /* With no weights at all, the unknown socket has the whole. */
@@ -50,7 +41,7 @@ static double reduce(double *by_socket, double bytes)
 	double total = sum_of_sockets(by_socket);
 
 	for (size_t socket = 0; total > 0 && socket <= PLAN_SOCKETS; socket++)
-		by_socket[socket] *= excess(total, bytes) / total;
+		by_socket[socket] *= fdim(total, bytes) / total;
 	return fmin(total, bytes);
 }
 
@@ -111,7 +102,7 @@ static void add_node(struct reader *reader, const struct memory_counters *node, 
 		counters[i] = (double)node->bytes[i];
 	files = fmin(target.files, counters[MEMSTAT_PAGE_CACHE]);
 	anonymous = target.anonymous + target.files - files;
-	others = excess(counters[MEMSTAT_ANONYMOUS] + counters[MEMSTAT_SHMEM], anonymous);
+	others = fdim(counters[MEMSTAT_ANONYMOUS] + counters[MEMSTAT_SHMEM], anonymous);
 	reader->unnamed[socket] += (double)memory_counters_other(node);
 	ledger->workload_anonymous += anonymous;
 	ledger->spare[SPARE_PAGE_CACHE] += counters[MEMSTAT_PAGE_CACHE] - files;
@@ -122,14 +113,13 @@ static void add_node(struct reader *reader, const struct memory_counters *node, 
 		counters[MEMSTAT_SLAB_UNRECLAIMABLE] + counters[MEMSTAT_KERNEL_STACKS];
 	if (tier == TIER_SLOW) {
 		ledger->slow_by_socket[socket] += counters[MEMSTAT_TOTAL];
-		ledger->others_on_slow +=
-			others + excess(counters[MEMSTAT_HUGETLB], target.hugetlb);
+		ledger->others_on_slow += others + fdim(counters[MEMSTAT_HUGETLB], target.hugetlb);
 		return;
 	}
 	slow = slow_beside_dram(reader, node, notes);
 	ledger->slow_by_socket[socket] += slow;
 	ledger->dram_by_socket[socket] += counters[MEMSTAT_TOTAL] - slow;
-	ledger->items[DRAM_HUGETLB][socket] += excess(counters[MEMSTAT_HUGETLB], target.hugetlb);
+	ledger->items[DRAM_HUGETLB][socket] += fdim(counters[MEMSTAT_HUGETLB], target.hugetlb);
 	ledger->items[DRAM_LOCKED][socket] +=
 		fmax(counters[MEMSTAT_LOCKED], counters[MEMSTAT_UNEVICTABLE]);
 	ledger->items[DRAM_OTHER_PROCESSES][socket] += others;
@@ -149,8 +139,8 @@ static void remove_overlaps(struct reader *reader)
 	ledger->workload_locked = reduce(ledger->items[DRAM_LOCKED], locked);
 	for (size_t socket = 0; socket <= PLAN_SOCKETS; socket++)
 		ledger->items[DRAM_OTHER_PROCESSES][socket] =
-			excess(ledger->items[DRAM_OTHER_PROCESSES][socket],
-			       ledger->items[DRAM_LOCKED][socket]);
+			fdim(ledger->items[DRAM_OTHER_PROCESSES][socket],
+			     ledger->items[DRAM_LOCKED][socket]);
 }
 
 /* Hotplugged memory got its struct pages from the allocator, and no counter names them. */
@@ -164,14 +154,14 @@ static void name_the_unnamed(struct reader *reader, const struct memory_counters
 		reduce(reader->unnamed, (double)machine->bytes[MEMSTAT_ZFS_CACHE]);
 	for (size_t socket = 0; socket <= PLAN_SOCKETS; socket++)
 		ledger->items[DRAM_KERNEL][socket] +=
-			excess(reader->unnamed[socket],
-			       ledger->slow_by_socket[socket] * ledger->struct_pages);
+			fdim(reader->unnamed[socket],
+			     ledger->slow_by_socket[socket] * ledger->struct_pages);
 }
 
 static void add_boot_reserve(struct ledger *ledger, struct notes *notes)
 {
-	double reserve = excess(ledger->dram_installed * (1 - ledger->struct_pages),
-				sum_of_sockets(ledger->dram_by_socket));
+	double reserve = fdim(ledger->dram_installed * (1 - ledger->struct_pages),
+			      sum_of_sockets(ledger->dram_by_socket));
 
 	if (reserve <= BOOT_RESERVE_MAX(ledger->dram_installed))
 		spread(ledger->items[DRAM_BOOT], reserve, ledger->dram_by_socket);
@@ -209,7 +199,7 @@ void ledger_read(struct ledger *ledger, const struct model *model, struct notes 
 
 void ledger_remove_cache(struct ledger *ledger, double bytes)
 {
-	ledger->spare[SPARE_PAGE_CACHE] = excess(ledger->spare[SPARE_PAGE_CACHE], bytes);
+	ledger->spare[SPARE_PAGE_CACHE] = fdim(ledger->spare[SPARE_PAGE_CACHE], bytes);
 }
 
 void ledger_remove_others(struct ledger *ledger, double bytes)

@@ -126,15 +126,6 @@ static void scale_by_counters(struct builder *builder)
 	builder->slow_weight = 1;
 }
 
-static double unread_weight_of(const struct round *round)
-{
-	double weight = 0;
-
-	for (size_t pool = 0; pool <= POOLS; pool++)
-		weight += round->waits.unread[pool];
-	return weight;
-}
-
 /* The CPU time that readings miss is that of short-lived processes, if it is one service's. */
 static void measure_time(struct builder *builder)
 {
@@ -145,17 +136,16 @@ static void measure_time(struct builder *builder)
 	vec_foreach(service, &collector->history.services) {
 		vec_foreach(round, &service->rounds) {
 			builder->read_seconds += round->cpu_seconds;
-			builder->unread_weight += unread_weight_of(round);
+			builder->unread_weight += stats_sum(round->waits.unread, POOLS + 1);
 			read_span += (double)(round->end - round->start);
 		}
 	}
 	if (collector->history.services.count == 1 &&
 	    collector->recording->session.target != TARGET_MACHINE)
 		builder->unread_seconds =
-			fmax((double)model->coverage.target_ns / NS_PER_SEC *
-					     fmin(read_span / (double)model_duration(model), 1) -
-				     builder->read_seconds,
-			     0);
+			fdim((double)model->coverage.target_ns / NS_PER_SEC *
+				     fmin(read_span / (double)model_duration(model), 1),
+			     builder->read_seconds);
 	if (collector->waits && collector->waits->weight == WEIGHT_TIME)
 		scale_by_ticks(builder);
 	else if (collector->waits)
@@ -197,9 +187,9 @@ static double measure_waits(const struct builder *builder, const struct round *r
 {
 	const struct wait_sums *waits = &round->waits;
 	double weights[POOLS + 1], weight = weigh_pools(builder, round, weights), on_slow = 0, all;
-	double seconds =
-		round->cpu_seconds - round->cpu_seconds_before +
-		builder->unread_seconds * unread_weight_of(round) / fmax(builder->unread_weight, 1);
+	double seconds = round->cpu_seconds - round->cpu_seconds_before +
+			 builder->unread_seconds * stats_sum(round->waits.unread, POOLS + 1) /
+				 fmax(builder->unread_weight, 1);
 	double per_weight[EDGES];
 
 	for (size_t pool = 0; pool <= POOLS; pool++)

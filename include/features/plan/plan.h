@@ -107,6 +107,12 @@ static inline double total_movable(const struct plan_total *total)
 	return total->holds.resident - total->holds.stays;
 }
 
+/* What the answer leaves for the slow tier. */
+static inline double total_rest(const struct plan_total *total)
+{
+	return fmax(total_movable(total) + total->hot_files - total->answer.bytes, 0);
+}
+
 /* All that is kept of every recording. */
 struct plan_window {
 	const char *name, *boot_id;

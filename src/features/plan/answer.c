@@ -280,9 +280,8 @@ void total_limit(struct plan_total *total, double dram_bytes, double movable_byt
 /* The size that readings give includes code and locked memory. That from samples alone does not. */
 struct workload_parts total_parts(const struct plan_total *total, const struct slow_tier *tier)
 {
-	double dram = total->answer.bytes;
-	double rest = fmax(total_movable(total) + total->hot_files - dram, 0);
-	struct workload_parts parts = { dram, .cold = rest, .cold_takes_memory = !tier->faults };
+	struct workload_parts parts = { total->answer.bytes, .cold = total_rest(total),
+					.cold_takes_memory = !tier->faults };
 	double *source = isnan(total->answer.slowdown.estimate) ? &parts.cold : &parts.hot;
 
 	parts.code = fmin(total->holds.code, *source);

@@ -20,11 +20,10 @@ static void note_swap(const struct residency *residency, struct notes *notes)
 			format_size(swapped).text);
 }
 
-static void sample_caveats(struct sizing *sizing)
+static void sample_caveats(struct sizing *sizing, const struct residency *peak)
 {
 	const struct model *model = sizing->collector.model;
 	const struct measured_pages *pages = sizing->pages;
-	const struct residency *peak = residency_history_peak(&model->residency);
 	uint64_t sampled = (uint64_t)pages->table.pages.count << SMALL_PAGE_SHIFT;
 	struct notes *notes = &sizing->notes;
 
@@ -84,7 +83,7 @@ void sizing_add_caveats(struct sizing *sizing, struct plan *plan)
 	if (sizing->evidence.is_timed)
 		note_disturbance(sizing);
 	else
-		sample_caveats(sizing);
+		sample_caveats(sizing, peak);
 }
 
 static bool has_note(const struct notes *notes, const struct note *like)

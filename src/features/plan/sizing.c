@@ -63,12 +63,9 @@ struct snapshot_bytes {
 	double by_role[ROLE_KINDS];
 };
 
-static void count_mapping(struct snapshot_bytes *bytes, const struct collector *collector,
-			  const struct residency *snapshot, const struct residency_mapping *mapping,
-			  int pid)
+static void count_mapping(struct snapshot_bytes *bytes, const struct residency *snapshot,
+			  const struct residency_mapping *mapping, bool is_code)
 {
-	bool is_code = collector_is_code(collector, pid, mapping->start, mapping->name);
-
 	residency_foreach_amount(amount, snapshot, mapping) {
 		enum memory_role role = residency_range(snapshot, amount)->role;
 
@@ -90,7 +87,9 @@ static struct snapshot_bytes count_snapshot(const struct collector *collector)
 	bytes.unmapped = (double)residency_unmapped_bytes(peak, RESIDENCY_ANY_TYPE);
 	vec_foreach(process, &peak->processes)
 		residency_foreach_mapping(mapping, peak, process)
-			count_mapping(&bytes, collector, peak, mapping, process->pid);
+			count_mapping(&bytes, peak, mapping,
+				      collector_is_code(collector, process->pid, mapping->start,
+							mapping->name));
 	return bytes;
 }
 

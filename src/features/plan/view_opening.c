@@ -23,12 +23,6 @@ static double chosen_cost(const struct plan *plan)
 	return plan->outcomes[plan->chosen - plan->request->what_if->candidates].cost;
 }
 
-/* How much more the installed DRAM would hold. */
-static double room_left(const struct plan *plan)
-{
-	return (plan->grown.installed - plan->grown.no_slow_total) / (1 + plan->request->headroom);
-}
-
 static void say_lower_bound(struct buffer *out, const struct plan *plan)
 {
 	const struct measurement *measurement = &plan->detail.measurement;
@@ -128,6 +122,9 @@ static bool leads_with_order(const struct plan *plan)
 
 static void say_advice(struct buffer *out, const struct plan *plan)
 {
+	double room =
+		(plan->grown.installed - plan->grown.no_slow_total) / (1 + plan->request->headroom);
+
 	if (has_candidates(plan) && plan->chosen) {
 		say("Choose '%s', the %s candidate within the limit: ", plan->chosen->name,
 		    isnan(chosen_cost(plan)) ? "smallest" : "cheapest");
@@ -139,12 +136,12 @@ static void say_advice(struct buffer *out, const struct plan *plan)
 		say(": ");
 	} else if (plan->request->fast_bytes) {
 		return;
-	} else if (plan->is_tiered && plan_slow_bytes(plan) >= MIB) {
-		say("%s of DRAM can be saved: ", SIZE(plan->growth * plan_slow_bytes(plan)));
+	} else if (plan->is_tiered && total_rest(&plan->total) >= MIB) {
+		say("%s of DRAM can be saved: ", SIZE(plan->growth * total_rest(&plan->total)));
 	} else if (plan->has_purchase && plan->purchase.short_hosts) {
 		say("Add DRAM to %zu of the hosts: ", plan->purchase.short_hosts);
 	} else if (plan->has_purchase) {
-		say("Buy nothing, as there is room for %s more: ", SIZE(room_left(plan)));
+		say("Buy nothing, as there is room for %s more: ", SIZE(room));
 	}
 }
 
@@ -196,7 +193,7 @@ static void say_outcome(struct buffer *out, const struct plan *plan)
 {
 	const char *tier = plan_tier(plan)->title;
 
-	if (plan_slow_bytes(plan) < SMALL_PAGE_BYTES) {
+	if (total_rest(&plan->total) < SMALL_PAGE_BYTES) {
 		say(" That is all of it, so nothing goes to %s.", tier);
 		return;
 	}

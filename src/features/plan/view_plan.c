@@ -72,7 +72,7 @@ static void show_answer(struct doc_node *root, const struct plan *plan)
 	put(workload, "resident_bytes", value_known_size(total->holds.resident));
 	put(workload, "dram_bytes", value_size(total->answer.bytes - total->hot_files));
 	put(workload, "slow_bytes",
-	    value_if(total->holds.resident > 0, value_size(plan_slow_bytes(plan))));
+	    value_if(total->holds.resident > 0, value_size(total_rest(total))));
 	put(workload, "dram_bytes_low", value_size(edges[NEED_LOW] - total->hot_files));
 	put(workload, "dram_bytes_high",
 	    value_if(has_upper_end, value_size(edges[NEED_HIGH] - total->hot_files)));

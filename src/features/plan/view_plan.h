@@ -31,12 +31,6 @@ static inline const char *plan_name(const struct plan *plan)
 	return plan->services.count == 1 ? plan->services.items[0].name : NULL;
 }
 
-static inline double plan_slow_bytes(const struct plan *plan)
-{
-	return fmax(total_movable(&plan->total) + plan->total.hot_files - plan->total.answer.bytes,
-		    0);
-}
-
 /* The heading of a table of slowdowns, which says what they assume. */
 static inline const char *slowdown_title(struct doc_node *node, const struct plan *plan)
 {

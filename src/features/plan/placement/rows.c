@@ -9,13 +9,6 @@
 #include "machine/proc/maps.h"
 #include "model/small_mappings.h"
 
-struct row_key {
-	uint64_t owner; /* the pid; 0 for what processes share */
-	uint64_t name;	/* its address in the pool */
-	uint64_t start;
-	uint64_t type_and_role;
-};
-
 static bool is_small(const struct placement_mapping *mapping)
 {
 	return !mapping->is_pinned &&
@@ -61,9 +54,9 @@ static struct plan_row *find_row(struct placer *placer, struct plan_row wanted, 
 {
 	const struct memory_types *types = &placer->collector->recording->types;
 	struct placement *placement = placer->placement;
-	const struct row_key key = { is_shared ? 0 : (uint64_t)wanted.pid,
-				     (uintptr_t)wanted.mapping, wanted.start,
-				     (uint64_t)type * ROLE_KINDS + wanted.role };
+	/* Equal names have one address. What processes share has no owner. */
+	const uint64_t key[] = { is_shared ? 0 : (uint64_t)wanted.pid, (uintptr_t)wanted.mapping,
+				 wanted.start, type, wanted.role };
 	struct plan_row *row = vec_find_or_add(&placement->rows, &placer->rows, &key, wanted);
 
 	if (row && !row->type) {

@@ -25,33 +25,22 @@ struct options {
 	enum kmem_table table;
 };
 
-static int choose_allocator(struct options *options, enum kmem_allocator allocator)
-{
-	options->names[allocator] = true;
-	options->allocator = allocator;
-	return 0;
-}
-
-static int choose_table(struct options *options, enum kmem_table table)
-{
-	options->kmem.wants[table] = true;
-	options->table = table;
-	return 0;
-}
-
-#define CHOICE(name, choose, value)                                                                \
+#define CHOICE(name, chosen, last, value)                                                          \
 	static int name(void *member, const char *argument, struct error *err)                     \
 	{                                                                                          \
-		return choose(member, value);                                                      \
+		struct options *options = member;                                                  \
+		options->chosen[value] = true;                                                     \
+		options->last = (value);                                                           \
+		return 0;                                                                          \
 	}
 
-CHOICE(set_slab, choose_allocator, KMEM_SLAB)
-CHOICE(set_page, choose_allocator, KMEM_PAGES)
-CHOICE(set_caller, choose_table, KMEM_BY_CALLER)
-CHOICE(set_alloc, choose_table, KMEM_BY_ADDRESS)
-CHOICE(set_cache, choose_table, KMEM_BY_CACHE)
-CHOICE(set_process, choose_table, KMEM_BY_PROCESS)
-CHOICE(set_stack, choose_table, KMEM_BY_STACK)
+CHOICE(set_slab, names, allocator, KMEM_SLAB)
+CHOICE(set_page, names, allocator, KMEM_PAGES)
+CHOICE(set_caller, kmem.wants, table, KMEM_BY_CALLER)
+CHOICE(set_alloc, kmem.wants, table, KMEM_BY_ADDRESS)
+CHOICE(set_cache, kmem.wants, table, KMEM_BY_CACHE)
+CHOICE(set_process, kmem.wants, table, KMEM_BY_PROCESS)
+CHOICE(set_stack, kmem.wants, table, KMEM_BY_STACK)
 
 static int set_sort(void *member, const char *argument, struct error *err)
 {

@@ -42,17 +42,12 @@ int kmem_check_counters(struct kmem *kmem)
 	return vec_append_all(&kmem->checks, checks, ARRAY_SIZE(checks));
 }
 
-static bool is_partly_recorded(const struct kmem *kmem, enum kmem_allocator allocator,
-			       unsigned int actions)
-{
-	return kmem->results[allocator].is_measured &&
-	       (kmem->reader.decoder.actions & actions) != actions;
-}
-
 static bool lacks_tracepoints(const struct kmem *kmem)
 {
-	return is_partly_recorded(kmem, KMEM_SLAB, KMEM_SLAB_ACTIONS) ||
-	       is_partly_recorded(kmem, KMEM_PAGES, KMEM_PAGE_ACTIONS);
+	unsigned int needed = (kmem->results[KMEM_SLAB].is_measured ? KMEM_SLAB_ACTIONS : 0) |
+			      (kmem->results[KMEM_PAGES].is_measured ? KMEM_PAGE_ACTIONS : 0);
+
+	return needed & ~kmem->reader.decoder.actions;
 }
 
 bool kmem_lacks_events(const struct kmem *kmem)

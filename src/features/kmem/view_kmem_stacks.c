@@ -9,18 +9,6 @@
 /* A sample has no room for more. */
 #define FRAMES_MAX (UINT16_MAX / sizeof(uint64_t))
 
-/* Lists the functions of @stack from the outermost inwards, and returns how many there are. */
-static size_t list_functions(const struct kmem *kmem, uint32_t stack,
-			     uint64_t functions[FRAMES_MAX])
-{
-	const struct kmem_stack *stacks = kmem->reader.catalog.stacks.items;
-	size_t count = 0;
-
-	for (; stack && count < FRAMES_MAX; stack = stacks[stack - 1].inner)
-		functions[count++] = stacks[stack - 1].function;
-	return count;
-}
-
 /* Spaces and semicolons divide a folded line, so a name may have neither. */
 static void add_word(struct buffer *out, const char *name)
 {
@@ -48,35 +36,40 @@ static void add_function(struct buffer *out, const struct kmem *kmem, uint64_t a
 	buffer_add_char(out, ']');
 }
 
-void view_kmem_fold_stack(struct buffer *out, const struct kmem *kmem, uint32_t stack)
+/* Unless it is folded, it goes from the innermost function outwards, and stops after @most. */
+static void add_stack(struct buffer *out, const struct kmem *kmem, uint32_t stack, bool is_folded,
+		      size_t most)
 {
+	const struct kmem_stack *stacks = kmem->reader.catalog.stacks.items;
 	uint64_t functions[FRAMES_MAX];
-	size_t count = list_functions(kmem, stack, functions);
+	size_t count = 0;
 
+	for (; stack && count < FRAMES_MAX; stack = stacks[stack - 1].inner)
+		functions[count++] = stacks[stack - 1].function;
 	if (!count)
 		buffer_add_string(out, UNKNOWN_NAME);
-	for (size_t i = 0; i < count; i++) {
-		buffer_add_string(out, i ? ";" : "");
-		add_function(out, kmem, functions[i]);
+	for (size_t i = 0; i < MIN_OF(count, most); i++) {
+		if (i)
+			buffer_add_string(out, is_folded ? ";" : " < ");
+		add_function(out, kmem, functions[is_folded ? i : count - 1 - i]);
 	}
+	if (count > most)
+		buffer_add_string(out, " < ...");
+}
+
+void view_kmem_fold_stack(struct buffer *out, const struct kmem *kmem, uint32_t stack)
+{
+	add_stack(out, kmem, stack, true, FRAMES_MAX);
 }
 
 void view_kmem_stack_line(struct doc_node *parent, const struct kmem *kmem, const char *label,
 			  const struct kmem_row *row, size_t most_frames)
 {
-	uint64_t functions[FRAMES_MAX];
-	size_t count = list_functions(kmem, row->stack, functions);
 	struct buffer text = { 0 };
 
-	if (!count)
-		buffer_add_string(&text, UNKNOWN_NAME);
-	for (size_t i = 0; i < MIN_OF(count, most_frames); i++) {
-		buffer_add_string(&text, i ? " < " : "");
-		add_function(&text, kmem, functions[count - 1 - i]);
-	}
-	doc_paragraph(parent, "%s, %s live: %s%s", label,
-		      format_size(kmem_live(&row->account)).text, doc_take_text(parent, &text),
-		      count > most_frames ? " < ..." : "");
+	add_stack(&text, kmem, row->stack, false, most_frames);
+	doc_paragraph(parent, "%s, %s live: %s", label, format_size(kmem_live(&row->account)).text,
+		      doc_take_text(parent, &text));
 }
 
 void view_kmem_stack_list(struct doc_node *parent, const struct kmem *kmem,

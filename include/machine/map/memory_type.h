@@ -73,3 +73,6 @@ static inline int memory_type_compare(uint32_t a, uint32_t b)
 
 /* NULL for MEMORY_MODE_NONE. */
 const char *memory_mode_name(enum memory_mode mode);
+
+/* memory_type_compare() for qsort(): of types, or of structs that begin with one. */
+int compare_memory_types(const void *a, const void *b);

@@ -53,6 +53,8 @@ void capacity_free(struct capacity *capacity);
 
 /* The type of a node's RAM; MEMORY_UNKNOWN if it has several, or none that the map knows. */
 uint32_t capacity_node_type(const struct memory_map *map, int node);
+/* Likewise for all RAM. */
+uint32_t capacity_ram_type(const struct memory_map *map);
 
 /* Sums the counters of the nodes of @type. False if they cannot be told from another type's. */
 bool capacity_type_counters(const struct memory_map *map, const struct memory_stats *stats,

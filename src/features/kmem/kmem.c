@@ -4,6 +4,8 @@
  */
 #include "features/kmem/kmem_parts.h"
 
+#include "machine/meminfo/capacity.h"
+
 static int explain(struct kmem *kmem, int failure)
 {
 	if (failure == -EBADMSG) {
@@ -60,31 +62,11 @@ static int submit_batch(struct kmem *kmem)
 	return explain(kmem, kmem_tracker_submit(&kmem->tracker));
 }
 
-/* Where all RAM is of one type, or on one node, so is slab, whatever its address. */
-static struct kmem_locator locator_for(const struct machine *machine, const struct memory_map *map)
-{
-	struct kmem_locator locator = {
-		.map = map,
-		.sole_type = MEMORY_UNKNOWN,
-		.sole_node = machine->nodes.count == 1 ? machine->nodes.items[0].id : -1,
-	};
-	bool is_first = true;
-
-	vec_foreach(segment, &map->segments) {
-		if (!segment->class.is_ram)
-			continue;
-		locator.sole_type = is_first || locator.sole_type == segment->class.type
-					    ? segment->class.type
-					    : MEMORY_UNKNOWN;
-		is_first = false;
-	}
-	return locator;
-}
-
 /* A batch has one memory map. */
 static int follow_map(struct kmem *kmem, uint64_t time)
 {
 	const struct memory_map *map = recording_map(kmem->recording, time);
+	const struct machine *machine = &kmem->recording->machine;
 	int ret = 0;
 
 	if (likely(map == kmem->locator.map))
@@ -93,7 +75,12 @@ static int follow_map(struct kmem *kmem, uint64_t time)
 		ret = submit_batch(kmem);
 	else
 		start_clocks(kmem, time);
-	kmem->locator = locator_for(&kmem->recording->machine, map);
+	/* Where all RAM is of one type, or on one node, so is slab, whatever its address. */
+	kmem->locator = (struct kmem_locator){
+		.map = map,
+		.sole_type = capacity_ram_type(map),
+		.sole_node = machine->nodes.count == 1 ? machine->nodes.items[0].id : -1,
+	};
 	return ret;
 }
 

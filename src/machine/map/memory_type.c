@@ -80,3 +80,8 @@ const char *memory_mode_name(enum memory_mode mode)
 
 	return names[mode];
 }
+
+int compare_memory_types(const void *a, const void *b)
+{
+	return memory_type_compare(load_u32(a), load_u32(b));
+}

@@ -48,13 +48,19 @@ static int64_t only_type(const struct memory_map *map, const int *node)
 	return type;
 }
 
+uint32_t capacity_ram_type(const struct memory_map *map)
+{
+	int64_t type = only_type(map, NULL);
+
+	return type < 0 ? MEMORY_UNKNOWN : (uint32_t)type;
+}
+
 uint32_t capacity_node_type(const struct memory_map *map, int node)
 {
 	int64_t type = only_type(map, &node);
 
-	if (type < 0) /* sysfs lists no blocks on a kernel without memory hotplug */
-		type = only_type(map, NULL);
-	return type < 0 ? MEMORY_UNKNOWN : (uint32_t)type;
+	/* sysfs lists no blocks on a kernel without memory hotplug. */
+	return type < 0 ? capacity_ram_type(map) : (uint32_t)type;
 }
 
 static bool may_be_on_node(const struct memory_map *map, uint32_t type, int node)
@@ -173,12 +179,6 @@ static void add_segment(struct type_capacity *type, const struct memory_segment 
 		       CAPACITY_UNASSIGNED);
 }
 
-static int compare_types(const void *a, const void *b)
-{
-	return memory_type_compare(((const struct type_capacity *)a)->type,
-				   ((const struct type_capacity *)b)->type);
-}
-
 static int add_types(struct capacity *capacity, const struct memory_map *map,
 		     const struct capacity_reader *reader)
 {
@@ -202,7 +202,7 @@ static int add_types(struct capacity *capacity, const struct memory_map *map,
 	vec_foreach(type, &capacity->types)
 		type->has_counters =
 			capacity_type_counters(map, &capacity->stats, type->type, &type->counters);
-	vec_sort(&capacity->types, compare_types);
+	vec_sort(&capacity->types, compare_memory_types);
 	return ret;
 }
 

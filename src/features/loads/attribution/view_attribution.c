@@ -66,11 +66,6 @@ static void list_keys(struct rows_view *view, const struct attribution_query *qu
 			view->keys[view->key_count++] = key;
 }
 
-static int compare_types(const void *a, const void *b)
-{
-	return memory_type_compare(*(const uint32_t *)a, *(const uint32_t *)b);
-}
-
 /*
  * Lists the types with the largest shares, sorted by number so that DRAM always gets the same
  * pattern.
@@ -84,7 +79,7 @@ static void list_types(struct rows_view *view)
 		if (row->sums.samples && sampled++ < VALUE_SPLIT_PARTS)
 			view->types[view->type_count++] = row->type;
 	named = view->type_count - (sampled > VALUE_SPLIT_PARTS);
-	qsort(view->types, named, sizeof(*view->types), compare_types);
+	qsort(view->types, named, sizeof(*view->types), compare_memory_types);
 	view->parts[VALUE_SPLIT_PARTS - 1] = (struct chart_part){ "other types", CHART_GREY };
 	for (size_t i = 0; i < named; i++)
 		view->parts[i] = (struct chart_part){ memory_type_name(types, view->types[i]),

@@ -30,6 +30,7 @@ void notes_add(struct notes *notes, enum note_level level, const char *code, con
 	       ...) PRINTF_LIKE(4, 5);
 void notes_add_all(struct notes *notes, const struct notes *more);
 bool notes_have(const struct notes *notes, const char *code);
+bool notes_have_text(const struct notes *notes, const char *text);
 void notes_free(struct notes *notes);
 
 static inline const char *note_level_name(enum note_level level)

@@ -39,4 +39,3 @@ int overrides_add_rule(struct overrides *overrides, const char *rule, struct err
 
 /* One rule a line; "#" starts a comment. Cuts @text up. */
 int overrides_add_text(struct overrides *overrides, char *text, struct error *err);
-int overrides_add_file(struct overrides *overrides, const char *path, struct error *err);

@@ -8,7 +8,7 @@
  */
 #define NOTES_MAX 256
 
-static bool is_listed(const struct notes *notes, const char *text)
+bool notes_have_text(const struct notes *notes, const char *text)
 {
 	vec_foreach(note, &notes->list)
 		if (string_equal(note->text, text))
@@ -30,7 +30,7 @@ void notes_add(struct notes *notes, enum note_level level, const char *code, con
 	va_end(args);
 	string_copy(note.code, sizeof(note.code), code);
 	note.text = text.data;
-	if (!text.failed && is_listed(notes, text.data)) {
+	if (!text.failed && notes_have_text(notes, text.data)) {
 		buffer_free(&text);
 	} else if (text.failed || vec_append(&notes->list, note)) {
 		notes->failed = true;

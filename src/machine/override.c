@@ -120,13 +120,3 @@ int overrides_add_text(struct overrides *overrides, char *text, struct error *er
 		return error_set(err, ENODATA, "it has no line like 'node2 = HBM'");
 	return 0;
 }
-
-static int add_loaded(void *overrides, struct buffer *text, struct error *err)
-{
-	return overrides_add_text(overrides, text->data, err);
-}
-
-int overrides_add_file(struct overrides *overrides, const char *path, struct error *err)
-{
-	return text_parse_file(path, MIB, add_loaded, overrides, err);
-}

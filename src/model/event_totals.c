@@ -137,10 +137,9 @@ static int add_payload(void *state, const struct payload *payload)
 
 	if (payload->kind != PAYLOAD_COUNTERS)
 		return 0;
-	if (counter_readings_decode(&readings, payload)) {
-		recording_mark_damaged(totals->recording, "a reading of its counters is damaged");
-		return 0;
-	}
+	if (counter_readings_decode(&readings, payload))
+		return recording_survive(totals->recording, -EBADMSG,
+					 "a reading of its counters is damaged");
 	if (!is_usable(totals, payload->time, readings.is_final))
 		return 0;
 	totals->readings++;

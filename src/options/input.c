@@ -21,9 +21,14 @@ static int add_rule(void *member, const char *argument, struct error *err)
 	return overrides_add_rule(member, argument, err);
 }
 
+static int add_loaded(void *overrides, struct buffer *text, struct error *err)
+{
+	return overrides_add_text(overrides, text->data, err);
+}
+
 static int add_rules(void *member, const char *argument, struct error *err)
 {
-	return overrides_add_file(member, argument, err);
+	return text_parse_file(argument, MIB, add_loaded, member, err);
 }
 
 struct option_group override_options(struct overrides *overrides)

@@ -4,6 +4,7 @@
 #include <zstd.h>
 #include <zstd_errors.h>
 
+#include "base/text.h"
 #include "machine/proc/process.h"
 #include "recording/format/sideband.h"
 
@@ -99,6 +100,11 @@ static bool is_displaced(const struct kernel_symbols *symbols)
 	       differ(symbols->stext_start, symbols->table.stext_start);
 }
 
+static int add_loaded(void *table, struct buffer *text, struct error *err)
+{
+	return kallsyms_add_text(table, text, err);
+}
+
 static int load_given(struct kernel_symbols *symbols, struct error *err)
 {
 	int ret = unpack_all(symbols);
@@ -106,7 +112,9 @@ static int load_given(struct kernel_symbols *symbols, struct error *err)
 	if (symbols->table.stext_start)
 		symbols->stext_start = symbols->table.stext_start;
 	kallsyms_free(&symbols->table);
-	ret = ret ? ret : kallsyms_add_file(&symbols->table, symbols->path, err);
+	ret = ret ? ret
+		  : text_parse_file(symbols->path, KALLSYMS_TEXT_MAX, add_loaded, &symbols->table,
+				    err);
 	if (ret || !is_displaced(symbols))
 		return ret;
 	return error_set(err, EINVAL,

@@ -82,14 +82,6 @@ static int analyse(struct diff_input *input, struct progress progress, struct er
 	return ret;
 }
 
-static bool has_note(const struct notes *notes, const char *text)
-{
-	vec_foreach(note, &notes->list)
-		if (string_equal(note->text, text))
-			return true;
-	return false;
-}
-
 /* A caveat that holds for just one recording says which. */
 static void add_caveats(struct diff *diff, enum side side)
 {
@@ -98,7 +90,7 @@ static void add_caveats(struct diff *diff, enum side side)
 
 	diff->notes.failed |= own->failed;
 	vec_foreach(note, &own->list) {
-		if (has_note(other, note->text))
+		if (notes_have_text(other, note->text))
 			notes_add(&diff->notes, note->level, note->code, "%s", note->text);
 		else
 			notes_add(&diff->notes, note->level, note->code, "In the %s recording: %s",

@@ -8,12 +8,9 @@
 
 static int explain(struct kmem *kmem, int failure)
 {
-	if (failure == -EBADMSG) {
-		recording_mark_damaged(kmem->recording, "some of its allocations make no sense");
-		return 0;
-	}
 	if (failure != -E2BIG)
-		return failure;
+		return recording_survive(kmem->recording, failure,
+					 "some of its allocations make no sense");
 	return error_set(
 		kmem->err, E2BIG,
 		"%s is past a limit: %d kinds of allocation, %d frames in stacks, or live pages in %u runs of %d frames. Read a part of it with --time",

@@ -12,14 +12,6 @@ static uint64_t number_after(const char *line, const char *label)
 	return string_starts(line, label) ? strtoull(line + strlen(label), NULL, 10) : 0;
 }
 
-static struct memory_counters *node_of_heading(struct memory_stats *stats, const char *line)
-{
-	vec_foreach(counters, &stats->nodes)
-		if ((uint64_t)counters->node == number_after(line, "Node "))
-			return counters;
-	return NULL;
-}
-
 int memory_stats_read_zones(struct memory_stats *stats, const struct sysroot *root,
 			    uint64_t page_size)
 {
@@ -36,7 +28,8 @@ int memory_stats_read_zones(struct memory_stats *stats, const struct sysroot *ro
 		};
 
 		if (string_starts(line, "Node "))
-			node = node_of_heading(stats, line);
+			node = (struct memory_counters *)memory_stats_node(
+				stats, (int)number_after(line, "Node "));
 		if (node)
 			memory_counters_add(node, &part);
 		memory_counters_add(&stats->machine, &part);

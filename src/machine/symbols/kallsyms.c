@@ -16,11 +16,6 @@ enum line_kind {
 	LINE_FUNCTION,
 };
 
-static bool is_blank(char character)
-{
-	return character == ' ' || character == '\t';
-}
-
 static bool is_function_type(char type)
 {
 	return type == 't' || type == 'T' || type == 'w' || type == 'W';
@@ -32,9 +27,9 @@ static char *take_word(char **rest)
 	char *word = *rest, *at = word;
 
 	/* Most characters pass the first test. */
-	while (*at > ' ' || (*at && !is_blank(*at)))
+	while (*at > ' ' || (*at && !isblank((unsigned char)*at)))
 		at++;
-	while (is_blank(*at))
+	while (isblank((unsigned char)*at))
 		*at++ = '\0';
 	*rest = at;
 	return word;
@@ -51,7 +46,7 @@ static bool take_address(char **rest, uint64_t *address)
 		value = value << 4 | (uint64_t)((at[digits] & 15) + 9 * (at[digits] >> 6));
 	*address = value;
 	if (digits < ADDRESS_DIGITS_MIN || digits > ADDRESS_DIGITS_MAX ||
-	    (at[digits] && !is_blank(at[digits])))
+	    (at[digits] && !isblank((unsigned char)at[digits])))
 		return false;
 	*rest = at + digits;
 	take_word(rest);
@@ -62,7 +57,7 @@ static enum line_kind parse_line(char *line, struct kernel_symbol *symbol)
 {
 	const char *type;
 
-	while (*line == '>' || is_blank(*line)) /* quoted in a mail */
+	while (*line == '>' || isblank((unsigned char)*line)) /* quoted in a mail */
 		line++;
 	if (!take_address(&line, &symbol->address))
 		return LINE_PROSE;
@@ -176,16 +171,6 @@ int kallsyms_add_text(struct kallsyms *table, struct buffer *text, struct error 
 	else
 		sort_symbols(table);
 	return ret;
-}
-
-static int add_loaded(void *table, struct buffer *text, struct error *err)
-{
-	return kallsyms_add_text(table, text, err);
-}
-
-int kallsyms_add_file(struct kallsyms *table, const char *path, struct error *err)
-{
-	return text_parse_file(path, KALLSYMS_TEXT_MAX, add_loaded, table, err);
 }
 
 void kallsyms_keep_functions(struct buffer *text, bool modules_only)

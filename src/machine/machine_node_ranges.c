@@ -171,16 +171,6 @@ static bool in_zone(const struct range_finder *finder, int node, uint64_t addres
 	return false;
 }
 
-static bool spans(const struct range_finder *finder, int node, uint64_t address)
-{
-	return in_zone(finder, node, address, false);
-}
-
-static bool spans_without_holes(const struct range_finder *finder, int node, uint64_t address)
-{
-	return in_zone(finder, node, address, true);
-}
-
 /* The kernel does not say which domain a node is, but a node's lowest page is surely its own. */
 static bool shares_domain(const struct range_finder *finder, int node, uint64_t address)
 {
@@ -193,23 +183,23 @@ static bool shares_domain(const struct range_finder *finder, int node, uint64_t 
 	       domain_at(finder, address) == domain_at(finder, lowest);
 }
 
-/* Each test in turn drops the nodes that fail it, unless all do. */
+/* Keeps the nodes that fit @address best. Each test outweighs those after it together. */
 static void narrow(const struct range_finder *finder, struct idlist *nodes, uint64_t address)
 {
-	static bool (*const tests[])(const struct range_finder *, int, uint64_t) = {
-		spans,
-		spans_without_holes,
-		shares_domain,
-	};
+	size_t kept = 0;
+	int best = 0;
 
-	for (size_t i = 0; i < ARRAY_SIZE(tests) && nodes->count > 1; i++) {
-		size_t kept = 0;
+	vec_foreach(node, nodes) {
+		int fit = 4 * in_zone(finder, *node, address, false) +
+			  2 * in_zone(finder, *node, address, true) +
+			  shares_domain(finder, *node, address);
 
-		vec_foreach(node, nodes)
-			if (tests[i](finder, *node, address))
-				nodes->items[kept++] = *node;
-		nodes->count = kept ? kept : nodes->count;
+		kept = fit > best ? 0 : kept;
+		best = MAX_OF(best, fit);
+		if (fit == best)
+			nodes->items[kept++] = *node;
 	}
+	nodes->count = kept;
 }
 
 static int add_edges(struct range_finder *finder, uint64_t start, uint64_t after)
@@ -260,7 +250,8 @@ static int settle_claims(struct range_finder *finder)
 		for (size_t at = first; size && at < count && claims[at].start <= start; at++)
 			if (!ret && start <= claims[at].end)
 				ret = idlist_add(&nodes, claims[at].node);
-		narrow(finder, &nodes, start);
+		if (nodes.count > 1)
+			narrow(finder, &nodes, start);
 		vec_foreach(node, &nodes)
 			ret = ret ? ret : machine_add_block(finder->machine, *node, start, size);
 	}

@@ -268,37 +268,27 @@ static int add_data_file(struct recording *recording, int folder, const char *na
 }
 
 /* perf record --threads puts the header in "data", and each thread's records in "data.N". */
-static int open_directory(struct recording *recording, int folder, struct error *err)
+int reader_open_container(struct recording *recording, int fd, struct error *err)
 {
-	int fd = openat(folder, "data", O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	DIR *dir = fdopendir(fd);
 	const struct dirent *entry;
-	DIR *dir = NULL;
-	int ret;
+	int header, ret;
 
+	if (!dir && errno != ENOMEM)
+		return open_file(recording, fd, err);
+	if (!dir) {
+		close(fd);
+		return -ENOMEM;
+	}
 	recording->is_directory = true;
-	if (fd < 0)
+	header = openat(dirfd(dir), "data", O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	if (header < 0)
 		ret = error_system(err, errno,
 				   "it is a directory, and its file 'data' cannot be opened");
 	else
-		ret = open_file(recording, fd, err);
-	if (!ret)
-		dir = fdopendir(folder);
-	if (!dir) {
-		ret = ret ? ret : errno_result();
-		close(folder);
-		return ret;
-	}
+		ret = open_file(recording, header, err);
 	while (!ret && (entry = readdir(dir)))
-		ret = add_data_file(recording, folder, entry->d_name, err);
+		ret = add_data_file(recording, dirfd(dir), entry->d_name, err);
 	closedir(dir);
 	return ret;
-}
-
-int reader_open_container(struct recording *recording, int fd, struct error *err)
-{
-	struct stat status;
-
-	if (fstat(fd, &status) == 0 && S_ISDIR(status.st_mode))
-		return open_directory(recording, fd, err);
-	return open_file(recording, fd, err);
 }

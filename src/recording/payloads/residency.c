@@ -73,20 +73,18 @@ static void classify_range(struct residency_range *range, const struct memory_ma
 	size_t last = memory_map_index(map, range->end);
 	const struct memory_segment *segments = map->segments.items;
 
+	if (last > first + SEGMENTS_IN_PLACE_MAX)
+		first = last = SEGMENT_UNTRANSLATED;
 	range->type = segments[first].class.type;
 	range->mode = segments[first].class.mode;
 	range->node = segments[first].node;
 	for (size_t i = first + 1; i <= last; i++) {
-		bool gives_up = i - first > SEGMENTS_IN_PLACE_MAX;
-
-		if (gives_up || segments[i].class.type != range->type)
+		if (segments[i].class.type != range->type)
 			range->type = MEMORY_UNKNOWN;
-		if (gives_up || segments[i].class.mode != range->mode)
+		if (segments[i].class.mode != range->mode)
 			range->mode = MEMORY_MODE_NONE;
-		if (gives_up || segments[i].node != range->node)
+		if (segments[i].node != range->node)
 			range->node = -1;
-		if (gives_up)
-			break;
 	}
 	range->role = range->type == MEMORY_UNKNOWN ? ROLE_UNKNOWN : role_of(&segments[last].class);
 }

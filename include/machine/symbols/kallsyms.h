@@ -28,8 +28,6 @@ struct kallsyms {
  */
 int kallsyms_add_text(struct kallsyms *table, struct buffer *text, struct error *err);
 
-/* The same for a file, however it was saved. */
-
 /* Cuts the kernel's own @text down to its functions whose addresses are not hidden. */
 void kallsyms_keep_functions(struct buffer *text, bool modules_only);
 

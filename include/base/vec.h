@@ -77,6 +77,15 @@ int compare_address_to_range(const void *address, const void *range);
 /* Adds a zeroed item and yields its address, or NULL. */
 #define vec_push(vec) (vec_extend(vec, (vec)->count + 1) ? NULL : vec_last(vec))
 
+/* For a vec of pointers: adds one to a new zeroed item, and yields it, or NULL. */
+#define vec_push_new(vec)                                                                          \
+	({                                                                                         \
+		__typeof__(*(vec)->items) made_ = NULL;                                            \
+		if (!vec_reserve(vec, (vec)->count + 1) && (made_ = calloc(1, sizeof(*made_))))    \
+			(vec)->items[(vec)->count++] = made_;                                      \
+		made_;                                                                             \
+	})
+
 #define vec_last(vec) (&(vec)->items[(vec)->count - 1])
 
 #define vec_foreach(item, vec)                                                                     \

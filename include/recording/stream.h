@@ -34,7 +34,7 @@ struct stream {
 };
 
 /* Takes over @fd. @stream must not move. */
-void stream_init(struct stream *stream, int fd, bool seekable, uint64_t offset, uint64_t limit);
+void stream_init(struct stream *stream, int fd, bool seekable, uint64_t offset);
 void stream_free(struct stream *stream);
 
 /*

@@ -6,12 +6,9 @@
 #define KERNEL_START (UINT64_C(1) << 63)
 #define MOVED_RANGES_MAX 256 /* in one mremap; what lies beyond becomes unknown */
 
-struct known_mapping {
-	struct mapping_key {
-		uint64_t name, build_id; /* addresses in the pool of names */
-		uint64_t inode, start, bytes;
-	} key;
-	struct mapping *mapping;
+struct mapping_key {
+	uint64_t name, build_id; /* addresses in the pool of names */
+	uint64_t inode, start, bytes;
 };
 
 struct listed_build_id {
@@ -28,23 +25,22 @@ static struct mapping_key key_of(const struct mapping *mapping)
 /* The one mapping that is like @wanted, whose name need not be in the pool yet. */
 static struct mapping *intern(struct processes *processes, struct mapping wanted)
 {
-	struct known_mapping *known;
 	struct mapping_key key;
 	struct mapping *made;
+	size_t *number;
 
 	wanted.name = names_add(&processes->names, wanted.name);
 	key = key_of(&wanted);
-	known = wanted.name ? hash_insert(&processes->known_mappings, &key) : NULL;
-	if (!known || known->mapping)
-		return known ? known->mapping : NULL;
-	made = malloc(sizeof(*made));
-	if (!made || vec_append(&processes->mappings, made)) {
-		free(made);
+	number = wanted.name ? hash_number(&processes->known_mappings, &key, sizeof(key)) : NULL;
+	if (number && *number)
+		return processes->mappings.items[*number - 1];
+	made = number ? vec_push_new(&processes->mappings) : NULL;
+	if (!made)
 		return NULL;
-	}
+	*number = processes->mappings.count;
 	*made = wanted;
-	made->index = (uint32_t)processes->mappings.count - 1;
-	return known->mapping = made;
+	made->index = (uint32_t)*number - 1;
+	return made;
 }
 
 /*
@@ -54,10 +50,10 @@ static struct mapping *intern(struct processes *processes, struct mapping wanted
 static struct mapping *set_apart(struct processes *processes, const struct mapping *mapping)
 {
 	struct mapping_key key = key_of(mapping);
-	struct known_mapping *known = hash_find(&processes->known_mappings, &key);
+	struct hash *known = &processes->known_mappings;
 
-	if (known && known->mapping == mapping)
-		hash_remove(&processes->known_mappings, known);
+	if (hash_number_of(known, &key) == (size_t)mapping->index + 1)
+		hash_remove(known, hash_find(known, &key));
 	return processes->mappings.items[mapping->index];
 }
 
@@ -98,7 +94,6 @@ static int list_build_ids(struct processes *processes)
 
 int mappings_init(struct processes *processes)
 {
-	processes->known_mappings = HASH_INIT(struct known_mapping, sizeof(struct mapping_key));
 	processes->listed_build_ids = HASH_INIT(struct listed_build_id, sizeof(uint64_t));
 	processes->unknown.mapping =
 		intern(processes, (struct mapping){ MAPPING_UNKNOWN, .name = UNKNOWN_NAME });

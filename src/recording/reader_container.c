@@ -22,17 +22,15 @@ int reader_too_many_events(struct error *err)
 }
 
 /* Takes over @fd. */
-static int add_stream(struct recording *recording, int fd, bool seekable, uint64_t offset,
-		      uint64_t limit)
+static int add_stream(struct recording *recording, int fd, bool seekable, uint64_t offset)
 {
-	struct stream *stream = malloc(sizeof(*stream));
+	struct stream *stream = vec_push_new(&recording->streams);
 
-	if (!stream || vec_append(&recording->streams, stream)) {
-		free(stream);
+	if (!stream) {
 		close(fd);
 		return -ENOMEM;
 	}
-	stream_init(stream, fd, seekable, offset, limit);
+	stream_init(stream, fd, seekable, offset);
 	recording->stream = recording->streams.items[0];
 	return 0;
 }
@@ -195,7 +193,7 @@ static int copy(struct recording *recording, const char *start, struct error *er
 		got = file_read(stream->fd, bytes, sizeof(bytes));
 	}
 	file_close(&stream->fd);
-	stream_init(stream, fd, true, 0, STREAM_TO_END);
+	stream_init(stream, fd, true, 0);
 	if (ret)
 		return error_system(
 			err, -ret,
@@ -229,7 +227,7 @@ static int open_file(struct recording *recording, int fd, struct error *err)
 	char start[PIPE_HEADER_SIZE] = "";
 	struct stat status;
 	bool seekable = fstat(fd, &status) == 0 && S_ISREG(status.st_mode);
-	int ret = add_stream(recording, fd, seekable, PIPE_HEADER_SIZE, STREAM_TO_END);
+	int ret = add_stream(recording, fd, seekable, PIPE_HEADER_SIZE);
 
 	if (ret)
 		return ret;
@@ -264,7 +262,7 @@ static int add_data_file(struct recording *recording, int folder, const char *na
 		return error_system(err, errno, "cannot open %s", name);
 	if (fstat(fd, &status) == 0)
 		recording->bytes += (uint64_t)status.st_size;
-	return add_stream(recording, fd, true, 0, STREAM_TO_END);
+	return add_stream(recording, fd, true, 0);
 }
 
 /* perf record --threads puts the header in "data", and each thread's records in "data.N". */

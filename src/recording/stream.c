@@ -10,10 +10,11 @@
 
 #define CUT_SHORT "it is cut short"
 
-void stream_init(struct stream *stream, int fd, bool seekable, uint64_t offset, uint64_t limit)
+void stream_init(struct stream *stream, int fd, bool seekable, uint64_t offset)
 {
-	*stream =
-		(struct stream){ .fd = fd, .seekable = seekable, .offset = offset, .limit = limit };
+	*stream = (struct stream){
+		.fd = fd, .seekable = seekable, .offset = offset, .limit = STREAM_TO_END
+	};
 	stream->current = &stream->file;
 }
 

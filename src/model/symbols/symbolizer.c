@@ -12,20 +12,13 @@
 #define FILE_RANGES_MAX 8 /* that a loader makes of one file */
 #define NO_SYMBOL UINT64_MAX
 
-struct jit {
-	uint64_t pid;
-	struct code *code;
-};
-
 void symbolizer_init(struct symbolizer *symbolizer, const struct recording *recording,
 		     const struct sysroot *root)
 {
 	const char *recorded_boot = recording->machine.boot_id;
 	char boot[sizeof(recording->machine.boot_id)] = "";
 
-	*symbolizer = (struct symbolizer){ .recording = recording,
-					   .root = root,
-					   .jits = HASH_INIT(struct jit, sizeof(uint64_t)) };
+	*symbolizer = (struct symbolizer){ .recording = recording, .root = root };
 	if (!root)
 		return;
 	sysroot_read_line(root, boot, sizeof(boot), "/proc/sys/kernel/random/boot_id");
@@ -56,13 +49,10 @@ void symbolizer_free(struct symbolizer *symbolizer)
 
 static struct code *add_code(struct symbolizer *symbolizer, const struct mapping *mapping)
 {
-	struct code *code = calloc(1, sizeof(*code));
+	struct code *code = vec_push_new(&symbolizer->codes);
 
-	if (!code || vec_append(&symbolizer->codes, code)) {
-		free(code);
-		return NULL;
-	}
-	code->mapping = mapping;
+	if (code)
+		code->mapping = mapping;
 	return code;
 }
 
@@ -94,19 +84,20 @@ static struct code *file_code(struct symbolizer *symbolizer, const struct mappin
 
 static struct code *jit_code(struct symbolizer *symbolizer, const struct process *process)
 {
-	struct jit *jit = hash_insert(&symbolizer->jits, &process->pid);
+	size_t *number = hash_number(&symbolizer->jits, &process->pid, sizeof(process->pid));
+	struct code *code = number && *number ? symbolizer->codes.items[*number - 1] : NULL;
 
-	if (!jit || (jit->code && jit->code->last_process == process->serial))
-		return jit ? jit->code : NULL;
+	if (!number || (code && code->last_process == process->serial))
+		return code;
 	/* The map on disk can only be that of the last process with this pid. */
-	if (jit->code)
-		symbol_table_free(&jit->code->table);
-	jit->code = add_code(symbolizer, NULL);
-	if (!jit->code)
+	if (code)
+		symbol_table_free(&code->table);
+	code = add_code(symbolizer, NULL);
+	if (!code)
 		return NULL;
-	jit->code->last_process = process->serial;
-	return symbolizer->root && symbolizer_find_jit(symbolizer, jit->code, process) ? NULL
-										       : jit->code;
+	*number = symbolizer->codes.count;
+	code->last_process = process->serial;
+	return symbolizer->root && symbolizer_find_jit(symbolizer, code, process) ? NULL : code;
 }
 
 static bool may_hold_jit_code(const struct mapping *mapping)

@@ -96,11 +96,9 @@ int events_add(struct events *events, const void *attr, size_t attr_size)
 		events->ids = HASH_INIT(struct event_id, sizeof(uint64_t));
 		events->cache = calloc(EVENT_CACHE_SLOTS, sizeof(*events->cache));
 	}
-	event = calloc(1, sizeof(*event));
-	if (!event || !events->cache || vec_append(events, event)) {
-		free(event);
+	event = events->cache ? vec_push_new(events) : NULL;
+	if (!event)
 		return -ENOMEM;
-	}
 	memcpy(&event->attr, attr, MIN_OF(attr_size, sizeof(event->attr)));
 	event->index = events->count - 1;
 	event->measurement = NO_MEASUREMENT;

@@ -5,37 +5,30 @@
 #define MISC_FILTERED_BY_BPF (1U << 15)
 #define THROTTLED_EVENTS_MAX 65536
 
-struct throttled_event {
-	uint64_t stream_id;
-	uint64_t since;
-};
-
 static int add_throttle(struct losses *losses, const struct record *record)
 {
 	struct cursor body = record_body(record);
 	uint64_t time = cursor_u64(&body), stream_id;
-	struct throttled_event *event;
+	struct hash *paused = &losses->throttled_since;
+	size_t *since;
 
 	cursor_u64(&body); /* the id, which inherited events share */
 	stream_id = cursor_u64(&body);
-	if (!losses->throttled_since.entry_size)
-		losses->throttled_since = HASH_INIT(struct throttled_event, sizeof(uint64_t));
 	if (record->type == PERF_RECORD_UNTHROTTLE) {
-		event = hash_find(&losses->throttled_since, &stream_id);
-		if (event && time > event->since)
-			losses->throttled_ns =
-				add_saturating(losses->throttled_ns, time - event->since);
-		if (event)
-			hash_remove(&losses->throttled_since, event);
+		if (!hash_find(paused, &stream_id))
+			return 0;
+		time = excess_over(time, hash_number_of(paused, &stream_id));
+		losses->throttled_ns = add_saturating(losses->throttled_ns, time);
+		hash_remove(paused, hash_find(paused, &stream_id));
 		return 0;
 	}
 	losses->throttles++;
-	if (losses->throttled_since.count == THROTTLED_EVENTS_MAX)
+	if (paused->count == THROTTLED_EVENTS_MAX)
 		return 0;
-	event = hash_insert(&losses->throttled_since, &stream_id);
-	if (event)
-		event->since = time;
-	return event ? 0 : -ENOMEM;
+	since = hash_number(paused, &stream_id, sizeof(stream_id));
+	if (since)
+		*since = time;
+	return since ? 0 : -ENOMEM;
 }
 
 int losses_add(struct losses *losses, const struct events *events, const struct record *record)

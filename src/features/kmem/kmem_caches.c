@@ -1,29 +1,16 @@
 /* Works out the cache of each kind of slab object, where its allocations do not name it. */
 #include "features/kmem/kmem_parts.h"
 
-/* What the groups of one kind show. */
-struct kind_evidence {
-	struct kmem_account account;
-	uint32_t freed_to;
-	bool freed_to_several;
-};
-
-/* What is known of the cache with a name, or of all caches with a size. */
-struct cache_facts {
-	const char *key_name;
-	uint64_t key_bytes;
-	enum kmem_owner owner;
-	size_t caches;
-};
-
+/* @facts has the owner of the cache with a name, or of all caches with a size; 0 if none has it. */
 static int add_facts(struct hash *facts, const char *name, uint64_t bytes, bool is_reclaimable)
 {
 	enum kmem_owner owner = is_reclaimable ? OWNER_SLAB_RECLAIMABLE : OWNER_SLAB_UNRECLAIMABLE;
-	struct cache_facts *known = hash_insert(facts, &(struct cache_facts){ name, bytes });
+	const uint64_t key[] = { (uintptr_t)name, bytes };
+	size_t *known = hash_number(facts, key, sizeof(key));
 
 	if (!known)
 		return -ENOMEM;
-	known->owner = !known->caches++ || known->owner == owner ? owner : OWNER_SLAB_UNKNOWN;
+	*known = !*known || *known == owner ? owner : OWNER_SLAB_UNKNOWN;
 	return 0;
 }
 
@@ -54,10 +41,10 @@ static bool makes_dentries(const struct kmem *kmem, uint64_t call_site)
 }
 
 static int identify(struct kmem *kmem, const struct hash *facts, struct kmem_kind *kind,
-		    const struct kind_evidence *evidence)
+		    const struct kmem_group *evidence)
 {
 	uint64_t requested = evidence->account.requested / evidence->account.allocations;
-	const struct cache_facts *known;
+	size_t owner;
 
 	if (!kind->cache && evidence->freed_to && !evidence->freed_to_several)
 		kind->cache = kmem->reader.caches.items[evidence->freed_to - 1];
@@ -66,16 +53,16 @@ static int identify(struct kmem *kmem, const struct hash *facts, struct kmem_kin
 		return -ENOMEM;
 	if (kind->owner != OWNER_SLAB_UNKNOWN)
 		return 0;
-	known = hash_find(
-		facts,
-		&(struct cache_facts){ kind->cache,
-				       kind->cache ? 0 : size_key(requested, kind->object_bytes) });
-	if (known)
-		kind->owner = (uint16_t)known->owner;
+	owner = hash_number_of(
+		facts, (uint64_t[]){ (uintptr_t)kind->cache,
+				     kind->cache ? 0 : size_key(requested, kind->object_bytes) });
+	if (owner)
+		kind->owner = (uint16_t)owner;
 	return 0;
 }
 
-static void add_evidence(struct kind_evidence *evidence, const struct kmem_group *group)
+/* @evidence is the sum of the groups of one kind. */
+static void add_evidence(struct kmem_group *evidence, const struct kmem_group *group)
 {
 	kmem_account_add(&evidence->account, &group->account);
 	evidence->freed_to_several |=
@@ -87,8 +74,8 @@ static void add_evidence(struct kind_evidence *evidence, const struct kmem_group
 int kmem_identify_caches(struct kmem *kmem)
 {
 	struct kmem_catalog *catalog = &kmem->reader.catalog;
-	struct kind_evidence *evidence = calloc(catalog->kinds.count + 1, sizeof(*evidence));
-	struct hash facts = HASH_INIT(struct cache_facts, 2 * sizeof(uint64_t));
+	struct kmem_group *evidence = calloc(catalog->kinds.count + 1, sizeof(*evidence));
+	struct hash facts = { 0 };
 	int ret = evidence ? gather_facts(kmem, &facts) : -ENOMEM;
 
 	vec_foreach(group, &kmem->tracker.accounts[KMEM_SLAB].groups)

@@ -56,7 +56,7 @@ int model_replay(struct model *model, struct progress progress, struct error *er
 uint64_t model_duration(const struct model *model);
 
 /* For model_replay(): judges losses, bias, coverage and thin samples, and fills @model->notes. */
-void quality_judge(struct model *model, uint64_t duration);
+void quality_judge(struct model *model);
 
 /* For a result that sizes nothing: the recorder's warnings about a plan's evidence become notes. */
 void quality_ignore_sizing(struct notes *notes);

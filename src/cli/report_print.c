@@ -237,7 +237,7 @@ static int print(struct report *report)
 	struct doc doc;
 	struct doc_node *root = doc_init(&doc, "Memory use by type", csv_tables[grouping]), *events;
 
-	view_dashboard_summary(root, &report->dashboard, 0);
+	view_dashboard_summary(root, &report->dashboard);
 	view_dashboard_types(root, &report->dashboard, 0);
 	quality_ignore_sizing(&report->model.notes);
 	view_recording_quality(root, &report->model);

@@ -154,7 +154,7 @@ int model_replay(struct model *model, struct progress progress, struct error *er
 	vec_foreach(counts, &model->counts)
 		sample_counts_finish(counts, model->recording);
 	event_totals_finish(&model->totals, model->counts.items);
-	quality_judge(model, model_duration(model));
+	quality_judge(model);
 	return model->notes.failed ? -ENOMEM : 0;
 }
 

@@ -99,8 +99,7 @@ static void note_short_stretch(struct notes *notes, const struct sample_counts *
 }
 
 /* A handful of samples are bunched by chance, and have the warning of thin samples already. */
-static void note_bunching(struct model *model, const struct sample_counts *counts,
-			  uint64_t duration)
+static void note_bunching(struct model *model, const struct sample_counts *counts)
 {
 	/* If ticks came for all of the target's CPU time, it is the work itself that is bunched. */
 	bool is_explained =
@@ -112,7 +111,7 @@ static void note_bunching(struct model *model, const struct sample_counts *count
 		return;
 	if (covers_several_cpus(model->recording))
 		note_one_cpu(&model->notes, counts, model->recording, is_explained);
-	note_short_stretch(&model->notes, counts, duration, is_explained);
+	note_short_stretch(&model->notes, counts, model_duration(model), is_explained);
 }
 
 static void note_ticks(const struct timer_stats *stats, struct notes *notes)
@@ -145,7 +144,7 @@ static void note_ticks(const struct timer_stats *stats, struct notes *notes)
 					  add_saturating(stats->passed_over, all.ticks)));
 }
 
-void quality_judge(struct model *model, uint64_t duration)
+void quality_judge(struct model *model)
 {
 	const struct recording *recording = model->recording;
 	struct notes *notes = &model->notes;
@@ -155,7 +154,7 @@ void quality_judge(struct model *model, uint64_t duration)
 		if (counts->all.samples)
 			note_samples(notes, counts, recording);
 	vec_foreach(counts, &model->counts)
-		note_bunching(model, counts, duration);
+		note_bunching(model, counts);
 	vec_foreach(event, &recording->events)
 		if ((*event)->measurement != NO_MEASUREMENT)
 			measurement_caveats(&recording->measurements.items[(*event)->measurement],

@@ -26,7 +26,6 @@ struct data_location {
 
 struct data_name {
 	enum data_kind kind;
-	const struct mapping *mapping;
 	const char *name; /* a variable, a function or a path; for DATA_MAPPING, the mapping's */
 	const char *file; /* that holds the variable or the function, else NULL */
 };

@@ -66,7 +66,7 @@ static int name_frame(struct data_names *data, const struct allocation_site *sit
 	if (!process || symbolizer_locate_in_file(data->symbolizer, process, file, frame->offset,
 						  time, &location))
 		return -ENOMEM;
-	*name = (struct data_name){ DATA_BLOCK, NULL,
+	*name = (struct data_name){ DATA_BLOCK,
 				    symbolizer_name(data->symbolizer, location, &data->names),
 				    file->name };
 	return name->name ? 0 : -ENOMEM;
@@ -203,11 +203,11 @@ int data_names_get(struct data_names *data, struct data_location location, struc
 	const char *symbol, *path;
 	size_t site;
 
-	*name = (struct data_name){ DATA_MAPPING, mapping, mapping->name };
+	*name = (struct data_name){ DATA_MAPPING, mapping->name };
 	switch ((enum data_kind)(uint32_t)location.which) {
 	case DATA_VARIABLE:
 		symbol = symbolizer_variable_name(data->symbolizer, mapping, location.where);
-		*name = (struct data_name){ DATA_VARIABLE, mapping,
+		*name = (struct data_name){ DATA_VARIABLE,
 					    symbol ? demangle_name(&data->names, symbol)
 						   : UNNAMED_VARIABLE,
 					    mapping->name };
@@ -216,12 +216,11 @@ int data_names_get(struct data_names *data, struct data_location location, struc
 		site = hash_number_of(&data->calls, &location.where);
 		if (site && site <= data->sites.count && data->sites.items[site - 1].name)
 			*name = data->sites.items[site - 1];
-		name->mapping = mapping;
 		break;
 	case DATA_PAGE_CACHE:
 		path = data_names_cached_file(data, location.where);
 		if (path)
-			*name = (struct data_name){ DATA_PAGE_CACHE, mapping, path };
+			*name = (struct data_name){ DATA_PAGE_CACHE, path };
 		break;
 	default:
 		break;

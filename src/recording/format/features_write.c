@@ -15,17 +15,6 @@ void feature_add_string(struct buffer *out, const char *string)
 	buffer_add_zeros(out, padded - length);
 }
 
-static void add_id_string(struct buffer *out, struct idlist *ids)
-{
-	struct buffer text = { 0 };
-
-	idlist_format(ids, &text);
-	feature_add_string(out, buffer_string(&text));
-	out->failed |= text.failed;
-	buffer_free(&text);
-	vec_free(ids);
-}
-
 static void add_command(struct buffer *out, char *const *argv)
 {
 	uint32_t count = 0;
@@ -61,6 +50,7 @@ static void add_nodes(struct buffer *out, const struct machine *machine, size_t 
 	for (size_t i = 0; i < count; i++) {
 		const struct machine_node *node = &machine->nodes.items[i];
 		struct idlist cpus = { 0 };
+		struct buffer text = { 0 };
 
 		for (size_t cpu = 0; cpu < machine->cpus.count; cpu++)
 			if (machine->cpus.items[cpu].node == node->id &&
@@ -69,7 +59,11 @@ static void add_nodes(struct buffer *out, const struct machine *machine, size_t 
 		buffer_add_u32(out, (uint32_t)node->id);
 		buffer_add_u64(out, node->total_bytes / KIB);
 		buffer_add_u64(out, 0); /* free */
-		add_id_string(out, &cpus);
+		idlist_format(&cpus, &text);
+		feature_add_string(out, buffer_string(&text));
+		out->failed |= text.failed;
+		buffer_free(&text);
+		vec_free(&cpus);
 	}
 }
 

@@ -24,23 +24,22 @@ enum {
 #define CPU_MAP_MASK 1
 #define CPU_MAP_ANY UINT16_MAX
 
-static void add_record(struct buffer *out, uint32_t type, const void *body, size_t size)
+static void add_record(struct buffer *out, uint32_t type, const uint64_t *words, size_t count,
+		       const void *rest, size_t size)
 {
 	size_t at = record_begin(out, type, 0);
 
-	buffer_add(out, body, size);
+	buffer_add(out, words, count * sizeof(*words));
+	buffer_add(out, rest, size);
 	record_end(out, at);
 }
 
 void stat_add_threads(struct buffer *out, const struct stat_thread *threads, size_t count)
 {
 	for (size_t done = 0, part; done < count; done += part) {
-		size_t at = record_begin(out, RECORD_THREAD_MAP, 0);
-
 		part = MIN_OF(count - done, STAT_THREADS_PER_RECORD);
-		buffer_add_u64(out, part);
-		buffer_add(out, threads + done, part * sizeof(*threads));
-		record_end(out, at);
+		add_record(out, RECORD_THREAD_MAP, &(uint64_t){ part }, 1, threads + done,
+			   part * sizeof(*threads));
 	}
 }
 
@@ -66,18 +65,13 @@ void stat_add_config(struct buffer *out, struct stat_config config)
 				   CONFIG_SCALE,
 				   true };
 
-	add_record(out, RECORD_STAT_CONFIG, words, sizeof(words));
+	add_record(out, RECORD_STAT_CONFIG, words, ARRAY_SIZE(words), NULL, 0);
 }
 
 static void add_update(struct buffer *out, uint64_t what, uint64_t id, const void *data,
 		       size_t size)
 {
-	size_t at = record_begin(out, RECORD_EVENT_UPDATE, 0);
-
-	buffer_add_u64(out, what);
-	buffer_add_u64(out, id);
-	buffer_add(out, data, size);
-	record_end(out, at);
+	add_record(out, RECORD_EVENT_UPDATE, (uint64_t[]){ what, id }, 2, data, size);
 }
 
 void stat_add_name(struct buffer *out, uint64_t id, const char *name)
@@ -93,14 +87,14 @@ void stat_add_unit(struct buffer *out, uint64_t id, const struct stat_unit *unit
 
 void stat_add_reading(struct buffer *out, const struct stat_reading *reading)
 {
-	add_record(out, RECORD_STAT, reading, sizeof(*reading));
+	add_record(out, RECORD_STAT, NULL, 0, reading, sizeof(*reading));
 }
 
 void stat_add_round(struct buffer *out, bool is_interval, uint64_t elapsed_ns)
 {
 	const uint64_t words[] = { is_interval ? ROUND_INTERVAL : ROUND_FINAL, elapsed_ns };
 
-	add_record(out, RECORD_STAT_ROUND, words, sizeof(words));
+	add_record(out, RECORD_STAT_ROUND, words, ARRAY_SIZE(words), NULL, 0);
 }
 
 static uint16_t take_u16(struct cursor *cursor)

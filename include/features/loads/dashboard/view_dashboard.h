@@ -5,8 +5,7 @@
 #include "output/doc.h"
 
 /* A few sentences on the recording's measurement number @measurement. */
-void view_dashboard_summary(struct doc_node *parent, const struct dashboard *dashboard,
-			    size_t measurement);
+void view_dashboard_summary(struct doc_node *parent, const struct dashboard *dashboard);
 /* Installed, resident and accessed by type. */
 void view_dashboard_types(struct doc_node *parent, const struct dashboard *dashboard,
 			  size_t measurement);

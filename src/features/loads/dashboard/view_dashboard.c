@@ -89,10 +89,9 @@ static void list_shares(struct buffer *out, const struct dashboard *dashboard,
 	}
 }
 
-void view_dashboard_summary(struct doc_node *parent, const struct dashboard *dashboard,
-			    size_t measurement)
+void view_dashboard_summary(struct doc_node *parent, const struct dashboard *dashboard)
 {
-	const struct dashboard_activity *activity = activity_of(dashboard, measurement);
+	const struct dashboard_activity *activity = activity_of(dashboard, 0);
 	const struct dashboard_user *busiest;
 	struct buffer text = { 0 };
 

@@ -145,16 +145,12 @@ char *lines_next(struct lines *lines)
 	return text_trim(strsep(&lines->rest, "\n"));
 }
 
-static bool changes_direction(uint32_t code)
-{
-	return code == 0x61c || code == 0x200e || code == 0x200f ||
-	       (code >= 0x202a && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
-}
-
+/* Control characters, ends of lines, and marks that change the direction of writing. */
 static bool is_active(uint32_t code)
 {
-	return code < ' ' || (code >= 0x7f && code < 0xa0) || code == 0x2028 || code == 0x2029 ||
-	       changes_direction(code);
+	return code < ' ' || (code >= 0x7f && code < 0xa0) || code == 0x61c || code == 0x200e ||
+	       code == 0x200f || (code >= 0x2028 && code <= 0x202e) ||
+	       (code >= 0x2066 && code <= 0x2069);
 }
 
 static void add_checked(struct buffer *out, const char *text, bool escape_active)

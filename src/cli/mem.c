@@ -123,13 +123,6 @@ static int parse(struct cli *cli, struct mem_options *options, int argc, char **
 	return cli_parse_forms(cli, forms, argc, argv, parsed);
 }
 
-static int run_record(struct cli *cli, struct mem_options *options, char **command)
-{
-	int ret = record_options_settle(cli, &options->record, command);
-
-	return ret ? ret : record_to_file(cli, &options->record);
-}
-
 static int run_report(struct cli *cli, struct mem_options *options)
 {
 	struct report_options *report = &options->report;
@@ -157,12 +150,14 @@ static int run(struct cli *cli, int argc, char **argv)
 	int ret = parse(cli, &options, argc, argv, &parsed);
 
 	cli->has_workload &= parsed.form == FORM_RECORD;
-	if (!ret && parsed.form == FORM_RECORD)
-		ret = run_record(cli, &options, parsed.operands);
-	else if (!ret && parsed.form == FORM_REPORT)
-		ret = run_report(cli, &options);
-	else if (!ret)
+	if (!ret && parsed.form == FORM_NO_VERB)
 		ret = error_usage(&cli->err, "mem needs 'record' or 'report'");
+	if (!ret && parsed.form == FORM_RECORD) {
+		ret = record_options_settle(cli, &options.record, parsed.operands);
+		ret = ret ? ret : record_to_file(cli, &options.record);
+	} else if (!ret) {
+		ret = run_report(cli, &options);
+	}
 	record_options_free(&options.record);
 	report_options_free(&options.report);
 	buffer_free(&options.keys);

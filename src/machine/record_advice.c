@@ -8,19 +8,14 @@ static bool is_arm(const struct machine *machine)
 	return string_equal(machine->arch, "aarch64") || string_starts(machine->arch, "arm");
 }
 
-static bool is_amd(const struct machine *machine)
-{
-	return string_equal(machine->cpu.vendor, "AuthenticAMD") ||
-	       machine_pmu_by_name(machine, "ibs_op");
-}
-
 const char *record_advice_for_addresses(const struct machine *machine)
 {
 	if (is_arm(machine))
 		return "On Arm, loads are sampled by SPE (sudo perf mem record -p), which memtype does not decode yet. Record first touches with: sudo memtype record --source faults -- COMMAND";
 	if (string_starts(machine->arch, "ppc"))
 		return "On POWER, record them with: sudo perf record -d --phys-data -e mem-loads -- COMMAND";
-	if (is_amd(machine))
+	if (string_equal(machine->cpu.vendor, "AuthenticAMD") ||
+	    machine_pmu_by_name(machine, "ibs_op"))
 		return WITH_PERF("-a -d --phys-data -e ibs_op/cnt_ctl=1/");
 	if (string_equal(machine->cpu.vendor, "GenuineIntel"))
 		return WITH_PERF("-d --phys-data -e mem_inst_retired.all_loads:P");

@@ -157,8 +157,17 @@ uint64_t recording_end(const struct recording *recording)
 	return MAX_OF(end, recording_start(recording));
 }
 
-static void map_caveats(const struct recording *recording, struct notes *notes)
+void recording_caveats(const struct recording *recording, struct notes *notes)
 {
+	if (recording->damage)
+		notes_add(notes, NOTE_WARNING, "recording_incomplete",
+			  "The recording is incomplete: %s. All that is intact is reported.",
+			  recording->damage);
+	losses_caveats(&recording->losses, recording->samples, notes);
+	if (recording->has_arm_spe)
+		notes_add(notes, NOTE_WARNING, "arm_spe_ignored",
+			  "The recording holds Arm SPE data, which memtype does not decode yet.");
+	notes_add_all(notes, &recording->notes);
 	if (recording->map_origin == MAP_LIVE)
 		notes_add(
 			notes, NOTE_INFO, "map_from_live_machine",
@@ -173,18 +182,4 @@ static void map_caveats(const struct recording *recording, struct notes *notes)
 			"The memory map changed during the recording. Each sample is binned by the map of its time.");
 	if (recording->map_origin != MAP_NONE)
 		memory_map_caveats(recording_map(recording, UINT64_MAX), notes);
-}
-
-void recording_caveats(const struct recording *recording, struct notes *notes)
-{
-	if (recording->damage)
-		notes_add(notes, NOTE_WARNING, "recording_incomplete",
-			  "The recording is incomplete: %s. All that is intact is reported.",
-			  recording->damage);
-	losses_caveats(&recording->losses, recording->samples, notes);
-	if (recording->has_arm_spe)
-		notes_add(notes, NOTE_WARNING, "arm_spe_ignored",
-			  "The recording holds Arm SPE data, which memtype does not decode yet.");
-	notes_add_all(notes, &recording->notes);
-	map_caveats(recording, notes);
 }

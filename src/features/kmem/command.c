@@ -154,15 +154,6 @@ static int parse(struct cli *cli, struct options *options, int argc, char **argv
 	return cli_parse_forms(cli, forms, argc, argv, parsed);
 }
 
-static void free_options(struct options *options)
-{
-	record_options_free(&options->record);
-	vec_free(&options->map.overrides);
-	vec_free(&options->filters.filters);
-	buffer_free(&options->pids);
-	buffer_free(&options->cgroups);
-}
-
 static bool is_chosen(const struct options *options, enum kmem_allocator allocator)
 {
 	return options->names[allocator] ||
@@ -358,7 +349,11 @@ static int run(struct cli *cli, int argc, char **argv)
 				  parsed.operands[0]);
 	else if (!ret)
 		ret = error_usage(&cli->err, "kmem needs 'record' or 'stat'");
-	free_options(&options);
+	record_options_free(&options.record);
+	vec_free(&options.map.overrides);
+	vec_free(&options.filters.filters);
+	buffer_free(&options.pids);
+	buffer_free(&options.cgroups);
 	return ret;
 }
 

@@ -43,12 +43,6 @@ static int add_files(struct plan *plan, struct cli *cli)
 	return ret;
 }
 
-/* Whether every service that matters has its estimate for an answer. */
-static bool is_narrow(const struct plan_total *total)
-{
-	return total->size.answer - total->size.edges[NEED_ESTIMATE] <= total_movable(total) / 1000;
-}
-
 /* Plans from what has been recorded so far. A failure that more time cannot mend ends the watch. */
 static bool review(void *context, int fd, uint64_t elapsed_ns, char *status, size_t size)
 {
@@ -58,6 +52,7 @@ static bool review(void *context, int fd, uint64_t elapsed_ns, char *status, siz
 	struct error err = { 0 };
 	struct recording recording;
 	int ret = recording_open_fd(&recording, fd, "the recording", &reading, &err);
+	const struct size_range *need = &plan.total.size;
 	bool is_enough;
 
 	request.wants_placement = false;
@@ -65,12 +60,14 @@ static bool review(void *context, int fd, uint64_t elapsed_ns, char *status, siz
 	ret = ret ? ret : plan_finish(&plan, &err);
 	if (!ret)
 		snprintf(status, size, "needs %s to %s of DRAM",
-			 format_size(round_saturating(plan.total.size.edges[NEED_LOW])).text,
-			 format_size(round_saturating(plan.total.size.edges[NEED_HIGH])).text);
-	/* A workload that has not run in all that time is not under its load. */
-	is_enough = ret ? ret != -ENODATA ||
-				    (elapsed_ns >= WATCH_MIN && strstr(err.message, "hardly ran"))
-			: elapsed_ns >= WATCH_MIN && is_narrow(&plan.total);
+			 format_size(round_saturating(need->edges[NEED_LOW])).text,
+			 format_size(round_saturating(need->edges[NEED_HIGH])).text);
+	is_enough = elapsed_ns >= WATCH_MIN;
+	if (!ret) /* every service that matters has its estimate for an answer */
+		is_enough &= need->answer - need->edges[NEED_ESTIMATE] <=
+			     total_movable(&plan.total) / 1000;
+	else /* a workload that has not run in all that time is not under its load */
+		is_enough = ret != -ENODATA || (is_enough && strstr(err.message, "hardly ran"));
 	plan_free(&plan);
 	recording_close(&recording);
 	return is_enough;

@@ -100,13 +100,6 @@ static double wait_share(const struct phase *phase)
 	return sum.wait > 0 ? sum.wait / (sum.cpu + sum.wait) : 0;
 }
 
-static double wait_for_work(const struct phase *phase)
-{
-	struct block sum = blocks_add_up(phase->blocks, phase->count);
-
-	return sum.wait / sum.work;
-}
-
 bool phase_has_recovered(const struct trial *trial, const struct phase *last_step)
 {
 	double usual = wait_share(&trial->before);
@@ -145,12 +138,14 @@ struct slowdown step_slowdown(const struct trial *trial, const struct phase *ste
 						   : early;
 	/* A short step's blocks were picked for being slow: blame the limit only for their waits.
 	 */
-	if (step->count < trial->window)
-		early.low = fmin(early.low,
-				 wait_for_work(step) * speed_of(trial->before.blocks,
-								trial->before.count, 1, CLOCK_BUSY)
-							       .mean -
-					 wait_share(&trial->before));
+	if (step->count < trial->window) {
+		struct block sum = blocks_add_up(step->blocks, step->count);
+		double usual =
+			speed_of(trial->before.blocks, trial->before.count, 1, CLOCK_BUSY).mean;
+
+		early.low =
+			fmin(early.low, sum.wait / sum.work * usual - wait_share(&trial->before));
+	}
 	if (step->is_cut_short && clock == CLOCK_ELAPSED)
 		return (struct slowdown){ NAN, fmin(early.low, late.low), NAN };
 	return (struct slowdown){ trial->after.is_settled ? (early.estimate + late.estimate) / 2

@@ -149,14 +149,12 @@ static const char *conclude(struct doc_node *root, const struct trial *trial,
 {
 	const char *measured = words(root, step_slowdown(trial, verdict.step, CLOCK_ELAPSED));
 	const char *forecast = words(root, verdict.step->forecast);
-	const char *opening =
-		verdict.fails ? "The plan does not hold"
-		: !verdict.doubt
-			? "The plan holds"
-			: doc_format(root,
-				     "The trial cannot tell whether the plan holds, because %s",
-				     verdict.doubt);
+	const char *opening = verdict.fails ? "The plan does not hold" : "The plan holds";
 
+	if (verdict.doubt)
+		opening =
+			doc_format(root, "The trial cannot tell whether the plan holds, because %s",
+				   verdict.doubt);
 	doc_headline(root, "The plan",
 		     verdict.fails   ? "Fails"
 		     : verdict.doubt ? "Unclear"

@@ -86,18 +86,6 @@ static void note_unplaced_ram(const struct memory_map *map, struct notes *notes)
 			format_size(bytes).text);
 }
 
-static void note_untiered(const struct memory_map *map, struct notes *notes,
-			  const struct memory_segment *first, uint64_t end)
-{
-	notes_add(
-		notes, first->class.is_ram ? NOTE_WARNING : NOTE_INFO, "tier_unknown",
-		"Nothing tells how fast the %s at %" PRIx64 "-%" PRIx64
-		" is, so it has no tier. 'daxctl list' and 'cxl list' on that machine, or the whole of its /proc/iomem, may show what it is. Then add --override %" PRIx64
-		"-%" PRIx64 "=CXL, or PMEM, HBM or DRAM in place of CXL.",
-		memory_type_name(map->types, first->class.type), first->start, end, first->start,
-		end);
-}
-
 static void note_untiered_memory(const struct memory_map *map, struct notes *notes)
 {
 	const struct memory_segment *segments = map->segments.items;
@@ -112,7 +100,13 @@ static void note_untiered_memory(const struct memory_map *map, struct notes *not
 		while (i + 1 < map->segments.count &&
 		       segments[i + 1].class.type == first->class.type)
 			i++;
-		note_untiered(map, notes, first, segments[i].end);
+		notes_add(
+			notes, first->class.is_ram ? NOTE_WARNING : NOTE_INFO, "tier_unknown",
+			"Nothing tells how fast the %s at %" PRIx64 "-%" PRIx64
+			" is, so it has no tier. 'daxctl list' and 'cxl list' on that machine, or the whole of its /proc/iomem, may show what it is. Then add --override %" PRIx64
+			"-%" PRIx64 "=CXL, or PMEM, HBM or DRAM in place of CXL.",
+			memory_type_name(map->types, first->class.type), first->start,
+			segments[i].end, first->start, segments[i].end);
 		noted++;
 	}
 }
@@ -167,23 +161,18 @@ static void note_doubtful_window(const struct memory_map *map, struct notes *not
 			format_size(bytes).text);
 }
 
-static void note_unmatched_overrides(const struct memory_map *map, struct notes *notes)
-{
-	vec_foreach(rule, &map->unmatched_overrides)
-		notes_add(
-			notes, NOTE_WARNING, "override_unmatched",
-			"The override %" PRIx64 "-%" PRIx64
-			"=%s matches no memory. Its addresses are read as hex; 'memtype map' lists the ranges.",
-			rule->start, rule->end, rule->type);
-}
-
 void memory_map_caveats(const struct memory_map *map, struct notes *notes)
 {
 	if (any_has_cpus(map))
 		note_unranked_nodes(map, notes);
 	note_unplaced_ram(map, notes);
 	note_doubtful_window(map, notes);
-	note_unmatched_overrides(map, notes);
+	vec_foreach(rule, &map->unmatched_overrides)
+		notes_add(
+			notes, NOTE_WARNING, "override_unmatched",
+			"The override %" PRIx64 "-%" PRIx64
+			"=%s matches no memory. Its addresses are read as hex; 'memtype map' lists the ranges.",
+			rule->start, rule->end, rule->type);
 	note_untiered_memory(map, notes);
 	note_caches(map, notes);
 	if (map->is_virtual)

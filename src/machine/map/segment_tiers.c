@@ -73,30 +73,21 @@ static const struct override *find_override(const struct overrides *overrides,
 	return NULL;
 }
 
-/* Returns the name that @override gives. */
-static const char *apply_override(struct memory_class *class, const struct override *override)
-{
-	enum memory_tier tier = override->tier;
-
-	if (tier == TIER_UNKNOWN)
-		tier = memory_type_implied_tier(override->type);
-	if (tier != TIER_UNKNOWN) {
-		class->tier = tier;
-		class->evidence = EVIDENCE_OVERRIDE;
-	}
-	return override->type;
-}
-
 static int settle_types(struct memory_map *map, struct memory_types *types,
 			const struct overrides *overrides)
 {
 	for (size_t i = SEGMENT_UNTRANSLATED + 1; i < map->segments.count; i++) {
 		const struct override *override = find_override(overrides, &map->segments.items[i]);
 		struct memory_class *class = &map->segments.items[i].class;
-		const char *name = override ? apply_override(class, override)
-					    : memory_type_name(types, class->type);
-		int type = memory_type_add(types, name, class->tier);
+		const char *name = override ? override->type : memory_type_name(types, class->type);
+		enum memory_tier tier = override ? override->tier : TIER_UNKNOWN;
+		int type;
 
+		if (override && tier == TIER_UNKNOWN)
+			tier = memory_type_implied_tier(name);
+		if (tier != TIER_UNKNOWN)
+			class->evidence = EVIDENCE_OVERRIDE;
+		type = memory_type_add(types, name, tier == TIER_UNKNOWN ? class->tier : tier);
 		if (type < 0)
 			return type;
 		class->type = (uint32_t)type;

@@ -95,6 +95,12 @@ int compare_address_to_range(const void *address, const void *range);
 #define vec_sort(vec, compare)                                                                     \
 	((vec)->count ? qsort((vec)->items, (vec)->count, sizeof(*(vec)->items), compare) : (void)0)
 
+/* The same with a @context for @compare. */
+#define vec_sort_with(vec, compare, context)                                                       \
+	((vec)->count                                                                              \
+		 ? qsort_r((vec)->items, (vec)->count, sizeof(*(vec)->items), compare, context)    \
+		 : (void)0)
+
 /* In a sorted one: an item that equals @key, or NULL. @compare gets the key first. */
 #define vec_search(vec, key, compare)                                                              \
 	((vec)->count ? bsearch(key, (vec)->items, (vec)->count, sizeof(*(vec)->items), compare)   \

@@ -12,12 +12,6 @@ static uint8_t *entry_at(const struct hash *hash, size_t slot)
 	return hash->entries + slot * hash->entry_size;
 }
 
-/* A small table is kept sparse: that costs little, and its probes then end at the first slot. */
-static size_t entries_allowed(const struct hash *hash)
-{
-	return hash->slots <= SPARSE_SLOTS ? hash->slots / 8 : hash->slots / 4 * 3;
-}
-
 static uint8_t tag_of(uint64_t value)
 {
 	return (uint8_t)(value >> 57 | 0x80);
@@ -71,10 +65,11 @@ void *hash_find(const struct hash *hash, const void *key)
 
 void *hash_insert(struct hash *hash, const void *key)
 {
+	/* A small table is kept sparse: that costs little, and its probes end at the first slot. */
+	size_t allowed = hash->slots <= SPARSE_SLOTS ? hash->slots / 8 : hash->slots / 4 * 3, slot;
 	uint64_t value = hash_key(key, hash->key_size);
-	size_t slot;
 
-	if (hash->count >= entries_allowed(hash) && grow(hash))
+	if (hash->count >= allowed && grow(hash))
 		return NULL;
 	slot = probe(hash, key, value);
 	if (!hash->tags[slot]) {

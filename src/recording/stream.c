@@ -122,11 +122,6 @@ static const struct record *take_record(struct stream *stream, struct window *wi
 	return record;
 }
 
-static bool is_compressed(const struct record *record)
-{
-	return record->type == RECORD_COMPRESSED || record->type == RECORD_COMPRESSED2;
-}
-
 static int reach_end(struct stream *stream)
 {
 	if (stream->file.at < stream->file.end || stream->inflated.at < stream->inflated.end ||
@@ -150,7 +145,8 @@ int stream_next(struct stream *stream, const struct record **record)
 			continue;
 		}
 		*record = take_record(stream, &stream->file);
-		if (*record && !is_compressed(*record))
+		if (*record && (*record)->type != RECORD_COMPRESSED &&
+		    (*record)->type != RECORD_COMPRESSED2)
 			return 1;
 		if (*record)
 			ret = begin_inflating(stream, *record);

@@ -1,4 +1,4 @@
-#include "features/diff/view_diff.h"
+#include "features/diff/diff.h"
 #include "options/input.h"
 
 #define DEFAULT_MIN_EFFECT 0.01

@@ -6,6 +6,7 @@
 
 #include "features/diff/change.h"
 #include "features/loads/attribution/attribution.h"
+#include "output/doc.h"
 
 #define DIFF_FALSE_ALARMS 0.05 /* the chance that any row is called changed by mistake */
 
@@ -74,6 +75,9 @@ struct diff {
 int diff_compare(struct diff *diff, struct progress progress, struct error *err);
 /* Closes the recordings too. */
 void diff_free(struct diff *diff);
+
+/* Tables of processes and mappings end after @limit rows, unless it is 0. */
+void view_diff(struct doc_node *root, const struct diff *diff, size_t limit);
 
 /* For diff_compare(): fills the rows of @pair, with p-values that are not yet adjusted. */
 int diff_fill_pair(const struct diff *diff, struct diff_pair *pair);

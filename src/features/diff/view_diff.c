@@ -1,4 +1,4 @@
-#include "features/diff/view_diff.h"
+#include "features/diff/diff.h"
 
 #include "base/units.h"
 #include "features/inspect/view_recording.h"

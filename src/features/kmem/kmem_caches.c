@@ -19,19 +19,6 @@ static uint64_t size_key(uint64_t object_bytes, uint32_t slot_bytes)
 	return object_bytes << 32 | slot_bytes;
 }
 
-static int gather_facts(struct kmem *kmem, struct hash *facts)
-{
-	vec_foreach(cache, &kmem->layout.caches) {
-		const char *name = names_add(&kmem->reader.names, cache->name);
-
-		if (!name || add_facts(facts, name, 0, cache->is_reclaimable) ||
-		    add_facts(facts, NULL, size_key(cache->object_bytes, cache->slot_bytes),
-			      cache->is_reclaimable))
-			return -ENOMEM;
-	}
-	return 0;
-}
-
 /* Dentries are the commonest growth, and may go a whole recording without one being freed. */
 static bool makes_dentries(const struct kmem *kmem, uint64_t call_site)
 {
@@ -76,8 +63,16 @@ int kmem_identify_caches(struct kmem *kmem)
 	struct kmem_catalog *catalog = &kmem->reader.catalog;
 	struct kmem_group *evidence = calloc(catalog->kinds.count + 1, sizeof(*evidence));
 	struct hash facts = { 0 };
-	int ret = evidence ? gather_facts(kmem, &facts) : -ENOMEM;
+	int ret = evidence ? 0 : -ENOMEM;
 
+	vec_foreach(cache, &kmem->layout.caches) {
+		const char *name = names_add(&kmem->reader.names, cache->name);
+
+		if (!name || add_facts(&facts, name, 0, cache->is_reclaimable) ||
+		    add_facts(&facts, NULL, size_key(cache->object_bytes, cache->slot_bytes),
+			      cache->is_reclaimable))
+			ret = -ENOMEM;
+	}
 	vec_foreach(group, &kmem->tracker.accounts[KMEM_SLAB].groups)
 		if (!ret)
 			add_evidence(&evidence[group->kind], group);

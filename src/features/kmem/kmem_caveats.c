@@ -103,12 +103,15 @@ static void note_details(struct kmem *kmem)
 					"An unclear trend is no sign of a leak: more of that site's frees went unrecorded than it rose by.");
 }
 
-static void note_unknowns(struct kmem *kmem)
+void kmem_add_caveats(struct kmem *kmem)
 {
 	const struct kmem_result *slab = &kmem->results[KMEM_SLAB];
 	bool has_symbols = kmem->symbols.table.symbols.count;
 	struct notes *notes = &kmem->notes;
 
+	note_gaps(kmem);
+	if (!kmem->options.is_brief)
+		note_details(kmem);
 	if (!has_symbols)
 		notes_add(
 			notes, NOTE_INFO, "no_kernel_symbols",
@@ -139,12 +142,4 @@ static void note_unknowns(struct kmem *kmem)
 		notes_add(
 			notes, NOTE_INFO, "kmem_slab_type_unknown",
 			"The memory type of slab objects under N/A is unknown. Their addresses are virtual, and placing them takes a recording by memtype that could read /proc/kcore.");
-}
-
-void kmem_add_caveats(struct kmem *kmem)
-{
-	note_gaps(kmem);
-	if (!kmem->options.is_brief)
-		note_details(kmem);
-	note_unknowns(kmem);
 }

@@ -155,8 +155,7 @@ void kmem_sort_rows(struct kmem_rows *rows, const struct kmem_options *options,
 
 	if (!sorting.sort.count)
 		sorting.sort = default_sort(allocator, table, options->live);
-	if (rows->count)
-		qsort_r(rows->items, rows->count, sizeof(*rows->items), compare_rows, &sorting);
+	vec_sort_with(rows, compare_rows, &sorting);
 	while (options->lines[table] && rows->count > options->lines[table]) {
 		rows->omitted++;
 		rows->omitted_live += kmem_live(&rows->items[--rows->count].account);

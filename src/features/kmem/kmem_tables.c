@@ -71,8 +71,7 @@ static void merge_equal_rows(struct kmem_rows *rows, unsigned int grouping)
 {
 	size_t kept = 0;
 
-	if (rows->count)
-		qsort_r(rows->items, rows->count, sizeof(*rows->items), compare_grouped, &grouping);
+	vec_sort_with(rows, compare_grouped, &grouping);
 	vec_foreach(row, rows) {
 		if (kept && !compare_grouped(&rows->items[kept - 1], row, &grouping))
 			merge_row(&rows->items[kept - 1], row);

@@ -134,17 +134,6 @@ static int describe_stores(struct plan_detail *detail, const struct sizing *sizi
 	return ret;
 }
 
-static void describe_machine(struct plan_detail *detail, const struct recording *recording)
-{
-	const struct memory_map *map = recording_map(recording, UINT64_MAX);
-
-	vec_foreach(segment, &map->segments)
-		detail->has_slow_memory |= role_of(&segment->class) == ROLE_SLOW;
-	detail->has_one_kernel_tier = memory_map_has_one_kernel_tier(map);
-	detail->numa_balancing = recording->is_ours ? recording->machine.numa_balancing : -1;
-	detail->demotion_enabled = recording->is_ours ? recording->machine.demotion_enabled : -1;
-}
-
 static int place(struct plan_detail *detail, const struct sizing *sizing,
 		 const struct plan_request *request)
 {
@@ -174,15 +163,21 @@ int detail_make(struct plan_detail *detail, struct sizing *sizing,
 		const struct plan_request *request)
 {
 	const struct collector *collector = &sizing->collector;
+	const struct recording *recording = collector->recording;
+	const struct memory_map *map = recording_map(recording, UINT64_MAX);
 	int ret;
 
 	*detail = (struct plan_detail){
-		.measurement = collector->recording->measurements.items[sizing->measurement],
+		.measurement = recording->measurements.items[sizing->measurement],
 		.cpu_time_covered = cpu_coverage_share(&collector->model->coverage),
 		.method = collector->history.method,
 		.stream_share = stream_share_of(sizing->evidence.services.items),
+		.has_one_kernel_tier = memory_map_has_one_kernel_tier(map),
+		.numa_balancing = recording->is_ours ? recording->machine.numa_balancing : -1,
+		.demotion_enabled = recording->is_ours ? recording->machine.demotion_enabled : -1,
 	};
-	describe_machine(detail, collector->recording);
+	vec_foreach(segment, &map->segments)
+		detail->has_slow_memory |= role_of(&segment->class) == ROLE_SLOW;
 	take_need(detail, sizing);
 	ret = list_working_set(detail, sizing);
 	if (ret || !request->wants_placement)

@@ -22,21 +22,11 @@ static bool is_assumed_dram(const struct memory_segment *segment)
 	       segment->class.evidence == EVIDENCE_NONE;
 }
 
-static void note_assumed_nodes(struct notes *notes, int first, int last)
-{
-	char ids[32];
-
-	snprintf(ids, sizeof(ids), last > first ? "%d-%d" : "%d", first, last);
-	notes_add(
-		notes, NOTE_WARNING, "node_tier_unknown",
-		"The RAM of node%s %s counts as DRAM, but may be CXL, HBM or a GPU's: it has no CPUs, and neither the kernel nor the firmware ranks it. Say what it is with --override node%s=CXL, or with HBM, GPU or DRAM in place of CXL.",
-		last > first ? "s" : "", ids, ids);
-}
-
 /* Neighbouring nodes share a note, since one override takes them all. */
 static void note_unranked_nodes(const struct memory_map *map, struct notes *notes)
 {
 	struct idlist ids = { 0 };
+	char text[32];
 
 	vec_foreach(segment, &map->segments)
 		if (is_assumed_dram(segment) && memory_map_node(map, segment->node) &&
@@ -45,7 +35,12 @@ static void note_unranked_nodes(const struct memory_map *map, struct notes *note
 	for (size_t first = 0, last = 0; first < ids.count; first = ++last) {
 		while (last + 1 < ids.count && ids.items[last + 1] - 1 == ids.items[last])
 			last++;
-		note_assumed_nodes(notes, ids.items[first], ids.items[last]);
+		snprintf(text, sizeof(text), last > first ? "%d-%d" : "%d", ids.items[first],
+			 ids.items[last]);
+		notes_add(
+			notes, NOTE_WARNING, "node_tier_unknown",
+			"The RAM of node%s %s counts as DRAM, but may be CXL, HBM or a GPU's: it has no CPUs, and neither the kernel nor the firmware ranks it. Say what it is with --override node%s=CXL, or with HBM, GPU or DRAM in place of CXL.",
+			last > first ? "s" : "", text, text);
 	}
 	vec_free(&ids);
 }

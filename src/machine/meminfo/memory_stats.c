@@ -104,10 +104,10 @@ static int read_nodes(struct memory_stats *stats, const struct sysroot *root, st
 	vec_free(&ids);
 	if (ret || stats->nodes.count)
 		return ret;
-	ret = vec_append(&stats->nodes, stats->machine);
-	if (!ret)
-		stats->nodes.items[0].node = 0;
-	return ret;
+	if (vec_append(&stats->nodes, stats->machine))
+		return -ENOMEM;
+	stats->nodes.items[0].node = 0;
+	return 0;
 }
 
 int memory_stats_read(struct memory_stats *stats, const struct sysroot *root, struct error *err)

@@ -84,11 +84,6 @@ int tracing_data_find(const struct tracing_data *data, const char *system, const
 	return rest.failed ? -EBADMSG : -ENOENT;
 }
 
-static bool is_name_character(char character)
-{
-	return (isascii(character) && isalnum(character)) || character == '_';
-}
-
 /* @line is like "field:const void * ptr; offset:16; size:8; signed:0;". An array has no name. */
 static int take_field(const char *line, const char *const *names, struct tracepoint_field *fields,
 		      size_t count)
@@ -105,7 +100,7 @@ static int take_field(const char *line, const char *const *names, struct tracepo
 	offset = strtoul(offset_digits, NULL, 10);
 	size = strtoul(size_digits, NULL, 10);
 	name = declaration + strlen(declaration);
-	while (name > declaration && is_name_character(name[-1]))
+	while (name > declaration && (name[-1] == '_' || (isascii(name[-1]) && isalnum(name[-1]))))
 		name--;
 	for (size_t i = 0; i < count; i++) {
 		if (fields[i].size || !string_equal(name, names[i]))

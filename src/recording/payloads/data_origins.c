@@ -1,10 +1,5 @@
 #include "recording/payloads/data_origins.h"
 
-static void add_string(struct buffer *out, const char *string)
-{
-	buffer_add(out, string, strlen(string) + 1);
-}
-
 static void encode_site(const struct allocation_site *site, struct buffer *out)
 {
 	buffer_add_u32(out, site->number);
@@ -16,7 +11,7 @@ static void encode_site(const struct allocation_site *site, struct buffer *out)
 		buffer_add_u64(out, frame->inode);
 		buffer_add_u32(out, frame->build_id.size);
 		buffer_add(out, frame->build_id.bytes, frame->build_id.size);
-		add_string(out, frame->path);
+		buffer_add(out, frame->path, strlen(frame->path) + 1);
 	}
 }
 
@@ -83,7 +78,7 @@ void cached_frames_encode(const struct cached_frames *cached, struct buffer *out
 {
 	buffer_add_u32(out, (uint32_t)cached->paths.count);
 	vec_foreach(path, &cached->paths)
-		add_string(out, *path);
+		buffer_add(out, *path, strlen(*path) + 1);
 	buffer_add_u32(out, (uint32_t)cached->frames.count);
 	vec_foreach(frame, &cached->frames) {
 		buffer_add_u64(out, frame->frame);

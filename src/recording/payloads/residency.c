@@ -97,8 +97,12 @@ void residency_classify(struct residency *residency, const struct memory_map *ma
 		charge->type = capacity_node_type(map, charge->node);
 }
 
-static void add_omissions(const struct residency *residency, struct notes *notes)
+void residency_caveats(const struct residency *residency, struct notes *notes)
 {
+	uint64_t unknown = residency_bytes(residency, MEMORY_UNKNOWN);
+
+	if (!residency->has_target)
+		return;
 	if (residency->denied_processes)
 		notes_add(
 			notes, NOTE_WARNING, "processes_denied",
@@ -123,15 +127,6 @@ static void add_omissions(const struct residency *residency, struct notes *notes
 		notes_add(
 			notes, NOTE_WARNING, "cgroup_cache_unknown",
 			"The resident bytes leave out the cgroup's unmapped page cache, which needs cgroup v2's memory.numa_stat: enable the memory controller in its parent's cgroup.subtree_control.");
-}
-
-void residency_caveats(const struct residency *residency, struct notes *notes)
-{
-	uint64_t unknown = residency_bytes(residency, MEMORY_UNKNOWN);
-
-	if (!residency->has_target)
-		return;
-	add_omissions(residency, notes);
 	if (unknown)
 		notes_add(
 			notes, NOTE_WARNING, "resident_type_unknown",

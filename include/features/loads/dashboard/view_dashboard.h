@@ -4,7 +4,7 @@
 #include "features/loads/dashboard/dashboard.h"
 #include "output/doc.h"
 
-/* A few sentences on the recording's measurement number @measurement. */
+/* A few sentences on the recording's first measurement. */
 void view_dashboard_summary(struct doc_node *parent, const struct dashboard *dashboard);
 /* Installed, resident and accessed by type. */
 void view_dashboard_types(struct doc_node *parent, const struct dashboard *dashboard,

@@ -411,16 +411,6 @@ static int add_to_round(struct sorter *sorter, uint64_t time)
 	return round->is_disturbed ? 0 : vec_append(&round->points, sorter->point);
 }
 
-/* A later long round adds only the spans that no earlier one has reached. */
-static int add_to_long_round(struct sorter *sorter)
-{
-	struct round *round = &sorter->service->long_round;
-
-	if (round->points.count && vec_last(&round->points)->seconds >= sorter->point.seconds)
-		return 0;
-	return vec_append(&round->points, sorter->point);
-}
-
 static struct service_history *find_service(struct history *history, const char *name)
 {
 	const char *kept = names_add(&history->names, name);
@@ -446,8 +436,13 @@ static int add_service(struct sorter *sorter, const struct touched_service *part
 	service->started = part->started;
 	service->kernel_bytes = fmax(service->kernel_bytes, (double)part->kernel_bytes);
 	service->shared_bytes = fmax(service->shared_bytes, sorter->shared_bytes);
-	return sorter->reading->flags & READING_LONG ? add_to_long_round(sorter)
-						     : add_to_round(sorter, time);
+	if (!(sorter->reading->flags & READING_LONG))
+		return add_to_round(sorter, time);
+	/* A later long round adds only the spans that no earlier one has reached. */
+	if (service->long_round.points.count &&
+	    vec_last(&service->long_round.points)->seconds >= sorter->point.seconds)
+		return 0;
+	return vec_append(&service->long_round.points, sorter->point);
 }
 
 int history_add_reading(struct history *history, const struct working_set_reading *reading,

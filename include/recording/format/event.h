@@ -78,7 +78,7 @@ static inline struct event *events_of_sample(const struct events *events,
 struct origin {
 	struct event *event;
 	uint64_t time;
-	uint32_t pid, tid, cpu;
+	uint32_t pid, tid;
 };
 
 struct origin events_origin(const struct events *events, const struct record *record);

@@ -158,7 +158,7 @@ static struct event *event_of_trailer(const struct events *events, const struct 
 
 struct origin events_origin(const struct events *events, const struct record *record)
 {
-	struct origin origin = { .pid = UINT32_MAX, .tid = UINT32_MAX, .cpu = UINT32_MAX };
+	struct origin origin = { .pid = UINT32_MAX, .tid = UINT32_MAX };
 	struct cursor body = record_body(record);
 	uint64_t fields;
 	size_t size;
@@ -177,11 +177,5 @@ struct origin events_origin(const struct events *events, const struct record *re
 	}
 	if (fields & PERF_SAMPLE_TIME)
 		origin.time = cursor_u64(&body);
-	cursor_take_array(
-		&body,
-		(uint64_t)__builtin_popcountll(fields & (PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID)),
-		sizeof(uint64_t));
-	if (fields & PERF_SAMPLE_CPU)
-		origin.cpu = cursor_u32(&body);
 	return origin;
 }

@@ -43,22 +43,20 @@ int history_add_shared_sample(struct history *history, struct known_process *pro
 
 /*
  * Samples meet often on huge pages, and with no evidence there the processes count as apart, which
- * needs the most DRAM. They meet seldom on small ones, which can only prove them further apart.
+ * needs the most DRAM. They meet seldom on small ones, which can only prove them further apart, so
+ * both counts there are taken at the far end of their noise. The root of a count varies by 1/2.
  */
 double overlap_likeness(const struct overlap *overlap)
 {
 	double other_pairs =
 		overlap->samples * (overlap->samples - 1) / 2 - overlap->same_process_pairs;
-	double met[OVERLAP_GRANULES], if_alike[OVERLAP_GRANULES];
+	double pairs_ratio = other_pairs / fmax(overlap->same_process_pairs, 1);
+	const double *met = overlap->met, *in_one = overlap->met_in_one_process;
+	double on_huge = (met[1] - in_one[1]) / (pairs_ratio * in_one[1] + 1);
+	double on_small = pow(sqrt(met[0] - in_one[0]) + Z_95, 2) /
+			  fmax(pairs_ratio * pow(fdim(sqrt(in_one[0]), Z_95 / 2), 2), 1);
 
-	for (size_t i = 0; i < OVERLAP_GRANULES; i++) {
-		met[i] = overlap->met[i] - overlap->met_in_one_process[i];
-		if_alike[i] = other_pairs * overlap->met_in_one_process[i] /
-			      fmax(overlap->same_process_pairs, 1);
-	}
-	return fmin(fmin(met[1] / (if_alike[1] + 1),
-			 pow(sqrt(met[0]) + Z_95, 2) / fmax(if_alike[0], 1)),
-		    1);
+	return fmin(fmin(on_huge, on_small), 1);
 }
 
 /* A granule counts from its second sample on, since a single one may fall on anything. */

@@ -95,7 +95,8 @@ mostly_waits() {
 }
 
 @test "of many processes on one pool, a few stand for the rest" {
-	plan_use pool 128 32 100
+	options=(--duration 10) # that they use the same pages shows only in a thousand samples or so
+	plan_use equals 128 32 70
 	json_is '.workload | .resident_bytes / 1048576 | . > 125 and . < 150'
 	json_is '.working_set[-1].bytes / 1048576 | . > 30 and . < 40'
 }

@@ -11,6 +11,7 @@
  *   leaderless  a heap whose main thread has exited
  *   pool        shared memory, all of whose used part each of WORKERS uses
  *   inherited   the same with a private heap, which the workers have from a fork
+ *   equals      a pool whose first worker is no busier than the others
  *   slices      shared memory, of whose used part each worker has a slice of its own
  *   file        FILE, read with pread()
  *   mapped      the same, but the first half of what is used is mapped too, and read both ways
@@ -29,9 +30,10 @@
 #define PAGE 4096L
 #define MIB (1L << 20)
 #define HUGE_PAGE (2 * MIB)
-#define SCATTER 7919 /* a prime, so its multiples reach every page once */
-#define STEPS_A_TURN 256
+#define SCATTER 7919	    /* a prime, so its multiples reach every page once */
+#define STEPS_A_TURN 251    /* a prime too, so turns do not begin on the same few pages */
 #define WORKER_REST_US 1000 /* for each worker; all but the first rest, to leave time to others */
+#define EQUAL_REST_US 50
 
 static const char *kind;
 static volatile char *memory;
@@ -89,13 +91,14 @@ static void *work(void *worker)
 	long count = is("slices") ? used_pages / workers : used_pages;
 	long first = is("slices") ? (long)worker * count : 0;
 	long at = (long)worker * count / workers;
+	long rest_us = workers * (is("equals") ? EQUAL_REST_US : worker ? WORKER_REST_US : 0);
 
 	for (;;) {
 		for (int step = 0; step < STEPS_A_TURN; step++)
 			use(first + at++ * SCATTER % count);
 		at %= count;
-		if (worker)
-			usleep((useconds_t)(workers * WORKER_REST_US));
+		if (rest_us)
+			usleep((useconds_t)rest_us);
 		if (wants_sweep)
 			sweep();
 	}
@@ -115,7 +118,8 @@ static void open_file(const char *path)
 
 static void fill_memory(void)
 {
-	int flags = (is("pool") || is("slices") ? MAP_SHARED : MAP_PRIVATE) | MAP_ANONYMOUS;
+	bool is_shared = is("pool") || is("equals") || is("slices");
+	int flags = (is_shared ? MAP_SHARED : MAP_PRIVATE) | MAP_ANONYMOUS;
 	size_t size = (size_t)(pages * PAGE);
 	char *start = mmap(NULL, is("hugetlb") ? size : size + HUGE_PAGE, PROT_READ | PROT_WRITE,
 			   flags | (is("hugetlb") ? MAP_HUGETLB : 0), -1, 0);

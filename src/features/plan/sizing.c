@@ -161,7 +161,7 @@ static void explain_thin_evidence(struct sizing *sizing)
 	else
 		error_format(
 			&sizing->refusal, false,
-			"too little evidence for a plan: the workload was watched for %s, and used %s of CPU time. At this load, record for %.0f s or more",
+			"too little evidence for a plan: the workload was watched for %s, and the readings cover %s of its CPU time. At this load, record for %.0f s or more",
 			format_duration(round_saturating(duration)).text,
 			format_duration(round_saturating(cpu_seconds * NS_PER_SEC)).text,
 			fmax(ceil(duration / NS_PER_SEC *

@@ -78,7 +78,7 @@ bool listed_event_config(const struct host *host, const char *pmu, const char *n
 }
 
 /* NULL if @name is none of them. */
-static __u64 *config_word(struct perf_event_attr *attr, const char *name)
+__attribute__((nonnull)) static __u64 *config_word(struct perf_event_attr *attr, const char *name)
 {
 	if (string_equal(name, "config"))
 		return &attr->config;

@@ -48,7 +48,7 @@ static struct attribution_row *find_row(struct attribution *attribution, struct 
 	if (!row)
 		return NULL;
 	*number = table->rows.count;
-	row->labels = malloc(size);
+	row->labels = malloc(MAX_OF(size, 1));
 	row->sums = query->wants_block_sums ? calloc(1, sizeof(*row->sums)) : NULL;
 	if (!row->labels || (query->wants_block_sums && !row->sums))
 		return NULL;

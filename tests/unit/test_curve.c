@@ -97,6 +97,7 @@ static struct trial random_trial(uint64_t *seed)
 	trial.tier.bandwidth = synth_random(seed) % 2 ? between(seed, 1e8, 1e11) : 0;
 	trial.tier.faults = synth_random(seed) % 4 == 0;
 	trial.tier.anonymous_seconds = between(seed, 1e-6, 1e-4);
+	trial.tier.busy_saving = trial.stretches % 2 ? 0.75 : 0;
 	for (size_t pool = 0; pool < 2; pool++) {
 		struct heap heap = { round(between(seed, 1e4, 1e7)) * PAGE,
 				     between(seed, 0.01, 0.9) };
@@ -275,6 +276,23 @@ static void each_visit_outside_dram_is_a_fault(void **state)
 	curve_free(&curve);
 }
 
+/* At rest a fault takes 80 us, and on a busy disk half that. */
+static void a_disk_that_is_kept_busy_answers_sooner(void **state)
+{
+	struct trial trial = { { { even_heap(0.01) } },
+			       1,
+			       .tier = { .faults = true, 100, 800, .anonymous_seconds = 80e-6 } };
+	struct slow_tier tier = trial.tier;
+	struct curve curve = curve_of(&trial);
+	struct limits limit = { 0.05 };
+
+	tier.busy_saving = 0.5;
+	assert_float_equal(curve_slowdown(&curve, &tier, NEED_ESTIMATE, GIB / 2.0), 2, 0.1);
+	assert_float_equal(curve_least_size(&curve, &tier, NEED_ESTIMATE, limit),
+			   curve_least_size(&curve, &trial.tier, NEED_ESTIMATE, limit), 4096);
+	curve_free(&curve);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -285,6 +303,7 @@ int main(void)
 		cmocka_unit_test(the_interval_holds_a_visit_of_many_misses),
 		cmocka_unit_test(the_worst_stretch_decides_unless_it_is_noise),
 		cmocka_unit_test(each_visit_outside_dram_is_a_fault),
+		cmocka_unit_test(a_disk_that_is_kept_busy_answers_sooner),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -16,6 +16,12 @@ struct chase_latency {
 	uint64_t bytes, ns;
 };
 
+/*
+ * A drive, or a virtual one's host, answers later after a rest. A service that its reads make 5%
+ * slower lets it rest for this many times as long as each takes.
+ */
+#define DISK_REST_FACTOR 20
+
 /* Starts zeroed. A figure that is 0 was not measured. */
 struct memory_speed {
 	VEC(struct node_latency) nodes;
@@ -23,7 +29,8 @@ struct memory_speed {
 	uint64_t page_read_ns;		  /* for one core to read 4 KiB that no cache has */
 	uint64_t page_stream_ns;	  /* the same, among pages that are read in order */
 	uint64_t bit_setting_ns;	  /* added to an access that sets a page's accessed bit */
-	uint64_t disk_read_ns;		  /* of 4 KiB, at random */
+	uint64_t disk_read_ns;		  /* of 4 KiB, at random, after such a rest */
+	uint64_t disk_busy_read_ns;	  /* the same, after a rest as long as a read */
 	uint64_t disk_bytes_per_second;	  /* of one reader */
 	uint64_t swap_bytes;
 	uint64_t zswapped_bytes, zswap_bytes; /* what zswap holds, before and after compression */

@@ -357,6 +357,8 @@ static int probe_disk(struct rounds *rounds)
 	    !touch_scan_probe_disk(rounds->scan, &probe))
 		return 0;
 	mean->disk_read_ns = (mean->disk_read_ns * earlier + probe.disk_read_ns) / (earlier + 1);
+	mean->disk_busy_read_ns =
+		(mean->disk_busy_read_ns * earlier + probe.disk_busy_read_ns) / (earlier + 1);
 	mean->disk_bytes_per_second =
 		(mean->disk_bytes_per_second * earlier + probe.disk_bytes_per_second) /
 		(earlier + 1);

@@ -8,14 +8,9 @@
 
 #define FILE_BYTES_MIN (16 * MIB)
 #define SHORT_READS 40
+#define WAKING_READS 10
 #define LONG_READS 8
 #define PROBE_TIME (50 * NS_PER_MS)
-/*
- * Derived: a service that its reads make 5% slower leaves the disk idle for 20 times as long as
- * each takes. A drive, or a virtual one's host, answers later after such a rest than when kept
- * busy.
- */
-#define REST_FACTOR 20
 
 struct probed_file {
 	int fd;
@@ -25,21 +20,20 @@ struct probed_file {
 
 /* The mean time, or 0. It leaves out the slowest tenth, in which we also waited for a CPU. */
 static uint64_t time_reads(const struct probed_file *file, size_t size, size_t count,
-			   uint64_t rest_factor)
+			   uint64_t rest_ns)
 {
-	uint64_t began = monotonic_ns(), times[SHORT_READS], least = PROBE_TIME, sum = 0;
+	uint64_t began = monotonic_ns(), times[SHORT_READS], sum = 0;
 	size_t done = 0;
 
 	for (; done < count && (!done || monotonic_ns() - began < PROBE_TIME); done++) {
-		uint64_t rest = done ? MIN_OF(rest_factor * least, PROBE_TIME) : 0, start;
+		uint64_t start;
 
-		nanosleep(&(struct timespec){ .tv_nsec = (long)rest }, NULL);
+		nanosleep(&(struct timespec){ .tv_nsec = (long)MIN_OF(rest_ns, PROBE_TIME) }, NULL);
 		start = monotonic_ns();
 		if (file_read_at(file->fd, file->block, size,
 				 hash_mix(start) % (file->size / size) * size) < 0)
 			return 0;
 		times[done] = monotonic_ns() - start;
-		least = MIN_OF(least, times[done]);
 	}
 	qsort(times, done, sizeof(*times), compare_u64);
 	done -= done / 10;
@@ -63,7 +57,12 @@ bool touch_scan_probe_disk(const struct touch_scan *scan, struct memory_speed *s
 		}
 	}
 	if (largest.block && largest.fd >= 0 && !fcntl(largest.fd, F_SETFL, O_DIRECT | O_NOATIME)) {
-		speed->disk_read_ns = time_reads(&largest, 4 * KIB, SHORT_READS, REST_FACTOR);
+		/* The first read can take 50 times as long as the rest, so it sets no pace. */
+		uint64_t pace_ns = time_reads(&largest, 4 * KIB, WAKING_READS, 0);
+
+		speed->disk_busy_read_ns = time_reads(&largest, 4 * KIB, SHORT_READS, pace_ns);
+		speed->disk_read_ns = time_reads(&largest, 4 * KIB, SHORT_READS,
+						 DISK_REST_FACTOR * speed->disk_busy_read_ns);
 		long_ns = time_reads(&largest, MIB, LONG_READS, 0);
 		speed->disk_bytes_per_second = long_ns ? MIB * NS_PER_SEC / long_ns : 0;
 	}

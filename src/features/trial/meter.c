@@ -101,15 +101,15 @@ static int read_cpu_time(struct meter *meter, const struct trial *trial, double 
 static void read_faults(const struct trial *trial, struct block *now)
 {
 	const struct slow_tier *tier = plan_tier(&trial->plan);
+	double file_seconds = tier->file_seconds * (1 - tier->busy_saving);
 	int64_t stall = cgroup_memory_stall_time(trial->root, trial->pinned);
 	struct cgroup_memory memory;
 
 	cgroup_memory_read(&memory, trial->root, trial->pinned);
 	now->stall = stall < 0 ? NAN : (double)stall / NS_PER_SEC;
 	now->refaults = (double)(memory.file_refaults + memory.anonymous_refaults);
-	now->wait = (double)memory.file_refaults * tier->file_seconds +
-		    (double)memory.anonymous_refaults *
-			    fmin(tier->anonymous_seconds, tier->file_seconds);
+	now->wait = (double)memory.file_refaults * file_seconds +
+		    (double)memory.anonymous_refaults * fmin(tier->anonymous_seconds, file_seconds);
 }
 
 int meter_read(struct trial *trial, struct block *block)

@@ -22,6 +22,7 @@ static const struct json_member speed_members[] = {
 	MEMBER_OF(memory_speed, page_stream_ns, COUNT),
 	MEMBER_OF(memory_speed, bit_setting_ns, COUNT),
 	MEMBER_OF(memory_speed, disk_read_ns, COUNT),
+	MEMBER_OF(memory_speed, disk_busy_read_ns, COUNT),
 	MEMBER_OF(memory_speed, disk_bytes_per_second, COUNT),
 	MEMBER_OF(memory_speed, swap_bytes, COUNT),
 	MEMBER_OF(memory_speed, zswapped_bytes, COUNT),

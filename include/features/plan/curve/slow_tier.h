@@ -36,6 +36,7 @@ struct slow_tier {
 
 	/* With faults: the seconds for a page of anonymous memory, or INFINITY, and of a file. */
 	double anonymous_seconds, file_seconds;
+	double busy_saving; /* the share of those that a disk saves when it is kept busy */
 	double compression; /* by which anonymous memory shrinks and stays in DRAM; else 0 */
 };
 

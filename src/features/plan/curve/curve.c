@@ -244,6 +244,18 @@ double curve_share(const struct curve *curve, enum edge edge, double bytes)
 }
 
 /*
+ * The cost is for a disk that rests, as it does up to a slowdown of 5%. From 100% on it is busy.
+ * A power law joins the two.
+ */
+static double slowdown_of_faults(double cost, const struct slow_tier *tier)
+{
+	double rested = 1.0 / DISK_REST_FACTOR, busy = 1 - tier->busy_saving;
+	double exponent = log(rested) / log(rested * busy);
+
+	return fmax(fmin(rested * pow(cost / rested, exponent), cost), busy * cost);
+}
+
+/*
  * With the cost c, the factor f, and the tier's load u at full speed, the slowdown s solves
  *
  *	s = c (f (1 + q r / (1 - r)) - 1),  r = u / (1 + s)
@@ -259,7 +271,7 @@ double curve_slowdown(const struct curve *curve, const struct slow_tier *tier, e
 	if (edge == NEED_HIGH && curve->unseen_bytes > 0)
 		cost += fmin(fmax(curve_least_bytes(curve) - bytes, 0) / curve->unseen_bytes, 1);
 	if (tier->faults)
-		return cost;
+		return slowdown_of_faults(cost, tier);
 	idle = cost * (tier->factor - 1);
 	load = tier->bandwidth > 0
 		       ? curve->traffic * (1 - curve_share(curve, edge, bytes)) / tier->bandwidth

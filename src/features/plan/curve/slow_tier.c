@@ -201,6 +201,8 @@ static void price_faults(struct slow_tier *tier, const struct memory_speed *spee
 	tier->file_seconds = (is_zswap ? disk_ns : ns) / NS_PER_SEC;
 	tier->anonymous_seconds = is_zswap || speed->swap_bytes ? ns / NS_PER_SEC : INFINITY;
 	tier->bandwidth = (double)speed->disk_bytes_per_second;
+	if (!is_zswap && !(given_ns > 0) && speed->disk_busy_read_ns)
+		tier->busy_saving = fdim(1, (double)speed->disk_busy_read_ns / disk_ns);
 	if (is_zswap && speed->zswap_bytes >= ZSWAP_BYTES_MIN)
 		tier->compression =
 			fmax((double)speed->zswapped_bytes / (double)speed->zswap_bytes, 1);

@@ -123,8 +123,9 @@ same_count_everywhere() {
 
 @test "perf's files and pipes give perf's own counts" {
 	for interval in "" "-I 10"; do
+		# perf can drop the last interval, so nothing happens in it.
 		# shellcheck disable=SC2086 # an option and its value, or nothing
-		perf stat record $interval -o perf.data -e minor-faults:u -- "$FAULTS" 20000 2>perf.txt
+		perf stat record $interval -o perf.data -e minor-faults:u -- sh -c "'$FAULTS' 20000 && sleep 0.3" 2>perf.txt
 		run -0 "$MEMTYPE" stat report --format json
 		json_is ".counters[0].value == $(perf_sum minor-faults:u <perf.txt) and .counters[0].value > 20000"
 	done

@@ -67,26 +67,23 @@ int sysroot_read(const struct sysroot *root, struct buffer *out, const char *for
 	return file_read_path(AT_FDCWD, path.text, out, FILE_SIZE_MAX);
 }
 
-/* As much of the file as fits in @text, with a NUL after it. */
-static int read_start(const struct path *path, char *text, size_t size)
+static int read_line(const struct path *path, char *line, size_t size)
 {
 	int fd = open_path(path, O_RDONLY);
-	ssize_t got = fd < 0 ? fd : file_read(fd, text, size - 1);
+	ssize_t got = fd < 0 ? fd : file_read(fd, line, size - 1);
 
 	file_close(&fd);
-	text[MAX_OF(got, 0)] = '\0';
+	line[MAX_OF(got, 0)] = '\0';
+	line[strcspn(line, "\n")] = '\0';
 	return got < 0 ? (int)got : 0;
 }
 
 int sysroot_read_line(const struct sysroot *root, char *line, size_t size, const char *format, ...)
 {
 	struct path path;
-	int ret;
 
 	PATH_FROM_ARGUMENTS(&path, root, format);
-	ret = read_start(&path, line, size);
-	line[strcspn(line, "\n")] = '\0';
-	return ret;
+	return read_line(&path, line, size);
 }
 
 int sysroot_read_link(const struct sysroot *root, char *target, size_t size, const char *format,
@@ -108,7 +105,7 @@ int64_t sysroot_read_number(const struct sysroot *root, int64_t fallback, const 
 	int64_t number;
 
 	PATH_FROM_ARGUMENTS(&path, root, format);
-	read_start(&path, line, sizeof(line));
+	read_line(&path, line, sizeof(line));
 	if (string_starts(line, "true") || string_starts(line, "false"))
 		return string_starts(line, "true");
 	number = strtoll(line, &end, string_starts(line, "0x") ? 16 : 10);

@@ -56,6 +56,18 @@ static int add_live_memory(struct exporter *exporter, struct metrics *metrics)
 	return ret;
 }
 
+static int write_metrics(struct cli *cli, const char *path, const struct metrics *metrics)
+{
+	struct buffer text = { 0 };
+	int ret;
+
+	view_metrics(metrics, &text);
+	ret = string_equal(path, "-") ? cli_write(cli, &text)
+				      : file_replace(path, FILE_MODE, &text, &cli->err);
+	buffer_free(&text);
+	return ret;
+}
+
 /* After the first window, only new kinds of warning are said. With --plan, the file has them all.
  */
 static void say_notes(struct exporter *exporter, const struct notes *notes)
@@ -75,7 +87,6 @@ static int export_recording(struct exporter *exporter, struct recording *recordi
 {
 	const struct export_options *options = exporter->options;
 	struct metrics metrics = { 0 };
-	struct buffer text = { 0 };
 	struct model model;
 	int ret = model_init(&model, recording, (struct time_span){ 0 });
 
@@ -87,16 +98,10 @@ static int export_recording(struct exporter *exporter, struct recording *recordi
 	else if (!ret)
 		ret = add_live_memory(exporter, &metrics);
 	ret = ret ? ret : metrics_finish(&metrics);
-	if (!ret) {
-		view_metrics(&metrics, &text);
-		ret = string_equal(options->output, "-") ? cli_write(exporter->cli, &text)
-							 : file_replace(options->output, FILE_MODE,
-									&text, &exporter->cli->err);
-	}
+	ret = ret ? ret : write_metrics(exporter->cli, options->output, &metrics);
 	if (!ret)
 		say_notes(exporter, &metrics.notes);
 	exporter->windows += !ret;
-	buffer_free(&text);
 	metrics_free(&metrics);
 	model_free(&model);
 	return ret;

@@ -62,7 +62,7 @@ static void sample(struct trial *trial, enum stream_shape shape, bool scattered,
 		trial->counts[page]++;
 		add(&trial->table, page, i + 1, 10007, 0);
 	}
-	page_table_finish(&trial->table);
+	assert_int_equal(page_table_finish(&trial->table), 0);
 }
 
 static bool ask(struct trial *trial, struct question question)
@@ -242,7 +242,7 @@ static void weights_count_and_parts_add_up(void **state)
 
 		for (uint64_t n = 0; n < 20000; n++)
 			add(&table, n % 10, n + 1, units[i] * (n % 10 ? 1 : 81), n % 10 > 0);
-		page_table_finish(&table);
+		assert_int_equal(page_table_finish(&table), 0);
 		rank(&set, &table, PAGE);
 		assert_within(hot_set_at(&set, PAGE).share, 0.9, 0.002);
 		assert_int_equal(hot_set_size(&set, 0.94, false), 5 * PAGE);
@@ -262,7 +262,7 @@ static void a_tick_does_not_vouch_for_itself(void **state)
 
 	for (uint64_t n = 0; n < 20000; n++)
 		add(&table, n / 40 * 2 + n % 2, n / 40 + 1, 1, 0);
-	page_table_finish(&table);
+	assert_int_equal(page_table_finish(&table), 0);
 	assert_int_equal(table.draws, 500);
 	rank(&set, &table, PAGE);
 	assert_true(hot_set_at(&set, GIB).coverage == 0);

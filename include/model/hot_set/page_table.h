@@ -6,8 +6,7 @@
  */
 #pragma once
 
-#include "base/hash.h"
-#include "base/vec.h"
+#include "base/dense_hash.h"
 #include "model/page_identity.h"
 
 #define PAGE_BLOCKS 16
@@ -32,13 +31,17 @@ struct page_key {
 
 struct sampled_page {
 	struct page_key key;
-	float weights[PAGE_BLOCKS];
 	uint32_t tag, samples;
 };
 
 struct page_block {
 	uint64_t draws;
 	uint64_t start, end; /* the times of its first and last sample */
+	VEC(float) weights;  /* by the position of the page */
+};
+
+struct page_tally {
+	uint32_t tag, samples;
 };
 
 /* Starts zeroed. */
@@ -50,7 +53,10 @@ struct page_table {
 	uint64_t runs; /* of samples on one page: a burst tells no more than its first sample */
 	double weight;
 
-	struct hash positions; /* of the pages, until it is finished */
+	/* Until it is finished, a page has the position in which it was first sampled. */
+	struct dense_hash positions;
+	VEC(struct page_tally) tallies;
+	VEC(struct page_sample) pending;
 	size_t last_position, run_length;
 	uint64_t block_draws; /* at which a block is full */
 };
@@ -61,9 +67,9 @@ struct page_slice {
 	const struct sampled_page *first, *end;
 };
 
-/* Returns 0 or -ENOMEM. */
+/* Both return 0 or -ENOMEM. */
 int page_table_add(struct page_table *table, const struct page_sample *sample);
-void page_table_finish(struct page_table *table);
+int page_table_finish(struct page_table *table);
 /* Leaves it empty and usable. */
 void page_table_free(struct page_table *table);
 
@@ -78,12 +84,14 @@ struct page_counts {
 
 struct page_counts page_slice_count(struct page_slice pages, uint64_t page_bytes);
 
-static inline double page_weight(const struct sampled_page *page)
+/* Of the block @first, and of every @step-th after it. */
+static inline float page_weight(const struct page_table *table, const struct sampled_page *page,
+				size_t first, size_t step)
 {
-	double weight = 0;
+	float weight = 0;
 
-	for (size_t block = 0; block < PAGE_BLOCKS; block++)
-		weight += page->weights[block];
+	for (size_t block = first; block < table->block_count; block += step)
+		weight += table->blocks[block].weights.items[page - table->pages.items];
 	return weight;
 }
 

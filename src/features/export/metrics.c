@@ -38,13 +38,13 @@ static struct metrics_group *cgroup_of(struct metrics *metrics, const struct sam
 static int add_to_group(struct metrics *metrics, struct metrics_group *group,
 			const struct page_sample *sample, bool is_ranked)
 {
-	size_t pages = group->pages.pages.count;
+	size_t pages = group->pages.tallies.count;
 
 	group->samples[sample->tag]++;
 	group->weights[sample->tag] += (double)sample->weight;
 	if (is_ranked && page_table_add(&group->pages, sample))
 		return -ENOMEM;
-	metrics->pages += group->pages.pages.count - pages;
+	metrics->pages += group->pages.tallies.count - pages;
 	return 0;
 }
 
@@ -216,9 +216,10 @@ static int size_hot_sets(const struct metrics *metrics, struct metrics_group *gr
 {
 	struct error ignored;
 	struct hot_set set;
-	int ret;
+	int ret = page_table_finish(&group->pages);
 
-	page_table_finish(&group->pages);
+	if (ret)
+		return ret;
 	ret = hot_set_make(&set, page_table_groups(&group->pages, 0, 1),
 			   MAX_OF(metrics->recording->machine.page_size, SMALL_PAGE_BYTES), 0);
 	for (size_t i = 0; !ret && i < METRICS_CAPTURES; i++)

@@ -36,12 +36,13 @@ static int choose_measurement(struct sizing *sizing, const struct plan *plan, st
 	for (size_t i = 0; i < all->count; i++) {
 		int score = merit(&all->items[i]);
 
+		if (page_table_finish(&collector->pages.items[i].table))
+			return -ENOMEM;
 		if (!collector->history.services.count)
 			score += collector->pages.items[i].table.runs >= RUNS_TO_PREFER ? 10 : 0;
 		score += plan->answered && measurements_alike(&all->items[i], earlier) ? 20 : 0;
 		sizing->measurement = score > best ? i : sizing->measurement;
 		best = MAX_OF(best, score);
-		page_table_finish(&collector->pages.items[i].table);
 	}
 	sizing->pages = &collector->pages.items[sizing->measurement];
 	chosen = &all->items[sizing->measurement];

@@ -6,50 +6,49 @@
 
 #define BLOCKS_AFTER_MERGE 12
 #define RUN_LENGTH_MAX 16
+#define NEIGHBOURS UINT64_C(16)
+#define PENDING_MAX 64
 /* Published: the L2 cache and the slice of L3 that one core of a current server has, at least. */
 #define OWN_CACHE_BYTES (2 * MIB)
 
-/* Joins the two neighbours with the fewest draws, and renumbers @targets to match. */
-static void join_smallest_blocks(struct page_table *table, size_t targets[PAGE_BLOCKS])
-{
-	struct page_block *blocks = table->blocks;
-	size_t best = 0;
+/* Pages lie close together, so a group of them is looked up and sorted as one. */
+struct neighbours {
+	struct page_key key;		/* of the first */
+	uint32_t positions[NEIGHBOURS]; /* each plus 1, or 0 for a page with no sample */
+};
 
-	for (size_t i = 1; i + 1 < table->block_count; i++)
-		if (blocks[i].draws + blocks[i + 1].draws <
-		    blocks[best].draws + blocks[best + 1].draws)
-			best = i;
-	blocks[best].draws += blocks[best + 1].draws;
-	blocks[best].end = blocks[best + 1].end;
-	table->block_count--;
-	for (size_t i = best + 1; i < table->block_count; i++)
-		blocks[i] = blocks[i + 1];
-	for (size_t i = 0; i < PAGE_BLOCKS; i++)
-		targets[i] -= targets[i] > best;
+/* Joins the two neighbouring blocks with the fewest draws. The later one has more pages. */
+static void join_smallest_blocks(struct page_table *table)
+{
+	struct page_block *blocks = table->blocks, *best = blocks;
+	struct page_block *last = &blocks[--table->block_count];
+
+	for (struct page_block *block = blocks; block < last; block++)
+		if (block[0].draws + block[1].draws < best[0].draws + best[1].draws)
+			best = block;
+	for (size_t i = 0; i < best->weights.count; i++)
+		best[1].weights.items[i] += best->weights.items[i];
+	best[1].draws += best->draws;
+	best[1].start = best->start;
+	vec_free(&best->weights);
+	memmove(best, best + 1, (size_t)(last - best) * sizeof(*best));
+	*last = (struct page_block){ 0 };
 }
 
 /* The number of samples is not known in advance, so blocks grow as samples come. */
-static void merge_blocks(struct page_table *table)
+static struct page_block *begin_block(struct page_table *table, uint64_t time)
 {
-	size_t targets[PAGE_BLOCKS]; /* for each old block, its new one */
-
-	for (size_t i = 0; i < PAGE_BLOCKS; i++)
-		targets[i] = i;
-	while (table->block_count > BLOCKS_AFTER_MERGE)
-		join_smallest_blocks(table, targets);
-	table->block_draws = table->draws / BLOCKS_AFTER_MERGE;
-	vec_foreach(page, &table->pages) {
-		for (size_t i = 1; i < PAGE_BLOCKS; i++) {
-			float weight = page->weights[i];
-
-			page->weights[i] = 0;
-			page->weights[targets[i]] += weight;
-		}
+	if (table->block_count == PAGE_BLOCKS) {
+		while (table->block_count > BLOCKS_AFTER_MERGE)
+			join_smallest_blocks(table);
+		table->block_draws = table->draws / BLOCKS_AFTER_MERGE;
 	}
+	table->blocks[table->block_count].start = time;
+	return &table->blocks[table->block_count++];
 }
 
 /* A block does not end inside a draw or a run, whose parts would then vouch for each other. */
-static void count_draw(struct page_table *table, uint64_t time, size_t position)
+static struct page_block *count_draw(struct page_table *table, uint64_t time, size_t position)
 {
 	struct page_block *block = &table->blocks[table->block_count - !!table->block_count];
 	bool begins_run = !table->samples || position != table->last_position ||
@@ -60,49 +59,146 @@ static void count_draw(struct page_table *table, uint64_t time, size_t position)
 	table->run_length = begins_run ? 1 : table->run_length + 1;
 	table->last_position = position;
 	if (table->block_count && time && time == block->end)
-		return;
-	if (block->draws >= table->block_draws + (begins_run ? 0 : RUN_LENGTH_MAX)) {
-		if (table->block_count == PAGE_BLOCKS)
-			merge_blocks(table);
-		block = &table->blocks[table->block_count++];
-		*block = (struct page_block){ .start = time };
-	}
+		return block;
+	if (block->draws >= table->block_draws + (begins_run ? 0 : RUN_LENGTH_MAX))
+		block = begin_block(table, time);
 	block->draws++;
 	block->end = time;
 	table->draws++;
+	return block;
+}
+
+static struct page_key neighbours_key(const struct page_sample *sample)
+{
+	return (struct page_key){ (uint64_t)sample->group << PAGE_GROUP_SHIFT | sample->id.object,
+				  (sample->id.offset >> SMALL_PAGE_SHIFT) & -NEIGHBOURS };
+}
+
+/* Gives a new page the next position. Returns that of the sample's page, or -ENOMEM. */
+static ssize_t position_of(struct page_table *table, const struct page_sample *sample,
+			   uint64_t hash)
+{
+	const struct page_key key = neighbours_key(sample);
+	ssize_t number = dense_hash_insert(&table->positions, &key, hash);
+	struct neighbours *found;
+	uint32_t *position;
+
+	if (number < 0)
+		return number;
+	found = dense_hash_at(&table->positions, (size_t)number);
+	position = &found->positions[(sample->id.offset >> SMALL_PAGE_SHIFT) % NEIGHBOURS];
+	if (!*position && table->tallies.count < UINT32_MAX &&
+	    !vec_append(&table->tallies, (struct page_tally){ 0 }))
+		*position = (uint32_t)table->tallies.count;
+	return *position ? (ssize_t)*position - 1 : -ENOMEM;
+}
+
+/* A sample misses the cache four times, so each loop fetches what the next one will use. */
+static int count_pending(struct page_table *table)
+{
+	const struct page_block *last = &table->blocks[table->block_count - !!table->block_count];
+	const struct page_sample *samples = table->pending.items;
+	size_t count = table->pending.count;
+	uint64_t hashes[PENDING_MAX];
+	ssize_t positions[PENDING_MAX];
+
+	table->positions.key_size = sizeof(struct page_key);
+	table->positions.entry_size = sizeof(struct neighbours);
+	table->pending.count = 0;
+	for (size_t i = 0; i < count; i++) {
+		const struct page_key key = neighbours_key(&samples[i]);
+
+		hashes[i] = hash_key(&key, sizeof(key));
+		dense_hash_prefetch_slot(&table->positions, hashes[i]);
+	}
+	for (size_t i = 0; i < count; i++)
+		dense_hash_prefetch_entry(&table->positions, hashes[i]);
+	for (size_t i = 0; i < count; i++) {
+		positions[i] = position_of(table, &samples[i], hashes[i]);
+		if (positions[i] < 0)
+			return -ENOMEM;
+		__builtin_prefetch(&table->tallies.items[positions[i]]);
+		if ((size_t)positions[i] < last->weights.count)
+			__builtin_prefetch(&last->weights.items[positions[i]]);
+	}
+	for (size_t i = 0; i < count; i++) {
+		struct page_block *block = count_draw(table, samples[i].time, (size_t)positions[i]);
+		struct page_tally *tally = &table->tallies.items[positions[i]];
+
+		if (vec_extend(&block->weights, table->tallies.count))
+			return -ENOMEM;
+		block->weights.items[positions[i]] += (float)samples[i].weight;
+		tally->tag = samples[i].tag;
+		tally->samples += tally->samples < UINT32_MAX;
+		table->weight += (double)samples[i].weight;
+	}
+	return 0;
 }
 
 int page_table_add(struct page_table *table, const struct page_sample *sample)
 {
-	const struct page_key key = { (uint64_t)sample->group << PAGE_GROUP_SHIFT |
-					      sample->id.object,
-				      sample->id.offset >> SMALL_PAGE_SHIFT };
-	struct sampled_page *page;
-
-	if (!sample->weight)
-		return 0;
-	page = vec_find_or_add(&table->pages, &table->positions, &key,
-			       (struct sampled_page){ key });
-	if (!page)
+	if (sample->weight && vec_append(&table->pending, *sample))
 		return -ENOMEM;
-	count_draw(table, sample->time, (size_t)(page - table->pages.items) + 1);
-	page->weights[table->block_count - 1] += (float)sample->weight;
-	page->tag = sample->tag;
-	page->samples += page->samples < UINT32_MAX;
-	table->weight += (double)sample->weight;
+	return table->pending.count == PENDING_MAX ? count_pending(table) : 0;
+}
+
+/* Lists the pages by key, and sets @before to the position that each had. */
+static int list_pages(struct page_table *table, uint32_t *before)
+{
+	VEC(struct neighbours) sorted = { 0 };
+
+	if (vec_reserve(&table->pages, table->tallies.count) ||
+	    vec_extend(&sorted, table->positions.count))
+		return -ENOMEM;
+	for (size_t i = 0; i < sorted.count; i++)
+		sorted.items[i] = *(struct neighbours *)dense_hash_at(&table->positions, i);
+	vec_sort(&sorted, page_key_compare);
+	vec_foreach(group, &sorted)
+		for (size_t i = 0; i < NEIGHBOURS; i++)
+			if (group->positions[i]) {
+				before[table->pages.count] = group->positions[i] - 1;
+				table->pages.items[table->pages.count++].key =
+					(struct page_key){ group->key.object,
+							   group->key.number + i };
+			}
+	vec_free(&sorted);
+	for (size_t i = 0; i < table->pages.count; i++) {
+		table->pages.items[i].tag = table->tallies.items[before[i]].tag;
+		table->pages.items[i].samples = table->tallies.items[before[i]].samples;
+	}
 	return 0;
 }
 
-void page_table_finish(struct page_table *table)
+int page_table_finish(struct page_table *table)
 {
-	hash_free(&table->positions);
-	vec_sort(&table->pages, page_key_compare);
+	int ret = count_pending(table);
+	size_t count = table->tallies.count;
+	uint32_t *before = calloc(count + 1, sizeof(*before));
+	float *weights = calloc(count + 1, sizeof(*weights));
+
+	ret = ret || !before || !weights ? -ENOMEM : list_pages(table, before);
+	dense_hash_free(&table->positions);
+	vec_free(&table->tallies);
+	for (struct page_block *block = table->blocks;
+	     !ret && block < table->blocks + table->block_count; block++) {
+		ret = vec_extend(&block->weights, count);
+		memcpy(weights, block->weights.items, block->weights.count * sizeof(*weights));
+		for (size_t i = 0; !ret && i < count; i++)
+			block->weights.items[i] = weights[before[i]];
+	}
+	free(before);
+	free(weights);
+	return ret;
 }
 
 void page_table_free(struct page_table *table)
 {
-	hash_free(&table->positions);
+	dense_hash_free(&table->positions);
+	vec_free(&table->tallies);
+	vec_free(&table->pending);
 	vec_free(&table->pages);
+	for (size_t block = 0; block < PAGE_BLOCKS; block++)
+		vec_free(&table->blocks[block].weights);
 	*table = (struct page_table){ 0 };
 }
 

@@ -1,36 +1,50 @@
 #include "model/hot_set/rankings.h"
 
-#include <math.h>
-
 #define MEAN_SAMPLE_SCORE 16 /* so that lighter samples still differ in class */
 
 /* The pages from @first up to @end, and their weight. */
 struct granule {
 	const struct sampled_page *first, *end;
-	double weights[PAGE_BLOCKS], total;
+	double weights[PAGE_BLOCKS], halves[2], total;
+	unsigned int sampled; /* a bit for each block with weight; branches would be mispredicted */
 };
 
 /* Moves on from @granule->end. False after the last. */
 static bool next_granule(struct granule *granule, struct page_slice pages, uint64_t bytes)
 {
 	int shift = __builtin_ctzll(bytes) - SMALL_PAGE_SHIFT;
-	const struct sampled_page *page = granule->end;
+	const struct page_table *table = pages.table;
+	const struct sampled_page *first = granule->end, *end = first;
+	double all = 0, early = 0;
+	unsigned int sampled = 0;
 
-	*granule = (struct granule){ page };
-	for (; page != pages.end && page->key.object == granule->first->key.object &&
-	       page->key.number >> shift == granule->first->key.number >> shift;
-	     page++)
-		for (size_t block = 0; block < PAGE_BLOCKS; block++)
-			granule->weights[block] += page->weights[block];
-	for (size_t block = 0; block < PAGE_BLOCKS; block++)
-		granule->total += granule->weights[block];
-	granule->end = page;
-	return page != granule->first;
+	while (end != pages.end && end->key.object == first->key.object &&
+	       end->key.number >> shift == first->key.number >> shift)
+		end++;
+	for (size_t block = 0; end != first && block < table->block_count; block++) {
+		const float *weights =
+			&table->blocks[block].weights.items[first - table->pages.items];
+		double weight = weights[0];
+
+		for (ptrdiff_t i = 1; i < end - first; i++)
+			weight += weights[i];
+		granule->weights[block] = weight;
+		sampled |= (unsigned int)(weight > 0) << block;
+		all += weight;
+		early = block < table->block_count / 2 ? all : early;
+	}
+	granule->first = first;
+	granule->end = end;
+	granule->halves[0] = early;
+	granule->halves[1] = all - early;
+	granule->total = all;
+	granule->sampled = sampled;
+	return end != first;
 }
 
 static size_t class_of(const struct rankings *rankings, double weight)
 {
-	double score = fmax(weight * rankings->scale, 1);
+	double score = MAX_OF(weight * rankings->scale, 1);
 	uint64_t bits;
 
 	/* The exponent of a double, and the first two bits of its fraction. */
@@ -53,23 +67,20 @@ static void rank_granule(struct rankings *rankings, struct ranking by_half[2],
 			 const struct granule *granule)
 {
 	size_t class = class_of(rankings, granule->total), earlier_class = 0, half_classes[2];
-	double halves[2] = { 0 }, before = 0;
+	const double *halves = granule->halves;
+	double before = 0;
 
-	for (size_t block = 0; block < rankings->blocks; block++)
-		halves[block >= rankings->blocks / 2] += granule->weights[block];
 	for (size_t half = 0; half < 2; half++) {
 		half_classes[half] = class_of(rankings, halves[half]);
 		rank(&by_half[half], half_classes[half], 1, halves[!half]);
 	}
 	rankings->weight += granule->total;
 	rank(&rankings->in_sample, class, 1, granule->total);
-	for (size_t block = 0; block < rankings->blocks; block++) {
-		size_t half = block >= rankings->blocks / 2, class_in_half;
+	for (unsigned int sampled = granule->sampled; sampled; sampled &= sampled - 1) {
+		size_t block = (size_t)__builtin_ctz(sampled), half = block >= rankings->blocks / 2;
 		double weight = granule->weights[block];
+		size_t class_in_half = class_of(rankings, halves[half] - weight);
 
-		if (!(weight > 0))
-			continue;
-		class_in_half = class_of(rankings, halves[half] - weight);
 		rankings->block_weights[block] += weight;
 		rank(&rankings->others[block], class, -1, 0);
 		rank(&rankings->others[block], class_of(rankings, granule->total - weight), 1,

@@ -4,16 +4,9 @@
 #include "features/plan/placement/placer.h"
 
 #define NEIGHBOURS 8 /* aligned cells that share their samples */
-#define NEIGHBOUR_WEIGHT 0.5
+#define NEIGHBOUR_WEIGHT 0.5F
 #define SMALL_MAPPING_BYTES (2 * MIB)
 #define INHERITED_OBJECT (PAGE_OBJECT_PRIVATE * 2) /* plus the pid of its first process */
-
-struct cell_group {
-	struct page_key key;
-	float weights[NEIGHBOURS][2], hints[NEIGHBOURS], pages[NEIGHBOURS];
-	uint8_t sockets[NEIGHBOURS];
-	uint32_t pid;
-};
 
 static int compare_place(const void *key, const void *item)
 {
@@ -190,76 +183,78 @@ static struct page_key key_of(const struct placer *placer, const struct sampled_
 	return key;
 }
 
-static struct cell_group *group_of(struct hash *groups, struct page_key key)
+/* Cells are made with their neighbours, in an area of their own until a mapping takes them. */
+static struct cell *make_cell(struct placer *placer, struct hash *groups, struct page_key key,
+			      uint32_t pid)
 {
-	return hash_insert(groups, &(struct page_key){ key.object, key.number / NEIGHBOURS });
+	struct page_key first = { key.object, key.number - key.number % NEIGHBOURS };
+	size_t *end = hash_number(groups, &first, sizeof(first));
+
+	if (!end || vec_reserve(&placer->cells, placer->cells.count + NEIGHBOURS))
+		return NULL;
+	if (!*end) {
+		size_t area = placer->placement->mappings.count + service_of(placer, pid);
+
+		for (size_t i = 0; i < NEIGHBOURS; i++, first.number++)
+			placer->cells.items[placer->cells.count++] =
+				(struct cell){ first, .area = &placer->areas.items[area],
+					       .socket = PLAN_UNKNOWN_SOCKET };
+		*end = placer->cells.count;
+	}
+	return &placer->cells.items[*end - NEIGHBOURS + key.number % NEIGHBOURS];
 }
 
-static int add_pages(const struct placer *placer, struct hash *groups)
+static int add_pages(struct placer *placer, struct hash *groups)
 {
 	struct page_slice pages = page_table_groups(placer->pages, 0, GROUP_STAYS);
 
 	for (const struct sampled_page *page = pages.first; page != pages.end; page++) {
 		const struct site *site = &placer->collector->sites.items[page->tag];
-		struct page_key key = key_of(placer, page);
-		struct cell_group *group = group_of(groups, key);
+		struct cell *cell = make_cell(placer, groups, key_of(placer, page), site->pid);
 
-		if (!group)
+		if (!cell)
 			return -ENOMEM;
-		for (size_t block = 0; block < PAGE_BLOCKS; block++)
-			group->weights[key.number % NEIGHBOURS][block % 2] += page->weights[block];
-		group->pages[key.number % NEIGHBOURS]++;
-		group->sockets[key.number % NEIGHBOURS] = (uint8_t)site->key.socket;
-		group->pid = site->pid;
+		for (size_t half = 0; half < 2; half++) {
+			cell->weights[half] += page_weight(placer->pages, page, half, 2);
+			cell->scores[half] = cell->weights[half];
+		}
+		cell->pages++;
+		cell->socket = (uint8_t)site->key.socket;
 	}
 	return 0;
 }
 
 /* A watched page that was touched within the first milliseconds counts for about a sample. */
-static int add_watched_pages(const struct placer *placer, struct hash *groups)
+static int add_watched_pages(struct placer *placer, struct hash *groups)
 {
 	const struct page_table *table = placer->pages;
 	double sample = table->samples ? table->weight / (double)table->samples : 1;
 
 	vec_foreach(page, &placer->collector->watched) {
-		struct cell_group *group;
 		struct page_key key;
+		struct cell *cell;
 
 		if (!key_by_address(placer, page->pid, page->address, &key))
 			continue;
-		group = group_of(groups, key);
-		if (!group)
+		cell = make_cell(placer, groups, key, page->pid);
+		if (!cell)
 			return -ENOMEM;
-		group->hints[key.number % NEIGHBOURS] +=
-			(float)(sample / sqrt(page->span_ms + 1.0));
-		group->pid = page->pid;
+		for (size_t half = 0; half < 2; half++)
+			cell->scores[half] += (float)(sample / sqrt(page->span_ms + 1.0));
 	}
 	return 0;
 }
 
-/* Its cells go to an area of their own, unless a mapping takes them. */
-static int add_cells(struct placer *placer, const struct cell_group *group, struct area *own_areas)
+static void share_scores(struct cell neighbours[NEIGHBOURS])
 {
-	double means[2] = { 0 };
-	int ret = 0;
+	for (size_t half = 0; half < 2; half++) {
+		float mean = 0;
 
-	for (size_t i = 0; i < NEIGHBOURS; i++)
-		for (size_t half = 0; half < 2; half++)
-			means[half] += (group->weights[i][half] + group->hints[i]) / NEIGHBOURS;
-	for (size_t i = 0; !ret && i < NEIGHBOURS; i++) {
-		struct cell cell = { { group->key.object, group->key.number * NEIGHBOURS + i },
-				     { group->weights[i][0], group->weights[i][1] },
-				     .pages = group->pages[i],
-				     .area = &own_areas[service_of(placer, group->pid)],
-				     .socket = group->pages[i] > 0 ? group->sockets[i]
-								   : PLAN_UNKNOWN_SOCKET };
-
-		for (size_t half = 0; half < 2; half++)
-			cell.scores[half] = cell.weights[half] + group->hints[i] +
-					    NEIGHBOUR_WEIGHT * means[half];
-		ret = vec_append(&placer->cells, cell);
+		for (size_t i = 0; i < NEIGHBOURS; i++)
+			mean += neighbours[i].scores[half] / NEIGHBOURS;
+		for (size_t i = 0; i < NEIGHBOURS; i++)
+			neighbours[i].scores[half] += NEIGHBOUR_WEIGHT * mean;
 	}
-	return ret;
 }
 
 static struct cell *first_cell_from(const struct placer *placer, struct page_key key)
@@ -269,11 +264,18 @@ static struct cell *first_cell_from(const struct placer *placer, struct page_key
 	return at ? &placer->cells.items[at] : placer->cells.items;
 }
 
-const struct cell *placer_cell_of(const struct placer *placer, const struct sampled_page *page)
+/* Pages are asked for in order, so the cell is usually among the next few. */
+const struct cell *placer_cell_of(struct placer *placer, const struct sampled_page *page)
 {
+	struct page_key key = key_of(placer, page);
+	size_t at = placer->last_cell, end = MIN_OF(at + NEIGHBOURS, placer->cells.count);
+
 	if (page->key.object >> PAGE_GROUP_SHIFT == GROUP_STAYS)
 		return NULL;
-	return first_cell_from(placer, key_of(placer, page));
+	while (at < end && page_key_compare(&placer->cells.items[at].key, &key))
+		at++;
+	placer->last_cell = at < end ? at : vec_lower_bound(&placer->cells, &key, page_key_compare);
+	return &placer->cells.items[placer->last_cell];
 }
 
 struct placement_range placer_cell_range(const struct placer *placer, const struct area *area,
@@ -313,19 +315,21 @@ static void weigh_mapping(struct placer *placer, struct area *area)
 
 int placer_count_cells(struct placer *placer)
 {
-	struct hash groups = HASH_INIT(struct cell_group, sizeof(struct page_key));
+	struct hash groups = { 0 }; /* by the key of their first cell, the index after their last */
 	size_t mappings = placer->areas.count;
-	int ret = add_pages(placer, &groups);
+	int ret = vec_reserve(&placer->cells, NEIGHBOURS);
 
-	ret = ret ? ret : add_watched_pages(placer, &groups);
 	for (size_t i = 0; !ret && i < placer->budgets.count; i++)
 		ret = vec_append(&placer->areas, (struct area){ .service = i });
-	hash_foreach(const struct cell_group, group, &groups)
-		ret = ret ? ret : add_cells(placer, group, &placer->areas.items[mappings]);
+	ret = ret ? ret : add_pages(placer, &groups);
+	ret = ret ? ret : add_watched_pages(placer, &groups);
 	hash_free(&groups);
 	if (ret)
 		return ret;
-	vec_sort(&placer->cells, page_key_compare);
+	qsort(placer->cells.items, placer->cells.count / NEIGHBOURS,
+	      sizeof(struct cell[NEIGHBOURS]), page_key_compare);
+	for (size_t i = 0; i < placer->cells.count; i += NEIGHBOURS)
+		share_scores(&placer->cells.items[i]);
 	for (size_t i = 0; i < mappings; i++)
 		weigh_mapping(placer, &placer->areas.items[i]);
 	/* Beside readings, a sampled page that no mapping has is gone or cannot move. */

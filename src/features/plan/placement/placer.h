@@ -10,13 +10,14 @@
 
 struct cell {
 	struct page_key key;
-	double weights[2]; /* of its samples in the even and the odd blocks */
-	double scores[2];
-	double pages;	   /* that have samples */
-	double resident;   /* bytes */
-	struct area *area; /* the first that has it */
+	float weights[2]; /* of its samples in the even and the odd blocks */
+	float scores[2];
+	double resident;    /* bytes */
+	struct area *area;  /* the first that has it */
+	float pages;	    /* that have samples */
+	float in_dram;	    /* 0 or 1; with no score, the part that its area's rest gets */
+	uint32_t candidate; /* for DRAM, in the ranking that is being made */
 	uint8_t socket;
-	double in_dram; /* 0 or 1; with no score, the part that its area's rest gets */
 };
 
 /* A mapping of the snapshot; or, after those, sampled memory that the snapshot lacks. */
@@ -60,6 +61,7 @@ struct placer {
 	const struct residency *snapshot; /* may be empty */
 	VEC(struct area) areas;		  /* they do not move once there are cells */
 	VEC(struct cell) cells;		  /* by key */
+	size_t last_cell;		  /* that placer_cell_of() found */
 	struct hash rows;
 };
 
@@ -73,7 +75,7 @@ int placer_list_rows(struct placer *placer);
 int placer_list_moves(struct placer *placer);
 
 /* After placer_count_cells(). */
-const struct cell *placer_cell_of(const struct placer *placer, const struct sampled_page *page);
+const struct cell *placer_cell_of(struct placer *placer, const struct sampled_page *page);
 /* The addresses at which the mapping of @area has @cell. */
 struct placement_range placer_cell_range(const struct placer *placer, const struct area *area,
 					 const struct cell *cell);

@@ -13,94 +13,120 @@ enum ranked_on {
 	ON_ALL,
 };
 
-/* A cell, or else the rest of an area. */
+/* A service's cells of one rank, or else the rest of an area. */
 struct candidate {
-	double rank, bytes;
-	struct area *area;
-	struct cell *cell;
+	uint32_t service;
+	float rank; /* with the service, the key of a candidate of cells */
+	double bytes, granted;
+	struct area *area; /* NULL for cells */
+};
+
+struct candidates {
+	VEC(struct candidate) all; /* those of the areas come first */
+	struct hash numbers;
 };
 
 static int compare_candidates(const void *left, const void *right)
 {
-	const struct candidate *a = left, *b = right;
+	const struct candidate *a = *(void *const *)left, *b = *(void *const *)right;
 
-	if (a->rank != b->rank)
-		return COMPARE(b->rank, a->rank);
-	return a->cell ? COMPARE(a->cell, b->cell) : COMPARE(a->area, b->area);
+	return a->rank != b->rank ? COMPARE(b->rank, a->rank) : COMPARE(a, b);
 }
 
-static double score_of(const struct cell *cell, enum ranked_on ranked_on)
+/* Score a byte, to 8 significant bits, so that there are few ranks to sort. */
+static float rank_of(const struct cell *cell, enum ranked_on ranked_on)
 {
-	return ranked_on == ON_ALL ? cell->scores[0] + cell->scores[1] : cell->scores[ranked_on];
+	double score =
+		ranked_on == ON_ALL ? cell->scores[0] + cell->scores[1] : cell->scores[ranked_on];
+	float rank = (float)(score / MAX_OF(cell->resident, 1));
+	uint32_t bits;
+
+	memcpy(&bits, &rank, sizeof(bits));
+	bits &= 0xffff0000;
+	memcpy(&rank, &bits, sizeof(rank));
+	return rank;
 }
 
-/* Scores are above 0, so the rest of an area, ranked from -2 to -1, comes after every cell. */
-static size_t list_candidates(struct candidate *all, struct placer *placer,
-			      enum ranked_on ranked_on)
+/* Ranks are above 0, so the rest of an area, ranked from -2 to -1, comes after every cell. */
+static int list_candidates(struct candidates *list, struct placer *placer, enum ranked_on ranked_on)
 {
-	size_t count = 0;
+	vec_foreach(area, &placer->areas) {
+		float rank = area->is_pinned ? INFINITY : (float)(area->touched_share - 2);
 
-	vec_foreach(area, &placer->areas)
-		all[count++] =
-			(struct candidate){ area->is_pinned ? INFINITY : area->touched_share - 2,
-					    area->rest, area };
-	vec_foreach(cell, &placer->cells) {
-		double rank = score_of(cell, ranked_on) / fmax(cell->resident, 1);
-
-		if (cell->area->is_pinned || !(rank > 0))
-			all[cell->area - placer->areas.items].bytes += cell->resident;
-		else
-			all[count++] = (struct candidate){ rank, cell->resident, cell->area, cell };
+		if (vec_append(&list->all, (struct candidate){ (uint32_t)area->service, rank,
+							       area->rest, 0, area }))
+			return -ENOMEM;
 	}
-	qsort(all, count, sizeof(*all), compare_candidates);
-	return count;
+	vec_foreach(cell, &placer->cells) {
+		const struct candidate like = { (uint32_t)cell->area->service,
+						rank_of(cell, ranked_on) };
+		uint64_t key = load_u64(&like);
+		struct candidate *candidate =
+			cell->area->is_pinned || !(like.rank > 0)
+				? &list->all.items[cell->area - placer->areas.items]
+				: vec_find_or_add(&list->all, &list->numbers, &key, like);
+
+		if (!candidate)
+			return -ENOMEM;
+		candidate->bytes += cell->resident;
+		cell->candidate = (uint32_t)(candidate - list->all.items);
+	}
+	return 0;
 }
 
-/* @all has room for a candidate for each area and each cell. */
-static void fill(struct placer *placer, struct candidate *all, enum ranked_on ranked_on)
+static int grant_by_rank(struct candidates *list, struct placer *placer)
 {
-	size_t count = list_candidates(all, placer, ranked_on);
+	VEC(struct candidate *) ranked = { 0 };
 
+	if (vec_reserve(&ranked, list->all.count))
+		return -ENOMEM;
+	vec_foreach(candidate, &list->all)
+		ranked.items[ranked.count++] = candidate;
+	vec_sort(&ranked, compare_candidates);
 	vec_foreach(budget, &placer->budgets)
 		budget->left = budget->bytes;
-	for (const struct candidate *candidate = all; candidate < all + count; candidate++) {
+	vec_foreach(each, &ranked) {
+		struct candidate *candidate = *each;
 		struct area *area = candidate->area;
-		double *room = &placer->budgets.items[area->service].left;
-		double share = fmin(fmax(*room, 0) / fmax(candidate->bytes, 1), 1);
+		double *room = &placer->budgets.items[candidate->service].left;
 
-		if (candidate->cell) {
-			candidate->cell->in_dram = share >= 1;
-			*room -= candidate->cell->in_dram * candidate->bytes;
-		} else if (placer->knows_cold) {
-			area->rest_in_dram = area->is_pinned ? 1 : share;
-			*room -= area->rest_in_dram * candidate->bytes;
-		} else {
-			/* Samples alone size only the hot set, so nothing is placed blindly. */
+		candidate->granted = fmax(*room, 0);
+		/* Samples alone size only the hot set, so nothing is placed blindly. */
+		if (area && (area->is_pinned || !placer->knows_cold))
 			area->rest_in_dram = area->is_pinned;
-		}
+		else if (area)
+			area->rest_in_dram =
+				fmin(candidate->granted / fmax(candidate->bytes, 1), 1);
+		*room -= !area || placer->knows_cold ? candidate->bytes : 0;
 	}
-	vec_foreach(cell, &placer->cells)
-		if (cell->area->is_pinned || !(score_of(cell, ranked_on) > 0))
-			cell->in_dram = cell->area->rest_in_dram;
+	vec_free(&ranked);
+	return 0;
 }
 
-/* Each half of the samples is scored on a placement that was made from the other. */
-static int fill_and_score(struct placer *placer)
+/* Cells of one rank get DRAM in the order of their addresses. */
+static int fill(struct placer *placer, enum ranked_on ranked_on)
 {
-	struct candidate *all = calloc(placer->areas.count + placer->cells.count, sizeof(*all));
+	struct candidates list = { 0 };
+	int ret = list_candidates(&list, placer, ranked_on);
 
-	if (!all)
-		return -ENOMEM;
-	for (enum ranked_on half = ON_EVEN; half <= ON_ODD; half++) {
-		fill(placer, all, half);
-		vec_foreach(cell, &placer->cells)
-			cell->area->served_weight += cell->in_dram * cell->weights[!half];
+	ret = ret ? ret : grant_by_rank(&list, placer);
+	for (size_t i = 0; !ret && i < placer->cells.count; i++) {
+		struct cell *cell = &placer->cells.items[i];
+		struct candidate *candidate = &list.all.items[cell->candidate];
+
+		cell->in_dram = candidate->area ? (float)cell->area->rest_in_dram
+						: candidate->granted >= MAX_OF(cell->resident, 1);
+		candidate->granted -= cell->in_dram * cell->resident;
+		/* Each half of the samples is scored on a placement made from the other. */
+		if (ranked_on == ON_ALL)
+			cell->area->placed_weight +=
+				cell->in_dram * (cell->weights[0] + cell->weights[1]);
+		else
+			cell->area->served_weight += cell->in_dram * cell->weights[!ranked_on];
 	}
-	fill(placer, all, ON_ALL);
-	vec_foreach(cell, &placer->cells)
-		cell->area->placed_weight += cell->in_dram * (cell->weights[0] + cell->weights[1]);
-	free(all);
-	return 0;
+	vec_free(&list.all);
+	hash_free(&list.numbers);
+	return ret;
 }
 
 static int add_range(struct placement *placement, struct placement_mapping *mapping,
@@ -184,8 +210,10 @@ static int cut_mapping(struct placer *placer, struct area *area)
 static int fill_dram(struct placer *placer)
 {
 	struct placement *placement = placer->placement;
-	int ret = fill_and_score(placer);
+	int ret = 0;
 
+	for (enum ranked_on ranked_on = ON_EVEN; !ret && ranked_on <= ON_ALL; ranked_on++)
+		ret = fill(placer, ranked_on);
 	for (size_t i = 0; !ret && i < placement->mappings.count; i++)
 		ret = cut_mapping(placer, &placer->areas.items[i]);
 	vec_foreach(area, &placer->areas)

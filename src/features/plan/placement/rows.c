@@ -105,12 +105,12 @@ static int add_sampled_page(struct placer *placer, const struct sampled_page *pa
 	struct area *area = cell ? cell->area : NULL;
 	double bytes = cell ? cell->resident / cell->pages : SMALL_PAGE_BYTES;
 	/* What stays where it is has no cell. Of storage, a copy can be kept in DRAM. */
-	double in_dram = cell ? cell->in_dram : 1;
+	double in_dram = cell ? cell->in_dram : 1, weight = page_weight(placer->pages, page, 0, 1);
 
 	if (!row)
 		return -ENOMEM;
-	row->share += page_weight(page);
-	row->hot_share += page_weight(page) * in_dram * (area ? area_repeat_share(area) : 1);
+	row->share += weight;
+	row->hot_share += weight * in_dram * (area ? area_repeat_share(area) : 1);
 	row->hot_bytes += in_dram * bytes;
 	if (area && area->mapping)
 		area->sampled_in_dram += in_dram * bytes;
@@ -192,7 +192,7 @@ int placer_list_rows(struct placer *placer)
 		struct plan_row *row = sampled_row(placer, &stores->pages.items[i]);
 
 		if (row)
-			row->store_share += page_weight(&stores->pages.items[i]);
+			row->store_share += page_weight(stores, &stores->pages.items[i], 0, 1);
 		ret = row ? 0 : -ENOMEM;
 	}
 	finish_rows(placer->placement);

@@ -15,7 +15,6 @@
 #include "recording/format/sideband.h"
 
 #define INTERVAL (100 * NS_PER_MS)
-#define REST_PER_WORK 500 /* looking takes at most 0.2% of a CPU */
 
 struct cgroup_names {
 	struct recorder *recorder;
@@ -124,16 +123,14 @@ static int run(void *state, struct error *err)
 {
 	struct cgroup_names *names = state;
 	bool hears_of_all = names->recorder->target.kind == TARGET_MACHINE;
-	uint64_t rest = INTERVAL;
+	uint64_t woke = 0;
 	int ret = 0;
 
-	while (!ret && !hears_of_all && recorder_sleep(names->recorder, rest)) {
-		uint64_t began = thread_cpu_ns();
+	while (!ret && !hears_of_all && recorder_rest(names->recorder, INTERVAL, &woke)) {
 		struct buffer records = { 0 };
 
 		ret = add_new_names(names, monotonic_ns(), &records);
 		recorder_post_records(names->recorder, &records);
-		rest = MAX_OF(INTERVAL, (thread_cpu_ns() - began) * REST_PER_WORK);
 	}
 	return ret;
 }

@@ -16,7 +16,6 @@
 #define WITNESS_FREQUENCY 47
 #define UPDATE_INTERVAL (200 * NS_PER_MS)
 #define POST_INTERVAL NS_PER_SEC
-#define REST_PER_WORK 400 /* reading takes at most one part in this many of the time */
 /* Descendants that -p leaves out get a note from this much CPU time and share of the tree's. */
 #define LEFT_OUT_LEAST (20 * NS_PER_MS)
 #define LEFT_OUT_SHARE 0.1
@@ -181,20 +180,15 @@ static void post(struct cpu_times *times)
 static int run(void *state, struct error *err)
 {
 	struct cpu_times *times = state;
-	uint64_t rest = UPDATE_INTERVAL;
+	uint64_t woke = 0;
 	int ret = update_account(times);
 
 	times->posted_at = times->recorder->target.started;
 	for (bool goes_on = true; !ret && goes_on;) {
-		uint64_t began;
-
-		goes_on = recorder_sleep(times->recorder, rest);
-		began = thread_cpu_ns();
+		goes_on = recorder_rest(times->recorder, UPDATE_INTERVAL, &woke);
 		ret = update_account(times);
 		if (goes_on && monotonic_ns() - times->posted_at >= POST_INTERVAL)
 			post(times);
-		rest = (thread_cpu_ns() - began) * REST_PER_WORK;
-		rest = MAX_OF(rest, UPDATE_INTERVAL);
 	}
 	return ret;
 }

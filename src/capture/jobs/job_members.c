@@ -11,7 +11,6 @@
 #include "recording/format/sideband.h"
 
 #define CHECK_INTERVAL (500 * NS_PER_MS)
-#define REST_PER_WORK 100
 
 struct member_checks {
 	struct recorder *recorder;
@@ -81,17 +80,15 @@ static int add_unannounced(struct recorder *recorder)
 static int run(void *state, struct error *err)
 {
 	struct member_checks *checks = state;
-	uint64_t rest = CHECK_INTERVAL;
+	uint64_t woke = 0;
 	int ret = 0;
 
-	while (!ret && recorder_sleep(checks->recorder, rest)) {
-		uint64_t began = thread_cpu_ns();
-
+	while (!ret && recorder_rest(checks->recorder, CHECK_INTERVAL, &woke)) {
 		ret = end_the_gone(checks->recorder);
-		if (!ret && atomic_exchange(&checks->has_lost_records, false))
-			ret = add_unannounced(checks->recorder);
-		rest = (thread_cpu_ns() - began) * REST_PER_WORK;
-		rest = MAX_OF(rest, CHECK_INTERVAL);
+		if (ret || !atomic_exchange(&checks->has_lost_records, false))
+			continue;
+		ret = add_unannounced(checks->recorder);
+		woke = 0; /* the next loss must not wait: a missing process has no samples */
 	}
 	return ret;
 }

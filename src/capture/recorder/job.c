@@ -5,6 +5,8 @@
 
 #include "base/units.h"
 
+#define REST_PER_WORK 1000
+
 bool recorder_sleep(struct recorder *recorder, uint64_t ns)
 {
 	struct recorder_private *core = recorder->core;
@@ -18,6 +20,15 @@ bool recorder_sleep(struct recorder *recorder, uint64_t ns)
 		;
 	goes_on = core->phase != PHASE_ENDING;
 	pthread_mutex_unlock(&core->lock);
+	return goes_on;
+}
+
+bool recorder_rest(struct recorder *recorder, uint64_t least_ns, uint64_t *woke)
+{
+	uint64_t work = *woke ? thread_cpu_ns() - *woke : 0;
+	bool goes_on = recorder_sleep(recorder, MAX_OF(least_ns, work * REST_PER_WORK));
+
+	*woke = thread_cpu_ns();
 	return goes_on;
 }
 

@@ -110,6 +110,11 @@ void recorder_note(struct recorder *recorder, enum note_level level, const char 
 		   const char *format, ...) PRINTF_LIKE(4, 5);
 /* Returns false, early, once the recording is ending. With 0 it only asks. */
 bool recorder_sleep(struct recorder *recorder, uint64_t ns);
+/*
+ * The same between two polls of the target's processes: for @least_ns, and longer if they are so
+ * many that the job would take over 0.1% of a CPU. @woke keeps its CPU time, and starts at 0.
+ */
+bool recorder_rest(struct recorder *recorder, uint64_t least_ns, uint64_t *woke);
 
 /* These too may be called from any thread, from start() on. They return 0 or -ENOMEM. */
 /* Adds the processes that the target has now; for CPUs, all but us. A few may just have ended. */

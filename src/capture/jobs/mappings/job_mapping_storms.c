@@ -26,8 +26,8 @@
 #define RECENT_ADDRESSES 256
 
 #define POLL_INTERVAL (250 * NS_PER_MS)
-#define POLL_REST_FACTOR 400 /* polling takes at most one part in this many of the time */
-#define POLL_NS_A_BYTE 10000 /* and writes at most 100 kB a second */
+#define POLL_REST_FACTOR 1000 /* polling takes at most one part in this many of the time */
+#define POLL_NS_A_BYTE 10000  /* and writes at most 100 kB a second */
 
 /* A process's changes above the allowed rate. */
 struct excess {

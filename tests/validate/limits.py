@@ -158,27 +158,36 @@ def check_trial(cgroup, path, size, measured):
                mib(size), f"{measured:.0%}", with_interval(found, 0), f"{found['estimate'] / measured:.2f}", "")
 
 
+def measure_limit(cgroup, folder, limit):
+    """The time for each call under the limit, and the microseconds of a disk's read meanwhile."""
+    cgroup.limit_file.write_text(str(limit))
+    before = disk_reads(folder)
+    limited_time = time_when_level(cgroup)
+    reads, microseconds = (now - then for now, then in zip(disk_reads(folder), before))
+    return limited_time, microseconds / max(reads, 1)
+
+
 def check(name, database, is_skewed):
+    """The machine's speed wanders, so the run without a limit is timed before and after."""
     path, cgroup, results, slowdowns = recording(name), Cgroup(), [], []
     no_limit = cgroup.limit_file.read_text()
     try:
         with tempfile.TemporaryDirectory(dir="/var/tmp") as folder, database(cgroup, folder, is_skewed), cpus_kept_awake():
             time.sleep(3)
             held = plan("-G", cgroup.folder, "--slow-tier", "disk", "-o", path)["workload"]["resident_bytes"]
-            free_time, cpu_time = cgroup.measure(2 * WINDOW_SECONDS)
-            for share in SHARES:
-                answer = plan("-i", path, "--slow-tier", "disk", "--headroom", 0, "--fast", f"{share * held // MIB:.0f}M")
-                cgroup.limit_file.write_text(str(answer["services"][0]["memory_high_bytes"]))
-                before = disk_reads(folder)
-                measured = (time_when_level(cgroup) - free_time) / cpu_time
-                reads, microseconds = (now - then for now, then in zip(disk_reads(folder), before))
+            answers = [plan("-i", path, "--slow-tier", "disk", "--headroom", 0, "--fast", f"{share * held // MIB:.0f}M") for share in SHARES]
+            before = cgroup.measure(WINDOW_SECONDS)
+            limited = [measure_limit(cgroup, folder, answer["services"][0]["memory_high_bytes"]) for answer in answers]
+            cgroup.limit_file.write_text(no_limit)
+            charge_cache_to(cgroup, f"{folder}/data/base" if database is postgresql else folder)
+            free_time, cpu_time = map(statistics.mean, zip(before, cgroup.measure(WINDOW_SECONDS)))
+            for share, answer, (limited_time, microseconds) in zip(SHARES, answers, limited):
+                measured = (limited_time - free_time) / cpu_time
                 ratio = answer["slowdown"]["estimate"] / measured
                 results.append(row(0.6 <= ratio <= 1.6, name, f"{mib(share * held)} of {held / MIB:,.0f}", f"{measured:.0%}",
-                                   with_interval(answer["slowdown"], 0), f"{ratio:.2f}", f"{microseconds / max(reads, 1):.0f} µs"))
+                                   with_interval(answer["slowdown"], 0), f"{ratio:.2f}", f"{microseconds:.0f} µs"))
                 slowdowns.append(measured)
             if database is sqlite and is_skewed:
-                cgroup.limit_file.write_text(no_limit)
-                charge_cache_to(cgroup, folder)
                 results.append(check_trial(cgroup, path, SHARES[1] * held, slowdowns[1]))
     finally:
         cgroup.remove()

@@ -29,7 +29,8 @@ for theta in $THETAS; do
 	exec 3< <(exec "$BUILD/workloads/cache_client" /tmp/socket $keys "$theta" $rate)
 	client=$!
 	read -r _ <&3
-	sleep 10
+	# From an item's second get on, memcached also moves it between lists, which touches its neighbours.
+	sleep $((4 * keys / rate))
 	counts >"$theta.counts"
 	"$MEMTYPE" plan -G "$group" --slow-tier disk --duration 60 -o "$theta.data" --format json >"$theta.json"
 	counts >>"$theta.counts"

@@ -1,5 +1,6 @@
 /* Times the disk that has the services' largest file, by direct reads from all over that file. */
 #include <fcntl.h>
+#include <sched.h>
 #include <time.h>
 
 #include "base/file.h"
@@ -46,7 +47,9 @@ bool touch_scan_probe_disk(const struct touch_scan *scan, struct memory_speed *s
 {
 	struct probed_file largest = { -1, FILE_BYTES_MIN, aligned_alloc(4 * KIB, MIB) };
 	uint64_t long_ns = 0;
+	cpu_set_t own, readers;
 
+	CPU_ZERO(&readers);
 	vec_foreach(service, &scan->services) {
 		hash_foreach(const struct open_file, file, &service->open_files.files) {
 			if (file->size <= largest.size || file->is_in_memory || file->is_write_only)
@@ -54,9 +57,13 @@ bool touch_scan_probe_disk(const struct touch_scan *scan, struct memory_speed *s
 			file_close(&largest.fd);
 			largest.fd = open_file_open(&service->open_files, file);
 			largest.size = file->size;
+			sched_getaffinity(file->pid, sizeof(readers), &readers);
 		}
 	}
 	if (largest.block && largest.fd >= 0 && !fcntl(largest.fd, F_SETFL, O_DIRECT | O_NOATIME)) {
+		/* A read takes longer on a CPU that must be woken by the one with the interrupt. */
+		bool has_moved = !sched_getaffinity(0, sizeof(own), &own) &&
+				 !sched_setaffinity(0, sizeof(readers), &readers);
 		/* The first read can take 50 times as long as the rest, so it sets no pace. */
 		uint64_t pace_ns = time_reads(&largest, 4 * KIB, WAKING_READS, 0);
 
@@ -65,6 +72,8 @@ bool touch_scan_probe_disk(const struct touch_scan *scan, struct memory_speed *s
 						 DISK_REST_FACTOR * speed->disk_busy_read_ns);
 		long_ns = time_reads(&largest, MIB, LONG_READS, 0);
 		speed->disk_bytes_per_second = long_ns ? MIB * NS_PER_SEC / long_ns : 0;
+		if (has_moved)
+			sched_setaffinity(0, sizeof(own), &own);
 	}
 	file_close(&largest.fd);
 	free(largest.block);

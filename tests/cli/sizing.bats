@@ -186,8 +186,21 @@ near() {
 	json_is '[.what_if.tiers[].latency_from] == ["hmat", "file", "hmat"] and .purchase.slow_price == 4'
 }
 
+@test "a stream's traffic follows from its laps, and random visits get none of a stream's" {
+	# 20 MiB in 2 ms, round a heap that it laps in ten ticks; it may write all of that back.
+	workload skew=0 heap=200 stream=20 cached=0 wait=1
+	plan
+	json_is '.memory_bytes_per_second / (20 * 1048576 / 0.002) | . >= 1 and . <= 2'
+	for seed in 1 2 3 4 5; do
+		workload skew=0 seed=$seed
+		plan
+		# A line for each visit of 200 ns, or for each miss of 100.
+		json_is '.memory_bytes_per_second / (0.6 * 64 / 200e-9) | . >= 1 and . <= 3'
+	done
+}
+
 @test "a stream is told to interleave, and scattered hot pages that tiering must find them" {
-	workload skew=0 stream=1
+	workload skew=0 stream=7
 	plan --slowdown 30
 	json_is '.slow_tier.dram_weight / .slow_tier.slow_weight >= .workload.dram_bytes / .workload.slow_bytes'
 	json_is '.summary | contains("weighted interleave")'

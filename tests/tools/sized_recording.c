@@ -40,11 +40,12 @@ struct service {
 	double processes; /* that share the heap and the time */
 	double busy;	  /* the share of the time in which it runs */
 	double even_from, even_until; /* between these seconds, all visits are to the whole heap */
-	double scattered, stream, on_slow, huge; /* 0 or 1 */
-	double shared;				 /* 1 if the heap is one that other services map */
-	double hot_from;			 /* MiB into the heap */
-	double locked;				 /* MiB more, which is never used */
-	double unseen;				 /* MiB more, in a process that cannot be read */
+	double scattered, on_slow, huge; /* 0 or 1 */
+	double stream;			 /* MiB a tick, if it goes through the heap in order */
+	double shared;			 /* 1 if the heap is one that other services map */
+	double hot_from;		 /* MiB into the heap */
+	double locked;			 /* MiB more, which is never used */
+	double unseen;			 /* MiB more, in a process that cannot be read */
 	const char *name;
 	uint32_t pid;
 };
@@ -324,7 +325,8 @@ static uint64_t draw_offset(const struct service *service, uint64_t *seed, uint6
 		synth_random(seed) % (bytes_of(is_hot ? service->hot : service->heap) / PAGE);
 
 	if (service->stream > 0)
-		return (tick * 7 * MIB + synth_random(seed) % MIB) % bytes_of(service->heap);
+		return (tick * bytes_of(service->stream) + synth_random(seed) % MIB) %
+		       bytes_of(service->heap);
 	if (is_hot && service->scattered > 0)
 		page *= (uint64_t)(service->heap / service->hot);
 	return (is_hot ? bytes_of(service->hot_from) : 0) + page * PAGE + synth_random(seed) % PAGE;

@@ -29,19 +29,19 @@ def check_repeats():
             for run, answer, size in zip(itertools.count(1), answers, sizes)]
 
 
-def check_stream(pages):
-    path = recording(f"triad {pages}")
-    with ready([workload("triad"), "512", "12", *(["huge"] if pages == "huge" else [])]) as process:
+def check_stream(loop, pages):
+    path = recording(f"{loop} {pages}")
+    with ready([workload("triad"), "512", "12", pages, *(["dot"] if loop == "dot" else [])]) as process:
         found = plan("-p", process.pid, "--duration", 10, "-o", path)["memory_bytes_per_second"]
         truth = float(process.stdout.readline())
     slowdown = plan("-i", path, "--fast", "4K", "--slow-bandwidth", f"{truth / 8e6:.0f}MB/s")["slowdown"]["estimate"]
-    return row(0.5 <= found / truth <= 2 and slowdown >= 2, f"On {pages} pages", f"{truth / 1e9:.1f} GB/s",
+    return row(0.5 <= found / truth <= 2 and slowdown >= 2, f"{loop}, on {pages} pages", f"{truth / 1e9:.1f} GB/s",
                f"{found / 1e9:.1f} GB/s", f"{1 + slowdown:.1f} times as long")
 
 
 def rows(wanted):
     results = check_repeats() if wanted("repeats") else []
     if wanted("stream"):
-        heading("Triad", "Traffic", "Found", "Forecast on a tier with an eighth of that")
-        results += map(check_stream, ("small", "huge"))
+        heading("Loop", "Traffic", "Found", "Forecast on a tier with an eighth of that")
+        results += [check_stream(loop, pages) for loop in ("triad", "dot") for pages in ("small", "huge")]
     return results

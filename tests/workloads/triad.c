@@ -1,9 +1,9 @@
 /*
  * Computes a[i] = b[i] + 3 c[i] over three arrays, again and again. It prints "ready", and at the
  * end the bytes a second that went to and from memory, with each store's line read before it is
- * written.
+ * written. With "dot" it only reads, and sums b[i] c[i].
  *
- * usage: triad MIB_OF_EACH_ARRAY SECONDS [huge]
+ * usage: triad MIB_OF_EACH_ARRAY SECONDS [small | huge [dot]]
  */
 #include <err.h>
 #include <stdio.h>
@@ -26,6 +26,16 @@ static __attribute__((noinline)) void triad(double *a, const double *b, const do
 		a[i] = b[i] + 3 * c[i];
 }
 
+static __attribute__((noinline)) double dot(const double *b, const double *c, size_t count)
+{
+	double sums[4] = { 0 };
+
+	for (size_t i = 0; i < count; i += 4)
+		for (size_t lane = 0; lane < 4; lane++)
+			sums[lane] += b[i + lane] * c[i + lane];
+	return sums[0] + sums[1] + sums[2] + sums[3];
+}
+
 int main(int argc, char **argv)
 {
 	size_t bytes = argc > 2 ? strtoul(argv[1], NULL, 10) << 20 : 0,
@@ -35,16 +45,19 @@ int main(int argc, char **argv)
 	double began, passes = 0;
 
 	if (arrays == MAP_FAILED)
-		errx(2, "usage: triad MIB_OF_EACH_ARRAY SECONDS [huge]");
-	madvise(arrays, 3 * bytes, argc > 3 ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
+		errx(2, "usage: triad MIB_OF_EACH_ARRAY SECONDS [small | huge [dot]]");
+	madvise(arrays, 3 * bytes, argc > 3 && *argv[3] == 'h' ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
 	for (size_t i = 0; i < 3 * count; i++)
 		arrays[i] = 1;
 	puts("ready");
 	fflush(stdout);
 	for (began = now(); now() - began < strtod(argv[2], NULL);) {
-		triad(arrays, arrays + count, arrays + 2 * count, count);
+		if (argc > 4)
+			arrays[count] = dot(arrays + count, arrays + 2 * count, count);
+		else
+			triad(arrays, arrays + count, arrays + 2 * count, count);
 		passes++;
 	}
-	printf("%.0f\n", passes * 4 * (double)bytes / (now() - began));
+	printf("%.0f\n", passes * (argc > 4 ? 2 : 4) * (double)bytes / (now() - began));
 	return 0;
 }

@@ -67,6 +67,7 @@ struct stretch {
 	double cpu_seconds;
 	double draws; /* independent samples of that time; INFINITY if the edges have the noise */
 	double stream_share; /* of the waits, in loops that go through memory in order */
+	double laps;	     /* that those streams made through their memory */
 	double blind_share;  /* of the time, in a kernel whose waits could not be examined */
 	double pinned_bytes[PINNED_KINDS];
 	struct pool_use pools[POOLS];

@@ -8,7 +8,7 @@ const struct curve_parameters curve_parameters = {
 	.visit_misses_max = 4,
 	/* Published: an Intel core has 10 to 16 buffers for lines that are on their way. */
 	.overlap_max = 12,
-	/* Derived: a loop that writes back all that it reads moves twice what the probe does. */
+	/* Measured: on huge pages, a loop reads up to twice as fast as the probe on small ones. */
 	.stream_excess_max = 2,
 	/* Measured: on one machine, the probe found walks of 83 to 174 ns at different times. */
 	.walk_doubt = 2,

@@ -392,20 +392,24 @@ int pool_line(struct line *line, const struct curve_input *input, const struct s
 }
 
 /*
- * A stream moves all that it touches. Where the bits cannot show that, since it comes round again
- * before the first reading, a waiting core is taken to move as much as in the probe. A stream with
- * long strides touches more than it moves, so it gets at most twice that.
+ * A stream reads all that it touches in each lap. One that makes none shows its speed at the first
+ * reading, but setting bits slows it, so a waiting core is taken to read as fast as in the probe.
+ * With long strides it touches more than it reads, so it gets at most twice that. It writes back
+ * from none to all of what it reads, which nothing shows: the geometric mean is the root of two.
  */
-static double stream_traffic(const struct curve_input *input, const struct touch_series *touched,
-			     double wait)
+static double stream_traffic(const struct curve_input *input, const struct stretch *stretch,
+			     const struct touch_series *touched, double wait)
 {
 	double page_seconds = input->evidence->page_stream_seconds > 0
 				      ? input->evidence->page_stream_seconds
 				      : page_read_seconds(input);
-	double as_probe = wait * SMALL_PAGE_BYTES / page_seconds;
-	double seen = touched->count ? touched->items[0].bytes / touched->items[0].seconds : 0;
+	double as_probe = wait * SMALL_PAGE_BYTES / page_seconds, seen = 0;
 
-	return fmax(as_probe, fmin(seen, input->parameters->stream_excess_max * as_probe));
+	if (touched->count)
+		seen = fmax(touched->items[0].bytes / touched->items[0].seconds,
+			    vec_last(touched)->bytes * stretch->laps / stretch->cpu_seconds);
+	return M_SQRT2 *
+	       fmax(as_probe, fmin(seen, input->parameters->stream_excess_max * as_probe));
 }
 
 /* A core that waits at random moves a line for each miss (Little's law), and one for each visit. */
@@ -421,6 +425,6 @@ double pool_traffic(const struct curve_input *input, const struct stretch *stret
 
 	if (kind == POOL_CACHE)
 		return use->touched.count ? first->bytes / first->seconds : 0;
-	return stretch->stream_share * stream_traffic(input, &use->touched, wait) +
+	return stretch->stream_share * stream_traffic(input, stretch, &use->touched, wait) +
 	       (1 - stretch->stream_share) * misses * LINE_BYTES;
 }

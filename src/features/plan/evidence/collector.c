@@ -75,9 +75,18 @@ static void add_wait(struct collector *collector, const struct resolved_sample *
 	}
 	(is_on_slow ? sums->on_slow : sums->on_dram)[owner->pool] += weight;
 	sums->unread[owner->pool] += owner->process ? 0 : weight;
-	sums->steps_up += stream->key == key && page > stream->page;
-	sums->steps_down += stream->key == key && page < stream->page;
-	*stream = (struct last_wait){ key, page };
+	/* Round a circle, three pages of a stream are in order even where it starts over. */
+	if (stream->key == key && stream->page_before) {
+		int turn = COMPARE(stream->page, stream->page_before) +
+			   COMPARE(page, stream->page) + COMPARE(stream->page_before, page);
+
+		sums->steps_up += turn > 0;
+		sums->steps_down += turn < 0;
+		if (turn * COMPARE(page, stream->page) < 0 && sample->time > stream->time)
+			sums->lap_rates += NS_PER_SEC / (double)(sample->time - stream->time);
+	}
+	*stream = (struct last_wait){ key, page, stream->key == key ? stream->page : 0,
+				      sample->time };
 }
 
 /* Sets the page's group, and counts the sample for its service. */

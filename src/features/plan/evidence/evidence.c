@@ -12,7 +12,6 @@
 /* With less, a service has no plan of its own. */
 #define CPU_SECONDS_MIN 0.2
 #define READINGS_MIN 3
-#define STEPS_MIN 30
 
 struct builder {
 	struct evidence *evidence;
@@ -223,10 +222,23 @@ static double measure_waits(const struct builder *builder, const struct round *r
 	stretch->blind_share = fmin(builder->blind_seconds / builder->read_seconds, 1);
 	stretch->pools[POOL_CACHE].wait[NEED_ESTIMATE] += stretch->blind_share / 2;
 	stretch->pools[POOL_CACHE].wait[NEED_HIGH] += stretch->blind_share;
-	if (waits->steps_up + waits->steps_down >= STEPS_MIN)
-		stretch->stream_share = fabs(waits->steps_up - waits->steps_down) /
-					(waits->steps_up + waits->steps_down);
 	return all;
+}
+
+/*
+ * Among n random steps, one direction leads with a variance of 5n/3. The busiest of dozens of
+ * stretches counts, so three deviations are put down to chance.
+ */
+static void measure_streams(const struct wait_sums *waits, struct stretch *stretch)
+{
+	double steps = waits->steps_up + waits->steps_down, by_chance = 3 * sqrt(steps * 5 / 3);
+
+	if (steps <= by_chance)
+		return;
+	stretch->stream_share =
+		fdim(fabs(waits->steps_up - waits->steps_down), by_chance) / (steps - by_chance);
+	stretch->laps =
+		waits->lap_rates / steps * (double)(stretch->end - stretch->start) / NS_PER_SEC;
 }
 
 static int add_stretch(struct builder *builder, struct service_evidence *service,
@@ -261,6 +273,7 @@ static int add_stretch(struct builder *builder, struct service_evidence *service
 	}
 	service->wait_share +=
 		has_waits ? measure_waits(builder, round, stretch) * round->cpu_seconds : NAN;
+	measure_streams(&round->waits, stretch);
 	return ret;
 }
 

@@ -363,6 +363,7 @@ static void add_waits(struct wait_sums *sums, const struct wait_sums *more)
 		sums->unread[pool] += more->unread[pool];
 	}
 	sums->unplaced += more->unplaced;
+	sums->lap_rates += more->lap_rates;
 	sums->steps_up += more->steps_up;
 	sums->steps_down += more->steps_down;
 }

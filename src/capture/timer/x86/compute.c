@@ -1,4 +1,4 @@
-/* The arithmetic behind the less common operations, on known values. */
+/* The arithmetic behind each operation, on known values. */
 #include "capture/timer/x86/value.h"
 
 #define CRC32C_POLYNOMIAL 0x82f63b78U /* bit-reversed */
@@ -117,12 +117,30 @@ static uint64_t compute_real(enum x86_operation operation, unsigned int size, ui
 	}
 }
 
-uint64_t x86_compute_rare(enum x86_operation operation, unsigned int size, uint64_t a, uint64_t b)
+uint64_t x86_compute(enum x86_operation operation, unsigned int size, uint64_t a, uint64_t b)
 {
 	uint64_t mask = x86_mask(size);
 	unsigned int width = size * 8;
 
 	switch (operation) {
+	case X86_ADD:
+		return (a + b) & mask;
+	case X86_SUB:
+		return (a - b) & mask;
+	case X86_AND:
+		return a & b & mask;
+	case X86_OR:
+		return (a | b) & mask;
+	case X86_XOR:
+		return (a ^ b) & mask;
+	case X86_SHL:
+		return b < 64 ? a << b & mask : 0;
+	case X86_SHR:
+		return b < 64 ? a >> b & mask : 0;
+	case X86_MUL:
+		return a * b & mask;
+	case X86_EQUAL:
+		return a == b;
 	case X86_SAR:
 		return (uint64_t)(x86_signed(a, size) >> (b < 64 ? b : 63)) & mask;
 	case X86_ROL:

@@ -22,7 +22,7 @@ void x86_cpu_reset(struct x86_cpu *cpu, const struct x86_target *target,
 	cpu->window.stop = X86_RUNNING;
 	cpu->pool.target = target;
 	cpu->pool.count = 0;
-	x86_stores_clear(&cpu->stores);
+	cpu->store_count = 0;
 }
 
 void x86_stop(struct x86_cpu *cpu, enum x86_stop reason)
@@ -42,11 +42,7 @@ bool x86_require(struct x86_cpu *cpu, struct x86_value value, uint64_t *bits)
 
 struct x86_value x86_get(struct x86_cpu *cpu, unsigned int number, unsigned int size)
 {
-	struct x86_value value = cpu->general[number];
-
-	if (value.state == X86_KNOWN)
-		return x86_known(value.bits & x86_mask(size));
-	return x86_narrow(&cpu->pool, value, size);
+	return x86_narrow(&cpu->pool, cpu->general[number], size);
 }
 
 void x86_set(struct x86_cpu *cpu, unsigned int number, unsigned int size, struct x86_value value)
@@ -112,12 +108,37 @@ struct x86_value x86_note_load(struct x86_cpu *cpu, struct x86_value address)
 	return address;
 }
 
+static struct x86_value read_memory(struct x86_cpu *cpu, uint64_t address, unsigned int size)
+{
+	struct x86_pool *pool = &cpu->pool;
+
+	for (unsigned int i = cpu->store_count; i--;) {
+		const struct x86_store *store = &cpu->stores[i];
+		uint64_t into = address - store->address;
+		struct x86_value low, high;
+
+		if (into >= store->size && -into >= size)
+			continue;
+		if (!into && size <= store->size)
+			return x86_narrow(pool, store->value, size);
+		if (into < store->size && into + size <= store->size)
+			return x86_apply(pool, X86_SHR, size, store->value, x86_known(into * 8));
+		/* The store has only some of the bytes, so they are read in two parts. */
+		into = into < store->size ? store->size - into : -into;
+		low = read_memory(cpu, address, (unsigned int)into);
+		high = read_memory(cpu, address + into, size - (unsigned int)into);
+		return x86_apply(pool, X86_OR, 8, low,
+				 x86_apply(pool, X86_SHL, 8, high, x86_known(into * 8)));
+	}
+	return x86_apply(pool, X86_READ, size, x86_known(address), x86_known(0));
+}
+
 struct x86_value x86_peek(struct x86_cpu *cpu, struct x86_value address, unsigned int offset,
 			  unsigned int size)
 {
 	if (address.state != X86_KNOWN || size > 8)
 		return x86_unknown();
-	return x86_stores_get(&cpu->stores, &cpu->pool, address.bits + offset, size);
+	return read_memory(cpu, address.bits + offset, size);
 }
 
 struct x86_value x86_load(struct x86_cpu *cpu, struct x86_value address, unsigned int size)
@@ -138,8 +159,11 @@ void x86_store(struct x86_cpu *cpu, struct x86_value address, uint64_t size, str
 	for (uint64_t done = 0; done < size && !cpu->window.stop; done += 8) {
 		unsigned int part = size - done < 8 ? (unsigned int)(size - done) : 8;
 
-		if (!x86_stores_put(&cpu->stores, start + done, part, value))
+		if (cpu->store_count == X86_MAX_STORES)
 			x86_stop(cpu, X86_STOP_WINDOW);
+		else
+			cpu->stores[cpu->store_count++] =
+				(struct x86_store){ start + done, part, value };
 	}
 }
 

@@ -8,10 +8,17 @@
 
 #include "capture/timer/x86/flags.h"
 #include "capture/timer/x86/instruction.h"
-#include "capture/timer/x86/stores.h"
 
 #define X86_VECTORS 16
 #define X86_LANES 4 /* of 64 bits in a ymm register */
+#define X86_MAX_STORES 1024
+
+/* A walk sees its own stores laid over the target's memory. */
+struct x86_store {
+	uint64_t address;
+	unsigned int size; /* at most 8 */
+	struct x86_value value;
+};
 
 struct x86_cpu {
 	uint64_t ip;
@@ -23,7 +30,8 @@ struct x86_cpu {
 	struct x86_flags flags;
 	struct x86_window window;
 	struct x86_pool pool;
-	struct x86_stores stores;
+	unsigned int store_count;
+	struct x86_store stores[X86_MAX_STORES]; /* in program order */
 };
 
 void x86_cpu_reset(struct x86_cpu *cpu, const struct x86_target *target,

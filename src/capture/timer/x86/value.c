@@ -12,7 +12,7 @@ static struct x86_value latest(const struct x86_pool *pool, struct x86_value val
 	return value;
 }
 
-struct x86_value x86_defer(struct x86_pool *pool, enum x86_operation operation, unsigned int size,
+struct x86_value x86_apply(struct x86_pool *pool, enum x86_operation operation, unsigned int size,
 			   struct x86_value a, struct x86_value b)
 {
 	a = latest(pool, a);
@@ -32,8 +32,6 @@ struct x86_value x86_defer(struct x86_pool *pool, enum x86_operation operation, 
 
 struct x86_value x86_narrow(struct x86_pool *pool, struct x86_value value, unsigned int size)
 {
-	if (value.state == X86_KNOWN)
-		return x86_known(value.bits & x86_mask(size));
 	if (size >= 8)
 		return value;
 	if (value.state == X86_PENDING) {

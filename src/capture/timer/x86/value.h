@@ -99,50 +99,11 @@ static inline int64_t x86_signed(uint64_t bits, unsigned int size)
 	return (int64_t)(((bits & x86_mask(size)) ^ sign) - sign);
 }
 
-uint64_t x86_compute_rare(enum x86_operation operation, unsigned int size, uint64_t a, uint64_t b);
+uint64_t x86_compute(enum x86_operation operation, unsigned int size, uint64_t a, uint64_t b);
 
-/* Most callers name the operation outright, and then this and x86_apply() fold to very little. */
-static inline __attribute__((always_inline)) uint64_t
-x86_compute(enum x86_operation operation, unsigned int size, uint64_t a, uint64_t b)
-{
-	uint64_t mask = x86_mask(size);
-
-	switch (operation) {
-	case X86_ADD:
-		return (a + b) & mask;
-	case X86_SUB:
-		return (a - b) & mask;
-	case X86_AND:
-		return a & b & mask;
-	case X86_OR:
-		return (a | b) & mask;
-	case X86_XOR:
-		return (a ^ b) & mask;
-	case X86_SHL:
-		return b < 64 ? a << b & mask : 0;
-	case X86_SHR:
-		return b < 64 ? a >> b & mask : 0;
-	case X86_MUL:
-		return a * b & mask;
-	case X86_EQUAL:
-		return a == b;
-	default:
-		return x86_compute_rare(operation, size, a, b);
-	}
-}
-
-/* A pending result, or an unknown one if either operand is or the pool is full. */
-struct x86_value x86_defer(struct x86_pool *pool, enum x86_operation operation, unsigned int size,
+/* The result is pending if an operand is; and unknown if one is, or if the pool is full. */
+struct x86_value x86_apply(struct x86_pool *pool, enum x86_operation operation, unsigned int size,
 			   struct x86_value a, struct x86_value b);
-
-static inline __attribute__((always_inline)) struct x86_value
-x86_apply(struct x86_pool *pool, enum x86_operation operation, unsigned int size,
-	  struct x86_value a, struct x86_value b)
-{
-	if (a.state == X86_KNOWN && b.state == X86_KNOWN)
-		return x86_known(x86_compute(operation, size, a.bits, b.bits));
-	return x86_defer(pool, operation, size, a, b);
-}
 
 /* The low bytes of a value. */
 struct x86_value x86_narrow(struct x86_pool *pool, struct x86_value value, unsigned int size);

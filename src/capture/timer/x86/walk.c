@@ -8,7 +8,6 @@
 #include <string.h>
 
 #define CACHED_INSTRUCTIONS 16384
-#define CACHE_HINTS 65536
 #define CODE_BYTES 256
 #define LOOK_BACK 64 /* bytes, and the bits of a mask */
 /* More than any one instruction needs, a repeated comparison aside. */
@@ -21,12 +20,8 @@ struct x86_walker {
 	uint64_t code_start;
 	size_t code_size;
 	uint8_t code[CODE_BYTES];
-	/*
-	 * Walks are far apart in time and start with cold CPU caches. So instructions are kept in
-	 * the order they were met, which prefetches well, and a small table says where to look.
+	/* By address. The code may have changed, or be another process's, so its bytes must match.
 	 */
-	uint16_t hints[CACHE_HINTS];
-	uint16_t oldest;
 	struct x86_instruction cache[CACHED_INSTRUCTIONS];
 };
 
@@ -54,35 +49,21 @@ static bool read_more_code(struct x86_walker *walker)
 	return walker->code_size > have;
 }
 
-static bool is_cached(const struct x86_instruction *slot, const uint8_t *bytes, size_t size)
-{
-	if (!slot->length || slot->length > size)
-		return false;
-	/* Quicker than a call to memcmp(), for three or four bytes. */
-	for (unsigned int i = 0; i < slot->length; i++)
-		if (slot->bytes[i] != bytes[i])
-			return false;
-	return true;
-}
-
 /* From the code that has been read already. */
 static const struct x86_instruction *decode_at(struct x86_walker *walker, uint64_t ip)
 {
-	uint16_t *hint = &walker->hints[(ip + (ip >> 16) * 40503) % CACHE_HINTS];
+	struct x86_instruction *slot =
+		&walker->cache[(ip + (ip >> 16) * 40503) % CACHED_INSTRUCTIONS];
 	uint64_t offset = ip - walker->code_start;
 	size_t size;
 
 	if (offset >= walker->code_size)
 		return NULL;
 	size = walker->code_size - offset;
-	if (is_cached(&walker->cache[*hint], walker->code + offset, size))
-		return &walker->cache[*hint];
-	if (!x86_decode(&walker->decoder, walker->code + offset, size,
-			&walker->cache[walker->oldest]))
-		return NULL;
-	*hint = walker->oldest;
-	walker->oldest = (uint16_t)((walker->oldest + 1) % CACHED_INSTRUCTIONS);
-	return &walker->cache[*hint];
+	if (slot->length && slot->length <= size &&
+	    !memcmp(slot->bytes, walker->code + offset, slot->length))
+		return slot;
+	return x86_decode(&walker->decoder, walker->code + offset, size, slot) ? slot : NULL;
 }
 
 static const struct x86_instruction *fetch(struct x86_walker *walker, uint64_t ip)

@@ -1,5 +1,6 @@
 #!/bin/bash
-# The timer source at its default rate: accuracy, coverage and cost. docs/timer.md has the method.
+# The timer source: accuracy, coverage and cost. docs/timer.md has the method.
+# The targets are for the steady rate. A command begins at 12 times that, whose cost is shown beside.
 # shellcheck source=tests/bench/lib.sh
 source "${BASH_SOURCE%/*}/lib.sh"
 # shellcheck source=tests/timer.bash
@@ -7,7 +8,8 @@ source "$TOP/tests/timer.bash"
 
 mkdir -p "$BENCH_DIR/timer"
 cd "$BENCH_DIR/timer"
-record=("$MEMTYPE" record --source timer -o timer.data --)
+steady=--freq=41
+record=("$MEMTYPE" record --source timer "$steady" -o timer.data --)
 
 part_accuracy() {
 	local pattern level split error worst
@@ -56,30 +58,32 @@ recorder_cost() {
 }
 
 program() {
-	local name=$1 gave translated cost sampling
+	local name=$1 gave translated cost at_first
 	shift
-	sampling=$(recorder_cost --no-residency "$@")
-	cost=$(recorder_cost '' "$@")
+	at_first=$(recorder_cost '' "$@")
+	cost=$(recorder_cost "$steady" "$@")
 	"$MEMTYPE" report -i timer.data --format json >report.json
 	gave=$(calc "100 * $(jq '.events[0].timer.user_share_with_loads' report.json)")
 	translated=$(calc "100 * $(jq '[.events[0].types[] | select(.type != "N/A").share] | add' report.json)")
 	row "timer: user ticks with a load, $name" "$gave%" "at least 80%" "$gave >= 80"
 	row "timer: loads that translate, $name" "$translated%" "at least 95%" "$translated >= 95"
-	row "timer: recorder's CPU, $name" "$cost%" "at most 3%" "$cost <= 3" "$sampling% with --no-residency"
+	row "timer: recorder's CPU, $name" "$cost%" "at most 3%" "$cost <= 3" "$at_first% at the default rate"
 }
 
 # With no idle core, the workload loses the recorder's CPU time and that of the ticks themselves.
 # Both programs share one core here. Its speed drifts by more than that on a shared machine, so
 # the workload measures the gaps in its own progress, and not the work that it gets done.
 part_slowdown() {
-	local work=("$BUILD/workloads/time_lost" 5) alone recorded losses=() lost
+	local work=("$BUILD/workloads/time_lost" 5) alone recorded losses=() lost at_first
 	for _ in 1 2 3; do
 		alone=$(taskset -c 0 "${work[@]}")
 		recorded=$(taskset -c 0 "${record[@]}" "${work[@]}" 2>/dev/null)
 		losses+=("$(calc "$recorded - $alone")")
 	done
+	at_first=$(taskset -c 0 "$MEMTYPE" record --source timer -o timer.data -- "${work[@]}" 2>/dev/null)
 	lost=$(median "${losses[@]}")
-	row "timer: time lost with no idle core" "$lost%" "under 2%" "$lost < 2" "median of 3 pairs of 5 s: ${losses[*]}"
+	row "timer: time lost with no idle core" "$lost%" "under 2%" "$lost < 2" \
+		"median of 3 pairs of 5 s: ${losses[*]}; $(calc "$at_first - $alone")% at the default rate"
 }
 
 # The same by the clock, with cache effects. Short runs take turns, so a drift falls on both alike.

@@ -37,7 +37,6 @@ struct sampled_page {
 struct page_block {
 	uint64_t draws;
 	uint64_t start, end; /* the times of its first and last sample */
-	VEC(float) weights;  /* by the position of the page */
 };
 
 struct page_tally {
@@ -48,6 +47,7 @@ struct page_tally {
 struct page_table {
 	VEC(struct sampled_page) pages; /* in the order of their keys, once finished */
 	struct page_block blocks[PAGE_BLOCKS];
+	VEC(float) weights[PAGE_BLOCKS]; /* of each block, by the position of the page */
 	size_t block_count;
 	uint64_t samples, draws;
 	uint64_t runs; /* of samples on one page: a burst tells no more than its first sample */
@@ -91,7 +91,7 @@ static inline float page_weight(const struct page_table *table, const struct sam
 	float weight = 0;
 
 	for (size_t block = first; block < table->block_count; block += step)
-		weight += table->blocks[block].weights.items[page - table->pages.items];
+		weight += table->weights[block].items[page - table->pages.items];
 	return weight;
 }
 

@@ -20,19 +20,23 @@ struct neighbours {
 /* Joins the two neighbouring blocks with the fewest draws. The later one has more pages. */
 static void join_smallest_blocks(struct page_table *table)
 {
-	struct page_block *blocks = table->blocks, *best = blocks;
-	struct page_block *last = &blocks[--table->block_count];
+	struct page_block *blocks = table->blocks;
+	size_t best = 0, last = --table->block_count;
 
-	for (struct page_block *block = blocks; block < last; block++)
-		if (block[0].draws + block[1].draws < best[0].draws + best[1].draws)
-			best = block;
-	for (size_t i = 0; i < best->weights.count; i++)
-		best[1].weights.items[i] += best->weights.items[i];
-	best[1].draws += best->draws;
-	best[1].start = best->start;
-	vec_free(&best->weights);
-	memmove(best, best + 1, (size_t)(last - best) * sizeof(*best));
-	*last = (struct page_block){ 0 };
+	for (size_t i = 1; i < last; i++)
+		if (blocks[i].draws + blocks[i + 1].draws <
+		    blocks[best].draws + blocks[best + 1].draws)
+			best = i;
+	for (size_t i = 0; i < table->weights[best].count; i++)
+		table->weights[best + 1].items[i] += table->weights[best].items[i];
+	blocks[best + 1].draws += blocks[best].draws;
+	blocks[best + 1].start = blocks[best].start;
+	vec_free(&table->weights[best]);
+	for (size_t i = best; i < last; i++) {
+		blocks[i] = blocks[i + 1];
+		table->weights[i] = table->weights[i + 1];
+	}
+	memset(&table->weights[last], 0, sizeof(table->weights[last]));
 }
 
 /* The number of samples is not known in advance, so blocks grow as samples come. */
@@ -43,12 +47,12 @@ static struct page_block *begin_block(struct page_table *table, uint64_t time)
 			join_smallest_blocks(table);
 		table->block_draws = table->draws / BLOCKS_AFTER_MERGE;
 	}
-	table->blocks[table->block_count].start = time;
+	table->blocks[table->block_count] = (struct page_block){ .start = time };
 	return &table->blocks[table->block_count++];
 }
 
 /* A block does not end inside a draw or a run, whose parts would then vouch for each other. */
-static struct page_block *count_draw(struct page_table *table, uint64_t time, size_t position)
+static void count_draw(struct page_table *table, uint64_t time, size_t position)
 {
 	struct page_block *block = &table->blocks[table->block_count - !!table->block_count];
 	bool begins_run = !table->samples || position != table->last_position ||
@@ -59,13 +63,12 @@ static struct page_block *count_draw(struct page_table *table, uint64_t time, si
 	table->run_length = begins_run ? 1 : table->run_length + 1;
 	table->last_position = position;
 	if (table->block_count && time && time == block->end)
-		return block;
+		return;
 	if (block->draws >= table->block_draws + (begins_run ? 0 : RUN_LENGTH_MAX))
 		block = begin_block(table, time);
 	block->draws++;
 	block->end = time;
 	table->draws++;
-	return block;
 }
 
 static struct page_key neighbours_key(const struct page_sample *sample)
@@ -96,7 +99,7 @@ static ssize_t position_of(struct page_table *table, const struct page_sample *s
 /* A sample misses the cache four times, so each loop fetches what the next one will use. */
 static int count_pending(struct page_table *table)
 {
-	const struct page_block *last = &table->blocks[table->block_count - !!table->block_count];
+	size_t block = table->block_count - !!table->block_count;
 	const struct page_sample *samples = table->pending.items;
 	size_t count = table->pending.count;
 	uint64_t hashes[PENDING_MAX];
@@ -118,16 +121,17 @@ static int count_pending(struct page_table *table)
 		if (positions[i] < 0)
 			return -ENOMEM;
 		__builtin_prefetch(&table->tallies.items[positions[i]]);
-		if ((size_t)positions[i] < last->weights.count)
-			__builtin_prefetch(&last->weights.items[positions[i]]);
+		if ((size_t)positions[i] < table->weights[block].count)
+			__builtin_prefetch(&table->weights[block].items[positions[i]]);
 	}
 	for (size_t i = 0; i < count; i++) {
-		struct page_block *block = count_draw(table, samples[i].time, (size_t)positions[i]);
 		struct page_tally *tally = &table->tallies.items[positions[i]];
 
-		if (vec_extend(&block->weights, table->tallies.count))
+		count_draw(table, samples[i].time, (size_t)positions[i]);
+		block = table->block_count - 1;
+		if (vec_extend(&table->weights[block], table->tallies.count))
 			return -ENOMEM;
-		block->weights.items[positions[i]] += (float)samples[i].weight;
+		table->weights[block].items[positions[i]] += (float)samples[i].weight;
 		tally->tag = samples[i].tag;
 		tally->samples += tally->samples < UINT32_MAX;
 		table->weight += (double)samples[i].weight;
@@ -179,12 +183,12 @@ int page_table_finish(struct page_table *table)
 	ret = ret || !before || !weights ? -ENOMEM : list_pages(table, before);
 	dense_hash_free(&table->positions);
 	vec_free(&table->tallies);
-	for (struct page_block *block = table->blocks;
-	     !ret && block < table->blocks + table->block_count; block++) {
-		ret = vec_extend(&block->weights, count);
-		memcpy(weights, block->weights.items, block->weights.count * sizeof(*weights));
+	for (size_t block = 0; !ret && block < table->block_count; block++) {
+		ret = vec_extend(&table->weights[block], count);
+		memcpy(weights, table->weights[block].items,
+		       table->weights[block].count * sizeof(*weights));
 		for (size_t i = 0; !ret && i < count; i++)
-			block->weights.items[i] = weights[before[i]];
+			table->weights[block].items[i] = weights[before[i]];
 	}
 	free(before);
 	free(weights);
@@ -198,7 +202,7 @@ void page_table_free(struct page_table *table)
 	vec_free(&table->pending);
 	vec_free(&table->pages);
 	for (size_t block = 0; block < PAGE_BLOCKS; block++)
-		vec_free(&table->blocks[block].weights);
+		vec_free(&table->weights[block]);
 	*table = (struct page_table){ 0 };
 }
 

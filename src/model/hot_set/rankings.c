@@ -22,8 +22,7 @@ static bool next_granule(struct granule *granule, struct page_slice pages, uint6
 	       end->key.number >> shift == first->key.number >> shift)
 		end++;
 	for (size_t block = 0; end != first && block < table->block_count; block++) {
-		const float *weights =
-			&table->blocks[block].weights.items[first - table->pages.items];
+		const float *weights = &table->weights[block].items[first - table->pages.items];
 		double weight = weights[0];
 
 		for (ptrdiff_t i = 1; i < end - first; i++)

@@ -68,6 +68,7 @@ static void add_wait(struct collector *collector, const struct resolved_sample *
 	uint64_t page = sample->address / SMALL_PAGE_BYTES;
 	struct wait_sums *sums = &owner->service->pending;
 	double weight = (double)sample->period;
+	bool is_known = stream->key == key;
 
 	if (!sample->address) {
 		sums->unplaced += weight;
@@ -76,17 +77,16 @@ static void add_wait(struct collector *collector, const struct resolved_sample *
 	(is_on_slow ? sums->on_slow : sums->on_dram)[owner->pool] += weight;
 	sums->unread[owner->pool] += owner->process ? 0 : weight;
 	/* Round a circle, three pages of a stream are in order even where it starts over. */
-	if (stream->key == key && stream->page_before) {
+	if (is_known && stream->page_before) {
 		int turn = COMPARE(stream->page, stream->page_before) +
 			   COMPARE(page, stream->page) + COMPARE(stream->page_before, page);
 
-		sums->steps_up += turn > 0;
-		sums->steps_down += turn < 0;
+		sums->steps += turn != 0;
+		sums->lead += turn;
 		if (turn * COMPARE(page, stream->page) < 0 && sample->time > stream->time)
 			sums->lap_rates += NS_PER_SEC / (double)(sample->time - stream->time);
 	}
-	*stream = (struct last_wait){ key, page, stream->key == key ? stream->page : 0,
-				      sample->time };
+	*stream = (struct last_wait){ key, sample->time, page, is_known ? stream->page : 0 };
 }
 
 /* Sets the page's group, and counts the sample for its service. */

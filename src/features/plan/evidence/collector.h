@@ -35,8 +35,7 @@ struct measured_pages {
 
 /* Where one instruction of one thread last waited. */
 struct last_wait {
-	uint64_t key, page, page_before; /* 0 for none */
-	uint64_t time;
+	uint64_t key, time, page, page_before; /* 0 for none */
 };
 
 struct collector {

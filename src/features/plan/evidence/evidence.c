@@ -225,20 +225,14 @@ static double measure_waits(const struct builder *builder, const struct round *r
 	return all;
 }
 
-/*
- * Among n random steps, one direction leads with a variance of 5n/3. The busiest of dozens of
- * stretches counts, so three deviations are put down to chance.
- */
+/* Among n random steps the lead has a variance of 5n/3. Three deviations of it count as chance. */
 static void measure_streams(const struct wait_sums *waits, struct stretch *stretch)
 {
-	double steps = waits->steps_up + waits->steps_down, by_chance = 3 * sqrt(steps * 5 / 3);
+	double steps = fmax(waits->steps, 1), by_chance = 3 * sqrt(steps * 5 / 3);
+	double seconds = (double)(stretch->end - stretch->start) / NS_PER_SEC;
 
-	if (steps <= by_chance)
-		return;
-	stretch->stream_share =
-		fdim(fabs(waits->steps_up - waits->steps_down), by_chance) / (steps - by_chance);
-	stretch->laps =
-		waits->lap_rates / steps * (double)(stretch->end - stretch->start) / NS_PER_SEC;
+	stretch->stream_share = fdim(fabs(waits->lead), by_chance) / fmax(steps - by_chance, 1);
+	stretch->laps = waits->lap_rates / steps * seconds;
 }
 
 static int add_stretch(struct builder *builder, struct service_evidence *service,

@@ -364,8 +364,8 @@ static void add_waits(struct wait_sums *sums, const struct wait_sums *more)
 	}
 	sums->unplaced += more->unplaced;
 	sums->lap_rates += more->lap_rates;
-	sums->steps_up += more->steps_up;
-	sums->steps_down += more->steps_down;
+	sums->steps += more->steps;
+	sums->lead += more->lead;
 }
 
 static bool has_fallen(const struct sorter *sorter)

@@ -33,8 +33,8 @@ struct wait_sums {
 	double on_dram[POOLS + 1], on_slow[POOLS + 1]; /* by where the memory was when recorded */
 	double unread[POOLS + 1];
 	double unplaced;
-	double steps_up, steps_down; /* over three waits of an instruction */
-	double lap_rates; /* the sum of 1 / seconds over those steps in which it started over */
+	double steps, lead; /* over three waits of an instruction; those up, less those down */
+	double lap_rates;   /* the sum of 1 / seconds over those steps in which it started over */
 };
 
 struct round {

@@ -12,11 +12,10 @@ struct cell {
 	struct page_key key;
 	float weights[2]; /* of its samples in the even and the odd blocks */
 	float scores[2];
-	double resident;    /* bytes */
-	struct area *area;  /* the first that has it */
-	float pages;	    /* that have samples */
-	float in_dram;	    /* 0 or 1; with no score, the part that its area's rest gets */
-	uint32_t candidate; /* for DRAM, in the ranking that is being made */
+	double resident;   /* bytes */
+	struct area *area; /* the first that has it */
+	float pages;	   /* that have samples */
+	float in_dram;	   /* 0 or 1; with no score, the part that its area's rest gets */
 	uint8_t socket;
 };
 
@@ -44,7 +43,8 @@ struct area {
 
 /* One service's DRAM, in bytes. */
 struct budget {
-	double bytes, left;
+	double bytes, left, for_last_rank;
+	float last_rank; /* of the cells that it reaches, which get it in the order of their keys */
 };
 
 /* The caller sets all but the last group. */
@@ -62,6 +62,7 @@ struct placer {
 	VEC(struct area) areas;		  /* they do not move once there are cells */
 	VEC(struct cell) cells;		  /* by key */
 	size_t last_cell;		  /* that placer_cell_of() found */
+	VEC(struct candidate) candidates; /* for DRAM, while a ranking is made */
 	struct hash rows;
 };
 

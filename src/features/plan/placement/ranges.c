@@ -15,118 +15,103 @@ enum ranked_on {
 
 /* A service's cells of one rank, or else the rest of an area. */
 struct candidate {
-	uint32_t service;
-	float rank; /* with the service, the key of a candidate of cells */
-	double bytes, granted;
+	float rank;
+	size_t service;
+	double bytes;
 	struct area *area; /* NULL for cells */
-};
-
-struct candidates {
-	VEC(struct candidate) all; /* those of the areas come first */
-	struct hash numbers;
 };
 
 static int compare_candidates(const void *left, const void *right)
 {
-	const struct candidate *a = *(void *const *)left, *b = *(void *const *)right;
+	const struct candidate *a = left, *b = right;
 
-	return a->rank != b->rank ? COMPARE(b->rank, a->rank) : COMPARE(a, b);
+	return a->rank != b->rank ? COMPARE(b->rank, a->rank) : COMPARE(a->area, b->area);
 }
 
-/* Score a byte, to 8 significant bits, so that there are few ranks to sort. */
-static float rank_of(const struct cell *cell, enum ranked_on ranked_on)
+/* The top bits of its score a byte, which keep the order and leave few ranks to sort; or 0. */
+static float rank_of(const struct cell *cell, enum ranked_on half)
 {
-	double score =
-		ranked_on == ON_ALL ? cell->scores[0] + cell->scores[1] : cell->scores[ranked_on];
-	float rank = (float)(score / MAX_OF(cell->resident, 1));
-	uint32_t bits;
+	float score = half == ON_ALL ? cell->scores[0] + cell->scores[1] : cell->scores[half];
+	float density = cell->area->is_pinned ? 0 : score / (float)MAX_OF(cell->resident, 1);
 
-	memcpy(&bits, &rank, sizeof(bits));
-	bits &= 0xffff0000;
-	memcpy(&rank, &bits, sizeof(rank));
-	return rank;
+	return (float)(load_u32(&density) >> 16);
 }
 
-/* Ranks are above 0, so the rest of an area, ranked from -2 to -1, comes after every cell. */
-static int list_candidates(struct candidates *list, struct placer *placer, enum ranked_on ranked_on)
+/* The rest of an area is ranked from -2 to -1, after every cell. It takes the cells of no rank. */
+static int list_candidates(struct placer *placer, enum ranked_on half)
 {
+	struct hash numbers = { 0 };
+	int ret = 0;
+
 	vec_foreach(area, &placer->areas) {
 		float rank = area->is_pinned ? INFINITY : (float)(area->touched_share - 2);
 
-		if (vec_append(&list->all, (struct candidate){ (uint32_t)area->service, rank,
-							       area->rest, 0, area }))
+		if (vec_append(&placer->candidates,
+			       (struct candidate){ rank, area->service, area->rest, area }))
 			return -ENOMEM;
 	}
-	vec_foreach(cell, &placer->cells) {
-		const struct candidate like = { (uint32_t)cell->area->service,
-						rank_of(cell, ranked_on) };
-		uint64_t key = load_u64(&like);
-		struct candidate *candidate =
-			cell->area->is_pinned || !(like.rank > 0)
-				? &list->all.items[cell->area - placer->areas.items]
-				: vec_find_or_add(&list->all, &list->numbers, &key, like);
-
-		if (!candidate)
-			return -ENOMEM;
-		candidate->bytes += cell->resident;
-		cell->candidate = (uint32_t)(candidate - list->all.items);
-	}
-	return 0;
-}
-
-static int grant_by_rank(struct candidates *list, struct placer *placer)
-{
-	VEC(struct candidate *) ranked = { 0 };
-
-	if (vec_reserve(&ranked, list->all.count))
-		return -ENOMEM;
-	vec_foreach(candidate, &list->all)
-		ranked.items[ranked.count++] = candidate;
-	vec_sort(&ranked, compare_candidates);
-	vec_foreach(budget, &placer->budgets)
-		budget->left = budget->bytes;
-	vec_foreach(each, &ranked) {
-		struct candidate *candidate = *each;
-		struct area *area = candidate->area;
-		double *room = &placer->budgets.items[candidate->service].left;
-
-		candidate->granted = fmax(*room, 0);
-		/* Samples alone size only the hot set, so nothing is placed blindly. */
-		if (area && (area->is_pinned || !placer->knows_cold))
-			area->rest_in_dram = area->is_pinned;
-		else if (area)
-			area->rest_in_dram =
-				fmin(candidate->granted / fmax(candidate->bytes, 1), 1);
-		*room -= !area || placer->knows_cold ? candidate->bytes : 0;
-	}
-	vec_free(&ranked);
-	return 0;
-}
-
-/* Cells of one rank get DRAM in the order of their addresses. */
-static int fill(struct placer *placer, enum ranked_on ranked_on)
-{
-	struct candidates list = { 0 };
-	int ret = list_candidates(&list, placer, ranked_on);
-
-	ret = ret ? ret : grant_by_rank(&list, placer);
 	for (size_t i = 0; !ret && i < placer->cells.count; i++) {
-		struct cell *cell = &placer->cells.items[i];
-		struct candidate *candidate = &list.all.items[cell->candidate];
+		const struct cell *cell = &placer->cells.items[i];
+		const struct candidate like = { rank_of(cell, half), cell->area->service };
+		const uint64_t key = like.service << 16 | (uint16_t)like.rank;
+		struct candidate *found =
+			like.rank > 0 ? vec_find_or_add(&placer->candidates, &numbers, &key, like)
+				      : &placer->candidates.items[cell->area - placer->areas.items];
 
-		cell->in_dram = candidate->area ? (float)cell->area->rest_in_dram
-						: candidate->granted >= MAX_OF(cell->resident, 1);
-		candidate->granted -= cell->in_dram * cell->resident;
-		/* Each half of the samples is scored on a placement made from the other. */
-		if (ranked_on == ON_ALL)
-			cell->area->placed_weight +=
+		if (found)
+			found->bytes += cell->resident;
+		ret = found ? 0 : -ENOMEM;
+	}
+	hash_free(&numbers);
+	vec_sort(&placer->candidates, compare_candidates);
+	return ret;
+}
+
+/* Finds the last rank of cells that each budget reaches, and what it leaves the areas. */
+static int spend_budgets(struct placer *placer, enum ranked_on half)
+{
+	int ret = list_candidates(placer, half);
+
+	vec_foreach(budget, &placer->budgets)
+		*budget = (struct budget){ budget->bytes, budget->bytes, .last_rank = INFINITY };
+	vec_foreach(candidate, &placer->candidates) {
+		struct budget *budget = &placer->budgets.items[candidate->service];
+		struct area *area = candidate->area;
+		double share = fmin(fmax(budget->left, 0) / fmax(candidate->bytes, 1), 1);
+
+		/* Samples alone size only the hot set, so nothing is placed blindly. */
+		if (area)
+			area->rest_in_dram = area->is_pinned ? 1 : placer->knows_cold ? share : 0;
+		if (!area && budget->left > 0) {
+			budget->last_rank = candidate->rank;
+			budget->for_last_rank = budget->left;
+		}
+		budget->left -= !area || placer->knows_cold ? candidate->bytes : 0;
+	}
+	vec_free(&placer->candidates);
+	return ret;
+}
+
+/* Each half of the samples is scored on a placement that was made from the other. */
+static void fill_and_score(struct placer *placer, enum ranked_on half)
+{
+	vec_foreach(cell, &placer->cells) {
+		struct area *area = cell->area;
+		struct budget *budget = &placer->budgets.items[area->service];
+		float rank = rank_of(cell, half);
+
+		cell->in_dram =
+			rank > 0 ? (float)(rank > budget->last_rank) : (float)area->rest_in_dram;
+		if (rank == budget->last_rank && budget->for_last_rank >= cell->resident) {
+			cell->in_dram = 1;
+			budget->for_last_rank -= cell->resident;
+		}
+		if (half == ON_ALL)
+			area->placed_weight +=
 				cell->in_dram * (cell->weights[0] + cell->weights[1]);
 		else
-			cell->area->served_weight += cell->in_dram * cell->weights[!ranked_on];
+			area->served_weight += cell->in_dram * cell->weights[!half];
 	}
-	vec_free(&list.all);
-	hash_free(&list.numbers);
-	return ret;
 }
 
 static int add_range(struct placement *placement, struct placement_mapping *mapping,
@@ -212,8 +197,10 @@ static int fill_dram(struct placer *placer)
 	struct placement *placement = placer->placement;
 	int ret = 0;
 
-	for (enum ranked_on ranked_on = ON_EVEN; !ret && ranked_on <= ON_ALL; ranked_on++)
-		ret = fill(placer, ranked_on);
+	for (enum ranked_on half = ON_EVEN; !ret && half <= ON_ALL; half++) {
+		ret = spend_budgets(placer, half);
+		fill_and_score(placer, half);
+	}
 	for (size_t i = 0; !ret && i < placement->mappings.count; i++)
 		ret = cut_mapping(placer, &placer->areas.items[i]);
 	vec_foreach(area, &placer->areas)

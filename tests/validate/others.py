@@ -9,13 +9,13 @@ from harness import cpu_seconds, heading, mib, plan, ready, recording, row, star
 
 
 def check_repeats():
-    heading("memcached, Zipf", "Busy", "Watched for", "Answer", "Interval")
+    heading("memcached, Zipf", "Busy", "Watched for", "Answer", "Interval", "Estimate")
     answers = []
     with tempfile.TemporaryDirectory() as folder:
         socket = f"{folder}/socket"
         with started(["memcached", "-u", "root", "-s", socket, "-m", "2048", "-t", "1"]) as server:
             wait_until(lambda: os.path.exists(socket))
-            with ready([workload("cache_client"), socket, "900000", "0.99", "15000"]):
+            with ready([workload("cache_client"), socket, "900000", "0.99", "20000"]):
                 time.sleep(5)
                 for run in (1, 2, 3):
                     before = cpu_seconds(server.pid)
@@ -25,7 +25,8 @@ def check_repeats():
     sizes = [answer["workload"] for answer in answers]
     return [row(all(other["dram_bytes_low"] <= size["dram_bytes"] <= other["dram_bytes_high"] for other in sizes),
                 f"Plan {run}", f"{answer['busy']:.0%}", f"{answer['observed_seconds']:.0f} s", mib(size["dram_bytes"]),
-                f"{mib(size['dram_bytes_low'])} to {mib(size['dram_bytes_high'])}")
+                f"{mib(size['dram_bytes_low'])} to {mib(size['dram_bytes_high'])}",
+                mib(next(point["bytes"] for point in answer["curve"] if point["slowdown"] <= 0.05)))
             for run, answer, size in zip(itertools.count(1), answers, sizes)]
 
 

@@ -273,3 +273,9 @@ near() {
 	done
 	run -2 "$MEMTYPE" record --plan --access misses -p 1
 }
+
+# From tests/guest/plan.sh on a busy host: few ticks, so granules of 2 MiB, one across both mappings.
+@test "a busy table that stays in DRAM has all of its gain, whatever cold mapping lies beside it" {
+	plan -i "$BATS_TEST_DIRNAME/../fixtures/guest/busy-beside-cold.data" --fast 4M
+	json_is 'first(.moves[] | select(.action == "promote")) | .bytes == 1048576 and .gain > 0.99'
+}

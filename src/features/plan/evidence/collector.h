@@ -76,12 +76,12 @@ int evidence_from_samples(struct evidence *evidence, const struct hot_set *set, 
 
 /* For the first of those: the samples of one pool, and what they show from @start to @end. */
 struct pool_samples {
+	double samples, repeated_bytes, cached_bytes;
 	struct hot_set set;
-	double samples, cached_bytes;
 	struct line least; /* the least share of the waits that lies outside each size */
 };
 int pool_samples_make(struct pool_samples *samples, struct page_slice pages, uint64_t page_bytes,
-		      bool has_cache_hits);
+		      const struct measurement *waits);
 int pool_samples_draw(struct pool_use *use, const struct pool_samples *samples, uint64_t start,
 		      uint64_t end);
 

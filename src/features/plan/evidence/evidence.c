@@ -297,7 +297,6 @@ static int find_longest(const struct builder *builder, struct service_evidence *
 static int add_service(struct builder *builder, uint32_t index)
 {
 	const struct service_history *history = builder->history;
-	const struct measurement *waits = builder->collector->waits;
 	struct service_evidence *service = vec_push(&builder->evidence->services);
 	double readings = 0, seconds = builder->unread_seconds;
 	int ret = 0;
@@ -318,13 +317,12 @@ static int add_service(struct builder *builder, uint32_t index)
 	ret = overlap_with_earlier(
 		&service->common_share, &builder->sampled,
 		page_table_groups(builder->pages, index * POOLS, (index + 1) * POOLS));
-	/* Samples of all loads tell nothing of waits, so they rank no pool. */
-	for (uint32_t pool = 0; !ret && waits && !service->is_thin && pool < POOLS; pool++)
+	for (uint32_t pool = 0; !ret && !service->is_thin && pool < POOLS; pool++)
 		ret = pool_samples_make(&builder->samples[pool],
 					page_table_groups(builder->pages, index * POOLS + pool,
 							  index * POOLS + pool + 1),
 					pool == POOL_HUGE ? HUGE_PAGE_BYTES : SMALL_PAGE_BYTES,
-					waits->weight == WEIGHT_TIME);
+					builder->collector->waits);
 	vec_foreach(round, &history->rounds)
 		ret = ret ? ret : add_stretch(builder, service, round);
 	service->wait_share /= service->cpu_seconds;

@@ -11,17 +11,19 @@
  * 1984), and get once / samples of the waits together (Good, 1953).
  */
 int pool_samples_make(struct pool_samples *samples, struct page_slice pages, uint64_t page_bytes,
-		      bool has_cache_hits)
+		      const struct measurement *waits)
 {
 	struct page_counts counts = page_slice_count(pages, page_bytes);
 	double repeated = counts.twice + counts.more;
 	double unsampled = pow(counts.once, 2) / (2 * pow(sqrt(counts.twice) + Z_95 / 2, 2));
 
-	*samples = (struct pool_samples){ .samples = counts.samples };
-	if (samples->samples < POOL_SAMPLES_MIN)
+	*samples = (struct pool_samples){ counts.samples, repeated * (double)page_bytes };
+	/* Samples of all loads rank no waits. They do show busy pages, which a TLB may hide. */
+	if (!waits || samples->samples < POOL_SAMPLES_MIN)
 		return 0;
-	samples->cached_bytes = has_cache_hits ? counts.cached * (double)page_bytes : 0;
-	line_add(&samples->least, repeated * (double)page_bytes, counts.once / samples->samples);
+	samples->cached_bytes =
+		waits->weight == WEIGHT_TIME ? counts.cached * (double)page_bytes : 0;
+	line_add(&samples->least, samples->repeated_bytes, counts.once / samples->samples);
 	line_add(&samples->least, (repeated + counts.once + unsampled) * (double)page_bytes, 0);
 	return samples->least.failed ? -ENOMEM : hot_set_make(&samples->set, pages, page_bytes, 0);
 }
@@ -34,17 +36,17 @@ int pool_samples_draw(struct pool_use *use, const struct pool_samples *samples, 
 	const struct hot_set *set = &samples->set;
 	const struct page_table *table = set->pages.table;
 	size_t first = 0, last = 0;
-	double reach = 0;
+	double reach = fmin((double)set->reach_bytes, use->held_bytes);
 
 	use->samples = samples->samples;
 	use->cached_bytes = fmin(samples->cached_bytes, use->held_bytes);
+	use->sampled_bytes =
+		fmin(fmax((double)set->sampled_bytes, samples->repeated_bytes), use->held_bytes);
 	if (set->granules) {
 		while (first + 1 < table->block_count && table->blocks[first].end < start)
 			first++;
 		for (last = first; last + 1 < table->block_count && table->blocks[last].end < end;)
 			last++;
-		use->sampled_bytes = fmin((double)set->sampled_bytes, use->held_bytes);
-		reach = fmin((double)set->reach_bytes, use->held_bytes);
 	}
 	for (double bytes = use->cached_bytes; bytes < reach;
 	     bytes = line_next_size(bytes, SIZES_A_DOUBLING)) {

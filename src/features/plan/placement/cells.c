@@ -152,6 +152,10 @@ int placer_list_areas(struct placer *placer)
 		placer->areas.items[i].mapping = &placer->placement->mappings.items[i];
 	for (size_t service = 0; !ret && service < placer->budgets.count; service++)
 		pin_busy_mappings(placer, service);
+	/* A cell moves whole, so what stays in DRAM shares none with a neighbouring mapping. */
+	vec_foreach(area, &placer->areas)
+		area->object +=
+			area->is_pinned && area->object >= INHERITED_OBJECT ? INHERITED_OBJECT : 0;
 	return ret;
 }
 
@@ -188,18 +192,16 @@ static struct cell *make_cell(struct placer *placer, struct hash *groups, struct
 			      uint32_t pid)
 {
 	struct page_key first = { key.object, key.number - key.number % NEIGHBOURS };
+	struct area *own_areas = &placer->areas.items[placer->placement->mappings.count];
 	size_t *end = hash_number(groups, &first, sizeof(first));
 
 	if (!end || vec_reserve(&placer->cells, placer->cells.count + NEIGHBOURS))
 		return NULL;
-	if (!*end) {
-		size_t area = placer->placement->mappings.count + service_of(placer, pid);
-
-		for (size_t i = 0; i < NEIGHBOURS; i++, first.number++)
-			placer->cells.items[placer->cells.count++] =
-				(struct cell){ first, .area = &placer->areas.items[area],
-					       .socket = PLAN_UNKNOWN_SOCKET };
-		*end = placer->cells.count;
+	for (size_t missing = *end ? 0 : NEIGHBOURS; missing--; first.number++) {
+		placer->cells.items[placer->cells.count] =
+			(struct cell){ first, .area = &own_areas[service_of(placer, pid)],
+				       .socket = PLAN_UNKNOWN_SOCKET };
+		*end = ++placer->cells.count;
 	}
 	return &placer->cells.items[*end - NEIGHBOURS + key.number % NEIGHBOURS];
 }
@@ -259,9 +261,7 @@ static void share_scores(struct cell neighbours[NEIGHBOURS])
 
 static struct cell *first_cell_from(const struct placer *placer, struct page_key key)
 {
-	size_t at = vec_lower_bound(&placer->cells, &key, page_key_compare);
-
-	return at ? &placer->cells.items[at] : placer->cells.items;
+	return &placer->cells.items[vec_lower_bound(&placer->cells, &key, page_key_compare)];
 }
 
 /* Pages are asked for in order, so the cell is usually among the next few. */

@@ -81,6 +81,20 @@ static void intervals_cover_the_truth_and_stay_useful(void **state)
 	assert_true(width < 0.25);
 }
 
+static void a_step_that_ran_faster_widens_every_interval(void **state)
+{
+	const struct load free = { .noise = 0.005 };
+	struct trial *trial = trial_of(free, (struct load){ -0.2, .noise = 0.005 }, free, 1);
+	uint64_t seed = 2;
+
+	/* The machine was a quarter faster in both steps, and that hid a slowdown of 25%. */
+	trial->step_count = 2;
+	fill(&trial->steps[1], free, &seed);
+	assert_true(step_slowdown(trial, &trial->steps[0], CLOCK_ELAPSED).high >= 0);
+	assert_true(step_slowdown(trial, &trial->steps[1], CLOCK_ELAPSED).high >= 0.25);
+	assert_doubt(trial, "both sides");
+}
+
 static void the_verdict_follows_the_limit(void **state)
 {
 	const struct load free = { .noise = 0.005 };
@@ -194,6 +208,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(intervals_cover_the_truth_and_stay_useful),
+		cmocka_unit_test(a_step_that_ran_faster_widens_every_interval),
 		cmocka_unit_test(the_verdict_follows_the_limit),
 		cmocka_unit_test(a_step_above_the_failure_is_offered),
 		cmocka_unit_test(a_change_of_load_is_no_slowdown),

@@ -136,6 +136,12 @@ struct slowdown step_slowdown(const struct trial *trial, const struct phase *ste
 	early = against(trial, &trial->before, step, clock);
 	late = trial->after.count == trial->window ? against(trial, &trial->after, step, clock)
 						   : early;
+	/* No limit makes work faster, so a step that surely was shows a third speed without one. */
+	for (const struct phase *other = trial->steps; other < trial->steps + trial->step_count;
+	     other++)
+		if (other->count == trial->window &&
+		    against(trial, &trial->before, other, clock).high < 0)
+			late.high = fmax(late.high, against(trial, other, step, clock).high);
 	/* A short step's blocks were picked for being slow: blame the limit only for their waits.
 	 */
 	if (step->count < trial->window) {

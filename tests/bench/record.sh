@@ -80,13 +80,15 @@ beside() {
 }
 
 part_bystander() {
-	local target call map alone_call alone_map calls=() maps=() traced=() slower
+	local target call map alone_call alone_map calls=() maps=() traced=() by_perf=() slower
 	"$BUILD/workloads/sized_heap" even 64 0 120 >/dev/null &
 	target=$!
 	for _ in {1..7}; do
 		read -r alone_call alone_map < <("$BUILD/workloads/cheap_calls")
 		read -r call map <<<"$(beside)"
 		calls+=("$(calc "100 * ($call / $alone_call - 1)")") maps+=("$(calc "100 * ($map / $alone_map - 1)")")
+		read -r _ map < <(perf record -q -d -F 41 -o "$file" -p $target -- "$BUILD/workloads/cheap_calls")
+		by_perf+=("$(calc "100 * ($map / $alone_map - 1)")")
 		read -r call _ <<<"$(beside --remaps)"
 		traced+=("$(calc "100 * ($call / $alone_call - 1)")")
 	done
@@ -94,7 +96,7 @@ part_bystander() {
 	slower=$(median "${calls[@]}")
 	row "a bystander's getppid beside record -p, slowdown" "$slower%" "under 5%" "$slower < 5" "median of 7 pairs: ${calls[*]}"
 	slower=$(median "${maps[@]}")
-	row "  its mmap and munmap" "$slower%" "under 5%" "$slower < 5" "${maps[*]}"
+	row "  its mmap and munmap" "$slower%" "under 5%" "$slower < 5" "${maps[*]}; $(median "${by_perf[@]}")% beside perf record -d"
 	slower=$(median "${traced[@]}")
 	row "  its getppid under --remaps, as a control" "$slower%" "over 5%" "$slower > 5" "${traced[*]}"
 }

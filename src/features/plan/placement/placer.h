@@ -62,7 +62,7 @@ struct placer {
 	VEC(struct area) areas;		  /* they do not move once there are cells */
 	VEC(struct cell) cells;		  /* by key */
 	size_t last_cell;		  /* that placer_cell_of() found */
-	VEC(struct candidate) candidates; /* for DRAM, while a ranking is made */
+	VEC(struct candidate) candidates; /* for DRAM, in the last ranking */
 	struct hash rows;
 };
 

@@ -41,14 +41,15 @@ static float rank_of(const struct cell *cell, enum ranked_on half)
 static int list_candidates(struct placer *placer, enum ranked_on half)
 {
 	struct hash numbers = { 0 };
-	int ret = 0;
+	int ret = vec_reserve(&placer->candidates, placer->areas.count);
 
-	vec_foreach(area, &placer->areas) {
+	placer->candidates.count = ret ? 0 : placer->areas.count;
+	for (size_t i = 0; i < placer->candidates.count; i++) {
+		struct area *area = &placer->areas.items[i];
 		float rank = area->is_pinned ? INFINITY : (float)(area->touched_share - 2);
 
-		if (vec_append(&placer->candidates,
-			       (struct candidate){ rank, area->service, area->rest, area }))
-			return -ENOMEM;
+		placer->candidates.items[i] =
+			(struct candidate){ rank, area->service, area->rest, area };
 	}
 	for (size_t i = 0; !ret && i < placer->cells.count; i++) {
 		const struct cell *cell = &placer->cells.items[i];
@@ -88,7 +89,6 @@ static int spend_budgets(struct placer *placer, enum ranked_on half)
 		}
 		budget->left -= !area || placer->knows_cold ? candidate->bytes : 0;
 	}
-	vec_free(&placer->candidates);
 	return ret;
 }
 
@@ -232,6 +232,7 @@ int placement_make(struct placer *placer)
 	vec_free(&placer->budgets);
 	vec_free(&placer->areas);
 	vec_free(&placer->cells);
+	vec_free(&placer->candidates);
 	hash_free(&placer->rows);
 	return ret;
 }

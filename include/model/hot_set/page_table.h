@@ -2,7 +2,7 @@
  * The weight of each sampled page, in each of up to PAGE_BLOCKS consecutive blocks of samples. The
  * blocks let a ranking of the pages be scored on samples that it was not made from.
  *
- * Add samples in time order, and then call page_table_finish().
+ * Add samples in time order, and then call page_table_finish(). Until then its counts may lag.
  */
 #pragma once
 

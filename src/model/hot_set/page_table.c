@@ -17,7 +17,7 @@ struct neighbours {
 	uint32_t positions[NEIGHBOURS]; /* each plus 1, or 0 for a page with no sample */
 };
 
-/* Joins the two neighbouring blocks with the fewest draws. The later one has more pages. */
+/* Joins the two neighbouring blocks with the fewest draws. The later one's weights are no fewer. */
 static void join_smallest_blocks(struct page_table *table)
 {
 	struct page_block *blocks = table->blocks;

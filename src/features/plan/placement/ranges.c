@@ -3,8 +3,7 @@
 
 #include "features/plan/placement/placer.h"
 
-/* In all that is resident, unless --granule says otherwise. */
-#define CELLS_MAX (UINT64_C(1) << 18)
+#define CELLS_MAX (UINT64_C(1) << 18) /* in all that is resident, unless --granule is given */
 
 /* A ranking is made from the even blocks of samples, from the odd ones, or from both. */
 enum ranked_on {

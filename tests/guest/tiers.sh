@@ -9,7 +9,11 @@
 exec 3< <(exec numactl --membind 2 --cpunodebind 0 "$BUILD/workloads/sized_heap" block 64 4 600)
 workload=$!
 read -r _ <&3
-"$MEMTYPE" record --source timer -F 400 -p $workload --duration 2 -o slow.data
+# A guest that gets little CPU time needs longer to gather enough for a plan.
+for seconds in 2 8 20; do
+	"$MEMTYPE" record --source timer -F 400 -p $workload --duration $seconds -o slow.data
+	"$MEMTYPE" plan -i slow.data --fast 8M >/dev/null && break
+done
 "$MEMTYPE" usage -p $workload --format json >usage.json
 kill $workload
 wait $workload

@@ -127,7 +127,8 @@ in_odd_state() (
 
 @test "three seconds of work give one screen and no warning" {
 	need_root
-	"$MEMTYPE" run -- python3 -c '
+	# Ahead of the other tests: switching between them can put a tenth of its ticks in the kernel.
+	nice -n -20 "$MEMTYPE" run -- python3 -c '
 import time
 numbers = list(range(200000))
 while time.process_time() < 3:

@@ -11,6 +11,7 @@
 #include "recording/format/sideband.h"
 
 #define CHECK_INTERVAL (500 * NS_PER_MS)
+#define REST_PER_SEARCH 100 /* less than for a poll, since a missing process has no samples */
 
 struct member_checks {
 	struct recorder *recorder;
@@ -88,7 +89,8 @@ static int run(void *state, struct error *err)
 		if (ret || !atomic_exchange(&checks->has_lost_records, false))
 			continue;
 		ret = add_unannounced(checks->recorder);
-		woke = 0; /* the next loss must not wait: a missing process has no samples */
+		recorder_sleep(checks->recorder, (thread_cpu_ns() - woke) * REST_PER_SEARCH);
+		woke = 0;
 	}
 	return ret;
 }

@@ -20,8 +20,7 @@ struct x86_walker {
 	uint64_t code_start;
 	size_t code_size;
 	uint8_t code[CODE_BYTES];
-	/* By address. The code may have changed, or be another process's, so its bytes must match.
-	 */
+	/* By address. The code there may have changed since, so its bytes must match too. */
 	struct x86_instruction cache[CACHED_INSTRUCTIONS];
 };
 

@@ -21,6 +21,11 @@
 #define KIB (UINT64_C(1) << 10)
 #define MIB (UINT64_C(1) << 20)
 #define GIB (UINT64_C(1) << 30)
+#define LINE_BYTES 64 /* of a cache */
+#define SMALL_PAGE_BYTES (4 * KIB)
+#define HUGE_PAGE_BYTES (2 * MIB)
+#define KERNEL_START (UINT64_C(1) << 63) /* no user address is this high */
+#define SECONDS_PER_MINUTE 60
 #define NS_PER_MS UINT64_C(1000000)
 #define NS_PER_SEC UINT64_C(1000000000)
 

@@ -3,7 +3,6 @@
 #define SLOTS_LEAST 1024
 #define SLOTS_MOST (UINT64_C(1) << 32)
 #define SPARSE_SLOTS 65536 /* up to which a sparse index costs little, and probes end at once */
-#define CHUNK_ALIGNMENT (2 * MIB)
 #define PREFETCH_ENTRIES 16
 
 static uint64_t value_of(const struct dense_hash *hash, size_t number)
@@ -50,12 +49,12 @@ static int make_room_in_index(struct dense_hash *hash)
 static int make_room_in_chunks(struct dense_hash *hash)
 {
 	size_t size = hash->entry_size << DENSE_CHUNK_SHIFT;
-	size_t small = hash->chunks.count ? 0 : CHUNK_ALIGNMENT; /* so a small table stays small */
+	size_t small = hash->chunks.count ? 0 : HUGE_PAGE_BYTES; /* so a small table stays small */
 	uint8_t *chunk;
 
 	if (hash->count >> DENSE_CHUNK_SHIFT < hash->chunks.count)
 		return 0;
-	chunk = aligned_alloc(CHUNK_ALIGNMENT, size);
+	chunk = aligned_alloc(HUGE_PAGE_BYTES, size);
 	if (!chunk || vec_append(&hash->chunks, chunk)) {
 		free(chunk);
 		return -ENOMEM;

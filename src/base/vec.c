@@ -2,8 +2,6 @@
 
 #include <sys/mman.h>
 
-#define HUGE_PAGE_BYTES (2 * MIB)
-
 void *vec_grow(void *items, size_t *capacity, size_t needed, size_t item_size)
 {
 	size_t wanted = MAX_OF(needed, *capacity + *capacity / 2 + 4);

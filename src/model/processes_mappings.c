@@ -3,7 +3,6 @@
 
 #define ANONYMOUS_NAME "[anon]"
 #define HEAP_NAME "[heap]"
-#define KERNEL_START (UINT64_C(1) << 63)
 #define MOVED_RANGES_MAX 256 /* in one mremap; what lies beyond becomes unknown */
 
 struct mapping_key {

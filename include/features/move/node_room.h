@@ -5,6 +5,8 @@
 #include "machine/map/memory_map.h"
 #include "machine/meminfo/memory_stats.h"
 
+#define KEEP_FREE_PART 0.05 /* by default */
+
 /* What stays free on a node: @bytes if that is not 0, else this @part of the node. */
 struct keep_free {
 	uint64_t bytes;

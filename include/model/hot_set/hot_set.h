@@ -14,6 +14,8 @@
 #include "base/stats.h"
 #include "model/hot_set/page_table.h"
 
+/* Sums of the same weights in another order may differ in their last bits. */
+#define SHARE_SLACK 1e-6
 #define HOT_GRANULE_MAX (1024 * GIB)
 #define HOT_GRANULES 4 /* from a small page to a huge one, in steps of 8 */
 

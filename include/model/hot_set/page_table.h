@@ -11,8 +11,6 @@
 
 #define PAGE_BLOCKS 16
 #define SMALL_PAGE_SHIFT 12
-#define SMALL_PAGE_BYTES (4 * KIB)
-#define HUGE_PAGE_BYTES (2 * MIB)
 #define PAGE_GROUP_SHIFT 34 /* above all objects of a page_id */
 #define PAGE_GROUP_LAST ((UINT32_C(1) << 30) - 1)
 

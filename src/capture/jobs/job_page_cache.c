@@ -10,7 +10,6 @@
 #include "capture/jobs/sample_tap.h"
 #include "capture/origins/file_frames.h"
 
-#define KERNEL_START (UINT64_C(1) << 63)
 #define FRAMES_MAX (UINT32_C(1) << 20) /* for one search */
 #define PIDS_MAX 256
 #define PAUSE_MIN (200 * NS_PER_MS)

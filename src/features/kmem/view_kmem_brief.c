@@ -2,7 +2,6 @@
 
 #include "base/units.h"
 
-#define SECONDS_PER_MINUTE 60
 #define FRAMES_SHOWN 6
 
 static uint64_t per_minute(double per_second)

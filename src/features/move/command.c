@@ -6,7 +6,6 @@
 
 #define DEFAULT_JOURNAL "memtype.journal"
 #define DEFAULT_RATE (256 * MIB)
-#define KEEP_FREE_PART 0.05
 /* The pages came from there, and a node may have been fuller than a move would leave it. */
 #define KEEP_FREE_PART_IN_UNDO 0.01
 

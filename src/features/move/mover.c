@@ -19,7 +19,6 @@
 /* Each call that moves pages interrupts every CPU to drain its LRU cache, so calls are few. */
 #define BATCHES_PER_SECOND 4
 #define BATCH_BYTES_MAX (256 * MIB)
-#define HUGE_PAGE_BYTES (2 * MIB)
 #define ATTEMPTS_MAX 3
 #define MAPS_LIFETIME (200 * NS_PER_MS)
 #define NO_STATUS INT_MIN

@@ -8,7 +8,6 @@
 #define STRAIN_MAX 1e8
 #define STRAIN_NONE (-1) /* no size has so little, so a service gets all that it holds */
 #define BISECTIONS 24
-#define LINE_BYTES 64
 
 /* Each service gets @scale times the size at which it has this strain. */
 struct division {

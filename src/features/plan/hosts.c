@@ -5,7 +5,6 @@
 
 #define SIZES_A_DOUBLING 8
 #define CURVE_START 64 /* times less than the answer */
-#define SHARE_SLACK 1e-6
 #define WEIGHT_MAX 255 /* of a node in the kernel's weighted interleave */
 
 /* The most anonymous memory that the target of @peak had while @own was recorded. */

@@ -8,7 +8,6 @@
 
 #define SLICE_BYTES (32 * MIB)
 #define RATE (512 * MIB)
-#define KEEP_FREE_PART 0.05
 #define CPUS_MAX 8192
 
 static bool may_run_on(const struct trial *trial, const struct idlist *pids, int node)

@@ -4,7 +4,6 @@
 
 #include "base/units.h"
 
-#define SECONDS_PER_MINUTE 60
 #define TRACE_ADVICE                                                                               \
 	"to find the caller, run: sudo memtype kmem record -g --duration 10 && sudo memtype kmem stat"
 

@@ -5,8 +5,6 @@
 #include "model/hot_set/hot_set.h"
 #include "model/hot_set/rankings.h"
 
-/* Sums of the same weights in another order may differ in their last bits. */
-#define SHARE_SLACK 1e-6
 /* A coarser granule is named only if it serves this much more, or noise would choose it. */
 #define COARSER_GAIN_MIN 0.005
 /* With this coverage, whatever was never sampled cannot add much to a share. */

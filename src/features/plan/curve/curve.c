@@ -4,7 +4,7 @@
 #include <math.h>
 
 #include "base/stats.h"
-#include "model/hot_set/page_table.h"
+#include "model/hot_set/hot_set.h"
 
 #define SIZES_A_DOUBLING 16
 
@@ -292,7 +292,7 @@ double curve_least_size(const struct curve *curve, const struct slow_tier *tier,
 
 		if (bytes >= curve_least_bytes(curve) &&
 		    curve_slowdown(curve, tier, edge, bytes) <= limits.slowdown &&
-		    curve_share(curve, edge, bytes) >= limits.share - 1e-6)
+		    curve_share(curve, edge, bytes) >= limits.share - SHARE_SLACK)
 			high = middle;
 		else
 			low = middle + 1;

@@ -2,8 +2,6 @@
 
 #include <math.h>
 
-#include "model/hot_set/page_table.h"
-
 void line_add(struct line *line, double bytes, double value)
 {
 	if (!line->count || bytes > line_end(line))

@@ -8,9 +8,7 @@
 #include <math.h>
 
 #include "features/plan/curve/curve.h"
-#include "model/hot_set/page_table.h"
 
-#define LINE_BYTES 64
 #define POINTS_MAX 256 /* of a series; a round has a few dozen */
 
 /* The time between two readings. */

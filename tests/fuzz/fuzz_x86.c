@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "capture/timer/x86/pick.h"
+#include "support/walk_result.h"
 
 struct input {
 	const uint8_t *bytes;

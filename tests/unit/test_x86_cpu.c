@@ -18,7 +18,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "capture/timer/x86/walk.h"
+#include "support/walk_result.h"
 
 #define CACHE_LINE 64
 

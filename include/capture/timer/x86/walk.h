@@ -33,9 +33,5 @@ const struct x86_window *x86_walk(struct x86_walker *walker, const struct x86_ta
 const struct x86_window *x86_walk_back(struct x86_walker *walker, const struct x86_target *target,
 				       const struct x86_registers *start);
 
-/*
- * The state after the last walk's completed instructions, for checking it against a CPU. Bit N of
- * *known_general is set if register N is known, and *known_flags masks the known bits of flags.
- */
-void x86_walk_result(struct x86_walker *walker, struct x86_registers *end, uint32_t *known_general,
-		     uint64_t *known_flags);
+/* The emulated CPU as the last walk left it, for tests that check it against a real one. */
+struct x86_cpu *x86_walker_cpu(struct x86_walker *walker);

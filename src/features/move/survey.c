@@ -27,39 +27,30 @@ static int check_recording(const struct survey_request *request, struct error *e
 
 static void note_holds(struct survey *survey)
 {
-	const uint64_t *held = survey->held_bytes;
-	struct notes *notes = &survey->notes;
+	static const struct {
+		enum hold hold;
+		enum note_level level;
+		const char *code, *after_size;
+	} holds[] = {
+		{ HOLD_DAX, NOTE_WARNING, "move_dax",
+		  "that belongs in DRAM is in fsdax or devdax mappings. Those pages are storage and cannot move: let the application cache the data, or mount without dax." },
+		{ HOLD_POLICY, NOTE_WARNING, "move_mapping_policy",
+		  "stays where it is, because the program gave those mappings a memory policy of their own with mbind(2). --force moves it all the same." },
+		{ HOLD_CPUSET, NOTE_WARNING, "move_cpuset",
+		  "stays where it is, because the process's cpuset allows no node of the other tier. Add one to cpuset.mems." },
+		{ HOLD_UNPROVEN, NOTE_WARNING, "move_unproven",
+		  "stays in DRAM, because this recording cannot prove that it is cold. Record with --plan, or demote it all the same with --force." },
+		{ HOLD_SHARED_FILE, NOTE_INFO, "move_shared_files",
+		  "of libraries and other files stays in DRAM, because other processes map it too." },
+		{ HOLD_MAPPING_CHANGED, NOTE_WARNING, "move_mappings_changed",
+		  "is in mappings that have been unmapped or replaced since the recording, and is left alone." },
+	};
 
-	if (held[HOLD_DAX])
-		notes_add(
-			notes, NOTE_WARNING, "move_dax",
-			"%s that belongs in DRAM is in fsdax or devdax mappings. Those pages are storage and cannot move: let the application cache the data, or mount without dax.",
-			format_size(held[HOLD_DAX]).text);
-	if (held[HOLD_POLICY])
-		notes_add(
-			notes, NOTE_WARNING, "move_mapping_policy",
-			"%s stays where it is, because the program gave those mappings a memory policy of their own with mbind(2). --force moves it all the same.",
-			format_size(held[HOLD_POLICY]).text);
-	if (held[HOLD_CPUSET])
-		notes_add(
-			notes, NOTE_WARNING, "move_cpuset",
-			"%s stays where it is, because the process's cpuset allows no node of the other tier. Add one to cpuset.mems.",
-			format_size(held[HOLD_CPUSET]).text);
-	if (held[HOLD_UNPROVEN])
-		notes_add(
-			notes, NOTE_WARNING, "move_unproven",
-			"%s stays in DRAM, because this recording cannot prove that it is cold. Record with --plan, or demote it all the same with --force.",
-			format_size(held[HOLD_UNPROVEN]).text);
-	if (held[HOLD_SHARED_FILE])
-		notes_add(
-			notes, NOTE_INFO, "move_shared_files",
-			"%s of libraries and other files stays in DRAM, because other processes map it too.",
-			format_size(held[HOLD_SHARED_FILE]).text);
-	if (held[HOLD_MAPPING_CHANGED])
-		notes_add(
-			notes, NOTE_WARNING, "move_mappings_changed",
-			"Mappings that held %s have been unmapped or replaced since the recording, and are left alone.",
-			format_size(held[HOLD_MAPPING_CHANGED]).text);
+	for (size_t i = 0; i < ARRAY_SIZE(holds); i++)
+		if (survey->held_bytes[holds[i].hold])
+			notes_add(&survey->notes, holds[i].level, holds[i].code, "%s %s",
+				  format_size(survey->held_bytes[holds[i].hold]).text,
+				  holds[i].after_size);
 }
 
 static void note_what_may_undo_it(struct survey *survey, const struct survey_request *request)

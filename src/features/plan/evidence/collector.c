@@ -137,7 +137,7 @@ static int take_sample(void *state, const struct resolved_sample *sample)
 							   sample_cpu(sample->raw))),
 		.is_address = page.id.object >= PAGE_OBJECT_PRIVATE,
 	};
-	struct site *site;
+	struct site *site = collector->last_site;
 
 	if (sample->measurement->access == ACCESS_FAULTS)
 		return 0;
@@ -155,8 +155,10 @@ static int take_sample(void *state, const struct resolved_sample *sample)
 	}
 	pages->in_files += mapping->kind == MAPPING_KERNEL || role == ROLE_STORAGE;
 	pages->by_frame += page.id.object == PAGE_OBJECT_FRAMES && mapping->kind != MAPPING_KERNEL;
-	site = vec_find_or_add(&collector->sites, &collector->site_tags, &key,
-			       (struct site){ key, (uint32_t)sample->process->pid });
+	if (!site || memcmp(&site->key, &key, sizeof(key)) != 0)
+		collector->last_site = site =
+			vec_find_or_add(&collector->sites, &collector->site_tags, &key,
+					(struct site){ key, (uint32_t)sample->process->pid });
 	if (!site)
 		return -ENOMEM;
 	site->process = sample->process->name;

@@ -44,6 +44,7 @@ struct collector {
 	VEC(struct measured_pages) pages; /* for each measurement */
 	VEC(struct site) sites;
 	struct hash site_tags, code;
+	struct site *last_site;
 
 	bool is_planned; /* by record --plan */
 	struct history history;

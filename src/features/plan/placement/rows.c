@@ -98,17 +98,14 @@ static struct plan_row *sampled_row(struct placer *placer, const struct sampled_
 			wanted.is_pinned || mapping->kind == MAPPING_FILE);
 }
 
-static int add_sampled_page(struct placer *placer, const struct sampled_page *page)
+static void add_page(struct placer *placer, struct plan_row *row, const struct sampled_page *page)
 {
-	struct plan_row *row = sampled_row(placer, page);
 	const struct cell *cell = placer_cell_of(placer, page);
 	struct area *area = cell ? cell->area : NULL;
 	double bytes = cell ? cell->resident / cell->pages : SMALL_PAGE_BYTES;
 	/* What stays where it is has no cell. Of storage, a copy can be kept in DRAM. */
 	double in_dram = cell ? cell->in_dram : 1, weight = page_weight(placer->pages, page, 0, 1);
 
-	if (!row)
-		return -ENOMEM;
 	row->share += weight;
 	row->hot_share += weight * in_dram * (area ? area_repeat_share(area) : 1);
 	row->hot_bytes += in_dram * bytes;
@@ -116,7 +113,6 @@ static int add_sampled_page(struct placer *placer, const struct sampled_page *pa
 		area->sampled_in_dram += in_dram * bytes;
 	else if (area)
 		row->bytes += bytes;
-	return 0;
 }
 
 /*
@@ -182,18 +178,24 @@ static void count_hot_files(const struct placer *placer)
 int placer_list_rows(struct placer *placer)
 {
 	const struct page_table *stores = placer->stores;
+	struct plan_row *row = NULL;
 	int ret = name_rows(placer);
 
-	vec_foreach(page, &placer->pages->pages)
-		ret = ret ? ret : add_sampled_page(placer, page);
+	vec_foreach(page, &placer->pages->pages) {
+		/* With no mappings listed, a page's tag alone tells its row. */
+		if (!row || page->tag != page[-1].tag || placer->placement->mappings.count)
+			row = ret ? NULL : sampled_row(placer, page);
+		if (!row)
+			return -ENOMEM;
+		add_page(placer, row, page);
+	}
 	for (size_t i = 0; !ret && i < placer->placement->mappings.count; i++)
 		ret = add_resident_bytes(placer, &placer->areas.items[i]);
 	for (size_t i = 0; !ret && stores && i < stores->pages.count; i++) {
-		struct plan_row *row = sampled_row(placer, &stores->pages.items[i]);
-
-		if (row)
-			row->store_share += page_weight(stores, &stores->pages.items[i], 0, 1);
-		ret = row ? 0 : -ENOMEM;
+		row = sampled_row(placer, &stores->pages.items[i]);
+		if (!row)
+			return -ENOMEM;
+		row->store_share += page_weight(stores, &stores->pages.items[i], 0, 1);
 	}
 	finish_rows(placer->placement);
 	if (!placer->knows_cold)

@@ -16,6 +16,8 @@ struct pointer_chase {
 int pointer_chase_init(struct pointer_chase *chase, int node);
 void pointer_chase_free(struct pointer_chase *chase);
 
+/* Takes one line in each @stride bytes out of all caches. False if this CPU offers no way to. */
+bool flush_from_caches(const char *memory, size_t bytes, size_t stride);
 /* Takes the chain out of the caches, which makes ready for one run. */
 void pointer_chase_flush(const struct pointer_chase *chase);
 

@@ -1,6 +1,7 @@
 /*
  * A large heap is slow to load from partly because its page tables miss the caches too. To have the
- * tables without the heap, one file in memory is mapped many times over.
+ * tables without the heap, one small file in memory is mapped many times over. It is flushed from
+ * the caches before it is timed, since no file that is cheap to make is larger than a server's.
  */
 #include "capture/scan/paging_probe.h"
 
@@ -11,71 +12,74 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/units.h"
+#include "capture/scan/pointer_chase.h"
 
-#define PAGE_BYTES (4 * KIB)
-#define LINE_BYTES 64
+#define PAGE_LINES (SMALL_PAGE_BYTES / LINE_BYTES)
 #define LINE_ENTRIES 8 /* of a page table: using one page of so many loads all of its lines */
+#define FILE_BYTES (8 * MIB)
+#define SPAN_MIN (64 * MIB) /* more pages than a TLB holds */
 #define SPAN_MAX (2 * GIB)
 #define STREAMS 4
 #define RUNS 5
-#define RUN_LOADS 4000
+#define RUN_LINES 4096 /* all runs together load a sixth of the file */
 
 struct probe {
 	char *memory;
+	uint64_t span, step; /* one page in each step of the span is used */
 	uint64_t random;
 };
 
-/* The one page of each eight that is used. Eight copies of the file together use all of it. */
-static volatile uint64_t *page_at(const struct probe *probe, uint64_t group)
+/* Each copy of the file uses other pages of it, so that all of it is used. */
+static volatile char *line_at(const struct probe *probe, uint64_t page, uint64_t line)
 {
-	uint64_t offset = group * LINE_ENTRIES * PAGE_BYTES;
+	uint64_t offset = page * probe->step;
 
-	return (void *)(probe->memory + offset +
-			offset / PAGING_PROBE_BYTES % LINE_ENTRIES * PAGE_BYTES);
+	return probe->memory + offset +
+	       (offset / FILE_BYTES * SMALL_PAGE_BYTES & (probe->step - 1)) +
+	       line % PAGE_LINES * LINE_BYTES;
 }
 
-/* The memory is all zero, so adding what was loaded only makes each load wait for the last. */
-static uint64_t time_loads(struct probe *probe, uint64_t span, size_t words)
+static uint64_t page_for(const struct probe *probe, uint64_t random)
+{
+	return (random >> 32) * (probe->span / probe->step) >> 32;
+}
+
+static uint64_t median_of_runs(uint64_t times[RUNS])
+{
+	qsort(times, RUNS, sizeof(*times), compare_u64);
+	return times[RUNS / 2];
+}
+
+/* The memory is all zero, so adding what was loaded only makes each visit wait for the last. */
+static uint64_t time_visits(struct probe *probe, uint64_t lines)
 {
 	uint64_t times[RUNS];
 
+	if (!flush_from_caches(probe->memory, FILE_BYTES, LINE_BYTES))
+		return 0;
 	for (size_t run = 0; run < RUNS; run++) {
 		times[run] = thread_cpu_ns();
-		for (size_t i = 0; i < RUN_LOADS; i++) {
+		for (size_t i = 0; i < RUN_LINES / lines; i++) {
 			uint64_t random = hash_mix(++probe->random), sum = 0;
-			volatile uint64_t *page =
-				span > PAGING_PROBE_BYTES
-					? page_at(probe, (random >> 32) * (span / LINE_ENTRIES /
-									   PAGE_BYTES) >>
-								 32)
-					: (uint64_t *)(void *)(probe->memory +
-							       ((random >> 32) *
-									(span / PAGE_BYTES) >>
-								32) * PAGE_BYTES);
 
-			for (size_t line = 0; line < words; line++)
-				sum += page[(random + line) % (PAGE_BYTES / LINE_BYTES) *
-					    (LINE_BYTES / sizeof(*page))];
+			for (uint64_t line = 0; line < lines; line++)
+				sum += (uint64_t)*line_at(probe, page_for(probe, random),
+							  random + line);
 			probe->random += sum;
 		}
 		times[run] = thread_cpu_ns() - times[run];
 	}
-	qsort(times, RUNS, sizeof(*times), compare_u64);
-	return times[RUNS / 2] / RUN_LOADS;
+	return median_of_runs(times) * lines / RUN_LINES;
 }
 
 /* Each page once, in an order that no prefetcher follows. */
 static uint64_t time_pass(struct probe *probe)
 {
-	const uint64_t pages = PAGING_PROBE_BYTES / PAGE_BYTES;
+	const uint64_t pages = SPAN_MIN / SMALL_PAGE_BYTES;
 	uint64_t began = thread_cpu_ns(), page = 0, line = ++probe->random;
 
 	for (uint64_t i = 0; i < pages; i++)
-		page = (page * 4093 + 1 +
-			*(volatile uint64_t *)(void *)(probe->memory + page * PAGE_BYTES +
-						       hash_mix(line + i) %
-							       (PAGE_BYTES / LINE_BYTES) *
-							       LINE_BYTES)) %
+		page = (page * 4093 + 1 + (uint64_t)*line_at(probe, page, hash_mix(line + i))) %
 		       pages;
 	return (thread_cpu_ns() - began) / pages;
 }
@@ -83,13 +87,17 @@ static uint64_t time_pass(struct probe *probe)
 /* Four streams at once, as a loop over several arrays has. */
 static uint64_t time_stream(const struct probe *probe)
 {
-	uint64_t began = thread_cpu_ns();
+	volatile char *copy =
+		probe->memory + FILE_BYTES; /* the flush brings the first into the TLB */
+	uint64_t began;
 
-	for (uint64_t offset = 0; offset < PAGING_PROBE_BYTES / STREAMS; offset += LINE_BYTES)
+	if (!flush_from_caches(probe->memory, FILE_BYTES, LINE_BYTES))
+		return 0;
+	began = thread_cpu_ns();
+	for (uint64_t offset = 0; offset < FILE_BYTES / STREAMS; offset += LINE_BYTES)
 		for (uint64_t stream = 0; stream < STREAMS; stream++)
-			(void)*(volatile char *)(probe->memory +
-						 stream * (PAGING_PROBE_BYTES / STREAMS) + offset);
-	return (thread_cpu_ns() - began) / (PAGING_PROBE_BYTES / PAGE_BYTES);
+			(void)copy[stream * (FILE_BYTES / STREAMS) + offset];
+	return (thread_cpu_ns() - began) / (FILE_BYTES / SMALL_PAGE_BYTES);
 }
 
 static uint64_t time_bit_setting(struct probe *probe)
@@ -102,48 +110,51 @@ static uint64_t time_bit_setting(struct probe *probe)
 
 		file_write(fd, "3", 1); /* those of files' pages, and no others */
 		cleared = time_pass(probe);
-		added[run] = cleared - MIN_OF(cleared, time_pass(probe));
+		added[run] = excess_over(cleared, time_pass(probe));
 	}
 	file_close(&fd);
-	qsort(added, RUNS, sizeof(*added), compare_u64);
-	return added[RUNS / 2];
+	return median_of_runs(added);
 }
 
-/* A write maps one page, where a read would map its neighbours too. */
-static bool map_copies(struct probe *probe, int fd, uint64_t from, uint64_t to)
+/* Maps the pages of the next visits. A write maps one, where a read would map its neighbours. */
+static bool extend_span(struct probe *probe, int fd, uint64_t span)
 {
-	for (uint64_t at = from; at < to; at += PAGING_PROBE_BYTES)
-		if (mmap(probe->memory + at, PAGING_PROBE_BYTES, PROT_READ | PROT_WRITE,
-			 MAP_SHARED | MAP_FIXED | (at ? 0 : MAP_POPULATE), fd, 0) == MAP_FAILED)
+	uint64_t from = probe->span;
+
+	probe->span = span;
+	probe->step = (from ? LINE_ENTRIES : 1) * SMALL_PAGE_BYTES;
+	for (uint64_t at = from; at < span; at += FILE_BYTES)
+		if (mmap(probe->memory + at, FILE_BYTES, PROT_READ | PROT_WRITE,
+			 MAP_SHARED | MAP_FIXED | (from ? 0 : MAP_POPULATE), fd, 0) == MAP_FAILED)
 			return false;
-	for (uint64_t group = from / LINE_ENTRIES / PAGE_BYTES;
-	     group < to / LINE_ENTRIES / PAGE_BYTES; group++)
-		*page_at(probe, group) = 0;
+	for (uint64_t i = 1; from && i <= (uint64_t)RUNS * RUN_LINES; i++)
+		*line_at(probe, page_for(probe, hash_mix(probe->random + i)), 0) = 0;
+	/* Those pages must not be the ones that the TLB and the core's own caches hold. */
+	for (uint64_t at = 0; from && at < SPAN_MIN; at += SMALL_PAGE_BYTES / 4)
+		(void)*(volatile char *)(probe->memory + at + at / FILE_BYTES * LINE_BYTES);
 	return true;
 }
 
 int paging_probe(struct memory_speed *speed)
 {
-	static const uint64_t spans[] = { 0, PAGING_PROBE_BYTES, LINE_ENTRIES * PAGING_PROBE_BYTES,
-					  SPAN_MAX };
+	static const uint64_t spans[] = { SPAN_MIN, LINE_ENTRIES * SPAN_MIN, SPAN_MAX };
 	struct probe probe = { mmap(NULL, SPAN_MAX, PROT_NONE,
 				    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0) };
 	int fd = memfd_create("probe", MFD_CLOEXEC), ret = 0;
-	bool is_ready = probe.memory != MAP_FAILED && fd >= 0 &&
-			sysconf(_SC_PAGESIZE) == PAGE_BYTES &&
-			!fallocate(fd, 0, 0, PAGING_PROBE_BYTES);
+	bool goes_on = probe.memory != MAP_FAILED && fd >= 0 &&
+		       sysconf(_SC_PAGESIZE) == SMALL_PAGE_BYTES &&
+		       !fallocate(fd, 0, 0, FILE_BYTES);
 
-	for (size_t i = 1; !ret && is_ready && i < ARRAY_SIZE(spans) &&
-			   map_copies(&probe, fd, spans[i - 1], spans[i]);
+	for (size_t i = 0; goes_on && i < ARRAY_SIZE(spans) && extend_span(&probe, fd, spans[i]);
 	     i++) {
-		if (i == 1) {
-			speed->page_read_ns = time_loads(&probe, spans[i], PAGE_BYTES / LINE_BYTES);
+		struct chase_latency chase = { spans[i], time_visits(&probe, 1) };
+
+		if (!i) {
+			speed->page_read_ns = time_visits(&probe, PAGE_LINES);
 			speed->page_stream_ns = time_stream(&probe);
 			speed->bit_setting_ns = time_bit_setting(&probe);
 		}
-		ret = vec_append(
-			&speed->chases,
-			(struct chase_latency){ spans[i], time_loads(&probe, spans[i], 1) });
+		goes_on = chase.ns && !(ret = vec_append(&speed->chases, chase));
 	}
 	if (probe.memory != MAP_FAILED)
 		munmap(probe.memory, SPAN_MAX);

@@ -71,13 +71,25 @@ void pointer_chase_free(struct pointer_chase *chase)
 	chase->memory = NULL;
 }
 
+bool flush_from_caches(const char *memory, size_t bytes, size_t stride)
+{
+#if defined(__x86_64__)
+	for (size_t at = 0; at < bytes; at += stride)
+		__builtin_ia32_clflush(memory + at);
+	__builtin_ia32_mfence();
+#elif defined(__aarch64__)
+	for (size_t at = 0; at < bytes; at += stride)
+		__asm__ volatile("dc civac, %0" : : "r"(memory + at) : "memory");
+	__asm__ volatile("dsb ish" : : : "memory");
+#else
+	bytes = 0;
+#endif
+	return bytes;
+}
+
 void pointer_chase_flush(const struct pointer_chase *chase)
 {
-#ifdef __x86_64__
-	for (size_t i = 0; i < LINKS; i++)
-		__builtin_ia32_clflush(link_at(chase, i));
-	__builtin_ia32_mfence();
-#endif
+	flush_from_caches(chase->memory, CHASE_BYTES, LINK_STRIDE);
 }
 
 /* The load is in the middle of the loop, since an emulator takes interrupts only at branches. */

@@ -81,7 +81,7 @@ int memory_speed_scan(struct memory_speed *speed, const struct machine *machine,
 	speed->swap_bytes = kib_of(&meminfo, "SwapTotal");
 	speed->zswap_bytes = kib_of(&meminfo, "Zswap:");
 	speed->zswapped_bytes = kib_of(&meminfo, "Zswapped");
-	if (!ret && probes && kib_of(&meminfo, "MemAvailable") >= 4 * PAGING_PROBE_BYTES)
+	if (!ret && probes && kib_of(&meminfo, "MemAvailable") >= FREE_KIB_MIN * KIB)
 		ret = paging_probe(speed);
 	buffer_free(&meminfo);
 	return ret;

@@ -26,15 +26,21 @@ part_pause() {
 	bench_pause 14
 }
 
-part_processes() {
-	local ready pool percent
+# Prints the recorder's share of a core in percent, start-up included.
+record_pool() {
+	local ready pool
 	exec {ready}< <(exec setsid nice -n 19 "$BUILD/workloads/known_use" pool 256 128 500)
 	pool=$!
 	read -r _ <&"$ready"
 	"$MEMTYPE" record --plan -p $pool --duration 30 -o "$file" 2>"$BENCH_DIR/stderr"
 	kill -- -$pool
-	percent=$("$MEMTYPE" info -i "$file" --format json | jq '.recording | 1000 * .recorder_cpu_seconds / .duration | round / 10')
-	row "the recorder under a plan of 500 processes" "$percent%" "under 5% of a core" "$percent < 5"
+	"$MEMTYPE" info -i "$file" --format json | jq '.recording | 1000 * .recorder_cpu_seconds / .duration | round / 10'
+}
+
+part_processes() {
+	local percent shares=("$(record_pool)" "$(record_pool)" "$(record_pool)")
+	percent=$(median "${shares[@]}")
+	row "the recorder under a plan of 500 processes" "$percent%" "under 5% of a core" "$percent < 5" "${shares[*]}"
 }
 
 run_parts pause processes

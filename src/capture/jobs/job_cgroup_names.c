@@ -22,6 +22,7 @@ struct cgroup_names {
 	int top;
 	const char *subtree; /* below that, all of which is the target; or NULL to go by process */
 	struct hash named;   /* ids */
+	uint64_t start_cost_ns;
 	struct stamp stamp;
 	struct buffer *out;
 };
@@ -116,14 +117,18 @@ static int add_new_names(struct cgroup_names *names, uint64_t time, struct buffe
 
 static int start(void *state, struct buffer *out)
 {
-	return add_new_names(state, 0, out);
+	uint64_t began = thread_cpu_ns();
+	int ret = add_new_names(state, 0, out);
+
+	((struct cgroup_names *)state)->start_cost_ns = thread_cpu_ns() - began;
+	return ret;
 }
 
 static int run(void *state, struct error *err)
 {
 	struct cgroup_names *names = state;
 	bool hears_of_all = names->recorder->target.kind == TARGET_MACHINE;
-	uint64_t woke = 0;
+	uint64_t woke = thread_cpu_ns() - names->start_cost_ns; /* it rests for that first */
 	int ret = 0;
 
 	while (!ret && !hears_of_all && recorder_rest(names->recorder, INTERVAL, &woke)) {

@@ -11,11 +11,12 @@
 #include "recording/format/sideband.h"
 
 #define CHECK_INTERVAL (500 * NS_PER_MS)
+#define QUIET_TURNS 10	    /* between checks with no EXIT record: a zombie goes without one */
 #define REST_PER_SEARCH 100 /* less than for a poll, since a missing process has no samples */
 
 struct member_checks {
 	struct recorder *recorder;
-	atomic_bool has_lost_records;
+	atomic_bool has_lost_records, has_exits;
 };
 
 static int prepare(struct recorder *recorder, void *state)
@@ -34,6 +35,8 @@ static int take_record(void *state, const struct record *record, const struct or
 
 	if (record->type == PERF_RECORD_LOST)
 		checks->has_lost_records = true;
+	if (record->type == PERF_RECORD_EXIT)
+		checks->has_exits = true;
 	if (record->type != PERF_RECORD_FORK || checks->recorder->is_filtering ||
 	    !task_record_decode(&task, record) || task.pid == task.parent_pid)
 		return 0;
@@ -84,8 +87,10 @@ static int run(void *state, struct error *err)
 	uint64_t woke = 0;
 	int ret = 0;
 
-	while (!ret && recorder_rest(checks->recorder, CHECK_INTERVAL, &woke)) {
-		ret = end_the_gone(checks->recorder);
+	for (uint64_t turn = 1; !ret && recorder_rest(checks->recorder, CHECK_INTERVAL, &woke);
+	     turn++) {
+		if (atomic_exchange(&checks->has_exits, false) || turn % QUIET_TURNS == 0)
+			ret = end_the_gone(checks->recorder);
 		if (ret || !atomic_exchange(&checks->has_lost_records, false))
 			continue;
 		ret = add_unannounced(checks->recorder);

@@ -136,11 +136,17 @@ static int take_snapshot(struct snapshots *snapshots, struct error *err)
 	return ret;
 }
 
-static uint64_t next_pause(enum target_kind target, uint64_t elapsed, uint64_t cpu_time)
+/* A plan's readings follow what is held, so its next scan can wait until that is paid for too. */
+static uint64_t next_pause(const struct snapshots *snapshots, uint64_t elapsed)
 {
-	uint64_t free_time = target == TARGET_COMMAND ? COMMAND_FREE_CPU_TIME : FREE_CPU_TIME;
+	const struct recorder *recorder = snapshots->recorder;
+	uint64_t free_time =
+		recorder->target.kind == TARGET_COMMAND ? COMMAND_FREE_CPU_TIME : FREE_CPU_TIME;
+	uint64_t cpu_time = thread_cpu_ns();
 	uint64_t pause = MIN_OF(MAX_OF(elapsed / 2, PAUSE_MIN), PAUSE_MAX);
-	uint64_t paid_for_at = excess_over(cpu_time, free_time) * REST_FACTOR;
+	uint64_t next_cost =
+		recorder->options->for_plan ? cpu_time / MAX_OF(snapshots->count, 1) : 0;
+	uint64_t paid_for_at = excess_over(cpu_time + next_cost, free_time) * REST_FACTOR;
 
 	return paid_for_at > elapsed + pause ? paid_for_at - elapsed : pause;
 }
@@ -159,9 +165,7 @@ static int run(void *state, struct error *err)
 		return 0;
 	do
 		ret = take_snapshot(snapshots, &failure);
-	while (!ret &&
-	       recorder_sleep(recorder, next_pause(recorder->target.kind, monotonic_ns() - started,
-						   thread_cpu_ns())));
+	while (!ret && recorder_sleep(recorder, next_pause(snapshots, monotonic_ns() - started)));
 	if (ret == -ECANCELED && !snapshots->count)
 		recorder_note(
 			recorder, NOTE_INFO, "residency_unfinished",

@@ -25,7 +25,8 @@ struct recorder {
 	struct error *err;     /* for failures in any callback but run() */
 	uint64_t samples, kernel_samples; /* written so far, those that jobs made included */
 
-	uint64_t hurry_until; /* a job wants the rings drained often until then; atomic */
+	uint64_t describing_ns; /* the CPU time that it took to list the target's first mappings */
+	uint64_t hurry_until;	/* a job wants the rings drained often until then; atomic */
 	/* The time of the earliest tick whose samples are not in the batch yet, or UINT64_MAX. */
 	uint64_t oldest_unwritten;
 

@@ -13,7 +13,7 @@
 #include "machine/privilege.h"
 #include "machine/proc/process.h"
 
-#define ATTEMPTS 3 /* an exec during the scan replaces the address space that was being read */
+#define RETRIES 3 /* an exec replaces the address space, and a thread that exits leaves it */
 
 enum outcome {
 	SCANNED,
@@ -101,10 +101,9 @@ static int read_process(struct residency_scanner *scanner, pid_t pid, pid_t thre
 }
 
 /* The pagemap comes first, so that it is never of a later address space than the maps. */
-static int try_process(struct residency_scanner *scanner, pid_t pid)
+static int try_process(struct residency_scanner *scanner, pid_t pid, pid_t thread)
 {
 	const struct sysroot *root = scanner->request->root;
-	pid_t thread = process_live_thread(root, pid);
 	int fd = thread < 0 ? thread : pagemap_open(root, thread);
 	int ret = fd < 0 ? fd : proc_maps_read(&scanner->maps, root, thread);
 
@@ -119,11 +118,14 @@ static int try_process(struct residency_scanner *scanner, pid_t pid)
 
 static int scan_process(struct residency_scanner *scanner, pid_t pid, struct error *err)
 {
-	int ret = try_process(scanner, pid);
-	bool was_cut_short = ret == ENDED;
+	int ret = try_process(scanner, pid, pid);
+	bool was_cut_short = false;
 
-	for (int attempt = 1; ret == ENDED && attempt < ATTEMPTS; attempt++)
-		ret = try_process(scanner, pid);
+	for (int again = 0; again < RETRIES && (ret == ENDED || (ret == NO_MEMORY && !again));
+	     again++) {
+		was_cut_short |= ret == ENDED;
+		ret = try_process(scanner, pid, process_live_thread(scanner->request->root, pid));
+	}
 	if (ret == DENIED)
 		scanner->residency->denied_processes++;
 	else if (ret > 0 && was_cut_short)

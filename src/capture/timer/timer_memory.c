@@ -7,8 +7,8 @@
 #include "base/file.h"
 #include "machine/pages/pagemap.h"
 
-#define OPEN_PROCESSES 128
-#define CACHE_LINE 64
+#define OPEN_PROCESSES 1024
+#define SLOTS_A_PID 8 /* among which its own is looked for */
 #define MAX_PAGES 32
 #define SYSTEM_CALL_EFFORT 3
 #define MAX_GROUPS 64
@@ -79,11 +79,10 @@ void timer_memory_free(struct timer_memory *memory)
 /* The process's slot, or else the one that has been idle longest. */
 static struct process *find_slot(struct timer_memory *memory, uint32_t pid)
 {
-	struct process *oldest = memory->processes;
+	struct process *first = &memory->processes[pid * SLOTS_A_PID % OPEN_PROCESSES];
+	struct process *oldest = first;
 
-	for (size_t i = 0; i < OPEN_PROCESSES; i++) {
-		struct process *process = &memory->processes[i];
-
+	for (struct process *process = first; process < first + SLOTS_A_PID; process++) {
 		if (process->last_used && process->pid == pid)
 			return process;
 		if (process->last_used < oldest->last_used)
@@ -233,7 +232,7 @@ size_t timer_memory_read(struct timer_memory *memory, uint64_t address, void *by
 {
 	int slot = load_page(memory, address / TIMER_PAGE_SIZE);
 	size_t offset = address % TIMER_PAGE_SIZE;
-	uint64_t line = UINT64_C(1) << (offset / CACHE_LINE);
+	uint64_t line = UINT64_C(1) << (offset / LINE_BYTES);
 
 	if (slot < 0)
 		return 0;

@@ -59,7 +59,7 @@ static double change_of(const struct watched_process *process, struct process_st
 
 /*
  * The more that has changed since the frames were drawn, the sooner that is worth doing again.
- * Peers are many and alike, so they take turns at being asked.
+ * Peers are many and alike, so they take turns at being asked, and not in a round's first second.
  */
 static int keep_draw_fresh(struct touch_scan *scan, struct watched_service *service)
 {
@@ -68,11 +68,12 @@ static int keep_draw_fresh(struct touch_scan *scan, struct watched_service *serv
 	double drawn = fmax(
 		ldexp((double)draw->frames.count, (int)(draw->depth + scan->walk.page_shift)), 1);
 	uint64_t turn = hash_mix(scan->read_at);
+	bool is_early = monotonic_ns() - *vec_last(&scan->round_starts) < NS_PER_SEC;
 
 	vec_foreach(process, &service->processes) {
 		uint64_t turns = process->role == SHARER_PEER ? PEER_TURNS : 1;
 
-		if (process->way == WAY_DRAWN && turn++ % turns == 0)
+		if (process->way == WAY_DRAWN && turn++ % turns == 0 && (turns == 1 || !is_early))
 			change += (double)turns *
 				  change_of(process, watched_status(scan, process), all, drawn);
 	}

@@ -12,15 +12,17 @@
 #define SLICE_SHORT_NS 3000
 #define SLICE_LONG_NS 7000
 #define BURST_NS 40000
+/* Enough for a small process, whose rests would cost as much again. */
+#define FIRST_BURST_NS 250000
 #define REST_NS 1000 /* the kernel's timer slack makes it about 55 us */
 
 void lock_pacer_count(struct lock_pacer *pacer, uint64_t held_ns)
 {
 	pacer->held_ns += held_ns;
-	if (pacer->held_ns < BURST_NS)
+	if (pacer->held_ns < FIRST_BURST_NS)
 		return;
 	nanosleep(&(struct timespec){ .tv_nsec = REST_NS }, NULL);
-	pacer->held_ns = 0;
+	pacer->held_ns = FIRST_BURST_NS - BURST_NS;
 }
 
 ssize_t lock_pacer_read(struct lock_pacer *pacer, int fd, uint64_t page, uint64_t *entries,

@@ -8,6 +8,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/units.h"
 #include "machine/proc/process.h"
 #include "recording/format/sideband.h"
 
@@ -61,7 +62,7 @@ static int add_mapping(struct census *census, int pid, int tid, const struct pro
 static int add_process(struct census *census, int pid)
 {
 	struct idlist threads = { 0 };
-	int ret = process_list_threads(&threads, census->root, pid), live;
+	int ret = process_list_threads(&threads, census->root, pid), live = pid;
 
 	vec_foreach(tid, &threads) {
 		char name[16]; /* as in the kernel's records; /proc adds what a worker is doing */
@@ -75,8 +76,11 @@ static int add_process(struct census *census, int pid)
 	vec_free(&threads);
 	if (ret || !census->tracking->mmap)
 		return ret;
-	live = process_live_thread(census->root, pid);
-	ret = live < 0 ? live : proc_maps_read(&census->maps, census->root, live);
+	ret = proc_maps_read(&census->maps, census->root, pid);
+	if (ret != -ENOMEM && !census->maps.count) {
+		live = process_live_thread(census->root, pid);
+		ret = live < 0 ? live : proc_maps_read(&census->maps, census->root, live);
+	}
 	if (ret)
 		return ret == -ENOMEM ? ret : 0;
 	vec_foreach(map, &census->maps)
@@ -116,15 +120,16 @@ static int start(void *state, struct buffer *out)
 {
 	struct recorder *recorder = state;
 	struct idlist pids = { 0 };
+	uint64_t began = thread_cpu_ns();
 	int ret;
 
 	if (recorder->target.kind == TARGET_COMMAND) /* its exec tells all */
 		return 0;
-	if (recorder->target.kind == TARGET_PROCESSES)
-		return describe(recorder, &recorder->target.pids, 0, out);
 	ret = recorder_list_pids(recorder, &pids);
-	ret = ret ? ret : idlist_add(&pids, getpid());
+	if (!ret && recorder->target.kind != TARGET_PROCESSES)
+		ret = idlist_add(&pids, getpid());
 	ret = ret ? ret : describe(recorder, &pids, 0, out);
+	recorder->describing_ns = thread_cpu_ns() - began;
 	vec_free(&pids);
 	return ret;
 }

@@ -13,9 +13,12 @@ def check_repeats():
     answers = []
     with tempfile.TemporaryDirectory() as folder:
         socket = f"{folder}/socket"
-        with started(["memcached", "-u", "root", "-s", socket, "-m", "2048", "-t", "1"]) as server:
+        # The crawler sweeps all items every few minutes, so only some plans would have that stretch.
+        options = ["-m", "2048", "-t", "1", "-o", "no_lru_crawler"]
+        with started(["memcached", "-u", "root", "-s", socket, *options]) as server:
             wait_until(lambda: os.path.exists(socket))
-            with ready([workload("cache_client"), socket, "900000", "0.99", "20000"]):
+            # A fresh server's lists are in the order of its memory. As gets shuffle them, each touches more pages.
+            with ready([workload("cache_client"), socket, "900000", "0.99", "20000", "20000000"]):
                 time.sleep(5)
                 for run in (1, 2, 3):
                     before = cpu_seconds(server.pid)

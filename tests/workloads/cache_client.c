@@ -1,10 +1,11 @@
 /*
  * Fills a memcached, prints "ready", and then gets keys until it is ended.
  *
- * usage: cache_client SOCKET KEYS THETA GETS_A_SECOND
+ * usage: cache_client SOCKET KEYS THETA GETS_A_SECOND [WARMING_GETS]
  *
  * Keys follow a Zipf law of exponent THETA, which is below 1; 0 is even. Values have 1,000 bytes.
  * A rate of 0 is as fast as the server answers. The server is left idle between batches.
+ * WARMING_GETS are made at full speed before it is ready.
  */
 #include <err.h>
 #include <math.h>
@@ -51,11 +52,12 @@ int main(int argc, char **argv)
 	struct sockaddr_un address = { .sun_family = AF_UNIX };
 	int fd = socket(AF_UNIX, SOCK_STREAM, 0);
 	FILE *requests = fdopen(fd, "w");
-	double theta, rate, began;
-	uint64_t keys;
+	double theta, rate, began = 0;
+	uint64_t keys, warming;
 
-	if (argc != 5)
-		errx(2, "usage: cache_client SOCKET KEYS THETA GETS_A_SECOND");
+	if (argc != 5 && argc != 6)
+		errx(2, "usage: cache_client SOCKET KEYS THETA GETS_A_SECOND [WARMING_GETS]");
+	warming = argc == 6 ? strtoull(argv[5], NULL, 10) / BATCH * BATCH : 0;
 	keys = strtoull(argv[2], NULL, 10);
 	if (!keys)
 		errx(2, "there must be keys");
@@ -68,10 +70,12 @@ int main(int argc, char **argv)
 		fprintf(requests, "set %010lu 0 0 %d noreply\r\n%0*lu\r\n", key, VALUE_BYTES,
 			VALUE_BYTES, key);
 	fflush(requests);
-	puts("ready");
-	fflush(stdout);
-	began = now();
 	for (uint64_t turn = 0;;) {
+		if (turn == warming) {
+			puts("ready");
+			fflush(stdout);
+			began = now() - (rate > 0 ? (double)turn / rate : 0);
+		}
 		fputs("get", requests);
 		for (int i = 0; i < BATCH; i++)
 			fprintf(requests, " %010lu", draw_key(++turn, keys, theta));
@@ -79,7 +83,7 @@ int main(int argc, char **argv)
 		if (fflush(requests) ||
 		    recv(fd, reply, sizeof(reply), MSG_WAITALL) != sizeof(reply))
 			errx(1, "the server has ended");
-		if (rate > 0 && began + (double)turn / rate > now())
+		if (rate > 0 && turn > warming && began + (double)turn / rate > now())
 			usleep((useconds_t)(fmax(began + (double)turn / rate - now(), 0) * 1e6));
 	}
 }

@@ -80,14 +80,18 @@ beside() {
 }
 
 part_bystander() {
-	local target call map alone_call alone_map calls=() maps=() traced=() by_perf=() slower
+	local target call map page alone_call alone_map alone_page slower
+	local calls=() maps=() pages=() traced=() by_perf=() plan_maps=() plan_pages=()
 	"$BUILD/workloads/sized_heap" even 64 0 120 >/dev/null &
 	target=$!
 	for _ in {1..7}; do
-		read -r alone_call alone_map < <("$BUILD/workloads/cheap_calls")
-		read -r call map <<<"$(beside)"
+		read -r alone_call alone_map alone_page < <("$BUILD/workloads/cheap_calls")
+		read -r call map page <<<"$(beside)"
 		calls+=("$(calc "100 * ($call / $alone_call - 1)")") maps+=("$(calc "100 * ($map / $alone_map - 1)")")
-		read -r _ map < <(perf record -q -d -F 41 -o "$file" -p $target -- "$BUILD/workloads/cheap_calls")
+		pages+=("$(calc "100 * ($page / $alone_page - 1)")")
+		read -r _ map page <<<"$(beside --plan)"
+		plan_maps+=("$(calc "100 * ($map / $alone_map - 1)")") plan_pages+=("$(calc "100 * ($page / $alone_page - 1)")")
+		read -r _ map _ < <(perf record -q -d -F 41 -o "$file" -p $target -- "$BUILD/workloads/cheap_calls")
 		by_perf+=("$(calc "100 * ($map / $alone_map - 1)")")
 		read -r call _ <<<"$(beside --remaps)"
 		traced+=("$(calc "100 * ($call / $alone_call - 1)")")
@@ -97,6 +101,10 @@ part_bystander() {
 	row "a bystander's getppid beside record -p, slowdown" "$slower%" "under 5%" "$slower < 5" "median of 7 pairs: ${calls[*]}"
 	slower=$(median "${maps[@]}")
 	row "  its mmap and munmap" "$slower%" "under 5%" "$slower < 5" "${maps[*]}; $(median "${by_perf[@]}")% beside perf record -d"
+	slower=$(median "${pages[@]}")
+	row "  its read of a cached page" "$slower%" "under 5%" "$slower < 5" "${pages[*]}"
+	row "  its mmap and munmap under --plan" "$(median "${plan_maps[@]}")%" stated 1 "${plan_maps[*]}"
+	row "  its read under --plan" "$(median "${plan_pages[@]}")%" stated 1 "${plan_pages[*]}"
 	slower=$(median "${traced[@]}")
 	row "  its getppid under --remaps, as a control" "$slower%" "over 5%" "$slower > 5" "${traced[*]}"
 }

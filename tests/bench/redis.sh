@@ -21,9 +21,9 @@ done
 awk -v keys=$KEYS 'BEGIN { for (i = 0; i < keys; i++) printf "SETRANGE key:%012d 899 x\n", i }' |
 	redis-cli -s "$socket" --pipe >/dev/null
 
-# load REQUESTS: sets $rate, and $tail to the 99.9th percentile in milliseconds.
+# load REQUESTS [CLIENTS CPU]: sets $rate, and $tail to the 99.9th percentile in milliseconds.
 load() {
-	taskset -c "${cpus[-1]}" redis-benchmark -s "$socket" -t get -r $KEYS -n "$1" -c 16 --precision 3 |
+	taskset -c "${3:-${cpus[-1]}}" redis-benchmark -s "$socket" -t get -r $KEYS -n "$1" -c "${2:-16}" --precision 3 |
 		tr '\r' '\n' >"$folder/result"
 	rate=$(awk '/throughput summary/ { print $3 }' "$folder/result")
 	tail=$(awk '/% <= / && $1 + 0 >= 99.9 { print $3; exit }' "$folder/result")
@@ -53,4 +53,26 @@ part_plan() {
 	row "  its 99.9th percentile" "$(median "${tails[@]}") ms" stated 1 "alone $(median "${alone_tails[@]}") ms"
 }
 
-run_parts plan
+# One client on the server's core makes two context switches for each request: the worst case.
+bench_switches() {
+	local alone recorder losses=()
+	for _ in {1..9}; do
+		load 30000 1 "${cpus[0]}"
+		alone=$rate
+		"$MEMTYPE" record -q "$@" -p $server -o "$folder/data" 2>"$BENCH_DIR/stderr" &
+		recorder=$!
+		sleep 1.5
+		load 30000 1 "${cpus[0]}"
+		kill $recorder
+		wait $recorder
+		losses+=("$(calc "100 * (1 - $rate / $alone)")")
+	done
+	row "record${*:+ $*}, Redis with one client, throughput lost" "$(median "${losses[@]}")%" stated 1 "${losses[*]}"
+}
+
+part_switches() {
+	bench_switches --plan
+	bench_switches
+}
+
+run_parts plan switches

@@ -101,6 +101,26 @@ mostly_waits() {
 	json_is '.working_set[-1].bytes / 1048576 | . > 30 and . < 40'
 }
 
+@test "a plan opens no event for each thread, which would slow its context switches" {
+	need_root
+	exec {ready}< <(exec "$BUILD/workloads/known_use" pool 4 4 100 3>&-)
+	heap=$!
+	read -r _ <&"$ready"
+	# shellcheck disable=SC2016 # the inner shell is the recorder's child
+	"$MEMTYPE" record --plan -p $heap --tree -- sh -c 'sleep 0.5; ls -l /proc/$PPID/fd >descriptors'
+	events=$(grep -c perf_event descriptors)
+	((events > 0 && events < 50 * $(nproc --all)))
+}
+
+@test "another process that maps in a loop ends a plan's following of mappings, which slows it" {
+	need_root
+	sleep 300 3>&- &
+	heap=$!
+	"$MEMTYPE" record --plan -p $heap -- "$BUILD/workloads/cheap_calls"
+	run --separate-stderr "$MEMTYPE" info --format json
+	json_is 'any(.notes[]; .code == "mappings_polled")'
+}
+
 @test "the page cache that a process reads is held, named and ranked" {
 	head -c 256M /dev/zero >data.bin
 	plan_use file 256 32 data.bin

@@ -115,6 +115,7 @@ static void a_grandchild_is_kept_though_its_ring_is_read_before_both_forks(void 
 	add_sample(bench, 1, 201, 12);
 	add_sample(bench, 1, ROOT, 13);
 	assert_string_equal(run_pass(bench, 50), "102@30 100@13 ");
+	assert_int_equal(bench->filter.events->items[0].strangers, 3);
 }
 
 static void a_sample_from_after_the_reading_began_waits_for_its_fork(void **state)

@@ -1,7 +1,9 @@
 /*
- * Prints the nanoseconds of CPU time that getppid takes, and then an mmap with its munmap: each the
- * least of many short batches, which leaves out those that were disturbed.
+ * Prints the nanoseconds of CPU time that getppid takes, an mmap with its munmap, and a read of a
+ * cached page: each the least of many short batches, which leaves out those that were disturbed.
  */
+#include <err.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -9,6 +11,8 @@
 #include <unistd.h>
 
 #define BATCHES 200
+
+static int own_file;
 
 static void ask_parent(void)
 {
@@ -18,6 +22,14 @@ static void ask_parent(void)
 static void map_and_unmap(void)
 {
 	munmap(mmap(NULL, 4096, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), 4096);
+}
+
+static void read_page(void)
+{
+	static char page[4096];
+
+	if (pread(own_file, page, sizeof(page), 0) < 0)
+		err(1, "pread");
 }
 
 static double cpu_ns(void)
@@ -46,6 +58,8 @@ static double least_ns(void (*call)(void), int calls)
 int main(void)
 {
 	printf("%.2f ", least_ns(ask_parent, 20000));
-	printf("%.0f\n", least_ns(map_and_unmap, 1000));
+	printf("%.0f ", least_ns(map_and_unmap, 1000));
+	own_file = open("/proc/self/exe", O_RDONLY);
+	printf("%.0f\n", least_ns(read_page, 1000));
 	return 0;
 }

@@ -66,7 +66,8 @@ struct capture_event {
 	bool follows_data_mappings; /* it is closed if a process changes them very often */
 	/* It runs on whole CPUs, and the recorder keeps only the target's records. */
 	bool is_filtered;
-	bool checks_filter;	       /* it is opened only if the measured events are filtered */
+	uint64_t strangers; /* records that the filter dropped; a job may take them off */
+	bool checks_filter; /* it is opened only if the measured events are filtered */
 	pthread_mutex_t *renewal_lock; /* if it may be moved to another cgroup while it is read */
 	uint64_t file_sample_type;     /* the fields of its samples, if a job rewrites them */
 

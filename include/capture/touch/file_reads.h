@@ -20,6 +20,7 @@ struct file_reads {
 	pthread_mutex_t lock;
 	unsigned int filter; /* the one that is enabled */
 	uint64_t since;
+	uint64_t strangers; /* other processes' reads that passed it since then */
 	struct hash owners; /* of pids */
 	struct hash chunks, files;
 
@@ -41,6 +42,8 @@ bool file_reads_start(struct file_reads *reads);
 void file_reads_free(struct file_reads *reads);
 
 int file_reads_take_sample(struct file_reads *reads, const struct sample *sample);
+/* After a pass over the rings: others' reads count towards the rate, since they are slowed too. */
+void file_reads_count_strangers(struct file_reads *reads);
 int file_reads_take_fork(struct file_reads *reads, uint32_t parent, uint32_t child);
 
 /* By the rate so far. Returns the part that it keeps, as one in so many; 0 if none will do. */

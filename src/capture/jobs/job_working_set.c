@@ -5,8 +5,6 @@
  */
 #include "capture/recorder/job.h"
 
-#include <unistd.h>
-
 #include "base/units.h"
 #include "capture/jobs/sample_tap.h"
 #include "capture/scan/speed_scan.h"
@@ -26,6 +24,8 @@
 /* Beyond what is free, we may take one part in so many of a core, and the target as much again. */
 #define FREE_CPU_TIME (300 * NS_PER_MS)
 #define COST_PARTS 40
+/* Other threads may take half of that. Readings get half of the rest, and new rounds the other. */
+#define READING_PARTS (4 * COST_PARTS)
 #define CHEAP_READING (15 * NS_PER_MS)
 #define DRAIN_LAG (250 * NS_PER_MS)
 #define WAITS_KEPT 2048
@@ -52,7 +52,7 @@ struct rounds {
 	struct cgroup_services services;
 	struct working_set_reading reading;
 	uint64_t started, count, disk_probes;
-	uint64_t others_before;		    /* the other threads' CPU time at the start */
+	uint64_t uncharged_ns;		    /* CPU time before attaching, and of the probes */
 	uint64_t start_cost_ns;		    /* of the last round, up to its first reading */
 	uint64_t bits_set, bits_set_before; /* by the target: in this round, and in earlier ones */
 };
@@ -65,6 +65,7 @@ static int prepare(struct recorder *recorder, void *state)
 	if (!recorder->options->for_plan)
 		return JOB_IDLE;
 	rounds->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+	rounds->uncharged_ns = process_cpu_ns();
 	rounds->scan = recorder->touch_scan;
 	rounds->speed = touch_scan_speed(rounds->scan);
 	ret = file_reads_init(&rounds->reads, &recorder->events, &recorder->host);
@@ -103,8 +104,10 @@ static int start(void *state, struct buffer *out)
 {
 	struct rounds *rounds = state;
 	struct recorder *recorder = rounds->recorder;
+	uint64_t began = thread_cpu_ns();
 	int ret = memory_speed_scan(rounds->speed, &recorder->host.machine, recorder->host.root);
 
+	rounds->uncharged_ns += thread_cpu_ns() - began;
 	rounds->traces_reads = rounds->traces_reads && file_reads_start(&rounds->reads);
 	return ret ? ret : post_speed(rounds);
 }
@@ -126,6 +129,15 @@ static int take_record(void *state, const struct record *record, const struct or
 	    !task_record_decode(&task, record))
 		return 0;
 	return file_reads_take_fork(&rounds->reads, task.parent_pid, task.pid);
+}
+
+static int end_pass(void *state, struct buffer *out)
+{
+	struct rounds *rounds = state;
+
+	if (rounds->traces_reads)
+		file_reads_count_strangers(&rounds->reads);
+	return 0;
 }
 
 static int keep_wait(void *state, const struct tapped_sample *sample)
@@ -253,19 +265,15 @@ static int take_reading(struct rounds *rounds, struct totals *totals)
 	return ret ? ret : post_reading(rounds);
 }
 
-static uint64_t other_threads_ns(void)
-{
-	return excess_over(process_cpu_clock_ns(getpid()), thread_cpu_ns());
-}
-
-/* What the recorder's other threads take comes out of the allowance, up to a half of it. */
+/* Attaching and the other threads' work come out of the allowance, up to a half of it. */
 static bool can_afford_round(const struct rounds *rounds, uint64_t parts)
 {
 	uint64_t allowed = FREE_CPU_TIME + (monotonic_ns() - rounds->started) / parts;
+	uint64_t own = thread_cpu_ns();
 	uint64_t others =
-		MIN_OF(excess_over(other_threads_ns(), rounds->others_before), allowed / 2);
+		MIN_OF(excess_over(process_cpu_ns(), own + rounds->uncharged_ns), allowed / 2);
 
-	return thread_cpu_ns() + others + rounds->start_cost_ns <= allowed &&
+	return own + others + rounds->start_cost_ns <= allowed &&
 	       (rounds->bits_set_before + rounds->bits_set) * rounds->speed->bit_setting_ns <=
 		       allowed;
 }
@@ -336,12 +344,12 @@ static int run_round(struct rounds *rounds)
 		is_stale |= has_jumped(history);
 		if (goes_on && round_is_over(rounds, history, is_stale))
 			break;
-		step = MIN_OF(history[2].span_ns,
-			      STEP * 3 / 4 + hash_mix(began + next) % (STEP / 2));
-		/* Dear readings come ever less often, to leave enough for the next round. */
-		rest_parts = MIN_OF(4 * rest_parts, 3 * COST_PARTS);
+		step = STEP * 3 / 4 + hash_mix(began + next) % (STEP / 2);
+		step = MIN_OF(history[2].span_ns, MAX_OF(step, cost * READING_PARTS));
+		/* The first spans of a round matter most, so a dear reading delays those less. */
+		rest_parts = MIN_OF(4 * rest_parts, READING_PARTS);
 		next = history[2].span_ns +
-		       MAX_OF(step, (cost - MIN_OF(cost, CHEAP_READING)) * rest_parts);
+		       MAX_OF(step, excess_over(cost, CHEAP_READING) * rest_parts);
 	}
 	rounds->bits_set_before += rounds->bits_set;
 	return ret ? ret : goes_on;
@@ -373,14 +381,11 @@ static int run(void *state, struct error *err)
 	uint64_t span = 0;
 	int ret = recorder_sleep(rounds->recorder, HEAD_START);
 
-	rounds->others_before = other_threads_ns();
 	for (rounds->started = monotonic_ns(); ret > 0; rounds->count++) {
 		ret = run_round(rounds);
 		if (rounds->count % 2 || !ret)
 			touch_scan_list_pages(rounds->scan, &pages);
-		if (post(rounds->recorder, PAYLOAD_WATCHED_PAGES, &pages))
-			return -ENOMEM;
-		if (probe_disk(rounds))
+		if (post(rounds->recorder, PAYLOAD_WATCHED_PAGES, &pages) || probe_disk(rounds))
 			return -ENOMEM;
 	}
 	while (!ret && rounds->count &&
@@ -404,6 +409,7 @@ const struct recorder_job working_set_job = {
 	.start = start,
 	.sample = take_sample,
 	.record = take_record,
+	.end_pass = end_pass,
 	.end_batch = end_batch,
 	.run = run,
 	.free = free_rounds,

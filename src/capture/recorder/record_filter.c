@@ -92,8 +92,10 @@ size_t record_filter_select(const struct record_filter *filter, struct filter_ri
 			if (origin.pid != last_pid)
 				times = members_find(filter->members, origin.pid);
 			last_pid = origin.pid;
-			if (origin.time < times.since || origin.time >= times.until)
+			if (origin.time < times.since || origin.time >= times.until) {
+				filter->events->items[origin.event->index].strangers++;
 				continue;
+			}
 		}
 		if (kept != at)
 			memmove(ring->records.data + kept, record, size);

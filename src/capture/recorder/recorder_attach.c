@@ -5,6 +5,9 @@
  * An event on a task begins a whole period afresh in every thread, so short jobs get no samples. On
  * a CPU it has no such bias. An event that samples every occurrence has none anywhere, and would
  * slow all other processes down, so it stays on the tasks while that is cheap and misses nobody.
+ *
+ * The kernel starts and stops the events of a task or cgroup at each context switch. A plan has so
+ * many that they would slow a server, and lengthen the CPU time that its forecast is a share of.
  */
 #include "capture/recorder/recorder_private.h"
 
@@ -127,7 +130,7 @@ static int open_on_tasks(struct recorder *recorder)
 			"The target kept starting threads or processes while the events were being opened, and some of those may have been missed.");
 		return 0;
 	}
-	if (target->cpus.count <= TASK_CPUS_MAX &&
+	if (!recorder->options->for_plan && target->cpus.count <= TASK_CPUS_MAX &&
 	    target->threads.count * target->cpus.count <= TASK_PLACES_MAX) {
 		ret = open_and_look_again(recorder, FILTER_PERIODIC);
 		if (ret <= 0 && ret != -EMFILE)
@@ -139,10 +142,11 @@ static int open_on_tasks(struct recorder *recorder)
 /* The hierarchy may have no perf_event controller, and IBS before Linux 6.2 follows no cgroup. */
 static int open_on_cgroup(struct recorder *recorder)
 {
-	int ret = target_is_one_cgroup(&recorder->target) ? open_with(recorder, FILTER_NOTHING)
-							  : -EINVAL;
+	bool wants_cpus = !target_is_one_cgroup(&recorder->target) ||
+			  (recorder->options->for_plan && recorder->may_filter);
+	int ret = wants_cpus ? -EINVAL : open_with(recorder, FILTER_NOTHING);
 
-	if (!target_is_one_cgroup(&recorder->target) && !recorder->may_filter)
+	if (wants_cpus && !recorder->may_filter)
 		return error_usage(
 			recorder->err,
 			"several cgroups are sampled on whole CPUs: run as root, and without --per-task");

@@ -1,20 +1,19 @@
 #include "capture/touch/file_reads.h"
 
-#include <sys/ioctl.h>
-
 #include "base/units.h"
 
 /* The kernel takes one filter in an event's life, so each has an event, and one of them is on. */
 #define FILTERS 4
 #define BITS_A_FILTER 3 /* each keeps an eighth of what the one before it does */
 #define FIRST_FILTER 2
-#define PAGE_BYTES 4096
 #define CHUNK_SHIFT 4
 #define CHUNK_PAGES (1U << CHUNK_SHIFT)
 #define READ_PAGES_MAX 65536
 /* Chunks a second. A sample costs the reader about half a microsecond, so this is 1% of a core. */
 #define RATE_MAX 20000
 #define OVERRUN_FACTOR 4
+/* So that other processes' bursts seldom end a round that has just begun. */
+#define STRANGERS_GRACE_SECONDS 2
 
 /* The end of the tracepoint's record. perf adds 4 bytes, and some kernels have more in front. */
 struct traced_read {
@@ -64,12 +63,10 @@ int file_reads_init(struct file_reads *reads, struct event_list *events, const s
 static bool control(const struct file_reads *reads, unsigned int filter, unsigned long request,
 		    const char *argument)
 {
-	const struct capture_event *event = &reads->events->items[reads->first_event + filter];
-	bool has_worked = event->descriptors.count;
+	int ret = event_control(&reads->events->items[reads->first_event + filter], request,
+				argument);
 
-	vec_foreach(descriptor, &event->descriptors)
-		has_worked &= !ioctl(descriptor->fd, request, argument);
-	return has_worked;
+	return !ret || ret == -EEXIST; /* the filter was set before */
 }
 
 /*
@@ -90,26 +87,26 @@ static void write_filter(struct buffer *text, unsigned int filter)
 	}
 }
 
-static bool set_filters(const struct file_reads *reads)
+/* A filter is set on first use, since the kernel parses it anew for each descriptor. */
+static bool enable_filter(const struct file_reads *reads)
 {
-	bool has_worked = true;
+	struct buffer text = { 0 };
+	bool has_worked;
 
-	for (unsigned int filter = 1; filter < FILTERS; filter++) {
-		struct buffer text = { 0 };
-
-		write_filter(&text, filter);
-		has_worked &= !text.failed &&
-			      control(reads, filter, PERF_EVENT_IOC_SET_FILTER, text.data);
-		buffer_free(&text);
-	}
-	return has_worked;
+	write_filter(&text, reads->filter);
+	has_worked = !text.failed && (!text.size || control(reads, reads->filter,
+							    PERF_EVENT_IOC_SET_FILTER, text.data));
+	buffer_free(&text);
+	return has_worked && control(reads, reads->filter, PERF_EVENT_IOC_ENABLE, NULL);
 }
 
 bool file_reads_start(struct file_reads *reads)
 {
 	reads->since = monotonic_ns();
-	return set_filters(reads) && control(reads, 0, PERF_EVENT_IOC_DISABLE, NULL) &&
-	       control(reads, reads->filter, PERF_EVENT_IOC_ENABLE, NULL);
+	for (unsigned int filter = 0; filter < FILTERS; filter++)
+		if (!reads->events->items[reads->first_event + filter].descriptors.count)
+			return false;
+	return enable_filter(reads);
 }
 
 void file_reads_free(struct file_reads *reads)
@@ -139,14 +136,40 @@ static int count_read(struct file_reads *reads, uint64_t service, struct traced_
 	}
 	if (!file)
 		return -ENOMEM;
-	file->bytes += pages * weight * PAGE_BYTES;
+	file->bytes += pages * weight * SMALL_PAGE_BYTES;
 	file->visits += pages ? weight : 0;
 	return 0;
 }
 
-static double work_allowed(const struct file_reads *reads, uint64_t now)
+/* The rate over RATE_MAX. On whole CPUs, others' reads are traced too, and they count. */
+static double load_at(const struct file_reads *reads, uint64_t now, double grace_seconds)
 {
-	return RATE_MAX * ((double)(now - reads->since) / NS_PER_SEC + 0.1);
+	double seconds = (double)excess_over(now, reads->since) / NS_PER_SEC + 0.1;
+
+	return ((double)reads->work / seconds +
+		(double)reads->strangers / (seconds + grace_seconds)) /
+	       RATE_MAX;
+}
+
+static void stop_if_overrun(struct file_reads *reads, uint64_t now)
+{
+	if (!reads->is_overrun && load_at(reads, now, STRANGERS_GRACE_SECONDS) > OVERRUN_FACTOR) {
+		reads->is_overrun = true;
+		control(reads, reads->filter, PERF_EVENT_IOC_DISABLE, NULL);
+	}
+}
+
+void file_reads_count_strangers(struct file_reads *reads)
+{
+	pthread_mutex_lock(&reads->lock);
+	for (unsigned int filter = 0; filter < FILTERS; filter++) {
+		struct capture_event *event = &reads->events->items[reads->first_event + filter];
+
+		reads->strangers += filter == reads->filter ? event->strangers : 0;
+		event->strangers = 0;
+	}
+	stop_if_overrun(reads, monotonic_ns());
+	pthread_mutex_unlock(&reads->lock);
 }
 
 int file_reads_take_sample(struct file_reads *reads, const struct sample *sample)
@@ -165,10 +188,7 @@ int file_reads_take_sample(struct file_reads *reads, const struct sample *sample
 	owner = hash_find(&reads->owners, &(uint64_t){ sample_pid(sample) });
 	if (filter == reads->filter && sample_time(sample) >= reads->since && !reads->is_overrun) {
 		ret = count_read(reads, owner ? owner->service : 0, read);
-		reads->is_overrun = (double)reads->work >
-				    OVERRUN_FACTOR * work_allowed(reads, sample_time(sample));
-		if (reads->is_overrun)
-			control(reads, reads->filter, PERF_EVENT_IOC_DISABLE, NULL);
+		stop_if_overrun(reads, sample_time(sample));
 	}
 	pthread_mutex_unlock(&reads->lock);
 	return ret;
@@ -210,11 +230,12 @@ uint64_t file_reads_choose_filter(struct file_reads *reads)
 	uint64_t now = monotonic_ns();
 	unsigned int filter;
 	double load;
+	bool is_on;
 
 	pthread_mutex_lock(&reads->lock);
 	filter = MIN_OF(reads->filter, FILTERS - 1);
 	control(reads, filter, PERF_EVENT_IOC_DISABLE, NULL);
-	load = reads->is_overrun ? OVERRUN_FACTOR : (double)reads->work / work_allowed(reads, now);
+	load = reads->is_overrun ? OVERRUN_FACTOR : load_at(reads, now, 0);
 	/* A strict filter may have let few through by chance, so it is eased one step at a time. */
 	if (load * (1 << BITS_A_FILTER) < 0.5 && filter)
 		filter -= reads->filter < FILTERS;
@@ -223,21 +244,19 @@ uint64_t file_reads_choose_filter(struct file_reads *reads)
 		filter++;
 	}
 	reads->is_overrun = false;
+	reads->work = reads->strangers = 0;
+	reads->since = now;
 	reads->filter = filter;
-	/* A cgroup that was made anew has new events, with no filters. */
-	set_filters(reads);
-	if (filter < FILTERS)
-		control(reads, filter, PERF_EVENT_IOC_ENABLE, NULL);
+	is_on = filter < FILTERS && enable_filter(reads);
 	pthread_mutex_unlock(&reads->lock);
-	return filter < FILTERS ? UINT64_C(1) << filter * BITS_A_FILTER : 0;
+	return is_on ? UINT64_C(1) << filter * BITS_A_FILTER : 0;
 }
 
 void file_reads_restart(struct file_reads *reads)
 {
 	pthread_mutex_lock(&reads->lock);
 	reads->since = monotonic_ns();
-	reads->work = 0;
-	reads->is_overrun = false;
+	reads->work = reads->strangers = 0;
 	file_reads_free(reads);
 	pthread_mutex_unlock(&reads->lock);
 }

@@ -22,7 +22,7 @@
 #define CALLS_BURST 1000
 #define CALLS_PER_SECOND 50
 #define CALLS_TO_RESUME 100
-/* Tokens for the placement of a library or a stack, whose stack is copied but not unwound. */
+/* For a stack that is copied but not unwound: at a library's placement, or in another process. */
 #define OTHER_CALL_COST 0.1
 
 enum call {
@@ -189,9 +189,11 @@ static int take_sample(void *state, const struct sample *sample, struct buffer *
 
 static void settle_budget(struct allocations_job *job, enum call call, double earned)
 {
-	const struct capture_event *event = call_event(&job->events, call);
+	struct capture_event *event = call_event(&job->events, call);
 	struct call_budget *budget = &job->budgets[call];
 
+	budget->calls -= OTHER_CALL_COST * (double)event->strangers;
+	event->strangers = 0;
 	budget->calls = MIN_OF(MAX_OF(budget->calls, 0) + earned, CALLS_BURST);
 	if (!budget->is_paused && budget->calls < 1) {
 		budget->is_paused = true;
@@ -199,7 +201,7 @@ static void settle_budget(struct allocations_job *job, enum call call, double ea
 		if (call == CALL_MMAP)
 			recorder_note(
 				job->recorder, NOTE_INFO, "allocations_skipped",
-				"The target mapped large blocks faster than their callers are recorded, so some blocks have no allocator's name.");
+				"Large blocks were mapped faster than their callers are recorded, so some of them have no allocator's name.");
 	} else if (budget->is_paused && budget->calls >= CALLS_TO_RESUME &&
 		   recorder_sleep(job->recorder, 0)) {
 		budget->is_paused = false;

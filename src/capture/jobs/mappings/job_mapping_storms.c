@@ -76,6 +76,8 @@ static int prepare(struct recorder *recorder, void *state)
 
 static void stop_following(struct storms *storms)
 {
+	if (storms->has_met_storm)
+		return;
 	vec_foreach(event, &storms->recorder->events)
 		if (event->follows_data_mappings)
 			event_control(event, PERF_EVENT_IOC_DISABLE, NULL);
@@ -108,8 +110,7 @@ static int count_change(struct storms *storms, uint64_t pid, bool is_repeat)
 		excess->repeats += is_repeat;
 		return 0;
 	}
-	if (!storms->has_met_storm)
-		stop_following(storms);
+	stop_following(storms);
 	return JOB_DROP;
 }
 
@@ -156,12 +157,17 @@ static bool is_within_rate(void *entry, void *context)
 static int forgive(void *state, struct buffer *out)
 {
 	struct storms *storms = state;
+	uint64_t *strangers = &storms->recorder->events.items[storms->data_event].strangers;
 	uint64_t now = monotonic_ns();
 	uint64_t allowed = (now - storms->forgiven_at) / (NS_PER_SEC / CHANGES_A_SECOND);
 
+	/* A plan's events slow other processes too, and it can do with polls. */
+	if (storms->recorder->options->for_plan && *strangers > BURST_CHANGES)
+		stop_following(storms);
 	if (allowed < CHANGES_A_SECOND / 10)
 		return 0;
 	storms->forgiven_at = now;
+	*strangers = excess_over(*strangers, allowed);
 	hash_foreach(struct excess, excess, &storms->excesses) {
 		excess->changes -= MIN_OF(excess->changes, allowed);
 		excess->repeats -= MIN_OF(excess->repeats, allowed / 2);
@@ -225,7 +231,8 @@ static int run(void *state, struct error *err)
 	struct storms *storms = state;
 	const struct record_options *options = storms->recorder->options;
 	struct maps_poll poll = { 0 };
-	uint64_t due = 0;
+	/* The target has just been described, which took as long as a poll. */
+	uint64_t due = monotonic_ns() + storms->recorder->describing_ns * POLL_REST_FACTOR;
 	int ret = 0;
 
 	while (!ret && recorder_sleep(storms->recorder, POLL_INTERVAL)) {

@@ -124,11 +124,12 @@ mostly_waits() {
 @test "the page cache that a process reads is held, named and ranked" {
 	head -c 256M /dev/zero >data.bin
 	plan_use file 256 32 data.bin
-	json_is '.files[0] | (.file | endswith("/data.bin")) and .cached_bytes == 256 * 1048576'
+	# A machine that reclaims idle pages early, as with DAMON, may already have taken a few.
+	json_is '.files[0] | (.file | endswith("/data.bin")) and (.cached_bytes / 1048576 | . > 250 and . <= 256)'
 	if json_is '.files[0].read_bytes == null'; then # a kernel with neither the tracepoint nor page_idle
-		json_is '.workload | .unseen_bytes >= 256 * 1048576 and .dram_bytes >= .unseen_bytes'
+		json_is '.workload | .unseen_bytes > 250 * 1048576 and .dram_bytes >= .unseen_bytes'
 	else
-		json_is '.workload | .resident_bytes > 256 * 1048576 and .dram_bytes > 24 * 1048576 and .dram_bytes < 64 * 1048576'
+		json_is '.workload | .resident_bytes > 250 * 1048576 and .dram_bytes > 24 * 1048576 and .dram_bytes < 64 * 1048576'
 	fi
 }
 

@@ -130,6 +130,30 @@ usage() {
 	json_is '.growth.trends[] | select(.counter == "all_kernel" and .type == null) | .last_bytes == 100000 * 1024'
 }
 
+# keep_on_cpu PAGES: of 8,000,000 kB that are free.
+keep_on_cpu() {
+	put /proc/meminfo 'MemTotal: 8100000 kB' "MemFree: $((8000000 - 4 * $1)) kB"
+	put /proc/zoneinfo 'Node 0, zone   Normal' "      count: $1"
+}
+
+@test "pages that a CPU takes for its list during a reading are not free twice" {
+	local sockstat=root/proc/net/sockstat reads refiller
+	machine
+	keep_on_cpu 0
+	mkdir -p root/proc/net
+	mkfifo $sockstat
+	# That file is read between meminfo and zoneinfo. Every other time, the CPU refills then.
+	for ((reads = 1; ; reads++)); do
+		# shellcheck disable=SC2094 # the next read must find a new pipe
+		{ keep_on_cpu $((1000 * (reads / 2))) && rm $sockstat && mkfifo $sockstat; } >$sockstat
+	done 3>&- &
+	refiller=$!
+	run --separate-stderr "$MEMTYPE" usage --sysroot root --format json -I 10ms --duration 10ms
+	kill $refiller
+	json_is '.growth.trends[] | select(.counter == "all_kernel" and .type == null) |
+		[.first_bytes, .last_bytes] == [100000 * 1024, 100000 * 1024]'
+}
+
 @test "holders of kernel memory are named, and null where the kernel does not tell" {
 	usage --format json
 	json_is '[.holders[]] == [null, null, null, null, null, null]'

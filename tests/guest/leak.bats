@@ -22,7 +22,8 @@ bytes_held() {
 
 @test "pipes that keep filling are growing after 30 seconds, at their rate" {
 	local sentence='Kernel memory is growing by ([0-9.]+) MiB a minute, mostly in other kernel pages.*memtype kmem record -g'
-	[[ $(<growing.txt) =~ $sentence ]]
+	run -0 cat growing.txt
+	[[ $output =~ $sentence ]]
 	run -0 jq -n "${BASH_REMATCH[1]}"
 	json_is '. > 13.5 and . < 17.5'
 }

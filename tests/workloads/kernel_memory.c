@@ -7,9 +7,10 @@
  * kernel_memory fill MIB         writes to every page of a buffer
  * kernel_memory refill ROUNDS    fills and unmaps 16 MiB, again and again
  * kernel_memory pipes KIB        fills pipes with that much a second and never reads them; at each
- *                                write it prints the time on the recording's clock and the bytes
- * held kernel_memory hold PAGES NODE PIPES keeps pages on a node and pipes open, prints the time on
- * the recording's clock, and releases them
+ *                                write it prints the recording clock's time and the bytes held
+ * kernel_memory hold PAGES NODE PIPES
+ *                                keeps pages on a node and pipes open, prints the time on the
+ *                                recording's clock, and releases them
  */
 #include <fcntl.h>
 #include <linux/mempolicy.h>

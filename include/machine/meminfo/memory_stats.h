@@ -46,7 +46,7 @@ struct memory_counters {
 	uint32_t
 		known_holders; /* bit N: the kernel tells holder N. It is not saved in recordings */
 
-	/* From memory_stats_read_zones(), else 0. They are not saved in recordings. */
+	/* From memory_stats_read_with_zones(), else 0. They are not saved in recordings. */
 	uint64_t zone_free;  /* with the free pages that CPUs keep, which MEMSTAT_FREE leaves out */
 	uint64_t zone_error; /* how far that may be off */
 };
@@ -61,11 +61,11 @@ struct memory_stats {
 /* Replaces what @stats holds. Needs no privileges. */
 int memory_stats_read(struct memory_stats *stats, const struct sysroot *root, struct error *err);
 /*
- * Call it once after memory_stats_read() where small changes matter: the free pages that CPUs keep
- * swing by up to gigabytes. It briefly takes each zone's lock. The only failure is -ENOMEM.
+ * The same for where small changes matter, with the free pages that CPUs keep: those swing by up
+ * to gigabytes. It briefly takes each zone's lock.
  */
-int memory_stats_read_zones(struct memory_stats *stats, const struct sysroot *root,
-			    uint64_t page_size);
+int memory_stats_read_with_zones(struct memory_stats *stats, const struct sysroot *root,
+				 uint64_t page_size, struct error *err);
 /* The part of memory_stats_read() that reads the holders. @meminfo is the text of that file. */
 int memory_stats_read_holders(struct memory_stats *stats, const struct sysroot *root,
 			      const char *meminfo, struct error *err);

@@ -87,10 +87,8 @@ static int post_counters(struct recorder *recorder)
 
 	if (recorder->target.kind != TARGET_MACHINE)
 		return 0;
-	ret = memory_stats_read(&stats, recorder->host.root, recorder->err);
-	if (!ret)
-		ret = memory_stats_read_zones(&stats, recorder->host.root,
-					      recorder->host.machine.page_size);
+	ret = memory_stats_read_with_zones(&stats, recorder->host.root,
+					   recorder->host.machine.page_size, recorder->err);
 	if (!ret) {
 		uint64_t free_bytes = stats.machine.bytes[MEMSTAT_FREE];
 

@@ -158,10 +158,9 @@ static int take_reading(struct usage_run *run, struct memory_stats *stats)
 {
 	struct cli *cli = run->cli;
 	struct buffer line = { 0 };
-	int ret = memory_stats_read(stats, &cli->root, &cli->err);
+	int ret = memory_stats_read_with_zones(stats, &cli->root, run->live.machine.page_size,
+					       &cli->err);
 
-	if (!ret)
-		ret = memory_stats_read_zones(stats, &cli->root, run->live.machine.page_size);
 	if (!ret)
 		ret = kernel_history_add(&run->usage.history, monotonic_ns(), stats,
 					 &run->live.map);

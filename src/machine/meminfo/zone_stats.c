@@ -6,14 +6,15 @@
 
 #include "base/text.h"
 
+#define TRIES 5 /* on a busy machine, MemFree may never stand still */
+
 /* The number after @label, if @line begins with that; else 0. */
 static uint64_t number_after(const char *line, const char *label)
 {
 	return string_starts(line, label) ? strtoull(line + strlen(label), NULL, 10) : 0;
 }
 
-int memory_stats_read_zones(struct memory_stats *stats, const struct sysroot *root,
-			    uint64_t page_size)
+static int add_zones(struct memory_stats *stats, const struct sysroot *root, uint64_t page_size)
 {
 	struct memory_counters *node = NULL;
 	struct buffer text = { 0 };
@@ -41,4 +42,20 @@ int memory_stats_read_zones(struct memory_stats *stats, const struct sysroot *ro
 	}
 	buffer_free(&text);
 	return ret == -ENOMEM ? ret : 0;
+}
+
+int memory_stats_read_with_zones(struct memory_stats *stats, const struct sysroot *root,
+				 uint64_t page_size, struct error *err)
+{
+	for (int tries = 1;; tries++) {
+		int ret = memory_stats_read(stats, root, err);
+		int64_t moved;
+
+		ret = ret ? ret : add_zones(stats, root, page_size);
+		/* A CPU that refills its list between the reads has megabytes counted twice. */
+		moved = sysroot_read_labelled(root, "MemFree", "/proc/meminfo") * (int64_t)KIB -
+			(int64_t)stats->machine.bytes[MEMSTAT_FREE];
+		if (ret || tries == TRIES || (uint64_t)llabs(moved) <= stats->machine.zone_error)
+			return ret;
+	}
 }

@@ -1,6 +1,10 @@
 #include "base/vec.h"
 
+#include <malloc.h>
 #include <sys/mman.h>
+#include <unistd.h>
+
+#define LARGE_BYTES (8 * MIB) /* from which a huge page that is half used matters little */
 
 void *vec_grow(void *items, size_t *capacity, size_t needed, size_t item_size)
 {
@@ -9,6 +13,8 @@ void *vec_grow(void *items, size_t *capacity, size_t needed, size_t item_size)
 
 	if (grown)
 		*capacity = wanted;
+	if (grown && wanted * item_size >= LARGE_BYTES)
+		prefer_huge_pages(grown, malloc_usable_size(grown));
 	return grown;
 }
 
@@ -65,11 +71,12 @@ int compare_address_to_range(const void *address, const void *range)
 	return load_u64(address) < ends[0] ? -1 : load_u64(address) >= ends[1];
 }
 
+/* It includes malloc's header: advice for a part would split the mapping, and realloc would copy.
+ */
 void prefer_huge_pages(void *memory, size_t size)
 {
-	size_t skipped = -(uintptr_t)memory % HUGE_PAGE_BYTES;
+	size_t before = (uintptr_t)memory % (size_t)getpagesize();
 
-	if (size >= skipped + HUGE_PAGE_BYTES)
-		madvise((char *)memory + skipped,
-			(size - skipped) / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES, MADV_HUGEPAGE);
+	if (size >= HUGE_PAGE_BYTES)
+		madvise((char *)memory - before, size + before, MADV_HUGEPAGE);
 }

@@ -22,6 +22,7 @@ static void join_smallest_blocks(struct page_table *table)
 {
 	struct page_block *blocks = table->blocks;
 	size_t best = 0, last = --table->block_count;
+	typeof(*table->weights) spare;
 
 	for (size_t i = 1; i < last; i++)
 		if (blocks[i].draws + blocks[i + 1].draws <
@@ -31,12 +32,13 @@ static void join_smallest_blocks(struct page_table *table)
 		table->weights[best + 1].items[i] += table->weights[best].items[i];
 	blocks[best + 1].draws += blocks[best].draws;
 	blocks[best + 1].start = blocks[best].start;
-	vec_free(&table->weights[best]);
+	spare = table->weights[best];
 	for (size_t i = best; i < last; i++) {
 		blocks[i] = blocks[i + 1];
 		table->weights[i] = table->weights[i + 1];
 	}
-	memset(&table->weights[last], 0, sizeof(table->weights[last]));
+	spare.count = 0; /* a later block takes it, since new memory costs page faults */
+	table->weights[last] = spare;
 }
 
 /* The number of samples is not known in advance, so blocks grow as samples come. */
@@ -183,6 +185,8 @@ int page_table_finish(struct page_table *table)
 	ret = ret || !before || !weights ? -ENOMEM : list_pages(table, before);
 	dense_hash_free(&table->positions);
 	vec_free(&table->tallies);
+	for (size_t block = table->block_count; block < PAGE_BLOCKS; block++)
+		vec_free(&table->weights[block]);
 	for (size_t block = 0; !ret && block < table->block_count; block++) {
 		ret = vec_extend(&table->weights[block], count);
 		memcpy(weights, table->weights[block].items,

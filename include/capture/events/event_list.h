@@ -66,8 +66,8 @@ struct capture_event {
 	bool follows_data_mappings; /* it is closed if a process changes them very often */
 	/* It runs on whole CPUs, and the recorder keeps only the target's records. */
 	bool is_filtered;
-	uint64_t strangers; /* records that the filter dropped; a job may take them off */
-	bool checks_filter; /* it is opened only if the measured events are filtered */
+	uint64_t strangers;	       /* see event_take_strangers() */
+	bool checks_filter;	       /* it is opened only if the measured events are filtered */
 	pthread_mutex_t *renewal_lock; /* if it may be moved to another cgroup while it is read */
 	uint64_t file_sample_type;     /* the fields of its samples, if a job rewrites them */
 
@@ -187,3 +187,12 @@ int event_add_for_decoding(const struct capture_event *event, struct events *eve
 void event_list_truncate(struct event_list *list, size_t count);
 /* Closes the descriptors too. */
 void event_list_free(struct event_list *list);
+
+/* The records of other processes that the filter has dropped since the last call. */
+static inline uint64_t event_take_strangers(struct capture_event *event)
+{
+	uint64_t count = event->strangers;
+
+	event->strangers = 0;
+	return count;
+}

@@ -163,10 +163,10 @@ void file_reads_count_strangers(struct file_reads *reads)
 {
 	pthread_mutex_lock(&reads->lock);
 	for (unsigned int filter = 0; filter < FILTERS; filter++) {
-		struct capture_event *event = &reads->events->items[reads->first_event + filter];
+		uint64_t count =
+			event_take_strangers(&reads->events->items[reads->first_event + filter]);
 
-		reads->strangers += filter == reads->filter ? event->strangers : 0;
-		event->strangers = 0;
+		reads->strangers += filter == reads->filter ? count : 0;
 	}
 	stop_if_overrun(reads, monotonic_ns());
 	pthread_mutex_unlock(&reads->lock);

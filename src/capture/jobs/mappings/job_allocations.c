@@ -192,8 +192,7 @@ static void settle_budget(struct allocations_job *job, enum call call, double ea
 	struct capture_event *event = call_event(&job->events, call);
 	struct call_budget *budget = &job->budgets[call];
 
-	budget->calls -= OTHER_CALL_COST * (double)event->strangers;
-	event->strangers = 0;
+	budget->calls -= OTHER_CALL_COST * (double)event_take_strangers(event);
 	budget->calls = MIN_OF(MAX_OF(budget->calls, 0) + earned, CALLS_BURST);
 	if (!budget->is_paused && budget->calls < 1) {
 		budget->is_paused = true;

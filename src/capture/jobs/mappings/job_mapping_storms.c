@@ -41,6 +41,7 @@ struct storms {
 	struct hash excesses;
 	uint64_t recent[RECENT_ADDRESSES];
 	uint64_t forgiven_at;
+	uint64_t strangers; /* other processes' changes above the allowed rate */
 	atomic_bool has_met_storm;
 };
 
@@ -157,17 +158,18 @@ static bool is_within_rate(void *entry, void *context)
 static int forgive(void *state, struct buffer *out)
 {
 	struct storms *storms = state;
-	uint64_t *strangers = &storms->recorder->events.items[storms->data_event].strangers;
+	struct capture_event *event = &storms->recorder->events.items[storms->data_event];
 	uint64_t now = monotonic_ns();
 	uint64_t allowed = (now - storms->forgiven_at) / (NS_PER_SEC / CHANGES_A_SECOND);
 
+	storms->strangers += event_take_strangers(event);
 	/* A plan's events slow other processes too, and it can do with polls. */
-	if (storms->recorder->options->for_plan && *strangers > BURST_CHANGES)
+	if (storms->recorder->options->for_plan && storms->strangers > BURST_CHANGES)
 		stop_following(storms);
 	if (allowed < CHANGES_A_SECOND / 10)
 		return 0;
 	storms->forgiven_at = now;
-	*strangers = excess_over(*strangers, allowed);
+	storms->strangers = excess_over(storms->strangers, allowed);
 	hash_foreach(struct excess, excess, &storms->excesses) {
 		excess->changes -= MIN_OF(excess->changes, allowed);
 		excess->repeats -= MIN_OF(excess->repeats, allowed / 2);

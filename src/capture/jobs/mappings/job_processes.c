@@ -25,6 +25,7 @@ struct census {
 	struct buffer *out;
 	struct hash files;
 	struct proc_maps maps;
+	uint64_t build_id_ns; /* of CPU time */
 };
 
 static int find_build_id(struct census *census, int tid, const struct proc_map *map,
@@ -33,6 +34,7 @@ static int find_build_id(struct census *census, int tid, const struct proc_map *
 	struct known_file *known =
 		hash_insert(&census->files,
 			    (uint64_t[]){ (uint64_t)map->major << 32 | map->minor, map->inode });
+	uint64_t began = known && !known->was_read ? thread_cpu_ns() : 0;
 	struct elf_file file;
 
 	if (!known)
@@ -42,6 +44,7 @@ static int find_build_id(struct census *census, int tid, const struct proc_map *
 		known->build_id = file.build_id;
 		elf_file_close(&file);
 	}
+	census->build_id_ns += began ? thread_cpu_ns() - began : 0;
 	*build_id = known->build_id;
 	return 0;
 }
@@ -88,9 +91,10 @@ static int add_process(struct census *census, int pid)
 	return ret;
 }
 
-static int describe(const struct recorder *recorder, const struct idlist *pids, uint64_t time,
+static int describe(struct recorder *recorder, const struct idlist *pids, uint64_t time,
 		    struct buffer *out)
 {
+	uint64_t began = thread_cpu_ns();
 	struct census census = {
 		.root = recorder->host.root,
 		.tracking = &recorder->events.items[recorder->tracking_event].attr,
@@ -102,6 +106,8 @@ static int describe(const struct recorder *recorder, const struct idlist *pids, 
 
 	vec_foreach(pid, pids)
 		ret = ret ? ret : add_process(&census, *pid);
+	if (!time)
+		recorder->describing_ns = thread_cpu_ns() - began - census.build_id_ns;
 	hash_free(&census.files);
 	proc_maps_free(&census.maps);
 	return ret ? ret : buffer_status(out);
@@ -120,7 +126,6 @@ static int start(void *state, struct buffer *out)
 {
 	struct recorder *recorder = state;
 	struct idlist pids = { 0 };
-	uint64_t began = thread_cpu_ns();
 	int ret;
 
 	if (recorder->target.kind == TARGET_COMMAND) /* its exec tells all */
@@ -129,7 +134,6 @@ static int start(void *state, struct buffer *out)
 	if (!ret && recorder->target.kind != TARGET_PROCESSES)
 		ret = idlist_add(&pids, getpid());
 	ret = ret ? ret : describe(recorder, &pids, 0, out);
-	recorder->describing_ns = thread_cpu_ns() - began;
 	vec_free(&pids);
 	return ret;
 }

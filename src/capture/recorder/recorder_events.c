@@ -191,7 +191,7 @@ static int add_tracking(struct recorder *recorder)
 	attr->sample_period = 1;
 	attr->exclude_kernel = attr->exclude_hv = 1;
 	attr->comm = attr->comm_exec = attr->task = 1;
-	attr->mmap = attr->mmap2 = attr->mmap_data = attr->cgroup = has_samples;
+	attr->mmap = attr->mmap2 = attr->build_id = attr->mmap_data = attr->cgroup = has_samples;
 	/* perf script wants every event to have the fields that it is asked to print. */
 	attr->sample_type = has_samples ? SAMPLE_MEMORY : PERF_SAMPLE_IP;
 	event_prepare_sampling(event, 0, 0);

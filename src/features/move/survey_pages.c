@@ -87,16 +87,10 @@ static struct range_span find_ranges(const struct surveyor *surveyor, size_t map
 	const struct placement_mapping *planned = surveyor->mappings.items[mapping].planned;
 	const struct placement_range *ranges =
 		&surveyor->request->plan->detail.placement.ranges.items[planned->first_range];
-	size_t low = 0, high = planned->range_count;
+	size_t low = array_lower_bound(ranges, planned->range_count, sizeof(*ranges), &start,
+				       compare_address_to_range);
+	size_t high = low;
 
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (ranges[middle].end <= start)
-			low = middle + 1;
-		else
-			high = middle;
-	}
 	while (high < planned->range_count && ranges[high].start < end)
 		high++;
 	return (struct range_span){ &ranges[low], &ranges[high] };

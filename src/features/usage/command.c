@@ -179,12 +179,9 @@ static int follow_kernel_memory(struct usage_run *run)
 	uint64_t interval = options->interval_ns, elapsed = 0;
 	uint64_t length = options->duration_ns ? options->duration_ns : UINT64_MAX;
 	struct memory_stats stats = { 0 };
-	sigset_t signals;
+	sigset_t signals = target_stop_signals();
 	int ret;
 
-	sigemptyset(&signals);
-	sigaddset(&signals, SIGINT);
-	sigaddset(&signals, SIGTERM);
 	sigprocmask(SIG_BLOCK, &signals, NULL);
 	if (!options->duration_ns)
 		cli_say(run->cli, "reading every %s; Ctrl-C gives the verdict",

@@ -113,14 +113,6 @@ static int describe(struct recorder *recorder, const struct idlist *pids, uint64
 	return ret ? ret : buffer_status(out);
 }
 
-static int prepare(struct recorder *recorder, void *state)
-{
-	struct perf_event_attr *tracking = &recorder->events.items[recorder->tracking_event].attr;
-
-	tracking->build_id = tracking->mmap2;
-	return 0;
-}
-
 /* The tracking event is on, so what changes while we look is replayed on top of what we saw. */
 static int start(void *state, struct buffer *out)
 {
@@ -162,4 +154,4 @@ int recorder_add_members(struct recorder *recorder, const struct idlist *pids, u
 	return ret;
 }
 
-const struct recorder_job processes_job = { .prepare = prepare, .start = start };
+const struct recorder_job processes_job = { .start = start };

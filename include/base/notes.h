@@ -29,7 +29,8 @@ struct notes {
 void notes_add(struct notes *notes, enum note_level level, const char *code, const char *format,
 	       ...) PRINTF_LIKE(4, 5);
 void notes_add_all(struct notes *notes, const struct notes *more);
-bool notes_have(const struct notes *notes, const char *code);
+/* One of the same code and level. */
+bool notes_have_like(const struct notes *notes, const struct note *like);
 bool notes_have_text(const struct notes *notes, const char *text);
 void notes_free(struct notes *notes);
 

@@ -57,10 +57,10 @@ void notes_free(struct notes *notes)
 	vec_free(&notes->list);
 }
 
-bool notes_have(const struct notes *notes, const char *code)
+bool notes_have_like(const struct notes *notes, const struct note *like)
 {
 	vec_foreach(note, &notes->list)
-		if (string_equal(note->code, code))
+		if (string_equal(note->code, like->code) && note->level == like->level)
 			return true;
 	return false;
 }

@@ -62,6 +62,20 @@ near() {
 	json_is '.summary | test("The worst stretch was from (16|20)[.].* and the lightest needed 1.. MiB")'
 }
 
+@test "requests that cost more CPU time for a while, or come faster, do not make a stretch the worst" {
+	local server=(hot=16 skew=0.8 busy=0.1 seconds=16.4) steady
+	workload "${server[@]}"
+	plan --fast 512M
+	steady=$(jq .slowdown.estimate <<<"$output")
+	for surges in 0 1; do
+		for pace in 0.6 1.4; do
+			workload "${server[@]}" pace=$pace surges=$surges
+			plan --fast 512M
+			near ".slowdown.estimate / $steady" 1 0.05
+		done
+	done
+}
+
 @test "memory that was not seen, and locked memory, stay in DRAM" {
 	workload unseen=512
 	plan

@@ -38,7 +38,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct evidence evidence = { 0 };
 	const uint8_t *words;
 
-	history_init(&collector.history);
+	collector.history = (struct history)HISTORY_INIT;
 	while ((words = cursor_take(&input, 1))) {
 		struct payload payload = { *words % 2 ? PAYLOAD_TOUCHES : PAYLOAD_WORKING_SET,
 					   size - input.left, .size = *words * sizeof(uint64_t) };

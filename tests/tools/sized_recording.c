@@ -46,6 +46,8 @@ struct service {
 	double hot_from;		 /* MiB into the heap */
 	double locked;			 /* MiB more, which is never used */
 	double unseen;			 /* MiB more, in a process that cannot be read */
+	double pace;			 /* of CPU time in the first half of odd rounds */
+	double surges;			 /* 1 if the work keeps that pace, 0 if it stays even */
 	const char *name;
 	uint32_t pid;
 };
@@ -109,6 +111,8 @@ static void set(char *value)
 		{ "hot_from", &service->hot_from },
 		{ "locked", &service->locked },
 		{ "unseen", &service->unseen },
+		{ "pace", &service->pace },
+		{ "surges", &service->surges },
 		{ "seconds", &machine.seconds },
 		{ "seed", &machine.seed },
 		{ "slow", &machine.slow },
@@ -166,6 +170,22 @@ static uint64_t page_bytes(const struct service *service)
 	return service->huge > 0 ? 2 * MIB : PAGE;
 }
 
+static double pace_at(const struct service *service, uint64_t tick)
+{
+	double swing = tick / ROUND_TICKS % 2 && service->pace > 0 ? service->pace - 1 : 0;
+
+	return tick % ROUND_TICKS < ROUND_TICKS / 2 ? 1 + swing : 1 - swing;
+}
+
+static uint64_t cpu_ns(const struct service *service, uint64_t first, uint64_t end)
+{
+	double ticks = 0;
+
+	for (uint64_t tick = first; tick < end; tick++)
+		ticks += pace_at(service, tick);
+	return (uint64_t)(ticks * TICK_NS * service->busy / service->processes);
+}
+
 /* By one process, in the ticks from @first up to @end. */
 static uint64_t touched_bytes(const struct service *service, uint64_t first, uint64_t end)
 {
@@ -174,8 +194,10 @@ static uint64_t touched_bytes(const struct service *service, uint64_t first, uin
 			service->processes * (double)page_bytes(service);
 
 	for (uint64_t tick = first; tick < end; tick++) {
-		to_hot += a_tick * skew_at(service, tick) / hot;
-		to_all += a_tick * (1 - skew_at(service, tick)) / all;
+		double visited = a_tick * (service->surges > 0 ? pace_at(service, tick) : 1);
+
+		to_hot += visited * skew_at(service, tick) / hot;
+		to_all += visited * (1 - skew_at(service, tick)) / all;
 	}
 	return (uint64_t)(-hot * expm1(-to_hot - to_all) - (all - hot) * expm1(-to_all));
 }
@@ -190,7 +212,7 @@ static void read_service(struct working_set_reading *reading, const struct servi
 			 uint64_t first, uint64_t end)
 {
 	uint64_t span = (end - first) * TICK_NS, touched = touched_bytes(service, first, end);
-	uint64_t cpu = (uint64_t)((double)span * service->busy / service->processes);
+	uint64_t cpu = cpu_ns(service, first, end);
 	uint64_t heap = bytes_of(service->heap), locked = bytes_of(service->locked);
 	uint64_t unseen = bytes_of(service->unseen);
 	uint64_t rest = heap - (uint64_t)service->processes * MIB, sharers = 0;

@@ -76,7 +76,7 @@ static void say_notes(struct exporter *exporter, const struct notes *notes)
 	const struct notes *to_say = exporter->windows ? &news : notes;
 
 	vec_foreach(note, &notes->list)
-		if (note->level == NOTE_WARNING && !notes_have(&exporter->said, note->code))
+		if (note->level == NOTE_WARNING && !notes_have_like(&exporter->said, note))
 			notes_add(&news, note->level, note->code, "%s", note->text);
 	cli_say_notes(exporter->cli, to_say);
 	notes_add_all(&exporter->said, to_say);

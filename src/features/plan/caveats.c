@@ -86,14 +86,6 @@ void sizing_add_caveats(struct sizing *sizing, struct plan *plan)
 		sample_caveats(sizing, peak);
 }
 
-static bool has_note(const struct notes *notes, const struct note *like)
-{
-	vec_foreach(note, &notes->list)
-		if (string_equal(note->code, like->code) && note->level == like->level)
-			return true;
-	return false;
-}
-
 /* Of many recordings, a note names the first that has it, and each window keeps its codes. */
 int plan_take_notes(struct plan *plan, struct sizing *sizing, struct plan_window *window)
 {
@@ -106,7 +98,7 @@ int plan_take_notes(struct plan *plan, struct sizing *sizing, struct plan_window
 			note->level = NOTE_INFO;
 		if (note->level == NOTE_WARNING)
 			buffer_printf(&codes, "%s%s", codes.size ? " " : "", note->code);
-		if (plan->request->inputs.count > 1 && !has_note(&plan->notes, note))
+		if (plan->request->inputs.count > 1 && !notes_have_like(&plan->notes, note))
 			notes_add(&plan->notes, note->level, note->code, "%s: %s", window->name,
 				  note->text);
 	}

@@ -78,17 +78,6 @@ static void take_need(struct plan_detail *detail, struct sizing *sizing)
 			detail->worst = point;
 }
 
-static double stream_share_of(const struct service_evidence *service)
-{
-	double seconds = 0, in_streams = 0;
-
-	vec_foreach(stretch, &service->stretches) {
-		seconds += stretch->cpu_seconds;
-		in_streams += stretch->cpu_seconds * stretch->stream_share;
-	}
-	return seconds > 0 ? in_streams / seconds : 0;
-}
-
 static int describe_samples(struct plan_detail *detail, const struct sizing *sizing)
 {
 	const struct hot_set *set = &sizing->samples;
@@ -171,7 +160,7 @@ int detail_make(struct plan_detail *detail, struct sizing *sizing,
 		.measurement = recording->measurements.items[sizing->measurement],
 		.cpu_time_covered = cpu_coverage_share(&collector->model->coverage),
 		.method = collector->history.method,
-		.stream_share = stream_share_of(sizing->evidence.services.items),
+		.stream_share = sizing->evidence.services.items[0].stream_share,
 		.has_one_kernel_tier = memory_map_has_one_kernel_tier(map),
 		.numa_balancing = recording->is_ours ? recording->machine.numa_balancing : -1,
 		.demotion_enabled = recording->is_ours ? recording->machine.demotion_enabled : -1,

@@ -92,6 +92,7 @@ struct service_evidence {
 	bool is_thin;			    /* it hardly ran, so all that it holds is unseen */
 	double cpu_seconds;
 	double wait_share;   /* over all stretches; NAN if not measured */
+	double stream_share; /* of the waits, over all stretches */
 	double shared_bytes; /* that it holds, and an earlier service does too */
 	double common_share; /* of the memory that it was sampled in, where those were too */
 	double kernel_bytes;

@@ -249,20 +249,6 @@ static double visit_seconds(const struct pool *pool, struct miss miss, double bl
 	return fmax(fmax(high, one), hidden) + unexamined;
 }
 
-/* A pool's waits for data, if each miss has a walk. */
-static double data_wait(const struct pool *pool, struct miss miss)
-{
-	return pool->use->wait[pool->edge] * miss.data_seconds / miss_seconds(miss);
-}
-
-/* Pages that were waited for and then watched tell the waits without any such guess. */
-static void trace_watched_waits(struct line *watched, const struct pool *pool, double wait)
-{
-	vec_foreach(point, &pool->use->touched)
-		if (point->waits_left >= 0)
-			line_add(watched, point->bytes, wait * point->waits_left);
-}
-
 static double next_point(const struct line *line, double bytes)
 {
 	vec_foreach(point, line)
@@ -277,14 +263,18 @@ static void trace_waits(struct line *line, const struct pool *pool, struct miss 
 {
 	const struct pool_use *use = pool->use;
 	const struct line *visits = &pool->visits;
-	double wait = data_wait(pool, miss), unread = use->unread_share;
+	double wait = data_part(miss, use->wait[pool->edge], NEED_ESTIMATE),
+	       unread = use->unread_share;
 	double ranked = fmax(pool->first_bytes, use->sampled_bytes);
 	double visit = visit_seconds(pool, miss, blind_share, pool->edge);
 	double least_visit = visit_seconds(pool, miss, blind_share, NEED_LOW);
 	double penalty = pool->edge == NEED_LOW ? pool->parameters->recency_penalty : 1;
 	struct line watched = { 0 };
 
-	trace_watched_waits(&watched, pool, wait);
+	/* Pages that were waited for and then watched tell the waits with no guess at a visit's. */
+	vec_foreach(point, &use->touched)
+		if (point->waits_left >= 0)
+			line_add(&watched, point->bytes, wait * point->waits_left);
 	for (double bytes = use->cached_bytes; bytes <= use->held_bytes;
 	     bytes = fmin(fmin(next_point(pool->sampled, bytes), next_point(visits, bytes)),
 			  ranked > bytes ? ranked : INFINITY)) {
@@ -316,7 +306,9 @@ static void trace_addressed(struct line *line, const struct pool *pool,
 		trace_waits(line, pool, miss, kind == POOL_CACHE ? 0 : stretch->blind_share);
 	else
 		vec_foreach(point, pool->sampled)
-			line_add(line, point->bytes, data_wait(pool, miss) * point->value);
+			line_add(line, point->bytes,
+				 data_part(miss, pool->use->wait[pool->edge], NEED_ESTIMATE) *
+					 point->value);
 	/* Any point between two placements can be had by placing some pages as each does. */
 	if (input->evidence->is_timed)
 		line_keep_lower_hull(line);

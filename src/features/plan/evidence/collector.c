@@ -253,8 +253,8 @@ int collector_begin(struct collector *collector, struct model *model, struct err
 		.model = model,
 		.recording = model->recording,
 		.code = HASH_INIT(struct code_key, sizeof(struct code_key)),
+		.history = HISTORY_INIT,
 	};
-	history_init(&collector->history);
 	/* Samples that are weighted by time tell how long the waits are by themselves. */
 	vec_foreach(measurement, &model->recording->measurements)
 		if (measurement->access == ACCESS_WAITS &&

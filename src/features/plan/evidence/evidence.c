@@ -28,17 +28,46 @@ struct builder {
 	const struct service_history *history;
 	struct pool_samples samples[POOLS];
 	double likeness;
+	double evenness;     /* near 1 if work comes evenly, and only its CPU time varies */
 	struct hash sampled; /* by the services so far */
 };
 
-/* While a workload is busy, the wall clock tells its CPU time better than a clock that lags. */
-static double steady_cpu_seconds(const struct round *round, const struct round_point *point)
+/* How far each round's visits lie from those of the round before, at equal times on one clock. */
+static double disagreement(const struct service_history *history, bool on_wall_clock)
+{
+	struct line before = { 0 };
+	double sum = 0;
+
+	vec_foreach(round, &history->rounds) {
+		struct line now = { 0 };
+
+		vec_foreach(point, &round->points) {
+			double seconds = on_wall_clock ? point->seconds : point->cpu_seconds;
+			double visits = 1; /* so that the ratio is finite */
+
+			for (size_t pool = 0; pool < POOLS; pool++)
+				visits += point->pools[pool].visits;
+			if (seconds < line_end(&before) && seconds > before.items[0].bytes &&
+			    point->cpu_seconds > 2 * CLOCK_LAG_SECONDS)
+				sum += fabs(log(visits / line_at(&before, seconds)));
+			line_add(&now, seconds, visits);
+		}
+		vec_free(&before);
+		before = now;
+	}
+	vec_free(&before);
+	return sum;
+}
+
+/* The wall clock is the better measure of work where CPU time lags, or where the load is even. */
+static double steady_cpu_seconds(const struct round *round, const struct round_point *point,
+				 double evenness)
 {
 	double cpus = vec_last(&round->points)->cpu_seconds / vec_last(&round->points)->seconds;
+	double lead = point->seconds * cpus - point->cpu_seconds;
 	double lag = cpus > 0.5 ? CLOCK_LAG_SECONDS * sqrt(cpus) : 0;
 
-	return fmin(fmax(point->seconds * cpus, point->cpu_seconds - lag),
-		    point->cpu_seconds + lag);
+	return point->cpu_seconds + copysign(fmin(lag + evenness * fabs(lead), fabs(lead)), lead);
 }
 
 /*
@@ -58,26 +87,26 @@ static struct touch_point join_processes(const struct round_point *point, enum p
 				     part * reading->visits, part * point->seconds };
 }
 
-static int touch_series_make(struct touch_series *series, const struct round *round,
-			     enum pool_kind pool, double likeness, double bit_setting_seconds)
+static int touch_series_make(struct touch_series *series, const struct builder *builder,
+			     const struct round *round, enum pool_kind pool)
 {
 	double held_bytes = round->held_bytes[pool] > 0 ? round->held_bytes[pool] : INFINITY;
 	double work = 0, cpu_before = 0, bits_before = 0;
 	struct touch_point last = { 0 };
 
 	vec_foreach(reading, &round->points) {
-		double cpu = steady_cpu_seconds(round, reading), bits = 0;
+		double cpu = steady_cpu_seconds(round, reading, builder->evenness), bits = 0;
 		struct touch_point point;
 
 		if (cpu < cpu_before + 2 * CLOCK_LAG_SECONDS)
 			continue;
 		for (size_t each = 0; each < POOLS; each++)
 			bits += each == POOL_CACHE ? 0 : reading->pools[each].visits;
-		work += fmax(cpu - cpu_before - (bits - bits_before) * bit_setting_seconds,
+		work += fmax(cpu - cpu_before - (bits - bits_before) * builder->bit_setting_seconds,
 			     WORK_SHARE_MIN * (cpu - cpu_before));
 		cpu_before = cpu;
 		bits_before = bits;
-		point = join_processes(reading, pool, work, held_bytes, likeness);
+		point = join_processes(reading, pool, work, held_bytes, builder->likeness);
 		if (point.seconds <= last.seconds)
 			continue;
 		last = (struct touch_point){ point.seconds, fmax(point.bytes, last.bytes),
@@ -262,12 +291,13 @@ static int add_stretch(struct builder *builder, struct service_evidence *service
 			continue;
 		ret = pool_samples_draw(use, &builder->samples[pool], round->start, round->end);
 		if (!ret && pool != POOL_UNTRACKED)
-			ret = touch_series_make(&use->touched, round, pool, builder->likeness,
-						builder->bit_setting_seconds);
+			ret = touch_series_make(&use->touched, builder, round, pool);
 	}
 	service->wait_share +=
 		has_waits ? measure_waits(builder, round, stretch) * round->cpu_seconds : NAN;
 	measure_streams(&round->waits, stretch);
+	service->stream_share +=
+		stretch->stream_share * round->cpu_seconds / fmax(service->cpu_seconds, 1e-9);
 	return ret;
 }
 
@@ -288,8 +318,8 @@ static int find_longest(const struct builder *builder, struct service_evidence *
 		bool is_longer = last && last->cpu_seconds > 2 * longest->cpu_seconds &&
 				 last->pools[pool].visits > 0;
 
-		ret = touch_series_make(&service->longest[pool], is_longer ? spanning : longest,
-					pool, builder->likeness, builder->bit_setting_seconds);
+		ret = touch_series_make(&service->longest[pool], builder,
+					is_longer ? spanning : longest, pool);
 	}
 	return ret;
 }
@@ -314,6 +344,7 @@ static int add_service(struct builder *builder, uint32_t index)
 	service->kernel_bytes = history->kernel_bytes;
 	service->files = history->files;
 	builder->likeness = overlap_likeness(&history->overlap);
+	builder->evenness = fmax(1 - disagreement(history, true) / disagreement(history, false), 0);
 	ret = overlap_with_earlier(
 		&service->common_share, &builder->sampled,
 		page_table_groups(builder->pages, index * POOLS, (index + 1) * POOLS));

@@ -53,12 +53,6 @@ struct sorter {
 	double estimated_visits[POOLS]; /* of peers, which set no bits */
 };
 
-void history_init(struct history *history)
-{
-	*history =
-		(struct history){ .processes = HASH_INIT(struct known_process, sizeof(uint64_t)) };
-}
-
 void history_free(struct history *history)
 {
 	vec_foreach(service, &history->services) {

@@ -103,7 +103,10 @@ struct history {
 	struct names names;
 };
 
-void history_init(struct history *history);
+#define HISTORY_INIT                                                                               \
+	{                                                                                          \
+		.processes = HASH_INIT(struct known_process, sizeof(uint64_t))                     \
+	}
 void history_free(struct history *history);
 
 /* These two return 0 or -ENOMEM. */

@@ -13,6 +13,8 @@ struct interval {
 };
 
 double stats_sum(const double *values, size_t count);
+/* Sorts @values, of which there is at least one. */
+uint64_t stats_median_u64(uint64_t *values, size_t count);
 /* NAN if @whole is 0. */
 double stats_share(uint64_t part, uint64_t whole);
 

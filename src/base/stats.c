@@ -2,6 +2,10 @@
 
 #include <math.h>
 
+#include "base/vec.h"
+
+#define SIMPSON_STEPS 512
+
 double stats_sum(const double *values, size_t count)
 {
 	double sum = 0;
@@ -9,6 +13,12 @@ double stats_sum(const double *values, size_t count)
 	for (size_t i = 0; i < count; i++)
 		sum += values[i];
 	return sum;
+}
+
+uint64_t stats_median_u64(uint64_t *values, size_t count)
+{
+	qsort(values, count, sizeof(*values), compare_u64);
+	return (values[(count - 1) / 2] + values[count / 2]) / 2;
 }
 
 double stats_share(uint64_t part, uint64_t whole)
@@ -22,17 +32,12 @@ double stats_share(uint64_t part, uint64_t whole)
  */
 static double integrate_cosine_power(double from, double power)
 {
-	enum {
-		STEPS = 512
-	};
-	/*
-	 * With many degrees of freedom the density is negligible beyond a few standard deviations.
-	 */
+	/* With many degrees of freedom, the density is negligible beyond a few deviations. */
 	double to = fmin(M_PI_2, from + 12 / sqrt(power + 1));
-	double step = (to - from) / STEPS, sum = 0;
+	double step = (to - from) / SIMPSON_STEPS, sum = 0;
 
-	for (int i = 0; i <= STEPS; i++) {
-		int weight = i == 0 || i == STEPS ? 1 : 2 + 2 * (i % 2);
+	for (int i = 0; i <= SIMPSON_STEPS; i++) {
+		int weight = i == 0 || i == SIMPSON_STEPS ? 1 : 2 + 2 * (i % 2);
 
 		sum += weight * pow(fmax(cos(from + i * step), 0), power);
 	}

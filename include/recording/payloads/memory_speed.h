@@ -22,6 +22,18 @@ struct chase_latency {
  */
 #define DISK_REST_FACTOR 20
 
+/* One probe of paging lasts a few milliseconds, and on a shared host it can be off by half. */
+#define PAGING_PROBES 5
+#define CHASE_SPANS 3
+
+enum probed_figure {
+	PROBED_READ,
+	PROBED_STREAM,
+	PROBED_BIT,
+	PROBED_CHASES,
+	PROBED_FIGURES = PROBED_CHASES + CHASE_SPANS,
+};
+
 /* Starts zeroed. A figure that is 0 was not measured. */
 struct memory_speed {
 	VEC(struct node_latency) nodes;
@@ -34,6 +46,10 @@ struct memory_speed {
 	uint64_t disk_bytes_per_second;	  /* of one reader */
 	uint64_t swap_bytes;
 	uint64_t zswapped_bytes, zswap_bytes; /* what zswap holds, before and after compression */
+
+	/* The probes of paging so far, of which the figures are the medians. Not saved. */
+	uint64_t probed[PROBED_FIGURES][PAGING_PROBES];
+	size_t probes;
 };
 
 void memory_speed_encode(const struct memory_speed *speed, struct buffer *json);

@@ -7,6 +7,7 @@
 
 #include "base/units.h"
 #include "capture/jobs/sample_tap.h"
+#include "capture/scan/paging_probe.h"
 #include "capture/scan/speed_scan.h"
 #include "capture/touch/touch_scan.h"
 #include "machine/proc/process.h"
@@ -52,8 +53,9 @@ struct rounds {
 	struct cgroup_services services;
 	struct working_set_reading reading;
 	uint64_t started, count, disk_probes;
-	uint64_t uncharged_ns;		    /* CPU time before attaching, and of the probes */
-	uint64_t start_cost_ns;		    /* of the last round, up to its first reading */
+	uint64_t uncharged_ns;	/* CPU time before attaching, and of the first probes */
+	uint64_t probing_ns;	/* of the later ones, which have an allowance of their own */
+	uint64_t start_cost_ns; /* of the last round, up to its first reading */
 	uint64_t bits_set, bits_set_before; /* by the target: in this round, and in earlier ones */
 };
 
@@ -265,15 +267,19 @@ static int take_reading(struct rounds *rounds, struct totals *totals)
 	return ret ? ret : post_reading(rounds);
 }
 
+static uint64_t allowance(const struct rounds *rounds, uint64_t parts)
+{
+	return FREE_CPU_TIME + (monotonic_ns() - rounds->started) / parts;
+}
+
 /* Attaching and the other threads' work come out of the allowance, up to a half of it. */
 static bool can_afford_round(const struct rounds *rounds, uint64_t parts)
 {
-	uint64_t allowed = FREE_CPU_TIME + (monotonic_ns() - rounds->started) / parts;
-	uint64_t own = thread_cpu_ns();
+	uint64_t allowed = allowance(rounds, parts), own = thread_cpu_ns();
 	uint64_t others =
 		MIN_OF(excess_over(process_cpu_ns(), own + rounds->uncharged_ns), allowed / 2);
 
-	return own + others + rounds->start_cost_ns <= allowed &&
+	return own - rounds->probing_ns + others + rounds->start_cost_ns <= allowed &&
 	       (rounds->bits_set_before + rounds->bits_set) * rounds->speed->bit_setting_ns <=
 		       allowed;
 }
@@ -374,6 +380,19 @@ static int probe_disk(struct rounds *rounds)
 	return post_speed(rounds);
 }
 
+static int probe_paging(struct rounds *rounds)
+{
+	uint64_t began = thread_cpu_ns();
+	int ret;
+
+	if (!rounds->speed->probes || rounds->speed->probes == PAGING_PROBES ||
+	    rounds->uncharged_ns + rounds->probing_ns > allowance(rounds, COST_PARTS))
+		return 0;
+	ret = paging_probe(rounds->speed);
+	rounds->probing_ns += thread_cpu_ns() - began;
+	return ret ? ret : post_speed(rounds);
+}
+
 static int run(void *state, struct error *err)
 {
 	struct rounds *rounds = state;
@@ -385,7 +404,8 @@ static int run(void *state, struct error *err)
 		ret = run_round(rounds);
 		if (rounds->count % 2 || !ret)
 			touch_scan_list_pages(rounds->scan, &pages);
-		if (post(rounds->recorder, PAYLOAD_WATCHED_PAGES, &pages) || probe_disk(rounds))
+		if (post(rounds->recorder, PAYLOAD_WATCHED_PAGES, &pages) || probe_disk(rounds) ||
+		    (ret > 0 && probe_paging(rounds)))
 			return -ENOMEM;
 	}
 	while (!ret && rounds->count &&

@@ -11,6 +11,7 @@
 
 #include "base/file.h"
 #include "base/hash.h"
+#include "base/stats.h"
 #include "base/units.h"
 #include "capture/scan/pointer_chase.h"
 
@@ -44,10 +45,11 @@ static uint64_t page_for(const struct probe *probe, uint64_t random)
 	return (random >> 32) * (probe->span / probe->step) >> 32;
 }
 
-static uint64_t median_of_runs(uint64_t times[RUNS])
+/* Adds @ns to the earlier probes of a figure, and returns their median. */
+static uint64_t settle(struct memory_speed *speed, size_t figure, uint64_t ns)
 {
-	qsort(times, RUNS, sizeof(*times), compare_u64);
-	return times[RUNS / 2];
+	speed->probed[figure][speed->probes] = ns;
+	return stats_median_u64(speed->probed[figure], speed->probes + 1);
 }
 
 /* The memory is all zero, so adding what was loaded only makes each visit wait for the last. */
@@ -69,7 +71,7 @@ static uint64_t time_visits(struct probe *probe, uint64_t lines)
 		}
 		times[run] = thread_cpu_ns() - times[run];
 	}
-	return median_of_runs(times) * lines / RUN_LINES;
+	return stats_median_u64(times, RUNS) * lines / RUN_LINES;
 }
 
 /* Each page once, in an order that no prefetcher follows. */
@@ -113,7 +115,7 @@ static uint64_t time_bit_setting(struct probe *probe)
 		added[run] = excess_over(cleared, time_pass(probe));
 	}
 	file_close(&fd);
-	return median_of_runs(added);
+	return stats_median_u64(added, RUNS);
 }
 
 /* Maps the pages of the next visits. A write maps one, where a read would map its neighbours. */
@@ -137,7 +139,7 @@ static bool extend_span(struct probe *probe, int fd, uint64_t span)
 
 int paging_probe(struct memory_speed *speed)
 {
-	static const uint64_t spans[] = { SPAN_MIN, LINE_ENTRIES * SPAN_MIN, SPAN_MAX };
+	static const uint64_t spans[CHASE_SPANS] = { SPAN_MIN, LINE_ENTRIES * SPAN_MIN, SPAN_MAX };
 	struct probe probe = { mmap(NULL, SPAN_MAX, PROT_NONE,
 				    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0) };
 	int fd = memfd_create("probe", MFD_CLOEXEC), ret = 0;
@@ -147,15 +149,19 @@ int paging_probe(struct memory_speed *speed)
 
 	for (size_t i = 0; goes_on && i < ARRAY_SIZE(spans) && extend_span(&probe, fd, spans[i]);
 	     i++) {
-		struct chase_latency chase = { spans[i], time_visits(&probe, 1) };
+		struct chase_latency chase = { spans[i], settle(speed, PROBED_CHASES + i,
+								time_visits(&probe, 1)) };
 
 		if (!i) {
-			speed->page_read_ns = time_visits(&probe, PAGE_LINES);
-			speed->page_stream_ns = time_stream(&probe);
-			speed->bit_setting_ns = time_bit_setting(&probe);
+			speed->page_read_ns =
+				settle(speed, PROBED_READ, time_visits(&probe, PAGE_LINES));
+			speed->page_stream_ns = settle(speed, PROBED_STREAM, time_stream(&probe));
+			speed->bit_setting_ns = settle(speed, PROBED_BIT, time_bit_setting(&probe));
 		}
+		speed->chases.count = i;
 		goes_on = chase.ns && !(ret = vec_append(&speed->chases, chase));
 	}
+	speed->probes = goes_on ? speed->probes + 1 : PAGING_PROBES;
 	if (probe.memory != MAP_FAILED)
 		munmap(probe.memory, SPAN_MAX);
 	file_close(&fd);

@@ -1,13 +1,12 @@
 #include "capture/scan/pointer_chase.h"
 
 #include <numaif.h>
-#include <stdlib.h>
 #include <sys/mman.h>
 
 #include "base/error.h"
 #include "base/hash.h"
+#include "base/stats.h"
 #include "base/units.h"
-#include "base/vec.h"
 #include "machine/machine.h"
 
 /* One link in each page, so that no prefetcher helps; and few enough pages for the TLB. */
@@ -126,6 +125,5 @@ uint64_t pointer_chase_latency(int node)
 		times[i] = monotonic_ns() - times[i];
 	}
 	pointer_chase_free(&chase);
-	qsort(times, RUNS, sizeof(*times), compare_u64);
-	return (times[RUNS / 2] + LINKS / 2) / LINKS;
+	return (stats_median_u64(times, RUNS) + LINKS / 2) / LINKS;
 }

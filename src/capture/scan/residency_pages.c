@@ -253,10 +253,7 @@ int scanner_add_mapping(struct residency_scanner *scanner, const struct proc_map
 	struct residency_mapping *mapping = &counter.mapping;
 	int ret;
 
-	/*
-	 * pagemap does not handle devdax pages of 1 GiB: reading it would unmap them and show a
-	 * hole.
-	 */
+	/* Reading pagemap would unmap devdax pages of 1 GiB, and show a hole. */
 	if (dax_page_size(scanner->request->root, map->name) >= GIB) {
 		residency->unscanned_bytes += map->end - map->start;
 		return 0;

@@ -3,5 +3,5 @@
 
 #include "recording/payloads/memory_speed.h"
 
-/* Sets the chases and the times of a page and a bit, as far as it can. Fails only with -ENOMEM. */
+/* Refines the chases and the times of a page and a bit, if it can. Fails only with -ENOMEM. */
 int paging_probe(struct memory_speed *speed);

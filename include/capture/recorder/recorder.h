@@ -20,8 +20,8 @@ struct switch_options {
 };
 
 /*
- * Looks at an unfinished recording now and then, and returns true to end it. It takes over @fd, and
- * may write a few words for the progress line to @status.
+ * Looks at an unfinished recording every 5 s or more, and ends it by returning true twice in a row.
+ * It takes over @fd, and may write a few words for the progress line to @status.
  */
 struct review {
 	bool (*is_enough)(void *context, int fd, uint64_t elapsed_ns, char *status, size_t size);

@@ -1,4 +1,4 @@
-/* Lets the caller look at the unfinished recording now and then, and end it. */
+/* Lets the caller look at the unfinished recording. Two looks in a row that suffice end it. */
 #include "capture/recorder/recorder_private.h"
 
 #include <fcntl.h>
@@ -19,6 +19,7 @@ static int run(void *state, struct error *err)
 	struct recorder_private *core = recorder->core;
 	const struct review *review = &recorder->options->review;
 	uint64_t rest = INTERVAL;
+	bool was_enough = false;
 
 	while (recorder_sleep(recorder, rest)) {
 		uint64_t began = thread_cpu_ns();
@@ -26,9 +27,12 @@ static int run(void *state, struct error *err)
 		int fd = sysroot_open(&(struct sysroot){ 0 }, O_RDONLY, "/proc/self/fd/%d",
 				      core->result->fd);
 		char status[sizeof(core->status)] = "";
+		bool is_enough =
+			review->is_enough(review->context, fd, elapsed, status, sizeof(status));
 
-		if (review->is_enough(review->context, fd, elapsed, status, sizeof(status)))
-			recorder->core->job_ends_it = true;
+		if (is_enough && was_enough)
+			core->job_ends_it = true;
+		was_enough = is_enough;
 		pthread_mutex_lock(&core->lock);
 		string_copy(core->status, sizeof(core->status), status);
 		pthread_mutex_unlock(&core->lock);

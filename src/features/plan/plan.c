@@ -7,7 +7,7 @@
 #include "options/record_options.h"
 
 /* Without --duration, a running target is watched until the answer is narrow. */
-#define WATCH_MIN (30 * NS_PER_SEC)
+#define WATCH_MIN (25 * NS_PER_SEC) /* the next look, 5 s later, must agree */
 #define WATCH_MAX (300 * NS_PER_SEC)
 
 static int add_recording(struct plan *plan, struct recording *recording, struct progress progress,

@@ -19,10 +19,7 @@ static void put_in_index(struct dense_hash *hash, size_t number, uint64_t value)
 	hash->index[at] = dense_hash_tag(hash, value) | (uint32_t)(number + 1);
 }
 
-/*
- * The index is rebuilt from the entries, so the old one is freed before the new one's pages are
- * touched.
- */
+/* The index is rebuilt from the entries, so the old one is freed before the new is touched. */
 static int make_room_in_index(struct dense_hash *hash)
 {
 	uint64_t slots = hash->index ? (uint64_t)hash->mask + 1 : 0;

@@ -2,10 +2,7 @@
 
 #include "base/buffer.h"
 
-/*
- * A recording can hold any number of notes, and adding one compares it with all others, so they are
- * limited.
- */
+/* The limit is needed since a new note is compared with all, and a file may have any number. */
 #define NOTES_MAX 256
 
 bool notes_have_text(const struct notes *notes, const char *text)

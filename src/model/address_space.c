@@ -35,10 +35,7 @@ static struct range_node *new_node(struct range_pool *pool, struct mapped_range 
 {
 	struct range_node *node = take_node(pool);
 
-	/*
-	 * The priorities are random, so that a crafted file cannot make the tree degenerate into a
-	 * list.
-	 */
+	/* Priorities are random, so that no crafted file can turn the tree into a list. */
 	if (!pool->random)
 		pool->random = monotonic_ns();
 	if (node)

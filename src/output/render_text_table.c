@@ -78,10 +78,7 @@ static const char *format_cell(struct layout *layout, size_t line, size_t column
 	return buffer_string(&layout->cell);
 }
 
-/*
- * Cuts the middle out of the cell, because both ends of a path or a function's name are
- * informative.
- */
+/* Cuts the middle out of the cell, since both ends of a path or a name are informative. */
 static void shorten_cell(struct layout *layout, size_t width)
 {
 	const char *text = buffer_string(&layout->cell), *head = text, *tail;

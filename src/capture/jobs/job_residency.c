@@ -123,10 +123,7 @@ static int take_snapshot(struct snapshots *snapshots, struct error *err)
 		residency_free(&residency);
 		ret = 0;
 	}
-	/*
-	 * A scan of a target that has just ended finds nothing. That is no snapshot, so it is
-	 * dropped.
-	 */
+	/* A scan of a target that has just ended finds nothing, which is no snapshot. */
 	if (!ret && (residency.processes.count || residency.charges.count)) {
 		ret = post(recorder, &residency);
 		snapshots->count++;

@@ -87,10 +87,7 @@ static bool can_be_judged(const struct diff *diff, const struct entry *entry)
 	return tier_of(diff, entry) != TIER_UNKNOWN;
 }
 
-/*
- * Samples of unknown type are left out; else a rise in them would look like less use of slow
- * memory.
- */
+/* Samples of unknown type are left out, or more of them would pass for less use of slow memory. */
 static void fill_slow(const struct diff *diff, const struct change_test *all,
 		      const struct entries *entries, struct diff_pair *pair)
 {

@@ -18,10 +18,7 @@ static const struct machine_device *namespace_of_disk(const struct machine *mach
 	return machine_device(machine, name);
 }
 
-/*
- * A stacked block device allows DAX only if all devices below it do, so checking the first is
- * enough.
- */
+/* A stacked block device allows DAX only if all below it do, so checking the first is enough. */
 static const struct machine_device *namespace_below(const struct sysroot *root,
 						    const struct machine *machine, const char *disk,
 						    unsigned int depth)

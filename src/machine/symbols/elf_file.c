@@ -70,10 +70,7 @@ bool elf_file_open_mapped(struct elf_file *file, const struct sysroot *root, pid
 {
 	const char *top = root->path ? root->path : "";
 
-	/*
-	 * map_files leads to the mapped file even if it was deleted, but opening it needs
-	 * privileges.
-	 */
+	/* map_files leads even to a deleted file, but opening it needs privileges. */
 	if (!elf_file_open(file, "%s/proc/%d/map_files/%" PRIx64 "-%" PRIx64, top, pid, map->start,
 			   map->end) &&
 	    !elf_file_open(file, "%s/proc/%d/root%s", top, pid, map->name))

@@ -42,9 +42,7 @@ static const char *pmu_name(const struct event *event, const struct machine *mac
 	return event->attr.type == PERF_TYPE_RAW ? "cpu" : "";
 }
 
-/*
- * The same config means something else on AMD. A file that names no vendor is taken to be Intel's.
- */
+/* The same config means something else on AMD. A file with no vendor is taken for Intel's. */
 static bool is_intel_core_event(const struct event *event, const struct machine *machine)
 {
 	return pmu_is_core(pmu_name(event, machine)) &&

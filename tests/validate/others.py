@@ -15,10 +15,12 @@ def check_repeats():
         socket = f"{folder}/socket"
         # The crawler sweeps all items every few minutes, so only some plans would have that stretch.
         options = ["-m", "2048", "-t", "1", "-o", "no_lru_crawler"]
-        with started(["memcached", "-u", "root", "-s", socket, *options]) as server:
+        # On two CPUs of a virtual machine, waking the client takes from none to two thirds of the server's time.
+        one_cpu = ["taskset", "-c", str(min(os.sched_getaffinity(0)))]
+        with started([*one_cpu, "memcached", "-u", "root", "-s", socket, *options]) as server:
             wait_until(lambda: os.path.exists(socket))
             # A fresh server's lists are in the order of its memory. As gets shuffle them, each touches more pages.
-            with ready([workload("cache_client"), socket, "900000", "0.99", "20000", "20000000"]):
+            with ready([*one_cpu, workload("cache_client"), socket, "900000", "0.99", "28000", "20000000"]):
                 time.sleep(5)
                 for run in (1, 2, 3):
                     before = cpu_seconds(server.pid)

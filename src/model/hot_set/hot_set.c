@@ -252,3 +252,8 @@ bool hot_set_can_tell(const struct hot_set *set, uint64_t bytes, double share, s
 			.text);
 	return false;
 }
+
+void hot_set_place(const struct hot_set *set, struct hot_point point, double *bytes_by_tag)
+{
+	rankings_place(set->rankings[point.ranking], set->pages, (double)point.bytes, bytes_by_tag);
+}

@@ -177,14 +177,14 @@ double ranking_serves(const struct rankings *rankings, const struct ranking *ran
 	return last[1].weight + fraction * (last->weight - last[1].weight);
 }
 
-void hot_set_place(const struct hot_set *set, struct hot_point point, double *bytes_by_tag)
+void rankings_place(const struct rankings *rankings, struct page_slice pages, double bytes,
+		    double *bytes_by_tag)
 {
-	const struct rankings *rankings = set->rankings[point.ranking];
-	struct granule granule = { .end = set->pages.first };
-	double fraction, granules = (double)point.bytes / (double)rankings->granule;
-	size_t last = cut(&rankings->in_sample, granules, &fraction);
+	struct granule granule = { .end = pages.first };
+	double fraction;
+	size_t last = cut(&rankings->in_sample, bytes / (double)rankings->granule, &fraction);
 
-	while (next_granule(&granule, set->pages, rankings->granule)) {
+	while (next_granule(&granule, pages, rankings->granule)) {
 		size_t class = class_of(rankings, granule.total);
 		double placed = class == last ? fraction : class > last;
 

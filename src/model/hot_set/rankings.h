@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "model/hot_set/hot_set.h"
+#include "model/hot_set/page_table.h"
 
 /* Four for each doubling of the score. Class 0 is for a score of 0, and is never placed. */
 #define RANK_CLASSES 128
@@ -40,6 +40,10 @@ struct rankings *rankings_make(struct page_slice pages, uint64_t granule);
 
 /* The weight that a placement of @bytes serves. */
 double ranking_serves(const struct rankings *rankings, const struct ranking *ranking, double bytes);
+
+/* See hot_set_place(). */
+void rankings_place(const struct rankings *rankings, struct page_slice pages, double bytes,
+		    double *bytes_by_tag);
 
 /* @draws is how many independent samples the rankings are worth. */
 bool rankings_show_drift(const struct rankings *rankings, double draws);

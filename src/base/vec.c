@@ -71,8 +71,7 @@ int compare_address_to_range(const void *address, const void *range)
 	return load_u64(address) < ends[0] ? -1 : load_u64(address) >= ends[1];
 }
 
-/* It includes malloc's header: advice for a part would split the mapping, and realloc would copy.
- */
+/* Covers malloc's header too: advice for a part splits the mapping, and realloc would copy it. */
 void prefer_huge_pages(void *memory, size_t size)
 {
 	size_t before = (uintptr_t)memory % (size_t)getpagesize();

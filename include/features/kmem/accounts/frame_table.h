@@ -18,7 +18,6 @@ struct frame_table {
 	struct hash runs;
 };
 
-void frame_table_init(struct frame_table *table);
 void frame_table_free(struct frame_table *table);
 
 /* Is told of @count frames that were taken from @holder. */

@@ -1,10 +1,5 @@
 #include "features/kmem/accounts/frame_table.h"
 
-void frame_table_init(struct frame_table *table)
-{
-	*table = (struct frame_table){ .runs = HASH_INIT(struct frame_run, sizeof(uint64_t)) };
-}
-
 void frame_table_free(struct frame_table *table)
 {
 	hash_foreach(struct frame_run, run, &table->runs)

@@ -10,13 +10,13 @@ void kmem_tracker_init(struct kmem_tracker *tracker, uint32_t page_size, bool la
 	*tracker = (struct kmem_tracker){
 		.thread = { .lock = PTHREAD_MUTEX_INITIALIZER,
 			    .changed = PTHREAD_COND_INITIALIZER },
+		.frames.runs = HASH_INIT(struct frame_run, sizeof(uint64_t)),
 		.page_size = page_size,
 		.lacks_frames = lacks_frames,
 	};
 	for (size_t i = 0; i < KMEM_ALLOCATORS; i++)
 		kmem_accounts_init(&tracker->accounts[i]);
 	tracker->accounts[KMEM_PAGES].parts_addresses_by_kind = true;
-	frame_table_init(&tracker->frames);
 }
 
 /* Leaves @batch empty. */

@@ -53,7 +53,7 @@ static bool review(void *context, int fd, uint64_t elapsed_ns, char *status, siz
 	struct recording recording;
 	int ret = recording_open_fd(&recording, fd, "the recording", &reading, &err);
 	const struct size_range *need = &plan.total.size;
-	bool is_enough;
+	bool is_enough = elapsed_ns >= WATCH_MIN;
 
 	request.wants_placement = false;
 	ret = ret ? -ENODATA : add_recording(&plan, &recording, (struct progress){ 0 }, &err);
@@ -62,7 +62,6 @@ static bool review(void *context, int fd, uint64_t elapsed_ns, char *status, siz
 		snprintf(status, size, "needs %s to %s of DRAM",
 			 format_size(round_saturating(need->edges[NEED_LOW])).text,
 			 format_size(round_saturating(need->edges[NEED_HIGH])).text);
-	is_enough = elapsed_ns >= WATCH_MIN;
 	if (!ret) /* every service that matters has its estimate for an answer */
 		is_enough &= need->answer - need->edges[NEED_ESTIMATE] <=
 			     total_movable(&plan.total) / 1000;

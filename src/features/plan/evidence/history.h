@@ -86,7 +86,7 @@ struct known_process {
 	uint64_t pid;
 	size_t service;
 	struct known_ranges latest, first; /* of the readings of its last round */
-	double shared_samples;
+	uint64_t shared_samples, last_shared_offset;
 
 	/* Of its last reading. */
 	uint32_t round;

@@ -25,10 +25,12 @@ int history_add_shared_sample(struct history *history, struct known_process *pro
 	static const uint64_t sizes[OVERLAP_GRANULES] = { SMALL_PAGE_BYTES, HUGE_PAGE_BYTES };
 	struct overlap *overlap = &history->services.items[process->service].overlap;
 
-	if (overlap->samples >= SAMPLES_MAX)
+	/* A process that is held up at one address gives one draw, however often it is sampled. */
+	if (overlap->samples >= SAMPLES_MAX || offset == process->last_shared_offset)
 		return 0;
+	process->last_shared_offset = offset;
 	overlap->samples++;
-	overlap->same_process_pairs += process->shared_samples++;
+	overlap->same_process_pairs += (double)process->shared_samples++;
 	for (uint32_t i = 0; i < OVERLAP_GRANULES; i++) {
 		double in_all = count_sample(history, object, offset, sizes[i], 0);
 		double in_process = count_sample(history, object, offset, sizes[i], process->pid);

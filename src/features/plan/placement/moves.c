@@ -78,7 +78,6 @@ static int add_ranges(struct placement *placement, struct plan_move *move,
 int placer_list_moves(struct placer *placer)
 {
 	struct placement *placement = placer->placement;
-	bool demotes = placer->knows_cold && placer->has_slow_tier;
 	double dram_bytes = 1;
 	int ret = 0;
 
@@ -89,7 +88,7 @@ int placer_list_moves(struct placer *placer)
 
 		if (row->role == ROLE_SLOW || row->role == ROLE_STORAGE)
 			move = promotion(row);
-		else if (row->role == ROLE_DRAM && demotes)
+		else if (row->role == ROLE_DRAM && placer->knows_cold && placer->has_slow_tier)
 			move = demotion(row, dram_bytes);
 		ret |= move.stake > 0 ? vec_append(&placement->moves, move) : 0;
 	}

@@ -2,6 +2,9 @@
 
 #include <numaif.h>
 #include <sys/mman.h>
+#ifdef __x86_64__
+#include <cpuid.h>
+#endif
 
 #include "base/error.h"
 #include "base/hash.h"
@@ -73,8 +76,15 @@ void pointer_chase_free(struct pointer_chase *chase)
 bool flush_from_caches(const char *memory, size_t bytes, size_t stride)
 {
 #if defined(__x86_64__)
+	unsigned int features = 0, unused;
+
+	__get_cpuid_count(7, 0, &unused, &features, &unused, &unused);
+	/* On Intel's CPUs each clflush waits for the one before, and clflushopt does not. */
 	for (size_t at = 0; at < bytes; at += stride)
-		__builtin_ia32_clflush(memory + at);
+		if (features & bit_CLFLUSHOPT)
+			__asm__ volatile("clflushopt %0" : : "m"(memory[at]) : "memory");
+		else
+			__builtin_ia32_clflush(memory + at);
 	__builtin_ia32_mfence();
 #elif defined(__aarch64__)
 	for (size_t at = 0; at < bytes; at += stride)

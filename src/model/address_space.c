@@ -99,9 +99,7 @@ static struct range_node *join(struct range_pool *pool, struct range_node *low,
 	return root;
 }
 
-/*
- * A range that straddles @address stays in the low half, cut short, and @rest gets the remainder.
- */
+/* A range that straddles @address stays in the low half, cut short. @rest gets the remainder. */
 static struct halves split_nodes(struct range_pool *pool, struct range_node *tree, uint64_t address,
 				 struct mapped_range *rest)
 {

@@ -142,8 +142,7 @@ static int hold(struct replayer *replayer, uint64_t first, uint64_t last, struct
 		return -ENOMEM;
 	*item = lead;
 	memcpy(item + 1, bytes, lead.size);
-	/* A payload has the recorder's clock, which does not show how far the rings have been read.
-	 */
+	/* A payload has the recorder's clock, which does not show how far the rings are read. */
 	if (lead.kind != HELD_PAYLOAD)
 		replayer->latest_time = MAX_OF(replayer->latest_time, last);
 	/*

@@ -173,10 +173,7 @@ static int add_named(struct recorder *recorder)
 	return ret;
 }
 
-/*
- * Side-band records get their own event, which runs on every kind of core and counts its losses
- * separately.
- */
+/* Side-band records have their own event, on every kind of core, with its own count of losses. */
 static int add_tracking(struct recorder *recorder)
 {
 	bool has_samples = recorder->measurements.count;

@@ -68,8 +68,7 @@ static int write_metrics(struct cli *cli, const char *path, const struct metrics
 	return ret;
 }
 
-/* After the first window, only new kinds of warning are said. With --plan, the file has them all.
- */
+/* After the first window, only new kinds of warning are said. With --plan, the file has all. */
 static void say_notes(struct exporter *exporter, const struct notes *notes)
 {
 	struct notes news = { 0 };

@@ -142,8 +142,7 @@ struct slowdown step_slowdown(const struct trial *trial, const struct phase *ste
 		if (other->count == trial->window &&
 		    against(trial, &trial->before, other, clock).high < 0)
 			late.high = fmax(late.high, against(trial, other, step, clock).high);
-	/* A short step's blocks were picked for being slow: blame the limit only for their waits.
-	 */
+	/* A short step's blocks were picked as slow, so the limit explains only their waits. */
 	if (step->count < trial->window) {
 		struct block sum = blocks_add_up(step->blocks, step->count);
 		double usual =

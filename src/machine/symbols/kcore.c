@@ -12,10 +12,7 @@ static bool is_physical(const Elf64_Phdr *segment)
 	return segment->p_type == PT_LOAD && segment->p_paddr != NO_PHYSICAL_ADDRESS;
 }
 
-/*
- * In /proc/kcore all RAM has one offset from its physical address, and only the kernel image has
- * another.
- */
+/* In /proc/kcore all RAM has one offset from its physical address. The kernel image has another. */
 static int find_layout(struct kcore_layout *layout, const Elf64_Phdr *segments, size_t count)
 {
 	const Elf64_Phdr *largest = NULL, *end = segments + count;

@@ -82,7 +82,7 @@ beside() {
 part_bystander() {
 	local target call map page alone_call alone_map alone_page slower
 	local calls=() maps=() pages=() traced=() by_perf=() plan_maps=() plan_pages=()
-	"$BUILD/workloads/sized_heap" even 64 0 120 >/dev/null &
+	"$BUILD/workloads/sized_heap" even 64 0 900 >/dev/null &
 	target=$!
 	for _ in {1..7}; do
 		read -r alone_call alone_map alone_page < <("$BUILD/workloads/cheap_calls")

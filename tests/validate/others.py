@@ -1,5 +1,6 @@
 """Whether plans of one server agree, and whether a stream's traffic is found."""
 
+import contextlib
 import itertools
 import os
 import tempfile
@@ -8,9 +9,8 @@ import time
 from harness import cpu_seconds, heading, mib, plan, ready, recording, row, started, wait_until, workload
 
 
-def check_repeats():
-    heading("memcached, Zipf", "Busy", "Watched for", "Answer", "Interval", "Estimate")
-    answers = []
+@contextlib.contextmanager
+def memcached(gets_a_second):
     with tempfile.TemporaryDirectory() as folder:
         socket = f"{folder}/socket"
         # The crawler sweeps all items every few minutes, so only some plans would have that stretch.
@@ -20,13 +20,28 @@ def check_repeats():
         with started([*one_cpu, "memcached", "-u", "root", "-s", socket, *options]) as server:
             wait_until(lambda: os.path.exists(socket))
             # A fresh server's lists are in the order of its memory. As gets shuffle them, each touches more pages.
-            with ready([*one_cpu, workload("cache_client"), socket, "900000", "0.99", "28000", "20000000"]):
+            with ready([*one_cpu, workload("cache_client"), socket, "900000", "0.99", str(gets_a_second), "20000000"]):
                 time.sleep(5)
-                for run in (1, 2, 3):
-                    before = cpu_seconds(server.pid)
-                    answer = plan("-p", server.pid, "-o", recording(f"memcached {run}"))
-                    answer["busy"] = (cpu_seconds(server.pid) - before) / answer["observed_seconds"]
-                    answers.append(answer)
+                yield server
+
+
+def cpu_seconds_a_get():
+    rate, seconds = 40000, 10
+    with memcached(rate) as server:
+        before = cpu_seconds(server.pid)
+        time.sleep(seconds)
+        return (cpu_seconds(server.pid) - before) / (rate * seconds)
+
+
+def check_repeats():
+    heading("memcached, Zipf", "Busy", "Watched for", "Answer", "Interval", "Estimate")
+    answers = []
+    with memcached(0.1 / cpu_seconds_a_get()) as server:
+        for run in (1, 2, 3):
+            before = cpu_seconds(server.pid)
+            answer = plan("-p", server.pid, "-o", recording(f"memcached {run}"))
+            answer["busy"] = (cpu_seconds(server.pid) - before) / answer["observed_seconds"]
+            answers.append(answer)
     sizes = [answer["workload"] for answer in answers]
     return [row(all(other["dram_bytes_low"] <= size["dram_bytes"] <= other["dram_bytes_high"] for other in sizes),
                 f"Plan {run}", f"{answer['busy']:.0%}", f"{answer['observed_seconds']:.0f} s", mib(size["dram_bytes"]),

@@ -26,7 +26,8 @@ teardown() {
 
 @test "with a connection for each transaction, the back ends are covered and share their buffers" {
 	mkfifo finished
-	"$MEMTYPE" record --source timer -F 499 -p "$(head -1 "$home/data/postmaster.pid")" --tree -- cat finished 3>&- &
+	# A back end lives for 3 ms on a fast machine, and needs several ticks for one to give a load.
+	"$MEMTYPE" record --source timer -F 1499 -p "$(head -1 "$home/data/postmaster.pid")" --tree -- cat finished 3>&- &
 	wait_until test -s memtype.data
 	as_nobody pgbench --connect --client=2 --transactions=100 >/dev/null 2>&1 || touch failed
 	echo >finished

@@ -29,14 +29,14 @@ teardown() {
 	# A back end lives for 3 ms on a fast machine, and needs several ticks for one to give a load.
 	"$MEMTYPE" record --source timer -F 1499 -p "$(head -1 "$home/data/postmaster.pid")" --tree -- cat finished 3>&- &
 	wait_until test -s memtype.data
-	as_nobody pgbench --connect --client=2 --transactions=100 >/dev/null 2>&1 || touch failed
+	as_nobody pgbench --connect --client=2 --transactions=400 >/dev/null 2>&1 || touch failed
 	echo >finished
 	wait $!
 	[[ ! -e failed ]]
 	run -0 --separate-stderr "$MEMTYPE" report --by mapping --format json
 	json_is '.cpu_time_covered >= 0.9 and .events[0].timer.unresolved_kernel_share > 0.1'
 	json_is '[.events[0].rows[].mapping] | any(startswith("/dev/zero"))'
-	(($(perf script -f -i memtype.data -F pid | sort -u | wc -l) > 100))
+	(($(perf script -f -i memtype.data -F pid | sort -u | wc -l) > 400))
 	run -0 --separate-stderr "$MEMTYPE" usage -p "$(head -1 "$home/data/postmaster.pid")" --tree --format json
 	json_is '.mappings | max_by(.counted_bytes).mapping | startswith("/dev/zero")'
 }

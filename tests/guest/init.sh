@@ -48,7 +48,9 @@ done
 attach usr /usr ,ro,cache=loose
 attach top /memtype ,ro,cache=loose
 attach build /build ,ro,cache=loose
-attach work /work ,cache=mmap
+# No write cache: with one, a stat() in 6.12 resets the size of a file that is being written, and
+# bytes are lost or become zeros.
+attach work /work
 attach job /job
 
 MACHINE=$(box cat /job/machine)

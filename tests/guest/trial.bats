@@ -71,7 +71,7 @@ is_v1() {
 	grep 'there is no swap for it' swap_forbidden.err
 	grep 'zswap is off' zswap_off.err
 	json_is '.stopped == null and .restored and .steps[0].stall_share >= 0' swap.json
-	(($(<swap.bytes) > 32 * 1024 * 1024))
+	(($(<swap.bytes) > (64 - 18) * 1024 * 1024)) # all that the limit has no room for
 
 	# A command runs below a cgroup that memtype has to itself.
 	status_is crowded 1

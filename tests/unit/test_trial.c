@@ -3,6 +3,7 @@
 
 #include "base/hash.h"
 #include "features/trial/trial.h"
+#include "support/fake_root.h"
 
 /* Each piece of work takes 100 us of CPU time, and then waits for its refaults. */
 struct load {
@@ -204,6 +205,37 @@ static void a_phase_is_level_once_its_refaults_are(void **state)
 	assert_true(phase_has_recovered(trial, trial->steps));
 }
 
+/* These files take any limit and reclaim nothing, as version 2 does when a signal is pending. */
+static void a_step_begins_only_when_the_cgroup_is_down_to_its_limit(void **state)
+{
+	const struct phase step = { .limit_bytes = 16 * MIB };
+	struct changes changes = { { 64 * MIB, 64 * MIB } };
+	struct fake_root fake;
+	struct cli cli = { 0 };
+	struct trial *trial = calloc(1, sizeof(*trial));
+	int ret, writes = 0;
+
+	assert_non_null(trial);
+	*trial = (struct trial){ &cli, &fake.root, .folder = "/sys/fs/cgroup/db",
+				 .pinned = "/sys/fs/cgroup/db", .changes = &changes };
+	fake_root_create(&fake);
+	fake_root_write(&fake, "/sys/fs/cgroup/db/memory.stat", "anon 0\n");
+	fake_root_write(&fake, "/sys/fs/cgroup/db/memory.high", "%d\n", 64 << 20);
+	fake_root_write(&fake, "/sys/fs/cgroup/db/memory.current", "%d\n", 48 << 20);
+	assert_int_equal(limit_squeeze(trial, &step), 1);
+	assert_true(limit_is_ours(trial));
+	fake_root_write(&fake, "/sys/fs/cgroup/db/memory.current", "%d\n", (16 << 20) + 4096);
+	assert_int_equal(limit_squeeze(trial, &step), 0);
+
+	fake_root_write(&fake, "/sys/fs/cgroup/db/memory.current", "%d\n", 48 << 20);
+	while ((ret = limit_squeeze(trial, &step)) == 1)
+		assert_true(++writes < 100);
+	assert_true(ret < 0);
+	assert_contains(cli.err.message, "cannot bring /sys/fs/cgroup/db down to 16.0 MiB");
+	fake_root_remove(&fake);
+	free(trial);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -216,6 +248,7 @@ int main(void)
 		cmocka_unit_test(it_backs_out_at_once_but_not_for_noise),
 		cmocka_unit_test(a_hiccup_is_no_verdict),
 		cmocka_unit_test(a_phase_is_level_once_its_refaults_are),
+		cmocka_unit_test(a_step_begins_only_when_the_cgroup_is_down_to_its_limit),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

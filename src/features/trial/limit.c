@@ -14,6 +14,7 @@
 #define SLICE_MIN (SLICE_MAX >> HALVINGS)
 #define WRITE_MICROSECONDS 200000
 #define TIMEOUTS_MAX 50
+#define OVERSHOOT(limit) MAX_OF((limit) / 100, MIB) /* charges come in batches, before reclaim */
 #define MARGIN_PART 0.05
 #define MARGIN_MIN (8.0 * MIB)
 #define KILLER "memory.oom_control"
@@ -179,15 +180,24 @@ static int write_limit_briefly(const struct trial *trial, int64_t bytes)
 	return ret;
 }
 
-/* Version 1 sets a limit only once it is met, so after a timeout the next is a nearer one. */
+/*
+ * Version 1 sets a limit only once it is met, so after a timeout the next is a nearer one. Version
+ * 2 reports success however little it has reclaimed, and goes on only when the cgroup takes a page.
+ */
 static int lower_limit(struct trial *trial, uint64_t held, uint64_t goal)
 {
 	uint64_t slice = SLICE_MAX >> MIN_OF(trial->timeouts, HALVINGS);
 	uint64_t bytes = MAX_OF(goal, (held - MIN_OF(held, slice)) / SLICE_MIN * SLICE_MIN);
+	struct cgroup_memory after;
 	int ret;
 
 	trial->changes->limits[1] = (int64_t)bytes;
 	ret = write_limit_briefly(trial, (int64_t)bytes);
+	if (!ret)
+		trial->changes->limits[0] = (int64_t)bytes;
+	cgroup_memory_read(&after, trial->root, trial->pinned);
+	if (!ret && after.usage > bytes + OVERSHOOT(bytes))
+		ret = -EINTR;
 	if (ret == -EINTR && ++trial->timeouts < TIMEOUTS_MAX)
 		return 1;
 	if (ret)
@@ -195,9 +205,8 @@ static int lower_limit(struct trial *trial, uint64_t held, uint64_t goal)
 			&trial->cli->err, -ret,
 			"the kernel cannot bring %s down to %s (%s): try a larger size with --fast",
 			trial->folder, format_size(bytes).text,
-			ret == -EINTR ? "its pages come back too fast" : strerror(-ret));
+			ret == -EINTR ? "its pages leave too slowly" : strerror(-ret));
 	trial->timeouts = MIN_OF(trial->timeouts, HALVINGS) - !!trial->timeouts;
-	trial->changes->limits[0] = (int64_t)bytes;
 	return bytes > goal;
 }
 

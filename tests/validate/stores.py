@@ -14,11 +14,12 @@ def cell(forecast, timed):
 
 
 def check(shape, load, size, work, busy):
-    name, path = f"{shape}, {load}, {busy}% busy", recording(f"{shape} {load} {work} {busy}")
+    name = f"{shape}, {load}, {busy}% busy" + ", huge pages" * size.endswith("h")
+    path = recording(f"{shape} {load} {size} {work} {busy}")
     store = [workload("timed_store"), shape, load, size, work]
     with ready([*store, busy]) as process:
         answer = plan("-p", process.pid, "-o", path, *TIER)
-    heap, dram = int(size), answer["workload"]["dram_bytes"] / MIB
+    heap, dram = int(size.rstrip("h")), answer["workload"]["dram_bytes"] / MIB
     sizes = (dram, max(dram - heap / 20, 0), heap / 8, heap / 2)
     at_answer, below, *timed = map(float, output_of([*store, "100", *map(str, sizes)]).split())
     forecasts = [plan("-i", path, "--fast", f"{heap // part}M", *TIER)["slowdown"] for part in (8, 2)]

@@ -10,11 +10,13 @@
  *   record   one line of a record of 256 bytes
  *   scan     all lines of a record of 1 KiB
  *   chain    a bucket in the first sixteenth of the heap, and then two nodes
+ *   value    two nodes of an index in the first eighth, and then six lines of a record in turn
  *   tree     a binary search of the whole heap
  *   batch    eight records whose addresses do not depend on each other
  *
  * LOAD is how keys are chosen: "even", "zipfN" with an exponent of N hundredths, "hot" with nine
  * requests in ten for a twentieth of the keys, or "bell". WORK is multiplications for a request.
+ * A MIB that ends in "h" puts the heap on huge pages.
  */
 #include <math.h>
 #include <stdbool.h>
@@ -42,6 +44,7 @@ enum shape {
 	RECORD,
 	SCAN,
 	CHAIN,
+	VALUE,
 	TREE,
 	BATCH,
 	SHAPES
@@ -142,6 +145,15 @@ static uint64_t request(const struct store *store, uint64_t seed)
 			zero = read_at(store, buckets + LINE * below(scramble(key * 3 + hop + zero),
 								     15 * buckets / LINE));
 		return zero;
+	case VALUE:
+		for (uint64_t hop = 1; hop <= 2; hop++)
+			zero = read_at(store, LINE * below(scramble(key * 3 + hop + zero),
+							   2 * buckets / LINE));
+		key = 2 * buckets + PAGE * below(scramble(key), 14 * buckets / PAGE);
+		for (uint64_t hop = 0; hop < 6; hop++)
+			zero = read_at(store,
+				       key + scramble(seed + hop + zero) % (PAGE / LINE) * LINE);
+		return zero;
 	case TREE:
 		return search(store, key * size / LINE);
 	case BATCH:
@@ -228,7 +240,8 @@ static void time_sizes(struct store *store, uint64_t slice, char **sizes)
 
 int main(int argc, char **argv)
 {
-	static const char *const shapes[SHAPES] = { "record", "scan", "chain", "tree", "batch" };
+	static const char *const shapes[SHAPES] = { "record", "scan", "chain",
+						    "value",  "tree", "batch" };
 	struct store store = { 0 };
 	uint64_t slice;
 
@@ -245,7 +258,7 @@ int main(int argc, char **argv)
 	store.exponent = *store.load == 'z' ? strtod(store.load + strlen("zipf"), NULL) / 100 : 0;
 	store.zipf_span = pow((double)store.keys, 1 - store.exponent) - 1;
 	store.work = strtoull(argv[4], NULL, 10);
-	store.heap = map_zeros(store.bytes, MADV_NOHUGEPAGE);
+	store.heap = map_zeros(store.bytes, strchr(argv[3], 'h') ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
 	store.twin = map_zeros(PAGE, MADV_NORMAL);
 	store.slow_pages = (uint64_t *)map_zeros(store.bytes / PAGE / 8, MADV_NORMAL);
 	slice = (uint64_t)(SLICE_SECONDS * 10000 / serve(&store, 10000)) + 1;

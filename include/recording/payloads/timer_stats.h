@@ -8,28 +8,9 @@
 #include "recording/format/payload.h"
 
 enum tick_outcome {
-	TICK_USER_LOADS,
-	TICK_USER_FEW_LOADS, /* too few to even out where the tick landed */
-	TICK_KERNEL_LOADS,
-	TICK_NO_LOAD_NEARBY,
-	TICK_UNKNOWN_VALUE,
-	TICK_UNREADABLE_VALUE,
-	TICK_SYSTEM_CALL,
-	TICK_UNSUPPORTED_INSTRUCTION,
-	TICK_STALE_VALUE,
-	TICK_CODE_GONE,
-	TICK_NOT_PERMITTED,
-	TICK_NOT_64_BIT,
-	TICK_TOO_LATE,
-	TICK_KERNEL_NOT_COPYING,
-	TICK_KERNEL_UNREADABLE,
-	TICK_LOAD_WAIT, /* this and the next three are for --access waits */
-	TICK_STORE_WAIT,
-	TICK_NO_WAIT,
-	TICK_CODE_AMBIGUOUS,
-	TICK_ENDED_LOADS, /* from the program's file; they have no physical address */
-	TICK_OTHER_NAMESPACE,
-	TICK_OTHER, /* one that a later version knows */
+#define TICK_OUTCOME(outcome, ...) outcome,
+#include "tick_outcomes.def"
+#undef TICK_OUTCOME
 	TICK_OUTCOMES,
 };
 

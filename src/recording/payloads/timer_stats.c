@@ -3,35 +3,8 @@
 #include "base/json.h"
 
 static const struct tick_outcome_info outcomes[TICK_OUTCOMES] = {
-	[TICK_USER_LOADS] = { "user_loads", "loads in user space", .gives_loads = true },
-	[TICK_USER_FEW_LOADS] = { "user_few_loads", "loads in user space, but only a few",
-				  .gives_loads = true },
-	[TICK_KERNEL_LOADS] = { "kernel_loads", "loads in a kernel copy", .gives_loads = true,
-				.in_kernel = true },
-	[TICK_NO_LOAD_NEARBY] = { "no_load_nearby", "none: the code only computes or stores" },
-	[TICK_UNKNOWN_VALUE] = { "unknown_value", "none: a value that cannot be worked out" },
-	[TICK_UNREADABLE_VALUE] = { "unreadable_value", "none: a value that cannot be read" },
-	[TICK_SYSTEM_CALL] = { "system_call", "none: a system call came first" },
-	[TICK_UNSUPPORTED_INSTRUCTION] = { "unsupported_instruction",
-					   "none: an instruction that is not followed" },
-	[TICK_STALE_VALUE] = { "stale_value", "none: memory had changed since the tick" },
-	[TICK_CODE_GONE] = { "code_gone", "none: the process had ended, or changed its code" },
-	[TICK_NOT_PERMITTED] = { "not_permitted", "none: the process cannot be opened" },
-	[TICK_NOT_64_BIT] = { "not_64_bit", "none: a 32-bit process" },
-	[TICK_TOO_LATE] = { "too_late", "none: the recorder came to it too late" },
-	[TICK_KERNEL_NOT_COPYING] = { "kernel_not_copying", "none: in the kernel, outside a copy",
-				      .in_kernel = true },
-	[TICK_KERNEL_UNREADABLE] = { "kernel_unreadable", "none: in a kernel that cannot be read",
-				     .in_kernel = true },
-	[TICK_LOAD_WAIT] = { "load_wait", "behind a load", .gives_loads = true },
-	[TICK_STORE_WAIT] = { "store_wait", "behind a store", .gives_loads = true },
-	[TICK_NO_WAIT] = { "no_wait", "none: the thread was not waiting for memory" },
-	[TICK_CODE_AMBIGUOUS] = { "code_ambiguous",
-				  "none: the instruction before the tick cannot be told" },
-	[TICK_ENDED_LOADS] = { "ended_loads", "loads of a process that had ended",
-			       .gives_loads = true },
-	[TICK_OTHER_NAMESPACE] = { "other_namespace", "none: a process outside the PID namespace" },
-	[TICK_OTHER] = { "other", "none: a reason that this version does not know" },
+#define TICK_OUTCOME(outcome, ...) { __VA_ARGS__ },
+#include "tick_outcomes.def"
 };
 
 const struct tick_outcome_info *tick_outcome_info(enum tick_outcome outcome)

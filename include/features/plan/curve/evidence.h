@@ -8,7 +8,15 @@
  */
 #pragma once
 
-#include "features/plan/curve/line.h"
+#include "base/line.h"
+
+/* Every figure of a plan has three edges. NEED_LOW settles each doubt in favour of less DRAM. */
+enum edge {
+	NEED_LOW,
+	NEED_ESTIMATE,
+	NEED_HIGH,
+	EDGES,
+};
 
 /* A pool is memory whose pages are judged together. */
 enum pool_kind {

@@ -1,4 +1,4 @@
-#include "features/plan/curve/line.h"
+#include "base/line.h"
 
 #include <math.h>
 

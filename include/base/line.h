@@ -1,15 +1,7 @@
-/* A function of the size of DRAM: points by rising size, with straight lines between them. */
+/* A function of a size: points by rising size, with straight lines between them. */
 #pragma once
 
 #include "base/vec.h"
-
-/* Every figure of a plan has three edges. NEED_LOW settles each doubt in favour of less DRAM. */
-enum edge {
-	NEED_LOW,
-	NEED_ESTIMATE,
-	NEED_HIGH,
-	EDGES,
-};
 
 struct line_point {
 	double bytes, value;

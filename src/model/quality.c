@@ -1,8 +1,6 @@
 /* The one judgement of a recording's quality, which every reading command shows. */
 #include "model/model.h"
 
-#include <math.h>
-
 #include "base/units.h"
 
 #define FEW_DRAWS 100

@@ -8,7 +8,6 @@
 #include "capture/recorder/job.h"
 
 #include "base/units.h"
-#include "capture/events/source.h"
 #include "capture/target/cpu_account.h"
 #include "machine/privilege.h"
 #include "recording/payloads/cpu_coverage.h"

@@ -3,7 +3,6 @@
  * cgroup is charged for. Traced reads tell its use, or else page_idle, or else nothing does.
  */
 #include "base/file.h"
-#include "base/units.h"
 #include "capture/touch/scanner.h"
 
 #define FILES_MAX 256 /* that are named for their size */

@@ -5,7 +5,6 @@
  */
 #include <math.h>
 
-#include "base/units.h"
 #include "capture/touch/scanner.h"
 
 #define READERS 16

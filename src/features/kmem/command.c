@@ -1,6 +1,5 @@
 #include <unistd.h>
 
-#include "base/file.h"
 #include "features/kmem/view_kmem.h"
 #include "options/input.h"
 #include "options/perf_options.h"

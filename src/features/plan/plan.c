@@ -1,7 +1,6 @@
 /* The planner's entry point: finds the recordings that a request stands for. */
 #include <stdio.h>
 
-#include "base/file.h"
 #include "base/units.h"
 #include "features/plan/steps.h"
 #include "options/record_options.h"

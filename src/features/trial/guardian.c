@@ -8,7 +8,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/file.h"
 #include "features/trial/trial.h"
 
 #define WATCH_MS 20

@@ -1,5 +1,4 @@
 /* Measures the workload as it is, at each step down, and again once everything is back. */
-#include <stdio.h>
 #include <unistd.h>
 
 #include "features/trial/trial.h"

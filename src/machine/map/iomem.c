@@ -1,10 +1,8 @@
 #include "machine/map/iomem.h"
 
 #include <ctype.h>
-#include <inttypes.h>
 #include <strings.h>
 
-#include "base/buffer.h"
 #include "base/text.h"
 #include "base/units.h"
 

@@ -1,6 +1,5 @@
 #include "machine/proc/process.h"
 
-#include <time.h>
 #include <unistd.h>
 
 #include "base/text.h"

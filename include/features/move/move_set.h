@@ -26,14 +26,9 @@ struct move_mapping {
 
 /* Why pages were not where they should be when they were read back. */
 enum move_failure {
-	FAILURE_BUSY,
-	FAILURE_SHARED,
-	FAILURE_NO_MEMORY,
-	FAILURE_NOT_RESIDENT,
-	FAILURE_ELSEWHERE,
-	FAILURE_MAPPING_CHANGED,
-	FAILURE_PROCESS_ENDED,
-	FAILURE_OTHER,
+#define MOVE_FAILURE(enumerator, ...) enumerator,
+#include "move_failures.def"
+#undef MOVE_FAILURE
 	MOVE_FAILURES,
 };
 

@@ -10,18 +10,9 @@
 
 /* What served an access, nearest first. The address tells the type of memory better than these. */
 enum served_by {
-	SERVED_BY_L1,
-	SERVED_BY_FILL_BUFFER, /* the line was on its way for an earlier miss */
-	SERVED_BY_L2,
-	SERVED_BY_L3,
-	SERVED_BY_OTHER_CACHE,
-	SERVED_BEYOND_L1, /* all that older Intel cores tell of a store */
-	SERVED_BEYOND_L2, /* all that IBS tells of a store */
-	SERVED_BY_LOCAL_RAM,
-	SERVED_BY_REMOTE_RAM,
-	SERVED_BY_SLOW_MEMORY, /* Intel calls CXL persistent memory */
-	SERVED_UNCACHED,
-	SERVED_UNKNOWN,
+#define SERVED_BY(enumerator, ...) enumerator,
+#include "served_by.def"
+#undef SERVED_BY
 	SERVED_LEVELS,
 };
 

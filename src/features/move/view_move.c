@@ -145,21 +145,8 @@ static void list_failures(struct doc_node *root, const struct move_set *set)
 	static const struct {
 		const char *name, *sentence;
 	} causes[MOVE_FAILURES] = {
-		[FAILURE_BUSY] = { "busy",
-				   "The pages were pinned, or in use by the kernel or a device." },
-		[FAILURE_SHARED] = { "shared",
-				     "Other processes map the pages, which needs CAP_SYS_NICE." },
-		[FAILURE_NO_MEMORY] = { "no_memory",
-					"The target node had no free page of that size." },
-		[FAILURE_NOT_RESIDENT] = { "not_resident",
-					   "The pages have been freed or swapped out." },
-		[FAILURE_ELSEWHERE] = { "elsewhere",
-					"The kernel has moved the pages to a third node." },
-		[FAILURE_MAPPING_CHANGED] = { "mapping_changed",
-					      "The mapping has been unmapped or replaced." },
-		[FAILURE_PROCESS_ENDED] = { "process_ended", "The process has ended." },
-		[FAILURE_OTHER] = { "other",
-				    "The kernel refused, as for dirty pages of some filesystems." },
+#define MOVE_FAILURE(enumerator, name, sentence) { name, sentence },
+#include "move_failures.def"
 	};
 	static const struct doc_column columns[] = { { "cause" },
 						     { "bytes", "Failed" },

@@ -43,18 +43,8 @@ enum {
 const char *served_by_name(enum served_by level)
 {
 	static const char *const names[SERVED_LEVELS] = {
-		[SERVED_BY_L1] = "L1",
-		[SERVED_BY_FILL_BUFFER] = "fill buffer",
-		[SERVED_BY_L2] = "L2",
-		[SERVED_BY_L3] = "L3",
-		[SERVED_BY_OTHER_CACHE] = "other cache",
-		[SERVED_BEYOND_L1] = "beyond L1",
-		[SERVED_BEYOND_L2] = "beyond L2",
-		[SERVED_BY_LOCAL_RAM] = "local RAM",
-		[SERVED_BY_REMOTE_RAM] = "remote RAM",
-		[SERVED_BY_SLOW_MEMORY] = "PMEM or CXL",
-		[SERVED_UNCACHED] = "uncached or I/O",
-		[SERVED_UNKNOWN] = "unknown",
+#define SERVED_BY(enumerator, name) name,
+#include "served_by.def"
 	};
 
 	return names[level];

@@ -4,25 +4,10 @@
 #include "base/error.h"
 #include "machine/sysroot.h"
 
-/* What a label of each key holds: name; number; extra. */
 enum attribution_key {
-	KEY_TYPE,      /* its name; its number */
-	KEY_TIER,      /* its name */
-	KEY_REGION,    /* the path of the innermost range; its start */
-	KEY_NODE,      /* -; the node */
-	KEY_LOCALITY,  /* "local" or "remote" */
-	KEY_PROCESS,   /* its name; the pid; a serial number */
-	KEY_THREAD,    /* its name; the tid; a serial number */
-	KEY_CGROUP,    /* its path */
-	KEY_CPU,       /* -; the CPU */
-	KEY_MAPPING,   /* as in struct mapping; an anonymous range's start; its size */
-	KEY_SYMBOL,    /* a function, or an address */
-	KEY_DSO,       /* the path of the code's file */
-	KEY_PAGE,      /* -; the physical address of a base page; its size */
-	KEY_TIME,      /* -; the start of a step, on the samples' clock */
-	KEY_VARIABLE,  /* a global; -; label_file() */
-	KEY_ALLOCATOR, /* the function that allocated a large block; -; label_file() */
-	KEY_DATA, /* one of those two, or else a file or a mapping; enum data_kind; label_file() */
+#define ATTRIBUTION_KEY(enumerator, ...) enumerator,
+#include "attribution_keys.def"
+#undef ATTRIBUTION_KEY
 	ATTRIBUTION_KEYS,
 };
 

@@ -13,25 +13,9 @@
 #define KEY_LIST                                                                                   \
 	"type, tier, region, node, locality, process, thread, cgroup, cpu, mapping, data, variable, allocator, symbol, dso, page and time"
 
-/* The second name is the one that perf's users know. */
 static const char *const key_names[ATTRIBUTION_KEYS][2] = {
-	[KEY_TYPE] = { "type" },
-	[KEY_TIER] = { "tier" },
-	[KEY_REGION] = { "region" },
-	[KEY_NODE] = { "node" },
-	[KEY_LOCALITY] = { "locality" },
-	[KEY_PROCESS] = { "process", "pid" },
-	[KEY_THREAD] = { "thread", "tid" },
-	[KEY_CGROUP] = { "cgroup" },
-	[KEY_CPU] = { "cpu" },
-	[KEY_MAPPING] = { "mapping" },
-	[KEY_SYMBOL] = { "symbol", "sym" },
-	[KEY_DSO] = { "dso" },
-	[KEY_PAGE] = { "page" },
-	[KEY_TIME] = { "time" },
-	[KEY_VARIABLE] = { "variable", "symbol_daddr" },
-	[KEY_ALLOCATOR] = { "allocator" },
-	[KEY_DATA] = { "data" },
+#define ATTRIBUTION_KEY(enumerator, ...) { __VA_ARGS__ },
+#include "attribution_keys.def"
 };
 
 struct word {

@@ -16,6 +16,7 @@ struct heap {
 	double bytes, hot_share;
 	double hot_rate, cold_rate;
 	double wait;
+	bool waits_are_even; /* over the pages, and else over the visits */
 };
 
 struct trial {
@@ -34,9 +35,12 @@ static void fill_pool(struct pool_use *use, const struct heap *heap)
 {
 	double hot = heap->bytes * heap->hot_share, cold = heap->bytes - hot;
 	double cold_waits =
-		cold * heap->cold_rate / (cold * heap->cold_rate + hot * heap->hot_rate);
+		heap->waits_are_even
+			? cold / heap->bytes
+			: cold * heap->cold_rate / (cold * heap->cold_rate + hot * heap->hot_rate);
 
 	*use = (struct pool_use){ heap->bytes, { heap->wait, heap->wait, heap->wait } };
+	use->spread_bytes = 1 / (pow(1 - cold_waits, 2) / hot + pow(cold_waits, 2) / cold);
 	for (int octave = -6; octave <= 3; octave++) {
 		double seconds = ldexp(1, octave);
 		double bytes = -hot * expm1(-heap->hot_rate * seconds) -
@@ -104,15 +108,18 @@ static struct trial random_trial(uint64_t *seed)
 		double spread = between(seed, 1.01, 3);
 
 		heap.wait = between(seed, 0.005, 0.15);
-		heap.hot_rate = heap.wait / between(seed, MISS_SECONDS, 8 * MISS_SECONDS) /
+		heap.hot_rate = heap.wait / between(seed, MISS_SECONDS / 4, 8 * MISS_SECONDS) /
 				(heap.bytes * heap.hot_share / PAGE);
 		heap.cold_rate = heap.hot_rate * between(seed, 1e-4, 1) * heap.hot_share;
 		for (size_t i = 0; i < trial.stretches; i++) {
 			double factor = between(seed, 1, spread);
 
-			trial.heaps[i][pool] =
-				(struct heap){ heap.bytes, heap.hot_share, heap.hot_rate * factor,
-					       heap.cold_rate * factor, heap.wait * factor };
+			trial.heaps[i][pool] = (struct heap){ heap.bytes,
+							      heap.hot_share,
+							      heap.hot_rate * factor,
+							      heap.cold_rate * factor,
+							      heap.wait * factor,
+							      spread > 2 };
 		}
 	}
 	return trial;
@@ -239,6 +246,55 @@ static void the_interval_holds_a_visit_of_many_misses(void **state)
 	curve_free(&curve);
 }
 
+/* Three reads share each wait, which is slow unless all three are in DRAM. */
+static void overlapping_reads_wait_for_the_slowest(void **state)
+{
+	struct trial trial = { { { even_heap(0.6) } }, 1, addressed_tier(2) };
+	struct curve curve;
+
+	trial.heaps[0][0].wait = 0.2;
+	curve = curve_of(&trial);
+	for (uint64_t sixteenths = 1; sixteenths < 16; sixteenths++) {
+		double dram = (double)sixteenths / 16, truth = 0.2 * (1 - pow(dram, 3));
+
+		assert_float_equal(curve_slowdown(&curve, &trial.tier, NEED_ESTIMATE, dram * GIB) /
+					   truth,
+				   1, 0.15);
+	}
+	curve_free(&curve);
+}
+
+/* Every page is touched by the first reading, as huge pages are, so the overlap is unknown. */
+static void the_interval_holds_an_overlap_that_the_bits_cannot_count(void **state)
+{
+	struct trial trial = { { { { MIB, 0.5, 4000, 4000, 0.5 } } }, 1, addressed_tier(2) };
+	struct curve curve = curve_of(&trial);
+
+	assert_float_equal(curve_slowdown(&curve, &trial.tier, NEED_ESTIMATE, 0.9 * MIB), 0.05,
+			   0.005);
+	assert_true(curve_slowdown(&curve, &trial.tier, NEED_HIGH, 0.9 * MIB) >
+		    0.5 * (1 - pow(0.9, 3)));
+	curve_free(&curve);
+}
+
+/* An index has two thirds of the visits in an eighth of the heap, and only an eighth of the waits.
+ */
+static void rare_visits_may_wait_longer_than_the_average(void **state)
+{
+	struct trial trial = { { { { GIB, 0.125, 42, 3, 0.4, true } } }, 1, addressed_tier(2) };
+	struct curve curve = curve_of(&trial);
+
+	assert_true(curve_slowdown(&curve, &trial.tier, NEED_ESTIMATE, GIB / 2.0) > 0.7 * 0.2);
+	assert_true(curve_slowdown(&curve, &trial.tier, NEED_ESTIMATE, GIB / 2.0) < 0.201);
+	curve_free(&curve);
+	/* The same visits, each with the same wait, leave the cold pages a third of the waits. */
+	trial.heaps[0][0].waits_are_even = false;
+	curve = curve_of(&trial);
+	assert_float_equal(curve_slowdown(&curve, &trial.tier, NEED_ESTIMATE, GIB / 2.0),
+			   0.4 / 3 * 4 / 7, 0.012);
+	curve_free(&curve);
+}
+
 static void the_worst_stretch_decides_unless_it_is_noise(void **state)
 {
 	struct trial trial = { { { even_heap(0.2) },
@@ -301,6 +357,9 @@ int main(void)
 		cmocka_unit_test(a_small_change_of_the_evidence_is_a_small_change_of_the_forecast),
 		cmocka_unit_test(an_even_heap_has_no_cliff),
 		cmocka_unit_test(the_interval_holds_a_visit_of_many_misses),
+		cmocka_unit_test(overlapping_reads_wait_for_the_slowest),
+		cmocka_unit_test(the_interval_holds_an_overlap_that_the_bits_cannot_count),
+		cmocka_unit_test(rare_visits_may_wait_longer_than_the_average),
 		cmocka_unit_test(the_worst_stretch_decides_unless_it_is_noise),
 		cmocka_unit_test(each_visit_outside_dram_is_a_fault),
 		cmocka_unit_test(a_disk_that_is_kept_busy_answers_sooner),

@@ -14,14 +14,20 @@
 /* parameters.c says where each value comes from. */
 struct curve_parameters {
 	double recency_penalty; /* the misses of keeping the most recent pages, over the fewest */
-	double visit_misses_max, overlap_max;
+	double visit_misses_max, overlap_max, overlap_usual;
 	double stream_excess_max;
 	double walk_doubt, fault_doubt; /* factors, either way */
+	double host_walk; /* in misses, that a virtual machine may add and the probe does not see */
 	double speed_noise;
 	double narrow_excess, wide_excess, excess_floor;
 };
 
 extern const struct curve_parameters curve_parameters;
+
+/* Of the visits that the bits can count: their cost, and that of one whole miss for each. */
+struct overlap_sums {
+	double cost, misses;
+};
 
 /* Starts zeroed. */
 struct curve {
@@ -31,12 +37,14 @@ struct curve {
 	bool is_open;	    /* all that is held is not known, so it does not end at 0 */
 	double reach_bytes; /* up to which samples alone rank memory */
 	double unseen_bytes;
-	double cpus;	/* CPU seconds a second */
-	double traffic; /* bytes a second to and from memory */
+	double cpus;		/* CPU seconds a second */
+	double traffic;		/* bytes a second to and from memory */
+	double overlaps[EDGES]; /* the misses that share one wait; up to 1 changes nothing */
 
 	/* Only of the curve of one stretch. */
 	double cpu_seconds;
 	double step; /* the cost that one sample or one visit stands for */
+	struct overlap_sums overlap;
 };
 
 struct slowdown {
@@ -93,8 +101,8 @@ struct size_range curve_size(const struct curve *curve, const struct slow_tier *
 			     struct limits limits, const struct curve_parameters *parameters);
 
 /* For curve_of_stretch(): the line of one pool. It begins at what must stay in DRAM. */
-int pool_line(struct line *line, const struct curve_input *input, const struct stretch *stretch,
-	      enum pool_kind pool, enum edge edge);
+int pool_line(struct line *line, struct overlap_sums *overlap, const struct curve_input *input,
+	      const struct stretch *stretch, enum pool_kind pool, enum edge edge);
 /* Bytes for each second of CPU time. */
 double pool_traffic(const struct curve_input *input, const struct stretch *stretch,
 		    enum pool_kind pool);

@@ -66,6 +66,7 @@ struct pool_use {
 	struct line sampled[EDGES];
 	double samples;
 	double sampled_bytes; /* of the pages that have samples */
+	double spread_bytes;  /* that the waits for the other pages are spread over, at least */
 	double cached_bytes;  /* of those that are sampled so often that they must be cache hits */
 };
 

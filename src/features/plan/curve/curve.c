@@ -90,7 +90,7 @@ int curve_of_stretch(struct curve *curve, const struct curve_input *input,
 			pools[pool].count = 0;
 			if (!(stretch->pools[pool].held_bytes > 0))
 				continue;
-			ret = pool_line(&pools[pool], input, stretch, pool, edge);
+			ret = pool_line(&pools[pool], &curve->overlap, input, stretch, pool, edge);
 			if (edge == NEED_ESTIMATE)
 				curve->traffic += curve->cpus * pool_traffic(input, stretch, pool);
 		}
@@ -167,14 +167,22 @@ static double next_size(double bytes, double least, double all)
 int curve_of_worst(struct curve *curve, const struct curve *stretches, size_t count,
 		   double held_bytes, const struct curve_parameters *parameters)
 {
-	double least = 0, all = ceil(held_bytes);
+	double least = 0, all = ceil(held_bytes), counted = 0, misses = 0, enough = 0;
 
 	for (const struct curve *stretch = stretches; stretch < stretches + count; stretch++) {
 		least = fmax(least, ceil(curve_least_bytes(stretch)));
 		curve->unseen_bytes = fmax(curve->unseen_bytes, stretch->unseen_bytes);
 		curve->cpus = fmax(curve->cpus, stretch->cpus);
 		curve->traffic = fmax(curve->traffic, stretch->traffic);
+		counted += stretch->cpu_seconds * stretch->overlap.cost;
+		misses += stretch->cpu_seconds * stretch->overlap.misses;
+		enough += stretch->cpu_seconds * line_at(&stretch->costs[NEED_ESTIMATE], 0) / 100;
 	}
+	/* The overlap is known if counted visits have 1% of the cost. On huge pages, few may. */
+	enough = fmax(enough, counted);
+	curve->overlaps[NEED_ESTIMATE] = misses / enough;
+	curve->overlaps[NEED_HIGH] =
+		(misses + parameters->overlap_usual * (enough - counted)) / enough;
 	for (double bytes = least; bytes <= all; bytes = next_size(bytes, least, all)) {
 		double of_files = 0, of_all = 0;
 
@@ -210,6 +218,8 @@ int curve_of_peak(struct curve *curve, const struct curve *a, const struct curve
 	curve->unseen_bytes = fmax(a->unseen_bytes, b->unseen_bytes);
 	curve->cpus = fmax(a->cpus, b->cpus);
 	curve->traffic = fmax(a->traffic, b->traffic);
+	for (enum edge edge = 0; edge < EDGES; edge++)
+		curve->overlaps[edge] = fmax(a->overlaps[edge], b->overlaps[edge]);
 	for (double bytes = least; bytes <= all; bytes = next_size(bytes, least, all)) {
 		for (enum edge edge = 0; edge < EDGES; edge++)
 			line_add(&curve->costs[edge], bytes,
@@ -261,17 +271,20 @@ static double slowdown_of_faults(double cost, const struct slow_tier *tier)
  *	s = c (f (1 + q r / (1 - r)) - 1),  r = u / (1 + s)
  *
  * since a slower workload loads the tier less. So r stays below 1, however much is asked of it.
+ * A wait for m misses is slow if any is. So c is at least C (1 - e^(-m c / C)), with C for no DRAM.
  */
 double curve_slowdown(const struct curve *curve, const struct slow_tier *tier, enum edge edge,
 		      double bytes)
 {
 	double cost = line_at(&curve->costs[edge], bytes), idle, load, slack;
+	double all = line_at(&curve->costs[edge], 0);
 
 	/* Unseen memory that does not fit may be waited for all the time. */
 	if (edge == NEED_HIGH && curve->unseen_bytes > 0)
 		cost += fmin(fmax(curve_least_bytes(curve) - bytes, 0) / curve->unseen_bytes, 1);
 	if (tier->faults)
 		return slowdown_of_faults(cost, tier);
+	cost = fmax(cost, -all * expm1(-curve->overlaps[edge] * cost / all));
 	idle = cost * (tier->factor - 1);
 	load = tier->bandwidth > 0
 		       ? curve->traffic * (1 - curve_share(curve, edge, bytes)) / tier->bandwidth

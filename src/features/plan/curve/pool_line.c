@@ -22,6 +22,7 @@ struct pool {
 	const struct pool_use *use;
 	const struct line *sampled; /* of the edge at hand */
 	enum edge edge;
+	struct overlap_sums *overlap;
 	struct line visits; /* S, by the size of DRAM; empty with no readings */
 	double first_bytes; /* U at the first reading, within which the bits rank nothing */
 	double busy_bytes;  /* of those, the ones that were visited more than once by then */
@@ -178,12 +179,8 @@ static double most_share_of_visit(const struct pool *pool)
 {
 	const struct line *sampled = &pool->use->sampled[NEED_ESTIMATE], *visits = &pool->visits;
 	double near = fmin(pool->use->sampled_bytes, visits->items[1].bytes);
-	double most = line_at(sampled, near) / line_at(visits, near);
 
-	if (visits->count > 3)
-		most = fmin(most,
-			    line_at(sampled, visits->items[2].bytes) / visits->items[2].value);
-	return most;
+	return line_at(sampled, near) / line_at(visits, near);
 }
 
 /*
@@ -249,6 +246,20 @@ static double visit_seconds(const struct pool *pool, struct miss miss, double bl
 	return fmax(fmax(high, one), hidden) + unexamined;
 }
 
+/*
+ * How much longer a visit to a rarely used page waits than the average, as when an index is cheap
+ * and its records are dear. Beyond the sampled pages the visits fall by 1/L for each byte, and the
+ * waits by 1/spread. Their ratio is taken to go on growing for L bytes.
+ */
+static double rare_visit_factor(const struct pool *pool)
+{
+	double from = pool->use->sampled_bytes, rate = line_at(&pool->visits, from);
+	double length = pool->first_bytes * rate /
+			fdim(rate, line_at(&pool->visits, from + pool->first_bytes));
+
+	return fmax(exp(1 - length / pool->use->spread_bytes), 1);
+}
+
 static double next_point(const struct line *line, double bytes)
 {
 	vec_foreach(point, line)
@@ -269,8 +280,14 @@ static void trace_waits(struct line *line, const struct pool *pool, struct miss 
 	double visit = visit_seconds(pool, miss, blind_share, pool->edge);
 	double least_visit = visit_seconds(pool, miss, blind_share, NEED_LOW);
 	double penalty = pool->edge == NEED_LOW ? pool->parameters->recency_penalty : 1;
+	double rare_visit = visit * (pool->edge == NEED_LOW ? 1 : rare_visit_factor(pool));
+	/* The samples' ranking bounds the rest, but it may be of a longer time than the stretch. */
+	double sure_visit = pool->edge == NEED_HIGH ? visit : fmin(visit, miss.data_seconds);
 	struct line watched = { 0 };
 
+	if (pool->edge == NEED_HIGH)
+		rare_visit =
+			fmax(rare_visit, pool->parameters->visit_misses_max * miss.data_seconds);
 	/* Pages that were waited for and then watched tell the waits with no guess at a visit's. */
 	vec_foreach(point, &use->touched)
 		if (point->waits_left >= 0)
@@ -279,16 +296,35 @@ static void trace_waits(struct line *line, const struct pool *pool, struct miss 
 	     bytes = fmin(fmin(next_point(pool->sampled, bytes), next_point(visits, bytes)),
 			  ranked > bytes ? ranked : INFINITY)) {
 		double by_samples = wait * line_at(pool->sampled, bytes);
-		double by_bits = visit * line_at(visits, bytes);
+		double most = wait * line_at(&use->sampled[NEED_ESTIMATE], bytes);
+		double rate = line_at(visits, bytes);
+		double by_bits = fmax(fmin(rare_visit * rate, most), sure_visit * rate);
 
 		if (watched.count && bytes <= line_end(&watched))
-			by_bits = fmax(line_at(&watched, bytes),
-				       least_visit * line_at(visits, bytes));
+			by_bits = fmax(line_at(&watched, bytes), least_visit * rate);
 		by_bits = fmax(by_bits / penalty, bytes < ranked ? by_samples : 0);
 		line_add(line, bytes, (1 - unread) * by_bits + unread * by_samples);
 	}
 	line->failed |= watched.failed;
 	vec_free(&watched);
+}
+
+/*
+ * Misses that set a bit do not overlap, so the visits are counted where few do: at the last tenth
+ * of the cost. A scan in a circle has a high rate there too, so the rate may exceed its share of
+ * the first reading's only as far as the time of first touches explains.
+ */
+static void count_overlap(const struct line *line, const struct pool *pool, struct miss miss,
+			  double random_share)
+{
+	double all = line_at(line, 0), rate = line_at(&pool->visits, 0);
+	double bytes = fmax(pool->busy_bytes, line_size_at(line, all / 10));
+	double cost = line_at(line, bytes);
+
+	rate /= fmax(1 - rate * miss_seconds(miss), 1 / pool->parameters->overlap_max);
+	rate = fmin(line_at(&pool->visits, bytes), rate * cost / all);
+	pool->overlap->cost += cost;
+	pool->overlap->misses += fmin(random_share * rate * miss.data_seconds, all);
 }
 
 static void trace_addressed(struct line *line, const struct pool *pool,
@@ -297,9 +333,11 @@ static void trace_addressed(struct line *line, const struct pool *pool,
 {
 	struct miss miss = miss_of(input, pool->use, kind);
 
+	miss.walk_seconds *= pow(pool->parameters->walk_doubt, NEED_ESTIMATE - (double)pool->edge);
+	if (pool->edge == NEED_LOW && input->evidence->waits_include_walks && kind != POOL_CACHE)
+		miss.walk_seconds += pool->parameters->host_walk * miss.data_seconds;
 	/* A stream walks the page tables once for all the lines of a page. */
-	miss.walk_seconds *= (1 - stretch->stream_share) *
-			     pow(pool->parameters->walk_doubt, NEED_ESTIMATE - (double)pool->edge);
+	miss.walk_seconds *= 1 - stretch->stream_share;
 	if (kind == POOL_CACHE)
 		miss.data_seconds *= fmax(pool->visit_bytes / SMALL_PAGE_BYTES, 1);
 	if (pool->visits.count > 1)
@@ -312,6 +350,8 @@ static void trace_addressed(struct line *line, const struct pool *pool,
 	/* Any point between two placements can be had by placing some pages as each does. */
 	if (input->evidence->is_timed)
 		line_keep_lower_hull(line);
+	if (pool->edge == NEED_ESTIMATE && pool->visits.count > 1)
+		count_overlap(line, pool, miss, kind == POOL_CACHE ? 0 : 1 - stretch->stream_share);
 }
 
 /*
@@ -364,12 +404,13 @@ static void trace_faults(struct line *line, const struct pool *pool, const struc
 	line_add(line, use->held_bytes, 0);
 }
 
-int pool_line(struct line *line, const struct curve_input *input, const struct stretch *stretch,
-	      enum pool_kind kind, enum edge edge)
+int pool_line(struct line *line, struct overlap_sums *overlap, const struct curve_input *input,
+	      const struct stretch *stretch, enum pool_kind kind, enum edge edge)
 {
 	const struct pool_use *use = &stretch->pools[kind];
 	struct pool pool = { input->parameters, use,
-			     &use->sampled[use->sampled[edge].count ? edge : NEED_ESTIMATE], edge };
+			     &use->sampled[use->sampled[edge].count ? edge : NEED_ESTIMATE], edge,
+			     overlap };
 
 	read_visits(&pool, &input->service->longest[kind], input->tier->faults);
 	if (input->tier->faults)

@@ -77,7 +77,7 @@ int evidence_from_samples(struct evidence *evidence, const struct hot_set *set, 
 
 /* For the first of those: the samples of one pool, and what they show from @start to @end. */
 struct pool_samples {
-	double samples, repeated_bytes, cached_bytes;
+	double samples, repeated_bytes, spread_bytes, cached_bytes;
 	struct hot_set set;
 	struct line least; /* the least share of the waits that lies outside each size */
 };

@@ -21,11 +21,18 @@ int pool_samples_make(struct pool_samples *samples, struct page_slice pages, uin
 	/* Samples of all loads rank no waits. They do show busy pages, which a TLB may hide. */
 	if (!waits || samples->samples < POOL_SAMPLES_MIN)
 		return 0;
+	samples->spread_bytes = unsampled * (double)page_bytes;
 	samples->cached_bytes =
 		waits->weight == WEIGHT_TIME ? counts.cached * (double)page_bytes : 0;
+	if (hot_set_make(&samples->set, pages, page_bytes, 0))
+		return -ENOMEM;
+	/* No placement serves more than the best pages' own samples. */
+	for (double bytes = 0; bytes < samples->repeated_bytes; bytes = line_next_size(bytes, 2))
+		line_add(&samples->least, bytes,
+			 1 - hot_set_at(&samples->set, (uint64_t)bytes).in_sample);
 	line_add(&samples->least, samples->repeated_bytes, counts.once / samples->samples);
 	line_add(&samples->least, (repeated + counts.once + unsampled) * (double)page_bytes, 0);
-	return samples->least.failed ? -ENOMEM : hot_set_make(&samples->set, pages, page_bytes, 0);
+	return line_status(&samples->least);
 }
 
 /* Memory that no sample ranks is placed blindly, so its share falls in a straight line. */
@@ -39,6 +46,7 @@ int pool_samples_draw(struct pool_use *use, const struct pool_samples *samples, 
 	double reach = fmin((double)set->reach_bytes, use->held_bytes);
 
 	use->samples = samples->samples;
+	use->spread_bytes = samples->spread_bytes;
 	use->cached_bytes = fmin(samples->cached_bytes, use->held_bytes);
 	use->sampled_bytes =
 		fmin(fmax((double)set->sampled_bytes, samples->repeated_bytes), use->held_bytes);
@@ -59,7 +67,7 @@ int pool_samples_draw(struct pool_use *use, const struct pool_samples *samples, 
 	line_add(estimate, use->held_bytes, 0);
 	line_keep_lower_hull(estimate);
 	for (double bytes = use->cached_bytes; bytes < use->held_bytes;
-	     bytes = line_next_size(bytes, 2))
+	     bytes = line_next_size(bytes, SIZES_A_DOUBLING))
 		line_add(low, bytes,
 			 fmin(line_at(estimate, bytes), line_at(&samples->least, bytes)));
 	line_add(low, use->held_bytes, 0);

@@ -32,18 +32,8 @@ static void note_holds(struct survey *survey)
 		enum note_level level;
 		const char *code, *after_size;
 	} holds[] = {
-		{ HOLD_DAX, NOTE_WARNING, "move_dax",
-		  "that belongs in DRAM is in fsdax or devdax mappings. Those pages are storage and cannot move: let the application cache the data, or mount without dax." },
-		{ HOLD_POLICY, NOTE_WARNING, "move_mapping_policy",
-		  "stays where it is, because the program gave those mappings a memory policy of their own with mbind(2). --force moves it all the same." },
-		{ HOLD_CPUSET, NOTE_WARNING, "move_cpuset",
-		  "stays where it is, because the process's cpuset allows no node of the other tier. Add one to cpuset.mems." },
-		{ HOLD_UNPROVEN, NOTE_WARNING, "move_unproven",
-		  "stays in DRAM, because this recording cannot prove that it is cold. Record with --plan, or demote it all the same with --force." },
-		{ HOLD_SHARED_FILE, NOTE_INFO, "move_shared_files",
-		  "of libraries and other files stays in DRAM, because other processes map it too." },
-		{ HOLD_MAPPING_CHANGED, NOTE_WARNING, "move_mappings_changed",
-		  "is in mappings that have been unmapped or replaced since the recording, and is left alone." },
+#define HOLD(...) { __VA_ARGS__ },
+#include "move_holds.def"
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(holds); i++)

@@ -24,6 +24,9 @@ double line_at(const struct line *line, double bytes);
 /* The least size from which a falling line is at most @value; that of its last point if none. */
 double line_size_at(const struct line *line, double value);
 
+/* The size of its first point beyond @bytes; INFINITY if there is none. */
+double line_next_point(const struct line *line, double bytes);
+
 /* Drops the points that lie above the straight line between two others. */
 void line_keep_lower_hull(struct line *line);
 

@@ -43,6 +43,14 @@ double line_size_at(const struct line *line, double value)
 	       (to.bytes - from.bytes) * (from.value - value) / (from.value - to.value);
 }
 
+double line_next_point(const struct line *line, double bytes)
+{
+	vec_foreach(point, line)
+		if (point->bytes > bytes)
+			return point->bytes;
+	return INFINITY;
+}
+
 static bool is_below_chord(struct line_point from, struct line_point point, struct line_point to)
 {
 	return (point.value - from.value) * (to.bytes - from.bytes) <

@@ -23,7 +23,7 @@ struct trial {
 	struct heap heaps[STRETCHES][2];
 	size_t stretches;
 	struct slow_tier tier;
-	double walk_seconds;
+	double walk_seconds, cache_bytes;
 };
 
 static double between(uint64_t *seed, double low, double high)
@@ -60,7 +60,9 @@ static void fill_pool(struct pool_use *use, const struct heap *heap)
 
 static struct curve curve_of(const struct trial *trial)
 {
-	struct evidence evidence = { .is_timed = true, .waits_include_walks = true };
+	struct evidence evidence = { .is_timed = true,
+				     .waits_include_walks = true,
+				     .cache_bytes = trial->cache_bytes };
 	struct service_evidence *service = vec_push(&evidence.services);
 	const struct curve_input input = { &evidence, service, &trial->tier, &curve_parameters };
 	struct curve stretches[STRETCHES] = { 0 }, curve = { 0 };
@@ -99,6 +101,7 @@ static struct trial random_trial(uint64_t *seed)
 			       .tier = addressed_tier(between(seed, 1.3, 5)) };
 
 	trial.tier.bandwidth = synth_random(seed) % 2 ? between(seed, 1e8, 1e11) : 0;
+	trial.cache_bytes = between(seed, MIB, 300.0 * MIB);
 	trial.tier.faults = synth_random(seed) % 4 == 0;
 	trial.tier.anonymous_seconds = between(seed, 1e-6, 1e-4);
 	trial.tier.busy_saving = trial.stretches % 2 ? 0.75 : 0;
@@ -246,6 +249,26 @@ static void the_interval_holds_a_visit_of_many_misses(void **state)
 	curve_free(&curve);
 }
 
+/* Each visit misses once for its data, and once for a page table that is far larger than the cache.
+ */
+static void the_walks_of_a_large_heap_get_no_slower(void **state)
+{
+	double rate = 0.6 / (2 * MISS_SECONDS) / (256.0 * GIB / PAGE);
+	struct trial trial = {
+		{ { { 256.0 * GIB, 0.5, rate, rate, 0.6 } } }, 1, addressed_tier(2), 0, 32.0 * MIB
+	};
+	struct curve curve = curve_of(&trial);
+
+	assert_float_equal(curve_slowdown(&curve, &trial.tier, NEED_ESTIMATE, 32.0 * GIB),
+			   0.3 * 7 / 8, 0.03);
+	curve_free(&curve);
+	/* If nearly all visits go to 64 MiB of it, their tables are in the cache. */
+	trial.heaps[0][0] = (struct heap){ 256.0 * GIB, 1.0 / 4096, 360, 0.001, 0.6 };
+	curve = curve_of(&trial);
+	assert_float_equal(curve_slowdown(&curve, &trial.tier, NEED_ESTIMATE, 0), 0.6, 0.03);
+	curve_free(&curve);
+}
+
 /* Three reads share each wait, which is slow unless all three are in DRAM. */
 static void overlapping_reads_wait_for_the_slowest(void **state)
 {
@@ -357,6 +380,7 @@ int main(void)
 		cmocka_unit_test(a_small_change_of_the_evidence_is_a_small_change_of_the_forecast),
 		cmocka_unit_test(an_even_heap_has_no_cliff),
 		cmocka_unit_test(the_interval_holds_a_visit_of_many_misses),
+		cmocka_unit_test(the_walks_of_a_large_heap_get_no_slower),
 		cmocka_unit_test(overlapping_reads_wait_for_the_slowest),
 		cmocka_unit_test(the_interval_holds_an_overlap_that_the_bits_cannot_count),
 		cmocka_unit_test(rare_visits_may_wait_longer_than_the_average),

@@ -45,7 +45,9 @@ static void near_is_on_the_nodes_socket_and_remote_on_the_other(void **state)
 	fake_root_create(&fake);
 	fake_root_write(&fake, "/sys/devices/system/node/node0/meminfo", "MemFree: 999999 kB\n");
 	fake_root_write(&fake, "/sys/devices/system/node/node4/meminfo", "MemFree: 999999 kB\n");
+	fake_root_write(&fake, "/sys/devices/system/cpu/cpu0/cache/index3/size", "55296K\n");
 	assert_int_equal(memory_speed_scan(&speed, &machine, &fake.root), 0);
+	assert_int_equal(speed.cache_bytes, 54 * MIB);
 	memory_speed_free(&speed);
 	fake_root_remove(&fake);
 	assert_int_equal(chased_from[EXPANDER][0], 0xc);

@@ -38,6 +38,7 @@ enum probed_figure {
 struct memory_speed {
 	VEC(struct node_latency) nodes;
 	VEC(struct chase_latency) chases; /* by rising size */
+	uint64_t cache_bytes;		  /* of the CPU's last level */
 	uint64_t page_read_ns;		  /* for one core to read 4 KiB that no cache has */
 	uint64_t page_stream_ns;	  /* the same, among pages that are read in order */
 	uint64_t bit_setting_ns;	  /* added to an access that sets a page's accessed bit */

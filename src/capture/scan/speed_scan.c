@@ -78,6 +78,9 @@ int memory_speed_scan(struct memory_speed *speed, const struct machine *machine,
 	int ret = probes ? measure_nodes(speed, machine, root) : 0;
 
 	sysroot_read(root, &meminfo, "/proc/meminfo");
+	speed->cache_bytes =
+		KIB * (uint64_t)sysroot_read_number(
+			      root, 0, "/sys/devices/system/cpu/cpu0/cache/index3/size");
 	speed->swap_bytes = kib_of(&meminfo, "SwapTotal");
 	speed->zswap_bytes = kib_of(&meminfo, "Zswap:");
 	speed->zswapped_bytes = kib_of(&meminfo, "Zswapped");

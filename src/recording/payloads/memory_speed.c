@@ -18,6 +18,7 @@ static const struct json_member chase_members[] = {
 static const struct json_member speed_members[] = {
 	LIST_OF(memory_speed, nodes, node_members, SIZE_MAX),
 	LIST_OF(memory_speed, chases, chase_members, SIZE_MAX),
+	MEMBER_OF(memory_speed, cache_bytes, COUNT),
 	MEMBER_OF(memory_speed, page_read_ns, COUNT),
 	MEMBER_OF(memory_speed, page_stream_ns, COUNT),
 	MEMBER_OF(memory_speed, bit_setting_ns, COUNT),

@@ -17,7 +17,6 @@ struct curve_parameters {
 	double visit_misses_max, overlap_max, overlap_usual;
 	double stream_excess_max;
 	double walk_doubt, fault_doubt; /* factors, either way */
-	double host_walk; /* in misses, that a virtual machine may add and the probe does not see */
 	double speed_noise;
 	double narrow_excess, wide_excess, excess_floor;
 };

@@ -115,6 +115,8 @@ struct evidence {
 	/* Seconds for a random load from small pages, by the bytes that such loads range over. */
 	struct line chase;
 	bool waits_include_walks; /* of the page tables */
+	bool is_virtual;
+	double cache_bytes; /* of the CPU's last level; 0 if unknown */
 	double page_read_seconds,
 		page_stream_seconds; /* for one core to read 4 KiB: alone, in a stream */
 };

@@ -14,8 +14,6 @@ const struct curve_parameters curve_parameters = {
 	.stream_excess_max = 2,
 	/* Measured: on one machine, the probe found walks of 83 to 174 ns at different times. */
 	.walk_doubt = 2,
-	/* Measured: in a guest, huge pages of 2 GiB took up to 1.4 times as long as of 256 MiB. */
-	.host_walk = 0.4,
 	/* Measured: a disk's direct reads differ by up to a half from one probe to the next. */
 	.fault_doubt = 1.5,
 	/* Measured: the standard deviation of a steady loop's speed, from one 3 s to the next. */

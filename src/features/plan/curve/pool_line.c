@@ -17,12 +17,19 @@ struct segment {
 	double rate; /* visits a second */
 };
 
+/* The parts of a miss. Page tables stay in DRAM, so walking them gets no slower. */
+struct miss {
+	double data_seconds, walk_seconds;
+};
+
 struct pool {
 	const struct curve_parameters *parameters;
 	const struct pool_use *use;
 	const struct line *sampled; /* of the edge at hand */
 	enum edge edge;
+	enum pool_kind kind;
 	struct overlap_sums *overlap;
+	struct miss miss;
 	struct line visits; /* S, by the size of DRAM; empty with no readings */
 	double first_bytes; /* U at the first reading, within which the bits rank nothing */
 	double busy_bytes;  /* of those, the ones that were visited more than once by then */
@@ -148,11 +155,6 @@ static double page_read_seconds(const struct curve_input *input)
 		       : input->parameters->visit_misses_max * input->tier->dram_ns / NS_PER_SEC;
 }
 
-/* The parts of a miss. Page tables stay in DRAM, so walking them gets no slower. */
-struct miss {
-	double data_seconds, walk_seconds;
-};
-
 static double miss_seconds(struct miss miss)
 {
 	return miss.data_seconds + miss.walk_seconds;
@@ -220,10 +222,9 @@ static double data_part(struct miss miss, double seconds, enum edge edge)
  * closer bound, but it may be of a longer time than the stretch, so only the low edge lets it go
  * below one miss.
  */
-static double visit_seconds(const struct pool *pool, struct miss miss, double blind_share,
-			    enum edge edge)
+static double visit_seconds(const struct pool *pool, double blind_share, enum edge edge)
 {
-	const struct curve_parameters *parameters = pool->parameters;
+	const struct miss miss = pool->miss;
 	const struct pool_use *use = pool->use;
 	double all_visits = pool->visits.items[0].value, ranked = most_share_of_visit(pool);
 	double most = line_at(&use->sampled[NEED_ESTIMATE], 0) / all_visits;
@@ -233,11 +234,11 @@ static double visit_seconds(const struct pool *pool, struct miss miss, double bl
 	double low = fmin(data_part(miss, use->wait[NEED_ESTIMATE] * ranked, edge),
 			  fmax(miss.data_seconds, least));
 	double high = fmin(data_part(miss, use->wait[NEED_HIGH] * ranked, edge),
-			   fmax(parameters->visit_misses_max * miss.data_seconds, least));
+			   fmax(pool->parameters->visit_misses_max * miss.data_seconds, least));
 	/* Where the kernel's waits cannot be examined, its copying may take half a miss more. */
 	double unexamined = fmin(blind_share / all_visits, miss.data_seconds / 2);
 	/* Misses that overlap may not have been seen as waits. */
-	double hidden = fmin(miss.data_seconds, 1 / all_visits) / parameters->overlap_max;
+	double hidden = fmin(miss.data_seconds, 1 / all_visits) / pool->parameters->overlap_max;
 
 	if (!(all_visits > 0))
 		return 0;
@@ -260,41 +261,32 @@ static double rare_visit_factor(const struct pool *pool)
 	return fmax(exp(1 - length / pool->use->spread_bytes), 1);
 }
 
-static double next_point(const struct line *line, double bytes)
-{
-	vec_foreach(point, line)
-		if (point->bytes > bytes)
-			return point->bytes;
-	return INFINITY;
-}
-
 /* Samples rank the busiest memory, which the bits cannot: it may even stay in the TLB unmarked. */
-static void trace_waits(struct line *line, const struct pool *pool, struct miss miss,
-			double blind_share)
+static void trace_waits(struct line *line, const struct pool *pool, double blind_share)
 {
 	const struct pool_use *use = pool->use;
 	const struct line *visits = &pool->visits;
-	double wait = data_part(miss, use->wait[pool->edge], NEED_ESTIMATE),
+	double wait = data_part(pool->miss, use->wait[pool->edge], NEED_ESTIMATE),
 	       unread = use->unread_share;
-	double ranked = fmax(pool->first_bytes, use->sampled_bytes);
-	double visit = visit_seconds(pool, miss, blind_share, pool->edge);
-	double least_visit = visit_seconds(pool, miss, blind_share, NEED_LOW);
+	double ranked = fmax(pool->first_bytes, use->sampled_bytes), miss = pool->miss.data_seconds;
+	double visit = visit_seconds(pool, blind_share, pool->edge);
+	double least_visit = visit_seconds(pool, blind_share, NEED_LOW);
 	double penalty = pool->edge == NEED_LOW ? pool->parameters->recency_penalty : 1;
 	double rare_visit = visit * (pool->edge == NEED_LOW ? 1 : rare_visit_factor(pool));
 	/* The samples' ranking bounds the rest, but it may be of a longer time than the stretch. */
-	double sure_visit = pool->edge == NEED_HIGH ? visit : fmin(visit, miss.data_seconds);
+	double sure_visit = pool->edge == NEED_HIGH ? visit : fmin(visit, miss);
 	struct line watched = { 0 };
 
 	if (pool->edge == NEED_HIGH)
-		rare_visit =
-			fmax(rare_visit, pool->parameters->visit_misses_max * miss.data_seconds);
+		rare_visit = fmax(rare_visit, pool->parameters->visit_misses_max * miss);
 	/* Pages that were waited for and then watched tell the waits with no guess at a visit's. */
 	vec_foreach(point, &use->touched)
 		if (point->waits_left >= 0)
 			line_add(&watched, point->bytes, wait * point->waits_left);
 	for (double bytes = use->cached_bytes; bytes <= use->held_bytes;
-	     bytes = fmin(fmin(next_point(pool->sampled, bytes), next_point(visits, bytes)),
-			  ranked > bytes ? ranked : INFINITY)) {
+	     bytes = fmin(
+		     fmin(line_next_point(pool->sampled, bytes), line_next_point(visits, bytes)),
+		     ranked > bytes ? ranked : INFINITY)) {
 		double by_samples = wait * line_at(pool->sampled, bytes);
 		double most = wait * line_at(&use->sampled[NEED_ESTIMATE], bytes);
 		double rate = line_at(visits, bytes);
@@ -314,44 +306,58 @@ static void trace_waits(struct line *line, const struct pool *pool, struct miss 
  * of the cost. A scan in a circle has a high rate there too, so the rate may exceed its share of
  * the first reading's only as far as the time of first touches explains.
  */
-static void count_overlap(const struct line *line, const struct pool *pool, struct miss miss,
-			  double random_share)
+static void count_overlap(const struct line *line, const struct pool *pool, double random_share)
 {
 	double all = line_at(line, 0), rate = line_at(&pool->visits, 0);
 	double bytes = fmax(pool->busy_bytes, line_size_at(line, all / 10));
 	double cost = line_at(line, bytes);
 
-	rate /= fmax(1 - rate * miss_seconds(miss), 1 / pool->parameters->overlap_max);
+	rate /= fmax(1 - rate * miss_seconds(pool->miss), 1 / pool->parameters->overlap_max);
 	rate = fmin(line_at(&pool->visits, bytes), rate * cost / all);
 	pool->overlap->cost += cost;
-	pool->overlap->misses += fmin(random_share * rate * miss.data_seconds, all);
+	pool->overlap->misses += fmin(random_share * rate * pool->miss.data_seconds, all);
 }
 
-static void trace_addressed(struct line *line, const struct pool *pool,
-			    const struct curve_input *input, const struct stretch *stretch,
-			    enum pool_kind kind)
+/*
+ * The probe's page tables are in the cache. Tables of T bytes miss a cache of C with the chance
+ * T / (T + C). A guest's host has as many again, or next to none, and is taken to have half.
+ */
+static double longer_walk(const struct pool *pool, const struct evidence *evidence)
 {
-	struct miss miss = miss_of(input, pool->use, kind);
+	double levels = (pool->kind != POOL_HUGE) + 0.5 * evidence->is_virtual;
+	/* Of an evenly used heap, half has half of the visits. */
+	double range = 2 * line_size_at(&pool->visits, line_at(&pool->visits, 0) / 2);
+	double tables = levels * range * sizeof(uint64_t) / SMALL_PAGE_BYTES;
+	double missed = evidence->cache_bytes > 0 ? tables / (tables + evidence->cache_bytes) : 0;
 
-	miss.walk_seconds *= pow(pool->parameters->walk_doubt, NEED_ESTIMATE - (double)pool->edge);
-	if (pool->edge == NEED_LOW && input->evidence->waits_include_walks && kind != POOL_CACHE)
-		miss.walk_seconds += pool->parameters->host_walk * miss.data_seconds;
+	return missed * fdim(levels * pool->miss.data_seconds, pool->miss.walk_seconds);
+}
+
+static void trace_addressed(struct line *line, struct pool *pool, const struct curve_input *input,
+			    const struct stretch *stretch)
+{
+	struct miss *miss = &pool->miss;
+	bool is_cache = pool->kind == POOL_CACHE;
+
+	if (is_cache)
+		miss->data_seconds *= fmax(pool->visit_bytes / SMALL_PAGE_BYTES, 1);
+	else if (input->evidence->waits_include_walks)
+		miss->walk_seconds += longer_walk(pool, input->evidence);
 	/* A stream walks the page tables once for all the lines of a page. */
-	miss.walk_seconds *= 1 - stretch->stream_share;
-	if (kind == POOL_CACHE)
-		miss.data_seconds *= fmax(pool->visit_bytes / SMALL_PAGE_BYTES, 1);
+	miss->walk_seconds *= (1 - stretch->stream_share) *
+			      pow(pool->parameters->walk_doubt, NEED_ESTIMATE - (double)pool->edge);
 	if (pool->visits.count > 1)
-		trace_waits(line, pool, miss, kind == POOL_CACHE ? 0 : stretch->blind_share);
+		trace_waits(line, pool, is_cache ? 0 : stretch->blind_share);
 	else
 		vec_foreach(point, pool->sampled)
 			line_add(line, point->bytes,
-				 data_part(miss, pool->use->wait[pool->edge], NEED_ESTIMATE) *
+				 data_part(*miss, pool->use->wait[pool->edge], NEED_ESTIMATE) *
 					 point->value);
 	/* Any point between two placements can be had by placing some pages as each does. */
 	if (input->evidence->is_timed)
 		line_keep_lower_hull(line);
 	if (pool->edge == NEED_ESTIMATE && pool->visits.count > 1)
-		count_overlap(line, pool, miss, kind == POOL_CACHE ? 0 : 1 - stretch->stream_share);
+		count_overlap(line, pool, is_cache ? 0 : 1 - stretch->stream_share);
 }
 
 /*
@@ -365,42 +371,39 @@ static double reads_for_miss(double cached_share, enum edge edge)
 	return edge == NEED_LOW ? 1 : 1 + cached_share * cached_share * (2 - cached_share);
 }
 
-static double fault_seconds(const struct pool *pool, const struct slow_tier *tier,
-			    enum pool_kind kind, double bytes)
+static double fault_seconds(const struct pool *pool, const struct slow_tier *tier, double bytes)
 {
 	double transfer = tier->bandwidth > 0
 				  ? fmax(pool->visit_bytes - SMALL_PAGE_BYTES, 0) / tier->bandwidth
 				  : 0;
 
-	if (kind == POOL_CACHE)
+	if (pool->kind == POOL_CACHE)
 		return tier->file_seconds *
 			       reads_for_miss(bytes / pool->use->held_bytes, pool->edge) +
 		       transfer;
-	return kind == POOL_MAPPED_FILE ? tier->file_seconds : tier->anonymous_seconds;
+	return pool->kind == POOL_MAPPED_FILE ? tier->file_seconds : tier->anonymous_seconds;
 }
 
 /*
  * Each visit to a page outside DRAM is a fault. Nothing counts the visits to busy pages, or those
  * that readings miss, so that memory stays. Compressed pages take DRAM too.
  */
-static void trace_faults(struct line *line, const struct pool *pool, const struct slow_tier *tier,
-			 enum pool_kind kind)
+static void trace_faults(struct line *line, const struct pool *pool, const struct slow_tier *tier)
 {
 	const struct pool_use *use = pool->use;
-	bool is_file = kind == POOL_MAPPED_FILE || kind == POOL_CACHE;
+	bool is_file = pool->kind == POOL_MAPPED_FILE || pool->kind == POOL_CACHE;
 	double kept = is_file || !(tier->compression > 0) ? 0 : 1 / tier->compression;
 	double stays = fmax(fmax(pool->busy_bytes, use->unread_share * use->held_bytes),
-			    kind == POOL_HUGE ? use->sampled_bytes : use->cached_bytes);
+			    pool->kind == POOL_HUGE ? use->sampled_bytes : use->cached_bytes);
 	double doubt = pow(pool->parameters->fault_doubt, (double)pool->edge - NEED_ESTIMATE) /
 		       (pool->edge == NEED_LOW ? pool->parameters->recency_penalty : 1);
 
-	if (!pool->visits.count || isinf(fault_seconds(pool, tier, kind, 0)))
+	if (!pool->visits.count || isinf(fault_seconds(pool, tier, 0)))
 		stays = use->held_bytes;
 	for (double bytes = stays; bytes < use->held_bytes;
-	     bytes = next_point(&pool->visits, bytes))
+	     bytes = line_next_point(&pool->visits, bytes))
 		line_add(line, bytes + kept * (use->held_bytes - bytes),
-			 doubt * fault_seconds(pool, tier, kind, bytes) *
-				 line_at(&pool->visits, bytes));
+			 doubt * fault_seconds(pool, tier, bytes) * line_at(&pool->visits, bytes));
 	line_add(line, use->held_bytes, 0);
 }
 
@@ -408,15 +411,15 @@ int pool_line(struct line *line, struct overlap_sums *overlap, const struct curv
 	      const struct stretch *stretch, enum pool_kind kind, enum edge edge)
 {
 	const struct pool_use *use = &stretch->pools[kind];
-	struct pool pool = { input->parameters, use,
-			     &use->sampled[use->sampled[edge].count ? edge : NEED_ESTIMATE], edge,
-			     overlap };
+	const struct line *sampled = &use->sampled[use->sampled[edge].count ? edge : NEED_ESTIMATE];
+	struct pool pool = { input->parameters, use, sampled, edge, kind, overlap };
 
+	pool.miss = miss_of(input, use, kind);
 	read_visits(&pool, &input->service->longest[kind], input->tier->faults);
 	if (input->tier->faults)
-		trace_faults(line, &pool, input->tier, kind);
+		trace_faults(line, &pool, input->tier);
 	else
-		trace_addressed(line, &pool, input, stretch, kind);
+		trace_addressed(line, &pool, input, stretch);
 	line->failed |= pool.visits.failed;
 	vec_free(&pool.visits);
 	return line_status(line);

@@ -376,6 +376,8 @@ int evidence_from_readings(struct evidence *evidence, const struct collector *co
 	int ret = 0;
 
 	evidence->is_timed = true;
+	evidence->is_virtual = collector->recording->machine.is_virtual;
+	evidence->cache_bytes = (double)speed->cache_bytes;
 	evidence->page_read_seconds = (double)speed->page_read_ns / NS_PER_SEC;
 	evidence->page_stream_seconds = (double)speed->page_stream_ns / NS_PER_SEC;
 	vec_foreach(chase, &speed->chases)

@@ -3,7 +3,7 @@
 
 usage: validate.py [PATTERN...]
 
-Rows whose names match a shell pattern are run, or else all, which takes about 90 minutes. The names
+Rows whose names match a shell pattern are run, or else all, which takes about two hours. The names
 are the lines of stores.txt, "disk DATABASE LOAD", "swap LOAD", "repeats" and "stream". It needs
 root and a quiet machine, and exits with 1 if more than one row in ten is out of its bounds.
 """

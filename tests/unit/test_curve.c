@@ -269,6 +269,17 @@ static void the_walks_of_a_large_heap_get_no_slower(void **state)
 	curve_free(&curve);
 }
 
+/* The bits cannot count the hot set's visits, but the samples show that the rest has 1% of the
+ * waits. */
+static void a_hot_set_that_samples_locate_has_a_narrow_interval(void **state)
+{
+	struct trial trial = { { { { GIB, 1.0 / 16, 540, 0.36, 0.9 } } }, 1, addressed_tier(2) };
+	struct curve curve = curve_of(&trial);
+
+	assert_true(curve_slowdown(&curve, &trial.tier, NEED_HIGH, GIB / 8.0) < 2 * 0.009);
+	curve_free(&curve);
+}
+
 /* Three reads share each wait, which is slow unless all three are in DRAM. */
 static void overlapping_reads_wait_for_the_slowest(void **state)
 {
@@ -381,6 +392,7 @@ int main(void)
 		cmocka_unit_test(an_even_heap_has_no_cliff),
 		cmocka_unit_test(the_interval_holds_a_visit_of_many_misses),
 		cmocka_unit_test(the_walks_of_a_large_heap_get_no_slower),
+		cmocka_unit_test(a_hot_set_that_samples_locate_has_a_narrow_interval),
 		cmocka_unit_test(overlapping_reads_wait_for_the_slowest),
 		cmocka_unit_test(the_interval_holds_an_overlap_that_the_bits_cannot_count),
 		cmocka_unit_test(rare_visits_may_wait_longer_than_the_average),

@@ -273,8 +273,7 @@ static void trace_waits(struct line *line, const struct pool *pool, double blind
 	double least_visit = visit_seconds(pool, blind_share, NEED_LOW);
 	double penalty = pool->edge == NEED_LOW ? pool->parameters->recency_penalty : 1;
 	double rare_visit = visit * (pool->edge == NEED_LOW ? 1 : rare_visit_factor(pool));
-	/* The samples' ranking bounds the rest, but it may be of a longer time than the stretch. */
-	double sure_visit = pool->edge == NEED_HIGH ? visit : fmin(visit, miss);
+	double wait_with_walks = pool->edge == NEED_HIGH ? use->wait[NEED_HIGH] : 0;
 	struct line watched = { 0 };
 
 	if (pool->edge == NEED_HIGH)
@@ -288,9 +287,11 @@ static void trace_waits(struct line *line, const struct pool *pool, double blind
 		     fmin(line_next_point(pool->sampled, bytes), line_next_point(visits, bytes)),
 		     ranked > bytes ? ranked : INFINITY)) {
 		double by_samples = wait * line_at(pool->sampled, bytes);
-		double most = wait * line_at(&use->sampled[NEED_ESTIMATE], bytes);
+		double outside = line_at(&use->sampled[NEED_ESTIMATE], bytes);
 		double rate = line_at(visits, bytes);
-		double by_bits = fmax(fmin(rare_visit * rate, most), sure_visit * rate);
+		/* The ranking may be of a longer time, so it bounds no visit below one miss. */
+		double most = fmin(visit * rate, fmax(miss * rate, wait_with_walks * outside));
+		double by_bits = fmax(fmin(rare_visit * rate, wait * outside), most);
 
 		if (watched.count && bytes <= line_end(&watched))
 			by_bits = fmax(line_at(&watched, bytes), least_visit * rate);
@@ -309,11 +310,10 @@ static void trace_waits(struct line *line, const struct pool *pool, double blind
 static void count_overlap(const struct line *line, const struct pool *pool, double random_share)
 {
 	double all = line_at(line, 0), rate = line_at(&pool->visits, 0);
-	double bytes = fmax(pool->busy_bytes, line_size_at(line, all / 10));
-	double cost = line_at(line, bytes);
+	double at = fmax(pool->busy_bytes, line_size_at(line, all / 10)), cost = line_at(line, at);
 
 	rate /= fmax(1 - rate * miss_seconds(pool->miss), 1 / pool->parameters->overlap_max);
-	rate = fmin(line_at(&pool->visits, bytes), rate * cost / all);
+	rate = fmin(line_at(&pool->visits, at), rate * cost / all);
 	pool->overlap->cost += cost;
 	pool->overlap->misses += fmin(random_share * rate * pool->miss.data_seconds, all);
 }

@@ -24,7 +24,7 @@ struct curve_parameters {
 extern const struct curve_parameters curve_parameters;
 
 /* Of the visits that the bits can count: their cost, and that of one whole miss for each. */
-struct overlap_sums {
+struct counted_visits {
 	double cost, misses;
 };
 
@@ -43,7 +43,7 @@ struct curve {
 	/* Only of the curve of one stretch. */
 	double cpu_seconds;
 	double step; /* the cost that one sample or one visit stands for */
-	struct overlap_sums overlap;
+	struct counted_visits counted;
 };
 
 struct slowdown {
@@ -100,7 +100,7 @@ struct size_range curve_size(const struct curve *curve, const struct slow_tier *
 			     struct limits limits, const struct curve_parameters *parameters);
 
 /* For curve_of_stretch(): the line of one pool. It begins at what must stay in DRAM. */
-int pool_line(struct line *line, struct overlap_sums *overlap, const struct curve_input *input,
+int pool_line(struct line *line, struct counted_visits *counted, const struct curve_input *input,
 	      const struct stretch *stretch, enum pool_kind pool, enum edge edge);
 /* Bytes for each second of CPU time. */
 double pool_traffic(const struct curve_input *input, const struct stretch *stretch,

@@ -90,7 +90,7 @@ int curve_of_stretch(struct curve *curve, const struct curve_input *input,
 			pools[pool].count = 0;
 			if (!(stretch->pools[pool].held_bytes > 0))
 				continue;
-			ret = pool_line(&pools[pool], &curve->overlap, input, stretch, pool, edge);
+			ret = pool_line(&pools[pool], &curve->counted, input, stretch, pool, edge);
 			if (edge == NEED_ESTIMATE)
 				curve->traffic += curve->cpus * pool_traffic(input, stretch, pool);
 		}
@@ -174,8 +174,8 @@ int curve_of_worst(struct curve *curve, const struct curve *stretches, size_t co
 		curve->unseen_bytes = fmax(curve->unseen_bytes, stretch->unseen_bytes);
 		curve->cpus = fmax(curve->cpus, stretch->cpus);
 		curve->traffic = fmax(curve->traffic, stretch->traffic);
-		counted += stretch->cpu_seconds * stretch->overlap.cost;
-		misses += stretch->cpu_seconds * stretch->overlap.misses;
+		counted += stretch->cpu_seconds * stretch->counted.cost;
+		misses += stretch->cpu_seconds * stretch->counted.misses;
 		enough += stretch->cpu_seconds * line_at(&stretch->costs[NEED_ESTIMATE], 0) / 100;
 	}
 	/* The overlap is known if counted visits have 1% of the cost. On huge pages, few may. */

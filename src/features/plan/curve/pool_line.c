@@ -28,7 +28,7 @@ struct pool {
 	const struct line *sampled; /* of the edge at hand */
 	enum edge edge;
 	enum pool_kind kind;
-	struct overlap_sums *overlap;
+	struct counted_visits *counted;
 	struct miss miss;
 	struct line visits; /* S, by the size of DRAM; empty with no readings */
 	double first_bytes; /* U at the first reading, within which the bits rank nothing */
@@ -290,8 +290,8 @@ static void trace_waits(struct line *line, const struct pool *pool, double blind
 		double outside = line_at(&use->sampled[NEED_ESTIMATE], bytes);
 		double rate = line_at(visits, bytes);
 		/* The ranking may be of a longer time, so it bounds no visit below one miss. */
-		double most = fmin(visit * rate, fmax(miss * rate, wait_with_walks * outside));
-		double by_bits = fmax(fmin(rare_visit * rate, wait * outside), most);
+		double least = fmin(visit * rate, fmax(miss * rate, wait_with_walks * outside));
+		double by_bits = fmax(fmin(rare_visit * rate, wait * outside), least);
 
 		if (watched.count && bytes <= line_end(&watched))
 			by_bits = fmax(line_at(&watched, bytes), least_visit * rate);
@@ -314,8 +314,8 @@ static void count_overlap(const struct line *line, const struct pool *pool, doub
 
 	rate /= fmax(1 - rate * miss_seconds(pool->miss), 1 / pool->parameters->overlap_max);
 	rate = fmin(line_at(&pool->visits, at), rate * cost / all);
-	pool->overlap->cost += cost;
-	pool->overlap->misses += fmin(random_share * rate * pool->miss.data_seconds, all);
+	pool->counted->cost += cost;
+	pool->counted->misses += fmin(random_share * rate * pool->miss.data_seconds, all);
 }
 
 /*
@@ -407,12 +407,12 @@ static void trace_faults(struct line *line, const struct pool *pool, const struc
 	line_add(line, use->held_bytes, 0);
 }
 
-int pool_line(struct line *line, struct overlap_sums *overlap, const struct curve_input *input,
+int pool_line(struct line *line, struct counted_visits *counted, const struct curve_input *input,
 	      const struct stretch *stretch, enum pool_kind kind, enum edge edge)
 {
 	const struct pool_use *use = &stretch->pools[kind];
 	const struct line *sampled = &use->sampled[use->sampled[edge].count ? edge : NEED_ESTIMATE];
-	struct pool pool = { input->parameters, use, sampled, edge, kind, overlap };
+	struct pool pool = { input->parameters, use, sampled, edge, kind, counted };
 
 	pool.miss = miss_of(input, use, kind);
 	read_visits(&pool, &input->service->longest[kind], input->tier->faults);
